@@ -1,0 +1,34 @@
+"""The limits of the exact path. docs/limits.md explains each."""
+
+from theorycheck.errors import LimitError
+
+TEXT_SIZE = 10_000_000
+NAME_LENGTH = 1_000
+NESTING = 100
+VARIABLES = 10_000
+EDGES = 200_000
+EXPONENT = 1_000
+DIGITS = 4_000
+WEIGHT_TERMS = 20_000
+WEIGHT_SYMBOLS = 2_000
+EXPANDED_TERMS = 1_000_000
+SEARCH_BUDGET = 1_000_000
+
+
+def enforce(amount: int, limit: int, what: str) -> None:
+    """Refuse an `amount` of `what` that is past `limit`."""
+    if amount > limit:
+        raise LimitError(f"too many {what}: the limit is {limit:,}")
+
+
+class Budget:
+    """Counts work in steps rather than seconds, so that a result is the same on every machine."""
+
+    def __init__(self, limit: int, what: str) -> None:
+        self.limit = limit
+        self.what = what
+        self.spent = 0
+
+    def spend(self, amount: int = 1) -> None:
+        self.spent += amount
+        enforce(self.spent, self.limit, self.what)
