@@ -1,0 +1,96 @@
+"""Numbers as people and spreadsheets write them."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from theorycheck.errors import TheoryCheckError, quoted
+
+_MISSING = frozenset(
+    {
+        "",
+        "na",
+        "n/a",
+        "n.a.",
+        "#n/a",
+        "<na>",
+        "nan",
+        "-nan",
+        "null",
+        "none",
+        "missing",
+        "?",
+        ".",
+        "*",
+        "-",
+        "--",
+    }
+)
+_SIGNS = str.maketrans(dict.fromkeys("−–—", "-") | dict.fromkeys("\xa0\u202f\u2009", " ") | {"’": "'"})
+
+
+def _written_with(decimal: str, thousands: str) -> re.Pattern[str]:
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}([{thousands} '])\d{{3}}(?:\1\d{{3}})*)"
+    body = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[ed][-+]?\d+)?"
+    return re.compile(rf"[-+]?(?:{body}|inf|infinity)", re.ASCII | re.IGNORECASE)
+
+
+_STYLES = {".": _written_with(".", ","), ",": _written_with(",", ".")}
+
+
+def is_missing(cell: str) -> bool:
+    """Whether the cell is empty or holds a usual mark for a missing value."""
+    return cell.translate(_SIGNS).lower() in _MISSING
+
+
+def decimal_marks(cell: str) -> str:
+    """The decimal marks with which the cell reads as a number: none, one or both."""
+    text = cell.translate(_SIGNS)
+    return "".join(mark for mark, style in _STYLES.items() if style.fullmatch(text))
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell is a number in some convention."""
+    return bool(decimal_marks(cell))
+
+
+def are_plain(cells: Sequence[str]) -> bool:
+    """A quick screen of a column: if `float` accepts such cells, it reads them rightly."""
+    return re.fullmatch(r"[-+.0-9eE]*", "".join(cells)) is not None
+
+
+def plain(cell: str, decimal: str) -> str:
+    """A number written with the mark `decimal`, as Python writes it; any other cell with plain signs."""
+    text = cell.translate(_SIGNS)
+    if not _STYLES[decimal].fullmatch(text):
+        return text
+    thousands = "," if decimal == "." else "."
+    return re.sub(f"[{thousands} ']", "", text).replace(",", ".").lower().replace("d", "e")
+
+
+def decimal_mark(cells: Iterable[tuple[str, str]], *, semicolons: bool, stated: str | None) -> str:
+    """The one decimal mark of these (place, cell) pairs, refusing to guess what 1,234 means."""
+    proof: dict[str, str] = {}
+    doubt: dict[str, str] = {}
+    for place, cell in cells:
+        marks = decimal_marks(cell)
+        if len(marks) == 1:
+            proof.setdefault(marks, f"{quoted(cell)} ({place})")
+        elif marks and ("," in cell or "." in cell):
+            doubt.setdefault("," if "," in cell else ".", f"{quoted(cell)} ({place})")
+    if stated is not None:
+        if wrong := proof.keys() - {stated}:
+            raise TheoryCheckError(f"{proof[wrong.pop()]} does not have the stated decimal mark '{stated}'")
+        return stated
+    if len(proof) == 2:
+        raise TheoryCheckError(
+            f"{proof['.']} has a decimal point and {proof[',']} a decimal comma: use one of them throughout"
+        )
+    if proof:
+        return next(iter(proof))
+    # Semicolons come from places where a point may separate thousands.
+    if "," in doubt or (doubt and semicolons):
+        raise TheoryCheckError(
+            f"{doubt.get(',') or doubt['.']} is ambiguous: the mark may separate thousands or decimals. "
+            "State the decimal mark in a first line, 'decimal=,' or 'decimal=.'"
+        )
+    return "."
