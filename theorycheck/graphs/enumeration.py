@@ -1,0 +1,146 @@
+"""Every DAG once up to isomorphism, with no isomorphism test.
+
+Removing all sinks from a DAG leaves its *core*. So a DAG is a core and a *layer*: the multiset of its
+sinks' parent sets, which must cover the sinks of the core. Two DAGs are isomorphic exactly when their
+cores are, and an automorphism of the core maps one layer to the other. Building layer on layer, and
+carrying the automorphisms along, therefore reaches each DAG once.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache, reduce
+from itertools import chain, combinations_with_replacement, product
+from math import comb
+from operator import or_
+from typing import NamedTuple
+
+from theorycheck.graphs.symmetry import Generators, Multiset, images, orbit_representatives, stabiliser
+
+_LARGEST_STEM = 6
+
+
+class Shape(NamedTuple):
+    """An unlabelled DAG in causal order. Its sinks are its last `sinks` vertices."""
+
+    parents: tuple[int, ...]
+    edges: int
+    sinks: int
+    automorphisms: Generators
+
+    @property
+    def sink_mask(self) -> int:
+        return (1 << len(self.parents)) - (1 << len(self.parents) - self.sinks)
+
+
+class Shard(NamedTuple):
+    """The DAGs on `size` vertices that grow from a range of stems; `edges` is None for any number."""
+
+    size: int
+    edges: int | None
+    start: int
+    stop: int
+
+
+@cache
+def _sets_of_size(vertices: int, size: int) -> list[int]:
+    return [mask for mask in range(1 << vertices) if mask.bit_count() == size]
+
+
+def _partitions(total: int, parts: int, largest: int) -> Iterator[tuple[int, ...]]:
+    if parts == 0:
+        yield ()
+        return
+    for first in range(min(total, largest), -(-total // parts) - 1, -1):
+        for rest in _partitions(total - first, parts - 1, first):
+            yield (first, *rest)
+
+
+@lru_cache(maxsize=2048)
+def _covering_layers(vertices: int, cover: int, width: int, edges: int) -> list[Multiset]:
+    found = []
+    for sizes in _partitions(edges, width, vertices):
+        choices = [
+            combinations_with_replacement(_sets_of_size(vertices, size), count)
+            for size, count in Counter(sizes).items()
+        ]
+        for choice in product(*choices):
+            layer = tuple(sorted(chain.from_iterable(choice)))
+            if not cover & ~reduce(or_, layer):
+                found.append(layer)
+    return found
+
+
+def layers(core: Shape, width: int, edges: Iterable[int] | None = None) -> Iterator[Multiset]:
+    """The distinct ways to add `width` sinks to `core`, with one of the given numbers of edges."""
+    size, cover = len(core.parents), core.sink_mask
+    counts = range(core.sinks, width * size + 1) if edges is None else edges
+    found = chain.from_iterable(_covering_layers(size, cover, width, count) for count in counts)
+    return orbit_representatives(found, core.automorphisms) if core.automorphisms else found
+
+
+def automorphisms(core: Shape, layer: Multiset) -> Generators:
+    """Generators of the automorphisms of `core` with `layer` added."""
+    size, total = len(core.parents), len(core.parents) + len(layer)
+    found = []
+    for permutation in stabiliser(layer, core.automorphisms):
+        moved = [images(permutation)[parents] for parents in layer]
+        targets = [layer.index(parents) + moved[:sink].count(parents) for sink, parents in enumerate(moved)]
+        found.append((*permutation, *(size + target for target in targets)))
+    for sink in range(size + 1, total):
+        if layer[sink - size] == layer[sink - size - 1]:
+            found.append((*range(sink - 1), sink, sink - 1, *range(sink + 1, total)))
+    return tuple(found)
+
+
+def extend(core: Shape, layer: Multiset) -> Shape:
+    """`core` with one new sink for each parent set of `layer`."""
+    edges = core.edges + sum(map(int.bit_count, layer))
+    return Shape(core.parents + layer, edges, len(layer), automorphisms(core, layer))
+
+
+@cache
+def _shapes_up_to(size: int) -> list[Shape]:
+    if size == 0:
+        return [Shape((), 0, 0, ())]
+    cores = _shapes_up_to(size - 1)
+    return cores + [extend(core, layer) for core in cores for layer in layers(core, size - len(core.parents))]
+
+
+def _stem_size(size: int) -> int:
+    """A DAG's stem is the first of its core, its core's core and so on with at most this many vertices."""
+    return max(0, min(size - 2, _LARGEST_STEM))
+
+
+def shards(size: int, edges: int | None, most: int) -> list[Shard]:
+    """The DAGs on `size` vertices in at most `most` consecutive parts, which can be generated apart."""
+    stems = len(_shapes_up_to(_stem_size(size)))
+    step = -(-stems // most)
+    return [Shard(size, edges, start, min(start + step, stems)) for start in range(0, stems, step)]
+
+
+def _cores_from(core: Shape, least_width: int, shard: Shard) -> Iterator[Shape]:
+    size = len(core.parents)
+    spare = None if shard.edges is None else shard.edges - core.edges
+    if spare is not None and not core.sinks <= spare <= comb(shard.size, 2) - comb(size, 2):
+        return
+    yield core
+    for width in range(least_width, shard.size - size):
+        # Each vertex of this layer will need an edge out of it.
+        counts = None if spare is None else range(core.sinks, min(spare - width, width * size) + 1)
+        for layer in layers(core, width, counts):
+            yield from _cores_from(extend(core, layer), 1, shard)
+
+
+def cores(shard: Shard) -> Iterator[Shape]:
+    """The cores of a shard's DAGs."""
+    stem_size = _stem_size(shard.size)
+    for stem in _shapes_up_to(stem_size)[shard.start : shard.stop]:
+        yield from _cores_from(stem, stem_size + 1 - len(stem.parents), shard)
+
+
+def shapes(shard: Shard) -> Iterator[Shape]:
+    """The DAGs of a shard, lazily and in a fixed order."""
+    for core in cores(shard):
+        counts = None if shard.edges is None else [shard.edges - core.edges]
+        for layer in layers(core, shard.size - len(core.parents), counts):
+            yield extend(core, layer)

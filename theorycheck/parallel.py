@@ -1,0 +1,175 @@
+"""Running independent jobs here, on all cores or on a Dask cluster, with the results in order."""
+
+import os
+import threading
+import time
+import warnings
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
+from functools import cache
+from numbers import Integral
+from typing import Any, TypeVar
+
+from theorycheck.errors import TheoryCheckError, printable, quoted
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+CONNECT_SECONDS = 10
+WORKER_WAIT_SECONDS = 60
+_QUEUED_PER_THREAD = 4
+
+
+def worker_count(workers: int | None) -> int:
+    """The number of processes to use: None and -1 mean every core, and more than that is not faster."""
+    if workers is not None and (
+        isinstance(workers, bool) or not isinstance(workers, Integral) or (workers < 1 and workers != -1)
+    ):
+        raise TheoryCheckError(
+            f"workers must be a positive whole number, or -1 for every core, not {quoted(workers)}"
+        )
+    if workers == 1:
+        return 1
+    from joblib import cpu_count
+
+    cores = int(cpu_count())
+    return cores if workers is None or workers == -1 else min(int(workers), max(cores, 2))
+
+
+def run_jobs(
+    function: Callable[[Job], Result],
+    jobs: Iterable[Job],
+    *,
+    workers: int | None = 1,
+    scheduler: str | None = None,
+    progress: bool | str = False,
+) -> Generator[Result, None, None]:
+    """Yield `function(job)` for each job, in the order of the jobs however they are run.
+
+    One worker means this process. A `scheduler` address sends the jobs to that Dask cluster instead.
+    `progress` shows a bar on standard error, labelled if it is a string. Closing the generator
+    cancels the jobs that are left.
+    """
+    pending = list(jobs)
+    processes = min(worker_count(workers), len(pending))
+    if scheduler is not None:
+        results = _on_cluster(function, pending, scheduler)
+    elif processes > 1:
+        results = _on_cores(function, pending, processes)
+    else:
+        results = (function(job) for job in pending)
+    if not progress:
+        return results
+    return _with_bar(results, len(pending), progress if isinstance(progress, str) else "working")
+
+
+@cache
+def _exit_with(parent: int) -> None:
+    """Stop this worker when its parent dies, so that a killed run leaves nothing behind."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.getppid() == parent:
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def _run_for(parent: int, function: Callable[[Job], Result], job: Job) -> Result:
+    _exit_with(parent)
+    return function(job)
+
+
+def _require_sendable(function: Callable[..., Any]) -> None:
+    from joblib import wrap_non_picklable_objects
+
+    try:
+        wrap_non_picklable_objects(function).__reduce__()
+    except Exception as error:
+        raise TheoryCheckError(
+            f"the job cannot be sent to other processes ({printable(str(error))}): use one worker"
+        ) from None
+
+
+def _on_cores(
+    function: Callable[[Job], Result], jobs: Sequence[Job], processes: int
+) -> Generator[Result, None, None]:
+    from joblib import Parallel, delayed
+
+    _require_sendable(function)
+    pool = Parallel(n_jobs=processes, return_as="generator", pre_dispatch="4*n_jobs")
+    results = pool(delayed(_run_for)(os.getpid(), function, job) for job in jobs)
+    try:
+        # `yield from` would close the results before the warning is silenced.
+        for result in results:  # noqa: UP028
+            yield result
+    finally:
+        with warnings.catch_warnings():
+            # Stopping early is what a search does when it has found something.
+            warnings.filterwarnings("ignore", message=r"\d+ tasks", category=UserWarning)
+            results.close()
+
+
+def _connect(scheduler: str) -> Any:
+    if not isinstance(scheduler, str) or not scheduler.strip():
+        raise TheoryCheckError(f"a scheduler is an address such as tcp://host:8786, not {quoted(scheduler)}")
+    try:
+        from distributed import Client
+    except ImportError:
+        raise TheoryCheckError("a scheduler needs Dask: pip install 'theorycheck[dask]'") from None
+    connect: Any = Client
+    try:
+        return connect(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise TheoryCheckError(
+            f"cannot reach the Dask scheduler at {quoted(scheduler)}: {printable(str(error))}"
+        ) from None
+
+
+def _on_cluster(
+    function: Callable[[Job], Result], jobs: Sequence[Job], scheduler: str
+) -> Generator[Result, None, None]:
+    _require_sendable(function)
+    with _connect(scheduler) as client:
+        try:
+            client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
+        except TimeoutError:
+            raise TheoryCheckError(f"the Dask scheduler at {quoted(scheduler)} has no workers") from None
+        window = 0
+        running: deque[Any] = deque()
+        for number, job in enumerate(jobs):
+            if number % 64 == 0:
+                # Workers may join while the run goes on.
+                window = _QUEUED_PER_THREAD * max(1, sum(client.nthreads().values()))
+            # Dask would look inside a bare list or tuple for tasks and keys.
+            running.append(client.submit(_Call(function, job), key=f"theorycheck-{client.id}-{number}"))
+            while len(running) > window:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+class _Call:
+    def __init__(self, function: Callable[[Any], Any], job: Any) -> None:
+        self.function = function
+        self.job = job
+
+    def __call__(self) -> Any:
+        return self.function(self.job)
+
+
+def _with_bar(
+    results: Generator[Result, None, None], total: int, label: str
+) -> Generator[Result, None, None]:
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    bar = Progress(console=Console(stderr=True), redirect_stdout=False, refresh_per_second=2)
+    with closing(results), bar:
+        task = bar.add_task(escape(printable(label)), total=total)
+        for result in results:
+            bar.advance(task)
+            yield result

@@ -1,0 +1,1 @@
+"""Searches over every small structure: the census, claims, counterexamples and the audit."""

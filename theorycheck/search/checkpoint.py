@@ -1,0 +1,95 @@
+"""The progress of a long run, kept in a file so that the run can be resumed.
+
+Shards are counted in order, so progress is a number of shards and their totals. Both are replaced in
+one step: a shard is either in the file with its counts, or not at all and will be run again.
+"""
+
+import hashlib
+import json
+import os
+import time
+from typing import Any
+
+from theorycheck.errors import TheoryCheckError, printable, quoted
+from theorycheck.files import read_text, write_atomically
+
+FORMAT = 1
+SAVE_SECONDS = 1.0
+
+
+def _digest(content: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+class Checkpoint:
+    """Running totals over the first `done` shards of a job; without a path they are only kept in memory."""
+
+    def __init__(
+        self, path: str | os.PathLike[str] | None, job: dict[str, Any], shards: int, counters: int
+    ) -> None:
+        if path is not None and (not isinstance(path, str | os.PathLike) or os.fspath(path) in ("", "-")):
+            raise TheoryCheckError(f"a checkpoint is the path of a file, not {quoted(path)}")
+        self.path = path
+        self.job = {**job, "shards": shards}
+        self.done = 0
+        self.totals = [0] * counters
+        self._saved_at = time.monotonic()
+        if path is not None and os.path.exists(path):
+            self._load(path)
+        else:
+            # A path that cannot be written should fail now, not after hours.
+            self.save()
+
+    def _load(self, path: str | os.PathLike[str]) -> None:
+        place = quoted(path, 300)
+        if not os.path.isfile(path):
+            raise TheoryCheckError(f"the checkpoint {place} is not a regular file")
+        text = read_text(path)
+        if not text:
+            return self.save()
+        try:
+            content = json.loads(text)
+        except (ValueError, RecursionError):
+            content = None
+        if not isinstance(content, dict) or content.get("kind") != "checkpoint":
+            raise TheoryCheckError(f"{place} is not a checkpoint, or is damaged: give another path")
+        if content.get("format") != FORMAT:
+            raise TheoryCheckError(
+                f"the checkpoint {place} has format {quoted(content.get('format'))}, "
+                f"and this version of theorycheck reads format {FORMAT}"
+            )
+        if content.pop("sha256", None) != _digest(content) or not isinstance(content.get("job"), dict):
+            raise TheoryCheckError(f"the checkpoint {place} is damaged: delete it to start again")
+        for key in (*self.job, *content["job"]):
+            if (theirs := content["job"].get(key)) != self.job.get(key):
+                raise TheoryCheckError(
+                    f"the checkpoint {place} is from another job: its {printable(key)} is {quoted(theirs)}, "
+                    f"not {quoted(self.job.get(key))}"
+                )
+        self.done, self.totals = content["done"], content["totals"]
+
+    def add(self, counts: list[int]) -> None:
+        """Count the next shard."""
+        # One statement, so that an interrupt cannot come between the two.
+        self.done, self.totals = self.done + 1, [a + b for a, b in zip(self.totals, counts, strict=True)]
+        if time.monotonic() - self._saved_at >= SAVE_SECONDS or self.done == 1:
+            self.save()
+
+    def save(self) -> None:
+        if self.path is None:
+            return
+        content = {
+            "format": FORMAT,
+            "kind": "checkpoint",
+            "job": self.job,
+            "done": self.done,
+            "totals": self.totals,
+        }
+        write_atomically(self.path, json.dumps({**content, "sha256": _digest(content)}, indent=1) + "\n")
+        self._saved_at = time.monotonic()
+
+    def __enter__(self) -> "Checkpoint":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.save()
