@@ -1,0 +1,1 @@
+"""Exact fields and linear algebra. The only layer that imports python-flint."""

@@ -1,0 +1,143 @@
+"""Exact arithmetic in the rationals, or in the rational functions of some symbols."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Protocol, Self, cast
+
+import flint
+import sympy
+
+from theorycheck.algebra.rational_functions import RationalFunction, guard_step, polynomial_words
+from theorycheck.errors import TheoryCheckError, quoted
+
+
+class Scalar(Protocol):
+    """An element of a `Field`. It is false exactly when it is zero, and `==` is exact."""
+
+    def __bool__(self) -> bool: ...
+    def __neg__(self) -> Self: ...
+    def __add__(self, other: Self, /) -> Self: ...
+    def __sub__(self, other: Self, /) -> Self: ...
+    def __mul__(self, other: Self, /) -> Self: ...
+    def __truediv__(self, other: Self, /) -> Self: ...
+
+
+class Field:
+    """The smallest field that holds the given SymPy expressions.
+
+    Every term stores an exponent for every symbol, so build a field from only the weights in hand.
+    """
+
+    def __init__(self, expressions: Iterable[sympy.Expr] = ()) -> None:
+        names = sorted({symbol.name for expression in expressions for symbol in expression.free_symbols})
+        self.symbols = tuple(sympy.Symbol(name) for name in names)
+        self._position = {name: index for index, name in enumerate(names)}
+        # flint refuses Greek names, so its variables are x0, x1, ...
+        self._ring: Any = flint.fmpq_mpoly_ctx.get(("x", len(names)), "lex") if names else None
+        self._unit: Any = self._ring.constant(1) if names else None
+        self.zero = self.rational(0)
+        self.one = self.rational(1)
+
+    def rational(self, numerator: int, denominator: int = 1) -> Scalar:
+        value = flint.fmpq(numerator, denominator)
+        if self._ring is None:
+            return cast(Scalar, value)
+        return RationalFunction(self._ring.constant(value), self._unit)
+
+    def symbol(self, name: str) -> Scalar:
+        return RationalFunction(self._ring.gen(self._position[name]), self._unit)
+
+    def sum(self, elements: Sequence[Scalar]) -> Scalar:
+        """The sum, taken in halves so that a long one is not quadratic."""
+        if len(elements) <= 1:
+            return elements[0] if elements else self.zero
+        middle = len(elements) // 2
+        return self.sum(elements[:middle]) + self.sum(elements[middle:])
+
+    def power(self, base: Scalar, exponent: int) -> Scalar:
+        if exponent < 0:
+            base, exponent = self.one / base, -exponent
+        result = self.one
+        for digit in bin(exponent)[2:]:
+            guard_step(64 * self.words(result))
+            result = result * result * base if digit == "1" else result * result
+        return result
+
+    def element(self, expression: sympy.Expr, values: Mapping[str, Scalar] | None = None) -> Scalar:
+        """`expression` in this field, with `values` in place of the symbols that it names."""
+        if expression.is_Rational:
+            return self.rational(int(expression.p), int(expression.q))
+        if expression.is_Symbol:
+            name = expression.name
+            return values[name] if values and name in values else self.symbol(name)
+        if expression.is_Add:
+            return self.sum([self.element(term, values) for term in expression.args])
+        if expression.is_Mul:
+            result = self.one
+            for factor in expression.args:
+                result = result * self.element(factor, values)
+            return result
+        if expression.is_Pow and expression.exp.is_Integer:
+            return self.power(self.element(expression.base, values), int(expression.exp))
+        raise TheoryCheckError(f"{quoted(expression)} is not a rational expression")
+
+    def expression(self, element: Scalar) -> sympy.Expr:
+        """The one SymPy form of `element`, the same whichever field holds it."""
+        if not isinstance(element, RationalFunction):
+            return _number(element)
+        numerator, denominator = element.numerator, element.denominator
+        if denominator.is_one():
+            return sympy.Add(*self._terms(numerator))
+        if len(denominator) == 1:
+            reciprocal = 1 / self._terms(denominator)[0]
+            return sympy.Add(*(term * reciprocal for term in self._terms(numerator)))
+        scale = math.lcm(*(int(coefficient.q) for coefficient in denominator.coeffs()))
+        return sympy.Add(*self._terms(numerator * scale)) / sympy.Add(*self._terms(denominator * scale))
+
+    def _terms(self, polynomial: Any) -> list[sympy.Expr]:
+        if polynomial.is_zero():
+            return []
+        # The printed form lists only the symbols present, where `terms()` lists all of the field's.
+        monomials = polynomial.str().lstrip("-").replace(" - ", " + ").split(" + ")
+        terms = []
+        for coefficient, monomial in zip(polynomial.coeffs(), monomials, strict=True):
+            factors = [] if coefficient == 1 else [_number(coefficient)]
+            for factor in monomial.split("*"):
+                if factor[0] == "x":
+                    position, _, exponent = factor[1:].partition("^")
+                    symbol = self.symbols[int(position)]
+                    factors.append(symbol ** int(exponent) if exponent else symbol)
+            terms.append(sympy.Mul(*factors))
+        return terms
+
+    @staticmethod
+    def term_count(element: Scalar) -> int:
+        if isinstance(element, RationalFunction):
+            return len(element.numerator) + len(element.denominator) - 1
+        return 1
+
+    @staticmethod
+    def words(element: Scalar) -> int:
+        """Roughly the machine words that one term of `element` takes."""
+        if isinstance(element, RationalFunction):
+            return polynomial_words(element.numerator)
+        return int(2 + cast(Any, element).height_bits() // 64)
+
+    def cost(self, element: Scalar) -> int:
+        """The size of `element` in ordinary terms; a very wide or very long term counts as several."""
+        return self.term_count(element) * (1 + self.words(element) // 64)
+
+    @staticmethod
+    def degree_and_bits(element: Scalar) -> tuple[int, int]:
+        """The highest power of any symbol in `element`, and the bits of its longest number."""
+        if not isinstance(element, RationalFunction):
+            return 0, int(cast(Any, element).height_bits())
+        parts = (element.numerator, element.denominator)
+        degree = max(int(part.total_degree()) for part in parts)
+        if degree > 64:
+            degree = max(int(max(part.degrees())) for part in parts)
+        return degree, max(int(number.height_bits()) for part in parts for number in part.coeffs())
+
+
+def _number(value: Any) -> sympy.Expr:
+    return sympy.Rational(int(value.p), int(value.q))

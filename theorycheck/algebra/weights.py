@@ -1,0 +1,217 @@
+"""Weights from users' text, numbers and SymPy expressions. Nothing here executes text."""
+
+import math
+import numbers
+import re
+from decimal import Decimal
+from typing import NoReturn
+
+import sympy
+
+from theorycheck import limits
+from theorycheck.algebra.fields import Field, Scalar
+from theorycheck.errors import LimitError, TheoryCheckError, quoted
+
+_NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_TOKEN = re.compile(rf"{_NUMBER}|\w+|\*\*|\S")
+_SIGNED_NUMBER = re.compile(rf"[-+]?{_NUMBER}")
+_PASTED_SIGNS = str.maketrans({"−": "-", "–": "-", "·": "*", "×": "*", "⋅": "*"})
+_MOST_BITS = (10**limits.DIGITS).bit_length()
+_MOST_TOKENS = 25 * limits.WEIGHT_TERMS
+
+
+def _decimal(text: str) -> tuple[int, int]:
+    """The exact value of a decimal literal, as a numerator and a denominator."""
+    mantissa, _, exponent = text.lower().partition("e")
+    whole, _, fraction = mantissa.partition(".")
+    limits.enforce(len((whole + fraction).lstrip("+-")), limits.DIGITS + 1, "digits in a number")
+    shift = int(exponent or 0) if len(exponent) < 12 else limits.DIGITS + 1
+    limits.enforce(abs(shift), limits.DIGITS, "digits in a number")
+    shift -= len(fraction)
+    return int(whole + fraction) * 10 ** max(shift, 0), 10 ** max(-shift, 0)
+
+
+def _within_limits(field: Field, element: Scalar) -> Scalar:
+    limits.enforce(field.term_count(element), limits.WEIGHT_TERMS, "expanded terms in one weight")
+    degree, bits = field.degree_and_bits(element)
+    if degree > limits.EXPONENT:
+        raise LimitError(f"an exponent is past the limit of {limits.EXPONENT:,}")
+    if bits > _MOST_BITS:
+        raise LimitError(f"too many digits in a number: the limit is {limits.DIGITS:,}")
+    return element
+
+
+def _field_of(symbols: set[sympy.Symbol]) -> Field:
+    limits.enforce(len(symbols), limits.WEIGHT_SYMBOLS, "symbols in one weight")
+    return Field(symbols)
+
+
+class _Parser:
+    """Recursive descent over + - * / ^ and brackets, evaluating exactly as it goes."""
+
+    def __init__(self, text: str, work: limits.Budget) -> None:
+        self.text = text
+        self.work = work
+        self.tokens: list[tuple[str, int]] = []
+        for match in _TOKEN.finditer(text):
+            self.tokens.append((match.group(), match.start()))
+            limits.enforce(len(self.tokens), _MOST_TOKENS, "numbers, symbols and signs in one weight")
+        self.tokens.append(("", len(text)))
+        self.at = 0
+        self.field = _field_of({sympy.Symbol(token) for token, _ in self.tokens if token.isidentifier()})
+
+    def parse(self) -> Scalar:
+        value = self.sum(0)
+        if self.tokens[self.at][0]:
+            self.refuse("+, -, *, / or ^ (there are no functions, and a product needs its *)")
+        return value
+
+    def refuse(self, expected: str) -> NoReturn:
+        token, offset = self.tokens[self.at]
+        found = f"{quoted(token)} at character {offset + 1}" if token else "the end"
+        raise TheoryCheckError(
+            f"{quoted(self.text)} is not an expression: expected {expected}, found {found}"
+        )
+
+    def take(self, *tokens: str) -> str | None:
+        token = self.tokens[self.at][0]
+        if token not in tokens:
+            return None
+        self.at += 1
+        return token
+
+    def checked(self, value: Scalar) -> Scalar:
+        self.work.spend(self.field.cost(value))
+        return _within_limits(self.field, value)
+
+    def sum(self, depth: int) -> Scalar:
+        terms = [self.product(depth)]
+        while sign := self.take("+", "-"):
+            term = self.product(depth)
+            terms.append(term if sign == "+" else -term)
+        return self.checked(self.field.sum(terms)) if len(terms) > 1 else terms[0]
+
+    def product(self, depth: int) -> Scalar:
+        value = self.power(depth)
+        while operator := self.take("*", "/"):
+            factor = self.power(depth)
+            value = self.checked(value * factor if operator == "*" else value / factor)
+        return value
+
+    def power(self, depth: int) -> Scalar:
+        limits.enforce(depth, limits.NESTING, "levels of nesting in a weight")
+        negative = False
+        while sign := self.take("+", "-"):
+            negative ^= sign == "-"
+        value = self.atom(depth)
+        if self.take("^", "**"):
+            exponent = self.field.expression(self.power(depth + 1))
+            if not exponent.is_Integer:
+                raise TheoryCheckError(f"{quoted(self.text)} has an exponent that is not a whole number")
+            if abs(exponent) > limits.EXPONENT:
+                raise LimitError(f"an exponent is past the limit of {limits.EXPONENT:,}")
+            value = self.raised(value, int(exponent))
+        return -value if negative else value
+
+    def raised(self, base: Scalar, exponent: int) -> Scalar:
+        """A power whose every intermediate result is held to the limits."""
+        if exponent < 0:
+            base = self.field.one / base
+        value = self.field.one
+        for digit in bin(abs(exponent))[2:]:
+            value = self.checked(value * value)
+            if digit == "1":
+                value = self.checked(value * base)
+        return value
+
+    def atom(self, depth: int) -> Scalar:
+        token = self.tokens[self.at][0]
+        if self.take("("):
+            value = self.sum(depth + 1)
+            if not self.take(")"):
+                self.refuse("a closing bracket")
+            return value
+        if token.isidentifier():
+            value = self.field.symbol(token)
+        elif _SIGNED_NUMBER.fullmatch(token):
+            value = self.field.rational(*_decimal(token))
+        else:
+            self.refuse("a number, a symbol or a bracket")
+        self.at += 1
+        return value
+
+
+class WeightReader:
+    """Brings the weights of one model to canonical form, under one limit on their total size."""
+
+    def __init__(self) -> None:
+        self._terms = limits.Budget(limits.MODEL_TERMS, "expanded terms in the weights of one model")
+        self._work = limits.Budget(3 * limits.EXPANDED_TERMS, "expanded terms while reading the weights")
+
+    def read(self, weight: object, values: dict[str, sympy.Expr] | None = None) -> sympy.Expr:
+        """`weight` as an exact expression, with `values` in place of the symbols that they name."""
+        try:
+            if isinstance(weight, sympy.Expr):
+                return self._from_sympy(weight, values or {})
+            return self._from_text(weight) if isinstance(weight, str) else self._from_number(weight)
+        except ZeroDivisionError:
+            raise TheoryCheckError(f"{quoted(weight)} divides by zero") from None
+        except RecursionError:
+            raise LimitError("too many levels of nesting in a weight") from None
+
+    def _from_number(self, weight: object) -> sympy.Expr:
+        if isinstance(weight, numbers.Rational) and not isinstance(weight, bool):
+            return self._from_sympy(sympy.Rational(int(weight.numerator), int(weight.denominator)), {})
+        if isinstance(weight, bool) or not isinstance(weight, numbers.Real | Decimal):
+            raise TheoryCheckError(f"{quoted(weight)} is not a number or an expression")
+        if not (weight.is_finite() if isinstance(weight, Decimal) else math.isfinite(weight)):
+            raise TheoryCheckError(f"{quoted(weight)} is not a finite number")
+        # The shortest decimal that prints the float is what its author wrote: 0.1 is 1/10.
+        return self._from_text(str(weight))
+
+    def _from_text(self, text: str) -> sympy.Expr:
+        limits.enforce(len(text), limits.TEXT_SIZE, "characters in a weight")
+        text = text.translate(_PASTED_SIGNS).strip()
+        if text.isidentifier():
+            return self._from_sympy(sympy.Symbol(text), {})
+        if _SIGNED_NUMBER.fullmatch(text):
+            return self._from_sympy(sympy.Rational(*_decimal(text)), {})
+        parser = _Parser(text, self._work)
+        return self._canonical(parser.field, parser.parse())
+
+    def _from_sympy(self, weight: sympy.Expr, values: dict[str, sympy.Expr]) -> sympy.Expr:
+        if weight.is_Rational and max(abs(weight.p), weight.q).bit_length() <= _MOST_BITS:
+            return weight
+        if floats := weight.atoms(sympy.Float):
+            weight = weight.xreplace({number: self._from_number(float(number)) for number in floats})
+        used: dict[str, sympy.Expr] = {}
+        symbols = set()
+        for symbol in weight.free_symbols:
+            if not symbol.is_Symbol or symbol.is_Dummy or not symbol.name.isidentifier():
+                raise TheoryCheckError(f"the symbol {quoted(symbol)} needs a name such as a, b_1 or beta")
+            limits.enforce(len(symbol.name), 3 * limits.NAME_LENGTH, "characters in the name of a symbol")
+            if symbol.name in values:
+                used[symbol.name] = values[symbol.name]
+            symbols |= values.get(symbol.name, symbol).free_symbols
+        if weight.is_Symbol:
+            return used.get(weight.name, sympy.Symbol(weight.name))
+        field = _field_of(symbols)
+        elements = {name: field.element(value) for name, value in used.items()}
+        return self._canonical(field, field.element(weight, elements))
+
+    def _canonical(self, field: Field, element: Scalar) -> sympy.Expr:
+        self._terms.spend(max(field.term_count(_within_limits(field, element)) - 1, 0))
+        return field.expression(element)
+
+
+def weight_text(weight: sympy.Expr) -> str:
+    """`weight` as text that reads back to it; a short decimal is written as one."""
+    if weight.is_Symbol:
+        return str(weight.name)
+    try:
+        if weight.is_Rational and weight.q > 8 and 10**30 % weight.q == 0:
+            digits = str(abs(weight.p) * 10**30 // weight.q).rjust(31, "0")
+            return f"{'-' if weight.p < 0 else ''}{digits[:-30]}.{digits[-30:].rstrip('0')}"
+        return str(sympy.sstr(weight, order="lex"))
+    except ValueError:
+        raise LimitError(f"too many digits to print in a result: the limit is {limits.DIGITS:,}") from None

@@ -1,0 +1,1 @@
+"""The model language, and other files that come in or go out."""

@@ -1,0 +1,1 @@
+"""Unweighted DAGs as bitmasks."""

@@ -1,0 +1,108 @@
+"""A DAG on the vertices 0..n-1, numbered in causal order, with sets of vertices as bitmasks."""
+
+import heapq
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+
+def bits(mask: int) -> Iterator[int]:
+    """The vertices in `mask`, earliest first."""
+    while mask:
+        lowest = mask & -mask
+        yield lowest.bit_length() - 1
+        mask ^= lowest
+
+
+def mask_of(vertices: Iterable[int]) -> int:
+    mask = 0
+    for vertex in vertices:
+        mask |= 1 << vertex
+    return mask
+
+
+class Dag:
+    """`parents[v]` is the mask of the parents of v, all of which come before v."""
+
+    def __init__(self, parents: Sequence[int]) -> None:
+        self.parents = tuple(parents)
+
+    def __len__(self) -> int:
+        return len(self.parents)
+
+    @cached_property
+    def children(self) -> tuple[int, ...]:
+        children = [0] * len(self)
+        for child, parents in enumerate(self.parents):
+            for parent in bits(parents):
+                children[parent] |= 1 << child
+        return tuple(children)
+
+    @cached_property
+    def ancestors(self) -> tuple[int, ...]:
+        """The ancestors of each vertex, without the vertex."""
+        ancestors: list[int] = []
+        for parents in self.parents:
+            mask = parents
+            for parent in bits(parents):
+                mask |= ancestors[parent]
+            ancestors.append(mask)
+        return tuple(ancestors)
+
+    def between(self, source: int, target: int) -> list[int]:
+        """The vertices on directed paths from `source` to `target`, ends included, in causal order."""
+        candidates = bits((self.ancestors[target] | 1 << target) >> source << source)
+        return [vertex for vertex in candidates if vertex == source or self.ancestors[vertex] >> source & 1]
+
+    def count_paths(self, source: int, target: int) -> int:
+        counts = {source: 1}
+        for vertex in self.between(source, target)[1:]:
+            counts[vertex] = sum(counts.get(parent, 0) for parent in bits(self.parents[vertex]))
+        return counts.get(target, 0)
+
+    def paths(self, source: int, target: int) -> Iterator[tuple[int, ...]]:
+        """Every directed path from `source` to `target`, lazily, in lexicographic order."""
+        allowed = mask_of(self.between(source, target))
+        path: list[int] = []
+        choices = [bits(allowed & 1 << source)]
+        while choices:
+            vertex = next(choices[-1], None)
+            if vertex is None:
+                choices.pop()
+                del path[-1:]
+            elif vertex == target:
+                yield (*path, vertex)
+            else:
+                path.append(vertex)
+                choices.append(bits(self.children[vertex] & allowed))
+
+
+def causal_order(size: int, edges: Iterable[tuple[int, int]]) -> list[int]:
+    """The topological order closest to 0, 1, 2, ...; it omits vertices on or after a cycle."""
+    children: list[list[int]] = [[] for _ in range(size)]
+    waiting = [0] * size
+    for parent, child in edges:
+        children[parent].append(child)
+        waiting[child] += 1
+    ready = [vertex for vertex in range(size) if not waiting[vertex]]
+    order = []
+    while ready:
+        order.append(heapq.heappop(ready))
+        for child in children[order[-1]]:
+            waiting[child] -= 1
+            if not waiting[child]:
+                heapq.heappush(ready, child)
+    return order
+
+
+def find_cycle(edges: Iterable[tuple[int, int]], ordered: Iterable[int]) -> list[int]:
+    """A cycle, from its earliest vertex, among those that `causal_order` left out of `ordered`."""
+    placed = set(ordered)
+    parent_of = {child: parent for parent, child in edges if parent not in placed}
+    seen: dict[int, int] = {}
+    vertex = min(parent_of)
+    while vertex not in seen:
+        seen[vertex] = len(seen)
+        vertex = parent_of[vertex]
+    cycle = list(seen)[seen[vertex] :][::-1]
+    start = cycle.index(min(cycle))
+    return cycle[start:] + cycle[:start]

@@ -1,0 +1,1 @@
+"""Assumptions, groupings, equivalence classes and what is identified."""

@@ -1,0 +1,1 @@
+"""Models, their canonical forms, their mixing matrices and the duality."""

@@ -1,0 +1,68 @@
+"""The canonical form of a model and its coefficient blocks (Equations 2 and 4)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from theorycheck.algebra.weights import weight_text
+from theorycheck.display import Displayed
+from theorycheck.graphs.dag import bits
+from theorycheck.models.matrices import LabelledMatrix
+from theorycheck.models.mixing import u_leaves
+from theorycheck.models.model import Model, family_of, graph_of
+from theorycheck.models.names import name_text
+from theorycheck.models.roots import rewire_latents
+
+
+@dataclass(frozen=True)
+class CanonicalForm(Displayed):
+    """A model whose latents are roots and whose u-leaves have no noise of their own.
+
+    `blocks` holds C and D for a SEM-ME, A and B for a SEM-UR, and C, D and B for a mixed model.
+    Each has one row per child and one column per parent. `str` gives the structural equations.
+    """
+
+    model: Model
+    u_leaves: tuple[str, ...]
+    blocks: dict[str, LabelledMatrix] = field(hash=False)
+
+    def __str__(self) -> str:
+        model, leaves = self.model, set(self.u_leaves)
+        names = model.causal_order
+        structural, measurements = [], []
+        for name, parents in zip(names, graph_of(model).parents, strict=True):
+            shown = name_text(name)
+            terms = [
+                f"({weight_text(model.edges[names[parent], name])})*{name_text(names[parent])}"
+                for parent in bits(parents)
+            ]
+            noise = f"N({shown})"
+            structural.append(f"{shown} = {' + '.join(terms if name in leaves else [*terms, noise]) or 0}")
+            if model.kinds[name] == "measured":
+                moved = f"{noise} + " if name in leaves else ""
+                measurements.append(f"U({shown}) = {shown} + {moved}error({shown})")
+        return "\n".join(structural + measurements)
+
+
+def _block(model: Model, title: str, children: Sequence[str], parents: Sequence[str]) -> LabelledMatrix:
+    rows, columns = set(children), set(parents)
+    entries = {(c, p): weight for (p, c), weight in model.edges.items() if c in rows and p in columns}
+    return LabelledMatrix(title, children, parents, entries)
+
+
+def canonical_form(model: Model, family: str | None = None) -> CanonicalForm:
+    """The canonical SEM-ME (Definition 2), or the SEM-UR in the form of Equation 4.
+
+    A model whose variables are all observed is read as a SEM-UR unless `family="me"`.
+    """
+    model = rewire_latents(model)
+    leaves = u_leaves(model)
+    latents = [name for name in model.causal_order if model.kinds[name] == "latent"]
+    set_apart = {*leaves, *latents}
+    rest = [name for name in model.causal_order if name not in set_apart]
+    if family_of(model, family) == "ur":
+        shapes = {"A": (rest, rest), "B": (rest, latents)}
+    else:
+        shapes = {"C": (rest, rest), "D": (list(leaves), rest)}
+        if latents:
+            shapes["B"] = ([*rest, *leaves], latents)
+    return CanonicalForm(model, leaves, {title: _block(model, title, *shapes[title]) for title in shapes})

@@ -1,0 +1,59 @@
+"""The two maps of Section 3, between SEM-URs and canonical SEM-MEs."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from theorycheck.errors import TheoryCheckError
+from theorycheck.models.mixing import u_leaves
+from theorycheck.models.model import Model, build_model, family_of, graph_of
+from theorycheck.models.roots import rewire_latents
+
+MIXED_REASON = "the paper does not cover a model with both measured and latent variables"
+
+
+def require_one_family(model: Model, subject: str) -> None:
+    if model.family == "mixed":
+        raise TheoryCheckError(f"there is no {subject}: {MIXED_REASON}")
+
+
+class Duals:
+    """The models of the other family that correspond to one model, lazily. `size` counts them.
+
+    `free` lists the variables that may be either measured or observed in them.
+    """
+
+    def __init__(self, model: Model, family: str) -> None:
+        self._model = model
+        parents = dict(zip(model.causal_order, graph_of(model).parents, strict=True))
+        self._kinds = dict.fromkeys(model.kinds, "observed")
+        self.free: tuple[str, ...] = ()
+        if family == "me":
+            self._kinds.update(dict.fromkeys(u_leaves(model), "latent"))
+        else:
+            self._kinds.update({name: "measured" for name, kind in model.kinds.items() if kind == "latent"})
+            self.free = tuple(name for name in model.kinds if parents[name])
+        self.size: int = 2 ** len(self.free)
+
+    def __iter__(self) -> Iterator[Model]:
+        edges = {(child, parent): weight for (parent, child), weight in self._model.edges.items()}
+        for choice in product(("measured", "observed"), repeat=len(self.free)):
+            yield build_model(self._kinds | dict(zip(self.free, choice, strict=True)), edges)
+
+    def __repr__(self) -> str:
+        return f"<{self.size} dual models>"
+
+
+def duals(model: Model, family: str | None = None) -> Duals:
+    """φ(M), the whole set, for a SEM-UR; for a SEM-ME, the set that holds its one SEM-UR.
+
+    A model whose variables are all observed is in both families: it is read as a SEM-UR unless
+    `family="me"`.
+    """
+    model = rewire_latents(model)
+    require_one_family(model, "dual")
+    return Duals(model, family_of(model, family))
+
+
+def dual(model: Model, family: str | None = None) -> Model:
+    """The model of the other family; from a SEM-UR, the member of φ(M) with every free choice measured."""
+    return next(iter(duals(model, family)))

@@ -1,0 +1,77 @@
+"""Total effects, as exact sums over directed paths."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import sympy
+
+from theorycheck import limits
+from theorycheck.algebra.fields import Field, Scalar
+from theorycheck.algebra.vectors import Vector, add_multiple
+from theorycheck.graphs.dag import bits, mask_of
+from theorycheck.models.model import Model, graph_of, require_model, vertex_of
+
+
+def term_budget(limit: int = limits.EXPANDED_TERMS) -> limits.Budget:
+    return limits.Budget(limit, "expanded terms")
+
+
+def effect_rows(model: Model, field: Field, budget: limits.Budget) -> list[Vector]:
+    """For each variable in causal order, the total effect on it of itself and of each ancestor."""
+    dag, names = graph_of(model), model.causal_order
+    rows: list[Vector] = []
+    for vertex, name in enumerate(names):
+        row = {vertex: field.one}
+        for parent in bits(dag.parents[vertex]):
+            add_multiple(row, field.element(model.edges[names[parent], name]), rows[parent])
+        budget.spend(sum(map(field.cost, row.values())))
+        rows.append(row)
+    return rows
+
+
+def effects_on(
+    model: Model, causes: Sequence[int], outcome: int, budget: limits.Budget, also: Sequence[sympy.Expr] = ()
+) -> tuple[Field, list[Scalar]]:
+    """The total effect of each of `causes` on `outcome`, in a field that holds `also` too."""
+    dag, names = graph_of(model), model.causal_order
+    region = mask_of(vertex for cause in causes for vertex in dag.between(cause, outcome))
+    weights = {
+        (parent, child): model.edges[names[parent], names[child]]
+        for parent in bits(region)
+        for child in bits(dag.children[parent] & region)
+    }
+    field = Field([*weights.values(), *also])
+    effects = {outcome: field.one}
+    for vertex in sorted(bits(region & ~(1 << outcome)), reverse=True):
+        children = bits(dag.children[vertex] & region)
+        effects[vertex] = field.sum([field.element(weights[vertex, c]) * effects[c] for c in children])
+        budget.spend(field.cost(effects[vertex]))
+    return field, [effects.get(cause, field.zero) for cause in causes]
+
+
+def total_effect(model: Model, cause: str | int, outcome: str | int) -> sympy.Expr:
+    """The sum, over the directed paths from `cause` to `outcome`, of the products of their weights."""
+    require_model(model)
+    field, (value,) = effects_on(model, [vertex_of(model, cause)], vertex_of(model, outcome), term_budget())
+    return field.expression(value)
+
+
+@dataclass(frozen=True)
+class Path:
+    """A directed path and the product of its weights."""
+
+    variables: tuple[str, ...]
+    product: sympy.Expr
+
+
+def paths(model: Model, cause: str | int, outcome: str | int) -> Iterator[Path]:
+    """The directed paths, lazily, whose products add up to the mixing matrix's [outcome, cause]."""
+    require_model(model)
+    found = graph_of(model).paths(vertex_of(model, cause), vertex_of(model, outcome))
+    return (_weighted_path(model, path) for path in found)
+
+
+def _weighted_path(model: Model, vertices: tuple[int, ...]) -> Path:
+    names = tuple(model.causal_order[vertex] for vertex in vertices)
+    return Path(names, sympy.Mul(*(model.edges[edge] for edge in pairwise(names))))

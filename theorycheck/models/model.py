@@ -1,0 +1,257 @@
+"""The immutable linear model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, NoReturn
+
+import sympy
+
+from theorycheck import limits
+from theorycheck.algebra.weights import WeightReader, weight_text
+from theorycheck.display import Displayed
+from theorycheck.errors import TheoryCheckError, quoted, require_choice, unknown_name
+from theorycheck.graphs.dag import Dag, causal_order, find_cycle
+from theorycheck.models.assembly import Assembly, Edge
+from theorycheck.models.names import clean_name, clean_names, edge_text
+from theorycheck.models.text import model_text
+
+
+class CycleError(TheoryCheckError):
+    """The graph has a directed cycle, whose variables are `cycle`."""
+
+    def __init__(self, message: str, cycle: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.cycle = cycle
+
+
+class Model(Displayed):
+    """A weighted DAG whose variables are observed, measured (with error) or latent.
+
+    `edges` maps (parent, child) to a weight, or lists pairs or (parent, child, weight) triples. A
+    weight is a number, an expression as text or SymPy, or None for a symbol of its own. `variables`
+    adds variables with no edge and fixes the order. Models are equal when kinds and weights are.
+    """
+
+    _kinds: dict[str, str]
+    _edges: dict[Edge, sympy.Expr]
+    _roles: dict[str, tuple[str, ...]]
+    notices: tuple[str, ...]
+    causal_order: tuple[str, ...]
+
+    def __init__(
+        self,
+        edges: Mapping[Any, Any] | Iterable[Any] = (),
+        *,
+        variables: Iterable[str | int] = (),
+        measured: Iterable[str | int] = (),
+        latent: Iterable[str | int] = (),
+    ) -> None:
+        parts = Assembly()
+        for name in clean_names(variables):
+            parts.add_variable(name)
+        parts.add_edges(edges)
+        parts.mark_all(measured=measured, latent=latent)
+        self._fill(parts.kinds(), parts.edges(), parts.notices, {})
+
+    def _fill(
+        self,
+        kinds: Mapping[str, str],
+        edges: Mapping[Edge, sympy.Expr],
+        notices: Iterable[str],
+        roles: Mapping[str, tuple[str, ...]],
+    ) -> None:
+        if not kinds:
+            raise TheoryCheckError("the model is empty: it needs at least one variable")
+        limits.enforce(len(edges), limits.EDGES, "edges")
+        names = list(kinds)
+        number = {name: index for index, name in enumerate(names)}
+        pairs = [(number[parent], number[child]) for parent, child in edges]
+        order = causal_order(len(names), pairs)
+        if len(order) < len(names):
+            _refuse_cycle(tuple(names[vertex] for vertex in find_cycle(pairs, order)))
+        vars(self).update(
+            _kinds=dict(kinds),
+            _edges=dict(edges),
+            _roles=dict(roles),
+            notices=tuple(notices),
+            causal_order=tuple(names[vertex] for vertex in order),
+        )
+
+    @property
+    def kinds(self) -> Mapping[str, str]:
+        """Each variable's kind: "observed", "measured" or "latent"."""
+        return MappingProxyType(self._kinds)
+
+    @property
+    def edges(self) -> Mapping[Edge, sympy.Expr]:
+        """Each (parent, child) pair's weight."""
+        return MappingProxyType(self._edges)
+
+    @property
+    def roles(self) -> Mapping[str, tuple[str, ...]]:
+        """dagitty's marks (exposure, outcome, adjusted, selected), which change no verdict."""
+        return MappingProxyType(self._roles)
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(self._kinds)
+
+    @cached_property
+    def symbols(self) -> tuple[sympy.Symbol, ...]:
+        """The free symbols of the weights, by name."""
+        found = {symbol for weight in self._edges.values() for symbol in weight.free_symbols}
+        return tuple(sorted(found, key=lambda symbol: symbol.name))
+
+    @cached_property
+    def family(self) -> str:
+        """The family: "me" with measured variables, "mixed" with latents too, and otherwise "ur"."""
+        kinds = set(self._kinds.values())
+        if "measured" not in kinds:
+            return "ur"
+        return "mixed" if "latent" in kinds else "me"
+
+    @cached_property
+    def _position(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.causal_order)}
+
+    @cached_property
+    def _dag(self) -> Dag:
+        parents = [0] * len(self._kinds)
+        for parent, child in self._edges:
+            parents[self._position[child]] |= 1 << self._position[parent]
+        return Dag(parents)
+
+    def subs(self, values: Mapping[Any, Any] | None = None, /, **named: Any) -> Model:
+        """The model with numbers or expressions in place of symbols, all replaced at once."""
+        if values is not None and not isinstance(values, Mapping):
+            raise TheoryCheckError("subs takes a mapping from symbols to values, such as {'a': 2}")
+        reader = WeightReader()
+        known = {symbol.name: symbol for symbol in self.symbols}
+        exact: dict[str, sympy.Expr] = {}
+        for key, value in [*(values or {}).items(), *named.items()]:
+            name = str(key)
+            if name not in known:
+                raise unknown_name(name, known, "symbol")
+            if name in exact:
+                raise TheoryCheckError(f"the symbol {quoted(name)} is given two values")
+            try:
+                exact[name] = reader.read(value)
+            except TheoryCheckError as error:
+                raise type(error)(f"the value of {quoted(name)}: {error}") from None
+        edges, notices = {}, list(self.notices)
+        for edge, weight in self._edges.items():
+            try:
+                new_weight = reader.read(weight, exact)
+            except TheoryCheckError as error:
+                raise type(error)(f"the weight of {edge_text(*edge)} at these values: {error}") from None
+            if new_weight == 0:
+                notices.append(f"{edge_text(*edge)} has weight {weight_text(weight)} = 0, so it is no edge")
+            else:
+                edges[edge] = new_weight
+        return build_model(self._kinds, edges, notices, self._roles)
+
+    def to_networkx(self) -> Any:
+        """A `networkx.DiGraph` with the node attribute "kind" and the edge attribute "weight"."""
+        import networkx
+
+        graph = networkx.DiGraph()
+        graph.add_nodes_from((name, {"kind": kind}) for name, kind in self._kinds.items())
+        graph.add_edges_from((*edge, {"weight": weight}) for edge, weight in self._edges.items())
+        return graph
+
+    @staticmethod
+    def from_networkx(
+        graph: Any, *, measured: Iterable[str | int] = (), latent: Iterable[str | int] = ()
+    ) -> Model:
+        """The model of a directed NetworkX graph, read as `to_networkx` writes it."""
+        parts = Assembly()
+        parts.add_networkx(graph)
+        parts.mark_all(measured=measured, latent=latent)
+        return build_model(parts.kinds(), parts.edges(), parts.notices)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Model):
+            return NotImplemented
+        return self._kinds == other._kinds and self._edges == other._edges
+
+    def __hash__(self) -> int:
+        return hash((frozenset(self._kinds.items()), frozenset(self._edges.items())))
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("a Model is immutable")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError("a Model is immutable")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return build_model, (self._kinds, self._edges, self.notices, self._roles)
+
+    @cached_property
+    def _text(self) -> str:
+        return model_text(self._kinds, self._edges, self._roles)
+
+    def __str__(self) -> str:
+        return self._text
+
+    def __repr__(self) -> str:
+        statements = (line.strip() for line in self._text.split("\n")[1:-1])
+        return f"tc.parse({'; '.join(statements)!r})"
+
+
+def _refuse_cycle(cycle: tuple[str, ...]) -> NoReturn:
+    if len(cycle) <= 20:
+        shown = edge_text(*cycle, cycle[0])
+    else:
+        shown = (
+            f"{edge_text(*cycle[:10])} -> ({len(cycle) - 15:,} more) -> {edge_text(*cycle[-5:], cycle[0])}"
+        )
+    raise CycleError(f"the graph has a cycle: {shown}", cycle)
+
+
+def build_model(
+    kinds: Mapping[str, str],
+    edges: Mapping[Edge, sympy.Expr],
+    notices: Iterable[str] = (),
+    roles: Mapping[str, tuple[str, ...]] | None = None,
+) -> Model:
+    """A model from clean names and non-zero weights in the form that `Field.expression` gives."""
+    model = Model.__new__(Model)
+    model._fill(kinds, edges, notices, roles or {})
+    return model
+
+
+def require_model(model: object) -> None:
+    if not isinstance(model, Model):
+        hint = "make one with tc.parse(text), tc.read(path) or tc.Model.from_networkx(graph)"
+        raise TheoryCheckError(f"expected a Model, not {type(model).__name__}: {hint}")
+
+
+def graph_of(model: Model) -> Dag:
+    """The unweighted graph, whose vertex i is `model.causal_order[i]`."""
+    return model._dag
+
+
+def vertex_of(model: Model, name: object) -> int:
+    """The place in causal order of the variable that a user names."""
+    cleaned = clean_name(name)
+    if cleaned not in model._position:
+        raise unknown_name(cleaned, model.variables)
+    return model._position[cleaned]
+
+
+def family_of(model: Model, family: str | None) -> str:
+    """The family to read `model` in. Only one whose variables are all observed leaves a choice."""
+    if family is None:
+        return model.family
+    require_choice(family, ("me", "ur"), "family")
+    if family != model.family and set(model.kinds.values()) != {"observed"}:
+        raise TheoryCheckError(f"the model is of the family {model.family!r}, not {family!r}")
+    return family
+
+
+def scope_of(*models: Model) -> str:
+    """Where a verdict about these models applies."""
+    return "generic in the symbols" if any(model.symbols for model in models) else "at these weights"

@@ -1,0 +1,48 @@
+"""Rewiring latents that have parents into roots (Remark 1)."""
+
+from theorycheck import limits
+from theorycheck.algebra.fields import Field
+from theorycheck.algebra.vectors import Vector, add_multiple
+from theorycheck.errors import listed
+from theorycheck.graphs.dag import bits
+from theorycheck.models.model import Model, build_model, graph_of, require_model
+from theorycheck.models.names import edge_text, name_text
+
+
+def rewire_latents(model: Model) -> Model:
+    """The model with every latent a root, the same mixing matrix and the same effects among the rest.
+
+    Each directed path whose inner variables are all latent becomes one edge, weighted by its product.
+    """
+    require_model(model)
+    dag, names = graph_of(model), model.causal_order
+    latent = {name for name, kind in model.kinds.items() if kind == "latent"}
+    inner = {vertex for vertex, name in enumerate(names) if name in latent and dag.parents[vertex]}
+    if not inner:
+        return model
+    affected = sorted(inner.union(*(bits(dag.children[vertex]) for vertex in inner)))
+    rewired = {names[vertex] for vertex in affected}
+    field = Field(weight for (_, child), weight in model.edges.items() if child in rewired)
+    budget = limits.Budget(limits.EXPANDED_TERMS, "expanded terms while rewiring latents to roots")
+    equations: dict[int, Vector] = {}
+    notices = []
+    for vertex in affected:
+        direct = {p: field.element(model.edges[names[p], names[vertex]]) for p in bits(dag.parents[vertex])}
+        equation, reached = dict(direct), set(direct)
+        for parent in sorted(inner.intersection(direct)):
+            add_multiple(equation, direct[parent], equations[parent])
+            reached.update(equations[parent])
+        budget.spend(sum(map(field.cost, equation.values())))
+        equations[vertex] = equation
+        notices += [
+            f"the paths {edge_text(names[parent], names[vertex])} through latents cancel, leaving no edge"
+            for parent in sorted(reached - equation.keys())
+        ]
+    edges = {edge: weight for edge, weight in model.edges.items() if edge[1] not in rewired}
+    for vertex in affected:
+        if vertex not in inner:
+            for parent, weight in sorted(equations[vertex].items()):
+                edges[names[parent], names[vertex]] = field.expression(weight)
+    moved = listed([name_text(names[vertex]) for vertex in sorted(inner)])
+    notice = f"latents with parents were rewired to roots (Remark 1), with products as weights: {moved}"
+    return build_model(model.kinds, edges, (*model.notices, notice, *notices), model.roles)
