@@ -14,6 +14,7 @@ WEIGHT_SYMBOLS = 2_000
 MODEL_TERMS = 100_000
 EXPANDED_TERMS = 1_000_000
 SEARCH_BUDGET = 1_000_000
+LISTED_EFFECTS = 10_000
 
 
 def enforce(amount: int, limit: int, what: str) -> None:

@@ -34,7 +34,7 @@ class Field:
         self._position = {name: index for index, name in enumerate(names)}
         # flint refuses Greek names, so its variables are x0, x1, ...
         self._ring: Any = flint.fmpq_mpoly_ctx.get(("x", len(names)), "lex") if names else None
-        self._unit: Any = self._ring.constant(1) if names else None
+        self._unit: Any = self._ring.constant(1) if self._ring is not None else None
         self.zero = self.rational(0)
         self.one = self.rational(1)
 

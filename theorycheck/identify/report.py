@@ -85,6 +85,17 @@ class Report(Displayed):
     def dog(self) -> EquivalenceClass:
         return self._class("dog")
 
+    def class_is_complete(self, grouping: str = "dog") -> Verdict:
+        """Whether Theorem 2 ("aog") or 3 ("dog") applies, so that data identify the class."""
+        require_choice(grouping, GROUPINGS, "grouping")
+        theorem = "Theorem 2" if grouping == "aog" else "Theorem 3"
+        if unmet := self._assumptions.unmet(grouping):
+            reason = f"{unmet}, so {theorem} does not say that the data single out this class"
+            return Verdict("undecided", reason, self.scope)
+        needed = tuple(self._assumptions.needed_for(grouping))
+        reason = f"the data single out this class by {theorem}, assuming {', '.join(needed)}"
+        return Verdict("holds", reason, self.scope, needed)
+
     @cached_property
     def model_identified(self) -> Verdict:
         """Whether graph and weights are determined, up to the names and scales of latents."""
@@ -120,7 +131,7 @@ class Report(Displayed):
         pair = (self._name(cause), self._name(outcome))
         if self.model.kinds[pair[1]] == "latent" and any(edge[1] == pair[1] for edge in self._given.edges):
             raise TheoryCheckError(
-                f"the outcome {name_text(pair[1])} is latent, and the mixing matrix holds no effect on a latent"
+                f"the outcome {name_text(pair[1])} is latent: the mixing matrix holds no effect on it"
             )
         values = tuple(self._answers.effect_values(grouping, *pair))
         return Effect(*pair, grouping, values, self._answers.verdict(Question("effect", pair), grouping))

@@ -157,7 +157,7 @@ class Model(Displayed):
         """A `networkx.DiGraph` with the node attribute "kind" and the edge attribute "weight"."""
         import networkx
 
-        graph = networkx.DiGraph()
+        graph: Any = networkx.DiGraph()
         graph.add_nodes_from((name, {"kind": kind}) for name, kind in self._kinds.items())
         graph.add_edges_from((*edge, {"weight": weight}) for edge, weight in self._edges.items())
         return graph

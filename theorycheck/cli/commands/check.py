@@ -1,0 +1,64 @@
+"""`theorycheck check`."""
+
+import argparse
+import sys
+
+from theorycheck import limits
+from theorycheck.cli import common
+from theorycheck.errors import require_choice
+from theorycheck.identify.report import check
+
+# What --require can name, and the verdicts of the report that must then hold.
+_REQUIREMENTS = {
+    "transpose": ("transpose",),
+    "separability": ("separability",),
+    "faithfulness": ("faithfulness_a", "faithfulness_b"),
+    "faithfulness_a": ("faithfulness_a",),
+    "faithfulness_b": ("faithfulness_b",),
+    "identified": ("model_identified",),
+    "structure": ("structure_identified",),
+}
+
+
+def register(commands: common.Commands) -> None:
+    parser = common.add_command(commands, "check", "report what can be identified in a model, and why")
+    common.add_model_arguments(parser)
+    common.add_json_flag(parser)
+    parser.add_argument(
+        "--require",
+        type=common.name_list,
+        action="extend",
+        default=[],
+        metavar="VERDICTS",
+        help=f"exit with 1 unless these hold, separated by commas: {', '.join(_REQUIREMENTS)}",
+    )
+    parser.add_argument("--conditions", action="store_true", help="list Condition 1 or 2 for each edge too")
+    parser.add_argument(
+        "--budget",
+        type=common.whole_number,
+        default=limits.SEARCH_BUDGET,
+        metavar="STEPS",
+        help="steps for each search before it answers 'undecided' (default %(default)s)",
+    )
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    required = [name.replace("-", "_") for name in options.require]
+    for name in required:
+        require_choice(name, list(_REQUIREMENTS), "verdict for --require")
+    report = check(common.load_model(options), budget=options.budget)
+    if options.json:
+        common.print_json(report.to_dict())
+        common.print_notices(report.notices)
+    else:
+        print(report)
+        if options.conditions and report.edge_conditions:
+            print(
+                "", "Conditions, edge by edge", *(f"  {entry}" for entry in report.edge_conditions), sep="\n"
+            )
+    verdicts = {part: getattr(report, part) for name in required for part in _REQUIREMENTS[name]}
+    unmet = {part: verdict for part, verdict in verdicts.items() if verdict.status != "holds"}
+    for part, verdict in unmet.items():
+        print(f"required, but {part} {'is ' * (verdict.status == 'undecided')}{verdict}", file=sys.stderr)
+    return 1 if unmet else 0

@@ -1,0 +1,46 @@
+"""`theorycheck class`."""
+
+import argparse
+from itertools import islice
+
+from theorycheck.cli import common
+from theorycheck.identify.report import check
+
+
+def register(commands: common.Commands) -> None:
+    parser = common.add_command(commands, "class", "list the members of a model's equivalence class")
+    common.add_model_arguments(parser)
+    common.add_grouping_option(parser)
+    common.add_json_flag(parser)
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument(
+        "--limit",
+        type=common.whole_number,
+        default=20,
+        metavar="N",
+        help="most members to print (default 20)",
+    )
+    choice.add_argument(
+        "--centres", type=common.name_list, metavar="A,B", help="the member with these centres"
+    )
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    report = check(common.load_model(options))
+    common.print_notices(report.notices)
+    found = report.aog if options.grouping == "aog" else report.dog
+    members = islice(found, options.limit) if options.centres is None else [found.member(options.centres)]
+    omitted = max(found.size - options.limit, 0) if options.centres is None else 0
+    complete = report.class_is_complete(options.grouping)
+    if options.json:
+        listing = {"members": [str(member) for member in members], "omitted": omitted}
+        head = {"format": 1, "grouping": options.grouping, "complete": complete.to_dict()}
+        common.print_json(head | found.to_dict() | listing)
+        return 0
+    print(f"# {options.grouping.upper()} class: {found}\n# {complete.reason} [{complete.scope}]")
+    for number, member in enumerate(members, start=1):
+        print(f"\n# member {number}\n{member}" if options.centres is None else member)
+    if omitted:
+        print(f"\n# {omitted:,} more are not shown; raise --limit, or pick one with --centres")
+    return 0

@@ -1,0 +1,20 @@
+"""`theorycheck examples`."""
+
+import argparse
+
+from theorycheck.cli import common
+from theorycheck.formats.examples import EXAMPLES, example
+
+
+def register(commands: common.Commands) -> None:
+    parser = common.add_command(commands, "examples", "list the built-in models, or print one")
+    parser.add_argument("name", nargs="?", metavar="NAME")
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.name:
+        print(example(options.name))
+    else:
+        print(*(f"{name:<12}{description}" for name, (description, _) in EXAMPLES.items()), sep="\n")
+    return 0

@@ -1,0 +1,27 @@
+"""`theorycheck verify`."""
+
+import argparse
+from pathlib import Path
+
+from theorycheck.cli import common
+from theorycheck.verification.recheck import verify
+
+
+def register(commands: common.Commands) -> None:
+    parser = common.add_command(
+        commands, "verify", "recheck every witness in saved JSON; exit with 1 if unsound"
+    )
+    parser.add_argument(
+        "file", metavar="FILE", help="what a command printed with --json, or - for standard input"
+    )
+    common.add_json_flag(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    verdict = verify("-" if options.file == "-" else Path(options.file))
+    if options.json:
+        common.print_json({"format": 1} | verdict.to_dict())
+    else:
+        print(verdict)
+    return int(verdict.status != "holds")

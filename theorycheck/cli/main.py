@@ -1,0 +1,53 @@
+"""The `theorycheck` command."""
+
+import argparse
+import importlib
+import io
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import theorycheck
+from theorycheck.cli import commands
+from theorycheck.errors import TheoryCheckError, printable
+
+_EXIT_CODES = """\
+Exit status: 0 when the command has answered, whatever the answer; 1 when a claim is refuted or a
+required verdict does not hold; 2 for bad input."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {printable(message)} (see {self.prog} --help)\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="theorycheck", description=theorycheck.__doc__, epilog=_EXIT_CODES)
+    parser.add_argument("--version", action="version", version=f"theorycheck {theorycheck.__version__}")
+    subcommands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in pkgutil.iter_modules(commands.__path__):
+        importlib.import_module(f"{commands.__name__}.{module.name}").register(subcommands)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    # Results are read back by `check -`, so a pipe carries UTF-8 whatever the locale.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+    options = build_parser().parse_args(arguments)
+    try:
+        status = int(options.run(options))
+        sys.stdout.flush()
+    except TheoryCheckError as error:
+        message = "\n".join(map(printable, str(error).split("\n")))
+        print(f"theorycheck: error: {message}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:
+        # The reader, such as `head`, has what it wanted. This keeps the final flush quiet.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    return status
