@@ -1,0 +1,264 @@
+"""Least squares for one structure, and what adding or deleting an edge would do to it.
+
+The matrix is W^ME or the transpose of W^UR. Each column belongs to one row, its centre. Every row is a
+combination of its parents' rows, and a centre adds a free entry in its own column.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+
+_STEPS = 30
+_RIDGE = 1e-13
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """The matrix to fit. `pinned` rows must be centres; `weights` are relative inverse variances."""
+
+    values: Array
+    pinned: Flags
+    weights: Array | None = None
+
+    @cached_property
+    def standardised(self) -> Array:
+        """The entries in units that give them all the same noise."""
+        return self.values if self.weights is None else self.values * np.sqrt(self.weights)
+
+    @cached_property
+    def scale(self) -> float:
+        """The size of a typical column's largest entry."""
+        largest = np.abs(self.standardised).max(axis=0)
+        return float(np.median(largest[largest > 0]))
+
+    def weighted(self, matrix: Array) -> Array:
+        return matrix if self.weights is None else matrix * self.weights
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """`edges[v, j]` says that the centre of column j is a parent of row v."""
+
+    target: Target
+    centres: Indices
+    edges: Flags
+    coefficients: Array
+    pivots: Array
+
+    @cached_property
+    def _total_effects(self) -> Array:
+        inverse = np.linalg.inv(np.eye(len(self.centres)) - self.coefficients[self.centres])
+        return np.asarray(inverse * self.support[self.centres])
+
+    @cached_property
+    def support(self) -> Flags:
+        """The entries that the structure lets differ from 0."""
+        reach = self.edges[self.centres].astype(np.float32) + np.eye(len(self.centres), dtype=np.float32)
+        for _ in range(len(self.centres).bit_length()):
+            reach = np.minimum(reach @ reach, 1)
+        support = self.edges.astype(np.float32) @ reach > 0
+        support[self.centres] = reach > 0
+        return np.asarray(support)
+
+    @cached_property
+    def basis(self) -> Array:
+        """The fitted rows of the centres."""
+        return self._total_effects * self.pivots
+
+    @cached_property
+    def fitted(self) -> Array:
+        fitted = self.coefficients @ self.basis
+        fitted[self.centres] = self.basis
+        return fitted
+
+    @cached_property
+    def residuals(self) -> Array:
+        return self.target.values - self.fitted
+
+    @cached_property
+    def squares(self) -> float:
+        """The weighted sum of squared residuals."""
+        return float(np.vdot(self.residuals, self.target.weighted(self.residuals)))
+
+    @cached_property
+    def size(self) -> int:
+        return int(self.edges.sum())
+
+    @cached_property
+    def key(self) -> bytes:
+        return self.centres.tobytes() + np.packbits(self.edges).tobytes()
+
+    @cached_property
+    def positions(self) -> tuple[Indices, ...]:
+        """The rows and columns of the edges. The parameters are their coefficients, then the pivots."""
+        return np.nonzero(self.edges)
+
+    @cached_property
+    def parameters(self) -> Array:
+        return np.concatenate([self.coefficients[self.positions], self.pivots])
+
+    @cached_property
+    def _spread(self) -> Array:
+        """Column v is how a change in the equation of row v reaches every row."""
+        spread = np.eye(len(self.edges))
+        spread[:, self.centres] += self.coefficients @ self._total_effects
+        return spread
+
+    @cached_property
+    def _factors(self) -> tuple[Array, Array]:
+        """The derivative by parameter k is the outer product of row k of each."""
+        rows, columns = self.positions
+        left = self._spread.T[np.concatenate([rows, self.centres])]
+        return left, np.vstack([self.basis[columns], np.eye(len(self.centres))])
+
+    @cached_property
+    def _jacobian(self) -> Array:
+        left, right = self._factors
+        return left[:, :, None] * right[:, None, :]
+
+    @cached_property
+    def covariance(self) -> Array:
+        """The covariance of the parameters when the noise has variance 1."""
+        left, right = self._factors
+        if self.target.weights is None:
+            gram = (left @ left.T) * (right @ right.T)
+        else:
+            flat = (self._jacobian * np.sqrt(self.target.weights)).reshape(len(left), -1)
+            gram = flat @ flat.T
+        norms = np.sqrt(np.diag(gram))
+        norms[norms == 0] = 1
+        scales = np.outer(norms, norms)
+        return np.asarray(np.linalg.inv(gram / scales + _RIDGE * np.eye(len(gram))) / scales)
+
+    def with_parameters(self, parameters: Array, edges: Flags | None = None) -> "Fit":
+        """Other values for the same parameters, and optionally other edges, of which new ones start at 0."""
+        coefficients = np.zeros(self.edges.shape)
+        coefficients[self.positions] = parameters[: self.size]
+        new_edges = self.edges if edges is None else edges
+        fit = Fit(self.target, self.centres, new_edges, coefficients * new_edges, parameters[self.size :])
+        if edges is None:
+            vars(fit)["support"] = self.support
+        return fit
+
+    def refined(self, tolerance: float) -> "Fit":
+        """Gauss-Newton steps until one would lower `squares` by less than `tolerance`."""
+        fit = self
+        for _ in range(_STEPS):
+            left, right = fit._factors
+            gradient = ((left @ fit.target.weighted(fit.residuals)) * right).sum(axis=1)
+            step = fit.covariance @ gradient
+            if not step @ gradient > tolerance:
+                break
+            trials = (fit.with_parameters(fit.parameters + step * length) for length in (1, 0.3, 0.1, 0.01))
+            better = next((trial for trial in trials if trial.squares < fit.squares), None)
+            if better is None:
+                break
+            fit = better
+        return fit
+
+    @cached_property
+    def deletion_costs(self) -> Array:
+        """For each edge, about how much `squares` rises without it (the Wald statistic)."""
+        return (self.parameters**2 / np.diag(self.covariance))[: self.size]
+
+    def pruned(self, penalty: float) -> "Fit":
+        """The fit without the edges that are worth less than `penalty`, weakest first, to first order."""
+        values, covariance = self.parameters.copy(), self.covariance.copy()
+        kept = np.ones(self.size, dtype=bool)
+        while kept.any():
+            variances = np.maximum(np.diag(covariance)[: self.size], np.finfo(float).tiny)
+            costs = np.divide(values[: self.size] ** 2, variances, out=np.full(self.size, np.inf), where=kept)
+            weakest = int(costs.argmin())
+            if costs[weakest] >= penalty:
+                break
+            direction = covariance[weakest] / variances[weakest]
+            values -= values[weakest] * direction
+            covariance -= np.outer(direction, covariance[weakest])
+            kept[weakest] = False
+        if kept.all():
+            return self
+        edges = self.edges.copy()
+        edges[self.positions] = kept
+        return self.with_parameters(values, edges)
+
+    def edited(self, add: tuple[int, int] | None = None, delete: int | None = None) -> "Fit":
+        """The fit with the edge at a (row, column) added, or the edge of a given number deleted, or both."""
+        edges, values = self.edges.copy(), self.parameters
+        if add is not None:
+            edges[add] = True
+        if delete is not None:
+            edges[self.positions[0][delete], self.positions[1][delete]] = False
+            values = values - values[delete] * self.covariance[delete] / self.covariance[delete, delete]
+        return self.with_parameters(values, edges)
+
+    def additions(self, most: int) -> "Additions":
+        """Score tests for the absent edges that keep the graph acyclic, or the `most` promising of them."""
+        allowed = ~self.edges
+        allowed[self.centres] &= ~self.support[self.centres].T
+        rows, columns = np.nonzero(allowed)
+        spread, basis, weights = self._spread, self.basis, self.target.weights
+        slopes = (spread.T @ self.target.weighted(self.residuals) @ basis.T)[rows, columns]
+        ones = np.ones(self.edges.shape)
+        norms = (spread.T**2 @ self.target.weighted(ones) @ basis.T**2)[rows, columns]
+        if len(rows) > most:
+            chosen = np.argsort(-(slopes**2) / np.maximum(norms, np.finfo(float).tiny), kind="stable")[:most]
+            rows, columns, slopes, norms = rows[chosen], columns[chosen], slopes[chosen], norms[chosen]
+        left, right = self._factors
+        if weights is None:
+            overlap = (left @ spread)[:, rows] * (right @ basis.T)[:, columns]
+        else:
+            overlap = (spread.T @ (self._jacobian * weights) @ basis.T)[:, rows, columns]
+        shifts = self.covariance @ overlap
+        # An edge that the present ones can already imitate has no curvature of its own.
+        curvatures = norms - (overlap * shifts).sum(axis=0)
+        curvatures[curvatures <= 1e-10 * norms] = np.inf
+        values = self.parameters[: self.size, None] - shifts[: self.size] * (slopes / curvatures)
+        variances = np.diag(self.covariance)[: self.size, None] + shifts[: self.size] ** 2 / curvatures
+        return Additions(rows, columns, slopes**2 / curvatures, values**2 / variances)
+
+    def swaps(self) -> list[tuple[int, int]]:
+        """Each (u-leaf, column) such that the u-leaf could become the column's centre."""
+        leaves = np.ones(len(self.edges), dtype=bool)
+        leaves[self.centres] = False
+        # No other parent of the leaf may descend from the centre that it replaces.
+        last = self.edges & (self.edges.astype(float) @ self.support[self.centres] == 1)
+        movable = last & leaves[:, None] & ~self.target.pinned[self.centres] & (self.coefficients != 0)
+        return [(int(leaf), int(column)) for leaf, column in np.argwhere(movable)]
+
+    def swapped(self, leaf: int, column: int) -> "Fit":
+        """The same fitted matrix with `leaf` as the centre of `column`, in general with more edges."""
+        old, link = self.centres[column], self.coefficients[leaf, column]
+        others, other_edges = self.coefficients[leaf].copy(), self.edges[leaf].copy()
+        others[column], other_edges[column] = 0, False
+        old_in_new_terms = -others / link
+        old_in_new_terms[column] = 1 / link
+        coefficients, edges = self.coefficients.copy(), self.edges.copy()
+        coefficients[:, column] = 0
+        coefficients += np.outer(self.coefficients[:, column], old_in_new_terms)
+        edges[self.edges[:, column]] |= other_edges
+        coefficients[old], edges[old] = old_in_new_terms, self.edges[leaf]
+        coefficients[leaf] = link * self.coefficients[old] + others
+        edges[leaf] = self.edges[old] | other_edges
+        centres, pivots = self.centres.copy(), self.pivots.copy()
+        centres[column] = leaf
+        pivots[column] *= link
+        return Fit(self.target, centres, edges, coefficients, pivots)
+
+
+@dataclass(frozen=True, eq=False)
+class Additions:
+    """Absent edges; the fall in `squares` from each; and each present edge's deletion cost after each."""
+
+    rows: Indices
+    columns: Indices
+    gains: Array
+    deletion_costs: Array
+
+    def edge(self, index: int) -> tuple[int, int]:
+        return int(self.rows[index]), int(self.columns[index])
