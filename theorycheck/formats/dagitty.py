@@ -2,10 +2,7 @@
 
 import re
 
-import sympy
-
-from theorycheck.algebra.weights import weight_text
-from theorycheck.formats.foreign import edges_with_own_symbol
+from theorycheck.formats.foreign import decimal_text, edges_with_own_symbol
 from theorycheck.models.model import Model
 from theorycheck.models.names import name_text
 
@@ -16,9 +13,10 @@ def dagitty_text(model: Model) -> str:
     for name, kind in model.kinds.items():
         marks = ([] if kind == "observed" else [kind]) + list(model.roles.get(name, ()))
         lines.append(_name(name) + (f" [{','.join(marks)}]" if marks else ""))
+    # dagitty simulates only from decimals.
     own = edges_with_own_symbol(model)
     for edge, weight in model.edges.items():
-        beta = "" if edge in own else f' [beta="{_weight(weight)}"]'
+        beta = "" if edge in own else f' [beta="{decimal_text(weight)}"]'
         lines.append(" -> ".join(map(_name, edge)) + beta)
     return "dag {\n" + "".join(f"{line}\n" for line in lines) + "}\n"
 
@@ -31,11 +29,3 @@ def _name(name: str) -> str:
         if text[0] == '"' or (re.fullmatch(r"[\w.]+", text, re.ASCII) and not is_keyword)
         else f'"{text}"'
     )
-
-
-def _weight(weight: sympy.Expr) -> str:
-    """dagitty simulates only from decimals, so 1/2 is written as 0.5."""
-    if weight.is_Rational and weight.q in (2, 4, 5, 8):
-        whole, thousandths = divmod(abs(weight.p) * 1000 // weight.q, 1000)
-        return f"{'-' if weight.p < 0 else ''}{whole}.{thousandths:03}".rstrip("0")
-    return weight_text(weight)

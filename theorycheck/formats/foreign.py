@@ -5,6 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NoReturn
 
+import sympy
+
+from theorycheck.algebra.weights import weight_text
 from theorycheck.errors import TheoryCheckError, quoted, require_choice
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.model import Model, build_model
@@ -73,3 +76,11 @@ def without_weights(model: Model) -> Model:
     """The same graph with a symbol of its own on each edge."""
     generic = Model(list(model.edges), variables=model.variables)
     return build_model(model.kinds, generic.edges, model.notices, model.roles)
+
+
+def decimal_text(weight: sympy.Expr) -> str:
+    """As `weight_text`, but with 1/2 as 0.5."""
+    if weight.is_Rational and weight.q in (2, 4, 5, 8):
+        whole, thousandths = divmod(abs(weight.p) * 1000 // weight.q, 1000)
+        return f"{'-' if weight.p < 0 else ''}{whole}.{thousandths:03}".rstrip("0")
+    return weight_text(weight)

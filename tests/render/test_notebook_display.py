@@ -1,0 +1,141 @@
+import base64
+import re
+import sys
+from html.parser import HTMLParser
+from itertools import combinations, pairwise
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from IPython.core.formatters import DisplayFormatter
+
+import theorycheck as tc
+from tests.formats.awkward import awkward_models
+from theorycheck.recovery import recover
+from theorycheck.render.derivation import derive
+from theorycheck.render.drawing import draw
+from theorycheck.render.scene import TONES
+
+FIGURE, BOW = tc.example("figure2a"), tc.example("bow")
+OUR_TAGS = {"div", "p", "b", "i", "sub", "sup", "small", "span", "pre", "img"}
+OUR_TAGS |= {"table", "thead", "tbody", "tr", "th", "td"}
+
+
+class Page(HTMLParser):
+    def __init__(self, result):
+        super().__init__()
+        self.tags, self.pieces, self.pictures = [], [], []
+        self.feed(DisplayFormatter().format(result)[0]["text/html"])
+        self.text = "".join(self.pieces)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        if tag == "img":
+            self.pictures.append(
+                ElementTree.fromstring(base64.b64decode(dict(attributes)["src"].split(",")[1]))
+            )
+
+    def handle_data(self, data):
+        self.pieces.append(data)
+
+
+def edge_colours(picture):
+    return [path.get("stroke") for path in picture.iterfind(".//{*}path")]
+
+
+def panels(picture):
+    return len(picture.findall("{*}g"))
+
+
+def test_a_report_leads_with_its_conclusion_and_shows_its_witnesses():
+    page = Page(tc.check(FIGURE))
+    assert page.text.startswith("Not identified")
+    assert [panels(picture) for picture in page.pictures] == [1, 2]
+    # The paper blames the triangle of Z1, Z3 and Z4.
+    marked = [
+        edge
+        for edge, c in zip(FIGURE.edges, edge_colours(page.pictures[0]), strict=True)
+        if c != TONES["plain"]
+    ]
+    assert sorted(marked) == [("Z1", "Z3"), ("Z1", "Z4"), ("Z3", "Z4")]
+
+
+def test_paths_that_cancel_are_in_colour():
+    model = tc.parse("A -> B [beta=2] B -> C [beta=1] A -> C [beta=-2] C -> D")
+    colours = edge_colours(Page(tc.check(model).faithfulness_a).pictures[0])
+    assert colours == [TONES["marked"], TONES["marked"], TONES["second"], TONES["plain"]]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: tc.equivalence_class(BOW),
+        lambda: tc.check(BOW).transpose,
+        lambda: tc.effect(BOW, "X", "Y"),
+        lambda: tc.equivalent(FIGURE, tc.example("figure2b")),
+    ],
+)
+def test_two_models_stand_side_by_side(make):
+    assert [panels(picture) for picture in Page(make()).pictures] == [2]
+
+
+@settings(max_examples=40)
+@given(awkward_models())
+def test_names_stay_text(model):
+    for result in (model, tc.check(model)):
+        page = Page(result)
+        assert set(page.tags) <= OUR_TAGS
+        assert page.tags.count("img") == len(page.pictures) > 0
+        assert not any(re.search(r"[$\\].|.[$\\]", piece) for piece in page.pieces)
+
+
+def test_a_name_cannot_open_a_tag_or_a_formula_in_a_derivation():
+    model = tc.parse('"<img src=x>" -> "$$ [a](b) `c` *d*"')
+    markdown = derive(model, "mixing")._repr_mimebundle_()["text/markdown"]
+    assert not re.search(r"<\w|\]\(|`", markdown)
+    assert markdown.count("$$") == 2 * len(derive(model, "mixing").steps)
+
+
+def test_a_matrix_is_typeset_with_its_labels():
+    bundle = tc.mixing_matrix(BOW)._repr_mimebundle_()
+    assert r"\mathbf{W}^{UR} & N_{H} & N_{X} & N_{Y}" in bundle["text/latex"]
+    assert "Y & c p + q & c & 1" in bundle["text/latex"]
+    assert bundle["text/plain"] == str(tc.mixing_matrix(BOW))
+
+
+def test_large_results_say_what_is_left_out():
+    chain = tc.Model([(*edge, 2) for edge in pairwise(range(300))])
+    assert "260 of 300 variables and 260 of 299 edges are left out" in Page(chain).text
+    assert "characters are left out" in chain._repr_mimebundle_()["text/plain"]
+    small = tc.Model([(*edge, 2) for edge in pairwise(range(30))])
+    assert "first 14 by 14 of 30 by 30" in tc.mixing_matrix(small)._repr_mimebundle_()["text/latex"]
+    dense = tc.mixing_matrix(tc.Model(combinations(range(9), 2)))
+    assert "stands for a long entry" in dense._repr_mimebundle_()["text/latex"]
+    pairs = tc.Model(
+        [(f"A{i}", f"B{i}") for i in range(5)], measured=[f"{x}{i}" for x in "AB" for i in range(5)]
+    )
+    assert "Only the first 6 members" in Page(tc.equivalence_class(pairs)).text
+
+
+def test_the_part_of_a_large_model_that_is_drawn_holds_the_witness():
+    model = tc.Model([*pairwise(range(100)), (99, "B", 1), ("B", "C", 1), (99, "C", -1)])
+    assert TONES["second"] in edge_colours(Page(tc.check(model).faithfulness_a).pictures[0])
+
+
+def test_a_noisy_recovery_shows_its_standard_errors():
+    exact = tc.mixing_matrix(tc.example("instrument").subs(a=1, c=0.8, p=0.7, q=-0.9))
+    noisy = np.array(exact.matrix, dtype=float) + np.random.default_rng(0).normal(0, 0.01, (3, 4))
+    picture = Page(recover(noisy, "ur", names=exact.rows, noise=0.01)).pictures[0]
+    assert "".join(picture.itertext()).count("±") == 4
+
+
+def test_without_the_drawing_extra_display_is_text_with_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pygraphviz", None)
+    for result in (FIGURE, draw(FIGURE)):
+        (text,) = result._repr_mimebundle_().values()
+        assert tc.parse(text) == FIGURE
+        assert "pip install" in text
+    page = Page(tc.check(FIGURE))
+    assert page.text.startswith("Not identified")
+    assert "pip install" in page.text

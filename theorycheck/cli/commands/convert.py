@@ -1,0 +1,44 @@
+"""`theorycheck convert`."""
+
+import argparse
+import os
+
+from theorycheck.cli import common
+from theorycheck.formats.foreign import ORIENTATION_HELP, ORIENTATIONS, without_weights
+from theorycheck.formats.reading import read
+
+
+def register(commands: common.Commands) -> None:
+    summary = "turn a model file, DOT, Tetrad text or an adjacency matrix into dagitty, DOT or JSON"
+    parser = common.add_command(commands, "convert", summary)
+    common.add_model_arguments(parser)
+    parser.add_argument(
+        "--to", choices=("dagitty", "dot", "json"), help="the format; by default that of FILE, or dagitty"
+    )
+    parser.add_argument("-o", "--output", metavar="FILE", help="write here, not to standard output")
+    parser.add_argument("--orientation", choices=ORIENTATIONS, help=f"for a matrix: {ORIENTATION_HELP}")
+    parser.add_argument(
+        "--weights",
+        action=argparse.BooleanOptionalAction,
+        help="take DOT labels and the ones of a 0/1 matrix for weights; or give every edge its own symbol",
+    )
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    from theorycheck.render.export import export, write
+
+    if options.orientation or options.model == "-" or os.path.exists(options.model):
+        kinds = {"measured": options.measured, "latent": options.latent}
+        model = read(options.model, **kinds, orientation=options.orientation, weights=options.weights)
+    else:
+        model = common.open_model(options.model, options)
+        model = without_weights(model) if options.weights is False else model
+    if values := common.symbol_values(options):
+        model = model.subs(values)
+    common.print_notices(model.notices)
+    if options.output in (None, "-"):
+        print(export(model, options.to or "dagitty"), end="")
+    else:
+        write(model, options.output, options.to)
+    return 0

@@ -1,0 +1,1 @@
+"""Pictures, LaTeX and notebook display."""

@@ -1,0 +1,73 @@
+"""Matrices in the LaTeX that pdflatex, MathJax and KaTeX all accept."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import sympy
+
+from theorycheck.models.matrices import LabelledMatrix
+from theorycheck.render.notation import name_latex, noise_latex, text_latex, weight_latex
+
+SHOWN_SIDE = 14
+SHOWN_TERMS = 8
+
+_TITLES = {"W^ME": r"\mathbf{W}^{ME}", "W^UR": r"\mathbf{W}^{UR}", "overall W": r"\mathbf{W}"}
+
+
+def title_latex(title: str) -> str:
+    return _TITLES.get(title) or (
+        rf"\mathbf{{{title}}}" if re.fullmatch("[A-Z]", title) else text_latex(title)
+    )
+
+
+def _stack(cells: Sequence[Sequence[str]], columns: str) -> str:
+    return rf"\begin{{array}}{{{columns}}}" + "\n" + " \\\\\n".join(map(" & ".join, cells)) + "\n\\end{array}"
+
+
+def bracketed(matrix: sympy.Matrix) -> str:
+    """A plain matrix. `array`, unlike `bmatrix`, takes more than ten columns."""
+    if not matrix.rows or not matrix.cols:
+        return r"\left[\;\right]"
+    cells = [[weight_latex(entry) for entry in row] for row in matrix.tolist()]
+    return rf"\left[{_stack(cells, 'c' * matrix.cols)}\right]"
+
+
+def bordered(corner: str, rows: Sequence[str], columns: Sequence[str], cells: Sequence[Sequence[str]]) -> str:
+    """A matrix with labels above and to its left. All arguments are LaTeX."""
+    lines = [" & ".join([label, *row]) for label, row in zip(rows, cells, strict=True)]
+    head = rf"\begin{{array}}{{c|{'c' * len(columns)}}}" + "\n" + " & ".join([corner, *columns])
+    return head + " \\\\ \\hline\n" + " \\\\\n".join(lines) + "\n\\end{array}"
+
+
+def column_latex(matrix: LabelledMatrix) -> Callable[[str], str]:
+    """How to label a column: in a mixing matrix by its noise, otherwise by its variable."""
+    if "W" not in matrix.title:
+        return name_latex
+    errors = {f"error({name})": name for name in matrix.rows if f"error({name})" not in matrix.rows}
+    return lambda name: (
+        rf"\varepsilon_{{{name_latex(errors[name])}}}" if name in errors else noise_latex(name)
+    )
+
+
+def matrix_latex(matrix: LabelledMatrix, *, summary: bool = False) -> str:
+    """The matrix with its labels. A summary is cut to fit a page, and says what it leaves out."""
+    side = SHOWN_SIDE if summary else None
+    rows, columns = matrix.rows[:side], matrix.columns[:side]
+    shortened = False
+    cells: list[list[str]] = []
+    for row in rows:
+        entries = [matrix[row, column] for column in columns]
+        long = [summary and sympy.count_ops(entry) > 4 * SHOWN_TERMS for entry in entries]
+        shortened |= any(long)
+        cells.append([r"\ast" if cut else weight_latex(e) for e, cut in zip(entries, long, strict=True)])
+    labels = list(map(column_latex(matrix), columns))
+    table = bordered(title_latex(matrix.title), list(map(name_latex, rows)), labels, cells)
+    notes = [r"\ast\text{ stands for a long entry.}"] if shortened else []
+    if (len(rows), len(columns)) != (len(matrix.rows), len(matrix.columns)):
+        shape = f"{len(matrix.rows):,} by {len(matrix.columns):,}"
+        notes.append(
+            text_latex(f"This is the first {len(rows)} by {len(columns)} of {shape}; the rest is left out.")
+        )
+    if not notes:
+        return table
+    return _stack([[table], *([note] for note in notes), [text_latex("print() shows every entry.")]], "l")

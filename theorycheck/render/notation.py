@@ -1,0 +1,138 @@
+"""Names and weights as mathematics: in LaTeX, and as runs of text for SVG and HTML."""
+
+import html
+import re
+import unicodedata
+from decimal import Context, Decimal
+from typing import Literal, NamedTuple
+
+import sympy
+
+from theorycheck.formats.foreign import decimal_text
+
+_GREEK_NAMES = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon "
+    "phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
+)
+_GREEK = dict(zip(_GREEK_NAMES.split(), "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", strict=True))
+# Inside \text, LaTeX, MathJax and KaTeX disagree on escapes, so signs are set in math mode.
+_SIGNS = (
+    {sign: rf"\{sign}" for sign in "_%#&${}"}
+    | {sign: f"{{{sign}}}" for sign in "<>|*[]"}
+    | {letter: rf"{{\{name}}}" for name, letter in _GREEK.items()}
+    | {"\\": r"{\backslash}", "^": r"\hat{\ }", "~": r"{\sim}", "`": r"\grave{\ }", '"': r'\texttt{"}'}
+    | {"'": r"\text{'}", "-": r"\text{-}", "−": "{-}", "→": r"{\to}", "≈": r"{\approx}", "…": r"{\ldots}"}
+    | {"≤": r"{\le}", "≥": r"{\ge}", "φ": r"{\varphi}", "±": r"{\pm}"}
+)
+_SIGN = re.compile(f"([{re.escape(''.join(_SIGNS))}])")
+_INDEXED = re.compile(r"([A-Za-z])([0-9]*)")
+_WEIGHT_TOKEN = re.compile(r"\*\*(\d+|\(-\d+\))|([\d.]+)|(\w+)|(.)")
+_LONGEST_EXACT_NUMBER = 9
+
+
+class Run(NamedTuple):
+    """A stretch of text in one style."""
+
+    text: str
+    italic: bool = False
+    level: Literal[-1, 0, 1] = 0
+
+
+Runs = tuple[Run, ...]
+
+
+def text_latex(text: str) -> str:
+    """Any text as upright math that shows it literally."""
+    pieces = _SIGN.split(unicodedata.normalize("NFC", re.sub(r"\s", " ", text)))
+    return "".join(_SIGNS.get(piece) or rf"\text{{{piece}}}" for piece in pieces if piece)
+
+
+def prose_latex(text: str) -> str:
+    """Any text as LaTeX for running text."""
+    return _SIGN.sub(lambda sign: sign[0] if sign[0] in "-'" else f"${_SIGNS[sign[0]]}$", text)
+
+
+def name_latex(name: str) -> str:
+    """A variable: a letter and its digits as Z₁, anything else as it is written."""
+    if match := _INDEXED.fullmatch(name):
+        return f"{match[1]}_{{{match[2]}}}" if match[2] else name
+    return text_latex(name)
+
+
+def noise_latex(name: str) -> str:
+    return f"N_{{{name_latex(name)}}}"
+
+
+def _symbol_parts(name: str) -> tuple[str, list[str]]:
+    stem, *indices = name.split("_")
+    return (_GREEK.get(stem, stem), indices) if stem and all(indices) else (name, [])
+
+
+def _symbol_latex(name: str) -> str:
+    stem, indices = _symbol_parts(name)
+    if stem.isascii() and stem.isalnum():
+        base = stem if len(stem) == 1 else rf"\mathit{{{stem}}}"
+    else:
+        base = text_latex(stem)
+    subscript = ",".join(
+        index if index.isascii() and index.isdigit() else name_latex(index) for index in indices
+    )
+    return f"{base}_{{{subscript}}}" if indices else base
+
+
+def weight_latex(weight: sympy.Expr) -> str:
+    """An exact expression."""
+    if weight.is_Rational and "." in (text := decimal_text(weight)):
+        return text
+    names = {symbol: _symbol_latex(symbol.name) for symbol in weight.free_symbols}
+    times = None if _are_letters(weight) else "dot"
+    return str(sympy.latex(weight, symbol_names=names, order="lex", mul_symbol=times))
+
+
+def _are_letters(weight: sympy.Expr) -> bool:
+    """Whether products can be written with no sign."""
+    return all(len(_symbol_parts(symbol.name)[0]) == 1 for symbol in weight.free_symbols)
+
+
+def rounded(weight: sympy.Expr) -> str | None:
+    """Three digits of a number that is too long for a picture."""
+    if not weight.is_Rational or len(decimal_text(weight)) <= _LONGEST_EXACT_NUMBER:
+        return None
+    return f"≈{Context(prec=3).divide(Decimal(weight.p), Decimal(weight.q)):g}".replace("-", "−")
+
+
+def name_runs(name: str) -> Runs:
+    if match := _INDEXED.fullmatch(name):
+        return (Run(match[1], True), Run(match[2], level=-1)) if match[2] else (Run(name, True),)
+    return (Run(name),)
+
+
+def weight_runs(weight: sympy.Expr) -> Runs:
+    """An exact expression on one line."""
+    tight = _are_letters(weight)
+    runs = []
+    for power, number, word, sign in _WEIGHT_TOKEN.findall(decimal_text(weight)):
+        if word:
+            stem, indices = _symbol_parts(word)
+            runs += [Run(stem, True), Run(",".join(indices), level=-1)]
+        else:
+            shown = power.strip("()") or number or sign.replace("*", "" if tight else "·")
+            runs.append(Run(shown.replace("-", "−"), level=1 if power else 0))
+    return tuple(run for run in runs if run.text)
+
+
+def plain_text(runs: Runs) -> str:
+    return "".join(run.text for run in runs)
+
+
+def escaped(text: str) -> str:
+    """Any text as HTML. Dollars and backslashes stand alone, so that MathJax finds no formula."""
+    return re.sub(r"[$\\]", lambda sign: f"<span>{sign[0]}</span>", html.escape(text))
+
+
+def runs_html(runs: Runs) -> str:
+    tags = [{-1: "sub", 1: "sup"}.get(run.level, "i" if run.italic else "") for run in runs]
+    return "".join(
+        f"<{tag}>{escaped(run.text)}</{tag}>" if tag else escaped(run.text)
+        for run, tag in zip(runs, tags, strict=True)
+    )
