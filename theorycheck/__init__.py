@@ -1,5 +1,8 @@
 """Exact checks of identifiability in linear causal models (Yang et al., NeurIPS 2022)."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from theorycheck.errors import LimitError, TheoryCheckError
 from theorycheck.formats.examples import example
 from theorycheck.formats.language import parse
@@ -14,17 +17,19 @@ from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.model import Model
 from theorycheck.models.roots import rewire_latents
 from theorycheck.verdict import Verdict
-from theorycheck.verification.recheck import verify
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "ClaimError",
     "LimitError",
     "Model",
     "Report",
     "TheoryCheckError",
     "Verdict",
+    "audit",
     "canonical_form",
+    "census",
     "check",
     "dual",
     "duals",
@@ -32,11 +37,62 @@ __all__ = [
     "equivalence_class",
     "equivalent",
     "example",
+    "exceptions",
+    "find_counterexample",
     "mixing_matrix",
+    "noise_scales",
     "parse",
     "paths",
+    "perturbed_matrix",
+    "random_model",
     "read",
+    "recover",
     "rewire_latents",
+    "sample",
+    "score",
+    "structures",
     "total_effect",
+    "twin",
     "verify",
 ]
+
+# These are imported on first use, so that checking a graph loads no numeric or drawing code.
+_LAZY = {
+    "ClaimError": "search.claims",
+    "audit": "search.auditing",
+    "census": "search.counting",
+    "exceptions": "search.tuning",
+    "find_counterexample": "search.counterexamples",
+    "noise_scales": "search.twins",
+    "perturbed_matrix": "estimate.simulate",
+    "random_model": "estimate.simulate",
+    "recover": "recovery",
+    "sample": "estimate.simulate",
+    "score": "estimate.score",
+    "structures": "search.catalogue",
+    "twin": "search.twins",
+    "verify": "verification.recheck",
+}
+
+if TYPE_CHECKING:
+    from theorycheck.estimate.score import score
+    from theorycheck.estimate.simulate import perturbed_matrix, random_model, sample
+    from theorycheck.recovery import recover
+    from theorycheck.search.auditing import audit
+    from theorycheck.search.catalogue import structures
+    from theorycheck.search.claims import ClaimError
+    from theorycheck.search.counterexamples import find_counterexample
+    from theorycheck.search.counting import census
+    from theorycheck.search.tuning import exceptions
+    from theorycheck.search.twins import noise_scales, twin
+    from theorycheck.verification.recheck import verify
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -107,7 +107,8 @@ class Field:
                     position, _, exponent = factor[1:].partition("^")
                     symbol = self.symbols[int(position)]
                     factors.append(symbol ** int(exponent) if exponent else symbol)
-            terms.append(sympy.Mul(*factors))
+            # A number and distinct symbols in order of name are already as SymPy would arrange them.
+            terms.append(sympy.Mul(*factors, evaluate="^" in monomial))
         return terms
 
     @staticmethod

@@ -15,10 +15,9 @@ from theorycheck.errors import LimitError
 from theorycheck.identify import swaps
 from theorycheck.identify.assumptions import SEPARABILITY, Assumptions
 from theorycheck.identify.classes import GROUPINGS
-from theorycheck.identify.separability import merge_inseparable
+from theorycheck.identify.separability import invisible_latents, without_latents
 from theorycheck.identify.swaps import Choice
 from theorycheck.identify.variation import Variation
-from theorycheck.models.model import scope_of
 from theorycheck.models.names import edge_text, name_text
 from theorycheck.verdict import Verdict, make_witness
 
@@ -40,11 +39,12 @@ class Question(NamedTuple):
 
 
 class Finding(NamedTuple):
-    """A verdict whose second model is not built yet: a choice of centres, or a latent to rescale."""
+    """A verdict whose second model is not built yet: a choice of centres, or a latent to change."""
 
     verdict: Verdict
     choice: Choice | None = None
     rescaled: str | None = None
+    dropped: str | None = None
 
 
 @dataclass(frozen=True)
@@ -80,10 +80,10 @@ class Effect(Displayed):
 class Answers:
     """Answers questions about one model of either family."""
 
-    def __init__(self, assumptions: Assumptions) -> None:
+    def __init__(self, assumptions: Assumptions, scope: str) -> None:
         self.assumptions = assumptions
         self.model = assumptions.model
-        self.scope = scope_of(self.model)
+        self.scope = scope
         self._effects: dict[tuple[str, ...], dict[sympy.Expr, Choice]] = {}
 
     @cached_property
@@ -91,8 +91,13 @@ class Answers:
         return {name: Variation(self.assumptions.view, name, self.assumptions.steps) for name in GROUPINGS}
 
     @cached_property
+    def _invisible(self) -> dict[str, bool]:
+        return invisible_latents(self.model) if self.assumptions.separability.status == "fails" else {}
+
+    @cached_property
     def _merged(self) -> Answers:
-        return Answers(Assumptions(merge_inseparable(self.model), self.assumptions.steps))
+        dropped = {latent for latent, must_go in self._invisible.items() if must_go}
+        return Answers(Assumptions(without_latents(self.model, dropped), self.assumptions.steps), self.scope)
 
     def effect_values(self, grouping: str, cause: str, outcome: str) -> dict[sympy.Expr, Choice]:
         if (grouping, cause, outcome) not in self._effects:
@@ -143,25 +148,31 @@ class Answers:
             basis = "faithfulness (a) alone" if level == "aog" else "faithfulness (a) and (b)"
             needed = tuple(self.assumptions.needed_for(level))
             return Finding(Verdict("holds", f"{subject} is identified under {basis}", self.scope, needed))
-        if (merged := self._yes_after_merging(question, grouping)) is not None:
+        if (merged := self._after_merging(question, grouping)) is not None:
             return merged
         failed = any(verdict.status == "fails" for verdict in self.assumptions.needed_for(level).values())
         if failed and isinstance(widest, dict):
             return self._no(subject, widest, "aog", f", which Theorem 3 cannot exclude because {unmet}")
         return self._undecided(f"{subject} is the same across the {level.upper()} class, but {unmet}")
 
-    def _yes_after_merging(self, question: Question, grouping: str) -> Finding | None:
-        """Data cannot show an inseparable latent, so ask about the observed variables without it."""
-        among_observed = question.variables and all(
-            self.model.kinds[n] != "latent" for n in question.variables
-        )
-        if not among_observed or self.assumptions.separability.status != "fails":
+    def _after_merging(self, question: Question, grouping: str) -> Finding | None:
+        """Data cannot show an inseparable latent: what involves one is lost; ask the rest without it."""
+        if not self._invisible:
             return None
+        involved = [name for name in question.variables or self._invisible if name in self._invisible]
+        if involved and (question.about == "effect" or len(self.model.kinds) == 1):
+            return None
+        if involved:
+            reason = (
+                f"{question.subject()} is not identified: the latent {name_text(involved[0])} is "
+                "inseparable, so the model without it gives the same data"
+            )
+            return Finding(Verdict("fails", reason, self.scope), dropped=involved[0])
         verdict = self._merged.find(question, grouping).verdict
         if verdict.status != "holds":
             return None
         assumptions = tuple(_MERGED if name == SEPARABILITY else name for name in verdict.assumptions)
-        return Finding(replace(verdict, scope=self.scope, assumptions=assumptions))
+        return Finding(replace(verdict, assumptions=assumptions))
 
     def _undecided(self, reason: str) -> Finding:
         return Finding(Verdict("undecided", reason, self.scope))
@@ -182,6 +193,10 @@ class Answers:
     def with_witness(self, question: Question, finding: Finding) -> Verdict:
         """The finding's verdict, with the second model when the answer is no."""
         details: dict[str, Any] = {"differs": question.about, "variables": list(question.variables)}
+        if finding.dropped is not None:
+            text = str(without_latents(self.model, {finding.dropped}))
+            witness = make_witness("merger", self.model, **details, latent=finding.dropped, other=text)
+            return replace(finding.verdict, witness=witness)
         try:
             if finding.choice is not None:
                 view = self.assumptions.view

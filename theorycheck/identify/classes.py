@@ -68,7 +68,7 @@ class EquivalenceClass(Displayed):
                 raise TheoryCheckError(f"{both} are in one group, which has only one centre")
             if vertex != centre and centre not in self._options:
                 raise TheoryCheckError(
-                    f"{name_text(name)} cannot be a centre: the present one, {name_text(view.names[centre])}, "
+                    f"{name_text(name)} cannot be a centre: {name_text(view.names[centre])} "
                     "is observed exactly, and would become a u-leaf with no noise"
                 )
         return swaps.member(view, {centre: pick for centre, pick in picks.items() if pick != centre})

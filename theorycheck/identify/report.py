@@ -26,7 +26,7 @@ _EDGES_WITH_WITNESSES = 100
 class Report(Displayed):
     """The verdicts on one model. Each is worked out when it is first asked for.
 
-    `model` is the model as checked, with its latents rewired to roots.
+    `model` is the model as checked, with its latents as roots; `rewired` says whether that changed it.
     """
 
     def __init__(self, model: Model, budget: int) -> None:
@@ -34,9 +34,10 @@ class Report(Displayed):
         self.model = rewire_latents(model)
         self.family = self.model.family
         self.notices = self.model.notices
-        self.scope = scope_of(self.model)
+        self.rewired = self.model is not model
+        self.scope = scope_of(self.model) + ", with latents rewired to roots" * self.rewired
         self._assumptions = Assumptions(self.model, budget)
-        self._answers = Answers(self._assumptions)
+        self._answers = Answers(self._assumptions, self.scope)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Report, (self._given, self._assumptions.steps)

@@ -84,11 +84,23 @@ def separability(model: Model) -> Verdict:
     return Verdict("fails", reason, scope, assumptions, witness)
 
 
-def merge_inseparable(model: Model) -> Model:
-    """The model without its inseparable latents, whose noises join those of their columns' twins.
+def invisible_latents(model: Model) -> dict[str, bool]:
+    """The latents that data cannot show, each with whether a separable model must do without it.
 
-    It has the same distributions, and the same edges and effects among the observed variables.
+    Of several latents with proportional columns any one can go, and the first is the one kept.
     """
-    dropped = {found.latent for found in _inseparable_latents(model)}
+    invisible = {}
+    for latent, other, _ in _inseparable_latents(model):
+        invisible[latent] = True
+        if other is not None and model.kinds.get(other) == "latent":
+            invisible[other] = False
+    return invisible
+
+
+def without_latents(model: Model, dropped: set[str]) -> Model:
+    """The model without some invisible latents, whose noises join those of proportional columns.
+
+    It has the same distributions, and the same edges and effects among the other variables.
+    """
     kinds = {name: kind for name, kind in model.kinds.items() if name not in dropped}
     return build_model(kinds, {edge: w for edge, w in model.edges.items() if edge[0] not in dropped})

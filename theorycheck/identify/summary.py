@@ -40,9 +40,14 @@ def conclusion(report: Report) -> str:
     model, structure = report.model_identified, report.structure_identified
     if model.status == "holds":
         latents = "latent" in report.model.kinds.values()
-        return f"IDENTIFIED: {model.reason}{', up to the names and scales of its latents' * latents}."
+        text = f"IDENTIFIED: {model.reason}{', up to the names and scales of its latents' * latents}."
+        return (
+            text + " That is the rewired model: the parents of a latent are not identified." * report.rewired
+        )
     if model.status == "undecided":
         return f"UNDECIDED: {model.reason}."
+    if model.witness is not None and model.witness["kind"] == "merger":
+        return f"NOT IDENTIFIED: {model.reason.split(': ', 1)[1]}."
     text = "NOT IDENTIFIED: another model has the same mixing matrix."
     if structure.status == "holds":
         return f"{text} Only weights differ: {structure.reason}."
@@ -122,13 +127,17 @@ def _group_rows(report: Report) -> list[str]:
     return [
         _row("AOG", str(report.aog)),
         _row("DOG", str(report.dog)),
-        _row(f"Condition {number}", met + (f"; not by {listed(violating, 4)}" if violating else "")),
+        _row(
+            f"Condition {number}",
+            (met if conditions else f"no edges {edges}")
+            + (f"; not by {listed(violating, 4)}" if violating else ""),
+        ),
     ]
 
 
 def _twin_rows(report: Report) -> list[str]:
     witness = report.model_identified.witness
-    if witness is None:
+    if witness is None or witness["kind"] != "twin":
         return []
     before, after = (dict.fromkeys(witness[key].split("\n")) for key in ("model", "other"))
     changes = []

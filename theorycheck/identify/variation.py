@@ -75,6 +75,10 @@ class Variation:
             return {parent: self.options[parent][0]}
         if presence and view.is_reversed and self.centres.get(child) == parent:
             return None
+        if presence and view.is_generic:
+            # Nothing cancels, so an edge is lost only by an old centre whose successor lacks the parent.
+            successors = [] if view.is_reversed else self.options.get(child, [])
+            return next(({child: leaf} for leaf in successors if parent not in view.weights[leaf]), None)
         budget = self._edge_budget
         for choice in self._edge_choices(parent, child, presence):
             budget.spend(_STEPS_PER_MEMBER)
@@ -92,10 +96,7 @@ class Variation:
         """
         own = self.centres.get(child, child)
         own_leaves = self.options.get(own, [])
-        own_choices: list[Choice] = [{own: leaf} for leaf in own_leaves]
-        yield from own_choices
-        if presence and self.view.is_generic:
-            return  # Each chain brings a symbol of its own, so none can cancel the rest.
+        yield from ({own: leaf} for leaf in own_leaves)
         routes = self._routes_to(parent)
         equations = [child, own, *own_leaves] if own_leaves else [child]
         starts = sorted({v for vertex in equations for v in self.view.weights[vertex] if v in routes} - {own})
@@ -103,7 +104,8 @@ class Variation:
             chain: Choice = {}
             while start != parent:
                 chain[start], start = routes[start]
-            yield from (chain | choice for choice in ({}, *own_choices))
+            yield chain
+            yield from (chain | {own: leaf} for leaf in own_leaves)
         if presence and starts:
             involved = {own: own_leaves}
             for centre in starts:
@@ -134,7 +136,8 @@ class Variation:
         view, model = self.view, self.view.model
         vertex = view.vertex[cause]
         centre = self.centres.get(vertex, vertex)
-        leaves = self.options.get(centre, []) if cause != outcome else []
+        is_fixed = cause == outcome or model.kinds[outcome] == "latent"
+        leaves = [] if is_fixed else self.options.get(centre, [])
         if not leaves:
             sources = [vertex]
         elif view.is_reversed:

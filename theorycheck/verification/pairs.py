@@ -132,3 +132,18 @@ def twin(witness: Witness, point: Point) -> None:
         expect(pair in first.weights, "the model has no such edge")
         values = [m.weights.get(pair) if about == "weight" else pair in m.weights for m in (first, second)]
     expect(values[0] != values[1], f"the {about} is the same in both models")
+
+
+def merger(witness: Witness, point: Point) -> None:
+    first, second = _both(witness, point)
+    latent, pair = witness["latent"], tuple(witness["variables"])
+    expect(latent in first.latents, "what is dropped is no latent")
+    kinds = {name: kind for name, kind in first.kinds.items() if name != latent}
+    weights = {edge: weight for edge, weight in first.weights.items() if edge[0] != latent}
+    expect((second.kinds, second.weights) == (kinds, weights), "the other model is not this one without it")
+    directions = [{_direction(c) for c in model.columns.values() if c} for model in (first, second)]
+    expect(directions[0] == directions[1], "the latent has a column of its own")
+    if witness["differs"] == "edge":
+        expect(pair in first.weights and pair not in second.weights, "the edge is not one that is lost")
+    else:
+        expect(witness["differs"] in ("model", "structure") and not pair, "what differs is unknown")

@@ -9,18 +9,21 @@ from typing import Any
 from theorycheck.errors import LimitError, TheoryCheckError, printable, quoted
 from theorycheck.files import read_text
 from theorycheck.verdict import WITNESS_FORMAT, Verdict, Witness
-from theorycheck.verification import assumptions, pairs
+from theorycheck.verification import assumptions, pairs, refutations
 from theorycheck.verification.arithmetic import Point, Rejected, expect
 
 # Each kind's check, and the status of the verdict that it can stand behind.
-CHECKS: dict[str, tuple[Callable[[Witness, Point], None], str | None]] = {
+CHECKS: dict[str, tuple[Callable[[Witness, Point], None], str]] = {
     "transpose": (assumptions.transpose, "holds"),
     "inseparable": (assumptions.inseparable, "fails"),
     "cancellation": (assumptions.cancellation, "fails"),
     "replication": (assumptions.replication, "fails"),
     "equivalence": (pairs.equivalence, "holds"),
     "difference": (pairs.difference, "fails"),
-    "twin": (pairs.twin, None),
+    "twin": (pairs.twin, "fails"),
+    "merger": (pairs.merger, "fails"),
+    "refutation": (refutations.refutation, "fails"),
+    "counterexample": (refutations.counterexample, "fails"),
 }
 _JSON_BYTES = 100_000_000
 
@@ -61,7 +64,7 @@ def _recheck(witness: Witness, status: Any) -> bool:
     try:
         expect(witness["kind"] in CHECKS, f"the kind {quoted(witness['kind'])} is unknown")
         check, supported = CHECKS[witness["kind"]]
-        expect(None in (status, supported) or status == supported, f"it cannot show that a claim {status}")
+        expect(status in (None, supported), f"it cannot show that a claim {status}")
         # The points depend on the whole witness, so that one cannot be fitted to them.
         seed = hashlib.sha256(json.dumps(witness, sort_keys=True).encode()).hexdigest()
         point = Point(f"{seed} first")
