@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from functools import cache
+from itertools import takewhile
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -19,6 +20,7 @@ Result = TypeVar("Result")
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 60
 _QUEUED_PER_THREAD = 4
+_SETTLE_SECONDS = 0.1
 
 
 def worker_count(workers: int | None) -> int:
@@ -99,13 +101,18 @@ def _on_cores(
     from joblib import Parallel, delayed
 
     _require_sendable(function)
-    pool = Parallel(n_jobs=processes, return_as="generator", pre_dispatch="4*n_jobs")
-    results = pool(delayed(_run_for)(os.getpid(), function, job) for job in jobs)
+    stopping = threading.Event()
+    feed = takewhile(lambda _: not stopping.is_set(), jobs)
+    pool = Parallel(n_jobs=processes, return_as="generator")
+    results = pool(delayed(_run_for)(os.getpid(), function, job) for job in feed)
     try:
         # `yield from` would close the results before the warning is silenced.
         for result in results:  # noqa: UP028
             yield result
     finally:
+        # joblib's manager thread prints a traceback if it is cancelled while it queues a job.
+        stopping.set()
+        time.sleep(_SETTLE_SECONDS)
         with warnings.catch_warnings():
             # Stopping early is what a search does when it has found something.
             warnings.filterwarnings("ignore", message=r"\d+ tasks", category=UserWarning)

@@ -22,7 +22,10 @@ def _digest(content: dict[str, Any]) -> str:
 
 
 class Checkpoint:
-    """Running totals over the first `done` shards of a job; without a path they are only kept in memory."""
+    """Totals over the first `done` shards of a job, and the first thing `found` under each heading.
+
+    Without a path they are only kept in memory.
+    """
 
     def __init__(
         self, path: str | os.PathLike[str] | None, job: dict[str, Any], shards: int, counters: int
@@ -33,6 +36,7 @@ class Checkpoint:
         self.job = {**job, "shards": shards}
         self.done = 0
         self.totals = [0] * counters
+        self.found: dict[str, Any] = {}
         self._saved_at = time.monotonic()
         if path is not None and os.path.exists(path):
             self._load(path)
@@ -66,12 +70,13 @@ class Checkpoint:
                     f"the checkpoint {place} is from another job: its {printable(key)} is {quoted(theirs)}, "
                     f"not {quoted(self.job.get(key))}"
                 )
-        self.done, self.totals = content["done"], content["totals"]
+        self.done, self.totals, self.found = content["done"], content["totals"], content["found"]
 
-    def add(self, counts: list[int]) -> None:
+    def add(self, counts: list[int], found: dict[str, Any] | None = None) -> None:
         """Count the next shard."""
-        # One statement, so that an interrupt cannot come between the two.
-        self.done, self.totals = self.done + 1, [a + b for a, b in zip(self.totals, counts, strict=True)]
+        totals = [before + count for before, count in zip(self.totals, counts, strict=True)]
+        # One statement, so that an interrupt cannot leave a shard half counted.
+        self.done, self.totals, self.found = self.done + 1, totals, (found or {}) | self.found
         if time.monotonic() - self._saved_at >= SAVE_SECONDS or self.done == 1:
             self.save()
 
@@ -84,6 +89,7 @@ class Checkpoint:
             "job": self.job,
             "done": self.done,
             "totals": self.totals,
+            "found": self.found,
         }
         write_atomically(self.path, json.dumps({**content, "sha256": _digest(content)}, indent=1) + "\n")
         self._saved_at = time.monotonic()

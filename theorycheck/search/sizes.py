@@ -4,13 +4,18 @@ from math import comb, floor, log10
 from numbers import Integral
 
 from theorycheck.errors import LimitError, TheoryCheckError, quoted, require_choice
+from theorycheck.limits import enforce
 
 FAMILIES = ("me", "me-all", "ur")
 
 CENSUS_VARIABLES = 9
+AUDIT_VARIABLES = 7
 LISTED_VARIABLES = 12
 CLAIM_STRUCTURES = 10**8
+CLUSTER_STRUCTURES = 10**10
 SAMPLED_VARIABLES = 100
+STRATEGY_VARIABLES = 30
+SECONDS_PER_MODEL = 5e-5
 
 _UNITS = (("years", 31_557_600), ("days", 86_400), ("hours", 3_600), ("minutes", 60), ("seconds", 1))
 
@@ -24,6 +29,11 @@ def whole_number(value: object, role: str, least: int = 1) -> int:
 
 def require_family(family: object) -> None:
     require_choice(family, FAMILIES, "family")
+
+
+def require_sampled(size: int, samples: int) -> None:
+    enforce(size, SAMPLED_VARIABLES, "variables for a random search")
+    enforce(samples, CLUSTER_STRUCTURES, "samples")
 
 
 def log_count(size: int, family: str) -> float:

@@ -1,0 +1,52 @@
+import socket
+
+import pytest
+
+from theorycheck import parallel
+from theorycheck.errors import TheoryCheckError
+from theorycheck.search.claims import ClaimError
+from theorycheck.search.counterexamples import find_counterexample
+from theorycheck.search.counting import census
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def address():
+    with distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    ) as cluster:
+        yield cluster.scheduler_address
+
+
+def test_a_census_is_the_same_on_a_cluster(address):
+    assert census(6, "me", scheduler=address) == census(6, "me")
+
+
+def test_a_search_is_the_same_on_a_cluster(address):
+    def sparse(model):
+        return len(model.edges) < 4
+
+    assert find_counterexample(sparse, "ur", max_nodes=5, scheduler=address) == find_counterexample(
+        sparse, "ur", max_nodes=5
+    )
+
+
+def test_an_exception_comes_back_with_its_model(address):
+    with pytest.raises(ClaimError, match="ZeroDivisionError") as caught:
+        find_counterexample(
+            lambda model: 1 / (len(model.edges) - 2) != 0, "me", max_nodes=3, scheduler=address
+        )
+    assert len(caught.value.model.edges) == 2
+
+
+def test_a_scheduler_that_does_not_answer_is_reported(monkeypatch):
+    monkeypatch.setattr(parallel, "CONNECT_SECONDS", 0.3)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with pytest.raises(TheoryCheckError, match="cannot reach the Dask scheduler"):
+            census(4, "me", scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}")

@@ -1,0 +1,36 @@
+"""`theorycheck audit`."""
+
+import argparse
+
+from theorycheck.cli import common, searching
+
+
+def register(commands: common.Commands) -> None:
+    parser = common.add_command(
+        commands, "audit", "check the paper's results on every small structure; exit with 1 if one is refuted"
+    )
+    parser.add_argument(
+        "--max-nodes",
+        type=common.whole_number,
+        default=4,
+        metavar="N",
+        help="the most variables (default: 4)",
+    )
+    parser.add_argument(
+        "--without",
+        type=common.name_list,
+        action="extend",
+        default=[],
+        metavar="PARTS",
+        help="do not assume these parts of faithfulness: a, b1, b2, or b for both",
+    )
+    searching.add_run_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    from theorycheck.search.auditing import audit
+
+    result = audit(options.max_nodes, without=options.without, **searching.run_options(options))
+    searching.print_result(result, options)
+    return int(any(claim.refuted for claim in result))

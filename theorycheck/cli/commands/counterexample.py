@@ -1,0 +1,58 @@
+"""`theorycheck counterexample`."""
+
+import argparse
+
+from theorycheck.cli import common, searching
+
+_WORTH_WORKERS = 6
+
+
+def register(commands: common.Commands) -> None:
+    parser = common.add_command(
+        commands,
+        "counterexample",
+        "test a claim on every small structure; exit with 1 if it is refuted or nothing was tested",
+    )
+    number = common.whole_number
+    parser.add_argument("claim", metavar="FILE.py:FUNCTION", help="a function of a model; the file is run")
+    searching.add_family_option(parser)
+    parser.add_argument("--max-nodes", type=number, required=True, metavar="N", help="the most variables")
+    parser.add_argument("--min-nodes", type=number, default=1, metavar="N", help="the fewest variables")
+    parser.add_argument("--premise", metavar="FILE.py:FUNCTION", help="test only the models that meet this")
+    parser.add_argument(
+        "--weights",
+        choices=("generic", "exceptions"),
+        default="generic",
+        help="exceptions also tries exact weights at which faithfulness fails",
+    )
+    parser.add_argument("--latents", type=number, metavar="N", help="only SEM-URs with this many latents")
+    for name in ("connected", "separable"):
+        parser.add_argument(
+            f"--{name}",
+            action=argparse.BooleanOptionalAction,
+            help=f"only structures that are, or are not, {name}",
+        )
+    parser.add_argument(
+        "--samples", type=number, metavar="N", help="draw this many random structures instead"
+    )
+    parser.add_argument("--seed", type=number, default=0, metavar="N", help="for --samples (default: 0)")
+    searching.add_run_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    from theorycheck.search.claims import FileClaim
+    from theorycheck.search.counterexamples import find_counterexample
+
+    if options.workers is None and options.max_nodes < _WORTH_WORKERS:
+        options.workers = 1
+    passed = ("max_nodes", "min_nodes", "weights", "latents", "connected", "separable", "samples", "seed")
+    result = find_counterexample(
+        FileClaim(options.claim),
+        options.family,
+        premise=None if options.premise is None else FileClaim(options.premise),
+        **{name: getattr(options, name) for name in passed},
+        **searching.run_options(options),
+    )
+    searching.print_result(result, options)
+    return int(result.status == "fails" or not result.met_premise)

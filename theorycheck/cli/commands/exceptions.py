@@ -1,0 +1,62 @@
+"""`theorycheck exceptions`."""
+
+import argparse
+
+from theorycheck import limits
+from theorycheck.cli import common, searching
+from theorycheck.errors import TheoryCheckError
+
+
+def register(commands: common.Commands) -> None:
+    parser = common.add_command(
+        commands, "exceptions", "list the conditions on the weights under which faithfulness fails"
+    )
+    common.add_model_arguments(parser)
+    common.add_json_flag(parser)
+    number = common.whole_number
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--on", type=number, metavar="K", help="print the model at weights on exception K")
+    choice.add_argument(
+        "--violate",
+        type=common.name_list,
+        metavar="PARTS",
+        help="print the model at weights that violate one of these: a, b1, b2, or b for both",
+    )
+    parser.add_argument(
+        "--satisfy", type=common.name_list, default=[], metavar="PARTS", help="and that satisfy all of these"
+    )
+    parser.add_argument("--seed", type=number, default=0, metavar="N", help="another seed, other weights")
+    parser.add_argument(
+        "--budget",
+        type=number,
+        default=limits.SEARCH_BUDGET,
+        metavar="STEPS",
+        help="the most steps of search",
+    )
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    from theorycheck.search.tuning import exceptions
+
+    if options.satisfy and options.violate is None:
+        raise TheoryCheckError("--satisfy needs --violate")
+    model = common.load_model(options)
+    found = exceptions(model, budget=options.budget)
+    common.print_notices(found.notices)
+    if options.violate is not None:
+        tuned = found.model_violating(options.violate, satisfying=options.satisfy, seed=options.seed)
+    elif options.on is None:
+        searching.print_result(found, options)
+        return 0
+    elif 1 <= options.on <= len(found):
+        tuned = found.model_on(found[options.on - 1], seed=options.seed)
+    else:
+        raise TheoryCheckError(
+            f"there is no exception {options.on}: the model has {len(found)}, counted from 1"
+        )
+    if options.json:
+        common.print_json({"format": 1, "model": str(tuned)})
+    else:
+        print(tuned)
+    return 0

@@ -1,0 +1,27 @@
+"""`theorycheck twin`."""
+
+import argparse
+
+from theorycheck.cli import common, searching
+from theorycheck.models.roots import rewire_latents
+
+
+def register(commands: common.Commands) -> None:
+    parser = common.add_command(commands, "twin", "print a different model with the same mixing matrix")
+    common.add_model_arguments(parser)
+    common.add_json_flag(parser)
+    parser.add_argument(
+        "--level",
+        choices=("dog", "aog", "mixing"),
+        help="how far to look (default: as far as the model's own faithfulness leaves open)",
+    )
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    from theorycheck.search.twins import twin
+
+    model = rewire_latents(common.load_model(options))
+    common.print_notices(model.notices)
+    searching.print_result(twin(model, options.level), options)
+    return 0

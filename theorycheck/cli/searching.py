@@ -1,0 +1,48 @@
+"""Arguments that the long-running searches share."""
+
+import argparse
+import sys
+from typing import Any
+
+from theorycheck.cli import common
+
+
+def add_family_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--family",
+        choices=("me", "me-all", "ur"),
+        required=True,
+        help="SEM-MEs with any kinds, SEM-MEs with every variable measured, or SEM-URs",
+    )
+
+
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    """--workers, --scheduler, --checkpoint, --progress and --json; `run_options` reads the first four."""
+    parser.add_argument(
+        "--workers",
+        type=common.whole_number,
+        metavar="N",
+        help="processes (default: every core for a long job)",
+    )
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
+    parser.add_argument("--checkpoint", metavar="FILE", help="keep progress in this file, and resume from it")
+    parser.add_argument(
+        "--progress",
+        action=argparse.BooleanOptionalAction,
+        help="show a bar on standard error (default: if that is a terminal)",
+    )
+    common.add_json_flag(parser)
+
+
+def run_options(options: argparse.Namespace) -> dict[str, Any]:
+    progress = sys.stderr.isatty() if options.progress is None else options.progress
+    return {name: getattr(options, name) for name in ("workers", "scheduler", "checkpoint")} | {
+        "progress": progress
+    }
+
+
+def print_result(result: Any, options: argparse.Namespace) -> None:
+    if options.json:
+        common.print_json(result.to_dict())
+    else:
+        print(result)

@@ -1,0 +1,140 @@
+"""A user's claim: loading it from a file, telling it from another, and reading its answer."""
+
+import hashlib
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
+from functools import cache, partial
+from pathlib import Path
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import sympy
+
+from theorycheck.errors import TheoryCheckError, printable, quoted, unknown_name
+from theorycheck.files import read_text
+from theorycheck.models.model import Model
+from theorycheck.verdict import Verdict
+
+Claim = Callable[[Model], Any]
+
+
+class ClaimError(TheoryCheckError):
+    """A claim or premise raised an exception, or gave no answer, on `model`."""
+
+    def __init__(self, message: str, model: Model | None = None) -> None:
+        super().__init__(message)
+        self.model = model
+
+
+def _described(error: BaseException, frames: traceback.StackSummary) -> str:
+    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+    return printable(f"{type(error).__name__}: {str(error)[:500]}{place}")
+
+
+def ask(function: Claim, model: Model, role: str) -> Verdict | bool:
+    """What a claim or premise says of `model`."""
+    try:
+        answer = function(model)
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        theirs = [frame for frame in frames if frame.filename != __file__]
+        own_file = traceback.StackSummary.from_list([f for f in theirs if f.filename == theirs[0].filename])
+        raise ClaimError(f"the {role} raised {_described(error, own_file)} on {model!r}", model) from error
+    if isinstance(answer, bool | Verdict):
+        return answer
+    is_numpy_bool = getattr(answer, "dtype", None) == "bool" and getattr(answer, "shape", None) == ()
+    if is_numpy_bool or answer is sympy.true or answer is sympy.false:
+        return bool(answer)
+    raise ClaimError(
+        f"the {role} must return a bool or a Verdict, but returned {type(answer).__name__} "
+        f"{quoted(answer)} on {model!r}",
+        model,
+    )
+
+
+@cache
+def _run_file(path: str, source: str) -> ModuleType:
+    module = ModuleType(f"theorycheck_claims_{hashlib.sha256(source.encode()).hexdigest()[:16]}")
+    module.__file__ = path
+    sys.modules[module.__name__] = module
+    # As for a script, the files beside it can be imported.
+    sys.path.append(str(Path(path).parent))
+    try:
+        with redirect_stdout(sys.stderr):
+            # The one place where a user's file runs: a claim is a program, and is asked for as one.
+            exec(compile(source, path, "exec", dont_inherit=True), vars(module))  # noqa: S102
+    except (Exception, SystemExit) as error:
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
+        described = _described(error, traceback.StackSummary.from_list(frames))
+        raise TheoryCheckError(f"cannot load {quoted(path, 300)}: {described}") from None
+    return module
+
+
+class FileClaim:
+    """The function that "file.py:function" names. It travels to workers as source, so they need no file."""
+
+    def __init__(self, reference: str) -> None:
+        path, _, self.name = reference.rpartition(":")
+        if not path or not self.name.isidentifier():
+            raise TheoryCheckError(f"a claim is written file.py:function, not {quoted(reference, 300)}")
+        self.source = read_text(path)
+        self.path = str(Path(path).resolve())
+        defined = vars(_run_file(self.path, self.source))
+        if self.name not in defined:
+            raise unknown_name(self.name, (name for name in defined if callable(defined[name])), "function")
+        if not callable(defined[self.name]):
+            raise TheoryCheckError(f"{quoted(self.name)} in {quoted(path, 300)} is not a function")
+
+    def __call__(self, model: Model) -> Any:
+        # Standard output is for the result.
+        with redirect_stdout(sys.stderr):
+            return getattr(_run_file(self.path, self.source), self.name)(model)
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names_in(constant)
+
+
+def _parts(value: object, home: object, path: tuple[int, ...]) -> str:
+    """What decides the behaviour of `value`, as text that is the same in every process."""
+    if id(value) in path or len(path) > 20:
+        return "..."
+    inner = partial(_parts, home=home, path=(*path, id(value)))
+    if isinstance(value, FileClaim):
+        return repr((value.source, value.name))
+    if isinstance(value, FunctionType) and (home is None or value.__module__ == home):
+        known = value.__globals__
+        used = {name: known[name] for name in _names_in(value.__code__) if name in known}
+        cells = [cell.cell_contents for cell in value.__closure__ or () if "empty" not in repr(cell)[-7:]]
+        content = [value.__code__, value.__defaults__, value.__kwdefaults__, used]
+        return _parts(content, value.__module__, (*path, id(value))) + inner(cells, home=None)
+    if isinstance(value, CodeType):
+        return inner([value.co_code, value.co_consts, value.co_names])
+    if isinstance(value, partial):
+        return inner([value.func, value.args, value.keywords])
+    if isinstance(value, MethodType):
+        return inner([value.__func__, value.__self__])
+    if isinstance(value, FunctionType | ModuleType | type):
+        return f"{getattr(value, '__module__', '')}.{value.__name__}"
+    if isinstance(value, dict):
+        return inner(list(value.items()))
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(inner, value))}]"
+    if isinstance(value, set | frozenset):
+        return f"{{{', '.join(sorted(map(inner, value)))}}}"
+    if " at 0x" not in (text := repr(value)):
+        return text
+    call = type(value).__call__ if callable(value) else None
+    return inner([type(value), call, getattr(value, "__dict__", None)])
+
+
+def fingerprint(function: Claim | None) -> str | None:
+    """A digest of a function's code, of the values that it holds and of the helpers beside it."""
+    if function is None:
+        return None
+    return hashlib.sha256(_parts(function, None, ()).encode(errors="replace")).hexdigest()[:32]

@@ -1,0 +1,71 @@
+"""Random structures, and shrinking one for as long as it stays a counterexample."""
+
+from collections.abc import Callable, Iterator
+from random import Random
+
+from theorycheck.graphs.dag import bits, mask_of
+from theorycheck.search.catalogue import Selection, Structure
+
+_DRAWS = 200
+
+
+def _draw(selection: Selection, least: int, most: int, random: Random) -> Structure:
+    family = selection.family
+    least = min(most, max(least, selection.latents or 0))
+    # The larger of two, since exhaustive search covers the small sizes.
+    size = max(random.randint(least, most), random.randint(least, most))
+    density = random.choice((1, 2, 3, 4, size / 2, 0.9 * size)) / size
+    if family == "ur":
+        latents = random.randint(0, size // 2) if selection.latents is None else min(selection.latents, size)
+        marked = mask_of(range(size - latents, size))
+    else:
+        share = 1 if family == "me-all" else random.choice((0.3, 0.6, 0.9))
+        marked = mask_of(vertex for vertex in range(size) if random.random() < share)
+    childless = marked if family == "ur" else 0
+    parents = (mask_of(p for p in range(child) if random.random() < density) for child in range(size))
+    return Structure(family, tuple(mask & ~childless for mask in parents), marked)
+
+
+def random_structure(selection: Selection, least: int, most: int, random: Random) -> Structure | None:
+    """A structure of `least` to `most` variables, or None if no draw passes the filters."""
+    return next(
+        filter(selection.admits, (_draw(selection, least, most, random) for _ in range(_DRAWS))), None
+    )
+
+
+def _without_vertex(structure: Structure, vertex: int, *, bypass: bool) -> Structure:
+    def closed_up(mask: int) -> int:
+        return mask >> vertex + 1 << vertex | mask & (1 << vertex) - 1
+
+    inherited = structure.parents[vertex] if bypass else 0
+    parents = (
+        closed_up(mask | inherited if mask >> vertex & 1 else mask)
+        for child, mask in enumerate(structure.parents)
+        if child != vertex
+    )
+    return Structure(structure.family, tuple(parents), closed_up(structure.marked))
+
+
+def _simpler(structure: Structure) -> Iterator[Structure]:
+    """Its neighbours with a variable, an edge or a mark fewer."""
+    size, parents = len(structure.parents), structure.parents
+    for bypass in (False, True) if size > 1 else ():
+        yield from (_without_vertex(structure, vertex, bypass=bypass) for vertex in reversed(range(size)))
+    for parent, child in structure.pairs:
+        fewer = (*parents[:child], parents[child] & ~(1 << parent), *parents[child + 1 :])
+        yield structure._replace(parents=fewer)
+    if structure.family != "me-all":
+        yield from (structure._replace(marked=structure.marked & ~(1 << v)) for v in bits(structure.marked))
+
+
+def shrink(structure: Structure, refutes: Callable[[Structure], bool]) -> Structure:
+    """A structure that still `refutes`, and stops doing so if any one variable, edge or mark is removed."""
+    tried: set[Structure] = set()
+    while True:
+        for candidate in _simpler(structure):
+            if candidate not in tried and refutes(candidate):
+                structure = candidate
+                break
+            tried.add(candidate)
+        else:
+            return structure

@@ -1,0 +1,166 @@
+"""Hypothesis strategies for structures and weighted models: `pip install 'theorycheck[strategies]'`.
+
+Each variable, edge and mark is a choice of its own, so shrinking removes them one at a time.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+
+import sympy
+
+from theorycheck import limits
+from theorycheck.errors import TheoryCheckError
+from theorycheck.graphs.dag import mask_of
+from theorycheck.identify.report import check
+from theorycheck.models.model import Model
+from theorycheck.search import sizes
+from theorycheck.search.catalogue import Selection, Structure, shards_by_edges
+from theorycheck.search.tuning import exceptions, parts_named
+
+try:
+    from hypothesis import strategies as _st
+except ImportError:
+    raise ImportError(
+        "theorycheck.strategies needs Hypothesis: pip install 'theorycheck[strategies]'"
+    ) from None
+
+__all__ = ["faithful_models", "generic_models", "structures", "unfaithful_models"]
+
+_SMALL = tuple(
+    sympy.Rational(*value) for value in ((1, 1), (-1, 1), (2, 1), (-2, 1), (3, 1), (1, 2), (-3, 2))
+)
+_PRIME_STRIDE = 8
+_LARGEST_MOTIF = 4
+_STEPS = 50_000
+
+
+class _Bounds(NamedTuple):
+    family: str
+    least: int
+    most: int
+
+
+def _bounds(family: str, min_nodes: int, max_nodes: int) -> _Bounds:
+    sizes.require_family(family)
+    least = sizes.whole_number(min_nodes, "min_nodes")
+    most = sizes.whole_number(max_nodes, "max_nodes", least)
+    limits.enforce(most, sizes.STRATEGY_VARIABLES, "variables for a strategy")
+    return _Bounds(family, least, most)
+
+
+def _legal(family: str, parents: Iterable[int], marked: int) -> Structure:
+    parents = tuple(parents)
+    if family == "me-all":
+        marked = (1 << len(parents)) - 1
+    return Structure(family, tuple(mask & ~marked if family == "ur" else mask for mask in parents), marked)
+
+
+@_st.composite
+def _skeletons(draw: _st.DrawFn, bounds: _Bounds) -> Structure:
+    # Every slot draws all of its choices, used or not, so that changing one never shifts the others.
+    slots = range(bounds.most)
+    kept = [slot for slot in slots if draw(_st.integers(0, 3))]
+    marks = [draw(_st.integers(0, 3)) > (2 if bounds.family == "ur" else 0) for _ in slots]
+    joined = [[draw(_st.booleans()) for _ in range(slot)] for slot in slots]
+    spare = [slot for slot in slots if slot not in kept]
+    kept = sorted(kept + spare[: max(0, bounds.least - len(kept))])
+    parents = (mask_of(p for p in range(v) if joined[slot][kept[p]]) for v, slot in enumerate(kept))
+    return _legal(bounds.family, parents, mask_of(v for v, slot in enumerate(kept) if marks[slot]))
+
+
+def _is_faithful(model: Model) -> bool:
+    report = check(model, budget=_STEPS)
+    return report.faithfulness_a.status == report.faithfulness_b.status == "holds"
+
+
+@cache
+def _primes() -> list[sympy.Expr]:
+    return [sympy.Integer(prime) for prime in sympy.primerange(100, 40_000)]
+
+
+@_st.composite
+def _weighted(draw: _st.DrawFn, bounds: _Bounds, small: bool) -> Model:
+    structure = draw(_skeletons(bounds))
+    picks = [draw(_st.integers(0, 2 * _PRIME_STRIDE - 1)) for _ in structure.pairs]
+    if small and _is_faithful(model := structure.model([_SMALL[pick % len(_SMALL)] for pick in picks])):
+        return model
+    primes = [_primes()[_PRIME_STRIDE * edge + pick // 2] * (-1) ** pick for edge, pick in enumerate(picks)]
+    return structure.model(primes)
+
+
+def structures(family: str = "me", *, min_nodes: int = 1, max_nodes: int = 6) -> _st.SearchStrategy[Model]:
+    """Models of the family "me", "me-all" or "ur" with a symbol of its own on each edge."""
+    return _skeletons(_bounds(family, min_nodes, max_nodes)).map(Structure.model)
+
+
+def generic_models(
+    family: str = "me", *, min_nodes: int = 1, max_nodes: int = 6
+) -> _st.SearchStrategy[Model]:
+    """Faithful models whose weights are unrelated numbers: distinct primes over 100, of either sign."""
+    return _weighted(_bounds(family, min_nodes, max_nodes), False).filter(_is_faithful)
+
+
+def faithful_models(
+    family: str = "me", *, min_nodes: int = 1, max_nodes: int = 6
+) -> _st.SearchStrategy[Model]:
+    """Models that satisfy (a) and (b), with small and often equal weights wherever those are faithful."""
+    return _weighted(_bounds(family, min_nodes, max_nodes), True).filter(_is_faithful)
+
+
+def _tuned(structure: Structure, violated: frozenset[str], kept: frozenset[str], seed: int) -> Model | None:
+    with suppress(TheoryCheckError):
+        found = exceptions(structure.model(), budget=_STEPS)
+        return found.model_violating(sorted(violated), satisfying=sorted(kept), seed=seed)
+    return None
+
+
+@cache
+def _smallest_unfaithful(family: str, violated: frozenset[str], kept: frozenset[str]) -> Structure:
+    for size in range(1, _LARGEST_MOTIF + 1):
+        for shard in shards_by_edges(size, 1):
+            for structure in Selection(family).structures(shard):
+                if _tuned(structure, violated, kept, 0) is not None:
+                    return structure
+    raise TheoryCheckError("name a part to violate that is not also to be satisfied")
+
+
+def _repairs(drawn: Structure, motif: Structure) -> Iterator[Structure]:
+    """`drawn`, and then `drawn` with `motif` in place of its last variables, with and without their edges."""
+    yield drawn
+    start = max(0, len(drawn.parents) - len(motif.parents))
+    earlier = (1 << start) - 1
+    marked = drawn.marked & earlier | motif.marked << start
+    into = [*drawn.parents[start:], *[0] * len(motif.parents)]
+    for keep in (earlier, 0):
+        last = (mask << start | into[vertex] & keep for vertex, mask in enumerate(motif.parents))
+        yield _legal(drawn.family, (*drawn.parents[:start], *last), marked)
+    yield _legal(drawn.family, (*[0] * start, *(mask << start for mask in motif.parents)), marked)
+
+
+def unfaithful_models(
+    family: str = "me",
+    *,
+    min_nodes: int = 1,
+    max_nodes: int = 6,
+    violating: str | Iterable[str] = ("a", "b"),
+    satisfying: str | Iterable[str] = (),
+) -> _st.SearchStrategy[Model]:
+    """Models at exact non-zero weights that violate one of `violating` and satisfy all of `satisfying`.
+
+    A part is "a", "b1", "b2", or "b" for both halves.
+    """
+    bounds = _bounds(family, min_nodes, max_nodes)
+    kept = parts_named(satisfying, "part to satisfy")
+    violated = parts_named(violating, "part to violate") - kept
+    motif = _smallest_unfaithful(family, violated, kept)
+    if len(motif.parents) > bounds.most:
+        raise TheoryCheckError(f"such a model needs max_nodes of at least {len(motif.parents)}")
+
+    def tune(drawn: Structure, part: str, seed: int) -> Model:
+        # One part comes first, or (a), which any dense graph can violate, would crowd out the rest.
+        attempts = ((s, parts) for s in _repairs(drawn, motif) for parts in (frozenset([part]), violated))
+        return next(filter(None, (_tuned(structure, parts, kept, seed) for structure, parts in attempts)))
+
+    return _st.builds(tune, _skeletons(bounds), _st.sampled_from(sorted(violated)), _st.integers(0, 999))
