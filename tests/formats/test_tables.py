@@ -66,6 +66,7 @@ SAME = {
     "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
     "doubled line ends": CLEAN.replace("\n", "\r\r\n"),
     "title": "Trial 7, second run\n\n" + CLEAN.replace(",", ";"),
+    "year as title": "2024,,\n" + CLEAN,
     "padded title": "Trial 7,,\n,,\n" + CLEAN + ",,\n",
     "title over words": "The results of our trial\n" + CLEAN.replace(",", " "),
     "footnote": CLEAN + "\nSource: our lab\n",
@@ -75,6 +76,7 @@ SAME = {
     "pandas index": FRAME.to_csv(),
     "pandas index twice": pd.read_csv(io.StringIO(FRAME.to_csv())).to_csv(),
     "printed frame": FRAME.to_string(),
+    "one narrow gap": "dose   Größe  y\n  0.5 -1250.25  3\n1.125      2.5  40\n-2.75    0.001  5\n",
     "r": '"dose" "Größe" "y"\n"1" 0.5 -1250.25 3\n"4" 1.125 2.5 40\n"9" -2.75 1e-3 5\n',
     "savetxt": "# " + CLEAN.replace(",", " "),
     "typeset minus": CLEAN.replace("-", "−"),
@@ -146,6 +148,23 @@ REFUSED = {
 def test_a_doubtful_table_is_refused_with_the_cause(saved, content, message):
     with pytest.raises(TheoryCheckError, match=message):
         read_table(saved(content))
+
+
+def test_a_header_of_years_is_not_a_sample(saved):
+    table = read_table(saved("2019,2020\n" + "0.5,1.5\n" * 10))
+    assert (table.names, len(table.values)) == (("2019", "2020"), 10)
+
+
+def test_aligned_names_may_hold_a_space(saved):
+    assert read_table(saved("heart rate   age\n        60    20\n        70    30\n")).names == (
+        "heart rate",
+        "age",
+    )
+
+
+def test_rows_that_look_like_something_else_are_not_lost_in_silence(saved):
+    assert read_table(saved("a,b\nNA,NA\n1,2\n3,4\n")).lines == [2, 3, 4]
+    assert "line 3" in read_table(saved("a,b\n1,2\n#3,4\n5,6\n")).notices[0]
 
 
 def test_the_fixes_that_messages_name_work(saved):
@@ -223,6 +242,12 @@ MATRICES = {
     "p,1,0\nc*p + q,c,1\n": (None, None, SYMBOLIC),
     ",H,X,Y\nX,p,1,0\nY,c*p + q,c,1\n": (("X", "Y"), ("H", "X", "Y"), SYMBOLIC),
     "s,t\na*s,2\n": (None, None, [["s", "t"], ["a*s", "2"]]),
+    "W^UR (2 x 3)\n   H        X  Y\nX  p        1  0\nY  c*p + q  c  1\n": (
+        ("X", "Y"),
+        ("H", "X", "Y"),
+        SYMBOLIC,
+    ),
+    "1,2\n0.5,0.25\n": (None, None, [["1", "2"], ["0.5", "0.25"]]),
     "0,1\n1,2\n": (None, None, [["0", "1"], ["1", "2"]]),
     npy(np.array([[1, 0], [2, 1]])): (None, None, [["1", "0"], ["2", "1"]]),
 }

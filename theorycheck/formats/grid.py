@@ -30,6 +30,7 @@ _WHITESPACE = " "
 _DELIMITERS = ("\t", ";", "|", ",", _WHITESPACE)
 _DIRECTIVE = re.compile(r"""["#\s]*(sep|decimal) ?= ?(.)[\s",;]*""")
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?![^ \t])|([^ \t]+)')
+_GAP = re.compile(r"[ \t]{2,}")
 _OTHER_FILES = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file: save it as xlsx or CSV",
     b"\x1f\x8b": "compressed with gzip: unpack it first",
@@ -122,8 +123,15 @@ def _without_brackets(text: str) -> str:
 
 def _split(lines: Sequence[str], delimiter: str) -> Iterator[Row]:
     if delimiter == _WHITESPACE:
+        width = _aligned_width(lines)
         for number, line in enumerate(lines, 1):
-            yield Row(number, [bare or inner.replace('""', '"') for inner, bare in _WORD.findall(line)])
+            cells = [bare or inner.replace('""', '"') for inner, bare in _WORD.findall(line)]
+            if 0 < width < len(cells) and len(spaced := _GAP.split(line.strip())) in (
+                width,
+                max(width - 1, 2),
+            ):
+                cells = spaced
+            yield Row(number, cells)
         return
     # Spaces after a closing quote are harmless; the strict reader is for quotes that never close.
     padding = re.compile(f'(?<=[^"{re.escape(delimiter)} ]") +(?={re.escape(delimiter)}|$)')
@@ -138,6 +146,17 @@ def _split(lines: Sequence[str], delimiter: str) -> Iterator[Row]:
         raise TheoryCheckError(
             f"line {number}: a quote is not closed, or a cell is too long ({error})"
         ) from None
+
+
+def _aligned_width(lines: Sequence[str]) -> int:
+    """The number of columns if wide gaps set them apart, so that a cell may hold one space; otherwise 0."""
+    sample = list(islice(filter(str.strip, lines), SAMPLE_ROWS))
+    rows = [_GAP.split(line.strip()) for line in sample[len(sample) // 2 :]]
+    if len(sample) < 2 or any('"' in line for line in sample) or len(set(map(len, rows))) > 1:
+        return 0
+    crowded = any(re.search(r"[\w.] -?[\d.]|\d [\w.]", cell) for row in rows for cell in row[1:])
+    crowded |= any(" " in row[0] and is_number(row[0].split()[0]) and "*" not in row[0] for row in rows)
+    return 0 if crowded or len(rows[0]) == 1 else len(rows[0])
 
 
 def _collect(rows: Iterable[Row]) -> list[Row]:

@@ -8,6 +8,7 @@ from theorycheck.errors import TheoryCheckError, quoted
 from theorycheck.formats.grid import SAMPLE_ROWS, Grid, Row, usual_width
 from theorycheck.formats.numerals import is_missing, is_number
 
+_LONGEST_TITLE = 20
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|mean:?|average:?", re.IGNORECASE)
 
 
@@ -21,6 +22,10 @@ def header_and_body(grid: Grid, is_entry: Callable[[str], bool]) -> tuple[Row | 
     header = _choose_header(rows[:start], width, grid)
     if header is not None:
         start = rows.index(header) + 1
+        if all(map(is_number, header.cells)):
+            grid.notices.append(
+                f"the whole numbers on line {header.line} were read as the names of the columns"
+            )
         if start < len(rows) and _is_units(rows[start]):
             grid.notices.append(f"line {rows[start].line} was read as units and left out")
             start += 1
@@ -33,7 +38,8 @@ def header_and_body(grid: Grid, is_entry: Callable[[str], bool]) -> tuple[Row | 
     notes = []
     while len(body) > 1 and width > 1 and _is_note(body[-1], width, is_entry):
         notes.append(body.pop())
-    for role, left_out in (("title", titles), ("footnote", notes[::-1])):
+    remarks = [comment for comment in grid.comments if body and body[0].line < comment.line < body[-1].line]
+    for role, left_out in (("title", titles), ("comment", remarks), ("footnote", notes[::-1])):
         if left_out:
             more = f" with {len(left_out) - 1} more" if len(left_out) > 1 else ""
             grid.notices.append(
@@ -69,24 +75,39 @@ def _first_data_row(rows: Sequence[Row], width: int, is_entry: Callable[[str], b
         for column in range(width)
         if 2 * sum(is_entry(cells[column]) for cells in sample) > len(sample)
     ]
-    for index, row in enumerate(rows):
-        cells = [row.cells[column] for column in numeric if column < len(row.cells)]
+
+    def measurements(row: Row) -> list[str]:
+        return [row.cells[column] for column in numeric if column < len(row.cells)]
+
+    # A title may hold a number, such as a year, so look for names above the first complete row.
+    first = 0
+    for index, row in enumerate(rows[:_LONGEST_TITLE]):
+        cells = measurements(row)
+        if len(cells) == len(numeric) and all(map(is_entry, cells)):
+            break
+        if len(row.cells) == width > 1 and not any(is_entry(cell) or is_missing(cell) for cell in row.cells):
+            first = index
+            break
+    for index, row in enumerate(rows[first:], first):
+        cells = measurements(row)
         if any(map(is_entry, cells)) and all(is_entry(cell) or is_missing(cell) for cell in cells):
             return index + _numbers_the_columns(row, rows[index + 1 : index + SAMPLE_ROWS], rows[:index])
     return next(index for index, row in enumerate(rows) if len(row.cells) == width) + 1
 
 
 def _numbers_the_columns(row: Row, below: Sequence[Row], above: Sequence[Row]) -> bool:
-    """Whether a row of numbers is the header 0, 1, 2 that pandas writes for unnamed columns."""
+    """Whether a row of numbers is a header: the 0, 1, 2 that pandas writes, or years above decimals."""
     if not below or any(sum(map(bool, other.cells)) >= max(len(row.cells) - 1, 2) for other in above):
         return False
     if not row.cells[0] or len(row.cells) == len(below[0].cells) - 1:
         names = row.cells if row.cells[0] else row.cells[1:]
         firsts = [other.cells[0] for other in below]
         return any(firsts) and (are_row_numbers(names) or names[: len(firsts)] == firsts)
-    return are_row_numbers(row.cells) and not any(
-        cell.lstrip("-").isdigit() for other in below for cell in other.cells
-    )
+    if any(cell.lstrip("-").isdigit() for other in below for cell in other.cells):
+        return False
+    if len(below) >= 10:
+        return len(row.cells) > 1 and all(map(str.isdigit, row.cells)) and are_row_labels(row.cells)
+    return len(below) > 1 and row.cells[0] == "0" and are_row_numbers(row.cells)
 
 
 def _is_units(row: Row) -> bool:
@@ -95,6 +116,7 @@ def _is_units(row: Row) -> bool:
 
 def _choose_header(above: Sequence[Row], width: int, grid: Grid) -> Row | None:
     wide = [row for row in above if _could_name(row, width) and not _is_units(row)]
+    wide = [row for row in wide if not all(map(is_missing, row.cells))]
     if not wide:
         last = above[-1] if above else None
         if last and sum(map(bool, last.cells)) > 1 and not any(map(is_number, last.cells)):

@@ -53,9 +53,9 @@ def is_number(cell: str) -> bool:
     return bool(decimal_marks(cell))
 
 
-def are_plain(cells: Sequence[str]) -> bool:
+def are_plain(cells: Sequence[str], mark: str = ".") -> bool:
     """A quick screen of a column: if `float` accepts such cells, it reads them rightly."""
-    return re.fullmatch(r"[-+.0-9eE]*", "".join(cells)) is not None
+    return re.fullmatch(f"[-+{mark}0-9eE]*", "".join(cells)) is not None
 
 
 def plain(cell: str, decimal: str) -> str:

@@ -63,6 +63,8 @@ def read_table(path: str | os.PathLike[str], *, columns: Sequence[str] | None = 
         if header is None and len(body) > 9 and are_row_numbers(texts[0]) and len(texts) > 1:
             grid.notices.append("the first column counts the rows and was left out")
             del names[-1], texts[0]
+        if header is None:
+            grid.notices.append("the table has no header, so its columns are named X1, X2 and so on")
         chosen = {names[index]: texts[index] for index in _choose(names, columns)}
         lines = [row.line for row in body]
         return Table(tuple(chosen), _numbers(chosen, lines, grid), lines, tuple(grid.notices))
@@ -136,44 +138,50 @@ def _table_from_array(array: NDArray[Any], columns: Sequence[str] | None) -> Tab
     return Table(tuple(names[index] for index in chosen), values, range(1, len(values) + 1))
 
 
-def _quick_floats(cells: Sequence[str]) -> Floats | None:
+def _quick_floats(cells: Sequence[str], mark: str) -> Floats | None:
+    """The column, if it holds nothing but plain numbers with this decimal mark."""
     try:
-        return np.array([float(cell or "nan") for cell in cells]) if numerals.are_plain(cells) else None
+        if numerals.are_plain(cells, mark):
+            return np.array([float(cell.replace(mark, ".") or "nan") for cell in cells])
     except ValueError:
-        return None
+        pass
+    return None
 
 
 def _numbers(columns: dict[str, tuple[str, ...]], lines: Sequence[int], grid: Grid) -> Floats:
-    values = {name: _quick_floats(cells) for name, cells in columns.items()}
-    odd = {
-        name: next(
-            (i for i, cell in enumerate(columns[name]) if not (is_number(cell) or is_missing(cell))), None
-        )
-        for name, quick in values.items()
-        if quick is None
-    }
-    if text := {name: index for name, index in odd.items() if index is not None}:
+    values: dict[str, Floats | None] = {}
+    marks: dict[str, str] = {}
+    text: dict[str, int] = {}
+    for name, cells in columns.items():
+        for mark in ".,":
+            if name not in marks and (quick := _quick_floats(cells, mark)) is not None:
+                values[name], marks[name] = quick, mark
+        if name not in marks:
+            values[name] = None
+            odd = (index for index, cell in enumerate(cells) if not (is_number(cell) or is_missing(cell)))
+            if (index := next(odd, None)) is not None:
+                text[name] = index
+    if text:
         raise TheoryCheckError(_unusable_columns(columns, values, text, lines))
-    if odd or grid.delimiter == ";" or grid.decimal:
-        marked = (
-            (f"line {line}, column {quoted(name)}", cell)
-            for name, cells in columns.items()
-            for line, cell in _telling(cells, lines, values[name] is not None)
-        )
-        mark = numerals.decimal_mark(marked, semicolons=grid.delimiter == ";", stated=grid.decimal)
-        for name in columns if mark == "," else odd:
-            values[name] = np.array(
-                [np.nan if is_missing(cell) else float(numerals.plain(cell, mark)) for cell in columns[name]]
-            )
+    marked = (
+        (f"line {line}, column {quoted(name)}", cell)
+        for name, cells in columns.items()
+        for line, cell in _telling(cells, lines, marks.get(name))
+    )
+    mark = numerals.decimal_mark(marked, semicolons=grid.delimiter == ";", stated=grid.decimal)
+    for name, cells in columns.items():
+        if marks.get(name) != mark:
+            exact = {cell: "nan" if is_missing(cell) else numerals.plain(cell, mark) for cell in set(cells)}
+            values[name] = np.array([float(exact[cell]) for cell in cells])
     return np.column_stack([column for column in values.values() if column is not None])
 
 
-def _telling(cells: Sequence[str], lines: Sequence[int], is_plain: bool) -> Iterator[tuple[int, str]]:
+def _telling(cells: Sequence[str], lines: Sequence[int], plain_with: str | None) -> Iterator[tuple[int, str]]:
     """The cells that bear on the decimal mark. A plain column has no more to tell after one proof."""
     for line, cell in zip(lines, cells, strict=True):
         if "." in cell or "," in cell:
             yield line, cell
-            if is_plain and numerals.decimal_marks(cell) == ".":
+            if plain_with and numerals.decimal_marks(cell) == plain_with:
                 return
 
 
@@ -233,7 +241,7 @@ def _are_entries(cells: Sequence[str], others: Sequence[Sequence[str]], place: s
 
 
 def _names_the_columns(header: Row, body: Sequence[Row]) -> bool:
-    if not header.cells[0] or are_row_numbers(header.cells):
+    if not header.cells[0] or all(map(str.isdigit, header.cells)):
         return True
     entries = [row.cells if _SIGN_OF_FORMULA.search(row.cells[0]) else row.cells[1:] for row in body]
     return not _are_entries(header.cells, entries, f"line {header.line}")

@@ -97,7 +97,7 @@ def witness_html(witness: Witness | None, groups: Groups = (), *, legend: bool =
     if "dual" in witness:
         titles = [_FAMILIES[model.family] for model in models]
     else:
-        titles = ["the model", "its twin"] if witness["kind"] == "twin" else ["first", "second"]
+        titles = ["the model", "its twin"] if witness["kind"] in ("twin", "merger") else ["first", "second"]
     return markup.picture(
         side_by_side(models, titles if len(models) == 2 else [""] * len(models), groups), legend=legend
     )
