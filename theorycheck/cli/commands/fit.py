@@ -1,0 +1,89 @@
+"""`theorycheck fit`: from a table of data to a model."""
+
+import argparse
+import sys
+from typing import Any
+
+from theorycheck.cli import common
+from theorycheck.errors import printable, quoted
+
+
+def _edge(text: str) -> tuple[str, str]:
+    names = common.name_list(text)
+    if len(names) != 2:
+        raise argparse.ArgumentTypeError(f"{quoted(text)} is not an edge: write PARENT,CHILD")
+    return names[0], names[1]
+
+
+def register(commands: common.Commands) -> None:
+    parser = common.add_command(commands, "fit", "estimate a model and its class from a table of data")
+    parser.add_argument(
+        "data",
+        metavar="DATA",
+        help="a CSV, TSV, xlsx or npy file with one row per sample, or - for standard input",
+    )
+    parser.add_argument(
+        "--family", required=True, choices=("me", "ur"), help="measurement error or unobserved roots"
+    )
+    lists: dict[str, Any] = {"type": common.name_list, "action": "extend", "metavar": "A,B"}
+    parser.add_argument("--measured", default=[], help="the columns that are measured with error", **lists)
+    parser.add_argument("--columns", help="the columns to use (default: all)", **lists)
+    numbers: dict[str, Any] = {"type": common.whole_number, "metavar": "N"}
+    parser.add_argument("--latents", help="the number of latents (default: choose it)", **numbers)
+    parser.add_argument("--seed", default=0, help="the seed of the starts and resamples", **numbers)
+    parser.add_argument(
+        "--method", choices=("cumulant", "paper"), default="cumulant", help="paper is the paper's pipeline"
+    )
+    edges: dict[str, Any] = {"type": _edge, "action": "append", "default": [], "metavar": "PARENT,CHILD"}
+    parser.add_argument("--forbid", help="rule out this edge; may be repeated", **edges)
+    parser.add_argument("--require", help="keep this edge; may be repeated", **edges)
+    parser.add_argument(
+        "--missing",
+        choices=("error", "drop"),
+        default="error",
+        help="for rows with a missing or infinite value",
+    )
+    parser.add_argument("--no-trim", action="store_true", help="keep outlying rows")
+    parser.add_argument("--bootstrap", default=0, help="resamples, for each edge's frequency", **numbers)
+    parser.add_argument("--workers", help="processes for the resamples (default: every core)", **numbers)
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run them on the Dask cluster with this scheduler"
+    )
+    parser.add_argument(
+        "--progress",
+        action=argparse.BooleanOptionalAction,
+        help="show a bar for them on standard error (default: if that is a terminal)",
+    )
+    common.add_json_flag(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from theorycheck.estimate.fitting import fit
+    from theorycheck.formats.tables import read_table
+
+    table = read_table(arguments.data, columns=arguments.columns)
+    common.print_notices(table.notices)
+    result = fit(
+        table,
+        arguments.family,
+        measured=arguments.measured,
+        latents=arguments.latents,
+        random_state=arguments.seed,
+        method=arguments.method,
+        forbidden=arguments.forbid,
+        required=arguments.require,
+        missing=arguments.missing,
+        trim=not arguments.no_trim,
+        bootstrap=arguments.bootstrap,
+        workers=arguments.workers,
+        scheduler=arguments.scheduler,
+        progress=sys.stderr.isatty() if arguments.progress is None else arguments.progress,
+    )
+    for warning in result.warnings:
+        print(f"warning: {printable(warning)}", file=sys.stderr)
+    if arguments.json:
+        common.print_json(result.to_dict())
+    else:
+        print(result)
+    return 0

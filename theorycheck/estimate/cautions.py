@@ -1,0 +1,66 @@
+"""The warnings that a fit can draw, in plain words."""
+
+from collections.abc import Sequence
+
+from theorycheck.errors import listed, quoted
+from theorycheck.estimate.inference import GoodnessOfFit, gaussian_columns
+from theorycheck.estimate.preparation import Prepared
+
+ROWS_PER_SOURCE = 150
+_BAD_FIT = 0.001
+
+DEPENDENT = (
+    "the noises are not independent: their size depends on the signal, or a response is not linear. "
+    "The fit allows for that, but weak edges and the number of latents are less certain"
+)
+
+
+def about_rows(dropped: int, trimmed: int, given: int) -> list[str]:
+    warnings = []
+    if dropped:
+        warnings.append(f"dropped {dropped:,} of {given:,} rows, which had a missing or infinite value")
+    if trimmed:
+        warnings.append(f"left out {trimmed:,} of {given:,} rows as outliers, far from all the others")
+    return warnings
+
+
+def about_information(prepared: Prepared, sources: int) -> list[str]:
+    """Whether the table is long enough, and non-Gaussian enough, to show directions."""
+    rows, size = prepared.scores.shape
+    warnings = []
+    if rows < ROWS_PER_SOURCE * sources:
+        warnings.append(
+            f"too few rows to trust the graph: {rows:,} for {sources} sources of noise, "
+            f"which need {ROWS_PER_SOURCE * sources:,} or more"
+        )
+    gaussian = sorted(gaussian_columns(prepared.scores), key=lambda column: prepared.order[column])
+    names = listed([quoted(prepared.names[column]) for column in gaussian], size)
+    if len(gaussian) == size:
+        warnings.append(
+            f"the data look Gaussian in every column ({names}): the directions of the edges, and any "
+            "latents or errors, cannot be told from such data. Do not rely on the graph"
+        )
+    elif len(gaussian) > 1:
+        warnings.append(f"the noises of {names} look Gaussian: edges among these may point the wrong way")
+    return warnings
+
+
+def about_fit(test: GoodnessOfFit, family: str, dependent: bool) -> list[str]:
+    warnings = []
+    if test.p_value < _BAD_FIT:
+        omitted = "a latent cause, or error in a column not marked as measured"
+        if family == "ur":
+            omitted = "more latents, or measurement error"
+        warnings.append(
+            f"the model fits badly ({test}). The data may have {omitted}, "
+            "or relations that are not linear, feedback or pooled conditions"
+        )
+    return warnings + [DEPENDENT] * dependent
+
+
+def about_latents(unsupported: Sequence[str]) -> list[str]:
+    return [
+        f"the data show no sign of the latent {quoted(name)}, which is there only because it was asked for: "
+        "do not rely on its edges"
+        for name in unsupported
+    ]

@@ -1,0 +1,239 @@
+"""Reading a table from what users hold, and refusing one that no estimator could use."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from theorycheck.errors import LimitError, TheoryCheckError, listed, quoted, require_choice
+from theorycheck.estimate.arrays import Floats, Indices
+from theorycheck.formats.tables import Table
+from theorycheck.models.names import clean_names
+
+MOST_COLUMNS = 25
+LEAST_ROWS = 20
+LEAST_ROWS_PER_COLUMN = 5
+# The share of a column's variance that the others must leave unexplained.
+_LEAST_OWN_VARIANCE = 1e-8
+_ORIENTATION = "give one row per sample and one column per variable"
+
+
+@dataclass(frozen=True)
+class Data:
+    """Finite `values`, whose rows stood at the positions `kept` among the `given` rows of the input."""
+
+    names: tuple[str, ...]
+    values: Floats
+    kept: Indices
+    given: int
+
+
+def read_data(table: Any, names: object, missing: str) -> Data:
+    require_choice(missing, ("error", "drop"), "way to treat missing values")
+    labels, columns = _columns(table)
+    chosen = _names(labels, names, len(columns))
+    if len(columns) < 2:
+        raise TheoryCheckError(f"a graph needs at least 2 columns, not {len(columns)}: {_ORIENTATION}")
+    if len({len(column) for column in columns}) > 1:
+        lengths = [
+            f"{quoted(name)} has {len(column):,}" for name, column in zip(chosen, columns, strict=True)
+        ]
+        raise TheoryCheckError(f"the columns differ in length: {listed(lengths)}")
+    values = _numbers(chosen, columns)
+    finite = np.isfinite(values)
+    if missing == "error" and not finite.all():
+        raise TheoryCheckError(_not_finite(chosen, values, table.lines if isinstance(table, Table) else None))
+    if len(values) and (empty := [quoted(chosen[column]) for column in np.flatnonzero(~finite.any(axis=0))]):
+        raise TheoryCheckError(f"every value is missing or infinite in {listed(empty)}: leave that out")
+    kept = np.flatnonzero(finite.all(axis=1))
+    _require_rows(len(kept), len(values), len(chosen))
+    require_variation(chosen, values[kept])
+    return Data(chosen, values[kept], kept, len(values))
+
+
+def labels_of(table: Any) -> list[Any] | None:
+    """The table's own column labels, if it has any."""
+    if isinstance(table, Table):
+        return list(table.names)
+    if isinstance(table, Mapping):
+        return list(table)
+    if isinstance(table, np.ndarray):
+        return None if table.dtype.names is None else list(table.dtype.names)
+    return (
+        list(table.columns)
+        if (hasattr(table, "iloc") and table.ndim == 2) or hasattr(table, "to_series")
+        else None
+    )
+
+
+def _columns(table: Any) -> tuple[list[Any] | None, list[Any]]:
+    if hasattr(table, "collect") and not hasattr(table, "iloc"):
+        raise TheoryCheckError("the frame is lazy: pass frame.collect()")
+    labels = labels_of(table)
+    if labels is None or isinstance(table, Table):
+        array = _array(table.values if isinstance(table, Table) else table)
+        _require_columns(array.shape[1], len(array))
+        return labels, list(array.T)
+    _require_columns(len(labels), None if isinstance(table, Mapping) else len(table))
+    if hasattr(table, "iloc"):
+        return labels, [table.iloc[:, column] for column in range(len(labels))]
+    columns = [table[label] for label in labels]
+    for label, column in zip(labels, columns, strict=True):
+        if isinstance(column, str | bytes | Mapping | set) or not hasattr(column, "__len__"):
+            raise TheoryCheckError(f"column {quoted(label)} is not a list of numbers")
+    return labels, columns
+
+
+def _array(table: Any) -> Any:
+    if isinstance(table, str | bytes) or hasattr(table, "__fspath__"):
+        raise TheoryCheckError("expected a table, not a file name: load the file, or use `theorycheck fit`")
+    if isinstance(table, Sequence):
+        for number, row in enumerate(table, 1):
+            if isinstance(row, str | bytes | Mapping | set) or not hasattr(row, "__len__"):
+                raise TheoryCheckError(
+                    f"row {number} is {quoted(row)}, not a list of numbers: {_ORIENTATION}"
+                )
+            if len(row) != len(table[0]):
+                raise TheoryCheckError(f"row {number} has {len(row)} values and row 1 has {len(table[0])}")
+        array = np.array(table, dtype=object)
+    else:
+        array = table if np.ma.isMaskedArray(table) else np.asarray(table)
+    if array.ndim != 2:
+        shape = f"{array.ndim}-dimensional data" if array.ndim else type(table).__name__
+        raise TheoryCheckError(f"expected a two-dimensional table, not {shape}: {_ORIENTATION}")
+    return array
+
+
+def _require_columns(columns: int, rows: int | None) -> None:
+    if columns > MOST_COLUMNS:
+        hint = f"is it transposed? {_ORIENTATION}" if rows and rows < columns else "choose fewer"
+        raise LimitError(
+            f"too many columns: the table has {columns:,} and the limit is {MOST_COLUMNS}; {hint}"
+        )
+
+
+def _require_rows(rows: int, given: int, columns: int) -> None:
+    if rows < (least := max(LEAST_ROWS, LEAST_ROWS_PER_COLUMN * columns)):
+        complete = f" complete rows (of {given:,})" if rows < given else " rows"
+        raise TheoryCheckError(
+            f"too few rows: {rows}{complete} for {columns} columns. A fit needs at least {least}, "
+            "and a reliable one several hundred per column"
+        )
+
+
+def _names(labels: list[Any] | None, names: object, count: int) -> tuple[str, ...]:
+    if names is None:
+        chosen = [f"X{number + 1}" for number in range(count)] if labels is None else clean_names(labels)
+    else:
+        if isinstance(names, set | frozenset):
+            raise TheoryCheckError("names must be in the order of the columns, which a set does not keep")
+        chosen = clean_names(names)
+        if len(chosen) != count:
+            raise TheoryCheckError(f"there are {len(chosen)} names for {count} columns: {_ORIENTATION}")
+        if labels not in (None, list(range(count))) and clean_names(labels) != chosen:
+            raise TheoryCheckError("names differs from the table's own column names: rename those instead")
+    if repeated := [quoted(name) for name, uses in Counter(chosen).items() if uses > 1]:
+        raise TheoryCheckError(f"the column name {listed(repeated)} is repeated: give each column its own")
+    return tuple(chosen)
+
+
+def _numbers(names: Sequence[str], columns: Sequence[Any]) -> Floats:
+    converted, faults = [], []
+    for name, column in zip(names, columns, strict=True):
+        try:
+            converted.append(_column(column))
+        except TheoryCheckError as fault:
+            faults.append(f"column {quoted(name)} {fault}")
+    if faults:
+        # One word in a NumPy array turns all its numbers into text, so the word is named first.
+        faults.sort(key=lambda fault: fault.endswith("convert it to numbers"))
+        raise TheoryCheckError(listed(faults, 3))
+    return np.column_stack(converted)
+
+
+def _column(column: Any) -> Floats:
+    if str(getattr(column, "dtype", "")).lower().startswith("categor"):
+        raise TheoryCheckError("holds text or categories, not numbers: leave it out")
+    array = np.array(column, dtype=object) if isinstance(column, Sequence) else np.asarray(column)
+    if array.ndim != 1:
+        raise TheoryCheckError("holds lists, not numbers")
+    if array.dtype.kind in "mM":
+        raise TheoryCheckError("holds dates or times, not numbers: leave it out")
+    if array.dtype.kind in "fiub":
+        values = array.astype(float)
+    else:
+        cells = array.tolist()
+        if texts := [cell for cell in cells if isinstance(cell, str | bytes)]:
+            if (word := next((text for text in texts if not _spells_number(text)), None)) is not None:
+                raise TheoryCheckError(f"holds text, such as {quoted(word, 30)}: leave it out")
+            raise TheoryCheckError(f"holds text, such as {quoted(texts[0], 30)}: convert it to numbers")
+        values = np.array([_number(cell, row) for row, cell in enumerate(cells, 1)], dtype=float)
+    return np.where(np.ma.getmaskarray(column), np.nan, values) if np.ma.isMaskedArray(column) else values
+
+
+def _spells_number(text: str | bytes) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _number(cell: object, row: int) -> float:
+    if cell is None or type(cell).__name__ == "NAType":
+        return np.nan
+    if not isinstance(cell, Real | Decimal | np.bool_):
+        raise TheoryCheckError(f"has {quoted(cell, 30)} in row {row}, which is not a real number")
+    try:
+        return float(cell)
+    except (OverflowError, ValueError):
+        return np.inf
+
+
+def _not_finite(names: Sequence[str], values: Floats, lines: Sequence[int] | None) -> str:
+    faults = []
+    for name, column in zip(names, values.T, strict=True):
+        for kind, rows in (("missing", np.isnan(column)), ("infinite", np.isinf(column))):
+            if count := int(rows.sum()):
+                row = int(rows.argmax())
+                place = f"in row {row + 1}" if lines is None else f"on line {lines[row]}"
+                amount = f"1 {kind} value," if count == 1 else f"{count:,} {kind} values, the first"
+                faults.append(f"column {quoted(name)} has {amount} {place}")
+    option = 'missing="drop"' if lines is None else "--missing drop"
+    more = "; and more" * (len(faults) > 5)
+    return f"{'; '.join(faults[:5])}{more}. Correct the data, or drop such rows with {option}"
+
+
+def standardised(values: Floats) -> tuple[Floats, Floats]:
+    """The columns with mean 0 and variance 1, and their standard deviations, without overflow."""
+    largest = np.abs(values).max(axis=0)
+    largest[largest == 0] = 1
+    # A power of two loses no digits.
+    unit = np.ldexp(1.0, np.frexp(largest)[1] - 1)
+    centred = values / unit
+    for _ in range(2):
+        centred -= centred.mean(axis=0)
+    spread = centred.std(axis=0)
+    spread[spread < 1e-15] = 0
+    return centred / np.where(spread > 0, spread, np.inf), spread * unit
+
+
+def require_variation(names: Sequence[str], values: Floats) -> None:
+    """Refuse a column that is constant, or a linear function of others."""
+    scores, spread = standardised(values)
+    if constant := [quoted(names[column]) for column in np.flatnonzero(spread == 0).tolist()]:
+        subject = f"column {constant[0]} is" if len(constant) == 1 else f"columns {listed(constant)} are"
+        raise TheoryCheckError(f"{subject} constant, and can show no cause or effect: leave that out")
+    correlation = scores.T @ scores / len(scores)
+    for column in range(1, len(names)):
+        slopes = np.linalg.solve(correlation[:column, :column], correlation[:column, column])
+        if 1 - slopes @ correlation[:column, column] < _LEAST_OWN_VARIANCE:
+            others = [quoted(names[other]) for other in np.flatnonzero(np.abs(slopes) > 1e-4).tolist()]
+            raise TheoryCheckError(
+                f"column {quoted(names[column])} is a linear function of {listed(others, MOST_COLUMNS)} "
+                "(they are collinear), with no noise of its own: leave one of them out"
+            )

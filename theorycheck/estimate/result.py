@@ -1,0 +1,200 @@
+"""What `fit` returns."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+from theorycheck import limits
+from theorycheck.display import Displayed
+from theorycheck.errors import LimitError, listed, printable
+from theorycheck.estimate.inference import GoodnessOfFit
+from theorycheck.identify.answers import Effect
+from theorycheck.identify.classes import EquivalenceClass, equivalence_class
+from theorycheck.identify.report import Report, check
+from theorycheck.identify.variation import Variation
+from theorycheck.identify.view import View
+from theorycheck.models.matrices import LabelledMatrix
+from theorycheck.models.mixing import mixing_matrix
+from theorycheck.models.model import Model
+from theorycheck.models.names import edge_text, name_text
+
+Edge = tuple[str, str]
+
+_NORMAL_QUANTILE = 1.959963984540054
+
+
+@dataclass(frozen=True)
+class FittedEdge:
+    """An edge's weight in the data's units, with its 95% interval given the graph.
+
+    `edge_open` says that another member of the DOG class lacks the edge, and `weight_open` that one lacks it
+    or weighs it differently. `frequency` is the share of bootstrap fits that have it.
+    """
+
+    parent: str
+    child: str
+    weight: float
+    standard_error: float | None
+    interval: tuple[float, float] | None
+    edge_open: bool
+    weight_open: bool
+    frequency: float | None
+
+    def __str__(self) -> str:
+        parts = [edge_text(self.parent, self.child), f"{self.weight:.4g}"]
+        if self.interval is not None:
+            parts.append(f"[{self.interval[0]:.4g}, {self.interval[1]:.4g}]")
+        if self.frequency is not None:
+            parts.append(f"in {self.frequency:.0%} of resamples")
+        if self.weight_open:
+            parts.append("edge open" if self.edge_open else "weight open")
+        return "  ".join(parts)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Displayed):
+    """A model estimated from data, its DOG class, and how far to trust them.
+
+    `rows` counts the rows used. `dropped_rows` (missing values) and `outlying_rows` give the positions of the
+    others, from 0. `dependent_noise` says that the fit allowed for noises that are not independent.
+    """
+
+    model: Model
+    family: str
+    method: str
+    rows: int
+    dropped_rows: tuple[int, ...] = ()
+    outlying_rows: tuple[int, ...] = ()
+    standard_errors: Mapping[Edge, float] = field(default_factory=dict)
+    test: GoodnessOfFit | None = None
+    dependent_noise: bool = False
+    frequencies: Mapping[Edge, float] | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # What is cached holds exact-arithmetic objects, which cannot be pickled.
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    @property
+    def latents(self) -> tuple[str, ...]:
+        """The latents' names. Each has variance 1, and its sign is a convention."""
+        return tuple(name for name, kind in self.model.kinds.items() if kind == "latent")
+
+    @cached_property
+    def mixing_matrix(self) -> LabelledMatrix:
+        """The overall mixing matrix of the model."""
+        return mixing_matrix(self.model, overall=True)
+
+    @cached_property
+    def dog(self) -> EquivalenceClass:
+        """The models that fit the data exactly as well, with as few edges."""
+        return equivalence_class(self.model, "dog")
+
+    @cached_property
+    def edges(self) -> tuple[FittedEdge, ...]:
+        return tuple(self._fitted(edge, float(weight)) for edge, weight in self.model.edges.items())
+
+    @cached_property
+    def open_effects(self) -> tuple[Edge, ...]:
+        """The pairs (cause, outcome) of columns whose total effect differs within the DOG class."""
+        grouped = {name for group in self.dog.groups if len(group) > 1 for name in group}
+        columns = [name for name in self.model.variables if name not in self.latents]
+        pairs = ((cause, outcome) for cause in columns if cause in grouped for outcome in columns)
+        return tuple(pair for pair in pairs if len(self._variation.effects(*pair)) > 1)
+
+    def effect(self, cause: str | int, outcome: str | int) -> Effect:
+        """The estimates of a total effect across the DOG class, and whether it is identified."""
+        return self._report.effect(cause, outcome)
+
+    @cached_property
+    def _report(self) -> Report:
+        return check(self.model)
+
+    @cached_property
+    def _variation(self) -> Variation:
+        return Variation(View(self.model), "dog", limits.SEARCH_BUDGET)
+
+    def _varies(self, edge: Edge, presence: bool) -> bool:
+        try:
+            return self._variation.of_edge(*edge, presence=presence) is not None
+        except LimitError:
+            return True
+
+    def _fitted(self, edge: Edge, weight: float) -> FittedEdge:
+        error = self.standard_errors.get(edge)
+        margin = None if error is None else _NORMAL_QUANTILE * error
+        # A latent that can trade places with a noise changes its variance, and so all its weights.
+        rescaled = edge[0] in self.latents and (edge[0],) not in self.dog.groups
+        return FittedEdge(
+            *edge,
+            weight,
+            error,
+            None if margin is None else (weight - margin, weight + margin),
+            edge_open=self._varies(edge, presence=True),
+            weight_open=rescaled or self._varies(edge, presence=False),
+            frequency=None if self.frequencies is None else self.frequencies.get(edge, 0.0),
+        )
+
+    def _absent_edges(self) -> dict[Edge, float]:
+        return {
+            edge: share for edge, share in (self.frequencies or {}).items() if edge not in self.model.edges
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as JSON-ready data."""
+        mixing = self.mixing_matrix
+        return {
+            "format": 1,
+            "family": self.family,
+            "method": self.method,
+            "model": str(self.model),
+            "latents": list(self.latents),
+            "rows": self.rows,
+            "dropped_rows": list(self.dropped_rows),
+            "outlying_rows": list(self.outlying_rows),
+            "edges": [
+                asdict(edge) | {"interval": edge.interval and list(edge.interval)} for edge in self.edges
+            ],
+            "absent_edges": [
+                {"parent": parent, "child": child, "frequency": share}
+                for (parent, child), share in self._absent_edges().items()
+            ],
+            "mixing_matrix": {
+                "rows": list(mixing.rows),
+                "columns": list(mixing.columns),
+                "matrix": [[float(mixing[row, column]) for column in mixing.columns] for row in mixing.rows],
+            },
+            "dog": self.dog.to_dict(),
+            "open_effects": [{"cause": cause, "outcome": outcome} for cause, outcome in self.open_effects],
+            "test": None if self.test is None else asdict(self.test),
+            "dependent_noise": self.dependent_noise,
+            "warnings": list(self.warnings),
+        }
+
+    def _remarks(self) -> list[str]:
+        lines = [f"DOG class: {self.dog}"]
+        if self.test is not None:
+            lines.append(f"test of fit: {self.test}")
+        if self.edges:
+            lines.append("weights, with 95% intervals:" if self.standard_errors else "weights:")
+            lines += [f"  {edge}" for edge in self.edges]
+        outcomes: dict[str, list[str]] = {}
+        for cause, outcome in self.open_effects:
+            outcomes.setdefault(name_text(cause), []).append(name_text(outcome))
+        lines += [f"open effects: of {cause} on {listed(names, 30)}" for cause, names in outcomes.items()]
+        for edge, share in self._absent_edges().items():
+            if share >= 0.1:
+                lines.append(f"absent, but in {share:.0%} of resamples: {edge_text(*edge)}")
+        return lines
+
+    def __str__(self) -> str:
+        """The model in the model language, with the rest as comments."""
+        heading = [f"SEM-{self.family.upper()} fitted to {self.rows:,} rows, method: {self.method}"]
+        heading += [f"warning: {warning}" for warning in self.warnings]
+        above, below = ([f"# {printable(line)}" for line in lines] for lines in (heading, self._remarks()))
+        return "\n".join([*above, str(self.model), *below])
+
+    def __repr__(self) -> str:
+        size = f"{len(self.model.kinds)} variables, {len(self.model.edges)} edges"
+        return f"<Fit of a SEM-{self.family.upper()}: {size}, {len(self.warnings)} warnings>"
