@@ -25,12 +25,15 @@ __all__ = [
     "LimitError",
     "Model",
     "Report",
+    "SEMEstimator",
     "TheoryCheckError",
     "Verdict",
     "audit",
     "canonical_form",
     "census",
     "check",
+    "derive",
+    "draw",
     "dual",
     "duals",
     "effect",
@@ -38,9 +41,13 @@ __all__ = [
     "equivalent",
     "example",
     "exceptions",
+    "export",
     "find_counterexample",
+    "fit",
+    "from_adjacency",
     "mixing_matrix",
     "noise_scales",
+    "overcomplete_ica",
     "parse",
     "paths",
     "perturbed_matrix",
@@ -54,16 +61,24 @@ __all__ = [
     "total_effect",
     "twin",
     "verify",
+    "write",
 ]
 
 # These are imported on first use, so that checking a graph loads no numeric or drawing code.
 _LAZY = {
     "ClaimError": "search.claims",
+    "SEMEstimator": "estimate.estimator",
     "audit": "search.auditing",
     "census": "search.counting",
+    "derive": "render.derivation",
+    "draw": "render.drawing",
     "exceptions": "search.tuning",
+    "export": "render.export",
     "find_counterexample": "search.counterexamples",
+    "fit": "estimate.fitting",
+    "from_adjacency": "formats.adjacency",
     "noise_scales": "search.twins",
+    "overcomplete_ica": "estimate.ica",
     "perturbed_matrix": "estimate.simulate",
     "random_model": "estimate.simulate",
     "recover": "recovery",
@@ -72,12 +87,20 @@ _LAZY = {
     "structures": "search.catalogue",
     "twin": "search.twins",
     "verify": "verification.recheck",
+    "write": "render.export",
 }
 
 if TYPE_CHECKING:
+    from theorycheck.estimate.estimator import SEMEstimator
+    from theorycheck.estimate.fitting import fit
+    from theorycheck.estimate.ica import overcomplete_ica
     from theorycheck.estimate.score import score
     from theorycheck.estimate.simulate import perturbed_matrix, random_model, sample
+    from theorycheck.formats.adjacency import from_adjacency
     from theorycheck.recovery import recover
+    from theorycheck.render.derivation import derive
+    from theorycheck.render.drawing import draw
+    from theorycheck.render.export import export, write
     from theorycheck.search.auditing import audit
     from theorycheck.search.catalogue import structures
     from theorycheck.search.claims import ClaimError

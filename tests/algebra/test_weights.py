@@ -36,6 +36,16 @@ def test_an_expression_keeps_its_value_and_has_one_form(pair):
     assert WeightReader().read(f"({text}) * (z + a) / (a + z)") == weight
 
 
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["a", "B", "a1", "a10", "a2", "β", "_x"]), st.integers(-2, 3)), max_size=5
+    )
+)
+def test_the_form_of_a_product_is_sympy_s_own(factors):
+    product = sympy.Mul(*(sympy.Symbol(name) ** power for name, power in factors))
+    assert WeightReader().read(-3 * product + sympy.Symbol("z")) == -3 * product + sympy.Symbol("z")
+
+
 @pytest.mark.parametrize(
     ("text", "value"),
     [

@@ -24,12 +24,13 @@ SAMPLES = Path(__file__).parents[1] / "samples"
         ("A->{B->C}", "AB AC BC"),
         ("A -> B # B -> C\n C -> D", "AB CD"),
         ('A -> B [pos="1,2"] A -> B', "AB"),
+        ('graph [bb="0,0,1,1"] graph -> B', [("graph", "B")]),
         ("A → B ← “C”", "AB CB"),
         ("\ufeffA\u00a0->\r\nB", "AB"),
     ],
 )
 def test_edges(text, edges):
-    assert set(tc.parse(text).edges) == {tuple(edge) for edge in edges.split()}
+    assert set(tc.parse(text).edges) == set(map(tuple, edges.split() if isinstance(edges, str) else edges))
 
 
 def test_unquoted_weights_and_lists_of_attributes():
@@ -53,7 +54,10 @@ def test_a_latent_with_no_edge_is_kept():
     [
         ('A -> B [beta="a - a"]', "A -> B has weight 0"),
         ("S [selected] A -> S", "does not cover selection"),
-        ("A -> heart rate", "rate follows an edge"),
+        ("A -> heart rate", "rate stands next to an edge"),
+        ("heart rate -> A", "heart stands next to an edge"),
+        ("A -> B, C; C -> D", "C stands next to an edge"),
+        ("A -> B [beta=NaN]", "NaN in a weight is a plain symbol"),
         ('A -> B [label="2"]', "'label' has no meaning"),
     ],
 )
@@ -188,6 +192,9 @@ attempts = [lambda text=text: tc.parse(text) for text in texts]
 chain = [(i, i + 1, 2) for i in range(5000)]
 attempts += [lambda: tc.mixing_matrix(tc.Model(chain))]
 attempts += [lambda: tc.mixing_matrix(tc.Model([(i, i + 1, f"a{i} + b{i}") for i in range(60)]))]
+complete = [(i, j, None if i + j > 1 else 2) for j in range(30) for i in range(j)]
+attempts += [lambda: tc.mixing_matrix(tc.Model(complete)), lambda: tc.effect(tc.Model(complete), 0, 29)]
+attempts += [lambda: tc.check(tc.Model(complete, latent=range(1, 29)))]
 for number, attempt in enumerate(attempts):
     try:
         attempt()

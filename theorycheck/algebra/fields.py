@@ -102,13 +102,16 @@ class Field:
         terms = []
         for coefficient, monomial in zip(polynomial.coeffs(), monomials, strict=True):
             factors = [] if coefficient == 1 else [_number(coefficient)]
+            powers = []
             for factor in monomial.split("*"):
                 if factor[0] == "x":
                     position, _, exponent = factor[1:].partition("^")
-                    symbol = self.symbols[int(position)]
-                    factors.append(symbol ** int(exponent) if exponent else symbol)
-            # A number and distinct symbols in order of name are already as SymPy would arrange them.
-            terms.append(sympy.Mul(*factors, evaluate="^" in monomial))
+                    if exponent:
+                        powers.append(self.symbols[int(position)] ** int(exponent))
+                    else:
+                        factors.append(self.symbols[int(position)])
+            # The number, the symbols and the powers, each by name, are in SymPy's own order already.
+            terms.append(sympy.Mul(*factors, *powers, evaluate=False))
         return terms
 
     @staticmethod
@@ -126,7 +129,7 @@ class Field:
 
     def cost(self, element: Scalar) -> int:
         """The size of `element` in ordinary terms; a very wide or very long term counts as several."""
-        return self.term_count(element) * (1 + self.words(element) // 64)
+        return self.term_count(element) * (1 + self.words(element) // 32)
 
     @staticmethod
     def degree_and_bits(element: Scalar) -> tuple[int, int]:

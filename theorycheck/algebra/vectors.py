@@ -1,8 +1,10 @@
 """Sparse exact vectors: dicts that hold no zero."""
 
+from collections.abc import Iterable
 from typing import TypeVar
 
-from theorycheck.algebra.fields import Scalar
+from theorycheck.algebra.fields import Field, Scalar
+from theorycheck.limits import Budget
 
 Key = TypeVar("Key")
 Vector = dict[int, Scalar]
@@ -23,3 +25,30 @@ def plus_multiple(vector: dict[Key, Scalar], factor: Scalar, source: dict[Key, S
     result = dict(vector)
     add_multiple(result, factor, source)
     return result
+
+
+def combination(
+    terms: Iterable[tuple[Scalar, dict[Key, Scalar]]], field: Field, budget: Budget
+) -> dict[Key, Scalar]:
+    """The sum of factor times vector, paying for each entry as it is made so that none overshoots."""
+    factors: dict[Key, list[tuple[Scalar, Scalar]]] = {}
+    for factor, vector in terms:
+        for key, entry in vector.items():
+            factors.setdefault(key, []).append((factor, entry))
+    totals = ((key, sum_of_products(pairs, field, budget)) for key, pairs in factors.items())
+    return {key: total for key, total in totals if total}
+
+
+def sum_of_products(pairs: Iterable[tuple[Scalar, Scalar]], field: Field, budget: Budget) -> Scalar:
+    if not field.symbols:
+        # A sum of numbers grows slowly enough to be paid for once.
+        number = sum((left * right for left, right in pairs), field.zero)
+        budget.spend(field.cost(number))
+        return number
+    total, paid = None, 0
+    for left, right in pairs:
+        total = left * right if total is None else total + left * right
+        if (cost := field.cost(total)) > paid:
+            budget.spend(cost - paid)
+            paid = cost
+    return field.zero if total is None else total

@@ -17,7 +17,7 @@ _TOKEN = re.compile(rf"{_NUMBER}|\w+|\*\*|\S")
 _SIGNED_NUMBER = re.compile(rf"[-+]?{_NUMBER}")
 _PASTED_SIGNS = str.maketrans({"−": "-", "–": "-", "·": "*", "×": "*", "⋅": "*"})
 _MOST_BITS = (10**limits.DIGITS).bit_length()
-_MOST_TOKENS = 25 * limits.WEIGHT_TERMS
+_MOST_TOKENS = 50 * limits.WEIGHT_TERMS
 
 
 def _decimal(text: str) -> tuple[int, int]:
@@ -177,7 +177,7 @@ class WeightReader:
         if _SIGNED_NUMBER.fullmatch(text):
             return self._from_sympy(sympy.Rational(*_decimal(text)), {})
         parser = _Parser(text, self._work)
-        return self._canonical(parser.field, parser.parse())
+        return self.canonical(parser.field, parser.parse())
 
     def _from_sympy(self, weight: sympy.Expr, values: dict[str, sympy.Expr]) -> sympy.Expr:
         if weight.is_Rational and max(abs(weight.p), weight.q).bit_length() <= _MOST_BITS:
@@ -197,9 +197,10 @@ class WeightReader:
             return used.get(weight.name, sympy.Symbol(weight.name))
         field = _field_of(symbols)
         elements = {name: field.element(value) for name, value in used.items()}
-        return self._canonical(field, field.element(weight, elements))
+        return self.canonical(field, field.element(weight, elements))
 
-    def _canonical(self, field: Field, element: Scalar) -> sympy.Expr:
+    def canonical(self, field: Field, element: Scalar) -> sympy.Expr:
+        """A computed weight, held to the same limits as a written one so that its model reads back."""
         self._terms.spend(max(field.term_count(_within_limits(field, element)) - 1, 0))
         return field.expression(element)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from theorycheck import limits
 from theorycheck.errors import TheoryCheckError, nearest, quoted
@@ -29,7 +30,13 @@ _MARKS = [mark for mark in (*_KINDS, *_ROLES) if len(mark) > 1]
 _LAYOUT = ("pos", "bb")
 _WEIGHT_SYNONYMS = ("weight", "w", "b", "coef", "coefficient", "value")
 # A statement may repeat an edge or a mark, so the work is limited as well as the result.
-_MOST_MENTIONS = 3 * limits.EDGES
+_MOST_MENTIONS = 4 * limits.EDGES
+
+
+class _Statement(NamedTuple):
+    names: list[str]
+    has_edge: bool
+    has_attributes: bool
 
 
 class _Parser:
@@ -39,8 +46,8 @@ class _Parser:
         self.roles: dict[str, tuple[str, ...]] = {}
         self.edge_offsets: dict[Edge, int] = {}
         self.ignored: dict[str, int] = {}
-        self.stray_names: dict[str, int] = {}
-        self.mentions = limits.Budget(_MOST_MENTIONS, "mentions of variables and edges")
+        self.stray_names: dict[str, None] = {}
+        self.mentions = limits.Budget(_MOST_MENTIONS, "mentions of variables, edges and attributes")
 
     @contextmanager
     def at(self, offset: int) -> Iterator[None]:
@@ -93,29 +100,40 @@ class _Parser:
         """Read up to a closing brace or the end, and give the variables mentioned."""
         scanner = self.scanner
         mentioned: dict[str, None] = {}
-        after_edge = False
+        previous, previous_end = None, 0
         while scanner.peek() not in ("", "}"):
             start = scanner.offset
-            only_spaces_before = not scanner.text[scanner.previous_end : start].strip(" \t")
-            if scanner.take(",") or self.setting():
-                after_edge = False
+            if scanner.commas() or self.setting():
                 continue
-            names, has_edge, has_attributes = self.statement(depth)
-            if after_edge and only_spaces_before and len(names) == 1 and not (has_edge or has_attributes):
-                self.stray_names.setdefault(names[0], start)
-            after_edge = has_edge and not has_attributes
-            mentioned.update(dict.fromkeys(names))
+            statement = self.statement(depth)
+            if previous is not None and not scanner.text[previous_end:start].strip(" \t,"):
+                self.note_stray_name(previous, statement)
+            previous, previous_end = statement, scanner.previous_end
+            mentioned.update(dict.fromkeys(statement.names))
         return list(mentioned)
+
+    def note_stray_name(self, first: _Statement, second: _Statement) -> None:
+        """`A -> heart rate` and `A, B -> C` are legal, but seldom mean what they say."""
+        lone = second if first.has_edge else first
+        if first.has_edge != second.has_edge and not (first.has_attributes or lone.has_attributes):
+            self.stray_names.update(dict.fromkeys(lone.names[:1]))
 
     def setting(self) -> bool:
         """Read `key=value`, which describes the whole graph, if it comes next."""
         scanner = self.scanner
         start, previous_end = scanner.offset, scanner.previous_end
         key = scanner.name()
+        if scanner.text.startswith("graph", start) and key == "graph":
+            # dagitty also writes the bounding box as `graph [bb=...]`.
+            attributes = scanner.attributes()
+            if attributes and all(attribute.key in _LAYOUT for attribute in attributes):
+                return True
         if key is None or scanner.text.startswith("=>", scanner.offset) or not scanner.take("="):
             scanner.offset, scanner.previous_end = start, previous_end
             return False
         value = scanner.setting_value()
+        with self.at(start):
+            self.mentions.spend()
         if key == "format" and value != str(LANGUAGE_FORMAT):
             scanner.refuse(f"this release reads format {LANGUAGE_FORMAT}, not {quoted(value)}", start)
         if key not in ("format", *_LAYOUT):
@@ -136,7 +154,7 @@ class _Parser:
             self.mentions.spend(len(names) or 1)
             return [self.parts.add_variable(name) for name in names]
 
-    def statement(self, depth: int) -> tuple[list[str], bool, bool]:
+    def statement(self, depth: int) -> _Statement:
         scanner = self.scanner
         operands = [self.operand(depth)]
         arrows: list[tuple[str, int]] = []
@@ -146,6 +164,8 @@ class _Parser:
             operands.append(self.operand(depth))
             offset = scanner.offset
         attributes = scanner.attributes()
+        with self.at(offset):
+            self.mentions.spend(len(attributes))
         if arrows:
             self.connect(operands, arrows, self.weight_attribute(attributes))
         else:
@@ -153,7 +173,7 @@ class _Parser:
                 self.mark(operands[0], attribute)
         if attributes and scanner.arrow():
             scanner.refuse("attributes end a statement: write X [latent] and X -> Y separately", offset)
-        return [name for names in operands for name in names], bool(arrows), bool(attributes)
+        return _Statement([name for names in operands for name in names], bool(arrows), bool(attributes))
 
     def connect(
         self, operands: list[list[str]], arrows: list[tuple[str, int]], beta: Attribute | None
@@ -224,16 +244,15 @@ class _Parser:
             with self.at(attribute.offset):
                 limits.enforce(len(self.ignored), 100, "kinds of unknown attribute")
 
-    def notices(self, connected: set[str]) -> list[str]:
+    def notices(self) -> list[str]:
         notices = [
             f"{self.scanner.place(offset)}: the attribute {quoted(key)} has no meaning here and is ignored"
             for key, offset in self.ignored.items()
         ]
         notices += [
-            f"{name_text(name)} follows an edge on its line and is read as a variable with no edge; "
-            "a name with a space needs double quotes"
+            f"{name_text(name)} stands next to an edge and is no part of it; "
+            "a name with a space needs double quotes, and several names need braces"
             for name in self.stray_names
-            if name not in connected
         ]
         notices += [
             f"{name_text(name)} is a selection node, and the theory does not cover selection: "
@@ -245,7 +264,7 @@ class _Parser:
 
     def model(self) -> Model:
         kinds, edges = self.parts.kinds(), self.parts.edges()
-        notices = self.parts.notices + self.notices({name for edge in edges for name in edge})
+        notices = self.parts.notices + self.notices()
         try:
             return build_model(kinds, edges, notices, self.roles)
         except CycleError as error:

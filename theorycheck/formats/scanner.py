@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple, NoReturn
 
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.errors import LimitError, TheoryCheckError, quoted
 from theorycheck.models.names import BARE_NAME
 
 _GAP = re.compile(r"(?:[\s;\ufeff]+|#[^\n]*)*+")
@@ -18,6 +18,10 @@ _ARROWS = str.maketrans(
 # An unquoted value runs to the next separator, or to the next `key=`.
 _BARE_VALUE = re.compile(r'(?:[^\s,;\]\[{}#="]+|[^\S\n]++(?!\w+\s*=))*+')
 _BARE_SETTING = re.compile(r"[-\w.,]+")
+
+
+_COMMAS = re.compile(r"(?:,[\s;]*)++")
+_MOST_ATTRIBUTES = 100
 
 
 class Attribute(NamedTuple):
@@ -54,6 +58,9 @@ class Scanner:
         if match:
             self.move_to(match.end())
         return match
+
+    def commas(self) -> bool:
+        return self._match(_COMMAS) is not None
 
     def place(self, offset: int) -> str:
         line = self.text.count("\n", 0, offset) + 1
@@ -110,17 +117,21 @@ class Scanner:
 
     def attributes(self) -> list[Attribute]:
         """The entries of the `[...]` lists that come next."""
-        found = []
+        found: list[Attribute] = []
         while self.peek() == "[":
             opening = self.offset
             self.take("[")
             while not self.take("]"):
-                if self.take(","):
+                if self.commas():
                     continue
                 offset = self.offset
                 key = self.name()
                 if key is None:
                     self.expected(f"an attribute, or ']' to close the '[' at {self.place(opening)}")
+                if len(found) == _MOST_ATTRIBUTES:
+                    raise LimitError(
+                        f"{self.place(offset)}: a statement takes at most {len(found)} attributes"
+                    )
                 found.append(Attribute(key, self._attribute_value() if self.take("=") else None, offset))
         return found
 

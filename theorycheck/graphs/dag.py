@@ -48,6 +48,14 @@ class Dag:
             ancestors.append(mask)
         return tuple(ancestors)
 
+    @cached_property
+    def descendants(self) -> tuple[int, ...]:
+        descendants = list(self.children)
+        for vertex in reversed(range(len(self))):
+            for child in bits(self.children[vertex]):
+                descendants[vertex] |= descendants[child]
+        return tuple(descendants)
+
     def between(self, source: int, target: int) -> list[int]:
         """The vertices on directed paths from `source` to `target`, ends included, in causal order."""
         candidates = bits((self.ancestors[target] | 1 << target) >> source << source)

@@ -11,7 +11,7 @@ from theorycheck.identify.swaps import unchanged_columns
 from theorycheck.identify.view import View
 from theorycheck.models.duality import MIXED_REASON
 from theorycheck.models.effects import term_budget
-from theorycheck.models.mixing import Columns, mixing_columns
+from theorycheck.models.mixing import Columns, overall_columns
 from theorycheck.models.model import Model, scope_of
 from theorycheck.models.names import name_text
 from theorycheck.models.roots import rewire_latents
@@ -99,7 +99,7 @@ class _Comparison:
         if (verdict := self.variable_difference()) is not None:
             return verdict
         field = Field([*self.first.edges.values(), *self.second.edges.values()])
-        first, second = (mixing_columns(model, field, term_budget(), overall=True) for model in models)
+        first, second = (overall_columns(model, field, term_budget()) for model in models)
         matching = _match(first, second, field, ({}, {}))
         if lone := _unmatched(first, second, matching):
             reason = (

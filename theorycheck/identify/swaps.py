@@ -10,7 +10,7 @@ import sympy
 
 from theorycheck.algebra.fields import Field
 from theorycheck.algebra.vectors import Vector, add_multiple, plus_multiple
-from theorycheck.algebra.weights import weight_text
+from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.graphs.dag import bits
 from theorycheck.identify.view import View
 from theorycheck.limits import Budget
@@ -77,10 +77,12 @@ def member(view: View, choice: Choice) -> Model:
     swap = Swap(view, choice, changed, term_budget())
     # In a SEM-UR the noises change places and the variables stay.
     renamed = {} if view.is_reversed else choice
-    weights = dict(enumerate(view.weights))
+    weights, reader = dict(enumerate(view.weights)), WeightReader()
     for vertex in changed:
         equation = swap.equation(vertex)
-        weights[vertex] = {renamed.get(p, p): swap.field.expression(equation[p]) for p in sorted(equation)}
+        weights[vertex] = {
+            renamed.get(p, p): reader.canonical(swap.field, equation[p]) for p in sorted(equation)
+        }
     edges = {
         view.edge(parent, child): weights[child][parent]
         for child in sorted(weights, reverse=view.is_reversed)

@@ -1,7 +1,7 @@
 """Theorem 1: the mixing matrices of corresponding models are transposes of one another."""
 
 from theorycheck.algebra.fields import Field, Scalar
-from theorycheck.algebra.vectors import add_multiple
+from theorycheck.algebra.vectors import combination
 from theorycheck.errors import LimitError
 from theorycheck.limits import Budget
 from theorycheck.models.canonical import canonical_form
@@ -27,11 +27,7 @@ def _rows(block: LabelledMatrix, field: Field) -> Rows:
 
 
 def _times(row: dict[str, Scalar], matrix: Rows, field: Field, budget: Budget) -> dict[str, Scalar]:
-    product: dict[str, Scalar] = {}
-    for name, weight in row.items():
-        add_multiple(product, weight, matrix[name])
-    budget.spend(sum(map(field.cost, product.values())))
-    return product
+    return combination(((weight, matrix[name]) for name, weight in row.items()), field, budget)
 
 
 def _inverse(block: LabelledMatrix, field: Field, budget: Budget) -> Rows:

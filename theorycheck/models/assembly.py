@@ -19,6 +19,7 @@ from theorycheck.models.names import (
 
 Edge = tuple[str, str]
 KINDS = ("observed", "measured", "latent")
+_NOT_NUMBERS = ("NA", "NaN", "nan", "Inf", "inf")
 
 
 class Assembly:
@@ -30,6 +31,7 @@ class Assembly:
         self._directed: dict[Edge, sympy.Expr | None] = {}
         self._bidirected: dict[Edge, sympy.Expr | None] = {}
         self._reader = WeightReader()
+        self._finished = False
 
     def add_variable(self, name: object, kind: str | None = None) -> str:
         cleaned = clean_name(name)
@@ -109,8 +111,15 @@ class Assembly:
         return dict(self._directed)
 
     def _finish(self) -> None:
+        if self._finished:
+            return
+        self._finished = True
         given = [weight for weight in (*self._directed.values(), *self._bidirected.values()) if weight]
         taken = {symbol.name for weight in given for symbol in weight.free_symbols}
+        self.notices += [
+            f"{name} in a weight is a plain symbol, not a missing or infinite number"
+            for name in sorted(taken.intersection(_NOT_NUMBERS))
+        ]
         covariances = self._add_fresh_latents()
         for edge in [edge for edge, weight in self._directed.items() if weight == 0]:
             self.notices.append(f"{edge_text(*edge)} has weight 0, so it is no edge")

@@ -8,7 +8,7 @@ import sympy
 
 from theorycheck import limits
 from theorycheck.algebra.fields import Field, Scalar
-from theorycheck.algebra.vectors import Vector, add_multiple
+from theorycheck.algebra.vectors import Vector, combination, sum_of_products
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.models.model import Model, graph_of, require_model, vertex_of
 
@@ -22,12 +22,27 @@ def effect_rows(model: Model, field: Field, budget: limits.Budget) -> list[Vecto
     dag, names = graph_of(model), model.causal_order
     rows: list[Vector] = []
     for vertex, name in enumerate(names):
-        row = {vertex: field.one}
-        for parent in bits(dag.parents[vertex]):
-            add_multiple(row, field.element(model.edges[names[parent], name]), rows[parent])
-        budget.spend(sum(map(field.cost, row.values())))
-        rows.append(row)
+        terms = ((field.element(model.edges[names[p], name]), rows[p]) for p in bits(dag.parents[vertex]))
+        rows.append({vertex: field.one} | combination(terms, field, budget))
     return rows
+
+
+def effects_of(model: Model, cause: int, budget: limits.Budget) -> tuple[Field, Vector]:
+    """The non-zero total effects of `cause`, in a field of only the weights below it."""
+    dag, names = graph_of(model), model.causal_order
+    region = dag.descendants[cause] | 1 << cause
+    weights = {
+        child: {
+            parent: model.edges[names[parent], names[child]] for parent in bits(dag.parents[child] & region)
+        }
+        for child in bits(dag.descendants[cause])
+    }
+    field = Field(weight for equation in weights.values() for weight in equation.values())
+    effects = {cause: field.one}
+    for child, equation in weights.items():
+        pairs = ((field.element(weight), effects[parent]) for parent, weight in equation.items())
+        effects[child] = sum_of_products(pairs, field, budget)
+    return field, {vertex: effect for vertex, effect in effects.items() if effect}
 
 
 def effects_on(
@@ -45,8 +60,8 @@ def effects_on(
     effects = {outcome: field.one}
     for vertex in sorted(bits(region & ~(1 << outcome)), reverse=True):
         children = bits(dag.children[vertex] & region)
-        effects[vertex] = field.sum([field.element(weights[vertex, c]) * effects[c] for c in children])
-        budget.spend(field.cost(effects[vertex]))
+        pairs = ((field.element(weights[vertex, child]), effects[child]) for child in children)
+        effects[vertex] = sum_of_products(pairs, field, budget)
     return field, [effects.get(cause, field.zero) for cause in causes]
 
 

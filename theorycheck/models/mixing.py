@@ -1,13 +1,11 @@
 """Mixing matrices (Equations 5 to 7)."""
 
-from collections.abc import Iterable
-
 import sympy
 
 from theorycheck import limits
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.graphs.dag import bits
-from theorycheck.models.effects import effect_rows, term_budget
+from theorycheck.models.effects import effect_rows, effects_of, term_budget
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.model import Model, graph_of, require_model
 from theorycheck.models.names import fresh_name
@@ -56,11 +54,11 @@ def refuse_long_expansion(model: Model, budget: limits.Budget) -> None:
         terms = sum(counts)
     else:
         terms = sum(ancestors.bit_count() + 1 for ancestors in dag.ancestors)
-    limits.enforce(terms * (1 + len(model.symbols) // 512), budget.limit, budget.what)
+    limits.enforce(terms, budget.limit, budget.what)
 
 
-def mixing_columns(model: Model, field: Field, budget: limits.Budget, *, overall: bool) -> Columns:
-    """The non-zero entries of each column, in `field`. The model's latents must be roots."""
+def overall_columns(model: Model, field: Field, budget: limits.Budget) -> Columns:
+    """The non-zero entries of each column of Equation 6, all in `field`. Latents must be roots."""
     refuse_long_expansion(model, budget)
     names, noiseless = model.causal_order, set(u_leaves(model))
     columns: Columns = {name: {} for name in names if name not in noiseless}
@@ -69,17 +67,7 @@ def mixing_columns(model: Model, field: Field, budget: limits.Budget, *, overall
             for source, entry in row.items():
                 if names[source] in columns:
                     columns[names[source]][name] = entry
-    if overall:
-        columns.update({label: {name: field.one} for name, label in error_labels(model).items()})
-    return columns
-
-
-def _by_rows(rows: Iterable[str], columns: Columns, field: Field) -> dict[tuple[str, str], sympy.Expr]:
-    by_row: dict[str, dict[str, Scalar]] = {row: {} for row in rows}
-    for column, entries in columns.items():
-        for row, entry in entries.items():
-            by_row[row][column] = entry
-    return {(r, c): field.expression(entry) for r, entries in by_row.items() for c, entry in entries.items()}
+    return columns | {label: {name: field.one} for name, label in error_labels(model).items()}
 
 
 def mixing_matrix(model: Model, overall: bool = False) -> LabelledMatrix:
@@ -90,8 +78,18 @@ def mixing_matrix(model: Model, overall: bool = False) -> LabelledMatrix:
     """
     require_model(model)
     model = rewire_latents(model)
-    field = Field(model.edges.values())
-    columns = mixing_columns(model, field, term_budget(), overall=overall)
-    rows = row_labels(model)
+    names, noiseless, budget = model.causal_order, set(u_leaves(model)), term_budget()
+    refuse_long_expansion(model, budget)
+    # Converting to SymPy is the slow step, so it waits until the whole matrix is known to fit.
+    columns = {name: effects_of(model, v, budget) for v, name in enumerate(names) if name not in noiseless}
+    by_row: dict[str, dict[str, sympy.Expr]] = {row: {} for row in row_labels(model)}
+    for column, (field, effects) in columns.items():
+        for vertex, effect in effects.items():
+            if names[vertex] in by_row:
+                by_row[names[vertex]][column] = field.expression(effect)
+    errors = error_labels(model) if overall else {}
+    for name, label in errors.items():
+        by_row[name][label] = sympy.S.One
+    entries = {(row, column): entry for row, line in by_row.items() for column, entry in line.items()}
     title = "overall W" if overall and model.family != "ur" else _TITLES[model.family]
-    return LabelledMatrix(title, rows, list(columns), _by_rows(rows, columns, field))
+    return LabelledMatrix(title, list(by_row), [*columns, *errors.values()], entries)

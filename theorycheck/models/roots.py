@@ -2,8 +2,9 @@
 
 from theorycheck import limits
 from theorycheck.algebra.fields import Field
-from theorycheck.algebra.vectors import Vector, add_multiple
-from theorycheck.errors import listed
+from theorycheck.algebra.vectors import Vector, combination
+from theorycheck.algebra.weights import WeightReader
+from theorycheck.errors import LimitError, listed
 from theorycheck.graphs.dag import bits
 from theorycheck.models.model import Model, build_model, graph_of, require_model
 from theorycheck.models.names import edge_text, name_text
@@ -28,21 +29,25 @@ def rewire_latents(model: Model) -> Model:
     notices = []
     for vertex in affected:
         direct = {p: field.element(model.edges[names[p], names[vertex]]) for p in bits(dag.parents[vertex])}
-        equation, reached = dict(direct), set(direct)
-        for parent in sorted(inner.intersection(direct)):
-            add_multiple(equation, direct[parent], equations[parent])
-            reached.update(equations[parent])
-        budget.spend(sum(map(field.cost, equation.values())))
-        equations[vertex] = equation
+        terms = [
+            (field.one, direct),
+            *((direct[p], equations[p]) for p in sorted(inner.intersection(direct))),
+        ]
+        equation = equations[vertex] = combination(terms, field, budget)
+        reached = {source for _, sources in terms for source in sources}
         notices += [
             f"the paths {edge_text(names[parent], names[vertex])} through latents cancel, leaving no edge"
             for parent in sorted(reached - equation.keys())
         ]
     edges = {edge: weight for edge, weight in model.edges.items() if edge[1] not in rewired}
-    for vertex in affected:
-        if vertex not in inner:
-            for parent, weight in sorted(equations[vertex].items()):
-                edges[names[parent], names[vertex]] = field.expression(weight)
+    reader = WeightReader()
+    for vertex in sorted(set(affected) - inner):
+        for parent, weight in sorted(equations[vertex].items()):
+            edge = (names[parent], names[vertex])
+            try:
+                edges[edge] = reader.canonical(field, weight)
+            except LimitError as error:
+                raise LimitError(f"rewiring latents to roots gives {edge_text(*edge)} {error}") from None
     moved = listed([name_text(names[vertex]) for vertex in sorted(inner)])
     notice = f"latents with parents were rewired to roots (Remark 1), with products as weights: {moved}"
     return build_model(model.kinds, edges, (*model.notices, notice, *notices), model.roles)
