@@ -12,9 +12,11 @@ from IPython.core.formatters import DisplayFormatter
 
 import theorycheck as tc
 from tests.formats.awkward import awkward_models
+from theorycheck.estimate.result import Fit
 from theorycheck.recovery import recover
 from theorycheck.render.derivation import derive
 from theorycheck.render.drawing import draw
+from theorycheck.render.export import export
 from theorycheck.render.scene import TONES
 
 FIGURE, BOW = tc.example("figure2a"), tc.example("bow")
@@ -128,6 +130,35 @@ def test_a_noisy_recovery_shows_its_standard_errors():
     noisy = np.array(exact.matrix, dtype=float) + np.random.default_rng(0).normal(0, 0.01, (3, 4))
     picture = Page(recover(noisy, "ur", names=exact.rows, noise=0.01)).pictures[0]
     assert "".join(picture.itertext()).count("±") == 4
+
+
+def test_a_fit_shows_how_sure_each_edge_is():
+    model = tc.parse("{A B} [measured]  Y -> A [beta=0.5]  A -> B [beta=2]  Y -> C [beta=1]")
+    shares = {("Y", "A"): 1.0, ("A", "B"): 1.0, ("Y", "C"): 0.55, ("C", "B"): 0.3}
+    errors = dict.fromkeys(model.edges, 0.02)
+    fit = Fit(
+        model, "me", "cumulant", 900, standard_errors=errors, frequencies=shares, warnings=["<few> rows"]
+    )
+    page = Page(fit)
+    assert "Warning: <few> rows" in page.text
+    assert "C -> Babsent30%" in page.text
+    for picture in (page.pictures[0], ElementTree.fromstring(export(fit, "svg"))):
+        assert [path.get("stroke-dasharray") is not None for path in picture.iterfind(".//{*}path")] == [
+            False,
+            False,
+            True,
+        ]
+        assert edge_colours(picture) == [TONES["marked"], TONES["marked"], TONES["plain"]]
+        assert "2 ± 0.02" in "".join(picture.itertext())
+
+
+def test_the_results_of_searches_display():
+    found = tc.find_counterexample(lambda model: tc.check(model).model_identified, "me", max_nodes=3)
+    assert [panels(picture) for picture in Page(found).pictures] == [2]
+    assert repr(found.counterexample) in Page(found).text
+    assert [panels(picture) for picture in Page(tc.twin(BOW)).pictures] == [2]
+    assert "cp + q\xa0=\xa00" in Page(tc.exceptions(BOW)).text
+    assert tc.census(2, "me")._repr_mimebundle_() == {"text/plain": str(tc.census(2, "me"))}
 
 
 def test_without_the_drawing_extra_display_is_text_with_what_to_install(monkeypatch):

@@ -75,5 +75,7 @@ def _recovered_anew(model: Model) -> list[Step]:
     if not mixing.entries:
         return []
     recovered = recover(mixing_matrix(model, overall=True), model.family).model
+    if len(recovered.edges) == len(model.edges):
+        return recovery_steps(model, None)
     require_small(recovered)
     return recovery_steps(recovered, (mixing.rows, mixing.matrix))

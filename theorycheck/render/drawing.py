@@ -19,7 +19,10 @@ SHOWN_VARIABLES = 40
 SHOWN_EDGES = 80
 MOST_PANELS = 24
 
-_DIFFERENCES = "Orange: an edge or a kind that is not shared. Blue: a weight that differs."
+_DIFFERENCES = {
+    "marked": "Orange: an edge or a kind that is not shared.",
+    "second": "Blue: a weight that differs.",
+}
 _REVERSAL = "Every edge is reversed and keeps its weight. Orange: a variable whose kind changes."
 
 Groups = str | Iterable[Iterable[str | int]] | None
@@ -94,7 +97,9 @@ def compared(models: Sequence[Model], panels: Sequence[Panel]) -> Drawing:
     if reverse and all(model.edges == reverse for model in models[1:]):
         plain = [toned(panel, dict.fromkeys(panel.arrows, "plain")) for panel in marked]
         return Drawing(models, plain, [_REVERSAL])
-    return Drawing(models, marked, [_DIFFERENCES] if marked != list(panels) else [])
+    used = {node.tone for panel in marked for node in panel.nodes.values()}
+    used |= {arrow.tone for panel in marked for arrow in panel.arrows.values()}
+    return Drawing(models, marked, [key for tone, key in _DIFFERENCES.items() if tone in used])
 
 
 def shown_part(model: Model, focus: Iterable[str] = ()) -> list[str]:

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from theorycheck.errors import TheoryCheckError, quoted, require_choice
 from theorycheck.files import write_atomically
@@ -30,8 +31,8 @@ _SUFFIXES = {f".{name}": name for name in FORMATS} | {
 def export(result: object, format: str, *, standalone: bool = False) -> str:
     """`result` as text in a format: "dagitty", "dot", "json", "latex", "svg" or "tikz".
 
-    A model takes any of them, a drawing "svg", "tikz" or "dot", a matrix or derivation "latex", and a
-    report or other result "json". With `standalone`, LaTeX and TikZ come as a whole document.
+    A model takes any of them; a drawing, fit or recovery "svg" or "tikz"; a matrix or derivation
+    "latex"; a report or other result "json". With `standalone`, LaTeX and TikZ come as a whole document.
     """
     require_choice(format, FORMATS, "format")
     writers = _writers(result)
@@ -88,12 +89,18 @@ def _writers(result: object) -> dict[str, Callable[[], str]]:
         panel = result._panels[0]
         labels = any(arrow.label for arrow in panel.arrows.values())
         writers["dot"] = lambda: dot_text(result._models[0], panel.groups, labels=labels)
-    if isinstance(result, Model | Drawing):
-        writers["svg"] = lambda: as_svg(result if isinstance(result, Drawing) else draw(result))
-        writers["tikz"] = writers["latex"] = lambda: as_tikz(
-            result if isinstance(result, Drawing) else draw(result)
-        )
+    if isinstance(result, Model | Drawing) or hasattr(result, "standard_errors"):
+        writers["svg"] = lambda: as_svg(_drawing(result))
+        writers["tikz"] = writers["latex"] = lambda: as_tikz(_drawing(result))
     return writers
+
+
+def _drawing(result: Any) -> Drawing:
+    if isinstance(result, Model | Drawing):
+        return result if isinstance(result, Drawing) else draw(result)
+    from theorycheck.render.confidence import confidence_drawing
+
+    return confidence_drawing(result)
 
 
 def _document(body: str) -> str:

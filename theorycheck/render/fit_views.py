@@ -1,42 +1,28 @@
 """Recovered and fitted models as HTML."""
 
-from dataclasses import replace
-
+from theorycheck.estimate.result import Fit, FittedEdge
 from theorycheck.models.names import edge_text
 from theorycheck.recovery.result import Recovery
 from theorycheck.render import markup
-from theorycheck.render.drawing import Drawing, shown_part
+from theorycheck.render.confidence import confidence_drawing, number
+from theorycheck.render.drawing import shown_part
 from theorycheck.render.notebook import shown_as_html
-from theorycheck.render.scene import Arrow, panel_of, text_label
 from theorycheck.render.views import side_by_side
 
-
-def _number(value: float, digits: int = 3) -> str:
-    return f"{value:.{digits}g}".replace("-", "−")
+_NOTABLE_SHARE = 0.1
 
 
-def _warnings(warnings: list[str]) -> str:
-    return "".join(markup.paragraph(f"{markup.status('Warning')}: {markup.text(text)}") for text in warnings)
-
-
-def _recovered_graph(result: Recovery) -> str:
-    model = result.model
-    if result.rival is not None:
-        return markup.picture(side_by_side([model, result.rival], ["recovered", "a rival"]))
-    panel = panel_of(model, groups=result.dog.groups, only=shown_part(model))
-    close = {(call.parent, call.child) for call in result.close_calls if call.included}
-    arrows: dict[tuple[str, str], Arrow] = {}
-    for edge, arrow in panel.arrows.items():
-        if edge in result.standard_errors:
-            estimate = f"{_number(float(model.edges[edge]))} ± {_number(result.standard_errors[edge], 1)}"
-            arrow = replace(arrow, label=text_label(estimate))
-        arrows[edge] = replace(arrow, dashed=edge in close or not result.fits)
-    return markup.picture(
-        Drawing([model], [replace(panel, arrows=arrows)]),
-        "Shaded: a group of the DOG, in which the centre is open." * bool(panel.groups),
-        "Each weight has its standard error." * bool(result.standard_errors),
-        "Dashed: in doubt." * any(arrow.dashed for arrow in arrows.values()),
+def _heading(result: Fit | Recovery, how: str) -> str:
+    edges = len(result.model.edges)
+    title = (
+        f"<b>A SEM-{result.family.upper()} with {edges:,} edge{'s' * (edges != 1)}</b>, {markup.text(how)}"
     )
+    warnings = (f"{markup.status('Warning')}: {markup.text(text)}" for text in result.warnings)
+    return "".join(map(markup.paragraph, [title, *warnings]))
+
+
+def _graph(result: Fit | Recovery) -> str:
+    return markup.picture(confidence_drawing(result, shown_part(result.model)))
 
 
 def _recovery(result: Recovery) -> str:
@@ -46,7 +32,7 @@ def _recovery(result: Recovery) -> str:
     ]
     rows.append(("DOG class", "", markup.text(str(result.dog))))
     levels = (("Noise level", result.noise), ("Relative residual", result.residual))
-    rows += [(label, "", _number(value)) for label, value in levels if value is not None]
+    rows += [(label, "", number(value)) for label, value in levels if value is not None]
     rows += [
         (
             "Close call",
@@ -55,9 +41,39 @@ def _recovery(result: Recovery) -> str:
         )
         for call in result.close_calls
     ]
-    heading = f"<b>A SEM-{result.family.upper()} with {len(result.model.edges):,} edges</b>"
-    lead = markup.paragraph(f"{heading}, recovered by the {markup.text(result.method)} method")
-    return lead + _warnings(result.warnings) + markup.table(rows) + _recovered_graph(result)
+    if result.rival is None:
+        graph = _graph(result)
+    else:
+        graph = markup.picture(side_by_side([result.model, result.rival], ["recovered", "a rival"]))
+    return _heading(result, f"recovered by the {result.method} method") + markup.table(rows) + graph
+
+
+def _edge_cells(edge: FittedEdge) -> dict[str, str]:
+    return {
+        "Edge": markup.text(edge_text(edge.parent, edge.child)),
+        "Weight": number(edge.weight),
+        "95% interval": "" if edge.interval is None else " to ".join(map(number, edge.interval)),
+        "Resamples": "" if edge.frequency is None else f"{edge.frequency:.0%}",
+        "Open": "edge" if edge.edge_open else "weight" if edge.weight_open else "",
+    }
+
+
+def _fit(result: Fit) -> str:
+    edges = [_edge_cells(edge) for edge in result.edges]
+    edges += [
+        {"Edge": markup.text(edge_text(*edge)), "Weight": "absent", "Resamples": f"{share:.0%}"}
+        for edge, share in (result.frequencies or {}).items()
+        if edge not in result.model.edges and share >= _NOTABLE_SHARE
+    ]
+    keys = ("Edge", "Weight", "95% interval", "Resamples", "Open")
+    columns = [key for key in keys if any(cells.get(key) for cells in edges)]
+    table = (
+        markup.table(([cells.get(key, "") for key in columns] for cells in edges), columns) if edges else ""
+    )
+    facts = [f"DOG class: {result.dog}.", *([] if result.test is None else [f"Test of fit: {result.test}."])]
+    heading = _heading(result, f"fitted to {result.rows:,} rows by the {result.method} method")
+    return heading + markup.notes(facts) + markup.row([_graph(result), table])
 
 
 shown_as_html(Recovery, _recovery)
+shown_as_html(Fit, _fit)

@@ -41,7 +41,8 @@ def notes(contents: Sequence[str], prefix: str = "", most: int = 5) -> str:
 
 
 def code(content: str) -> str:
-    return f'<pre style="white-space:pre-wrap;margin:6px 0">{text(content)}</pre>'
+    style = "white-space:pre-wrap;margin:6px 0;background-color:transparent;font-family:monospace"
+    return f'<pre style="{style}">{text(content)}</pre>'
 
 
 def status(word: str) -> str:
