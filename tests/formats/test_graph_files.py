@@ -101,6 +101,11 @@ def test_a_label_is_a_weight_only_on_request(read):
     assert read("a -> b [beta=2]", weights=False) == tc.parse("a -> b")
 
 
+def test_a_slip_in_an_attribute_draws_a_notice(read):
+    notices = read("digraph { a [Kind=latent, color=red]  a -> b [betta=2, penwidth=2] }").notices
+    assert [notice.split("did you mean ")[1] for notice in notices] == ["'kind'?", "'beta'?"]
+
+
 MODEL_JSON = '{"format": 1, "variables": [{"name": "a"}, {"name": "b"}], "edges": [%s]}'
 
 

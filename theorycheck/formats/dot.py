@@ -1,5 +1,6 @@
 """Graphviz's DOT language, in and out. `beta` holds a weight and `kind` a variable's kind."""
 
+import difflib
 import html
 from collections.abc import Iterable
 
@@ -12,6 +13,7 @@ from theorycheck.models.mixing import u_leaves
 from theorycheck.models.model import Model
 from theorycheck.models.names import fresh_name
 
+_OURS = ("beta", "kind", "latent", "measured")
 _LOOKS = {
     "observed": "shape=box",
     "measured": "shape=ellipse",
@@ -92,7 +94,7 @@ def _refuse_uncertain(edges: list[DotEdge]) -> None:
 
 
 def _weight(edge: DotEdge, weights: bool | None) -> str | None:
-    keys = ("beta",) if weights is None else ("beta", "label", "weight") if weights else ()
+    keys = ("beta",) if weights is None else ("beta", "label", "xlabel", "weight") if weights else ()
     return next((edge.attributes[key] for key in keys if edge.attributes.get(key, "").strip()), None)
 
 
@@ -108,6 +110,11 @@ def _notices(
                 "layout weight; to take them, use weights=True or `theorycheck convert --weights`"
             )
             break
+    lists = {id(found): found for found in (*graph.nodes.values(), *(edge.attributes for edge in drawn))}
+    for key in sorted({key for found in lists.values() for key in found} - set(_OURS))[:100]:
+        meant = difflib.get_close_matches(key.lower()[:20], _OURS, n=1, cutoff=0.75)
+        if meant or key.lower().startswith("coef"):
+            yield f"the attribute {quoted(key)} is ignored: did you mean {quoted((meant or _OURS)[0])}?"
     looks = {
         (found.get("shape"), found.get("style"), found.get("peripheries")) for found in graph.nodes.values()
     }

@@ -134,7 +134,26 @@ def arrange(panels: Sequence[Panel]) -> Geometry:
         curves[parent, child], curves[child, parent] = curve, curve[::-1]
     centres = {name: found[f"v{index}"] for index, name in enumerate(widths)}
     size = complex(right - left + 2 * _MARGIN, top - bottom + 2 * _MARGIN)
-    return Geometry(size, centres, widths, curves, places)
+    return _with_room_for_curves(Geometry(size, centres, widths, curves, places))
+
+
+def _with_room_for_curves(geometry: Geometry) -> Geometry:
+    """Smoothing can carry a curve past the bounds that Graphviz gave."""
+    points = [0j, geometry.size] + [
+        _after(curve[start : start + 4], step / 8)[0] + side * (2 + 2j)
+        for curve in geometry.curves.values()
+        for start in range(0, len(curve) - 1, 3)
+        for step in range(8)
+        for side in (-1, 1)
+    ]
+    low, high = (complex(pick(p.real for p in points), pick(p.imag for p in points)) for pick in (min, max))
+    return Geometry(
+        high - low,
+        {name: centre - low for name, centre in geometry.centres.items()},
+        geometry.widths,
+        {edge: [point - low for point in curve] for edge, curve in geometry.curves.items()},
+        {edge: place - low for edge, place in geometry.labels.items()},
+    )
 
 
 def _joined(first: Curve, second: Curve) -> Curve:
