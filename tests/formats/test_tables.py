@@ -69,6 +69,7 @@ SAME = {
     "year as title": "2024,,\n" + CLEAN,
     "padded title": "Trial 7,,\n,,\n" + CLEAN + ",,\n",
     "title over words": "The results of our trial\n" + CLEAN.replace(",", " "),
+    "title of as many words": "Trial (second run)\n" + CLEAN.replace(",", " "),
     "footnote": CLEAN + "\nSource: our lab\n",
     "units": CLEAN.replace("y\n", "y\n(mg),(cm),\n"),
     "empty rows": CLEAN.replace("\n", "\n\n,,\n"),

@@ -130,7 +130,8 @@ def _choose_header(above: Sequence[Row], width: int, grid: Grid) -> Row | None:
     if not wordy:
         return wide[0]
     if grid.delimiter == " ":
-        wordy = [row for row in wordy if len(row.cells) == len(wordy[-1].cells)]
+        rivals = [row for row in wordy[:-1] if len(row.cells) == len(wordy[-1].cells) and not _is_prose(row)]
+        wordy = [*rivals, wordy[-1]]
     full = [row for row in wordy if sum(map(bool, row.cells)) >= sum(map(bool, wordy[-1].cells)) - 1]
     for first, second in pairwise(full[-2:]):
         if second.line == first.line + 1 and sum(map(bool, first.cells)) > 1:
@@ -139,6 +140,11 @@ def _choose_header(above: Sequence[Row], width: int, grid: Grid) -> Row | None:
                 "be the names of the columns: delete the other one, or start it with #"
             )
     return wordy[-1]
+
+
+def _is_prose(row: Row) -> bool:
+    """Whether the words of a line have the punctuation of a title rather than of names."""
+    return any(word.count("(") != word.count(")") or word.endswith((":", ",")) for word in row.cells)
 
 
 def _could_name(row: Row, width: int) -> bool:
