@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import theorycheck as tc
 from theorycheck.errors import LimitError, TheoryCheckError
 from theorycheck.formats import grid
 from theorycheck.formats.tables import read_matrix, read_table
@@ -267,3 +268,12 @@ def test_names_are_told_from_entries(saved, content, expected):
 def test_a_doubtful_matrix_is_refused(saved, content, message):
     with pytest.raises(TheoryCheckError, match=message):
         read_matrix(saved(content))
+
+
+@pytest.mark.parametrize("name", ["figure2a", "figure2b", "bow", "instrument", "proxy"])
+@pytest.mark.parametrize("overall", [False, True])
+def test_a_printed_mixing_matrix_reads_back(saved, name, overall):
+    mixing = tc.mixing_matrix(tc.example(name), overall)
+    found = read_matrix(saved(str(mixing)))
+    assert (found.row_names, found.column_names) == (mixing.rows, mixing.columns)
+    assert found.cells == mixing.to_dict()["matrix"]

@@ -130,7 +130,7 @@ def _split(lines: Sequence[str], delimiter: str) -> Iterator[Row]:
                 width,
                 max(width - 1, 2),
             ):
-                cells = spaced
+                cells = [cell.strip('"') for cell in spaced]
             yield Row(number, cells)
         return
     # Spaces after a closing quote are harmless; the strict reader is for quotes that never close.
@@ -152,7 +152,9 @@ def _aligned_width(lines: Sequence[str]) -> int:
     """The number of columns if wide gaps set them apart, so that a cell may hold one space; otherwise 0."""
     sample = list(islice(filter(str.strip, lines), SAMPLE_ROWS))
     rows = [_GAP.split(line.strip()) for line in sample[len(sample) // 2 :]]
-    if len(sample) < 2 or any('"' in line for line in sample) or len(set(map(len, rows))) > 1:
+    if len(sample) < 2 or len(set(map(len, rows))) > 1:
+        return 0
+    if any('"' in cell and not re.fullmatch('"[^"]*"', cell) for row in rows for cell in row):
         return 0
     crowded = any(re.search(r"[\w.] -?[\d.]|\d [\w.]", cell) for row in rows for cell in row[1:])
     crowded |= any(" " in row[0] and is_number(row[0].split()[0]) and "*" not in row[0] for row in rows)
