@@ -228,3 +228,10 @@ def test_dagitty_files_are_read_as_dagitty_reads_them(outside, capsys):
         report = capsys.readouterr().out
         assert ("selection" in report) == bool(wanted["selected"]) and report.count("\n") <= 30
         assert tc.verify(tc.check(model))
+
+
+@pytest.mark.parametrize("sign", ["--", "-", "—", "@-@", "--@"])
+def test_a_file_of_undirected_edges_is_not_taken_for_a_table(tmp_path, sign):
+    (tmp_path / "model.txt").write_text(f"A {sign} B\nB {sign} C\n", encoding="utf-8")
+    with pytest.raises(tc.TheoryCheckError, match=r"line 1, column 3: .* undirected"):
+        tc.read(tmp_path / "model.txt")

@@ -210,7 +210,7 @@ def weight_text(weight: sympy.Expr) -> str:
     if weight.is_Symbol:
         return str(weight.name)
     try:
-        if weight.is_Rational and weight.q > 8 and 10**30 % weight.q == 0:
+        if weight.is_Rational and weight.q not in (1, 2, 4, 8) and 10**30 % weight.q == 0:
             digits = str(abs(weight.p) * 10**30 // weight.q).rjust(31, "0")
             return f"{'-' if weight.p < 0 else ''}{digits[:-30]}.{digits[-30:].rstrip('0')}"
         return str(sympy.sstr(weight, order="lex"))
