@@ -124,10 +124,13 @@ def _connect(scheduler: str) -> Any:
         raise TheoryCheckError(f"a scheduler is an address such as tcp://host:8786, not {quoted(scheduler)}")
     try:
         from distributed import Client
+        from distributed.comm.addressing import get_address_host
     except ImportError:
         raise TheoryCheckError("a scheduler needs Dask: pip install 'theorycheck[dask]'") from None
     connect: Any = Client
     try:
+        # A client with a malformed address hangs as it is collected, so do not make one.
+        get_address_host(scheduler)
         return connect(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise TheoryCheckError(

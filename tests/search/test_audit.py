@@ -10,11 +10,12 @@ from tests.search.helpers import violated
 from theorycheck.identify import swaps, view
 from theorycheck.search import cases, paper
 from theorycheck.search.auditing import audit
-from theorycheck.search.catalogue import Selection
+from theorycheck.search.catalogue import Selection, Structure
 from theorycheck.search.sampling import random_structure
 
 FALSE_WITH_KNOWN_KINDS = {f"Corollary {number}({part})" for number in (1, 2) for part in ("i", "ii")}
 FINDINGS = FALSE_WITH_KNOWN_KINDS | {"Definition 7, literally"}
+FROM_6 = "Definition 7, with (a)"
 
 
 def refuted(result):
@@ -60,17 +61,37 @@ def test_definition_7_literally_admits_a_member_that_violates_a():
     assert [len(tc.equivalence_class(m).groups) for m in (faithful, other)] == [4, 4]
 
 
+def test_definition_7_admits_a_member_that_violates_only_b():
+    structure = Structure("me", (0, 0, 0b1, 0b111, 0b1010, 0b1111), 0b101000)
+    numbers = tuple(map(sympy.Integer, (-1, -1, 2, -2, -2, -1, -2, -2, 2, -1)))
+    case = cases.Case(structure, numbers, frozenset(["a", "b1", "b2"]))
+    assert {claim.name for claim in paper.CLAIMS if "me" in claim.families and claim.refute(case)} == {
+        "Definition 7, literally",
+        FROM_6,
+    }
+    members = [c.model(dict(case.model.kinds)) for c in case.by_definition("dog", frozenset())]
+    assert [(len(model.edges), violated(model)) for model in members] == [(10, set()), (11, {"b1"})]
+    witness = {"format": 1, "kind": "refutation", "family": "me", "assuming": ["a", "b1", "b2"]}
+    witness["model"] = str(case.model)
+    assert tc.verify(witness | {"claim": FROM_6}) and not tc.verify(witness | {"claim": "Proposition 3"})
+
+
 def test_theorem_2_needs_a():
     result = audit(4, without=["a", "b"])
-    assert {"Theorem 2", "Proposition 1", "Proposition 2", "Corollary 1(iii)", "Corollary 3"} <= refuted(
-        result
-    )
+    assert {
+        "Theorem 2",
+        "Proposition 1",
+        "Proposition 2",
+        "Proposition 3",
+        "Corollary 1(iii)",
+        "Corollary 3",
+    } <= refuted(result)
     assert tc.verify(result)
 
 
 def test_it_notices_a_wrong_grouping(monkeypatch, fresh_evidence):
     monkeypatch.setattr(view, "dog_centres", view.aog_centres)
-    assert {"Theorem 3", "Proposition 3", "Corollary 2(i), corrected"} <= refuted(audit(4))
+    assert {"Theorem 3", "Proposition 2, DOG", "Corollary 2(i), corrected"} <= refuted(audit(4))
 
 
 def test_it_notices_groups_that_are_no_stars(monkeypatch, fresh_evidence):
@@ -109,7 +130,7 @@ def test_its_faithfulness_agrees_with_check_and_the_claims_hold_at_repeated_weig
         seen |= failed
         for claim in paper.CLAIMS:
             if family in claim.families and (claim.needs is None or case.meets(claim.needs)):
-                assert claim.refute(case) is None or claim.name in FINDINGS, case.model
+                assert claim.refute(case) is None or claim.name in {*FINDINGS, FROM_6}, case.model
     assert seen == {"a", "b1", "b2"}
 
 

@@ -50,3 +50,9 @@ def test_a_scheduler_that_does_not_answer_is_reported(monkeypatch):
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(TheoryCheckError, match="cannot reach the Dask scheduler"):
             census(4, "me", scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}")
+
+
+@pytest.mark.parametrize("address", ["", 8786, "foo://127.0.0.1:1", "tcp://127.0.0.1:port"])
+def test_a_malformed_address_is_refused(address):
+    with pytest.raises(TheoryCheckError, match="scheduler"):
+        census(3, "me", scheduler=address)

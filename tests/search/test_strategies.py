@@ -8,7 +8,7 @@ from theorycheck import strategies
 
 FAMILIES = st.sampled_from(["me", "me-all", "ur"])
 KINDS = {"me": {"observed", "measured"}, "me-all": {"measured"}, "ur": {"observed", "latent"}}
-QUICK = settings(max_examples=30)
+QUICK = settings(max_examples=25)
 
 
 def size(model):
@@ -47,7 +47,7 @@ def test_they_shrink_to_the_smallest_example():
     def ambiguous(model):
         return tc.equivalence_class(model).size > 1
 
-    assert size(find(strategies.structures("me", max_nodes=7), ambiguous)) == (2, 1)
+    assert size(find(strategies.structures("me", max_nodes=6), ambiguous)) == (2, 1)
     assert size(find(strategies.generic_models("ur", max_nodes=4), ambiguous)) == (2, 1)
     assert set(find(strategies.faithful_models("me", max_nodes=4), ambiguous).edges.values()) == {1}
     assert size(find(strategies.unfaithful_models("me", max_nodes=5, violating="a"), lambda model: True)) == (

@@ -187,13 +187,15 @@ class Case:
         pool = self.candidates if kinds_known else self.evidence.candidates
         return [candidate for candidate in pool if candidate.satisfies(self.assumed[grouping])]
 
-    def by_definition(self, grouping: str, *, literally: bool = False) -> list[Candidate]:
+    def by_definition(self, grouping: str, parts: frozenset[str] | None = None) -> list[Candidate]:
         """The class of Definition 5 or 7: the models with this mixing matrix and these groups.
 
-        Section 4.4 takes the members to satisfy (a), which the definitions do not `literally` ask.
+        The definitions do not say how faithful a member is. By default it meets the theorem's assumptions;
+        otherwise just those among `parts`.
         """
         groups = set(self.truth.groups[grouping].values())
-        pool = self.candidates if literally else self.admissible("aog")
+        required = self.assumed[grouping] if parts is None else self.assumed[grouping] & parts
+        pool = (candidate for candidate in self.candidates if candidate.satisfies(required))
         return [c for c in pool if c is self.truth or set(c.groups[grouping].values()) == groups]
 
     def form_of(self, member: Model) -> Hashable:

@@ -81,13 +81,13 @@ def _same_order(case: Case) -> str | None:
     return "another member of its AOG class orders the groups differently"
 
 
-def _one_for_each_choice(grouping: str, case: Case, *, literally: bool = False) -> str | None:
+def _one_for_each_choice(grouping: str, case: Case, parts: frozenset[str] | None = None) -> str | None:
     predicted, kinds = case.classes[grouping], case.model.kinds
     # Known kinds leave no choice in a group whose centre, its first member, is observed exactly.
     options = (g[:1] if case.family == "me" and kinds[g[0]] == "observed" else g for g in predicted.groups)
     found = {
         frozenset(c.carriers.values() if case.family == "me" else _own_columns(c)): c
-        for c in case.by_definition(grouping, literally=literally)
+        for c in case.by_definition(grouping, parts)
     }
     choices = list(product(*(group for group in options if len(group) > 1)))
     if len(found) != len(choices):
@@ -289,14 +289,18 @@ CLAIMS = (
     PaperClaim("Corollary 3", "the structure of a SEM-UR is unique", _UR, "dog", _one_structure),
     *(
         PaperClaim(
-            f"Definition {number}, literally",
-            f"every model with the same mixing matrix and {grouping.upper()}, faithful or not, "
+            name,
+            f"every model with the same mixing matrix and {grouping.upper()}{which} "
             "comes from a choice of centres",
             _BOTH,
             grouping,
-            partial(_one_for_each_choice, grouping, literally=True),
+            partial(_one_for_each_choice, grouping, parts=frozenset(parts)),
         )
-        for number, grouping in ((5, "aog"), (7, "dog"))
+        for name, grouping, which, parts in (
+            ("Definition 5, literally", "aog", ", faithful or not,", []),
+            ("Definition 7, literally", "dog", ", faithful or not,", []),
+            ("Definition 7, with (a)", "dog", " that satisfies (a)", ["a"]),
+        )
     ),
     PaperClaim("Star shape", "each group induces a star around its centre", _BOTH, None, _stars),
 )

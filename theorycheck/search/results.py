@@ -38,7 +38,7 @@ class SearchResult(Displayed):
     def __str__(self) -> str:
         """The counterexample in the model language, with the rest as comments; or just the verdict."""
         if self.counterexample is None:
-            return str(self.verdict)
+            return str(self.verdict).removeprefix("holds: ")
         comments = "".join(f"# {line}\n" for line in str(self.verdict).splitlines())
         return f"{comments}{self.counterexample}"
 

@@ -107,9 +107,10 @@ class _Facts:
         self.satisfying_a = [m for m in self.known_kinds if "a" not in assuming or _satisfies(m, "a", point)]
         self.centres = _groups(model, level)
 
-    def class_at(self, level: str, *, literally: bool = False) -> list[Instance]:
+    def class_at(self, level: str, pool: list[Instance] | None = None) -> list[Instance]:
+        """The models of `pool`, by default those that meet the assumptions, with the same groups."""
         signature = _grouping_signature(_only_leaves_measured(self.model), level)
-        pool = self.known_kinds if literally else self.satisfying_a
+        pool = self.admissible if pool is None else pool
         return [other for other in pool if _grouping_signature(other, level) == signature]
 
     def group_sizes(self, *, swappable: bool) -> list[int]:
@@ -157,7 +158,7 @@ def _across_groups(model: Instance, level: str, *, closed: bool) -> frozenset[ob
 
 def _sparsest(facts: _Facts) -> bool:
     inside = facts.class_at("dog")
-    outside = [other for other in facts.class_at("aog") if other not in inside]
+    outside = [other for other in facts.class_at("aog", facts.satisfying_a) if other not in inside]
     return all(len(other.weights) > len(member.weights) for other in outside for member in inside)
 
 
@@ -183,8 +184,9 @@ _RESULTS: dict[str, tuple[str, Callable[[_Facts], bool]]] = {
         lambda f: len({_across_groups(m, "dog", closed=False) for m in f.class_at("dog")}) == 1,
     ),
     "Proposition 4": ("dog", _sparsest),
-    "Definition 5, literally": ("aog", lambda f: f.is_one_swap_each(f.class_at("aog", literally=True))),
-    "Definition 7, literally": ("dog", lambda f: f.is_one_swap_each(f.class_at("dog", literally=True))),
+    "Definition 5, literally": ("aog", lambda f: f.is_one_swap_each(f.class_at("aog", f.known_kinds))),
+    "Definition 7, literally": ("dog", lambda f: f.is_one_swap_each(f.class_at("dog", f.known_kinds))),
+    "Definition 7, with (a)": ("dog", lambda f: f.is_one_swap_each(f.class_at("dog", f.satisfying_a))),
     "Corollary 3": (
         "dog",
         lambda f: all(
