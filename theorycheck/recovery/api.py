@@ -1,9 +1,10 @@
 """`recover`: checks the arguments and picks the path that suits the entries."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -19,6 +20,17 @@ from theorycheck.recovery.result import Recovery
 
 METHODS = ("auto", "exhaustive", "aog")
 AUTHORS_THRESHOLD = 0.05
+
+
+@runtime_checkable
+class Estimated(Protocol):
+    """A matrix that carries its own names and errors, as the result of `overcomplete_ica` does."""
+
+    names: Any
+    measured: Any
+    standard_errors: Any
+
+    def to_numpy(self) -> Any: ...
 
 
 def _level(value: object, what: str) -> float:
@@ -63,14 +75,25 @@ def _measured_by_labels(matrix: LabelledMatrix) -> tuple[list[str], list[str]]:
     )
 
 
+@contextmanager
+def _floating_point() -> Iterator[None]:
+    """A trial step may overflow and is then rejected; a breakdown beyond that is the matrix's."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except (ArithmeticError, np.linalg.LinAlgError):
+        raise TheoryCheckError(
+            "the fit broke down in floating point: the matrix is singular, or the sizes of its entries and "
+            "their errors are too far apart"
+        ) from None
+
+
 def _recover_floats(frame: Frame, values: Array, noise: float | Array | None, steps: int) -> Recovery:
-    from theorycheck.recovery.noiseless import recover_noiseless
+    from theorycheck.recovery.noiseless import recover_floats
     from theorycheck.recovery.noisy import recover_noisy
 
     if noise is None or (isinstance(noise, float) and not noise):
-        result = recover_noiseless(frame, values, steps, stated=noise is not None)
-        if result is not None:
-            return result
+        return recover_floats(frame, values, steps, stated=noise is not None)
     return recover_noisy(frame, values, noise)
 
 
@@ -88,8 +111,9 @@ def recover(
     """The sparsest model of `family`, "me" or "ur", whose overall mixing matrix is `W`.
 
     `W` has one row per variable and one column per noise, in any order, scale and sign. It may be nested
-    lists, NumPy, SymPy, a data frame or the result of `mixing_matrix`, and it may be W^ME itself. Exact and
-    symbolic entries get exact recovery. Floats get a penalised fit, unless they show that they are noiseless.
+    lists, NumPy, SymPy, a data frame, or the result of `mixing_matrix` or `overcomplete_ica`, and it may be
+    W^ME itself. Exact and symbolic entries get exact recovery.
+    Floats get a penalised fit, unless they show that they are noiseless.
 
     `noise` is the entries' standard error, or a matrix of them; by default it is estimated. `method` may be
     one of the paper's own, "exhaustive" or "aog", which set floats within `threshold` (0.05) of 0 to 0.
@@ -106,6 +130,10 @@ def recover(
     marked, warnings = clean_names(measured), list[str]()
     if isinstance(W, LabelledMatrix) and family == "me" and not marked:
         marked, warnings = _measured_by_labels(W)
+    if isinstance(W, Estimated):
+        names = W.names if names is None else names
+        marked = marked or clean_names(W.measured if family == "me" else ())
+        noise = W.standard_errors if noise is None and method == "auto" else noise
     cells = entries.read_cells(W)
     frame = entries.read_frame(cells, family, names, marked)
     inexact = noise is not None or threshold is not None
@@ -116,15 +144,16 @@ def recover(
         numbers = entries.read_numbers(cells, frame, as_float=False) if cells.has_floats else numbers
         name = "exact" if method == "auto" else method
         result = recover_exact(frame, *entries.exact_rows(numbers), name, int(budget))
-    elif method == "auto":
-        result = _recover_floats(
-            frame, entries.float_array(numbers, frame), _noise(noise, frame), int(budget)
-        )
     else:
-        from theorycheck.recovery.published import recover_by_threshold
+        values = entries.float_array(numbers, frame)
+        with _floating_point():
+            if method == "auto":
+                result = _recover_floats(frame, values, _noise(noise, frame), int(budget))
+            else:
+                from theorycheck.recovery.published import recover_by_threshold
 
-        cut = AUTHORS_THRESHOLD if threshold is None else _level(threshold, "threshold")
-        result = recover_by_threshold(frame, entries.float_array(numbers, frame), method, cut, int(budget))
+                cut = AUTHORS_THRESHOLD if threshold is None else _level(threshold, "threshold")
+                result = recover_by_threshold(frame, values, method, cut, int(budget))
     if isinstance(W, LabelledMatrix):
         # Its title already says whether it is W^ME.
         result.warnings[:] = warnings + [text for text in result.warnings if text != READ_AS_W_ME]

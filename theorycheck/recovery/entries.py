@@ -12,7 +12,7 @@ import numpy as np
 import sympy
 
 from theorycheck import limits
-from theorycheck.algebra.fields import Field
+from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.vectors import Vector
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.errors import TheoryCheckError, listed, quoted, unknown_name
@@ -153,9 +153,9 @@ def _place(frame: Frame, row: int, column: int) -> str:
     return f"the entry in row {row + 1} ({name_text(frame.names[row])}), column {column + 1}"
 
 
-def _number(entry: object, as_float: bool) -> float | sympy.Expr:
+def _number(entry: object, as_float: bool) -> float | Rational | sympy.Expr:
     if isinstance(entry, Rational) and not isinstance(entry, bool):
-        return entry if isinstance(entry, sympy.Expr) else sympy.Rational(entry.numerator, entry.denominator)
+        return entry
     if isinstance(entry, str):
         if _NOT_FINITE.fullmatch(entry.strip()) or (as_float and _DECIMAL.fullmatch(entry.strip())):
             entry = float(entry)
@@ -192,9 +192,15 @@ def has_symbols(rows: list[dict[int, Any]]) -> bool:
 def exact_rows(rows: list[dict[int, Any]]) -> tuple[Field, list[Vector]]:
     field = Field(_expressions(rows))
     budget = limits.Budget(10 * limits.EXPANDED_TERMS, "expanded terms in the matrix")
+
+    def element(entry: Any) -> Scalar:
+        if isinstance(entry, sympy.Expr):
+            return field.element(entry)
+        return field.rational(int(entry.numerator), int(entry.denominator))
+
     vectors: list[Vector] = []
     for row in rows:
-        vectors.append({j: element for j, entry in row.items() if (element := field.element(entry))})
+        vectors.append({j: value for j, entry in row.items() if (value := element(entry))})
         budget.spend(sum(map(field.cost, vectors[-1].values())) if field.symbols else 0)
     return field, vectors
 

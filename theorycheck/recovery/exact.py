@@ -113,13 +113,13 @@ def recover_system(system: System, arithmetic: Arithmetic, method: str, steps: i
             return findings.report(Outcome(solve(system, centres)), _AOG)
         return findings.report(best_of(system, aog_choices(system, centres, steps)), _AOG)
     outcome = sparsest(system, centres, steps)
-    terms = sum(arithmetic.terms(entry) for row in system.rows for entry in row.values())
+    terms = (arithmetic.terms(entry) for row in system.rows for entry in row.values())
     subsets = count_subsets(system)
     if not has_aog:
         findings.warnings.append(_NOT_ANCESTRAL)
     if subsets == 1:
         return findings.report(Outcome(outcome.best, is_sparsest=True, ties_known=True), _ALL)
-    if subsets * (terms + len(system.rows)) <= steps:
+    if subsets <= steps and subsets * (sum(terms) + len(system.rows)) <= steps:
         overall = best_of(system, every_model(system), outcome.best)
         if not has_aog or overall.best is outcome.best or is_ancestral(system, overall.best.centres):
             return findings.report(overall, _ALL)

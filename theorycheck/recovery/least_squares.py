@@ -33,9 +33,9 @@ class Target:
 
     @cached_property
     def scale(self) -> float:
-        """The size of a typical column's largest entry."""
+        """About the size of a pivot: that of a column's largest entry, where no total effect is larger."""
         largest = np.abs(self.standardised).max(axis=0)
-        return float(np.median(largest[largest > 0]))
+        return float(np.quantile(largest[largest > 0], 0.25))
 
     def weighted(self, matrix: Array) -> Array:
         return matrix if self.weights is None else matrix * self.weights

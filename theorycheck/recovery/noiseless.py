@@ -11,21 +11,22 @@ from scipy.sparse.csgraph import connected_components
 
 from theorycheck.algebra.vectors import Vector
 from theorycheck.errors import TheoryCheckError
+from theorycheck.graphs.dag import bits
 from theorycheck.recovery.exact import Arithmetic, recover_system
 from theorycheck.recovery.frame import Frame
 from theorycheck.recovery.least_squares import Array, Flags, Target
+from theorycheck.recovery.noisy import recover_noisy
 from theorycheck.recovery.result import Recovery
 from theorycheck.recovery.rounding import Rounded
-from theorycheck.recovery.selection import MOST_ROWS, evidence_of_noise
+from theorycheck.recovery.selection import MOST_ROWS, shows_noise
 from theorycheck.recovery.sparsest import first_pass
-from theorycheck.recovery.support import first_centres
+from theorycheck.recovery.support import first_centres, is_ancestral
 from theorycheck.recovery.system import Solution, System, solve, working_system
 
 # From double precision to about six digits.
 _TOLERANCES = (1e-12, 1e-10, 1e-8, 1e-6, 1e-4)
 _DUST = 1e-13
 _SURVEY_STEPS = 50_000
-_CONVINCING = 6
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 
@@ -85,14 +86,18 @@ class _Reading:
     solution: Solution
 
     @property
+    def surplus(self) -> int:
+        """How many more non-zero entries the matrix has than the model has parameters."""
+        system = self.solution.system
+        return sum(map(len, system.rows)) - system.width - self.solution.size
+
+    @property
     def is_confirmed(self) -> bool:
         """Whether entries cancel exactly, which noise would prevent, and few come near to it."""
-        system = self.solution.system
-        exact = sum(map(len, system.rows)) - system.width - self.solution.size
         shares = [cast(Rounded, weight).share for row in self.solution.equations for weight in row.values()]
         near = sum(share < 0.01 for share in shares)
         blurred = sum(share < 100 * self.tolerance for share in shares)
-        return exact > 0 and not blurred and near <= exact / 10
+        return self.surplus > 0 and not blurred and near <= self.surplus / 10
 
     @property
     def is_testable(self) -> bool:
@@ -117,9 +122,10 @@ class _Reading:
         if len(values) > MOST_ROWS:
             return False
         pinned = np.isin(np.arange(len(values)), list(system.pinned))
-        return (
-            evidence_of_noise(Target(_balance(values, values != 0), pinned), self.solution.size) > _CONVINCING
-        )
+        depths: list[int] = []
+        for parents in self.solution.dag.parents:
+            depths.append(1 + max((depths[parent] for parent in bits(parents)), default=0))
+        return shows_noise(Target(_balance(values, values != 0), pinned), self.solution.size, max(depths))
 
 
 def _read(frame: Frame, values: Array, tolerance: float) -> _Reading:
@@ -164,14 +170,25 @@ def _tidy(entry: object) -> float:
     return float(f"{value:.12g}")
 
 
-def recover_noiseless(frame: Frame, values: Array, steps: int, *, stated: bool) -> Recovery | None:
-    """The model, or None if the matrix shows noise and the user has not `stated` that it has none."""
+def _noisy_instead(frame: Frame, reading: _Reading) -> Recovery | None:
+    """The noisy recovery, if it is the better account of a matrix that nothing confirms to be noiseless."""
+    solution = reading.solution
+    if is_ancestral(solution.system, solution.centres):
+        return recover_noisy(frame, reading.values, None) if reading.looks_noisy() else None
+    # Stray noise that happens to leave the matrix triangular reads as total effects that cancel.
+    noisy = recover_noisy(frame, reading.values, None)
+    is_better = len(noisy.model.edges) < solution.size and (noisy.fits or reading.surplus < -2)
+    return noisy if is_better else None
+
+
+def recover_floats(frame: Frame, values: Array, steps: int, *, stated: bool) -> Recovery:
+    """The noiseless recovery, unless the matrix shows noise and was not `stated` to have none."""
     try:
         reading = _first_reading(frame, values)
     except TheoryCheckError:
         if stated:
             raise
-        return None
+        return recover_noisy(frame, values, None)
     warnings = []
     if not reading.is_confirmed:
         looser = (
@@ -180,10 +197,10 @@ def recover_noiseless(frame: Frame, values: Array, steps: int, *, stated: bool) 
         if (confirmed := next((other for other in looser if other.is_confirmed), None)) is not None:
             reading = confirmed
         elif not stated and reading.is_testable:
-            if reading.looks_noisy():
-                return None
+            if (noisy := _noisy_instead(frame, reading)) is not None:
+                return noisy
             warnings.append(
-                "the matrix is exactly triangular and shows no sign of noise, so it was read as noiseless; "
+                "the matrix was read as noiseless, as its zeros are exact and no noise was detected; "
                 "if it has errors, give their level as noise"
             )
     if dust := int(np.count_nonzero(values) - np.count_nonzero(reading.values)):

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.sparse.csgraph import connected_components
 from scipy.special import chdtrc, chdtri
 
 from theorycheck import limits
 from theorycheck.errors import TheoryCheckError
 from theorycheck.recovery.frame import READ_AS_W_ME, Frame, Naming, columns_text
-from theorycheck.recovery.least_squares import Array, Fit, Indices, Target
+from theorycheck.recovery.least_squares import Array, Fit, Flags, Indices, Target
 from theorycheck.recovery.result import CloseCall, Edge, Recovery
 from theorycheck.recovery.selection import MOST_ROWS, Search, select_structure
 from theorycheck.verdict import Verdict
@@ -130,24 +131,28 @@ def _refuse_missing_errors(data: Prepared, errors: Indices, variance: float, fre
             raise data.frame.missing_error_column([row], f"; the nearest, {nearest}, is not, even with noise")
 
 
-def _misfit(fit: Fit, variance: float, freedom: int, is_stated: bool) -> str | None:
-    """Why the fit cannot be trusted, if it cannot."""
-    target = fit.target
+def _is_triangular(present: Flags) -> bool:
+    """Whether exact zeros alone give the centres a causal order."""
+    return bool(connected_components(present, connection="strong")[0] == len(present))
+
+
+def _misfit(fit: Fit, squares: float, freedom: int, level: float | None, error_sizes: Array) -> str | None:
+    """Why a fit that leaves `squares` cannot be trusted, if it cannot. `level` is the stated noise."""
+    target, freedom = fit.target, max(freedom, 1)
     weights = np.ones(target.values.shape) if target.weights is None else target.weights
     pivots = np.abs(fit.pivots) * np.sqrt(weights[fit.centres, np.arange(len(fit.centres))])
-    if (
-        is_stated
-        and fit.squares > 2 * max(freedom, 1) * variance
-        and chdtrc(max(freedom, 1), fit.squares / variance) < 1e-4
-    ):
-        return (
-            f"its errors are {math.sqrt(fit.squares / max(freedom, 1) / variance):.3g} times the stated noise"
-        )
-    # A level estimated from a few entries, chosen for being small, may be far too low.
-    highest = variance if is_stated or not freedom else variance * freedom / chdtri(freedom, 0.99)
-    if np.median(pivots) < 3 * math.sqrt(highest):
+    highest = seen = math.sqrt(squares / freedom)
+    if level is not None:
+        if seen > 1.4 * level and chdtrc(freedom, squares / level**2) < 1e-4:
+            return f"its errors are {seen / level:.3g} times the stated noise"
+        highest = seen = level
+    elif not _is_triangular(target.values[fit.centres] != 0):
+        # The search chose the entries that pass for noise, so a few of them may be small by luck.
+        luck = min(0.01, max(0.03 / math.comb(*target.values.shape), 1e-5))
+        highest = math.sqrt(squares / chdtri(freedom, 1 - luck))
+    if np.median(pivots) < 3 * highest or (len(error_sizes) and np.median(error_sizes) < 3 * seen):
         return "its errors may be as large as the entries that fix the causal order"
-    if pivots.min() < 2 * math.sqrt(variance):
+    if pivots.min() < 2 * seen:
         return "some variable's own noise cannot be told from 0"
     return None
 
@@ -165,7 +170,13 @@ def _structure(data: Prepared, level: float | None) -> tuple[Indices, Fit | None
     errors = data.error_columns()
     if len(errors) == frame.width:
         return errors, None, None
-    return errors, *select_structure(data.target(errors), level)
+    fit, search = select_structure(data.target(errors), level)
+    stray = data.power[:, errors] * data.stray(errors)
+    count = np.count_nonzero(stray)
+    # The error columns show pure noise. If it is far lower than the fit's, edges have passed for noise.
+    if level is None and count >= 2 and stray.sum() / chdtri(count, 0.995) < search.criterion.variance(fit):
+        fit, search = select_structure(data.target(errors), math.sqrt(stray.sum() / chdtri(count, 0.75)))
+    return errors, fit, search
 
 
 def undecided(reason: str) -> Verdict:
@@ -189,27 +200,31 @@ def recover_noisy(frame: Frame, values: Array, noise: float | Array | None) -> R
         )
     criterion = search.criterion
     fit = fit.refined(1e-9 * criterion.variance(fit))
-    freedom = criterion.freedom(fit)
-    variance = level**2 if level else fit.squares / freedom if freedom else criterion.variance(fit)
+    squares, freedom = fit.squares, criterion.freedom(fit)
+    if _misfit(fit, squares, freedom, level, np.zeros(0)) is None:
+        _refuse_missing_errors(data, errors, criterion.variance(fit), values.size if level else freedom)
+    squares += float((data.power[:, errors] * data.stray(errors)).sum())
+    freedom += int(np.count_nonzero(stray))
+    variance = level**2 if level else squares / max(freedom, 1)
     residual = math.hypot(np.linalg.norm(fit.residuals), np.linalg.norm(stray)) / float(
         np.linalg.norm(values)
     )
     warnings = [READ_AS_W_ME] if frame.measured and not len(errors) else []
-    problem = _misfit(fit, variance, freedom, level is not None)
-    if problem is None:
-        _refuse_missing_errors(data, errors, variance, values.size if level else freedom)
-        stray_power = (data.power[:, errors] * data.stray(errors)).sum()
-        if stray_power > (9 * np.count_nonzero(stray) + 25) * variance and freedom:
-            problem = "its error columns are much noisier than the rest"
-    if problem is not None:
+    error_sizes = np.sqrt(data.power[frame.measured_rows[: len(errors)], errors])
+    if (problem := _misfit(fit, squares, freedom, level, error_sizes)) is not None:
         warnings.append(
             f"the matrix fits no SEM-{frame.family.upper()} well (relative residual {residual:.2g}): "
             f"{problem}. Do not rely on this graph"
         )
     elif level is None and freedom < 5:
-        warnings.append(f"the noise level rests on only {freedom} entries: give it as noise if it is known")
+        warnings.append(
+            f"the noise level and the relative residual of {residual:.2g} rest on only {freedom} of the "
+            "entries: give the level as noise if it is known"
+        )
     edges, (estimates, slopes) = edges_of(frame, fit), weights_of(frame, fit)
     spreads = np.sqrt(np.maximum(((slopes @ fit.covariance) * slopes).sum(axis=1), 0) * variance)
+    if not np.isfinite([*estimates, *spreads, residual]).all():
+        raise FloatingPointError
     return Recovery(
         frame.model({edge: float(f"{value:.12g}") for edge, value in zip(edges, estimates, strict=True)}),
         frame.family,

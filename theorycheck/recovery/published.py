@@ -6,7 +6,6 @@ from itertools import product
 import numpy as np
 
 from theorycheck import limits
-from theorycheck.errors import TheoryCheckError
 from theorycheck.recovery.frame import READ_AS_W_ME, Frame
 from theorycheck.recovery.least_squares import Array, Fit, Indices, Target
 from theorycheck.recovery.noisy import Prepared, edges_of, undecided, weights_of
@@ -76,13 +75,8 @@ def recover_by_threshold(frame: Frame, values: Array, method: str, threshold: fl
     if method == "aog":
         groups = [group[:1] for group in groups]
     limits.enforce(math.prod(map(len, groups)), steps, "choices of centres for the exhaustive search")
-    try:
-        fit = min(
-            (_inverted(frame, target, order, rows, threshold) for rows in product(*groups)),
-            key=lambda f: f.size,
-        )
-    except np.linalg.LinAlgError:
-        raise TheoryCheckError("the thresholded matrix cannot be inverted: use method 'auto'") from None
+    choices = (_inverted(frame, target, order, rows, threshold) for rows in product(*groups))
+    fit = min(choices, key=lambda choice: choice.size)
     stray = data.values[:, errors] * data.stray(errors)
     residual = math.hypot(np.linalg.norm(fit.residuals), np.linalg.norm(stray)) / float(
         np.linalg.norm(values)

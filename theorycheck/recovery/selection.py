@@ -12,12 +12,15 @@ from theorycheck.recovery.starts import choose_centres, column_order, mass_again
 MOST_ROWS = 200
 EDGE_ODDS = 4.0
 # While the level is open, a dropped edge can pass for noise and so excuse the next. Lower odds prevent that.
-LENIENT_ODDS = 1.0
+LENIENT_ODDS = 0.0
 # A move is refitted in full if its first-order effect on the score is below this.
 _MARGIN = 6.0
 _TRIED_MOVES = 8
 _TESTED_ADDITIONS = 600
 _SOUND_SAMPLE = 8
+_SMALL = 8
+_SLIGHT = 0.15
+_CONVINCING = 6
 _RESOLUTION = 1e-13
 
 
@@ -145,8 +148,8 @@ class Search:
             return first
         if value > bar + 1.5 * self.criterion.penalty(self.criterion.variance(fit)) + _MARGIN:
             return None
-        # Two swaps can pay where neither does alone, if the second meets rows that the first has changed.
-        changed = (first.edges != fit.edges).any(axis=1)
+        # Two swaps can pay where neither does alone, if the second is among the children of the first.
+        changed = first.edges[:, column] | fit.edges[:, column]
         changed[[leaf, fit.centres[column]]] = False
         for other, place in first.swaps():
             near = changed[other] or changed[first.centres[place]]
@@ -183,7 +186,7 @@ def _first_levels(target: Target) -> list[float]:
         level = max(math.sqrt(squares / count), _RESOLUTION * target.scale)
     if count >= _SOUND_SAMPLE:
         return [level]
-    ladder = [target.scale * 10**-power for power in (1, 1.5, 2, 2.5, 3, 4, 5, 7, 10)]
+    ladder = [target.scale * 10**-power for power in (1, 1.5, 2, 2.5, 3, 4, 6, 9)]
     return [level, *ladder] if count else ladder
 
 
@@ -196,7 +199,9 @@ def select_structure(target: Target, level: float | None) -> tuple[Fit, Search]:
         start = search.prune(_start(search.criterion), guess**2)
         starts[start.key] = start, search
     ranked = sorted(starts.values(), key=lambda pair: pair[1].criterion(pair[0]))
-    results = [(search.run(start), search) for start, search in ranked[:2]]
+    # A start with the wrong centres ranks low until they are swapped, so a small matrix tries them all.
+    tried = ranked if len(target.values) <= _SMALL else ranked[:2]
+    results = [(search.run(start), search) for start, search in tried]
     fit, search = min(results, key=lambda pair: pair[1].criterion(pair[0]))
     if level is None and search.criterion.freedom(fit):
         search = Search(Criterion(target, math.sqrt(search.criterion.variance(fit)), known=True))
@@ -204,10 +209,21 @@ def select_structure(target: Target, level: float | None) -> tuple[Fit, Search]:
     return fit, search
 
 
-def evidence_of_noise(target: Target, exact_size: int) -> float:
-    """Twice the log odds for noise and fewer edges, against an exact fit with `exact_size` edges."""
-    fit, search = select_structure(target, None)
-    criterion = Criterion(target, search.criterion.level, known=False)
-    if fit.size >= exact_size or not criterion.freedom(fit):
-        return -math.inf
-    return criterion.exact_score(exact_size) - criterion(fit)
+def shows_noise(target: Target, exact_size: int, depth: int) -> bool:
+    """Whether slight noise and fewer edges explain a matrix far better than an exact fit of `exact_size`.
+
+    The matrix is balanced to have entries near 1. A dense graph whose longest path has `depth` variables
+    then looks like a sparser one with errors of about 2 / depth, so errors that large are no sign of noise.
+    """
+    open_level = Criterion(target, _SLIGHT, known=False)
+    fits = []
+    for level in (0.3, 0.15, 0.07, 0.03, 0.01, 1e-3, 1e-5):
+        search = Search(Criterion(target, level, known=True))
+        fits.append(search.settle(search.prune(_start(search.criterion), level**2), 0))
+    bar = open_level.exact_score(exact_size) - _CONVINCING
+    convincing = sorted(
+        (fit for fit in fits if fit.size < exact_size and open_level(fit) < bar), key=open_level
+    )
+    levels = [math.sqrt(open_level.variance(fit)) for fit in convincing]
+    # A shallow graph has no faint edges, so there any very slight error counts.
+    return bool(levels) and (levels[0] < min(_SLIGHT, 1 / depth) or (depth <= 5 and min(levels) < 0.012))

@@ -1,5 +1,6 @@
 """Step 2: a first choice of centres and the ancestral ordered groups, from the support alone."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from theorycheck import limits
@@ -31,7 +32,9 @@ def _claim(system: System, rows: Iterable[int], centres: Centres, unclaimed: int
 def _no_order(system: System, unclaimed: int) -> TheoryCheckError:
     frame = system.frame
     left = [support & unclaimed for support in system.supports]
-    knot = min(filter(None, left), key=int.bit_count, default=0)
+    # The smallest knot that several rows share is the cycle itself, rather than something that follows it.
+    uses = Counter(filter(None, left))
+    knot = min(uses, key=lambda support: (uses[support] < 2, support.bit_count()), default=0)
     rows = [row for row, support in enumerate(left) if knot and support == knot]
     if frame.family == "ur" and knot:
         cause = (
