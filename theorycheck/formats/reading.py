@@ -16,7 +16,7 @@ from theorycheck.formats.tetrad import is_tetrad, read_tetrad
 from theorycheck.models.model import Model
 
 _BINARY_TABLES = (b"\x93NUMPY", b"PK\x03\x04")
-_SIGN_OF_A_GRAPH = re.compile(r"[{>→←↔⟶⟵⟷]|<[-−–]|[\w"]\s*(?:--|@-|-@|—|\s[-−–]\s)\s*[\w"@]|\[\s*[^\W\d]")
+_SIGN_OF_A_GRAPH = re.compile(r'[{>→←↔⟶⟵⟷]|<[-−–]|[\w"]\s*+(?:--|@-|-@|—)|\w +[-−–] +[^\W\d]|\[\s*[^\W\d]')
 
 
 def read(
