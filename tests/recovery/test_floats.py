@@ -57,6 +57,22 @@ def test_the_dust_that_inversion_leaves_is_not_read_as_edges():
     assert float_weights(recover(matrix, "ur", names=range(60)).model) == pytest.approx(wanted)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_dust_is_found_whatever_the_scales_and_units(seed):
+    rng = np.random.default_rng(seed)
+    weights = np.tril(rng.uniform(0.05, 2, (100, 100)) * (rng.random((100, 100)) < 0.04), -1)
+    order = rng.permutation(100)
+    weights = weights[np.ix_(order, order)]
+    units, scales = 10 ** rng.uniform(-3, 3, (2, 100))
+    matrix = units[:, None] * np.linalg.inv(np.eye(100) - weights) * scales
+    wanted = {(str(p), str(c)): weights[c, p] * units[c] / units[p] for c, p in np.argwhere(weights)}
+    assert float_weights(recover(matrix, "ur", names=range(100)).model) == pytest.approx(wanted)
+
+
+def test_an_edge_in_tiny_units_is_no_dust():
+    assert float_weights(recover([[1.0, 0.0], [1e-17, 1.0]], "ur").model) == {("X1", "X2"): 1e-17}
+
+
 @settings(max_examples=60)
 @given(families, st.integers(4, 14), seeds)
 def test_a_noiseless_answer_depends_on_neither_scales_nor_units(family, size, seed):

@@ -25,7 +25,9 @@ from theorycheck.recovery.system import Solution, System, solve, working_system
 
 # From double precision to about six digits.
 _TOLERANCES = (1e-12, 1e-10, 1e-8, 1e-6, 1e-4)
-_DUST = 1e-13
+_SURELY_SOUND = 1e-6
+_DUST = 1e-11
+_BALANCING_ROUNDS = 20
 _SURVEY_STEPS = 50_000
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
@@ -41,23 +43,36 @@ def _balance(values: Array, used: Flags) -> Array:
     return np.asarray(values * np.exp(np.clip(-by_row[:, None] - by_column, -345, 345)))
 
 
+def _linked(used: Flags) -> Flags:
+    """The entries whose row and column the `used` entries connect, and so put on one scale."""
+    rows, columns = np.nonzero(used)
+    links = coo_array((np.ones(len(rows)), (rows, columns + len(used))), shape=(sum(used.shape),) * 2)
+    part = connected_components(links, directed=False)[1]
+    return np.asarray(part[: len(used), None] == part[len(used) :])
+
+
 def _versions(values: Array) -> list[Array]:
     """The matrix; then without the dust that inversion leaves for zeros; then without all that may be dust.
 
     An entry that is tiny in its row and column may only be in small units. It is surely dust if it stays
-    tiny when the other entries fix the units.
+    tiny when the other entries fix the units. Dust is rescaled with its row and column, so the entries
+    trusted at first are the large ones, and the rest are let in as the units settle.
     """
     sizes = np.abs(values)
-    largest = np.minimum(sizes.max(axis=1, keepdims=True, initial=0), sizes.max(axis=0, initial=0))
-    sound = sizes > _DUST * largest
-    if (sound == (sizes > 0)).all():
+    for axis in (0, 1):
+        sizes = sizes / np.maximum(sizes.max(axis=axis, keepdims=True, initial=0), 1e-300)
+    sound = sizes > _SURELY_SOUND
+    if (sound == (values != 0)).all():
         return [values]
-    rows, columns = np.nonzero(sound)
-    links = coo_array((np.ones(len(rows)), (rows, columns + len(values))), shape=(sum(values.shape),) * 2)
-    part = connected_components(links, directed=False)[1]
-    linked = part[: len(values), None] == part[len(values) :]
-    dust = ~sound & linked & (np.abs(_balance(values, sound)) < 100 * _DUST)
-    return [values, np.where(dust, 0, values), np.where(sound, values, 0)]
+    for _ in range(_BALANCING_ROUNDS):
+        linked = _linked(sound)
+        settled = linked & (np.abs(_balance(values, sound)) > _DUST)
+        if (settled == sound).all():
+            break
+        sound = settled
+    if (sound == (values != 0)).all():
+        return [values]
+    return [values, np.where(sound | ~linked, values, 0), np.where(sound, values, 0)]
 
 
 def _precedes(column: Vector) -> list[tuple[float, bool]]:
