@@ -16,12 +16,12 @@ def _seen_kinds(model: Instance) -> dict[str, str]:
     return {name: kind for name, kind in model.kinds.items() if kind != "latent"}
 
 
-def _direction(column: Row) -> Hashable:
+def direction(column: Row) -> Hashable:
     first = column[min(column)] if column else 1
     return frozenset((row, entry / first) for row, entry in column.items())
 
 
-def _groups(instance: Instance, level: str) -> dict[str, str]:
+def centres_of(instance: Instance, level: str) -> dict[str, str]:
     """Each variable's centre, read straight from Definitions 4 and 6."""
     model = instance.as_sem_me()
     centres = {name: name for name in model.kinds}
@@ -44,13 +44,13 @@ def _partition(centres: dict[str, str]) -> set[frozenset[str]]:
     return set(map(frozenset, groups.values()))
 
 
-def _grouping_signature(model: Instance, level: str) -> object:
+def grouping_signature(model: Instance, level: str) -> object:
     """The groups; in a SEM-UR a latent is known by its column, not its name."""
-    centres = _groups(model, level)
+    centres = centres_of(model, level)
     if model.measured:
         return _partition(centres)
     return Counter(
-        (_direction(model.columns[name]), None if centre in model.latents else centre)
+        (direction(model.columns[name]), None if centre in model.latents else centre)
         for name, centre in centres.items()
     )
 
@@ -79,7 +79,7 @@ def equivalence(witness: Witness, point: Point) -> None:
     _same_mixing(witness, first, second, point)
     if (level := _level(witness)) != "mixing":
         expect(_seen_kinds(first) == _seen_kinds(second), "the kinds of the variables differ")
-        expect(_grouping_signature(first, level) == _grouping_signature(second, level), "the groups differ")
+        expect(grouping_signature(first, level) == grouping_signature(second, level), "the groups differ")
 
 
 def difference(witness: Witness, point: Point) -> None:
@@ -90,26 +90,28 @@ def difference(witness: Witness, point: Point) -> None:
         expect(kinds[0] != kinds[1] and (level != "mixing" or None in kinds), "the variable is alike in both")
     elif witness["differs"] == "column":
         holder, rival = {"model": (first, second), "other": (second, first)}[witness["of"]]
-        direction = _direction(holder.columns[witness["column"]])
+        sought = direction(holder.columns[witness["column"]])
         here, there = (
-            list(map(_direction, model.columns.values())).count(direction) for model in (holder, rival)
+            list(map(direction, model.columns.values())).count(sought) for model in (holder, rival)
         )
         expect(here > there, "the column has a match in the other model")
     else:
         expect(witness["differs"] == "groups" and level != "mixing", "what differs is unknown")
         for key, model in (("groups", first), ("other_groups", second)):
-            expect(set(map(frozenset, witness[key])) == _partition(_groups(model, level)), f"{key} are wrong")
+            expect(
+                set(map(frozenset, witness[key])) == _partition(centres_of(model, level)), f"{key} are wrong"
+            )
         expect(
-            _grouping_signature(first, level) != _grouping_signature(second, level), "the groups are the same"
+            grouping_signature(first, level) != grouping_signature(second, level), "the groups are the same"
         )
 
 
-def _without_latent_names(model: Instance, *, weighted: bool) -> object:
+def without_latent_names(model: Instance, *, weighted: bool) -> object:
     edges = {
         edge: w if weighted else None for edge, w in model.weights.items() if edge[0] not in model.latents
     }
     latents = [
-        _direction(model.columns[h]) if weighted else frozenset(model.children[h]) for h in model.latents
+        direction(model.columns[h]) if weighted else frozenset(model.children[h]) for h in model.latents
     ]
     return edges, Counter(latents)
 
@@ -123,7 +125,7 @@ def twin(witness: Witness, point: Point) -> None:
         expect(set(witness["centres"]) == moved & (first.u_leaves | first.latents), "the centres are wrong")
     about, pair = witness["differs"], tuple(witness["variables"])
     if about in ("model", "structure") and not pair:
-        values = [_without_latent_names(model, weighted=about == "model") for model in (first, second)]
+        values = [without_latent_names(model, weighted=about == "model") for model in (first, second)]
     elif about == "effect":
         cause, outcome = pair
         values = [model.effects[outcome].get(cause) for model in (first, second)]
@@ -141,7 +143,7 @@ def merger(witness: Witness, point: Point) -> None:
     kinds = {name: kind for name, kind in first.kinds.items() if name != latent}
     weights = {edge: weight for edge, weight in first.weights.items() if edge[0] != latent}
     expect((second.kinds, second.weights) == (kinds, weights), "the other model is not this one without it")
-    directions = [{_direction(c) for c in model.columns.values() if c} for model in (first, second)]
+    directions = [{direction(c) for c in model.columns.values() if c} for model in (first, second)]
     expect(directions[0] == directions[1], "the latent has a column of its own")
     if witness["differs"] == "edge":
         expect(pair in first.weights and pair not in second.weights, "the edge is not one that is lost")

@@ -14,7 +14,7 @@ from theorycheck.errors import LimitError
 from theorycheck.formats.language import parse
 from theorycheck.verdict import Witness
 from theorycheck.verification.arithmetic import Instance, Point, Row, expect, rank, transposed
-from theorycheck.verification.pairs import _direction, _grouping_signature, _groups, _without_latent_names
+from theorycheck.verification.pairs import centres_of, direction, grouping_signature, without_latent_names
 
 _MOST_VARIABLES = 7
 
@@ -105,13 +105,13 @@ class _Facts:
         self.faithful: Callable[[Instance], bool] = lambda m: all(_satisfies(m, p, point) for p in assuming)
         self.admissible = list(filter(self.faithful, self.known_kinds))
         self.satisfying_a = [m for m in self.known_kinds if "a" not in assuming or _satisfies(m, "a", point)]
-        self.centres = _groups(model, level)
+        self.centres = centres_of(model, level)
 
     def class_at(self, level: str, pool: list[Instance] | None = None) -> list[Instance]:
         """The models of `pool`, by default those that meet the assumptions, with the same groups."""
-        signature = _grouping_signature(_only_leaves_measured(self.model), level)
+        signature = grouping_signature(_only_leaves_measured(self.model), level)
         pool = self.admissible if pool is None else pool
-        return [other for other in pool if _grouping_signature(other, level) == signature]
+        return [other for other in pool if grouping_signature(other, level) == signature]
 
     def group_sizes(self, *, swappable: bool) -> list[int]:
         sizes = Counter(self.centres.values())
@@ -127,9 +127,9 @@ class _Facts:
                     Counter(self.centres[name] for name in other.kinds if name not in other.u_leaves) == own
                 )
             else:
-                group_of = {_direction(self.model.columns[name]): c for name, c in self.centres.items()}
+                group_of = {direction(self.model.columns[name]): c for name, c in self.centres.items()}
                 observed = other.kinds.keys() - other.latents
-                inside = all(group_of[_direction(other.columns[name])] == name for name in observed)
+                inside = all(group_of[direction(other.columns[name])] == name for name in observed)
             if not inside:
                 return False
         return len(models) == math.prod(self.group_sizes(swappable=True))
@@ -142,10 +142,10 @@ def _only_leaves_measured(model: Instance) -> Instance:
 
 def _across_groups(model: Instance, level: str, *, closed: bool) -> frozenset[object]:
     """The edges, or with `closed` the ancestor relation, between variables known only by their groups."""
-    centres = _groups(model, level)
+    centres = centres_of(model, level)
     label = {
         name: frozenset(
-            _direction(model.columns[other]) if model.latents else other
+            direction(model.columns[other]) if model.latents else other
             for other in model.kinds
             if centres[other] == centres[name]
         )
@@ -190,7 +190,7 @@ _RESULTS: dict[str, tuple[str, Callable[[_Facts], bool]]] = {
     "Corollary 3": (
         "dog",
         lambda f: all(
-            _without_latent_names(m, weighted=False) == _without_latent_names(f.model, weighted=False)
+            without_latent_names(m, weighted=False) == without_latent_names(f.model, weighted=False)
             for m in f.admissible
         ),
     ),
@@ -208,7 +208,7 @@ def refutation(witness: Witness, point: Point) -> None:
         about_ur = name.endswith(("(iii)", "SEM-UR", " 3"))
         expect(about_ur == (family == "ur"), "the claim is about the other family")
     expect(isinstance(assuming, list) and set(assuming) <= {"a", "b1", "b2"}, "an assumption is unknown")
-    directions = [_direction(column) for column in model.columns.values()]
+    directions = [direction(column) for column in model.columns.values()]
     expect(all(directions) and len(set(directions)) == len(directions), "the model is not separable")
     facts = _Facts(model, _COROLLARIES.get(name) or _RESULTS[name][0], assuming, point)
     expect(facts.faithful(model), "the model does not meet the assumptions")
