@@ -58,9 +58,12 @@ def about_fit(test: GoodnessOfFit, family: str, dependent: bool) -> list[str]:
     return warnings + [DEPENDENT] * dependent
 
 
-def about_latents(unsupported: Sequence[str]) -> list[str]:
-    return [
+def about_search(unsupported: Sequence[str], cut_short: bool) -> list[str]:
+    warnings = [
         f"the data show no sign of the latent {quoted(name)}, which is there only because it was asked for: "
         "do not rely on its edges"
         for name in unsupported
     ]
+    if cut_short:
+        warnings.append("the search used up its budget, so another graph may score better than this one")
+    return warnings

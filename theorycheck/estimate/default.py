@@ -26,6 +26,7 @@ class Estimate:
     dependent: bool
     sources: int
     unsupported_latents: list[str]
+    cut_short: bool
 
 
 def search_graph(
@@ -53,6 +54,7 @@ def estimate(prepared: Prepared, settings: Settings, seed: int) -> Estimate:
         selected.dependent,
         len(structure.scales),
         [names[node] for node in selected.unsupported],
+        selected.cut_short,
     )
 
 

@@ -8,6 +8,7 @@ disturbed, and the log determinant of the added covariance is the price of sayin
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, cholesky
@@ -20,6 +21,26 @@ from theorycheck.estimate.optimiser import Problem
 from theorycheck.estimate.unmixing import FreeColumns, Sources, refine
 
 Variances = Mapping[Hashable, float]
+
+# A prior against variances above their first guess. Without it a wrong graph can excuse any misfit.
+_RELUCTANCE = 2.0
+# An added variance below this share of the sampling variance is left out.
+_NEGLIGIBLE = 0.05
+
+
+@dataclass(frozen=True)
+class Discounted:
+    """The `strict` whitener, followed by taking `discounts` off along the orthonormal `directions`."""
+
+    strict: Any
+    directions: Floats
+    discounts: Floats
+
+    def __matmul__(self, statistics: Floats) -> Floats:
+        return self.discount(self.strict @ statistics)
+
+    def discount(self, whitened: Floats) -> Floats:
+        return np.asarray(whitened - self.directions @ (self.discounts * (whitened.T @ self.directions)).T)
 
 
 @dataclass(frozen=True)
@@ -35,7 +56,8 @@ def allow(
     strict: Criterion, problem: Problem, terms: Disturbances, earlier: Variances, updates: int
 ) -> Allowance:
     """Improve the `earlier` variances by MacKay's fixed point, from the residuals at `problem`'s start."""
-    variances = np.array([earlier.get(name, guess) for name, guess in terms.guesses.items()])
+    variances = terms.tied(np.array([earlier.get(name, guess) for name, guess in terms.guesses.items()]))
+    guesses = np.array(list(terms.guesses.values()))
     design = strict.whitener @ terms.patterns
     if updates and len(variances):
         mixture = problem.mixture(problem.start)
@@ -45,15 +67,21 @@ def allow(
         curvature = jacobian.T @ jacobian
         absorbing = cho_factor(curvature + np.diag(1e-8 * curvature.diagonal() + 1.0))
         left = design - jacobian @ cho_solve(absorbing, jacobian.T @ design)
+        gram, slopes = design.T @ left, residuals @ left
         for _ in range(updates):
-            seen, expected = _evidence(design.T @ left, residuals @ left, variances[terms.family])
-            ratio = np.bincount(terms.family, seen) / (np.bincount(terms.family, expected) + 1e-12)
-            variances = np.clip(variances * ratio, 1e-6, 100)
+            seen, expected = _evidence(gram, slopes, variances[terms.family])
+            reluctance = _RELUCTANCE * variances / (variances + guesses)
+            ratio = np.bincount(terms.family, seen) / (np.bincount(terms.family, expected) + reluctance)
+            variances = terms.tied(np.clip(variances * ratio, 1e-6, 100))
     scaled = design * np.sqrt(variances[terms.family])
-    root, _ = dtrtri(cholesky(np.eye(len(design)) + scaled @ scaled.T, lower=True), lower=True)
-    criterion = Criterion(strict.cumulants, np.ascontiguousarray((strict.whitener.T @ root.T).T))
-    price = float(-2 * np.log(root.diagonal()).sum())
-    return Allowance(criterion, dict(zip(terms.guesses, variances.tolist(), strict=True)), price)
+    scaled = scaled[:, np.einsum("sk,sk->k", scaled, scaled) > _NEGLIGIBLE]
+    gains, turns = np.linalg.eigh(scaled.T @ scaled)
+    felt = gains > _NEGLIGIBLE
+    directions = scaled @ (turns[:, felt] / np.sqrt(gains[felt]))
+    whitener = Discounted(strict.whitener, directions, 1 - 1 / np.sqrt(1 + gains[felt]))
+    price = _RELUCTANCE * np.log1p(variances / guesses).sum() + np.log1p(gains[felt]).sum()
+    named = dict(zip(terms.guesses, variances.tolist(), strict=True))
+    return Allowance(Criterion(strict.cumulants, whitener), named, float(price))
 
 
 def _evidence(gram: Floats, slopes: Floats, variances: Floats) -> tuple[Floats, Floats]:

@@ -20,6 +20,8 @@ from theorycheck.estimate.structure import Structure, ancestors
 # Prior variances before any evidence: a noise's size often follows the signal, and the rest is rarer.
 _LIKELY, _POSSIBLE, _UNLIKELY = 0.1, 0.003, 0.0002
 _TERMS_AT_ONCE = 64
+# The variance of twice the square of a Gaussian effect, over the square of its variance.
+_PRODUCT_SPREAD = 12.0
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,14 @@ class Disturbances:
     patterns: Floats
     family: Indices
     guesses: dict[Hashable, float]
+    # Each row is a family of products, and the family of their factors.
+    ties: Indices
+
+    def tied(self, variances: Floats) -> Floats:
+        products, factors = self.ties.T
+        variances = variances.copy()
+        variances[products] = _PRODUCT_SPREAD * variances[factors] ** 2
+        return variances
 
 
 class _Collector:
@@ -38,6 +48,7 @@ class _Collector:
         self._terms: list[tuple[int, ...]] = []
         self._family: list[int] = []
         self._guesses: dict[Hashable, float] = {}
+        self._ties: list[tuple[int, ...]] = []
 
     def vector(self, vector: Floats) -> int:
         self._vectors.append(vector)
@@ -49,17 +60,24 @@ class _Collector:
             self._family += [len(self._guesses)] * len(listed)
             self._guesses[name] = guess
 
+    def add_squares(self, name: Hashable, terms: Iterable[tuple[int, ...]]) -> None:
+        """Terms that are products of two effects of the family `name`."""
+        self._ties.append((len(self._guesses), list(self._guesses).index(name)))
+        self.add((name, "squared"), 1.0, terms)
+
     def finish(self) -> Disturbances:
-        # The last vector picks out the padding of a third-order statistic.
+        # The last vector picks out the padding of a statistic of lower order.
         table = np.pad(np.array(self._vectors).T, ((0, 1), (0, 1)))
         table[-1, -1] = 1
-        terms = np.array([(*term, -1)[:4] for term in self._terms], dtype=np.intp).reshape(-1, 4)
-        repeats = np.array([prod(map(factorial, Counter(term).values())) for term in self._terms])
+        padded = [(*term, -1, -1)[:4] for term in self._terms]
+        terms = np.array(padded, dtype=np.intp).reshape(-1, 4)
+        repeats = np.array([prod(map(factorial, Counter(term).values())) for term in padded])
         patterns = np.empty((len(self._cumulants.index), len(terms)))
         for start in range(0, len(terms), _TERMS_AT_ONCE):
             part = slice(start, start + _TERMS_AT_ONCE)
             patterns[:, part] = _permanents(table, self._cumulants.index, terms[part]) / repeats[part]
-        return Disturbances(patterns, np.array(self._family, dtype=np.intp), self._guesses)
+        ties = np.array(self._ties, dtype=np.intp).reshape(-1, 2)
+        return Disturbances(patterns, np.array(self._family, dtype=np.intp), self._guesses, ties)
 
 
 def _permanents(table: Floats, index: Indices, terms: Indices) -> Floats:
@@ -89,9 +107,20 @@ def of_columns(cumulants: Cumulants, mixing: Floats) -> Disturbances:
 
 
 def of_structure(cumulants: Cumulants, structure: Structure) -> Disturbances:
-    """A noise's size, skew and mean may depend on its signal, or on any source upstream of it."""
+    """A noise may depend on what is upstream of it, and a cause may act through a curve."""
     columns = cumulants.basis @ structure.mixing
     terms = _Collector(cumulants, columns)
+    _add_noises(terms, structure, columns)
+    _add_curves(terms, structure, columns)
+    return terms.finish()
+
+
+def _direction(columns: Floats, loadings: Floats) -> Floats:
+    """The column that a combination of the sources would have, scaled to variance 1."""
+    return np.asarray(columns @ loadings / (np.linalg.norm(loadings) + 1e-12))
+
+
+def _add_noises(terms: _Collector, structure: Structure, columns: Floats) -> None:
     nodes, errors = structure.nodes, structure.errors
     above = ancestors(structure.edges)
     # A measurement error's signal is the variable that it blurs.
@@ -100,16 +129,33 @@ def of_structure(cumulants: Cumulants, structure: Structure) -> Disturbances:
     names = [*range(nodes), *(f"error {error}" for error in errors)]
     for j in np.flatnonzero(upstream.any(axis=1)).tolist():
         name, sources = names[j], np.flatnonzero(upstream[j]).tolist()
-        pairs = list(combinations_with_replacement(sources, 2))
-        s = terms.vector(columns @ signals[j] / (np.linalg.norm(signals[j]) + 1e-12))
+        s = terms.vector(_direction(columns, signals[j]))
         terms.add((name, "size by signal"), _LIKELY, [(j, j, s)])
         terms.add((name, "size by signal²"), _LIKELY, [(j, j, s, s)])
-        terms.add((name, "skew by signal"), _POSSIBLE, [(j, j, j, s)])
+        terms.add((name, "skew by signal"), _UNLIKELY + _LIKELY * structure.skewness[j] ** 2, [(j, j, j, s)])
+        terms.add((name, "mean by signal²"), _UNLIKELY, [(j, s, s)])
+        terms.add((name, "mean by signal³"), _UNLIKELY, [(j, s, s, s)])
         terms.add((name, "size"), _POSSIBLE, ((j, j, v) for v in sources))
-        terms.add((name, "size²"), _POSSIBLE, ((j, j, *vw) for vw in pairs))
+        terms.add((name, "size²"), _POSSIBLE, ((j, j, v, v) for v in sources))
         terms.add((name, "skew"), _UNLIKELY, ((j, j, j, v) for v in sources))
-        terms.add((name, "curve"), _UNLIKELY, ((j, *vw) for vw in pairs))
-        terms.add((name, "curve³"), _UNLIKELY, [(j, s, s, s), *((j, v, v, v) for v in sources)])
-    related = np.triu(upstream.astype(int) @ upstream.T, 1)
-    terms.add("common size", _POSSIBLE, ((i, i, j, j) for i, j in np.argwhere(related).tolist()))
-    return terms.finish()
+    related = np.argwhere(np.triu(upstream.astype(int) @ upstream.T, 1)).tolist()
+    terms.add("common size", _POSSIBLE, ((i, i, j, j) for i, j in related))
+
+
+def _add_curves(terms: _Collector, structure: Structure, columns: Floats) -> None:
+    for cause in np.flatnonzero(structure.edges.any(axis=0)).tolist():
+        c = terms.vector(_direction(columns, structure.loadings[cause]))
+        children = np.flatnonzero(structure.edges[:, cause])
+        # A unit added to a child moves the columns as its noise does, divided by that noise's scale.
+        pushes = columns[:, children] * structure.weights[children, cause] / structure.scales[children]
+        ways = {"each": [terms.vector(push) for push in pushes.T]}
+        if len(children) > 1:
+            ways["all"] = [terms.vector(pushes.sum(axis=1))]
+        for way, targets in ways.items():
+            terms.add((cause, way, "curve"), _UNLIKELY, ((c, c, t) for t in targets))
+            terms.add((cause, way, "curve³"), _UNLIKELY, ((c, c, c, t) for t in targets))
+            if len(children) > 1:
+                # The curve is itself a common cause of the children, as strong as its square.
+                pairs = combinations_with_replacement(targets, 2)
+                more = [(), (c,), (c, c)] if way == "all" else [()]
+                terms.add_squares((cause, way, "curve"), ((*pair, *rest) for pair in pairs for rest in more))

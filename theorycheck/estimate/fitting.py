@@ -100,7 +100,7 @@ def _default_fit(prepared: Prepared, settings: Settings, seed: int) -> tuple[Fit
         standard_errors=found.standard_errors,
         test=found.test,
         dependent_noise=found.dependent,
-        warnings=warnings + cautions.about_latents(found.unsupported_latents),
+        warnings=warnings + cautions.about_search(found.unsupported_latents, found.cut_short),
     )
     return result, found.sources
 

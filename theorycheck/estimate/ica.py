@@ -16,7 +16,14 @@ from theorycheck.estimate.dependence import refine_allowing
 from theorycheck.estimate.inference import GoodnessOfFit, goodness_of_fit, parameter_covariance
 from theorycheck.estimate.options import flag, measured_columns, numerics, whole_number
 from theorycheck.estimate.preparation import Prepared, outlying, prepare
-from theorycheck.estimate.unmixing import FreeColumns, Sources, climb_ladder, most_latents, refine
+from theorycheck.estimate.unmixing import (
+    FreeColumns,
+    Sources,
+    climb_ladder,
+    column_price,
+    most_latents,
+    refine,
+)
 from theorycheck.models.names import name_text
 
 # Only a misfit this far beyond chance is put down to dependent sources.
@@ -104,8 +111,7 @@ def overcomplete_ica(
 
 
 def _choose(strict: Criterion, rungs: list[Sources]) -> tuple[Sources, Criterion, GoodnessOfFit]:
-    cumulants = strict.cumulants
-    price = (0 if rungs[0].errors else 1.5 * cumulants.size) + 2 * np.log(cumulants.rows)
+    price = column_price(strict, bool(rungs[0].errors))
     best = min(rungs, key=lambda rung: rung.cost + price * rung.extra)
     best = refine(strict, best, steps=100, tolerance=1e-3)
     test = goodness_of_fit(FreeColumns(strict, best))

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import solve_triangular
 from scipy.optimize import linear_sum_assignment
 from scipy.special import chdtrc
 
 from theorycheck.estimate.arrays import Floats
 from theorycheck.estimate.criterion import Criterion
+from theorycheck.estimate.dependence import Discounted
 from theorycheck.estimate.optimiser import Problem, curvature_at_start
 from theorycheck.estimate.rotation import independent_basis
 
@@ -34,14 +34,12 @@ def parameter_covariance(strict: Criterion, problem: Problem) -> Floats:
     jacobian, curvature = curvature_at_start(problem)
     inverse = np.linalg.inv(curvature + np.diag(1e-12 * curvature.diagonal()))
     response = jacobian @ inverse
-    influence = whitener.T @ response
-    covariance = influence.T @ cumulants.covariance @ influence / cumulants.rows
-    # Where only the priors pin a parameter, their width is its uncertainty.
-    covariance += inverse - response.T @ response
-    if problem.criterion is not strict:
-        sampling = solve_triangular(strict.whitener.toarray(), influence, lower=True, trans="T")
-        covariance += response.T @ response - sampling.T @ sampling
-    return np.asarray(covariance)
+    if isinstance(whitener, Discounted):
+        response = whitener.discount(response)
+    influence = strict.whitener.T @ response
+    # `inverse` counts the priors, the allowance and the assumed sampling error. The last is replaced.
+    sampling = influence.T @ cumulants.covariance @ influence / cumulants.rows
+    return np.asarray(inverse - response.T @ response + sampling)
 
 
 def goodness_of_fit(problem: Problem) -> GoodnessOfFit:
@@ -72,20 +70,33 @@ def gaussian_columns(scores: Floats) -> list[int]:
     halves = np.array_split(np.random.default_rng(0).permutation(len(scores)), 2)
     train, test = (scores[half] - scores[half].mean(axis=0) for half in halves)
     basis = independent_basis(train if np.linalg.matrix_rank(train) == size else scores)
-    p_values = _normality(test @ basis.T)
+    p_values = normality(test @ basis.T)
     if p_values.min() > 0.001 / size:
         return list(range(size))
     _, owner = linear_sum_assignment(-np.log(np.abs(basis) + 1e-12))
     return sorted(owner[p_values > 0.02].tolist())
 
 
-def _normality(columns: Floats) -> Floats:
-    """D'Agostino and Pearson's test of skewness and kurtosis."""
-    from scipy.stats import normaltest
-
-    if len(columns) < 20:
+def normality(columns: Floats) -> Floats:
+    """The p-values of D'Agostino and Pearson's test. SciPy has it, but takes longer to import than a fit."""
+    n = float(len(columns))
+    if n < 20:
         return np.ones(columns.shape[1])
-    varied = columns.std(axis=0) > 1e-6
-    p_values = np.zeros(columns.shape[1])
-    p_values[varied] = np.nan_to_num(normaltest(columns[:, varied]).pvalue)
-    return p_values
+    scores = (columns - columns.mean(axis=0)) / (columns.std(axis=0) + 1e-12)
+    square = scores * scores
+    skewness = (square * scores).mean(axis=0) * np.sqrt((n + 1) * (n + 3) / (6 * (n - 2)))
+    tails = 3 * (n * n + 27 * n - 70) * (n + 1) * (n + 3) / ((n - 2) * (n + 5) * (n + 7) * (n + 9))
+    width = np.sqrt(2 * (tails - 1)) - 1
+    skew_score = np.arcsinh(skewness * np.sqrt((width - 1) / 2)) / np.sqrt(np.log(width) / 2)
+    variance = 24 * n * (n - 2) * (n - 3) / ((n + 1) ** 2 * (n + 3) * (n + 5))
+    kurtosis = ((square * square).mean(axis=0) - 3 * (n - 1) / (n + 1)) / np.sqrt(variance)
+    lean = (
+        6
+        * (n * n - 5 * n + 2)
+        / ((n + 7) * (n + 9))
+        * np.sqrt(6 * (n + 3) * (n + 5) / (n * (n - 2) * (n - 3)))
+    )
+    freedom = 6 + 8 / lean * (2 / lean + np.sqrt(1 + 4 / lean**2))
+    root = np.cbrt((1 - 2 / freedom) / (1 + kurtosis * np.sqrt(2 / (freedom - 4))))
+    kurtosis_score = (1 - 2 / (9 * freedom) - root) / np.sqrt(2 / (9 * freedom))
+    return np.asarray(np.exp(-(skew_score**2 + kurtosis_score**2) / 2))

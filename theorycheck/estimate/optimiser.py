@@ -78,7 +78,7 @@ def _evaluate(problem: Problem, parameters: Floats) -> tuple[float, Mixture, Flo
     split = len(problem.ridge)
     penalty = shape_penalty(parameters[split:])
     cost = residuals @ residuals + penalty @ penalty + problem.ridge @ parameters[:split] ** 2
-    return float(cost), mixture, residuals
+    return float(cost) if np.isfinite(cost) else np.inf, mixture, residuals
 
 
 def _normal_equations(

@@ -56,7 +56,11 @@ def outlying(data: Data) -> Flags:
             distances = _distances(scores, distances <= np.quantile(distances, _CORE_SHARE))
         # The core understates the spread of a heavy tail, so the final distances use all ordinary rows.
         distances = _distances(scores, distances <= _tail_end(distances))
-        far = distances > min(_tail_end(distances), np.sqrt(max(10 * size, 100)))
+        limit = min(_tail_end(distances), np.sqrt(max(10 * size, 100)))
+        far = distances > limit
+        if far.sum() < max(4, rows / 1500):
+            # A heavy tail puts a row or two just past any limit.
+            far = distances > 1.5 * limit
         require_variation(data.names, data.values[~far])
     except (np.linalg.LinAlgError, TheoryCheckError):
         # The rare rows are all the variation that some column has.

@@ -15,10 +15,8 @@ _MARGINS = {"ur": 0.1, "me": 0.2}
 
 
 def reconstruction_cost(flat: Floats, white: Floats, covariance: Floats) -> tuple[float, Floats]:
-    """Le et al.'s objective over unit columns, for sub-Gaussian sources, and its gradient."""
-    raw = flat.reshape(len(covariance), -1)
-    lengths = np.linalg.norm(raw, axis=0)
-    columns = raw / lengths
+    """Le et al.'s objective, with the contrast for sub-Gaussian sources, and its gradient."""
+    columns = flat.reshape(len(covariance), -1)
     gap = columns @ columns.T - np.eye(len(covariance))
     features = 2 * white @ columns
     sizes = np.abs(features)
@@ -26,7 +24,6 @@ def reconstruction_cost(flat: Floats, white: Floats, covariance: Floats) -> tupl
     contrast = (sizes.sum() + np.log1p(decay).sum()) / (2 * len(white))
     slopes = np.copysign((1 - decay) / (1 + decay), features)
     gradient = 2 * (gap @ covariance + covariance @ gap) @ columns - white.T @ slopes / len(white)
-    gradient = (gradient - columns * (gradient * columns).sum(axis=0)) / lengths
     return float(np.sum(gap @ covariance * gap) - contrast), gradient.ravel()
 
 
@@ -37,7 +34,7 @@ def _rica(white: Floats, start: Floats) -> tuple[float, Floats]:
         reconstruction_cost, start.ravel(), (white, covariance), "L-BFGS-B", True, options=options
     )
     columns = found.x.reshape(start.shape)
-    return found.fun, columns / np.linalg.norm(columns, axis=0)
+    return found.fun, columns
 
 
 def pruned_mixing(values: Floats, sources: int, family: str, seed: int) -> Floats:
@@ -46,7 +43,9 @@ def pruned_mixing(values: Floats, sources: int, family: str, seed: int) -> Float
     scores, units = standardised(values)
     sphere = whitening(scores)
     white, colour = scores @ sphere, np.linalg.inv(sphere) * (units / units.max())[:, None]
-    fits = [_rica(white, random.normal(size=(len(units), sources))) for _ in range(_STARTS)]
+    fits = [
+        _rica(white, random.normal(size=(len(units), sources)) / np.sqrt(sources)) for _ in range(_STARTS)
+    ]
     reference = min(fits, key=lambda fit: fit[0])[1]
     largest = np.abs(colour @ reference).argmax(axis=0)
     draws = []

@@ -1,22 +1,25 @@
 """The default estimator on standardised arrays: starts from ICA, search, and the number of sources."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from theorycheck.estimate.centres import starting_structures
 from theorycheck.estimate.criterion import Criterion
-from theorycheck.estimate.dependence import refine_allowing
 from theorycheck.estimate.search import Search
-from theorycheck.estimate.starts import latent_starts, ordered_start
+from theorycheck.estimate.starts import ordered_start
+from theorycheck.estimate.strict import LATENT_EDGE_PRICE, fit_independent
 from theorycheck.estimate.structure import Fitted, Knowledge, Structure
-from theorycheck.estimate.tolerant import Adapted, TolerantSearch
-from theorycheck.estimate.unmixing import Sources, climb_ladder
+from theorycheck.estimate.tolerant import TolerantSearch, fit_dependent
+from theorycheck.estimate.unmixing import climb_ladder
 
-PENALTY_PER_LOG_ROW = 1.5
+# The price of an edge, times log n.
+_EDGE_PRICE = 1.5
 # Past this J per statistic no graph can fit, and searching among independent sources is time lost.
 _HOPELESS = 3.0
+# The search with dependence has far more freedom, so it has to win by the price of this many edges.
+_PREMIUM = 2
+# So many latents more often stand in for dependence than not.
+_SUSPICIOUS_LATENTS = 3
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Selected:
     dependent: bool
     # The latents that are there only because the user asked for so many.
     unsupported: list[int]
+    cut_short: bool
 
 
 def select(
@@ -38,74 +42,40 @@ def select(
     dependent: bool | None = None,
 ) -> Selected:
     """The best graph for independent sources, or for dependent ones if the evidence is for those."""
-    cumulants = strict.cumulants
-    penalty = PENALTY_PER_LOG_ROW * float(np.log(cumulants.rows))
+    log_rows = float(np.log(strict.cumulants.rows))
     measured = np.flatnonzero(knowledge.measured).tolist()
-    free = bool(measured) or latents is None
-    rungs = climb_ladder(strict, measured, None if free else latents, random)
-    search, tolerant = Search(strict, knowledge, penalty), TolerantSearch(strict, knowledge, penalty)
+    rungs = climb_ladder(strict, measured, None if measured else latents, random)
+    tolerant = TolerantSearch(strict, knowledge, _EDGE_PRICE * log_rows)
 
     def selected(fitted: Fitted, criterion: Criterion) -> Selected:
-        needless = [] if free else Search(criterion, knowledge, penalty).needless_latents(fitted)
-        return Selected(fitted.structure, criterion, criterion is not strict, needless)
+        search = Search(criterion, knowledge, LATENT_EDGE_PRICE * log_rows)
+        needless = search.needless_latents(fitted) if latents else []
+        tolerating = criterion is not strict
+        return Selected(fitted.structure, criterion, tolerating, needless, tolerating and tolerant.exhausted)
 
-    if dependent or (dependent is None and rungs[-1][0].cost > _HOPELESS * len(cumulants.index)):
-        adapted = _best_tolerant(tolerant, rungs, latents, [])
+    if dependent or (dependent is None and rungs[-1][0].cost > _HOPELESS * len(strict.cumulants.index)):
+        adapted = fit_dependent(tolerant, rungs, latents, [], random)
         return selected(adapted.fitted, adapted.allowance.criterion)
-    found = _best_strict(search, rungs if free else rungs[-1:])
-    best = min(found, key=search.score)
-    # Each variance of the allowance is a parameter too.
-    goal = search.score(best) - 3 * len(best.structure.scales) - penalty
-    if dependent is None and any(tolerant.adapt(fitted.structure, rounds=1).score < goal for fitted in found):
-        adapted = _best_tolerant(tolerant, rungs, latents, [fitted.structure for fitted in found])
-        if adapted.score < goal:
+    search = Search(strict, knowledge, _EDGE_PRICE * log_rows)
+    best, smaller = fit_independent(search, rungs, latents, random)
+
+    known = [fitted.structure for fitted in (best, *smaller)]
+    crowded = latents is None and best.structure.latents >= min(_SUSPICIOUS_LATENTS, knowledge.size - 1)
+    if dependent is None and (crowded or _hints_at_dependence(search, tolerant, best, smaller)):
+        adapted = fit_dependent(tolerant, rungs, latents, known, random)
+        # The misfit may only have come from a local minimum that this search has left.
+        best = min(best, search.settle(adapted.fitted.structure), key=search.score)
+        if adapted.score < search.score(best) - _PREMIUM * search.penalty:
             return selected(adapted.fitted, adapted.allowance.criterion)
     return selected(best, strict)
 
 
-def _best_strict(search: Search, rungs: list[list[Sources]]) -> list[Fitted]:
-    """The best graph from each rung that could win, from the most sources down."""
-    found: list[Fitted] = []
-    for fits in reversed(rungs):
-        if found:
-            best = min(found, key=search.score)
-            # No graph costs less than free columns do, and one source fewer saves only a few edges.
-            if fits[0].cost + search.penalty * (best.structure.complexity - 6) > search.score(best):
-                break
-        settled: list[Fitted] = []
-        for start in _starts(search, fits):
-            settled.append(search.settle(start, min(map(search.score, settled), default=np.inf)))
-        settled.sort(key=search.score)
-        found.append(min((search.climb(fitted) for fitted in settled[:2]), key=search.score))
-    return found
-
-
-def _starts(search: Search, fits: list[Sources]) -> Iterator[Structure]:
-    cumulants = search.criterion.cumulants
-    for rank, sources in enumerate(fits):
-        if not rank or fits[rank - 1].cost + 1 < sources.cost < fits[0].cost + 40:
-            yield from starting_structures(search.knowledge, sources, cumulants.rows, 2 if rank else 3)
-    if search.knowledge.measured.any() or not fits[0].extra:
-        yield ordered_start(search.knowledge, cumulants)
-
-
-def _best_tolerant(
-    search: TolerantSearch, rungs: list[list[Sources]], latents: int | None, known: list[Structure]
-) -> Adapted:
-    knowledge, cumulants = search.knowledge, search.strict.cumulants
-
-    def readings(fits: list[Sources]) -> list[Structure]:
-        return starting_structures(knowledge, refine_allowing(search.strict, fits[0])[0], cumulants.rows, 2)
-
-    starts = [ordered_start(knowledge, cumulants)]
-    if knowledge.measured.any():
-        return search.best([*starts, *known, *(start for fits in rungs[-3:] for start in readings(fits))], 3)
-    best = None
-    for count in range(len(rungs) if latents is None else latents + 1):
-        starts += readings(rungs[count]) + [structure for structure in known if structure.latents == count]
-        found = search.best(starts, 2)
-        if latents is None and best is not None and found.score >= best.score:
-            break
-        best, starts = found, latent_starts(knowledge, found.fitted.structure, 3)
-    assert best is not None
-    return best
+def _hints_at_dependence(
+    search: Search, tolerant: TolerantSearch, best: Fitted, smaller: list[Fitted]
+) -> bool:
+    """Whether an allowance lets a graph at hand beat `best`, whose extra sources may only mimic one."""
+    graphs = [best, *smaller[:1]]
+    if best.structure.latents:
+        graphs.append(search.settle(ordered_start(search.knowledge, search.criterion.cumulants)))
+    goal = search.score(best) - _PREMIUM * search.penalty
+    return any(tolerant.adapt(fitted.structure, rounds=1).score < goal for fitted in graphs)

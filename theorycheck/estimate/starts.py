@@ -5,8 +5,10 @@ from itertools import pairwise
 import numpy as np
 
 from theorycheck.estimate.arrays import Floats
+from theorycheck.estimate.criterion import Criterion
 from theorycheck.estimate.cumulants import Cumulants
 from theorycheck.estimate.structure import Knowledge, Structure, ancestors, regress
+from theorycheck.estimate.unmixing import seeds
 
 
 def ordered_start(knowledge: Knowledge, cumulants: Cumulants) -> Structure:
@@ -64,6 +66,26 @@ def with_latent(
         np.append(shape, shape[proxy]) for shape in (structure.skewness, structure.kurtosis)
     )
     return Structure(structure.size, edges, weights * edges, structure.errors, scales, skewness, kurtosis)
+
+
+def seeded_starts(
+    criterion: Criterion, structure: Structure, random: np.random.Generator, count: int
+) -> list[Structure]:
+    """Starts with one more latent, a parent of every column, where `structure` leaves most unexplained."""
+    size = structure.size
+    edges = np.pad(structure.edges, (0, 1))
+    edges[:size, -1] = True
+    starts = []
+    for seed in seeds(criterion, structure.sources(), random, count):
+        weights, scales = np.pad(structure.weights, (0, 1)), np.append(structure.scales, 1.0)
+        weights[:size, -1] = seed.column - weights[:size, :size] @ seed.column
+        scales[:size] = np.sqrt(
+            np.maximum(scales[:size] ** 2 - weights[:size, -1] ** 2, scales[:size] ** 2 / 4)
+        )
+        skewness = np.append(structure.skewness, seed.skewness)
+        kurtosis = np.append(structure.kurtosis, seed.kurtosis)
+        starts.append(Structure(size, edges, weights, structure.errors, scales, skewness, kurtosis))
+    return starts
 
 
 def without_latent(knowledge: Knowledge, structure: Structure, latent: int) -> Structure:

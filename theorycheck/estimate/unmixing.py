@@ -61,7 +61,7 @@ class FreeColumns(Problem):
         return np.hstack([mixture.by_entries(self._free), scales, mixture.by_shape()])
 
     def entry_errors(self, covariance: Floats) -> Floats:
-        """The standard error of each entry of the mixing matrix at the start, given the parameters' covariance."""
+        """The standard error of each entry of the starting matrix, given the parameters' covariance."""
         size, split = len(self._known), len(self.ridge)
         back = np.linalg.inv(self.criterion.cumulants.basis)
         blocks = covariance[: self._entries, : self._entries].reshape(size, self._free, size, self._free)
@@ -96,21 +96,26 @@ def climb_ladder(
     criterion: Criterion, measured: Sequence[int], extra: int | None, random: np.random.Generator
 ) -> list[list[Sources]]:
     """The fits with up to `extra` more sources than columns, or up to the first that is plainly too many."""
-    cumulants = criterion.cumulants
     rungs: list[list[Sources]] = []
-    for fits in _ladder(criterion, measured, random, _STARTS):
+    for fits in _ladder(criterion, measured, random):
         rungs.append(fits)
         if fits[0].extra == extra:
             break
         if extra is None and len(rungs) > 1:
-            # What a needless column gains is about its number of parameters, times any overdispersion.
-            chance = (3 if measured else cumulants.size + 2) + np.log(cumulants.rows)
-            chance *= max(1.0, fits[0].cost / len(cumulants.index))
-            if rungs[-2][0].cost - fits[0].cost < chance:
+            price = column_price(criterion, bool(measured)) * max(
+                1.0, fits[0].cost / len(criterion.cumulants.index)
+            )
+            if rungs[-2][0].cost - fits[0].cost < price:
                 break
-            if not measured and fits[0].extra >= most_latents(cumulants.size):
+            if not measured and fits[0].extra >= most_latents(criterion.cumulants.size):
                 break
     return rungs
+
+
+def column_price(criterion: Criterion, known: bool) -> float:
+    """About the most that a needless source gains by chance, with its column `known` or free."""
+    cumulants = criterion.cumulants
+    return float((0 if known else 2.2 * cumulants.size) + 1.5 * np.log(cumulants.rows))
 
 
 def most_latents(columns: int) -> int:
@@ -119,7 +124,7 @@ def most_latents(columns: int) -> int:
 
 
 def _ladder(
-    criterion: Criterion, measured: Sequence[int], random: np.random.Generator, starts: int
+    criterion: Criterion, measured: Sequence[int], random: np.random.Generator
 ) -> Iterator[list[Sources]]:
     """Fits with 0, 1, 2, ... more sources than columns, each time the best first.
 
@@ -136,11 +141,16 @@ def _ladder(
     fits = [square]
     while True:
         yield fits
-        base, fits = fits[0], []
-        for direction in seed_directions(criterion, base, random, starts):
-            rival = min((fit.cost for fit in fits), default=np.inf) + 30
-            fits.append(refine(criterion, with_column(base, direction), rival=rival))
-        fits.sort(key=lambda fit: fit.cost)
+        fits = grow(criterion, fits[0], random)
+
+
+def grow(criterion: Criterion, base: Sources, random: np.random.Generator) -> list[Sources]:
+    """Fits with one source more than `base`, from a few unlike seeds, the best first."""
+    fits: list[Sources] = []
+    for seed in seeds(criterion, base, random, _STARTS):
+        rival = min((fit.cost for fit in fits), default=np.inf) + 30
+        fits.append(refine(criterion, _with_column(base, seed), rival=rival))
+    return sorted(fits, key=lambda fit: fit.cost)
 
 
 def _with_errors(criterion: Criterion, square: Sources, measured: Sequence[int], extra: int) -> Sources:
@@ -173,11 +183,13 @@ class Seed:
     kurtosis: float
 
 
-def with_column(base: Sources, seed: Seed) -> Sources:
+def _with_column(base: Sources, seed: Seed) -> Sources:
     """`base` with one more free source, and the others shrunk so that the covariance stays as it is."""
-    inverse = np.linalg.solve(base.mixing @ base.mixing.T, seed.column)
+    inverse = np.linalg.lstsq(base.mixing @ base.mixing.T, seed.column, rcond=None)[0]
     share = float(seed.column @ inverse)
-    shrunk = base.mixing - np.outer(seed.column, inverse @ base.mixing) * (1 - np.sqrt(1 - share)) / share
+    # A poor fit may have less variance in this direction than the seed asks for.
+    taken = 1 - np.sqrt(max(1 - share, 0.25))
+    shrunk = base.mixing - np.outer(seed.column, inverse @ base.mixing) * taken / share
     return Sources(
         np.column_stack([seed.column, shrunk]),
         np.append(seed.skewness, base.skewness),
@@ -185,9 +197,7 @@ def with_column(base: Sources, seed: Seed) -> Sources:
     )
 
 
-def seed_directions(
-    criterion: Criterion, base: Sources, random: np.random.Generator, count: int
-) -> list[Seed]:
+def seeds(criterion: Criterion, base: Sources, random: np.random.Generator, count: int) -> list[Seed]:
     """Unlike directions in which a new source would best explain what `base` leaves over."""
     cumulants = criterion.cumulants
     columns = cumulants.basis @ base.mixing
