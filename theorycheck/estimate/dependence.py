@@ -65,9 +65,11 @@ def allow(
         jacobian = strict.whitener @ problem.derivatives(problem.start, mixture)
         # What the model's own parameters can absorb is no evidence either way.
         curvature = jacobian.T @ jacobian
-        absorbing = cho_factor(curvature + np.diag(1e-8 * curvature.diagonal() + 1.0))
-        left = design - jacobian @ cho_solve(absorbing, jacobian.T @ design)
-        gram, slopes = design.T @ left, residuals @ left
+        ridge = 1e-8 * curvature.diagonal() + 1.0
+        absorbed = cho_solve(cho_factor(curvature + np.diag(ridge)), jacobian.T @ design)
+        left = design - jacobian @ absorbed
+        # As a sum of squares this stays positive however much cancels.
+        gram, slopes = left.T @ left + (absorbed.T * ridge) @ absorbed, residuals @ left
         for _ in range(updates):
             seen, expected = _evidence(gram, slopes, variances[terms.family])
             reluctance = _RELUCTANCE * variances / (variances + guesses)
@@ -87,7 +89,8 @@ def allow(
 def _evidence(gram: Floats, slopes: Floats, variances: Floats) -> tuple[Floats, Floats]:
     """Each effect's squared posterior mean, and what that would be on average if its variance were right."""
     spread = np.sqrt(variances)
-    root, _ = dtrtri(cholesky(np.eye(len(gram)) + gram * np.outer(spread, spread), lower=True), lower=True)
+    precision = gram * np.outer(spread, spread)
+    root, _ = dtrtri(cholesky(precision + np.diag(1 + 1e-10 * precision.diagonal()), lower=True), lower=True)
     means = root.T @ (root @ (spread * slopes))
     return means**2, np.maximum(1 - np.einsum("ij,ij->j", root, root), 0)
 
