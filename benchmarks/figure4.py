@@ -20,8 +20,8 @@ import theorycheck as tc
 FIRST_SEED = 700_000
 FAMILIES = ("me", "ur")
 # The paper's main text gives neither its sizes nor its values of d.
-CASES = {"Case 1, d = 0.02": (6, 10, 15, 20), "Case 1, d = 0.05": (6, 10, 15, 20), "Case 2": (4, 6, 8, 10)}
-NOISE = {"Case 1, d = 0.02": 0.02, "Case 1, d = 0.05": 0.05}
+CASES = {"Case 1, d = 0.01": (6, 10, 15, 20), "Case 1, d = 0.05": (6, 10, 15, 20), "Case 2": (4, 6, 8, 10)}
+NOISE = {"Case 1, d = 0.01": 0.01, "Case 1, d = 0.05": 0.05}
 STYLES = {
     "default": ("#0072b2", "o"),
     "DOG": ("#d55e00", "s"),
