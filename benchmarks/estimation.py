@@ -110,6 +110,21 @@ def accuracy(graphs):
     print(f"the test of fit rejects at 5% in {np.mean([means[6] for means, _ in results]):.1%} of runs\n")
 
 
+def counting(graphs):
+    """The number of latents where it is hardest to get, on three times as many graphs."""
+    rows = []
+    for number, (hard, columns) in enumerate(product((False, True), (6, 8)), 12):
+        runs = []
+        for seed in seeds_of(number, 3 * graphs):
+            table, extra = simulated(columns, "ur", seed, hard=hard)
+            result = fitted(table, "ur")
+            surplus = len(result.latents) - extra
+            runs.append([tc.score(result.model, table.model).f1, surplus == 0, surplus < 0, surplus > 0])
+        f1, *shares = np.mean(runs, axis=0)
+        rows.append(["hard" if hard else "authors'", columns, f"{f1:.3f}", *(f"{x:.0%}" for x in shares)])
+    print(markdown(["protocol", "columns", "F1", "count right", "too few", "too many"], rows))
+
+
 def speed(graphs):
     rows = []
     for number, family in enumerate(("me", "ur"), 20):
@@ -238,7 +253,7 @@ def sachs(graphs):
 
 
 def main():
-    parts = {part.__name__: part for part in (accuracy, speed, size, robustness, tunnel, sachs)}
+    parts = {part.__name__: part for part in (accuracy, counting, speed, size, robustness, tunnel, sachs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)} (default: all)")
     parser.add_argument("--graphs", type=int, default=20, help="graphs in each cell")
