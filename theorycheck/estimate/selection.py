@@ -7,7 +7,7 @@ import numpy as np
 from theorycheck.estimate.criterion import Criterion
 from theorycheck.estimate.search import Search
 from theorycheck.estimate.starts import ordered_start
-from theorycheck.estimate.strict import LATENT_EDGE_PRICE, fit_independent
+from theorycheck.estimate.strict import LATENT_EDGE_PRICE, fit_independent, with_missed_latents
 from theorycheck.estimate.structure import Fitted, Knowledge, Structure
 from theorycheck.estimate.tolerant import TolerantSearch, fit_dependent
 from theorycheck.estimate.unmixing import climb_ladder
@@ -17,9 +17,11 @@ _EDGE_PRICE = 1.5
 # Past this J per statistic no graph can fit, and searching among independent sources is time lost.
 _HOPELESS = 3.0
 # The search with dependence has far more freedom, so it has to win by the price of this many edges.
-_PREMIUM = 2
+_PREMIUM = 4
 # So many latents more often stand in for dependence than not.
 _SUSPICIOUS_LATENTS = 3
+# Up to here latents overlap enough to be missed, and a second search for them is cheap.
+_FEW_COLUMNS = 10
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ def select(
         best = min(best, search.settle(adapted.fitted.structure), key=search.score)
         if adapted.score < search.score(best) - _PREMIUM * search.penalty:
             return selected(adapted.fitted, adapted.allowance.criterion)
+    if latents is None and not measured and knowledge.size <= _FEW_COLUMNS:
+        best = with_missed_latents(search, best, rungs, random)
     return selected(best, strict)
 
 

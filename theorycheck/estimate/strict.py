@@ -8,7 +8,7 @@ from theorycheck.estimate.centres import starting_structures
 from theorycheck.estimate.search import Search
 from theorycheck.estimate.starts import latent_starts, ordered_start, seeded_starts, without_latent
 from theorycheck.estimate.structure import Fitted, Structure
-from theorycheck.estimate.unmixing import Sources, column_price, most_latents
+from theorycheck.estimate.unmixing import Sources, column_price, grow, most_latents
 
 # Prices for choosing the number of latents, times log n. A latent brings several edges at once, so the
 # search's own price would hide the weak ones.
@@ -45,6 +45,30 @@ def fit_independent(
             break
         found.append(larger)
     return found[-1], found[:-1]
+
+
+def with_missed_latents(
+    search: Search, best: Fitted, rungs: list[list[Sources]], random: np.random.Generator
+) -> Fitted:
+    """`best`, unless a whole search with one latent more beats it.
+
+    Adding a latent to the best smaller graph fails when that graph has bent to do without it.
+    """
+    rungs = list(rungs)
+    while (count := best.structure.latents + 1) <= most_latents(search.knowledge.size):
+        while len(rungs) <= count:
+            rungs.append(grow(search.criterion, rungs[-1][0], random))
+        larger = _with_latents(search, rungs[count], random)
+        if larger.structure.latents < count or _score_of_count(search, larger) >= _score_of_count(
+            search, best
+        ):
+            break
+        # The larger search may only have found a better graph for the same latents.
+        reduced = search.climb(_reduced(search, larger))
+        if _score_of_count(search, reduced) <= _score_of_count(search, larger):
+            return reduced
+        best = larger
+    return best
 
 
 def _score_of_count(search: Search, fitted: Fitted) -> float:
