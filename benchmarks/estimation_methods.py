@@ -14,8 +14,8 @@ import lingam
 import numpy as np
 
 import theorycheck as tc
+from theorycheck.estimate.ica.rica import pruned_mixing
 from theorycheck.estimate.options import numerics
-from theorycheck.estimate.rica import pruned_mixing
 
 
 def simulated(columns, family, seed, *, hard=False, per_source=500):

@@ -4,18 +4,19 @@ import importlib
 from typing import TYPE_CHECKING
 
 from theorycheck.errors import LimitError, TheoryCheckError
-from theorycheck.formats.examples import example
-from theorycheck.formats.language import parse
-from theorycheck.formats.reading import read
-from theorycheck.identify.classes import equivalence_class
-from theorycheck.identify.equivalence import equivalent
+from theorycheck.formats.graphs.examples import example
+from theorycheck.formats.graphs.language import parse
+from theorycheck.formats.graphs.reading import read
 from theorycheck.identify.report import Report, check, effect
+from theorycheck.identify.unknown.classes import equivalence_class
+from theorycheck.identify.unknown.equivalence import equivalent
 from theorycheck.models.canonical import canonical_form
 from theorycheck.models.duality import dual, duals
 from theorycheck.models.effects import paths, total_effect
 from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.model import Model
 from theorycheck.models.roots import rewire_latents
+from theorycheck.results import Bundle, register_view
 from theorycheck.verdict import Verdict
 
 __version__ = "0.1.0"
@@ -68,46 +69,46 @@ __all__ = [
 _LAZY = {
     "ClaimError": "search.claims",
     "SEMEstimator": "estimate.estimator",
-    "audit": "search.auditing",
-    "census": "search.counting",
-    "derive": "render.derivation",
-    "draw": "render.drawing",
-    "exceptions": "search.tuning",
+    "audit": "auditing.running",
+    "census": "search.census",
+    "derive": "render.derive.derivation",
+    "draw": "render.draw.drawing",
+    "exceptions": "identify.unknown.exceptions",
     "export": "render.export",
     "find_counterexample": "search.counterexamples",
     "fit": "estimate.fitting",
-    "from_adjacency": "formats.adjacency",
-    "noise_scales": "search.twins",
-    "overcomplete_ica": "estimate.ica",
-    "perturbed_matrix": "estimate.simulate",
-    "random_model": "estimate.simulate",
+    "from_adjacency": "formats.graphs.adjacency",
+    "noise_scales": "identify.unknown.twins",
+    "overcomplete_ica": "estimate.ica.overcomplete",
+    "perturbed_matrix": "simulate.random_models",
+    "random_model": "simulate.random_models",
     "recover": "recovery",
-    "sample": "estimate.simulate",
-    "score": "estimate.score",
+    "sample": "simulate.random_models",
+    "score": "simulate.score",
     "structures": "search.catalogue",
-    "twin": "search.twins",
+    "twin": "identify.unknown.twins",
     "verify": "verification.recheck",
     "write": "render.export",
 }
 
 if TYPE_CHECKING:
+    from theorycheck.auditing.running import audit
     from theorycheck.estimate.estimator import SEMEstimator
     from theorycheck.estimate.fitting import fit
-    from theorycheck.estimate.ica import overcomplete_ica
-    from theorycheck.estimate.score import score
-    from theorycheck.estimate.simulate import perturbed_matrix, random_model, sample
-    from theorycheck.formats.adjacency import from_adjacency
+    from theorycheck.estimate.ica.overcomplete import overcomplete_ica
+    from theorycheck.formats.graphs.adjacency import from_adjacency
+    from theorycheck.identify.unknown.exceptions import exceptions
+    from theorycheck.identify.unknown.twins import noise_scales, twin
     from theorycheck.recovery import recover
-    from theorycheck.render.derivation import derive
-    from theorycheck.render.drawing import draw
+    from theorycheck.render.derive.derivation import derive
+    from theorycheck.render.draw.drawing import draw
     from theorycheck.render.export import export, write
-    from theorycheck.search.auditing import audit
     from theorycheck.search.catalogue import structures
+    from theorycheck.search.census import census
     from theorycheck.search.claims import ClaimError
     from theorycheck.search.counterexamples import find_counterexample
-    from theorycheck.search.counting import census
-    from theorycheck.search.tuning import exceptions
-    from theorycheck.search.twins import noise_scales, twin
+    from theorycheck.simulate.random_models import perturbed_matrix, random_model, sample
+    from theorycheck.simulate.score import score
     from theorycheck.verification.recheck import verify
 else:
 
@@ -115,6 +116,15 @@ else:
         if name not in _LAZY:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)
+
+
+def _notebook_view(result: object) -> Bundle:
+    from theorycheck.render.html.notebook import mimebundle
+
+    return mimebundle(result)
+
+
+register_view(_notebook_view)
 
 
 def __dir__() -> list[str]:

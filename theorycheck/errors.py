@@ -44,9 +44,3 @@ def unknown_name(name: object, known: Iterable[str], role: str = "variable") -> 
     else:
         hint = f"the choices are {printable(listed(names))}" if names else "there are none"
     return TheoryCheckError(f"unknown {role} {quoted(name)}: {hint}")
-
-
-def require_choice(value: object, choices: Sequence[str], role: str) -> None:
-    """Refuse an option that is not one of `choices`."""
-    if not isinstance(value, str) or value not in choices:
-        raise TheoryCheckError(f"unknown {role} {quoted(value)}: choose one of {', '.join(choices)}")

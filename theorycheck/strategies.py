@@ -14,10 +14,10 @@ from theorycheck import limits
 from theorycheck.errors import TheoryCheckError
 from theorycheck.graphs.dag import mask_of
 from theorycheck.identify.report import check
+from theorycheck.identify.unknown.exceptions import exceptions, parts_named
 from theorycheck.models.model import Model
 from theorycheck.search import sizes
 from theorycheck.search.catalogue import Selection, Structure, shards_by_edges
-from theorycheck.search.tuning import exceptions, parts_named
 
 try:
     from hypothesis import strategies as _st

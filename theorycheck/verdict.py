@@ -4,13 +4,13 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from theorycheck.display import Displayed
+from theorycheck.arguments import Level
 from theorycheck.errors import TheoryCheckError
+from theorycheck.results import Result
+from theorycheck.witnesses import Aspect, Witness
 
 Status = Literal["holds", "fails", "undecided"]
-Witness = dict[str, Any]
-
-WITNESS_FORMAT = 1
+Assumption = Literal["separability", "faithfulness_a", "faithfulness_b", "faithfulness_b1", "faithfulness_b2"]
 
 
 class UndecidedError(TheoryCheckError):
@@ -18,7 +18,26 @@ class UndecidedError(TheoryCheckError):
 
 
 @dataclass(frozen=True)
-class Verdict(Displayed):
+class Claim:
+    """What a verdict says of a model, as data, so that `verify` can recheck a yes as well as a no.
+
+    It is that an assumption holds, that an aspect of the model is identified, that the `class` of a
+    grouping holds every model with the mixing matrix, or that there is `no_twin` at a level.
+    """
+
+    about: Literal[Assumption, Aspect, "transpose", "class", "no_twin"]
+    model: object
+    variables: tuple[str, ...] = ()
+    level: Level | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The claim as JSON-ready data."""
+        variables = list(self.variables)
+        return {"about": self.about, "variables": variables, "level": self.level, "model": str(self.model)}
+
+
+@dataclass(frozen=True)
+class Verdict(Result):
     """An answer, with why it is so, where it applies, what it rests on and what shows it.
 
     The witness is a self-contained, JSON-ready dict that `verify` rechecks.
@@ -29,6 +48,7 @@ class Verdict(Displayed):
     scope: str
     assumptions: tuple[str, ...] = ()
     witness: Witness | None = field(default=None, hash=False, repr=False)
+    claim: Claim | None = field(default=None, compare=False, repr=False)
 
     def __bool__(self) -> bool:
         if self.status == "undecided":
@@ -47,11 +67,8 @@ class Verdict(Displayed):
             "scope": self.scope,
             "assumptions": list(self.assumptions),
         }
+        if self.claim is not None:
+            data["claim"] = self.claim.to_dict()
         if self.witness is not None:
             data["witness"] = deepcopy(self.witness)
         return data
-
-
-def make_witness(kind: str, model: object, **details: Any) -> Witness:
-    """A witness of the given kind about `model`, which it carries as text."""
-    return {"format": WITNESS_FORMAT, "kind": kind, **details, "model": str(model)}

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from theorycheck.estimate.criterion import Mixture, strict_criterion
-from theorycheck.estimate.cumulants import Cumulants, take_cumulants
-from theorycheck.estimate.dependence import allow
-from theorycheck.estimate.disturbances import of_structure
-from theorycheck.estimate.inference import normality
-from theorycheck.estimate.rica import reconstruction_cost
-from theorycheck.estimate.structure import EdgeWeights, Structure
-from theorycheck.estimate.unmixing import FreeColumns, Sources
+from theorycheck.estimate.graph.structure import EdgeWeights, Structure
+from theorycheck.estimate.ica.rica import reconstruction_cost
+from theorycheck.estimate.ica.unmixing import FreeColumns, Sources
+from theorycheck.estimate.matching.criterion import Mixture, strict_criterion
+from theorycheck.estimate.matching.cumulants import Cumulants, take_cumulants
+from theorycheck.estimate.matching.dependence import allow
+from theorycheck.estimate.matching.disturbances import of_structure
+from theorycheck.estimate.matching.inference import normality
 
 
 def mixed(rows=400, size=4, seed=0):

@@ -17,11 +17,11 @@ from hypothesis import strategies as st
 
 import theorycheck as tc
 from tests.formats.awkward import AWKWARD, awkward_models
-from theorycheck.formats.adjacency import from_adjacency
-from theorycheck.formats.dagitty import dagitty_text
-from theorycheck.formats.dot import dot_text
-from theorycheck.formats.dot_syntax import parse_dot
-from theorycheck.formats.model_json import model_data
+from theorycheck.formats.graphs.adjacency import from_adjacency
+from theorycheck.formats.graphs.dagitty import dagitty_text
+from theorycheck.formats.graphs.dot import dot_text
+from theorycheck.formats.graphs.dot_syntax import parse_dot
+from theorycheck.formats.graphs.model_json import model_data
 
 SAMPLES = Path(__file__).parent.parent / "samples"
 WRITERS = {"dagitty": dagitty_text, "dot": dot_text, "json": lambda model: json.dumps(model_data(model))}

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy.optimize import least_squares
 
 import theorycheck as tc
-from theorycheck.estimate.score import score
-from theorycheck.estimate.simulate import perturbed_matrix, random_model
 from theorycheck.recovery import recover
+from theorycheck.simulate.random_models import perturbed_matrix, random_model
+from theorycheck.simulate.score import score
 
 families = st.sampled_from(["me", "ur"])
 seeds = st.integers(0, 10**6)

@@ -7,9 +7,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import theorycheck as tc
-from theorycheck.render import derive_centres, system
-from theorycheck.render.derivation import derive
-from theorycheck.render.equations import equal, scalar
+from theorycheck.render.derive import centres as derive_centres
+from theorycheck.render.derive import terms as system
+from theorycheck.render.derive.derivation import derive
+from theorycheck.render.derive.equations import equal, scalar
 
 TOPICS = ("mixing", "transpose", "faithfulness", "swap", "recovery")
 ONLY_B1 = tc.Model(

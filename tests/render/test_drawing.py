@@ -9,11 +9,11 @@ from hypothesis import given, settings
 
 import theorycheck as tc
 from tests.formats.awkward import AWKWARD, awkward_models
-from theorycheck.render.derivation import derive
-from theorycheck.render.drawing import draw
+from theorycheck.render.derive.derivation import derive
+from theorycheck.render.draw.drawing import draw
+from theorycheck.render.draw.geometry import LABEL_HEIGHT, NODE_HEIGHT
+from theorycheck.render.draw.scene import TONES
 from theorycheck.render.export import export, write
-from theorycheck.render.geometry import LABEL_HEIGHT, NODE_HEIGHT
-from theorycheck.render.scene import TONES
 
 FIGURE = tc.example("figure2a")
 ODD = tc.Model([(AWKWARD[index // 3], name) for index, name in enumerate(AWKWARD[1:])], measured=AWKWARD[9:])

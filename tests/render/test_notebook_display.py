@@ -14,10 +14,10 @@ import theorycheck as tc
 from tests.formats.awkward import awkward_models
 from theorycheck.estimate.result import Fit
 from theorycheck.recovery import recover
-from theorycheck.render.derivation import derive
-from theorycheck.render.drawing import draw
+from theorycheck.render.derive.derivation import derive
+from theorycheck.render.draw.drawing import draw
+from theorycheck.render.draw.scene import TONES
 from theorycheck.render.export import export
-from theorycheck.render.scene import TONES
 
 FIGURE, BOW = tc.example("figure2a"), tc.example("bow")
 OUR_TAGS = {"div", "p", "b", "i", "sub", "sup", "small", "span", "pre", "img"}

@@ -6,7 +6,7 @@ import pytest
 
 import theorycheck as tc
 from theorycheck.search.catalogue import structures
-from theorycheck.search.counting import census
+from theorycheck.search.census import census
 
 
 def canonical(model):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from theorycheck.errors import LimitError, TheoryCheckError
-from theorycheck.search.counting import census
+from theorycheck.search.census import census
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "checkpoint-1.json"
 
@@ -49,8 +49,8 @@ def test_a_killed_census_resumes_to_the_same_counts(tmp_path, workers, uninterru
     path = tmp_path / "census.json"
     # Saving after every shard puts the kill as near as possible to a write.
     program = (
-        "import sys; from theorycheck.search import checkpoint, counting; checkpoint.SAVE_SECONDS = 0;"
-        f"counting.census(7, 'me-all', workers={workers}, checkpoint=sys.argv[1])"
+        "import sys; from theorycheck.search import census, checkpoint; checkpoint.SAVE_SECONDS = 0;"
+        f"census.census(7, 'me-all', workers={workers}, checkpoint=sys.argv[1])"
     )
     with subprocess.Popen([sys.executable, "-c", program, str(path)], stderr=subprocess.PIPE) as process:
         while process.poll() is None and (not path.exists() or json.loads(path.read_text())["done"] < 20):

@@ -4,9 +4,9 @@ import pytest
 
 from theorycheck import parallel
 from theorycheck.errors import TheoryCheckError
+from theorycheck.search.census import census
 from theorycheck.search.claims import ClaimError
 from theorycheck.search.counterexamples import find_counterexample
-from theorycheck.search.counting import census
 
 distributed = pytest.importorskip("distributed")
 

@@ -11,9 +11,9 @@ from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 from theorycheck.errors import TheoryCheckError, nearest, quoted
-from theorycheck.formats.examples import EXAMPLES, example_key
-from theorycheck.formats.language import parse
-from theorycheck.formats.reading import read
+from theorycheck.formats.graphs.examples import EXAMPLES, example_key
+from theorycheck.formats.graphs.language import parse
+from theorycheck.formats.graphs.reading import read
 from theorycheck.models.model import Model
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"

@@ -1,1 +1,1 @@
-"""From data to structure: simulation, overcomplete ICA and the estimators built on it."""
+"""From data to a model."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from theorycheck.errors import listed, quoted
-from theorycheck.estimate.inference import GoodnessOfFit, gaussian_columns
+from theorycheck.estimate.matching.inference import GoodnessOfFit, gaussian_columns
 from theorycheck.estimate.preparation import Prepared
 
 ROWS_PER_SOURCE = 150

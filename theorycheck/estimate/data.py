@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from theorycheck.errors import LimitError, TheoryCheckError, listed, quoted, require_choice
+from theorycheck.arguments import require_choice
+from theorycheck.errors import LimitError, TheoryCheckError, listed, quoted
 from theorycheck.estimate.arrays import Floats, Indices
-from theorycheck.formats.tables import Table
+from theorycheck.formats.tables.reading import Table
 from theorycheck.models.names import clean_names
 
 MOST_COLUMNS = 25

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from theorycheck import limits
-from theorycheck.errors import TheoryCheckError, require_choice
+from theorycheck.arguments import require_choice
+from theorycheck.errors import TheoryCheckError
 from theorycheck.estimate import cautions
-from theorycheck.estimate.bootstrap import MOST_RESAMPLES, Refit, edge_frequencies
 from theorycheck.estimate.data import read_data
-from theorycheck.estimate.default import estimate, search_graph
+from theorycheck.estimate.graph.bootstrap import MOST_RESAMPLES, Refit, edge_frequencies
+from theorycheck.estimate.graph.default import estimate, search_graph
+from theorycheck.estimate.ica.rica import pruned_mixing
 from theorycheck.estimate.options import Settings, flag, numerics, read_settings, whole_number
 from theorycheck.estimate.preparation import Prepared, outlying, prepare
 from theorycheck.estimate.result import Fit
-from theorycheck.estimate.rica import pruned_mixing
 from theorycheck.parallel import worker_count
 from theorycheck.recovery import recover
 

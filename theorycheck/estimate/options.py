@@ -11,8 +11,8 @@ import numpy as np
 
 from theorycheck.errors import LimitError, TheoryCheckError, quoted, unknown_name
 from theorycheck.estimate.arrays import Flags
-from theorycheck.estimate.structure import Knowledge
-from theorycheck.estimate.unmixing import most_latents
+from theorycheck.estimate.graph.structure import Knowledge
+from theorycheck.estimate.ica.unmixing import most_latents
 from theorycheck.models.model import CycleError, Model
 from theorycheck.models.names import clean_name, clean_names, edge_text
 

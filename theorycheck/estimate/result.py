@@ -6,18 +6,18 @@ from functools import cached_property
 from typing import Any
 
 from theorycheck import limits
-from theorycheck.display import Displayed
 from theorycheck.errors import LimitError, listed, printable
-from theorycheck.estimate.inference import GoodnessOfFit
-from theorycheck.identify.answers import Effect
-from theorycheck.identify.classes import EquivalenceClass, equivalence_class
+from theorycheck.estimate.matching.inference import GoodnessOfFit
 from theorycheck.identify.report import Report, check
-from theorycheck.identify.variation import Variation
-from theorycheck.identify.view import View
+from theorycheck.identify.unknown.answers import Effect
+from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
+from theorycheck.identify.unknown.variation import Variation
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.model import Model
 from theorycheck.models.names import edge_text, name_text
+from theorycheck.models.oriented import OrientedModel
+from theorycheck.results import Result
 
 Edge = tuple[str, str]
 
@@ -53,7 +53,7 @@ class FittedEdge:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Displayed):
+class Fit(Result):
     """A model estimated from data, its DOG class, and how far to trust them.
 
     `rows` counts the rows used. `dropped_rows` (missing values) and `outlying_rows` give the positions of the
@@ -113,7 +113,7 @@ class Fit(Displayed):
 
     @cached_property
     def _variation(self) -> Variation:
-        return Variation(View(self.model), "dog", limits.SEARCH_BUDGET)
+        return Variation(OrientedModel(self.model), "dog", limits.SEARCH_BUDGET)
 
     def _varies(self, edge: Edge, presence: bool) -> bool:
         try:

@@ -2,7 +2,10 @@
 
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
+
+from theorycheck.graphs import reachability
 
 
 def bits(mask: int) -> Iterator[int]:
@@ -40,21 +43,19 @@ class Dag:
     @cached_property
     def ancestors(self) -> tuple[int, ...]:
         """The ancestors of each vertex, without the vertex."""
-        ancestors: list[int] = []
-        for parents in self.parents:
-            mask = parents
-            for parent in bits(parents):
-                mask |= ancestors[parent]
-            ancestors.append(mask)
-        return tuple(ancestors)
+        return tuple(reachability.ancestors(self.parents))
 
     @cached_property
     def descendants(self) -> tuple[int, ...]:
-        descendants = list(self.children)
+        descendants = [0] * len(self)
         for vertex in reversed(range(len(self))):
-            for child in bits(self.children[vertex]):
-                descendants[vertex] |= descendants[child]
+            descendants[vertex] = reachability.reached_through(self.children[vertex], descendants)
         return tuple(descendants)
+
+    @cached_property
+    def sinks(self) -> int:
+        """The mask of the vertices that have no child."""
+        return (1 << len(self)) - 1 & ~reduce(or_, self.parents, 0)
 
     def between(self, source: int, target: int) -> list[int]:
         """The vertices on directed paths from `source` to `target`, ends included, in causal order."""

@@ -3,6 +3,8 @@
 A SEM-UR uses them on its reversed graph, where they read as Condition 2.
 """
 
+from collections.abc import Iterable
+
 from theorycheck.graphs.dag import Dag, bits
 
 
@@ -44,3 +46,20 @@ def dog_centres(dag: Dag, leaves: int) -> dict[int, int]:
         for leaf, centre in candidates.items()
         if condition_clauses(dag, centre, leaf, shared[centre]) == (0, 0)
     }
+
+
+def successors(centres: Iterable[tuple[int, int]], movable: int) -> dict[int, list[int]]:
+    """From (leaf, centre) pairs, the leaves that can take the place of each centre in the mask `movable`."""
+    found: dict[int, list[int]] = {}
+    for leaf, centre in centres:
+        if movable >> centre & 1:
+            found.setdefault(centre, []).append(leaf)
+    return found
+
+
+def last_parents(dag: Dag, leaf: int) -> int:
+    """The parents whose place `leaf` can take without closing a cycle: no other parent descends from one."""
+    above = 0
+    for parent in bits(dag.parents[leaf]):
+        above |= dag.ancestors[parent]
+    return dag.parents[leaf] & ~above

@@ -4,18 +4,19 @@ from functools import cached_property
 from typing import Any
 
 from theorycheck import limits
-from theorycheck.display import Displayed
-from theorycheck.errors import TheoryCheckError, quoted, require_choice
-from theorycheck.identify.answers import Answers, Effect, Finding, Question
-from theorycheck.identify.assumptions import Assumptions
-from theorycheck.identify.classes import GROUPINGS, EquivalenceClass
-from theorycheck.identify.conditions import EdgeCondition, edge_conditions
+from theorycheck.arguments import require_choice
+from theorycheck.errors import TheoryCheckError, quoted
 from theorycheck.identify.summary import summary
-from theorycheck.identify.transpose import transpose
+from theorycheck.identify.unknown.answers import Answers, Effect, Finding, Question
+from theorycheck.identify.unknown.assumptions.decisions import Assumptions
+from theorycheck.identify.unknown.classes import GROUPINGS, EquivalenceClass
+from theorycheck.identify.unknown.conditions import EdgeCondition, edge_conditions
+from theorycheck.identify.unknown.transpose import transpose
 from theorycheck.models.duality import require_one_family
 from theorycheck.models.model import Model, scope_of, vertex_of
 from theorycheck.models.names import edge_text, name_text
 from theorycheck.models.roots import rewire_latents
+from theorycheck.results import Result
 from theorycheck.verdict import Verdict
 
 REPORT_FORMAT = 1
@@ -23,7 +24,7 @@ REPORT_FORMAT = 1
 _EDGES_WITH_WITNESSES = 100
 
 
-class Report(Displayed):
+class Report(Result):
     """The verdicts on one model. Each is worked out when it is first asked for.
 
     `model` is the model as checked, with its latents as roots; `rewired` says whether that changed it.

@@ -7,8 +7,8 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from theorycheck.errors import listed
-from theorycheck.identify.answers import Question
-from theorycheck.identify.assumptions import FAITHFULNESS_B
+from theorycheck.identify.unknown.answers import Question
+from theorycheck.identify.unknown.assumptions.decisions import FAITHFULNESS_B
 from theorycheck.models.names import edge_text, name_text
 from theorycheck.verdict import Verdict
 

@@ -7,7 +7,8 @@ import sympy
 
 from theorycheck import limits
 from theorycheck.algebra.weights import WeightReader, weight_text
-from theorycheck.errors import TheoryCheckError, quoted, require_choice, unknown_name
+from theorycheck.arguments import require_choice
+from theorycheck.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.models.names import (
     clean_name,
     clean_names,

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from theorycheck.algebra.weights import weight_text
-from theorycheck.display import Displayed
 from theorycheck.graphs.dag import bits
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.mixing import u_leaves
 from theorycheck.models.model import Model, family_of, graph_of
 from theorycheck.models.names import name_text
 from theorycheck.models.roots import rewire_latents
+from theorycheck.results import Result
 
 
 @dataclass(frozen=True)
-class CanonicalForm(Displayed):
+class CanonicalForm(Result):
     """A model whose latents are roots and whose u-leaves have no noise of their own.
 
     `blocks` holds C and D for a SEM-ME, A and B for a SEM-UR, and C, D and B for a mixed model.

@@ -3,17 +3,14 @@
 from collections.abc import Iterator
 from itertools import product
 
-from theorycheck.errors import TheoryCheckError
 from theorycheck.models.mixing import u_leaves
 from theorycheck.models.model import Model, build_model, family_of, graph_of
+from theorycheck.models.orientation import orientation_of
 from theorycheck.models.roots import rewire_latents
-
-MIXED_REASON = "the paper does not cover a model with both measured and latent variables"
 
 
 def require_one_family(model: Model, subject: str) -> None:
-    if model.family == "mixed":
-        raise TheoryCheckError(f"there is no {subject}: {MIXED_REASON}")
+    orientation_of(model.family, subject)
 
 
 class Duals:

@@ -8,14 +8,14 @@ from typing import Any
 import sympy
 
 from theorycheck.algebra.weights import weight_text
-from theorycheck.display import Displayed
 from theorycheck.errors import TheoryCheckError, unknown_name
 from theorycheck.models.names import clean_name, name_text
+from theorycheck.results import Result
 
 _PRINTED_SIDE = 40
 
 
-class LabelledMatrix(Displayed):
+class LabelledMatrix(Result):
     """`matrix` is the SymPy matrix; `m[row, column]` is an entry by its labels."""
 
     def __init__(

@@ -11,12 +11,13 @@ import sympy
 
 from theorycheck import limits
 from theorycheck.algebra.weights import WeightReader, weight_text
-from theorycheck.display import Displayed
-from theorycheck.errors import TheoryCheckError, quoted, require_choice, unknown_name
+from theorycheck.arguments import require_choice
+from theorycheck.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.graphs.dag import Dag, causal_order, find_cycle
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.names import clean_name, clean_names, edge_text
 from theorycheck.models.text import model_text
+from theorycheck.results import Result
 
 
 class CycleError(TheoryCheckError):
@@ -27,7 +28,7 @@ class CycleError(TheoryCheckError):
         self.cycle = cycle
 
 
-class Model(Displayed):
+class Model(Result):
     """A weighted DAG whose variables are observed, measured (with error) or latent.
 
     `edges` maps (parent, child) to a weight, or lists pairs or (parent, child, weight) triples. A

@@ -9,13 +9,14 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from theorycheck import limits
-from theorycheck.errors import TheoryCheckError, listed, quoted, require_choice
+from theorycheck.arguments import require_choice
+from theorycheck.errors import TheoryCheckError, listed, quoted
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.names import clean_names, name_text
 from theorycheck.recovery import entries
-from theorycheck.recovery.exact import recover_exact
+from theorycheck.recovery.exact.recovering import recover_exact
 from theorycheck.recovery.frame import READ_AS_W_ME, Frame
-from theorycheck.recovery.least_squares import Array
+from theorycheck.recovery.noisy.least_squares import Array
 from theorycheck.recovery.result import Recovery
 
 METHODS = ("auto", "exhaustive", "aog")
@@ -89,8 +90,8 @@ def _floating_point() -> Iterator[None]:
 
 
 def _recover_floats(frame: Frame, values: Array, noise: float | Array | None, steps: int) -> Recovery:
-    from theorycheck.recovery.noiseless import recover_floats
-    from theorycheck.recovery.noisy import recover_noisy
+    from theorycheck.recovery.noisy.noiseless import recover_floats
+    from theorycheck.recovery.noisy.recovering import recover_noisy
 
     if noise is None or (isinstance(noise, float) and not noise):
         return recover_floats(frame, values, steps, stated=noise is not None)
@@ -150,7 +151,7 @@ def recover(
             if method == "auto":
                 result = _recover_floats(frame, values, _noise(noise, frame), int(budget))
             else:
-                from theorycheck.recovery.published import recover_by_threshold
+                from theorycheck.recovery.noisy.published import recover_by_threshold
 
                 cut = AUTHORS_THRESHOLD if threshold is None else _level(threshold, "threshold")
                 result = recover_by_threshold(frame, values, method, cut, int(budget))

@@ -19,7 +19,7 @@ from theorycheck.errors import TheoryCheckError, listed, quoted, unknown_name
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.names import clean_names, name_text
 from theorycheck.recovery.frame import ORIENTATION, Frame
-from theorycheck.recovery.least_squares import Array
+from theorycheck.recovery.noisy.least_squares import Array
 
 MOST_ENTRIES = 30_000_000
 

@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from theorycheck.algebra.weights import weight_text
-from theorycheck.display import Displayed
 from theorycheck.errors import printable
-from theorycheck.identify.classes import EquivalenceClass, equivalence_class
+from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
 from theorycheck.models.model import Model
 from theorycheck.models.names import edge_text
+from theorycheck.results import Result
 from theorycheck.verdict import Verdict
 
 Edge = tuple[str, str]
@@ -27,7 +27,7 @@ class CloseCall:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Recovery(Displayed):
+class Recovery(Result):
     """A model recovered from a mixing matrix, and how far to trust it.
 
     `sparsest` says whether no model with this matrix has fewer edges, and `unique` whether all the sparsest

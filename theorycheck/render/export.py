@@ -6,17 +6,18 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from theorycheck.errors import TheoryCheckError, quoted, require_choice
+from theorycheck.arguments import require_choice
+from theorycheck.errors import TheoryCheckError, quoted
 from theorycheck.files import write_atomically
-from theorycheck.formats.dagitty import dagitty_text
-from theorycheck.formats.dot import dot_text
-from theorycheck.formats.model_json import model_data
+from theorycheck.formats.graphs.dagitty import dagitty_text
+from theorycheck.formats.graphs.dot import dot_text
+from theorycheck.formats.graphs.model_json import model_data
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.model import Model
-from theorycheck.render.drawing import Drawing, as_svg, as_tikz, draw
-from theorycheck.render.equations import Derivation, derivation_latex
+from theorycheck.render.derive.equations import Derivation, derivation_latex
+from theorycheck.render.draw.drawing import Drawing, as_svg, as_tikz, draw
+from theorycheck.render.draw.tikz import PREAMBLE
 from theorycheck.render.latex import matrix_latex
-from theorycheck.render.tikz import PREAMBLE
 
 FORMATS = ("dagitty", "dot", "json", "latex", "svg", "tikz")
 
@@ -98,7 +99,7 @@ def _writers(result: object) -> dict[str, Callable[[], str]]:
 def _drawing(result: Any) -> Drawing:
     if isinstance(result, Model | Drawing):
         return result if isinstance(result, Drawing) else draw(result)
-    from theorycheck.render.confidence import confidence_drawing
+    from theorycheck.render.draw.confidence import confidence_drawing
 
     return confidence_drawing(result)
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import sympy
 
-from theorycheck.formats.foreign import decimal_text
+from theorycheck.formats.graphs.foreign import decimal_text
 
 _GREEK_NAMES = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon "

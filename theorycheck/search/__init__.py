@@ -1,1 +1,1 @@
-"""Searches over every small structure: the census, claims, counterexamples and the audit."""
+"""Searches over every small structure: the catalogue, the census and counterexamples."""

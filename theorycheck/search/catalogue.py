@@ -13,6 +13,8 @@ from theorycheck.graphs import enumeration
 from theorycheck.graphs.dag import bits
 from theorycheck.graphs.enumeration import Shard
 from theorycheck.graphs.symmetry import distinct_subsets
+from theorycheck.identify.unknown.assumptions.loci import PARTS
+from theorycheck.identify.unknown.exceptions import models_on_exceptions
 from theorycheck.models.model import Model, build_model
 from theorycheck.models.names import edge_symbol_name
 from theorycheck.search import sizes
@@ -113,6 +115,14 @@ class Selection:
                 markable = shape.sink_mask if self.family == "ur" else everything
                 choices = distinct_subsets(markable, shape.automorphisms)
             yield from filter(self.admits, (Structure(self.family, shape.parents, mask) for mask in choices))
+
+
+@lru_cache(maxsize=256)
+def exceptional_weights(
+    structure: Structure, parts: frozenset[str] = frozenset(PARTS)
+) -> tuple[tuple[sympy.Expr, ...], ...]:
+    """Weights for `structure.model` on each exception of `parts`."""
+    return tuple(tuple(model.edges.values()) for model in models_on_exceptions(structure.model(), parts))
 
 
 def shards_by_edges(size: int, most: int) -> list[Shard]:

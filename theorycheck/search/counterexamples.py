@@ -9,18 +9,19 @@ from math import log10
 from random import Random
 from typing import Any
 
-from theorycheck.errors import LimitError, TheoryCheckError, require_choice
+from theorycheck.arguments import require_choice
+from theorycheck.errors import LimitError, TheoryCheckError
 from theorycheck.graphs.enumeration import Shard
 from theorycheck.models.model import Model
 from theorycheck.parallel import run_jobs
 from theorycheck.search import sizes
-from theorycheck.search.catalogue import Selection, Structure, shards_by_edges
+from theorycheck.search.catalogue import Selection, Structure, exceptional_weights, shards_by_edges
 from theorycheck.search.checkpoint import Checkpoint
 from theorycheck.search.claims import Claim, ClaimError, ask, fingerprint
 from theorycheck.search.results import SearchResult
 from theorycheck.search.sampling import random_structure, shrink
-from theorycheck.search.tuning import exceptional_weights
-from theorycheck.verdict import Verdict, make_witness
+from theorycheck.verdict import Verdict
+from theorycheck.witnesses import make_witness
 
 _SHARDS_PER_EDGE_COUNT = 400
 _SAMPLE_SHARDS = 1000

@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from theorycheck.display import Displayed
 from theorycheck.errors import TheoryCheckError
 from theorycheck.models.model import Model
-from theorycheck.verdict import Status, Verdict, Witness
+from theorycheck.results import Result
+from theorycheck.verdict import Status, Verdict
+from theorycheck.witnesses import Witness
 
 
 @dataclass(frozen=True)
-class SearchResult(Displayed):
+class SearchResult(Result):
     """`checked` counts structures up to and including the counterexample.
 
     Of those, `met_premise` met the premise, and on `undecided` the claim or premise had no answer.

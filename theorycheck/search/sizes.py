@@ -3,7 +3,8 @@
 from math import comb, floor, log10
 from numbers import Integral
 
-from theorycheck.errors import LimitError, TheoryCheckError, quoted, require_choice
+from theorycheck.arguments import require_choice
+from theorycheck.errors import LimitError, TheoryCheckError, quoted
 from theorycheck.limits import enforce
 
 FAMILIES = ("me", "me-all", "ur")

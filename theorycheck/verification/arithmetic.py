@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import sympy
 
@@ -12,6 +13,8 @@ from theorycheck.algebra.weights import WeightReader
 from theorycheck.limits import Budget
 from theorycheck.models.model import Model
 
+# A witness as it was read from JSON, which may have any shape.
+Saved = dict[str, Any]
 Row = dict[str, Fraction]
 Matrix = dict[str, Row]
 

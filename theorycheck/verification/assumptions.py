@@ -4,14 +4,13 @@ import math
 from fractions import Fraction
 from itertools import pairwise
 
-from theorycheck.formats.language import parse
-from theorycheck.verdict import Witness
-from theorycheck.verification.arithmetic import Instance, Point, Row, expect, rank
+from theorycheck.formats.graphs.language import parse
+from theorycheck.verification.arithmetic import Instance, Point, Row, Saved, expect, rank
 
 _LISTED_PATHS = 100
 
 
-def transpose(witness: Witness, point: Point) -> None:
+def transpose(witness: Saved, point: Point) -> None:
     model, dual = (Instance.of(parse(witness[key]), point) for key in ("model", "dual"))
     me, ur = (model, dual) if model.measured else (dual, model)
     expect(not me.latents and not ur.measured, "the two models are not a SEM-ME and a SEM-UR")
@@ -38,7 +37,7 @@ def transpose(witness: Witness, point: Point) -> None:
         expect(row == ur.columns[across[name]], f"the row of {name} is not the column that it is paired with")
 
 
-def inseparable(witness: Witness, point: Point) -> None:
+def inseparable(witness: Saved, point: Point) -> None:
     columns = Instance.of(parse(witness["model"]), point).columns
     column, other, ratio = witness["column"], witness["proportional_to"], point.read(witness["ratio"])
     if other is None:
@@ -49,7 +48,7 @@ def inseparable(witness: Witness, point: Point) -> None:
         expect(columns[column] == scaled, "the columns are not in that ratio")
 
 
-def cancellation(witness: Witness, point: Point) -> None:
+def cancellation(witness: Saved, point: Point) -> None:
     model = Instance.of(parse(witness["model"]), point)
     cause, outcome, paths = witness["cause"], witness["outcome"], witness["paths"]
     expect(cause in model.ancestors(outcome), "the outcome is no descendant of the cause")
@@ -66,7 +65,7 @@ def cancellation(witness: Witness, point: Point) -> None:
         expect(math.prod(weights) == point.read(product), "the product along a path is wrong")
 
 
-def replication(witness: Witness, point: Point) -> None:
+def replication(witness: Saved, point: Point) -> None:
     model = Instance.of(parse(witness["model"]), point).as_sem_me()
     variable, members = witness["variable"], witness["replicated_by"]
     noises, owner, most = model.ancestors(variable), variable, len(model.parents[variable])

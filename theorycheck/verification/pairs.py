@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Hashable
 
-from theorycheck.formats.language import parse
-from theorycheck.verdict import Witness
-from theorycheck.verification.arithmetic import Instance, Point, Row, expect
+from theorycheck.formats.graphs.language import parse
+from theorycheck.verification.arithmetic import Instance, Point, Row, Saved, expect
 
 
-def _both(witness: Witness, point: Point) -> tuple[Instance, Instance]:
+def _both(witness: Saved, point: Point) -> tuple[Instance, Instance]:
     return Instance.of(parse(witness["model"]), point), Instance.of(parse(witness["other"]), point)
 
 
@@ -55,7 +54,7 @@ def grouping_signature(model: Instance, level: str) -> object:
     )
 
 
-def _same_mixing(witness: Witness, first: Instance, second: Instance, point: Point) -> None:
+def _same_mixing(witness: Saved, first: Instance, second: Instance, point: Point) -> None:
     permutation, scales = witness["permutation"], witness["scales"]
     expect(_seen_kinds(first).keys() == _seen_kinds(second).keys(), "the matrices have different rows")
     expect(sorted(permutation) == sorted(scales) == sorted(second.columns), "some columns are not listed")
@@ -69,12 +68,12 @@ def _same_mixing(witness: Witness, first: Instance, second: Instance, point: Poi
         )
 
 
-def _level(witness: Witness) -> str:
+def _level(witness: Saved) -> str:
     expect(witness["level"] in ("mixing", "aog", "dog"), "the level is unknown")
     return str(witness["level"])
 
 
-def equivalence(witness: Witness, point: Point) -> None:
+def equivalence(witness: Saved, point: Point) -> None:
     first, second = _both(witness, point)
     _same_mixing(witness, first, second, point)
     if (level := _level(witness)) != "mixing":
@@ -82,7 +81,7 @@ def equivalence(witness: Witness, point: Point) -> None:
         expect(grouping_signature(first, level) == grouping_signature(second, level), "the groups differ")
 
 
-def difference(witness: Witness, point: Point) -> None:
+def difference(witness: Saved, point: Point) -> None:
     first, second = _both(witness, point)
     level = _level(witness)
     if witness["differs"] == "variable":
@@ -116,7 +115,7 @@ def without_latent_names(model: Instance, *, weighted: bool) -> object:
     return edges, Counter(latents)
 
 
-def twin(witness: Witness, point: Point) -> None:
+def twin(witness: Saved, point: Point) -> None:
     first, second = _both(witness, point)
     expect(first.kinds == second.kinds, "the two models differ in their variables or kinds")
     _same_mixing(witness, first, second, point)
@@ -136,7 +135,7 @@ def twin(witness: Witness, point: Point) -> None:
     expect(values[0] != values[1], f"the {about} is the same in both models")
 
 
-def merger(witness: Witness, point: Point) -> None:
+def merger(witness: Saved, point: Point) -> None:
     first, second = _both(witness, point)
     latent, pair = witness["latent"], tuple(witness["variables"])
     expect(latent in first.latents, "what is dropped is no latent")

@@ -8,12 +8,13 @@ from typing import Any
 
 from theorycheck.errors import LimitError, TheoryCheckError, printable, quoted
 from theorycheck.files import read_text
-from theorycheck.verdict import WITNESS_FORMAT, Verdict, Witness
+from theorycheck.verdict import Verdict
 from theorycheck.verification import assumptions, pairs, refutations
-from theorycheck.verification.arithmetic import Point, Rejected, expect
+from theorycheck.verification.arithmetic import Point, Rejected, Saved, expect
+from theorycheck.witnesses import WITNESS_FORMAT
 
 # Each kind's check, and the status of the verdict that it can stand behind.
-CHECKS: dict[str, tuple[Callable[[Witness, Point], None], str]] = {
+CHECKS: dict[str, tuple[Callable[[Saved, Point], None], str]] = {
     "transpose": (assumptions.transpose, "holds"),
     "inseparable": (assumptions.inseparable, "fails"),
     "cancellation": (assumptions.cancellation, "fails"),
@@ -59,7 +60,7 @@ def _witnesses(data: Any) -> list[tuple[str, Any, Any]]:
     return found
 
 
-def _recheck(witness: Witness, status: Any) -> bool:
+def _recheck(witness: Saved, status: Any) -> bool:
     """Raise `Rejected` unless the witness is sound, and say whether it holds symbols."""
     try:
         expect(witness["kind"] in CHECKS, f"the kind {quoted(witness['kind'])} is unknown")

@@ -11,9 +11,8 @@ from itertools import combinations, permutations
 
 from theorycheck import limits
 from theorycheck.errors import LimitError
-from theorycheck.formats.language import parse
-from theorycheck.verdict import Witness
-from theorycheck.verification.arithmetic import Instance, Point, Row, expect, rank, transposed
+from theorycheck.formats.graphs.language import parse
+from theorycheck.verification.arithmetic import Instance, Point, Row, Saved, expect, rank, transposed
 from theorycheck.verification.pairs import centres_of, direction, grouping_signature, without_latent_names
 
 _MOST_VARIABLES = 7
@@ -198,7 +197,7 @@ _RESULTS: dict[str, tuple[str, Callable[[_Facts], bool]]] = {
 _COROLLARIES = {f"Corollary {n}{how}": level for n, level in ((1, "aog"), (2, "dog")) for how in _READINGS}
 
 
-def refutation(witness: Witness, point: Point) -> None:
+def refutation(witness: Saved, point: Point) -> None:
     model = Instance.of(parse(witness["model"]), point)
     limits.enforce(len(model.kinds), _MOST_VARIABLES, "variables to try every model on")
     name, family, assuming = witness["claim"], witness["family"], witness["assuming"]
@@ -216,7 +215,7 @@ def refutation(witness: Witness, point: Point) -> None:
     expect(not holds, f"{name} is true of this model")
 
 
-def counterexample(witness: Witness, point: Point) -> None:
+def counterexample(witness: Saved, point: Point) -> None:
     """A user's claim is a program that is not at hand, so this checks the rest of what the search said."""
     from theorycheck.verification.recheck import verify
 

@@ -29,7 +29,7 @@ def register(commands: common.Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from theorycheck.search.auditing import audit
+    from theorycheck.auditing.running import audit
 
     result = audit(options.max_nodes, without=options.without, **searching.run_options(options))
     searching.print_result(result, options)

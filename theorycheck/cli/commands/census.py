@@ -16,7 +16,7 @@ def register(commands: common.Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from theorycheck.search.counting import census
+    from theorycheck.search.census import census
 
     searching.print_result(census(options.n, options.family, **searching.run_options(options)), options)
     return 0

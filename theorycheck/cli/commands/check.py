@@ -4,8 +4,8 @@ import argparse
 import sys
 
 from theorycheck import limits
+from theorycheck.arguments import require_choice
 from theorycheck.cli import common
-from theorycheck.errors import require_choice
 from theorycheck.identify.report import check
 
 # What --require can name, and the verdicts of the report that must then hold.

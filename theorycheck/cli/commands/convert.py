@@ -4,8 +4,8 @@ import argparse
 import os
 
 from theorycheck.cli import common
-from theorycheck.formats.foreign import ORIENTATION_HELP, ORIENTATIONS, without_weights
-from theorycheck.formats.reading import read
+from theorycheck.formats.graphs.foreign import ORIENTATION_HELP, ORIENTATIONS, without_weights
+from theorycheck.formats.graphs.reading import read
 
 
 def register(commands: common.Commands) -> None:

@@ -47,7 +47,7 @@ def _models(options: argparse.Namespace) -> list[Model]:
 
 
 def run(options: argparse.Namespace) -> int:
-    from theorycheck.render.drawing import draw
+    from theorycheck.render.draw.drawing import draw
     from theorycheck.render.export import export, write
 
     drawing = draw(*_models(options), groups=options.groups, weights=options.weights)

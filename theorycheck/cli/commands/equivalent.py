@@ -4,7 +4,7 @@ import argparse
 
 from theorycheck.cli import common
 from theorycheck.errors import TheoryCheckError, unknown_name
-from theorycheck.identify.equivalence import equivalent
+from theorycheck.identify.unknown.equivalence import equivalent
 from theorycheck.models.model import Model
 from theorycheck.models.names import name_text
 from theorycheck.models.roots import rewire_latents

@@ -3,7 +3,7 @@
 import argparse
 
 from theorycheck.cli import common
-from theorycheck.formats.examples import EXAMPLES, example
+from theorycheck.formats.graphs.examples import EXAMPLES, example
 
 
 def register(commands: common.Commands) -> None:

@@ -37,7 +37,7 @@ def register(commands: common.Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from theorycheck.search.tuning import exceptions
+    from theorycheck.identify.unknown.exceptions import exceptions
 
     if options.satisfy and options.violate is None:
         raise TheoryCheckError("--satisfy needs --violate")

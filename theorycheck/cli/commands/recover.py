@@ -55,7 +55,7 @@ def _exactly(cell: str) -> Decimal | str:
 
 
 def _noise(text: str | None) -> float | list[list[str]] | None:
-    from theorycheck.formats.tables import read_matrix
+    from theorycheck.formats.tables.reading import read_matrix
 
     if text is None:
         return None
@@ -68,7 +68,7 @@ def _noise(text: str | None) -> float | list[list[str]] | None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from theorycheck.formats.tables import read_matrix
+    from theorycheck.formats.tables.reading import read_matrix
     from theorycheck.recovery import recover
 
     file = read_matrix(arguments.matrix)

@@ -19,7 +19,7 @@ def register(commands: common.Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from theorycheck.search.twins import twin
+    from theorycheck.identify.unknown.twins import twin
 
     model = rewire_latents(common.load_model(options))
     common.print_notices(model.notices)

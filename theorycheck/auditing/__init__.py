@@ -1,0 +1,1 @@
+"""The paper's claims, checked on every small structure against an independent oracle."""

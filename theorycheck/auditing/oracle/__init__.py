@@ -1,0 +1,1 @@
+"""Brute force from the definitions. It imports nothing that it judges."""

@@ -1,0 +1,70 @@
+"""How often each edge comes back when the rows are resampled."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from theorycheck.errors import TheoryCheckError
+from theorycheck.estimate.arrays import Floats
+from theorycheck.estimate.data import require_variation
+from theorycheck.estimate.graph.default import named_model, search_graph
+from theorycheck.estimate.ica.rica import pruned_mixing
+from theorycheck.estimate.options import Edge, Settings, numerics
+from theorycheck.estimate.preparation import prepare
+from theorycheck.models.model import Model
+from theorycheck.parallel import run_jobs
+from theorycheck.recovery import recover
+from theorycheck.simulate.score import score
+
+MOST_RESAMPLES = 10_000
+
+
+@dataclass(frozen=True)
+class Refit:
+    """One whole fit to one resample. `paper_sources` selects the paper's pipeline."""
+
+    names: tuple[str, ...]
+    values: Floats
+    settings: Settings
+    model: Model
+    seed: int
+    # Resampling doubles the misfit, which would pass for dependence; so the first fit's finding stands.
+    dependent: bool
+    paper_sources: int | None
+
+    def __call__(self, number: int) -> list[Edge] | None:
+        """The resample's edges, in the member of its class and with the latents nearest to `model`."""
+        rows = np.random.default_rng([self.seed, number]).integers(len(self.values), size=len(self.values))
+        try:
+            with numerics():
+                require_variation(self.names, self.values[rows])
+                difference = score(self.model, self._fit(self.values[rows]))
+        except TheoryCheckError:
+            return None
+        others = [edge for edge in difference.missed if edge[0] in self.model.kinds]
+        return [edge for edge in self.model.edges if edge not in difference.extra] + others
+
+    def _fit(self, values: Floats) -> Model:
+        family, measured = self.settings.family, self.settings.measured
+        if self.paper_sources is not None:
+            mixing = pruned_mixing(values, self.paper_sources, family, self.seed)
+            return recover(mixing, family, names=self.names, measured=measured, method="exhaustive").model
+        prepared = prepare(self.names, values)
+        _, selected = search_graph(prepared, self.settings, self.seed, self.dependent)
+        return named_model(prepared, self.settings, selected.structure, {})
+
+
+def edge_frequencies(
+    refit: Refit, resamples: int, workers: int | None, scheduler: str | None, progress: bool
+) -> tuple[dict[Edge, float], list[str]]:
+    """The share of resamples with each edge, and a warning if some could not be fitted."""
+    label = "resampling" if progress else False
+    fits = list(run_jobs(refit, range(resamples), workers=workers, scheduler=scheduler, progress=label))
+    counts = Counter(edge for edges in fits for edge in edges or ())
+    edges = sorted({*refit.model.edges, *counts}, key=lambda edge: (-counts[edge], edge))
+    failed = fits.count(None)
+    warning = (
+        f"{failed} of {resamples} resamples had too little variation to fit, and count as having no edge"
+    )
+    return {edge: counts[edge] / resamples for edge in edges}, [warning] * bool(failed)

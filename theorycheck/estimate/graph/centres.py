@@ -1,0 +1,97 @@
+"""From a noisy mixing matrix to starting graphs, by choosing which sources are the variables' own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from math import comb
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from theorycheck.estimate.arrays import Flags, Floats, Indices
+from theorycheck.estimate.graph.structure import Knowledge, Structure, ancestors, regress
+from theorycheck.estimate.ica.unmixing import Sources
+
+_CHOICES_TRIED = 80
+_CHOICES_LISTED = 5_000
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """The graph that a mixing matrix shows once the columns `extra` are set aside."""
+
+    extra: Indices
+    strength: Floats
+    roughness: float
+
+
+def starting_structures(knowledge: Knowledge, sources: Sources, rows: int, count: int) -> list[Structure]:
+    """Up to `count` sparse readings of `sources`, the sparsest first."""
+    level = min(0.25, max(0.03, 5 / np.sqrt(rows)))
+    readings = [_read(knowledge, sources, extra, level) for extra in _choices(sources)]
+    readings.sort(key=lambda reading: round(reading.roughness, 6))
+    return [_structure(knowledge, sources, reading, level) for reading in readings[:count]]
+
+
+def _choices(sources: Sources) -> list[Indices]:
+    """Sets of columns whose removal leaves a matrix far from singular."""
+    size, total = sources.mixing.shape
+    if not sources.extra:
+        return [np.zeros(0, dtype=np.intp)]
+    null = np.linalg.svd(sources.mixing)[2][size:].T
+    pool: Sequence[int] = range(sources.free if sources.errors else 0, total)
+    pool = sorted(pool, key=lambda column: -float(null[column] @ null[column]))
+    while comb(len(pool), sources.extra) > _CHOICES_LISTED:
+        pool = pool[:-1]
+    choices = np.array(list(combinations(pool, sources.extra)))
+    volumes = np.abs(np.linalg.det(null[choices]))
+    best = np.argsort(-volumes, kind="stable")[:_CHOICES_TRIED]
+    return [np.sort(choices[choice]) for choice in best if volumes[choice] >= 0.02 * volumes.max()]
+
+
+def _read(knowledge: Knowledge, sources: Sources, extra: Indices, level: float) -> _Reading:
+    mixing, size = sources.mixing, knowledge.size
+    square = np.delete(mixing, extra, axis=1)
+    unmixing = np.linalg.inv(square + 1e-10 * np.eye(size))
+    # Weigh each coefficient by the part of its variable that no other variable predicts.
+    scaled = np.abs(unmixing) / np.linalg.norm(unmixing, axis=0)
+    _, owner = linear_sum_assignment(-np.log(scaled.T + 1e-9))
+    strength = np.zeros((size + len(extra),) * 2)
+    strength[:size, :size] = scaled[owner] * ~np.eye(size, dtype=bool)
+    if sources.errors:
+        strength = strength[:size, :size]
+    else:
+        strength[:size, size:] = np.abs(unmixing[owner] @ mixing[:, extra])
+    presence = strength**2 / (strength**2 + (2 * level) ** 2)
+    among = presence[:size, :size]
+    # Short cycles show a wrong choice, as do edges that the user rules out.
+    cycles = np.sum(among * among.T) + np.sum((among @ among) * among.T) / 3
+    return _Reading(extra, strength, float(presence.sum() + cycles + 2 * among[knowledge.forbidden].sum()))
+
+
+def _structure(knowledge: Knowledge, sources: Sources, reading: _Reading, level: float) -> Structure:
+    edges = strongest_dag(knowledge, reading.strength, level)
+    mixing, noise = sources.mixing, np.zeros_like(sources.mixing)
+    if sources.errors:
+        noise[:, reading.extra] = mixing[:, reading.extra]
+        loadings = mixing - noise
+    else:
+        loadings = np.vstack([mixing, np.eye(mixing.shape[1])[reading.extra]])
+    return regress(knowledge, edges, loadings, noise, sources.skewness, sources.kurtosis)
+
+
+def strongest_dag(knowledge: Knowledge, strength: Floats, level: float) -> Flags:
+    """The required edges, and those above `level` from the strongest down that close no cycle."""
+    nodes = len(strength)
+    edges = knowledge.fixed(nodes)
+    reach = ancestors(edges) | np.eye(nodes, dtype=bool)
+    wanted = (strength > level) & knowledge.allowed(nodes)
+    for latent in range(knowledge.size, nodes):
+        wanted[np.argsort(-strength[: knowledge.size, latent], kind="stable")[:2], latent] = True
+    children, parents = np.nonzero(wanted)
+    for edge in np.argsort(-strength[wanted], kind="stable"):
+        child, parent = children[edge], parents[edge]
+        if not reach[parent, child]:
+            edges[child, parent] = True
+            reach |= np.outer(reach[:, child], reach[parent])
+    return edges

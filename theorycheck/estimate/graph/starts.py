@@ -1,0 +1,113 @@
+"""Starting graphs that need no ICA, for data on which the ICA goes astray."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from theorycheck.estimate.arrays import Floats
+from theorycheck.estimate.graph.structure import Knowledge, Structure, ancestors, regress
+from theorycheck.estimate.ica.unmixing import seeds
+from theorycheck.estimate.matching.criterion import Criterion
+from theorycheck.estimate.matching.cumulants import Cumulants
+
+
+def ordered_start(knowledge: Knowledge, cumulants: Cumulants) -> Structure:
+    """The complete graph in an order found as DirectLiNGAM finds it, by peeling off roots."""
+    mixing = np.linalg.inv(cumulants.basis).astype(float)
+    rank = np.argsort(_causal_order(knowledge, mixing @ cumulants.components))
+    edges = (rank[:, None] > rank) & knowledge.allowed(knowledge.size)
+    y = cumulants.components
+    square = y * y
+    skewness, kurtosis = (square * y).mean(axis=1), (square * square).mean(axis=1) - 3
+    return regress(knowledge, edges, mixing, np.zeros_like(mixing), skewness, kurtosis)
+
+
+def _causal_order(knowledge: Knowledge, columns: Floats) -> list[int]:
+    """A root leaves residuals whose mean does not depend on it, whatever their variance does."""
+    remaining, order = list(range(len(columns))), []
+    rows, before = columns.shape[1], ancestors(knowledge.required)
+    while remaining:
+        columns = columns / columns.std(axis=1, keepdims=True)
+        correlation = columns @ columns.T / rows
+        misfit = np.zeros_like(correlation)
+        for curve in (columns * columns, np.tanh(columns)):
+            curve -= curve.mean(axis=1, keepdims=True)
+            curve -= (curve * columns).mean(axis=1, keepdims=True) * columns
+            misfit += (curve @ columns.T / rows / (curve.std(axis=1, keepdims=True) + 1e-9)) ** 2
+        misfit /= np.maximum(1 - correlation**2, 1e-9)
+        doubt = np.maximum(misfit - misfit.T, 0).sum(axis=1)
+        doubt[before[np.ix_(remaining, remaining)].any(axis=1)] = np.inf
+        root = int(np.argmin(doubt))
+        columns = np.delete(columns - np.outer(correlation[root], columns[root]), root, axis=0)
+        order.append(remaining.pop(root))
+    return order
+
+
+def with_latent(
+    knowledge: Knowledge, structure: Structure, proxy: int, partner: int | None = None
+) -> Structure:
+    """One more latent, for which `proxy` was standing in: it takes over most of that variable's noise.
+
+    With a `partner` it starts as a weak cause of the two, and the other edges stay.
+    """
+    edges, weights = np.pad(structure.edges, (0, 1)), np.pad(structure.weights, (0, 1))
+    scales = np.append(structure.scales, 1.0)
+    own = scales[proxy]
+    edges[proxy, -1], weights[proxy, -1], scales[proxy] = True, 0.8 * own, 0.6 * own
+    if partner is not None:
+        edges[partner, -1], weights[partner, -1] = True, 0.1 * scales[partner]
+    else:
+        for child in np.flatnonzero(structure.edges[:, proxy]):
+            edges[child] |= edges[proxy]
+            weights[child] += weights[child, proxy] * weights[proxy]
+            edges[child, proxy], weights[child, proxy] = knowledge.required[child, proxy], 0
+        edges &= knowledge.allowed(len(edges))
+    skewness, kurtosis = (
+        np.append(shape, shape[proxy]) for shape in (structure.skewness, structure.kurtosis)
+    )
+    return Structure(structure.size, edges, weights * edges, structure.errors, scales, skewness, kurtosis)
+
+
+def seeded_starts(
+    criterion: Criterion, structure: Structure, random: np.random.Generator, count: int
+) -> list[Structure]:
+    """Starts with one more latent, a parent of every column, where `structure` leaves most unexplained."""
+    size = structure.size
+    edges = np.pad(structure.edges, (0, 1))
+    edges[:size, -1] = True
+    starts = []
+    for seed in seeds(criterion, structure.sources(), random, count):
+        weights, scales = np.pad(structure.weights, (0, 1)), np.append(structure.scales, 1.0)
+        weights[:size, -1] = seed.column - weights[:size, :size] @ seed.column
+        scales[:size] = np.sqrt(
+            np.maximum(scales[:size] ** 2 - weights[:size, -1] ** 2, scales[:size] ** 2 / 4)
+        )
+        skewness = np.append(structure.skewness, seed.skewness)
+        kurtosis = np.append(structure.kurtosis, seed.kurtosis)
+        starts.append(Structure(size, edges, weights, structure.errors, scales, skewness, kurtosis))
+    return starts
+
+
+def without_latent(knowledge: Knowledge, structure: Structure, latent: int) -> Structure:
+    """One latent fewer: its children are joined in causal order, and share their parents."""
+    depth = ancestors(structure.edges).sum(axis=1)
+    edges = structure.edges.copy()
+    children = sorted(np.flatnonzero(edges[:, latent]), key=lambda child: depth[child])
+    for earlier, later in pairwise(children):
+        edges[later] |= edges[earlier]
+        edges[later, earlier] = True
+    kept = np.arange(structure.nodes) != latent
+    edges = (edges & knowledge.allowed(structure.nodes))[kept][:, kept]
+    noise = np.zeros_like(structure.mixing)
+    return regress(knowledge, edges, structure.loadings[kept], noise, structure.skewness, structure.kurtosis)
+
+
+def latent_starts(knowledge: Knowledge, structure: Structure, count: int) -> list[Structure]:
+    """Starts with one more latent, behind the `count` variables that pass on the most of their noise."""
+    size = structure.size
+    passed = (structure.weights[:size, :size] * structure.scales[:size] / structure.scales[:size, None]) ** 2
+    strength = (passed / (1 + passed)).sum(axis=0)
+    proxies = [int(proxy) for proxy in np.argsort(-strength, kind="stable")[:count] if strength[proxy] > 0]
+    if not proxies:
+        return [with_latent(knowledge, structure, 0, partner=1)]
+    return [with_latent(knowledge, structure, proxy) for proxy in proxies]

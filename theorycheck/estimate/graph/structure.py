@@ -1,0 +1,201 @@
+"""A linear SEM on standardised arrays, fitted in its own parameters.
+
+The nodes are the p columns and then the latents. The sources are each node's noise and then the errors of
+the measured non-leaves: the error of a measured leaf is that leaf's noise here.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from theorycheck.estimate.arrays import Flags, Floats, Indices
+from theorycheck.estimate.ica.unmixing import Sources
+from theorycheck.estimate.matching.criterion import Criterion, Mixture
+from theorycheck.estimate.matching.optimiser import Problem, Solution, minimise
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """What the user says about the columns. The matrices are [child, parent]."""
+
+    measured: Flags
+    forbidden: Flags
+    required: Flags
+
+    @property
+    def size(self) -> int:
+        return len(self.measured)
+
+    def errors(self, edges: Flags) -> Indices:
+        """The measured variables that have a child, whose errors are sources of their own."""
+        return np.flatnonzero(self.measured & edges[:, : self.size].any(axis=0))
+
+    def allowed(self, nodes: int) -> Flags:
+        allowed = np.zeros((nodes, nodes), dtype=bool)
+        allowed[: self.size] = True
+        allowed[: self.size, : self.size] = ~(self.forbidden | np.eye(self.size, dtype=bool))
+        return allowed
+
+    def fixed(self, nodes: int) -> Flags:
+        fixed = np.zeros((nodes, nodes), dtype=bool)
+        fixed[: self.size, : self.size] = self.required
+        return fixed
+
+
+@dataclass(frozen=True)
+class Structure:
+    """Weights on `edges[child, parent]`, with the scale and shape of each source."""
+
+    size: int
+    edges: Flags
+    weights: Floats
+    errors: Indices
+    scales: Floats
+    skewness: Floats
+    kurtosis: Floats
+
+    @property
+    def nodes(self) -> int:
+        return len(self.edges)
+
+    @property
+    def latents(self) -> int:
+        return self.nodes - self.size
+
+    @property
+    def extra(self) -> int:
+        return len(self.scales) - self.size
+
+    @property
+    def complexity(self) -> int:
+        return int(self.edges.sum()) + self.extra
+
+    @cached_property
+    def effects(self) -> Floats:
+        return np.linalg.inv(np.eye(self.nodes) - self.weights).astype(float, copy=False)
+
+    @cached_property
+    def loadings(self) -> Floats:
+        """[node, source]: the underlying variables in terms of sources of unit variance."""
+        loadings = np.zeros((self.nodes, len(self.scales)))
+        loadings[:, : self.nodes] = self.effects * self.scales[: self.nodes]
+        return loadings
+
+    @cached_property
+    def mixing(self) -> Floats:
+        mixing = self.loadings[: self.size].copy()
+        mixing[self.errors, np.arange(self.nodes, len(self.scales))] = self.scales[self.nodes :]
+        return mixing
+
+    def sources(self) -> Sources:
+        return Sources(self.mixing, self.skewness, self.kurtosis, tuple(self.errors.tolist()))
+
+
+class EdgeWeights(Problem):
+    """Parameters: the weights in row order, the sources' log scales, the shapes."""
+
+    def __init__(self, criterion: Criterion, start: Structure) -> None:
+        self.criterion = criterion
+        self.sources = len(start.scales)
+        self._like = start
+        self._children, self._parents = np.nonzero(start.edges)
+        count = len(self._children)
+        self.ridge = np.full(count + self.sources, 0.01)
+        # A latent has no units, so its scale is held at 1.
+        self.ridge[count + start.size : count + start.nodes] = 1e4
+        self.start = np.concatenate(
+            [start.weights[start.edges], np.log(start.scales), start.skewness, start.kurtosis]
+        )
+        self._latest = self.start, start
+
+    def structure(self, parameters: Floats) -> Structure:
+        if parameters is not self._latest[0]:
+            like, count = self._like, len(self._children)
+            weights = np.zeros_like(like.weights)
+            weights[self._children, self._parents] = parameters[:count]
+            log_scales, skewness, kurtosis = parameters[count:].reshape(3, -1)
+            found = Structure(
+                like.size, like.edges, weights, like.errors, np.exp(log_scales), skewness, kurtosis
+            )
+            self._latest = parameters, found
+        return self._latest[1]
+
+    def mixture(self, parameters: Floats) -> Mixture:
+        structure, cumulants = self.structure(parameters), self.criterion.cumulants
+        return Mixture(cumulants, cumulants.basis @ structure.mixing, structure.skewness, structure.kurtosis)
+
+    def derivatives(self, parameters: Floats, mixture: Mixture) -> Floats:
+        structure = self.structure(parameters)
+        by_weight = self.by_edges(structure, mixture, self._children, structure.loadings[self._parents])
+        return np.concatenate([by_weight, mixture.by_log_scale(), mixture.by_shape()], axis=1)
+
+    def by_edges(self, structure: Structure, mixture: Mixture, children: Indices, parents: Floats) -> Floats:
+        """Derivatives by the weights of edges into `children` from variables with the loadings `parents`."""
+        directions = self.criterion.cumulants.basis @ structure.effects[: structure.size, children]
+        return mixture.along(directions, parents)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    structure: Structure
+    solution: Solution
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """Of the parameters, were the weights efficient. The search uses it; the intervals do not."""
+        curvature = self.solution.curvature
+        return np.linalg.inv(curvature + np.diag(1e-10 * curvature.diagonal())).astype(float, copy=False)
+
+
+def fit_structure(
+    criterion: Criterion, start: Structure, *, steps: int = 25, tolerance: float = 0.2, rival: float = np.inf
+) -> Fitted:
+    problem = EdgeWeights(criterion, start)
+    solution = minimise(problem, steps=steps, tolerance=tolerance, rival=rival)
+    return Fitted(problem.structure(solution.parameters), solution)
+
+
+def ancestors(edges: Flags) -> Flags:
+    """[node, ancestor]."""
+    reach = edges.astype(np.float32)
+    for _ in range(len(edges).bit_length()):
+        reach = np.minimum(reach + reach @ reach, 1)
+    return reach > 0
+
+
+def regress(
+    knowledge: Knowledge, edges: Flags, loadings: Floats, noise: Floats, skewness: Floats, kurtosis: Floats
+) -> Structure:
+    """A start on `edges`, by regressing each node on its parents.
+
+    The nodes are `loadings` times sources of the given shapes, and each column adds its row of `noise`.
+    """
+    size, errors = knowledge.size, knowledge.errors(edges)
+    loadings, noise = loadings.copy(), noise.copy()
+    leaves = np.setdiff1d(np.arange(size), errors)
+    loadings[leaves] += noise[leaves]
+    covariance = loadings @ loadings.T
+    # A leaf that gains a child gives half of its own variance to a new error.
+    new = errors[~noise[errors].any(axis=1)]
+    weights = np.zeros(edges.shape)
+    for child in np.flatnonzero(edges.any(axis=1)):
+        parents = np.flatnonzero(edges[child])
+        among = covariance[parents][:, parents] + 1e-12 * np.eye(len(parents))
+        weights[child, parents] = np.linalg.solve(among, covariance[parents, child])
+    own = loadings - weights @ loadings
+    own[new] *= np.sqrt(0.5)
+    noise[new] = own[new]
+    parts = np.vstack([own, noise[errors]])
+    scales = np.maximum(np.linalg.norm(parts, axis=1), 1e-7)
+    parts /= scales[:, None]
+    weights[:, size:] *= scales[size : len(edges)]
+    scales[size : len(edges)] = 1
+    return Structure(size, edges, weights, errors, scales, parts**3 @ skewness, parts**4 @ kurtosis)
+
+
+def rewire(knowledge: Knowledge, structure: Structure, edges: Flags) -> Structure:
+    """A start on other edges that keeps as much of `structure`'s distribution as regression can."""
+    noise = structure.mixing - structure.loadings[: structure.size]
+    loadings = structure.loadings[: len(edges)]
+    return regress(knowledge, edges, loadings, noise, structure.skewness, structure.kurtosis)

@@ -1,0 +1,150 @@
+"""The search when the sources are dependent: each graph is scored with the allowance that suits it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from theorycheck.estimate.graph.centres import starting_structures
+from theorycheck.estimate.graph.search import Search
+from theorycheck.estimate.graph.starts import latent_starts, ordered_start, seeded_starts
+from theorycheck.estimate.graph.strict import fit_independent
+from theorycheck.estimate.graph.structure import EdgeWeights, Fitted, Knowledge, Structure, fit_structure
+from theorycheck.estimate.ica.unmixing import Sources, climb_ladder, grow, most_latents
+from theorycheck.estimate.matching.criterion import Criterion
+from theorycheck.estimate.matching.dependence import Allowance, Variances, allow, refine_allowing
+from theorycheck.estimate.matching.disturbances import of_structure
+
+_ROUNDS = 8
+_RIVALS = 5
+# Rounds of climbing times statistics. Data that no linear model fits would otherwise be searched for hours.
+_BUDGET, _LEAST_ROUNDS = 9_000, 14
+
+
+@dataclass(frozen=True)
+class Adapted:
+    """A fit under its own allowance. `score` is a penalised marginal likelihood, comparable across graphs."""
+
+    fitted: Fitted
+    allowance: Allowance
+    score: float
+
+
+class TolerantSearch:
+    def __init__(self, strict: Criterion, knowledge: Knowledge, penalty: float) -> None:
+        self.strict = strict
+        self.knowledge = knowledge
+        self.penalty = penalty
+        self._climbed: dict[bytes, Adapted] = {}
+        self._rounds = 0
+
+    @property
+    def exhausted(self) -> bool:
+        return self._rounds >= max(_LEAST_ROUNDS, _BUDGET // len(self.strict.cumulants.index))
+
+    def best(self, starts: Iterable[Structure], climbs: int) -> Adapted:
+        """Settle every start, and climb from the best few."""
+        settled = sorted((self._settle(start) for start in starts), key=lambda found: found.score)
+        return min(
+            (self._climb(found) for found in settled[: 1 if self.exhausted else climbs]),
+            key=lambda found: found.score,
+        )
+
+    def adapt(self, structure: Structure, rounds: int = 2) -> Adapted:
+        """Fit the weights and the allowance in turn."""
+        variances: Variances = {}
+        for updates in (0, *[3] * rounds):
+            terms = of_structure(self.strict.cumulants, structure)
+            allowance = allow(self.strict, EdgeWeights(self.strict, structure), terms, variances, updates)
+            fitted = fit_structure(allowance.criterion, structure)
+            structure, variances = fitted.structure, allowance.variances
+        return Adapted(fitted, allowance, self._search(allowance).score(fitted) + allowance.price)
+
+    def _search(self, allowance: Allowance) -> Search:
+        return Search(allowance.criterion, self.knowledge, self.penalty)
+
+    def _settle(self, start: Structure) -> Adapted:
+        found = self.adapt(start, rounds=1)
+        pruned = self._search(found.allowance).prune(found.fitted)
+        return self.adapt(pruned.structure)
+
+    def _climb(self, found: Adapted) -> Adapted:
+        visited = []
+        for _ in range(1 if self.exhausted else _ROUNDS):
+            edges = found.fitted.structure.edges
+            known = self._climbed.get(edges.tobytes())
+            if known is not None and known.score < found.score + self.penalty:
+                found = known
+                break
+            visited.append(edges.tobytes())
+            self._rounds += 1
+            better = self._improved(found)
+            if better is None:
+                break
+            found = better
+        self._climbed.update(dict.fromkeys(visited, found))
+        return found
+
+    def _improved(self, found: Adapted) -> Adapted | None:
+        search, goal = self._search(found.allowance), found.score - 1
+        climbed = search.climb(found.fitted).structure
+        moved = not np.array_equal(climbed.edges, found.fitted.structure.edges)
+        if moved and (better := self.adapt(climbed, rounds=3)).score < goal:
+            return better
+        # An allowance flatters the graph that it was fitted to, so close rivals are heard with their own.
+        for rival in search.neighbours(found.fitted, 4 * self.penalty)[:_RIVALS]:
+            if (better := self._settle(rival.structure)).score < goal:
+                return better
+        return None
+
+
+def fit_dependent(
+    search: TolerantSearch,
+    rungs: list[list[Sources]],
+    latents: int | None,
+    known: list[Structure],
+    random: np.random.Generator,
+) -> Adapted:
+    """The best graph from the ICA's `rungs` and the `known` graphs, adding one latent at a time."""
+    knowledge, cumulants = search.knowledge, search.strict.cumulants
+
+    def readings(fits: list[Sources]) -> list[Structure]:
+        return starting_structures(knowledge, refine_allowing(search.strict, fits[0])[0], cumulants.rows, 2)
+
+    starts = [ordered_start(knowledge, cumulants)]
+    if knowledge.measured.any():
+        return search.best([*starts, *known, *(start for fits in rungs[-3:] for start in readings(fits))], 3)
+    best = search.best(
+        [*starts, *readings(rungs[0]), *(found for found in known if not found.latents)], 1 if latents else 2
+    )
+    for count in range(1, (most_latents(knowledge.size) if latents is None else latents) + 1):
+        if latents is None and search.exhausted:
+            break
+        base, criterion = best.fitted.structure, best.allowance.criterion
+        starts = [found for found in known if found.latents == count]
+        starts += latent_starts(knowledge, base, 3) + seeded_starts(criterion, base, random, 2)
+        for sources in grow(criterion, base.sources(), random)[:2]:
+            starts += starting_structures(knowledge, sources, cumulants.rows, 2)
+        if count < len(rungs):
+            starts += readings(rungs[count])
+        larger = search.best(starts, 2 if latents in (None, count) else 1)
+        if latents in (None, count):
+            larger = _restarted(search, larger, random)
+        if latents is None and larger.score >= best.score:
+            break
+        best = larger
+    return best
+
+
+def _restarted(search: TolerantSearch, found: Adapted, random: np.random.Generator) -> Adapted:
+    """Search from scratch under the allowance found so far, for as long as that helps."""
+    count = found.fitted.structure.latents
+    while not search.exhausted:
+        criterion = found.allowance.criterion
+        rungs = climb_ladder(criterion, [], count, random)
+        fresh, _ = fit_independent(Search(criterion, search.knowledge, search.penalty), rungs, count, random)
+        again = search.best([fresh.structure], 1)
+        if again.score > found.score - 1:
+            break
+        found = again
+    return found

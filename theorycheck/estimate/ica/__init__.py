@@ -1,0 +1,1 @@
+"""Independent component analysis, square and overcomplete."""

@@ -1,0 +1,143 @@
+"""Overcomplete ICA as a step of its own: from a table to its overall mixing matrix."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from theorycheck.errors import TheoryCheckError, printable
+from theorycheck.estimate import cautions
+from theorycheck.estimate.arrays import Floats
+from theorycheck.estimate.data import read_data
+from theorycheck.estimate.ica.unmixing import (
+    FreeColumns,
+    Sources,
+    climb_ladder,
+    column_price,
+    most_latents,
+    refine,
+)
+from theorycheck.estimate.matching.criterion import Criterion, strict_criterion
+from theorycheck.estimate.matching.dependence import refine_allowing
+from theorycheck.estimate.matching.inference import GoodnessOfFit, goodness_of_fit, parameter_covariance
+from theorycheck.estimate.options import flag, measured_columns, numerics, whole_number
+from theorycheck.estimate.preparation import Prepared, outlying, prepare
+from theorycheck.models.names import name_text
+from theorycheck.results import Result
+
+# Only a misfit this far beyond chance is put down to dependent sources.
+_DEPENDENT = 1e-6
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Separation(Result):
+    """`matrix[variable, source]` in the data's units, for sources of variance 1.
+
+    The last columns are the errors of `measured`, in that order. `kurtosis` is the excess over a Gaussian's.
+    """
+
+    matrix: Floats
+    standard_errors: Floats
+    names: tuple[str, ...]
+    measured: tuple[str, ...]
+    skewness: Floats
+    kurtosis: Floats
+    test: GoodnessOfFit
+    warnings: list[str]
+
+    def to_numpy(self) -> Floats:
+        return self.matrix.copy()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.array(self.matrix, dtype=dtype)
+
+    def __str__(self) -> str:
+        free = self.matrix.shape[1] - len(self.measured)
+        sources = [f"S{number + 1}" for number in range(free)]
+        table = [["", *sources, *(f"error({name_text(name)})" for name in self.measured)]]
+        labels = [*map(name_text, self.names), "(skewness)", "(kurtosis)"]
+        for label, row in zip(labels, [*self.matrix, self.skewness, self.kurtosis], strict=True):
+            table.append([label, *(f"{entry + 0:.3g}" for entry in row)])
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        lines = ["  ".join(map(str.rjust, line, widths)) for line in table]
+        lines += [f"test of fit: {self.test}", *(f"warning: {warning}" for warning in self.warnings)]
+        return "\n".join(map(printable, lines))
+
+    def __repr__(self) -> str:
+        return f"<Separation of {len(self.names)} variables into {self.matrix.shape[1]} sources>"
+
+
+def overcomplete_ica(
+    X: Any,
+    *,
+    sources: int | None = None,
+    names: Iterable[str | int] | None = None,
+    measured: Iterable[str | int] = (),
+    random_state: int = 0,
+    missing: str = "error",
+    trim: bool = True,
+) -> Separation:
+    """The mixing matrix of a table with at least as many non-Gaussian sources as columns.
+
+    `sources` counts the matrix's columns, errors included; None chooses it. Each of the `measured` columns
+    has an error that reaches it alone. The other arguments are those of `fit`.
+    """
+    seed = whole_number(random_state, "random_state")
+    data = read_data(X, names, missing)
+    marked, size = measured_columns(data.names, measured), len(data.names)
+    extra = None if sources is None else whole_number(sources, "sources") - size
+    least, most = (
+        (int(len(marked) == size), min(len(marked), size - 1)) if marked else (0, most_latents(size))
+    )
+    if extra is not None and not least <= extra <= most:
+        raise TheoryCheckError(
+            f"sources is {sources}, but {size} columns with {len(marked)} measured "
+            f"can have from {size + least} to {size + most}"
+        )
+    with numerics():
+        far = outlying(data) if flag(trim, "trim") else np.zeros(len(data.values), dtype=bool)
+        prepared = prepare(data.names, data.values[~far])
+        strict = strict_criterion(prepared.scores)
+        errors = [row for row, name in enumerate(prepared.names) if name in marked]
+        rungs = [fits[0] for fits in climb_ladder(strict, errors, extra, np.random.default_rng(seed))][least:]
+        found, criterion, test = _choose(strict, rungs if extra is None else rungs[-1:])
+        warnings = cautions.about_rows(data.given - len(data.kept), int(far.sum()), data.given)
+        warnings += cautions.about_information(prepared, size + found.extra)
+        warnings += cautions.about_fit(test, "me" if marked else "ur", criterion is not strict)
+        problem = FreeColumns(criterion, found)
+        spread = problem.entry_errors(parameter_covariance(strict, problem))
+    return _in_table_terms(prepared, found, spread, test, warnings)
+
+
+def _choose(strict: Criterion, rungs: list[Sources]) -> tuple[Sources, Criterion, GoodnessOfFit]:
+    price = column_price(strict, bool(rungs[0].errors))
+    best = min(rungs, key=lambda rung: rung.cost + price * rung.extra)
+    best = refine(strict, best, steps=100, tolerance=1e-3)
+    test = goodness_of_fit(FreeColumns(strict, best))
+    if test.p_value > _DEPENDENT:
+        return best, strict, test
+    fits = [refine_allowing(strict, rung) for rung in rungs]
+    found, allowance = min(fits, key=lambda fit: fit[0].cost + fit[1].price + price * fit[0].extra)
+    return found, allowance.criterion, goodness_of_fit(FreeColumns(strict, refine(strict, found)))
+
+
+def _in_table_terms(
+    prepared: Prepared, found: Sources, spread: Floats, test: GoodnessOfFit, warnings: list[str]
+) -> Separation:
+    """The rows in the table's order, and each source signed so that its strongest entry is positive."""
+    rows, errors = np.argsort(prepared.order), np.argsort(prepared.order[list(found.errors)])
+    by_size = np.argsort(-np.linalg.norm(found.mixing[:, : found.free], axis=0), kind="stable")
+    columns = np.concatenate([by_size, found.free + errors])
+    matrix = found.mixing * prepared.units[:, None]
+    signs = np.where(matrix[np.abs(found.mixing).argmax(axis=0), np.arange(len(columns))] < 0, -1, 1)
+    return Separation(
+        (matrix * signs)[np.ix_(rows, columns)] + 0.0,
+        (spread * np.abs(prepared.units)[:, None])[np.ix_(rows, columns)],
+        tuple(prepared.names[row] for row in rows),
+        tuple(prepared.names[found.errors[error]] for error in errors),
+        (found.skewness * signs)[columns],
+        found.kurtosis[columns],
+        test,
+        warnings,
+    )

@@ -1,0 +1,234 @@
+"""Overcomplete ICA by cumulant matching, on standardised arrays."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from theorycheck.estimate.arrays import Floats
+from theorycheck.estimate.matching.criterion import Criterion, Mixture
+from theorycheck.estimate.matching.optimiser import Problem, minimise
+
+MOST_LATENTS = 8
+_STARTS = 3
+
+
+@dataclass(frozen=True)
+class Sources:
+    """A mixing matrix for sources of unit variance. Its last columns are one-hot, on the rows `errors`."""
+
+    mixing: Floats
+    skewness: Floats
+    kurtosis: Floats
+    errors: tuple[int, ...] = ()
+    cost: float = np.inf
+
+    @property
+    def extra(self) -> int:
+        return int(self.mixing.shape[1] - self.mixing.shape[0])
+
+    @property
+    def free(self) -> int:
+        return int(self.mixing.shape[1]) - len(self.errors)
+
+
+class FreeColumns(Problem):
+    """Parameters: the free columns in the whitened basis, the errors' log scales, the shapes."""
+
+    def __init__(self, criterion: Criterion, start: Sources) -> None:
+        self.criterion = criterion
+        self.sources = start.mixing.shape[1]
+        self._free, self._errors = start.free, start.errors
+        basis = criterion.cumulants.basis
+        self._entries = len(basis) * start.free
+        self._known = basis[:, list(start.errors)]
+        self.ridge = np.full(self._entries + len(start.errors), 0.01)
+        scales = np.abs(start.mixing[list(start.errors), np.arange(start.free, self.sources)])
+        free = basis @ start.mixing[:, : start.free]
+        self.start = np.concatenate([free.ravel(), np.log(scales), start.skewness, start.kurtosis])
+
+    def _columns(self, parameters: Floats) -> Floats:
+        free = parameters[: self._entries].reshape(len(self._known), self._free)
+        return np.hstack([free, self._known * np.exp(parameters[self._entries : len(self.ridge)])])
+
+    def mixture(self, parameters: Floats) -> Mixture:
+        skewness, kurtosis = parameters[len(self.ridge) :].reshape(2, -1)
+        return Mixture(self.criterion.cumulants, self._columns(parameters), skewness, kurtosis)
+
+    def derivatives(self, parameters: Floats, mixture: Mixture) -> Floats:
+        scales = mixture.by_log_scale()[:, self._free :]
+        return np.hstack([mixture.by_entries(self._free), scales, mixture.by_shape()])
+
+    def entry_errors(self, covariance: Floats) -> Floats:
+        """The standard error of each entry of the starting matrix, given the parameters' covariance."""
+        size, split = len(self._known), len(self.ridge)
+        back = np.linalg.inv(self.criterion.cumulants.basis)
+        blocks = covariance[: self._entries, : self._entries].reshape(size, self._free, size, self._free)
+        free = np.einsum("ia,ajb,ib->ij", back, np.einsum("ajbj->ajb", blocks), back)
+        known = np.exp(2 * self.start[self._entries : split]) * covariance.diagonal()[self._entries : split]
+        return np.asarray(np.sqrt(np.abs(np.hstack([free, np.eye(size)[:, list(self._errors)] * known]))))
+
+    def result(self, parameters: Floats, cost: float) -> Sources:
+        mixing = np.linalg.solve(self.criterion.cumulants.basis, self._columns(parameters)).astype(float)
+        mixing[:, self._free :] *= np.eye(len(mixing))[:, list(self._errors)]
+        skewness, kurtosis = parameters[len(self.ridge) :].reshape(2, -1)
+        return Sources(mixing, skewness, kurtosis, self._errors, cost)
+
+
+def refine(
+    criterion: Criterion, start: Sources, *, steps: int = 25, tolerance: float = 0.5, rival: float = np.inf
+) -> Sources:
+    problem = FreeColumns(criterion, start)
+    solution = minimise(problem, steps=steps, tolerance=tolerance, rival=rival)
+    return problem.result(solution.parameters, solution.cost)
+
+
+def square_sources(criterion: Criterion) -> Sources:
+    """The best fit with as many sources as columns."""
+    y = criterion.cumulants.components
+    square = y * y
+    mixing = np.linalg.inv(criterion.cumulants.basis).astype(float)
+    return refine(criterion, Sources(mixing, (square * y).mean(axis=1), (square * square).mean(axis=1) - 3))
+
+
+def climb_ladder(
+    criterion: Criterion, measured: Sequence[int], extra: int | None, random: np.random.Generator
+) -> list[list[Sources]]:
+    """The fits with up to `extra` more sources than columns, or up to the first that is plainly too many."""
+    rungs: list[list[Sources]] = []
+    for fits in _ladder(criterion, measured, random):
+        rungs.append(fits)
+        if fits[0].extra == extra:
+            break
+        if extra is None and len(rungs) > 1:
+            price = column_price(criterion, bool(measured)) * max(
+                1.0, fits[0].cost / len(criterion.cumulants.index)
+            )
+            if rungs[-2][0].cost - fits[0].cost < price:
+                break
+            if not measured and fits[0].extra >= most_latents(criterion.cumulants.size):
+                break
+    return rungs
+
+
+def column_price(criterion: Criterion, known: bool) -> float:
+    """About the most that a needless source gains by chance, with its column `known` or free."""
+    cumulants = criterion.cumulants
+    return float((0 if known else 2.2 * cumulants.size) + 1.5 * np.log(cumulants.rows))
+
+
+def most_latents(columns: int) -> int:
+    """Two columns' cumulants identify one latent at most, and more than a few are never reliable."""
+    return min(columns - 1, MOST_LATENTS)
+
+
+def _ladder(
+    criterion: Criterion, measured: Sequence[int], random: np.random.Generator
+) -> Iterator[list[Sources]]:
+    """Fits with 0, 1, 2, ... more sources than columns, each time the best first.
+
+    With `measured` rows their error columns are fixed, and the ladder ends when none of them is a leaf.
+    """
+    square = square_sources(criterion)
+    if measured:
+        for extra in range(len(measured) + 1):
+            if len(square.mixing) + extra > len(measured):
+                yield [refine(criterion, _with_errors(criterion, square, measured, extra))]
+            else:
+                yield [square]
+        return
+    fits = [square]
+    while True:
+        yield fits
+        fits = grow(criterion, fits[0], random)
+
+
+def grow(criterion: Criterion, base: Sources, random: np.random.Generator) -> list[Sources]:
+    """Fits with one source more than `base`, from a few unlike seeds, the best first."""
+    fits: list[Sources] = []
+    for seed in seeds(criterion, base, random, _STARTS):
+        rival = min((fit.cost for fit in fits), default=np.inf) + 30
+        fits.append(refine(criterion, _with_column(base, seed), rival=rival))
+    return sorted(fits, key=lambda fit: fit.cost)
+
+
+def _with_errors(criterion: Criterion, square: Sources, measured: Sequence[int], extra: int) -> Sources:
+    """A start with every error column, in which the `extra` least like a square column are new."""
+    basis = criterion.cumulants.basis
+    known, found = basis[:, list(measured)], basis @ square.mixing
+    lengths = np.linalg.norm(known, axis=0)
+    cosines = (known / lengths).T @ (found / np.linalg.norm(found, axis=0))
+    _, match = linear_sum_assignment(-(cosines**2))
+    closeness = cosines[np.arange(len(measured)), match]
+    leaves = np.argsort(-np.abs(closeness), kind="stable")[: len(measured) - extra]
+    kept = np.setdiff1d(np.arange(len(basis)), match[leaves])
+    share = np.full(len(measured), 0.6)
+    share[leaves] = 1.0
+    errors = np.eye(len(basis))[:, list(measured)] * share / lengths
+    return Sources(
+        np.hstack([square.mixing[:, kept], errors]),
+        np.concatenate([square.skewness[kept], square.skewness[match] * np.sign(closeness)]),
+        np.concatenate([square.kurtosis[kept], square.kurtosis[match]]),
+        tuple(measured),
+    )
+
+
+@dataclass(frozen=True)
+class Seed:
+    """A guess at one more source."""
+
+    column: Floats
+    skewness: float
+    kurtosis: float
+
+
+def _with_column(base: Sources, seed: Seed) -> Sources:
+    """`base` with one more free source, and the others shrunk so that the covariance stays as it is."""
+    inverse = np.linalg.lstsq(base.mixing @ base.mixing.T, seed.column, rcond=None)[0]
+    share = float(seed.column @ inverse)
+    # A poor fit may have less variance in this direction than the seed asks for.
+    taken = 1 - np.sqrt(max(1 - share, 0.25))
+    shrunk = base.mixing - np.outer(seed.column, inverse @ base.mixing) * taken / share
+    return Sources(
+        np.column_stack([seed.column, shrunk]),
+        np.append(seed.skewness, base.skewness),
+        np.append(seed.kurtosis, base.kurtosis),
+    )
+
+
+def seeds(criterion: Criterion, base: Sources, random: np.random.Generator, count: int) -> list[Seed]:
+    """Unlike directions in which a new source would best explain what `base` leaves over."""
+    cumulants = criterion.cumulants
+    columns = cumulants.basis @ base.mixing
+    residuals = criterion.residuals(Mixture(cumulants, columns, base.skewness, base.kurtosis))
+    # Draw directions mostly among the components that are badly fitted.
+    misfit = np.maximum(residuals**2 - 1, 0) @ (cumulants.powers > 0)
+    trials = random.normal(size=(cumulants.size, 300)) * np.sqrt(misfit + 1e-6)[:, None]
+    trials /= np.linalg.norm(trials, axis=0)
+    ones = np.ones(trials.shape[1])
+    for _ in range(3):
+        effects = criterion.whitener @ Mixture(cumulants, trials, ones, ones).by_shape()
+        slopes = -(residuals @ effects)
+        gains = (slopes**2 / (np.einsum("sj,sj->j", effects, effects) + 1e-9)).reshape(2, -1).sum(axis=0)
+        best = _unlike(trials, np.argsort(-gains, kind="stable"), count)
+        chosen, signs = trials[:, best], np.sign(slopes.reshape(2, -1)[:, best])
+        trials = chosen[:, np.arange(len(ones)) % len(best)]
+        trials[:, len(best) :] += random.normal(size=(cumulants.size, len(ones) - len(best))) * (
+            0.3 * np.sqrt((misfit + 1e-6) / (misfit + 1e-6).sum())[:, None]
+        )
+        trials /= np.linalg.norm(trials, axis=0)
+    columns = np.linalg.solve(cumulants.basis, 0.65 * chosen)
+    return [Seed(column, 0.3 * skew, kurt) for column, skew, kurt in zip(columns.T, *signs, strict=True)]
+
+
+def _unlike(directions: Floats, ranking: Sequence[int] | np.ndarray, count: int) -> list[int]:
+    chosen: list[int] = []
+    allowed = np.ones(directions.shape[1], dtype=bool)
+    for candidate in ranking:
+        if allowed[candidate]:
+            chosen.append(int(candidate))
+            if len(chosen) == count:
+                break
+            allowed &= np.abs(directions[:, candidate] @ directions) < 0.85
+    return chosen

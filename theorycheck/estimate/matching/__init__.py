@@ -1,0 +1,1 @@
+"""Matching cumulants: the statistics, criterion, optimiser and tests that every fit shares."""

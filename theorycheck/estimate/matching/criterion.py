@@ -1,0 +1,120 @@
+"""The weighted distance between the sample cumulants and those of a mixture of independent sources."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from theorycheck.estimate.arrays import Floats, Indices
+from theorycheck.estimate.matching.cumulants import Cumulants, take_cumulants
+
+# Wide priors that only keep a vanishing source's shape finite.
+_SKEWNESS_SCALE = 5.0
+_KURTOSIS_SCALE = 25.0
+_BOUND_STIFFNESS = 10.0
+
+
+class Mixture:
+    """The cumulants of Σ columns[:, j]·s_j for sources of unit variance, and their derivatives."""
+
+    def __init__(self, cumulants: Cumulants, columns: Floats, skewness: Floats, kurtosis: Floats) -> None:
+        self._cumulants = cumulants
+        padded = np.ones((len(columns) + 1, columns.shape[1]))
+        padded[:-1] = columns
+        self._factors = padded[cumulants.index.T]
+        self._shape = np.array([np.ones_like(skewness), skewness, kurtosis])[cumulants.order - 2]
+        self._left = self._factors[0] * self._factors[1]
+        self._right = self._factors[2] * self._factors[3]
+        self._products = self._left * self._right
+        self.values: Floats = np.einsum("sj,sj->s", self._products, self._shape)
+
+    def by_log_scale(self) -> Floats:
+        return np.asarray(self._products * self._shape * self._cumulants.order[:, None])
+
+    def by_shape(self) -> Floats:
+        """Derivatives by every skewness, then by every kurtosis."""
+        order = self._cumulants.order[:, None]
+        return np.concatenate([self._products * (order == 3), self._products * (order == 4)], axis=1)
+
+    @cached_property
+    def _without_slot(self) -> list[Floats]:
+        left, right = self._left * self._shape, self._right * self._shape
+        first, second, third, fourth = self._factors
+        return [second * right, first * right, fourth * left, third * left]
+
+    def by_entries(self, count: int) -> Floats:
+        """Derivatives by each entry of the first `count` columns, row by row."""
+        index = self._cumulants.index
+        every = np.arange(len(index))
+        result = np.zeros((len(index), self._cumulants.size + 1, count))
+        for slot, rest in zip(index.T, self._without_slot, strict=True):
+            result[every, slot] += rest[:, :count]
+        return result[:, :-1].reshape(len(index), -1)
+
+    def along(self, directions: Floats, loadings: Floats) -> Floats:
+        """Derivatives along each change directions[:, e] ⊗ loadings[e] of the columns."""
+        padded = np.zeros((len(directions) + 1, directions.shape[1]))
+        padded[:-1] = directions
+        result = np.zeros((len(self.values), len(loadings)))
+        for slot, rest in zip(self._cumulants.index.T, self._without_slot, strict=True):
+            result += (rest @ loadings.T) * padded[slot]
+        return result
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """J = |whitener·(fitted − sample cumulants)|², on the scale of a χ² statistic."""
+
+    cumulants: Cumulants
+    whitener: Any
+
+    def residuals(self, mixture: Mixture) -> Floats:
+        return np.asarray(self.whitener @ (mixture.values - self.cumulants.values))
+
+
+def strict_criterion(centred: Floats) -> Criterion:
+    """The criterion for independent sources.
+
+    Its covariance is halfway between the empirical one, which is noisy, and that of independent components.
+    Only statistics of the same components are taken as correlated: for independent components the others
+    are not, and leaving them out keeps the weights sparse.
+    """
+    cumulants = take_cumulants(centred)
+    covariance = (cumulants.covariance + cumulants.covariance_if_independent()) / 2
+    # The powers of a column with few distinct values are linearly dependent.
+    covariance[np.diag_indices_from(covariance)] += 1e-3
+    whitener = np.zeros_like(covariance)
+    for blocks in _blocks_by_size(cumulants):
+        cells = blocks[:, :, None], blocks[:, None, :]
+        whitener[cells] = np.tril(np.linalg.inv(np.linalg.cholesky(covariance[cells])))
+    return Criterion(cumulants, sparse.csr_array(whitener * np.sqrt(cumulants.rows)))
+
+
+def _blocks_by_size(cumulants: Cumulants) -> list[Indices]:
+    blocks: dict[bytes, list[int]] = {}
+    for statistic, support in enumerate(cumulants.powers > 0):
+        blocks.setdefault(support.tobytes(), []).append(statistic)
+    sizes = sorted({len(block) for block in blocks.values()})
+    return [np.array([block for block in blocks.values() if len(block) == size]) for size in sizes]
+
+
+def shape_penalty(shape: Floats) -> Floats:
+    """Residuals that hold the skewnesses and kurtoses finite, with kurtosis ≥ skewness² − 2."""
+    skewness, kurtosis = shape.reshape(2, -1)
+    excess = np.maximum(skewness**2 - 2 - kurtosis, 0)
+    return np.concatenate([skewness / _SKEWNESS_SCALE, kurtosis / _KURTOSIS_SCALE, _BOUND_STIFFNESS * excess])
+
+
+def shape_penalty_jacobian(shape: Floats) -> Floats:
+    skewness, kurtosis = shape.reshape(2, -1)
+    count = len(skewness)
+    each = np.arange(count)
+    active = _BOUND_STIFFNESS * (skewness**2 - 2 > kurtosis)
+    jacobian = np.zeros((3 * count, 2 * count))
+    jacobian[each, each] = 1 / _SKEWNESS_SCALE
+    jacobian[count + each, count + each] = 1 / _KURTOSIS_SCALE
+    jacobian[2 * count + each, each] = 2 * skewness * active
+    jacobian[2 * count + each, count + each] = -active
+    return jacobian

@@ -1,0 +1,150 @@
+"""The statistics that every fit matches: cumulants of orders 2 to 4 in a nearly independent basis.
+
+There are about p⁴/24 of them, but one that spans three or more components carries information only where
+those components depend on each other, and an extra source ties just a few together. So all the cumulants
+of one or two components are kept, and of the rest a number proportional to p.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import combinations, combinations_with_replacement
+
+import numpy as np
+
+from theorycheck.estimate.arrays import Floats, Indices
+from theorycheck.estimate.ica.rotation import independent_basis
+
+_WIDE_PER_COLUMN = 16
+_CELLS_AT_ONCE = 250_000
+
+
+@dataclass(frozen=True)
+class Cumulants:
+    """Sample cumulants of y = basis·x. A row of `index` names the components of one, padded with p."""
+
+    basis: Floats
+    components: Floats
+    index: Indices
+
+    @property
+    def size(self) -> int:
+        return len(self.basis)
+
+    @property
+    def rows(self) -> int:
+        return int(self.components.shape[1])
+
+    @cached_property
+    def order(self) -> Indices:
+        return np.asarray((self.index < self.size).sum(axis=1))
+
+    @cached_property
+    def powers(self) -> Indices:
+        """[statistic, component]: how often the component occurs."""
+        return np.asarray((self.index[:, :, None] == np.arange(self.size)).sum(axis=1))
+
+    @cached_property
+    def values(self) -> Floats:
+        total = np.sum([block.sum(axis=1) for _, block in self._hermite_products()], axis=0)
+        # The Hermite products of order 2 have the identity taken off.
+        return np.asarray(total / self.rows + self._is_variance)
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """n times the sampling covariance of `values`, from each row's influence on them."""
+        means = (self.values - self._is_variance)[:, None]
+        linear = self._third_order_terms()
+        total = np.zeros((len(self.index), len(self.index)))
+        for components, block in self._hermite_products():
+            block -= linear @ components + means
+            total += block @ block.T
+        return total / self.rows
+
+    def covariance_if_independent(self) -> Floats:
+        """What `covariance` would be for independent components with the same marginal laws."""
+        total = np.ones((len(self.index), len(self.index)))
+        for y, power in zip(self.components, self.powers.T, strict=True):
+            terms = _hermite(y)
+            skewness, kurtosis = terms[3].mean(), terms[4].mean()
+            terms[3] -= skewness
+            terms[4] -= kurtosis + 4 * skewness * y
+            gram = terms @ terms.T / self.rows
+            present = np.flatnonzero(power)
+            factor = gram[power[present]][:, power]
+            total[present] *= factor
+            total[np.ix_(power == 0, present)] = 0
+        return total
+
+    @property
+    def _is_variance(self) -> Floats:
+        return np.asarray((self.order == 2) & (self.index[:, 0] == self.index[:, 1]), dtype=float)
+
+    def _hermite_products(self) -> Iterator[tuple[Floats, Floats]]:
+        """Blocks of rows: the components, and each statistic's product of Hermite polynomials of them."""
+        present = np.argsort(self.powers == 0, axis=1, kind="stable")[:, :4]
+        factors = (np.take_along_axis(self.powers, present, axis=1) * self.size + present).T
+        step = max(256, _CELLS_AT_ONCE // len(self.index))
+        for start in range(0, self.rows, step):
+            components = self.components[:, start : start + step]
+            table = _hermite(components).reshape(5 * self.size, -1)
+            block = table[factors[0]]
+            for factor in factors[1:]:
+                block *= table[factor]
+            yield components, block
+
+    def _third_order_terms(self) -> Floats:
+        """How estimating the mean moves a fourth cumulant: the four terms κ_ijk y_l."""
+        y = self.components
+        third = np.stack([(y * row) @ y.T for row in y]) / self.rows
+        fourth = np.flatnonzero(self.order == 4)
+        terms = np.zeros((len(self.index), self.size))
+        for slot in range(4):
+            others = np.delete(self.index[fourth], slot, axis=1)
+            terms[fourth, self.index[fourth, slot]] += third[tuple(others.T)]
+        return terms
+
+
+def take_cumulants(centred: Floats) -> Cumulants:
+    """The statistics of a table whose columns have mean zero."""
+    basis = independent_basis(centred)
+    components = basis @ centred.T
+    narrow, wide = _all_indices(len(basis))
+    if len(wide) > (room := _WIDE_PER_COLUMN * len(basis)):
+        wide = _most_dependent(wide, components, room)
+    return Cumulants(basis, components, np.concatenate([narrow, wide]))
+
+
+def _hermite(y: Floats) -> Floats:
+    square = y * y
+    return np.stack([np.ones_like(y), y, square - 1, y * (square - 3), square * (square - 6) + 3])
+
+
+@cache
+def _all_indices(size: int) -> tuple[Indices, Indices]:
+    """The cumulants that span at most two components, and those that span more."""
+    narrow: list[tuple[int, ...]] = []
+    wide: list[tuple[int, ...]] = []
+    for order in (2, 3, 4):
+        for index in combinations_with_replacement(range(size), order):
+            (narrow if len(set(index)) <= 2 else wide).append(index + (size,) * (4 - order))
+    return np.array(narrow, dtype=np.intp), np.array(wide, dtype=np.intp).reshape(-1, 4)
+
+
+def _most_dependent(wide: Indices, components: Floats, room: int) -> Indices:
+    """The wide cumulants whose pairs depend most. Only pairs are looked at, so none picks itself."""
+    size, rows = components.shape
+    terms = _hermite(components)[1:4]
+    terms -= terms.mean(axis=2, keepdims=True)
+    # A column with two values has a constant square.
+    terms /= terms.std(axis=2, keepdims=True) + 1e-9
+    evidence = np.zeros((size, size))
+    for first, second in ((1, 0), (2, 0), (1, 1)):
+        evidence += (terms[first] @ terms[second].T) ** 2 / rows
+    strength = np.pad(np.log(5 + evidence + evidence.T), (0, 1))
+    total, pairs = np.zeros(len(wide)), np.zeros(len(wide))
+    for first, second in combinations(wide.T, 2):
+        distinct = (first != second) & (second < size)
+        total += distinct * strength[first, second]
+        pairs += distinct
+    return np.asarray(wide[np.sort(np.argsort(-total / pairs, kind="stable")[:room])])

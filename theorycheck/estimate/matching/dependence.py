@@ -1,0 +1,105 @@
+"""Weights for sources that are uncorrelated but not independent.
+
+When the size of a noise depends on the signal, or a response is slightly curved, some cumulants of orders 3
+and 4 gain terms that no linear model has. These are treated as random effects whose variances are estimated
+by restricted maximum likelihood. A statistic then counts for less just as far as the data show it to be
+disturbed, and the log determinant of the added covariance is the price of saying so.
+"""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve, cholesky
+from scipy.linalg.lapack import dtrtri
+
+from theorycheck.estimate.arrays import Floats
+from theorycheck.estimate.ica.unmixing import FreeColumns, Sources, refine
+from theorycheck.estimate.matching.criterion import Criterion
+from theorycheck.estimate.matching.disturbances import Disturbances, of_columns
+from theorycheck.estimate.matching.optimiser import Problem
+
+Variances = Mapping[Hashable, float]
+
+# A prior against variances above their first guess. Without it a wrong graph can excuse any misfit.
+_RELUCTANCE = 2.0
+# An added variance below this share of the sampling variance is left out.
+_NEGLIGIBLE = 0.05
+
+
+@dataclass(frozen=True)
+class Discounted:
+    """The `strict` whitener, followed by taking `discounts` off along the orthonormal `directions`."""
+
+    strict: Any
+    directions: Floats
+    discounts: Floats
+
+    def __matmul__(self, statistics: Floats) -> Floats:
+        return self.discount(self.strict @ statistics)
+
+    def discount(self, whitened: Floats) -> Floats:
+        return np.asarray(whitened - self.directions @ (self.discounts * (whitened.T @ self.directions)).T)
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """A criterion that allows for dependence, the variances behind it, and its price."""
+
+    criterion: Criterion
+    variances: Variances
+    price: float
+
+
+def allow(
+    strict: Criterion, problem: Problem, terms: Disturbances, earlier: Variances, updates: int
+) -> Allowance:
+    """Improve the `earlier` variances by MacKay's fixed point, from the residuals at `problem`'s start."""
+    variances = terms.tied(np.array([earlier.get(name, guess) for name, guess in terms.guesses.items()]))
+    guesses = np.array(list(terms.guesses.values()))
+    design = strict.whitener @ terms.patterns
+    if updates and len(variances):
+        mixture = problem.mixture(problem.start)
+        residuals = strict.residuals(mixture)
+        jacobian = strict.whitener @ problem.derivatives(problem.start, mixture)
+        # What the model's own parameters can absorb is no evidence either way.
+        curvature = jacobian.T @ jacobian
+        ridge = 1e-8 * curvature.diagonal() + 1.0
+        absorbed = cho_solve(cho_factor(curvature + np.diag(ridge)), jacobian.T @ design)
+        left = design - jacobian @ absorbed
+        # As a sum of squares this stays positive however much cancels.
+        gram, slopes = left.T @ left + (absorbed.T * ridge) @ absorbed, residuals @ left
+        for _ in range(updates):
+            seen, expected = _evidence(gram, slopes, variances[terms.family])
+            reluctance = _RELUCTANCE * variances / (variances + guesses)
+            ratio = np.bincount(terms.family, seen) / (np.bincount(terms.family, expected) + reluctance)
+            variances = terms.tied(np.clip(variances * ratio, 1e-6, 100))
+    scaled = design * np.sqrt(variances[terms.family])
+    scaled = scaled[:, np.einsum("sk,sk->k", scaled, scaled) > _NEGLIGIBLE]
+    gains, turns = np.linalg.eigh(scaled.T @ scaled)
+    felt = gains > _NEGLIGIBLE
+    directions = scaled @ (turns[:, felt] / np.sqrt(gains[felt]))
+    whitener = Discounted(strict.whitener, directions, 1 - 1 / np.sqrt(1 + gains[felt]))
+    price = _RELUCTANCE * np.log1p(variances / guesses).sum() + np.log1p(gains[felt]).sum()
+    named = dict(zip(terms.guesses, variances.tolist(), strict=True))
+    return Allowance(Criterion(strict.cumulants, whitener), named, float(price))
+
+
+def _evidence(gram: Floats, slopes: Floats, variances: Floats) -> tuple[Floats, Floats]:
+    """Each effect's squared posterior mean, and what that would be on average if its variance were right."""
+    spread = np.sqrt(variances)
+    precision = gram * np.outer(spread, spread)
+    root, _ = dtrtri(cholesky(precision + np.diag(1 + 1e-10 * precision.diagonal()), lower=True), lower=True)
+    means = root.T @ (root @ (spread * slopes))
+    return means**2, np.maximum(1 - np.einsum("ij,ij->j", root, root), 0)
+
+
+def refine_allowing(strict: Criterion, sources: Sources, rounds: int = 3) -> tuple[Sources, Allowance]:
+    """Fit the columns and the variances in turn."""
+    variances: Variances = {}
+    for updates in (0, *[2] * rounds):
+        terms = of_columns(strict.cumulants, sources.mixing)
+        allowance = allow(strict, FreeColumns(strict, sources), terms, variances, updates)
+        sources, variances = refine(allowance.criterion, sources), allowance.variances
+    return sources, allowance

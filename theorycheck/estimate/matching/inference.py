@@ -1,0 +1,102 @@
+"""Standard errors and tests. They use each row's influence, so they do not trust the weights of the fit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.special import chdtrc
+
+from theorycheck.estimate.arrays import Floats
+from theorycheck.estimate.ica.rotation import independent_basis
+from theorycheck.estimate.matching.criterion import Criterion
+from theorycheck.estimate.matching.dependence import Discounted
+from theorycheck.estimate.matching.optimiser import Problem, curvature_at_start
+
+
+@dataclass(frozen=True)
+class GoodnessOfFit:
+    """A χ² test that the sample's cumulants are those of the model with independent noises."""
+
+    statistic: float
+    degrees_of_freedom: float
+    p_value: float
+
+    def __str__(self) -> str:
+        chance = "< 1e-10" if self.p_value < 1e-10 else f"= {self.p_value:.2g}"
+        return (
+            f"chi-square {self.statistic:.1f} on {self.degrees_of_freedom:.1f} degrees of freedom, p {chance}"
+        )
+
+
+def parameter_covariance(strict: Criterion, problem: Problem) -> Floats:
+    """The sandwich estimate at `problem`'s start, with the spread that an allowance for dependence adds."""
+    cumulants, whitener = strict.cumulants, problem.criterion.whitener
+    jacobian, curvature = curvature_at_start(problem)
+    inverse = np.linalg.inv(curvature + np.diag(1e-12 * curvature.diagonal()))
+    response = jacobian @ inverse
+    if isinstance(whitener, Discounted):
+        response = whitener.discount(response)
+    influence = strict.whitener.T @ response
+    # `inverse` counts the priors, the allowance and the assumed sampling error. The last is replaced.
+    sampling = influence.T @ cumulants.covariance @ influence / cumulants.rows
+    return np.asarray(inverse - response.T @ response + sampling)
+
+
+def goodness_of_fit(problem: Problem) -> GoodnessOfFit:
+    """J at a strict `problem`'s start, scaled to the χ² with its mean and variance (Satterthwaite)."""
+    criterion = problem.criterion
+    cumulants, whitener = criterion.cumulants, criterion.whitener
+    residuals = criterion.residuals(problem.mixture(problem.start))
+    jacobian, curvature = curvature_at_start(problem)
+    absorbed = np.linalg.solve(curvature + np.diag(1e-12 * curvature.diagonal()), jacobian.T)
+    spread = whitener @ (whitener @ cumulants.covariance).T / cumulants.rows
+    for _ in range(2):
+        spread = (spread - jacobian @ (absorbed @ spread)).T
+    mean, half_variance = float(np.trace(spread)), float(np.sum(spread * spread))
+    if mean < 0.5:
+        # The model has as many parameters as there are statistics.
+        return GoodnessOfFit(0.0, 0.0, 1.0)
+    statistic, freedom = float(residuals @ residuals) * mean / half_variance, mean**2 / half_variance
+    return GoodnessOfFit(statistic, freedom, float(chdtrc(freedom, statistic)))
+
+
+def gaussian_columns(scores: Floats) -> list[int]:
+    """The columns whose own independent component cannot be told from a Gaussian one.
+
+    The components are found on one half of the rows and tested on the other, since ICA finds some
+    non-Gaussian direction in any sample.
+    """
+    size = scores.shape[1]
+    halves = np.array_split(np.random.default_rng(0).permutation(len(scores)), 2)
+    train, test = (scores[half] - scores[half].mean(axis=0) for half in halves)
+    basis = independent_basis(train if np.linalg.matrix_rank(train) == size else scores)
+    p_values = normality(test @ basis.T)
+    if p_values.min() > 0.001 / size:
+        return list(range(size))
+    _, owner = linear_sum_assignment(-np.log(np.abs(basis) + 1e-12))
+    return sorted(owner[p_values > 0.02].tolist())
+
+
+def normality(columns: Floats) -> Floats:
+    """The p-values of D'Agostino and Pearson's test. SciPy has it, but takes longer to import than a fit."""
+    n = float(len(columns))
+    if n < 20:
+        return np.ones(columns.shape[1])
+    scores = (columns - columns.mean(axis=0)) / (columns.std(axis=0) + 1e-12)
+    square = scores * scores
+    skewness = (square * scores).mean(axis=0) * np.sqrt((n + 1) * (n + 3) / (6 * (n - 2)))
+    tails = 3 * (n * n + 27 * n - 70) * (n + 1) * (n + 3) / ((n - 2) * (n + 5) * (n + 7) * (n + 9))
+    width = np.sqrt(2 * (tails - 1)) - 1
+    skew_score = np.arcsinh(skewness * np.sqrt((width - 1) / 2)) / np.sqrt(np.log(width) / 2)
+    variance = 24 * n * (n - 2) * (n - 3) / ((n + 1) ** 2 * (n + 3) * (n + 5))
+    kurtosis = ((square * square).mean(axis=0) - 3 * (n - 1) / (n + 1)) / np.sqrt(variance)
+    lean = (
+        6
+        * (n * n - 5 * n + 2)
+        / ((n + 7) * (n + 9))
+        * np.sqrt(6 * (n + 3) * (n + 5) / (n * (n - 2) * (n - 3)))
+    )
+    freedom = 6 + 8 / lean * (2 / lean + np.sqrt(1 + 4 / lean**2))
+    root = np.cbrt((1 - 2 / freedom) / (1 + kurtosis * np.sqrt(2 / (freedom - 4))))
+    kurtosis_score = (1 - 2 / (9 * freedom) - root) / np.sqrt(2 / (9 * freedom))
+    return np.asarray(np.exp(-(skew_score**2 + kurtosis_score**2) / 2))

@@ -1,0 +1,96 @@
+"""Levenberg–Marquardt for cumulant matching.
+
+SciPy's least_squares factorises the tall Jacobian at every step and cannot give up on a fit that will not
+beat a rival, which is how most of the fits in a search end.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg.lapack import dposv
+
+from theorycheck.estimate.arrays import Floats
+from theorycheck.estimate.matching.criterion import Criterion, Mixture, shape_penalty, shape_penalty_jacobian
+
+_LARGEST_STEP = 3.0
+
+
+class Problem(ABC):
+    """A family of mixtures. Its parameters end with the skewnesses and then the kurtoses of its sources."""
+
+    criterion: Criterion
+    sources: int
+    start: Floats
+    # The precision of a zero-mean prior on each parameter before those.
+    ridge: Floats
+
+    @abstractmethod
+    def mixture(self, parameters: Floats) -> Mixture: ...
+
+    @abstractmethod
+    def derivatives(self, parameters: Floats, mixture: Mixture) -> Floats:
+        """The Jacobian of the fitted cumulants."""
+
+
+@dataclass(frozen=True)
+class Solution:
+    parameters: Floats
+    cost: float
+    residuals: Floats
+    curvature: Floats
+
+
+def minimise(problem: Problem, *, steps: int = 30, tolerance: float = 0.1, rival: float = np.inf) -> Solution:
+    """A local minimum near the start, abandoned early once it plainly will not cost less than `rival`."""
+    parameters, damping = problem.start, 1e-3
+    cost, mixture, residuals = _evaluate(problem, parameters)
+    for step in range(steps):
+        _, curvature, gradient = _normal_equations(problem, parameters, mixture, residuals)
+        scale = np.diag(curvature.diagonal() + 10.0)
+        for _ in range(8):
+            _, move, failed = dposv(curvature + damping * scale, -gradient, lower=True)
+            if not failed:
+                move /= max(1.0, np.abs(move[: len(problem.ridge)]).max() / _LARGEST_STEP)
+                trial = _evaluate(problem, parameters + move)
+                if trial[0] < cost:
+                    break
+            damping = max(damping * 8, 1e-4)
+        else:
+            break
+        gain = cost - trial[0]
+        parameters, (cost, mixture, residuals) = parameters + move, trial
+        if gain < tolerance * max(1.0, cost / len(residuals)) or (step >= 1 and cost - 6 * gain > rival):
+            break
+        damping /= 6
+    return Solution(parameters, cost, residuals, curvature)
+
+
+def curvature_at_start(problem: Problem) -> tuple[Floats, Floats]:
+    """The Jacobian of the weighted residuals, and the Gauss–Newton matrix with the priors in it."""
+    _, mixture, residuals = _evaluate(problem, problem.start)
+    return _normal_equations(problem, problem.start, mixture, residuals)[:2]
+
+
+def _evaluate(problem: Problem, parameters: Floats) -> tuple[float, Mixture, Floats]:
+    mixture = problem.mixture(parameters)
+    residuals = problem.criterion.residuals(mixture)
+    split = len(problem.ridge)
+    penalty = shape_penalty(parameters[split:])
+    cost = residuals @ residuals + penalty @ penalty + problem.ridge @ parameters[:split] ** 2
+    return float(cost) if np.isfinite(cost) else np.inf, mixture, residuals
+
+
+def _normal_equations(
+    problem: Problem, parameters: Floats, mixture: Mixture, residuals: Floats
+) -> tuple[Floats, Floats, Floats]:
+    jacobian = problem.criterion.whitener @ problem.derivatives(parameters, mixture)
+    curvature, gradient = jacobian.T @ jacobian, residuals @ jacobian
+    split = len(problem.ridge)
+    bounds = shape_penalty_jacobian(parameters[split:])
+    curvature[split:, split:] += bounds.T @ bounds
+    gradient[split:] += shape_penalty(parameters[split:]) @ bounds
+    each = np.arange(split)
+    curvature[each, each] += problem.ridge
+    gradient[:split] += problem.ridge * parameters[:split]
+    return jacobian, curvature, gradient

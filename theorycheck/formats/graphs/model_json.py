@@ -1,0 +1,100 @@
+"""A model as versioned JSON."""
+
+import json
+import re
+from typing import Any
+
+from theorycheck.algebra.weights import weight_text
+from theorycheck.errors import TheoryCheckError, quoted, unknown_name
+from theorycheck.formats.graphs.foreign import clean_roles, finish, placed
+from theorycheck.models.assembly import Assembly
+from theorycheck.models.model import Model
+from theorycheck.models.names import clean_name
+
+JSON_FORMAT = 1
+
+
+def is_json(text: str) -> bool:
+    return re.match(r'\s*\{\s*"[^"\n]*"\s*:', text) is not None
+
+
+def model_data(model: Model) -> dict[str, Any]:
+    """The model as JSON-ready data. Weights are text, which keeps them exact."""
+    return {
+        "format": JSON_FORMAT,
+        "variables": [
+            {"name": name, "kind": kind}
+            | ({"roles": list(model.roles[name])} if model.roles.get(name) else {})
+            for name, kind in model.kinds.items()
+        ],
+        "edges": [
+            {"parent": parent, "child": child, "weight": weight_text(weight)}
+            for (parent, child), weight in model.edges.items()
+        ],
+    }
+
+
+def read_json(text: str, measured: object, latent: object) -> Model:
+    data = _load(text)
+    if not {"variables", "edges"} <= data.keys():
+        raise TheoryCheckError(
+            'this JSON is not a model: it needs the keys "format", "variables" and "edges"'
+        )
+    if data.get("format") != JSON_FORMAT or isinstance(data["format"], bool):
+        raise TheoryCheckError(f"this release reads format {JSON_FORMAT}, not {quoted(data.get('format'))}")
+    _fields(data, ("format", "variables", "edges"), ())
+    parts = Assembly()
+    roles: dict[str, tuple[str, ...]] = {}
+    for index, item in enumerate(_items(data["variables"], "variables")):
+        with placed(f"variables[{index}]"):
+            name, kind, marks = _fields(item, ("name",), ("kind", "roles"))
+            roles[parts.add_variable(name, kind)] = clean_roles(
+                [] if marks is None else _items(marks, "roles")
+            )
+    for index, item in enumerate(_items(data["edges"], "edges")):
+        with placed(f"edges[{index}]"):
+            parent, child, weight = _fields(item, ("parent", "child"), ("weight",))
+            for name in (parent, child):
+                if clean_name(name) not in roles:
+                    raise unknown_name(name, roles)
+            parts.add_edge(parent, child, weight)
+    return finish(parts, measured, latent, {name: marks for name, marks in roles.items() if marks})
+
+
+def _load(text: str) -> Any:
+    try:
+        # Decimals stay text, so that no digit is lost to a float.
+        return json.loads(text, parse_float=str, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise TheoryCheckError(
+            f"line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}"
+        ) from None
+    except TheoryCheckError:
+        raise
+    except (RecursionError, ValueError):
+        raise TheoryCheckError("the JSON is nested too deeply, or a number in it is too long") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    data: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in data:
+            raise TheoryCheckError(f"the key {quoted(key)} is given twice in one object")
+        data[key] = value
+    return data
+
+
+def _items(value: object, key: str) -> list[Any]:
+    if not isinstance(value, list):
+        raise TheoryCheckError(f'"{key}" must be a list')
+    return value
+
+
+def _fields(item: object, required: tuple[str, ...], optional: tuple[str, ...]) -> list[Any]:
+    keys = (*required, *optional)
+    for key in item if isinstance(item, dict) else ():
+        if key not in keys:
+            raise unknown_name(key, keys, "key")
+    if not isinstance(item, dict) or not set(required) <= item.keys():
+        raise TheoryCheckError(f"expected an object with the keys {', '.join(required)}")
+    return [item.get(key) for key in keys]

@@ -1,0 +1,1 @@
+"""Tables of data and matrices, from the files that people save."""

@@ -1,0 +1,286 @@
+"""Tables of data and matrices, from the files that people save."""
+
+import os
+import re
+import shlex
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from theorycheck.errors import TheoryCheckError, listed, printable, quoted, unknown_name
+from theorycheck.formats.tables import numerals
+from theorycheck.formats.tables.grid import Grid, Row, read_grid
+from theorycheck.formats.tables.layout import are_row_labels, are_row_numbers, header_and_body
+from theorycheck.formats.tables.numerals import is_missing, is_number
+
+Floats = NDArray[np.float64]
+
+_NO_NAME = re.compile(r"|#|Unnamed: \d+(\.\d+)?|\.\.\.\d+")
+_SIGN_OF_FORMULA = re.compile(r"[\w)]\s*(\*\*?|\^|\+|\s-\s)\s*[\w(]|^[-−(]|/\s*\d")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """One row of `values` for each sample, NaN where missing; `lines` gives each row's line in the file."""
+
+    names: tuple[str, ...]
+    values: Floats
+    lines: Sequence[int]
+    notices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class MatrixFile:
+    """The entries of a matrix as text, numbers written as in Python, and the names that the file gives."""
+
+    row_names: tuple[str, ...] | None
+    column_names: tuple[str, ...] | None
+    cells: list[list[str]]
+    notices: tuple[str, ...] = ()
+
+
+def read_table(path: str | os.PathLike[str], *, columns: Sequence[str] | None = None) -> Table:
+    """The numbers in a CSV, TSV, whitespace-separated, xlsx or npy file; only `columns`, if given.
+
+    Columns with no header are named X1, X2, ... The notices say what was left out, and are for the user.
+    """
+    with _naming(path):
+        grid = read_grid(path)
+        if not isinstance(grid, Grid):
+            return _table_from_array(grid, columns)
+        header, body = header_and_body(grid, is_number)
+        texts = list(zip(*(row.cells for row in body), strict=True))
+        names = _numbered(len(texts)) if header is None else [_clean_name(cell) for cell in header.cells]
+        while len(names) > 1 and not names[0] and are_row_labels(texts[0]):
+            grid.notices.append("the first column has no name and was left out as row labels")
+            del names[0], texts[0]
+        if header is None and len(body) > 9 and are_row_numbers(texts[0]) and len(texts) > 1:
+            grid.notices.append("the first column counts the rows and was left out")
+            del names[-1], texts[0]
+        if header is None:
+            grid.notices.append("the table has no header, so its columns are named X1, X2 and so on")
+        chosen = {names[index]: texts[index] for index in _choose(names, columns)}
+        lines = [row.line for row in body]
+        return Table(tuple(chosen), _numbers(chosen, lines, grid), lines, tuple(grid.notices))
+
+
+def read_matrix(path: str | os.PathLike[str]) -> MatrixFile:
+    """The matrix in a file of any kind that `read_table` takes. Entries may be fractions or formulas."""
+    with _naming(path):
+        grid = read_grid(path)
+        if not isinstance(grid, Grid):
+            rows = [[str(int(x) if isinstance(x, np.bool_) else x) for x in row] for row in grid]
+            return MatrixFile(None, grid.dtype.names, rows)
+        header, body = header_and_body(grid, _is_matrix_entry)
+        if header is not None and not _names_the_columns(header, body):
+            body.insert(0, header)
+            header = None
+        names = None if header is None else [_clean_name(cell) for cell in header.cells]
+        row_names = _take_row_names(body, names, grid)
+        cells = _entries(body, grid)
+        return MatrixFile(row_names, tuple(names) if names else None, cells, tuple(grid.notices))
+
+
+@contextmanager
+def _naming(path: object) -> Iterator[None]:
+    """Put the file's name before any complaint about its content."""
+    try:
+        yield
+    except TheoryCheckError as error:
+        if quoted(path, 300) in str(error):
+            raise
+        source = "standard input" if path == "-" else printable(str(path)[:300])
+        raise type(error)(f"{source}: {error}") from None
+
+
+def _numbered(count: int) -> list[str]:
+    return [f"X{number}" for number in range(1, count + 1)]
+
+
+def _clean_name(cell: str) -> str:
+    name = " ".join(unicodedata.normalize("NFC", cell).split())
+    if len(name) > 2 and name[0] + name[-1] in ("“”", "„“", "‘’", "''"):
+        name = name[1:-1]
+    return "" if _NO_NAME.fullmatch(name) else name
+
+
+def _choose(names: Sequence[str], columns: Sequence[str] | None) -> list[int]:
+    if columns is None and "" in names:
+        raise TheoryCheckError(f"column {names.index('') + 1} has no name: name it, or choose with --columns")
+    wanted = names if columns is None else [unicodedata.normalize("NFC", str(name)) for name in columns]
+    if not wanted:
+        raise TheoryCheckError("no columns were chosen")
+    position = {name: index for index, name in enumerate(names)}
+    in_file, asked = Counter(names), Counter(wanted)
+    for name in wanted:
+        if name not in position:
+            raise unknown_name(name, filter(None, names), "column")
+        if in_file[name] > 1:
+            raise TheoryCheckError(
+                f"the name {quoted(name)} is repeated in the header: give each column its own"
+            )
+        if asked[name] > 1:
+            raise TheoryCheckError(f"the column {quoted(name)} is chosen twice")
+    return [position[name] for name in wanted]
+
+
+def _table_from_array(array: NDArray[Any], columns: Sequence[str] | None) -> Table:
+    names = array.dtype.names or _numbered(array.shape[1])
+    chosen = _choose(names, columns)
+    parts = [array[names[index]] if array.dtype.names else array[:, index] for index in chosen]
+    values = np.column_stack(parts).astype(float)
+    return Table(tuple(names[index] for index in chosen), values, range(1, len(values) + 1))
+
+
+def _quick_floats(cells: Sequence[str], mark: str) -> Floats | None:
+    """The column, if it holds nothing but plain numbers with this decimal mark."""
+    try:
+        if numerals.are_plain(cells, mark):
+            return np.array([float(cell.replace(mark, ".") or "nan") for cell in cells])
+    except ValueError:
+        pass
+    return None
+
+
+def _numbers(columns: dict[str, tuple[str, ...]], lines: Sequence[int], grid: Grid) -> Floats:
+    values: dict[str, Floats | None] = {}
+    marks: dict[str, str] = {}
+    text: dict[str, int] = {}
+    for name, cells in columns.items():
+        for mark in ".,":
+            if name not in marks and (quick := _quick_floats(cells, mark)) is not None:
+                values[name], marks[name] = quick, mark
+        if name not in marks:
+            values[name] = None
+            odd = (index for index, cell in enumerate(cells) if not (is_number(cell) or is_missing(cell)))
+            if (index := next(odd, None)) is not None:
+                text[name] = index
+    if text:
+        raise TheoryCheckError(_unusable_columns(columns, values, text, lines))
+    marked = (
+        (f"line {line}, column {quoted(name)}", cell)
+        for name, cells in columns.items()
+        for line, cell in _telling(cells, lines, marks.get(name))
+    )
+    mark = numerals.decimal_mark(marked, semicolons=grid.delimiter == ";", stated=grid.decimal)
+    for name, cells in columns.items():
+        if marks.get(name) != mark:
+            exact = {cell: "nan" if is_missing(cell) else numerals.plain(cell, mark) for cell in set(cells)}
+            values[name] = np.array([float(exact[cell]) for cell in cells])
+    return np.column_stack([column for column in values.values() if column is not None])
+
+
+def _telling(cells: Sequence[str], lines: Sequence[int], plain_with: str | None) -> Iterator[tuple[int, str]]:
+    """The cells that bear on the decimal mark. A plain column has no more to tell after one proof."""
+    for line, cell in zip(lines, cells, strict=True):
+        if "." in cell or "," in cell:
+            yield line, cell
+            if plain_with and numerals.decimal_marks(cell) == plain_with:
+                return
+
+
+def _unusable_columns(
+    columns: dict[str, tuple[str, ...]],
+    values: dict[str, Floats | None],
+    text: dict[str, int],
+    lines: Sequence[int],
+) -> str:
+    """One message for everything that stands in the way, so that the next attempt can succeed."""
+    examples = {
+        name: f"{quoted(columns[name][index], 30)} on line {lines[index]}" for name, index in text.items()
+    }
+    for name in text:
+        if 2 * sum(map(is_number, columns[name])) >= len(lines):
+            return f"column {quoted(name)} has {examples[name]}, which is not a number: correct or empty it"
+    constant = [
+        name for name, cells in columns.items() if name not in text and len(set(cells)) == 1 < len(cells)
+    ]
+    rising = [
+        name
+        for name, column in values.items()
+        if column is not None and len(column) > 9 and bool(np.all(column[1:] > column[:-1]))
+    ]
+    reasons = {
+        "text": [f"{name} ({example})" for name, example in examples.items()],
+        "constant": constant,
+        "always rising, like a timestamp or counter": rising,
+    }
+    found = "".join(f"\n  {why}: {printable(listed(names, 50))}" for why, names in reasons.items() if names)
+    left_out = {*text, *constant, *rising}
+    usable = [name for name in columns if name not in left_out]
+    if not usable:
+        return f"no column can be used; check the separator and the header{found}"
+    choice = printable(shlex.quote(",".join(usable[:100])))
+    return f"leave out these columns{found}\nChoose among the others with --columns {choice}"
+
+
+def _is_matrix_entry(cell: str) -> bool:
+    return all(is_number(part.strip()) for part in cell.split("/", 1))
+
+
+def _are_entries(cells: Sequence[str], others: Sequence[Sequence[str]], place: str) -> bool:
+    """Whether a first row or column holds entries of the matrix rather than names."""
+    if any(_is_matrix_entry(cell) or _SIGN_OF_FORMULA.search(cell) for cell in cells):
+        return True
+    formulas = [cell for row in others for cell in row if not (_is_matrix_entry(cell) or is_missing(cell))]
+    symbols = {word for cell in formulas for word in re.findall(r"[^\W\d]\w*", cell)}
+    if symbols.intersection(cells):
+        return True
+    if symbols and len(formulas) == sum(map(len, others)):
+        raise TheoryCheckError(
+            f"{place} could hold names or symbols: for names, label both the rows and the columns and leave "
+            "the corner empty; for symbols, write one of them as a product, such as 1*a"
+        )
+    return False
+
+
+def _names_the_columns(header: Row, body: Sequence[Row]) -> bool:
+    if not header.cells[0] or all(map(str.isdigit, header.cells)):
+        return True
+    entries = [row.cells if _SIGN_OF_FORMULA.search(row.cells[0]) else row.cells[1:] for row in body]
+    return not _are_entries(header.cells, entries, f"line {header.line}")
+
+
+def _take_row_names(body: list[Row], names: list[str] | None, grid: Grid) -> tuple[str, ...] | None:
+    """Remove from `body` and `names` the leading columns that number or name the rows."""
+    while len(body[0].cells) > 1:
+        first = [row.cells[0] for row in body]
+        if names is None or (names[0] and first != names[1:]):
+            repeats = len(set(first)) < len(first) and names is None
+            if repeats or _are_entries(first, [row.cells[1:] for row in body], "the first column"):
+                break
+            grid.notices.append("the first column was read as names; to make it symbols, write 1*a for a")
+        if "" in first:
+            raise TheoryCheckError(f"line {body[first.index('')].line}: the row has no name")
+        for cells in [names or [], *(row.cells for row in body)]:
+            del cells[:1]
+        if not are_row_numbers(first):
+            return tuple(map(_clean_name, first))
+    return None
+
+
+def _entries(body: Sequence[Row], grid: Grid) -> list[list[str]]:
+    for line, cells in body:
+        if "" in cells:
+            raise TheoryCheckError(f"line {line}: entry {cells.index('') + 1} is empty; write 0 for a zero")
+    if grid.delimiter != ";" and not grid.decimal and all(numerals.are_plain(row.cells) for row in body):
+        return [row.cells for row in body]
+    line_of = {cell: row.line for row in reversed(body) for cell in row.cells}
+    marked = ((f"line {line}", cell) for cell, line in line_of.items())
+    mark = numerals.decimal_mark(marked, semicolons=grid.delimiter == ";", stated=grid.decimal)
+    clean = {cell: "nan" if is_missing(cell) else numerals.plain(cell, mark) for cell in line_of}
+    for cell, line in line_of.items():
+        if cell[0] + cell[-1] == "()" and is_number(cell[1:-1]) and cell[1].isdigit():
+            raise TheoryCheckError(f"line {line}: {quoted(cell)} may or may not be negative: write its sign")
+    words = sorted(
+        cell for cell in line_of if cell[0].isalpha() and not (is_missing(cell) or is_number(cell))
+    )
+    if words and any("." in text for text in clean.values()):
+        grid.notices.append(f"text among the decimals was read as symbols: {printable(listed(words))}")
+    return [[clean[cell] for cell in row.cells] for row in body]

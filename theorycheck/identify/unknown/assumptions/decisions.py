@@ -1,0 +1,77 @@
+"""The assumptions of one model, each decided at most once."""
+
+from functools import cached_property
+
+from theorycheck.identify.unknown.assumptions.cancellation import faithfulness_a
+from theorycheck.identify.unknown.assumptions.fine_tuning import faithfulness_clause
+from theorycheck.identify.unknown.assumptions.separability import separability
+from theorycheck.models.model import Model, scope_of
+from theorycheck.models.orientation import MIXED_REASON
+from theorycheck.models.oriented import OrientedModel
+from theorycheck.verdict import Verdict
+
+SEPARABILITY = "separability"
+FAITHFULNESS_A = "faithfulness (a)"
+FAITHFULNESS_B = "faithfulness (b)"
+
+
+class Assumptions:
+    """Assumptions 1 to 3 for a model whose latents are roots, with `steps` for each search."""
+
+    def __init__(self, model: Model, steps: int) -> None:
+        self.model = model
+        self.steps = steps
+
+    @cached_property
+    def view(self) -> OrientedModel:
+        return OrientedModel(self.model)
+
+    @cached_property
+    def not_covered(self) -> Verdict | None:
+        """The answer to whatever needs the model to be in one family, if it is in neither."""
+        mixed = self.model.family == "mixed"
+        return Verdict("undecided", MIXED_REASON, scope_of(self.model)) if mixed else None
+
+    @cached_property
+    def separability(self) -> Verdict:
+        return separability(self.model)
+
+    @cached_property
+    def a(self) -> Verdict:
+        return faithfulness_a(self.model)
+
+    def _clause(self, clause: str) -> Verdict:
+        if self.not_covered is not None:
+            return self.not_covered
+        return faithfulness_clause(self.view, clause, self.steps)
+
+    @cached_property
+    def b1(self) -> Verdict:
+        return self._clause("b1")
+
+    @cached_property
+    def b2(self) -> Verdict:
+        return self._clause("b2")
+
+    @cached_property
+    def b(self) -> Verdict:
+        if self.b1.status == "fails":
+            return self.b1
+        if self.b2.status == "fails" or self.b1.status == "holds" != self.b2.status:
+            return self.b2
+        if self.b1.status == "undecided":
+            return self.b1
+        return Verdict("holds", "no variable is replicated by fine tuning", scope_of(self.model))
+
+    def needed_for(self, grouping: str) -> dict[str, Verdict]:
+        """What Theorem 2 ("aog") or Theorem 3 ("dog") assumes."""
+        needed = {SEPARABILITY: self.separability, FAITHFULNESS_A: self.a}
+        return needed if grouping == "aog" else needed | {FAITHFULNESS_B: self.b}
+
+    def unmet(self, grouping: str) -> str:
+        """In words, the assumptions of that theorem that are not known to hold; empty if all do."""
+        return " and ".join(
+            f"{name} {'fails' if verdict.status == 'fails' else 'is undecided'}"
+            for name, verdict in self.needed_for(grouping).items()
+            if verdict.status != "holds"
+        )

@@ -1,0 +1,149 @@
+"""Whether two models have the same mixing matrix, and the same groups (Definitions 5 and 7)."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from theorycheck.algebra.fields import Field, Scalar
+from theorycheck.algebra.weights import weight_text
+from theorycheck.arguments import require_choice
+from theorycheck.errors import LimitError
+from theorycheck.identify.unknown.classes import GROUPINGS, EquivalenceClass, group_text
+from theorycheck.identify.unknown.swaps import unchanged_columns
+from theorycheck.models.effects import term_budget
+from theorycheck.models.mixing import Columns, overall_columns
+from theorycheck.models.model import Model, scope_of
+from theorycheck.models.names import name_text
+from theorycheck.models.orientation import MIXED_REASON
+from theorycheck.models.oriented import OrientedModel
+from theorycheck.models.roots import rewire_latents
+from theorycheck.verdict import Status, Verdict
+from theorycheck.witnesses import make_witness
+
+Groups = tuple[tuple[str, ...], ...]
+Matching = dict[str, tuple[str, Scalar]]
+
+_PLACES = {"model": "first", "other": "second"}
+
+
+def _scale(column: dict[str, Scalar], source: dict[str, Scalar], field: Field) -> Scalar | None:
+    """The factor that turns `source` into `column`, which has the same support, if there is one."""
+    if not column:
+        return field.one
+    rows = sorted(column, key=lambda row: field.term_count(column[row]) + field.term_count(source[row]))
+    scale = column[rows[0]] / source[rows[0]]
+    return scale if all(column[row] == scale * source[row] for row in rows[1:]) else None
+
+
+def _match(
+    first: Columns, second: Columns, field: Field, tags: tuple[Mapping[str, str], Mapping[str, str]]
+) -> Matching:
+    """Pair as many columns of `second` as possible with proportional, equally tagged ones of `first`."""
+    unused: dict[tuple[frozenset[str], str | None], list[str]] = {}
+    for name, column in first.items():
+        unused.setdefault((frozenset(column), tags[0].get(name)), []).append(name)
+    matching: Matching = {}
+    for name, column in second.items():
+        candidates = unused.get((frozenset(column), tags[1].get(name)), [])
+        for source in sorted(candidates, key=lambda source: source != name):
+            if (scale := _scale(column, first[source], field)) is not None:
+                matching[name] = (source, scale)
+                candidates.remove(source)
+                break
+    return matching
+
+
+def _unmatched(first: Columns, second: Columns, matching: Matching) -> tuple[str, str] | None:
+    used = {source for source, _ in matching.values()}
+    left_over = [("other", name) for name in second if name not in matching]
+    left_over += [("model", name) for name in first if name not in used]
+    return left_over[0] if left_over else None
+
+
+class _Comparison:
+    def __init__(self, first: Model, second: Model, level: str) -> None:
+        self.first, self.second, self.level = first, second, level
+
+    def verdict(self, status: Status, reason: str, kind: str, **details: Any) -> Verdict:
+        witness = make_witness(kind, self.first, level=self.level, **details, other=str(self.second))
+        return Verdict(status, reason, scope_of(self.first, self.second), witness=witness)
+
+    def differs(self, reason: str, **details: Any) -> Verdict:
+        return self.verdict("fails", reason, "difference", **details)
+
+    def same(self, permutation: dict[str, str], scales: dict[str, str]) -> Verdict:
+        reason = "the mixing matrices are equal up to the order and scale of their columns"
+        if self.level != "mixing":
+            reason += f", and the {self.level.upper()} groups are the same"
+        return self.verdict("holds", reason, "equivalence", permutation=permutation, scales=scales)
+
+    def variable_difference(self) -> Verdict | None:
+        for name in {**self.first.kinds, **self.second.kinds}:
+            kinds = [model.kinds.get(name, "absent") for model in (self.first, self.second)]
+            seen = [kind in ("observed", "measured") for kind in kinds]
+            if seen[0] != seen[1] or (self.level != "mixing" and seen[0] and kinds[0] != kinds[1]):
+                reason = f"{name_text(name)} is {kinds[0]} in the first model and {kinds[1]} in the second"
+                return self.differs(reason, differs="variable", variable=name)
+        return None
+
+    def group_difference(self, groups: tuple[Groups, Groups], place: str, name: str) -> Verdict:
+        group = next(group for group in groups[place == "other"] if name in group)
+        reason = (
+            f"the mixing matrices agree, but the {self.level.upper()} groups differ: "
+            f"{group_text(group)} of the {_PLACES[place]} model is no group of the other"
+        )
+        lists = [[list(group) for group in grouping] for grouping in groups]
+        return self.differs(reason, differs="groups", groups=lists[0], other_groups=lists[1])
+
+    def decide(self) -> Verdict:
+        models = (self.first, self.second)
+        if self.first == self.second:
+            return self.same(*unchanged_columns(self.first))
+        if (verdict := self.variable_difference()) is not None:
+            return verdict
+        field = Field([*self.first.edges.values(), *self.second.edges.values()])
+        first, second = (overall_columns(model, field, term_budget()) for model in models)
+        matching = _match(first, second, field, ({}, {}))
+        if lone := _unmatched(first, second, matching):
+            reason = (
+                f"the column {name_text(lone[1])} of the {_PLACES[lone[0]]} model has no match in the other"
+            )
+            if self.first.symbols != self.second.symbols and self.first.symbols and self.second.symbols:
+                reason += " (symbols with different names are independent)"
+            return self.differs(reason, differs="column", column=lone[1], of=lone[0])
+        if self.level != "mixing":
+            one, two = (EquivalenceClass(OrientedModel(model), self.level).groups for model in models)
+            if self.first.family == "ur":
+                # Latents have no fixed names, so a group is known by its observed variable.
+                matching = _match(
+                    first, second, field, (_anchors(self.first, one), _anchors(self.second, two))
+                )
+                lone = _unmatched(first, second, matching)
+            else:
+                others = set(map(frozenset, two))
+                lone = next((("model", group[0]) for group in one if frozenset(group) not in others), None)
+            if lone:
+                return self.group_difference((one, two), *lone)
+        return self.same(
+            {name: source for name, (source, _) in matching.items()},
+            {name: weight_text(field.expression(scale)) for name, (_, scale) in matching.items()},
+        )
+
+
+def _anchors(model: Model, groups: Groups) -> dict[str, str]:
+    return {name: group[-1] for group in groups if model.kinds[group[-1]] != "latent" for name in group}
+
+
+def equivalent(a: Model, b: Model, level: str = "dog") -> Verdict:
+    """Whether `a` and `b` share their overall mixing matrix ("mixing"), and their groups ("aog", "dog").
+
+    The witness gives, for each column of `b`, the column of `a` and the scale; or else what differs.
+    Latents may be named differently. A symbol with one name is one number in both models.
+    """
+    require_choice(level, (*GROUPINGS, "mixing"), "level")
+    a, b = rewire_latents(a), rewire_latents(b)
+    if level != "mixing" and "mixed" in (a.family, b.family):
+        return Verdict("undecided", f"there are no groups: {MIXED_REASON}", scope_of(a, b))
+    try:
+        return _Comparison(a, b, level).decide()
+    except LimitError as error:
+        return Verdict("undecided", f"comparing the mixing matrices takes {error}", scope_of(a, b))

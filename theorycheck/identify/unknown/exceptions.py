@@ -1,0 +1,211 @@
+"""The exceptions of a symbolic model, and exact weights on them or off them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from random import Random
+from typing import Any, overload
+
+import sympy
+
+from theorycheck import limits
+from theorycheck.algebra.factoring import Conditions, Point, Solution
+from theorycheck.algebra.weights import weight_text
+from theorycheck.arguments import require_choice, whole_number
+from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.identify.unknown.assumptions.loci import PARTS, Locus, find_loci
+from theorycheck.models.model import Model, build_model, require_model
+from theorycheck.models.orientation import MIXED_REASON
+from theorycheck.models.roots import rewire_latents
+from theorycheck.results import Result
+
+# Small weights are tried first because they are easier to read.
+_RANGES = (3, 3, 5, 5, 9, 9, 30, 30, 100, 100, 1000, 10_000)
+_GENERIC_RANGE = 2**40
+_MOST_SOLUTIONS = 50
+
+
+def parts_named(names: str | Iterable[str], role: str) -> frozenset[str]:
+    """The parts of faithfulness that a user names; "b" is both of its halves."""
+    listed = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
+    for name in listed:
+        require_choice(name, ("a", "b", "b1", "b2"), role)
+    return frozenset(part for part in PARTS for name in listed if part.startswith(name))
+
+
+@dataclass(frozen=True)
+class Degeneracy(Result):
+    """One exception: `part` of faithfulness fails where all of the irreducible `equations` are zero.
+
+    If `unless` is not empty, the points where all of it is zero too are left out.
+    """
+
+    part: str
+    equations: tuple[sympy.Expr, ...]
+    unless: tuple[sympy.Expr, ...]
+    reason: str
+
+    def __str__(self) -> str:
+        equations, unless = (
+            " and ".join(f"{weight_text(side)} = 0" for side in sides)
+            for sides in (self.equations, self.unless)
+        )
+        where = f"when {equations}" if equations else "at all weights"
+        return f"({self.part}) fails {where}{f', unless {unless}' if unless else ''}: {self.reason}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """The exception as JSON-ready data, with each polynomial in the syntax of weights."""
+        return {
+            "part": self.part,
+            "equations": list(map(weight_text, self.equations)),
+            "unless": list(map(weight_text, self.unless)),
+            "reason": self.reason,
+        }
+
+
+class Exceptions(Result, Sequence[Degeneracy]):
+    """Every way in which non-zero weights can make `model` unfaithful."""
+
+    def __init__(self, model: Model, budget: int) -> None:
+        self.model = model
+        self._budget = budget
+        rooted = rewire_latents(model)
+        self.notices = rooted.notices
+        self._conditions = Conditions([*model.edges.values(), *rooted.edges.values()], self._fresh_budget())
+        self._loci = find_loci(rooted, self._conditions)
+
+    def _fresh_budget(self) -> limits.Budget:
+        return limits.Budget(self._budget, "steps in the search for exceptions (raise the budget)")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Exceptions, (self.model, self._budget)
+
+    @cached_property
+    def _listed(self) -> tuple[Degeneracy, ...]:
+        convert = self._conditions.expression
+        return tuple(
+            Degeneracy(
+                locus.part,
+                tuple(map(convert, locus.equations.values())),
+                tuple(map(convert, locus.unless.values())),
+                locus.reason,
+            )
+            for locus in self._loci
+        )
+
+    def __len__(self) -> int:
+        return len(self._loci)
+
+    @overload
+    def __getitem__(self, index: int) -> Degeneracy: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Degeneracy]: ...
+    def __getitem__(self, index: int | slice) -> Degeneracy | Sequence[Degeneracy]:
+        return self._listed[index]
+
+    @property
+    def _covered(self) -> tuple[str, ...]:
+        return ("a",) if self.model.family == "mixed" else PARTS
+
+    def __str__(self) -> str:
+        lines = [f"{number}. {exception}" for number, exception in enumerate(self, start=1)]
+        if not lines:
+            parts = ", ".join(f"({part})" for part in self._covered)
+            lines = [f"no exceptions: no choice of non-zero weights violates {parts}"]
+        if self.model.family == "mixed":
+            lines.append(f"(b) is not examined: {MIXED_REASON}")
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} exceptions>"
+
+    def to_dict(self) -> dict[str, Any]:
+        """The exceptions as JSON-ready data. `parts` lists the parts of faithfulness that were examined."""
+        listed = [exception.to_dict() for exception in self]
+        return {"format": 1, "model": str(self.model), "parts": list(self._covered), "exceptions": listed}
+
+    def _hit(self, point: Point) -> list[Locus]:
+        return [locus for locus in self._loci if locus.contains(point)]
+
+    def _points(self, solution: Solution, random: Random, ranges: Iterable[int]) -> Iterator[Point]:
+        return filter(None, (self._conditions.point(solution, random, largest) for largest in ranges))
+
+    def _model_on(self, locus: Locus | None, avoid: frozenset[str], seed: int) -> Model | None:
+        """Weights on `locus`, on no locus of the parts `avoid`, and on as few others as possible."""
+        random = Random(seed)
+        self._conditions.budget = self._fresh_budget()
+        solutions = self._conditions.solutions(list(locus.equations.values()) if locus else [])
+        best: tuple[int, Point, Solution] | None = None
+
+        def score(point: Point) -> int | None:
+            if locus and not locus.contains(point):
+                return None
+            hit = self._hit(point)
+            return None if any(other.part in avoid for other in hit) else len(hit)
+
+        for solution in islice((found for found in solutions if found is not None), _MOST_SOLUTIONS):
+            # A very large point lies only on the loci that hold all of this solution.
+            point = next(self._points(solution, random, [_GENERIC_RANGE] * 3), None)
+            if point and (hits := score(point)) is not None and (best is None or hits < best[0]):
+                best = hits, point, solution
+                if hits <= 1:
+                    break
+        if best is None:
+            return None
+        fewest, large, solution = best
+        small = (point for point in self._points(solution, random, _RANGES) if score(point) == fewest)
+        values = self._conditions.values(next(small, large))
+        edges = {edge: weight.xreplace(values) for edge, weight in self.model.edges.items()}
+        return build_model(self.model.kinds, edges, self.model.notices, self.model.roles)
+
+    def model_on(self, exception: Degeneracy, *, seed: int = 0) -> Model:
+        """The model at exact non-zero weights on `exception`, and off the others where that is possible."""
+        if exception not in self._listed:
+            raise TheoryCheckError(f"{quoted(exception)} is not one of this model's exceptions")
+        locus = self._loci[self._listed.index(exception)]
+        found = self._model_on(locus, frozenset(), whole_number(seed, "the seed", 0))
+        if found is None:
+            raise TheoryCheckError(f"no non-zero rational weights were found on the exception {exception}")
+        return found
+
+    def model_violating(
+        self, parts: str | Iterable[str], *, satisfying: str | Iterable[str] = (), seed: int = 0
+    ) -> Model:
+        """The model at exact non-zero weights that violate one of `parts` and satisfy all of `satisfying`.
+
+        A part is "a", "b1", "b2", or "b" for both halves.
+        """
+        violated, kept = parts_named(parts, "part to violate"), parts_named(satisfying, "part to satisfy")
+        seed = whole_number(seed, "the seed", 0)
+        if not violated | kept <= set(self._covered):
+            raise TheoryCheckError(f"(b) is not defined: {MIXED_REASON}")
+        if not violated - kept:
+            raise TheoryCheckError("name a part to violate that is not also to be satisfied")
+        candidates = [locus for locus in self._loci if locus.part in violated - kept]
+        wanted = " or ".join(f"({part})" for part in sorted(violated - kept))
+        if not candidates:
+            raise TheoryCheckError(f"no non-zero weights of this model violate {wanted}")
+        for avoid in (frozenset(PARTS) - violated | kept, kept):
+            for locus in candidates:
+                if (found := self._model_on(locus, avoid, seed)) is not None:
+                    return found
+        also = "".join(f" and satisfy ({part})" for part in sorted(kept))
+        raise TheoryCheckError(f"no non-zero rational weights were found that violate {wanted}{also}")
+
+
+def models_on_exceptions(model: Model, parts: frozenset[str]) -> list[Model]:
+    """The model at weights on each exception of `parts`; equal exceptions share theirs."""
+    found = Exceptions(model, limits.SEARCH_BUDGET)
+    loci = (locus for locus in found._loci if locus.part in parts)
+    distinct = {(frozenset(locus.equations), frozenset(locus.unless)): locus for locus in loci}
+    return list(filter(None, (found._model_on(locus, frozenset(), 0) for locus in distinct.values())))
+
+
+def exceptions(model: Model, *, budget: int = limits.SEARCH_BUDGET) -> Exceptions:
+    """The factored polynomial conditions on the weights under which (a), (b1) or (b2) fails.
+
+    The list is complete for weights that are all non-zero. Past `budget` steps it raises a LimitError.
+    """
+    require_model(model)
+    return Exceptions(model, whole_number(budget, "the budget", 1))

@@ -1,0 +1,127 @@
+"""Step 3: the sparsest choice of centres, with a proof, and without trying them all.
+
+The number of edges is a sum over groups. A first pass takes the groups in causal order and moves only the
+centres that are still tied, which is enough for a faithful model. The proof splits the groups into clusters
+and shows that no choice at all makes any one cluster cheaper. Where a cluster could gain at another's
+expense, as an unfaithful matrix allows, the two are merged and searched together.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from theorycheck import limits
+from theorycheck.errors import LimitError
+from theorycheck.recovery.exact.system import Centres, Solution, System, solve
+from theorycheck.recovery.exact.tableau import Choice, Tableau
+
+# One hard group may take this share of the first pass, so that it cannot starve the later ones.
+_SHARE = 20
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What is known of `best` within its AOG class. `tie` is as sparse, and outside its DOG class."""
+
+    best: Solution
+    is_sparsest: bool = False
+    ties_known: bool = False
+    tie: Solution | None = None
+
+
+def _keep_tied(tableau: Tableau, group: int, tied: dict[int, list[int]]) -> None:
+    """Keep the centres whose swap would add no edge to the groups so far: the DOG of those rows."""
+    equations = tableau.equations(group, tableau.centre[group])
+    for parents in equations:
+        for earlier in [earlier for earlier in parents if earlier in tied]:
+            tied[earlier] = [row for row in tied[earlier] if tableau.shift(row).keys() <= parents.keys()]
+            if len(tied[earlier]) < 2:
+                del tied[earlier]
+    shared = set.intersection(*map(set, equations))
+    tied[group] = [row for row in tableau.options[group] if tableau.shift(row).keys() <= shared]
+    if len(tied[group]) < 2:
+        del tied[group]
+
+
+def first_pass(system: System, centres: Centres, steps: int) -> Tableau:
+    tableau = Tableau(system, centres)
+    tied: dict[int, list[int]] = {}
+    left = steps
+    for group in range(len(tableau.members)):
+        tableau.enter(group)
+        own = {group: tableau.options[group]}
+        best: Choice = {}
+        # With no steps left, the group still gets its own best centre.
+        budget = limits.Budget(max(min(left, steps // _SHARE), 0), "steps")
+        for options, allowance in ((own, limits.Budget(steps, "steps")), (tied | own, budget)):
+            with suppress(LimitError):
+                for choice in tableau.cheaper([group], options, tableau.cost([group]), allowance):
+                    best = choice
+            tableau.apply(best)
+        left -= budget.spent
+        _keep_tied(tableau, group, tied)
+    return tableau
+
+
+class _Proof:
+    def __init__(self, tableau: Tableau, steps: int) -> None:
+        self.tableau = tableau
+        self.budget = limits.Budget(steps, "steps")
+        self.options = {group: rows for group, rows in enumerate(tableau.options) if len(rows) > 1}
+        self.cluster_of = [frozenset([group]) for group in range(len(tableau.members))]
+
+    def challenge(self, cluster: frozenset[int], forced: Choice) -> tuple[frozenset[int], Choice | None]:
+        """A sparser model, or with `forced` centres one as sparse; else a cluster that rules it out."""
+        tableau, allowed = self.tableau, 1 if forced else 0
+        options = self.options | {group: [row] for group, row in forced.items()}
+        while choices := list(
+            tableau.cheaper(cluster, options, tableau.cost(cluster) + allowed, self.budget)
+        ):
+            saved = tableau.snapshot()
+            after = {group: tableau.cost([group]) for group in tableau.apply(choices[-1])}
+            tableau.restore(saved)
+            changes = {group: cost - tableau.cost([group]) for group, cost in after.items()}
+            self.budget.spend(len(changes) + len(tableau.members) // 64)
+            if sum(changes.values()) < allowed:
+                return cluster, choices[-1]
+            losers = [group for group, change in changes.items() if change > 0 and group not in cluster]
+            if not losers:
+                raise LimitError("rounding errors blur which entries cancel")
+            cluster |= self.cluster_of[min(losers, key=lambda g: (len(self.cluster_of[g]), -changes[g], g))]
+        return cluster, None
+
+    def minimise(self) -> None:
+        """Improve the centres until every cluster is as cheap as it can be."""
+        unproven = set(range(len(self.cluster_of)))
+        while unproven:
+            cluster, better = self.challenge(self.cluster_of[min(unproven)], {})
+            for group in cluster:
+                self.cluster_of[group] = cluster
+            if better is None:
+                unproven -= cluster
+            else:
+                unproven |= self.tableau.apply(better)
+
+    def tie(self, dog_rows: frozenset[int]) -> Centres | None:
+        """After `minimise`, the centres of a model as sparse that has a centre outside `dog_rows`."""
+        for group, rows in self.options.items():
+            for row in rows:
+                if row not in dog_rows and (tie := self.challenge(self.cluster_of[group], {group: row})[1]):
+                    self.tableau.apply(tie)
+                    return self.tableau.centres()
+        return None
+
+
+def sparsest(system: System, centres: Centres, steps: int) -> Outcome:
+    """The sparsest model that changing `centres` within their groups gives, as far as `steps` go."""
+    tableau = first_pass(system, centres, steps)
+    proof = _Proof(tableau, steps)
+    try:
+        proof.minimise()
+    except LimitError:
+        return Outcome(solve(system, tableau.centres()))
+    best = solve(system, tableau.centres())
+    try:
+        tie = proof.tie(best.dog_rows)
+    except LimitError:
+        return Outcome(best, is_sparsest=True)
+    return Outcome(best, is_sparsest=True, ties_known=True, tie=None if tie is None else solve(system, tie))

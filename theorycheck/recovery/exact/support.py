@@ -1,0 +1,141 @@
+"""Step 2: a first choice of centres and the ancestral ordered groups, from the support alone."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from theorycheck import limits
+from theorycheck.errors import TheoryCheckError
+from theorycheck.graphs.dag import bits
+from theorycheck.recovery.exact.system import Centres, System
+from theorycheck.recovery.frame import columns_text
+
+
+def _sparsest_first(system: System) -> list[int]:
+    rows = range(len(system.rows))
+    return sorted(rows, key=lambda row: (len(system.rows[row]), row not in system.pinned))
+
+
+def _claim(system: System, rows: Iterable[int], centres: Centres, unclaimed: int) -> int:
+    """Let each row that has one unclaimed column claim it, until none can. Returns the columns left."""
+    waiting = list(rows)
+    while True:
+        before = unclaimed
+        for row in waiting:
+            if (left := system.supports[row] & unclaimed).bit_count() == 1:
+                centres[left.bit_length() - 1] = row
+                unclaimed ^= left
+        if unclaimed == before:
+            return unclaimed
+        waiting = [row for row in waiting if system.supports[row] & unclaimed]
+
+
+def _no_order(system: System, unclaimed: int) -> TheoryCheckError:
+    frame = system.frame
+    left = [support & unclaimed for support in system.supports]
+    # The smallest knot that several rows share is the cycle itself, rather than something that follows it.
+    uses = Counter(filter(None, left))
+    knot = min(uses, key=lambda support: (uses[support] < 2, support.bit_count()), default=0)
+    rows = [row for row, support in enumerate(left) if knot and support == knot]
+    if frame.family == "ur" and knot:
+        cause = (
+            f"none of {frame.rows_text(bits(knot))} has a noise of its own, as they share "
+            f"{columns_text(system.sources[row] for row in rows)}, so none can come last"
+        )
+    elif frame.family == "ur":
+        cause = (
+            f"the row of {frame.rows_text(bits(unclaimed))} is all zeros, but a variable has its own noise"
+        )
+    elif knot:
+        cause = (
+            f"{columns_text(system.sources[j] for j in bits(knot))} enter {frame.rows_text(rows)} together, "
+            "and no variable brings in just one new noise, so none can come next"
+        )
+    else:
+        cause = f"there are only zeros in {columns_text(system.sources[j] for j in bits(unclaimed))}"
+    return TheoryCheckError(f"no acyclic model has this mixing matrix: {cause}")
+
+
+def _tangled(system: System) -> list[int]:
+    """The pinned rows that are left once those with a column to themselves are peeled off."""
+    rows = sorted(system.pinned)
+    while True:
+        once = twice = 0
+        for row in rows:
+            twice |= once & system.supports[row]
+            once |= system.supports[row]
+        kept = [row for row in rows if not system.supports[row] & ~twice]
+        if len(kept) == len(rows):
+            return rows
+        rows = kept
+
+
+def _with_every_pinned_row(system: System, budget: limits.Budget) -> Centres | None:
+    """Backtracking over the columns that measured rows claim; a pinned row claims as soon as it can."""
+    rows, pinned = _sparsest_first(system), sorted(system.pinned)
+    stack: list[tuple[Centres, int, Centres]] = [({}, (1 << system.width) - 1, {})]
+    seen = set()
+    while stack:
+        centres, unclaimed, step = stack.pop()
+        budget.spend(1 + len(rows) // 16)
+        centres = centres | step
+        unclaimed = _claim(system, pinned, centres, unclaimed & ~sum(1 << column for column in step))
+        waiting = [system.supports[row] & unclaimed for row in system.pinned - set(centres.values())]
+        if not all(waiting) or unclaimed in seen:
+            continue
+        if not unclaimed:
+            return centres
+        seen.add(unclaimed)
+        contested = 0
+        for support in waiting:
+            contested |= support
+        claims: Centres = {}
+        for row in rows:
+            if (left := system.supports[row] & unclaimed).bit_count() == 1:
+                claims.setdefault(left.bit_length() - 1, row)
+        if free := {column: row for column, row in claims.items() if not contested >> column & 1}:
+            stack.append((centres, unclaimed, free))
+        else:
+            stack += [(centres, unclaimed, {column: claims[column]}) for column in reversed(claims)]
+    return None
+
+
+def first_centres(system: System) -> Centres:
+    """Centres of some acyclic model; of one that satisfies faithfulness (a), if there is one."""
+    centres: Centres = {}
+    if unclaimed := _claim(system, _sparsest_first(system), centres, (1 << system.width) - 1):
+        raise _no_order(system, unclaimed)
+    noiseless = system.pinned - set(centres.values())
+    if not noiseless:
+        return centres
+    tangled = _tangled(system)
+    budget = limits.Budget(limits.SEARCH_BUDGET, "steps in the search for a causal order")
+    if not tangled and (found := _with_every_pinned_row(system, budget)) is not None:
+        return found
+    raise TheoryCheckError(
+        "no acyclic model has this mixing matrix: no causal order gives a noise of its own to every observed "
+        f"variable; it breaks at {system.frame.rows_text(tangled or noiseless)}. "
+        "Only a measured leaf has none"
+    )
+
+
+def is_ancestral(system: System, centres: Centres) -> bool:
+    """Whether the support is an ancestor relation, which is faithfulness (a) for this choice of centres."""
+    supports = system.supports
+    return not any(
+        supports[centres[column]] & ~support for support in set(supports) for column in bits(support)
+    )
+
+
+def ancestral_groups(system: System, centres: Centres) -> list[list[int]]:
+    """For each column in causal order, its centre and then the leaves of the same support."""
+    chosen = set(centres.values())
+    groups = {system.supports[row]: [row] for row in centres.values()}
+    for row, support in enumerate(system.supports):
+        if row not in chosen and support in groups:
+            groups[support].append(row)
+    return list(groups.values())
+
+
+def candidates(system: System, group: list[int]) -> list[int]:
+    """The members that can be the centre: an exactly observed variable is never made a u-leaf."""
+    return group[:1] if group[0] in system.pinned else group

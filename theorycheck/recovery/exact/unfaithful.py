@@ -1,0 +1,63 @@
+"""Models outside the AOG class. They have the same mixing matrix, but some total effect in them cancels."""
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import combinations
+
+from theorycheck.algebra.vectors import plus_multiple
+from theorycheck.recovery.exact.sparsest import Outcome
+from theorycheck.recovery.exact.system import Centres, Solution, System, solve, triangular
+
+
+def _free_rows(system: System) -> list[int]:
+    return [row for row, entries in enumerate(system.rows) if entries and row not in system.pinned]
+
+
+def count_subsets(system: System) -> int:
+    return math.comb(len(_free_rows(system)), system.width - len(system.pinned))
+
+
+def every_model(system: System) -> Iterator[Centres]:
+    """The centres of every acyclic model with this mixing matrix."""
+    for free in combinations(_free_rows(system), system.width - len(system.pinned)):
+        rows = sorted([*system.pinned, *free], key=lambda row: len(system.rows[row]))
+        if (centres := triangular(system, rows)) is not None:
+            yield centres
+
+
+def best_of(system: System, choices: Iterable[Centres], preferred: Solution | None = None) -> Outcome:
+    """The sparsest of `choices`, each solved in full. `preferred` wins a tie."""
+    best, tie = preferred, None
+    for centres in choices:
+        solution = solve(system, centres)
+        if best is None or solution.size < best.size:
+            best, tie = solution, None
+        elif tie is None and solution.size == best.size and not best.dog_rows.issuperset(centres.values()):
+            tie = solution
+    assert best is not None
+    return Outcome(best, is_sparsest=True, ties_known=True, tie=tie)
+
+
+def sparser_neighbour(solution: Solution) -> Solution | None:
+    """A sparser model in which one leaf has taken the place of any one of its parents."""
+    system, equations = solution.system, solution.equations
+    children: dict[int, list[int]] = {column: [] for column in solution.centres}
+    for row, equation in enumerate(equations):
+        for column in equation:
+            children[column].append(row)
+    for leaf in solution.leaves:
+        for column, link in equations[leaf].items():
+            old = solution.centres[column]
+            others = {parent: weight for parent, weight in equations[leaf].items() if parent != column}
+            if old in system.pinned or any(solution.descends(parent, column) for parent in others):
+                continue
+            change = len(plus_multiple(others, link, equations[old])) - len(equations[old])
+            for child in children[column]:
+                if child != leaf:
+                    equation = equations[child]
+                    change += len(plus_multiple(equation, -equation[column] / link, others)) - len(equation)
+            if change < 0 and (centres := triangular(system, (solution.centres | {column: leaf}).values())):
+                neighbour = solve(system, centres)
+                if neighbour.size < solution.size:
+                    return neighbour
+    return None

@@ -1,0 +1,1 @@
+"""Recovery from a matrix of floats."""

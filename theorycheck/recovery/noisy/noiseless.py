@@ -1,0 +1,226 @@
+"""Float matrices whose only errors are those of rounding. Nothing here depends on units or column scales."""
+
+import cmath
+import math
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from theorycheck.algebra.vectors import Vector
+from theorycheck.errors import TheoryCheckError
+from theorycheck.graphs.dag import bits
+from theorycheck.recovery.exact.recovering import Arithmetic, recover_system
+from theorycheck.recovery.exact.sparsest import first_pass
+from theorycheck.recovery.exact.support import first_centres, is_ancestral
+from theorycheck.recovery.exact.system import Solution, System, solve, working_system
+from theorycheck.recovery.frame import Frame
+from theorycheck.recovery.noisy.least_squares import Array, Flags, Target
+from theorycheck.recovery.noisy.recovering import recover_noisy
+from theorycheck.recovery.noisy.rounding import Rounded
+from theorycheck.recovery.noisy.selection import MOST_ROWS, shows_noise
+from theorycheck.recovery.result import Recovery
+
+# From double precision to about six digits.
+_TOLERANCES = (1e-12, 1e-10, 1e-8, 1e-6, 1e-4)
+_SURELY_SOUND = 1e-6
+_DUST = 1e-11
+_BALANCING_ROUNDS = 20
+_SURVEY_STEPS = 50_000
+_GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
+
+
+def _balance(values: Array, used: Flags) -> Array:
+    """The matrix rescaled by rows and columns so that the `used` entries are as near to 1 as can be."""
+    logs = np.log(np.abs(values), out=np.zeros(values.shape), where=used)
+    counts, sums = np.maximum(used.sum(axis=0), 1), logs.sum(axis=0)
+    shares = used / counts
+    laplacian = np.diag(used.sum(axis=1) + 1e-9) - shares @ used.T
+    by_row = np.linalg.solve(laplacian, logs.sum(axis=1) - shares @ sums)
+    by_column = (sums - by_row @ used) / counts
+    return np.asarray(values * np.exp(np.clip(-by_row[:, None] - by_column, -345, 345)))
+
+
+def _linked(used: Flags) -> Flags:
+    """The entries whose row and column the `used` entries connect, and so put on one scale."""
+    rows, columns = np.nonzero(used)
+    links = coo_array((np.ones(len(rows)), (rows, columns + len(used))), shape=(sum(used.shape),) * 2)
+    part = connected_components(links, directed=False)[1]
+    return np.asarray(part[: len(used), None] == part[len(used) :])
+
+
+def _versions(values: Array) -> list[Array]:
+    """The matrix; then without the dust that inversion leaves for zeros; then without all that may be dust.
+
+    An entry that is tiny in its row and column may only be in small units. It is surely dust if it stays
+    tiny when the other entries fix the units. Dust is rescaled with its row and column, so the entries
+    trusted at first are the large ones, and the rest are let in as the units settle.
+    """
+    sizes = np.abs(values)
+    for axis in (0, 1):
+        sizes = sizes / np.maximum(sizes.max(axis=axis, keepdims=True, initial=0), 1e-300)
+    sound = sizes > _SURELY_SOUND
+    if (sound == (values != 0)).all():
+        return [values]
+    for _ in range(_BALANCING_ROUNDS):
+        linked = _linked(sound)
+        settled = linked & (np.abs(_balance(values, sound)) > _DUST)
+        if (settled == sound).all():
+            break
+        sound = settled
+    if (sound == (values != 0)).all():
+        return [values]
+    return [values, np.where(sound | ~linked, values, 0), np.where(sound, values, 0)]
+
+
+def _precedes(column: Vector) -> list[tuple[float, bool]]:
+    # Logarithms of ratios shift by the same amount in every column when units change.
+    entries = [cast(Rounded, entry).value for entry in column.values()]
+    return [(round(math.log(abs(x / entries[0])), 7), (x > 0) == (entries[0] > 0)) for x in entries]
+
+
+def _system(frame: Frame, values: Array, tolerance: float) -> System:
+    rows: list[Vector] = [
+        {int(j): Rounded(float(row[j]), 0, tolerance) for j in np.flatnonzero(row)} for row in values
+    ]
+    system = working_system(frame, rows, _precedes)
+    entries = (cast(Rounded, row[column]) for row in system.rows for column in sorted(row))
+    for number, entry in enumerate(entries):
+        entry.error = entry.value * cmath.rect(tolerance, number**2 * _GOLDEN_ANGLE)
+    return system
+
+
+@dataclass(frozen=True, eq=False)
+class _Reading:
+    """The matrix taken as noiseless, with differences below a relative `tolerance` taken as rounding."""
+
+    values: Array
+    tolerance: float
+    solution: Solution
+
+    @property
+    def surplus(self) -> int:
+        """How many more non-zero entries the matrix has than the model has parameters."""
+        system = self.solution.system
+        return sum(map(len, system.rows)) - system.width - self.solution.size
+
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether entries cancel exactly, which noise would prevent, and few come near to it."""
+        shares = [cast(Rounded, weight).share for row in self.solution.equations for weight in row.values()]
+        near = sum(share < 0.01 for share in shares)
+        blurred = sum(share < 100 * self.tolerance for share in shares)
+        return self.surplus > 0 and not blurred and near <= self.surplus / 10
+
+    @property
+    def is_testable(self) -> bool:
+        """Whether noise could have made an edge, that is, some edge runs beside a longer path."""
+        dag = self.solution.dag
+        return any(
+            dag.ancestors[self.solution.place[parent]] & dag.parents[vertex]
+            for vertex, row in enumerate([*self.solution.centres.values(), *self.solution.leaves])
+            for parent in self.solution.equations[row]
+        )
+
+    def working_values(self) -> Array:
+        system = self.solution.system
+        values = np.zeros((len(system.rows), system.width))
+        for line, row in zip(values, system.rows, strict=True):
+            line[list(row)] = [cast(Rounded, entry).value for entry in row.values()]
+        return values
+
+    def looks_noisy(self) -> bool:
+        """Whether fewer edges and some noise explain the matrix far better, in units that it sets itself."""
+        system, values = self.solution.system, self.working_values()
+        if len(values) > MOST_ROWS:
+            return False
+        pinned = np.isin(np.arange(len(values)), list(system.pinned))
+        depths: list[int] = []
+        for parents in self.solution.dag.parents:
+            depths.append(1 + max((depths[parent] for parent in bits(parents)), default=0))
+        return shows_noise(Target(_balance(values, values != 0), pinned), self.solution.size, max(depths))
+
+
+def _read(frame: Frame, values: Array, tolerance: float) -> _Reading:
+    system = _system(frame, values, tolerance)
+    tableau = first_pass(system, first_centres(system), _SURVEY_STEPS)
+    return _Reading(values, tolerance, solve(system, tableau.centres()))
+
+
+def _first_reading(frame: Frame, values: Array) -> _Reading:
+    readings: list[_Reading] = []
+    errors = []
+    for number, version in enumerate(_versions(values)):
+        if number == 2 and readings:
+            break
+        try:
+            readings.append(_read(frame, version, _TOLERANCES[0]))
+        except TheoryCheckError as error:
+            errors.append(error)
+    if not readings:
+        raise errors[0]
+    return min(readings, key=lambda reading: reading.solution.size)
+
+
+def _residual(reading: _Reading) -> float:
+    solution, values = reading.solution, reading.working_values()
+    fitted: dict[int, Any] = {}
+    own = {row: column for column, row in solution.centres.items()}
+    for row in [*solution.centres.values(), *solution.leaves]:
+        fitted[row] = np.zeros(values.shape[1])
+        for column, weight in solution.equations[row].items():
+            fitted[row] += cast(Rounded, weight).value * fitted[solution.centres[column]]
+        if row in own:
+            fitted[row][own[row]] = values[row, own[row]]
+    misfit = math.hypot(*(np.linalg.norm(values[row] - line) for row, line in fitted.items()))
+    return misfit / float(np.linalg.norm(reading.values) or 1)
+
+
+def _tidy(entry: object) -> float:
+    value = cast(Rounded, entry).value
+    if not math.isfinite(value):
+        raise TheoryCheckError("a weight is too large for floating point: rescale the matrix")
+    return float(f"{value:.12g}")
+
+
+def _noisy_instead(frame: Frame, reading: _Reading) -> Recovery | None:
+    """The noisy recovery, if it is the better account of a matrix that nothing confirms to be noiseless."""
+    solution = reading.solution
+    if is_ancestral(solution.system, solution.centres):
+        return recover_noisy(frame, reading.values, None) if reading.looks_noisy() else None
+    # Stray noise that happens to leave the matrix triangular reads as total effects that cancel.
+    noisy = recover_noisy(frame, reading.values, None)
+    is_better = len(noisy.model.edges) < solution.size and (noisy.fits or reading.surplus < -2)
+    return noisy if is_better else None
+
+
+def recover_floats(frame: Frame, values: Array, steps: int, *, stated: bool) -> Recovery:
+    """The noiseless recovery, unless the matrix shows noise and was not `stated` to have none."""
+    try:
+        reading = _first_reading(frame, values)
+    except TheoryCheckError:
+        if stated:
+            raise
+        return recover_noisy(frame, values, None)
+    warnings = []
+    if not reading.is_confirmed:
+        looser = (
+            _read(frame, reading.values, tolerance) for tolerance in _TOLERANCES[1 : 3 if stated else None]
+        )
+        if (confirmed := next((other for other in looser if other.is_confirmed), None)) is not None:
+            reading = confirmed
+        elif not stated and reading.is_testable:
+            if (noisy := _noisy_instead(frame, reading)) is not None:
+                return noisy
+            warnings.append(
+                "the matrix was read as noiseless, as its zeros are exact and no noise was detected; "
+                "if it has errors, give their level as noise"
+            )
+    if dust := int(np.count_nonzero(values) - np.count_nonzero(reading.values)):
+        warnings.append(f"{dust:,} entries at the level of rounding error were read as 0")
+    scope = f"taking relative differences below {reading.tolerance:g} as rounding and the rest as real"
+    arithmetic = Arithmetic(_tidy, lambda _: 4, scope, is_exact=False)
+    result = recover_system(reading.solution.system, arithmetic, "noiseless", steps)
+    return replace(result, noise=0.0, residual=_residual(reading), warnings=warnings + result.warnings)

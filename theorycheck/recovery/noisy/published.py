@@ -1,0 +1,99 @@
+"""The paper's own methods on a float matrix, with a fixed threshold, for comparison."""
+
+import math
+from itertools import product
+
+import numpy as np
+
+from theorycheck import limits
+from theorycheck.recovery.frame import READ_AS_W_ME, Frame
+from theorycheck.recovery.noisy.least_squares import Array, Fit, Indices, Target
+from theorycheck.recovery.noisy.recovering import Prepared, edges_of, undecided, weights_of
+from theorycheck.recovery.result import Recovery
+
+
+def _groups(target: Target, threshold: float) -> tuple[list[int], list[list[int]]]:
+    """The columns in causal order and their possible centres, by comparing thresholded supports.
+
+    The row with the fewest unclaimed entries claims its largest; with noise it may have more than one.
+    """
+    sizes = np.abs(target.values)
+    support = sizes > threshold
+    rows, columns = list(range(len(sizes))), list(range(sizes.shape[1]))
+    order, groups = [], []
+    while columns:
+        forced = int(target.pinned[rows].sum()) == len(columns)
+        left = support[:, columns].sum(axis=1)
+        centre = min(
+            (row for row in rows if target.pinned[row] or not forced),
+            key=lambda row: (left[row] or math.inf, support[row].sum(), not target.pinned[row]),
+        )
+        order.append(columns.pop(int(sizes[centre, columns].argmax())))
+        alike = [row for row in rows if not target.pinned[row] and (support[row] == support[centre]).all()]
+        # Enough rows must be left to claim the other columns.
+        group = [centre] if target.pinned[centre] else alike[: len(rows) - len(columns)]
+        groups.append(group)
+        rows = [row for row in rows if row not in group]
+    return order, groups
+
+
+def _inverted(frame: Frame, target: Target, order: list[int], rows: tuple[int, ...], threshold: float) -> Fit:
+    """The model with these centres, without the weights that are within `threshold` of 0."""
+    centres: Indices = np.empty(len(order), dtype=np.intp)
+    centres[order] = rows
+    values = np.where(np.abs(target.values) > threshold, target.values, 0)
+    pivots = target.values[centres, np.arange(len(order))]
+    pivots = np.where(pivots == 0, threshold or 1, pivots)
+    values[np.ix_(rows, order)] = np.tril(values[np.ix_(rows, order)], -1)
+    coefficients = np.linalg.solve((values[centres] + np.diag(pivots)).T, values.T).T
+    coefficients[np.ix_(rows, order)] = np.tril(coefficients[np.ix_(rows, order)], -1)
+    weights = coefficients
+    if frame.family == "ur":
+        units = np.ones(len(values))
+        units[centres] = pivots
+        weights = coefficients * pivots / units[:, None]
+    edges = np.abs(weights) > threshold
+    return Fit(target, centres, edges, coefficients * edges, pivots)
+
+
+def _error_columns(data: Prepared, threshold: float) -> Indices:
+    frame, errors = data.frame, data.error_columns()
+    stray = np.abs(data.values[:, errors]) * data.stray(errors)
+    looks_like_w_me = (
+        stray.max(axis=0, initial=0) > max(threshold, 0.4) * np.abs(data.values[:, errors]).max(axis=0)
+    ).all()
+    is_w_me = frame.width < len(frame.names) or (frame.width == len(frame.names) and looks_like_w_me)
+    return errors[:0] if is_w_me else errors
+
+
+def recover_by_threshold(frame: Frame, values: Array, method: str, threshold: float, steps: int) -> Recovery:
+    """The sparsest of all choices of centres ("exhaustive"), or the first choice ("aog")."""
+    data = Prepared.of(frame, values)
+    errors = _error_columns(data, threshold)
+    target = data.target(errors)
+    order, groups = _groups(target, threshold)
+    if method == "aog":
+        groups = [group[:1] for group in groups]
+    limits.enforce(math.prod(map(len, groups)), steps, "choices of centres for the exhaustive search")
+    choices = (_inverted(frame, target, order, rows, threshold) for rows in product(*groups))
+    fit = min(choices, key=lambda choice: choice.size)
+    stray = data.values[:, errors] * data.stray(errors)
+    residual = math.hypot(np.linalg.norm(fit.residuals), np.linalg.norm(stray)) / float(
+        np.linalg.norm(values)
+    )
+    warnings = [READ_AS_W_ME] if frame.measured and not len(errors) else []
+    fits = residual < 0.2
+    if not fits:
+        warnings.append(f"the graph fits badly (relative residual {residual:.2g}). Do not rely on it")
+    weights = dict(zip(edges_of(frame, fit), weights_of(frame, fit)[0].tolist(), strict=True))
+    verdict = undecided(f"entries and weights within {threshold:g} of 0 were set to 0")
+    return Recovery(
+        frame.model(weights),
+        frame.family,
+        method,
+        verdict,
+        verdict,
+        fits=fits,
+        residual=residual,
+        warnings=warnings,
+    )

@@ -1,0 +1,231 @@
+"""Positions for a picture. Graphviz sees only numbered boxes, never a user's text."""
+
+import json
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from itertools import pairwise
+from typing import Any
+
+from theorycheck import limits
+from theorycheck.errors import TheoryCheckError
+from theorycheck.models.assembly import Edge
+from theorycheck.render.draw.scene import Panel
+
+# Points are complex numbers in pixels, with the imaginary axis pointing down.
+Curve = list[complex]
+
+DRAWN_VARIABLES = 300
+DRAWN_EDGES = 600
+NODE_HEIGHT = 38
+LABEL_HEIGHT = 20
+RING = 3.5
+INSTALL_HINT = "drawing needs the 'draw' extra: pip install 'pygraphviz>=2.0.4' (it includes Graphviz)"
+
+_MARGIN = 6
+_GROUP_MARGIN = 9
+_MOST_BENDS = 12_000
+
+
+class NoDrawingError(TheoryCheckError):
+    """The drawing extra is not installed."""
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """`curves` are cubic Bézier chains from centre to centre; `size` is that of one panel."""
+
+    size: complex
+    centres: dict[str, complex]
+    widths: dict[str, float]
+    curves: dict[Edge, Curve]
+    labels: dict[Edge, complex]
+
+    def box(self, group: Sequence[str]) -> tuple[complex, complex]:
+        """The top left and bottom right corners of the box around a group."""
+        xs = [self.centres[name].real + side * self.widths[name] / 2 for name in group for side in (-1, 1)]
+        ys = [self.centres[name].imag + side * NODE_HEIGHT / 2 for name in group for side in (-1, 1)]
+        margin = complex(_GROUP_MARGIN, _GROUP_MARGIN)
+        return complex(min(xs), min(ys)) - margin, complex(max(xs), max(ys)) + margin
+
+    def route(self, edge: Edge, panel: Panel, gap: float) -> Curve:
+        """The edge from the outline of its parent to `gap` short of where it meets that of its child."""
+
+        def within(name: str) -> Callable[[complex], bool]:
+            centre, width, shape = self.centres[name], self.widths[name], panel.nodes[name].shape
+            return lambda point: _distance(point - centre, width, shape) < 0.5
+
+        backwards = _trimmed(self.curves[edge][::-1], within(edge[1]))
+        tip = backwards[0]
+        backwards = _trimmed(backwards, lambda point: abs(point - tip) < gap)
+        return _trimmed(backwards[::-1], within(edge[0]))
+
+
+def _trimmed(curve: Curve, inside: Callable[[complex], bool]) -> Curve:
+    """The curve from where it leaves the region in which it starts."""
+    while len(curve) > 4 and inside(curve[3]):
+        curve = curve[3:]
+    low, high = 0.0, 1.0
+    for _ in range(16):
+        middle = (low + high) / 2
+        low, high = (middle, high) if inside(_after(curve[:4], middle)[0]) else (low, middle)
+    return _after(curve[:4], high) + curve[4:]
+
+
+def outline(width: float, shape: str) -> complex:
+    """Half the width and height of a shape. Squares look larger than circles, so they are drawn smaller."""
+    inset = 3 if shape == "observed" else RING / 2 if shape == "measured" else 0
+    return complex(width / 2 - inset, NODE_HEIGHT / 2 - inset - (2 if shape == "latent" else 0))
+
+
+def _distance(offset: complex, width: float, shape: str) -> float:
+    """How far a point lies outside a shape at the origin."""
+    half = outline(width, shape)
+    x, y = abs(offset.real) - half.real, abs(offset.imag) - half.imag
+    if shape == "observed":
+        return max(x, y)
+    if shape == "latent":
+        return max(y, x * math.cos(math.pi / 6) + abs(offset.imag) / 2)
+    return math.hypot(max(x + half.imag, 0), offset.imag) - half.imag
+
+
+def _after(segment: Curve, time: float) -> Curve:
+    """The part of a Bézier segment after `time`, by de Casteljau's construction."""
+    lasts = []
+    while segment:
+        lasts.append(segment[-1])
+        segment = [start + (end - start) * time for start, end in pairwise(segment)]
+    return lasts[::-1]
+
+
+def arrange(panels: Sequence[Panel]) -> Geometry:
+    """One layered layout that has room for every panel, in the causal order of the first."""
+    widths: dict[str, float] = {}
+    labels: dict[Edge, float] = {}
+    for panel in panels:
+        for name, node in panel.nodes.items():
+            widths[name] = max(NODE_HEIGHT, node.label.width + (18 if node.label.width < 22 else 28))
+        for edge, arrow in panel.arrows.items():
+            key = (edge[1], edge[0]) if edge[::-1] in labels else edge
+            labels[key] = max(labels.get(key, 0), arrow.label.width + 6 if arrow.label else 0)
+    limits.enforce(len(widths), DRAWN_VARIABLES, "variables to draw")
+    limits.enforce(len(labels), DRAWN_EDGES, "edges to draw")
+    limits.enforce(_bends(panels[0]), _MOST_BENDS, "layers crossed by the edges of one drawing")
+    result = _run_graphviz(_skeleton(widths, labels, _merged_groups(panels)))
+    left, bottom, right, top = map(float, result["bb"].split(","))
+
+    def point(text: str) -> complex:
+        x, y = map(float, text.split(","))
+        return complex(x - left + _MARGIN, top - y + _MARGIN)
+
+    boxes = {item["_gvid"]: item for item in result["objects"] if "pos" in item}
+    found = {item["name"]: point(item["pos"]) for item in boxes.values()}
+    pieces = {}
+    for item in result.get("edges", ()):
+        start, end = (point(boxes[item[key]]["pos"]) for key in ("tail", "head"))
+        pieces[item["id"]] = [point(text) for text in item.get("pos", "").split()] or [start, start, end, end]
+    curves, places = {}, {}
+    for index, (parent, child) in enumerate(labels):
+        curve = pieces[f"in{index}"]
+        if labels[parent, child]:
+            places[parent, child] = places[child, parent] = curve[-1]
+            curve = _joined(curve, pieces[f"out{index}"])
+        curves[parent, child], curves[child, parent] = curve, curve[::-1]
+    centres = {name: found[f"v{index}"] for index, name in enumerate(widths)}
+    size = complex(right - left + 2 * _MARGIN, top - bottom + 2 * _MARGIN)
+    return _with_room_for_curves(Geometry(size, centres, widths, curves, places))
+
+
+def _with_room_for_curves(geometry: Geometry) -> Geometry:
+    """Smoothing can carry a curve past the bounds that Graphviz gave."""
+    points = [0j, geometry.size] + [
+        _after(curve[start : start + 4], step / 8)[0] + side * (2 + 2j)
+        for curve in geometry.curves.values()
+        for start in range(0, len(curve) - 1, 3)
+        for step in range(8)
+        for side in (-1, 1)
+    ]
+    low, high = (complex(pick(p.real for p in points), pick(p.imag for p in points)) for pick in (min, max))
+    return Geometry(
+        high - low,
+        {name: centre - low for name, centre in geometry.centres.items()},
+        geometry.widths,
+        {edge: [point - low for point in curve] for edge, curve in geometry.curves.items()},
+        {edge: place - low for edge, place in geometry.labels.items()},
+    )
+
+
+def _joined(first: Curve, second: Curve) -> Curve:
+    """Two curves as one, with no corner where they meet."""
+    joint, back, ahead = first[-1], first[-4] - first[-1], second[3] - second[0]
+    heading = ahead / (abs(ahead) or 1) - back / (abs(back) or 1)
+    heading /= 3 * abs(heading) or 1
+    return [*first[:-2], joint - heading * abs(back), joint, joint + heading * abs(ahead), *second[2:]]
+
+
+def _bends(panel: Panel) -> int:
+    """The layers that edges cross, which is what the time of a layout depends on."""
+    order = {name: index for index, name in enumerate(panel.nodes)}
+    depth = dict.fromkeys(panel.nodes, 0)
+    for parent, child in sorted(panel.arrows, key=lambda edge: order[edge[0]]):
+        depth[child] = max(depth[child], depth[parent] + 1)
+    return sum(abs(depth[child] - depth[parent]) for parent, child in panel.arrows)
+
+
+def _merged_groups(panels: Sequence[Panel]) -> list[set[str]]:
+    merged: list[set[str]] = []
+    for group in (set(group) for panel in panels for group in panel.groups):
+        merged = [other for other in merged if not other & group] + [
+            group.union(*(other for other in merged if other & group))
+        ]
+    return merged
+
+
+def _skeleton(widths: dict[str, float], labels: dict[Edge, float], groups: list[set[str]]) -> str:
+    """A label is a box of its own on its edge; beside it, it could be taken for a neighbour's."""
+    ids = {name: f"v{index}" for index, name in enumerate(widths)}
+    labelled = any(labels.values())
+    effort = "nslimit=2, mclimit=0.3, searchsize=10" if len(labels) > 60 else "mclimit=4"
+    lines = [
+        f"graph [nodesep=0.3, ranksep={0.27 if labelled else 0.5}, newrank=true, {effort}]",
+        f'node [shape=box, fixedsize=true, label="", height={NODE_HEIGHT / 72}]',
+        "edge [dir=none, headclip=false, tailclip=false]",
+        *(f"{ids[name]} [width={width / 72:.3f}]" for name, width in widths.items()),
+    ]
+    for index, ((parent, child), width) in enumerate(labels.items()):
+        if width:
+            lines.append(f"e{index} [width={width / 72:.3f}, height={LABEL_HEIGHT / 72}]")
+            lines.append(
+                f"{ids[parent]} -> e{index} [id=in{index}]; e{index} -> {ids[child]} [id=out{index}]"
+            )
+        else:
+            lines.append(f"{ids[parent]} -> {ids[child]} [id=in{index}, minlen={1 + labelled}]")
+    for number, group in enumerate(groups):
+        members = [ids[name] for name in widths if name in group]
+        members += [
+            f"e{index}" for index, edge in enumerate(labels) if labels[edge] and group.issuperset(edge)
+        ]
+        lines.append(f"subgraph cluster{number} {{ margin={_GROUP_MARGIN + 5}; {' '.join(members)} }}")
+    return "digraph {\n" + "\n".join(lines) + "\n}"
+
+
+def can_draw() -> bool:
+    """Whether pygraphviz loads. Before version 2 it needs a system Graphviz, which may be gone."""
+    try:
+        import_module("pygraphviz")
+    except ImportError:
+        return False
+    return True
+
+
+def _run_graphviz(skeleton: str) -> Any:
+    if not can_draw():
+        raise NoDrawingError(INSTALL_HINT)
+    import pygraphviz
+
+    graph = pygraphviz.AGraph(string=skeleton)
+    try:
+        return json.loads(graph.draw(format="json0", prog="dot"))
+    finally:
+        graph.close()

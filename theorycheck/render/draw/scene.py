@@ -1,0 +1,174 @@
+"""What a picture shows, before anything has a position."""
+
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+import sympy
+
+from theorycheck.formats.graphs.foreign import edges_with_own_symbol
+from theorycheck.models.assembly import Edge
+from theorycheck.models.mixing import u_leaves
+from theorycheck.models.model import Model
+from theorycheck.render import notation
+from theorycheck.render.notation import Run, Runs
+
+FONT_SIZE = 15
+SMALL = 0.72
+SHAPES = ("observed", "measured", "u-leaf", "latent")
+# Mid tones, each with a contrast of at least 3:1 on white and on near-black.
+TONES = {"plain": "#7d8590", "marked": "#d9620f", "second": "#2f81f7", "third": "#2a9d5c"}
+
+_LONGEST_LABEL = 36
+_MOST_OWN_SYMBOLS = 8
+
+
+@dataclass(frozen=True)
+class Label:
+    """One text, for SVG and for LaTeX."""
+
+    runs: Runs
+    latex: str
+
+    @property
+    def width(self) -> float:
+        """An estimate on the wide side, since the reader's font is not known."""
+        return FONT_SIZE * sum(
+            sum(map(_advance, run.text)) * (SMALL if run.level else 1) for run in self.runs
+        )
+
+
+@dataclass(frozen=True)
+class Node:
+    label: Label
+    shape: str
+    tone: str = "plain"
+
+
+@dataclass(frozen=True)
+class Arrow:
+    label: Label | None
+    tone: str = "plain"
+    dashed: bool = False
+    thickness: float = 1.0
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One graph. The panels of a picture share the places of their variables."""
+
+    nodes: dict[str, Node]
+    arrows: dict[Edge, Arrow]
+    groups: tuple[tuple[str, ...], ...] = ()
+    title: str = ""
+    notes: tuple[str, ...] = field(default=())
+
+
+def _advance(char: str) -> float:
+    if unicodedata.east_asian_width(char) in "WF" or char in "MW%@…":
+        return 1.0
+    if char in " .,:;'|!ijl()[]/·":
+        return 0.32
+    return 0.78 if char.isupper() or char in "mw+−<>=≈&" else 0.54
+
+
+def text_label(text: str) -> Label:
+    return Label((Run(text),), notation.text_latex(text))
+
+
+def name_label(name: str) -> Label:
+    return Label(notation.name_runs(name), notation.name_latex(name))
+
+
+def weight_label(weight: sympy.Expr) -> Label | None:
+    """The weight, or None if it is too long to draw."""
+    if (short := notation.rounded(weight)) is not None:
+        return text_label(short)
+    if len(sympy.Add.make_args(weight)) > _LONGEST_LABEL:
+        return None
+    runs = notation.weight_runs(weight)
+    return (
+        Label(runs, notation.weight_latex(weight))
+        if len(notation.plain_text(runs)) <= _LONGEST_LABEL
+        else None
+    )
+
+
+def panel_of(
+    model: Model,
+    *,
+    title: str = "",
+    groups: Iterable[Sequence[str]] = (),
+    weights: bool | None = None,
+    only: Iterable[str] | None = None,
+) -> Panel:
+    """The model, or its part on the variables `only`. Automatic symbols are drawn only if they are few."""
+    leaves = set(u_leaves(model))
+    kept = set(model.kinds if only is None else only)
+    nodes = {
+        name: Node(name_label(name), "u-leaf" if name in leaves else model.kinds[name])
+        for name in model.causal_order
+        if name in kept
+    }
+    edges = [edge for edge in model.edges if kept.issuperset(edge)]
+    hidden = set(edges) if weights is False else set() if weights else edges_with_own_symbol(model)
+    notes = []
+    if weights is None and len(hidden) <= _MOST_OWN_SYMBOLS:
+        hidden = set()
+    elif weights is None:
+        notes.append("An edge with no label has a symbol of its own.")
+    arrows = {}
+    for edge in edges:
+        label = None if edge in hidden else weight_label(model.edges[edge]) or text_label("…")
+        arrows[edge] = Arrow(label)
+    if any(arrow.label == text_label("…") for arrow in arrows.values()):
+        notes.append("… stands for a weight that is too long to draw.")
+    if len(nodes) < len(model.kinds):
+        notes.append(
+            f"This is a part: {len(model.kinds) - len(nodes):,} of {len(model.kinds):,} variables and "
+            f"{len(model.edges) - len(edges):,} of {len(model.edges):,} edges are left out."
+        )
+    boxes = (tuple(name for name in group if name in kept) for group in groups)
+    return Panel(nodes, arrows, tuple(box for box in boxes if len(box) > 1), title, tuple(notes))
+
+
+def toned(panel: Panel, tones: Mapping[str, str] | Mapping[Edge, str]) -> Panel:
+    """The panel with some variables or edges in another tone."""
+    wanted: dict[object, str] = {key: tone for key, tone in tones.items()}  # noqa: C416
+    return replace(
+        panel,
+        nodes={name: replace(node, tone=wanted.get(name, node.tone)) for name, node in panel.nodes.items()},
+        arrows={
+            edge: replace(arrow, tone=wanted.get(edge, arrow.tone)) for edge, arrow in panel.arrows.items()
+        },
+    )
+
+
+def with_paths(panel: Panel, paths: Sequence[Sequence[str]]) -> Panel:
+    """The panel with the paths in colours, one each if there are enough."""
+    colours = list(TONES)[1:] if len(paths) < len(TONES) else ["marked"] * len(paths)
+    return toned(
+        panel, {edge: tone for path, tone in zip(paths, colours, strict=False) for edge in pairwise(path)}
+    )
+
+
+def with_differences(panels: Sequence[Panel], models: Sequence[Model]) -> list[Panel]:
+    """Each panel with what it does not share with the first marked; the first, with any of the others."""
+    marked = []
+    for index, (panel, model) in enumerate(zip(panels, models, strict=True)):
+        others = range(1, len(models)) if index == 0 else range(1)
+        edges = {}
+        for edge in panel.arrows:
+            theirs = [models[other].edges.get(edge) for other in others]
+            if None in theirs:
+                edges[edge] = "marked"
+            elif any(weight != model.edges[edge] for weight in theirs):
+                edges[edge] = "second"
+        nodes = {
+            name: "marked"
+            for name, node in panel.nodes.items()
+            if any(panels[other].nodes.get(name) != node for other in others)
+        }
+        marked.append(toned(toned(panel, edges), nodes))
+    return marked

@@ -1,0 +1,123 @@
+"""Pictures as SVG. One set of colours reads on light and dark pages, since an image cannot ask which."""
+
+import html
+import math
+from collections.abc import Iterator, Sequence
+
+from theorycheck.render.draw.geometry import LABEL_HEIGHT, RING, Curve, Geometry, outline
+from theorycheck.render.draw.scene import FONT_SIZE, SMALL, TONES, Arrow, Label, Panel, text_label
+
+TITLE_HEIGHT = 28
+PANEL_GAP = 24
+
+_FONTS = "'STIX Two Text',Cambria,'Times New Roman','Liberation Serif',serif"
+_PAPER, _INK = "#ffffff", "#1f2328"
+_DARK_TONES = {"plain": _INK, "marked": "#a84300", "second": "#0b5cd1", "third": "#17703e"}
+_ARROWHEAD = 8.5
+_WIDEST_ROW = 1000
+
+
+def panel_origins(panels: Sequence[Panel], geometry: Geometry) -> tuple[list[complex], complex]:
+    """Where each panel starts when they fill rows, and the size of the whole."""
+    top = TITLE_HEIGHT if any(panel.title for panel in panels) else 0
+    width = max(geometry.size.real, *(text_label(panel.title).width + 12 for panel in panels))
+    step = complex(width + PANEL_GAP, geometry.size.imag + top + PANEL_GAP)
+    rows = math.ceil(len(panels) / max(2, int(_WIDEST_ROW // step.real)))
+    columns = math.ceil(len(panels) / rows)
+    inset = complex((width - geometry.size.real) / 2, top)
+    origins = [inset + complex(i % columns * step.real, i // columns * step.imag) for i in range(len(panels))]
+    return origins, complex(columns * step.real - PANEL_GAP, rows * step.imag - PANEL_GAP)
+
+
+def svg_text(panels: Sequence[Panel], geometry: Geometry, description: str) -> str:
+    origins, size = panel_origins(panels, geometry)
+    width, height = math.ceil(size.real), math.ceil(size.imag)
+    lines = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" role="img" '
+        f'viewBox="0 0 {width} {height}" font-family="{_FONTS}" font-size="{FONT_SIZE}" '
+        'text-anchor="middle">',
+        f"<title>{html.escape(description)}</title>",
+    ]
+    for panel, origin in zip(panels, origins, strict=True):
+        lines += [f'<g transform="translate({_xy(origin)})">', *_panel(panel, geometry), "</g>"]
+    return "\n".join([*lines, "</svg>\n"])
+
+
+def _xy(point: complex) -> str:
+    return f"{point.real:.1f},{point.imag:.1f}"
+
+
+def _stroke(tone: str) -> float:
+    return 1.4 if tone == "plain" else 2.2
+
+
+def _rectangle(centre: complex, half: complex, radius: float, style: str) -> str:
+    corner = centre - half
+    return (
+        f'<rect x="{corner.real:.1f}" y="{corner.imag:.1f}" width="{2 * half.real:.1f}" '
+        f'height="{2 * half.imag:.1f}" rx="{radius:.1f}" {style}/>'
+    )
+
+
+def _panel(panel: Panel, geometry: Geometry) -> Iterator[str]:
+    if panel.title:
+        yield from _tag(text_label(panel.title), complex(geometry.size.real / 2, -TITLE_HEIGHT / 2), "plain")
+    for group in panel.groups:
+        start, end = geometry.box(group)
+        style = 'class="group" fill="#8b6fd6" fill-opacity="0.14" stroke="#8b6fd6"'
+        yield _rectangle((start + end) / 2, (end - start) / 2, 12, style)
+    for edge, arrow in panel.arrows.items():
+        yield from _arrow(geometry.route(edge, panel, _ARROWHEAD), arrow)
+    for edge, arrow in panel.arrows.items():
+        if arrow.label:
+            yield from _tag(arrow.label, geometry.labels[edge], arrow.tone)
+    for name, node in panel.nodes.items():
+        centre = geometry.centres[name]
+        style = f'fill="{_PAPER}" stroke="{TONES[node.tone]}" stroke-width="{_stroke(node.tone)}"'
+        yield from _shape(node.shape, centre, outline(geometry.widths[name], node.shape), style)
+        yield _text(node.label, centre, _INK)
+
+
+def _shape(shape: str, centre: complex, half: complex, style: str) -> Iterator[str]:
+    marked = f'class="{shape}" {style}'
+    if shape == "latent":
+        shoulder = complex(half.real - half.imag * math.tan(math.pi / 6), half.imag)
+        corners = (half.real, shoulder, -shoulder.conjugate(), -half.real, -shoulder, shoulder.conjugate())
+        points = " ".join(_xy(centre + corner) for corner in corners)
+        yield f'<polygon points="{points}" stroke-dasharray="5 3" {marked}/>'
+    else:
+        yield _rectangle(centre, half, 2 if shape == "observed" else half.imag, marked)
+    if shape == "u-leaf":
+        yield _rectangle(centre, half - complex(RING, RING), half.imag - RING, style)
+
+
+def _arrow(curve: Curve, arrow: Arrow) -> Iterator[str]:
+    colour = TONES[arrow.tone]
+    width = arrow.thickness * _stroke(arrow.tone)
+    dashes = ' stroke-dasharray="6 4"' if arrow.dashed else ""
+    path = f"M{_xy(curve[0])} C{' '.join(map(_xy, curve[1:]))}"
+    yield f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="{width:.1f}"{dashes}/>'
+    end = curve[-1]
+    heading = next((end - point for point in curve[::-1] if abs(end - point) > 0.5), 1j)
+    heading /= abs(heading)
+    corners = (_ARROWHEAD, complex(-0.5, 2.8 + width / 2), complex(-0.5, -2.8 - width / 2))
+    yield f'<polygon points="{" ".join(_xy(end + heading * corner) for corner in corners)}" fill="{colour}"/>'
+
+
+def _tag(label: Label, centre: complex, tone: str) -> Iterator[str]:
+    yield _rectangle(centre, complex(label.width / 2 + 3, LABEL_HEIGHT / 2), 5, f'fill="{_PAPER}"')
+    yield _text(label, centre, _DARK_TONES[tone])
+
+
+def _text(label: Label, centre: complex, colour: str) -> str:
+    spans = []
+    level = 0
+    for run in label.runs:
+        # dy, unlike baseline-shift, works in every browser and in Inkscape.
+        attributes = f' dy="{(level - run.level) * 4}"' if run.level != level else ""
+        attributes += f' font-size="{FONT_SIZE * SMALL:.1f}"' if run.level else ""
+        attributes += ' font-style="italic"' if run.italic else ""
+        spans.append(f"<tspan{attributes}>{html.escape(run.text)}</tspan>")
+        level = run.level
+    baseline = centre.imag + (3.5 if any(run.level < 0 for run in label.runs) else 4.5)
+    return f'<text x="{centre.real:.1f}" y="{baseline:.1f}" fill="{colour}">{"".join(spans)}</text>'

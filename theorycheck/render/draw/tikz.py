@@ -1,0 +1,80 @@
+"""Pictures as TikZ, with named nodes and styles that an author can edit."""
+
+from collections.abc import Iterator, Sequence
+
+from theorycheck.render.draw.geometry import Curve, Geometry, outline
+from theorycheck.render.draw.scene import TONES, Panel
+from theorycheck.render.draw.svg import TITLE_HEIGHT, panel_origins
+from theorycheck.render.notation import prose_latex
+
+PREAMBLE = (r"\usepackage{amsmath,tikz}", r"\usetikzlibrary{arrows.meta,shapes.misc,shapes.symbols}")
+
+_POINTS_PER_PIXEL = 0.7
+_STYLES = (
+    "vertex/.style={draw, fill=white, inner sep=1pt, text=black}",
+    "observed/.style={vertex, rectangle}",
+    "measured/.style={vertex, rounded rectangle}",
+    "u-leaf/.style={measured, double, double distance=1.2pt}",
+    "latent/.style={vertex, signal, signal to=east and west, signal pointer angle=120, densely dashed}",
+    "link/.style={-{Stealth[length=5pt]}}",
+    r"weight/.style={font=\small, fill=white, inner sep=1.5pt, rounded corners=2pt}",
+    "group/.style={draw=black!40, fill=black!6, rounded corners=8pt}",
+)
+
+
+def tikz_text(panels: Sequence[Panel], geometry: Geometry) -> str:
+    used = {node.tone for panel in panels for node in panel.nodes.values()}
+    used |= {arrow.tone for panel in panels for arrow in panel.arrows.values()}
+    tones = [
+        f"{tone}/.style={{thick, color={{rgb,255:red,{red};green,{green};blue,{blue}}}}}"
+        for tone, colour in TONES.items()
+        for red, green, blue in [bytes.fromhex(colour[1:])]
+        if tone in used - {"plain"}
+    ]
+    lines = [
+        f"% Needs {' '.join(PREAMBLE)}",
+        rf"\begin{{tikzpicture}}[x={_POINTS_PER_PIXEL}pt, y=-{_POINTS_PER_PIXEL}pt,",
+        ",\n".join(f"    {style}" for style in (*_STYLES, *tones)) + "]",
+    ]
+    for panel, origin in zip(panels, panel_origins(panels, geometry)[0], strict=True):
+        lines += [f"  {line}" for line in _panel(panel, geometry, origin)]
+    return "\n".join([*lines, "\\end{tikzpicture}\n"])
+
+
+def _panel(panel: Panel, geometry: Geometry, origin: complex) -> Iterator[str]:
+    def at(point: complex) -> str:
+        return f"({(origin + point).real:.0f},{(origin + point).imag:.0f})"
+
+    def options(tone: str, *styles: str) -> str:
+        return ", ".join(filter(None, ("" if tone == "plain" else tone, *styles)))
+
+    ids = {name: f"(v{number})" for number, name in enumerate(panel.nodes, 1)}
+    if panel.title:
+        above = complex(geometry.size.real / 2, -TITLE_HEIGHT / 2)
+        yield rf"\node at {at(above)} {{{prose_latex(panel.title)}}};"
+    for group in panel.groups:
+        yield rf"\draw[group] {' rectangle '.join(map(at, geometry.box(group)))};"
+    for name, node in panel.nodes.items():
+        size = 2 * _POINTS_PER_PIXEL * outline(geometry.widths[name], node.shape)
+        style = options(
+            node.tone, node.shape, f"minimum width={size.real:.0f}pt, minimum height={size.imag:.0f}pt"
+        )
+        yield rf"\node[{style}] {ids[name]} at {at(geometry.centres[name])} {{${node.label.latex}$}};"
+    for edge, arrow in panel.arrows.items():
+        curve = geometry.route(edge, panel, 1)
+        stops = [ids[edge[0]], *map(at, curve[1:-1]), ids[edge[1]]]
+        bends = (
+            f" .. controls {stops[i]} and {stops[i + 1]} .. {stops[i + 2]}" for i in range(1, len(stops), 3)
+        )
+        path = f" -- {stops[-1]}" if _is_straight(geometry.curves[edge]) else "".join(bends)
+        width = f"line width={0.5 * arrow.thickness:.1f}pt" if arrow.thickness != 1 else ""
+        yield rf"\draw[{options(arrow.tone, 'link', 'dashed' * arrow.dashed, width)}] {stops[0]}{path};"
+    for edge, arrow in panel.arrows.items():
+        if arrow.label:
+            style = options(arrow.tone, "weight")
+            yield rf"\node[{style}] at {at(geometry.labels[edge])} {{${arrow.label.latex}$}};"
+
+
+def _is_straight(curve: Curve) -> bool:
+    chord = curve[-1] - curve[0]
+    return all(abs(((point - curve[0]) * chord.conjugate()).imag) <= 1.5 * abs(chord) for point in curve)

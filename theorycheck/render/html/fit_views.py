@@ -1,0 +1,79 @@
+"""Recovered and fitted models as HTML."""
+
+from theorycheck.estimate.result import Fit, FittedEdge
+from theorycheck.models.names import edge_text
+from theorycheck.recovery.result import Recovery
+from theorycheck.render.draw.confidence import confidence_drawing, number
+from theorycheck.render.draw.drawing import shown_part
+from theorycheck.render.html import markup
+from theorycheck.render.html.notebook import shown_as_html
+from theorycheck.render.html.views import side_by_side
+
+_NOTABLE_SHARE = 0.1
+
+
+def _heading(result: Fit | Recovery, how: str) -> str:
+    edges = len(result.model.edges)
+    title = (
+        f"<b>A SEM-{result.family.upper()} with {edges:,} edge{'s' * (edges != 1)}</b>, {markup.text(how)}"
+    )
+    warnings = (f"{markup.status('Warning')}: {markup.text(text)}" for text in result.warnings)
+    return "".join(map(markup.paragraph, [title, *warnings]))
+
+
+def _graph(result: Fit | Recovery) -> str:
+    return markup.picture(confidence_drawing(result, shown_part(result.model)))
+
+
+def _recovery(result: Recovery) -> str:
+    rows = [
+        (label, markup.status(verdict.status), markup.text(verdict.reason))
+        for label, verdict in (("Sparsest", result.sparsest), ("Unique", result.unique))
+    ]
+    rows.append(("DOG class", "", markup.text(str(result.dog))))
+    levels = (("Noise level", result.noise), ("Relative residual", result.residual))
+    rows += [(label, "", number(value)) for label, value in levels if value is not None]
+    rows += [
+        (
+            "Close call",
+            "kept" if call.included else "left out",
+            markup.text(edge_text(call.parent, call.child)),
+        )
+        for call in result.close_calls
+    ]
+    if result.rival is None:
+        graph = _graph(result)
+    else:
+        graph = markup.picture(side_by_side([result.model, result.rival], ["recovered", "a rival"]))
+    return _heading(result, f"recovered by the {result.method} method") + markup.table(rows) + graph
+
+
+def _edge_cells(edge: FittedEdge) -> dict[str, str]:
+    return {
+        "Edge": markup.text(edge_text(edge.parent, edge.child)),
+        "Weight": number(edge.weight),
+        "95% interval": "" if edge.interval is None else " to ".join(map(number, edge.interval)),
+        "Resamples": "" if edge.frequency is None else f"{edge.frequency:.0%}",
+        "Open": "edge" if edge.edge_open else "weight" if edge.weight_open else "",
+    }
+
+
+def _fit(result: Fit) -> str:
+    edges = [_edge_cells(edge) for edge in result.edges]
+    edges += [
+        {"Edge": markup.text(edge_text(*edge)), "Weight": "absent", "Resamples": f"{share:.0%}"}
+        for edge, share in (result.frequencies or {}).items()
+        if edge not in result.model.edges and share >= _NOTABLE_SHARE
+    ]
+    keys = ("Edge", "Weight", "95% interval", "Resamples", "Open")
+    columns = [key for key in keys if any(cells.get(key) for cells in edges)]
+    table = (
+        markup.table(([cells.get(key, "") for key in columns] for cells in edges), columns) if edges else ""
+    )
+    facts = [f"DOG class: {result.dog}.", *([] if result.test is None else [f"Test of fit: {result.test}."])]
+    heading = _heading(result, f"fitted to {result.rows:,} rows by the {result.method} method")
+    return heading + markup.notes(facts) + markup.row([_graph(result), table])
+
+
+shown_as_html(Recovery, _recovery)
+shown_as_html(Fit, _fit)

@@ -1,0 +1,93 @@
+"""Pieces of HTML. They set no background or text colour, so that they follow the page's theme."""
+
+import base64
+import html
+from collections.abc import Iterable, Sequence
+
+import sympy
+
+from theorycheck.algebra.weights import weight_text
+from theorycheck.errors import LimitError
+from theorycheck.render.draw.drawing import Drawing, as_svg, description
+from theorycheck.render.draw.geometry import NoDrawingError
+from theorycheck.render.draw.scene import SHAPES, TONES
+from theorycheck.render.notation import escaped, runs_html, weight_runs
+
+SHOWN_ROWS = 20
+
+_LONGEST_TEXT = 600
+_STATUS_TONES = {"holds": "third", "yes": "third", "fails": "marked", "no": "marked", "Warning": "marked"}
+_SHAPE_NAMES = dict(zip(SHAPES, ("box", "circle", "double circle", "dashed hexagon"), strict=True))
+_CELL = 'style="text-align:left;vertical-align:top;padding:3px 12px 3px 4px"'
+
+
+def text(content: str) -> str:
+    rest = len(content) - _LONGEST_TEXT
+    return escaped(content[:_LONGEST_TEXT]) + (f"… ({rest:,} more characters)" if rest > 0 else "")
+
+
+def paragraph(content: str) -> str:
+    """A paragraph around HTML."""
+    return f'<p style="margin:6px 0;text-align:left">{content}</p>'
+
+
+def note(content: str) -> str:
+    return paragraph(f"<small>{text(content)}</small>") if content else ""
+
+
+def notes(contents: Sequence[str], prefix: str = "", most: int = 5) -> str:
+    rest = f"{len(contents) - most:,} more are left out." if len(contents) > most else ""
+    return "".join(note(prefix + content) for content in contents[:most]) + note(rest)
+
+
+def code(content: str) -> str:
+    style = "white-space:pre-wrap;margin:6px 0;background-color:transparent;font-family:monospace"
+    return f'<pre style="{style}">{text(content)}</pre>'
+
+
+def status(word: str) -> str:
+    return f'<b style="color:{TONES[_STATUS_TONES.get(word, "plain")]}">{escaped(word)}</b>'
+
+
+def formula(weight: sympy.Expr) -> str:
+    """An expression without LaTeX, which not every notebook typesets inside HTML."""
+    written = weight_text(weight)
+    return runs_html(weight_runs(weight)) if len(written) <= _LONGEST_TEXT else text(written)
+
+
+def table(rows: Iterable[Sequence[str]], heading: Sequence[str] = (), most: int = SHOWN_ROWS) -> str:
+    """A table whose cells are HTML."""
+    listed = list(rows)
+    head = "".join(f"<th {_CELL}>{escaped(cell)}</th>" for cell in heading)
+    body = "".join(
+        "<tr>" + "".join(f"<td {_CELL}>{cell}</td>" for cell in row) + "</tr>" for row in listed[:most]
+    )
+    rest = f"{len(listed) - most:,} more rows are left out; print() shows them." if len(listed) > most else ""
+    thead = f"<thead><tr>{head}</tr></thead>" if heading else ""
+    return f'<table style="margin:6px 0;table-layout:auto">{thead}<tbody>{body}</tbody></table>{note(rest)}'
+
+
+def row(blocks: Iterable[str]) -> str:
+    """Blocks of HTML beside one another, where there is room."""
+    style = "display:inline-block;vertical-align:top;max-width:100%;margin-right:24px"
+    return "".join(f'<div style="{style}">{block}</div>' for block in blocks)
+
+
+def picture(drawing: Drawing, *remarks: str, legend: bool = True) -> str:
+    """The drawing with its key, or its models as text if it cannot be drawn.
+
+    It is an image, not inline SVG, because Jupyter strips that from a notebook that it did not run.
+    """
+    try:
+        svg = as_svg(drawing)
+    except (NoDrawingError, LimitError) as error:
+        return code(str(drawing)) + note(f"No picture: {error}.")
+    data = base64.b64encode(svg.encode()).decode()
+    used = {node.shape for panel in drawing._panels for node in panel.nodes.values()}
+    key = "; ".join(f"{_SHAPE_NAMES[shape]}: {shape}" for shape in SHAPES if shape in used)
+    caption = [f"{key[0].upper()}{key[1:]}."] if legend and key else []
+    alternative = html.escape(description(drawing)[:_LONGEST_TEXT])
+    image = f'<img src="data:image/svg+xml;base64,{data}" alt="{alternative}" style="max-width:100%">'
+    words = note(" ".join(filter(None, [*caption, *remarks, *drawing.notes])))
+    width = max(340, int(svg.split('width="', 1)[1].split('"', 1)[0]))
+    return f'<div>{image}</div><div style="max-width:{width}px">{words}</div>'

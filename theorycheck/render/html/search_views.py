@@ -1,0 +1,72 @@
+"""The results of searches as HTML."""
+
+import sympy
+
+from theorycheck.auditing.running import Audit
+from theorycheck.identify.unknown.exceptions import Degeneracy, Exceptions
+from theorycheck.identify.unknown.twins import Twin
+from theorycheck.models.names import name_text
+from theorycheck.render.html import markup
+from theorycheck.render.html.notebook import shown_as_html
+from theorycheck.render.html.views import verdict_html
+from theorycheck.search.results import SearchResult
+
+
+def _search(result: SearchResult) -> str:
+    pasteable = "" if result.counterexample is None else markup.code(repr(result.counterexample))
+    return verdict_html(result.verdict) + pasteable
+
+
+def _twin(twin: Twin) -> str:
+    changed = [
+        (markup.text(name_text(name)), markup.text(name_text(source)), markup.formula(factor))
+        for name, (source, factor) in twin.noise_scales.items()
+        if (source, factor) != (name, 1)
+    ]
+    if twin.model is None:
+        return verdict_html(twin.verdict)
+    noises = (
+        markup.table(changed, ("The twin's noise of", "is the model's noise of", "times")) if changed else ""
+    )
+    return verdict_html(twin.verdict, "A twin") + noises
+
+
+def _conditions(exception: Degeneracy) -> tuple[str, str, str]:
+    def zeros(sides: tuple[sympy.Expr, ...]) -> str:
+        return " and ".join(f"{markup.formula(side)}&nbsp;=&nbsp;0" for side in sides)
+
+    unless = f", unless {zeros(exception.unless)}" if exception.unless else ""
+    return (
+        f"({exception.part})",
+        (zeros(exception.equations) or "always") + unless,
+        markup.text(exception.reason),
+    )
+
+
+def _exceptions(exceptions: Exceptions) -> str:
+    if not len(exceptions):
+        return markup.paragraph(markup.text(str(exceptions)))
+    partial = "Faithfulness (b) is not examined for a mixed model." * (exceptions.model.family == "mixed")
+    return markup.table(map(_conditions, exceptions), ("Fails", "When", "Why")) + markup.note(partial)
+
+
+def _audit(audit: Audit) -> str:
+    rows = [
+        (
+            markup.text(claim.name),
+            markup.status(claim.verdict.status),
+            f"{claim.checked:,}",
+            markup.text(claim.statement)
+            + ("" if claim.counterexample is None else markup.code(repr(claim.counterexample))),
+        )
+        for claim in audit
+    ]
+    scope = f"All {audit.structures:,} structures of up to {audit.max_nodes} variables."
+    table = markup.table(rows, ("Claim", "Verdict", "Models", "Statement"), most=len(rows))
+    return markup.paragraph(scope) + table + markup.note("print() gives each claim's scope and assumptions.")
+
+
+shown_as_html(SearchResult, _search)
+shown_as_html(Twin, _twin)
+shown_as_html(Exceptions, _exceptions)
+shown_as_html(Audit, _audit)

@@ -1,0 +1,37 @@
+"""What every result shares: a version on its JSON, and a view in notebooks."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+RESULT_FORMAT = 1
+
+# The content of a notebook's output, by MIME type.
+Bundle = dict[str, str]
+
+_views: list[Callable[[Any], Bundle]] = []
+
+
+def versioned(data: Mapping[str, Any]) -> dict[str, Any]:
+    """The JSON of a result, with the version of its format first."""
+    return {"format": RESULT_FORMAT, **data}
+
+
+def register_view(view: Callable[[Any], Bundle]) -> None:
+    """Let a later layer add to what a notebook shows for a result."""
+    _views.append(view)
+
+
+class Result:
+    """A result whose `str` is its plain-text form, and which a notebook shows with pictures and formulas."""
+
+    __slots__ = ()
+
+    def _repr_mimebundle_(
+        self, include: Collection[str] | None = None, exclude: Collection[str] | None = None
+    ) -> Bundle:
+        return {
+            kind: content
+            for view in _views
+            for kind, content in view(self).items()
+            if (not include or kind in include) and kind not in (exclude or ())
+        }

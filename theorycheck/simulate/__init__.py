@@ -1,0 +1,1 @@
+"""Random models, samples from them, and scores of an estimate against the truth."""

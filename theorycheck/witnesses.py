@@ -1,0 +1,150 @@
+"""The shapes of witnesses. Models and weights in them are text in the model language."""
+
+from typing import Any, Literal, NotRequired, TypeAlias, TypedDict, TypeVar, cast, get_args
+
+from theorycheck.arguments import Family, Level, SearchFamily
+
+WITNESS_FORMAT = 1
+
+Aspect = Literal["model", "structure", "edge", "weight", "effect"]
+Part = Literal["a", "b1", "b2"]
+
+
+class _AboutModel(TypedDict):
+    format: int
+    model: str
+
+
+class TransposeWitness(_AboutModel):
+    """W^ME[i, j] is W^UR[column_permutation[j], row_permutation[i]], for `model` and its `dual`."""
+
+    kind: Literal["transpose"]
+    dual: str
+    method: Literal["entries", "blocks"]
+    me_rows: list[str]
+    me_columns: list[str]
+    ur_rows: list[str]
+    ur_columns: list[str]
+    row_permutation: list[int]
+    column_permutation: list[int]
+
+
+class InseparableWitness(_AboutModel):
+    """`column` is `ratio` times the column `proportional_to`, or is zero if that is None."""
+
+    kind: Literal["inseparable"]
+    column: str
+    proportional_to: str | None
+    ratio: str
+
+
+class CancellationWitness(_AboutModel):
+    """The paths from `cause` to `outcome` add up to zero. The first 100 are listed."""
+
+    kind: Literal["cancellation"]
+    cause: str
+    outcome: str
+    path_count: int
+    paths: list[list[str]]
+    products: list[str]
+
+
+class ReplicationWitness(_AboutModel):
+    """`replicated_by` replicates `variable` by fine tuning."""
+
+    kind: Literal["replication"]
+    clause: Literal["b1", "b2"]
+    variable: str
+    replicated_by: list[str]
+    coefficients: dict[str, str]
+    apart_from: NotRequired[str]
+
+
+class EquivalenceWitness(_AboutModel):
+    """Column c of `other` is scales[c] times column permutation[c] of `model`."""
+
+    kind: Literal["equivalence"]
+    level: Level
+    permutation: dict[str, str]
+    scales: dict[str, str]
+    other: str
+
+
+class DifferenceWitness(_AboutModel):
+    """`other` is not equivalent to `model` at `level`. `differs` says which further keys show it."""
+
+    kind: Literal["difference"]
+    level: Level
+    differs: Literal["variable", "column", "groups"]
+    variable: NotRequired[str]
+    column: NotRequired[str]
+    of: NotRequired[Literal["model", "other"]]
+    groups: NotRequired[list[list[str]]]
+    other_groups: NotRequired[list[list[str]]]
+    other: str
+
+
+class TwinWitness(_AboutModel):
+    """`other` has the mixing matrix of `model`, and differs from it in the way named."""
+
+    kind: Literal["twin"]
+    differs: Aspect
+    variables: list[str]
+    centres: NotRequired[list[str]]
+    permutation: dict[str, str]
+    scales: dict[str, str]
+    other: str
+
+
+class MergerWitness(_AboutModel):
+    """`other` lacks `latent`, and has the same columns once proportional ones are merged."""
+
+    kind: Literal["merger"]
+    differs: Aspect
+    variables: list[str]
+    latent: str
+    other: str
+
+
+class RefutationWitness(_AboutModel):
+    """The paper's `claim` is false of `model`, which meets the parts of faithfulness in `assuming`."""
+
+    kind: Literal["refutation"]
+    claim: str
+    family: Family
+    assuming: list[Part]
+
+
+class CounterexampleWitness(_AboutModel):
+    """A user's claim is false of `model`. `evidence` is the witness that the claim itself gave."""
+
+    kind: Literal["counterexample"]
+    family: SearchFamily
+    size: list[int]
+    evidence: "Witness | None"
+
+
+Witness: TypeAlias = (
+    TransposeWitness
+    | InseparableWitness
+    | CancellationWitness
+    | ReplicationWitness
+    | EquivalenceWitness
+    | DifferenceWitness
+    | TwinWitness
+    | MergerWitness
+    | RefutationWitness
+    | CounterexampleWitness
+)
+Shape = TypeVar("Shape", bound=_AboutModel)
+
+
+def of_shape(witness: Witness | None, shape: type[Shape]) -> Shape | None:
+    """`witness`, typed as `shape`, if it is of that kind."""
+    (kind,) = get_args(shape.__annotations__["kind"])
+    return cast(Shape, witness) if witness is not None and witness["kind"] == kind else None
+
+
+def make_witness(kind: str, model: object, **details: Any) -> Witness:
+    """A witness of the given kind about `model`, which it carries as text."""
+    return cast(Witness, {"format": WITNESS_FORMAT, "kind": kind, **details, "model": str(model)})
