@@ -9,6 +9,7 @@ from theorycheck.identify.report import check
 from theorycheck.models.duality import require_one_family
 from theorycheck.models.model import Model, graph_of, vertex_of
 from theorycheck.models.names import name_text
+from theorycheck.witnesses import MergerWitness, TwinWitness, of_shape
 
 
 def register(commands: common.Commands) -> None:
@@ -46,6 +47,9 @@ def run(options: argparse.Namespace) -> int:
         return 0
     of_cause = f" of {name_text(options.cause)}" if options.cause else ""
     print("\n".join(map(str, effects)) or f"There is no descendant{of_cause} to have an effect on.")
-    if options.outcome and (witness := effects[0].verdict.witness):
+    if options.outcome and (
+        witness := of_shape(effects[0].verdict.witness, TwinWitness)
+        or of_shape(effects[0].verdict.witness, MergerWitness)
+    ):
         print(f"A second model with the same mixing matrix:\n{witness['other']}")
     return 0

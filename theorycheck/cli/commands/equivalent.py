@@ -8,6 +8,7 @@ from theorycheck.identify.unknown.equivalence import equivalent
 from theorycheck.models.model import Model
 from theorycheck.models.names import name_text
 from theorycheck.models.roots import rewire_latents
+from theorycheck.witnesses import EquivalenceWitness, of_shape
 
 
 def register(commands: common.Commands) -> None:
@@ -49,8 +50,8 @@ def run(options: argparse.Namespace) -> int:
         common.print_json({"format": 1, "level": options.level} | verdict.to_dict())
     else:
         print(verdict)
-        witness = verdict.witness or {}
-        for column, source in witness.get("permutation", {}).items():
-            scale = witness["scales"][column]
-            print(f"  second[:, {name_text(column)}] = ({scale}) * first[:, {name_text(source)}]")
+        if witness := of_shape(verdict.witness, EquivalenceWitness):
+            for column, source in witness["permutation"].items():
+                scale = witness["scales"][column]
+                print(f"  second[:, {name_text(column)}] = ({scale}) * first[:, {name_text(source)}]")
     return int(options.require and verdict.status != "holds")

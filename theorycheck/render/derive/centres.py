@@ -27,6 +27,7 @@ from theorycheck.render.derive.equations import (
     variable,
 )
 from theorycheck.render.derive.terms import System, resolvent, structural_equation
+from theorycheck.witnesses import EquivalenceWitness, of_shape
 
 _MOST_CHOICES = 8
 
@@ -54,7 +55,8 @@ def swap_steps(model: Model, centres: Iterable[str | int] | None) -> list[Step]:
     if not swaps:
         cause = "these are the centres already" if chosen else "the model is alone in its AOG class"
         raise TheoryCheckError(f"there is no centre swap to derive: {cause}")
-    witness = equivalent(model, member, "mixing").witness or {}
+    witness = of_shape(equivalent(model, member, "mixing").witness, EquivalenceWitness)
+    assert witness is not None
     sources = witness["permutation"]
     new = System(member)
     scales = {name: WeightReader().read(witness["scales"][name]) for name in new.noises}

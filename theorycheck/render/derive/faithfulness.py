@@ -24,7 +24,7 @@ from theorycheck.render.derive.equations import (
 )
 from theorycheck.render.derive.mixing import path_sum
 from theorycheck.render.derive.terms import DERIVED_TERMS, System, entry
-from theorycheck.witnesses import Witness
+from theorycheck.witnesses import CancellationWitness, ReplicationWitness, of_shape
 
 _LONGEST_MINOR = 12
 
@@ -32,10 +32,10 @@ _LONGEST_MINOR = 12
 def faithfulness_steps(model: Model) -> list[Step]:
     report, system = check(model), System(model)
     steps = []
-    if report.faithfulness_a.witness is not None:
-        steps.append(_cancellation(system, report.faithfulness_a.witness))
-    if report.faithfulness_b.witness is not None:
-        steps += _replication(system, report.faithfulness_b.witness)
+    if cancellation := of_shape(report.faithfulness_a.witness, CancellationWitness):
+        steps.append(_cancellation(system, cancellation))
+    if replication := of_shape(report.faithfulness_b.witness, ReplicationWitness):
+        steps += _replication(system, replication)
     if not steps:
         raise TheoryCheckError(
             f"there is no violation to derive: faithfulness (a) {report.faithfulness_a.status}, "
@@ -48,7 +48,7 @@ def _assumption(system: System, part: str) -> str:
     return f"Assumption {3 if system.is_ur else 2}({part})"
 
 
-def _cancellation(system: System, witness: Witness) -> Step:
+def _cancellation(system: System, witness: CancellationWitness) -> Step:
     cause, outcome = witness["cause"], witness["outcome"]
     chains, total = path_sum(system.model, cause, outcome, DERIVED_TERMS)
     return Step(
@@ -66,7 +66,7 @@ def _lines(system: System, names: list[str], support: list[str]) -> sympy.Matrix
     return system.effects(support, names).T if system.is_ur else system.effects(names, support)
 
 
-def _replication(system: System, witness: Witness) -> list[Step]:
+def _replication(system: System, witness: ReplicationWitness) -> list[Step]:
     model, target, members = system.model, witness["variable"], witness["replicated_by"]
     coefficients = [WeightReader().read(witness["coefficients"][name]) for name in members]
     dag, vertex = graph_of(model), vertex_of(model, target)

@@ -16,7 +16,14 @@ from theorycheck.render.draw.drawing import Drawing, compared, shown_part
 from theorycheck.render.draw.scene import panel_of, toned, with_paths
 from theorycheck.render.html import markup
 from theorycheck.verdict import Verdict
-from theorycheck.witnesses import Witness
+from theorycheck.witnesses import (
+    CancellationWitness,
+    CounterexampleWitness,
+    InseparableWitness,
+    ReplicationWitness,
+    Witness,
+    of_shape,
+)
 
 SHOWN_MEMBERS = 6
 
@@ -62,22 +69,22 @@ def class_html(found: EquivalenceClass) -> str:
 
 def _violation(model: Model, witness: Witness, groups: Groups = ()) -> tuple[Drawing, str]:
     """The model with what a witness names in colour, and the key to the colours."""
-    kind = witness["kind"]
     edges: dict[Edge, str] = {}
-    paths: Groups = witness["paths"] if kind == "cancellation" else ()
-    if kind == "cancellation":
-        tones = dict.fromkeys((witness["cause"], witness["outcome"]), "marked")
+    paths: Groups = ()
+    if cancellation := of_shape(witness, CancellationWitness):
+        paths = cancellation["paths"]
+        tones = dict.fromkeys((cancellation["cause"], cancellation["outcome"]), "marked")
         key = "In colour: the paths that cancel."
-    elif kind == "replication":
-        target, members = witness["variable"], witness["replicated_by"]
+    elif replication := of_shape(witness, ReplicationWitness):
+        target, members = replication["variable"], replication["replicated_by"]
         tones = dict.fromkeys(members, "second") | {target: "marked"}
         for edge in model.edges:
             near, far = edge if model.family == "ur" else edge[::-1]
-            if near in (target, witness.get("apart_from")) and far not in members:
+            if near in (target, replication.get("apart_from")) and far not in members:
                 edges[edge] = "marked"
         key = f"Blue: what replicates {name_text(target)}. Orange: the edges that it makes needless."
-    else:
-        tones = {witness["column"]: "marked", witness["proportional_to"]: "second"}
+    elif inseparable := of_shape(witness, InseparableWitness):
+        tones = {inseparable["column"]: "marked", inseparable["proportional_to"] or "": "second"}
         key = "Orange: a latent that cannot be separated."
     focus = [name for names in (tones, *paths, *edges) for name in names if name in model.kinds]
     panel = toned(toned(panel_of(model, groups=groups, only=shown_part(model, focus)), tones), edges)
@@ -87,10 +94,11 @@ def _violation(model: Model, witness: Witness, groups: Groups = ()) -> tuple[Dra
 def witness_html(witness: Witness | None, groups: Groups = (), *, legend: bool = True) -> str:
     if witness is None or "model" not in witness:
         return ""
-    if isinstance(witness.get("evidence"), dict) and witness["evidence"].get("model") == witness["model"]:
-        return witness_html(witness["evidence"])
+    found = of_shape(witness, CounterexampleWitness)
+    if found and (evidence := found["evidence"]) and evidence.get("model") == witness["model"]:
+        return witness_html(evidence)
     try:
-        models = [parse(witness[key]) for key in ("model", "other", "dual") if key in witness]
+        models = [parse(str(witness.get(key))) for key in ("model", "other", "dual") if key in witness]
     except TheoryCheckError as error:
         return markup.note(f"No picture: {error}.")
     if witness["kind"] in ("cancellation", "replication", "inseparable"):
