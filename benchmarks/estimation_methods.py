@@ -15,7 +15,7 @@ import numpy as np
 
 import theorycheck as tc
 from theorycheck.estimate.ica.rica import pruned_mixing
-from theorycheck.estimate.options import numerics
+from theorycheck.estimate.settings import numerics
 
 
 def simulated(columns, family, seed, *, hard=False, per_source=500):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from theorycheck.estimate.graph.structure import EdgeWeights, Structure
+from theorycheck.estimate.graph.weighted import EdgeWeights, WeightedGraph
 from theorycheck.estimate.ica.rica import reconstruction_cost
 from theorycheck.estimate.ica.unmixing import FreeColumns, Sources
 from theorycheck.estimate.matching.criterion import Mixture, strict_criterion
@@ -48,7 +48,7 @@ def structure(latent):
     edges = np.tril(np.ones((nodes, nodes), dtype=bool), -1)
     edges[4:], edges[:3, 4:] = False, True
     errors = np.array([] if latent else [1], dtype=np.intp)
-    return Structure(
+    return WeightedGraph(
         4, edges, edges * random.normal(size=edges.shape), errors, *random.uniform(0.5, 1, (3, 5))
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from theorycheck.errors import listed, quoted
 from theorycheck.estimate.matching.inference import GoodnessOfFit, gaussian_columns
-from theorycheck.estimate.preparation import Prepared
+from theorycheck.estimate.preparation import StandardTable
 
 ROWS_PER_SOURCE = 150
 _BAD_FIT = 0.001
@@ -24,7 +24,7 @@ def about_rows(dropped: int, trimmed: int, given: int) -> list[str]:
     return warnings
 
 
-def about_information(prepared: Prepared, sources: int) -> list[str]:
+def about_information(prepared: StandardTable, sources: int) -> list[str]:
     """Whether the table is long enough, and non-Gaussian enough, to show directions."""
     rows, size = prepared.scores.shape
     warnings = []

@@ -11,9 +11,9 @@ import numpy as np
 
 from theorycheck.arguments import require_choice
 from theorycheck.errors import LimitError, TheoryCheckError, listed, quoted
-from theorycheck.estimate.arrays import Floats, Indices
 from theorycheck.formats.tables.reading import Table
 from theorycheck.models.names import clean_names
+from theorycheck.numerics.arrays import Floats, Indices
 
 MOST_COLUMNS = 25
 LEAST_ROWS = 20

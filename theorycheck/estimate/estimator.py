@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from theorycheck.errors import TheoryCheckError, unknown_name
-from theorycheck.estimate.arrays import Floats
 from theorycheck.estimate.data import labels_of
 from theorycheck.estimate.fitting import fit
 from theorycheck.estimate.result import Fit
+from theorycheck.numerics.arrays import Floats
 
 
 class SEMEstimator:
@@ -71,7 +71,7 @@ class SEMEstimator:
         return self
 
     def fit(self, X: Any, y: object = None) -> Self:
-        """Estimate the model from `X`, which has one row per sample. `y` is ignored."""
+        """CumulantEstimate the model from `X`, which has one row per sample. `y` is ignored."""
         parameters = self.get_params()
         if self.random_state is None:
             parameters["random_state"] = 0

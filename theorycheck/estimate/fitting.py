@@ -10,13 +10,13 @@ from theorycheck import limits
 from theorycheck.arguments import require_choice
 from theorycheck.errors import TheoryCheckError
 from theorycheck.estimate import cautions
+from theorycheck.estimate.bootstrap import MOST_RESAMPLES, Refit, edge_frequencies
+from theorycheck.estimate.cumulant_method import estimate, search_graph
 from theorycheck.estimate.data import read_data
-from theorycheck.estimate.graph.bootstrap import MOST_RESAMPLES, Refit, edge_frequencies
-from theorycheck.estimate.graph.default import estimate, search_graph
 from theorycheck.estimate.ica.rica import pruned_mixing
-from theorycheck.estimate.options import Settings, flag, numerics, read_settings, whole_number
-from theorycheck.estimate.preparation import Prepared, outlying, prepare
+from theorycheck.estimate.preparation import StandardTable, outlying, prepare
 from theorycheck.estimate.result import Fit
+from theorycheck.estimate.settings import Settings, flag, numerics, read_settings, whole_number
 from theorycheck.parallel import worker_count
 from theorycheck.recovery import recover
 
@@ -90,7 +90,7 @@ def fit(
     )
 
 
-def _default_fit(prepared: Prepared, settings: Settings, seed: int) -> tuple[Fit, int]:
+def _default_fit(prepared: StandardTable, settings: Settings, seed: int) -> tuple[Fit, int]:
     found = estimate(prepared, settings, seed)
     warnings = cautions.about_fit(found.test, settings.family, found.dependent)
     result = Fit(
@@ -106,7 +106,7 @@ def _default_fit(prepared: Prepared, settings: Settings, seed: int) -> tuple[Fit
     return result, found.sources
 
 
-def _count_sources(prepared: Prepared, settings: Settings, seed: int) -> int:
+def _count_sources(prepared: StandardTable, settings: Settings, seed: int) -> int:
     """The paper takes the number of sources as known. Where it is not, the default estimator counts them."""
     if settings.latents is not None and not settings.measured:
         return len(prepared.names) + settings.latents

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from theorycheck.errors import TheoryCheckError
-from theorycheck.estimate.arrays import Flags, Floats, Indices
 from theorycheck.estimate.data import Data, require_variation, standardised
+from theorycheck.numerics.arrays import Flags, Floats, Indices
 
 _CORE_SHARE = 0.85
 # Rounding makes the same data in other units the same bits, so that the search takes the same path.
@@ -14,7 +14,7 @@ _GRID = 2.0**24
 
 
 @dataclass(frozen=True)
-class Prepared:
+class StandardTable:
     """`scores[:, i]` is the table's column `order[i]`, centred and divided by the signed `units[i]`."""
 
     names: tuple[str, ...]
@@ -23,7 +23,7 @@ class Prepared:
     units: Floats
 
 
-def prepare(names: tuple[str, ...], values: Floats) -> Prepared:
+def prepare(names: tuple[str, ...], values: Floats) -> StandardTable:
     scores, units = standardised(values)
     square = scores * scores
     skewness = (square * scores).mean(axis=0)
@@ -34,7 +34,7 @@ def prepare(names: tuple[str, ...], values: Floats) -> Prepared:
     first_away_from_mean = scores[(np.abs(scores) > 1e-3).argmax(axis=0), np.arange(len(names))]
     signs = np.sign(np.where(np.abs(skewness) > 1e-7, skewness, first_away_from_mean))
     rounded = np.round(np.ascontiguousarray((scores * signs)[:, order]) * _GRID) / _GRID
-    return Prepared(tuple(names[column] for column in order), rounded, order, (units * signs)[order])
+    return StandardTable(tuple(names[column] for column in order), rounded, order, (units * signs)[order])
 
 
 def outlying(data: Data) -> Flags:

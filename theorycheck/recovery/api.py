@@ -13,10 +13,10 @@ from theorycheck.arguments import require_choice
 from theorycheck.errors import TheoryCheckError, listed, quoted
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.names import clean_names, name_text
+from theorycheck.numerics.arrays import Floats
 from theorycheck.recovery import entries
 from theorycheck.recovery.exact.recovering import recover_exact
 from theorycheck.recovery.frame import READ_AS_W_ME, Frame
-from theorycheck.recovery.noisy.least_squares import Array
 from theorycheck.recovery.result import Recovery
 
 METHODS = ("auto", "exhaustive", "aog")
@@ -40,7 +40,7 @@ def _level(value: object, what: str) -> float:
     return float(value)
 
 
-def _noise(noise: Any, frame: Frame) -> float | Array | None:
+def _noise(noise: Any, frame: Frame) -> float | Floats | None:
     if noise is None:
         return None
     if isinstance(noise, Real | str):
@@ -89,7 +89,7 @@ def _floating_point() -> Iterator[None]:
         ) from None
 
 
-def _recover_floats(frame: Frame, values: Array, noise: float | Array | None, steps: int) -> Recovery:
+def _recover_floats(frame: Frame, values: Floats, noise: float | Floats | None, steps: int) -> Recovery:
     from theorycheck.recovery.noisy.noiseless import recover_floats
     from theorycheck.recovery.noisy.recovering import recover_noisy
 
@@ -151,7 +151,7 @@ def recover(
             if method == "auto":
                 result = _recover_floats(frame, values, _noise(noise, frame), int(budget))
             else:
-                from theorycheck.recovery.noisy.published import recover_by_threshold
+                from theorycheck.recovery.noisy.thresholding import recover_by_threshold
 
                 cut = AUTHORS_THRESHOLD if threshold is None else _level(threshold, "threshold")
                 result = recover_by_threshold(frame, values, method, cut, int(budget))

@@ -18,8 +18,8 @@ from theorycheck.algebra.weights import WeightReader
 from theorycheck.errors import TheoryCheckError, listed, quoted, unknown_name
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.names import clean_names, name_text
+from theorycheck.numerics.arrays import Floats
 from theorycheck.recovery.frame import ORIENTATION, Frame
-from theorycheck.recovery.noisy.least_squares import Array
 
 MOST_ENTRIES = 30_000_000
 
@@ -205,7 +205,7 @@ def exact_rows(rows: list[dict[int, Any]]) -> tuple[Field, list[Vector]]:
     return field, vectors
 
 
-def float_array(rows: list[dict[int, Any]], frame: Frame) -> Array:
+def float_array(rows: list[dict[int, Any]], frame: Frame) -> Floats:
     values = np.zeros((len(rows), frame.width))
     for row, entries in enumerate(rows):
         for column, entry in entries.items():

@@ -8,16 +8,16 @@ from math import comb
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from theorycheck.estimate.arrays import Flags, Floats, Indices
-from theorycheck.estimate.graph.structure import Knowledge, Structure, ancestors, regress
+from theorycheck.estimate.graph.weighted import Knowledge, WeightedGraph, ancestors, regress
 from theorycheck.estimate.ica.unmixing import Sources
+from theorycheck.numerics.arrays import Flags, Floats, Indices
 
 _CHOICES_TRIED = 80
 _CHOICES_LISTED = 5_000
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _CentreChoice:
     """The graph that a mixing matrix shows once the columns `extra` are set aside."""
 
     extra: Indices
@@ -25,7 +25,7 @@ class _Reading:
     roughness: float
 
 
-def starting_structures(knowledge: Knowledge, sources: Sources, rows: int, count: int) -> list[Structure]:
+def starting_structures(knowledge: Knowledge, sources: Sources, rows: int, count: int) -> list[WeightedGraph]:
     """Up to `count` sparse readings of `sources`, the sparsest first."""
     level = min(0.25, max(0.03, 5 / np.sqrt(rows)))
     readings = [_read(knowledge, sources, extra, level) for extra in _choices(sources)]
@@ -49,7 +49,7 @@ def _choices(sources: Sources) -> list[Indices]:
     return [np.sort(choices[choice]) for choice in best if volumes[choice] >= 0.02 * volumes.max()]
 
 
-def _read(knowledge: Knowledge, sources: Sources, extra: Indices, level: float) -> _Reading:
+def _read(knowledge: Knowledge, sources: Sources, extra: Indices, level: float) -> _CentreChoice:
     mixing, size = sources.mixing, knowledge.size
     square = np.delete(mixing, extra, axis=1)
     unmixing = np.linalg.inv(square + 1e-10 * np.eye(size))
@@ -66,10 +66,12 @@ def _read(knowledge: Knowledge, sources: Sources, extra: Indices, level: float) 
     among = presence[:size, :size]
     # Short cycles show a wrong choice, as do edges that the user rules out.
     cycles = np.sum(among * among.T) + np.sum((among @ among) * among.T) / 3
-    return _Reading(extra, strength, float(presence.sum() + cycles + 2 * among[knowledge.forbidden].sum()))
+    return _CentreChoice(
+        extra, strength, float(presence.sum() + cycles + 2 * among[knowledge.forbidden].sum())
+    )
 
 
-def _structure(knowledge: Knowledge, sources: Sources, reading: _Reading, level: float) -> Structure:
+def _structure(knowledge: Knowledge, sources: Sources, reading: _CentreChoice, level: float) -> WeightedGraph:
     edges = strongest_dag(knowledge, reading.strength, level)
     mixing, noise = sources.mixing, np.zeros_like(sources.mixing)
     if sources.errors:

@@ -5,27 +5,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from theorycheck.estimate.arrays import Flags, Floats
 from theorycheck.estimate.graph.centres import starting_structures
 from theorycheck.estimate.graph.starts import without_latent
-from theorycheck.estimate.graph.structure import (
+from theorycheck.estimate.graph.weighted import (
     EdgeWeights,
-    Fitted,
+    FittedGraph,
     Knowledge,
-    Structure,
+    WeightedGraph,
     ancestors,
     fit_structure,
     rewire,
 )
 from theorycheck.estimate.ica.unmixing import refine
 from theorycheck.estimate.matching.criterion import Criterion
+from theorycheck.numerics.arrays import Flags, Floats
 
 # Members of one equivalence class differ by less than this, and the search must not wander among them.
 _LEAST_GAIN = 0.5
 _MOVES_PER_NODE = 5
 
 
-class Search:
+class GraphSearch:
     """Improves structures without changing their number of latents."""
 
     def __init__(self, criterion: Criterion, knowledge: Knowledge, penalty: float) -> None:
@@ -33,17 +33,17 @@ class Search:
         self.knowledge = knowledge
         self.penalty = penalty
         self._tried: set[bytes] = set()
-        self._climbed: dict[bytes, Fitted] = {}
+        self._climbed: dict[bytes, FittedGraph] = {}
 
-    def score(self, fitted: Fitted) -> float:
-        return fitted.solution.cost + self.penalty * fitted.structure.complexity
+    def score(self, fitted: FittedGraph) -> float:
+        return fitted.minimum.cost + self.penalty * fitted.structure.complexity
 
-    def settle(self, start: Structure, rival: float = np.inf) -> Fitted:
+    def settle(self, start: WeightedGraph, rival: float = np.inf) -> FittedGraph:
         """Fit and prune, giving up if the cost alone will stay above `rival`."""
         fitted = fit_structure(self.criterion, start, rival=rival)
-        return self.prune(fitted) if fitted.solution.cost < rival else fitted
+        return self.prune(fitted) if fitted.minimum.cost < rival else fitted
 
-    def prune(self, fitted: Fitted) -> Fitted:
+    def prune(self, fitted: FittedGraph) -> FittedGraph:
         """Drop the edges that are not worth their penalty, by Wald statistics checked with a refit."""
         most = fitted.structure.edges.size
         while True:
@@ -58,11 +58,11 @@ class Search:
             else:
                 most = dropped // 2
 
-    def _without_weak_edges(self, fitted: Fitted, most: int) -> tuple[Structure, int]:
+    def _without_weak_edges(self, fitted: FittedGraph, most: int) -> tuple[WeightedGraph, int]:
         structure = fitted.structure
         edges = structure.edges.copy()
         children, parents = np.nonzero(edges)
-        parameters, covariance = fitted.solution.parameters.copy(), fitted.covariance.copy()
+        parameters, covariance = fitted.minimum.parameters.copy(), fitted.covariance.copy()
         count, dropped = len(children), 0
         while count and dropped < most:
             removable = self._removable(edges)[children, parents]
@@ -92,7 +92,7 @@ class Search:
         removable[:, self.knowledge.size :] &= edges[:, self.knowledge.size :].sum(axis=0) > 2
         return removable
 
-    def needless_latents(self, fitted: Fitted) -> list[int]:
+    def needless_latents(self, fitted: FittedGraph) -> list[int]:
         """The latents without which the graph scores better."""
         structure = fitted.structure
         return [
@@ -101,7 +101,7 @@ class Search:
             if self._attempt(without_latent(self.knowledge, structure, latent), 3, self.score(fitted))
         ]
 
-    def climb(self, fitted: Fitted) -> Fitted:
+    def climb(self, fitted: FittedGraph) -> FittedGraph:
         """Take the first move that improves the score until none does."""
         visited = []
         for _ in range(_MOVES_PER_NODE * fitted.structure.nodes):
@@ -118,7 +118,7 @@ class Search:
         self._climbed.update(dict.fromkeys(visited, fitted))
         return fitted
 
-    def _first_improvement(self, fitted: Fitted) -> Fitted | None:
+    def _first_improvement(self, fitted: FittedGraph) -> FittedGraph | None:
         goal = self.score(fitted) - _LEAST_GAIN
         put_off = []
         for name, start, slack in self._moves(fitted):
@@ -132,21 +132,21 @@ class Search:
         attempts = (self._attempt(start, slack, goal) for start, slack in put_off)
         return next((better for better in attempts if better is not None), None)
 
-    def neighbours(self, fitted: Fitted, margin: float) -> list[Fitted]:
+    def neighbours(self, fitted: FittedGraph, margin: float) -> list[FittedGraph]:
         """The other graphs one move away that score within `margin` of `fitted`, the best first."""
-        found: dict[bytes, Fitted] = {}
+        found: dict[bytes, FittedGraph] = {}
         for _, start, slack in self._moves(fitted):
             if (near := self._attempt(start, slack, self.score(fitted) + margin)) is not None:
                 found.setdefault(near.structure.edges.tobytes(), near)
         found.pop(fitted.structure.edges.tobytes(), None)
         return sorted(found.values(), key=self.score)
 
-    def _attempt(self, start: Structure, slack: int, goal: float) -> Fitted | None:
+    def _attempt(self, start: WeightedGraph, slack: int, goal: float) -> FittedGraph | None:
         """The settled `start` if it scores below `goal`, supposing that it sheds at most `slack` edges."""
         fitted = self.settle(start, goal - self.penalty * (start.complexity - slack))
         return fitted if self.score(fitted) < goal else None
 
-    def _moves(self, fitted: Fitted) -> Iterator[tuple[bytes, Structure, int]]:
+    def _moves(self, fitted: FittedGraph) -> Iterator[tuple[bytes, WeightedGraph, int]]:
         structure, rows = fitted.structure, self.criterion.cumulants.rows
         for start in self._additions(fitted):
             yield b"", start, 2
@@ -172,10 +172,10 @@ class Search:
                     yield b"", start, self._slack(start, fitted) + 2
 
     @staticmethod
-    def _slack(start: Structure, fitted: Fitted) -> int:
+    def _slack(start: WeightedGraph, fitted: FittedGraph) -> int:
         return max(0, start.complexity - fitted.structure.complexity) + 2
 
-    def _additions(self, fitted: Fitted) -> Iterator[Structure]:
+    def _additions(self, fitted: FittedGraph) -> Iterator[WeightedGraph]:
         """The absent edges with the largest score statistics."""
         structure = fitted.structure
         absent = self.knowledge.allowed(structure.nodes) & ~structure.edges & ~ancestors(structure.edges).T
@@ -190,7 +190,7 @@ class Search:
                 else:
                     yield rewire(self.knowledge, structure, edges)
 
-    def _score_statistics(self, fitted: Fitted, children: np.ndarray, parents: Floats) -> Floats:
+    def _score_statistics(self, fitted: FittedGraph, children: np.ndarray, parents: Floats) -> Floats:
         problem = EdgeWeights(self.criterion, fitted.structure)
         mixture = problem.mixture(problem.start)
         present = self.criterion.whitener @ problem.derivatives(problem.start, mixture)
@@ -199,14 +199,14 @@ class Search:
         explained = fitted.covariance @ overlap
         length = np.einsum("se,se->e", absent, absent)
         information = length - np.einsum("ke,ke->e", overlap, explained)
-        slopes = fitted.solution.residuals @ absent - (fitted.solution.residuals @ present) @ explained
+        slopes = fitted.minimum.residuals @ absent - (fitted.minimum.residuals @ present) @ explained
         return np.asarray(slopes**2 / np.maximum(information, 1e-4 * length + 1e-12))
 
-    def _local_changes(self, fitted: Fitted) -> Iterator[tuple[bytes, Flags]]:
+    def _local_changes(self, fitted: FittedGraph) -> Iterator[tuple[bytes, Flags]]:
         structure, size = fitted.structure, self.knowledge.size
         allowed = self.knowledge.allowed(structure.nodes)
         removable = self._removable(structure.edges)
-        wald = fitted.solution.parameters**2 / fitted.covariance.diagonal()
+        wald = fitted.minimum.parameters**2 / fitted.covariance.diagonal()
         for edge, (child, parent) in enumerate(zip(*np.nonzero(structure.edges), strict=True)):
             if not removable[child, parent]:
                 continue
@@ -222,7 +222,7 @@ class Search:
                     yield b"reverse %d %d" % (child, parent), edges
         yield from self._exchanges(structure, size)
 
-    def _exchanges(self, structure: Structure, size: int) -> Iterator[tuple[bytes, Flags]]:
+    def _exchanges(self, structure: WeightedGraph, size: int) -> Iterator[tuple[bytes, Flags]]:
         """A measured leaf takes over the children of a variable that it closely follows."""
         allowed, fixed = self.knowledge.allowed(structure.nodes), self.knowledge.fixed(structure.nodes)
         for leaf in np.setdiff1d(np.flatnonzero(self.knowledge.measured), structure.errors):
@@ -233,7 +233,7 @@ class Search:
                 if not (edges & ~allowed).any() and not (fixed & ~edges).any():
                     yield b"exchange %d %d" % (leaf, parent), edges
 
-    def _completed(self, structure: Structure) -> Flags:
+    def _completed(self, structure: WeightedGraph) -> Flags:
         """Every edge that agrees with one causal order of `structure` and keeps its leaves' errors merged."""
         depth = ancestors(structure.edges).sum(axis=1)
         depth[structure.size :] = -1

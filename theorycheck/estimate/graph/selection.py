@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from theorycheck.estimate.graph.search import Search
+from theorycheck.estimate.graph.dependent import DependentSearch, fit_dependent
+from theorycheck.estimate.graph.independent import LATENT_EDGE_PRICE, fit_independent, with_missed_latents
+from theorycheck.estimate.graph.search import GraphSearch
 from theorycheck.estimate.graph.starts import ordered_start
-from theorycheck.estimate.graph.strict import LATENT_EDGE_PRICE, fit_independent, with_missed_latents
-from theorycheck.estimate.graph.structure import Fitted, Knowledge, Structure
-from theorycheck.estimate.graph.tolerant import TolerantSearch, fit_dependent
-from theorycheck.estimate.ica.unmixing import climb_ladder
+from theorycheck.estimate.graph.weighted import FittedGraph, Knowledge, WeightedGraph
+from theorycheck.estimate.ica.unmixing import fits_by_source_count
 from theorycheck.estimate.matching.criterion import Criterion
 
 # The price of an edge, times log n.
@@ -28,7 +28,7 @@ _FEW_COLUMNS = 10
 class Selected:
     """The chosen structure, and the criterion that it minimises."""
 
-    structure: Structure
+    structure: WeightedGraph
     criterion: Criterion
     dependent: bool
     # The latents that are there only because the user asked for so many.
@@ -46,40 +46,40 @@ def select(
     """The best graph for independent sources, or for dependent ones if the evidence is for those."""
     log_rows = float(np.log(strict.cumulants.rows))
     measured = np.flatnonzero(knowledge.measured).tolist()
-    rungs = climb_ladder(strict, measured, None if measured else latents, random)
-    tolerant = TolerantSearch(strict, knowledge, _EDGE_PRICE * log_rows)
+    by_count = fits_by_source_count(strict, measured, None if measured else latents, random)
+    allowing = DependentSearch(strict, knowledge, _EDGE_PRICE * log_rows)
 
-    def selected(fitted: Fitted, criterion: Criterion) -> Selected:
-        search = Search(criterion, knowledge, LATENT_EDGE_PRICE * log_rows)
+    def selected(fitted: FittedGraph, criterion: Criterion) -> Selected:
+        search = GraphSearch(criterion, knowledge, LATENT_EDGE_PRICE * log_rows)
         needless = search.needless_latents(fitted) if latents else []
         tolerating = criterion is not strict
-        return Selected(fitted.structure, criterion, tolerating, needless, tolerating and tolerant.exhausted)
+        return Selected(fitted.structure, criterion, tolerating, needless, tolerating and allowing.exhausted)
 
-    if dependent or (dependent is None and rungs[-1][0].cost > _HOPELESS * len(strict.cumulants.index)):
-        adapted = fit_dependent(tolerant, rungs, latents, [], random)
+    if dependent or (dependent is None and by_count[-1][0].cost > _HOPELESS * len(strict.cumulants.index)):
+        adapted = fit_dependent(allowing, by_count, latents, [], random)
         return selected(adapted.fitted, adapted.allowance.criterion)
-    search = Search(strict, knowledge, _EDGE_PRICE * log_rows)
-    best, smaller = fit_independent(search, rungs, latents, random)
+    search = GraphSearch(strict, knowledge, _EDGE_PRICE * log_rows)
+    best, smaller = fit_independent(search, by_count, latents, random)
 
     known = [fitted.structure for fitted in (best, *smaller)]
     crowded = latents is None and best.structure.latents >= min(_SUSPICIOUS_LATENTS, knowledge.size - 1)
-    if dependent is None and (crowded or _hints_at_dependence(search, tolerant, best, smaller)):
-        adapted = fit_dependent(tolerant, rungs, latents, known, random)
+    if dependent is None and (crowded or _hints_at_dependence(search, allowing, best, smaller)):
+        adapted = fit_dependent(allowing, by_count, latents, known, random)
         # The misfit may only have come from a local minimum that this search has left.
         best = min(best, search.settle(adapted.fitted.structure), key=search.score)
         if adapted.score < search.score(best) - _PREMIUM * search.penalty:
             return selected(adapted.fitted, adapted.allowance.criterion)
     if latents is None and not measured and knowledge.size <= _FEW_COLUMNS:
-        best = with_missed_latents(search, best, rungs, random)
+        best = with_missed_latents(search, best, by_count, random)
     return selected(best, strict)
 
 
 def _hints_at_dependence(
-    search: Search, tolerant: TolerantSearch, best: Fitted, smaller: list[Fitted]
+    search: GraphSearch, allowing: DependentSearch, best: FittedGraph, smaller: list[FittedGraph]
 ) -> bool:
     """Whether an allowance lets a graph at hand beat `best`, whose extra sources may only mimic one."""
     graphs = [best, *smaller[:1]]
     if best.structure.latents:
         graphs.append(search.settle(ordered_start(search.knowledge, search.criterion.cumulants)))
     goal = search.score(best) - _PREMIUM * search.penalty
-    return any(tolerant.adapt(fitted.structure, rounds=1).score < goal for fitted in graphs)
+    return any(allowing.adapt(fitted.structure, rounds=1).score < goal for fitted in graphs)

@@ -4,14 +4,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from theorycheck.estimate.arrays import Floats
-from theorycheck.estimate.graph.structure import Knowledge, Structure, ancestors, regress
+from theorycheck.estimate.graph.weighted import Knowledge, WeightedGraph, ancestors, regress
 from theorycheck.estimate.ica.unmixing import seeds
 from theorycheck.estimate.matching.criterion import Criterion
 from theorycheck.estimate.matching.cumulants import Cumulants
+from theorycheck.numerics.arrays import Floats
 
 
-def ordered_start(knowledge: Knowledge, cumulants: Cumulants) -> Structure:
+def ordered_start(knowledge: Knowledge, cumulants: Cumulants) -> WeightedGraph:
     """The complete graph in an order found as DirectLiNGAM finds it, by peeling off roots."""
     mixing = np.linalg.inv(cumulants.basis).astype(float)
     rank = np.argsort(_causal_order(knowledge, mixing @ cumulants.components))
@@ -44,8 +44,8 @@ def _causal_order(knowledge: Knowledge, columns: Floats) -> list[int]:
 
 
 def with_latent(
-    knowledge: Knowledge, structure: Structure, proxy: int, partner: int | None = None
-) -> Structure:
+    knowledge: Knowledge, structure: WeightedGraph, proxy: int, partner: int | None = None
+) -> WeightedGraph:
     """One more latent, for which `proxy` was standing in: it takes over most of that variable's noise.
 
     With a `partner` it starts as a weak cause of the two, and the other edges stay.
@@ -65,12 +65,12 @@ def with_latent(
     skewness, kurtosis = (
         np.append(shape, shape[proxy]) for shape in (structure.skewness, structure.kurtosis)
     )
-    return Structure(structure.size, edges, weights * edges, structure.errors, scales, skewness, kurtosis)
+    return WeightedGraph(structure.size, edges, weights * edges, structure.errors, scales, skewness, kurtosis)
 
 
 def seeded_starts(
-    criterion: Criterion, structure: Structure, random: np.random.Generator, count: int
-) -> list[Structure]:
+    criterion: Criterion, structure: WeightedGraph, random: np.random.Generator, count: int
+) -> list[WeightedGraph]:
     """Starts with one more latent, a parent of every column, where `structure` leaves most unexplained."""
     size = structure.size
     edges = np.pad(structure.edges, (0, 1))
@@ -84,11 +84,11 @@ def seeded_starts(
         )
         skewness = np.append(structure.skewness, seed.skewness)
         kurtosis = np.append(structure.kurtosis, seed.kurtosis)
-        starts.append(Structure(size, edges, weights, structure.errors, scales, skewness, kurtosis))
+        starts.append(WeightedGraph(size, edges, weights, structure.errors, scales, skewness, kurtosis))
     return starts
 
 
-def without_latent(knowledge: Knowledge, structure: Structure, latent: int) -> Structure:
+def without_latent(knowledge: Knowledge, structure: WeightedGraph, latent: int) -> WeightedGraph:
     """One latent fewer: its children are joined in causal order, and share their parents."""
     depth = ancestors(structure.edges).sum(axis=1)
     edges = structure.edges.copy()
@@ -102,7 +102,7 @@ def without_latent(knowledge: Knowledge, structure: Structure, latent: int) -> S
     return regress(knowledge, edges, structure.loadings[kept], noise, structure.skewness, structure.kurtosis)
 
 
-def latent_starts(knowledge: Knowledge, structure: Structure, count: int) -> list[Structure]:
+def latent_starts(knowledge: Knowledge, structure: WeightedGraph, count: int) -> list[WeightedGraph]:
     """Starts with one more latent, behind the `count` variables that pass on the most of their noise."""
     size = structure.size
     passed = (structure.weights[:size, :size] * structure.scales[:size] / structure.scales[:size, None]) ** 2

@@ -8,22 +8,22 @@ import numpy as np
 
 from theorycheck.errors import TheoryCheckError, printable
 from theorycheck.estimate import cautions
-from theorycheck.estimate.arrays import Floats
 from theorycheck.estimate.data import read_data
 from theorycheck.estimate.ica.unmixing import (
     FreeColumns,
     Sources,
-    climb_ladder,
     column_price,
+    fits_by_source_count,
     most_latents,
     refine,
 )
 from theorycheck.estimate.matching.criterion import Criterion, strict_criterion
 from theorycheck.estimate.matching.dependence import refine_allowing
 from theorycheck.estimate.matching.inference import GoodnessOfFit, goodness_of_fit, parameter_covariance
-from theorycheck.estimate.options import flag, measured_columns, numerics, whole_number
-from theorycheck.estimate.preparation import Prepared, outlying, prepare
+from theorycheck.estimate.preparation import StandardTable, outlying, prepare
+from theorycheck.estimate.settings import flag, measured_columns, numerics, whole_number
 from theorycheck.models.names import name_text
+from theorycheck.numerics.arrays import Floats
 from theorycheck.results import Result
 
 # Only a misfit this far beyond chance is put down to dependent sources.
@@ -100,8 +100,10 @@ def overcomplete_ica(
         prepared = prepare(data.names, data.values[~far])
         strict = strict_criterion(prepared.scores)
         errors = [row for row, name in enumerate(prepared.names) if name in marked]
-        rungs = [fits[0] for fits in climb_ladder(strict, errors, extra, np.random.default_rng(seed))][least:]
-        found, criterion, test = _choose(strict, rungs if extra is None else rungs[-1:])
+        by_count = [
+            fits[0] for fits in fits_by_source_count(strict, errors, extra, np.random.default_rng(seed))
+        ][least:]
+        found, criterion, test = _choose(strict, by_count if extra is None else by_count[-1:])
         warnings = cautions.about_rows(data.given - len(data.kept), int(far.sum()), data.given)
         warnings += cautions.about_information(prepared, size + found.extra)
         warnings += cautions.about_fit(test, "me" if marked else "ur", criterion is not strict)
@@ -110,20 +112,20 @@ def overcomplete_ica(
     return _in_table_terms(prepared, found, spread, test, warnings)
 
 
-def _choose(strict: Criterion, rungs: list[Sources]) -> tuple[Sources, Criterion, GoodnessOfFit]:
-    price = column_price(strict, bool(rungs[0].errors))
-    best = min(rungs, key=lambda rung: rung.cost + price * rung.extra)
+def _choose(strict: Criterion, by_count: list[Sources]) -> tuple[Sources, Criterion, GoodnessOfFit]:
+    price = column_price(strict, bool(by_count[0].errors))
+    best = min(by_count, key=lambda rung: rung.cost + price * rung.extra)
     best = refine(strict, best, steps=100, tolerance=1e-3)
     test = goodness_of_fit(FreeColumns(strict, best))
     if test.p_value > _DEPENDENT:
         return best, strict, test
-    fits = [refine_allowing(strict, rung) for rung in rungs]
+    fits = [refine_allowing(strict, rung) for rung in by_count]
     found, allowance = min(fits, key=lambda fit: fit[0].cost + fit[1].price + price * fit[0].extra)
     return found, allowance.criterion, goodness_of_fit(FreeColumns(strict, refine(strict, found)))
 
 
 def _in_table_terms(
-    prepared: Prepared, found: Sources, spread: Floats, test: GoodnessOfFit, warnings: list[str]
+    prepared: StandardTable, found: Sources, spread: Floats, test: GoodnessOfFit, warnings: list[str]
 ) -> Separation:
     """The rows in the table's order, and each source signed so that its strongest entry is positive."""
     rows, errors = np.argsort(prepared.order), np.argsort(prepared.order[list(found.errors)])

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment, minimize
 from scipy.special import stdtrit
 
-from theorycheck.estimate.arrays import Floats
 from theorycheck.estimate.data import standardised
-from theorycheck.estimate.ica.rotation import whitening
+from theorycheck.estimate.matching.rotation import whitening
+from theorycheck.numerics.arrays import Floats
 
 RESAMPLES = 50
 _SHARE = 0.8

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from theorycheck.estimate.arrays import Floats
 from theorycheck.estimate.matching.criterion import Criterion, Mixture
 from theorycheck.estimate.matching.optimiser import Problem, minimise
+from theorycheck.numerics.arrays import Floats
 
 MOST_LATENTS = 8
 _STARTS = 3
@@ -80,8 +80,8 @@ def refine(
     criterion: Criterion, start: Sources, *, steps: int = 25, tolerance: float = 0.5, rival: float = np.inf
 ) -> Sources:
     problem = FreeColumns(criterion, start)
-    solution = minimise(problem, steps=steps, tolerance=tolerance, rival=rival)
-    return problem.result(solution.parameters, solution.cost)
+    minimum = minimise(problem, steps=steps, tolerance=tolerance, rival=rival)
+    return problem.result(minimum.parameters, minimum.cost)
 
 
 def square_sources(criterion: Criterion) -> Sources:
@@ -92,24 +92,24 @@ def square_sources(criterion: Criterion) -> Sources:
     return refine(criterion, Sources(mixing, (square * y).mean(axis=1), (square * square).mean(axis=1) - 3))
 
 
-def climb_ladder(
+def fits_by_source_count(
     criterion: Criterion, measured: Sequence[int], extra: int | None, random: np.random.Generator
 ) -> list[list[Sources]]:
     """The fits with up to `extra` more sources than columns, or up to the first that is plainly too many."""
-    rungs: list[list[Sources]] = []
-    for fits in _ladder(criterion, measured, random):
-        rungs.append(fits)
+    by_count: list[list[Sources]] = []
+    for fits in _ever_more_sources(criterion, measured, random):
+        by_count.append(fits)
         if fits[0].extra == extra:
             break
-        if extra is None and len(rungs) > 1:
+        if extra is None and len(by_count) > 1:
             price = column_price(criterion, bool(measured)) * max(
                 1.0, fits[0].cost / len(criterion.cumulants.index)
             )
-            if rungs[-2][0].cost - fits[0].cost < price:
+            if by_count[-2][0].cost - fits[0].cost < price:
                 break
             if not measured and fits[0].extra >= most_latents(criterion.cumulants.size):
                 break
-    return rungs
+    return by_count
 
 
 def column_price(criterion: Criterion, known: bool) -> float:
@@ -123,12 +123,12 @@ def most_latents(columns: int) -> int:
     return min(columns - 1, MOST_LATENTS)
 
 
-def _ladder(
+def _ever_more_sources(
     criterion: Criterion, measured: Sequence[int], random: np.random.Generator
 ) -> Iterator[list[Sources]]:
     """Fits with 0, 1, 2, ... more sources than columns, each time the best first.
 
-    With `measured` rows their error columns are fixed, and the ladder ends when none of them is a leaf.
+    With `measured` rows their error columns are fixed, and they end when none of them is a leaf.
     """
     square = square_sources(criterion)
     if measured:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from theorycheck.estimate.arrays import Floats, Indices
 from theorycheck.estimate.matching.cumulants import Cumulants, take_cumulants
+from theorycheck.numerics.arrays import Floats, Indices
 
 # Wide priors that only keep a vanishing source's shape finite.
 _SKEWNESS_SCALE = 5.0

@@ -12,8 +12,8 @@ from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 
-from theorycheck.estimate.arrays import Floats, Indices
-from theorycheck.estimate.ica.rotation import independent_basis
+from theorycheck.estimate.matching.rotation import independent_basis
+from theorycheck.numerics.arrays import Floats, Indices
 
 _WIDE_PER_COLUMN = 16
 _CELLS_AT_ONCE = 250_000

@@ -14,11 +14,11 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, cholesky
 from scipy.linalg.lapack import dtrtri
 
-from theorycheck.estimate.arrays import Floats
 from theorycheck.estimate.ica.unmixing import FreeColumns, Sources, refine
 from theorycheck.estimate.matching.criterion import Criterion
 from theorycheck.estimate.matching.disturbances import Disturbances, of_columns
 from theorycheck.estimate.matching.optimiser import Problem
+from theorycheck.numerics.arrays import Floats
 
 Variances = Mapping[Hashable, float]
 

@@ -13,9 +13,9 @@ from math import factorial, prod
 import numpy as np
 from scipy.linalg import null_space
 
-from theorycheck.estimate.arrays import Floats, Indices
-from theorycheck.estimate.graph.structure import Structure, ancestors
+from theorycheck.estimate.graph.weighted import WeightedGraph, ancestors
 from theorycheck.estimate.matching.cumulants import Cumulants
+from theorycheck.numerics.arrays import Floats, Indices
 
 # Prior variances before any evidence: a noise's size often follows the signal, and the rest is rarer.
 _LIKELY, _POSSIBLE, _UNLIKELY = 0.1, 0.003, 0.0002
@@ -106,7 +106,7 @@ def of_columns(cumulants: Cumulants, mixing: Floats) -> Disturbances:
     return terms.finish()
 
 
-def of_structure(cumulants: Cumulants, structure: Structure) -> Disturbances:
+def of_structure(cumulants: Cumulants, structure: WeightedGraph) -> Disturbances:
     """A noise may depend on what is upstream of it, and a cause may act through a curve."""
     columns = cumulants.basis @ structure.mixing
     terms = _Collector(cumulants, columns)
@@ -120,7 +120,7 @@ def _direction(columns: Floats, loadings: Floats) -> Floats:
     return np.asarray(columns @ loadings / (np.linalg.norm(loadings) + 1e-12))
 
 
-def _add_noises(terms: _Collector, structure: Structure, columns: Floats) -> None:
+def _add_noises(terms: _Collector, structure: WeightedGraph, columns: Floats) -> None:
     nodes, errors = structure.nodes, structure.errors
     above = ancestors(structure.edges)
     # A measurement error's signal is the variable that it blurs.
@@ -142,7 +142,7 @@ def _add_noises(terms: _Collector, structure: Structure, columns: Floats) -> Non
     terms.add("common size", _POSSIBLE, ((i, i, j, j) for i, j in related))
 
 
-def _add_curves(terms: _Collector, structure: Structure, columns: Floats) -> None:
+def _add_curves(terms: _Collector, structure: WeightedGraph, columns: Floats) -> None:
     for cause in np.flatnonzero(structure.edges.any(axis=0)).tolist():
         c = terms.vector(_direction(columns, structure.loadings[cause]))
         children = np.flatnonzero(structure.edges[:, cause])

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import chdtrc
 
-from theorycheck.estimate.arrays import Floats
-from theorycheck.estimate.ica.rotation import independent_basis
 from theorycheck.estimate.matching.criterion import Criterion
 from theorycheck.estimate.matching.dependence import Discounted
 from theorycheck.estimate.matching.optimiser import Problem, curvature_at_start
+from theorycheck.estimate.matching.rotation import independent_basis
+from theorycheck.numerics.arrays import Floats
 
 
 @dataclass(frozen=True)

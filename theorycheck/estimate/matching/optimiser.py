@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from theorycheck.estimate.arrays import Floats
 from theorycheck.estimate.matching.criterion import Criterion, Mixture, shape_penalty, shape_penalty_jacobian
+from theorycheck.numerics.arrays import Floats
 
 _LARGEST_STEP = 3.0
 
@@ -34,14 +34,14 @@ class Problem(ABC):
 
 
 @dataclass(frozen=True)
-class Solution:
+class Minimum:
     parameters: Floats
     cost: float
     residuals: Floats
     curvature: Floats
 
 
-def minimise(problem: Problem, *, steps: int = 30, tolerance: float = 0.1, rival: float = np.inf) -> Solution:
+def minimise(problem: Problem, *, steps: int = 30, tolerance: float = 0.1, rival: float = np.inf) -> Minimum:
     """A local minimum near the start, abandoned early once it plainly will not cost less than `rival`."""
     parameters, damping = problem.start, 1e-3
     cost, mixture, residuals = _evaluate(problem, parameters)
@@ -63,7 +63,7 @@ def minimise(problem: Problem, *, steps: int = 30, tolerance: float = 0.1, rival
         if gain < tolerance * max(1.0, cost / len(residuals)) or (step >= 1 and cost - 6 * gain > rival):
             break
         damping /= 6
-    return Solution(parameters, cost, residuals, curvature)
+    return Minimum(parameters, cost, residuals, curvature)
 
 
 def curvature_at_start(problem: Problem) -> tuple[Floats, Floats]:

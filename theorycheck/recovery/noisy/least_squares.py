@@ -8,11 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
-Flags = NDArray[np.bool_]
-Indices = NDArray[np.intp]
+from theorycheck.numerics.arrays import Flags, Floats, Indices
 
 _STEPS = 30
 _RIDGE = 1e-13
@@ -22,12 +19,12 @@ _RIDGE = 1e-13
 class Target:
     """The matrix to fit. `pinned` rows must be centres; `weights` are relative inverse variances."""
 
-    values: Array
+    values: Floats
     pinned: Flags
-    weights: Array | None = None
+    weights: Floats | None = None
 
     @cached_property
-    def standardised(self) -> Array:
+    def standardised(self) -> Floats:
         """The entries in units that give them all the same noise."""
         return self.values if self.weights is None else self.values * np.sqrt(self.weights)
 
@@ -37,22 +34,22 @@ class Target:
         largest = np.abs(self.standardised).max(axis=0)
         return float(np.quantile(largest[largest > 0], 0.25))
 
-    def weighted(self, matrix: Array) -> Array:
+    def weighted(self, matrix: Floats) -> Floats:
         return matrix if self.weights is None else matrix * self.weights
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class MatrixFit:
     """`edges[v, j]` says that the centre of column j is a parent of row v."""
 
     target: Target
     centres: Indices
     edges: Flags
-    coefficients: Array
-    pivots: Array
+    coefficients: Floats
+    pivots: Floats
 
     @cached_property
-    def _total_effects(self) -> Array:
+    def _total_effects(self) -> Floats:
         inverse = np.linalg.inv(np.eye(len(self.centres)) - self.coefficients[self.centres])
         return np.asarray(inverse * self.support[self.centres])
 
@@ -67,18 +64,18 @@ class Fit:
         return np.asarray(support)
 
     @cached_property
-    def basis(self) -> Array:
+    def basis(self) -> Floats:
         """The fitted rows of the centres."""
         return self._total_effects * self.pivots
 
     @cached_property
-    def fitted(self) -> Array:
+    def fitted(self) -> Floats:
         fitted = self.coefficients @ self.basis
         fitted[self.centres] = self.basis
         return fitted
 
     @cached_property
-    def residuals(self) -> Array:
+    def residuals(self) -> Floats:
         return self.target.values - self.fitted
 
     @cached_property
@@ -100,30 +97,30 @@ class Fit:
         return np.nonzero(self.edges)
 
     @cached_property
-    def parameters(self) -> Array:
+    def parameters(self) -> Floats:
         return np.concatenate([self.coefficients[self.positions], self.pivots])
 
     @cached_property
-    def _spread(self) -> Array:
+    def _spread(self) -> Floats:
         """Column v is how a change in the equation of row v reaches every row."""
         spread = np.eye(len(self.edges))
         spread[:, self.centres] += self.coefficients @ self._total_effects
         return spread
 
     @cached_property
-    def _factors(self) -> tuple[Array, Array]:
+    def _factors(self) -> tuple[Floats, Floats]:
         """The derivative by parameter k is the outer product of row k of each."""
         rows, columns = self.positions
         left = self._spread.T[np.concatenate([rows, self.centres])]
         return left, np.vstack([self.basis[columns], np.eye(len(self.centres))])
 
     @cached_property
-    def _jacobian(self) -> Array:
+    def _jacobian(self) -> Floats:
         left, right = self._factors
         return left[:, :, None] * right[:, None, :]
 
     @cached_property
-    def covariance(self) -> Array:
+    def covariance(self) -> Floats:
         """The covariance of the parameters when the noise has variance 1."""
         left, right = self._factors
         if self.target.weights is None:
@@ -136,17 +133,19 @@ class Fit:
         scales = np.outer(norms, norms)
         return np.asarray(np.linalg.inv(gram / scales + _RIDGE * np.eye(len(gram))) / scales)
 
-    def with_parameters(self, parameters: Array, edges: Flags | None = None) -> "Fit":
+    def with_parameters(self, parameters: Floats, edges: Flags | None = None) -> "MatrixFit":
         """Other values for the same parameters, and optionally other edges, of which new ones start at 0."""
         coefficients = np.zeros(self.edges.shape)
         coefficients[self.positions] = parameters[: self.size]
         new_edges = self.edges if edges is None else edges
-        fit = Fit(self.target, self.centres, new_edges, coefficients * new_edges, parameters[self.size :])
+        fit = MatrixFit(
+            self.target, self.centres, new_edges, coefficients * new_edges, parameters[self.size :]
+        )
         if edges is None:
             vars(fit)["support"] = self.support
         return fit
 
-    def refined(self, tolerance: float) -> "Fit":
+    def refined(self, tolerance: float) -> "MatrixFit":
         """Gauss-Newton steps until one would lower `squares` by less than `tolerance`."""
         fit = self
         for _ in range(_STEPS):
@@ -163,11 +162,11 @@ class Fit:
         return fit
 
     @cached_property
-    def deletion_costs(self) -> Array:
+    def deletion_costs(self) -> Floats:
         """For each edge, about how much `squares` rises without it (the Wald statistic)."""
         return (self.parameters**2 / np.diag(self.covariance))[: self.size]
 
-    def pruned(self, penalty: float) -> "Fit":
+    def pruned(self, penalty: float) -> "MatrixFit":
         """The fit without the edges that are worth less than `penalty`, weakest first, to first order."""
         values, covariance = self.parameters.copy(), self.covariance.copy()
         kept = np.ones(self.size, dtype=bool)
@@ -187,7 +186,7 @@ class Fit:
         edges[self.positions] = kept
         return self.with_parameters(values, edges)
 
-    def edited(self, add: tuple[int, int] | None = None, delete: int | None = None) -> "Fit":
+    def edited(self, add: tuple[int, int] | None = None, delete: int | None = None) -> "MatrixFit":
         """The fit with the edge at a (row, column) added, or the edge of a given number deleted, or both."""
         edges, values = self.edges.copy(), self.parameters
         if add is not None:
@@ -231,7 +230,7 @@ class Fit:
         movable = last & leaves[:, None] & ~self.target.pinned[self.centres] & (self.coefficients != 0)
         return [(int(leaf), int(column)) for leaf, column in np.argwhere(movable)]
 
-    def swapped(self, leaf: int, column: int) -> "Fit":
+    def swapped(self, leaf: int, column: int) -> "MatrixFit":
         """The same fitted matrix with `leaf` as the centre of `column`, in general with more edges."""
         old, link = self.centres[column], self.coefficients[leaf, column]
         others, other_edges = self.coefficients[leaf].copy(), self.edges[leaf].copy()
@@ -248,7 +247,7 @@ class Fit:
         centres, pivots = self.centres.copy(), self.pivots.copy()
         centres[column] = leaf
         pivots[column] *= link
-        return Fit(self.target, centres, edges, coefficients, pivots)
+        return MatrixFit(self.target, centres, edges, coefficients, pivots)
 
 
 @dataclass(frozen=True, eq=False)
@@ -257,8 +256,8 @@ class Additions:
 
     rows: Indices
     columns: Indices
-    gains: Array
-    deletion_costs: Array
+    gains: Floats
+    deletion_costs: Floats
 
     def edge(self, index: int) -> tuple[int, int]:
         return int(self.rows[index]), int(self.columns[index])

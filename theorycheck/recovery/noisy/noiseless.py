@@ -12,12 +12,13 @@ from scipy.sparse.csgraph import connected_components
 from theorycheck.algebra.vectors import Vector
 from theorycheck.errors import TheoryCheckError
 from theorycheck.graphs.dag import bits
+from theorycheck.numerics.arrays import Flags, Floats
 from theorycheck.recovery.exact.recovering import Arithmetic, recover_system
 from theorycheck.recovery.exact.sparsest import first_pass
 from theorycheck.recovery.exact.support import first_centres, is_ancestral
 from theorycheck.recovery.exact.system import Solution, System, solve, working_system
 from theorycheck.recovery.frame import Frame
-from theorycheck.recovery.noisy.least_squares import Array, Flags, Target
+from theorycheck.recovery.noisy.least_squares import Target
 from theorycheck.recovery.noisy.recovering import recover_noisy
 from theorycheck.recovery.noisy.rounding import Rounded
 from theorycheck.recovery.noisy.selection import MOST_ROWS, shows_noise
@@ -32,7 +33,7 @@ _SURVEY_STEPS = 50_000
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 
-def _balance(values: Array, used: Flags) -> Array:
+def _balance(values: Floats, used: Flags) -> Floats:
     """The matrix rescaled by rows and columns so that the `used` entries are as near to 1 as can be."""
     logs = np.log(np.abs(values), out=np.zeros(values.shape), where=used)
     counts, sums = np.maximum(used.sum(axis=0), 1), logs.sum(axis=0)
@@ -51,7 +52,7 @@ def _linked(used: Flags) -> Flags:
     return np.asarray(part[: len(used), None] == part[len(used) :])
 
 
-def _versions(values: Array) -> list[Array]:
+def _with_less_and_less_dust(values: Floats) -> list[Floats]:
     """The matrix; then without the dust that inversion leaves for zeros; then without all that may be dust.
 
     An entry that is tiny in its row and column may only be in small units. It is surely dust if it stays
@@ -81,7 +82,7 @@ def _precedes(column: Vector) -> list[tuple[float, bool]]:
     return [(round(math.log(abs(x / entries[0])), 7), (x > 0) == (entries[0] > 0)) for x in entries]
 
 
-def _system(frame: Frame, values: Array, tolerance: float) -> System:
+def _system(frame: Frame, values: Floats, tolerance: float) -> System:
     rows: list[Vector] = [
         {int(j): Rounded(float(row[j]), 0, tolerance) for j in np.flatnonzero(row)} for row in values
     ]
@@ -93,10 +94,10 @@ def _system(frame: Frame, values: Array, tolerance: float) -> System:
 
 
 @dataclass(frozen=True, eq=False)
-class _Reading:
+class _NoiselessReading:
     """The matrix taken as noiseless, with differences below a relative `tolerance` taken as rounding."""
 
-    values: Array
+    values: Floats
     tolerance: float
     solution: Solution
 
@@ -124,7 +125,7 @@ class _Reading:
             for parent in self.solution.equations[row]
         )
 
-    def working_values(self) -> Array:
+    def working_values(self) -> Floats:
         system = self.solution.system
         values = np.zeros((len(system.rows), system.width))
         for line, row in zip(values, system.rows, strict=True):
@@ -143,16 +144,16 @@ class _Reading:
         return shows_noise(Target(_balance(values, values != 0), pinned), self.solution.size, max(depths))
 
 
-def _read(frame: Frame, values: Array, tolerance: float) -> _Reading:
+def _read(frame: Frame, values: Floats, tolerance: float) -> _NoiselessReading:
     system = _system(frame, values, tolerance)
     tableau = first_pass(system, first_centres(system), _SURVEY_STEPS)
-    return _Reading(values, tolerance, solve(system, tableau.centres()))
+    return _NoiselessReading(values, tolerance, solve(system, tableau.centres()))
 
 
-def _first_reading(frame: Frame, values: Array) -> _Reading:
-    readings: list[_Reading] = []
+def _first_reading(frame: Frame, values: Floats) -> _NoiselessReading:
+    readings: list[_NoiselessReading] = []
     errors = []
-    for number, version in enumerate(_versions(values)):
+    for number, version in enumerate(_with_less_and_less_dust(values)):
         if number == 2 and readings:
             break
         try:
@@ -164,7 +165,7 @@ def _first_reading(frame: Frame, values: Array) -> _Reading:
     return min(readings, key=lambda reading: reading.solution.size)
 
 
-def _residual(reading: _Reading) -> float:
+def _residual(reading: _NoiselessReading) -> float:
     solution, values = reading.solution, reading.working_values()
     fitted: dict[int, Any] = {}
     own = {row: column for column, row in solution.centres.items()}
@@ -185,7 +186,7 @@ def _tidy(entry: object) -> float:
     return float(f"{value:.12g}")
 
 
-def _noisy_instead(frame: Frame, reading: _Reading) -> Recovery | None:
+def _noisy_instead(frame: Frame, reading: _NoiselessReading) -> Recovery | None:
     """The noisy recovery, if it is the better account of a matrix that nothing confirms to be noiseless."""
     solution = reading.solution
     if is_ancestral(solution.system, solution.centres):
@@ -196,7 +197,7 @@ def _noisy_instead(frame: Frame, reading: _Reading) -> Recovery | None:
     return noisy if is_better else None
 
 
-def recover_floats(frame: Frame, values: Array, steps: int, *, stated: bool) -> Recovery:
+def recover_floats(frame: Frame, values: Floats, steps: int, *, stated: bool) -> Recovery:
     """The noiseless recovery, unless the matrix shows noise and was not `stated` to have none."""
     try:
         reading = _first_reading(frame, values)

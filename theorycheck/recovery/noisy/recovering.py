@@ -10,9 +10,10 @@ from scipy.special import chdtrc, chdtri
 
 from theorycheck import limits
 from theorycheck.errors import TheoryCheckError
+from theorycheck.numerics.arrays import Flags, Floats, Indices
 from theorycheck.recovery.frame import READ_AS_W_ME, Frame, Naming, columns_text
-from theorycheck.recovery.noisy.least_squares import Array, Fit, Flags, Indices, Target
-from theorycheck.recovery.noisy.selection import MOST_ROWS, Search, select_structure
+from theorycheck.recovery.noisy.least_squares import MatrixFit, Target
+from theorycheck.recovery.noisy.selection import MOST_ROWS, MatrixSearch, select_structure
 from theorycheck.recovery.result import CloseCall, Edge, Recovery
 from theorycheck.verdict import Verdict
 
@@ -22,16 +23,16 @@ _MOST_NEIGHBOURS = 60
 
 
 @dataclass(frozen=True, eq=False)
-class Prepared:
+class NoisyMatrix:
     """The input with its columns in a standard order and sign, so that neither can sway the answer."""
 
     frame: Frame
-    values: Array
-    weights: Array | None
+    values: Floats
+    weights: Floats | None
     sources: Indices
 
     @staticmethod
-    def of(frame: Frame, values: Array, weights: Array | None = None) -> "Prepared":
+    def of(frame: Frame, values: Floats, weights: Floats | None = None) -> "NoisyMatrix":
         limits.enforce(
             max(len(frame.names), frame.width - len(frame.measured)), MOST_ROWS, "variables with noise"
         )
@@ -40,10 +41,10 @@ class Prepared:
         signs = np.where(values[np.abs(values).argmax(axis=0), np.arange(frame.width)] < 0, -1, 1)
         signed = values * signs + 0.0
         order = np.lexsort(signed if weights is None else np.vstack([weights, signed]))
-        return Prepared(frame, signed[:, order], None if weights is None else weights[:, order], order)
+        return NoisyMatrix(frame, signed[:, order], None if weights is None else weights[:, order], order)
 
     @property
-    def power(self) -> Array:
+    def power(self) -> Floats:
         return self.values**2 * (1 if self.weights is None else self.weights)
 
     def error_columns(self) -> Indices:
@@ -61,18 +62,18 @@ class Prepared:
             return Target(values.T, np.zeros(values.shape[1], bool), None if weights is None else weights.T)
         return Target(values, ~np.isin(np.arange(len(values)), self.frame.measured_rows), weights)
 
-    def stray(self, errors: Indices) -> Array:
+    def stray(self, errors: Indices) -> Floats:
         """Marks the entries of the error columns that should be zero."""
         marks = np.ones((len(self.values), len(errors)))
         marks[self.frame.measured_rows[: len(errors)], np.arange(len(errors))] = 0
         return marks
 
 
-def naming_of(frame: Frame, fit: Fit) -> Naming:
+def naming_of(frame: Frame, fit: MatrixFit) -> Naming:
     return Naming(frame, fit.centres.tolist(), [np.flatnonzero(row).tolist() for row in fit.edges])
 
 
-def weights_of(frame: Frame, fit: Fit) -> tuple[Array, Array]:
+def weights_of(frame: Frame, fit: MatrixFit) -> tuple[Floats, Floats]:
     """The weights of the edges, and their derivatives by the fit's parameters."""
     values, slopes = fit.parameters[: fit.size].copy(), np.eye(fit.size, len(fit.parameters))
     if frame.family == "me":
@@ -93,12 +94,12 @@ def weights_of(frame: Frame, fit: Fit) -> tuple[Array, Array]:
     return values, slopes
 
 
-def edges_of(frame: Frame, fit: Fit) -> list[Edge]:
+def edges_of(frame: Frame, fit: MatrixFit) -> list[Edge]:
     naming = naming_of(frame, fit)
     return [naming.edge(int(row), int(column)) for row, column in zip(*fit.positions, strict=True)]
 
 
-def _close_calls(frame: Frame, fit: Fit, search: Search) -> tuple[CloseCall, ...]:
+def _close_calls(frame: Frame, fit: MatrixFit, search: MatrixSearch) -> tuple[CloseCall, ...]:
     """The edges in which a structure that scores nearly as well differs."""
     naming, score = naming_of(frame, fit), search.criterion(fit)
     rivals = list(search.edits(fit, 2 * _CLOSE, _MOST_NEIGHBOURS + fit.size))
@@ -118,7 +119,7 @@ def _close_calls(frame: Frame, fit: Fit, search: Search) -> tuple[CloseCall, ...
     return tuple(sorted(calls, key=lambda call: (call.margin, call.parent, call.child)))
 
 
-def _refuse_missing_errors(data: Prepared, errors: Indices, variance: float, freedom: int) -> None:
+def _refuse_missing_errors(data: NoisyMatrix, errors: Indices, variance: float, freedom: int) -> None:
     """Refuse an error column that is far from one entry, when the rest of the matrix has little noise."""
     stray = data.power[:, errors] * data.stray(errors)
     for place, row in enumerate(data.frame.measured_rows[: len(errors)]):
@@ -136,7 +137,9 @@ def _is_triangular(present: Flags) -> bool:
     return bool(connected_components(present, connection="strong")[0] == len(present))
 
 
-def _misfit(fit: Fit, squares: float, freedom: int, level: float | None, error_sizes: Array) -> str | None:
+def _misfit(
+    fit: MatrixFit, squares: float, freedom: int, level: float | None, error_sizes: Floats
+) -> str | None:
     """Why a fit that leaves `squares` cannot be trusted, if it cannot. `level` is the stated noise."""
     target, freedom = fit.target, max(freedom, 1)
     weights = np.ones(target.values.shape) if target.weights is None else target.weights
@@ -157,7 +160,9 @@ def _misfit(fit: Fit, squares: float, freedom: int, level: float | None, error_s
     return None
 
 
-def _structure(data: Prepared, level: float | None) -> tuple[Indices, Fit | None, Search | None]:
+def _structure(
+    data: NoisyMatrix, level: float | None
+) -> tuple[Indices, MatrixFit | None, MatrixSearch | None]:
     """The error columns and the fit of the others, if there are any."""
     frame = data.frame
     errors = np.zeros(0, dtype=np.intp)
@@ -183,10 +188,10 @@ def undecided(reason: str) -> Verdict:
     return Verdict("undecided", reason, "at this noisy matrix")
 
 
-def recover_noisy(frame: Frame, values: Array, noise: float | Array | None) -> Recovery:
+def recover_noisy(frame: Frame, values: Floats, noise: float | Floats | None) -> Recovery:
     """`noise` is the entries' common standard error, one for each entry, or None to estimate it."""
     weights, level = (1 / noise**2, 1.0) if isinstance(noise, np.ndarray) else (None, noise)
-    data = Prepared.of(frame, values, weights)
+    data = NoisyMatrix.of(frame, values, weights)
     errors, fit, search = _structure(data, level)
     stray = data.values[:, errors] * data.stray(errors)
     verdict = undecided("with noise, the structure is the best that a penalised fit found")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from theorycheck.recovery.noisy.least_squares import Fit, Target
+from theorycheck.recovery.noisy.least_squares import MatrixFit, Target
 from theorycheck.recovery.noisy.starts import choose_centres, column_order, mass_against_order, regress_rows
 
 MOST_ROWS = 200
@@ -31,18 +31,18 @@ def _code_length(hits: int, total: int) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Criterion:
+class PenalisedScore:
     """-2 log of a structure's approximate posterior. `level` is the noise level, or a first guess at it."""
 
     target: Target
     level: float
     known: bool
 
-    def freedom(self, fit: Fit) -> int:
+    def freedom(self, fit: MatrixFit) -> int:
         """The residual degrees of freedom. An exact 0 carries no noise, so it does not count."""
         return max(int(np.count_nonzero(self.target.values)) - len(fit.parameters), 0)
 
-    def variance(self, fit: Fit) -> float:
+    def variance(self, fit: MatrixFit) -> float:
         if self.known or not (freedom := self.freedom(fit)):
             return self.level**2
         return max(fit.squares / freedom, (_RESOLUTION * self.target.scale) ** 2)
@@ -58,7 +58,7 @@ class Criterion:
         """What an edge must explain, in variances: its prior odds and the precision of its weight."""
         return self._odds + max(math.log(self.target.scale**2 / variance), 0)
 
-    def __call__(self, fit: Fit) -> float:
+    def __call__(self, fit: MatrixFit) -> float:
         variance, scale = self.variance(fit), self.target.scale
         if self.known:
             misfit = fit.squares / variance + fit.size * self.penalty(variance)
@@ -81,7 +81,7 @@ class Criterion:
             + _code_length(0, self.target.values.size - present)
         )
 
-    def _cancellations(self, fit: Fit, variance: float) -> int:
+    def _cancellations(self, fit: MatrixFit, variance: float) -> int:
         """The edges whose total effect vanishes, against faithfulness (a)."""
         total, direct = fit.fitted**2, (fit.coefficients * fit.pivots) ** 2
         return int(
@@ -89,16 +89,16 @@ class Criterion:
         )
 
 
-class Search:
+class MatrixSearch:
     """Local search by adding, deleting and replacing edges, and by swapping one or two centres."""
 
-    def __init__(self, criterion: Criterion) -> None:
+    def __init__(self, criterion: PenalisedScore) -> None:
         self.criterion = criterion
 
-    def refit(self, fit: Fit, variance: float) -> Fit:
+    def refit(self, fit: MatrixFit, variance: float) -> MatrixFit:
         return fit.refined(0.02 * variance)
 
-    def prune(self, fit: Fit, variance: float) -> Fit:
+    def prune(self, fit: MatrixFit, variance: float) -> MatrixFit:
         fit = self.refit(fit, variance)
         price = self.criterion.penalty(variance) * variance
         while (smaller := fit.pruned(price)) is not fit:
@@ -109,7 +109,7 @@ class Search:
             fit = smaller
         return fit
 
-    def edits(self, fit: Fit, margin: float, most: int) -> Iterator[Fit]:
+    def edits(self, fit: MatrixFit, margin: float, most: int) -> Iterator[MatrixFit]:
         """The refitted neighbours that one edge added, deleted or replaced gives, most promising first."""
         variance = self.criterion.variance(fit)
         price = self.criterion.penalty(variance) * variance
@@ -127,7 +127,7 @@ class Search:
             )
             yield self.refit(edited, variance)
 
-    def settle(self, fit: Fit, margin: float = _MARGIN) -> Fit:
+    def settle(self, fit: MatrixFit, margin: float = _MARGIN) -> MatrixFit:
         """The best fit that edits of single edges lead to."""
         while True:
             bar = self.criterion(fit) - 0.05
@@ -138,10 +138,10 @@ class Search:
                 return fit
             fit = better
 
-    def swap(self, fit: Fit, leaf: int, column: int) -> Fit:
+    def swap(self, fit: MatrixFit, leaf: int, column: int) -> MatrixFit:
         return self.settle(self.prune(fit.swapped(leaf, column), self.criterion.variance(fit)), 0)
 
-    def _better_centres(self, fit: Fit, leaf: int, column: int) -> Fit | None:
+    def _better_centres(self, fit: MatrixFit, leaf: int, column: int) -> MatrixFit | None:
         bar = self.criterion(fit) - 0.05
         first = self.swap(fit, leaf, column)
         if (value := self.criterion(first)) < bar:
@@ -157,7 +157,7 @@ class Search:
                 return second
         return None
 
-    def run(self, start: Fit) -> Fit:
+    def run(self, start: MatrixFit) -> MatrixFit:
         fit = self.settle(self.prune(start, self.criterion.level**2))
         improved = True
         while improved:
@@ -168,7 +168,7 @@ class Search:
         return fit
 
 
-def _start(criterion: Criterion) -> Fit:
+def _start(criterion: PenalisedScore) -> MatrixFit:
     target, level = criterion.target, criterion.level
     order = column_order(target, level)
     centres = choose_centres(target, order, level)
@@ -190,12 +190,12 @@ def _first_levels(target: Target) -> list[float]:
     return [level, *ladder] if count else ladder
 
 
-def select_structure(target: Target, level: float | None) -> tuple[Fit, Search]:
+def select_structure(target: Target, level: float | None) -> tuple[MatrixFit, MatrixSearch]:
     """The best structure found, and the search that found it. With no `level`, it is estimated."""
     levels = _first_levels(target) if level is None else [level]
-    starts: dict[bytes, tuple[Fit, Search]] = {}
+    starts: dict[bytes, tuple[MatrixFit, MatrixSearch]] = {}
     for guess in levels:
-        search = Search(Criterion(target, guess, known=level is not None))
+        search = MatrixSearch(PenalisedScore(target, guess, known=level is not None))
         start = search.prune(_start(search.criterion), guess**2)
         starts[start.key] = start, search
     ranked = sorted(starts.values(), key=lambda pair: pair[1].criterion(pair[0]))
@@ -204,7 +204,7 @@ def select_structure(target: Target, level: float | None) -> tuple[Fit, Search]:
     results = [(search.run(start), search) for start, search in tried]
     fit, search = min(results, key=lambda pair: pair[1].criterion(pair[0]))
     if level is None and search.criterion.freedom(fit):
-        search = Search(Criterion(target, math.sqrt(search.criterion.variance(fit)), known=True))
+        search = MatrixSearch(PenalisedScore(target, math.sqrt(search.criterion.variance(fit)), known=True))
         fit = search.run(fit)
     return fit, search
 
@@ -215,10 +215,10 @@ def shows_noise(target: Target, exact_size: int, depth: int) -> bool:
     The matrix is balanced to have entries near 1. A dense graph whose longest path has `depth` variables
     then looks like a sparser one with errors of about 2 / depth, so errors that large are no sign of noise.
     """
-    open_level = Criterion(target, _SLIGHT, known=False)
+    open_level = PenalisedScore(target, _SLIGHT, known=False)
     fits = []
     for level in (0.3, 0.15, 0.07, 0.03, 0.01, 1e-3, 1e-5):
-        search = Search(Criterion(target, level, known=True))
+        search = MatrixSearch(PenalisedScore(target, level, known=True))
         fits.append(search.settle(search.prune(_start(search.criterion), level**2), 0))
     bar = open_level.exact_score(exact_size) - _CONVINCING
     convincing = sorted(

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from theorycheck.recovery.noisy.least_squares import Array, Fit, Indices, Target
+from theorycheck.numerics.arrays import Floats, Indices
+from theorycheck.recovery.noisy.least_squares import MatrixFit, Target
 
 # An entry this many noise levels from 0 is a sound pivot.
 _SOUND_PIVOT = 5
@@ -50,7 +51,7 @@ def mass_against_order(target: Target, order: Indices, centres: Indices) -> tupl
     return float((above**2).sum()), int(np.count_nonzero(above))
 
 
-def _stepwise(regressors: Array, response: Array, penalty: float) -> Array:
+def _stepwise(regressors: Floats, response: Floats, penalty: float) -> Floats:
     """Forward-backward regression by the sweep operator. Unchosen coefficients are exactly 0."""
     stacked = np.vstack([regressors, response])
     table = stacked @ stacked.T
@@ -72,7 +73,7 @@ def _stepwise(regressors: Array, response: Array, penalty: float) -> Array:
     return np.asarray(table[:-1, -1] * chosen)
 
 
-def regress_rows(target: Target, order: Indices, centres: Indices, penalty: float) -> Fit:
+def regress_rows(target: Target, order: Indices, centres: Indices, penalty: float) -> MatrixFit:
     """Each row regressed on the *fitted* rows before it, so that their noise does not spread."""
     values = target.values
     roots = np.ones(values.shape) if target.weights is None else np.sqrt(target.weights)
@@ -91,4 +92,4 @@ def regress_rows(target: Target, order: Indices, centres: Indices, penalty: floa
         basis[column, column] = pivots[column]
     for leaf in np.setdiff1d(np.arange(len(values)), centres):
         regress(leaf, order)
-    return Fit(target, centres, coefficients != 0, coefficients, pivots)
+    return MatrixFit(target, centres, coefficients != 0, coefficients, pivots)

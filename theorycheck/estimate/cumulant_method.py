@@ -7,11 +7,11 @@ import numpy as np
 
 from theorycheck.errors import TheoryCheckError, quoted
 from theorycheck.estimate.graph.selection import Selected, select
-from theorycheck.estimate.graph.structure import EdgeWeights, Structure, fit_structure
+from theorycheck.estimate.graph.weighted import EdgeWeights, WeightedGraph, fit_structure
 from theorycheck.estimate.matching.criterion import Criterion, strict_criterion
 from theorycheck.estimate.matching.inference import GoodnessOfFit, goodness_of_fit, parameter_covariance
-from theorycheck.estimate.options import Edge, Settings
-from theorycheck.estimate.preparation import Prepared
+from theorycheck.estimate.preparation import StandardTable
+from theorycheck.estimate.settings import Edge, Settings
 from theorycheck.models.model import Model
 from theorycheck.models.names import fresh_name
 
@@ -19,7 +19,7 @@ _DIGITS = 6
 
 
 @dataclass(frozen=True)
-class Estimate:
+class CumulantEstimate:
     model: Model
     standard_errors: dict[Edge, float]
     test: GoodnessOfFit
@@ -30,14 +30,14 @@ class Estimate:
 
 
 def search_graph(
-    prepared: Prepared, settings: Settings, seed: int, dependent: bool | None = None
+    prepared: StandardTable, settings: Settings, seed: int, dependent: bool | None = None
 ) -> tuple[Criterion, Selected]:
     strict = strict_criterion(prepared.scores)
     knowledge = settings.knowledge(prepared.names)
     return strict, select(strict, knowledge, settings.latents, np.random.default_rng(seed), dependent)
 
 
-def estimate(prepared: Prepared, settings: Settings, seed: int) -> Estimate:
+def estimate(prepared: StandardTable, settings: Settings, seed: int) -> CumulantEstimate:
     strict, selected = search_graph(prepared, settings, seed)
     structure = _polished(selected.criterion, selected.structure)
     count = int(structure.edges.sum())
@@ -47,7 +47,7 @@ def estimate(prepared: Prepared, settings: Settings, seed: int) -> Estimate:
     names, factors = _names(prepared, structure), _unit_factors(prepared, structure)
     standard_errors = dict(zip(factors, (errors * np.abs(list(factors.values()))).tolist(), strict=True))
     model = named_model(prepared, settings, structure, standard_errors)
-    return Estimate(
+    return CumulantEstimate(
         model,
         {edge: standard_errors[edge] for edge in model.edges},
         goodness_of_fit(EdgeWeights(strict, tested)),
@@ -58,16 +58,16 @@ def estimate(prepared: Prepared, settings: Settings, seed: int) -> Estimate:
     )
 
 
-def _polished(criterion: Criterion, structure: Structure) -> Structure:
+def _polished(criterion: Criterion, structure: WeightedGraph) -> WeightedGraph:
     return fit_structure(criterion, structure, steps=100, tolerance=1e-5).structure
 
 
-def _names(prepared: Prepared, structure: Structure) -> list[str]:
+def _names(prepared: StandardTable, structure: WeightedGraph) -> list[str]:
     latents = [fresh_name(f"H{number + 1}", prepared.names) for number in range(structure.latents)]
     return [*prepared.names, *latents]
 
 
-def _unit_factors(prepared: Prepared, structure: Structure) -> dict[Edge, float]:
+def _unit_factors(prepared: StandardTable, structure: WeightedGraph) -> dict[Edge, float]:
     """What turns each standardised weight, in row order, into the data's units."""
     names, size = _names(prepared, structure), structure.size
     # A latent gets variance 1, and the sign that makes its strongest weight positive.
@@ -85,7 +85,10 @@ def _unit_factors(prepared: Prepared, structure: Structure) -> dict[Edge, float]
 
 
 def named_model(
-    prepared: Prepared, settings: Settings, structure: Structure, standard_errors: Mapping[Edge, float]
+    prepared: StandardTable,
+    settings: Settings,
+    structure: WeightedGraph,
+    standard_errors: Mapping[Edge, float],
 ) -> Model:
     """The model under the table's names, in its order and units."""
     names = _names(prepared, structure)

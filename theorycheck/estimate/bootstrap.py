@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from theorycheck.errors import TheoryCheckError
-from theorycheck.estimate.arrays import Floats
+from theorycheck.estimate.cumulant_method import named_model, search_graph
 from theorycheck.estimate.data import require_variation
-from theorycheck.estimate.graph.default import named_model, search_graph
 from theorycheck.estimate.ica.rica import pruned_mixing
-from theorycheck.estimate.options import Edge, Settings, numerics
 from theorycheck.estimate.preparation import prepare
+from theorycheck.estimate.settings import Edge, Settings, numerics
 from theorycheck.models.model import Model
+from theorycheck.numerics.arrays import Floats
 from theorycheck.parallel import run_jobs
 from theorycheck.recovery import recover
 from theorycheck.simulate.score import score

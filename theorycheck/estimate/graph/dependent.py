@@ -6,11 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from theorycheck.estimate.graph.centres import starting_structures
-from theorycheck.estimate.graph.search import Search
+from theorycheck.estimate.graph.independent import fit_independent
+from theorycheck.estimate.graph.search import GraphSearch
 from theorycheck.estimate.graph.starts import latent_starts, ordered_start, seeded_starts
-from theorycheck.estimate.graph.strict import fit_independent
-from theorycheck.estimate.graph.structure import EdgeWeights, Fitted, Knowledge, Structure, fit_structure
-from theorycheck.estimate.ica.unmixing import Sources, climb_ladder, grow, most_latents
+from theorycheck.estimate.graph.weighted import (
+    EdgeWeights,
+    FittedGraph,
+    Knowledge,
+    WeightedGraph,
+    fit_structure,
+)
+from theorycheck.estimate.ica.unmixing import Sources, fits_by_source_count, grow, most_latents
 from theorycheck.estimate.matching.criterion import Criterion
 from theorycheck.estimate.matching.dependence import Allowance, Variances, allow, refine_allowing
 from theorycheck.estimate.matching.disturbances import of_structure
@@ -25,12 +31,12 @@ _BUDGET, _LEAST_ROUNDS = 9_000, 14
 class Adapted:
     """A fit under its own allowance. `score` is a penalised marginal likelihood, comparable across graphs."""
 
-    fitted: Fitted
+    fitted: FittedGraph
     allowance: Allowance
     score: float
 
 
-class TolerantSearch:
+class DependentSearch:
     def __init__(self, strict: Criterion, knowledge: Knowledge, penalty: float) -> None:
         self.strict = strict
         self.knowledge = knowledge
@@ -42,7 +48,7 @@ class TolerantSearch:
     def exhausted(self) -> bool:
         return self._rounds >= max(_LEAST_ROUNDS, _BUDGET // len(self.strict.cumulants.index))
 
-    def best(self, starts: Iterable[Structure], climbs: int) -> Adapted:
+    def best(self, starts: Iterable[WeightedGraph], climbs: int) -> Adapted:
         """Settle every start, and climb from the best few."""
         settled = sorted((self._settle(start) for start in starts), key=lambda found: found.score)
         return min(
@@ -50,7 +56,7 @@ class TolerantSearch:
             key=lambda found: found.score,
         )
 
-    def adapt(self, structure: Structure, rounds: int = 2) -> Adapted:
+    def adapt(self, structure: WeightedGraph, rounds: int = 2) -> Adapted:
         """Fit the weights and the allowance in turn."""
         variances: Variances = {}
         for updates in (0, *[3] * rounds):
@@ -60,10 +66,10 @@ class TolerantSearch:
             structure, variances = fitted.structure, allowance.variances
         return Adapted(fitted, allowance, self._search(allowance).score(fitted) + allowance.price)
 
-    def _search(self, allowance: Allowance) -> Search:
-        return Search(allowance.criterion, self.knowledge, self.penalty)
+    def _search(self, allowance: Allowance) -> GraphSearch:
+        return GraphSearch(allowance.criterion, self.knowledge, self.penalty)
 
-    def _settle(self, start: Structure) -> Adapted:
+    def _settle(self, start: WeightedGraph) -> Adapted:
         found = self.adapt(start, rounds=1)
         pruned = self._search(found.allowance).prune(found.fitted)
         return self.adapt(pruned.structure)
@@ -99,23 +105,26 @@ class TolerantSearch:
 
 
 def fit_dependent(
-    search: TolerantSearch,
-    rungs: list[list[Sources]],
+    search: DependentSearch,
+    by_count: list[list[Sources]],
     latents: int | None,
-    known: list[Structure],
+    known: list[WeightedGraph],
     random: np.random.Generator,
 ) -> Adapted:
-    """The best graph from the ICA's `rungs` and the `known` graphs, adding one latent at a time."""
+    """The best graph from the ICA's `by_count` and the `known` graphs, adding one latent at a time."""
     knowledge, cumulants = search.knowledge, search.strict.cumulants
 
-    def readings(fits: list[Sources]) -> list[Structure]:
+    def readings(fits: list[Sources]) -> list[WeightedGraph]:
         return starting_structures(knowledge, refine_allowing(search.strict, fits[0])[0], cumulants.rows, 2)
 
     starts = [ordered_start(knowledge, cumulants)]
     if knowledge.measured.any():
-        return search.best([*starts, *known, *(start for fits in rungs[-3:] for start in readings(fits))], 3)
+        return search.best(
+            [*starts, *known, *(start for fits in by_count[-3:] for start in readings(fits))], 3
+        )
     best = search.best(
-        [*starts, *readings(rungs[0]), *(found for found in known if not found.latents)], 1 if latents else 2
+        [*starts, *readings(by_count[0]), *(found for found in known if not found.latents)],
+        1 if latents else 2,
     )
     for count in range(1, (most_latents(knowledge.size) if latents is None else latents) + 1):
         if latents is None and search.exhausted:
@@ -125,8 +134,8 @@ def fit_dependent(
         starts += latent_starts(knowledge, base, 3) + seeded_starts(criterion, base, random, 2)
         for sources in grow(criterion, base.sources(), random)[:2]:
             starts += starting_structures(knowledge, sources, cumulants.rows, 2)
-        if count < len(rungs):
-            starts += readings(rungs[count])
+        if count < len(by_count):
+            starts += readings(by_count[count])
         larger = search.best(starts, 2 if latents in (None, count) else 1)
         if latents in (None, count):
             larger = _restarted(search, larger, random)
@@ -136,13 +145,15 @@ def fit_dependent(
     return best
 
 
-def _restarted(search: TolerantSearch, found: Adapted, random: np.random.Generator) -> Adapted:
+def _restarted(search: DependentSearch, found: Adapted, random: np.random.Generator) -> Adapted:
     """Search from scratch under the allowance found so far, for as long as that helps."""
     count = found.fitted.structure.latents
     while not search.exhausted:
         criterion = found.allowance.criterion
-        rungs = climb_ladder(criterion, [], count, random)
-        fresh, _ = fit_independent(Search(criterion, search.knowledge, search.penalty), rungs, count, random)
+        by_count = fits_by_source_count(criterion, [], count, random)
+        fresh, _ = fit_independent(
+            GraphSearch(criterion, search.knowledge, search.penalty), by_count, count, random
+        )
         again = search.best([fresh.structure], 1)
         if again.score > found.score - 1:
             break

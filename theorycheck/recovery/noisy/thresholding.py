@@ -6,9 +6,10 @@ from itertools import product
 import numpy as np
 
 from theorycheck import limits
+from theorycheck.numerics.arrays import Floats, Indices
 from theorycheck.recovery.frame import READ_AS_W_ME, Frame
-from theorycheck.recovery.noisy.least_squares import Array, Fit, Indices, Target
-from theorycheck.recovery.noisy.recovering import Prepared, edges_of, undecided, weights_of
+from theorycheck.recovery.noisy.least_squares import MatrixFit, Target
+from theorycheck.recovery.noisy.recovering import NoisyMatrix, edges_of, undecided, weights_of
 from theorycheck.recovery.result import Recovery
 
 
@@ -37,7 +38,9 @@ def _groups(target: Target, threshold: float) -> tuple[list[int], list[list[int]
     return order, groups
 
 
-def _inverted(frame: Frame, target: Target, order: list[int], rows: tuple[int, ...], threshold: float) -> Fit:
+def _inverted(
+    frame: Frame, target: Target, order: list[int], rows: tuple[int, ...], threshold: float
+) -> MatrixFit:
     """The model with these centres, without the weights that are within `threshold` of 0."""
     centres: Indices = np.empty(len(order), dtype=np.intp)
     centres[order] = rows
@@ -53,10 +56,10 @@ def _inverted(frame: Frame, target: Target, order: list[int], rows: tuple[int, .
         units[centres] = pivots
         weights = coefficients * pivots / units[:, None]
     edges = np.abs(weights) > threshold
-    return Fit(target, centres, edges, coefficients * edges, pivots)
+    return MatrixFit(target, centres, edges, coefficients * edges, pivots)
 
 
-def _error_columns(data: Prepared, threshold: float) -> Indices:
+def _error_columns(data: NoisyMatrix, threshold: float) -> Indices:
     frame, errors = data.frame, data.error_columns()
     stray = np.abs(data.values[:, errors]) * data.stray(errors)
     looks_like_w_me = (
@@ -66,9 +69,9 @@ def _error_columns(data: Prepared, threshold: float) -> Indices:
     return errors[:0] if is_w_me else errors
 
 
-def recover_by_threshold(frame: Frame, values: Array, method: str, threshold: float, steps: int) -> Recovery:
+def recover_by_threshold(frame: Frame, values: Floats, method: str, threshold: float, steps: int) -> Recovery:
     """The sparsest of all choices of centres ("exhaustive"), or the first choice ("aog")."""
-    data = Prepared.of(frame, values)
+    data = NoisyMatrix.of(frame, values)
     errors = _error_columns(data, threshold)
     target = data.target(errors)
     order, groups = _groups(target, threshold)

@@ -9,10 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from theorycheck.estimate.arrays import Flags, Floats, Indices
 from theorycheck.estimate.ica.unmixing import Sources
 from theorycheck.estimate.matching.criterion import Criterion, Mixture
-from theorycheck.estimate.matching.optimiser import Problem, Solution, minimise
+from theorycheck.estimate.matching.optimiser import Minimum, Problem, minimise
+from theorycheck.numerics.arrays import Flags, Floats, Indices
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Knowledge:
 
 
 @dataclass(frozen=True)
-class Structure:
+class WeightedGraph:
     """Weights on `edges[child, parent]`, with the scale and shape of each source."""
 
     size: int
@@ -95,7 +95,7 @@ class Structure:
 class EdgeWeights(Problem):
     """Parameters: the weights in row order, the sources' log scales, the shapes."""
 
-    def __init__(self, criterion: Criterion, start: Structure) -> None:
+    def __init__(self, criterion: Criterion, start: WeightedGraph) -> None:
         self.criterion = criterion
         self.sources = len(start.scales)
         self._like = start
@@ -109,13 +109,13 @@ class EdgeWeights(Problem):
         )
         self._latest = self.start, start
 
-    def structure(self, parameters: Floats) -> Structure:
+    def structure(self, parameters: Floats) -> WeightedGraph:
         if parameters is not self._latest[0]:
             like, count = self._like, len(self._children)
             weights = np.zeros_like(like.weights)
             weights[self._children, self._parents] = parameters[:count]
             log_scales, skewness, kurtosis = parameters[count:].reshape(3, -1)
-            found = Structure(
+            found = WeightedGraph(
                 like.size, like.edges, weights, like.errors, np.exp(log_scales), skewness, kurtosis
             )
             self._latest = parameters, found
@@ -130,30 +130,37 @@ class EdgeWeights(Problem):
         by_weight = self.by_edges(structure, mixture, self._children, structure.loadings[self._parents])
         return np.concatenate([by_weight, mixture.by_log_scale(), mixture.by_shape()], axis=1)
 
-    def by_edges(self, structure: Structure, mixture: Mixture, children: Indices, parents: Floats) -> Floats:
+    def by_edges(
+        self, structure: WeightedGraph, mixture: Mixture, children: Indices, parents: Floats
+    ) -> Floats:
         """Derivatives by the weights of edges into `children` from variables with the loadings `parents`."""
         directions = self.criterion.cumulants.basis @ structure.effects[: structure.size, children]
         return mixture.along(directions, parents)
 
 
 @dataclass(frozen=True)
-class Fitted:
-    structure: Structure
-    solution: Solution
+class FittedGraph:
+    structure: WeightedGraph
+    minimum: Minimum
 
     @cached_property
     def covariance(self) -> Floats:
         """Of the parameters, were the weights efficient. The search uses it; the intervals do not."""
-        curvature = self.solution.curvature
+        curvature = self.minimum.curvature
         return np.linalg.inv(curvature + np.diag(1e-10 * curvature.diagonal())).astype(float, copy=False)
 
 
 def fit_structure(
-    criterion: Criterion, start: Structure, *, steps: int = 25, tolerance: float = 0.2, rival: float = np.inf
-) -> Fitted:
+    criterion: Criterion,
+    start: WeightedGraph,
+    *,
+    steps: int = 25,
+    tolerance: float = 0.2,
+    rival: float = np.inf,
+) -> FittedGraph:
     problem = EdgeWeights(criterion, start)
-    solution = minimise(problem, steps=steps, tolerance=tolerance, rival=rival)
-    return Fitted(problem.structure(solution.parameters), solution)
+    minimum = minimise(problem, steps=steps, tolerance=tolerance, rival=rival)
+    return FittedGraph(problem.structure(minimum.parameters), minimum)
 
 
 def ancestors(edges: Flags) -> Flags:
@@ -166,7 +173,7 @@ def ancestors(edges: Flags) -> Flags:
 
 def regress(
     knowledge: Knowledge, edges: Flags, loadings: Floats, noise: Floats, skewness: Floats, kurtosis: Floats
-) -> Structure:
+) -> WeightedGraph:
     """A start on `edges`, by regressing each node on its parents.
 
     The nodes are `loadings` times sources of the given shapes, and each column adds its row of `noise`.
@@ -191,10 +198,10 @@ def regress(
     parts /= scales[:, None]
     weights[:, size:] *= scales[size : len(edges)]
     scales[size : len(edges)] = 1
-    return Structure(size, edges, weights, errors, scales, parts**3 @ skewness, parts**4 @ kurtosis)
+    return WeightedGraph(size, edges, weights, errors, scales, parts**3 @ skewness, parts**4 @ kurtosis)
 
 
-def rewire(knowledge: Knowledge, structure: Structure, edges: Flags) -> Structure:
+def rewire(knowledge: Knowledge, structure: WeightedGraph, edges: Flags) -> WeightedGraph:
     """A start on other edges that keeps as much of `structure`'s distribution as regression can."""
     noise = structure.mixing - structure.loadings[: structure.size]
     loadings = structure.loadings[: len(edges)]

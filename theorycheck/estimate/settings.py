@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from theorycheck.errors import LimitError, TheoryCheckError, quoted, unknown_name
-from theorycheck.estimate.arrays import Flags
-from theorycheck.estimate.graph.structure import Knowledge
+from theorycheck.estimate.graph.weighted import Knowledge
 from theorycheck.estimate.ica.unmixing import most_latents
 from theorycheck.models.model import CycleError, Model
 from theorycheck.models.names import clean_name, clean_names, edge_text
+from theorycheck.numerics.arrays import Flags
 
 Edge = tuple[str, str]
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from theorycheck.estimate.arrays import Floats
+from theorycheck.numerics.arrays import Floats
 
 _SWEEPS = 12
 _SMALLEST_ANGLE = 2e-3
