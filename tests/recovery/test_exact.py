@@ -13,9 +13,9 @@ from tests.recovery.oracle import every_graph, overall, scrambled, weighted
 from theorycheck.recovery import recover
 from theorycheck.recovery.entries import exact_rows, read_cells, read_frame, read_numbers
 from theorycheck.recovery.exact.recovering import aog_choices, exact_system
+from theorycheck.recovery.exact.solution import solve
 from theorycheck.recovery.exact.sparsest import sparsest
 from theorycheck.recovery.exact.support import first_centres, is_ancestral
-from theorycheck.recovery.exact.system import solve
 from theorycheck.recovery.exact.unfaithful import best_of
 from theorycheck.search.catalogue import structures
 from theorycheck.simulate.random_models import random_model

@@ -18,6 +18,7 @@ from theorycheck.algebra.weights import WeightReader
 from theorycheck.errors import TheoryCheckError, listed, quoted, unknown_name
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.names import clean_names, name_text
+from theorycheck.models.orientation import orientation_of
 from theorycheck.numerics.arrays import Floats
 from theorycheck.recovery.frame import ORIENTATION, Frame
 
@@ -144,7 +145,7 @@ def read_frame(cells: Cells, family: str, names: object, measured: object) -> Fr
             raise unknown_name(name, row_names, "measured variable")
     if marked and family == "ur":
         raise TheoryCheckError("a SEM-UR has no measured variables: leave them out, or use the family 'me'")
-    frame = Frame(family, tuple(row_names), frozenset(marked), cells.width)
+    frame = Frame(orientation_of(family), tuple(row_names), frozenset(marked), cells.width)
     frame.check_shape()
     return frame
 

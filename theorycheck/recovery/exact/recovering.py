@@ -11,10 +11,11 @@ from theorycheck.algebra.vectors import Vector
 from theorycheck.errors import TheoryCheckError
 from theorycheck.identify.unknown.assumptions.decisions import FAITHFULNESS_A
 from theorycheck.identify.unknown.equivalence import equivalent
-from theorycheck.recovery.exact.sparsest import Outcome, sparsest
+from theorycheck.recovery.exact.solution import CentredModel, solve
+from theorycheck.recovery.exact.sparsest import SparsestFound, sparsest
 from theorycheck.recovery.exact.support import ancestral_groups, candidates, first_centres, is_ancestral
-from theorycheck.recovery.exact.system import Centres, Solution, System, solve, working_system
 from theorycheck.recovery.exact.unfaithful import best_of, count_subsets, every_model, sparser_neighbour
+from theorycheck.recovery.exact.working import Centres, WorkingMatrix, working_matrix
 from theorycheck.recovery.frame import READ_AS_W_ME, Frame
 from theorycheck.recovery.result import Recovery
 from theorycheck.verdict import Status, Verdict
@@ -36,31 +37,31 @@ class Arithmetic:
     is_exact: bool
 
 
-def aog_choices(system: System, centres: Centres, most: int) -> Iterator[Centres]:
+def aog_choices(system: WorkingMatrix, centres: Centres, most: int) -> Iterator[Centres]:
     options = [candidates(system, group) for group in ancestral_groups(system, centres)]
     limits.enforce(math.prod(map(len, options)), most, "choices of centres for the exhaustive search")
     return (dict(zip(centres, rows, strict=True)) for rows in product(*options))
 
 
-def _descend(system: System, outcome: Outcome, steps: int) -> Outcome:
+def _descend(system: WorkingMatrix, outcome: SparsestFound, steps: int) -> SparsestFound:
     """With no AOG class to search, alternate swaps inside groups and across them."""
     while (neighbour := sparser_neighbour(outcome.best)) is not None:
         steps //= 2
         outcome = sparsest(system, neighbour.centres, steps)
         if outcome.best.size > neighbour.size:
-            return Outcome(neighbour)
-    return Outcome(outcome.best)
+            return SparsestFound(neighbour)
+    return SparsestFound(outcome.best)
 
 
 class _Findings:
     """Turns what the searches found into a result."""
 
-    def __init__(self, system: System, arithmetic: Arithmetic, method: str, steps: int) -> None:
+    def __init__(self, system: WorkingMatrix, arithmetic: Arithmetic, method: str, steps: int) -> None:
         self.arithmetic, self.method, self.steps = arithmetic, method, steps
         self.frame = system.frame
         self.warnings = [READ_AS_W_ME] if system.lacks_error_columns else []
 
-    def report(self, outcome: Outcome, among: str, sparser: Solution | None = None) -> Recovery:
+    def report(self, outcome: SparsestFound, among: str, sparser: CentredModel | None = None) -> Recovery:
         arithmetic, size = self.arithmetic, outcome.best.size
         model = outcome.best.model(arithmetic.value)
         other = sparser or outcome.tie
@@ -99,7 +100,7 @@ class _Findings:
         return Recovery(model, self.frame.family, self.method, fewest, unique, rival, warnings=self.warnings)
 
 
-def recover_system(system: System, arithmetic: Arithmetic, method: str, steps: int) -> Recovery:
+def recover_system(system: WorkingMatrix, arithmetic: Arithmetic, method: str, steps: int) -> Recovery:
     """`method` is "aog", "exhaustive", or the name to report for the fast search."""
     findings = _Findings(system, arithmetic, method, steps)
     centres = first_centres(system)
@@ -110,7 +111,7 @@ def recover_system(system: System, arithmetic: Arithmetic, method: str, steps: i
                 f"the paper's methods need an AOG, but {_NOT_ANCESTRAL}: use method 'auto'"
             )
         if method == "aog":
-            return findings.report(Outcome(solve(system, centres)), _AOG)
+            return findings.report(SparsestFound(solve(system, centres)), _AOG)
         return findings.report(best_of(system, aog_choices(system, centres, steps)), _AOG)
     outcome = sparsest(system, centres, steps)
     terms = (arithmetic.terms(entry) for row in system.rows for entry in row.values())
@@ -118,7 +119,7 @@ def recover_system(system: System, arithmetic: Arithmetic, method: str, steps: i
     if not has_aog:
         findings.warnings.append(_NOT_ANCESTRAL)
     if subsets == 1:
-        return findings.report(Outcome(outcome.best, is_sparsest=True, ties_known=True), _ALL)
+        return findings.report(SparsestFound(outcome.best, is_sparsest=True, ties_known=True), _ALL)
     if subsets <= steps and subsets * (sum(terms) + len(system.rows)) <= steps:
         overall = best_of(system, every_model(system), outcome.best)
         if not has_aog or overall.best is outcome.best or is_ancestral(system, overall.best.centres):
@@ -131,12 +132,12 @@ def recover_system(system: System, arithmetic: Arithmetic, method: str, steps: i
     return findings.report(outcome, _AOG)
 
 
-def exact_system(frame: Frame, field: Field, rows: list[Vector]) -> System:
+def exact_system(frame: Frame, field: Field, rows: list[Vector]) -> WorkingMatrix:
     def precedes(column: Vector) -> list[str]:
         first = next(iter(column.values()))
         return [str(entry / first) for entry in column.values()]
 
-    return working_system(frame, rows, precedes)
+    return working_matrix(frame, rows, precedes)
 
 
 def recover_exact(frame: Frame, field: Field, rows: list[Vector], method: str, steps: int) -> Recovery:

@@ -11,21 +11,22 @@ from dataclasses import dataclass
 
 from theorycheck import limits
 from theorycheck.errors import LimitError
-from theorycheck.recovery.exact.system import Centres, Solution, System, solve
-from theorycheck.recovery.exact.tableau import Choice, Tableau
+from theorycheck.recovery.exact.solution import CentredModel, solve
+from theorycheck.recovery.exact.tableau import CentreChoice, Tableau
+from theorycheck.recovery.exact.working import Centres, WorkingMatrix
 
 # One hard group may take this share of the first pass, so that it cannot starve the later ones.
 _SHARE = 20
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SparsestFound:
     """What is known of `best` within its AOG class. `tie` is as sparse, and outside its DOG class."""
 
-    best: Solution
+    best: CentredModel
     is_sparsest: bool = False
     ties_known: bool = False
-    tie: Solution | None = None
+    tie: CentredModel | None = None
 
 
 def _keep_tied(tableau: Tableau, group: int, tied: dict[int, list[int]]) -> None:
@@ -42,14 +43,14 @@ def _keep_tied(tableau: Tableau, group: int, tied: dict[int, list[int]]) -> None
         del tied[group]
 
 
-def first_pass(system: System, centres: Centres, steps: int) -> Tableau:
+def first_pass(system: WorkingMatrix, centres: Centres, steps: int) -> Tableau:
     tableau = Tableau(system, centres)
     tied: dict[int, list[int]] = {}
     left = steps
     for group in range(len(tableau.members)):
         tableau.enter(group)
         own = {group: tableau.options[group]}
-        best: Choice = {}
+        best: CentreChoice = {}
         # With no steps left, the group still gets its own best centre.
         budget = limits.Budget(max(min(left, steps // _SHARE), 0), "steps")
         for options, allowance in ((own, limits.Budget(steps, "steps")), (tied | own, budget)):
@@ -69,7 +70,9 @@ class _Proof:
         self.options = {group: rows for group, rows in enumerate(tableau.options) if len(rows) > 1}
         self.cluster_of = [frozenset([group]) for group in range(len(tableau.members))]
 
-    def challenge(self, cluster: frozenset[int], forced: Choice) -> tuple[frozenset[int], Choice | None]:
+    def challenge(
+        self, cluster: frozenset[int], forced: CentreChoice
+    ) -> tuple[frozenset[int], CentreChoice | None]:
         """A sparser model, or with `forced` centres one as sparse; else a cluster that rules it out."""
         tableau, allowed = self.tableau, 1 if forced else 0
         options = self.options | {group: [row] for group, row in forced.items()}
@@ -111,17 +114,19 @@ class _Proof:
         return None
 
 
-def sparsest(system: System, centres: Centres, steps: int) -> Outcome:
+def sparsest(system: WorkingMatrix, centres: Centres, steps: int) -> SparsestFound:
     """The sparsest model that changing `centres` within their groups gives, as far as `steps` go."""
     tableau = first_pass(system, centres, steps)
     proof = _Proof(tableau, steps)
     try:
         proof.minimise()
     except LimitError:
-        return Outcome(solve(system, tableau.centres()))
+        return SparsestFound(solve(system, tableau.centres()))
     best = solve(system, tableau.centres())
     try:
         tie = proof.tie(best.dog_rows)
     except LimitError:
-        return Outcome(best, is_sparsest=True)
-    return Outcome(best, is_sparsest=True, ties_known=True, tie=None if tie is None else solve(system, tie))
+        return SparsestFound(best, is_sparsest=True)
+    return SparsestFound(
+        best, is_sparsest=True, ties_known=True, tie=None if tie is None else solve(system, tie)
+    )

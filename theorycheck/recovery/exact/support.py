@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from theorycheck import limits
 from theorycheck.errors import TheoryCheckError
 from theorycheck.graphs.dag import bits
-from theorycheck.recovery.exact.system import Centres, System
+from theorycheck.recovery.exact.working import Centres, WorkingMatrix
 from theorycheck.recovery.frame import columns_text
 
 
-def _sparsest_first(system: System) -> list[int]:
+def _sparsest_first(system: WorkingMatrix) -> list[int]:
     rows = range(len(system.rows))
     return sorted(rows, key=lambda row: (len(system.rows[row]), row not in system.pinned))
 
 
-def _claim(system: System, rows: Iterable[int], centres: Centres, unclaimed: int) -> int:
+def _claim_columns(system: WorkingMatrix, rows: Iterable[int], centres: Centres, unclaimed: int) -> int:
     """Let each row that has one unclaimed column claim it, until none can. Returns the columns left."""
     waiting = list(rows)
     while True:
@@ -29,7 +29,13 @@ def _claim(system: System, rows: Iterable[int], centres: Centres, unclaimed: int
         waiting = [row for row in waiting if system.supports[row] & unclaimed]
 
 
-def _no_order(system: System, unclaimed: int) -> TheoryCheckError:
+def triangular(system: WorkingMatrix, rows: Iterable[int]) -> Centres | None:
+    """The column that each of `rows` claims, if they are the centres of an acyclic model."""
+    centres: Centres = {}
+    return None if _claim_columns(system, rows, centres, (1 << system.width) - 1) else centres
+
+
+def _no_order(system: WorkingMatrix, unclaimed: int) -> TheoryCheckError:
     frame = system.frame
     left = [support & unclaimed for support in system.supports]
     # The smallest knot that several rows share is the cycle itself, rather than something that follows it.
@@ -55,7 +61,7 @@ def _no_order(system: System, unclaimed: int) -> TheoryCheckError:
     return TheoryCheckError(f"no acyclic model has this mixing matrix: {cause}")
 
 
-def _tangled(system: System) -> list[int]:
+def _tangled(system: WorkingMatrix) -> list[int]:
     """The pinned rows that are left once those with a column to themselves are peeled off."""
     rows = sorted(system.pinned)
     while True:
@@ -69,7 +75,7 @@ def _tangled(system: System) -> list[int]:
         rows = kept
 
 
-def _with_every_pinned_row(system: System, budget: limits.Budget) -> Centres | None:
+def _with_every_pinned_row(system: WorkingMatrix, budget: limits.Budget) -> Centres | None:
     """Backtracking over the columns that measured rows claim; a pinned row claims as soon as it can."""
     rows, pinned = _sparsest_first(system), sorted(system.pinned)
     stack: list[tuple[Centres, int, Centres]] = [({}, (1 << system.width) - 1, {})]
@@ -78,7 +84,7 @@ def _with_every_pinned_row(system: System, budget: limits.Budget) -> Centres | N
         centres, unclaimed, step = stack.pop()
         budget.spend(1 + len(rows) // 16)
         centres = centres | step
-        unclaimed = _claim(system, pinned, centres, unclaimed & ~sum(1 << column for column in step))
+        unclaimed = _claim_columns(system, pinned, centres, unclaimed & ~sum(1 << column for column in step))
         waiting = [system.supports[row] & unclaimed for row in system.pinned - set(centres.values())]
         if not all(waiting) or unclaimed in seen:
             continue
@@ -99,10 +105,10 @@ def _with_every_pinned_row(system: System, budget: limits.Budget) -> Centres | N
     return None
 
 
-def first_centres(system: System) -> Centres:
+def first_centres(system: WorkingMatrix) -> Centres:
     """Centres of some acyclic model; of one that satisfies faithfulness (a), if there is one."""
     centres: Centres = {}
-    if unclaimed := _claim(system, _sparsest_first(system), centres, (1 << system.width) - 1):
+    if unclaimed := _claim_columns(system, _sparsest_first(system), centres, (1 << system.width) - 1):
         raise _no_order(system, unclaimed)
     noiseless = system.pinned - set(centres.values())
     if not noiseless:
@@ -118,7 +124,7 @@ def first_centres(system: System) -> Centres:
     )
 
 
-def is_ancestral(system: System, centres: Centres) -> bool:
+def is_ancestral(system: WorkingMatrix, centres: Centres) -> bool:
     """Whether the support is an ancestor relation, which is faithfulness (a) for this choice of centres."""
     supports = system.supports
     return not any(
@@ -126,7 +132,7 @@ def is_ancestral(system: System, centres: Centres) -> bool:
     )
 
 
-def ancestral_groups(system: System, centres: Centres) -> list[list[int]]:
+def ancestral_groups(system: WorkingMatrix, centres: Centres) -> list[list[int]]:
     """For each column in causal order, its centre and then the leaves of the same support."""
     chosen = set(centres.values())
     groups = {system.supports[row]: [row] for row in centres.values()}
@@ -136,6 +142,6 @@ def ancestral_groups(system: System, centres: Centres) -> list[list[int]]:
     return list(groups.values())
 
 
-def candidates(system: System, group: list[int]) -> list[int]:
+def candidates(system: WorkingMatrix, group: list[int]) -> list[int]:
     """The members that can be the centre: an exactly observed variable is never made a u-leaf."""
     return group[:1] if group[0] in system.pinned else group

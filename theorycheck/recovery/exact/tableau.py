@@ -3,13 +3,14 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from theorycheck import limits
+from theorycheck.algebra.elimination import expand
 from theorycheck.algebra.vectors import Vector, add_multiple
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.recovery.exact.support import ancestral_groups, candidates
-from theorycheck.recovery.exact.system import Centres, System, expand, renumbered
+from theorycheck.recovery.exact.working import Centres, WorkingMatrix, renumbered
 
 # A centre for each of some groups.
-Choice = dict[int, int]
+CentreChoice = dict[int, int]
 
 
 def minus(left: Vector, right: Vector) -> Vector:
@@ -40,7 +41,7 @@ class Tableau:
     centres that have already been improved.
     """
 
-    def __init__(self, system: System, centres: Centres) -> None:
+    def __init__(self, system: WorkingMatrix, centres: Centres) -> None:
         self.columns = list(centres)
         self.members = ancestral_groups(system, centres)
         grouped = {row for group in self.members for row in group}
@@ -52,7 +53,7 @@ class Tableau:
         self.options: list[list[int]] = []
         self._system = system
         self._rows = renumbered(system, centres)
-        self._basis = [self._rows[row] for row in centres.values()]
+        self._basis = dict(enumerate(self._rows[row] for row in centres.values()))
         self._ancestors: list[int] = []
 
     def enter(self, group: int) -> None:
@@ -60,7 +61,7 @@ class Tableau:
         for row in self.members[group]:
             entries = dict(self._rows[row])
             lead = entries.pop(group, None)
-            vector = {h: weight * self._basis[h][h] for h, weight in expand(entries, self._basis).items()}
+            vector = {h: weight * self._basis[h][h] for h, weight in expand(entries, self._basis)[0].items()}
             self.inherited[row] = vector if lead is None else {h: x / lead for h, x in vector.items()}
             for earlier in vector:
                 reach |= self._ancestors[earlier] | 1 << earlier
@@ -88,7 +89,7 @@ class Tableau:
         """The edges into these groups from outside. Those inside a group are the same for every choice."""
         return sum(len(vector) for group in groups for vector in self.equations(group, self.centre[group]))
 
-    def apply(self, choice: Choice) -> set[int]:
+    def apply(self, choice: CentreChoice) -> set[int]:
         """Change these centres. Returns the groups whose cost may have changed."""
         touched = set()
         for group, row in choice.items():
@@ -101,10 +102,10 @@ class Tableau:
             touched |= {group, *(self.group_of[other] for other in users)}
         return touched
 
-    def snapshot(self) -> tuple[list[int], dict[int, Vector], list[Vector]]:
-        return list(self.centre), dict(self.inherited), list(self._basis)
+    def snapshot(self) -> tuple[list[int], dict[int, Vector], dict[int, Vector]]:
+        return list(self.centre), dict(self.inherited), dict(self._basis)
 
-    def restore(self, snapshot: tuple[list[int], dict[int, Vector], list[Vector]]) -> None:
+    def restore(self, snapshot: tuple[list[int], dict[int, Vector], dict[int, Vector]]) -> None:
         self.centre, self.inherited, self._basis = snapshot
 
     def _unavoidable(self, vectors: list[Vector], open_groups: int) -> tuple[int, int]:
@@ -124,7 +125,7 @@ class Tableau:
         options: Mapping[int, Sequence[int]],
         bound: int,
         budget: limits.Budget,
-    ) -> Iterator[Choice]:
+    ) -> Iterator[CentreChoice]:
         """Ever cheaper choices that put the cost of `groups` below `bound`; the last is the cheapest.
 
         A group that `options` does not list keeps its centre. A change of centre only moves entries of
@@ -132,7 +133,7 @@ class Tableau:
         group that they do not use.
         """
         flexible, wanted = mask_of(options), mask_of(groups)
-        stack: list[tuple[int, int, list[Vector], Choice]] = [(0, wanted, [], {})]
+        stack: list[tuple[int, int, list[Vector], CentreChoice]] = [(0, wanted, [], {})]
         while stack:
             least, undecided, vectors, choice = stack.pop()
             if least >= bound:

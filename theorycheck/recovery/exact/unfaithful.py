@@ -5,19 +5,21 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations
 
 from theorycheck.algebra.vectors import plus_multiple
-from theorycheck.recovery.exact.sparsest import Outcome
-from theorycheck.recovery.exact.system import Centres, Solution, System, solve, triangular
+from theorycheck.recovery.exact.solution import CentredModel, solve
+from theorycheck.recovery.exact.sparsest import SparsestFound
+from theorycheck.recovery.exact.support import triangular
+from theorycheck.recovery.exact.working import Centres, WorkingMatrix
 
 
-def _free_rows(system: System) -> list[int]:
+def _free_rows(system: WorkingMatrix) -> list[int]:
     return [row for row, entries in enumerate(system.rows) if entries and row not in system.pinned]
 
 
-def count_subsets(system: System) -> int:
+def count_subsets(system: WorkingMatrix) -> int:
     return math.comb(len(_free_rows(system)), system.width - len(system.pinned))
 
 
-def every_model(system: System) -> Iterator[Centres]:
+def every_model(system: WorkingMatrix) -> Iterator[Centres]:
     """The centres of every acyclic model with this mixing matrix."""
     for free in combinations(_free_rows(system), system.width - len(system.pinned)):
         rows = sorted([*system.pinned, *free], key=lambda row: len(system.rows[row]))
@@ -25,7 +27,9 @@ def every_model(system: System) -> Iterator[Centres]:
             yield centres
 
 
-def best_of(system: System, choices: Iterable[Centres], preferred: Solution | None = None) -> Outcome:
+def best_of(
+    system: WorkingMatrix, choices: Iterable[Centres], preferred: CentredModel | None = None
+) -> SparsestFound:
     """The sparsest of `choices`, each solved in full. `preferred` wins a tie."""
     best, tie = preferred, None
     for centres in choices:
@@ -35,10 +39,10 @@ def best_of(system: System, choices: Iterable[Centres], preferred: Solution | No
         elif tie is None and solution.size == best.size and not best.dog_rows.issuperset(centres.values()):
             tie = solution
     assert best is not None
-    return Outcome(best, is_sparsest=True, ties_known=True, tie=tie)
+    return SparsestFound(best, is_sparsest=True, ties_known=True, tie=tie)
 
 
-def sparser_neighbour(solution: Solution) -> Solution | None:
+def sparser_neighbour(solution: CentredModel) -> CentredModel | None:
     """A sparser model in which one leaf has taken the place of any one of its parents."""
     system, equations = solution.system, solution.equations
     children: dict[int, list[int]] = {column: [] for column in solution.centres}

@@ -14,9 +14,10 @@ from theorycheck.errors import TheoryCheckError
 from theorycheck.graphs.dag import bits
 from theorycheck.numerics.arrays import Flags, Floats
 from theorycheck.recovery.exact.recovering import Arithmetic, recover_system
+from theorycheck.recovery.exact.solution import CentredModel, solve
 from theorycheck.recovery.exact.sparsest import first_pass
 from theorycheck.recovery.exact.support import first_centres, is_ancestral
-from theorycheck.recovery.exact.system import Solution, System, solve, working_system
+from theorycheck.recovery.exact.working import WorkingMatrix, working_matrix
 from theorycheck.recovery.frame import Frame
 from theorycheck.recovery.noisy.least_squares import Target
 from theorycheck.recovery.noisy.recovering import recover_noisy
@@ -82,11 +83,11 @@ def _precedes(column: Vector) -> list[tuple[float, bool]]:
     return [(round(math.log(abs(x / entries[0])), 7), (x > 0) == (entries[0] > 0)) for x in entries]
 
 
-def _system(frame: Frame, values: Floats, tolerance: float) -> System:
+def _system(frame: Frame, values: Floats, tolerance: float) -> WorkingMatrix:
     rows: list[Vector] = [
         {int(j): Rounded(float(row[j]), 0, tolerance) for j in np.flatnonzero(row)} for row in values
     ]
-    system = working_system(frame, rows, _precedes)
+    system = working_matrix(frame, rows, _precedes)
     entries = (cast(Rounded, row[column]) for row in system.rows for column in sorted(row))
     for number, entry in enumerate(entries):
         entry.error = entry.value * cmath.rect(tolerance, number**2 * _GOLDEN_ANGLE)
@@ -99,7 +100,7 @@ class _NoiselessReading:
 
     values: Floats
     tolerance: float
-    solution: Solution
+    solution: CentredModel
 
     @property
     def surplus(self) -> int:

@@ -1,0 +1,91 @@
+"""Step 1: the working matrix in exact arithmetic.
+
+The working matrix is W^ME or the transpose of W^UR. Each column belongs to one row, its centre, and the
+other rows are u-leaves or latents. A choice of centres gives an acyclic model when their rows are triangular.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from theorycheck.algebra.vectors import Vector
+from theorycheck.errors import TheoryCheckError
+from theorycheck.graphs.dag import mask_of
+from theorycheck.recovery.frame import Frame
+
+# The centre of each column. The columns are listed in causal order.
+Centres = dict[int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class WorkingMatrix:
+    """`sources` are the noises' columns in the input."""
+
+    frame: Frame
+    rows: list[Vector]
+    width: int
+    sources: list[int]
+    lacks_error_columns: bool
+
+    @property
+    def pinned(self) -> frozenset[int]:
+        return self.frame.pinned
+
+    @cached_property
+    def supports(self) -> list[int]:
+        return [mask_of(row) for row in self.rows]
+
+
+def _error_columns(frame: Frame, rows: list[Vector]) -> set[int]:
+    """One for each measured variable, or none at all if the matrix is W^ME."""
+    heights = Counter(column for row in rows for column in row)
+    own = {row: [column for column in rows[row] if heights[column] == 1] for row in frame.measured_rows}
+    lacking = [row for row, columns in own.items() if not columns]
+    if len(lacking) == len(own) and frame.width <= len(rows):
+        return set()
+    if lacking:
+        raise frame.missing_error_column(lacking)
+    if doubled := [row for row, columns in own.items() if len(columns) > 1]:
+        raise TheoryCheckError(
+            f"several columns are zero outside the row of the measured {frame.rows_text(doubled[:1])}: "
+            "a u-leaf's noise cannot be told from its measurement error, so they make one column"
+        )
+    return {columns[0] for columns in own.values()}
+
+
+def working_matrix(frame: Frame, rows: list[Vector], precedes: Callable[[Vector], Any]) -> WorkingMatrix:
+    """The working matrix, with its noises in an order that does not depend on the input's.
+
+    `precedes` gives the sort key of an input column among those of the same support.
+    """
+    columns: list[Vector] = [{} for _ in range(frame.width)]
+    for row, entries in enumerate(rows):
+        for column, entry in entries.items():
+            columns[column][row] = entry
+    errors = _error_columns(frame, rows)
+    alike: dict[tuple[int, ...], list[int]] = {}
+    for column in range(frame.width):
+        if column not in errors:
+            alike.setdefault(tuple(columns[column]), []).append(column)
+    sources = []
+    for support, group in sorted(alike.items()):
+        if support and len(group) > 1:
+            group.sort(key=lambda column: precedes(columns[column]))
+        sources += group
+    height, width = frame.orientation.edge(len(rows), len(sources))
+    working: list[Vector] = [{} for _ in range(height)]
+    place, turned = {source: index for index, source in enumerate(sources)}, frame.orientation.edge
+    for variable, entries in enumerate(rows):
+        for source, entry in entries.items():
+            if source in place:
+                row, column = turned(variable, place[source])
+                working[row][column] = entry
+    return WorkingMatrix(frame, working, width, sources, bool(frame.measured) and not errors)
+
+
+def renumbered(system: WorkingMatrix, centres: Centres) -> list[Vector]:
+    """The rows, with each column numbered by its place in causal order."""
+    place = {column: index for index, column in enumerate(centres)}
+    return [{place[column]: entry for column, entry in row.items()} for row in system.rows]
