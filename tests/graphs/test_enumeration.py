@@ -1,4 +1,3 @@
-import shutil
 import subprocess
 from collections import Counter
 from itertools import combinations, permutations
@@ -6,6 +5,7 @@ from math import comb, factorial
 
 import pytest
 
+from tests.programs import needs
 from theorycheck.graphs.enumeration import shapes, shards
 
 
@@ -66,7 +66,7 @@ def test_asking_by_edges_gives_the_same_dags():
         assert sorted(all_shapes(6, edges)) == sorted(s for s in everything if len(edges_of(s)) == edges)
 
 
-@pytest.mark.skipif(not shutil.which("nauty-directg"), reason="nauty is not installed")
+@needs("nauty-geng", "nauty-directg")
 @pytest.mark.parametrize(("size", "most"), [(6, 15), (9, 6), (12, 5)])
 def test_the_counts_by_edges_agree_with_nauty(size, most):
     graphs = subprocess.run(["nauty-geng", "-q", str(size), f"0:{most}"], capture_output=True, check=True)

@@ -1,5 +1,4 @@
 import re
-import shutil
 import subprocess
 from itertools import combinations, pairwise
 from xml.etree import ElementTree
@@ -9,6 +8,7 @@ from hypothesis import given, settings
 
 import theorycheck as tc
 from tests.formats.awkward import AWKWARD, awkward_models
+from tests.programs import needs
 from theorycheck.render.derive.derivation import derive
 from theorycheck.render.draw.drawing import draw
 from theorycheck.render.draw.geometry import LABEL_HEIGHT, NODE_HEIGHT
@@ -135,9 +135,7 @@ def test_names_bring_no_command_into_latex():
         assert not re.search(r"\\text\{[^}]*[\\$&#%_^~<>]", text)
 
 
-@pytest.mark.skipif(
-    not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs TeX with TikZ"
-)
+@needs("pdflatex", "pdftotext")
 @pytest.mark.parametrize(
     ("make", "expected"),
     [
