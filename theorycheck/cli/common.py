@@ -7,18 +7,22 @@ import csv
 import json
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from theorycheck.errors import TheoryCheckError, nearest, quoted
+from theorycheck.arguments import Grouping, choices
+from theorycheck.errors import TheoryCheckError, nearest, printable, quoted, unknown_name
 from theorycheck.formats.graphs.examples import EXAMPLES, example_key
 from theorycheck.formats.graphs.language import parse
 from theorycheck.formats.graphs.reading import read
 from theorycheck.models.model import Model
+from theorycheck.results import versioned
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 
 MODEL_HELP = f"a model file, - for standard input, or a built-in example ({', '.join(EXAMPLES)})"
+# Such a number fits in 64 bits.
+_MOST_DIGITS = 18
 
 
 def name_list(text: str) -> list[str]:
@@ -31,8 +35,11 @@ def name_list(text: str) -> list[str]:
 
 
 def whole_number(text: str) -> int:
-    if not (text.isascii() and text.isdigit()) or len(text) > 18:
-        raise argparse.ArgumentTypeError(f"{quoted(text)} is not a whole number of at most 18 digits")
+    """The argparse type of a count."""
+    if not (text.isascii() and text.isdigit()) or len(text) > _MOST_DIGITS:
+        raise argparse.ArgumentTypeError(
+            f"{quoted(text)} is not a whole number of at most {_MOST_DIGITS} digits"
+        )
     return int(text)
 
 
@@ -73,7 +80,7 @@ def add_json_flag(parser: argparse.ArgumentParser) -> None:
 def add_grouping_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--grouping",
-        choices=("dog", "aog"),
+        choices=choices(Grouping),
         default="dog",
         help="dog (the default) assumes faithfulness (a) and (b); aog assumes (a) alone",
     )
@@ -108,15 +115,37 @@ def symbol_values(options: argparse.Namespace) -> dict[str, str]:
     return values
 
 
+def load_models(sources: Sequence[str], options: argparse.Namespace) -> list[Model]:
+    """The models, each with the values that --set gives to its own symbols."""
+    if sources.count("-") > 1:
+        raise TheoryCheckError("only one of the models can come from standard input")
+    models, values = [open_model(source, options) for source in sources], symbol_values(options)
+    if not values:
+        return models
+    symbols = [{symbol.name for symbol in model.symbols} for model in models]
+    known = sorted(set().union(*symbols))
+    for name in values:
+        if name not in known:
+            raise unknown_name(name, known, "symbol")
+    return [
+        model.subs({name: value for name, value in values.items() if name in own})
+        for model, own in zip(models, symbols, strict=True)
+    ]
+
+
 def load_model(options: argparse.Namespace) -> Model:
-    model, values = open_model(options.model, options), symbol_values(options)
-    return model.subs(values) if values else model
+    return load_models([options.model], options)[0]
 
 
 def print_notices(notices: Iterable[str]) -> None:
-    for notice in notices:
-        print(f"notice: {notice}", file=sys.stderr)
+    for notice in dict.fromkeys(notices):
+        print(f"notice: {printable(notice)}", file=sys.stderr)
 
 
 def print_json(data: object) -> None:
     print(json.dumps(data, indent=2))
+
+
+def print_json_with_notices(data: Mapping[str, Any], notices: Iterable[str]) -> None:
+    """Print an answer about a model. Its notices go in, since standard error is not saved with it."""
+    print_json(versioned(data) | {"notices": list(dict.fromkeys(notices))})

@@ -18,13 +18,13 @@ Exit status: 0 when the command has answered, whatever the answer; 1 when a clai
 required verdict does not hold; 2 for bad input."""
 
 
-class _Parser(argparse.ArgumentParser):
+class _OneLineErrorParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {printable(message)} (see {self.prog} --help)\n")
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="theorycheck", description=theorycheck.__doc__, epilog=_EXIT_CODES)
+    parser = _OneLineErrorParser(prog="theorycheck", description=theorycheck.__doc__, epilog=_EXIT_CODES)
     parser.add_argument("--version", action="version", version=f"theorycheck {theorycheck.__version__}")
     subcommands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in pkgutil.iter_modules(commands.__path__):

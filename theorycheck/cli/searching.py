@@ -4,13 +4,14 @@ import argparse
 import sys
 from typing import Any
 
+from theorycheck.arguments import SearchFamily, choices
 from theorycheck.cli import common
 
 
 def add_family_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--family",
-        choices=("me", "me-all", "ur"),
+        choices=choices(SearchFamily),
         required=True,
         help="SEM-MEs with any kinds, SEM-MEs with every variable measured, or SEM-URs",
     )

@@ -6,6 +6,8 @@ from itertools import islice
 from theorycheck.cli import common
 from theorycheck.identify.report import check
 
+_LISTED_MEMBERS = 20
+
 
 def register(commands: common.Commands) -> None:
     parser = common.add_command(commands, "class", "list the members of a model's equivalence class")
@@ -16,9 +18,9 @@ def register(commands: common.Commands) -> None:
     choice.add_argument(
         "--limit",
         type=common.whole_number,
-        default=20,
+        default=_LISTED_MEMBERS,
         metavar="N",
-        help="most members to print (default 20)",
+        help="most members to print (default %(default)s)",
     )
     choice.add_argument(
         "--centres", type=common.name_list, metavar="A,B", help="the member with these centres"
@@ -35,10 +37,10 @@ def run(options: argparse.Namespace) -> int:
     complete = report.class_is_complete(options.grouping)
     if options.json:
         listing = {"members": [str(member) for member in members], "omitted": omitted}
-        head = {"format": 1, "grouping": options.grouping, "complete": complete.to_dict()}
-        common.print_json(head | found.to_dict() | listing)
+        head = {"grouping": options.grouping, "complete": complete.to_dict()}
+        common.print_json_with_notices(head | found.to_dict() | listing, report.notices)
         return 0
-    print(f"# {options.grouping.upper()} class: {found}\n# {complete.reason} [{complete.scope}]")
+    print(f"# {options.grouping.upper()} class: {found}\n# {complete}")
     for number, member in enumerate(members, start=1):
         print(f"\n# member {number}\n{member}" if options.centres is None else member)
     if omitted:

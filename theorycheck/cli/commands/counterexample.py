@@ -4,6 +4,7 @@ import argparse
 
 from theorycheck.cli import common, searching
 
+# With fewer variables, starting the workers takes longer than the search.
 _WORTH_WORKERS = 6
 
 

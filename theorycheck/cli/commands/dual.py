@@ -21,7 +21,8 @@ def run(options: argparse.Namespace) -> int:
     found = duals(model)
     first = next(iter(found))
     if options.json:
-        common.print_json({"format": 1, "model": str(first), "free": list(found.free), "size": found.size})
+        data = {"model": str(first), "free": list(found.free), "size": found.size}
+        common.print_json_with_notices(data, model.notices)
         return 0
     if found.free:
         print(f"# Each of these may be observed instead of measured: {', '.join(map(name_text, found.free))}")

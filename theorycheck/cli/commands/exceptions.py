@@ -3,7 +3,7 @@
 import argparse
 
 from theorycheck import limits
-from theorycheck.cli import common, searching
+from theorycheck.cli import common
 from theorycheck.errors import TheoryCheckError
 
 
@@ -47,7 +47,10 @@ def run(options: argparse.Namespace) -> int:
     if options.violate is not None:
         tuned = found.model_violating(options.violate, satisfying=options.satisfy, seed=options.seed)
     elif options.on is None:
-        searching.print_result(found, options)
+        if options.json:
+            common.print_json_with_notices(found.to_dict(), found.notices)
+        else:
+            print(found)
         return 0
     elif 1 <= options.on <= len(found):
         tuned = found.model_on(found[options.on - 1], seed=options.seed)
@@ -56,7 +59,7 @@ def run(options: argparse.Namespace) -> int:
             f"there is no exception {options.on}: the model has {len(found)}, counted from 1"
         )
     if options.json:
-        common.print_json({"format": 1, "model": str(tuned)})
+        common.print_json_with_notices({"model": str(tuned)}, found.notices)
     else:
         print(tuned)
     return 0

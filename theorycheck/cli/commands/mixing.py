@@ -35,7 +35,8 @@ def _print_entry(model: Model, row: str, column: str, as_json: bool) -> None:
         listing = [
             {"variables": list(path.variables), "product": weight_text(path.product)} for path in found
         ]
-        common.print_json({"format": 1, "row": row, "column": column, "paths": listing, "total": total})
+        data = {"row": row, "column": column, "paths": listing, "total": total}
+        common.print_json_with_notices(data, model.notices)
     else:
         lines = (f"{edge_text(*path.variables)}: {weight_text(path.product)}" for path in found)
         print(*lines, f"total: {total}", sep="\n")
@@ -50,11 +51,12 @@ def run(options: argparse.Namespace) -> int:
     elif options.blocks:
         form = canonical_form(model)
         if options.json:
-            common.print_json({"format": 1} | {name: block.to_dict() for name, block in form.blocks.items()})
+            blocks = {name: block.to_dict() for name, block in form.blocks.items()}
+            common.print_json_with_notices(blocks, model.notices)
         else:
             print(form, *form.blocks.values(), sep="\n\n")
     elif options.json:
-        common.print_json(mixing_matrix(model, options.overall).to_dict())
+        common.print_json_with_notices(mixing_matrix(model, options.overall).to_dict(), model.notices)
     else:
         print(mixing_matrix(model, options.overall))
     return 0

@@ -2,7 +2,8 @@
 
 import argparse
 
-from theorycheck.cli import common, searching
+from theorycheck.arguments import Level, choices
+from theorycheck.cli import common
 from theorycheck.models.roots import rewire_latents
 
 
@@ -12,7 +13,7 @@ def register(commands: common.Commands) -> None:
     common.add_json_flag(parser)
     parser.add_argument(
         "--level",
-        choices=("dog", "aog", "mixing"),
+        choices=choices(Level),
         help="how far to look (default: as far as the model's own faithfulness leaves open)",
     )
     parser.set_defaults(run=run)
@@ -23,5 +24,9 @@ def run(options: argparse.Namespace) -> int:
 
     model = rewire_latents(common.load_model(options))
     common.print_notices(model.notices)
-    searching.print_result(twin(model, options.level), options)
+    found = twin(model, options.level)
+    if options.json:
+        common.print_json_with_notices(found.to_dict(), model.notices)
+    else:
+        print(found)
     return 0
