@@ -7,8 +7,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import theorycheck as tc
-from theorycheck.render.derive import centres as derive_centres
-from theorycheck.render.derive import terms as system
+from theorycheck.identify.unknown.classes import EquivalenceClass
+from theorycheck.render.derive import terms
 from theorycheck.render.derive.derivation import derive
 from theorycheck.render.derive.equations import equal, scalar
 
@@ -46,7 +46,7 @@ def test_every_equation_holds_at_a_point_and_only_a_stated_cause_stops_a_derivat
     possible = {
         "faithfulness": "fails" in (report.faithfulness_a.status, report.faithfulness_b.status),
         "swap": one_family and report.aog.size > 1,
-        "mixing": True,
+        "mixing": bool(tc.mixing_matrix(model).rows),
         "transpose": one_family and has_entries,
         "recovery": one_family and has_entries and report.separability and report.faithfulness_a,
     }
@@ -82,14 +82,14 @@ def test_a_false_equation_is_never_shown():
 
 def test_a_wrong_mixing_matrix_from_the_core_is_caught(monkeypatch):
     figure = tc.example("figure2a")
-    monkeypatch.setattr(system, "mixing_matrix", lambda model: tc.mixing_matrix(model.subs(b=7)))
+    monkeypatch.setattr(terms, "mixing_matrix", lambda model: tc.mixing_matrix(model.subs(b=7)))
     with pytest.raises(AssertionError, match="false"):
         derive(figure, "mixing")
 
 
 def test_a_wrong_count_of_edges_is_caught(monkeypatch):
     instrument = tc.example("instrument")
-    monkeypatch.setattr(derive_centres.EquivalenceClass, "member", lambda self, centres: self.model)
+    monkeypatch.setattr(EquivalenceClass, "member", lambda self, centres: self.model)
     with pytest.raises(AssertionError, match="false"):
         derive(instrument, "recovery")
 
@@ -104,6 +104,7 @@ def test_a_wrong_count_of_edges_is_caught(monkeypatch):
         (tc.example("bow"), "proof", {}, "unknown topic"),
         (tc.parse("H [latent] Z [measured] H -> Z"), "transpose", {}, "both measured and latent"),
         (tc.Model(combinations(range(14), 2)), "mixing", {}, "too many"),
+        (tc.parse("H [latent]"), "mixing", {}, "matrix is empty"),
         ("A -> B", "mixing", {}, "expected a Model"),
     ],
 )

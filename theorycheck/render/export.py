@@ -14,7 +14,7 @@ from theorycheck.formats.graphs.dot import dot_text
 from theorycheck.formats.graphs.model_json import model_data
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.model import Model
-from theorycheck.render.derive.equations import Derivation, derivation_latex
+from theorycheck.render.derive.steps import Derivation, derivation_latex
 from theorycheck.render.draw.drawing import Drawing, as_svg, as_tikz, draw
 from theorycheck.render.draw.tikz import PREAMBLE
 from theorycheck.render.latex import matrix_latex

@@ -52,6 +52,15 @@ def prose_latex(text: str) -> str:
     return _SIGN.sub(lambda sign: sign[0] if sign[0] in "-'" else f"${_SIGNS[sign[0]]}$", text)
 
 
+def prose_markdown(text: str) -> str:
+    """Any text as Markdown. Signs become entities, and dollars and backslashes stand alone for MathJax."""
+
+    def entity(sign: re.Match[str]) -> str:
+        return f"<span>&#{ord(sign[0])};</span>" if sign[0] in "$\\" else f"&#{ord(sign[0])};"
+
+    return re.sub(r"[^\w ,]|_", entity, text)
+
+
 def name_latex(name: str) -> str:
     """A variable: a letter and its digits as Z₁, anything else as it is written."""
     if match := _INDEXED.fullmatch(name):
@@ -59,8 +68,8 @@ def name_latex(name: str) -> str:
     return text_latex(name)
 
 
-def noise_latex(name: str) -> str:
-    return f"N_{{{name_latex(name)}}}"
+def noise_latex(name: str, mark: str = "") -> str:
+    return f"N{mark}_{{{name_latex(name)}}}"
 
 
 def _symbol_parts(name: str) -> tuple[str, list[str]]:

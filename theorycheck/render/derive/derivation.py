@@ -1,4 +1,4 @@
-"""Step-by-step derivations for one model."""
+"""DerivationStep-by-step derivations for one model."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -10,10 +10,11 @@ from theorycheck.models.duality import require_one_family
 from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.model import Model, scope_of
 from theorycheck.models.roots import rewire_latents
-from theorycheck.render.derive.centres import recovery_steps, swap_steps
-from theorycheck.render.derive.equations import Derivation, Step
 from theorycheck.render.derive.faithfulness import faithfulness_steps
 from theorycheck.render.derive.mixing import mixing_steps, transpose_steps
+from theorycheck.render.derive.recovery import recovery_steps
+from theorycheck.render.derive.steps import Derivation, DerivationStep
+from theorycheck.render.derive.swap import swap_steps
 from theorycheck.render.derive.terms import require_small
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ def derive(
     return Derivation(_TITLES[topic], tuple(steps), scope)
 
 
-def _recovered_anew(model: Model) -> list[Step]:
+def _recovered_anew(model: Model) -> list[DerivationStep]:
     from theorycheck.recovery.api import recover
 
     if (separable := separability(model)).status != "holds":

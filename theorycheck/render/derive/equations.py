@@ -1,6 +1,6 @@
 """Equations that cannot be shown without being checked: each side carries its value with its notation."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,30 +9,39 @@ import sympy
 from theorycheck.algebra.weights import weight_text
 from theorycheck.models.names import name_text
 from theorycheck.render.latex import bordered, bracketed
-from theorycheck.render.notation import name_latex, noise_latex, prose_latex, weight_latex
-from theorycheck.results import Result
+from theorycheck.render.notation import name_latex, noise_latex, weight_latex
 
+# In letters: what fits the text width of an article.
 _WIDEST_LINE = 62
 
 
 @dataclass(frozen=True)
 class Term:
-    """A SymPy scalar or matrix, as LaTeX and as text. `width` is roughly its typeset width in letters."""
+    """A SymPy scalar or matrix, as LaTeX and as text.
+
+    `width` is roughly its typeset width in letters, and `is_tall` says that it takes several lines.
+    """
 
     latex: str
     text: str
     value: Any = field(default=None, compare=False)
     width: int = 4
+    is_tall: bool = False
+    has_superscript: bool = False
 
     def __matmul__(self, other: "Term") -> "Term":
-        product = self.value * other.value
         return Term(
-            f"{self.latex} {other.latex}", f"{self.text} {other.text}", product, self.width + other.width
+            f"{self.latex} {other.latex}",
+            f"{self.text} {other.text}",
+            self.value * other.value,
+            self.width + other.width,
+            is_tall=self.is_tall or other.is_tall,
+            has_superscript=self.has_superscript or other.has_superscript,
         )
 
     def transposed(self) -> "Term":
         return Term(
-            rf"\left({self.latex}\right)^{{\top}}" if "^" in self.latex else rf"{self.latex}^{{\top}}",
+            rf"\left({self.latex}\right)^{{\top}}" if self.has_superscript else rf"{self.latex}^{{\top}}",
             f"({self.text})^T",
             self.value.T,
             self.width + 2,
@@ -52,17 +61,23 @@ def matrix(value: sympy.Matrix, rows: Sequence[Term] = (), columns: Sequence[Ter
     text = "[" + "; ".join(", ".join(map(weight_text, row)) for row in value.tolist()) + "]"
     width = sum(2 + max(map(_width, value.col(index))) for index in range(value.cols)) if value.rows else 2
     if not rows:
-        return Term(bracketed(value), text, value, width + 2)
+        return Term(bracketed(value), text, value, width + 2, is_tall=True)
     cells = [[weight_latex(entry) for entry in row] for row in value.tolist()]
     table = bordered("", [row.latex for row in rows], [column.latex for column in columns], cells)
     labels = f"rows {', '.join(r.text for r in rows)}; columns {', '.join(c.text for c in columns)}"
-    return Term(table, f"{text} ({labels})", value, width + 5)
+    return Term(table, f"{text} ({labels})", value, width + 5, is_tall=True)
 
 
 def bold(letter: str, value: sympy.Matrix, family: str = "") -> Term:
     """A matrix by its name."""
     raised = (f"^{{{family}}}", f"^{family}") if family else ("", "")
-    return Term(rf"\mathbf{{{letter}}}{raised[0]}", letter + raised[1], value, 2 + len(family))
+    return Term(
+        rf"\mathbf{{{letter}}}{raised[0]}",
+        letter + raised[1],
+        value,
+        2 + len(family),
+        has_superscript=bool(family),
+    )
 
 
 def variable(name: str, value: Any = None) -> Term:
@@ -70,16 +85,14 @@ def variable(name: str, value: Any = None) -> Term:
 
 
 def noise(name: str, value: Any = None, mark: str = "") -> Term:
-    return Term(
-        noise_latex(name).replace("N", "N" + mark, 1), f"N{mark}({name_text(name)})", value, len(name) + 1
-    )
+    return Term(noise_latex(name, mark), f"N{mark}({name_text(name)})", value, len(name) + 1)
 
 
 def column(entries: Sequence[Term]) -> Term:
     lines = r" \\ ".join(entry.latex for entry in entries)
     text = "[" + "; ".join(entry.text for entry in entries) + "]"
     values = sympy.Matrix([entry.value for entry in entries])
-    return Term(rf"\left[\begin{{array}}{{c}}{lines}\end{{array}}\right]", text, values, 6)
+    return Term(rf"\left[\begin{{array}}{{c}}{lines}\end{{array}}\right]", text, values, 6, is_tall=True)
 
 
 def listing(entries: Iterable[Term]) -> Term:
@@ -158,63 +171,3 @@ def equal(*sides: Term) -> Identity:
     """The identity, without a side that only repeats the one before it."""
     kept = [side for index, side in enumerate(sides) if index < 2 or side.latex != sides[index - 1].latex]
     return Identity(tuple(kept))
-
-
-class Step:
-    """A sentence, the `source` in the paper that it uses, and its identities.
-
-    Each of `equations` is a tuple of equal SymPy values, in which a variable stands for its sum of noises.
-    """
-
-    def __init__(self, source: str, sentence: str, identities: Iterable[Identity], **mentions: Term) -> None:
-        self.source = source
-        self._sentence = sentence
-        self._mentions: Mapping[str, Term] = mentions
-        self._identities = tuple(identities)
-        self.text = sentence.format(**{key: term.text for key, term in mentions.items()})
-        self.equations = tuple(tuple(side.value for side in found.sides) for found in self._identities)
-
-    def _typeset(self) -> tuple[str, str]:
-        """The sentence with inline math, and the equations. Users' names are only ever inside math."""
-        sentence = self._sentence.format(**{key: f"${term.latex}$" for key, term in self._mentions.items()})
-        tall = any("array" in found.latex() for found in self._identities)
-        lines = (" \\\\[8pt]\n" if tall else " \\\\\n").join(found.latex() for found in self._identities)
-        return sentence, f"\\begin{{aligned}}\n{lines}\n\\end{{aligned}}"
-
-    def __repr__(self) -> str:
-        return "\n".join([f"{self.text} [{self.source}]", *(f"     {found}" for found in self._identities)])
-
-
-@dataclass(frozen=True, repr=False)
-class Derivation(Result):
-    """Steps whose every equation SymPy has checked for one model, within `scope`."""
-
-    title: str
-    steps: tuple[Step, ...]
-    scope: str
-
-    def _closing(self) -> str:
-        return f"SymPy checked every equation for this model, {self.scope}."
-
-    def __str__(self) -> str:
-        steps = (f"{number}. {step!r}" for number, step in enumerate(self.steps, 1))
-        return "\n".join([self.title, *steps, self._closing()])
-
-    def __repr__(self) -> str:
-        return f"<derivation: {self.title}, {len(self.steps)} steps>"
-
-
-def derivation_markdown(derivation: Derivation) -> str:
-    parts = [f"**{derivation.title}**"]
-    for number, step in enumerate(derivation.steps, 1):
-        sentence, equations = step._typeset()
-        parts += [f"**{number}.** {sentence} *({step.source})*", f"$$\n{equations}\n$$"]
-    return "\n\n".join([*parts, f"*{derivation._closing()}*"])
-
-
-def derivation_latex(derivation: Derivation) -> str:
-    lines = [rf"\paragraph{{{prose_latex(derivation.title)}.}}", derivation._closing(), r"\begin{enumerate}"]
-    for step in derivation.steps:
-        sentence, equations = step._typeset()
-        lines += [rf"\item {sentence} \emph{{({step.source})}}", r"\[", equations, r"\]"]
-    return "\n".join([*lines, "\\end{enumerate}\n"])

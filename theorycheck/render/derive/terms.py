@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 import sympy
 
 from theorycheck import limits
+from theorycheck.arguments import Family
 from theorycheck.models.effects import term_budget, total_effect
 from theorycheck.models.mixing import mixing_matrix, refuse_long_expansion, u_leaves
 from theorycheck.models.model import Model
+from theorycheck.models.orientation import SEM_ME, orientation_of
 from theorycheck.render.derive.equations import (
     Identity,
     Term,
@@ -19,7 +21,9 @@ from theorycheck.render.derive.equations import (
     tidy,
     variable,
 )
+from theorycheck.render.derive.wording import WORDINGS
 
+# Past these, the matrices no longer fit on a page and SymPy's checks take many seconds.
 DERIVED_VARIABLES = 16
 DERIVED_TERMS = 600
 
@@ -33,29 +37,33 @@ def require_small(model: Model) -> None:
     limits.enforce(terms, DERIVED_TERMS, "expanded terms for a derivation")
 
 
-class System:
-    """A model whose latents are roots.
+class ModelTerms:
+    """The terms of a model whose latents are roots.
 
-    `core` are the variables of the square block (C or A), and `outer` its u-leaves or latents. The
+    `centres` are the variables of the square block (C or A), and `leaves` its u-leaves or latents. The
     values of variables come from the exact core's mixing matrix, which SymPy's checks thus also test.
     """
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, family: Family | None = None) -> None:
         self.model = model
-        self.is_ur = model.family == "ur"
+        self.words = WORDINGS[family or model.family]
+        # A mixed model is laid out as a SEM-ME, with its latents among the centres.
+        self.orientation = SEM_ME if model.family == "mixed" else orientation_of(family or model.family)
         self.mixing = mixing_matrix(model)
-        self.leaves = u_leaves(model)
-        latents = tuple(name for name in model.causal_order if model.kinds[name] == "latent")
-        self.outer = latents if self.is_ur else self.leaves
-        self.core = tuple(name for name in model.causal_order if name not in self.outer)
+        self.latents = tuple(name for name in model.causal_order if model.kinds[name] == "latent")
+        self.u_leaves = u_leaves(model)
+        self.leaves = tuple(
+            name
+            for name in (*self.u_leaves, *self.latents)
+            if model.kinds[name] == self.orientation.leaf_kind
+        )
+        self.centres = tuple(name for name in model.causal_order if name not in self.leaves)
         # No weight can have such a name, so a noise is never confused with one.
         self.noises = {name: noise(name, sympy.Symbol(f"N({name})")) for name in self.mixing.columns}
-        self.variables = {name: variable(name, self.noises[name].value) for name in latents} | {
+        self.variables = {name: variable(name, self.noises[name].value) for name in self.latents} | {
             row: variable(row, sympy.Add(*(self.mixing[row, c] * n.value for c, n in self.noises.items())))
             for row in self.mixing.rows
         }
-        self.superscript = {"me": "ME", "ur": "UR", "mixed": ""}[model.family]
-        self.equation = {"me": "Equation 5", "ur": "Equation 7", "mixed": "Equations 5 and 7"}[model.family]
 
     def block(self, children: Sequence[str], parents: Sequence[str]) -> sympy.Matrix:
         """Direct weights, with a row for each child."""
@@ -68,10 +76,14 @@ class System:
             len(rows), len(columns), lambda i, j: total_effect(self.model, columns[j], rows[i])
         )
 
+    def lines(self, names: Sequence[str], support: Sequence[str]) -> sympy.Matrix:
+        """A row for each name: its row of W^ME, or its column of W^UR, on `support`."""
+        return self.orientation.matrix(self.effects(*self.orientation.edge(names, support)))
+
     def mixing_term(self, rows: Sequence[str], columns: Sequence[str]) -> tuple[Term, Term]:
         """The mixing matrix in a given order: by its name, and written out with its labels."""
         value = sympy.Matrix(len(rows), len(columns), lambda i, j: self.mixing[rows[i], columns[j]])
-        return bold("W", value, self.superscript), matrix(
+        return bold("W", value, self.words.superscript), matrix(
             value, [*map(variable, rows)], [*map(noise, columns)]
         )
 
@@ -88,17 +100,19 @@ def structural_equation(
     return equal(variables[name], combination([*parents, *own]))
 
 
+def triangular_inverse(square: sympy.Matrix) -> sympy.Matrix:
+    """By SymPy's substitution, so that it checks the exact core instead of repeating it."""
+    solve = square.lower_triangular_solve if square.is_lower else square.upper_triangular_solve
+    return tidy(solve(sympy.eye(square.rows))) if square.rows else square
+
+
 def resolvent(block: Term) -> Term:
-    """(I - block)^-1 for a triangular block, by SymPy's substitution."""
-    identity = sympy.eye(block.value.rows)
-    system = identity - block.value
-    solve = system.lower_triangular_solve if system.is_lower else system.upper_triangular_solve
-    value = tidy(solve(identity)) if identity.rows else identity
-    return Term(rf"(\mathbf{{I}} - {block.latex})^{{-1}}", f"(I - {block.text})^-1", value, 8)
+    """(I - block)^-1 for a triangular block."""
+    value = triangular_inverse(sympy.eye(block.value.rows) - block.value)
+    latex, text = rf"(\mathbf{{I}} - {block.latex})^{{-1}}", f"(I - {block.text})^-1"
+    return Term(latex, text, value, 8, has_superscript=True)
 
 
-def entry(row: str, columns: Term, value: object, *, flipped: bool = False) -> Term:
-    """W[row, columns] by its name; W[columns, row] if flipped."""
-    labels = [variable(row), columns]
-    first, second = labels[::-1] if flipped else labels
-    return Term(rf"\mathbf{{W}}[{first.latex}, {second.latex}]", f"W[{first.text}, {second.text}]", value, 8)
+def entry(rows: Term, columns: Term, value: object) -> Term:
+    """W[rows, columns] by its name."""
+    return Term(rf"\mathbf{{W}}[{rows.latex}, {columns.latex}]", f"W[{rows.text}, {columns.text}]", value, 8)

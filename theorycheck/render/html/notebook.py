@@ -12,7 +12,7 @@ from theorycheck.identify.unknown.classes import EquivalenceClass
 from theorycheck.models.canonical import CanonicalForm
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.model import Model
-from theorycheck.render.derive.equations import Derivation, derivation_markdown
+from theorycheck.render.derive.steps import Derivation, derivation_markdown
 from theorycheck.render.draw.drawing import Drawing
 from theorycheck.render.draw.geometry import INSTALL_HINT, can_draw
 from theorycheck.render.html import views
