@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import theorycheck as tc
 from tests.recovery.oracle import every_graph, overall, scrambled, weighted
 from theorycheck.recovery import recover
-from theorycheck.recovery.entries import exact_rows, read_cells, read_frame, read_numbers
+from theorycheck.recovery.entries import exact_rows, read_frame, read_mixing, read_numbers
 from theorycheck.recovery.exact.recovering import aog_choices, exact_system
 from theorycheck.recovery.exact.solution import solve
 from theorycheck.recovery.exact.sparsest import sparsest
@@ -24,8 +24,8 @@ ROW_5 = "A->B B->C A->D B->D A->E B->E C->E"
 
 
 def system_of(matrix, family, names, measured):
-    cells = read_cells(matrix)
-    frame = read_frame(cells, family, names, measured)
+    array = read_mixing(matrix)
+    cells, frame = array.cells.sparse(), read_frame(array, family, names, measured)
     return exact_system(frame, *exact_rows(read_numbers(cells, frame, as_float=False)))
 
 

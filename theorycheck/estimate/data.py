@@ -1,7 +1,6 @@
 """Reading a table from what users hold, and refusing one that no estimator could use."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
@@ -11,8 +10,7 @@ import numpy as np
 
 from theorycheck.arguments import require_choice
 from theorycheck.errors import LimitError, TheoryCheckError, listed, quoted
-from theorycheck.formats.tables.reading import Table
-from theorycheck.models.names import clean_names
+from theorycheck.formats.arrays import SAMPLES, Variables, read_array
 from theorycheck.numerics.arrays import Floats, Indices
 
 MOST_COLUMNS = 25
@@ -20,98 +18,50 @@ LEAST_ROWS = 20
 LEAST_ROWS_PER_COLUMN = 5
 # The share of a column's variance that the others must leave unexplained.
 _LEAST_OWN_VARIANCE = 1e-8
-_ORIENTATION = "give one row per sample and one column per variable"
 
 
 @dataclass(frozen=True)
 class Data:
     """Finite `values`, whose rows stood at the positions `kept` among the `given` rows of the input."""
 
-    names: tuple[str, ...]
+    variables: Variables
     values: Floats
     kept: Indices
     given: int
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.variables.names
+
 
 def read_data(table: Any, names: object, missing: str) -> Data:
     require_choice(missing, ("error", "drop"), "way to treat missing values")
-    labels, columns = _columns(table)
-    chosen = _names(labels, names, len(columns))
-    if len(columns) < 2:
-        raise TheoryCheckError(f"a graph needs at least 2 columns, not {len(columns)}: {_ORIENTATION}")
-    if len({len(column) for column in columns}) > 1:
-        lengths = [
-            f"{quoted(name)} has {len(column):,}" for name, column in zip(chosen, columns, strict=True)
-        ]
-        raise TheoryCheckError(f"the columns differ in length: {listed(lengths)}")
-    values = _numbers(chosen, columns)
+    array = read_array(table, SAMPLES)
+    _require_columns(*array.cells.shape)
+    variables = array.named("column", names, array.column_labels)
+    chosen = variables.names
+    values = _numbers(chosen, array.cells.columns())
     finite = np.isfinite(values)
     if missing == "error" and not finite.all():
-        raise TheoryCheckError(_not_finite(chosen, values, table.lines if isinstance(table, Table) else None))
+        raise TheoryCheckError(_not_finite(chosen, values, array.lines))
     if len(values) and (empty := [quoted(chosen[column]) for column in np.flatnonzero(~finite.any(axis=0))]):
         raise TheoryCheckError(f"every value is missing or infinite in {listed(empty)}: leave that out")
     kept = np.flatnonzero(finite.all(axis=1))
     _require_rows(len(kept), len(values), len(chosen))
     require_variation(chosen, values[kept])
-    return Data(chosen, values[kept], kept, len(values))
+    return Data(variables, values[kept], kept, len(values))
 
 
-def labels_of(table: Any) -> list[Any] | None:
+def labels_of(table: Any) -> Sequence[Any] | None:
     """The table's own column labels, if it has any."""
-    if isinstance(table, Table):
-        return list(table.names)
-    if isinstance(table, Mapping):
-        return list(table)
-    if isinstance(table, np.ndarray):
-        return None if table.dtype.names is None else list(table.dtype.names)
-    return (
-        list(table.columns)
-        if (hasattr(table, "iloc") and table.ndim == 2) or hasattr(table, "to_series")
-        else None
-    )
+    return read_array(table, SAMPLES).column_labels
 
 
-def _columns(table: Any) -> tuple[list[Any] | None, list[Any]]:
-    if hasattr(table, "collect") and not hasattr(table, "iloc"):
-        raise TheoryCheckError("the frame is lazy: pass frame.collect()")
-    labels = labels_of(table)
-    if labels is None or isinstance(table, Table):
-        array = _array(table.values if isinstance(table, Table) else table)
-        _require_columns(array.shape[1], len(array))
-        return labels, list(array.T)
-    _require_columns(len(labels), None if isinstance(table, Mapping) else len(table))
-    if hasattr(table, "iloc"):
-        return labels, [table.iloc[:, column] for column in range(len(labels))]
-    columns = [table[label] for label in labels]
-    for label, column in zip(labels, columns, strict=True):
-        if isinstance(column, str | bytes | Mapping | set) or not hasattr(column, "__len__"):
-            raise TheoryCheckError(f"column {quoted(label)} is not a list of numbers")
-    return labels, columns
-
-
-def _array(table: Any) -> Any:
-    if isinstance(table, str | bytes) or hasattr(table, "__fspath__"):
-        raise TheoryCheckError("expected a table, not a file name: load the file, or use `theorycheck fit`")
-    if isinstance(table, Sequence):
-        for number, row in enumerate(table, 1):
-            if isinstance(row, str | bytes | Mapping | set) or not hasattr(row, "__len__"):
-                raise TheoryCheckError(
-                    f"row {number} is {quoted(row)}, not a list of numbers: {_ORIENTATION}"
-                )
-            if len(row) != len(table[0]):
-                raise TheoryCheckError(f"row {number} has {len(row)} values and row 1 has {len(table[0])}")
-        array = np.array(table, dtype=object)
-    else:
-        array = table if np.ma.isMaskedArray(table) else np.asarray(table)
-    if array.ndim != 2:
-        shape = f"{array.ndim}-dimensional data" if array.ndim else type(table).__name__
-        raise TheoryCheckError(f"expected a two-dimensional table, not {shape}: {_ORIENTATION}")
-    return array
-
-
-def _require_columns(columns: int, rows: int | None) -> None:
+def _require_columns(rows: int, columns: int) -> None:
+    if columns < 2:
+        raise TheoryCheckError(f"a graph needs at least 2 columns, not {columns}: {SAMPLES.layout}")
     if columns > MOST_COLUMNS:
-        hint = f"is it transposed? {_ORIENTATION}" if rows and rows < columns else "choose fewer"
+        hint = f"is it transposed? {SAMPLES.layout}" if 0 < rows < columns else "choose fewer"
         raise LimitError(
             f"too many columns: the table has {columns:,} and the limit is {MOST_COLUMNS}; {hint}"
         )
@@ -124,22 +74,6 @@ def _require_rows(rows: int, given: int, columns: int) -> None:
             f"too few rows: {rows}{complete} for {columns} columns. A fit needs at least {least}, "
             "and a reliable one several hundred per column"
         )
-
-
-def _names(labels: list[Any] | None, names: object, count: int) -> tuple[str, ...]:
-    if names is None:
-        chosen = [f"X{number + 1}" for number in range(count)] if labels is None else clean_names(labels)
-    else:
-        if isinstance(names, set | frozenset):
-            raise TheoryCheckError("names must be in the order of the columns, which a set does not keep")
-        chosen = clean_names(names)
-        if len(chosen) != count:
-            raise TheoryCheckError(f"there are {len(chosen)} names for {count} columns: {_ORIENTATION}")
-        if labels not in (None, list(range(count))) and clean_names(labels) != chosen:
-            raise TheoryCheckError("names differs from the table's own column names: rename those instead")
-    if repeated := [quoted(name) for name, uses in Counter(chosen).items() if uses > 1]:
-        raise TheoryCheckError(f"the column name {listed(repeated)} is repeated: give each column its own")
-    return tuple(chosen)
 
 
 def _numbers(names: Sequence[str], columns: Sequence[Any]) -> Floats:

@@ -58,7 +58,8 @@ def fit(
     if workers is not None:
         worker_count(workers)
     data = read_data(X, names, missing)
-    settings = read_settings(data.names, family, measured, latents, forbidden, required)
+    marked = data.variables.measured_or(measured, family)
+    settings = read_settings(data.names, family, marked, latents, forbidden, required)
     if method == "paper" and (settings.forbidden or settings.required):
         raise TheoryCheckError("the paper's pipeline cannot forbid or require edges: use the default method")
     with numerics():

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Literal
 
 import sympy
 
@@ -12,11 +12,17 @@ from theorycheck.errors import TheoryCheckError, unknown_name
 from theorycheck.models.names import clean_name, name_text
 from theorycheck.results import Result
 
+MatrixKind = Literal["block", "mixing", "overall"]
+
 _PRINTED_SIDE = 40
 
 
 class LabelledMatrix(Result):
     """`matrix` is the SymPy matrix; `m[row, column]` is an entry by its labels."""
+
+    # A matrix that was pickled without them falls back on these.
+    kind: MatrixKind = "block"
+    measured: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -24,7 +30,12 @@ class LabelledMatrix(Result):
         rows: Sequence[str],
         columns: Sequence[str],
         entries: Mapping[tuple[str, str], sympy.Expr],
+        *,
+        kind: MatrixKind = "block",
+        measured: Sequence[str] = (),
     ) -> None:
+        self.kind = kind
+        self.measured = tuple(measured)
         self.title = title
         self.rows = tuple(rows)
         self.columns = tuple(columns)

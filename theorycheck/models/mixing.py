@@ -92,4 +92,11 @@ def mixing_matrix(model: Model, overall: bool = False) -> LabelledMatrix:
         by_row[name][label] = sympy.S.One
     entries = {(row, column): entry for row, line in by_row.items() for column, entry in line.items()}
     title = "overall W" if overall and model.family != "ur" else _TITLES[model.family]
-    return LabelledMatrix(title, list(by_row), [*columns, *errors.values()], entries)
+    return LabelledMatrix(
+        title,
+        list(by_row),
+        [*columns, *errors.values()],
+        entries,
+        kind="overall" if overall else "mixing",
+        measured=list(errors) if overall else u_leaves(model),
+    )

@@ -4,15 +4,15 @@ import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from numbers import Integral, Real
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 
 from theorycheck import limits
 from theorycheck.arguments import require_choice
-from theorycheck.errors import TheoryCheckError, listed, quoted
+from theorycheck.errors import TheoryCheckError, quoted
 from theorycheck.models.matrices import LabelledMatrix
-from theorycheck.models.names import clean_names, name_text
+from theorycheck.models.names import clean_names
 from theorycheck.numerics.arrays import Floats
 from theorycheck.recovery import entries
 from theorycheck.recovery.exact.recovering import recover_exact
@@ -21,17 +21,6 @@ from theorycheck.recovery.result import Recovery
 
 METHODS = ("auto", "exhaustive", "aog")
 AUTHORS_THRESHOLD = 0.05
-
-
-@runtime_checkable
-class Estimated(Protocol):
-    """A matrix that carries its own names and errors, as the result of `overcomplete_ica` does."""
-
-    names: Any
-    measured: Any
-    standard_errors: Any
-
-    def to_numpy(self) -> Any: ...
 
 
 def _level(value: object, what: str) -> float:
@@ -46,11 +35,12 @@ def _noise(noise: Any, frame: Frame) -> float | Floats | None:
     if isinstance(noise, Real | str):
         return _level(noise, "noise")
     try:
-        cells = entries.read_cells(noise)
-        shape, wanted = (len(cells.rows), cells.width), (len(frame.names), frame.width)
+        matrix = entries.read_mixing(noise)
+        cells, labels = matrix.cells.sparse(), matrix.own_labels("row")
+        shape, wanted = cells.shape, (len(frame.names), frame.width)
         if shape != wanted:
             raise TheoryCheckError(f"their shape is {shape}, and the matrix's is {wanted}")
-        if cells.labels is not None and tuple(clean_names(cells.labels)) != frame.names:
+        if labels is not None and tuple(clean_names(labels)) != frame.names:
             raise TheoryCheckError("their rows are not labelled as the matrix's are")
         numbers = entries.read_numbers(cells, frame, as_float=True)
         if entries.has_symbols(numbers):
@@ -62,18 +52,6 @@ def _noise(noise: Any, frame: Frame) -> float | Floats | None:
         raise type(error)(f"the standard errors in noise: {error}") from None
     # An entry that is known exactly is given a hundredth of the smallest standard error.
     return np.where(errors > 0, errors, errors[errors > 0].min() / 100) if errors.any() else 0.0
-
-
-def _measured_by_labels(matrix: LabelledMatrix) -> tuple[list[str], list[str]]:
-    """The measured variables that the column labels show, and a warning if there may be others."""
-    extra = [label for label in matrix.columns if label not in set(matrix.rows)]
-    if extra:
-        return [name for name in matrix.rows if any(x.startswith(f"error({name})") for x in extra)], []
-    leaves = [name for name in matrix.rows if name not in set(matrix.columns)]
-    shown = listed([name_text(name) for name in leaves])
-    return leaves, [f"W^ME shows only that {shown} are measured; the rest were taken as observed"] * bool(
-        leaves
-    )
 
 
 @contextmanager
@@ -128,15 +106,9 @@ def recover(
         raise TheoryCheckError("only the methods 'exhaustive' and 'aog' use a threshold; 'auto' takes noise")
     if method != "auto" and noise is not None:
         raise TheoryCheckError(f"the method {quoted(method)} takes a threshold, not noise")
-    marked, warnings = clean_names(measured), list[str]()
-    if isinstance(W, LabelledMatrix) and family == "me" and not marked:
-        marked, warnings = _measured_by_labels(W)
-    if isinstance(W, Estimated):
-        names = W.names if names is None else names
-        marked = marked or clean_names(W.measured if family == "me" else ())
-        noise = W.standard_errors if noise is None and method == "auto" else noise
-    cells = entries.read_cells(W)
-    frame = entries.read_frame(cells, family, names, marked)
+    matrix, marked = entries.read_mixing(W), clean_names(measured)
+    cells, frame = matrix.cells.sparse(), entries.read_frame(matrix, family, names, marked)
+    noise = matrix.standard_errors if noise is None and method == "auto" else noise
     inexact = noise is not None or threshold is not None
     numbers = entries.read_numbers(cells, frame, as_float=True)
     if entries.has_symbols(numbers) and inexact:
@@ -157,5 +129,6 @@ def recover(
                 result = recover_by_threshold(frame, values, method, cut, int(budget))
     if isinstance(W, LabelledMatrix):
         # Its title already says whether it is W^ME.
-        result.warnings[:] = warnings + [text for text in result.warnings if text != READ_AS_W_ME]
+        result.warnings[:] = [text for text in result.warnings if text != READ_AS_W_ME]
+    result.warnings[:0] = [*matrix.notices, *entries.about_measured(W, family, marked)]
     return result

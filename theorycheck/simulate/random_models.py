@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 from theorycheck import limits
 from theorycheck.arguments import require_choice
 from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.formats.arrays import MIXING, SAMPLES, ArrayResult, LabelledArray
+from theorycheck.formats.cells import RowCells
 from theorycheck.models.model import Model
 
 Array = NDArray[np.float64]
@@ -33,7 +36,7 @@ _MIXED = ("uniform", "laplace", "exponential")
 
 
 @dataclass(frozen=True, eq=False)
-class Simulated:
+class Simulated(ArrayResult):
     """A table of samples (a column per name) or an overall mixing matrix (a row per name).
 
     `model` is the truth, with its weights in the units of `values`.
@@ -43,6 +46,15 @@ class Simulated:
     names: tuple[str, ...]
     measured: tuple[str, ...]
     model: Model
+    is_mixing: bool = False
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.array(self.values, dtype=dtype) if copy else np.asarray(self.values, dtype=dtype)
+
+    def _as_array(self) -> LabelledArray:
+        if self.is_mixing:
+            return LabelledArray(RowCells(self.values), self.names, None, MIXING, self.measured)
+        return LabelledArray(RowCells(self.values), None, self.names, SAMPLES, self.measured)
 
 
 def _count(value: object, least: int, what: str) -> int:
@@ -184,7 +196,7 @@ def perturbed_matrix(model: Model, d: float, *, random_state: int = 0) -> Simula
     noise = rng.standard_normal(matrix.shape) * (matrix != 0)
     noise += rng.standard_normal(matrix.shape) * (rng.random(matrix.shape) < 0.2)
     names = _of_kind(model, "measured", "observed")
-    return Simulated(matrix + float(d) * noise, names, _of_kind(model, "measured"), model)
+    return Simulated(matrix + float(d) * noise, names, _of_kind(model, "measured"), model, is_mixing=True)
 
 
 def _laws(noise: str | Sequence[str]) -> Sequence[str]:

@@ -85,7 +85,7 @@ def overcomplete_ica(
     """
     seed = whole_number(random_state, "random_state")
     data = read_data(X, names, missing)
-    marked, size = measured_columns(data.names, measured), len(data.names)
+    marked, size = measured_columns(data.names, data.variables.measured_or(measured, "me")), len(data.names)
     extra = None if sources is None else whole_number(sources, "sources") - size
     least, most = (
         (int(len(marked) == size), min(len(marked), size - 1)) if marked else (0, most_latents(size))

@@ -1,20 +1,19 @@
 """Adjacency matrices, whose orientation is always stated."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
 import sympy
 
 from theorycheck import limits
 from theorycheck.arguments import require_choice
 from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.formats.arrays import ADJACENCY, LabelledArray, read_array
 from theorycheck.formats.graphs.foreign import ORIENTATION_HELP, ORIENTATIONS, finish, placed
 from theorycheck.formats.tables.numerals import is_missing
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.model import Model
-from theorycheck.models.names import clean_name, clean_names, edge_text
+from theorycheck.models.names import edge_text
 
 
 def from_adjacency(
@@ -32,46 +31,26 @@ def from_adjacency(
     entries are the weights, except in a matrix of only 0 and 1, whose edges each get a symbol;
     `weights=True` or `False` decides that outright.
     """
-    row_names, column_names = _frame_labels(matrix)
-    if names is not None:
-        given = clean_names(names)
-        if (row_names or column_names) not in (None, given):
-            raise TheoryCheckError("the data frame has names of its own, which differ from `names`")
-        row_names, column_names = given, column_names or given
-    return adjacency_model(_rows(matrix), row_names, column_names, orientation, measured, latent, weights, ())
-
-
-def adjacency_model(
-    rows: Sequence[Sequence[Any]],
-    row_names: Sequence[str] | None,
-    column_names: Sequence[str] | None,
-    orientation: str | None,
-    measured: object,
-    latent: object,
-    weights: bool | None,
-    notices: Iterable[str],
-) -> Model:
+    array = read_array(matrix, ADJACENCY)
     if orientation is None:
         raise TheoryCheckError(f"state the orientation of the adjacency matrix: {ORIENTATION_HELP}")
     require_choice(orientation, ORIENTATIONS, "orientation")
-    limits.enforce(len(rows), limits.VARIABLES, "variables")
-    for number, row in enumerate(rows, 1):
-        if len(row) != len(rows):
-            raise TheoryCheckError(
-                f"the matrix must be square, but has {len(rows)} rows and {len(row)} entries in row {number}"
-            )
-    row_names, column_names = _matching_names(row_names, column_names, len(rows))
+    height, width = array.cells.shape
+    limits.enforce(max(height, width), limits.VARIABLES, "variables")
+    if height != width:
+        raise TheoryCheckError(f"the matrix must be square, but has {height} rows and {width} columns")
+    row_names, column_names = _matching_names(array, names)
     parts = Assembly()
-    parts.notices += notices
+    parts.notices += array.notices
     for name in row_names:
         parts.add_variable(name)
     entries: dict[Edge, sympy.Expr] = {}
-    for row_name, row in zip(row_names, rows, strict=True):
-        for column in _candidates(row):
+    for row_name, row in zip(row_names, array.cells.sparse().rows, strict=True):
+        for column, cell in row.items():
             pair = (row_name, column_names[column])
             edge = pair if orientation == "parent-child" else (pair[1], pair[0])
             with placed(f"row {quoted(pair[0])}, column {quoted(pair[1])}"):
-                if weight := parts.read_weight(_entry(row[column]), edge):
+                if weight := parts.read_weight(_entry(cell), edge):
                     entries[edge] = weight
             limits.enforce(len(entries), limits.EDGES, "edges")
     _refuse_mutual(entries)
@@ -87,60 +66,21 @@ def adjacency_model(
     return finish(parts, measured, latent)
 
 
-def _frame_labels(matrix: Any) -> tuple[list[str] | None, list[str] | None]:
-    if not hasattr(matrix, "columns") or not hasattr(matrix, "to_numpy"):
-        return getattr(matrix, "rows", None) if hasattr(matrix, "entries") else None, getattr(
-            matrix, "columns", None
-        )
-
-    def labels(axis: Any) -> list[str] | None:
-        unnamed = axis is None or list(axis) == list(range(len(axis)))
-        return None if unnamed else [clean_name(label) for label in axis]
-
-    index, columns = getattr(matrix, "index", None), matrix.columns
-    if index is not None and set(index) == set(columns) and list(index) != list(columns):
-        return clean_names(list(index)), clean_names(list(columns))
-    return labels(index), labels(columns)
-
-
-def _rows(matrix: Any) -> Sequence[Sequence[Any]]:
-    matrix = getattr(matrix, "matrix", matrix) if hasattr(matrix, "entries") else matrix
-    for method in ("to_numpy", "toarray"):
-        if hasattr(matrix, method):
-            matrix = getattr(matrix, method)()
-    if isinstance(matrix, sympy.MatrixBase):
-        matrix = matrix.tolist()
-    if isinstance(matrix, np.ndarray):
-        matrix = list(np.asarray(matrix)) if matrix.ndim == 2 else None
-    if not isinstance(matrix, list | tuple) or not all(
-        isinstance(row, list | tuple | np.ndarray) for row in matrix
-    ):
-        raise TheoryCheckError("an adjacency matrix needs rows and columns; for a file use tc.read")
-    return matrix
-
-
-def _matching_names(
-    rows: Sequence[str] | None, columns: Sequence[str] | None, size: int
-) -> tuple[Sequence[str], Sequence[str]]:
-    rows = rows or columns or [f"X{number}" for number in range(1, size + 1)]
-    columns = columns or rows
-    for names in (rows, columns):
-        if len(names) != size:
-            raise TheoryCheckError(f"there are {len(names)} names for {size} variables")
-        if repeated := [name for name, count in Counter(names).items() if count > 1]:
-            raise TheoryCheckError(f"the name {quoted(repeated[0])} is repeated")
-    if unmatched := sorted(set(rows) - set(columns)):
+def _matching_names(array: LabelledArray, names: object) -> tuple[Sequence[str], Sequence[str]]:
+    """The names of the rows and of the columns, which may be in different orders."""
+    rows, columns = array.own_labels("row"), array.own_labels("column")
+    index, header = array.row_labels, array.column_labels
+    if (rows is None) != (columns is None) and index is not None and set(index) == set(header or ()):
+        # One axis of a frame with no names was sorted or shuffled.
+        rows, columns = index, header
+    if rows is None:
+        row_names = array.named("column", names, columns).names
+        return row_names, row_names
+    row_names = array.named("row", names, rows).names
+    column_names = row_names if columns is None else array.named("column", None, columns).names
+    if unmatched := sorted(set(row_names) - set(column_names)):
         raise TheoryCheckError(f"{quoted(unmatched[0])} names a row but no column")
-    return rows, columns
-
-
-def _candidates(row: Any) -> Iterable[int]:
-    """The places in a row that may not be zero."""
-    if isinstance(row, np.ndarray) and row.dtype.kind in "biuf" and row.ndim == 1:
-        return map(int, np.flatnonzero(row))
-    return (
-        i for i, cell in enumerate(row) if not (type(cell) in (int, float, str) and cell in (0, "0", "0.0"))
-    )
+    return row_names, column_names
 
 
 def _entry(cell: Any) -> Any:

@@ -36,13 +36,14 @@ def read(
     source = "standard input" if path == "-" else printable(str(path))
     if orientation is not None:
         # These need NumPy, which reading a graph does not.
-        from theorycheck.formats.graphs.adjacency import adjacency_model
+        from theorycheck.formats.graphs.adjacency import from_adjacency
         from theorycheck.formats.tables.reading import read_matrix
 
         found = read_matrix(path)
         with placed(source):
-            labelled = (found.cells, found.row_names, found.column_names)
-            return adjacency_model(*labelled, orientation, measured, latent, weights, found.notices)
+            return from_adjacency(
+                found, orientation=orientation, measured=measured, latent=latent, weights=weights
+            )
     data = read_bytes(path)
     text = "" if data.startswith(_BINARY_TABLES) else decode(data, str(path))
     with placed(source):

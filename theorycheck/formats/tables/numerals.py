@@ -25,6 +25,7 @@ _MISSING = frozenset(
         "--",
     }
 )
+_DECIMAL = re.compile(r"[-+]?(?:(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)")
 _SIGNS = str.maketrans(dict.fromkeys("−–—", "-") | dict.fromkeys("\xa0\u202f\u2009", " ") | {"’": "'"})
 
 
@@ -51,6 +52,11 @@ def decimal_marks(cell: str) -> str:
 def is_number(cell: str) -> bool:
     """Whether the cell is a number in some convention."""
     return bool(decimal_marks(cell))
+
+
+def is_decimal(cell: str) -> bool:
+    """Whether the cell is a float as Python writes one, with a point or an exponent."""
+    return _DECIMAL.fullmatch(cell.strip()) is not None
 
 
 def are_plain(cells: Sequence[str], mark: str = ".") -> bool:

@@ -14,6 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theorycheck.errors import TheoryCheckError, listed, printable, quoted, unknown_name
+from theorycheck.formats.arrays import ArrayResult, LabelledArray, numbered_names
+from theorycheck.formats.cells import RowCells
 from theorycheck.formats.tables import numerals
 from theorycheck.formats.tables.grid import Grid, Row, read_grid
 from theorycheck.formats.tables.layout import are_row_labels, are_row_numbers, header_and_body
@@ -26,7 +28,7 @@ _SIGN_OF_FORMULA = re.compile(r"[\w)]\s*(\*\*?|\^|\+|\s-\s)\s*[\w(]|^[-−(]|/\s
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class Table(ArrayResult):
     """One row of `values` for each sample, NaN where missing; `lines` gives each row's line in the file."""
 
     names: tuple[str, ...]
@@ -34,15 +36,22 @@ class Table:
     lines: Sequence[int]
     notices: tuple[str, ...] = ()
 
+    def _as_array(self) -> LabelledArray:
+        return LabelledArray(RowCells(self.values), None, self.names, lines=self.lines, is_sheet=True)
+
 
 @dataclass(frozen=True)
-class MatrixFile:
+class MatrixFile(ArrayResult):
     """The entries of a matrix as text, numbers written as in Python, and the names that the file gives."""
 
     row_names: tuple[str, ...] | None
     column_names: tuple[str, ...] | None
     cells: list[list[str]]
     notices: tuple[str, ...] = ()
+
+    def _as_array(self) -> LabelledArray:
+        labels = (self.row_names, self.column_names)
+        return LabelledArray(RowCells(self.cells), *labels, is_sheet=True, notices=self.notices)
 
 
 def read_table(path: str | os.PathLike[str], *, columns: Sequence[str] | None = None) -> Table:
@@ -56,7 +65,7 @@ def read_table(path: str | os.PathLike[str], *, columns: Sequence[str] | None = 
             return _table_from_array(grid, columns)
         header, body = header_and_body(grid, is_number)
         texts = list(zip(*(row.cells for row in body), strict=True))
-        names = _numbered(len(texts)) if header is None else [_clean_name(cell) for cell in header.cells]
+        names = numbered_names(len(texts)) if header is None else [_clean_name(cell) for cell in header.cells]
         while len(names) > 1 and not names[0] and are_row_labels(texts[0]):
             grid.notices.append("the first column has no name and was left out as row labels")
             del names[0], texts[0]
@@ -99,10 +108,6 @@ def _naming(path: object) -> Iterator[None]:
         raise type(error)(f"{source}: {error}") from None
 
 
-def _numbered(count: int) -> list[str]:
-    return [f"X{number}" for number in range(1, count + 1)]
-
-
 def _clean_name(cell: str) -> str:
     name = " ".join(unicodedata.normalize("NFC", cell).split())
     if len(name) > 2 and name[0] + name[-1] in ("“”", "„“", "‘’", "''"):
@@ -131,7 +136,7 @@ def _choose(names: Sequence[str], columns: Sequence[str] | None) -> list[int]:
 
 
 def _table_from_array(array: NDArray[Any], columns: Sequence[str] | None) -> Table:
-    names = array.dtype.names or _numbered(array.shape[1])
+    names = array.dtype.names or numbered_names(array.shape[1])
     chosen = _choose(names, columns)
     parts = [array[names[index]] if array.dtype.names else array[:, index] for index in chosen]
     values = np.column_stack(parts).astype(float)
