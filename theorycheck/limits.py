@@ -13,6 +13,9 @@ WEIGHT_TERMS = 10_000
 WEIGHT_SYMBOLS = 2_000
 MODEL_TERMS = 50_000
 EXPANDED_TERMS = 1_000_000
+# A verdict expands at most this much, and only to confirm what modular arithmetic has found.
+PROOF_TERMS = 20_000
+SHOWN_TERMS = 2_000
 SEARCH_BUDGET = 1_000_000
 LISTED_EFFECTS = 10_000
 

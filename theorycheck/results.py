@@ -1,9 +1,10 @@
 """What every result shares: a version on its JSON, and a view in notebooks."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 RESULT_FORMAT = 1
+_SHOWN_NOTICES = 50
 
 # The content of a notebook's output, by MIME type.
 Bundle = dict[str, str]
@@ -14,6 +15,14 @@ _views: list[Callable[[Any], Bundle]] = []
 def versioned(data: Mapping[str, Any]) -> dict[str, Any]:
     """The JSON of a result, with the version of its format first."""
     return {"format": RESULT_FORMAT, **data}
+
+
+def notice_lines(notices: Sequence[str]) -> list[str]:
+    """A model's notices as a result prints them."""
+    lines = [f"Notice: {notice}" for notice in notices[:_SHOWN_NOTICES]]
+    if len(notices) > _SHOWN_NOTICES:
+        lines.append(f"The JSON lists all {len(notices):,} notices.")
+    return lines
 
 
 def register_view(view: Callable[[Any], Bundle]) -> None:

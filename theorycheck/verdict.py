@@ -55,9 +55,14 @@ class Verdict(Result):
             raise UndecidedError(f"this verdict is undecided, so neither true nor false: {self.reason}")
         return self.status == "holds"
 
-    def __str__(self) -> str:
+    @property
+    def explanation(self) -> str:
+        """The reason, with the scope and the assumptions."""
         assuming = f"; assuming {', '.join(self.assumptions)}" if self.assumptions else ""
-        return f"{self.status}: {self.reason} [{self.scope}{assuming}]"
+        return f"{self.reason} [{self.scope}{assuming}]"
+
+    def __str__(self) -> str:
+        return f"{self.status}: {self.explanation}"
 
     def to_dict(self) -> dict[str, Any]:
         """The verdict as JSON-ready data."""

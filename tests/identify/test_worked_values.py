@@ -112,7 +112,11 @@ def test_row_8_instrument():
 
 def test_a_proxy_needs_only_faithfulness_a():
     verdict = tc.effect(tc.example("proxy"), "T", "Y").verdict
-    assert verdict and verdict.assumptions == ("separability", "faithfulness (a)")
+    assert verdict and verdict.assumptions == (
+        "separability",
+        "faithfulness (a)",
+        "independent non-Gaussian noises",
+    )
 
 
 def test_decimals_cancel_exactly_and_support_no_claim():

@@ -3,11 +3,17 @@
 import heapq
 from collections.abc import Callable, Iterable, Mapping
 
-from theorycheck.algebra.fields import Scalar
+from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.vectors import Vector, add_multiple
+from theorycheck.limits import Budget
 
 # Told of each multiple of a vector before it is subtracted, so that a budget can stop the work.
 Meter = Callable[[Scalar, Vector], None]
+
+
+def metered(field: Field, budget: Budget) -> Meter:
+    """Charge `budget` for each step by the size of what it subtracts."""
+    return lambda factor, vector: budget.spend(field.cost(factor) * len(vector))
 
 
 def _clear(vector: Vector, pivot: int, by: Vector, meter: Meter | None) -> Scalar:

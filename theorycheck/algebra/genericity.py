@@ -1,7 +1,6 @@
-"""Cheap proofs that weights hide no coincidence, and residues that prove a value non-zero."""
+"""Cheap proofs that weights hide no coincidence."""
 
-import hashlib
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from typing import TypeVar
 
 import sympy
@@ -49,35 +48,3 @@ def has_generic_minors(entries: Mapping[tuple[int, int], sympy.Expr]) -> bool:
             return False
         leader[first] = second
     return True
-
-
-def _residue(expression: sympy.Expr, prime: int) -> int:
-    if expression.is_Rational:
-        return int(expression.p) * pow(int(expression.q), -1, prime) % prime
-    if expression.is_Symbol:
-        return int.from_bytes(hashlib.sha256(f"{prime} {expression.name}".encode()).digest()) % prime
-    if expression.is_Pow:
-        return pow(_residue(expression.base, prime), int(expression.exp), prime)
-    result = 0 if expression.is_Add else 1
-    for part in expression.args:
-        result = (
-            result + _residue(part, prime) if expression.is_Add else result * _residue(part, prime)
-        ) % prime
-    return result
-
-
-def residues(weights: Iterable[sympy.Expr], below: int) -> tuple[int, list[int]]:
-    """A prime under `below`, and the weights' non-zero values modulo it at a fixed point.
-
-    A polynomial in the weights whose residue is not zero is not zero. The converse can fail.
-    """
-    expressions = list(weights)
-    prime = below
-    while True:
-        prime = int(sympy.prevprime(prime))
-        try:
-            values = [_residue(weight, prime) for weight in expressions]
-        except ValueError:  # The prime divides a denominator.
-            continue
-        if all(values):
-            return prime, values

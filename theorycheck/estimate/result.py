@@ -8,10 +8,10 @@ from typing import Any
 from theorycheck import limits
 from theorycheck.errors import LimitError, listed, printable
 from theorycheck.estimate.matching.inference import GoodnessOfFit
+from theorycheck.identify.effect import Effect
 from theorycheck.identify.report import Report, check
-from theorycheck.identify.unknown.answers import Effect
 from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
-from theorycheck.identify.unknown.variation import Variation
+from theorycheck.identify.unknown.variation import Variation, variation
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.model import Model
@@ -101,7 +101,7 @@ class Fit(Result):
         grouped = {name for group in self.dog.groups if len(group) > 1 for name in group}
         columns = [name for name in self.model.variables if name not in self.latents]
         pairs = ((cause, outcome) for cause in columns if cause in grouped for outcome in columns)
-        return tuple(pair for pair in pairs if len(self._variation.effects(*pair)) > 1)
+        return tuple(pair for pair in pairs if self._variation.of_effect(*pair) is not None)
 
     def effect(self, cause: str | int, outcome: str | int) -> Effect:
         """The estimates of a total effect across the DOG class, and whether it is identified."""
@@ -113,7 +113,7 @@ class Fit(Result):
 
     @cached_property
     def _variation(self) -> Variation:
-        return Variation(OrientedModel(self.model), "dog", limits.SEARCH_BUDGET)
+        return variation(OrientedModel(self.model), "dog", limits.SEARCH_BUDGET)
 
     def _varies(self, edge: Edge, presence: bool) -> bool:
         try:

@@ -1,56 +1,46 @@
 """A report on one screen of plain text, conclusion first."""
 
-from __future__ import annotations
-
-import textwrap
 from collections import Counter
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from theorycheck.errors import listed
-from theorycheck.identify.unknown.answers import Question
-from theorycheck.identify.unknown.assumptions.decisions import FAITHFULNESS_B
+from theorycheck.algebra.printing import abbreviated
+from theorycheck.errors import LimitError, listed
+from theorycheck.identify.question import Question
+from theorycheck.identify.text import LABELS, count, effect_lines, row, wrapped
+from theorycheck.identify.unknown.answers import BASES, Finding
+from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
+from theorycheck.identify.unknown.verdicts import Verdicts
+from theorycheck.models.model import Model
 from theorycheck.models.names import edge_text, name_text
-from theorycheck.verdict import Verdict
+from theorycheck.models.orientation import family_title
+from theorycheck.results import notice_lines
+from theorycheck.verdict import Status
+from theorycheck.witnesses import Aspect
 
-if TYPE_CHECKING:
-    from theorycheck.identify.report import Report
-
-_WIDTH = 100
-_SHOWN_NOTICES = 4
 _SHOWN_CHANGES = 6
-_FAMILIES = {"me": "SEM-ME", "ur": "SEM-UR", "mixed": "Mixed model"}
+_SHOWN_EDGES = 4
+_SHOWN_SYMBOL_CHARACTERS = 20
 _ANSWERS = {"holds": "yes", "fails": "no", "undecided": "undecided"}
 
 
-def _row(label: str, *cells: str) -> str:
-    start = f"  {label:<18}" + "".join(f"{cell:<11}" for cell in cells[:-1])
-    return _wrapped(cells[-1], start, " " * len(start))
+class Headline(NamedTuple):
+    """The conclusion about the whole model: `label` is a few words in capitals, and `text` the rest."""
+
+    status: Status
+    label: str
+    text: str
 
 
-def _wrapped(text: str, first: str = "", later: str = "") -> str:
-    return textwrap.fill(text, _WIDTH, initial_indent=first, subsequent_indent=later, break_on_hyphens=False)
+def _edges(edges: list[tuple[str, str]]) -> str:
+    return listed([edge_text(*edge) for edge in edges], _SHOWN_EDGES)
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def conclusion(report: Report) -> str:
-    """The report in a sentence or two."""
-    model, structure = report.model_identified, report.structure_identified
-    if model.status == "holds":
-        latents = "latent" in report.model.kinds.values()
-        text = f"IDENTIFIED: {model.reason}{', up to the names and scales of its latents' * latents}."
-        return (
-            text + " That is the rewired model: the parents of a latent are not identified." * report.rewired
-        )
-    if model.status == "undecided":
-        return f"UNDECIDED: {model.reason}."
-    if model.witness is not None and model.witness["kind"] == "merger":
-        return f"NOT IDENTIFIED: {model.reason.split(': ', 1)[1]}."
-    text = "NOT IDENTIFIED: another model has the same mixing matrix."
-    if structure.status == "holds":
-        return f"{text} Only weights differ: {structure.reason}."
+def _why_not(report: Verdicts, finding: Finding) -> str:
+    if finding.dropped is not None:
+        return f"{finding.grounds}."
+    text = "another model has the same mixing matrix."
+    if (structure := report._finding(Question("structure"))).status == "holds":
+        return f"{text} Only weights differ: the structure is identified {structure.grounds}."
     if report.faithfulness_a.status == "fails":
         return f"{text} Faithfulness (a) fails, so neither class need hold all such models."
     if report.faithfulness_b.status == "fails":
@@ -58,105 +48,133 @@ def conclusion(report: Report) -> str:
     return text
 
 
-def _heading(report: Report) -> str:
-    kinds = Counter(report.model.kinds.values())
-    variables = ", ".join(
-        f"{kinds[kind]:,} {kind}" for kind in ("observed", "measured", "latent") if kinds[kind]
+def headline(report: Verdicts) -> Headline:
+    finding = report._finding(Question("model"))
+    if finding.status == "holds":
+        latents = ", up to the names and scales of its latents" * ("latent" in report.model.kinds.values())
+        text = f"{report.model_identified.reason}{latents}."
+    else:
+        text = (
+            _why_not(report, finding) if finding.status == "fails" else f"{report.model_identified.reason}."
+        )
+    if not report.rewired:
+        return Headline(finding.status, LABELS[finding.status], text)
+    given = report.given_model
+    lost = [edge for edge in given.edges if given.kinds[edge[1]] == "latent"]
+    text += (
+        f" This is not about the model as typed, with its {count(len(given.edges), 'edge')}: with the graph "
+        f"unknown, no data can show {_edges(lost)}, so latents were rewired to roots."
     )
-    edges = _count(len(report.model.edges), "edge")
+    return Headline(finding.status, f"REWIRED MODEL {LABELS[finding.status]}", text)
+
+
+def _heading(report: Verdicts) -> str:
+    kinds = Counter(report.model.kinds.values())
+    variables = ", ".join(f"{kinds[k]:,} {k}" for k in ("observed", "measured", "latent") if kinds[k])
+    edges = count(len(report.model.edges), "edge") + " after rewiring" * report.rewired
     symbols = [symbol.name for symbol in report.model.symbols]
-    scope = report.scope
-    if symbols:
-        names = ", ".join(symbols)
-        scope = f"generic in {names if len(names) <= 30 else _count(len(symbols), 'symbol')}"
-    return f"{_FAMILIES[report.family]}: {variables}; {edges}. Scope: {scope}."
+    names = ", ".join(symbols)
+    generic = (
+        f"generic in {names if len(names) <= _SHOWN_SYMBOL_CHARACTERS else count(len(symbols), 'symbol')}"
+    )
+    scope = generic if symbols else report.scope
+    return f"{family_title(report.family)}: {variables}; {edges}. Scope: {scope}."
 
 
-def _assumption_rows(report: Report) -> list[str]:
+def _assumption_rows(report: Verdicts) -> list[str]:
     verdicts = {
         "separability": report.separability,
         "faithfulness (a)": report.faithfulness_a,
         "faithfulness (b)": report.faithfulness_b,
         "transpose": report.transpose,
     }
-    return [_row(label, verdict.status, verdict.reason) for label, verdict in verdicts.items()]
+    return [row(label, verdict.status, verdict.reason) for label, verdict in verdicts.items()]
 
 
-def _basis(verdicts: list[Verdict]) -> str:
-    needing = sum(FAITHFULNESS_B in verdict.assumptions for verdict in verdicts)
-    if needing in (0, len(verdicts)):
-        return "under (a) and (b)" if needing else "under (a) alone"
-    return f"{len(verdicts) - needing:,} under (a) alone, {needing:,} under (a) and (b)"
+def _whole_row(report: Verdicts, about: Aspect) -> str:
+    finding = report._finding(Question(about))
+    return row(about, _ANSWERS[finding.status], finding.grounds)
 
 
-def _whole_row(label: str, verdict: Verdict) -> str:
-    detail = _basis([verdict]) if verdict.status == "holds" else verdict.reason.split("not identified: ")[-1]
-    return _row(label, _ANSWERS[verdict.status], detail)
-
-
-def _edge_row(label: str, verdicts: dict[tuple[str, ...], Verdict], remark: str = "") -> str:
-    identified = [verdict for verdict in verdicts.values() if verdict.status == "holds"]
-    parts = [_basis(identified)] if identified else []
+def _edge_row(report: Verdicts, about: Aspect, edges: list[tuple[str, str]], remark: str = "") -> str:
+    findings = {edge: report._finding(Question(about, edge)) for edge in edges}
+    levels = Counter(finding.level for finding in findings.values() if finding.status == "holds")
+    parts = [
+        f"{levels[level]:,} " * (len(levels) > 1) + f"under {basis}"
+        for level, basis in BASES.items()
+        if levels[level]
+    ]
     for status, word in (("fails", "not"), ("undecided", "undecided")):
-        if edges := [edge_text(*edge) for edge, verdict in verdicts.items() if verdict.status == status]:
-            parts.append(f"{word}: {listed(edges, 4)}")
-    return _row(
-        label, f"{len(identified)} of {len(verdicts)} ", "; ".join(filter(None, [*parts, remark])) or "-"
-    )
+        if others := [edge for edge, finding in findings.items() if finding.status == status]:
+            parts.append(f"{word}: {_edges(others)}")
+    detail = "; ".join(filter(None, [*parts, remark])) or "-"
+    return row(f"{about}s", f"{levels.total()} of {len(edges)} ", detail)
 
 
-def _identified_rows(report: Report, edges: dict[Question, Verdict]) -> list[str]:
-    def asked(about: str) -> dict[tuple[str, ...], Verdict]:
-        return {question.variables: verdict for question, verdict in edges.items() if question.about == about}
-
-    weights = {edge: v for edge, v in asked("weight").items() if report.model.kinds[edge[0]] != "latent"}
-    has_latent_edges = len(weights) < len(report.model.edges)
+def _identified_rows(report: Verdicts) -> list[str]:
+    edges = list(report.model.edges)
+    scaled = [edge for edge in edges if report.model.kinds[edge[0]] != "latent"]
     return [
-        _whole_row("model", report.model_identified),
-        _whole_row("structure", report.structure_identified),
-        _edge_row("edges", asked("edge")),
-        _edge_row("weights", weights, "those out of latents have no fixed scale" * has_latent_edges),
+        "Identified" + " in the rewired model" * report.rewired,
+        _whole_row(report, "model"),
+        _whole_row(report, "structure"),
+        _edge_row(report, "edge", edges),
+        _edge_row(report, "weight", scaled, "those out of latents have no fixed scale" * (scaled != edges)),
     ]
 
 
-def _group_rows(report: Report) -> list[str]:
-    conditions = report.edge_conditions
-    violating = [edge_text(entry.parent, entry.child) for entry in conditions if not entry.satisfied]
-    number, edges = ("1", "into u-leaves") if report.family == "me" else ("2", "out of latents")
-    met = f"met by {len(conditions) - len(violating):,} of {_count(len(conditions), 'edge')} {edges}"
+def _group_rows(report: Verdicts) -> list[str]:
+    conditions, orientation = report.edge_conditions, report._assumptions.view.orientation
+    violating = [(entry.parent, entry.child) for entry in conditions if not entry.satisfied]
+    edges = orientation.edge("into u-leaves", "out of latents")[0]
+    met = f"met by {len(conditions) - len(violating):,} of {count(len(conditions), 'edge')} {edges}"
+    void = "does not apply, as faithfulness (b) fails; " * (report.faithfulness_b.status == "fails")
     return [
-        _row("AOG", str(report.aog)),
-        _row("DOG", str(report.dog)),
-        _row(
-            f"Condition {number}",
-            (met if conditions else f"no edges {edges}")
-            + (f"; not by {listed(violating, 4)}" if violating else ""),
+        row("AOG class", str(report.aog)),
+        row("DOG class", f"{void}{report.dog}"),
+        row(
+            f"Condition {orientation.condition}",
+            (met if conditions else f"no edges {edges}") + f"; not by {_edges(violating)}" * bool(violating),
         ),
     ]
 
 
-def _twin_rows(report: Report) -> list[str]:
-    witness = report.model_identified.witness
-    if witness is None or witness["kind"] != "twin":
+def _only_in(model: Model, other: Model) -> list[str]:
+    edges = (item for item in model.edges.items() if other.edges.get(item[0]) != item[1])
+    return [f"{edge_text(*edge)} [{abbreviated(weight)}]" for edge, weight in edges]
+
+
+def _twin_rows(report: Verdicts) -> list[str]:
+    finding = report._finding(Question("model"))
+    if finding.choice is None:
         return []
-    before, after = (dict.fromkeys(witness[key].split("\n")) for key in ("model", "other"))
-    changes = []
-    for word, lines, others in (("without", before, after), ("with", after, before)):
-        changed = [textwrap.shorten(line, 60) for line in lines if line not in others]
-        changes += [_row(word, listed(changed, _SHOWN_CHANGES))] if changed else []
-    centres = listed([name_text(name) for name in witness["centres"]])
-    return ["", f"A second model with the same mixing matrix (centre {centres}): this one", *changes]
+    try:
+        other, _ = report._answers.second_model(finding)
+    except LimitError:
+        return []
+    changes = {"without": _only_in(report.model, other), "with": _only_in(other, report.model)}
+    centres = listed([name_text(name) for name in report._answers.centres(finding.choice)])
+    return [
+        f"A second model with the same mixing matrix (centre {centres}): this one",
+        *(row(word, listed(edges, _SHOWN_CHANGES)) for word, edges in changes.items() if edges),
+    ]
 
 
-def summary(report: Report, edges: dict[Question, Verdict]) -> str:
-    lines = [_wrapped(conclusion(report)), _heading(report)]
-    lines += [_wrapped(notice, "Notice: ", " " * 8) for notice in report.notices[:_SHOWN_NOTICES]]
-    if len(report.notices) > _SHOWN_NOTICES:
-        lines.append(f"The JSON report lists {_count(len(report.notices) - _SHOWN_NOTICES, 'more notice')}.")
-    lines += ["", "Assumptions, and Theorem 1", *_assumption_rows(report)]
-    if report.family == "mixed":
-        return "\n".join(
-            [*lines, "", "Conditions 1 and 2, the groupings and identification are not covered."]
-        )
-    lines += ["Groups", *_group_rows(report), "Identified", *_identified_rows(report, edges)]
-    return "\n".join(lines + _twin_rows(report))
+def _marked_lines(report: Verdicts) -> list[str]:
+    lines = effect_lines(report.marked_effects)
+    answered = {(effect.cause, effect.outcome) for effect in report.marked_effects}
+    if rest := [" on ".join(map(name_text, pair)) for pair in report._marked_pairs if pair not in answered]:
+        text = f"UNDECIDED: the paper's theory does not cover the effect of {listed(rest)} in this model."
+        lines.append(wrapped(text))
+    return [*lines, ""] if lines else []
+
+
+def summary(report: Verdicts) -> str:
+    _, label, text = headline(report)
+    lines = [*_marked_lines(report), wrapped(f"{label}: {text}"), wrapped(_heading(report))]
+    lines.append(f"Every answer assumes {NON_GAUSSIAN}, and that the graph is unknown.")
+    lines += [wrapped(line, later=" " * 8) for line in notice_lines(report.notices)]
+    lines += ["Assumptions, and Theorem 1", *_assumption_rows(report)]
+    if report._assumptions.not_covered is not None:
+        return "\n".join([*lines, "Conditions 1 and 2, the groupings and identification are not covered."])
+    return "\n".join([*lines, "Groups", *_group_rows(report), *_identified_rows(report), *_twin_rows(report)])

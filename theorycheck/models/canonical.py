@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from theorycheck.algebra.weights import weight_text
+from theorycheck.arguments import Family
 from theorycheck.graphs.dag import bits
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.mixing import u_leaves
@@ -49,10 +50,20 @@ def _block(model: Model, title: str, children: Sequence[str], parents: Sequence[
     return LabelledMatrix(title, children, parents, entries)
 
 
-def canonical_form(model: Model, family: str | None = None) -> CanonicalForm:
+def canonical_form(model: Model, family: Family | None = None) -> CanonicalForm:
     """The canonical SEM-ME (Definition 2), or the SEM-UR in the form of Equation 4.
 
-    A model whose variables are all observed is read as a SEM-UR unless `family="me"`.
+    Parameters
+    ----------
+    model : Model
+    family : {"me", "ur"}, optional
+        How to read a model whose variables are all observed, and so in both families; "ur" by default.
+
+    Examples
+    --------
+    >>> form = tc.canonical_form(tc.example("figure2a"))
+    >>> form.u_leaves, form.blocks["D"].matrix
+    (('Z4',), Matrix([[-d, c, 1]]))
     """
     model = rewire_latents(model)
     leaves = u_leaves(model)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import product
 
+from theorycheck.arguments import Family, ModelFamily
 from theorycheck.models.mixing import u_leaves
 from theorycheck.models.model import Model, build_model, family_of, graph_of
 from theorycheck.models.orientation import orientation_of
@@ -19,7 +20,7 @@ class Duals:
     `free` lists the variables that may be either measured or observed in them.
     """
 
-    def __init__(self, model: Model, family: str) -> None:
+    def __init__(self, model: Model, family: ModelFamily) -> None:
         self._model = model
         parents = dict(zip(model.causal_order, graph_of(model).parents, strict=True))
         self._kinds = dict.fromkeys(model.kinds, "observed")
@@ -40,17 +41,38 @@ class Duals:
         return f"<{self.size} dual models>"
 
 
-def duals(model: Model, family: str | None = None) -> Duals:
+def duals(model: Model, family: Family | None = None) -> Duals:
     """φ(M), the whole set, for a SEM-UR; for a SEM-ME, the set that holds its one SEM-UR.
 
-    A model whose variables are all observed is in both families: it is read as a SEM-UR unless
-    `family="me"`.
+    Parameters
+    ----------
+    model : Model
+    family : {"me", "ur"}, optional
+        How to read a model whose variables are all observed, and so in both families; "ur" by default.
+
+    Examples
+    --------
+    >>> found = tc.duals(tc.example("bow"))
+    >>> found.size, found.free
+    (4, ('X', 'Y'))
     """
     model = rewire_latents(model)
     require_one_family(model, "dual")
     return Duals(model, family_of(model, family))
 
 
-def dual(model: Model, family: str | None = None) -> Model:
-    """The model of the other family; from a SEM-UR, the member of φ(M) with every free choice measured."""
+def dual(model: Model, family: Family | None = None) -> Model:
+    """The model of the other family; from a SEM-UR, the member of φ(M) with every free choice measured.
+
+    Parameters
+    ----------
+    model : Model
+    family : {"me", "ur"}, optional
+        How to read a model whose variables are all observed, and so in both families; "ur" by default.
+
+    Examples
+    --------
+    >>> tc.dual(tc.parse("H [latent]  H -> X [beta=p]"))
+    tc.parse('H [measured]; X [measured]; X -> H [beta=p]')
+    """
     return next(iter(duals(model, family)))

@@ -9,6 +9,7 @@ import sympy
 from theorycheck import limits
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.vectors import Vector, combination, sum_of_products
+from theorycheck.arguments import Name
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.models.model import Model, graph_of, require_model, vertex_of
 
@@ -46,9 +47,14 @@ def effects_of(model: Model, cause: int, budget: limits.Budget) -> tuple[Field, 
 
 
 def effects_on(
-    model: Model, causes: Sequence[int], outcome: int, budget: limits.Budget, also: Sequence[sympy.Expr] = ()
+    model: Model,
+    causes: Sequence[int],
+    outcome: int,
+    budget: limits.Budget,
+    also: Sequence[sympy.Expr] = (),
+    field: Field | None = None,
 ) -> tuple[Field, list[Scalar]]:
-    """The total effect of each of `causes` on `outcome`, in a field that holds `also` too."""
+    """The total effect of each of `causes` on `outcome`, in `field` or else one that holds `also` too."""
     dag, names = graph_of(model), model.causal_order
     region = mask_of(vertex for cause in causes for vertex in dag.between(cause, outcome))
     weights = {
@@ -56,7 +62,7 @@ def effects_on(
         for parent in bits(region)
         for child in bits(dag.children[parent] & region)
     }
-    field = Field([*weights.values(), *also])
+    field = field or Field([*weights.values(), *also])
     effects = {outcome: field.one}
     for vertex in sorted(bits(region & ~(1 << outcome)), reverse=True):
         children = bits(dag.children[vertex] & region)
@@ -65,11 +71,35 @@ def effects_on(
     return field, [effects.get(cause, field.zero) for cause in causes]
 
 
-def total_effect(model: Model, cause: str | int, outcome: str | int) -> sympy.Expr:
-    """The sum, over the directed paths from `cause` to `outcome`, of the products of their weights."""
+def total_effect(model: Model, cause: Name, outcome: Name) -> sympy.Expr:
+    """The sum, over the directed paths from `cause` to `outcome`, of the products of their weights.
+
+    Parameters
+    ----------
+    model : Model
+    cause, outcome : str or int
+        Variables of the model.
+
+    Examples
+    --------
+    >>> tc.total_effect(tc.example("bow"), "H", "Y")
+    c*p + q
+    """
     require_model(model)
     field, (value,) = effects_on(model, [vertex_of(model, cause)], vertex_of(model, outcome), term_budget())
     return field.expression(value)
+
+
+def connected_pairs(model: Model, cause: Name | None = None) -> list[tuple[str, str]]:
+    """Each (cause, descendant) in causal order, for one cause or for all that are not latent."""
+    names = model.causal_order
+    seen = (vertex for vertex, name in enumerate(names) if model.kinds[name] != "latent")
+    causes = list(seen) if cause is None else [vertex_of(model, cause)]
+    below = graph_of(model).descendants
+    limits.enforce(
+        sum(below[v].bit_count() for v in causes), limits.LISTED_EFFECTS, "effects to list; name a cause"
+    )
+    return [(names[source], names[target]) for source in causes for target in bits(below[source])]
 
 
 @dataclass(frozen=True)
@@ -80,8 +110,20 @@ class Path:
     product: sympy.Expr
 
 
-def paths(model: Model, cause: str | int, outcome: str | int) -> Iterator[Path]:
-    """The directed paths, lazily, whose products add up to the mixing matrix's [outcome, cause]."""
+def paths(model: Model, cause: Name, outcome: Name) -> Iterator[Path]:
+    """The directed paths, lazily, whose products add up to the mixing matrix's [outcome, cause].
+
+    Parameters
+    ----------
+    model : Model
+    cause, outcome : str or int
+        The variables at which the paths start and end.
+
+    Examples
+    --------
+    >>> [(path.variables, path.product) for path in tc.paths(tc.example("bow"), "H", "Y")]
+    [(('H', 'X', 'Y'), c*p), (('H', 'Y'), q)]
+    """
     require_model(model)
     found = graph_of(model).paths(vertex_of(model, cause), vertex_of(model, outcome))
     return (_weighted_path(model, path) for path in found)

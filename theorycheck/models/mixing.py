@@ -59,7 +59,8 @@ def refuse_long_expansion(model: Model, budget: limits.Budget) -> None:
 
 def overall_columns(model: Model, field: Field, budget: limits.Budget) -> Columns:
     """The non-zero entries of each column of Equation 6, all in `field`. Latents must be roots."""
-    refuse_long_expansion(model, budget)
+    if field.symbols:
+        refuse_long_expansion(model, budget)
     names, noiseless = model.causal_order, set(u_leaves(model))
     columns: Columns = {name: {} for name in names if name not in noiseless}
     for name, row in zip(names, effect_rows(model, field, budget), strict=True):
@@ -73,8 +74,18 @@ def overall_columns(model: Model, field: Field, budget: limits.Budget) -> Column
 def mixing_matrix(model: Model, overall: bool = False) -> LabelledMatrix:
     """W^ME (Equation 5) or W^UR (Equation 7), with rows and columns in causal order.
 
-    Each column is named after the variable whose noise it carries. `overall=True` appends a column
-    "error(Z)" for each measured Z, which gives Equation 6.
+    Each column is named after the variable whose noise it carries.
+
+    Parameters
+    ----------
+    model : Model
+    overall : bool
+        Append a column "error(Z)" for each measured Z, which gives Equation 6.
+
+    Examples
+    --------
+    >>> tc.mixing_matrix(tc.example("bow"))["Y", "H"]
+    c*p + q
     """
     require_model(model)
     model = rewire_latents(model)

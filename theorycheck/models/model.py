@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import sympy
 
 from theorycheck import limits
 from theorycheck.algebra.weights import WeightReader, weight_text
-from theorycheck.arguments import require_choice
+from theorycheck.arguments import Family, ModelFamily, Name, require_choice
 from theorycheck.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.graphs.dag import Dag, causal_order, find_cycle
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.names import clean_name, clean_names, edge_text
 from theorycheck.models.text import model_text
 from theorycheck.results import Result
+
+Derived = TypeVar("Derived")
 
 
 class CycleError(TheoryCheckError):
@@ -31,9 +33,22 @@ class CycleError(TheoryCheckError):
 class Model(Result):
     """A weighted DAG whose variables are observed, measured (with error) or latent.
 
-    `edges` maps (parent, child) to a weight, or lists pairs or (parent, child, weight) triples. A
-    weight is a number, an expression as text or SymPy, or None for a symbol of its own. `variables`
-    adds variables with no edge and fixes the order. Models are equal when kinds and weights are.
+    It is immutable. Models are equal when their kinds and weights are.
+
+    Parameters
+    ----------
+    edges : mapping or iterable
+        Weights by (parent, child), or pairs, or (parent, child, weight) triples. A weight is a number, an
+        expression as text or SymPy, or None for a symbol of its own.
+    variables : iterable of names
+        Adds variables with no edge, and fixes the order.
+    measured, latent : iterable of names
+        The variables of these kinds; the rest are observed.
+
+    Examples
+    --------
+    >>> tc.Model({("X", "Y"): 0.5, ("H", "X"): "p", ("H", "Y"): None}, latent=["H"])
+    tc.parse('H [latent]; X -> Y [beta="1/2"]; H -> X [beta=p]; H -> Y')
     """
 
     _kinds: dict[str, str]
@@ -46,9 +61,9 @@ class Model(Result):
         self,
         edges: Mapping[Any, Any] | Iterable[Any] = (),
         *,
-        variables: Iterable[str | int] = (),
-        measured: Iterable[str | int] = (),
-        latent: Iterable[str | int] = (),
+        variables: Iterable[Name] = (),
+        measured: Iterable[Name] = (),
+        latent: Iterable[Name] = (),
     ) -> None:
         parts = Assembly()
         for name in clean_names(variables):
@@ -107,7 +122,7 @@ class Model(Result):
         return tuple(sorted(found, key=lambda symbol: symbol.name))
 
     @cached_property
-    def family(self) -> str:
+    def family(self) -> ModelFamily:
         """The family: "me" with measured variables, "mixed" with latents too, and otherwise "ur"."""
         kinds = set(self._kinds.values())
         if "measured" not in kinds:
@@ -126,7 +141,15 @@ class Model(Result):
         return Dag(parents)
 
     def subs(self, values: Mapping[Any, Any] | None = None, /, **named: Any) -> Model:
-        """The model with numbers or expressions in place of symbols, all replaced at once."""
+        """The model with numbers or expressions in place of symbols, all replaced at once.
+
+        Parameters
+        ----------
+        values : mapping
+            The new value of each symbol, or of each symbol's name.
+        **named
+            The same, as keywords.
+        """
         if values is not None and not isinstance(values, Mapping):
             raise TheoryCheckError("subs takes a mapping from symbols to values, such as {'a': 2}")
         reader = WeightReader()
@@ -164,9 +187,7 @@ class Model(Result):
         return graph
 
     @staticmethod
-    def from_networkx(
-        graph: Any, *, measured: Iterable[str | int] = (), latent: Iterable[str | int] = ()
-    ) -> Model:
+    def from_networkx(graph: Any, *, measured: Iterable[Name] = (), latent: Iterable[Name] = ()) -> Model:
         """The model of a directed NetworkX graph, read as `to_networkx` writes it."""
         parts = Assembly()
         parts.add_networkx(graph)
@@ -230,6 +251,14 @@ def require_model(model: object) -> None:
         raise TheoryCheckError(f"expected a Model, not {type(model).__name__}: {hint}")
 
 
+def remembered(model: Model, derive: Callable[[Model], Derived]) -> Derived:
+    """`derive(model)`, worked out once for this very model: an equal one can differ in order and notices."""
+    memory: dict[object, Derived] = vars(model).setdefault("_derived", {})
+    if derive not in memory:
+        memory[derive] = derive(model)
+    return memory[derive]
+
+
 def graph_of(model: Model) -> Dag:
     """The unweighted graph, whose vertex i is `model.causal_order[i]`."""
     return model._dag
@@ -243,11 +272,20 @@ def vertex_of(model: Model, name: object) -> int:
     return model._position[cleaned]
 
 
-def family_of(model: Model, family: str | None) -> str:
+def name_of(model: Model, name: object) -> str:
+    """The variable that a user names, as the model spells it."""
+    return model.causal_order[vertex_of(model, name)]
+
+
+def with_role(model: Model, role: str) -> list[str]:
+    return [name for name in model.causal_order if role in model._roles.get(name, ())]
+
+
+def family_of(model: Model, family: Family | None) -> ModelFamily:
     """The family to read `model` in. Only one whose variables are all observed leaves a choice."""
     if family is None:
         return model.family
-    require_choice(family, ("me", "ur"), "family")
+    require_choice(family, Family, "family")
     if family != model.family and set(model.kinds.values()) != {"observed"}:
         raise TheoryCheckError(f"the model is of the family {model.family!r}, not {family!r}")
     return family

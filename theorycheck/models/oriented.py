@@ -5,13 +5,13 @@ from functools import cached_property
 import sympy
 
 from theorycheck.algebra.fields import Field
-from theorycheck.algebra.genericity import possibly_related
 from theorycheck.algebra.vectors import Vector
 from theorycheck.arguments import Grouping
 from theorycheck.graphs.dag import Dag, bits, mask_of
 from theorycheck.graphs.groupings import aog_centres, dog_centres, successors
 from theorycheck.models.model import Model
 from theorycheck.models.orientation import orientation_of
+from theorycheck.models.vanishing import path_sums
 
 
 class OrientedModel:
@@ -61,7 +61,7 @@ class OrientedModel:
     @cached_property
     def is_generic(self) -> bool:
         """Whether the weights are plainly algebraically independent."""
-        return not possibly_related(self.model.edges)
+        return not path_sums(self.model).can_cancel
 
     @cached_property
     def centres(self) -> dict[Grouping, dict[int, int]]:

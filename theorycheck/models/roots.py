@@ -14,6 +14,15 @@ def rewire_latents(model: Model) -> Model:
     """The model with every latent a root, the same mixing matrix and the same effects among the rest.
 
     Each directed path whose inner variables are all latent becomes one edge, weighted by its product.
+
+    Parameters
+    ----------
+    model : Model
+
+    Examples
+    --------
+    >>> tc.rewire_latents(tc.parse("L [latent]  X -> L [beta=a]  L -> Y [beta=b]")).edges["X", "Y"]
+    a*b
     """
     require_model(model)
     dag, names = graph_of(model), model.causal_order

@@ -3,93 +3,65 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import sympy
-
-from theorycheck.algebra.weights import weight_text
+from theorycheck.algebra.residues import CHANCE
+from theorycheck.arguments import Grouping
 from theorycheck.errors import LimitError
+from theorycheck.identify.question import Question
 from theorycheck.identify.unknown import swaps
-from theorycheck.identify.unknown.assumptions.decisions import SEPARABILITY, Assumptions
+from theorycheck.identify.unknown.assumptions.decisions import Assumptions
 from theorycheck.identify.unknown.assumptions.separability import invisible_latents, without_latents
+from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN, SEPARABILITY
 from theorycheck.identify.unknown.classes import GROUPINGS
-from theorycheck.identify.unknown.swaps import Choice
-from theorycheck.identify.unknown.variation import Variation
-from theorycheck.models.names import edge_text, name_text
-from theorycheck.results import Result
-from theorycheck.verdict import Verdict
+from theorycheck.identify.unknown.swaps import Choice, ColumnMap
+from theorycheck.identify.unknown.values import Value
+from theorycheck.identify.unknown.variation import Variation, variation
+from theorycheck.models.model import Model, vertex_of
+from theorycheck.models.names import name_text
+from theorycheck.models.vanishing import Sum, path_sums
+from theorycheck.verdict import Claim, Status, Verdict
 from theorycheck.witnesses import make_witness
 
+BASES: dict[Grouping, str] = {"aog": "faithfulness (a) alone", "dog": "faithfulness (a) and (b)"}
+
 _MERGED = "separability once the inseparable latents are merged into other noises"
-
-
-class Question(NamedTuple):
-    """`about` is "model", "structure", "edge", "weight" or "effect"; the last three name two variables."""
-
-    about: str
-    variables: tuple[str, ...] = ()
-
-    def subject(self) -> str:
-        if self.about == "effect":
-            return "the effect of " + " on ".join(map(name_text, self.variables))
-        if self.variables:
-            return f"the {'edge' if self.about == 'edge' else 'weight of'} {edge_text(*self.variables)}"
-        return f"the {self.about}"
+_ANSWERS = {"holds": "is identified", "fails": "is not identified:", "undecided": "is not settled:"}
 
 
 class Finding(NamedTuple):
-    """A verdict whose second model is not built yet: a choice of centres, or a latent to change."""
+    """An answer as data: its status, the grounds in words, and the class, if any, that gave it.
 
-    verdict: Verdict
+    After a no, the second model is a `choice` of centres, or has a latent `rescaled` or `dropped`.
+    """
+
+    status: Status
+    grounds: str
+    assumptions: tuple[str, ...] = ()
+    level: Grouping | None = None
     choice: Choice | None = None
     rescaled: str | None = None
     dropped: str | None = None
-
-
-@dataclass(frozen=True)
-class Effect(Result):
-    """A total effect: its distinct `values` across a class, the model's own first, and the verdict."""
-
-    cause: str
-    outcome: str
-    grouping: str
-    values: tuple[sympy.Expr, ...]
-    verdict: Verdict
-
-    @property
-    def identified(self) -> bool | None:
-        """Whether the assumptions that hold leave one value; None when that is undecided."""
-        return None if self.verdict.status == "undecided" else self.verdict.status == "holds"
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "cause": self.cause,
-            "outcome": self.outcome,
-            "grouping": self.grouping,
-            "values": [weight_text(value) for value in self.values],
-            "identified": self.identified,
-            **self.verdict.to_dict(),
-        }
-
-    def __str__(self) -> str:
-        values = " or ".join(map(weight_text, self.values))
-        return f"{name_text(self.cause)} on {name_text(self.outcome)}: {values}\n  {self.verdict}"
+    is_unconfirmed: bool = False
 
 
 class Answers:
-    """Answers questions about one model of either family."""
+    """Answers questions about one model whose latents are roots. `rewired` says that they were made so."""
 
-    def __init__(self, assumptions: Assumptions, scope: str) -> None:
-        self.assumptions = assumptions
-        self.model = assumptions.model
-        self.scope = scope
-        self._effects: dict[tuple[str, ...], dict[sympy.Expr, Choice]] = {}
+    def __init__(self, model: Model, steps: int, scope: str, *, rewired: bool = False) -> None:
+        self.model, self.scope, self.rewired = model, scope, rewired
+        self.assumptions = Assumptions(model, steps)
+        self._second_models: dict[object, tuple[Model, ColumnMap]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Answers, (self.model, self.assumptions.steps, self.scope), {"rewired": self.rewired}
 
     @cached_property
-    def _variations(self) -> dict[str, Variation]:
-        return {name: Variation(self.assumptions.view, name, self.assumptions.steps) for name in GROUPINGS}
+    def _variations(self) -> dict[Grouping, Variation]:
+        decided = self.assumptions
+        return {name: variation(decided.view, name, decided.steps) for name in GROUPINGS}
 
     @cached_property
     def _invisible(self) -> dict[str, bool]:
@@ -98,21 +70,19 @@ class Answers:
     @cached_property
     def _merged(self) -> Answers:
         dropped = {latent for latent, must_go in self._invisible.items() if must_go}
-        return Answers(Assumptions(without_latents(self.model, dropped), self.assumptions.steps), self.scope)
+        return Answers(without_latents(self.model, dropped), self.assumptions.steps, self.scope)
 
-    def effect_values(self, grouping: str, cause: str, outcome: str) -> dict[sympy.Expr, Choice]:
-        if (grouping, cause, outcome) not in self._effects:
-            self._effects[grouping, cause, outcome] = self._variations[grouping].effects(cause, outcome)
-        return self._effects[grouping, cause, outcome]
+    def effect_values(self, cause: str, outcome: str, grouping: Grouping) -> list[Value]:
+        return self._variations[grouping].effect_values(cause, outcome)
 
-    def _varies(self, question: Question, grouping: str) -> Choice | LimitError | None:
-        variation = self._variations[grouping]
+    def _varies(self, question: Question, grouping: Grouping) -> Choice | LimitError | None:
+        found = self._variations[grouping]
         finders: dict[str, Callable[..., Choice | None]] = {
-            "model": variation.of_model,
-            "structure": variation.of_structure,
-            "edge": lambda *edge: variation.of_edge(*edge, presence=True),
-            "weight": lambda *edge: variation.of_edge(*edge, presence=False),
-            "effect": lambda *pair: next(filter(None, self.effect_values(grouping, *pair).values()), None),
+            "model": found.of_model,
+            "structure": found.of_structure,
+            "edge": lambda *edge: found.of_edge(*edge, presence=True),
+            "weight": lambda *edge: found.of_edge(*edge, presence=False),
+            "effect": found.of_effect,
         }
         try:
             return finders[question.about](*question.variables)
@@ -122,41 +92,45 @@ class Answers:
     def _depends_on_scale(self, question: Question) -> bool:
         if question.about not in ("weight", "effect") or self.model.kinds[question.variables[0]] != "latent":
             return False
-        cause, outcome = question.variables
+        cause, outcome = (vertex_of(self.model, name) for name in question.variables)
         if question.about == "weight":
             return True
-        return cause != outcome and next(iter(self.effect_values("dog", cause, outcome))) != 0
+        return cause != outcome and path_sums(self.model).test(cause, outcome) is Sum.NOT_ZERO
 
-    def find(self, question: Question, grouping: str = "dog") -> Finding:
+    def find(self, question: Question, grouping: Grouping = "dog") -> Finding:
         """Use faithfulness (a) alone if that is enough, and (b) too only if `grouping` is "dog"."""
-        if self.assumptions.not_covered is not None:
-            return Finding(self.assumptions.not_covered)
-        subject = question.subject()
+        if (not_covered := self.assumptions.not_covered) is not None:
+            return Finding("undecided", not_covered.reason)
         if self._depends_on_scale(question):
             latent = question.variables[0]
-            reason = f"{subject} is not identified: the scale of the latent {name_text(latent)} is arbitrary"
-            return Finding(Verdict("fails", reason, self.scope), rescaled=latent)
+            return Finding(
+                "fails", f"the scale of the latent {name_text(latent)} is arbitrary", rescaled=latent
+            )
         widest = narrowest = self._varies(question, "aog")
-        level = "aog" if widest is None else grouping
+        level: Grouping = "aog" if widest is None else grouping
         if level == "dog":
             narrowest = self._varies(question, "dog")
         if isinstance(narrowest, LimitError):
-            return self._undecided(f"{subject} is not settled: searching the class takes {narrowest}")
+            return Finding("undecided", f"searching the class takes {narrowest}")
         if narrowest is not None:
-            return self._no(subject, narrowest, level, "")
-        unmet = self.assumptions.unmet(level)
+            # The DOG class lies within the AOG class, and means nothing once (b) fails.
+            return self._no(
+                narrowest, "aog" if level == "aog" or self.assumptions.b.status == "fails" else "dog"
+            )
+        needed, unmet = self.assumptions.needed_for(level), self.assumptions.unmet(level)
         if not unmet:
-            basis = "faithfulness (a) alone" if level == "aog" else "faithfulness (a) and (b)"
-            needed = tuple(self.assumptions.needed_for(level))
-            return Finding(Verdict("holds", f"{subject} is identified under {basis}", self.scope, needed))
+            unconfirmed = question.variables in self._variations[level].unconfirmed
+            is_unconfirmed = unconfirmed and question.about == "effect"
+            return Finding(
+                "holds", f"under {BASES[level]}", tuple(needed), level, is_unconfirmed=is_unconfirmed
+            )
         if (merged := self._after_merging(question, grouping)) is not None:
             return merged
-        failed = any(verdict.status == "fails" for verdict in self.assumptions.needed_for(level).values())
-        if failed and isinstance(widest, dict):
-            return self._no(subject, widest, "aog", f", which Theorem 3 cannot exclude because {unmet}")
-        return self._undecided(f"{subject} is the same across the {level.upper()} class, but {unmet}")
+        if isinstance(widest, dict) and any(verdict.status == "fails" for verdict in needed.values()):
+            return self._no(widest, "aog", f", which Theorem 3 cannot exclude because {unmet}")
+        return Finding("undecided", f"it is the same across the {level.upper()} class, but {unmet}")
 
-    def _after_merging(self, question: Question, grouping: str) -> Finding | None:
+    def _after_merging(self, question: Question, grouping: Grouping) -> Finding | None:
         """Data cannot show an inseparable latent: what involves one is lost; ask the rest without it."""
         if not self._invisible:
             return None
@@ -164,56 +138,62 @@ class Answers:
         if involved and (question.about == "effect" or len(self.model.kinds) == 1):
             return None
         if involved:
-            reason = (
-                f"{question.subject()} is not identified: the latent {name_text(involved[0])} is "
-                "inseparable, so the model without it gives the same data"
-            )
-            return Finding(Verdict("fails", reason, self.scope), dropped=involved[0])
-        verdict = self._merged.find(question, grouping).verdict
-        if verdict.status != "holds":
+            latent = name_text(involved[0])
+            grounds = f"the latent {latent} is inseparable, so the model without it gives the same data"
+            return Finding("fails", grounds, dropped=involved[0])
+        found = self._merged.find(question, grouping)
+        if found.status != "holds":
             return None
-        assumptions = tuple(_MERGED if name == SEPARABILITY else name for name in verdict.assumptions)
-        return Finding(replace(verdict, assumptions=assumptions))
+        return found._replace(
+            assumptions=tuple(_MERGED if n == SEPARABILITY else n for n in found.assumptions)
+        )
 
-    def _undecided(self, reason: str) -> Finding:
-        return Finding(Verdict("undecided", reason, self.scope))
-
-    def _no(self, subject: str, choice: Choice, level: str, remark: str) -> Finding:
+    def _no(self, choice: Choice, level: Grouping, remark: str = "") -> Finding:
         held = tuple(
             n for n, verdict in self.assumptions.needed_for(level).items() if verdict.status == "holds"
         )
-        reason = (
-            f"{subject} is not identified: it differs in another member of the {level.upper()} class{remark}"
-        )
-        return Finding(Verdict("fails", reason, self.scope, held), choice)
+        grounds = f"it differs in another member of the {level.upper()} class{remark}"
+        return Finding("fails", grounds, held, level, choice)
 
     def centres(self, choice: Choice) -> list[str]:
         """A choice as `EquivalenceClass.member` takes it."""
         return [self.assumptions.view.names[leaf] for leaf in sorted(choice.values())]
 
-    def with_witness(self, question: Question, finding: Finding) -> Verdict:
-        """The finding's verdict, with the second model when the answer is no."""
+    def second_model(self, finding: Finding) -> tuple[Model, ColumnMap]:
+        """The model that shows a no by a swap or a change of scale, and how its columns arise."""
+        key = finding.rescaled or tuple((finding.choice or {}).items())
+        if key not in self._second_models:
+            if finding.rescaled is not None:
+                self._second_models[key] = swaps.with_latent_doubled(self.model, finding.rescaled)
+            else:
+                view, choice = self.assumptions.view, finding.choice or {}
+                self._second_models[key] = swaps.member(view, choice), swaps.column_map(view, choice)
+        return self._second_models[key]
+
+    def in_words(self, question: Question, finding: Finding) -> Verdict:
+        """The finding as a verdict with neither claim nor witness."""
+        reason = f"{question.subject(rewired=self.rewired)} {_ANSWERS[finding.status]} {finding.grounds}"
+        scope = f"{self.scope}, {CHANCE}" if finding.is_unconfirmed else self.scope
+        return Verdict(finding.status, reason, scope, (*finding.assumptions, NON_GAUSSIAN))
+
+    def verdict(self, question: Question, finding: Finding, grouping: Grouping = "dog") -> Verdict:
+        """The finding as a verdict, with the second model when the answer is no."""
+        claim = Claim(question.about, self.model, question.variables, grouping)
+        verdict = replace(self.in_words(question, finding), claim=claim)
+        if finding.status != "fails":
+            return verdict
         details: dict[str, Any] = {"differs": question.about, "variables": list(question.variables)}
         if finding.dropped is not None:
             text = str(without_latents(self.model, {finding.dropped}))
             witness = make_witness("merger", self.model, **details, latent=finding.dropped, other=text)
-            return replace(finding.verdict, witness=witness)
+            return replace(verdict, witness=witness)
+        if finding.choice is not None:
+            details["centres"] = self.centres(finding.choice)
         try:
-            if finding.choice is not None:
-                view = self.assumptions.view
-                other = swaps.member(view, finding.choice)
-                permutation, scales = swaps.column_map(view, finding.choice)
-                details["centres"] = self.centres(finding.choice)
-            elif finding.rescaled is not None:
-                other = swaps.with_latent_doubled(self.model, finding.rescaled)
-                permutation, scales = swaps.unchanged_columns(self.model)
-                scales[finding.rescaled] = "2"
-            else:
-                return finding.verdict
-            details.update(permutation=permutation, scales=scales, other=str(other))
+            other, columns = self.second_model(finding)
+            details.update(
+                permutation=dict(columns.permutation), scales=dict(columns.scales), other=str(other)
+            )
         except LimitError as error:
-            return replace(finding.verdict, reason=f"{finding.verdict.reason}; writing it out takes {error}")
-        return replace(finding.verdict, witness=make_witness("twin", self.model, **details))
-
-    def verdict(self, question: Question, grouping: str = "dog") -> Verdict:
-        return self.with_witness(question, self.find(question, grouping))
+            return replace(verdict, reason=f"{verdict.reason}; writing it out takes {error}")
+        return replace(verdict, witness=make_witness("twin", self.model, **details))

@@ -2,27 +2,21 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import product
 from typing import Any
 
-from theorycheck.arguments import require_choice
+from theorycheck.algebra.printing import count_text
+from theorycheck.arguments import Grouping, Name, require_choice
 from theorycheck.errors import TheoryCheckError, listed
 from theorycheck.identify.unknown import swaps
-from theorycheck.identify.unknown.swaps import Choice
-from theorycheck.models.duality import require_one_family
+from theorycheck.identify.unknown.swaps import Choice, every_choice
 from theorycheck.models.model import Model, vertex_of
 from theorycheck.models.names import clean_names, name_text
 from theorycheck.models.oriented import OrientedModel
 from theorycheck.models.roots import rewire_latents
 from theorycheck.results import Result
 
-GROUPINGS = ("aog", "dog")
-
-
-def every_choice(options: dict[int, list[int]]) -> Iterator[Choice]:
-    """Each way to keep or replace the centres in `options`, starting with keeping them all."""
-    for picks in product(*([centre, *leaves] for centre, leaves in options.items())):
-        yield {centre: pick for centre, pick in zip(options, picks, strict=True) if pick != centre}
+GROUPINGS: tuple[Grouping, ...] = ("aog", "dog")
+_SHOWN_GROUPS = 4
 
 
 def group_text(group: Iterable[str]) -> str:
@@ -37,7 +31,7 @@ class EquivalenceClass(Result):
     All members have the same mixing matrix. That no other model has it depends on faithfulness.
     """
 
-    def __init__(self, view: OrientedModel, grouping: str) -> None:
+    def __init__(self, view: OrientedModel, grouping: Grouping) -> None:
         self._view = view
         self.model = view.model
         self.grouping = grouping
@@ -53,10 +47,15 @@ class EquivalenceClass(Result):
     def __iter__(self) -> Iterator[Model]:
         return (swaps.member(self._view, choice) for choice in every_choice(self._options))
 
-    def member(self, centres: Iterable[str | int] = ()) -> Model:
+    def member(self, centres: Iterable[Name] = ()) -> Model:
         """The member with these centres; a group that is not mentioned keeps its own.
 
         In a SEM-UR, naming a latent makes its noise the own noise of its group's observed variable.
+
+        Parameters
+        ----------
+        centres : iterable of names
+            At most one from each group.
         """
         view = self._view
         picks: Choice = {}
@@ -75,26 +74,36 @@ class EquivalenceClass(Result):
         return swaps.member(view, {centre: pick for centre, pick in picks.items() if pick != centre})
 
     def to_dict(self) -> dict[str, Any]:
+        """The groups and sizes as JSON-ready data."""
         groups = [list(group) for group in self.groups]
         return {"groups": groups, "class_size": self.size, "group_product": self.group_product}
 
     def __str__(self) -> str:
         shared = [group_text(group) for group in self.groups if len(group) > 1]
-        alone = len(self.groups) - len(shared)
+        rest = "; every other variable is a group by itself" * (len(shared) < len(self.groups))
         groups = (
-            listed(shared, 4) + (f"; {alone:,} alone" if alone else "") if shared else "every variable alone"
+            f"groups: {listed(shared, _SHOWN_GROUPS)}{rest}" if shared else "no two variables share a group"
         )
-        size = f"{self.size:,}" if self.size < 10**15 else f"over 10^{len(str(self.size)) - 1}"
-        text = f"{size} model{'' if self.size == 1 else 's'}; groups: {groups}"
+        text = f"{count_text(self.size)} model{'' if self.size == 1 else 's'}; {groups}"
         return text if self.size == self.group_product else f"{text} (an observed centre cannot be swapped)"
 
     def __repr__(self) -> str:
         return f"<{self.grouping.upper()} class of {self}>"
 
 
-def equivalence_class(model: Model, grouping: str = "dog") -> EquivalenceClass:
-    """The class of `model` by its direct ("dog") or ancestral ("aog") ordered grouping."""
-    require_choice(grouping, GROUPINGS, "grouping")
-    model = rewire_latents(model)
-    require_one_family(model, "equivalence class")
-    return EquivalenceClass(OrientedModel(model), grouping)
+def equivalence_class(model: Model, grouping: Grouping = "dog") -> EquivalenceClass:
+    """The class of `model` by its direct ("dog") or ancestral ("aog") ordered grouping.
+
+    Parameters
+    ----------
+    model : Model
+    grouping : {"dog", "aog"}
+
+    Examples
+    --------
+    >>> found = tc.equivalence_class(tc.example("instrument"), "aog")
+    >>> found.size, found.member(["H"]).edges["T", "Y"]
+    (2, c + q/p)
+    """
+    require_choice(grouping, Grouping, "grouping")
+    return EquivalenceClass(OrientedModel(rewire_latents(model), "equivalence class"), grouping)

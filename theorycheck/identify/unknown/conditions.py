@@ -5,7 +5,7 @@ from typing import Any
 
 from theorycheck.graphs.dag import bits
 from theorycheck.graphs.groupings import condition_clauses, shared_parents
-from theorycheck.models.names import edge_text
+from theorycheck.models.names import edge_text, name_text
 from theorycheck.models.oriented import OrientedModel
 
 # A hub's lists would make the JSON quadratic; it gives the full counts beside them.
@@ -25,6 +25,7 @@ class EdgeCondition:
 
     @property
     def satisfied(self) -> bool:
+        """Whether either clause holds."""
         return self.a or self.b
 
     @property
@@ -46,6 +47,7 @@ class EdgeCondition:
         }
 
     def to_dict(self) -> dict[str, Any]:
+        """The clauses as JSON-ready data."""
         first, second = self._clauses
         return {
             "parent": self.parent,
@@ -59,9 +61,23 @@ class EdgeCondition:
         }
 
     def __str__(self) -> str:
-        first = f"(a) by {', '.join(self.a_variables)}" if self.a else "not (a)"
-        pairs = ", ".join(f"{variable} with {other}" for variable, other in self.b_variables.items())
-        return f"{edge_text(self.parent, self.child)}: {first}; {f'(b) by {pairs}' if self.b else 'not (b)'}"
+        orientation = self._view.orientation
+        centre, leaf = map(name_text, orientation.edge(self.parent, self.child))
+        up, down = orientation.edge("parent", "child")
+        name, clauses = f"Condition {orientation.condition}", []
+        if self.a:
+            shown = name_text(self.a_variables[0])
+            clauses.append(f"{name}(a), as {shown} is a {up} of {leaf} but not of {centre}")
+        if self.b:
+            shown, other = map(
+                name_text, next(iter(self._pairs(self._clauses[1] & -self._clauses[1]).items()))
+            )
+            why = (
+                f"and a {down} of {centre}" if shown == other else f"but not of {other}, a {down} of {centre}"
+            )
+            clauses.append(f"{name}(b), as {shown} is a {up} of {leaf} {why}")
+        verdict = f"meets {'; and '.join(clauses)}" if clauses else f"meets neither {name}(a) nor {name}(b)"
+        return f"{edge_text(self.parent, self.child)} {verdict}"
 
 
 def _first_few(mask: int) -> int:

@@ -1,17 +1,22 @@
 """Whether two models have the same mixing matrix, and the same groups (Definitions 5 and 7)."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
+import sympy
+
+from theorycheck import limits
 from theorycheck.algebra.fields import Field, Scalar
+from theorycheck.algebra.residues import CHANCE, Residues
 from theorycheck.algebra.weights import weight_text
-from theorycheck.arguments import require_choice
+from theorycheck.arguments import Level, require_choice
 from theorycheck.errors import LimitError
-from theorycheck.identify.unknown.classes import GROUPINGS, EquivalenceClass, group_text
+from theorycheck.identify.unknown.classes import EquivalenceClass, group_text
 from theorycheck.identify.unknown.swaps import unchanged_columns
-from theorycheck.models.effects import term_budget
+from theorycheck.models.effects import term_budget, total_effect
 from theorycheck.models.mixing import Columns, overall_columns
-from theorycheck.models.model import Model, scope_of
+from theorycheck.models.model import Model, scope_of, vertex_of
 from theorycheck.models.names import name_text
 from theorycheck.models.orientation import MIXED_REASON
 from theorycheck.models.oriented import OrientedModel
@@ -60,12 +65,13 @@ def _unmatched(first: Columns, second: Columns, matching: Matching) -> tuple[str
 
 
 class _Comparison:
-    def __init__(self, first: Model, second: Model, level: str) -> None:
-        self.first, self.second, self.level = first, second, level
+    def __init__(self, first: Model, second: Model, level: Level, *, modular: bool) -> None:
+        self.first, self.second, self.level, self.modular = first, second, level, modular
+        self.scope = scope_of(first, second) + f", {CHANCE}" * modular
 
     def verdict(self, status: Status, reason: str, kind: str, **details: Any) -> Verdict:
         witness = make_witness(kind, self.first, level=self.level, **details, other=str(self.second))
-        return Verdict(status, reason, scope_of(self.first, self.second), witness=witness)
+        return Verdict(status, reason, self.scope, witness=witness)
 
     def differs(self, reason: str, **details: Any) -> Verdict:
         return self.verdict("fails", reason, "difference", **details)
@@ -100,8 +106,10 @@ class _Comparison:
             return self.same(*unchanged_columns(self.first))
         if (verdict := self.variable_difference()) is not None:
             return verdict
-        field = Field([*self.first.edges.values(), *self.second.edges.values()])
-        first, second = (overall_columns(model, field, term_budget()) for model in models)
+        weights = [*self.first.edges.values(), *self.second.edges.values()]
+        field = Residues(weights) if self.modular else Field(weights)
+        limit = limits.PROOF_TERMS if field.symbols else limits.EXPANDED_TERMS
+        first, second = (overall_columns(model, field, term_budget(limit)) for model in models)
         matching = _match(first, second, field, ({}, {}))
         if lone := _unmatched(first, second, matching):
             reason = (
@@ -111,8 +119,9 @@ class _Comparison:
                 reason += " (symbols with different names are independent)"
             return self.differs(reason, differs="column", column=lone[1], of=lone[0])
         if self.level != "mixing":
-            one, two = (EquivalenceClass(OrientedModel(model), self.level).groups for model in models)
-            if self.first.family == "ur":
+            views = [OrientedModel(model) for model in models]
+            one, two = (EquivalenceClass(view, self.level).groups for view in views)
+            if views[0].orientation.swaps_noises:
                 # Latents have no fixed names, so a group is known by its observed variable.
                 matching = _match(
                     first, second, field, (_anchors(self.first, one), _anchors(self.second, two))
@@ -123,27 +132,53 @@ class _Comparison:
                 lone = next((("model", group[0]) for group in one if frozenset(group) not in others), None)
             if lone:
                 return self.group_difference((one, two), *lone)
-        return self.same(
-            {name: source for name, (source, _) in matching.items()},
-            {name: weight_text(field.expression(scale)) for name, (_, scale) in matching.items()},
-        )
+        scales = {
+            name: self.exact_scale(source, name, first[source]) if self.modular else field.expression(scale)
+            for name, (source, scale) in matching.items()
+        }
+        permutation = {name: source for name, (source, _) in matching.items()}
+        return self.same(permutation, {name: weight_text(scale) for name, scale in scales.items()})
+
+    def exact_scale(self, source: str, column: str, rows: Iterable[str]) -> sympy.Expr:
+        """The factor from one column to another that is proportional to it, read off the earliest row."""
+        ends = ((self.first, source), (self.second, column))
+        row = min(rows, key=lambda row: sum(vertex_of(model, row) for model, _ in ends), default=None)
+        if row is None:
+            return sympy.S.One
+        entries = [total_effect(m, name, row) if name in m.kinds else sympy.S.One for m, name in ends]
+        field = Field(entries)
+        return field.expression(field.element(entries[1]) / field.element(entries[0]))
 
 
 def _anchors(model: Model, groups: Groups) -> dict[str, str]:
     return {name: group[-1] for group in groups if model.kinds[group[-1]] != "latent" for name in group}
 
 
-def equivalent(a: Model, b: Model, level: str = "dog") -> Verdict:
-    """Whether `a` and `b` share their overall mixing matrix ("mixing"), and their groups ("aog", "dog").
+def equivalent(a: Model, b: Model, level: Level = "dog") -> Verdict:
+    """Whether two models share their overall mixing matrix, and their groups (Definitions 5 and 7).
 
     The witness gives, for each column of `b`, the column of `a` and the scale; or else what differs.
-    Latents may be named differently. A symbol with one name is one number in both models.
+
+    Parameters
+    ----------
+    a, b : Model
+        Latents may be named differently. A symbol with one name is one number in both models.
+    level : {"dog", "aog", "mixing"}
+        The groups to compare as well, or "mixing" for none.
+
+    Examples
+    --------
+    >>> first, second = tc.example("figure2a"), tc.example("figure2b")
+    >>> tc.equivalent(first, second, "aog").status, tc.equivalent(first, second, "dog").status
+    ('holds', 'fails')
     """
-    require_choice(level, (*GROUPINGS, "mixing"), "level")
+    require_choice(level, Level, "level")
     a, b = rewire_latents(a), rewire_latents(b)
     if level != "mixing" and "mixed" in (a.family, b.family):
         return Verdict("undecided", f"there are no groups: {MIXED_REASON}", scope_of(a, b))
+    with suppress(LimitError):
+        return _Comparison(a, b, level, modular=False).decide()
     try:
-        return _Comparison(a, b, level).decide()
+        return _Comparison(a, b, level, modular=True).decide()
     except LimitError as error:
         return Verdict("undecided", f"comparing the mixing matrices takes {error}", scope_of(a, b))

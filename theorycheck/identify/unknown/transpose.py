@@ -1,5 +1,6 @@
 """Theorem 1: the mixing matrices of corresponding models are transposes of one another."""
 
+from theorycheck import limits
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.vectors import combination
 from theorycheck.errors import LimitError
@@ -10,14 +11,12 @@ from theorycheck.models.effects import term_budget
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.mixing import refuse_long_expansion
 from theorycheck.models.model import Model, scope_of
-from theorycheck.verdict import Verdict
+from theorycheck.models.orientation import orientation_of
+from theorycheck.verdict import Claim, Verdict
 from theorycheck.witnesses import make_witness
 
 Rows = dict[str, dict[str, Scalar]]
 Blocks = dict[str, LabelledMatrix]
-
-# Past this the two equations are compared block by block, which is as exact and far cheaper.
-_EXPANDED_TERMS = 200_000
 
 
 def _rows(block: LabelledMatrix, field: Field) -> Rows:
@@ -40,7 +39,8 @@ def _inverse(block: LabelledMatrix, field: Field, budget: Budget) -> Rows:
 
 
 def _entries_agree(model: Model, me: Blocks, ur: Blocks) -> bool:
-    budget = term_budget(_EXPANDED_TERMS)
+    # Past this the two equations are compared block by block, which is as exact and far cheaper.
+    budget = term_budget(limits.PROOF_TERMS)
     refuse_long_expansion(model, budget)
     field = Field(model.edges.values())
     inverse = _inverse(me["C"], field, budget)
@@ -67,7 +67,7 @@ def _blocks_agree(me: Blocks, ur: Blocks) -> bool:
 def transpose(model: Model) -> Verdict:
     """Compare Equation 5 on one of `model` and its dual with Equation 7 on the other."""
     other = dual(model)
-    me_model, ur_model = (model, other) if model.family == "me" else (other, model)
+    me_model, ur_model = orientation_of(model.family).edge(model, other)
     me, ur = canonical_form(me_model, "me").blocks, canonical_form(ur_model).blocks
     try:
         method, agree = "entries", _entries_agree(model, me, ur)
@@ -92,4 +92,10 @@ def transpose(model: Model) -> Verdict:
         row_permutation=[ur_columns[name] for name in me_model.causal_order],
         column_permutation=[ur_rows[name] for name in me["C"].columns],
     )
-    return Verdict("holds", f"W^ME is the transpose of W^UR, {how}", scope_of(model), witness=witness)
+    return Verdict(
+        "holds",
+        f"W^ME is the transpose of W^UR, {how}",
+        scope_of(model),
+        witness=witness,
+        claim=Claim("transpose", model),
+    )

@@ -3,86 +3,56 @@
 Each finder gives a choice of centres whose member differs from the model, or None if none does.
 """
 
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
 
-import sympy
-
+from theorycheck.arguments import Grouping
 from theorycheck.graphs.dag import bits
-from theorycheck.identify.unknown.classes import every_choice
-from theorycheck.identify.unknown.swaps import Choice, Swap, member
+from theorycheck.identify.unknown.swaps import Choice, every_choice, member, swapping
+from theorycheck.identify.unknown.values import Value
 from theorycheck.limits import Budget
-from theorycheck.models.effects import effects_on, term_budget
 from theorycheck.models.model import Model, vertex_of
 from theorycheck.models.oriented import OrientedModel
+from theorycheck.models.vanishing import Sum, path_sums
 
 # A member is tried at the price of this many arithmetic steps.
 _STEPS_PER_MEMBER = 10
 
 
-def _shape(model: Model) -> tuple[set[tuple[str, str]], Counter[frozenset[str]]]:
-    """The graph of a SEM-UR up to the names of its latents."""
-    children: dict[str, set[str]] = {name: set() for name, kind in model.kinds.items() if kind == "latent"}
-    for parent, child in model.edges:
-        children.get(parent, set()).add(child)
-    return {edge for edge in model.edges if edge[0] not in children}, Counter(
-        map(frozenset, children.values())
-    )
+class Variation(ABC):
+    """The finders for one grouping of one model. Past `steps` steps they raise `LimitError`.
 
+    `unconfirmed` holds the effects that were found constant only at a random point.
+    """
 
-class Variation:
-    """The finders for one grouping of one model. Past `steps` steps they raise `LimitError`."""
-
-    def __init__(self, view: OrientedModel, grouping: str, steps: int) -> None:
+    def __init__(self, view: OrientedModel, grouping: Grouping, steps: int) -> None:
         self.view = view
         self.options = view.swaps[grouping]
         self.centres = view.centres[grouping]
         self.steps = steps
+        self.unconfirmed: set[tuple[str, str]] = set()
+        self._sums = path_sums(view.model)
         self._routes: dict[int, dict[int, tuple[int, int]]] = {}
         self._edge_budget = Budget(steps, "search steps")
 
     def of_model(self) -> Choice | None:
-        for centre, leaves in self.options.items():
-            for leaf in leaves:
-                # Swapping a latent that has one child changes only that latent's sign.
-                if not self.view.orientation.swaps_noises or len(self.view.weights[leaf]) > 1:
-                    return {centre: leaf}
-        return None
+        changes = swapping(self.view).changes_model
+        swaps = ((centre, leaf) for centre, leaves in self.options.items() for leaf in leaves)
+        return next(({centre: leaf} for centre, leaf in swaps if changes(self.view, leaf)), None)
 
-    def of_structure(self) -> Choice | None:
-        view = self.view
-        if not view.orientation.swaps_noises:
-            return self.of_model()
-        budget = Budget(self.steps, "search steps")
-        adding = [{centre: leaf} for leaf, centre in self.centres.items() if leaf not in view.centres["dog"]]
-        if not adding:
-            # A swap inside a direct group adds no edge, though at special weights it can cancel one.
-            losses = (self.of_edge(*edge, presence=True) for edge in view.model.edges)
-            return next((choice for choice in losses if choice is not None), None)
-        shape = _shape(view.model)
-        for choices in (adding, every_choice(self.options)):
-            for choice in choices:
-                if _shape(member(view, choice)) != shape:
-                    return choice
-                budget.spend(_STEPS_PER_MEMBER * len(view.model.edges))
-        return None
+    @abstractmethod
+    def of_structure(self) -> Choice | None: ...
 
+    @abstractmethod
     def of_edge(self, source: str, target: str, *, presence: bool) -> Choice | None:
         """A member that lacks the edge, or unless `presence`, one that weighs it differently."""
-        view = self.view
-        parent, child = view.vertices(source, target)
-        if not view.orientation.swaps_noises and parent in self.options:
-            return {parent: self.options[parent][0]}
-        if presence and view.orientation.swaps_noises and self.centres.get(child) == parent:
-            return None
-        if presence and view.is_generic:
-            # Nothing cancels, so an edge is lost only by an old centre whose successor lacks the parent.
-            successors = [] if view.orientation.swaps_noises else self.options.get(child, [])
-            return next(({child: leaf} for leaf in successors if parent not in view.weights[leaf]), None)
-        budget = self._edge_budget
+
+    def _search_edge(self, parent: int, child: int, presence: bool) -> Choice | None:
+        view, budget = self.view, self._edge_budget
         for choice in self._edge_choices(parent, child, presence):
             budget.spend(_STEPS_PER_MEMBER)
-            swap = Swap(view, choice, [child], budget)
+            swap = swapping(view)(view, choice, [child], budget)
             weight = swap.equation(child).get(parent)
             if weight is None or not (presence or weight == swap.field.element(view.weights[child][parent])):
                 return choice
@@ -128,38 +98,105 @@ class Variation:
             self._routes[parent] = routes
         return self._routes[parent]
 
-    def effects(self, cause: str, outcome: str) -> dict[sympy.Expr, Choice]:
-        """Each value of a total effect, the model's own first, with a choice that gives it.
-
-        An effect is a ratio of two entries of one column, so only the cause's own group matters.
-        """
-        view, model = self.view, self.view.model
-        vertex = view.vertex[cause]
+    def _swaps_for(self, cause: str, outcome: str) -> tuple[int, list[int]]:
+        """An effect is a ratio of two entries of one column, so only the cause's own group matters."""
+        vertex = self.view.vertex[cause]
         centre = self.centres.get(vertex, vertex)
-        is_fixed = cause == outcome or model.kinds[outcome] == "latent"
+        is_fixed = cause == outcome or self.view.model.kinds[outcome] == "latent"
         leaves = [] if is_fixed else self.options.get(centre, [])
-        if not leaves:
-            sources = [vertex]
-        elif view.orientation.swaps_noises:
-            sources = [centre, *leaves] if vertex == centre else [vertex, centre]
-        else:
-            sources = [centre]
-        pivots = [view.weights[leaf][centre] for leaf in leaves]
-        causes = [vertex_of(model, view.names[source]) for source in sources]
-        field, totals = effects_on(model, causes, vertex_of(model, outcome), term_budget(), pivots)
-        pivot = {leaf: field.element(weight) for leaf, weight in zip(leaves, pivots, strict=True)}
-        if not leaves:
-            values = [(totals[0], vertex)]
-        elif view.orientation.swaps_noises and vertex == centre:
-            values = [(totals[0], centre)]
-            values += [(total / pivot[leaf], leaf) for leaf, total in zip(leaves, totals[1:], strict=True)]
-        elif view.orientation.swaps_noises:
-            values = [(totals[0], centre), (-pivot[vertex] * totals[1], vertex)]
-        elif vertex == centre:
-            values = [(totals[0], centre), (field.zero, leaves[0])]
-        else:
-            values = [(field.zero, centre), (totals[0] / pivot[vertex], vertex)]
-        distinct: dict[sympy.Expr, Choice] = {}
-        for place, (value, pick) in enumerate(values):
-            distinct.setdefault(field.expression(value), {centre: pick} if place else {})
-        return distinct
+        return centre, leaves if vertex == centre or not leaves else [vertex]
+
+    def of_effect(self, cause: str, outcome: str) -> Choice | None:
+        centre, leaves = self._swaps_for(cause, outcome)
+        for leaf in leaves:
+            change = self._change(cause, outcome, centre, leaf)
+            if change is Sum.NOT_ZERO:
+                return {centre: leaf}
+            if change is Sum.ZERO_AT_A_RANDOM_POINT:
+                self.unconfirmed.add((cause, outcome))
+        return None
+
+    def effect_values(self, cause: str, outcome: str) -> list[Value]:
+        """The effect in every member, the model's own first; some may be equal."""
+        centre, leaves = self._swaps_for(cause, outcome)
+        return [Value(cause), *(self._value(cause, centre, leaf) for leaf in leaves)]
+
+    def _place(self, vertex: int) -> int:
+        return vertex_of(self.view.model, self.view.names[vertex])
+
+    def _change(self, cause: str, outcome: str, centre: int, leaf: int) -> Sum:
+        """The sum that is zero just when the swap leaves the effect as it is."""
+        return self._sums.test(self._place(centre), vertex_of(self.view.model, outcome))
+
+    @abstractmethod
+    def _value(self, cause: str, centre: int, leaf: int) -> Value:
+        """The effect of `cause`, which is `centre` or `leaf`, once those two are swapped."""
+
+
+class _TradingPlaces(Variation):
+    """A SEM-ME, in which a swap hands the centre's children to the leaf."""
+
+    def of_structure(self) -> Choice | None:
+        return self.of_model()
+
+    def of_edge(self, source: str, target: str, *, presence: bool) -> Choice | None:
+        parent, child = self.view.vertices(source, target)
+        if parent in self.options:
+            return {parent: self.options[parent][0]}
+        if presence and self.view.is_generic:
+            # Nothing cancels, so an edge is lost only by an old centre whose successor lacks the parent.
+            successors = self.options.get(child, [])
+            return next(({child: leaf} for leaf in successors if parent not in self.view.weights[leaf]), None)
+        return self._search_edge(parent, child, presence)
+
+    def _value(self, cause: str, centre: int, leaf: int) -> Value:
+        name = self.view.names[centre]
+        return Value(None) if cause == name else Value(name, over=self.view.weights[leaf][centre])
+
+
+def _shape(model: Model) -> tuple[set[tuple[str, str]], Counter[frozenset[str]]]:
+    """The graph of a SEM-UR up to the names of its latents."""
+    children: dict[str, set[str]] = {name: set() for name, kind in model.kinds.items() if kind == "latent"}
+    for parent, child in model.edges:
+        children.get(parent, set()).add(child)
+    among_observed = {edge for edge in model.edges if edge[0] not in children}
+    return among_observed, Counter(map(frozenset, children.values()))
+
+
+class _TradingNoises(Variation):
+    """A SEM-UR, in which a swap keeps every edge unless weights cancel, and may add some."""
+
+    def of_structure(self) -> Choice | None:
+        view = self.view
+        adding = [{centre: leaf} for leaf, centre in self.centres.items() if leaf not in view.centres["dog"]]
+        if not adding:
+            losses = (self.of_edge(*edge, presence=True) for edge in view.model.edges)
+            return next((choice for choice in losses if choice is not None), None)
+        shape, budget = _shape(view.model), Budget(self.steps, "search steps")
+        for choices in (adding, every_choice(self.options)):
+            for choice in choices:
+                if _shape(member(view, choice)) != shape:
+                    return choice
+                budget.spend(_STEPS_PER_MEMBER * len(view.model.edges))
+        return None
+
+    def of_edge(self, source: str, target: str, *, presence: bool) -> Choice | None:
+        parent, child = self.view.vertices(source, target)
+        if presence and (self.view.is_generic or self.centres.get(child) == parent):
+            return None
+        return self._search_edge(parent, child, presence)
+
+    def _change(self, cause: str, outcome: str, centre: int, leaf: int) -> Sum:
+        if cause != self.view.names[centre]:
+            # This is asked of a latent only if its own effect is zero.
+            return super()._change(cause, outcome, centre, leaf)
+        target = vertex_of(self.view.model, outcome)
+        return self._sums.test(self._place(leaf), target, not_through=self._place(centre))
+
+    def _value(self, cause: str, centre: int, leaf: int) -> Value:
+        names, link = self.view.names, self.view.weights[leaf][centre]
+        return Value(names[leaf], over=link) if cause == names[centre] else Value(names[centre], times=-link)
+
+
+def variation(view: OrientedModel, grouping: Grouping, steps: int) -> Variation:
+    return (_TradingNoises if view.orientation.swaps_noises else _TradingPlaces)(view, grouping, steps)

@@ -9,7 +9,7 @@ from theorycheck import limits
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.vectors import Vector
 from theorycheck.errors import TheoryCheckError
-from theorycheck.identify.unknown.assumptions.decisions import FAITHFULNESS_A
+from theorycheck.identify.unknown.assumptions.wording import FAITHFULNESS_A
 from theorycheck.identify.unknown.equivalence import equivalent
 from theorycheck.recovery.exact.solution import CentredModel, solve
 from theorycheck.recovery.exact.sparsest import SparsestFound, sparsest

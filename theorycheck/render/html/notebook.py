@@ -6,8 +6,8 @@ from importlib import import_module
 from typing import Any
 
 from theorycheck.errors import TheoryCheckError
+from theorycheck.identify.effect import Effect
 from theorycheck.identify.report import Report
-from theorycheck.identify.unknown.answers import Effect
 from theorycheck.identify.unknown.classes import EquivalenceClass
 from theorycheck.models.canonical import CanonicalForm
 from theorycheck.models.matrices import LabelledMatrix

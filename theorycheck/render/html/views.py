@@ -5,9 +5,9 @@ from itertools import islice
 
 from theorycheck.errors import LimitError, TheoryCheckError
 from theorycheck.formats.graphs.language import parse
+from theorycheck.identify.effect import Effect
 from theorycheck.identify.report import Report
-from theorycheck.identify.summary import conclusion
-from theorycheck.identify.unknown.answers import Effect
+from theorycheck.identify.summary import headline
 from theorycheck.identify.unknown.classes import EquivalenceClass
 from theorycheck.models.assembly import Edge
 from theorycheck.models.model import Model
@@ -146,9 +146,9 @@ def _report_rows(report: Report) -> Iterable[Sequence[str]]:
 
 
 def report_html(report: Report) -> str:
-    verdict, _, rest = conclusion(report).partition(":")
+    _, verdict, rest = headline(report)
     parts = [
-        markup.paragraph(f"<b>{markup.text(verdict.capitalize())}</b>:{markup.text(rest)}"),
+        markup.paragraph(f"<b>{markup.text(verdict.capitalize())}</b>: {markup.text(rest)}"),
         markup.note(
             f"{_FAMILIES[report.family]}, {report.scope}. print() also reports on each edge and weight."
         ),

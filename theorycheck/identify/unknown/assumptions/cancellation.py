@@ -3,32 +3,31 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from theorycheck.algebra.genericity import possibly_related, residues
+from theorycheck.algebra.residues import CHANCE, Residues
 from theorycheck.algebra.weights import weight_text
-from theorycheck.errors import LimitError, listed
-from theorycheck.graphs.dag import Dag, bits
-from theorycheck.models.effects import effects_on, paths, term_budget
+from theorycheck.errors import listed
+from theorycheck.graphs.dag import bits
+from theorycheck.models.effects import paths
 from theorycheck.models.model import Model, graph_of, scope_of, vertex_of
 from theorycheck.models.names import edge_text, name_text
+from theorycheck.models.vanishing import Sum, path_sums
 from theorycheck.verdict import Verdict
 from theorycheck.witnesses import make_witness
 
 _LISTED_PATHS = 100
 _CAUSES_AT_ONCE = 1024
 
-Residues = dict[tuple[int, int], int]
+# Products of two residues must fit NumPy's 64-bit integers.
+_SCREENING_BITS = 31
 
 
-def _edge_residues(model: Model, below: int) -> tuple[int, Residues]:
-    prime, values = residues(model.edges.values(), below)
-    pairs = ((vertex_of(model, parent), vertex_of(model, child)) for parent, child in model.edges)
-    return prime, dict(zip(pairs, values, strict=True))
-
-
-def _suspects(dag: Dag, prime: int, weights: Residues) -> Iterator[tuple[int, int]]:
-    """The (cause, descendant) pairs whose total effect is zero modulo `prime`, which is under 2^31."""
+def _suspects(model: Model) -> Iterator[tuple[int, int]]:
+    """The (cause, descendant) pairs whose total effect is zero modulo a small prime."""
     import numpy
 
+    dag, residues = graph_of(model), Residues(model.edges.values(), _SCREENING_BITS)
+    prime, edges = residues.prime, model.edges.items()
+    weights = {(vertex_of(model, p), vertex_of(model, c)): residues.integer(w) for (p, c), w in edges}
     # A variable with one child cancels only where that child does.
     forks = [vertex for vertex, children in enumerate(dag.children) if children.bit_count() > 1]
     for start in range(0, len(forks), _CAUSES_AT_ONCE):
@@ -45,15 +44,7 @@ def _suspects(dag: Dag, prime: int, weights: Residues) -> Iterator[tuple[int, in
                 yield causes[column], vertex
 
 
-def _effect_residue(dag: Dag, cause: int, outcome: int, prime: int, weights: Residues) -> int:
-    effects = {cause: 1}
-    for vertex in dag.between(cause, outcome)[1:]:
-        terms = (weights[parent, vertex] * effects.get(parent, 0) for parent in bits(dag.parents[vertex]))
-        effects[vertex] = sum(terms) % prime
-    return effects[outcome]
-
-
-def _failure(model: Model, cause: int, outcome: int) -> Verdict:
+def _failure(model: Model, cause: int, outcome: int, scope: str) -> Verdict:
     source, target = model.causal_order[cause], model.causal_order[outcome]
     count = graph_of(model).count_paths(cause, outcome)
     shown = list(islice(paths(model, source, target), _LISTED_PATHS))
@@ -68,23 +59,13 @@ def _failure(model: Model, cause: int, outcome: int) -> Verdict:
     )
     some = listed([edge_text(*path.variables) for path in shown[:3]]) + (", ..." if count > 3 else "")
     reason = f"the {count:,} paths from {name_text(source)} to {name_text(target)} cancel: {some}"
-    return Verdict("fails", reason, scope_of(model), witness=witness)
+    return Verdict("fails", reason, scope, witness=witness)
 
 
 def faithfulness_a(model: Model) -> Verdict:
-    """Residues rule out nearly every pair; one that two primes leave is expanded exactly."""
-    if possibly_related(model.edges):
-        dag, budget = graph_of(model), term_budget()
-        second_opinion = _edge_residues(model, 2**61)
-        for cause, outcome in _suspects(dag, *_edge_residues(model, 2**31)):
-            if _effect_residue(dag, cause, outcome, *second_opinion):
-                continue
-            try:
-                _, (effect,) = effects_on(model, [cause], outcome, budget)
-                if not effect:
-                    return _failure(model, cause, outcome)
-            except LimitError as error:
-                pair = " on ".join(name_text(model.causal_order[vertex]) for vertex in (cause, outcome))
-                reason = f"the effect of {pair} seems to be zero, but confirming it takes {error}"
-                return Verdict("undecided", reason, scope_of(model))
+    """A small prime rules out nearly every pair at once, and the rest are tested one by one."""
+    sums = path_sums(model)
+    for cause, outcome in _suspects(model) if sums.can_cancel else ():
+        if (found := sums.test(cause, outcome)) is not Sum.NOT_ZERO:
+            return _failure(model, cause, outcome, scope_of(model) + f", {CHANCE}" * (found is not Sum.ZERO))
     return Verdict("holds", "no total effect on a descendant is zero", scope_of(model))

@@ -1,18 +1,18 @@
 """The assumptions of one model, each decided at most once."""
 
+from dataclasses import replace
 from functools import cached_property
+from typing import Literal
 
+from theorycheck.arguments import Grouping
 from theorycheck.identify.unknown.assumptions.cancellation import faithfulness_a
 from theorycheck.identify.unknown.assumptions.fine_tuning import faithfulness_clause
 from theorycheck.identify.unknown.assumptions.separability import separability
+from theorycheck.identify.unknown.assumptions.wording import FAITHFULNESS_A, FAITHFULNESS_B, SEPARABILITY
 from theorycheck.models.model import Model, scope_of
 from theorycheck.models.orientation import MIXED_REASON
 from theorycheck.models.oriented import OrientedModel
-from theorycheck.verdict import Verdict
-
-SEPARABILITY = "separability"
-FAITHFULNESS_A = "faithfulness (a)"
-FAITHFULNESS_B = "faithfulness (b)"
+from theorycheck.verdict import Assumption, Claim, Verdict
 
 
 class Assumptions:
@@ -24,7 +24,7 @@ class Assumptions:
 
     @cached_property
     def view(self) -> OrientedModel:
-        return OrientedModel(self.model)
+        return OrientedModel(self.model, "equivalence class")
 
     @cached_property
     def not_covered(self) -> Verdict | None:
@@ -32,43 +32,46 @@ class Assumptions:
         mixed = self.model.family == "mixed"
         return Verdict("undecided", MIXED_REASON, scope_of(self.model)) if mixed else None
 
+    def _about(self, assumption: Assumption, verdict: Verdict) -> Verdict:
+        return replace(verdict, claim=Claim(assumption, self.model))
+
     @cached_property
     def separability(self) -> Verdict:
-        return separability(self.model)
+        return self._about("separability", separability(self.model))
 
     @cached_property
     def a(self) -> Verdict:
-        return faithfulness_a(self.model)
+        return self._about("faithfulness_a", faithfulness_a(self.model))
 
-    def _clause(self, clause: str) -> Verdict:
+    def _clause(self, clause: Literal["b1", "b2"]) -> Verdict:
         if self.not_covered is not None:
             return self.not_covered
         return faithfulness_clause(self.view, clause, self.steps)
 
     @cached_property
     def b1(self) -> Verdict:
-        return self._clause("b1")
+        return self._about("faithfulness_b1", self._clause("b1"))
 
     @cached_property
     def b2(self) -> Verdict:
-        return self._clause("b2")
+        return self._about("faithfulness_b2", self._clause("b2"))
 
     @cached_property
     def b(self) -> Verdict:
-        if self.b1.status == "fails":
-            return self.b1
-        if self.b2.status == "fails" or self.b1.status == "holds" != self.b2.status:
-            return self.b2
-        if self.b1.status == "undecided":
-            return self.b1
-        return Verdict("holds", "no variable is replicated by fine tuning", scope_of(self.model))
+        if self.b1.status == "fails" or (self.b1.status == "undecided" and self.b2.status != "fails"):
+            verdict = self.b1
+        elif self.b2.status != "holds":
+            verdict = self.b2
+        else:
+            verdict = Verdict("holds", "no variable is replicated by fine tuning", scope_of(self.model))
+        return self._about("faithfulness_b", verdict)
 
-    def needed_for(self, grouping: str) -> dict[str, Verdict]:
+    def needed_for(self, grouping: Grouping) -> dict[str, Verdict]:
         """What Theorem 2 ("aog") or Theorem 3 ("dog") assumes."""
         needed = {SEPARABILITY: self.separability, FAITHFULNESS_A: self.a}
         return needed if grouping == "aog" else needed | {FAITHFULNESS_B: self.b}
 
-    def unmet(self, grouping: str) -> str:
+    def unmet(self, grouping: Grouping) -> str:
         """In words, the assumptions of that theorem that are not known to hold; empty if all do."""
         return " and ".join(
             f"{name} {'fails' if verdict.status == 'fails' else 'is undecided'}"

@@ -9,6 +9,7 @@ from theorycheck.algebra.weights import weight_text
 from theorycheck.errors import LimitError, listed
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.identify.unknown.assumptions.replication import Replication
+from theorycheck.identify.unknown.assumptions.wording import replication_text
 from theorycheck.limits import Budget
 from theorycheck.models.model import scope_of
 from theorycheck.models.names import name_text
@@ -19,22 +20,22 @@ from theorycheck.witnesses import make_witness
 _QUICK_STEPS = 2_000
 
 
-class _Question(NamedTuple):
+class _Target(NamedTuple):
     """Can `variable` be replicated: on all its ancestors (b1), or on all but `parent` (b2)?"""
 
     variable: int
     parent: int | None
 
 
-def _questions(view: OrientedModel, clause: str) -> list[_Question]:
+def _questions(view: OrientedModel, clause: str) -> list[_Target]:
     if clause == "b1":
         # With one parent, a replicating vector is proportional to that parent's, generically too.
         vertices = view.in_causal_order((1 << len(view.dag)) - 1)
-        return [_Question(vertex, None) for vertex in vertices if len(view.weights[vertex]) > 1]
+        return [_Target(vertex, None) for vertex in vertices if len(view.weights[vertex]) > 1]
     # Unless P is the centre of V's ancestral group, V has a last ancestor that is no ancestor of P.
     # Its effect on V is one non-zero weight, which no possible parent of P can match.
     centres = view.centres["aog"]
-    return [_Question(leaf, centres[leaf]) for leaf in view.in_causal_order(mask_of(centres))]
+    return [_Target(leaf, centres[leaf]) for leaf in view.in_causal_order(mask_of(centres))]
 
 
 def _useful_leaves(view: OrientedModel, owner: int, support: int, budget: Budget) -> tuple[list[int], int]:
@@ -57,7 +58,7 @@ def _useful_leaves(view: OrientedModel, owner: int, support: int, budget: Budget
     return sorted(useful), reached
 
 
-def _violation(view: OrientedModel, question: _Question, budget: Budget) -> dict[int, str] | None:
+def _violation(view: OrientedModel, question: _Target, budget: Budget) -> dict[int, str] | None:
     """The coefficients of a set that replicates the variable by fine tuning, if there is one."""
     variable, parent = question
     owner = variable if parent is None else parent
@@ -87,7 +88,7 @@ def _violation(view: OrientedModel, question: _Question, budget: Budget) -> dict
     return {key: weight_text(field.expression(value)) for key, value in problem.coefficients(chosen).items()}
 
 
-def _failure(view: OrientedModel, clause: str, question: _Question, coefficients: dict[int, str]) -> Verdict:
+def _failure(view: OrientedModel, clause: str, question: _Target, coefficients: dict[int, str]) -> Verdict:
     members = view.named(mask_of(coefficients))
     variable = view.names[question.variable]
     details: dict[str, object] = {
@@ -96,15 +97,12 @@ def _failure(view: OrientedModel, clause: str, question: _Question, coefficients
         "replicated_by": members,
         "coefficients": {name: coefficients[view.vertex[name]] for name in members},
     }
-    reason = (
-        f"({clause}): {{{listed([name_text(name) for name in members])}}} replicates {name_text(variable)}"
-    )
-    if question.parent is not None:
-        details["apart_from"] = view.names[question.parent]
-        apart = "the effect on" if view.orientation.swaps_noises else "the noise of"
-        reason += f", apart from {apart} {name_text(view.names[question.parent])},"
+    apart_from = None if question.parent is None else view.names[question.parent]
+    if apart_from is not None:
+        details["apart_from"] = apart_from
+    reason = f"({clause}): {replication_text(view.orientation, members, variable, apart_from)}"
     witness = make_witness("replication", view.model, **details)
-    return Verdict("fails", f"{reason} by fine tuning", scope_of(view.model), witness=witness)
+    return Verdict("fails", f"{reason}, by fine tuning", scope_of(view.model), witness=witness)
 
 
 def faithfulness_clause(view: OrientedModel, clause: str, steps: int) -> Verdict:

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from theorycheck.algebra.elimination import echelon, eliminate, expand, metered
 from theorycheck.algebra.fields import Field
-from theorycheck.algebra.vectors import Vector, plus_multiple
+from theorycheck.algebra.vectors import Vector
 from theorycheck.graphs.dag import mask_of
 from theorycheck.graphs.matching import generic_rank
 from theorycheck.limits import Budget
@@ -76,39 +77,25 @@ class Replication:
             _without(residual, units),
             leaves | {leaf: _without(leaves[leaf], units) for leaf in covers[pivot]},
         )
-        unused = dict(leaves)
+        unused, meter = dict(leaves), metered(self.field, budget)
         for place, leaf in enumerate(covers[pivot]):
             vector = unused.pop(leaf)
             if room == 1 and vector.keys() != residual.keys():
                 continue
-            rest = self._eliminate(residual, pivot, vector, budget)
+            rest = eliminate(residual, pivot, vector, meter)
             if not rest:
                 yield _State((*chosen, leaf), rest, {})
             elif room > 1:
                 later = covers[pivot][place + 1 :]
-                reduced = {other: self._eliminate(unused[other], pivot, vector, budget) for other in later}
+                reduced = {other: eliminate(unused[other], pivot, vector, meter) for other in later}
                 yield _State((*chosen, leaf), rest, unused | reduced)
-
-    def _eliminate(self, vector: Vector, pivot: int, by: Vector, budget: Budget) -> Vector:
-        factor = -vector[pivot] / by[pivot]
-        budget.spend(len(by) * self.field.cost(factor))
-        return plus_multiple(vector, factor, by)
 
     def coefficients(self, chosen: tuple[int, ...]) -> Vector:
         """The non-zero coefficients with which the `chosen` variables sum to the target."""
+        one = self.field.one
         # Each vector carries, under the key ~variable, how it was combined.
-        pivots: list[tuple[int, Vector]] = []
-
-        def reduced(vector: Vector) -> Vector:
-            for pivot, row in pivots:
-                if pivot in vector:
-                    vector = plus_multiple(vector, -vector[pivot] / row[pivot], row)
-            return vector
-
-        for variable in chosen:
-            row = reduced(self.leaves.get(variable, {variable: self.field.one}) | {~variable: self.field.one})
-            pivots.append((max(row), row))
-        return {~key: -value for key, value in reduced(self.target).items()}
+        basis = echelon(self.leaves.get(variable, {variable: one}) | {~variable: one} for variable in chosen)
+        return {~key: -value for key, value in expand(self.target, basis)[1].items()}
 
 
 def _without(vector: Vector, entries: list[int]) -> Vector:

@@ -9,6 +9,7 @@ from theorycheck.algebra.fields import Field
 from theorycheck.algebra.weights import weight_text
 from theorycheck.errors import LimitError
 from theorycheck.graphs.dag import bits
+from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.models.mixing import error_labels
 from theorycheck.models.model import Model, build_model, graph_of, scope_of
 from theorycheck.models.names import name_text
@@ -65,9 +66,9 @@ def _inseparable_latents(model: Model) -> Iterator[_Inseparable]:
 
 def separability(model: Model) -> Verdict:
     """Whether ICA could tell the columns apart, for a model whose latents are roots."""
-    scope, assumptions = scope_of(model), ("independent non-Gaussian noises",)
+    scope, assumptions = scope_of(model), (NON_GAUSSIAN,)
     try:
-        found = [] if model.family == "me" else list(_inseparable_latents(model))
+        found = list(_inseparable_latents(model)) if "latent" in model.kinds.values() else []
     except LimitError as error:
         return Verdict("undecided", str(error), scope, assumptions)
     if not found:

@@ -1,0 +1,21 @@
+"""What can be asked of a model."""
+
+from typing import NamedTuple
+
+from theorycheck.models.names import edge_text, name_text
+from theorycheck.witnesses import Aspect
+
+
+class Question(NamedTuple):
+    """Whether an aspect of a model is identified. An edge, a weight and an effect name two variables."""
+
+    about: Aspect
+    variables: tuple[str, ...] = ()
+
+    def subject(self, *, rewired: bool = False) -> str:
+        if self.about == "effect":
+            return "the effect of " + " on ".join(map(name_text, self.variables))
+        the = "the rewired" if rewired else "the"
+        if self.variables:
+            return f"{the} {'edge' if self.about == 'edge' else 'weight of'} {edge_text(*self.variables)}"
+        return f"{the} {self.about}"

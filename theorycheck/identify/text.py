@@ -1,0 +1,47 @@
+"""The pieces that plain-text reports are made of."""
+
+import textwrap
+from collections.abc import Sequence
+
+from theorycheck.identify.effect import Effect
+from theorycheck.models.names import name_text
+
+LABELS = {"holds": "IDENTIFIED", "fails": "NOT IDENTIFIED", "undecided": "UNDECIDED"}
+
+_WIDTH = 100
+_GLUED_ARROW = "\0->\0"
+_SHOWN_EFFECTS = 12
+
+
+def wrapped(text: str, first: str = "", later: str = "") -> str:
+    """`text` in lines that fit the screen, none of which breaks an edge."""
+    glued = text.replace(" -> ", _GLUED_ARROW)
+    lines = textwrap.fill(
+        glued, _WIDTH, initial_indent=first, subsequent_indent=later, break_on_hyphens=False
+    )
+    return lines.replace(_GLUED_ARROW, " -> ")
+
+
+def row(label: str, *cells: str) -> str:
+    """A line of a table, whose last cell wraps."""
+    start = f"  {label:<18}" + "".join(f"{cell:<11}" for cell in cells[:-1])
+    return wrapped(cells[-1], start, " " * len(start))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def effect_lines(effects: Sequence[Effect]) -> list[str]:
+    """The effects that lead a report."""
+    lines = []
+    for effect in effects[:_SHOWN_EFFECTS]:
+        verdict = effect.verdict
+        pair = f"{name_text(effect.cause)} on {name_text(effect.outcome)}"
+        lines.append(
+            wrapped(f"Effect of {pair}: {LABELS[verdict.status]}. It is {effect.value_text}.", "", "  ")
+        )
+        lines.append(wrapped(f"{verdict.reason}; assuming {', '.join(verdict.assumptions)}", "  ", "  "))
+    if len(effects) > _SHOWN_EFFECTS:
+        lines.append(f"The JSON report lists {count(len(effects) - _SHOWN_EFFECTS, 'more marked effect')}.")
+    return lines
