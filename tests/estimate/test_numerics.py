@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from theorycheck.estimate.graph.disturbances import of_structure
 from theorycheck.estimate.graph.weighted import EdgeWeights, WeightedGraph
 from theorycheck.estimate.ica.rica import reconstruction_cost
 from theorycheck.estimate.ica.unmixing import FreeColumns, Sources
 from theorycheck.estimate.matching.criterion import Mixture, strict_criterion
 from theorycheck.estimate.matching.cumulants import Cumulants, take_cumulants
 from theorycheck.estimate.matching.dependence import allow
-from theorycheck.estimate.matching.disturbances import of_structure
 from theorycheck.estimate.matching.inference import normality
 
 

@@ -1,4 +1,4 @@
-"""The default estimator, from a prepared table to a named model with standard errors."""
+"""The default method, from a standardised table to a named model with standard errors."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,16 +10,25 @@ from theorycheck.estimate.graph.selection import Selected, select
 from theorycheck.estimate.graph.weighted import EdgeWeights, WeightedGraph, fit_structure
 from theorycheck.estimate.matching.criterion import Criterion, strict_criterion
 from theorycheck.estimate.matching.inference import GoodnessOfFit, goodness_of_fit, parameter_covariance
+from theorycheck.estimate.matching.optimiser import Effort
 from theorycheck.estimate.preparation import StandardTable
 from theorycheck.estimate.settings import Edge, Settings
 from theorycheck.models.model import Model
 from theorycheck.models.names import fresh_name
+from theorycheck.numerics.arrays import TINY
 
-_DIGITS = 6
+# The final weights converge far below their standard errors.
+_POLISHED = Effort(steps=100, tolerance=1e-5)
+# A weight has at least so many significant digits, and so many beyond its standard error's first.
+_DIGITS, _GUARD_DIGITS = 6, 3
+# The ratios of units that leave a weight room in floating point.
+_LEAST_RATIO, _GREATEST_RATIO = 1e-300, 1e300
 
 
 @dataclass(frozen=True)
 class CumulantEstimate:
+    """A model in the table's terms, and what the search learnt on the way to it."""
+
     model: Model
     standard_errors: dict[Edge, float]
     test: GoodnessOfFit
@@ -59,7 +68,7 @@ def estimate(prepared: StandardTable, settings: Settings, seed: int) -> Cumulant
 
 
 def _polished(criterion: Criterion, structure: WeightedGraph) -> WeightedGraph:
-    return fit_structure(criterion, structure, steps=100, tolerance=1e-5).structure
+    return fit_structure(criterion, structure, _POLISHED).structure
 
 
 def _names(prepared: StandardTable, structure: WeightedGraph) -> list[str]:
@@ -97,12 +106,12 @@ def named_model(
     for (edge, factor), weight in zip(
         factors.items(), structure.weights[structure.edges].tolist(), strict=True
     ):
-        if not 1e-300 < abs(factor) < 1e300:
+        if not _LEAST_RATIO < abs(factor) < _GREATEST_RATIO:
             raise TheoryCheckError(
                 f"the units of {quoted(edge[0])} and {quoted(edge[1])} are too far apart for floating point"
             )
         # A required edge can have no effect at all, and a Model has no edge of weight 0.
-        weights[edge] = _rounded((weight or 1e-12) * factor, standard_errors.get(edge))
+        weights[edge] = _rounded((weight or TINY) * factor, standard_errors.get(edge))
     edges = sorted(weights, key=lambda edge: (variables.index(edge[0]), variables.index(edge[1])))
     return Model(
         {edge: weights[edge] for edge in edges},
@@ -114,5 +123,5 @@ def named_model(
 
 def _rounded(weight: float, error: float | None) -> float:
     """Short enough to read, and always finer than the standard error."""
-    needed = int(np.log10(abs(weight) / error)) + 3 if error and error < abs(weight) else 0
+    needed = int(np.log10(abs(weight) / error)) + _GUARD_DIGITS if error and error < abs(weight) else 0
     return float(f"{weight:.{max(_DIGITS, needed)}g}")

@@ -8,7 +8,20 @@ from theorycheck.errors import TheoryCheckError
 from theorycheck.estimate.data import Data, require_variation, standardised
 from theorycheck.numerics.arrays import Flags, Floats, Indices
 
-_CORE_SHARE = 0.85
+# Distances are measured from this share of the rows, the tightest, which is found in so many rounds.
+_CORE_SHARE, _CORE_ROUNDS = 0.85, 4
+# With fewer rows for each column, the core's covariance is too rough to trim by.
+_ROWS_TO_TRIM = 20
+# Squares of larger scores could overflow.
+_LARGEST_SCORE = 1e50
+# An exponential tail reaches the limit in one table in so many.
+_TABLES = 1000
+# However heavy the tail, the limit's square is at most so much for each column, or so much in all.
+_FAR_PER_COLUMN, _FAR_IN_ALL = 10, 100
+# A heavy tail puts a few rows just past any limit. If no more than that are, the limit is widened.
+_FEW_ROWS, _ROWS_PER_STRAY, _WIDENING = 4, 1500, 1.5
+# Moments that agree to so many digits are tied, and a score below `_AT_MEAN` has no reliable sign.
+_TIE_DIGITS, _AT_MEAN = 7, 1e-3
 # Rounding makes the same data in other units the same bits, so that the search takes the same path.
 _GRID = 2.0**24
 
@@ -30,9 +43,9 @@ def prepare(names: tuple[str, ...], values: Floats) -> StandardTable:
     correlation = scores.T @ scores / len(scores)
     # Columns of ranks, or of a design, have equal moments, and differ only in how they relate to others.
     keys = [np.abs(scores[0]), (correlation**2).sum(axis=0), np.abs(skewness), (square * square).mean(axis=0)]
-    order = np.lexsort(np.round(keys, 7))
-    first_away_from_mean = scores[(np.abs(scores) > 1e-3).argmax(axis=0), np.arange(len(names))]
-    signs = np.sign(np.where(np.abs(skewness) > 1e-7, skewness, first_away_from_mean))
+    order = np.lexsort(np.round(keys, _TIE_DIGITS))
+    first_away_from_mean = scores[(np.abs(scores) > _AT_MEAN).argmax(axis=0), np.arange(len(names))]
+    signs = np.sign(np.where(np.abs(skewness) > 10.0**-_TIE_DIGITS, skewness, first_away_from_mean))
     rounded = np.round(np.ascontiguousarray((scores * signs)[:, order]) * _GRID) / _GRID
     return StandardTable(tuple(names[column] for column in order), rounded, order, (units * signs)[order])
 
@@ -40,27 +53,26 @@ def prepare(names: tuple[str, ...], values: Floats) -> StandardTable:
 def outlying(data: Data) -> Flags:
     """The rows so far from the rest that a few of them would decide every fourth cumulant.
 
-    Distances are Mahalanobis distances from the tightest 85% of the rows, so outliers cannot hide each other.
+    Distances are Mahalanobis distances from the tightest rows, so outliers cannot hide each other.
     """
     rows, size = data.values.shape
     none = np.zeros(rows, dtype=bool)
     # Halves, so that differences cannot overflow.
     offsets = data.values / 2 - np.median(data.values / 2, axis=0)
     spread = np.quantile(np.abs(offsets), _CORE_SHARE, axis=0)
-    if not spread.all() or rows < 20 * size:
+    if not spread.all() or rows < _ROWS_TO_TRIM * size:
         return none
-    scores = np.clip(offsets / spread, -1e50, 1e50)
+    scores = np.clip(offsets / spread, -_LARGEST_SCORE, _LARGEST_SCORE)
     distances = np.linalg.norm(scores, axis=1)
     try:
-        for _ in range(4):
+        for _ in range(_CORE_ROUNDS):
             distances = _distances(scores, distances <= np.quantile(distances, _CORE_SHARE))
         # The core understates the spread of a heavy tail, so the final distances use all ordinary rows.
         distances = _distances(scores, distances <= _tail_end(distances))
-        limit = min(_tail_end(distances), np.sqrt(max(10 * size, 100)))
+        limit = min(_tail_end(distances), np.sqrt(max(_FAR_PER_COLUMN * size, _FAR_IN_ALL)))
         far = distances > limit
-        if far.sum() < max(4, rows / 1500):
-            # A heavy tail puts a row or two just past any limit.
-            far = distances > 1.5 * limit
+        if far.sum() < max(_FEW_ROWS, rows / _ROWS_PER_STRAY):
+            far = distances > _WIDENING * limit
         require_variation(data.names, data.values[~far])
     except (np.linalg.LinAlgError, TheoryCheckError):
         # The rare rows are all the variation that some column has.
@@ -74,7 +86,7 @@ def _distances(scores: Floats, core: Flags) -> Floats:
 
 
 def _tail_end(distances: Floats) -> float:
-    """The distance that one table in a thousand would reach, were the tail exponential."""
+    """The distance that a table would seldom reach, were the tail exponential."""
     middle, high = np.quantile(distances, [0.5, _CORE_SHARE])
     rate = (high - middle) / np.log(0.5 / (1 - _CORE_SHARE))
-    return float(max(high + rate * np.log(1000 * (1 - _CORE_SHARE) * len(distances)), 2 * high))
+    return float(max(high + rate * np.log(_TABLES * (1 - _CORE_SHARE) * len(distances)), 2 * high))

@@ -4,19 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-from theorycheck.numerics.arrays import Flags, Floats
-
-_LEAST_VARIANCE = np.finfo(float).tiny
+from theorycheck.numerics.arrays import LEAST_FLOAT, Flags, Floats
 
 
 def wald_statistics(parameters: Floats, covariance: Floats) -> Floats:
     """For each parameter, how much the sum of squares rises when it is set to 0 and the others adapt."""
-    return parameters**2 / np.maximum(covariance.diagonal(), _LEAST_VARIANCE)
+    return parameters**2 / np.maximum(covariance.diagonal(), LEAST_FLOAT)
 
 
 def without_parameter(parameters: Floats, covariance: Floats, index: int) -> tuple[Floats, Floats]:
     """The estimates and their covariance, given that the parameter at `index` is 0."""
-    slopes = covariance[index] / max(covariance[index, index], _LEAST_VARIANCE)
+    slopes = covariance[index] / max(covariance[index, index], LEAST_FLOAT)
     return parameters - parameters[index] * slopes, covariance - np.outer(slopes, covariance[index])
 
 

@@ -8,12 +8,18 @@ from math import comb
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from theorycheck.estimate.graph.weighted import Knowledge, WeightedGraph, ancestors, regress
+from theorycheck.estimate.graph.weighted import Knowledge, WeightedGraph, regress
 from theorycheck.estimate.ica.unmixing import Sources
-from theorycheck.numerics.arrays import Flags, Floats, Indices
+from theorycheck.graphs.reachability import closure
+from theorycheck.numerics.arrays import SLIGHT, Flags, Floats, Indices
 
-_CHOICES_TRIED = 80
-_CHOICES_LISTED = 5_000
+# Of the choices listed, those that leave the largest determinants are tried, down to this share of the best.
+_CHOICES_LISTED, _CHOICES_TRIED, _LEAST_VOLUME = 5_000, 80, 0.02
+# A coefficient counts as an edge at this many standard errors of 1 / √n, kept within the range below.
+_STANDARD_ERRORS, _LOWEST_LEVEL, _HIGHEST_LEVEL = 5, 0.03, 0.25
+# Choices that tie to this many digits keep their order, whatever rounding does.
+_TIE_DIGITS = 6
+_INVERSION_RIDGE = 1e-10
 
 
 @dataclass(frozen=True)
@@ -27,9 +33,9 @@ class _CentreChoice:
 
 def starting_structures(knowledge: Knowledge, sources: Sources, rows: int, count: int) -> list[WeightedGraph]:
     """Up to `count` sparse readings of `sources`, the sparsest first."""
-    level = min(0.25, max(0.03, 5 / np.sqrt(rows)))
-    readings = [_read(knowledge, sources, extra, level) for extra in _choices(sources)]
-    readings.sort(key=lambda reading: round(reading.roughness, 6))
+    level = min(_HIGHEST_LEVEL, max(_LOWEST_LEVEL, _STANDARD_ERRORS / np.sqrt(rows)))
+    readings = [_centre_choice(knowledge, sources, extra, level) for extra in _choices(sources)]
+    readings.sort(key=lambda reading: round(reading.roughness, _TIE_DIGITS))
     return [_structure(knowledge, sources, reading, level) for reading in readings[:count]]
 
 
@@ -46,16 +52,16 @@ def _choices(sources: Sources) -> list[Indices]:
     choices = np.array(list(combinations(pool, sources.extra)))
     volumes = np.abs(np.linalg.det(null[choices]))
     best = np.argsort(-volumes, kind="stable")[:_CHOICES_TRIED]
-    return [np.sort(choices[choice]) for choice in best if volumes[choice] >= 0.02 * volumes.max()]
+    return [np.sort(choices[choice]) for choice in best if volumes[choice] >= _LEAST_VOLUME * volumes.max()]
 
 
-def _read(knowledge: Knowledge, sources: Sources, extra: Indices, level: float) -> _CentreChoice:
+def _centre_choice(knowledge: Knowledge, sources: Sources, extra: Indices, level: float) -> _CentreChoice:
     mixing, size = sources.mixing, knowledge.size
     square = np.delete(mixing, extra, axis=1)
-    unmixing = np.linalg.inv(square + 1e-10 * np.eye(size))
+    unmixing = np.linalg.inv(square + _INVERSION_RIDGE * np.eye(size))
     # Weigh each coefficient by the part of its variable that no other variable predicts.
     scaled = np.abs(unmixing) / np.linalg.norm(unmixing, axis=0)
-    _, owner = linear_sum_assignment(-np.log(scaled.T + 1e-9))
+    _, owner = linear_sum_assignment(-np.log(scaled.T + SLIGHT))
     strength = np.zeros((size + len(extra),) * 2)
     strength[:size, :size] = scaled[owner] * ~np.eye(size, dtype=bool)
     if sources.errors:
@@ -86,7 +92,7 @@ def strongest_dag(knowledge: Knowledge, strength: Floats, level: float) -> Flags
     """The required edges, and those above `level` from the strongest down that close no cycle."""
     nodes = len(strength)
     edges = knowledge.fixed(nodes)
-    reach = ancestors(edges) | np.eye(nodes, dtype=bool)
+    reach = closure(edges) | np.eye(nodes, dtype=bool)
     wanted = (strength > level) & knowledge.allowed(nodes)
     for latent in range(knowledge.size, nodes):
         wanted[np.argsort(-strength[: knowledge.size, latent], kind="stable")[:2], latent] = True

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from theorycheck.estimate.graph.centres import starting_structures
-from theorycheck.estimate.graph.independent import fit_independent
+from theorycheck.estimate.graph.disturbances import of_structure
+from theorycheck.estimate.graph.independent import MEASURED_STARTS, fit_independent
 from theorycheck.estimate.graph.search import GraphSearch
 from theorycheck.estimate.graph.starts import latent_starts, ordered_start, seeded_starts
 from theorycheck.estimate.graph.weighted import (
@@ -16,13 +17,28 @@ from theorycheck.estimate.graph.weighted import (
     WeightedGraph,
     fit_structure,
 )
-from theorycheck.estimate.ica.unmixing import Sources, fits_by_source_count, grow, most_latents
+from theorycheck.estimate.ica.unmixing import (
+    Sources,
+    fits_by_source_count,
+    grow,
+    most_latents,
+    refine_allowing,
+)
 from theorycheck.estimate.matching.criterion import Criterion
-from theorycheck.estimate.matching.dependence import Allowance, Variances, allow, refine_allowing
-from theorycheck.estimate.matching.disturbances import of_structure
+from theorycheck.estimate.matching.dependence import Allowance, Variances, allow
+from theorycheck.numerics.greedy import Summits, climb
 
-_ROUNDS = 8
-_RIVALS = 5
+# The rounds of one climb, each of which must gain this much.
+_ROUNDS, _LEAST_GAIN = 8, 1
+# The neighbours that are heard with their own allowance, if they are within this many penalties.
+_RIVALS, _RIVAL_LAG = 5, 4
+# The updates of the allowance between fits of the weights, and such rounds for each purpose.
+_UPDATES = 3
+GLANCE, _USUAL, _THOROUGH = 1, 2, 3
+# The starts taken from each ICA fit and from seeds, and those behind a proxy.
+_STARTS, _PROXY_STARTS = 2, 3
+# The starts that are climbed for a number of latents that may be the answer. On the way to it, one is.
+_CLIMBS = 2
 # Rounds of climbing times statistics. Data that no linear model fits would otherwise be searched for hours.
 _BUDGET, _LEAST_ROUNDS = 9_000, 14
 
@@ -37,11 +53,15 @@ class Adapted:
 
 
 class DependentSearch:
+    """Improves graphs and their allowances together, within one budget."""
+
     def __init__(self, strict: Criterion, knowledge: Knowledge, penalty: float) -> None:
         self.strict = strict
         self.knowledge = knowledge
         self.penalty = penalty
-        self._climbed: dict[bytes, Adapted] = {}
+        self._summits = Summits[Adapted](
+            lambda found: found.fitted.structure.key, lambda found: found.score, penalty
+        )
         self._rounds = 0
 
     @property
@@ -56,10 +76,10 @@ class DependentSearch:
             key=lambda found: found.score,
         )
 
-    def adapt(self, structure: WeightedGraph, rounds: int = 2) -> Adapted:
+    def adapt(self, structure: WeightedGraph, rounds: int = _USUAL) -> Adapted:
         """Fit the weights and the allowance in turn."""
         variances: Variances = {}
-        for updates in (0, *[3] * rounds):
+        for updates in (0, *[_UPDATES] * rounds):
             terms = of_structure(self.strict.cumulants, structure)
             allowance = allow(self.strict, EdgeWeights(self.strict, structure), terms, variances, updates)
             fitted = fit_structure(allowance.criterion, structure)
@@ -70,35 +90,22 @@ class DependentSearch:
         return GraphSearch(allowance.criterion, self.knowledge, self.penalty)
 
     def _settle(self, start: WeightedGraph) -> Adapted:
-        found = self.adapt(start, rounds=1)
+        found = self.adapt(start, GLANCE)
         pruned = self._search(found.allowance).prune(found.fitted)
         return self.adapt(pruned.structure)
 
     def _climb(self, found: Adapted) -> Adapted:
-        visited = []
-        for _ in range(1 if self.exhausted else _ROUNDS):
-            edges = found.fitted.structure.edges
-            known = self._climbed.get(edges.tobytes())
-            if known is not None and known.score < found.score + self.penalty:
-                found = known
-                break
-            visited.append(edges.tobytes())
-            self._rounds += 1
-            better = self._improved(found)
-            if better is None:
-                break
-            found = better
-        self._climbed.update(dict.fromkeys(visited, found))
-        return found
+        return climb(found, self._improved, 1 if self.exhausted else _ROUNDS, self._summits)
 
     def _improved(self, found: Adapted) -> Adapted | None:
-        search, goal = self._search(found.allowance), found.score - 1
+        self._rounds += 1
+        search, goal = self._search(found.allowance), found.score - _LEAST_GAIN
         climbed = search.climb(found.fitted).structure
         moved = not np.array_equal(climbed.edges, found.fitted.structure.edges)
-        if moved and (better := self.adapt(climbed, rounds=3)).score < goal:
+        if moved and (better := self.adapt(climbed, _THOROUGH)).score < goal:
             return better
         # An allowance flatters the graph that it was fitted to, so close rivals are heard with their own.
-        for rival in search.neighbours(found.fitted, 4 * self.penalty)[:_RIVALS]:
+        for rival in search.neighbours(found.fitted, _RIVAL_LAG * self.penalty)[:_RIVALS]:
             if (better := self._settle(rival.structure)).score < goal:
                 return better
         return None
@@ -115,28 +122,31 @@ def fit_dependent(
     knowledge, cumulants = search.knowledge, search.strict.cumulants
 
     def readings(fits: list[Sources]) -> list[WeightedGraph]:
-        return starting_structures(knowledge, refine_allowing(search.strict, fits[0])[0], cumulants.rows, 2)
+        return starting_structures(
+            knowledge, refine_allowing(search.strict, fits[0])[0], cumulants.rows, _STARTS
+        )
 
     starts = [ordered_start(knowledge, cumulants)]
     if knowledge.measured.any():
-        return search.best(
-            [*starts, *known, *(start for fits in by_count[-3:] for start in readings(fits))], 3
-        )
+        read = [start for fits in by_count[-MEASURED_STARTS:] for start in readings(fits)]
+        return search.best([*starts, *known, *read], MEASURED_STARTS)
     best = search.best(
         [*starts, *readings(by_count[0]), *(found for found in known if not found.latents)],
-        1 if latents else 2,
+        1 if latents else _CLIMBS,
     )
     for count in range(1, (most_latents(knowledge.size) if latents is None else latents) + 1):
         if latents is None and search.exhausted:
             break
         base, criterion = best.fitted.structure, best.allowance.criterion
         starts = [found for found in known if found.latents == count]
-        starts += latent_starts(knowledge, base, 3) + seeded_starts(criterion, base, random, 2)
-        for sources in grow(criterion, base.sources(), random)[:2]:
-            starts += starting_structures(knowledge, sources, cumulants.rows, 2)
+        starts += latent_starts(knowledge, base, _PROXY_STARTS) + seeded_starts(
+            criterion, base, random, _STARTS
+        )
+        for sources in grow(criterion, base.sources(), random)[:_STARTS]:
+            starts += starting_structures(knowledge, sources, cumulants.rows, _STARTS)
         if count < len(by_count):
             starts += readings(by_count[count])
-        larger = search.best(starts, 2 if latents in (None, count) else 1)
+        larger = search.best(starts, _CLIMBS if latents in (None, count) else 1)
         if latents in (None, count):
             larger = _restarted(search, larger, random)
         if latents is None and larger.score >= best.score:
@@ -148,14 +158,16 @@ def fit_dependent(
 def _restarted(search: DependentSearch, found: Adapted, random: np.random.Generator) -> Adapted:
     """Search from scratch under the allowance found so far, for as long as that helps."""
     count = found.fitted.structure.latents
-    while not search.exhausted:
+
+    def again(found: Adapted) -> Adapted | None:
+        if search.exhausted:
+            return None
         criterion = found.allowance.criterion
         by_count = fits_by_source_count(criterion, [], count, random)
         fresh, _ = fit_independent(
             GraphSearch(criterion, search.knowledge, search.penalty), by_count, count, random
         )
-        again = search.best([fresh.structure], 1)
-        if again.score > found.score - 1:
-            break
-        found = again
-    return found
+        rival = search.best([fresh.structure], 1)
+        return None if rival.score > found.score - _LEAST_GAIN else rival
+
+    return climb(found, again)

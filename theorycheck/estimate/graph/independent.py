@@ -1,6 +1,6 @@
 """The best graph for independent sources, over the number of those sources."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -13,6 +13,22 @@ from theorycheck.estimate.ica.unmixing import Sources, column_price, grow, most_
 # Prices for choosing the number of latents, times log n. A latent brings several edges at once, so the
 # search's own price would hide the weak ones.
 LATENT_EDGE_PRICE, _LATENT_PRICE = 0.8, 0.5
+# Past so many columns a needless latent has more places to gain by chance, and pays this times their log.
+_NARROW, _PLACES_PRICE = 7, 4
+# A source that gains this many times what chance would is taken without a search that lacks it.
+_PLAIN = 2
+# With errors, graphs are read from this many of the largest counts of sources, and as many are climbed.
+MEASURED_STARTS = 3
+_CLIMBS = 2
+# The starts of each kind for a new latent.
+_PLACEMENTS = 3
+# The graphs read from the best ICA fit, and from each other one whose J is distinct and not far behind.
+_BEST_READINGS, _OTHER_READINGS, _DISTINCT, _FAR_BEHIND = 3, 2, 1, 40
+# A start is not climbed if it trails by this many penalties: one with a new latent, and any other.
+_NEW_LATENT_LAG, _LAG = 2, 4
+
+# From the best graph so far: that graph, perhaps improved, and a rival with one latent more if there is one.
+_Attempt = Callable[[FittedGraph], tuple[FittedGraph, FittedGraph | None]]
 
 
 def fit_independent(
@@ -21,32 +37,31 @@ def fit_independent(
     """The best graph, and those with fewer latents that it beat."""
     if search.knowledge.measured.any():
         # The search adds and removes errors by itself, so every rung is only a start.
-        starts = [start for fits in by_count[-3:] for start in _readings(search, fits)]
+        starts = [start for fits in by_count[-MEASURED_STARTS:] for start in _readings(search, fits)]
         starts.append(ordered_start(search.knowledge, search.criterion.cumulants))
-        return _climbed(search, _settled(search, starts), 3), []
+        return _climbed(search, _settled(search, starts), MEASURED_STARTS), []
     if latents is not None:
         return _with_latents(search, by_count[-1], random), []
-    plain = 2 * column_price(search.criterion, known=False)
+    plain = _PLAIN * column_price(search.criterion, known=False)
     count = 0
     while count + 1 < len(by_count) and by_count[count][0].cost - by_count[count + 1][0].cost > plain:
         count += 1
-    found = [_with_latents(search, by_count[count], random)]
-    while (count := count + 1) <= most_latents(search.knowledge.size):
-        starts = _with_new_latent(search, found[-1], random)
-        settled = _settled(
-            search, [*starts, *_readings(search, by_count[count] if count < len(by_count) else [])]
-        )
-        goal = _score_of_count(search, found[-1])
-        if _score_of_count(search, settled[0]) > goal + 2 * search.penalty:
-            break
-        larger = _climbed(search, settled, 2)
+
+    def by_placing_a_latent(best: FittedGraph) -> tuple[FittedGraph, FittedGraph | None]:
+        wanted = best.structure.latents + 1
+        fits = by_count[wanted] if wanted < len(by_count) else []
+        settled = _settled(search, [*_with_new_latent(search, best, random), *_readings(search, fits)])
+        bar = _score_of_count(search, best) + _NEW_LATENT_LAG * search.penalty
+        if _score_of_count(search, settled[0]) > bar:
+            return best, None
+        larger = _climbed(search, settled, _CLIMBS)
         # The new latent may only have led the search out of a local minimum.
-        if search.score(reduced := _reduced(search, larger)) < search.score(found[-1]) + search.penalty:
-            found[-1] = min(found[-1], search.climb(reduced), key=search.score)
-        if _score_of_count(search, larger) >= _score_of_count(search, found[-1]):
-            break
-        found.append(larger)
-    return found[-1], found[:-1]
+        if search.score(reduced := _reduced(search, larger)) < search.score(best) + search.penalty:
+            best = min(best, search.climb(reduced), key=search.score)
+        return best, larger
+
+    *smaller, best = _add_latents(search, _with_latents(search, by_count[count], random), by_placing_a_latent)
+    return best, smaller
 
 
 def with_missed_latents(
@@ -57,27 +72,37 @@ def with_missed_latents(
     Adding a latent to the best smaller graph fails when that graph has bent to do without it.
     """
     by_count = list(by_count)
-    while (count := best.structure.latents + 1) <= most_latents(search.knowledge.size):
-        while len(by_count) <= count:
+
+    def by_a_whole_search(best: FittedGraph) -> tuple[FittedGraph, FittedGraph]:
+        wanted = best.structure.latents + 1
+        while len(by_count) <= wanted:
             by_count.append(grow(search.criterion, by_count[-1][0], random))
-        larger = _with_latents(search, by_count[count], random)
-        if larger.structure.latents < count or _score_of_count(search, larger) >= _score_of_count(
-            search, best
-        ):
+        larger = _with_latents(search, by_count[wanted], random)
+        if _score_of_count(search, larger) < _score_of_count(search, best):
+            # The larger search may only have found a better graph for the same latents.
+            reduced = search.climb(_reduced(search, larger))
+            best = min(best, reduced, key=lambda fitted: _score_of_count(search, fitted))
+        return best, larger
+
+    return _add_latents(search, best, by_a_whole_search)[-1]
+
+
+def _add_latents(search: GraphSearch, start: FittedGraph, attempt: _Attempt) -> list[FittedGraph]:
+    """The best graph for each number of latents from `start`'s on, for as long as one more pays."""
+    found = [start]
+    while found[-1].structure.latents < most_latents(search.knowledge.size):
+        found[-1], larger = attempt(found[-1])
+        if larger is None or _score_of_count(search, larger) >= _score_of_count(search, found[-1]):
             break
-        # The larger search may only have found a better graph for the same latents.
-        reduced = search.climb(_reduced(search, larger))
-        if _score_of_count(search, reduced) <= _score_of_count(search, larger):
-            return reduced
-        best = larger
-    return best
+        found.append(larger)
+    return found
 
 
 def _score_of_count(search: GraphSearch, fitted: FittedGraph) -> float:
+    """The score by which graphs with different numbers of latents are compared."""
     structure = fitted.structure
     size = LATENT_EDGE_PRICE * structure.edges.sum() + _LATENT_PRICE * structure.latents
-    # Among more columns there are more places for a needless latent to gain by chance.
-    places = 4 * max(0.0, np.log(structure.size / 7)) * structure.latents
+    places = _PLACES_PRICE * max(0.0, np.log(structure.size / _NARROW)) * structure.latents
     return float(fitted.minimum.cost + size * np.log(search.criterion.cumulants.rows) + places)
 
 
@@ -86,12 +111,12 @@ def _with_latents(search: GraphSearch, fits: list[Sources], random: np.random.Ge
     starts = list(_readings(search, fits))
     if not fits[0].extra:
         starts.append(ordered_start(search.knowledge, search.criterion.cumulants))
-    best = _climbed(search, _settled(search, starts), 2)
+    best = _climbed(search, _settled(search, starts), _CLIMBS)
     if not best.structure.latents:
         return best
     # Free columns often miss a weak latent, so the weakest is placed afresh.
     rival = _settled(search, _with_new_latent(search, _reduced(search, best), random))[0]
-    if search.score(rival) > search.score(best) + 2 * search.penalty:
+    if search.score(rival) > search.score(best) + _NEW_LATENT_LAG * search.penalty:
         return best
     return min(best, search.climb(rival), key=search.score)
 
@@ -99,23 +124,24 @@ def _with_latents(search: GraphSearch, fits: list[Sources], random: np.random.Ge
 def _reduced(search: GraphSearch, fitted: FittedGraph) -> FittedGraph:
     """`fitted` without the latent that it needs least."""
     structure = fitted.structure
-    latents = range(structure.size, structure.nodes)
+    latents = structure.latent_nodes
     return _settled(search, (without_latent(search.knowledge, structure, latent) for latent in latents))[0]
 
 
 def _with_new_latent(
     search: GraphSearch, fitted: FittedGraph, random: np.random.Generator
 ) -> list[WeightedGraph]:
-    seeded = seeded_starts(search.criterion, fitted.structure, random, 3)
-    return seeded + latent_starts(search.knowledge, fitted.structure, 3)
+    seeded = seeded_starts(search.criterion, fitted.structure, random, _PLACEMENTS)
+    return seeded + latent_starts(search.knowledge, fitted.structure, _PLACEMENTS)
 
 
 def _readings(search: GraphSearch, fits: list[Sources]) -> Iterator[WeightedGraph]:
     """Starts from each distinct fit that is nearly as good as the first."""
     rows = search.criterion.cumulants.rows
     for rank, sources in enumerate(fits):
-        if not rank or fits[rank - 1].cost + 1 < sources.cost < fits[0].cost + 40:
-            yield from starting_structures(search.knowledge, sources, rows, 2 if rank else 3)
+        if not rank or fits[rank - 1].cost + _DISTINCT < sources.cost < fits[0].cost + _FAR_BEHIND:
+            count = _OTHER_READINGS if rank else _BEST_READINGS
+            yield from starting_structures(search.knowledge, sources, rows, count)
 
 
 def _settled(search: GraphSearch, starts: Iterable[WeightedGraph]) -> list[FittedGraph]:
@@ -130,6 +156,6 @@ def _climbed(search: GraphSearch, settled: list[FittedGraph], most: int) -> Fitt
     best = search.climb(settled[0])
     for fitted in settled[1:most]:
         fits_well = best.minimum.cost < len(best.minimum.residuals)
-        if not fits_well or search.score(fitted) < search.score(best) + 4 * search.penalty:
+        if not fits_well or search.score(fitted) < search.score(best) + _LAG * search.penalty:
             best = min(best, search.climb(fitted), key=search.score)
     return best

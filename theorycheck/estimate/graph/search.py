@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -12,17 +13,36 @@ from theorycheck.estimate.graph.weighted import (
     FittedGraph,
     Knowledge,
     WeightedGraph,
-    ancestors,
     fit_structure,
     rewire,
 )
 from theorycheck.estimate.ica.unmixing import refine
 from theorycheck.estimate.matching.criterion import Criterion
-from theorycheck.numerics.arrays import Flags, Floats
+from theorycheck.estimate.matching.optimiser import Effort
+from theorycheck.graphs.reachability import closure
+from theorycheck.numerics import wald
+from theorycheck.numerics.arrays import TINY, Flags, Floats, Indices
+from theorycheck.numerics.greedy import Summits, climb
 
 # Members of one equivalence class differ by less than this, and the search must not wander among them.
 _LEAST_GAIN = 0.5
 _MOVES_PER_NODE = 5
+# The edges that a start may shed beyond those it has gained: after a move, and after losing a latent.
+_SLACK, _SLACK_WITHOUT_LATENT = 2, 3
+# The absent edges tried in one move, if their score statistic is above this share of the penalty.
+_ADDITIONS, _PROMISING = 3, 0.6
+# An absent edge that the present ones can imitate keeps this share of its information.
+_LEAST_INFORMATION = 1e-4
+# Deleting an edge is tried if its Wald statistic is within this many penalties.
+_DOUBTFUL = 4
+# Other choices of centres: so many, and so many more for each extra source.
+_SWAPS, _SWAPS_PER_SOURCE = 3, 2
+# The columns are freed for a short fit, from which this many graphs are read.
+_FREED, _FREED_STARTS = Effort(steps=12, tolerance=0.5), 2
+
+
+def _score(penalty: float, fitted: FittedGraph) -> float:
+    return fitted.minimum.cost + penalty * fitted.structure.complexity
 
 
 class GraphSearch:
@@ -32,11 +52,9 @@ class GraphSearch:
         self.criterion = criterion
         self.knowledge = knowledge
         self.penalty = penalty
+        self.score = partial(_score, penalty)
         self._tried: set[bytes] = set()
-        self._climbed: dict[bytes, FittedGraph] = {}
-
-    def score(self, fitted: FittedGraph) -> float:
-        return fitted.minimum.cost + self.penalty * fitted.structure.complexity
+        self._summits = Summits[FittedGraph](lambda fitted: fitted.structure.key, self.score, _LEAST_GAIN)
 
     def settle(self, start: WeightedGraph, rival: float = np.inf) -> FittedGraph:
         """Fit and prune, giving up if the cost alone will stay above `rival`."""
@@ -60,31 +78,29 @@ class GraphSearch:
 
     def _without_weak_edges(self, fitted: FittedGraph, most: int) -> tuple[WeightedGraph, int]:
         structure = fitted.structure
-        edges = structure.edges.copy()
-        children, parents = np.nonzero(edges)
-        parameters, covariance = fitted.minimum.parameters.copy(), fitted.covariance.copy()
-        count, dropped = len(children), 0
-        while count and dropped < most:
-            removable = self._removable(edges)[children, parents]
-            wald = parameters[:count] ** 2 / np.maximum(covariance.diagonal()[:count], 1e-300)
-            wald[~removable] = np.inf
-            weakest = int(np.argmin(wald))
-            if wald[weakest] >= self.penalty:
-                break
-            slope = covariance[weakest] / covariance[weakest, weakest]
-            parameters -= slope * parameters[weakest]
-            covariance -= np.outer(slope, covariance[weakest])
-            edges[children[weakest], parents[weakest]] = False
-            dropped += 1
-        if not dropped:
+        children, parents = np.nonzero(structure.edges)
+
+        def edges_among(kept: Flags) -> Flags:
+            edges = structure.edges.copy()
+            edges[children, parents] = kept
+            return edges
+
+        def removable(kept: Flags) -> Flags:
+            may_drop_more = len(kept) - np.count_nonzero(kept) < most
+            return np.asarray(self._removable(edges_among(kept))[children, parents] & may_drop_more)
+
+        parameters, kept = wald.prune(
+            fitted.minimum.parameters, fitted.covariance, len(children), self.penalty, removable
+        )
+        if kept.all():
             return structure, 0
         # Only the weights follow the linear update: it can throw a weak source's scale anywhere.
-        weights = np.zeros_like(structure.weights)
-        weights[children, parents] = parameters[:count]
+        edges, weights = edges_among(kept), np.zeros_like(structure.weights)
+        weights[children, parents] = parameters[: len(kept)]
         start = replace(structure, edges=edges, weights=weights * edges)
         if len(self.knowledge.errors(edges)) < len(structure.errors):
             start = rewire(self.knowledge, start, edges)
-        return start, dropped
+        return start, int((~kept).sum())
 
     def _removable(self, edges: Flags) -> Flags:
         removable = edges & ~self.knowledge.fixed(len(edges))
@@ -97,26 +113,15 @@ class GraphSearch:
         structure = fitted.structure
         return [
             latent
-            for latent in range(structure.size, structure.nodes)
-            if self._attempt(without_latent(self.knowledge, structure, latent), 3, self.score(fitted))
+            for latent in structure.latent_nodes
+            if self._attempt(
+                without_latent(self.knowledge, structure, latent), _SLACK_WITHOUT_LATENT, self.score(fitted)
+            )
         ]
 
     def climb(self, fitted: FittedGraph) -> FittedGraph:
         """Take the first move that improves the score until none does."""
-        visited = []
-        for _ in range(_MOVES_PER_NODE * fitted.structure.nodes):
-            key = fitted.structure.edges.tobytes()
-            known = self._climbed.get(key)
-            if known is not None and self.score(known) < self.score(fitted) + _LEAST_GAIN:
-                fitted = known
-                break
-            visited.append(key)
-            better = self._first_improvement(fitted)
-            if better is None:
-                break
-            fitted = better
-        self._climbed.update(dict.fromkeys(visited, fitted))
-        return fitted
+        return climb(fitted, self._first_improvement, _MOVES_PER_NODE * fitted.structure.nodes, self._summits)
 
     def _first_improvement(self, fitted: FittedGraph) -> FittedGraph | None:
         goal = self.score(fitted) - _LEAST_GAIN
@@ -137,8 +142,8 @@ class GraphSearch:
         found: dict[bytes, FittedGraph] = {}
         for _, start, slack in self._moves(fitted):
             if (near := self._attempt(start, slack, self.score(fitted) + margin)) is not None:
-                found.setdefault(near.structure.edges.tobytes(), near)
-        found.pop(fitted.structure.edges.tobytes(), None)
+                found.setdefault(near.structure.key, near)
+        found.pop(fitted.structure.key, None)
         return sorted(found.values(), key=self.score)
 
     def _attempt(self, start: WeightedGraph, slack: int, goal: float) -> FittedGraph | None:
@@ -147,12 +152,13 @@ class GraphSearch:
         return fitted if self.score(fitted) < goal else None
 
     def _moves(self, fitted: FittedGraph) -> Iterator[tuple[bytes, WeightedGraph, int]]:
+        """Each move's name (empty if it is new on every graph), its start, and the edges it may shed."""
         structure, rows = fitted.structure, self.criterion.cumulants.rows
         for start in self._additions(fitted):
-            yield b"", start, 2
+            yield b"", start, _SLACK
         if structure.extra:
             for start in starting_structures(
-                self.knowledge, structure.sources(), rows, 3 + 2 * structure.extra
+                self.knowledge, structure.sources(), rows, _SWAPS + _SWAPS_PER_SOURCE * structure.extra
             ):
                 if not np.array_equal(start.edges, structure.edges):
                     yield (
@@ -164,25 +170,25 @@ class GraphSearch:
             start = rewire(self.knowledge, structure, edges)
             yield name, start, self._slack(start, fitted)
         complete = rewire(self.knowledge, structure, self._completed(structure))
-        yield b"complete", complete, self._slack(complete, fitted) + 2
+        yield b"complete", complete, self._slack(complete, fitted) + _SLACK
         if structure.errors.size or not self.knowledge.measured.any():
-            relaxed = refine(self.criterion, structure.sources(), steps=12)
-            for start in starting_structures(self.knowledge, relaxed, rows, 2):
+            relaxed = refine(self.criterion, structure.sources(), _FREED)
+            for start in starting_structures(self.knowledge, relaxed, rows, _FREED_STARTS):
                 if not np.array_equal(start.edges, structure.edges):
-                    yield b"", start, self._slack(start, fitted) + 2
+                    yield b"", start, self._slack(start, fitted) + _SLACK
 
     @staticmethod
     def _slack(start: WeightedGraph, fitted: FittedGraph) -> int:
-        return max(0, start.complexity - fitted.structure.complexity) + 2
+        return max(0, start.complexity - fitted.structure.complexity) + _SLACK
 
     def _additions(self, fitted: FittedGraph) -> Iterator[WeightedGraph]:
         """The absent edges with the largest score statistics."""
         structure = fitted.structure
-        absent = self.knowledge.allowed(structure.nodes) & ~structure.edges & ~ancestors(structure.edges).T
+        absent = self.knowledge.allowed(structure.nodes) & ~structure.edges & ~closure(structure.edges).T
         children, parents = np.nonzero(absent)
         gains = self._score_statistics(fitted, children, structure.loadings[parents])
-        for edge in np.argsort(-gains, kind="stable")[:3]:
-            if gains[edge] > 0.6 * self.penalty:
+        for edge in np.argsort(-gains, kind="stable")[:_ADDITIONS]:
+            if gains[edge] > _PROMISING * self.penalty:
                 edges = structure.edges.copy()
                 edges[children[edge], parents[edge]] = True
                 if len(self.knowledge.errors(edges)) == len(structure.errors):
@@ -190,7 +196,7 @@ class GraphSearch:
                 else:
                     yield rewire(self.knowledge, structure, edges)
 
-    def _score_statistics(self, fitted: FittedGraph, children: np.ndarray, parents: Floats) -> Floats:
+    def _score_statistics(self, fitted: FittedGraph, children: Indices, parents: Floats) -> Floats:
         problem = EdgeWeights(self.criterion, fitted.structure)
         mixture = problem.mixture(problem.start)
         present = self.criterion.whitener @ problem.derivatives(problem.start, mixture)
@@ -200,32 +206,32 @@ class GraphSearch:
         length = np.einsum("se,se->e", absent, absent)
         information = length - np.einsum("ke,ke->e", overlap, explained)
         slopes = fitted.minimum.residuals @ absent - (fitted.minimum.residuals @ present) @ explained
-        return np.asarray(slopes**2 / np.maximum(information, 1e-4 * length + 1e-12))
+        return np.asarray(slopes**2 / np.maximum(information, _LEAST_INFORMATION * length + TINY))
 
     def _local_changes(self, fitted: FittedGraph) -> Iterator[tuple[bytes, Flags]]:
         structure, size = fitted.structure, self.knowledge.size
         allowed = self.knowledge.allowed(structure.nodes)
         removable = self._removable(structure.edges)
-        wald = fitted.minimum.parameters**2 / fitted.covariance.diagonal()
+        worth = wald.wald_statistics(fitted.minimum.parameters, fitted.covariance)
         for edge, (child, parent) in enumerate(zip(*np.nonzero(structure.edges), strict=True)):
             if not removable[child, parent]:
                 continue
             edges = structure.edges.copy()
             edges[child, parent] = False
-            if wald[edge] < 4 * self.penalty:
+            if worth[edge] < _DOUBTFUL * self.penalty:
                 yield b"delete %d %d" % (child, parent), edges.copy()
             if allowed[parent, child]:
                 edges[[child, parent]] = edges[child] | edges[parent]
                 edges[parent, child] = True
                 edges &= allowed
-                if not ancestors(edges).diagonal().any():
+                if not closure(edges).diagonal().any():
                     yield b"reverse %d %d" % (child, parent), edges
         yield from self._exchanges(structure, size)
 
     def _exchanges(self, structure: WeightedGraph, size: int) -> Iterator[tuple[bytes, Flags]]:
         """A measured leaf takes over the children of a variable that it closely follows."""
         allowed, fixed = self.knowledge.allowed(structure.nodes), self.knowledge.fixed(structure.nodes)
-        for leaf in np.setdiff1d(np.flatnonzero(self.knowledge.measured), structure.errors):
+        for leaf in self.knowledge.leaves(structure.errors):
             for parent in np.flatnonzero(structure.edges[leaf]):
                 renamed = np.arange(size)
                 renamed[[leaf, parent]] = parent, leaf
@@ -235,9 +241,9 @@ class GraphSearch:
 
     def _completed(self, structure: WeightedGraph) -> Flags:
         """Every edge that agrees with one causal order of `structure` and keeps its leaves' errors merged."""
-        depth = ancestors(structure.edges).sum(axis=1)
+        depth = closure(structure.edges).sum(axis=1)
         depth[structure.size :] = -1
         rank = np.argsort(np.argsort(depth, kind="stable"))
         edges = (rank[:, None] > rank) & self.knowledge.allowed(structure.nodes)
-        edges[:, np.setdiff1d(np.flatnonzero(self.knowledge.measured), structure.errors)] = False
+        edges[:, self.knowledge.leaves(structure.errors)] = False
         return edges

@@ -1,10 +1,10 @@
-"""The default estimator on standardised arrays: starts from ICA, search, and the number of sources."""
+"""The cumulant method on standardised arrays: starts from ICA, search, and the number of sources."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from theorycheck.estimate.graph.dependent import DependentSearch, fit_dependent
+from theorycheck.estimate.graph.dependent import GLANCE, DependentSearch, fit_dependent
 from theorycheck.estimate.graph.independent import LATENT_EDGE_PRICE, fit_independent, with_missed_latents
 from theorycheck.estimate.graph.search import GraphSearch
 from theorycheck.estimate.graph.starts import ordered_start
@@ -52,8 +52,10 @@ def select(
     def selected(fitted: FittedGraph, criterion: Criterion) -> Selected:
         search = GraphSearch(criterion, knowledge, LATENT_EDGE_PRICE * log_rows)
         needless = search.needless_latents(fitted) if latents else []
-        tolerating = criterion is not strict
-        return Selected(fitted.structure, criterion, tolerating, needless, tolerating and allowing.exhausted)
+        is_dependent = criterion is not strict
+        return Selected(
+            fitted.structure, criterion, is_dependent, needless, is_dependent and allowing.exhausted
+        )
 
     if dependent or (dependent is None and by_count[-1][0].cost > _HOPELESS * len(strict.cumulants.index)):
         adapted = fit_dependent(allowing, by_count, latents, [], random)
@@ -82,4 +84,4 @@ def _hints_at_dependence(
     if best.structure.latents:
         graphs.append(search.settle(ordered_start(search.knowledge, search.criterion.cumulants)))
     goal = search.score(best) - _PREMIUM * search.penalty
-    return any(allowing.adapt(fitted.structure, rounds=1).score < goal for fitted in graphs)
+    return any(allowing.adapt(fitted.structure, GLANCE).score < goal for fitted in graphs)

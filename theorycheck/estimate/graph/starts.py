@@ -4,11 +4,19 @@ from itertools import pairwise
 
 import numpy as np
 
-from theorycheck.estimate.graph.weighted import Knowledge, WeightedGraph, ancestors, regress
-from theorycheck.estimate.ica.unmixing import seeds
+from theorycheck.estimate.graph.weighted import Knowledge, WeightedGraph, regress
+from theorycheck.estimate.ica.seeds import seeds
 from theorycheck.estimate.matching.criterion import Criterion
 from theorycheck.estimate.matching.cumulants import Cumulants
-from theorycheck.numerics.arrays import Floats
+from theorycheck.graphs.reachability import closure
+from theorycheck.numerics.arrays import SLIGHT, Floats
+
+# A new latent takes over part of a proxy's noise. The squares add to 1, so the variance stays as it is.
+_TAKEN, _LEFT = 0.8, 0.6
+# Its weight on a partner, in units of the partner's noise.
+_WEAK = 0.1
+# A seeded latent leaves each noise at least this share of its variance.
+_LEAST_VARIANCE_LEFT = 0.25
 
 
 def ordered_start(knowledge: Knowledge, cumulants: Cumulants) -> WeightedGraph:
@@ -16,16 +24,13 @@ def ordered_start(knowledge: Knowledge, cumulants: Cumulants) -> WeightedGraph:
     mixing = np.linalg.inv(cumulants.basis).astype(float)
     rank = np.argsort(_causal_order(knowledge, mixing @ cumulants.components))
     edges = (rank[:, None] > rank) & knowledge.allowed(knowledge.size)
-    y = cumulants.components
-    square = y * y
-    skewness, kurtosis = (square * y).mean(axis=1), (square * square).mean(axis=1) - 3
-    return regress(knowledge, edges, mixing, np.zeros_like(mixing), skewness, kurtosis)
+    return regress(knowledge, edges, mixing, np.zeros_like(mixing), *cumulants.shapes())
 
 
 def _causal_order(knowledge: Knowledge, columns: Floats) -> list[int]:
     """A root leaves residuals whose mean does not depend on it, whatever their variance does."""
     remaining, order = list(range(len(columns))), []
-    rows, before = columns.shape[1], ancestors(knowledge.required)
+    rows, before = columns.shape[1], closure(knowledge.required)
     while remaining:
         columns = columns / columns.std(axis=1, keepdims=True)
         correlation = columns @ columns.T / rows
@@ -33,8 +38,8 @@ def _causal_order(knowledge: Knowledge, columns: Floats) -> list[int]:
         for curve in (columns * columns, np.tanh(columns)):
             curve -= curve.mean(axis=1, keepdims=True)
             curve -= (curve * columns).mean(axis=1, keepdims=True) * columns
-            misfit += (curve @ columns.T / rows / (curve.std(axis=1, keepdims=True) + 1e-9)) ** 2
-        misfit /= np.maximum(1 - correlation**2, 1e-9)
+            misfit += (curve @ columns.T / rows / (curve.std(axis=1, keepdims=True) + SLIGHT)) ** 2
+        misfit /= np.maximum(1 - correlation**2, SLIGHT)
         doubt = np.maximum(misfit - misfit.T, 0).sum(axis=1)
         doubt[before[np.ix_(remaining, remaining)].any(axis=1)] = np.inf
         root = int(np.argmin(doubt))
@@ -53,9 +58,9 @@ def with_latent(
     edges, weights = np.pad(structure.edges, (0, 1)), np.pad(structure.weights, (0, 1))
     scales = np.append(structure.scales, 1.0)
     own = scales[proxy]
-    edges[proxy, -1], weights[proxy, -1], scales[proxy] = True, 0.8 * own, 0.6 * own
+    edges[proxy, -1], weights[proxy, -1], scales[proxy] = True, _TAKEN * own, _LEFT * own
     if partner is not None:
-        edges[partner, -1], weights[partner, -1] = True, 0.1 * scales[partner]
+        edges[partner, -1], weights[partner, -1] = True, _WEAK * scales[partner]
     else:
         for child in np.flatnonzero(structure.edges[:, proxy]):
             edges[child] |= edges[proxy]
@@ -76,11 +81,13 @@ def seeded_starts(
     edges = np.pad(structure.edges, (0, 1))
     edges[:size, -1] = True
     starts = []
-    for seed in seeds(criterion, structure.sources(), random, count):
+    for seed in seeds(criterion, structure.sources().mixture(criterion), random, count):
         weights, scales = np.pad(structure.weights, (0, 1)), np.append(structure.scales, 1.0)
         weights[:size, -1] = seed.column - weights[:size, :size] @ seed.column
         scales[:size] = np.sqrt(
-            np.maximum(scales[:size] ** 2 - weights[:size, -1] ** 2, scales[:size] ** 2 / 4)
+            np.maximum(
+                scales[:size] ** 2 - weights[:size, -1] ** 2, scales[:size] ** 2 * _LEAST_VARIANCE_LEFT
+            )
         )
         skewness = np.append(structure.skewness, seed.skewness)
         kurtosis = np.append(structure.kurtosis, seed.kurtosis)
@@ -90,7 +97,7 @@ def seeded_starts(
 
 def without_latent(knowledge: Knowledge, structure: WeightedGraph, latent: int) -> WeightedGraph:
     """One latent fewer: its children are joined in causal order, and share their parents."""
-    depth = ancestors(structure.edges).sum(axis=1)
+    depth = closure(structure.edges).sum(axis=1)
     edges = structure.edges.copy()
     children = sorted(np.flatnonzero(edges[:, latent]), key=lambda child: depth[child])
     for earlier, later in pairwise(children):

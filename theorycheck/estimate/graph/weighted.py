@@ -11,8 +11,18 @@ import numpy as np
 
 from theorycheck.estimate.ica.unmixing import Sources
 from theorycheck.estimate.matching.criterion import Criterion, Mixture
-from theorycheck.estimate.matching.optimiser import Minimum, Problem, minimise
-from theorycheck.numerics.arrays import Flags, Floats, Indices
+from theorycheck.estimate.matching.optimiser import WEAK_PRIOR, Effort, Minimum, Problem, minimise
+from theorycheck.numerics.arrays import TINY, Flags, Floats, Indices, stiffened
+
+# Enough to rank graphs, whose scores differ by whole units.
+_FOR_RANKING = Effort(steps=25, tolerance=0.2)
+# The precision of the prior that holds a latent's scale at 1, since it has no units.
+_HELD = 1e4
+_CURVATURE_RIDGE = 1e-10
+# A leaf that gains a child gives this share of its own variance to a new error.
+_NEW_ERROR_SHARE = 0.5
+# Scales are fitted as logarithms, so none may start at 0.
+_LEAST_SCALE = 1e-7
 
 
 @dataclass(frozen=True)
@@ -30,6 +40,10 @@ class Knowledge:
     def errors(self, edges: Flags) -> Indices:
         """The measured variables that have a child, whose errors are sources of their own."""
         return np.flatnonzero(self.measured & edges[:, : self.size].any(axis=0))
+
+    def leaves(self, errors: Indices) -> Indices:
+        """The measured variables with no error of their own: the u-leaves."""
+        return np.setdiff1d(np.flatnonzero(self.measured), errors)
 
     def allowed(self, nodes: int) -> Flags:
         allowed = np.zeros((nodes, nodes), dtype=bool)
@@ -64,12 +78,20 @@ class WeightedGraph:
         return self.nodes - self.size
 
     @property
+    def latent_nodes(self) -> range:
+        return range(self.size, self.nodes)
+
+    @property
     def extra(self) -> int:
         return len(self.scales) - self.size
 
     @property
     def complexity(self) -> int:
         return int(self.edges.sum()) + self.extra
+
+    @cached_property
+    def key(self) -> bytes:
+        return self.edges.tobytes()
 
     @cached_property
     def effects(self) -> Floats:
@@ -101,9 +123,8 @@ class EdgeWeights(Problem):
         self._like = start
         self._children, self._parents = np.nonzero(start.edges)
         count = len(self._children)
-        self.ridge = np.full(count + self.sources, 0.01)
-        # A latent has no units, so its scale is held at 1.
-        self.ridge[count + start.size : count + start.nodes] = 1e4
+        self.ridge = np.full(count + self.sources, WEAK_PRIOR)
+        self.ridge[count + start.size : count + start.nodes] = _HELD
         self.start = np.concatenate(
             [start.weights[start.edges], np.log(start.scales), start.skewness, start.kurtosis]
         )
@@ -140,35 +161,23 @@ class EdgeWeights(Problem):
 
 @dataclass(frozen=True)
 class FittedGraph:
+    """A graph with the weights that minimise J."""
+
     structure: WeightedGraph
     minimum: Minimum
 
     @cached_property
     def covariance(self) -> Floats:
         """Of the parameters, were the weights efficient. The search uses it; the intervals do not."""
-        curvature = self.minimum.curvature
-        return np.linalg.inv(curvature + np.diag(1e-10 * curvature.diagonal())).astype(float, copy=False)
+        return np.linalg.inv(stiffened(self.minimum.curvature, _CURVATURE_RIDGE)).astype(float, copy=False)
 
 
 def fit_structure(
-    criterion: Criterion,
-    start: WeightedGraph,
-    *,
-    steps: int = 25,
-    tolerance: float = 0.2,
-    rival: float = np.inf,
+    criterion: Criterion, start: WeightedGraph, effort: Effort = _FOR_RANKING, *, rival: float = np.inf
 ) -> FittedGraph:
     problem = EdgeWeights(criterion, start)
-    minimum = minimise(problem, steps=steps, tolerance=tolerance, rival=rival)
+    minimum = minimise(problem, effort, rival)
     return FittedGraph(problem.structure(minimum.parameters), minimum)
-
-
-def ancestors(edges: Flags) -> Flags:
-    """[node, ancestor]."""
-    reach = edges.astype(np.float32)
-    for _ in range(len(edges).bit_length()):
-        reach = np.minimum(reach + reach @ reach, 1)
-    return reach > 0
 
 
 def regress(
@@ -183,18 +192,17 @@ def regress(
     leaves = np.setdiff1d(np.arange(size), errors)
     loadings[leaves] += noise[leaves]
     covariance = loadings @ loadings.T
-    # A leaf that gains a child gives half of its own variance to a new error.
     new = errors[~noise[errors].any(axis=1)]
     weights = np.zeros(edges.shape)
     for child in np.flatnonzero(edges.any(axis=1)):
         parents = np.flatnonzero(edges[child])
-        among = covariance[parents][:, parents] + 1e-12 * np.eye(len(parents))
+        among = covariance[parents][:, parents] + TINY * np.eye(len(parents))
         weights[child, parents] = np.linalg.solve(among, covariance[parents, child])
     own = loadings - weights @ loadings
-    own[new] *= np.sqrt(0.5)
+    own[new] *= np.sqrt(_NEW_ERROR_SHARE)
     noise[new] = own[new]
     parts = np.vstack([own, noise[errors]])
-    scales = np.maximum(np.linalg.norm(parts, axis=1), 1e-7)
+    scales = np.maximum(np.linalg.norm(parts, axis=1), _LEAST_SCALE)
     parts /= scales[:, None]
     weights[:, size:] *= scales[size : len(edges)]
     scales[size : len(edges)] = 1

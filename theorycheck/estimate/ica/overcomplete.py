@@ -16,10 +16,11 @@ from theorycheck.estimate.ica.unmixing import (
     fits_by_source_count,
     most_latents,
     refine,
+    refine_allowing,
 )
 from theorycheck.estimate.matching.criterion import Criterion, strict_criterion
-from theorycheck.estimate.matching.dependence import refine_allowing
 from theorycheck.estimate.matching.inference import GoodnessOfFit, goodness_of_fit, parameter_covariance
+from theorycheck.estimate.matching.optimiser import Effort
 from theorycheck.estimate.preparation import StandardTable, outlying, prepare
 from theorycheck.estimate.settings import flag, measured_columns, numerics, whole_number
 from theorycheck.models.names import name_text
@@ -28,6 +29,8 @@ from theorycheck.results import Result
 
 # Only a misfit this far beyond chance is put down to dependent sources.
 _DEPENDENT = 1e-6
+# The final columns converge far below their standard errors.
+_POLISHED = Effort(steps=100, tolerance=1e-3)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -115,7 +118,7 @@ def overcomplete_ica(
 def _choose(strict: Criterion, by_count: list[Sources]) -> tuple[Sources, Criterion, GoodnessOfFit]:
     price = column_price(strict, bool(by_count[0].errors))
     best = min(by_count, key=lambda rung: rung.cost + price * rung.extra)
-    best = refine(strict, best, steps=100, tolerance=1e-3)
+    best = refine(strict, best, _POLISHED)
     test = goodness_of_fit(FreeColumns(strict, best))
     if test.p_value > _DEPENDENT:
         return best, strict, test

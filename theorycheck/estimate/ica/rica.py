@@ -1,17 +1,22 @@
-"""The paper's pipeline: Reconstruction ICA on resamples, pruning, and the sparsest choice of centres."""
+"""The paper's ICA: Reconstruction ICA on subsamples, with the doubtful entries pruned."""
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment, minimize
 from scipy.special import stdtrit
 
+from theorycheck.arguments import Family
 from theorycheck.estimate.data import standardised
 from theorycheck.estimate.matching.rotation import whitening
 from theorycheck.numerics.arrays import Floats
 
-RESAMPLES = 50
-_SHARE = 0.8
-_STARTS = 3
+# The paper's protocol: so many subsamples, each with this share of the rows.
+RESAMPLES, _SHARE = 50, 0.8
+# An entry is pruned if its 95% interval, widened by its family's margin, holds 0.
+_QUANTILE = 0.975
 _MARGINS = {"ur": 0.1, "me": 0.2}
+# The fit to all rows is the best of this many, and every subsample starts from it.
+_STARTS = 3
+_STOPPING = {"maxiter": 200, "ftol": 1e-6}
 
 
 def reconstruction_cost(flat: Floats, white: Floats, covariance: Floats) -> tuple[float, Floats]:
@@ -29,15 +34,14 @@ def reconstruction_cost(flat: Floats, white: Floats, covariance: Floats) -> tupl
 
 def _rica(white: Floats, start: Floats) -> tuple[float, Floats]:
     covariance = white.T @ white / len(white)
-    options = {"maxiter": 200, "ftol": 1e-6}
     found = minimize(
-        reconstruction_cost, start.ravel(), (white, covariance), "L-BFGS-B", True, options=options
+        reconstruction_cost, start.ravel(), (white, covariance), "L-BFGS-B", True, options=_STOPPING
     )
     columns = found.x.reshape(start.shape)
     return found.fun, columns
 
 
-def pruned_mixing(values: Floats, sources: int, family: str, seed: int) -> Floats:
+def pruned_mixing(values: Floats, sources: int, family: Family, seed: int) -> Floats:
     """The mean mixing matrix over resamples, each column's largest entry 1, its doubtful entries 0."""
     random = np.random.default_rng(seed)
     scores, units = standardised(values)
@@ -55,7 +59,7 @@ def pruned_mixing(values: Floats, sources: int, family: str, seed: int) -> Float
         mixing = colour @ columns[:, match]
         draws.append(mixing / (np.abs(mixing).max(axis=0) * np.sign(mixing[largest, np.arange(sources)])))
     mean = np.mean(draws, axis=0)
-    interval = stdtrit(RESAMPLES - 1, 0.975) * np.std(draws, axis=0, ddof=1) / np.sqrt(RESAMPLES)
+    interval = stdtrit(RESAMPLES - 1, _QUANTILE) * np.std(draws, axis=0, ddof=1) / np.sqrt(RESAMPLES)
     kept = np.abs(mean) > interval + _MARGINS[family]
     # No source may vanish, and no variable be left without one.
     kept[largest, np.arange(sources)] = True

@@ -6,12 +6,26 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from theorycheck.estimate.ica.seeds import Seed, seeds
 from theorycheck.estimate.matching.criterion import Criterion, Mixture
-from theorycheck.estimate.matching.optimiser import Problem, minimise
+from theorycheck.estimate.matching.dependence import Allowance, Variances, allow
+from theorycheck.estimate.matching.disturbances import of_columns
+from theorycheck.estimate.matching.optimiser import WEAK_PRIOR, Effort, Problem, minimise
 from theorycheck.numerics.arrays import Floats
 
 MOST_LATENTS = 8
-_STARTS = 3
+# Free columns only give starts for the search, so they need not be precise.
+_ROUGH = Effort(steps=25, tolerance=0.5)
+# A new source is tried from this many seeds, and one is given up once its J trails the best by so much.
+_STARTS, _TRAILING = 3, 30
+# What a needless source gains in J by chance: for each entry of a free column, and times log n.
+_ENTRY_GAIN, _SOURCE_GAIN = 2.2, 1.5
+# The first size of a new error, against the most that its column could hold.
+_NEW_ERROR = 0.6
+# A poor fit may have less variance in a seed's direction than the seed asks for. It keeps this share.
+_LEAST_VARIANCE_LEFT = 0.25
+# The updates of the allowance between successive fits of the columns.
+_ALLOWANCE_UPDATES = (2, 2, 2)
 
 
 @dataclass(frozen=True)
@@ -32,6 +46,10 @@ class Sources:
     def free(self) -> int:
         return int(self.mixing.shape[1]) - len(self.errors)
 
+    def mixture(self, criterion: Criterion) -> Mixture:
+        cumulants = criterion.cumulants
+        return Mixture(cumulants, cumulants.basis @ self.mixing, self.skewness, self.kurtosis)
+
 
 class FreeColumns(Problem):
     """Parameters: the free columns in the whitened basis, the errors' log scales, the shapes."""
@@ -43,7 +61,7 @@ class FreeColumns(Problem):
         basis = criterion.cumulants.basis
         self._entries = len(basis) * start.free
         self._known = basis[:, list(start.errors)]
-        self.ridge = np.full(self._entries + len(start.errors), 0.01)
+        self.ridge = np.full(self._entries + len(start.errors), WEAK_PRIOR)
         scales = np.abs(start.mixing[list(start.errors), np.arange(start.free, self.sources)])
         free = basis @ start.mixing[:, : start.free]
         self.start = np.concatenate([free.ravel(), np.log(scales), start.skewness, start.kurtosis])
@@ -77,25 +95,26 @@ class FreeColumns(Problem):
 
 
 def refine(
-    criterion: Criterion, start: Sources, *, steps: int = 25, tolerance: float = 0.5, rival: float = np.inf
+    criterion: Criterion, start: Sources, effort: Effort = _ROUGH, *, rival: float = np.inf
 ) -> Sources:
     problem = FreeColumns(criterion, start)
-    minimum = minimise(problem, steps=steps, tolerance=tolerance, rival=rival)
+    minimum = minimise(problem, effort, rival)
     return problem.result(minimum.parameters, minimum.cost)
 
 
 def square_sources(criterion: Criterion) -> Sources:
     """The best fit with as many sources as columns."""
-    y = criterion.cumulants.components
-    square = y * y
     mixing = np.linalg.inv(criterion.cumulants.basis).astype(float)
-    return refine(criterion, Sources(mixing, (square * y).mean(axis=1), (square * square).mean(axis=1) - 3))
+    return refine(criterion, Sources(mixing, *criterion.cumulants.shapes()))
 
 
 def fits_by_source_count(
     criterion: Criterion, measured: Sequence[int], extra: int | None, random: np.random.Generator
 ) -> list[list[Sources]]:
-    """The fits with up to `extra` more sources than columns, or up to the first that is plainly too many."""
+    """Item k lists the fits with k more sources than columns, the best first.
+
+    The last has `extra` more, or with None is the first that plainly has too many.
+    """
     by_count: list[list[Sources]] = []
     for fits in _ever_more_sources(criterion, measured, random):
         by_count.append(fits)
@@ -115,7 +134,7 @@ def fits_by_source_count(
 def column_price(criterion: Criterion, known: bool) -> float:
     """About the most that a needless source gains by chance, with its column `known` or free."""
     cumulants = criterion.cumulants
-    return float((0 if known else 2.2 * cumulants.size) + 1.5 * np.log(cumulants.rows))
+    return float((0 if known else _ENTRY_GAIN * cumulants.size) + _SOURCE_GAIN * np.log(cumulants.rows))
 
 
 def most_latents(columns: int) -> int:
@@ -147,8 +166,8 @@ def _ever_more_sources(
 def grow(criterion: Criterion, base: Sources, random: np.random.Generator) -> list[Sources]:
     """Fits with one source more than `base`, from a few unlike seeds, the best first."""
     fits: list[Sources] = []
-    for seed in seeds(criterion, base, random, _STARTS):
-        rival = min((fit.cost for fit in fits), default=np.inf) + 30
+    for seed in seeds(criterion, base.mixture(criterion), random, _STARTS):
+        rival = min((fit.cost for fit in fits), default=np.inf) + _TRAILING
         fits.append(refine(criterion, _with_column(base, seed), rival=rival))
     return sorted(fits, key=lambda fit: fit.cost)
 
@@ -163,7 +182,7 @@ def _with_errors(criterion: Criterion, square: Sources, measured: Sequence[int],
     closeness = cosines[np.arange(len(measured)), match]
     leaves = np.argsort(-np.abs(closeness), kind="stable")[: len(measured) - extra]
     kept = np.setdiff1d(np.arange(len(basis)), match[leaves])
-    share = np.full(len(measured), 0.6)
+    share = np.full(len(measured), _NEW_ERROR)
     share[leaves] = 1.0
     errors = np.eye(len(basis))[:, list(measured)] * share / lengths
     return Sources(
@@ -174,21 +193,11 @@ def _with_errors(criterion: Criterion, square: Sources, measured: Sequence[int],
     )
 
 
-@dataclass(frozen=True)
-class Seed:
-    """A guess at one more source."""
-
-    column: Floats
-    skewness: float
-    kurtosis: float
-
-
 def _with_column(base: Sources, seed: Seed) -> Sources:
     """`base` with one more free source, and the others shrunk so that the covariance stays as it is."""
     inverse = np.linalg.lstsq(base.mixing @ base.mixing.T, seed.column, rcond=None)[0]
     share = float(seed.column @ inverse)
-    # A poor fit may have less variance in this direction than the seed asks for.
-    taken = 1 - np.sqrt(max(1 - share, 0.25))
+    taken = 1 - np.sqrt(max(1 - share, _LEAST_VARIANCE_LEFT))
     shrunk = base.mixing - np.outer(seed.column, inverse @ base.mixing) * taken / share
     return Sources(
         np.column_stack([seed.column, shrunk]),
@@ -197,38 +206,11 @@ def _with_column(base: Sources, seed: Seed) -> Sources:
     )
 
 
-def seeds(criterion: Criterion, base: Sources, random: np.random.Generator, count: int) -> list[Seed]:
-    """Unlike directions in which a new source would best explain what `base` leaves over."""
-    cumulants = criterion.cumulants
-    columns = cumulants.basis @ base.mixing
-    residuals = criterion.residuals(Mixture(cumulants, columns, base.skewness, base.kurtosis))
-    # Draw directions mostly among the components that are badly fitted.
-    misfit = np.maximum(residuals**2 - 1, 0) @ (cumulants.powers > 0)
-    trials = random.normal(size=(cumulants.size, 300)) * np.sqrt(misfit + 1e-6)[:, None]
-    trials /= np.linalg.norm(trials, axis=0)
-    ones = np.ones(trials.shape[1])
-    for _ in range(3):
-        effects = criterion.whitener @ Mixture(cumulants, trials, ones, ones).by_shape()
-        slopes = -(residuals @ effects)
-        gains = (slopes**2 / (np.einsum("sj,sj->j", effects, effects) + 1e-9)).reshape(2, -1).sum(axis=0)
-        best = _unlike(trials, np.argsort(-gains, kind="stable"), count)
-        chosen, signs = trials[:, best], np.sign(slopes.reshape(2, -1)[:, best])
-        trials = chosen[:, np.arange(len(ones)) % len(best)]
-        trials[:, len(best) :] += random.normal(size=(cumulants.size, len(ones) - len(best))) * (
-            0.3 * np.sqrt((misfit + 1e-6) / (misfit + 1e-6).sum())[:, None]
-        )
-        trials /= np.linalg.norm(trials, axis=0)
-    columns = np.linalg.solve(cumulants.basis, 0.65 * chosen)
-    return [Seed(column, 0.3 * skew, kurt) for column, skew, kurt in zip(columns.T, *signs, strict=True)]
-
-
-def _unlike(directions: Floats, ranking: Sequence[int] | np.ndarray, count: int) -> list[int]:
-    chosen: list[int] = []
-    allowed = np.ones(directions.shape[1], dtype=bool)
-    for candidate in ranking:
-        if allowed[candidate]:
-            chosen.append(int(candidate))
-            if len(chosen) == count:
-                break
-            allowed &= np.abs(directions[:, candidate] @ directions) < 0.85
-    return chosen
+def refine_allowing(strict: Criterion, sources: Sources) -> tuple[Sources, Allowance]:
+    """Fit the columns and the variances in turn."""
+    variances: Variances = {}
+    for updates in (0, *_ALLOWANCE_UPDATES):
+        terms = of_columns(strict.cumulants, sources.mixing)
+        allowance = allow(strict, FreeColumns(strict, sources), terms, variances, updates)
+        sources, variances = refine(allowance.criterion, sources), allowance.variances
+    return sources, allowance

@@ -13,7 +13,10 @@ from theorycheck.numerics.arrays import Floats, Indices
 # Wide priors that only keep a vanishing source's shape finite.
 _SKEWNESS_SCALE = 5.0
 _KURTOSIS_SCALE = 25.0
+# How hard a source is held to kurtosis ≥ skewness² − 2, which every law obeys.
 _BOUND_STIFFNESS = 10.0
+# The powers of a column with few distinct values are linearly dependent.
+_COVARIANCE_RIDGE = 1e-3
 
 
 class Mixture:
@@ -83,8 +86,7 @@ def strict_criterion(centred: Floats) -> Criterion:
     """
     cumulants = take_cumulants(centred)
     covariance = (cumulants.covariance + cumulants.covariance_if_independent()) / 2
-    # The powers of a column with few distinct values are linearly dependent.
-    covariance[np.diag_indices_from(covariance)] += 1e-3
+    covariance[np.diag_indices_from(covariance)] += _COVARIANCE_RIDGE
     whitener = np.zeros_like(covariance)
     for blocks in _blocks_by_size(cumulants):
         cells = blocks[:, :, None], blocks[:, None, :]

@@ -13,10 +13,14 @@ from itertools import combinations, combinations_with_replacement
 import numpy as np
 
 from theorycheck.estimate.matching.rotation import independent_basis
-from theorycheck.numerics.arrays import Floats, Indices
+from theorycheck.numerics.arrays import SLIGHT, Floats, Indices
 
+# How many of the cumulants that span three or four components are kept.
 _WIDE_PER_COLUMN = 16
-_CELLS_AT_ONCE = 250_000
+# Rows are taken in blocks that fit the processor's cache.
+_CELLS_AT_ONCE, _LEAST_ROWS_AT_ONCE = 250_000, 256
+# About the evidence that an independent pair shows by chance.
+_CHANCE_EVIDENCE = 5
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,11 @@ class Cumulants:
             total[np.ix_(power == 0, present)] = 0
         return total
 
+    def shapes(self) -> tuple[Floats, Floats]:
+        """The skewness and the excess kurtosis of each component."""
+        square = self.components * self.components
+        return (square * self.components).mean(axis=1), (square * square).mean(axis=1) - 3
+
     @property
     def _is_variance(self) -> Floats:
         return np.asarray((self.order == 2) & (self.index[:, 0] == self.index[:, 1]), dtype=float)
@@ -84,7 +93,7 @@ class Cumulants:
         """Blocks of rows: the components, and each statistic's product of Hermite polynomials of them."""
         present = np.argsort(self.powers == 0, axis=1, kind="stable")[:, :4]
         factors = (np.take_along_axis(self.powers, present, axis=1) * self.size + present).T
-        step = max(256, _CELLS_AT_ONCE // len(self.index))
+        step = max(_LEAST_ROWS_AT_ONCE, _CELLS_AT_ONCE // len(self.index))
         for start in range(0, self.rows, step):
             components = self.components[:, start : start + step]
             table = _hermite(components).reshape(5 * self.size, -1)
@@ -137,11 +146,11 @@ def _most_dependent(wide: Indices, components: Floats, room: int) -> Indices:
     terms = _hermite(components)[1:4]
     terms -= terms.mean(axis=2, keepdims=True)
     # A column with two values has a constant square.
-    terms /= terms.std(axis=2, keepdims=True) + 1e-9
+    terms /= terms.std(axis=2, keepdims=True) + SLIGHT
     evidence = np.zeros((size, size))
     for first, second in ((1, 0), (2, 0), (1, 1)):
         evidence += (terms[first] @ terms[second].T) ** 2 / rows
-    strength = np.pad(np.log(5 + evidence + evidence.T), (0, 1))
+    strength = np.pad(np.log(_CHANCE_EVIDENCE + evidence + evidence.T), (0, 1))
     total, pairs = np.zeros(len(wide)), np.zeros(len(wide))
     for first, second in combinations(wide.T, 2):
         distinct = (first != second) & (second < size)

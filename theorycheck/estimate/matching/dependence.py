@@ -14,9 +14,8 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, cholesky
 from scipy.linalg.lapack import dtrtri
 
-from theorycheck.estimate.ica.unmixing import FreeColumns, Sources, refine
 from theorycheck.estimate.matching.criterion import Criterion
-from theorycheck.estimate.matching.disturbances import Disturbances, of_columns
+from theorycheck.estimate.matching.disturbances import Disturbances
 from theorycheck.estimate.matching.optimiser import Problem
 from theorycheck.numerics.arrays import Floats
 
@@ -26,6 +25,10 @@ Variances = Mapping[Hashable, float]
 _RELUCTANCE = 2.0
 # An added variance below this share of the sampling variance is left out.
 _NEGLIGIBLE = 0.05
+# No variance may reach 0, where the fixed point would hold it, or grow without end.
+_VARIANCE_RANGE = 1e-6, 100
+# Shares of the diagonal that keep the two factorisations positive definite.
+_ABSORBING_RIDGE, _PRECISION_RIDGE = 1e-8, 1e-10
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ def allow(
         jacobian = strict.whitener @ problem.derivatives(problem.start, mixture)
         # What the model's own parameters can absorb is no evidence either way.
         curvature = jacobian.T @ jacobian
-        ridge = 1e-8 * curvature.diagonal() + 1.0
+        ridge = _ABSORBING_RIDGE * curvature.diagonal() + 1.0
         absorbed = cho_solve(cho_factor(curvature + np.diag(ridge)), jacobian.T @ design)
         left = design - jacobian @ absorbed
         # As a sum of squares this stays positive however much cancels.
@@ -74,7 +77,7 @@ def allow(
             seen, expected = _evidence(gram, slopes, variances[terms.family])
             reluctance = _RELUCTANCE * variances / (variances + guesses)
             ratio = np.bincount(terms.family, seen) / (np.bincount(terms.family, expected) + reluctance)
-            variances = terms.tied(np.clip(variances * ratio, 1e-6, 100))
+            variances = terms.tied(np.clip(variances * ratio, *_VARIANCE_RANGE))
     scaled = design * np.sqrt(variances[terms.family])
     scaled = scaled[:, np.einsum("sk,sk->k", scaled, scaled) > _NEGLIGIBLE]
     gains, turns = np.linalg.eigh(scaled.T @ scaled)
@@ -90,16 +93,8 @@ def _evidence(gram: Floats, slopes: Floats, variances: Floats) -> tuple[Floats, 
     """Each effect's squared posterior mean, and what that would be on average if its variance were right."""
     spread = np.sqrt(variances)
     precision = gram * np.outer(spread, spread)
-    root, _ = dtrtri(cholesky(precision + np.diag(1 + 1e-10 * precision.diagonal()), lower=True), lower=True)
+    root, _ = dtrtri(
+        cholesky(precision + np.diag(1 + _PRECISION_RIDGE * precision.diagonal()), lower=True), lower=True
+    )
     means = root.T @ (root @ (spread * slopes))
     return means**2, np.maximum(1 - np.einsum("ij,ij->j", root, root), 0)
-
-
-def refine_allowing(strict: Criterion, sources: Sources, rounds: int = 3) -> tuple[Sources, Allowance]:
-    """Fit the columns and the variances in turn."""
-    variances: Variances = {}
-    for updates in (0, *[2] * rounds):
-        terms = of_columns(strict.cumulants, sources.mixing)
-        allowance = allow(strict, FreeColumns(strict, sources), terms, variances, updates)
-        sources, variances = refine(allowance.criterion, sources), allowance.variances
-    return sources, allowance

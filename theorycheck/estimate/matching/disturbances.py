@@ -13,12 +13,12 @@ from math import factorial, prod
 import numpy as np
 from scipy.linalg import null_space
 
-from theorycheck.estimate.graph.weighted import WeightedGraph, ancestors
 from theorycheck.estimate.matching.cumulants import Cumulants
-from theorycheck.numerics.arrays import Floats, Indices
+from theorycheck.numerics.arrays import TINY, Floats, Indices
 
 # Prior variances before any evidence: a noise's size often follows the signal, and the rest is rarer.
-_LIKELY, _POSSIBLE, _UNLIKELY = 0.1, 0.003, 0.0002
+LIKELY, POSSIBLE, UNLIKELY = 0.1, 0.003, 0.0002
+# Bounds the memory that the products take.
 _TERMS_AT_ONCE = 64
 # The variance of twice the square of a Gaussian effect, over the square of its variance.
 _PRODUCT_SPREAD = 12.0
@@ -41,7 +41,9 @@ class Disturbances:
         return variances
 
 
-class _Collector:
+class Collector:
+    """Gathers families of terms. A term lists the vectors that it multiplies; the columns come first."""
+
     def __init__(self, cumulants: Cumulants, columns: Floats) -> None:
         self._cumulants = cumulants
         self._vectors = list(columns.T)
@@ -96,66 +98,11 @@ def _permanents(table: Floats, index: Indices, terms: Indices) -> Floats:
 def of_columns(cumulants: Cumulants, mixing: Floats) -> Disturbances:
     """With no graph to go by, each source's size and shape may depend on any other direction."""
     columns = cumulants.basis @ mixing
-    columns /= np.linalg.norm(columns, axis=0) + 1e-12
-    terms = _Collector(cumulants, columns)
+    columns /= np.linalg.norm(columns, axis=0) + TINY
+    terms = Collector(cumulants, columns)
     for j, column in enumerate(columns.T):
         across = [terms.vector(vector) for vector in null_space(column[None]).T]
-        terms.add((j, "size"), _POSSIBLE, ((j, j, v) for v in across))
-        terms.add((j, "skew"), _UNLIKELY, ((j, j, j, v) for v in across))
-        terms.add((j, "size²"), _POSSIBLE, ((j, j, *vw) for vw in combinations_with_replacement(across, 2)))
+        terms.add((j, "size"), POSSIBLE, ((j, j, v) for v in across))
+        terms.add((j, "skew"), UNLIKELY, ((j, j, j, v) for v in across))
+        terms.add((j, "size²"), POSSIBLE, ((j, j, *vw) for vw in combinations_with_replacement(across, 2)))
     return terms.finish()
-
-
-def of_structure(cumulants: Cumulants, structure: WeightedGraph) -> Disturbances:
-    """A noise may depend on what is upstream of it, and a cause may act through a curve."""
-    columns = cumulants.basis @ structure.mixing
-    terms = _Collector(cumulants, columns)
-    _add_noises(terms, structure, columns)
-    _add_curves(terms, structure, columns)
-    return terms.finish()
-
-
-def _direction(columns: Floats, loadings: Floats) -> Floats:
-    """The column that a combination of the sources would have, scaled to variance 1."""
-    return np.asarray(columns @ loadings / (np.linalg.norm(loadings) + 1e-12))
-
-
-def _add_noises(terms: _Collector, structure: WeightedGraph, columns: Floats) -> None:
-    nodes, errors = structure.nodes, structure.errors
-    above = ancestors(structure.edges)
-    # A measurement error's signal is the variable that it blurs.
-    upstream = np.vstack([above, (above | np.eye(nodes, dtype=bool))[errors]])
-    signals = np.vstack([structure.weights @ structure.loadings, structure.loadings[errors]])
-    names = [*range(nodes), *(f"error {error}" for error in errors)]
-    for j in np.flatnonzero(upstream.any(axis=1)).tolist():
-        name, sources = names[j], np.flatnonzero(upstream[j]).tolist()
-        s = terms.vector(_direction(columns, signals[j]))
-        terms.add((name, "size by signal"), _LIKELY, [(j, j, s)])
-        terms.add((name, "size by signal²"), _LIKELY, [(j, j, s, s)])
-        terms.add((name, "skew by signal"), _UNLIKELY + _LIKELY * structure.skewness[j] ** 2, [(j, j, j, s)])
-        terms.add((name, "mean by signal²"), _UNLIKELY, [(j, s, s)])
-        terms.add((name, "mean by signal³"), _UNLIKELY, [(j, s, s, s)])
-        terms.add((name, "size"), _POSSIBLE, ((j, j, v) for v in sources))
-        terms.add((name, "size²"), _POSSIBLE, ((j, j, v, v) for v in sources))
-        terms.add((name, "skew"), _UNLIKELY, ((j, j, j, v) for v in sources))
-    related = np.argwhere(np.triu(upstream.astype(int) @ upstream.T, 1)).tolist()
-    terms.add("common size", _POSSIBLE, ((i, i, j, j) for i, j in related))
-
-
-def _add_curves(terms: _Collector, structure: WeightedGraph, columns: Floats) -> None:
-    for cause in np.flatnonzero(structure.edges.any(axis=0)).tolist():
-        c = terms.vector(_direction(columns, structure.loadings[cause]))
-        children = np.flatnonzero(structure.edges[:, cause])
-        # A unit added to a child moves the columns as its noise does, divided by that noise's scale.
-        pushes = columns[:, children] * structure.weights[children, cause] / structure.scales[children]
-        ways = {"each": [terms.vector(push) for push in pushes.T]}
-        if len(children) > 1:
-            ways["all"] = [terms.vector(pushes.sum(axis=1))]
-        for way, targets in ways.items():
-            terms.add((cause, way, "curve"), _UNLIKELY, ((c, c, t) for t in targets))
-            terms.add((cause, way, "curve³"), _UNLIKELY, ((c, c, c, t) for t in targets))
-            if len(children) > 1:
-                # The curve is itself a common cause of the children, as strong as its square.
-                pairs = combinations_with_replacement(targets, 2)
-                more = [(), (c,), (c, c)] if way == "all" else [()]
-                terms.add_squares((cause, way, "curve"), ((*pair, *rest) for pair in pairs for rest in more))

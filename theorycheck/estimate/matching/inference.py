@@ -10,19 +10,32 @@ from theorycheck.estimate.matching.criterion import Criterion
 from theorycheck.estimate.matching.dependence import Discounted
 from theorycheck.estimate.matching.optimiser import Problem, curvature_at_start
 from theorycheck.estimate.matching.rotation import independent_basis
-from theorycheck.numerics.arrays import Floats
+from theorycheck.numerics.arrays import TINY, Floats, stiffened
+
+# A smaller p-value is printed as a bound.
+_LEAST_SHOWN = 1e-10
+# Below this mean of J the model has as many parameters as there are statistics.
+_SATURATED = 0.5
+# The table looks Gaussian if no component departs at the first level, which is shared among them. If one
+# does, those that do not depart at the second look Gaussian.
+_ANY_DEPARTS, _ONE_DEPARTS = 0.001, 0.02
+# The test of normality is not valid on fewer.
+_LEAST_ROWS = 20
 
 
 @dataclass(frozen=True)
 class GoodnessOfFit:
-    """A χ² test that the sample's cumulants are those of the model with independent noises."""
+    """A χ² test that the sample's cumulants are those of the model with independent noises.
+
+    A small `p_value` speaks against the model. The `degrees_of_freedom` are matched, so need not be whole.
+    """
 
     statistic: float
     degrees_of_freedom: float
     p_value: float
 
     def __str__(self) -> str:
-        chance = "< 1e-10" if self.p_value < 1e-10 else f"= {self.p_value:.2g}"
+        chance = f"< {_LEAST_SHOWN:g}" if self.p_value < _LEAST_SHOWN else f"= {self.p_value:.2g}"
         return (
             f"chi-square {self.statistic:.1f} on {self.degrees_of_freedom:.1f} degrees of freedom, p {chance}"
         )
@@ -32,7 +45,7 @@ def parameter_covariance(strict: Criterion, problem: Problem) -> Floats:
     """The sandwich estimate at `problem`'s start, with the spread that an allowance for dependence adds."""
     cumulants, whitener = strict.cumulants, problem.criterion.whitener
     jacobian, curvature = curvature_at_start(problem)
-    inverse = np.linalg.inv(curvature + np.diag(1e-12 * curvature.diagonal()))
+    inverse = np.linalg.inv(stiffened(curvature, TINY))
     response = jacobian @ inverse
     if isinstance(whitener, Discounted):
         response = whitener.discount(response)
@@ -48,13 +61,12 @@ def goodness_of_fit(problem: Problem) -> GoodnessOfFit:
     cumulants, whitener = criterion.cumulants, criterion.whitener
     residuals = criterion.residuals(problem.mixture(problem.start))
     jacobian, curvature = curvature_at_start(problem)
-    absorbed = np.linalg.solve(curvature + np.diag(1e-12 * curvature.diagonal()), jacobian.T)
+    absorbed = np.linalg.solve(stiffened(curvature, TINY), jacobian.T)
     spread = whitener @ (whitener @ cumulants.covariance).T / cumulants.rows
     for _ in range(2):
         spread = (spread - jacobian @ (absorbed @ spread)).T
     mean, half_variance = float(np.trace(spread)), float(np.sum(spread * spread))
-    if mean < 0.5:
-        # The model has as many parameters as there are statistics.
+    if mean < _SATURATED:
         return GoodnessOfFit(0.0, 0.0, 1.0)
     statistic, freedom = float(residuals @ residuals) * mean / half_variance, mean**2 / half_variance
     return GoodnessOfFit(statistic, freedom, float(chdtrc(freedom, statistic)))
@@ -71,18 +83,18 @@ def gaussian_columns(scores: Floats) -> list[int]:
     train, test = (scores[half] - scores[half].mean(axis=0) for half in halves)
     basis = independent_basis(train if np.linalg.matrix_rank(train) == size else scores)
     p_values = normality(test @ basis.T)
-    if p_values.min() > 0.001 / size:
+    if p_values.min() > _ANY_DEPARTS / size:
         return list(range(size))
-    _, owner = linear_sum_assignment(-np.log(np.abs(basis) + 1e-12))
-    return sorted(owner[p_values > 0.02].tolist())
+    _, owner = linear_sum_assignment(-np.log(np.abs(basis) + TINY))
+    return sorted(owner[p_values > _ONE_DEPARTS].tolist())
 
 
 def normality(columns: Floats) -> Floats:
     """The p-values of D'Agostino and Pearson's test. SciPy has it, but takes longer to import than a fit."""
     n = float(len(columns))
-    if n < 20:
+    if n < _LEAST_ROWS:
         return np.ones(columns.shape[1])
-    scores = (columns - columns.mean(axis=0)) / (columns.std(axis=0) + 1e-12)
+    scores = (columns - columns.mean(axis=0)) / (columns.std(axis=0) + TINY)
     square = scores * scores
     skewness = (square * scores).mean(axis=0) * np.sqrt((n + 1) * (n + 3) / (6 * (n - 2)))
     tails = 3 * (n * n + 27 * n - 70) * (n + 1) * (n + 3) / ((n - 2) * (n + 5) * (n + 7) * (n + 9))

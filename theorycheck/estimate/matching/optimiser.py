@@ -13,7 +13,25 @@ from scipy.linalg.lapack import dposv
 from theorycheck.estimate.matching.criterion import Criterion, Mixture, shape_penalty, shape_penalty_jacobian
 from theorycheck.numerics.arrays import Floats
 
+# The precision of the wide prior that keeps a weight or a log scale finite.
+WEAK_PRIOR = 0.01
+# No weight or log scale moves further in one step.
 _LARGEST_STEP = 3.0
+# The damping rises after each refused step and falls after each taken one.
+_FIRST_DAMPING, _LEAST_RAISED_DAMPING = 1e-3, 1e-4
+_DAMPING_RISE, _DAMPING_FALL, _MOST_REFUSALS = 8, 6, 8
+# Damps the parameters that have almost no curvature of their own.
+_CURVATURE_FLOOR = 10.0
+# A fit is not expected to gain more than this many times its last step.
+_HOPED_GAINS = 6
+
+
+@dataclass(frozen=True)
+class Effort:
+    """A fit stops after `steps`, or once a step lowers J by less than `tolerance`."""
+
+    steps: int
+    tolerance: float
 
 
 class Problem(ABC):
@@ -35,34 +53,37 @@ class Problem(ABC):
 
 @dataclass(frozen=True)
 class Minimum:
+    """Where a fit ended. `cost` is J with the priors, and `curvature` its Gauss–Newton matrix."""
+
     parameters: Floats
     cost: float
     residuals: Floats
     curvature: Floats
 
 
-def minimise(problem: Problem, *, steps: int = 30, tolerance: float = 0.1, rival: float = np.inf) -> Minimum:
+def minimise(problem: Problem, effort: Effort, rival: float = np.inf) -> Minimum:
     """A local minimum near the start, abandoned early once it plainly will not cost less than `rival`."""
-    parameters, damping = problem.start, 1e-3
+    parameters, damping = problem.start, _FIRST_DAMPING
     cost, mixture, residuals = _evaluate(problem, parameters)
-    for step in range(steps):
+    for step in range(effort.steps):
         _, curvature, gradient = _normal_equations(problem, parameters, mixture, residuals)
-        scale = np.diag(curvature.diagonal() + 10.0)
-        for _ in range(8):
+        scale = np.diag(curvature.diagonal() + _CURVATURE_FLOOR)
+        for _ in range(_MOST_REFUSALS):
             _, move, failed = dposv(curvature + damping * scale, -gradient, lower=True)
             if not failed:
                 move /= max(1.0, np.abs(move[: len(problem.ridge)]).max() / _LARGEST_STEP)
                 trial = _evaluate(problem, parameters + move)
                 if trial[0] < cost:
                     break
-            damping = max(damping * 8, 1e-4)
+            damping = max(damping * _DAMPING_RISE, _LEAST_RAISED_DAMPING)
         else:
             break
         gain = cost - trial[0]
         parameters, (cost, mixture, residuals) = parameters + move, trial
-        if gain < tolerance * max(1.0, cost / len(residuals)) or (step >= 1 and cost - 6 * gain > rival):
+        is_hopeless = step >= 1 and cost - _HOPED_GAINS * gain > rival
+        if is_hopeless or gain < effort.tolerance * max(1.0, cost / len(residuals)):
             break
-        damping /= 6
+        damping /= _DAMPING_FALL
     return Minimum(parameters, cost, residuals, curvature)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from theorycheck.numerics.arrays import Floats
 
+# The basis only has to be nearly independent, so a few sweeps over a grid of half degrees are enough.
 _SWEEPS = 12
 _SMALLEST_ANGLE = 2e-3
 _ANGLES = np.linspace(-np.pi / 4, np.pi / 4, 181)
