@@ -7,27 +7,63 @@ from theorycheck.errors import LimitError, TheoryCheckError
 from theorycheck.formats.graphs.examples import example
 from theorycheck.formats.graphs.language import parse
 from theorycheck.formats.graphs.reading import read
+from theorycheck.identify.effect import Effect
 from theorycheck.identify.report import Report, check, effect
-from theorycheck.identify.unknown.classes import equivalence_class
+from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
+from theorycheck.identify.unknown.conditions import EdgeCondition
 from theorycheck.identify.unknown.equivalence import equivalent
-from theorycheck.models.canonical import canonical_form
-from theorycheck.models.duality import dual, duals
-from theorycheck.models.effects import paths, total_effect
+from theorycheck.models.canonical import CanonicalForm, canonical_form
+from theorycheck.models.duality import Duals, dual, duals
+from theorycheck.models.effects import Path, paths, total_effect
+from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.mixing import mixing_matrix
-from theorycheck.models.model import Model
+from theorycheck.models.model import CycleError, Model
 from theorycheck.models.roots import rewire_latents
 from theorycheck.results import Bundle, register_view
-from theorycheck.verdict import Verdict
+from theorycheck.verdict import Claim, UndecidedError, Verdict
+from theorycheck.witnesses import (
+    CancellationWitness,
+    CounterexampleWitness,
+    DifferenceWitness,
+    EquivalenceWitness,
+    InseparableWitness,
+    MergerWitness,
+    RefutationWitness,
+    ReplicationWitness,
+    TransposeWitness,
+    TwinWitness,
+)
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "CancellationWitness",
+    "CanonicalForm",
+    "Claim",
     "ClaimError",
+    "CounterexampleWitness",
+    "CycleError",
+    "DifferenceWitness",
+    "Duals",
+    "EdgeCondition",
+    "Effect",
+    "EquivalenceClass",
+    "EquivalenceWitness",
+    "InseparableWitness",
+    "LabelledMatrix",
     "LimitError",
+    "MergerWitness",
     "Model",
+    "Path",
+    "RefutationWitness",
+    "ReplicationWitness",
     "Report",
     "SEMEstimator",
     "TheoryCheckError",
+    "TransposeWitness",
+    "Twin",
+    "TwinWitness",
+    "UndecidedError",
     "Verdict",
     "audit",
     "canonical_form",
@@ -67,6 +103,7 @@ __all__ = [
 
 # These are imported on first use, so that checking a graph loads no numeric or drawing code.
 _LAZY = {
+    "Twin": "identify.unknown.twins",
     "ClaimError": "search.claims",
     "SEMEstimator": "estimate.estimator",
     "audit": "auditing.running",
@@ -98,7 +135,7 @@ if TYPE_CHECKING:
     from theorycheck.estimate.ica.overcomplete import overcomplete_ica
     from theorycheck.formats.graphs.adjacency import from_adjacency
     from theorycheck.identify.unknown.exceptions import exceptions
-    from theorycheck.identify.unknown.twins import noise_scales, twin
+    from theorycheck.identify.unknown.twins import Twin, noise_scales, twin
     from theorycheck.recovery import recover
     from theorycheck.render.derive.derivation import derive
     from theorycheck.render.draw.drawing import draw

@@ -15,7 +15,7 @@ _BITS_PER_PART = 8
 
 def count_text(count: int) -> str:
     """A count in digits, or of a vast one its order of magnitude."""
-    return f"{count:,}" if count < 10**_SHOWN_DIGITS else f"over 10^{int(math.log10(count))}"
+    return f"{count:,}" if count < 10**_SHOWN_DIGITS else f"more than 10^{int(math.log10(count))}"
 
 
 def is_short(expression: sympy.Expr) -> bool:

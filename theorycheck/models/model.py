@@ -113,6 +113,7 @@ class Model(Result):
 
     @property
     def variables(self) -> tuple[str, ...]:
+        """The names, in the order in which they were given."""
         return tuple(self._kinds)
 
     @cached_property
