@@ -6,13 +6,25 @@ combination of its parents' rows, and a centre adds a free entry in its own colu
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
-from theorycheck.numerics.arrays import Flags, Floats, Indices
+from theorycheck.algebra.swap import Swap
+from theorycheck.algebra.vectors import Vector
+from theorycheck.graphs.dag import Dag, bits, mask_of
+from theorycheck.graphs.groupings import last_parents
+from theorycheck.graphs.reachability import closure
+from theorycheck.numerics import wald
+from theorycheck.numerics.arrays import LEAST_FLOAT, Flags, Floats, Indices
 
-_STEPS = 30
+# The Gauss-Newton steps of one fit, and the shares of each step that are tried in turn.
+_STEPS, _STEP_LENGTHS = 30, (1, 0.3, 0.1, 0.01)
 _RIDGE = 1e-13
+# The quantile of the columns' largest entries that stands for a pivot: long paths inflate the upper ones.
+_PIVOT_QUANTILE = 0.25
+# An absent edge that the present ones can imitate keeps less than this share of its curvature.
+_IMITATED = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +44,7 @@ class Target:
     def scale(self) -> float:
         """About the size of a pivot: that of a column's largest entry, where no total effect is larger."""
         largest = np.abs(self.standardised).max(axis=0)
-        return float(np.quantile(largest[largest > 0], 0.25))
+        return float(np.quantile(largest[largest > 0], _PIVOT_QUANTILE))
 
     def weighted(self, matrix: Floats) -> Floats:
         return matrix if self.weights is None else matrix * self.weights
@@ -40,7 +52,7 @@ class Target:
 
 @dataclass(frozen=True, eq=False)
 class MatrixFit:
-    """`edges[v, j]` says that the centre of column j is a parent of row v."""
+    """A structure and its parameters. `edges[v, j]` says that the centre of column j is a parent of row v."""
 
     target: Target
     centres: Indices
@@ -56,11 +68,9 @@ class MatrixFit:
     @cached_property
     def support(self) -> Flags:
         """The entries that the structure lets differ from 0."""
-        reach = self.edges[self.centres].astype(np.float32) + np.eye(len(self.centres), dtype=np.float32)
-        for _ in range(len(self.centres).bit_length()):
-            reach = np.minimum(reach @ reach, 1)
-        support = self.edges.astype(np.float32) @ reach > 0
-        support[self.centres] = reach > 0
+        reach = closure(self.edges[self.centres]) | np.eye(len(self.centres), dtype=bool)
+        support = self.edges.astype(np.float32) @ reach.astype(np.float32) > 0
+        support[self.centres] = reach
         return np.asarray(support)
 
     @cached_property
@@ -154,7 +164,7 @@ class MatrixFit:
             step = fit.covariance @ gradient
             if not step @ gradient > tolerance:
                 break
-            trials = (fit.with_parameters(fit.parameters + step * length) for length in (1, 0.3, 0.1, 0.01))
+            trials = (fit.with_parameters(fit.parameters + step * length) for length in _STEP_LENGTHS)
             better = next((trial for trial in trials if trial.squares < fit.squares), None)
             if better is None:
                 break
@@ -164,22 +174,11 @@ class MatrixFit:
     @cached_property
     def deletion_costs(self) -> Floats:
         """For each edge, about how much `squares` rises without it (the Wald statistic)."""
-        return (self.parameters**2 / np.diag(self.covariance))[: self.size]
+        return wald.wald_statistics(self.parameters, self.covariance)[: self.size]
 
     def pruned(self, penalty: float) -> "MatrixFit":
         """The fit without the edges that are worth less than `penalty`, weakest first, to first order."""
-        values, covariance = self.parameters.copy(), self.covariance.copy()
-        kept = np.ones(self.size, dtype=bool)
-        while kept.any():
-            variances = np.maximum(np.diag(covariance)[: self.size], np.finfo(float).tiny)
-            costs = np.divide(values[: self.size] ** 2, variances, out=np.full(self.size, np.inf), where=kept)
-            weakest = int(costs.argmin())
-            if costs[weakest] >= penalty:
-                break
-            direction = covariance[weakest] / variances[weakest]
-            values -= values[weakest] * direction
-            covariance -= np.outer(direction, covariance[weakest])
-            kept[weakest] = False
+        values, kept = wald.prune(self.parameters, self.covariance, self.size, penalty)
         if kept.all():
             return self
         edges = self.edges.copy()
@@ -193,7 +192,7 @@ class MatrixFit:
             edges[add] = True
         if delete is not None:
             edges[self.positions[0][delete], self.positions[1][delete]] = False
-            values = values - values[delete] * self.covariance[delete] / self.covariance[delete, delete]
+            values = wald.without_parameter(values, self.covariance, delete)[0]
         return self.with_parameters(values, edges)
 
     def additions(self, most: int) -> "Additions":
@@ -206,7 +205,7 @@ class MatrixFit:
         ones = np.ones(self.edges.shape)
         norms = (spread.T**2 @ self.target.weighted(ones) @ basis.T**2)[rows, columns]
         if len(rows) > most:
-            chosen = np.argsort(-(slopes**2) / np.maximum(norms, np.finfo(float).tiny), kind="stable")[:most]
+            chosen = np.argsort(-(slopes**2) / np.maximum(norms, LEAST_FLOAT), kind="stable")[:most]
             rows, columns, slopes, norms = rows[chosen], columns[chosen], slopes[chosen], norms[chosen]
         left, right = self._factors
         if weights is None:
@@ -214,39 +213,49 @@ class MatrixFit:
         else:
             overlap = (spread.T @ (self._jacobian * weights) @ basis.T)[:, rows, columns]
         shifts = self.covariance @ overlap
-        # An edge that the present ones can already imitate has no curvature of its own.
         curvatures = norms - (overlap * shifts).sum(axis=0)
-        curvatures[curvatures <= 1e-10 * norms] = np.inf
+        curvatures[curvatures <= _IMITATED * norms] = np.inf
         values = self.parameters[: self.size, None] - shifts[: self.size] * (slopes / curvatures)
         variances = np.diag(self.covariance)[: self.size, None] + shifts[: self.size] ** 2 / curvatures
         return Additions(rows, columns, slopes**2 / curvatures, values**2 / variances)
 
+    @cached_property
     def swaps(self) -> list[tuple[int, int]]:
         """Each (u-leaf, column) such that the u-leaf could become the column's centre."""
-        leaves = np.ones(len(self.edges), dtype=bool)
-        leaves[self.centres] = False
-        # No other parent of the leaf may descend from the centre that it replaces.
-        last = self.edges & (self.edges.astype(float) @ self.support[self.centres] == 1)
-        movable = last & leaves[:, None] & ~self.target.pinned[self.centres] & (self.coefficients != 0)
-        return [(int(leaf), int(column)) for leaf, column in np.argwhere(movable)]
+        # A centre has more ancestors than any of its parents, so this is a causal order.
+        order = np.argsort(self.support[self.centres].sum(axis=1)).tolist()
+        leaves = sorted(set(range(len(self.edges))) - set(self.centres.tolist()))
+        lines = self.edges[[*self.centres[order], *leaves]][:, order]
+        dag = Dag([mask_of(line.nonzero()[0].tolist()) for line in lines])
+        return [
+            (leaf, column)
+            for vertex, leaf in enumerate(leaves, len(order))
+            for column in sorted(order[parent] for parent in bits(last_parents(dag, vertex)))
+            if not self.target.pinned[self.centres[column]] and self.coefficients[leaf, column]
+        ]
+
+    def _equation(self, row: int) -> Vector:
+        weights = enumerate(self.coefficients[row].tolist())
+        return {column: weight for column, weight in weights if weight}
 
     def swapped(self, leaf: int, column: int) -> "MatrixFit":
         """The same fitted matrix with `leaf` as the centre of `column`, in general with more edges."""
-        old, link = self.centres[column], self.coefficients[leaf, column]
-        others, other_edges = self.coefficients[leaf].copy(), self.edges[leaf].copy()
-        others[column], other_edges[column] = 0, False
-        old_in_new_terms = -others / link
-        old_in_new_terms[column] = 1 / link
-        coefficients, edges = self.coefficients.copy(), self.edges.copy()
-        coefficients[:, column] = 0
-        coefficients += np.outer(self.coefficients[:, column], old_in_new_terms)
-        edges[self.edges[:, column]] |= other_edges
-        coefficients[old], edges[old] = old_in_new_terms, self.edges[leaf]
-        coefficients[leaf] = link * self.coefficients[old] + others
-        edges[leaf] = self.edges[old] | other_edges
+        old, children = int(self.centres[column]), np.flatnonzero(self.edges[:, column]).tolist()
+        swap = Swap({column: self._equation(leaf)})
+        equations = {child: swap.rewritten(self._equation(child)) for child in children}
+        equations |= {old: swap.old_centre(column), leaf: swap.new_centre(column, self._equation(old))}
+        coefficients = self.coefficients.copy()
+        for row, equation in equations.items():
+            coefficients[row] = 0
+            coefficients[row, list(equation)] = cast(list[float], list(equation.values()))
+        # An edge stays even where its weight has cancelled: pruning decides.
+        edges = self.edges.copy()
+        edges[children] |= self.edges[leaf]
+        edges[old], edges[leaf] = self.edges[leaf], self.edges[old] | self.edges[leaf]
+        edges[leaf, column] = False
         centres, pivots = self.centres.copy(), self.pivots.copy()
         centres[column] = leaf
-        pivots[column] *= link
+        pivots[column] *= self.coefficients[leaf, column]
         return MatrixFit(self.target, centres, edges, coefficients, pivots)
 
 

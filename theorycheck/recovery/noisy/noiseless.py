@@ -6,81 +6,46 @@ from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from theorycheck.algebra.vectors import Vector
 from theorycheck.errors import TheoryCheckError
 from theorycheck.graphs.dag import bits
-from theorycheck.numerics.arrays import Flags, Floats
+from theorycheck.numerics.arrays import Floats
 from theorycheck.recovery.exact.recovering import Arithmetic, recover_system
 from theorycheck.recovery.exact.solution import CentredModel, solve
 from theorycheck.recovery.exact.sparsest import first_pass
 from theorycheck.recovery.exact.support import first_centres, is_ancestral
 from theorycheck.recovery.exact.working import WorkingMatrix, working_matrix
 from theorycheck.recovery.frame import Frame
+from theorycheck.recovery.noisy.dust import balance, with_less_and_less_dust
 from theorycheck.recovery.noisy.least_squares import Target
 from theorycheck.recovery.noisy.recovering import recover_noisy
-from theorycheck.recovery.noisy.rounding import Rounded
+from theorycheck.recovery.noisy.rounding import Rounded, without_rounding_error
 from theorycheck.recovery.noisy.selection import MOST_ROWS, shows_noise
 from theorycheck.recovery.result import Recovery
 
 # From double precision to about six digits.
 _TOLERANCES = (1e-12, 1e-10, 1e-8, 1e-6, 1e-4)
-_SURELY_SOUND = 1e-6
-_DUST = 1e-11
-_BALANCING_ROUNDS = 20
-_SURVEY_STEPS = 50_000
+# A matrix that is stated to be noiseless gets only the tightest few.
+_STATED_TOLERANCES = 3
+# The budget of the quick search by which each tolerance is judged, and the steps that one float counts for.
+_SURVEY_STEPS, _ENTRY_COST = 50_000, 4
+# Ratios whose logarithms agree to so many digits are the same in any units.
+_TIE_DIGITS = 7
+# A weight below this share of its terms nearly cancels, which is allowed once for so many that do cancel.
+_NEARLY_CANCELS, _EXACT_PER_NEAR = 0.01, 10
+# A weight within this many tolerances of cancelling cannot be told from one that does.
+_BLURRED = 100
+# A model with more parameters than entries, by more than this, is worse than even a noisy fit that is poor.
+_MOST_DEFICIT = 2
+# Turning by multiples of this gives each entry's error a direction of its own.
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
-
-
-def _balance(values: Floats, used: Flags) -> Floats:
-    """The matrix rescaled by rows and columns so that the `used` entries are as near to 1 as can be."""
-    logs = np.log(np.abs(values), out=np.zeros(values.shape), where=used)
-    counts, sums = np.maximum(used.sum(axis=0), 1), logs.sum(axis=0)
-    shares = used / counts
-    laplacian = np.diag(used.sum(axis=1) + 1e-9) - shares @ used.T
-    by_row = np.linalg.solve(laplacian, logs.sum(axis=1) - shares @ sums)
-    by_column = (sums - by_row @ used) / counts
-    return np.asarray(values * np.exp(np.clip(-by_row[:, None] - by_column, -345, 345)))
-
-
-def _linked(used: Flags) -> Flags:
-    """The entries whose row and column the `used` entries connect, and so put on one scale."""
-    rows, columns = np.nonzero(used)
-    links = coo_array((np.ones(len(rows)), (rows, columns + len(used))), shape=(sum(used.shape),) * 2)
-    part = connected_components(links, directed=False)[1]
-    return np.asarray(part[: len(used), None] == part[len(used) :])
-
-
-def _with_less_and_less_dust(values: Floats) -> list[Floats]:
-    """The matrix; then without the dust that inversion leaves for zeros; then without all that may be dust.
-
-    An entry that is tiny in its row and column may only be in small units. It is surely dust if it stays
-    tiny when the other entries fix the units. Dust is rescaled with its row and column, so the entries
-    trusted at first are the large ones, and the rest are let in as the units settle.
-    """
-    sizes = np.abs(values)
-    for axis in (0, 1):
-        sizes = sizes / np.maximum(sizes.max(axis=axis, keepdims=True, initial=0), 1e-300)
-    sound = sizes > _SURELY_SOUND
-    if (sound == (values != 0)).all():
-        return [values]
-    for _ in range(_BALANCING_ROUNDS):
-        linked = _linked(sound)
-        settled = linked & (np.abs(_balance(values, sound)) > _DUST)
-        if (settled == sound).all():
-            break
-        sound = settled
-    if (sound == (values != 0)).all():
-        return [values]
-    return [values, np.where(sound | ~linked, values, 0), np.where(sound, values, 0)]
 
 
 def _precedes(column: Vector) -> list[tuple[float, bool]]:
     # Logarithms of ratios shift by the same amount in every column when units change.
     entries = [cast(Rounded, entry).value for entry in column.values()]
-    return [(round(math.log(abs(x / entries[0])), 7), (x > 0) == (entries[0] > 0)) for x in entries]
+    return [(round(math.log(abs(x / entries[0])), _TIE_DIGITS), (x > 0) == (entries[0] > 0)) for x in entries]
 
 
 def _system(frame: Frame, values: Floats, tolerance: float) -> WorkingMatrix:
@@ -112,9 +77,9 @@ class _NoiselessReading:
     def is_confirmed(self) -> bool:
         """Whether entries cancel exactly, which noise would prevent, and few come near to it."""
         shares = [cast(Rounded, weight).share for row in self.solution.equations for weight in row.values()]
-        near = sum(share < 0.01 for share in shares)
-        blurred = sum(share < 100 * self.tolerance for share in shares)
-        return self.surplus > 0 and not blurred and near <= self.surplus / 10
+        near = sum(share < _NEARLY_CANCELS for share in shares)
+        blurred = sum(share < _BLURRED * self.tolerance for share in shares)
+        return self.surplus > 0 and not blurred and near <= self.surplus / _EXACT_PER_NEAR
 
     @property
     def is_testable(self) -> bool:
@@ -142,7 +107,7 @@ class _NoiselessReading:
         depths: list[int] = []
         for parents in self.solution.dag.parents:
             depths.append(1 + max((depths[parent] for parent in bits(parents)), default=0))
-        return shows_noise(Target(_balance(values, values != 0), pinned), self.solution.size, max(depths))
+        return shows_noise(Target(balance(values, values != 0), pinned), self.solution.size, max(depths))
 
 
 def _read(frame: Frame, values: Floats, tolerance: float) -> _NoiselessReading:
@@ -154,7 +119,7 @@ def _read(frame: Frame, values: Floats, tolerance: float) -> _NoiselessReading:
 def _first_reading(frame: Frame, values: Floats) -> _NoiselessReading:
     readings: list[_NoiselessReading] = []
     errors = []
-    for number, version in enumerate(_with_less_and_less_dust(values)):
+    for number, version in enumerate(with_less_and_less_dust(values)):
         if number == 2 and readings:
             break
         try:
@@ -184,7 +149,7 @@ def _tidy(entry: object) -> float:
     value = cast(Rounded, entry).value
     if not math.isfinite(value):
         raise TheoryCheckError("a weight is too large for floating point: rescale the matrix")
-    return float(f"{value:.12g}")
+    return without_rounding_error(value)
 
 
 def _noisy_instead(frame: Frame, reading: _NoiselessReading) -> Recovery | None:
@@ -194,7 +159,7 @@ def _noisy_instead(frame: Frame, reading: _NoiselessReading) -> Recovery | None:
         return recover_noisy(frame, reading.values, None) if reading.looks_noisy() else None
     # Stray noise that happens to leave the matrix triangular reads as total effects that cancel.
     noisy = recover_noisy(frame, reading.values, None)
-    is_better = len(noisy.model.edges) < solution.size and (noisy.fits or reading.surplus < -2)
+    is_better = len(noisy.model.edges) < solution.size and (noisy.fits or reading.surplus < -_MOST_DEFICIT)
     return noisy if is_better else None
 
 
@@ -209,7 +174,8 @@ def recover_floats(frame: Frame, values: Floats, steps: int, *, stated: bool) ->
     warnings = []
     if not reading.is_confirmed:
         looser = (
-            _read(frame, reading.values, tolerance) for tolerance in _TOLERANCES[1 : 3 if stated else None]
+            _read(frame, reading.values, tolerance)
+            for tolerance in _TOLERANCES[1 : _STATED_TOLERANCES if stated else None]
         )
         if (confirmed := next((other for other in looser if other.is_confirmed), None)) is not None:
             reading = confirmed
@@ -223,6 +189,6 @@ def recover_floats(frame: Frame, values: Floats, steps: int, *, stated: bool) ->
     if dust := int(np.count_nonzero(values) - np.count_nonzero(reading.values)):
         warnings.append(f"{dust:,} entries at the level of rounding error were read as 0")
     scope = f"taking relative differences below {reading.tolerance:g} as rounding and the rest as real"
-    arithmetic = Arithmetic(_tidy, lambda _: 4, scope, is_exact=False)
+    arithmetic = Arithmetic(_tidy, lambda _: _ENTRY_COST, scope, is_exact=False)
     result = recover_system(reading.solution.system, arithmetic, "noiseless", steps)
     return replace(result, noise=0.0, residual=_residual(reading), warnings=warnings + result.warnings)

@@ -2,6 +2,13 @@
 
 from __future__ import annotations
 
+# The digits of a double that survive a chain of arithmetic.
+_SOUND_DIGITS = 12
+
+
+def without_rounding_error(value: float) -> float:
+    return float(f"{value:.{_SOUND_DIGITS}g}")
+
 
 class Rounded:
     """A float, and the first-order effect on it of a relative error `tolerance` in every input.

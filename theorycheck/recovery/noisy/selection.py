@@ -6,27 +6,50 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from theorycheck.numerics.greedy import climb
 from theorycheck.recovery.noisy.least_squares import MatrixFit, Target
 from theorycheck.recovery.noisy.starts import choose_centres, column_order, mass_against_order, regress_rows
 
 MOST_ROWS = 200
-EDGE_ODDS = 4.0
+# Twice the log odds against an edge, which grow once there are more possible parents than `_FEW_PARENTS`.
+EDGE_ODDS, _FEW_PARENTS = 4.0, 4
 # While the level is open, a dropped edge can pass for noise and so excuse the next. Lower odds prevent that.
 LENIENT_ODDS = 0.0
+# Jeffreys' prior on a rate counts as this many hits and as many misses.
+_JEFFREYS = 0.5
+# No noise is taken to be smaller than this share of a pivot.
+_RESOLUTION = 1e-13
+# A total effect has vanished if its square is within so many variances, and so far below the direct one's.
+_VANISHED, _DWARFED = 6, 9
+
 # A move is refitted in full if its first-order effect on the score is below this.
 _MARGIN = 6.0
-_TRIED_MOVES = 8
-_TESTED_ADDITIONS = 600
-_SOUND_SAMPLE = 8
-_SMALL = 8
+# The moves refitted in one step, and the absent edges that get a score test.
+_TRIED_MOVES, _TESTED_ADDITIONS = 8, 600
+# A refit converges to this share of a variance, and a move must gain well more than that.
+_CONVERGED, _LEAST_GAIN = 0.02, 0.05
+# A first-order forecast may be out by this many times the price of an edge.
+_FORECAST_SLACK = 1.5
+
+# An open level starts at this share of a pivot and is re-estimated so many times.
+_FIRST_LEVEL, _LEVEL_ROUNDS = 0.05, 3
+# With fewer entries of pure noise than this, these powers of a tenth of a pivot are tried as levels too.
+_SOUND_SAMPLE, _LEVEL_POWERS = 8, (1, 1.5, 2, 2.5, 3, 4, 6, 9)
+# A start with the wrong centres ranks low until they are swapped. Up to so many rows every start is
+# searched from, and beyond that the best few.
+_SMALL, _BEST_STARTS = 8, 2
+
+# The levels at which a matrix that may be noiseless is tried, and how much better a fit must then score.
+_TRIAL_LEVELS, _CONVINCING = (0.3, 0.15, 0.07, 0.03, 0.01, 1e-3, 1e-5), 6
+# Errors up to this size are slight.
 _SLIGHT = 0.15
-_CONVINCING = 6
-_RESOLUTION = 1e-13
+# A graph up to this depth has no faint edges, so there any error below this size counts.
+_SHALLOW, _VERY_SLIGHT = 5, 0.012
 
 
 def _code_length(hits: int, total: int) -> float:
     """-2 log of the chance of a pattern of hits whose rate is unknown (Jeffreys' prior)."""
-    logarithm = math.lgamma(hits + 0.5) + math.lgamma(total - hits + 0.5) - math.lgamma(total + 1)
+    logarithm = math.lgamma(hits + _JEFFREYS) + math.lgamma(total - hits + _JEFFREYS) - math.lgamma(total + 1)
     return -2 * (logarithm - math.log(math.pi))
 
 
@@ -51,7 +74,7 @@ class PenalisedScore:
     def _odds(self) -> float:
         """The prior odds against an edge grow with the number of possible parents."""
         return (EDGE_ODDS if self.known else LENIENT_ODDS) + 2 * math.log(
-            max(self.target.values.shape[1] / 4, 1)
+            max(self.target.values.shape[1] / _FEW_PARENTS, 1)
         )
 
     def penalty(self, variance: float) -> float:
@@ -84,9 +107,8 @@ class PenalisedScore:
     def _cancellations(self, fit: MatrixFit, variance: float) -> int:
         """The edges whose total effect vanishes, against faithfulness (a)."""
         total, direct = fit.fitted**2, (fit.coefficients * fit.pivots) ** 2
-        return int(
-            np.count_nonzero(fit.edges & (self.target.weighted(total) < 6 * variance) & (9 * total < direct))
-        )
+        vanished = (self.target.weighted(total) < _VANISHED * variance) & (_DWARFED * total < direct)
+        return int(np.count_nonzero(fit.edges & vanished))
 
 
 class MatrixSearch:
@@ -96,18 +118,20 @@ class MatrixSearch:
         self.criterion = criterion
 
     def refit(self, fit: MatrixFit, variance: float) -> MatrixFit:
-        return fit.refined(0.02 * variance)
+        return fit.refined(_CONVERGED * variance)
 
     def prune(self, fit: MatrixFit, variance: float) -> MatrixFit:
-        fit = self.refit(fit, variance)
         price = self.criterion.penalty(variance) * variance
-        while (smaller := fit.pruned(price)) is not fit:
-            smaller = self.refit(smaller, variance)
-            if smaller.squares - fit.squares > 1.5 * price * (fit.size - smaller.size):
-                # The first-order forecast was wrong, so the edges are left to go one by one.
-                break
-            fit = smaller
-        return fit
+
+        def smaller(fit: MatrixFit) -> MatrixFit | None:
+            if (pruned := fit.pruned(price)) is fit:
+                return None
+            pruned = self.refit(pruned, variance)
+            # Where the first-order forecast was wrong, the edges are left to go one by one.
+            is_wrong = pruned.squares - fit.squares > _FORECAST_SLACK * price * (fit.size - pruned.size)
+            return None if is_wrong else pruned
+
+        return climb(self.refit(fit, variance), smaller)
 
     def edits(self, fit: MatrixFit, margin: float, most: int) -> Iterator[MatrixFit]:
         """The refitted neighbours that one edge added, deleted or replaced gives, most promising first."""
@@ -129,43 +153,43 @@ class MatrixSearch:
 
     def settle(self, fit: MatrixFit, margin: float = _MARGIN) -> MatrixFit:
         """The best fit that edits of single edges lead to."""
-        while True:
-            bar = self.criterion(fit) - 0.05
-            better = next(
-                (new for new in self.edits(fit, margin, _TRIED_MOVES) if self.criterion(new) < bar), None
-            )
-            if better is None:
-                return fit
-            fit = better
+
+        def better(fit: MatrixFit) -> MatrixFit | None:
+            bar = self.criterion(fit) - _LEAST_GAIN
+            edited = self.edits(fit, margin, _TRIED_MOVES)
+            return next((new for new in edited if self.criterion(new) < bar), None)
+
+        return climb(fit, better)
 
     def swap(self, fit: MatrixFit, leaf: int, column: int) -> MatrixFit:
         return self.settle(self.prune(fit.swapped(leaf, column), self.criterion.variance(fit)), 0)
 
     def _better_centres(self, fit: MatrixFit, leaf: int, column: int) -> MatrixFit | None:
-        bar = self.criterion(fit) - 0.05
+        bar = self.criterion(fit) - _LEAST_GAIN
         first = self.swap(fit, leaf, column)
         if (value := self.criterion(first)) < bar:
             return first
-        if value > bar + 1.5 * self.criterion.penalty(self.criterion.variance(fit)) + _MARGIN:
+        if value > bar + _FORECAST_SLACK * self.criterion.penalty(self.criterion.variance(fit)) + _MARGIN:
             return None
         # Two swaps can pay where neither does alone, if the second is among the children of the first.
         changed = first.edges[:, column] | fit.edges[:, column]
         changed[[leaf, fit.centres[column]]] = False
-        for other, place in first.swaps():
+        for other, place in first.swaps:
             near = changed[other] or changed[first.centres[place]]
             if place != column and near and self.criterion(second := self.swap(first, other, place)) < bar:
                 return second
         return None
 
+    def _after_each_swap(self, start: MatrixFit) -> MatrixFit | None:
+        """The fit after those of the swaps of `start` that pay, if any does."""
+        fit = start
+        for swap in start.swaps:
+            if swap in fit.swaps and (better := self._better_centres(fit, *swap)) is not None:
+                fit = self.settle(better)
+        return None if fit is start else fit
+
     def run(self, start: MatrixFit) -> MatrixFit:
-        fit = self.settle(self.prune(start, self.criterion.level**2))
-        improved = True
-        while improved:
-            improved = False
-            for swap in fit.swaps():
-                if swap in fit.swaps() and (better := self._better_centres(fit, *swap)) is not None:
-                    fit, improved = self.settle(better), True
-        return fit
+        return climb(self.settle(self.prune(start, self.criterion.level**2)), self._after_each_swap)
 
 
 def _start(criterion: PenalisedScore) -> MatrixFit:
@@ -176,9 +200,9 @@ def _start(criterion: PenalisedScore) -> MatrixFit:
 
 
 def _first_levels(target: Target) -> list[float]:
-    """The level of the entries that no acyclic model explains; if they are few, a ladder of levels."""
-    level, count = 0.05 * target.scale, 0
-    for _ in range(3):
+    """The level of the entries that no acyclic model explains; if they are few, a range of levels."""
+    level, count = _FIRST_LEVEL * target.scale, 0
+    for _ in range(_LEVEL_ROUNDS):
         order = column_order(target, level)
         squares, count = mass_against_order(target, order, choose_centres(target, order, level))
         if not count:
@@ -186,8 +210,8 @@ def _first_levels(target: Target) -> list[float]:
         level = max(math.sqrt(squares / count), _RESOLUTION * target.scale)
     if count >= _SOUND_SAMPLE:
         return [level]
-    ladder = [target.scale * 10**-power for power in (1, 1.5, 2, 2.5, 3, 4, 6, 9)]
-    return [level, *ladder] if count else ladder
+    spread = [target.scale * 10**-power for power in _LEVEL_POWERS]
+    return [level, *spread] if count else spread
 
 
 def select_structure(target: Target, level: float | None) -> tuple[MatrixFit, MatrixSearch]:
@@ -199,8 +223,7 @@ def select_structure(target: Target, level: float | None) -> tuple[MatrixFit, Ma
         start = search.prune(_start(search.criterion), guess**2)
         starts[start.key] = start, search
     ranked = sorted(starts.values(), key=lambda pair: pair[1].criterion(pair[0]))
-    # A start with the wrong centres ranks low until they are swapped, so a small matrix tries them all.
-    tried = ranked if len(target.values) <= _SMALL else ranked[:2]
+    tried = ranked if len(target.values) <= _SMALL else ranked[:_BEST_STARTS]
     results = [(search.run(start), search) for start, search in tried]
     fit, search = min(results, key=lambda pair: pair[1].criterion(pair[0]))
     if level is None and search.criterion.freedom(fit):
@@ -217,7 +240,7 @@ def shows_noise(target: Target, exact_size: int, depth: int) -> bool:
     """
     open_level = PenalisedScore(target, _SLIGHT, known=False)
     fits = []
-    for level in (0.3, 0.15, 0.07, 0.03, 0.01, 1e-3, 1e-5):
+    for level in _TRIAL_LEVELS:
         search = MatrixSearch(PenalisedScore(target, level, known=True))
         fits.append(search.settle(search.prune(_start(search.criterion), level**2), 0))
     bar = open_level.exact_score(exact_size) - _CONVINCING
@@ -225,5 +248,6 @@ def shows_noise(target: Target, exact_size: int, depth: int) -> bool:
         (fit for fit in fits if fit.size < exact_size and open_level(fit) < bar), key=open_level
     )
     levels = [math.sqrt(open_level.variance(fit)) for fit in convincing]
-    # A shallow graph has no faint edges, so there any very slight error counts.
-    return bool(levels) and (levels[0] < min(_SLIGHT, 1 / depth) or (depth <= 5 and min(levels) < 0.012))
+    return bool(levels) and (
+        levels[0] < min(_SLIGHT, 1 / depth) or (depth <= _SHALLOW and min(levels) < _VERY_SLIGHT)
+    )

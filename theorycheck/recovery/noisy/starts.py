@@ -8,7 +8,16 @@ from theorycheck.recovery.noisy.least_squares import MatrixFit, Target
 
 # An entry this many noise levels from 0 is a sound pivot.
 _SOUND_PIVOT = 5
+# The cost of a pivot that is exactly 0, finite so that an assignment always exists.
 _HUGE = 1e12
+# In noise variances: what any row is taken to leave outside, and the least that its largest entry counts for.
+_NOISE_OUTSIDE, _LEAST_CLAIM = 4, 1e-6
+# In noise variances: the most that one entry counts against a row's sparsity, and that all of them do.
+_ENTRY_CAP, _SPARSITY_CAP = 12, 30
+# Shares of a sum of squares below which a regressor is collinear, and a gain is only rounding.
+_COLLINEAR, _ROUNDING = 1e-12, 1e-14
+# A stepwise regression stops after this many steps for each regressor.
+_STEPS_PER_REGRESSOR = 3
 
 
 def column_order(target: Target, level: float) -> Indices:
@@ -21,7 +30,9 @@ def column_order(target: Target, level: float) -> Indices:
         largest = block.max(axis=1)
         outside = np.sort(block, axis=1)[:, :-1].sum(axis=1)
         # The floor keeps a row of pure noise from claiming a column, and the cap a very long row.
-        badness = (outside + 4 * level**2) / np.clip(largest, 1e-6 * level**2, target.scale**2 + level**2)
+        badness = (outside + _NOISE_OUTSIDE * level**2) / np.clip(
+            largest, _LEAST_CLAIM * level**2, target.scale**2 + level**2
+        )
         best = int(badness.argmin())
         order.append(columns.pop(int(block[best].argmax())))
         del rows[best]
@@ -34,9 +45,11 @@ def choose_centres(target: Target, order: Indices, level: float) -> Indices:
     after = np.zeros_like(power)
     after[:, :-1] = np.cumsum(power[:, :0:-1], axis=1)[:, ::-1]
     weakness = np.maximum(0, 1 - power / _SOUND_PIVOT**2) * 4 * _SOUND_PIVOT**2 + _HUGE * (power == 0)
-    entries = np.minimum(power, 12).sum(axis=1, keepdims=True)
+    entries = np.minimum(power, _ENTRY_CAP).sum(axis=1, keepdims=True)
     # Sparsity only breaks ties: it must never outweigh a weak pivot.
-    costs = np.minimum(after + weakness + entries * 30 / max(entries.max(), 30), 2 * _HUGE)
+    costs = np.minimum(
+        after + weakness + entries * _SPARSITY_CAP / max(entries.max(), _SPARSITY_CAP), 2 * _HUGE
+    )
     # The rows that are left over become u-leaves, which a pinned row cannot.
     spare = np.where(target.pinned, np.inf, 0)[:, None].repeat(len(costs) - len(order), axis=1)
     rows, places = linear_sum_assignment(np.hstack([costs, spare]))
@@ -56,14 +69,13 @@ def _stepwise(regressors: Floats, response: Floats, penalty: float) -> Floats:
     stacked = np.vstack([regressors, response])
     table = stacked @ stacked.T
     norms, chosen = np.diag(table)[:-1].copy(), np.zeros(len(regressors), dtype=bool)
-    for _ in range(3 * len(regressors)):
+    for _ in range(_STEPS_PER_REGRESSOR * len(regressors)):
         diagonal = np.diag(table)[:-1]
-        usable = chosen | (diagonal > 1e-12 * norms)
+        usable = chosen | (diagonal > _COLLINEAR * norms)
         worth = np.divide(table[:-1, -1] ** 2, np.abs(diagonal), out=np.zeros(len(norms)), where=usable)
         gains = np.where(chosen, penalty - worth, worth - penalty)
         best = int(gains.argmax())
-        # Sums of squares below the rounding error of the table mean nothing.
-        if gains[best] <= 0 or (not chosen[best] and worth[best] < 1e-14 * (response @ response)):
+        if gains[best] <= 0 or (not chosen[best] and worth[best] < _ROUNDING * (response @ response)):
             break
         pivot, line = table[best, best], table[best].copy()
         table -= np.outer(line, line / pivot)

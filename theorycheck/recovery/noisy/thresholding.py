@@ -7,10 +7,17 @@ import numpy as np
 
 from theorycheck import limits
 from theorycheck.numerics.arrays import Floats, Indices
-from theorycheck.recovery.frame import READ_AS_W_ME, Frame
+from theorycheck.recovery.frame import Frame
 from theorycheck.recovery.noisy.least_squares import MatrixFit, Target
-from theorycheck.recovery.noisy.recovering import NoisyMatrix, edges_of, undecided, weights_of
+from theorycheck.recovery.noisy.matrix import NoisyMatrix
+from theorycheck.recovery.noisy.trust import undecided
+from theorycheck.recovery.noisy.weights import edges_of, weight_matrix, weights_of
 from theorycheck.recovery.result import Recovery
+
+# A column is no error column if a second entry is this share of its largest.
+_SECOND_ENTRY = 0.4
+# A graph fits if its relative residual is below this.
+_FITS = 0.2
 
 
 def _groups(target: Target, threshold: float) -> tuple[list[int], list[list[int]]]:
@@ -50,12 +57,7 @@ def _inverted(
     values[np.ix_(rows, order)] = np.tril(values[np.ix_(rows, order)], -1)
     coefficients = np.linalg.solve((values[centres] + np.diag(pivots)).T, values.T).T
     coefficients[np.ix_(rows, order)] = np.tril(coefficients[np.ix_(rows, order)], -1)
-    weights = coefficients
-    if frame.family == "ur":
-        units = np.ones(len(values))
-        units[centres] = pivots
-        weights = coefficients * pivots / units[:, None]
-    edges = np.abs(weights) > threshold
+    edges = np.abs(weight_matrix(frame, centres, coefficients, pivots)) > threshold
     return MatrixFit(target, centres, edges, coefficients * edges, pivots)
 
 
@@ -63,7 +65,8 @@ def _error_columns(data: NoisyMatrix, threshold: float) -> Indices:
     frame, errors = data.frame, data.error_columns()
     stray = np.abs(data.values[:, errors]) * data.stray(errors)
     looks_like_w_me = (
-        stray.max(axis=0, initial=0) > max(threshold, 0.4) * np.abs(data.values[:, errors]).max(axis=0)
+        stray.max(axis=0, initial=0)
+        > max(threshold, _SECOND_ENTRY) * np.abs(data.values[:, errors]).max(axis=0)
     ).all()
     is_w_me = frame.width < len(frame.names) or (frame.width == len(frame.names) and looks_like_w_me)
     return errors[:0] if is_w_me else errors
@@ -80,12 +83,8 @@ def recover_by_threshold(frame: Frame, values: Floats, method: str, threshold: f
     limits.enforce(math.prod(map(len, groups)), steps, "choices of centres for the exhaustive search")
     choices = (_inverted(frame, target, order, rows, threshold) for rows in product(*groups))
     fit = min(choices, key=lambda choice: choice.size)
-    stray = data.values[:, errors] * data.stray(errors)
-    residual = math.hypot(np.linalg.norm(fit.residuals), np.linalg.norm(stray)) / float(
-        np.linalg.norm(values)
-    )
-    warnings = [READ_AS_W_ME] if frame.measured and not len(errors) else []
-    fits = residual < 0.2
+    residual, warnings = data.relative_residual(errors, fit), data.notices(errors)
+    fits = residual < _FITS
     if not fits:
         warnings.append(f"the graph fits badly (relative residual {residual:.2g}). Do not rely on it")
     weights = dict(zip(edges_of(frame, fit), weights_of(frame, fit)[0].tolist(), strict=True))
