@@ -43,7 +43,10 @@ __all__ = [
     "ClaimError",
     "CounterexampleWitness",
     "CycleError",
+    "Derivation",
+    "DerivationStep",
     "DifferenceWitness",
+    "Drawing",
     "Duals",
     "EdgeCondition",
     "Effect",
@@ -105,11 +108,14 @@ __all__ = [
 _LAZY = {
     "Twin": "identify.unknown.twins",
     "ClaimError": "search.claims",
+    "Derivation": "render.derive.steps",
+    "DerivationStep": "render.derive.steps",
+    "Drawing": "render.draw.drawing",
     "SEMEstimator": "estimate.estimator",
     "audit": "auditing.running",
     "census": "search.census",
-    "derive": "render.derive.derivation",
-    "draw": "render.draw.drawing",
+    "derive": "render.subjects",
+    "draw": "render.subjects",
     "exceptions": "identify.unknown.exceptions",
     "export": "render.export",
     "find_counterexample": "search.counterexamples",
@@ -137,9 +143,10 @@ if TYPE_CHECKING:
     from theorycheck.identify.unknown.exceptions import exceptions
     from theorycheck.identify.unknown.twins import Twin, noise_scales, twin
     from theorycheck.recovery import recover
-    from theorycheck.render.derive.derivation import derive
-    from theorycheck.render.draw.drawing import draw
+    from theorycheck.render.derive.steps import Derivation, DerivationStep
+    from theorycheck.render.draw.drawing import Drawing
     from theorycheck.render.export import export, write
+    from theorycheck.render.subjects import derive, draw
     from theorycheck.search.catalogue import structures
     from theorycheck.search.census import census
     from theorycheck.search.claims import ClaimError
@@ -156,7 +163,7 @@ else:
 
 
 def _notebook_view(result: object) -> Bundle:
-    from theorycheck.render.html.notebook import mimebundle
+    from theorycheck.render.notebook import mimebundle
 
     return mimebundle(result)
 

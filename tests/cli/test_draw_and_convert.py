@@ -7,6 +7,7 @@ import pytest
 
 import theorycheck as tc
 from theorycheck.cli.main import main
+from theorycheck.render.draw import geometry
 
 
 def test_draw_prints_svg(capsys):
@@ -23,10 +24,10 @@ def test_draw_takes_the_format_from_the_suffix(tmp_path, name, start):
 
 
 def test_a_failed_drawing_leaves_the_old_file(tmp_path, capsys, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pygraphviz", None)
+    monkeypatch.setattr(geometry, "DRAWN_VARIABLES", 2)
     (tmp_path / "g.svg").write_text("old")
     assert main(["draw", "bow", "-o", str(tmp_path / "g.svg")]) == 2
-    assert "pip install" in capsys.readouterr().err
+    assert "too many variables" in capsys.readouterr().err
     assert (tmp_path / "g.svg").read_text() == "old"
 
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 import theorycheck as tc
 from theorycheck.identify.unknown.classes import EquivalenceClass
 from theorycheck.render.derive import terms
-from theorycheck.render.derive.derivation import derive
 from theorycheck.render.derive.equations import equal, scalar
+from theorycheck.render.subjects import derive
 
 TOPICS = ("mixing", "transpose", "faithfulness", "swap", "recovery")
 ONLY_B1 = tc.Model(

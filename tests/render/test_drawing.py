@@ -1,6 +1,6 @@
 import re
 import subprocess
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, repeat
 from xml.etree import ElementTree
 
 import pytest
@@ -9,11 +9,10 @@ from hypothesis import given, settings
 import theorycheck as tc
 from tests.formats.awkward import AWKWARD, awkward_models
 from tests.programs import needs
-from theorycheck.render.derive.derivation import derive
-from theorycheck.render.draw.drawing import draw
 from theorycheck.render.draw.geometry import LABEL_HEIGHT, NODE_HEIGHT
 from theorycheck.render.draw.scene import TONES
 from theorycheck.render.export import export, write
+from theorycheck.render.subjects import derive, draw
 
 FIGURE = tc.example("figure2a")
 ODD = tc.Model([(AWKWARD[index // 3], name) for index, name in enumerate(AWKWARD[1:])], measured=AWKWARD[9:])
@@ -86,6 +85,7 @@ def test_differences_are_marked():
 def test_paths_get_a_colour_each():
     drawing = draw(FIGURE, paths=[["Z1", "Z3", "Z4"], ["Z1", "Z4"]])
     assert tones(drawing) == {("Z1", "Z3"): "marked", ("Z3", "Z4"): "marked", ("Z1", "Z4"): "second"}
+    assert set(tones(draw(FIGURE, paths=tc.paths(FIGURE, "Z2", "Z3")))) == {("Z2", "Z3")}
 
 
 def test_every_colour_reads_on_light_and_dark_pages():
@@ -108,9 +108,13 @@ def test_every_colour_reads_on_light_and_dark_pages():
         (lambda: draw(FIGURE, groups=[["Z1", "Z2"], ["Z2", "Z3"]]), "overlap"),
         (lambda: draw(FIGURE, paths=[["Z4", "Z1"]]), "not an edge"),
         (lambda: draw(FIGURE, paths=[["Z1", "Z9"]]), "unknown variable"),
+        (lambda: draw(FIGURE, weights="no"), "True or False"),
+        (lambda: draw(FIGURE, paths=repeat(["Z1", "Z2"])), "too many paths"),
+        (lambda: draw("A -> B"), "expected a Model"),
+        (lambda: draw(tc.twin(tc.example("proxy"))), "holds no model"),
         (lambda: draw(FIGURE, titles=["one", "two"]), "one for each"),
         (lambda: export(tc.Model(pairwise(range(400))), "svg"), "variables to draw"),
-        (lambda: export(tc.check(FIGURE), "svg"), "it can be json"),
+        (lambda: export(tc.census(2, "me"), "svg"), "it can be json"),
         (lambda: export(FIGURE, "svg", standalone=True), "applies to latex"),
         (lambda: write(FIGURE, "figure.png"), "names no format"),
     ],
@@ -142,6 +146,14 @@ def test_names_bring_no_command_into_latex():
         (lambda: draw(ODD, tc.dual(ODD), titles=["100% & <more>", "dual"], groups="aog"), "100% & <more>"),
         (lambda: tc.mixing_matrix(ODD, overall=True), "<b>"),
         (lambda: derive(tc.parse('"50%" -> "a_b" -> "<b>"', latent="50%"), "mixing"), "50%"),
+        (
+            lambda: derive(tc.parse(r'"#1 $x" [selected] A -> "#1 $x"'), "mixing"),
+            '#1 $x" is a selection node',
+        ),
+        (lambda: derive(FIGURE, "faithfulness"), "fine tuning"),
+        (lambda: derive(FIGURE, "recovery"), "edges"),
+        (lambda: tc.canonical_form(ODD), "<b>"),
+        (lambda: tc.twin(FIGURE), "its twin"),
     ],
 )
 def test_latex_compiles_and_shows_the_names(tmp_path, make, expected):

@@ -1,5 +1,7 @@
 import base64
+import html
 import re
+import subprocess
 import sys
 from html.parser import HTMLParser
 from itertools import combinations, pairwise
@@ -14,10 +16,10 @@ import theorycheck as tc
 from tests.formats.awkward import awkward_models
 from theorycheck.estimate.result import Fit
 from theorycheck.recovery import recover
-from theorycheck.render.derive.derivation import derive
-from theorycheck.render.draw.drawing import draw
+from theorycheck.render.draw import geometry
 from theorycheck.render.draw.scene import TONES
 from theorycheck.render.export import export
+from theorycheck.render.subjects import derive, draw
 
 FIGURE, BOW = tc.example("figure2a"), tc.example("bow")
 OUR_TAGS = {"div", "p", "b", "i", "sub", "sup", "small", "span", "pre", "img"}
@@ -161,12 +163,32 @@ def test_the_results_of_searches_display():
     assert tc.census(2, "me")._repr_mimebundle_() == {"text/plain": str(tc.census(2, "me"))}
 
 
-def test_without_the_drawing_extra_display_is_text_with_what_to_install(monkeypatch):
-    monkeypatch.setitem(sys.modules, "pygraphviz", None)
+def test_what_is_too_large_to_draw_is_shown_as_text_with_the_reason(monkeypatch):
+    monkeypatch.setattr(geometry, "DRAWN_VARIABLES", 2)
     for result in (FIGURE, draw(FIGURE)):
-        (text,) = result._repr_mimebundle_().values()
+        text, reason = Page(result).text.split("No picture: ")
         assert tc.parse(text) == FIGURE
-        assert "pip install" in text
+        assert "too many variables" in reason
     page = Page(tc.check(FIGURE))
     assert page.text.startswith("Not identified")
-    assert "pip install" in page.text
+    assert "too many variables" in page.text
+
+
+def test_showing_an_exact_result_loads_no_numeric_code():
+    script = (
+        "import sys, theorycheck as tc; m = tc.example('bow'); "
+        "results = m, tc.check(m), tc.mixing_matrix(m), tc.derive(m, 'swap'); "
+        "shown = [result._repr_mimebundle_() for result in results]; "
+        "print(*map(len, shown), tc.export(m, 'svg')[:4], *{'numpy', 'scipy'} & set(sys.modules))"
+    )
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert printed.stdout.split() == ["2", "2", "2", "2", "<svg"]
+
+
+def test_a_notice_stays_text_in_a_derivation():
+    model = tc.parse('"<b>$x$ [a](b)" [selected]  A -> "<b>$x$ [a](b)"')
+    (notice,) = model.notices
+    assert notice in str(derive(model, "mixing"))
+    paragraph = derive(model, "mixing")._repr_mimebundle_()["text/markdown"].split("\n\n")[1]
+    assert not re.search(r"[$\[<]", paragraph := re.sub("</?span>", "", paragraph))
+    assert html.unescape(paragraph) == f"Notice: {notice}"

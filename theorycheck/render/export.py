@@ -1,67 +1,96 @@
 """Results as files for a paper or for another tool."""
 
 import json
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
-from theorycheck.arguments import require_choice
+from theorycheck.arguments import FilePath, choices, flag, require_choice, require_path
 from theorycheck.errors import TheoryCheckError, quoted
 from theorycheck.files import write_atomically
 from theorycheck.formats.graphs.dagitty import dagitty_text
 from theorycheck.formats.graphs.dot import dot_text
-from theorycheck.formats.graphs.model_json import model_data
-from theorycheck.models.matrices import LabelledMatrix
-from theorycheck.models.model import Model
-from theorycheck.render.derive.steps import Derivation, derivation_latex
-from theorycheck.render.draw.drawing import Drawing, as_svg, as_tikz, draw
-from theorycheck.render.draw.tikz import PREAMBLE
-from theorycheck.render.latex import matrix_latex
+from theorycheck.render.draw.drawing import Drawing, as_dot, as_svg, as_tikz
+from theorycheck.render.pages import article, formula_page, picture_page
+from theorycheck.render.registry.lookup import models_of, presentation_of
+from theorycheck.render.subjects import draw
 
-FORMATS = ("dagitty", "dot", "json", "latex", "svg", "tikz")
+ExportFormat = Literal["dagitty", "dot", "json", "latex", "svg", "tikz"]
 
-_SUFFIXES = {f".{name}": name for name in FORMATS} | {
+_NO_FORMAT = f"it takes none of {', '.join(choices(ExportFormat))}, which are for models and results"
+_SUFFIXES: dict[str, ExportFormat] = {
+    ".dagitty": "dagitty",
     ".dag": "dagitty",
     ".txt": "dagitty",
+    ".dot": "dot",
     ".gv": "dot",
+    ".json": "json",
+    ".latex": "latex",
     ".tex": "latex",
+    ".svg": "svg",
+    ".tikz": "tikz",
 }
 
 
-def export(result: object, format: str, *, standalone: bool = False) -> str:
-    """`result` as text in a format: "dagitty", "dot", "json", "latex", "svg" or "tikz".
+def export(result: object, format: ExportFormat, *, standalone: bool = False) -> str:
+    """A model or result as text, for a paper or for another tool.
 
-    A model takes any of them; a drawing, fit or recovery "svg" or "tikz"; a matrix or derivation
-    "latex"; a report or other result "json". With `standalone`, LaTeX and TikZ come as a whole document.
+    Parameters
+    ----------
+    result
+        A model, or what another call returned. A format that it lacks is refused, naming those that it has.
+    format
+        "svg" or "tikz" for whatever `draw` takes; "dagitty" or "dot" for whatever holds one model; "json"
+        for a model or a result with `to_dict`; "latex" for a matrix or derivation, and otherwise as "tikz".
+    standalone
+        Make LaTeX or TikZ a whole document.
+
+    Examples
+    --------
+    >>> bow = tc.example("bow")
+    >>> tc.parse(tc.export(tc.twin(bow), "dagitty")) == tc.twin(bow).model
+    True
     """
-    require_choice(format, FORMATS, "format")
-    writers = _writers(result)
-    if format not in writers:
-        choices = f"it can be {', '.join(sorted(writers))}" if writers else "it is not one of the results"
-        raise TheoryCheckError(f"cannot export a {type(result).__name__} as {format}: {choices}")
-    if standalone and format not in ("latex", "tikz"):
-        raise TheoryCheckError(f"'standalone' applies to latex and tikz, not to {format}")
-    text = writers[format]()
-    if not standalone:
-        return text
-    return (
-        _document(text)
-        if isinstance(result, Derivation)
-        else _fitted_page(text, isinstance(result, LabelledMatrix))
-    )
+    require_choice(format, ExportFormat, "format")
+    available: set[str] = set()
+    for name, writer in _writers(result, flag(standalone, "standalone")):
+        if name == format:
+            if standalone and format not in ("latex", "tikz"):
+                raise TheoryCheckError(f"'standalone' applies to latex and tikz, not to {format}")
+            return writer()
+        available.add(name)
+    others = f"it can be {', '.join(sorted(available))}" if available else _NO_FORMAT
+    raise TheoryCheckError(f"cannot export this {type(result).__name__} as {format}: {others}")
 
 
 def write(
-    result: object, path: str | os.PathLike[str], format: str | None = None, *, standalone: bool = False
+    result: object, path: FilePath, format: ExportFormat | None = None, *, standalone: bool = False
 ) -> None:
-    """Write `export(result, format)` to `path`, whole or not at all. The suffix gives the default format."""
+    """Write what `export` gives to a file, whole or not at all.
+
+    Parameters
+    ----------
+    result
+        A model, or what another call returned.
+    path
+        The file, which is replaced if it exists.
+    format
+        As for `export`. By default the suffix of `path` names it.
+    standalone
+        Make LaTeX or TikZ a whole document.
+
+    Examples
+    --------
+    >>> tc.write(tc.example("bow"), "bow.dot")
+    >>> tc.read("bow.dot") == tc.example("bow")
+    True
+    """
+    require_path(path)
     write_atomically(path, export(result, format or format_of(path), standalone=standalone))
 
 
-def format_of(path: str | os.PathLike[str]) -> str:
-    if not isinstance(path, str | os.PathLike):
-        raise TheoryCheckError(f"expected a path, not {type(path).__name__}")
+def format_of(path: FilePath) -> ExportFormat:
     suffix = Path(path).suffix.lower()
     if suffix not in _SUFFIXES:
         raise TheoryCheckError(
@@ -70,62 +99,22 @@ def format_of(path: str | os.PathLike[str]) -> str:
     return _SUFFIXES[suffix]
 
 
-def _json(data: object) -> str:
-    return json.dumps(data, indent=2) + "\n"
+def _writers(result: object, standalone: bool) -> Iterator[tuple[ExportFormat, Callable[[], str]]]:
+    """The formats of this result, the best first. Its models are built only if one of theirs is wanted."""
 
+    def typeset(body: str, page: Callable[[str], str]) -> str:
+        return page(body) if standalone else f"{body}\n"
 
-def _writers(result: object) -> dict[str, Callable[[], str]]:
-    writers: dict[str, Callable[[], str]] = {}
-    if hasattr(result, "to_dict") and type(result).__module__.startswith("theorycheck."):
-        writers["json"] = lambda: _json(result.to_dict())
-    if isinstance(result, LabelledMatrix):
-        writers["latex"] = lambda: matrix_latex(result) + "\n"
-    if isinstance(result, Derivation):
-        writers["latex"] = lambda: derivation_latex(result)
-    if isinstance(result, Model):
-        writers["dagitty"] = lambda: dagitty_text(result)
-        writers["dot"] = lambda: dot_text(result)
-        writers["json"] = lambda: _json(model_data(result))
-    if isinstance(result, Drawing) and len(result._models) == 1:
-        panel = result._panels[0]
-        labels = any(arrow.label for arrow in panel.arrows.values())
-        writers["dot"] = lambda: dot_text(result._models[0], panel.groups, labels=labels)
-    if isinstance(result, Model | Drawing) or hasattr(result, "standard_errors"):
-        writers["svg"] = lambda: as_svg(_drawing(result))
-        writers["tikz"] = writers["latex"] = lambda: as_tikz(_drawing(result))
-    return writers
-
-
-def _drawing(result: Any) -> Drawing:
-    if isinstance(result, Model | Drawing):
-        return result if isinstance(result, Drawing) else draw(result)
-    from theorycheck.render.draw.confidence import confidence_drawing
-
-    return confidence_drawing(result)
-
-
-def _document(body: str) -> str:
-    preamble = [r"\documentclass{article}", r"\usepackage[margin=2cm]{geometry}", r"\usepackage{amsmath}"]
-    return "\n".join([*preamble, r"\begin{document}", body + "\\end{document}\n"])
-
-
-def _fitted_page(body: str, is_math: bool) -> str:
-    """A page cut to its content, without the `standalone` class, which a small TeX lacks."""
-    content = f"$\\displaystyle\n{body}$" if is_math else body.rstrip()
-    return "\n".join(
-        [
-            r"\documentclass{article}",
-            *PREAMBLE,
-            r"\newsavebox{\content}",
-            r"\begin{document}",
-            r"\begin{lrbox}{\content}",
-            content,
-            r"\end{lrbox}",
-            r"\ifdefined\pdfpagewidth\else\let\pdfpagewidth\pagewidth\let\pdfpageheight\pageheight\fi",
-            r"\pdfpagewidth=\dimexpr\wd\content+8pt\relax",
-            r"\pdfpageheight=\dimexpr\ht\content+\dp\content+8pt\relax",
-            r"\hoffset=\dimexpr4pt-1in\relax \voffset=\hoffset",
-            r"\shipout\box\content",
-            "\\end{document}\n",
-        ]
-    )
+    forms = presentation_of(result)
+    if data := forms.json:
+        yield "json", lambda: json.dumps(data(result), indent=2) + "\n"
+    if latex := forms.latex:
+        yield "latex", lambda: typeset(latex(result), article if forms.is_prose else formula_page)
+    models = list(islice(models_of(result), 2))
+    if models:
+        yield "svg", lambda: as_svg(draw(result))
+        for name in ("tikz", "latex"):
+            yield name, lambda: typeset(as_tikz(draw(result)), picture_page)
+    if len(models) == 1:
+        yield "dagitty", lambda: dagitty_text(models[0])
+        yield "dot", lambda: as_dot(result) if isinstance(result, Drawing) else dot_text(models[0])

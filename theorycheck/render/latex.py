@@ -5,11 +5,13 @@ from collections.abc import Callable, Sequence
 
 import sympy
 
+from theorycheck.models.canonical import CanonicalForm
 from theorycheck.models.matrices import LabelledMatrix
-from theorycheck.render.notation import name_latex, noise_latex, text_latex, weight_latex
+from theorycheck.render.notation import name_latex, noise_latex, number, text_latex, weight_latex
 
-SHOWN_SIDE = 14
-SHOWN_TERMS = 8
+# What fits across a notebook: rows or columns, and the operations in one entry.
+_SHOWN_SIDE = 14
+_SHOWN_OPERATIONS = 32
 
 _TITLES = {"W^ME": r"\mathbf{W}^{ME}", "W^UR": r"\mathbf{W}^{UR}", "overall W": r"\mathbf{W}"}
 
@@ -51,13 +53,13 @@ def column_latex(matrix: LabelledMatrix) -> Callable[[str], str]:
 
 def matrix_latex(matrix: LabelledMatrix, *, summary: bool = False) -> str:
     """The matrix with its labels. A summary is cut to fit a page, and says what it leaves out."""
-    side = SHOWN_SIDE if summary else None
+    side = _SHOWN_SIDE if summary else None
     rows, columns = matrix.rows[:side], matrix.columns[:side]
     shortened = False
     cells: list[list[str]] = []
     for row in rows:
         entries = [matrix[row, column] for column in columns]
-        long = [summary and sympy.count_ops(entry) > 4 * SHOWN_TERMS for entry in entries]
+        long = [summary and sympy.count_ops(entry) > _SHOWN_OPERATIONS for entry in entries]
         shortened |= any(long)
         cells.append([r"\ast" if cut else weight_latex(e) for e, cut in zip(entries, long, strict=True)])
     labels = list(map(column_latex(matrix), columns))
@@ -71,3 +73,22 @@ def matrix_latex(matrix: LabelledMatrix, *, summary: bool = False) -> str:
     if not notes:
         return table
     return _stack([[table], *([note] for note in notes), [text_latex("print() shows every entry.")]], "l")
+
+
+def blocks_latex(form: CanonicalForm, *, summary: bool = False) -> str:
+    """The blocks that have entries, beside one another."""
+    filled = (block for block in form.blocks.values() if block.rows and block.columns)
+    return r" \qquad ".join(matrix_latex(block, summary=summary) for block in filled)
+
+
+def sources_latex(rows: Sequence[Sequence[float]], names: Sequence[str], measured: Sequence[str]) -> str:
+    """An estimated mixing matrix, whose last columns are the errors of `measured`."""
+    sources = [f"S_{{{place + 1}}}" for place in range(len(rows[0]) - len(measured))]
+    cells = [[text_latex(number(entry + 0)) for entry in row] for row in rows]
+    return bordered(
+        r"\hat{\mathbf{W}}", list(map(name_latex, names)), [*sources, *map(_error_latex, measured)], cells
+    )
+
+
+def _error_latex(name: str) -> str:
+    return rf"\varepsilon_{{{name_latex(name)}}}"

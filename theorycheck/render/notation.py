@@ -27,7 +27,10 @@ _SIGNS = (
 _SIGN = re.compile(f"([{re.escape(''.join(_SIGNS))}])")
 _INDEXED = re.compile(r"([A-Za-z])([0-9]*)")
 _WEIGHT_TOKEN = re.compile(r"\*\*(\d+|\(-\d+\))|([\d.]+)|(\w+)|(.)")
+# In characters: a longer number is rounded in a picture.
 _LONGEST_EXACT_NUMBER = 9
+# From here on an estimate is written with an exponent.
+_LARGEST_PLAIN_NUMBER = 1e7
 
 
 class Run(NamedTuple):
@@ -108,6 +111,12 @@ def rounded(weight: sympy.Expr) -> str | None:
     if not weight.is_Rational or len(decimal_text(weight)) <= _LONGEST_EXACT_NUMBER:
         return None
     return f"≈{Context(prec=3).divide(Decimal(weight.p), Decimal(weight.q)):g}".replace("-", "−")
+
+
+def number(value: float, digits: int = 3) -> str:
+    """An estimate, to a few digits."""
+    text = f"{value:,.0f}" if 10**digits <= abs(value) < _LARGEST_PLAIN_NUMBER else f"{value:.{digits}g}"
+    return text.replace("-", "−")
 
 
 def name_runs(name: str) -> Runs:

@@ -1,6 +1,7 @@
 """`theorycheck draw`."""
 
 import argparse
+from typing import Literal
 
 from theorycheck.arguments import Grouping, choices
 from theorycheck.cli import common
@@ -9,7 +10,7 @@ from theorycheck.models.duality import dual
 from theorycheck.models.model import Model
 from theorycheck.models.roots import rewire_latents
 
-_FORMATS = ("svg", "tikz", "dot")
+PictureFormat = Literal["svg", "tikz", "dot"]
 
 
 def register(commands: common.Commands) -> None:
@@ -18,7 +19,9 @@ def register(commands: common.Commands) -> None:
     )
     parser.add_argument("models", metavar="MODEL", nargs="+", help=common.MODEL_HELP)
     common.add_model_options(parser)
-    parser.add_argument("--to", choices=_FORMATS, help="the format; by default that of FILE, or svg")
+    parser.add_argument(
+        "--to", choices=choices(PictureFormat), help="the format; by default that of FILE, or svg"
+    )
     parser.add_argument("-o", "--output", metavar="FILE", help="write here, not to standard output")
     parser.add_argument("--groups", choices=choices(Grouping), help="put the groups in boxes")
     parser.add_argument("--dual", action="store_true", help="draw the dual beside the model")
@@ -35,8 +38,8 @@ def _models(options: argparse.Namespace) -> list[Model]:
 
 
 def run(options: argparse.Namespace) -> int:
-    from theorycheck.render.draw.drawing import draw
     from theorycheck.render.export import export, write
+    from theorycheck.render.subjects import draw
 
     models = _models(options)
     drawing = draw(*models, groups=options.groups, weights=options.weights)

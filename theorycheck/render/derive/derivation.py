@@ -1,9 +1,9 @@
 """DerivationStep-by-step derivations for one model."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import Literal, NamedTuple
 
-from theorycheck.arguments import require_choice
+from theorycheck.arguments import Name, require_choice
 from theorycheck.errors import TheoryCheckError
 from theorycheck.identify.unknown.assumptions.separability import separability
 from theorycheck.models.duality import require_one_family
@@ -17,10 +17,9 @@ from theorycheck.render.derive.steps import Derivation, DerivationStep
 from theorycheck.render.derive.swap import swap_steps
 from theorycheck.render.derive.terms import require_small
 
-if TYPE_CHECKING:
-    from theorycheck.recovery.result import Recovery
+Topic = Literal["mixing", "transpose", "faithfulness", "swap", "recovery"]
 
-_TITLES = {
+_TITLES: dict[Topic, str] = {
     "mixing": "The mixing matrix",
     "transpose": "The transpose correspondence",
     "faithfulness": "A violation of faithfulness",
@@ -29,21 +28,21 @@ _TITLES = {
 }
 
 
-def derive(
-    subject: "Model | Recovery", topic: str, *, centres: Iterable[str | int] | None = None
-) -> Derivation:
-    """The steps of "mixing", "transpose", "faithfulness", "swap" or "recovery", each checked by SymPy.
+class Origin(NamedTuple):
+    """What a derivation should say of a model that was worked out from a matrix or from data.
 
-    `subject` is a model, or a result of `recover`. "swap" goes to the member of the AOG class with
-    these `centres`, by default the first that differs. "recovery" goes from the mixing matrix to a
-    sparsest model, which for an unfaithful `subject` need not be equivalent to it.
+    One that `is_recovered` is the end of its own recovery, even if another model is sparser.
     """
-    from theorycheck.recovery.result import Recovery
 
-    require_choice(topic, tuple(_TITLES), "topic")
+    remark: str = ""
+    warnings: tuple[str, ...] = ()
+    is_recovered: bool = False
+
+
+def derivation_of(given: Model, topic: Topic, centres: Iterable[Name] | None, origin: Origin) -> Derivation:
+    require_choice(topic, Topic, "topic")
     if centres is not None and topic != "swap":
         raise TheoryCheckError("centres belong to the topic 'swap'")
-    given = subject.model if isinstance(subject, Recovery) else subject
     model = rewire_latents(given)
     require_small(model)
     if topic in ("transpose", "swap", "recovery"):
@@ -57,15 +56,12 @@ def derive(
     elif topic == "swap":
         steps = swap_steps(model, centres)
     else:
-        steps = recovery_steps(model, None) if isinstance(subject, Recovery) else _recovered_anew(model)
+        steps = recovery_steps(model, None) if origin.is_recovered else _recovered_anew(model)
     if not steps:
         raise TheoryCheckError("there is nothing to derive: the mixing matrix is empty")
-    scope = scope_of(model)
-    if model is not given:
-        scope += ", with its latents rewired to roots (Remark 1)"
-    if isinstance(subject, Recovery) and subject.residual is not None:
-        scope += ", whose mixing matrix is a fit to the one that was given"
-    return Derivation(_TITLES[topic], tuple(steps), scope)
+    rewired = "with its latents rewired to roots (Remark 1)" * (model is not given)
+    scope = ", ".join(filter(None, [scope_of(model), rewired, origin.remark]))
+    return Derivation(_TITLES[topic], tuple(steps), scope, (*model.notices, *origin.warnings))
 
 
 def _recovered_anew(model: Model) -> list[DerivationStep]:

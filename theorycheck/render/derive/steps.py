@@ -76,4 +76,4 @@ def derivation_latex(derivation: Derivation) -> str:
     for step in derivation.steps:
         sentence, equations = step._typeset()
         lines += [rf"\item {sentence} \emph{{({step.source})}}", r"\[", equations, r"\]"]
-    return "\n".join([*lines, "\\end{enumerate}\n"])
+    return "\n".join([*lines, r"\end{enumerate}"])

@@ -7,21 +7,20 @@ from theorycheck.estimate.result import Fit
 from theorycheck.models.assembly import Edge
 from theorycheck.recovery.result import Recovery
 from theorycheck.render.draw.drawing import Drawing
-from theorycheck.render.draw.scene import panel_of, text_label
+from theorycheck.render.draw.scene import Tone, panel_of, text_label
+from theorycheck.render.notation import number
 
+# An edge in a smaller share of the resamples is dashed.
 RARE = 0.8
-
-
-def number(value: float, digits: int = 3) -> str:
-    text = f"{value:,.0f}" if 10**digits <= abs(value) < 1e7 else f"{value:.{digits}g}"
-    return text.replace("-", "−")
+# The thickness of an edge that is in no resample, and in all of them.
+_THINNEST, _THICKEST = 0.6, 1.8
 
 
 def confidence_drawing(result: Fit | Recovery, only: Iterable[str] | None = None) -> Drawing:
     """The model with standard errors on its edges, the doubtful ones dashed and the open ones in colour."""
     model, errors = result.model, result.standard_errors
     frequencies: dict[Edge, float] = {}
-    tones: dict[Edge, str] = {}
+    tones: dict[Edge, Tone] = {}
     if isinstance(result, Fit):
         frequencies = {(e.parent, e.child): e.frequency for e in result.edges if e.frequency is not None}
         tones = {
@@ -40,7 +39,7 @@ def confidence_drawing(result: Fit | Recovery, only: Iterable[str] | None = None
             arrow = replace(
                 arrow, label=text_label(f"{number(float(model.edges[edge]))} ± {number(errors[edge], 2)}")
             )
-        thickness = 0.6 + 1.2 * frequencies[edge] if edge in frequencies else 1.0
+        thickness = _THINNEST + (_THICKEST - _THINNEST) * frequencies[edge] if edge in frequencies else 1.0
         arrows[edge] = replace(
             arrow, tone=tones.get(edge, "plain"), dashed=edge in doubtful, thickness=thickness
         )

@@ -1,35 +1,38 @@
 """Drawings of one model, or of several side by side."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
 
-from theorycheck import limits
-from theorycheck.errors import TheoryCheckError, quoted
-from theorycheck.identify.unknown.classes import equivalence_class
-from theorycheck.models.model import Model, require_model, vertex_of
+from theorycheck.errors import printable
+from theorycheck.formats.graphs.dot import dot_text
+from theorycheck.models.model import Model
 from theorycheck.models.names import edge_text, name_text
 from theorycheck.render.draw import geometry
-from theorycheck.render.draw.scene import Panel, panel_of, toned, with_differences, with_paths
-from theorycheck.render.draw.svg import svg_text
+from theorycheck.render.draw.scene import Panel, Tone, panel_of, with_differences
+from theorycheck.render.draw.svg import panel_origins, svg_text
 from theorycheck.render.draw.tikz import tikz_text
 from theorycheck.results import Result
 
+# What can be read in a notebook's picture without zooming, and the models that fill a page.
 SHOWN_VARIABLES = 40
 SHOWN_EDGES = 80
 MOST_PANELS = 24
 
-_DIFFERENCES = {
+_DIFFERENCES: dict[Tone, str] = {
     "marked": "Orange: an edge or a kind that is not shared.",
     "second": "Blue: a weight that differs.",
 }
 _REVERSAL = "Every edge is reversed and keeps its weight. Orange: a variable whose kind changes."
 
-Groups = str | Iterable[Iterable[str | int]] | None
+Groups = Sequence[Sequence[str]]
 
 
 class Drawing(Result):
-    """A picture. It displays in a notebook, and `tc.export` and `tc.write` give it as SVG or TikZ."""
+    """A picture. It displays in a notebook, and `tc.export` and `tc.write` give it as SVG or TikZ.
+
+    `notes` give the key to its colours, and say what is rounded or left out.
+    """
 
     def __init__(self, models: Sequence[Model], panels: Sequence[Panel], notes: Iterable[str] = ()) -> None:
         self._models = tuple(models)
@@ -52,39 +55,20 @@ class Drawing(Result):
         return f"<drawing of {len(self._panels)} model(s)>"
 
 
-def draw(
-    *models: Model,
-    groups: Groups = None,
-    titles: Sequence[str] | None = None,
-    paths: Iterable[Sequence[str | int]] = (),
-    weights: bool | None = None,
+def side_by_side(
+    models: Sequence[Model], titles: Sequence[str], groups: Groups = (), *, part: bool = False
 ) -> Drawing:
-    """A layered drawing; of several models, side by side with their differences from the first marked.
-
-    `groups` is "aog", "dog" or lists of names, to put in boxes. `paths` are lists of names, to highlight.
-    `weights=True` labels every edge and `False` none; by default many automatic symbols are left out.
-    """
-    if not models:
-        raise TheoryCheckError("there is no model to draw")
-    limits.enforce(len(models), MOST_PANELS, "models in one drawing")
-    for model in models:
-        require_model(model)
-    titles = [titles] if isinstance(titles, str) else titles or [""] * len(models)
-    if len(titles) != len(models) or not all(
-        isinstance(title, str) and title.isprintable() for title in titles
-    ):
-        raise TheoryCheckError(f"titles must be {len(models)} line(s) of text, one for each model")
-    chosen = groups if isinstance(groups, str) else _lists_of_names(groups or (), "group", models)
+    """The models with their differences. With `part`, of large ones only the part where they differ."""
+    first, shown = models[0], [list(model.kinds) for model in models]
+    if part:
+        changed = (edge for model in models[1:] for edge, _ in model.edges.items() ^ first.edges.items())
+        in_change = {name for edge in changed for name in edge}
+        kept = shown_part(first, [name for name in first.causal_order if name in in_change])
+        shown = [shown_part(model) if len(kept) == len(first.kinds) else kept for model in models]
     panels = [
-        panel_of(model, title=title, groups=_groups(model, chosen), weights=weights)
-        for model, title in zip(models, titles, strict=True)
+        panel_of(model, title=title, groups=groups, only=names)
+        for model, title, names in zip(models, titles, shown, strict=True)
     ]
-    routes = _lists_of_names(paths, "path", models)
-    for edge in (edge for route in routes for edge in pairwise(route)):
-        if not any(edge in model.edges for model in models):
-            raise TheoryCheckError(f"a path uses {edge_text(*edge)}, which is not an edge")
-    if routes:
-        return Drawing(models, [with_paths(panel, routes) for panel in panels])
     return compared(models, panels)
 
 
@@ -95,7 +79,7 @@ def compared(models: Sequence[Model], panels: Sequence[Panel]) -> Drawing:
     reverse = {(child, parent): weight for (parent, child), weight in models[0].edges.items()}
     marked = with_differences(panels, models)
     if reverse and all(model.edges == reverse for model in models[1:]):
-        plain = [toned(panel, dict.fromkeys(panel.arrows, "plain")) for panel in marked]
+        plain = [replace(each, arrows=panel.arrows) for each, panel in zip(marked, panels, strict=True)]
         return Drawing(models, plain, [_REVERSAL])
     used = {node.tone for panel in marked for node in panel.nodes.values()}
     used |= {arrow.tone for panel in marked for arrow in panel.arrows.values()}
@@ -127,36 +111,24 @@ def _connected_first(model: Model, parents: dict[str, list[str]]) -> list[str]:
     return [*families, *model.causal_order]
 
 
-def _lists_of_names(lists: object, role: str, models: Sequence[Model]) -> list[list[str]]:
-    items = list(lists) if isinstance(lists, Iterable) else [lists]
-    found = []
-    for item in items:
-        if isinstance(item, str) or not isinstance(item, Iterable):
-            raise TheoryCheckError(f"each {role} must be a list of names, not {quoted(item)}")
-        names = []
-        for name in item:
-            home = next((model for model in models if str(name) in model.kinds), models[0])
-            names.append(home.causal_order[vertex_of(home, name)])
-        found.append(names)
-    return found
-
-
-def _groups(model: Model, groups: str | list[list[str]]) -> Sequence[Sequence[str]]:
-    if isinstance(groups, str):
-        return equivalence_class(model, groups).groups
-    names = [name for group in groups for name in group]
-    if len(set(names)) < len(names):
-        raise TheoryCheckError("groups cannot overlap")
-    return groups
-
-
 def as_svg(drawing: Drawing) -> str:
     return svg_text(drawing._panels, drawing._geometry, " ".join([description(drawing), *drawing.notes]))
 
 
 def as_tikz(drawing: Drawing) -> str:
-    notes = "".join(f"% {note}\n" for note in drawing.notes)
+    notes = "".join(f"% {printable(note)}\n" for note in drawing.notes)
     return notes + tikz_text(drawing._panels, drawing._geometry)
+
+
+def as_dot(drawing: Drawing) -> str:
+    """A drawing of one model, with its groups."""
+    (model,), (panel,) = drawing._models, drawing._panels
+    return dot_text(model, panel.groups, labels=any(arrow.label for arrow in panel.arrows.values()))
+
+
+def width_of(drawing: Drawing) -> float:
+    """In pixels."""
+    return panel_origins(drawing._panels, drawing._geometry)[1].real
 
 
 def description(drawing: Drawing) -> str:

@@ -4,32 +4,48 @@ import json
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from itertools import pairwise
 from typing import Any
 
 from theorycheck import limits
-from theorycheck.errors import TheoryCheckError
 from theorycheck.models.assembly import Edge
 from theorycheck.render.draw.scene import Panel
 
 # Points are complex numbers in pixels, with the imaginary axis pointing down.
 Curve = list[complex]
 
+# Past these Graphviz takes many seconds. A bend is a layer that an edge crosses.
 DRAWN_VARIABLES = 300
 DRAWN_EDGES = 600
+_MOST_BENDS = 12_000
+# With more edges than this, Graphviz is told to try less hard.
+_CAREFUL_EDGES = 60
+
+# Lengths, in pixels.
 NODE_HEIGHT = 38
 LABEL_HEIGHT = 20
+LABEL_PADDING = 3
 RING = 3.5
-INSTALL_HINT = "drawing needs the 'draw' extra: pip install 'pygraphviz>=2.0.4' (it includes Graphviz)"
-
 _MARGIN = 6
 _GROUP_MARGIN = 9
-_MOST_BENDS = 12_000
+_GROUP_GAP = 5
+_STROKE_ROOM = 2 + 2j
+# A name narrower than `_SHORT_NAME` gets less padding, so that its circle stays round.
+_SHORT_NAME, _SHORT_PADDING, _LONG_PADDING = 22, 18, 28
+# Squares look larger than circles, so they are drawn smaller.
+_INSETS = {"observed": 3 + 3j, "measured": complex(RING, RING) / 2, "u-leaf": 0j, "latent": 2j}
+# Points that are closer than this look the same.
+TOUCHING = 0.5
 
+# Graphviz's lengths are in inches. Labels take layers of their own, so labelled layers are closer.
+_PIXELS_PER_INCH = 72
+_NODE_GAP, _LAYER_GAP, _LABELLED_LAYER_GAP = 0.3, 0.5, 0.27
 
-class NoDrawingError(TheoryCheckError):
-    """The drawing extra is not installed."""
+# The slope of a hexagon's sides, from the vertical.
+HEXAGON_SLOPE = math.pi / 6
+# Enough for a small fraction of a pixel: halvings to find a crossing, and points to bound a segment.
+_BISECTIONS = 16
+_SAMPLES = 8
 
 
 @dataclass(frozen=True)
@@ -54,7 +70,7 @@ class Geometry:
 
         def within(name: str) -> Callable[[complex], bool]:
             centre, width, shape = self.centres[name], self.widths[name], panel.nodes[name].shape
-            return lambda point: _distance(point - centre, width, shape) < 0.5
+            return lambda point: _distance(point - centre, width, shape) < TOUCHING
 
         backwards = _trimmed(self.curves[edge][::-1], within(edge[1]))
         tip = backwards[0]
@@ -67,16 +83,15 @@ def _trimmed(curve: Curve, inside: Callable[[complex], bool]) -> Curve:
     while len(curve) > 4 and inside(curve[3]):
         curve = curve[3:]
     low, high = 0.0, 1.0
-    for _ in range(16):
+    for _ in range(_BISECTIONS):
         middle = (low + high) / 2
         low, high = (middle, high) if inside(_after(curve[:4], middle)[0]) else (low, middle)
     return _after(curve[:4], high) + curve[4:]
 
 
 def outline(width: float, shape: str) -> complex:
-    """Half the width and height of a shape. Squares look larger than circles, so they are drawn smaller."""
-    inset = 3 if shape == "observed" else RING / 2 if shape == "measured" else 0
-    return complex(width / 2 - inset, NODE_HEIGHT / 2 - inset - (2 if shape == "latent" else 0))
+    """Half the width and height of a shape."""
+    return complex(width, NODE_HEIGHT) / 2 - _INSETS[shape]
 
 
 def _distance(offset: complex, width: float, shape: str) -> float:
@@ -86,7 +101,7 @@ def _distance(offset: complex, width: float, shape: str) -> float:
     if shape == "observed":
         return max(x, y)
     if shape == "latent":
-        return max(y, x * math.cos(math.pi / 6) + abs(offset.imag) / 2)
+        return max(y, x * math.cos(HEXAGON_SLOPE) + abs(offset.imag) / 2)
     return math.hypot(max(x + half.imag, 0), offset.imag) - half.imag
 
 
@@ -105,10 +120,11 @@ def arrange(panels: Sequence[Panel]) -> Geometry:
     labels: dict[Edge, float] = {}
     for panel in panels:
         for name, node in panel.nodes.items():
-            widths[name] = max(NODE_HEIGHT, node.label.width + (18 if node.label.width < 22 else 28))
+            padding = _SHORT_PADDING if node.label.width < _SHORT_NAME else _LONG_PADDING
+            widths[name] = max(NODE_HEIGHT, node.label.width + padding)
         for edge, arrow in panel.arrows.items():
             key = (edge[1], edge[0]) if edge[::-1] in labels else edge
-            labels[key] = max(labels.get(key, 0), arrow.label.width + 6 if arrow.label else 0)
+            labels[key] = max(labels.get(key, 0), arrow.label.width + 2 * LABEL_PADDING if arrow.label else 0)
     limits.enforce(len(widths), DRAWN_VARIABLES, "variables to draw")
     limits.enforce(len(labels), DRAWN_EDGES, "edges to draw")
     limits.enforce(_bends(panels[0]), _MOST_BENDS, "layers crossed by the edges of one drawing")
@@ -140,10 +156,10 @@ def arrange(panels: Sequence[Panel]) -> Geometry:
 def _with_room_for_curves(geometry: Geometry) -> Geometry:
     """Smoothing can carry a curve past the bounds that Graphviz gave."""
     points = [0j, geometry.size] + [
-        _after(curve[start : start + 4], step / 8)[0] + side * (2 + 2j)
+        _after(curve[start : start + 4], step / _SAMPLES)[0] + side * _STROKE_ROOM
         for curve in geometry.curves.values()
         for start in range(0, len(curve) - 1, 3)
-        for step in range(8)
+        for step in range(_SAMPLES)
         for side in (-1, 1)
     ]
     low, high = (complex(pick(p.real for p in points), pick(p.imag for p in points)) for pick in (min, max))
@@ -186,16 +202,18 @@ def _skeleton(widths: dict[str, float], labels: dict[Edge, float], groups: list[
     """A label is a box of its own on its edge; beside it, it could be taken for a neighbour's."""
     ids = {name: f"v{index}" for index, name in enumerate(widths)}
     labelled = any(labels.values())
-    effort = "nslimit=2, mclimit=0.3, searchsize=10" if len(labels) > 60 else "mclimit=4"
+    effort = "nslimit=2, mclimit=0.3, searchsize=10" if len(labels) > _CAREFUL_EDGES else "mclimit=4"
+    layer_gap = _LABELLED_LAYER_GAP if labelled else _LAYER_GAP
     lines = [
-        f"graph [nodesep=0.3, ranksep={0.27 if labelled else 0.5}, newrank=true, {effort}]",
-        f'node [shape=box, fixedsize=true, label="", height={NODE_HEIGHT / 72}]',
+        f"graph [nodesep={_NODE_GAP}, ranksep={layer_gap}, newrank=true, {effort}]",
+        f'node [shape=box, fixedsize=true, label="", height={NODE_HEIGHT / _PIXELS_PER_INCH}]',
         "edge [dir=none, headclip=false, tailclip=false]",
-        *(f"{ids[name]} [width={width / 72:.3f}]" for name, width in widths.items()),
+        *(f"{ids[name]} [width={width / _PIXELS_PER_INCH:.3f}]" for name, width in widths.items()),
     ]
     for index, ((parent, child), width) in enumerate(labels.items()):
         if width:
-            lines.append(f"e{index} [width={width / 72:.3f}, height={LABEL_HEIGHT / 72}]")
+            size = complex(width, LABEL_HEIGHT) / _PIXELS_PER_INCH
+            lines.append(f"e{index} [width={size.real:.3f}, height={size.imag}]")
             lines.append(
                 f"{ids[parent]} -> e{index} [id=in{index}]; e{index} -> {ids[child]} [id=out{index}]"
             )
@@ -206,22 +224,13 @@ def _skeleton(widths: dict[str, float], labels: dict[Edge, float], groups: list[
         members += [
             f"e{index}" for index, edge in enumerate(labels) if labels[edge] and group.issuperset(edge)
         ]
-        lines.append(f"subgraph cluster{number} {{ margin={_GROUP_MARGIN + 5}; {' '.join(members)} }}")
+        lines.append(
+            f"subgraph cluster{number} {{ margin={_GROUP_MARGIN + _GROUP_GAP}; {' '.join(members)} }}"
+        )
     return "digraph {\n" + "\n".join(lines) + "\n}"
 
 
-def can_draw() -> bool:
-    """Whether pygraphviz loads. Before version 2 it needs a system Graphviz, which may be gone."""
-    try:
-        import_module("pygraphviz")
-    except ImportError:
-        return False
-    return True
-
-
 def _run_graphviz(skeleton: str) -> Any:
-    if not can_draw():
-        raise NoDrawingError(INSTALL_HINT)
     import pygraphviz
 
     graph = pygraphviz.AGraph(string=skeleton)

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import Literal
 
 import sympy
 
@@ -14,14 +15,20 @@ from theorycheck.models.model import Model
 from theorycheck.render import notation
 from theorycheck.render.notation import Run, Runs
 
+Tone = Literal["plain", "marked", "second", "third"]
+
+# In pixels, and the scale of subscripts.
 FONT_SIZE = 15
 SMALL = 0.72
 SHAPES = ("observed", "measured", "u-leaf", "latent")
 # Mid tones, each with a contrast of at least 3:1 on white and on near-black.
-TONES = {"plain": "#7d8590", "marked": "#d9620f", "second": "#2f81f7", "third": "#2a9d5c"}
+TONES: dict[Tone, str] = {"plain": "#7d8590", "marked": "#d9620f", "second": "#2f81f7", "third": "#2a9d5c"}
 
+# Longer labels, or more automatic symbols, would hide the graph.
 _LONGEST_LABEL = 36
 _MOST_OWN_SYMBOLS = 8
+# The advance of a character, as a share of the font size, a little above that of the usual serif fonts.
+_FULL_ADVANCE, _WIDE_ADVANCE, _USUAL_ADVANCE, _THIN_ADVANCE = 1.0, 0.78, 0.54, 0.32
 
 
 @dataclass(frozen=True)
@@ -43,13 +50,13 @@ class Label:
 class Node:
     label: Label
     shape: str
-    tone: str = "plain"
+    tone: Tone = "plain"
 
 
 @dataclass(frozen=True)
 class Arrow:
     label: Label | None
-    tone: str = "plain"
+    tone: Tone = "plain"
     dashed: bool = False
     thickness: float = 1.0
 
@@ -67,10 +74,10 @@ class Panel:
 
 def _advance(char: str) -> float:
     if unicodedata.east_asian_width(char) in "WF" or char in "MW%@…":
-        return 1.0
+        return _FULL_ADVANCE
     if char in " .,:;'|!ijl()[]/·":
-        return 0.32
-    return 0.78 if char.isupper() or char in "mw+−<>=≈&" else 0.54
+        return _THIN_ADVANCE
+    return _WIDE_ADVANCE if char.isupper() or char in "mw+−<>=≈&" else _USUAL_ADVANCE
 
 
 def text_label(text: str) -> Label:
@@ -118,11 +125,9 @@ def panel_of(
         hidden = set()
     elif weights is None:
         notes.append("An edge with no label has a symbol of its own.")
-    arrows = {}
-    for edge in edges:
-        label = None if edge in hidden else weight_label(model.edges[edge]) or text_label("…")
-        arrows[edge] = Arrow(label)
-    if any(arrow.label == text_label("…") for arrow in arrows.values()):
+    labels = {edge: weight_label(model.edges[edge]) for edge in edges if edge not in hidden}
+    arrows = {edge: Arrow(labels[edge] or text_label("…") if edge in labels else None) for edge in edges}
+    if None in labels.values():
         notes.append("… stands for a weight that is too long to draw.")
     if len(nodes) < len(model.kinds):
         notes.append(
@@ -133,9 +138,9 @@ def panel_of(
     return Panel(nodes, arrows, tuple(box for box in boxes if len(box) > 1), title, tuple(notes))
 
 
-def toned(panel: Panel, tones: Mapping[str, str] | Mapping[Edge, str]) -> Panel:
+def toned(panel: Panel, tones: Mapping[str, Tone] | Mapping[Edge, Tone]) -> Panel:
     """The panel with some variables or edges in another tone."""
-    wanted: dict[object, str] = {key: tone for key, tone in tones.items()}  # noqa: C416
+    wanted: dict[object, Tone] = {key: tone for key, tone in tones.items()}  # noqa: C416
     return replace(
         panel,
         nodes={name: replace(node, tone=wanted.get(name, node.tone)) for name, node in panel.nodes.items()},
@@ -147,7 +152,7 @@ def toned(panel: Panel, tones: Mapping[str, str] | Mapping[Edge, str]) -> Panel:
 
 def with_paths(panel: Panel, paths: Sequence[Sequence[str]]) -> Panel:
     """The panel with the paths in colours, one each if there are enough."""
-    colours = list(TONES)[1:] if len(paths) < len(TONES) else ["marked"] * len(paths)
+    colours: list[Tone] = list(TONES)[1:] if len(paths) < len(TONES) else ["marked"] * len(paths)
     return toned(
         panel, {edge: tone for path, tone in zip(paths, colours, strict=False) for edge in pairwise(path)}
     )
@@ -158,14 +163,14 @@ def with_differences(panels: Sequence[Panel], models: Sequence[Model]) -> list[P
     marked = []
     for index, (panel, model) in enumerate(zip(panels, models, strict=True)):
         others = range(1, len(models)) if index == 0 else range(1)
-        edges = {}
+        edges: dict[Edge, Tone] = {}
         for edge in panel.arrows:
             theirs = [models[other].edges.get(edge) for other in others]
             if None in theirs:
                 edges[edge] = "marked"
             elif any(weight != model.edges[edge] for weight in theirs):
                 edges[edge] = "second"
-        nodes = {
+        nodes: dict[str, Tone] = {
             name: "marked"
             for name, node in panel.nodes.items()
             if any(panels[other].nodes.get(name) != node for other in others)

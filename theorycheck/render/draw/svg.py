@@ -4,29 +4,46 @@ import html
 import math
 from collections.abc import Iterator, Sequence
 
-from theorycheck.render.draw.geometry import LABEL_HEIGHT, RING, Curve, Geometry, outline
+from theorycheck.render.draw.geometry import (
+    HEXAGON_SLOPE,
+    LABEL_HEIGHT,
+    LABEL_PADDING,
+    RING,
+    TOUCHING,
+    Curve,
+    Geometry,
+    outline,
+)
 from theorycheck.render.draw.scene import FONT_SIZE, SMALL, TONES, Arrow, Label, Panel, text_label
 
+# Lengths, in pixels.
 TITLE_HEIGHT = 28
-PANEL_GAP = 24
+_TITLE_PADDING = 12
+_PANEL_GAP = 24
+_WIDEST_ROW = 1000
+_PLAIN_STROKE, _TONED_STROKE = 1.4, 2.2
+_GROUP_RADIUS, _TAG_RADIUS, _BOX_RADIUS = 12, 5, 2
+# An arrowhead's length, its reach to each side of the line, and its overlap with the line.
+_ARROWHEAD, _BARB, _OVERLAP = 8.5, 2.8, 0.5
+# How far a subscript drops, and how far below its centre a text sits, without and with subscripts.
+_SCRIPT_SHIFT, _BASELINE, _SCRIPTED_BASELINE = 4, 4.5, 3.5
 
 _FONTS = "'STIX Two Text',Cambria,'Times New Roman','Liberation Serif',serif"
 _PAPER, _INK = "#ffffff", "#1f2328"
 _DARK_TONES = {"plain": _INK, "marked": "#a84300", "second": "#0b5cd1", "third": "#17703e"}
-_ARROWHEAD = 8.5
-_WIDEST_ROW = 1000
+_GROUP_STYLE = 'class="group" fill="#8b6fd6" fill-opacity="0.14" stroke="#8b6fd6"'
 
 
 def panel_origins(panels: Sequence[Panel], geometry: Geometry) -> tuple[list[complex], complex]:
     """Where each panel starts when they fill rows, and the size of the whole."""
     top = TITLE_HEIGHT if any(panel.title for panel in panels) else 0
-    width = max(geometry.size.real, *(text_label(panel.title).width + 12 for panel in panels))
-    step = complex(width + PANEL_GAP, geometry.size.imag + top + PANEL_GAP)
+    width = max(geometry.size.real, *(text_label(panel.title).width + _TITLE_PADDING for panel in panels))
+    step = complex(width + _PANEL_GAP, geometry.size.imag + top + _PANEL_GAP)
     rows = math.ceil(len(panels) / max(2, int(_WIDEST_ROW // step.real)))
     columns = math.ceil(len(panels) / rows)
     inset = complex((width - geometry.size.real) / 2, top)
     origins = [inset + complex(i % columns * step.real, i // columns * step.imag) for i in range(len(panels))]
-    return origins, complex(columns * step.real - PANEL_GAP, rows * step.imag - PANEL_GAP)
+    return origins, complex(columns * step.real - _PANEL_GAP, rows * step.imag - _PANEL_GAP)
 
 
 def svg_text(panels: Sequence[Panel], geometry: Geometry, description: str) -> str:
@@ -48,7 +65,7 @@ def _xy(point: complex) -> str:
 
 
 def _stroke(tone: str) -> float:
-    return 1.4 if tone == "plain" else 2.2
+    return _PLAIN_STROKE if tone == "plain" else _TONED_STROKE
 
 
 def _rectangle(centre: complex, half: complex, radius: float, style: str) -> str:
@@ -64,8 +81,7 @@ def _panel(panel: Panel, geometry: Geometry) -> Iterator[str]:
         yield from _tag(text_label(panel.title), complex(geometry.size.real / 2, -TITLE_HEIGHT / 2), "plain")
     for group in panel.groups:
         start, end = geometry.box(group)
-        style = 'class="group" fill="#8b6fd6" fill-opacity="0.14" stroke="#8b6fd6"'
-        yield _rectangle((start + end) / 2, (end - start) / 2, 12, style)
+        yield _rectangle((start + end) / 2, (end - start) / 2, _GROUP_RADIUS, _GROUP_STYLE)
     for edge, arrow in panel.arrows.items():
         yield from _arrow(geometry.route(edge, panel, _ARROWHEAD), arrow)
     for edge, arrow in panel.arrows.items():
@@ -81,12 +97,12 @@ def _panel(panel: Panel, geometry: Geometry) -> Iterator[str]:
 def _shape(shape: str, centre: complex, half: complex, style: str) -> Iterator[str]:
     marked = f'class="{shape}" {style}'
     if shape == "latent":
-        shoulder = complex(half.real - half.imag * math.tan(math.pi / 6), half.imag)
+        shoulder = complex(half.real - half.imag * math.tan(HEXAGON_SLOPE), half.imag)
         corners = (half.real, shoulder, -shoulder.conjugate(), -half.real, -shoulder, shoulder.conjugate())
         points = " ".join(_xy(centre + corner) for corner in corners)
         yield f'<polygon points="{points}" stroke-dasharray="5 3" {marked}/>'
     else:
-        yield _rectangle(centre, half, 2 if shape == "observed" else half.imag, marked)
+        yield _rectangle(centre, half, _BOX_RADIUS if shape == "observed" else half.imag, marked)
     if shape == "u-leaf":
         yield _rectangle(centre, half - complex(RING, RING), half.imag - RING, style)
 
@@ -98,14 +114,17 @@ def _arrow(curve: Curve, arrow: Arrow) -> Iterator[str]:
     path = f"M{_xy(curve[0])} C{' '.join(map(_xy, curve[1:]))}"
     yield f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="{width:.1f}"{dashes}/>'
     end = curve[-1]
-    heading = next((end - point for point in curve[::-1] if abs(end - point) > 0.5), 1j)
+    heading = next((end - point for point in curve[::-1] if abs(end - point) > TOUCHING), 1j)
     heading /= abs(heading)
-    corners = (_ARROWHEAD, complex(-0.5, 2.8 + width / 2), complex(-0.5, -2.8 - width / 2))
+    barb = complex(-_OVERLAP, _BARB + width / 2)
+    corners = (_ARROWHEAD, barb, barb.conjugate())
     yield f'<polygon points="{" ".join(_xy(end + heading * corner) for corner in corners)}" fill="{colour}"/>'
 
 
 def _tag(label: Label, centre: complex, tone: str) -> Iterator[str]:
-    yield _rectangle(centre, complex(label.width / 2 + 3, LABEL_HEIGHT / 2), 5, f'fill="{_PAPER}"')
+    yield _rectangle(
+        centre, complex(label.width / 2 + LABEL_PADDING, LABEL_HEIGHT / 2), _TAG_RADIUS, f'fill="{_PAPER}"'
+    )
     yield _text(label, centre, _DARK_TONES[tone])
 
 
@@ -114,10 +133,10 @@ def _text(label: Label, centre: complex, colour: str) -> str:
     level = 0
     for run in label.runs:
         # dy, unlike baseline-shift, works in every browser and in Inkscape.
-        attributes = f' dy="{(level - run.level) * 4}"' if run.level != level else ""
+        attributes = f' dy="{(level - run.level) * _SCRIPT_SHIFT}"' if run.level != level else ""
         attributes += f' font-size="{FONT_SIZE * SMALL:.1f}"' if run.level else ""
         attributes += ' font-style="italic"' if run.italic else ""
         spans.append(f"<tspan{attributes}>{html.escape(run.text)}</tspan>")
         level = run.level
-    baseline = centre.imag + (3.5 if any(run.level < 0 for run in label.runs) else 4.5)
+    baseline = centre.imag + (_SCRIPTED_BASELINE if any(run.level < 0 for run in label.runs) else _BASELINE)
     return f'<text x="{centre.real:.1f}" y="{baseline:.1f}" fill="{colour}">{"".join(spans)}</text>'

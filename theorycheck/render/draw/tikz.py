@@ -9,7 +9,11 @@ from theorycheck.render.notation import prose_latex
 
 PREAMBLE = (r"\usepackage{amsmath,tikz}", r"\usetikzlibrary{arrows.meta,shapes.misc,shapes.symbols}")
 
+# This makes the layout's font about the size of a paper's.
 _POINTS_PER_PIXEL = 0.7
+_LINE_POINTS = 0.5
+# In pixels: the gap before an arrow's tip, and how far a curve may stray and still be drawn straight.
+_TIP_GAP, _STRAIGHT = 1, 1.5
 _STYLES = (
     "vertex/.style={draw, fill=white, inner sep=1pt, text=black}",
     "observed/.style={vertex, rectangle}",
@@ -38,7 +42,7 @@ def tikz_text(panels: Sequence[Panel], geometry: Geometry) -> str:
     ]
     for panel, origin in zip(panels, panel_origins(panels, geometry)[0], strict=True):
         lines += [f"  {line}" for line in _panel(panel, geometry, origin)]
-    return "\n".join([*lines, "\\end{tikzpicture}\n"])
+    return "\n".join([*lines, r"\end{tikzpicture}"])
 
 
 def _panel(panel: Panel, geometry: Geometry, origin: complex) -> Iterator[str]:
@@ -61,13 +65,13 @@ def _panel(panel: Panel, geometry: Geometry, origin: complex) -> Iterator[str]:
         )
         yield rf"\node[{style}] {ids[name]} at {at(geometry.centres[name])} {{${node.label.latex}$}};"
     for edge, arrow in panel.arrows.items():
-        curve = geometry.route(edge, panel, 1)
+        curve = geometry.route(edge, panel, _TIP_GAP)
         stops = [ids[edge[0]], *map(at, curve[1:-1]), ids[edge[1]]]
         bends = (
             f" .. controls {stops[i]} and {stops[i + 1]} .. {stops[i + 2]}" for i in range(1, len(stops), 3)
         )
         path = f" -- {stops[-1]}" if _is_straight(geometry.curves[edge]) else "".join(bends)
-        width = f"line width={0.5 * arrow.thickness:.1f}pt" if arrow.thickness != 1 else ""
+        width = f"line width={_LINE_POINTS * arrow.thickness:.1f}pt" if arrow.thickness != 1 else ""
         yield rf"\draw[{options(arrow.tone, 'link', 'dashed' * arrow.dashed, width)}] {stops[0]}{path};"
     for edge, arrow in panel.arrows.items():
         if arrow.label:
@@ -77,4 +81,6 @@ def _panel(panel: Panel, geometry: Geometry, origin: complex) -> Iterator[str]:
 
 def _is_straight(curve: Curve) -> bool:
     chord = curve[-1] - curve[0]
-    return all(abs(((point - curve[0]) * chord.conjugate()).imag) <= 1.5 * abs(chord) for point in curve)
+    return all(
+        abs(((point - curve[0]) * chord.conjugate()).imag) <= _STRAIGHT * abs(chord) for point in curve
+    )

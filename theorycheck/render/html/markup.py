@@ -8,15 +8,19 @@ import sympy
 
 from theorycheck.algebra.weights import weight_text
 from theorycheck.errors import LimitError
-from theorycheck.render.draw.drawing import Drawing, as_svg, description
-from theorycheck.render.draw.geometry import NoDrawingError
-from theorycheck.render.draw.scene import SHAPES, TONES
+from theorycheck.render.draw.drawing import Drawing, as_svg, description, width_of
+from theorycheck.render.draw.scene import SHAPES, TONES, Tone
 from theorycheck.render.notation import escaped, runs_html, weight_runs
+from theorycheck.verdict import Status
 
+# What a notebook shows of something long: a table's rows, notes, and the characters of a text.
 SHOWN_ROWS = 20
-
+_SHOWN_NOTES = 5
 _LONGEST_TEXT = 600
-_STATUS_TONES = {"holds": "third", "yes": "third", "fails": "marked", "no": "marked", "Warning": "marked"}
+# In pixels, so that the caption of a thin picture is not a column of single words.
+_NARROWEST_CAPTION = 340
+
+_STATUS_TONES: dict[Status, Tone] = {"holds": "third", "fails": "marked", "undecided": "plain"}
 _SHAPE_NAMES = dict(zip(SHAPES, ("box", "circle", "double circle", "dashed hexagon"), strict=True))
 _CELL = 'style="text-align:left;vertical-align:top;padding:3px 12px 3px 4px"'
 
@@ -35,7 +39,7 @@ def note(content: str) -> str:
     return paragraph(f"<small>{text(content)}</small>") if content else ""
 
 
-def notes(contents: Sequence[str], prefix: str = "", most: int = 5) -> str:
+def notes(contents: Sequence[str], prefix: str = "", most: int = _SHOWN_NOTES) -> str:
     rest = f"{len(contents) - most:,} more are left out." if len(contents) > most else ""
     return "".join(note(prefix + content) for content in contents[:most]) + note(rest)
 
@@ -45,8 +49,13 @@ def code(content: str) -> str:
     return f'<pre style="{style}">{text(content)}</pre>'
 
 
-def status(word: str) -> str:
-    return f'<b style="color:{TONES[_STATUS_TONES.get(word, "plain")]}">{escaped(word)}</b>'
+def status(verdict: Status, word: str = "") -> str:
+    """A status in its colour, or another word for it."""
+    return f'<b style="color:{TONES[_STATUS_TONES[verdict]]}">{escaped(word or verdict)}</b>'
+
+
+def notices(contents: Sequence[str]) -> str:
+    return notes(contents, "Notice: ")
 
 
 def formula(weight: sympy.Expr) -> str:
@@ -80,7 +89,7 @@ def picture(drawing: Drawing, *remarks: str, legend: bool = True) -> str:
     """
     try:
         svg = as_svg(drawing)
-    except (NoDrawingError, LimitError) as error:
+    except LimitError as error:
         return code(str(drawing)) + note(f"No picture: {error}.")
     data = base64.b64encode(svg.encode()).decode()
     used = {node.shape for panel in drawing._panels for node in panel.nodes.values()}
@@ -89,5 +98,5 @@ def picture(drawing: Drawing, *remarks: str, legend: bool = True) -> str:
     alternative = html.escape(description(drawing)[:_LONGEST_TEXT])
     image = f'<img src="data:image/svg+xml;base64,{data}" alt="{alternative}" style="max-width:100%">'
     words = note(" ".join(filter(None, [*caption, *remarks, *drawing.notes])))
-    width = max(340, int(svg.split('width="', 1)[1].split('"', 1)[0]))
+    width = max(_NARROWEST_CAPTION, round(width_of(drawing)))
     return f'<div>{image}</div><div style="max-width:{width}px">{words}</div>'

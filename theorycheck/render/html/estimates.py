@@ -2,30 +2,31 @@
 
 from theorycheck.estimate.result import Fit, FittedEdge
 from theorycheck.models.names import edge_text
+from theorycheck.models.orientation import family_title
 from theorycheck.recovery.result import Recovery
-from theorycheck.render.draw.confidence import confidence_drawing, number
-from theorycheck.render.draw.drawing import shown_part
+from theorycheck.render.draw.confidence import confidence_drawing
+from theorycheck.render.draw.drawing import shown_part, side_by_side
 from theorycheck.render.html import markup
-from theorycheck.render.html.notebook import shown_as_html
-from theorycheck.render.html.views import side_by_side
+from theorycheck.render.notation import number
 
+# An edge that the fit lacks is listed if this share of the resamples has it.
 _NOTABLE_SHARE = 0.1
 
 
 def _heading(result: Fit | Recovery, how: str) -> str:
     edges = len(result.model.edges)
     title = (
-        f"<b>A SEM-{result.family.upper()} with {edges:,} edge{'s' * (edges != 1)}</b>, {markup.text(how)}"
+        f"<b>A {family_title(result.family)} with {edges:,} edge{'s' * (edges != 1)}</b>, {markup.text(how)}"
     )
-    warnings = (f"{markup.status('Warning')}: {markup.text(text)}" for text in result.warnings)
-    return "".join(map(markup.paragraph, [title, *warnings]))
+    warnings = (f"{markup.status('fails', 'Warning')}: {markup.text(text)}" for text in result.warnings)
+    return "".join(map(markup.paragraph, [title, *warnings])) + markup.notices(result.model.notices)
 
 
 def _graph(result: Fit | Recovery) -> str:
     return markup.picture(confidence_drawing(result, shown_part(result.model)))
 
 
-def _recovery(result: Recovery) -> str:
+def recovery_html(result: Recovery) -> str:
     rows = [
         (label, markup.status(verdict.status), markup.text(verdict.reason))
         for label, verdict in (("Sparsest", result.sparsest), ("Unique", result.unique))
@@ -44,7 +45,9 @@ def _recovery(result: Recovery) -> str:
     if result.rival is None:
         graph = _graph(result)
     else:
-        graph = markup.picture(side_by_side([result.model, result.rival], ["recovered", "a rival"]))
+        graph = markup.picture(
+            side_by_side([result.model, result.rival], ["recovered", "a rival"], part=True)
+        )
     return _heading(result, f"recovered by the {result.method} method") + markup.table(rows) + graph
 
 
@@ -58,7 +61,7 @@ def _edge_cells(edge: FittedEdge) -> dict[str, str]:
     }
 
 
-def _fit(result: Fit) -> str:
+def fit_html(result: Fit) -> str:
     edges = [_edge_cells(edge) for edge in result.edges]
     edges += [
         {"Edge": markup.text(edge_text(*edge)), "Weight": "absent", "Resamples": f"{share:.0%}"}
@@ -73,7 +76,3 @@ def _fit(result: Fit) -> str:
     facts = [f"DOG class: {result.dog}.", *([] if result.test is None else [f"Test of fit: {result.test}."])]
     heading = _heading(result, f"fitted to {result.rows:,} rows by the {result.method} method")
     return heading + markup.notes(facts) + markup.row([_graph(result), table])
-
-
-shown_as_html(Recovery, _recovery)
-shown_as_html(Fit, _fit)

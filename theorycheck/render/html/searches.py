@@ -7,17 +7,16 @@ from theorycheck.identify.unknown.exceptions import Degeneracy, Exceptions
 from theorycheck.identify.unknown.twins import Twin
 from theorycheck.models.names import name_text
 from theorycheck.render.html import markup
-from theorycheck.render.html.notebook import shown_as_html
-from theorycheck.render.html.views import verdict_html
+from theorycheck.render.html.checks import verdict_html
 from theorycheck.search.results import SearchResult
 
 
-def _search(result: SearchResult) -> str:
+def search_html(result: SearchResult) -> str:
     pasteable = "" if result.counterexample is None else markup.code(repr(result.counterexample))
     return verdict_html(result.verdict) + pasteable
 
 
-def _twin(twin: Twin) -> str:
+def twin_html(twin: Twin) -> str:
     changed = [
         (markup.text(name_text(name)), markup.text(name_text(source)), markup.formula(factor))
         for name, (source, factor) in twin.noise_scales.items()
@@ -37,20 +36,24 @@ def _conditions(exception: Degeneracy) -> tuple[str, str, str]:
 
     unless = f", unless {zeros(exception.unless)}" if exception.unless else ""
     return (
-        f"({exception.part})",
+        f"faithfulness&nbsp;({exception.part})",
         (zeros(exception.equations) or "always") + unless,
         markup.text(exception.reason),
     )
 
 
-def _exceptions(exceptions: Exceptions) -> str:
+def exceptions_html(exceptions: Exceptions) -> str:
     if not len(exceptions):
-        return markup.paragraph(markup.text(str(exceptions)))
+        return markup.paragraph(markup.text(str(exceptions))) + markup.notices(exceptions.notices)
     partial = "Faithfulness (b) is not examined for a mixed model." * (exceptions.model.family == "mixed")
-    return markup.table(map(_conditions, exceptions), ("Fails", "When", "Why")) + markup.note(partial)
+    return (
+        markup.table(map(_conditions, exceptions), ("Fails", "When", "Why"))
+        + markup.note(partial)
+        + markup.notices(exceptions.notices)
+    )
 
 
-def _audit(audit: Audit) -> str:
+def audit_html(audit: Audit) -> str:
     rows = [
         (
             markup.text(claim.name),
@@ -64,9 +67,3 @@ def _audit(audit: Audit) -> str:
     scope = f"All {audit.structures:,} structures of up to {audit.max_nodes} variables."
     table = markup.table(rows, ("Claim", "Verdict", "Models", "Statement"), most=len(rows))
     return markup.paragraph(scope) + table + markup.note("print() gives each claim's scope and assumptions.")
-
-
-shown_as_html(SearchResult, _search)
-shown_as_html(Twin, _twin)
-shown_as_html(Exceptions, _exceptions)
-shown_as_html(Audit, _audit)

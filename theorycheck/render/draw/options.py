@@ -1,0 +1,86 @@
+"""A drawing from the options that a user gives to `draw`."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import islice, pairwise
+from typing import cast
+
+from theorycheck import limits
+from theorycheck.arguments import Grouping, flag
+from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.identify.unknown.classes import equivalence_class
+from theorycheck.models.effects import Path
+from theorycheck.models.model import Model, vertex_of
+from theorycheck.models.names import edge_text
+from theorycheck.render.draw.drawing import MOST_PANELS, Drawing, Groups, compared
+from theorycheck.render.draw.scene import panel_of, with_paths
+
+# `tc.paths` is lazy, and a dense graph has too many to read.
+_MOST_LISTS = 10_000
+
+
+def drawing_of(
+    models: Sequence[Model], groups: object, titles: object, paths: object, weights: object
+) -> Drawing:
+    limits.enforce(len(models), MOST_PANELS, "models in one drawing")
+    labelled = None if weights is None else flag(weights, "weights")
+    panels = [
+        panel_of(model, title=title, groups=boxes, weights=labelled)
+        for model, title, boxes in zip(
+            models, _titles(titles, len(models)), _groups(groups, models), strict=True
+        )
+    ]
+    routes = _lists_of_names(paths, "path", models)
+    for edge in (edge for route in routes for edge in pairwise(route)):
+        if not any(edge in model.edges for model in models):
+            raise TheoryCheckError(f"a path uses {edge_text(*edge)}, which is not an edge")
+    if routes:
+        return Drawing(models, [with_paths(panel, routes) for panel in panels])
+    return compared(models, panels)
+
+
+def retitled(drawing: Drawing, titles: object) -> Drawing:
+    named = zip(drawing._panels, _titles(titles, len(drawing._panels)), strict=True)
+    return Drawing(drawing._models, [replace(panel, title=title) for panel, title in named], drawing.notes)
+
+
+def _as_list(items: object, role: str) -> list[object]:
+    if items is None:
+        return []
+    if isinstance(items, str) or not isinstance(items, Iterable):
+        return [items]
+    found = list(islice(items, _MOST_LISTS + 1))
+    limits.enforce(len(found), _MOST_LISTS, f"{role}s to draw")
+    return found
+
+
+def _titles(titles: object, count: int) -> list[str]:
+    lines = _as_list(titles, "title") or [""] * count
+    if len(lines) != count or not all(isinstance(line, str) and line.isprintable() for line in lines):
+        raise TheoryCheckError(f"titles must be {count} line(s) of text, one for each model")
+    return list(map(str, lines))
+
+
+def _lists_of_names(lists: object, role: str, models: Sequence[Model]) -> list[list[str]]:
+    found = []
+    for item in _as_list(lists, role):
+        given = item.variables if isinstance(item, Path) else item
+        if isinstance(given, str) or not isinstance(given, Iterable):
+            raise TheoryCheckError(f"each {role} must be a list of names, not {quoted(given)}")
+        names = []
+        for name in given:
+            home = next((model for model in models if str(name) in model.kinds), models[0])
+            names.append(home.causal_order[vertex_of(home, name)])
+        found.append(names)
+    return found
+
+
+def _groups(groups: object, models: Sequence[Model]) -> list[Groups]:
+    """The groups of each model."""
+    if isinstance(groups, str):
+        return [equivalence_class(model, cast(Grouping, groups)).groups for model in models]
+    lists = _lists_of_names(groups, "group", models)
+    names = [name for group in lists for name in group]
+    if len(set(names)) < len(names):
+        raise TheoryCheckError("groups cannot overlap")
+    return [lists] * len(models)

@@ -1,0 +1,113 @@
+"""The exact checker's results as HTML."""
+
+from collections.abc import Iterable, Sequence
+
+from theorycheck.errors import LimitError, TheoryCheckError
+from theorycheck.identify.effect import Effect
+from theorycheck.identify.report import Report
+from theorycheck.identify.summary import headline
+from theorycheck.identify.unknown.classes import EquivalenceClass
+from theorycheck.models.model import Model
+from theorycheck.models.names import name_text
+from theorycheck.models.orientation import family_title
+from theorycheck.render.draw.drawing import Groups, side_by_side
+from theorycheck.render.draw.verdicts import (
+    class_picture,
+    report_picture,
+    reported_class,
+    shading_key,
+    witness_picture,
+)
+from theorycheck.render.html import markup
+from theorycheck.verdict import Verdict
+from theorycheck.witnesses import Witness
+
+# The members of a class that fill a notebook's width twice, if they are small, and if they are not.
+_SMALL_MEMBERS, _LARGE_MEMBERS = 6, 2
+_SMALL_VARIABLES = 12
+
+_ANSWERS = {"holds": "yes", "fails": "no", "undecided": "undecided"}
+
+
+def model_html(model: Model) -> str:
+    return markup.picture(side_by_side([model], [""], part=True)) + markup.notices(model.notices)
+
+
+def class_html(found: EquivalenceClass) -> str:
+    heading = markup.paragraph(f"<b>{found.grouping.upper()} class</b> of {markup.text(str(found))}")
+    most = _SMALL_MEMBERS if len(found.model.kinds) <= _SMALL_VARIABLES else _LARGE_MEMBERS
+    try:
+        drawing = class_picture(found, most, part=True)
+    except LimitError:
+        drawing = class_picture(found, most := 1, part=True)
+    rest = f"Only the first {most} members are drawn." if found.size > most else ""
+    return heading + markup.notices(found.model.notices) + markup.picture(drawing, rest)
+
+
+def _witness_html(witness: Witness | None, groups: Groups = (), *, legend: bool = True) -> str:
+    try:
+        drawing = witness_picture(witness, groups, part=True)
+    except TheoryCheckError as error:
+        return markup.note(f"No picture: {error}.")
+    return "" if drawing is None else markup.picture(drawing, legend=legend)
+
+
+def verdict_html(verdict: Verdict, lead: str = "") -> str:
+    """The verdict and its witness. `lead` replaces the status where that alone would mislead."""
+    start = f"<b>{lead}</b>" if lead else markup.status(verdict.status)
+    assuming = f"; assuming {', '.join(verdict.assumptions)}" if verdict.assumptions else ""
+    scope = markup.note(f"Scope: {verdict.scope}{assuming}.")
+    return (
+        markup.paragraph(f"{start}: {markup.text(verdict.reason)}") + scope + _witness_html(verdict.witness)
+    )
+
+
+def effect_html(effect: Effect) -> str:
+    values = " &nbsp;or&nbsp; ".join(map(markup.formula, effect.values[: markup.SHOWN_ROWS]))
+    if len(effect.values) > markup.SHOWN_ROWS:
+        values += f", and {len(effect.values) - markup.SHOWN_ROWS:,} more values"
+    subject = markup.text(f"Effect of {name_text(effect.cause)} on {name_text(effect.outcome)}")
+    return markup.paragraph(f"<b>{subject}</b>: {values}") + verdict_html(effect.verdict)
+
+
+def _report_rows(report: Report) -> Iterable[Sequence[str]]:
+    verdicts = {
+        "Separability": report.separability,
+        "Faithfulness (a)": report.faithfulness_a,
+        "Faithfulness (b)": report.faithfulness_b,
+        "Transpose": report.transpose,
+    }
+    for label, verdict in verdicts.items():
+        yield label, markup.status(verdict.status), markup.text(verdict.reason)
+    if report.family == "mixed":
+        return
+    yield "AOG class", "", markup.text(str(report.aog))
+    yield "DOG class", "", markup.text(str(report.dog))
+    for label, verdict in (("Model", report.model_identified), ("Structure", report.structure_identified)):
+        answer = markup.status(verdict.status, _ANSWERS[verdict.status])
+        yield f"{label} identified", answer, markup.text(verdict.reason)
+
+
+def _report_pictures(report: Report) -> str:
+    checked = (report.separability, report.faithfulness_a, report.faithfulness_b, report.model_identified)
+    witnesses = [verdict.witness for verdict in checked if verdict.status == "fails" and verdict.witness]
+    if not witnesses:
+        return markup.picture(report_picture(report, part=True))
+    found = reported_class(report)
+    groups = found.groups if found else ()
+    pictures = (_witness_html(witness, groups, legend=not index) for index, witness in enumerate(witnesses))
+    return markup.row(pictures) + markup.notes(shading_key(found))
+
+
+def report_html(report: Report) -> str:
+    _, verdict, rest = headline(report)
+    parts = [
+        markup.paragraph(f"<b>{markup.text(verdict.capitalize())}</b>: {markup.text(rest)}"),
+        markup.note(
+            f"{family_title(report.family)}, {report.scope}. print() also reports on each edge and weight."
+        ),
+        markup.notices(report.notices),
+        markup.table(_report_rows(report)),
+        _report_pictures(report),
+    ]
+    return "".join(parts)

@@ -1,0 +1,39 @@
+"""The results of searches."""
+
+from typing import Any
+
+from theorycheck.auditing.running import Audit, AuditedClaim
+from theorycheck.identify.unknown.exceptions import Degeneracy, Exceptions
+from theorycheck.identify.unknown.twins import Twin
+from theorycheck.render.draw.verdicts import witness_picture
+from theorycheck.render.html import searches
+from theorycheck.render.registry.presentation import Presentation, as_html
+from theorycheck.search.census import Census
+from theorycheck.search.results import SearchResult
+
+PRESENTATIONS: tuple[Presentation[Any], ...] = (
+    Presentation(
+        Twin,
+        models=lambda twin: [twin.model],
+        picture=lambda twin: witness_picture(twin.witness),
+        notebook=as_html(searches.twin_html),
+        json=Twin.to_dict,
+    ),
+    Presentation(
+        SearchResult,
+        models=lambda result: [result.counterexample],
+        picture=lambda result: witness_picture(result.witness),
+        notebook=as_html(searches.search_html),
+        json=SearchResult.to_dict,
+    ),
+    Presentation(
+        Exceptions,
+        models=lambda exceptions: [exceptions.model],
+        notebook=as_html(searches.exceptions_html),
+        json=Exceptions.to_dict,
+    ),
+    Presentation(Degeneracy, json=Degeneracy.to_dict),
+    Presentation(Census, json=Census.to_dict),
+    Presentation(Audit, notebook=as_html(searches.audit_html), json=Audit.to_dict),
+    Presentation(AuditedClaim, models=lambda claim: [claim.counterexample], json=AuditedClaim.to_dict),
+)

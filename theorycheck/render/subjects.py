@@ -1,0 +1,87 @@
+"""`draw` and `derive`, which take a model or any result that holds one."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from theorycheck.arguments import Grouping, Name
+from theorycheck.errors import TheoryCheckError
+from theorycheck.models.effects import Path
+from theorycheck.models.model import Model, require_model
+from theorycheck.render.derive.derivation import Topic, derivation_of
+from theorycheck.render.derive.steps import Derivation
+from theorycheck.render.draw.drawing import MOST_PANELS, Drawing
+from theorycheck.render.draw.options import drawing_of, retitled
+from theorycheck.render.registry.lookup import UNKNOWN, models_of, presentation_of
+
+
+def draw(
+    *models: object,
+    groups: Grouping | Iterable[Iterable[Name]] | None = None,
+    titles: Sequence[str] | None = None,
+    paths: Iterable[Sequence[Name] | Path] | None = None,
+    weights: bool | None = None,
+) -> Drawing:
+    """A layered drawing; of several models, side by side with their differences from the first marked.
+
+    Parameters
+    ----------
+    *models
+        Models, or results that hold them, such as a fit, recovery, twin, report, class or counterexample.
+        A result alone is drawn with what it found, such as its witness or its standard errors. Beside
+        others, or with `groups`, `paths` or `weights`, it stands for its model, and a class for its members.
+    groups
+        "aog", "dog" or lists of names, to put in boxes.
+    titles
+        One for each model that is drawn.
+    paths
+        Lists of names, or what `paths` gives, to highlight instead of the differences.
+    weights
+        True labels every edge, and False none. By default many automatic symbols are left out.
+
+    Examples
+    --------
+    >>> bow = tc.example("bow")
+    >>> tc.draw(bow, paths=tc.paths(bow, "H", "Y"))
+    <drawing of 1 model(s)>
+    >>> tc.draw(tc.twin(bow))
+    <drawing of 2 model(s)>
+    """
+    if not models:
+        raise TheoryCheckError("there is no model to draw")
+    if len(models) == 1 and all(option is None for option in (groups, paths, weights)):
+        picture = presentation_of(models[0]).picture(models[0])
+        if picture is not None:
+            return picture if titles is None else retitled(picture, titles)
+    held = [model for subject in models for model in _held(subject, MOST_PANELS + 1, "draw")]
+    return drawing_of(held, groups, titles, paths, weights)
+
+
+def derive(subject: object, topic: Topic, *, centres: Iterable[Name] | None = None) -> Derivation:
+    """The steps from a model to one of the paper's results, each checked by SymPy.
+
+    Parameters
+    ----------
+    subject
+        A model, or a result that holds one, such as a fit, recovery, twin, report, class or counterexample.
+    topic
+        "mixing", "transpose", "faithfulness", "swap" or "recovery". The last goes from the mixing matrix
+        to a sparsest model, which for an unfaithful `subject` need not be equivalent to it.
+    centres
+        For "swap", the centres of the member of the AOG class to go to; by default the first that differs.
+
+    Examples
+    --------
+    >>> print(tc.derive(tc.example("bow"), "swap", centres=["H"]))
+    A centre swap
+    1. The latent H is in the group of X, so they can trade noises. ...
+    """
+    (model,) = _held(subject, 1, "derive from")
+    return derivation_of(model, topic, centres, presentation_of(subject).origin(subject))
+
+
+def _held(subject: object, most: int, purpose: str) -> list[Model]:
+    if presentation_of(subject) is UNKNOWN:
+        require_model(subject)
+    if not (models := list(islice(models_of(subject), most))):
+        raise TheoryCheckError(f"this {type(subject).__name__} holds no model to {purpose}")
+    return models
