@@ -13,6 +13,7 @@ ModelFamily = Literal[Family, "mixed"]
 SearchFamily = Literal["me", "me-all", "ur"]
 Kind = Literal["observed", "measured", "latent"]
 Grouping = Literal["aog", "dog"]
+MatrixOrientation = Literal["parent-child", "child-parent"]
 Level = Literal[Grouping, "mixing"]
 
 # A Python or NumPy integer.

@@ -248,7 +248,7 @@ def test_zeros_and_ones_are_a_structure_unless_stated():
         (WEIGHTS, {"names": ["a", "b", "a"]}, "repeated"),
         (FRAME.rename(index={"a": "z"}), {}, "'z' names a row but no column"),
         ([[0, 1], [1, 0]], {}, "CPDAG"),
-        ([[0, -1], [1, 0]], {}, "PAG"),
+        ([[0, -1], [2, 0]], {}, "PAG"),
         ([[0, 0.5], [0.2, 0]], {}, "cycle"),
         ([[1, 0], [0, 0]], {}, "self-loop"),
         ([[0, np.nan], [np.nan, 0]], {}, "row 'X1', column 'X2': the entry is missing"),

@@ -8,15 +8,19 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from theorycheck.arguments import Grouping, choices
+from theorycheck.arguments import Family, Grouping, choices
 from theorycheck.errors import TheoryCheckError, nearest, printable, quoted, unknown_name
 from theorycheck.formats.graphs.examples import EXAMPLES, example_key
 from theorycheck.formats.graphs.language import parse
 from theorycheck.formats.graphs.reading import read
 from theorycheck.models.model import Model
 from theorycheck.results import versioned
+
+if TYPE_CHECKING:
+    from theorycheck.estimate.result import Fit
+    from theorycheck.recovery.result import Recovery
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 
@@ -75,6 +79,12 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_json_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_family_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--family", required=True, choices=choices(Family), help="measurement error or unobserved roots"
+    )
 
 
 def add_grouping_option(parser: argparse.ArgumentParser) -> None:
@@ -149,3 +159,13 @@ def print_json(data: object) -> None:
 def print_json_with_notices(data: Mapping[str, Any], notices: Iterable[str]) -> None:
     """Print an answer about a model. Its notices go in, since standard error is not saved with it."""
     print_json(versioned(data) | {"notices": list(dict.fromkeys(notices))})
+
+
+def print_estimate(result: Fit | Recovery, as_json: bool) -> None:
+    """Print a model that was found from numbers, and its warnings on standard error."""
+    for warning in result.warnings:
+        print(f"warning: {printable(warning)}", file=sys.stderr)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print(result)

@@ -11,6 +11,8 @@ import numpy as np
 from theorycheck.arguments import require_choice
 from theorycheck.errors import LimitError, TheoryCheckError, listed, quoted
 from theorycheck.formats.arrays import SAMPLES, Variables, read_array
+from theorycheck.formats.cells import Cells
+from theorycheck.formats.tables.covariance import refuse_covariance
 from theorycheck.numerics.arrays import Floats, Indices
 
 MOST_COLUMNS = 25
@@ -37,6 +39,7 @@ class Data:
 def read_data(table: Any, names: object, missing: str) -> Data:
     require_choice(missing, ("error", "drop"), "way to treat missing values")
     array = read_array(table, SAMPLES)
+    _refuse_covariance(array.cells)
     _require_columns(*array.cells.shape)
     variables = array.named("column", names, array.column_labels)
     chosen = variables.names
@@ -55,6 +58,17 @@ def read_data(table: Any, names: object, missing: str) -> Data:
 def labels_of(table: Any) -> Sequence[Any] | None:
     """The table's own column labels, if it has any."""
     return read_array(table, SAMPLES).column_labels
+
+
+def _refuse_covariance(cells: Cells) -> None:
+    """A square table has too few rows anyway, and may be a covariance matrix, with or without row names."""
+    height, width = cells.shape
+    if 0 <= width - height <= 1 and height > 1:
+        try:
+            values = np.column_stack([_column(column) for column in cells.columns()[-height:]])
+        except TheoryCheckError:
+            return
+        refuse_covariance(values)
 
 
 def _require_columns(rows: int, columns: int) -> None:

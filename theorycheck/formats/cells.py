@@ -1,5 +1,6 @@
 """The three ways in which an array's cells are stored. Each gives its columns and its non-zero entries."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Rational
@@ -11,7 +12,8 @@ import sympy
 from theorycheck.formats.tables.numerals import is_decimal
 
 _FLOATS = (float, np.floating, sympy.Float)
-_ZEROS = frozenset({"0", "0.0"})
+_PLAIN = (int, float, str)
+_ZERO = re.compile(r"[-+]?0+(\.0*)?([eE][-+]?0+)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,10 @@ class RowCells:
     """A NumPy array, or rows of one length."""
 
     rows: Any
+
+    @property
+    def is_numeric(self) -> bool:
+        return isinstance(self.rows, np.ndarray) and self.rows.dtype.kind in "biuf"
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -98,9 +104,7 @@ def _non_zero(line: Any) -> tuple[dict[int, Any], bool]:
     has_floats = any(issubclass(kind, _FLOATS) for kind in kinds)
     if all(issubclass(kind, Rational | float) and kind is not bool for kind in kinds):
         return {place: cell for place, cell in enumerate(line) if cell}, has_floats
-    has_floats |= any(map(is_decimal, {cell for cell in line if isinstance(cell, str)}))
-    return {place: cell for place, cell in enumerate(line) if not _is_zero(cell)}, has_floats
-
-
-def _is_zero(cell: object) -> bool:
-    return cell in _ZEROS if isinstance(cell, str) else type(cell) in (int, float) and not cell
+    texts = {cell for cell in line if isinstance(cell, str)}
+    zeros = {0, *filter(_ZERO.fullmatch, texts)}
+    entries = {place: cell for place, cell in enumerate(line) if not (type(cell) in _PLAIN and cell in zeros)}
+    return entries, has_floats or any(map(is_decimal, texts))

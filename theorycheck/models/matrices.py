@@ -7,18 +7,44 @@ from typing import Any, Literal
 
 import sympy
 
+from theorycheck.algebra.printing import abbreviated, is_short
 from theorycheck.algebra.weights import weight_text
+from theorycheck.alignment import aligned, display_width
 from theorycheck.errors import TheoryCheckError, unknown_name
 from theorycheck.models.names import clean_name, name_text
-from theorycheck.results import Result
+from theorycheck.results import Result, versioned
 
 MatrixKind = Literal["block", "mixing", "overall"]
 
-_PRINTED_SIDE = 40
+# A table with more rows, columns or characters on a line would wrap in a terminal.
+_TABLE_SIDE = 40
+_TABLE_WIDTH = 158
 
 
 class LabelledMatrix(Result):
-    """`matrix` is the SymPy matrix; `m[row, column]` is an entry by its labels."""
+    """A symbolic matrix with labelled rows and columns; ``m[row, column]`` is an entry by its labels.
+
+    Parameters
+    ----------
+    title : str
+        The name of the matrix, such as "W^ME".
+    rows, columns : list of str
+        The labels.
+    entries : mapping
+        The non-zero entries, by (row, column).
+    kind : {"block", "mixing", "overall"}
+        Whether it is a block of weights, a mixing matrix, or one with the columns of the errors.
+    measured : list of str
+        The rows that the matrix shows to be measured: those with an error column, or in W^ME the u-leaves.
+
+    Examples
+    --------
+    >>> W = tc.mixing_matrix(tc.parse("X -> Y [beta=b]"))
+    >>> W["Y", "X"], W.matrix
+    (b, Matrix([
+    [1, 0],
+    [b, 1]]))
+    """
 
     # A matrix that was pickled without them falls back on these.
     kind: MatrixKind = "block"
@@ -50,6 +76,7 @@ class LabelledMatrix(Result):
 
     @cached_property
     def matrix(self) -> sympy.Matrix:
+        """The SymPy matrix."""
         placed = {
             (self._row_index[row], self._column_index[column]): entry
             for (row, column), entry in self._entries.items()
@@ -74,35 +101,46 @@ class LabelledMatrix(Result):
     def __hash__(self) -> int:
         return hash((self.rows, self.columns))
 
-    def _cells(self, rows: Sequence[str], columns: Sequence[str]) -> list[list[str]]:
-        entries = self._entries
-        return [[weight_text(entries[r, c]) if (r, c) in entries else "0" for c in columns] for r in rows]
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        import numpy as np
+
+        has_symbols = any(entry.free_symbols for entry in self._entries.values())
+        cells = np.array(self.matrix.tolist(), dtype=dtype or (object if has_symbols else float))
+        return cells.reshape(len(self.rows), len(self.columns))
+
+    def _cells(self, texts: Mapping[tuple[str, str], str]) -> list[list[str]]:
+        return [[texts.get((row, column), "0") for column in self.columns] for row in self.rows]
 
     def to_dict(self) -> dict[str, Any]:
-        """The matrix as JSON-ready data, with each entry as text in the syntax of weights."""
-        return {
-            "format": 1,
-            "title": self.title,
-            "rows": list(self.rows),
-            "columns": list(self.columns),
-            "matrix": self._cells(self.rows, self.columns),
-        }
+        """The matrix as JSON-ready data, with each entry in full, as text in the syntax of weights."""
+        cells = self._cells({place: weight_text(entry) for place, entry in self._entries.items()})
+        return versioned(
+            {"title": self.title, "rows": list(self.rows), "columns": list(self.columns), "matrix": cells}
+        )
+
+    def to_text(self) -> str:
+        """The matrix as `str` shows it, but with every entry in full."""
+        return self._laid_out({place: weight_text(entry) for place, entry in self._entries.items()})
 
     def __str__(self) -> str:
+        text = self._laid_out({place: abbreviated(entry) for place, entry in self._entries.items()})
+        if all(map(is_short, self._entries.values())):
+            return text
+        return f"{text}\nLong entries are abbreviated; .to_text() and .matrix have them in full."
+
+    def _laid_out(self, texts: Mapping[tuple[str, str], str]) -> str:
         """A table, or for a large matrix the list of its non-zero entries."""
         heading = f"{self.title} ({len(self.rows)} x {len(self.columns)})"
-        if max(len(self.rows), len(self.columns)) <= _PRINTED_SIDE:
-            table = [["", *map(name_text, self.columns)]]
-            cells = self._cells(self.rows, self.columns)
-            table += [[name_text(row), *line] for row, line in zip(self.rows, cells, strict=True)]
-            widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-            if sum(widths) + 2 * len(widths) <= 160:
-                lines = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in table)
+        is_small = max(len(self.rows), len(self.columns)) <= _TABLE_SIDE
+        if is_small and all(len(text) <= _TABLE_WIDTH for text in texts.values()):
+            body = ([name_text(row), *line] for row, line in zip(self.rows, self._cells(texts), strict=True))
+            lines = aligned([["", *map(name_text, self.columns)], *body])
+            if max(map(display_width, lines)) <= _TABLE_WIDTH:
                 return "\n".join([heading, *lines])
-        lines = (
-            f"[{name_text(r)}, {name_text(c)}] = {weight_text(e)}" for (r, c), e in self._entries.items()
+        entries = (
+            f"[{name_text(row)}, {name_text(column)}] = {text}" for (row, column), text in texts.items()
         )
-        return "\n".join([f"{heading}, non-zero entries by [row, column]", *lines])
+        return "\n".join([f"{heading}, non-zero entries by [row, column]", *entries])
 
     def __repr__(self) -> str:
         return f"<{self.title}: {len(self.rows)} rows, {len(self.columns)} columns>"

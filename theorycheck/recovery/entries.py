@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from numbers import Complex, Rational, Real
 from typing import Any
 
@@ -18,6 +17,7 @@ from theorycheck.errors import TheoryCheckError, listed, quoted, unknown_name
 from theorycheck.formats.arrays import MIXING, MOST_ENTRIES, LabelledArray, read_array
 from theorycheck.formats.cells import SparseCells
 from theorycheck.formats.tables.numerals import is_decimal
+from theorycheck.formats.tables.sheet import set_labels_apart, vet_text
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.names import clean_names, name_text
 from theorycheck.models.orientation import orientation_of
@@ -35,7 +35,7 @@ def read_mixing(value: Any) -> LabelledArray:
     limits.enforce(width, 2 * limits.VARIABLES, "columns")
     if not isinstance(value, LabelledMatrix):
         limits.enforce(height * width, MOST_ENTRIES, "entries in the matrix")
-    return replace(array, cells=array.cells.sparse())
+    return vet_text(set_labels_apart(array, is_square=False), expects_symbols=True)
 
 
 def about_measured(value: object, family: str, measured: object) -> list[str]:

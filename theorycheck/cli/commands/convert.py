@@ -3,8 +3,9 @@
 import argparse
 import os
 
+from theorycheck.arguments import MatrixOrientation, choices
 from theorycheck.cli import common
-from theorycheck.formats.graphs.foreign import ORIENTATION_HELP, ORIENTATIONS, without_weights
+from theorycheck.formats.graphs.foreign import ORIENTATION_HELP, without_weights
 from theorycheck.formats.graphs.reading import read
 
 
@@ -16,11 +17,13 @@ def register(commands: common.Commands) -> None:
         "--to", choices=("dagitty", "dot", "json"), help="the format; by default that of FILE, or dagitty"
     )
     parser.add_argument("-o", "--output", metavar="FILE", help="write here, not to standard output")
-    parser.add_argument("--orientation", choices=ORIENTATIONS, help=f"for a matrix: {ORIENTATION_HELP}")
+    parser.add_argument(
+        "--orientation", choices=choices(MatrixOrientation), help=f"for a matrix: {ORIENTATION_HELP}"
+    )
     parser.add_argument(
         "--weights",
         action=argparse.BooleanOptionalAction,
-        help="take DOT labels and the ones of a 0/1 matrix for weights; or give every edge its own symbol",
+        help="take DOT labels and a matrix's ones or ticks for weights; or give every edge its own symbol",
     )
     parser.set_defaults(run=run)
 

@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from theorycheck.cli import common
-from theorycheck.errors import printable, quoted
+from theorycheck.errors import quoted
 
 
 def _edge(text: str) -> tuple[str, str]:
@@ -22,9 +22,7 @@ def register(commands: common.Commands) -> None:
         metavar="DATA",
         help="a CSV, TSV, xlsx or npy file with one row per sample, or - for standard input",
     )
-    parser.add_argument(
-        "--family", required=True, choices=("me", "ur"), help="measurement error or unobserved roots"
-    )
+    common.add_family_option(parser)
     lists: dict[str, Any] = {"type": common.name_list, "action": "extend", "metavar": "A,B"}
     parser.add_argument("--measured", default=[], help="the columns that are measured with error", **lists)
     parser.add_argument("--columns", help="the columns to use (default: all)", **lists)
@@ -80,10 +78,5 @@ def run(arguments: argparse.Namespace) -> int:
         scheduler=arguments.scheduler,
         progress=sys.stderr.isatty() if arguments.progress is None else arguments.progress,
     )
-    for warning in result.warnings:
-        print(f"warning: {printable(warning)}", file=sys.stderr)
-    if arguments.json:
-        common.print_json(result.to_dict())
-    else:
-        print(result)
+    common.print_estimate(result, arguments.json)
     return 0

@@ -54,9 +54,9 @@ def run(options: argparse.Namespace) -> int:
             blocks = {name: block.to_dict() for name, block in form.blocks.items()}
             common.print_json_with_notices(blocks, model.notices)
         else:
-            print(form, *form.blocks.values(), sep="\n\n")
+            print(form, *(block.to_text() for block in form.blocks.values()), sep="\n\n")
     elif options.json:
         common.print_json_with_notices(mixing_matrix(model, options.overall).to_dict(), model.notices)
     else:
-        print(mixing_matrix(model, options.overall))
+        print(mixing_matrix(model, options.overall).to_text())
     return 0

@@ -1,13 +1,15 @@
 """`theorycheck recover`: from a mixing matrix to a model."""
 
 import argparse
-import sys
+from dataclasses import replace
 from decimal import Decimal, InvalidOperation
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from theorycheck import limits
 from theorycheck.cli import common
-from theorycheck.errors import TheoryCheckError, printable, quoted
+
+if TYPE_CHECKING:
+    from theorycheck.formats.arrays import LabelledArray
 
 
 def register(commands: common.Commands) -> None:
@@ -18,9 +20,7 @@ def register(commands: common.Commands) -> None:
         help="a file, or - for standard input, with one row per variable and one column per noise, in any "
         "order and scale; whole numbers, fractions and formulas are exact, and decimals may hold noise",
     )
-    parser.add_argument(
-        "--family", required=True, choices=("me", "ur"), help="measurement error or unobserved roots"
-    )
+    common.add_family_option(parser)
     lists: dict[str, Any] = {"type": common.name_list, "action": "extend", "default": [], "metavar": "A,B"}
     parser.add_argument("--measured", help="the variables that are measured with error", **lists)
     parser.add_argument("--names", help="the rows' names, if the file has none", **lists)
@@ -47,48 +47,51 @@ def register(commands: common.Commands) -> None:
     parser.set_defaults(run=run)
 
 
-def _exactly(cell: str) -> Decimal | str:
+def _exactly(cell: Any) -> Any:
     try:
         return Decimal(cell)
     except InvalidOperation:
         return cell
 
 
-def _noise(text: str | None) -> float | list[list[str]] | None:
-    from theorycheck.formats.tables.reading import read_matrix
+def _matrix(path: str, exact: bool = False) -> "LabelledArray":
+    """The entries and labels in a file, after printing its notices."""
+    from theorycheck.formats.cells import SparseCells
+    from theorycheck.formats.tables.reading import naming, read_matrix
+    from theorycheck.recovery.entries import read_mixing
 
+    file = read_matrix(path)
+    with naming(path):
+        matrix = read_mixing(file)
+    common.print_notices(matrix.notices)
+    cells = matrix.cells.sparse()
+    if exact:
+        rows = [{column: _exactly(cell) for column, cell in row.items()} for row in cells.rows]
+        cells = SparseCells(rows, cells.width)
+    return replace(matrix, cells=cells, is_sheet=False, notices=())
+
+
+def _noise(text: str | None) -> "float | LabelledArray | None":
     if text is None:
         return None
     try:
         return float(text)
     except ValueError:
-        file = read_matrix(text)
-    common.print_notices(file.notices)
-    return file.cells
+        return _matrix(text)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from theorycheck.formats.tables.reading import read_matrix
     from theorycheck.recovery import recover
 
-    file = read_matrix(arguments.matrix)
-    common.print_notices(file.notices)
-    if arguments.names and file.row_names and tuple(arguments.names) != file.row_names:
-        raise TheoryCheckError(f"--names does not match the file's rows, {quoted(', '.join(file.row_names))}")
     result = recover(
-        [list(map(_exactly, row)) for row in file.cells] if arguments.exact else file.cells,
+        _matrix(arguments.matrix, arguments.exact),
         arguments.family,
-        names=arguments.names or file.row_names,
+        names=arguments.names or None,
         measured=arguments.measured,
         noise=_noise(arguments.noise),
         method=arguments.method,
         threshold=arguments.threshold,
         budget=arguments.budget,
     )
-    for warning in result.warnings:
-        print(f"warning: {printable(warning)}", file=sys.stderr)
-    if arguments.json:
-        common.print_json(result.to_dict())
-    else:
-        print(result)
+    common.print_estimate(result, arguments.json)
     return 0

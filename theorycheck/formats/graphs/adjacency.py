@@ -1,42 +1,75 @@
 """Adjacency matrices, whose orientation is always stated."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import sympy
 
 from theorycheck import limits
-from theorycheck.arguments import require_choice
+from theorycheck.arguments import MatrixOrientation, Name, flag, require_choice
 from theorycheck.errors import TheoryCheckError, quoted
 from theorycheck.formats.arrays import ADJACENCY, LabelledArray, read_array
-from theorycheck.formats.graphs.foreign import ORIENTATION_HELP, ORIENTATIONS, finish, placed
-from theorycheck.formats.tables.numerals import is_missing
+from theorycheck.formats.cells import RowCells, SparseCells
+from theorycheck.formats.graphs.foreign import ORIENTATION_HELP, finish, placed
+from theorycheck.formats.tables.numerals import is_blank
+from theorycheck.formats.tables.sheet import set_labels_apart, vet_text
+from theorycheck.formats.tables.words import TICKS
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.model import Model
 from theorycheck.models.names import edge_text
+
+_NO_TICKS = frozenset({"no", "n", "f"})
+# causal-learn marks each end of an edge: entry [i, j] is the mark at i of the edge between i and j.
+_TAIL, _ARROW = -1, 1
+_OWN_SYMBOLS = "so each edge got a symbol of its own"
+_KEEP_WEIGHTS = "use weights=True or `theorycheck convert --weights`"
 
 
 def from_adjacency(
     matrix: Any,
     *,
-    orientation: str | None = None,
-    names: Iterable[str | int] | None = None,
-    measured: Iterable[str | int] = (),
-    latent: Iterable[str | int] = (),
+    orientation: MatrixOrientation | None = None,
+    names: Iterable[Name] | None = None,
+    measured: Iterable[Name] = (),
+    latent: Iterable[Name] = (),
     weights: bool | None = None,
 ) -> Model:
-    """The model of a square array, nested list, SymPy matrix or data frame.
+    """The model of an adjacency matrix.
 
-    `orientation` must be given: "parent-child" for matrix[parent, child], or "child-parent". The
-    entries are the weights, except in a matrix of only 0 and 1, whose edges each get a symbol;
-    `weights=True` or `False` decides that outright.
+    Parameters
+    ----------
+    matrix : array-like
+        Nested lists, or a NumPy, SciPy sparse, SymPy, pandas or Polars matrix. Labelled rows and columns are
+        matched by name. causal-learn's ``G.graph`` is read by its own convention if every edge is directed.
+    orientation : {"parent-child", "child-parent"}
+        Whether an edge's weight is ``matrix[parent, child]`` or ``matrix[child, parent]``. It must be given.
+    names : list of str, optional
+        The variables, in the order of the rows. By default the matrix's labels, or X1, X2 and so on.
+    measured, latent : list of str
+        The variables that are measured with error, and those that are hidden.
+    weights : bool, optional
+        Whether the entries are weights. By default they are, unless they are only ones or ticks; each edge
+        then gets a symbol of its own.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> tc.from_adjacency([[0, 0], [0.3, 0]], orientation="child-parent", names=["X", "Y"])
+    tc.parse('X -> Y [beta=0.3]')
     """
-    array = read_array(matrix, ADJACENCY)
+    weights = None if weights is None else flag(weights, "weights")
+    array = _bare(read_array(matrix, ADJACENCY))
     if orientation is None:
         raise TheoryCheckError(f"state the orientation of the adjacency matrix: {ORIENTATION_HELP}")
-    require_choice(orientation, ORIENTATIONS, "orientation")
+    require_choice(orientation, MatrixOrientation, "orientation")
+    array, tick = (array, None) if weights else _without_ticks(array)
+    array = vet_text(array, expects_symbols=False)
     height, width = array.cells.shape
-    limits.enforce(max(height, width), limits.VARIABLES, "variables")
     if height != width:
         raise TheoryCheckError(f"the matrix must be square, but has {height} rows and {width} columns")
     row_names, column_names = _matching_names(array, names)
@@ -44,26 +77,70 @@ def from_adjacency(
     parts.notices += array.notices
     for name in row_names:
         parts.add_variable(name)
-    entries: dict[Edge, sympy.Expr] = {}
-    for row_name, row in zip(row_names, array.cells.sparse().rows, strict=True):
-        for column, cell in row.items():
-            pair = (row_name, column_names[column])
-            edge = pair if orientation == "parent-child" else (pair[1], pair[0])
-            with placed(f"row {quoted(pair[0])}, column {quoted(pair[1])}"):
-                if weight := parts.read_weight(_entry(cell), edge):
-                    entries[edge] = weight
-            limits.enforce(len(entries), limits.EDGES, "edges")
+    entries = _entries(parts, array.cells.sparse(), row_names, column_names, orientation)
+    values = set(entries.values())
+    if not weights and (marked := _directed_end_marks(entries, orientation)):
+        entries, weights = marked, False
+        parts.notices.append(
+            "the matrix holds causal-learn's end marks, whatever the orientation stated: -1 at [i, j] with 1 "
+            f"at [j, i] is i -> j, {_OWN_SYMBOLS}"
+        )
     _refuse_mutual(entries)
     if weights is None:
-        weights = set(entries.values()) != {1}
-        if not weights:
+        weights = values != {1}
+        if tick is not None:
             parts.notices.append(
-                "the matrix holds only 0 and 1, so each edge got a symbol of its own; "
-                "for weights of 1, use weights=True or `theorycheck convert --weights`"
+                f"{quoted(tick)} was read as a tick, {_OWN_SYMBOLS}; for a weight, {_KEEP_WEIGHTS}"
+            )
+        elif not weights:
+            parts.notices.append(
+                f"the matrix holds only 0 and 1, {_OWN_SYMBOLS}; for weights of 1, {_KEEP_WEIGHTS}"
+            )
+        elif len(values) == 1 < len(entries):
+            parts.notices.append(
+                f"every edge has the same weight, {quoted(*values)}; if that only marks an edge, "
+                "use weights=False or `theorycheck convert --no-weights`"
             )
     for edge, weight in entries.items():
         parts.connect(edge, weight if weights else None)
     return finish(parts, measured, latent)
+
+
+def _bare(array: LabelledArray) -> LabelledArray:
+    """The matrix without its columns of labels, and with 1 and 0 for truth values."""
+    limits.enforce(min(array.cells.shape), limits.VARIABLES, "variables")
+    if isinstance(array.cells, RowCells) and array.cells.is_numeric:
+        # Counting is far quicker than listing the entries of a dense matrix.
+        limits.enforce(int(np.count_nonzero(array.cells.rows)), limits.EDGES, "edges")
+    array = set_labels_apart(array, is_square=True)
+    cells = array.cells.sparse()
+    rows = [
+        {
+            j: 1 if text == "true" else cell
+            for j, cell in row.items()
+            if (text := str(cell).lower()) != "false"
+        }
+        for row in cells.rows
+    ]
+    return replace(array, cells=replace(cells, rows=rows))
+
+
+def _without_ticks(array: LabelledArray) -> tuple[LabelledArray, str | None]:
+    """The matrix with 1 for each tick, and that tick, if one such mark stands for every edge."""
+    cells, ticks = array.cells.sparse(), {}
+    rows: list[dict[int, Any]] = []
+    for row in cells.rows:
+        rows.append({})
+        for column, cell in row.items():
+            text = str(cell).strip().lower()
+            if text in TICKS or text in ("1", "1.0"):
+                rows[-1][column] = 1
+                ticks.update({text: cell} if text in TICKS else {})
+            elif text and text not in _NO_TICKS and (isinstance(cell, str) or not is_blank(cell)):
+                return array, None
+    if len(ticks) != 1 or not isinstance(tick := next(iter(ticks.values())), str):
+        return array, None
+    return replace(array, cells=replace(cells, rows=rows)), tick
 
 
 def _matching_names(array: LabelledArray, names: object) -> tuple[Sequence[str], Sequence[str]]:
@@ -83,14 +160,35 @@ def _matching_names(array: LabelledArray, names: object) -> tuple[Sequence[str],
     return row_names, column_names
 
 
-def _entry(cell: Any) -> Any:
-    text = str(cell).lower()
-    if is_missing(text):
-        raise TheoryCheckError(
-            "the entry is missing; write 0 for no edge, and where NaN marks a hidden common cause, "
-            "give that cause a row and a column and mark it latent"
-        )
-    return {"true": 1, "false": 0}.get(text, cell)
+def _entries(
+    parts: Assembly, cells: SparseCells, rows: Sequence[str], columns: Sequence[str], orientation: str
+) -> dict[Edge, sympy.Expr]:
+    entries: dict[Edge, sympy.Expr] = {}
+    for row_name, row in zip(rows, cells.rows, strict=True):
+        for column, cell in row.items():
+            edge = _edge(row_name, columns[column], orientation)
+            with placed(f"row {quoted(row_name)}, column {quoted(columns[column])}"):
+                if is_blank(cell):
+                    raise TheoryCheckError(
+                        "the entry is missing; write 0 for no edge, and where NaN marks a hidden common "
+                        "cause, give that cause a row and a column and mark it latent"
+                    )
+                if weight := parts.read_weight(cell, edge):
+                    entries[edge] = weight
+            limits.enforce(len(entries), limits.EDGES, "edges")
+    return entries
+
+
+def _edge(row: str, column: str, orientation: str) -> Edge:
+    """The edge that an entry stands for. This is its own inverse."""
+    return (row, column) if orientation == "parent-child" else (column, row)
+
+
+def _directed_end_marks(entries: dict[Edge, sympy.Expr], orientation: str) -> dict[Edge, sympy.Expr]:
+    """The edges of causal-learn's matrix if each has a tail and an arrow; otherwise none."""
+    if all({mark, entries.get((b, a))} == {_TAIL, _ARROW} for (a, b), mark in entries.items()):
+        return {_edge(*pair, orientation): mark for pair, mark in entries.items() if mark == _TAIL}
+    return {}
 
 
 def _refuse_mutual(entries: dict[Edge, sympy.Expr]) -> None:
@@ -98,6 +196,8 @@ def _refuse_mutual(entries: dict[Edge, sympy.Expr]) -> None:
     if not mutual:
         return
     values = set(entries.values())
+    # Of causal-learn's pairs, name one that is not a directed edge.
+    mutual.sort(key=lambda edge: {entries[edge], entries[edge[::-1]]} == {_TAIL, _ARROW})
     cause = "a cycle"
     if values == {1}:
         cause = "an undirected edge of a CPDAG, or a cycle"

@@ -15,7 +15,6 @@ from theorycheck.models.model import Model, build_model
 from theorycheck.models.names import edge_symbol_name, name_text
 
 ROLES = ("exposure", "outcome", "adjusted", "selected")
-ORIENTATIONS = ("parent-child", "child-parent")
 ORIENTATION_HELP = (
     "'parent-child' if the entry in row i and column j is the edge i -> j (NetworkX, bnlearn), "
     "'child-parent' if it is j -> i (lingam, the paper)"

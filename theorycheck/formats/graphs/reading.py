@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 
+from theorycheck.arguments import MatrixOrientation
 from theorycheck.errors import TheoryCheckError, printable
 from theorycheck.files import decode, read_bytes
 from theorycheck.formats.graphs.dot import read_dot
@@ -24,7 +25,7 @@ def read(
     *,
     measured: Iterable[str | int] = (),
     latent: Iterable[str | int] = (),
-    orientation: str | None = None,
+    orientation: MatrixOrientation | None = None,
     weights: bool | None = None,
 ) -> Model:
     """The model in a file of the model language, dagitty, DOT, Tetrad text, JSON or an adjacency matrix.

@@ -24,13 +24,20 @@ from theorycheck.formats.tables.numerals import is_missing, is_number
 TABLE_BYTES = 200_000_000
 TABLE_ROWS = 2_000_000
 TABLE_CELLS = 20_000_000
+# The rows that settle the delimiter and the width; titles are sought among the first third of them.
 SAMPLE_ROWS = 60
+TITLE_ROWS = 20
 
 _WHITESPACE = " "
 _DELIMITERS = ("\t", ";", "|", ",", _WHITESPACE)
 _DIRECTIVE = re.compile(r"""["#\s]*(sep|decimal) ?= ?(.)[\s",;]*""")
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?![^ \t])|([^ \t]+)')
 _GAP = re.compile(r"[ \t]{2,}")
+_PHRASE = re.compile(r'[^\s"]+(?: [^\s"]+)+')
+_NESTED_LIST = re.compile(r"\s*(?:[\w.]+\()?\s*(\[\s*\[.*\])\s*(?:(?:,\s*dtype=\w+)?\)\s*)?", re.DOTALL)
+_MATLAB_MATRIX = re.compile(r"\s*\[([^\[\]]*;[^\[\]]*)\];?\s*")
+_R_HEADER = re.compile(r"^[ \t]*(?:\[,\d+\][ \t]*)+$", re.MULTILINE)
+_R_ROW = re.compile(r"^[ \t]*\[(\d+),\]", re.MULTILINE)
 _OTHER_FILES = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file: save it as xlsx or CSV",
     b"\x1f\x8b": "compressed with gzip: unpack it first",
@@ -48,13 +55,17 @@ class Row(NamedTuple):
 
 @dataclass
 class Grid:
-    """The rows of a file that are not empty, and what the file says about how to read them."""
+    """The rows of a file that are not empty, and what the file says about how to read them.
+
+    `phrases` numbers the lines that have single spaces between their cells, as a title has between its words.
+    """
 
     rows: list[Row]
     comments: list[Row] = field(default_factory=list)
     delimiter: str | None = None
     decimal: str | None = None
     notices: list[str] = field(default_factory=list)
+    phrases: frozenset[int] = frozenset()
 
 
 def read_grid(path: str | os.PathLike[str]) -> Grid | NDArray[Any]:
@@ -104,7 +115,10 @@ def split_text(text: str) -> Grid:
         for index, line in islice(comments.items(), SAMPLE_ROWS)
         for row in _split([line.lstrip()[1:].replace('"', "")], delimiter)
     ]
-    return Grid(_collect(_split(lines, delimiter)), remarks, delimiter, stated.get("decimal"))
+    rows = _collect(_split(lines, delimiter))
+    top = rows[:TITLE_ROWS] if delimiter == _WHITESPACE else []
+    phrases = frozenset(row.line for row in top if _PHRASE.fullmatch(lines[row.line - 1].strip()))
+    return Grid(rows, remarks, delimiter, stated.get("decimal"), phrases=phrases)
 
 
 def _is_comment(line: str) -> bool:
@@ -115,10 +129,20 @@ def _is_comment(line: str) -> bool:
 
 
 def _without_brackets(text: str) -> str:
-    """A pasted nested list or printed array, as one row on each line."""
-    if not (re.match(r"\s*\[\s*\[", text) and text.rstrip().endswith("]")):
+    """A matrix as Python, MATLAB or R prints it, as one row on each line."""
+    if match := _MATLAB_MATRIX.fullmatch(text):
+        return "\n".join(" ".join(row.split()) for row in re.split(r"[;\n]", match[1]) if row.strip())
+    if match := _NESTED_LIST.fullmatch(text):
+        if "..." in text:
+            raise TheoryCheckError("the array was printed with '...' for some of its cells: save it whole")
+        return "\n".join(" ".join(row.split()) for row in re.findall(r"\[([^\[\]]*)\]", match[1]))
+    if "[," not in text and "[1,]" not in text:
         return text
-    return "\n".join(" ".join(row.split()) for row in re.findall(r"\[([^\[\]]*)\]", text))
+    if len(_R_HEADER.findall(text)) > 1 or _R_ROW.findall(text).count("1") > 1:
+        raise TheoryCheckError("R printed the matrix in several blocks: save it with write.csv")
+    # R leaves the corner blank, so its header is one name short, as that of write.table is.
+    text = _R_HEADER.sub(lambda header: re.sub(r"\[,(\d+)\]", r"X\1", header[0]), text)
+    return _R_ROW.sub(r"\1 ", text)
 
 
 def _split(lines: Sequence[str], delimiter: str) -> Iterator[Row]:

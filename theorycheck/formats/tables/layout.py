@@ -5,10 +5,14 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from theorycheck.errors import TheoryCheckError, quoted
-from theorycheck.formats.tables.grid import SAMPLE_ROWS, Grid, Row, usual_width
+from theorycheck.formats.tables.grid import SAMPLE_ROWS, TITLE_ROWS, Grid, Row, usual_width
 from theorycheck.formats.tables.numerals import is_missing, is_number
 
-_LONGEST_TITLE = 20
+# In this many rows, a column does not count up or keep rising by chance.
+TELLING_ROWS = 10
+
+# A name such as x, T2 or heart_rate, of which no title is made.
+_CODE = re.compile(r"\w{1,2}|[^\W\d]\w*[\d_.][\w.]*")
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|mean:?|average:?", re.IGNORECASE)
 
 
@@ -51,6 +55,17 @@ def header_and_body(grid: Grid, is_entry: Callable[[str], bool]) -> tuple[Row | 
     return _squared(header, body, width, grid)
 
 
+def doubt_header(header: Row | None, grid: Grid) -> None:
+    """Give notice of a header that could be a title with as many words as there are columns."""
+    if header is None or header.line not in grid.phrases:
+        return
+    if not all(_CODE.fullmatch(cell) or not cell for cell in header.cells):
+        grid.notices.append(
+            f"line {header.line} ({_shown(header)}) was read as the names of the columns; "
+            "if it is a title, start it with #"
+        )
+
+
 def are_row_numbers(cells: Sequence[str]) -> bool:
     """Whether the cells count up by one from 0 or 1."""
     return any(all(cell == str(count) for count, cell in enumerate(cells, first)) for first in (0, 1))
@@ -81,7 +96,7 @@ def _first_data_row(rows: Sequence[Row], width: int, is_entry: Callable[[str], b
 
     # A title may hold a number, such as a year, so look for names above the first complete row.
     first = 0
-    for index, row in enumerate(rows[:_LONGEST_TITLE]):
+    for index, row in enumerate(rows[:TITLE_ROWS]):
         cells = measurements(row)
         if len(cells) == len(numeric) and all(map(is_entry, cells)):
             break
@@ -105,7 +120,7 @@ def _numbers_the_columns(row: Row, below: Sequence[Row], above: Sequence[Row]) -
         return any(firsts) and (are_row_numbers(names) or names[: len(firsts)] == firsts)
     if any(cell.lstrip("-").isdigit() for other in below for cell in other.cells):
         return False
-    if len(below) >= 10:
+    if len(below) >= TELLING_ROWS:
         return len(row.cells) > 1 and all(map(str.isdigit, row.cells)) and are_row_labels(row.cells)
     return len(below) > 1 and row.cells[0] == "0" and are_row_numbers(row.cells)
 

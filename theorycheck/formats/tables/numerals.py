@@ -43,6 +43,11 @@ def is_missing(cell: str) -> bool:
     return cell.translate(_SIGNS).lower() in _MISSING
 
 
+def is_blank(cell: object) -> bool:
+    """Whether a cell of any type is missing: None, NaN, pandas' NA or a mark in text."""
+    return is_missing(str(cell))
+
+
 def decimal_marks(cell: str) -> str:
     """The decimal marks with which the cell reads as a number: none, one or both."""
     text = cell.translate(_SIGNS)

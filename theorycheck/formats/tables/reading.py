@@ -16,14 +16,19 @@ from numpy.typing import NDArray
 from theorycheck.errors import TheoryCheckError, listed, printable, quoted, unknown_name
 from theorycheck.formats.arrays import ArrayResult, LabelledArray, numbered_names
 from theorycheck.formats.cells import RowCells
-from theorycheck.formats.tables import numerals
+from theorycheck.formats.tables import numerals, words
+from theorycheck.formats.tables.covariance import refuse_covariance_rows
 from theorycheck.formats.tables.grid import Grid, Row, read_grid
-from theorycheck.formats.tables.layout import are_row_labels, are_row_numbers, header_and_body
+from theorycheck.formats.tables.layout import (
+    TELLING_ROWS,
+    are_row_labels,
+    are_row_numbers,
+    doubt_header,
+    header_and_body,
+)
 from theorycheck.formats.tables.numerals import is_missing, is_number
+from theorycheck.numerics.arrays import Floats
 
-Floats = NDArray[np.float64]
-
-_NO_NAME = re.compile(r"|#|Unnamed: \d+(\.\d+)?|\.\.\.\d+")
 _SIGN_OF_FORMULA = re.compile(r"[\w)]\s*(\*\*?|\^|\+|\s-\s)\s*[\w(]|^[-−(]|/\s*\d")
 
 
@@ -59,29 +64,42 @@ def read_table(path: str | os.PathLike[str], *, columns: Sequence[str] | None = 
 
     Columns with no header are named X1, X2, ... The notices say what was left out, and are for the user.
     """
-    with _naming(path):
+    with naming(path):
         grid = read_grid(path)
         if not isinstance(grid, Grid):
             return _table_from_array(grid, columns)
-        header, body = header_and_body(grid, is_number)
-        texts = list(zip(*(row.cells for row in body), strict=True))
-        names = numbered_names(len(texts)) if header is None else [_clean_name(cell) for cell in header.cells]
-        while len(names) > 1 and not names[0] and are_row_labels(texts[0]):
-            grid.notices.append("the first column has no name and was left out as row labels")
-            del names[0], texts[0]
-        if header is None and len(body) > 9 and are_row_numbers(texts[0]) and len(texts) > 1:
-            grid.notices.append("the first column counts the rows and was left out")
-            del names[-1], texts[0]
-        if header is None:
-            grid.notices.append("the table has no header, so its columns are named X1, X2 and so on")
-        chosen = {names[index]: texts[index] for index in _choose(names, columns)}
-        lines = [row.line for row in body]
-        return Table(tuple(chosen), _numbers(chosen, lines, grid), lines, tuple(grid.notices))
+        try:
+            table = _table_from_grid(grid, columns)
+        except TheoryCheckError:
+            refuse_covariance_rows(grid.rows)
+            raise
+        if len(table.names) == 1:
+            # The longer rows of a triangle can pass for titles.
+            refuse_covariance_rows(grid.rows)
+        return table
+
+
+def _table_from_grid(grid: Grid, columns: Sequence[str] | None) -> Table:
+    header, body = header_and_body(grid, is_number)
+    doubt_header(header, grid)
+    texts = list(zip(*(row.cells for row in body), strict=True))
+    names = numbered_names(len(texts)) if header is None else [words.heading(cell) for cell in header.cells]
+    while len(names) > 1 and not names[0] and are_row_labels(texts[0]):
+        grid.notices.append("the first column has no name and was left out as row labels")
+        del names[0], texts[0]
+    if header is None and len(body) >= TELLING_ROWS and are_row_numbers(texts[0]) and len(texts) > 1:
+        grid.notices.append("the first column counts the rows and was left out")
+        del names[-1], texts[0]
+    if header is None:
+        grid.notices.append("the table has no header, so its columns are named X1, X2 and so on")
+    chosen = {names[index]: texts[index] for index in _choose(names, columns)}
+    lines = [row.line for row in body]
+    return Table(tuple(chosen), _numbers(chosen, lines, grid), lines, tuple(grid.notices))
 
 
 def read_matrix(path: str | os.PathLike[str]) -> MatrixFile:
     """The matrix in a file of any kind that `read_table` takes. Entries may be fractions or formulas."""
-    with _naming(path):
+    with naming(path):
         grid = read_grid(path)
         if not isinstance(grid, Grid):
             rows = [[str(int(x) if isinstance(x, np.bool_) else x) for x in row] for row in grid]
@@ -90,14 +108,17 @@ def read_matrix(path: str | os.PathLike[str]) -> MatrixFile:
         if header is not None and not _names_the_columns(header, body):
             body.insert(0, header)
             header = None
-        names = None if header is None else [_clean_name(cell) for cell in header.cells]
+        elif header is None and len(body) > 1 and words.heads_labels(body[0].cells[0]):
+            header = body.pop(0)
+        doubt_header(header, grid)
+        names = None if header is None else [words.heading(cell) for cell in header.cells]
         row_names = _take_row_names(body, names, grid)
-        cells = _entries(body, grid)
+        cells = _entries(body, names, grid)
         return MatrixFile(row_names, tuple(names) if names else None, cells, tuple(grid.notices))
 
 
 @contextmanager
-def _naming(path: object) -> Iterator[None]:
+def naming(path: object) -> Iterator[None]:
     """Put the file's name before any complaint about its content."""
     try:
         yield
@@ -106,13 +127,6 @@ def _naming(path: object) -> Iterator[None]:
             raise
         source = "standard input" if path == "-" else printable(str(path)[:300])
         raise type(error)(f"{source}: {error}") from None
-
-
-def _clean_name(cell: str) -> str:
-    name = " ".join(unicodedata.normalize("NFC", cell).split())
-    if len(name) > 2 and name[0] + name[-1] in ("“”", "„“", "‘’", "''"):
-        name = name[1:-1]
-    return "" if _NO_NAME.fullmatch(name) else name
 
 
 def _choose(names: Sequence[str], columns: Sequence[str] | None) -> list[int]:
@@ -209,7 +223,7 @@ def _unusable_columns(
     rising = [
         name
         for name, column in values.items()
-        if column is not None and len(column) > 9 and bool(np.all(column[1:] > column[:-1]))
+        if column is not None and len(column) >= TELLING_ROWS and bool(np.all(column[1:] > column[:-1]))
     ]
     reasons = {
         "text": [f"{name} ({example})" for name, example in examples.items()],
@@ -248,8 +262,22 @@ def _are_entries(cells: Sequence[str], others: Sequence[Sequence[str]], place: s
 def _names_the_columns(header: Row, body: Sequence[Row]) -> bool:
     if not header.cells[0] or all(map(str.isdigit, header.cells)):
         return True
+    last = {row.cells[-1] for row in body}
+    if any(map(words.heads_labels, header.cells)) or (len(last) > 1 and last <= set(header.cells[:-1])):
+        return True
+    is_wordy = 2 * sum(map(words.is_prose, header.cells)) > len(header.cells)
+    if is_wordy and all(_is_matrix_entry(cell) for row in body for cell in row.cells[1:]):
+        return True
     entries = [row.cells if _SIGN_OF_FORMULA.search(row.cells[0]) else row.cells[1:] for row in body]
     return not _are_entries(header.cells, entries, f"line {header.line}")
+
+
+def _names_the_rows(first: Sequence[str], names: Sequence[str] | None, body: Sequence[Row]) -> bool:
+    if names is None and len(set(first)) < len(first):
+        return False
+    if names is not None and words.heads_labels(names[0]) and all(map(words.is_text, first)):
+        return True
+    return not _are_entries(first, [row.cells[1:] for row in body], "the first column")
 
 
 def _take_row_names(body: list[Row], names: list[str] | None, grid: Grid) -> tuple[str, ...] | None:
@@ -257,8 +285,7 @@ def _take_row_names(body: list[Row], names: list[str] | None, grid: Grid) -> tup
     while len(body[0].cells) > 1:
         first = [row.cells[0] for row in body]
         if names is None or (names[0] and first != names[1:]):
-            repeats = len(set(first)) < len(first) and names is None
-            if repeats or _are_entries(first, [row.cells[1:] for row in body], "the first column"):
+            if not _names_the_rows(first, names, body):
                 break
             grid.notices.append("the first column was read as names; to make it symbols, write 1*a for a")
         if "" in first:
@@ -266,14 +293,28 @@ def _take_row_names(body: list[Row], names: list[str] | None, grid: Grid) -> tup
         for cells in [names or [], *(row.cells for row in body)]:
             del cells[:1]
         if not are_row_numbers(first):
-            return tuple(map(_clean_name, first))
+            return tuple(map(words.heading, first))
     return None
 
 
-def _entries(body: Sequence[Row], grid: Grid) -> list[list[str]]:
-    for line, cells in body:
-        if "" in cells:
-            raise TheoryCheckError(f"line {line}: entry {cells.index('') + 1} is empty; write 0 for a zero")
+def _fill_blanks(body: Sequence[Row], names: Sequence[str] | None, grid: Grid) -> None:
+    """An empty cell is a zero only where the others are all ticks."""
+    if (row := next((row for row in body if "" in row.cells), None)) is None:
+        return
+    if all(cell.lower() in words.TICKS or cell in ("", "1") for other in body for cell in other.cells):
+        grid.notices.append("the empty cells were read as 0")
+        for other in body:
+            other.cells[:] = [cell or "0" for cell in other.cells]
+        return
+    column = row.cells.index("")
+    name = f" (column {quoted(names[column])})" if names else ""
+    is_text = all(words.is_text(other.cells[column]) for other in body if other.cells[column])
+    advice = "write 0 for a zero" + ", or delete the column if it holds remarks" * is_text
+    raise TheoryCheckError(f"line {row.line}: entry {column + 1}{name} is empty; {advice}")
+
+
+def _entries(body: Sequence[Row], names: Sequence[str] | None, grid: Grid) -> list[list[str]]:
+    _fill_blanks(body, names, grid)
     if grid.delimiter != ";" and not grid.decimal and all(numerals.are_plain(row.cells) for row in body):
         return [row.cells for row in body]
     line_of = {cell: row.line for row in reversed(body) for cell in row.cells}
@@ -283,9 +324,4 @@ def _entries(body: Sequence[Row], grid: Grid) -> list[list[str]]:
     for cell, line in line_of.items():
         if cell[0] + cell[-1] == "()" and is_number(cell[1:-1]) and cell[1].isdigit():
             raise TheoryCheckError(f"line {line}: {quoted(cell)} may or may not be negative: write its sign")
-    words = sorted(
-        cell for cell in line_of if cell[0].isalpha() and not (is_missing(cell) or is_number(cell))
-    )
-    if words and any("." in text for text in clean.values()):
-        grid.notices.append(f"text among the decimals was read as symbols: {printable(listed(words))}")
     return [[clean[cell] for cell in row.cells] for row in body]
