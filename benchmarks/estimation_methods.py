@@ -15,7 +15,7 @@ import numpy as np
 
 import theorycheck as tc
 from theorycheck.estimate.ica.rica import pruned_mixing
-from theorycheck.estimate.settings import numerics
+from theorycheck.estimate.preparation import table_arithmetic
 
 
 def simulated(columns, family, seed, *, hard=False, per_source=500):
@@ -57,7 +57,7 @@ def ica_lingam(values, names):
 
 def paper_matrix(table, family, extra):
     """The matrix of `tc.fit(method="paper")`, told the true number of sources as in the paper."""
-    with numerics():
+    with table_arithmetic():
         return pruned_mixing(table.values, len(table.names) + extra, family, 0)
 
 

@@ -41,6 +41,7 @@ __all__ = [
     "CanonicalForm",
     "Claim",
     "ClaimError",
+    "CloseCall",
     "CounterexampleWitness",
     "CycleError",
     "Derivation",
@@ -52,16 +53,23 @@ __all__ = [
     "Effect",
     "EquivalenceClass",
     "EquivalenceWitness",
+    "Fit",
+    "FittedEdge",
+    "GoodnessOfFit",
     "InseparableWitness",
     "LabelledMatrix",
     "LimitError",
     "MergerWitness",
     "Model",
     "Path",
+    "Recovery",
     "RefutationWitness",
     "ReplicationWitness",
     "Report",
     "SEMEstimator",
+    "Score",
+    "Separation",
+    "Simulated",
     "TheoryCheckError",
     "TransposeWitness",
     "Twin",
@@ -106,12 +114,20 @@ __all__ = [
 
 # These are imported on first use, so that checking a graph loads no numeric or drawing code.
 _LAZY = {
-    "Twin": "identify.unknown.twins",
     "ClaimError": "search.claims",
+    "CloseCall": "recovery.result",
     "Derivation": "render.derive.steps",
     "DerivationStep": "render.derive.steps",
     "Drawing": "render.draw.drawing",
+    "Fit": "estimate.result",
+    "FittedEdge": "estimate.result",
+    "GoodnessOfFit": "estimate.matching.inference",
+    "Recovery": "recovery.result",
     "SEMEstimator": "estimate.estimator",
+    "Score": "simulate.scores",
+    "Separation": "estimate.separation",
+    "Simulated": "simulate.simulated",
+    "Twin": "identify.unknown.twins",
     "audit": "auditing.running",
     "census": "search.census",
     "derive": "render.subjects",
@@ -122,12 +138,12 @@ _LAZY = {
     "fit": "estimate.fitting",
     "from_adjacency": "formats.graphs.adjacency",
     "noise_scales": "identify.unknown.twins",
-    "overcomplete_ica": "estimate.ica.overcomplete",
-    "perturbed_matrix": "simulate.random_models",
+    "overcomplete_ica": "estimate.separation",
+    "perturbed_matrix": "simulate.perturbation",
     "random_model": "simulate.random_models",
     "recover": "recovery",
-    "sample": "simulate.random_models",
-    "score": "simulate.score",
+    "sample": "simulate.samples",
+    "score": "simulate.scores",
     "structures": "search.catalogue",
     "twin": "identify.unknown.twins",
     "verify": "verification.recheck",
@@ -138,11 +154,14 @@ if TYPE_CHECKING:
     from theorycheck.auditing.running import audit
     from theorycheck.estimate.estimator import SEMEstimator
     from theorycheck.estimate.fitting import fit
-    from theorycheck.estimate.ica.overcomplete import overcomplete_ica
+    from theorycheck.estimate.matching.inference import GoodnessOfFit
+    from theorycheck.estimate.result import Fit, FittedEdge
+    from theorycheck.estimate.separation import Separation, overcomplete_ica
     from theorycheck.formats.graphs.adjacency import from_adjacency
     from theorycheck.identify.unknown.exceptions import exceptions
     from theorycheck.identify.unknown.twins import Twin, noise_scales, twin
     from theorycheck.recovery import recover
+    from theorycheck.recovery.result import CloseCall, Recovery
     from theorycheck.render.derive.steps import Derivation, DerivationStep
     from theorycheck.render.draw.drawing import Drawing
     from theorycheck.render.export import export, write
@@ -151,8 +170,11 @@ if TYPE_CHECKING:
     from theorycheck.search.census import census
     from theorycheck.search.claims import ClaimError
     from theorycheck.search.counterexamples import find_counterexample
-    from theorycheck.simulate.random_models import perturbed_matrix, random_model, sample
-    from theorycheck.simulate.score import score
+    from theorycheck.simulate.perturbation import perturbed_matrix
+    from theorycheck.simulate.random_models import random_model
+    from theorycheck.simulate.samples import sample
+    from theorycheck.simulate.scores import Score, score
+    from theorycheck.simulate.simulated import Simulated
     from theorycheck.verification.recheck import verify
 else:
 

@@ -9,8 +9,9 @@ from scipy.optimize import least_squares
 
 import theorycheck as tc
 from theorycheck.recovery import recover
-from theorycheck.simulate.random_models import perturbed_matrix, random_model
-from theorycheck.simulate.score import score
+from theorycheck.simulate.perturbation import perturbed_matrix
+from theorycheck.simulate.random_models import random_model
+from theorycheck.simulate.scores import score
 
 families = st.sampled_from(["me", "ur"])
 seeds = st.integers(0, 10**6)

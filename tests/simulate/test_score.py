@@ -5,7 +5,7 @@ import pytest
 
 from theorycheck.errors import TheoryCheckError
 from theorycheck.models.model import Model
-from theorycheck.simulate.score import score
+from theorycheck.simulate.scores import score
 
 
 def test_counts_by_hand():

@@ -5,7 +5,9 @@ from scipy import stats
 from theorycheck.errors import TheoryCheckError
 from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.model import Model
-from theorycheck.simulate.random_models import perturbed_matrix, random_model, sample
+from theorycheck.simulate.perturbation import perturbed_matrix
+from theorycheck.simulate.random_models import random_model
+from theorycheck.simulate.samples import sample
 
 
 def exact_overall(model, names):

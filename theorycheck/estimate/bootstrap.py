@@ -8,14 +8,14 @@ import numpy as np
 from theorycheck.errors import TheoryCheckError
 from theorycheck.estimate.cumulant_method import named_model, search_graph
 from theorycheck.estimate.data import require_variation
-from theorycheck.estimate.ica.rica import pruned_mixing
-from theorycheck.estimate.preparation import prepare
-from theorycheck.estimate.settings import Edge, Settings, numerics
+from theorycheck.estimate.paper_method import run_pipeline
+from theorycheck.estimate.preparation import prepare, table_arithmetic
+from theorycheck.estimate.settings import Settings
+from theorycheck.models.assembly import Edge
 from theorycheck.models.model import Model
 from theorycheck.numerics.arrays import Floats
 from theorycheck.parallel import run_jobs
-from theorycheck.recovery import recover
-from theorycheck.simulate.score import score
+from theorycheck.simulate.scores import score
 
 MOST_RESAMPLES = 10_000
 
@@ -37,7 +37,7 @@ class Refit:
         """The resample's edges, in the member of its class and with the latents nearest to `model`."""
         rows = np.random.default_rng([self.seed, number]).integers(len(self.values), size=len(self.values))
         try:
-            with numerics():
+            with table_arithmetic():
                 require_variation(self.names, self.values[rows])
                 difference = score(self.model, self._fit(self.values[rows]))
         except TheoryCheckError:
@@ -46,10 +46,8 @@ class Refit:
         return [edge for edge in self.model.edges if edge not in difference.extra] + others
 
     def _fit(self, values: Floats) -> Model:
-        family, measured = self.settings.family, self.settings.measured
         if self.paper_sources is not None:
-            mixing = pruned_mixing(values, self.paper_sources, family, self.seed)
-            return recover(mixing, family, names=self.names, measured=measured, method="exhaustive").model
+            return run_pipeline(self.names, values, self.settings, self.paper_sources, self.seed).model
         prepared = prepare(self.names, values)
         _, selected = search_graph(prepared, self.settings, self.seed, self.dependent)
         return named_model(prepared, self.settings, selected.structure, {})

@@ -2,12 +2,19 @@
 
 from collections.abc import Sequence
 
+from theorycheck.arguments import Family
 from theorycheck.errors import listed, quoted
 from theorycheck.estimate.matching.inference import GoodnessOfFit, gaussian_columns
 from theorycheck.estimate.preparation import StandardTable
 
+# Fourth cumulants from fewer rows are too rough to trust.
 ROWS_PER_SOURCE = 150
+# The test of fit draws a warning below this p-value.
 _BAD_FIT = 0.001
+_LEFT_OUT_BY = {
+    "me": "a latent cause, or error in a column not marked as measured",
+    "ur": "more latents, or measurement error",
+}
 
 DEPENDENT = (
     "the noises are not independent: their size depends on the signal, or a response is not linear. "
@@ -45,14 +52,11 @@ def about_information(prepared: StandardTable, sources: int) -> list[str]:
     return warnings
 
 
-def about_fit(test: GoodnessOfFit, family: str, dependent: bool) -> list[str]:
+def about_fit(test: GoodnessOfFit, family: Family, dependent: bool) -> list[str]:
     warnings = []
     if test.p_value < _BAD_FIT:
-        omitted = "a latent cause, or error in a column not marked as measured"
-        if family == "ur":
-            omitted = "more latents, or measurement error"
         warnings.append(
-            f"the model fits badly ({test}). The data may have {omitted}, "
+            f"the model fits badly ({test}). The data may have {_LEFT_OUT_BY[family]}, "
             "or relations that are not linear, feedback or pooled conditions"
         )
     return warnings + [DEPENDENT] * dependent

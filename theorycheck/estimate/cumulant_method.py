@@ -12,7 +12,8 @@ from theorycheck.estimate.matching.criterion import Criterion, strict_criterion
 from theorycheck.estimate.matching.inference import GoodnessOfFit, goodness_of_fit, parameter_covariance
 from theorycheck.estimate.matching.optimiser import Effort
 from theorycheck.estimate.preparation import StandardTable
-from theorycheck.estimate.settings import Edge, Settings
+from theorycheck.estimate.settings import Settings
+from theorycheck.models.assembly import Edge
 from theorycheck.models.model import Model
 from theorycheck.models.names import fresh_name
 from theorycheck.numerics.arrays import TINY

@@ -2,23 +2,51 @@
 
 import inspect
 from collections.abc import Iterable
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
+from theorycheck.arguments import Family, Name, Whole, is_whole
 from theorycheck.errors import TheoryCheckError, unknown_name
 from theorycheck.estimate.data import labels_of
 from theorycheck.estimate.fitting import fit
 from theorycheck.estimate.result import Fit
+from theorycheck.estimate.settings import FitMethod, Missing
 from theorycheck.numerics.arrays import Floats
 
 
 class SEMEstimator:
-    """The parameters are those of `fit`. In an array with no column names, an integer is a column's position.
+    """`fit` in scikit-learn's style. In an array with no column names, an integer is a column's position.
 
-    After `fit`, `adjacency_matrix_[child, parent]` holds the weights among the columns,
-    `latent_matrix_[child, latent]` those of the latents, and `result_` the whole `Fit`.
+    Parameters
+    ----------
+    family : {"ur", "me"}
+        Unobserved roots, or measurement error.
+    measured, latents, forbidden, required
+        What is known of the model, as for `fit`.
+    method, missing, trim
+        How the table is treated, as for `fit`.
+    bootstrap, workers, scheduler, progress
+        The resamples and where they run, as for `fit`.
+    random_state : int, optional
+        The seed. None is 0.
+
+    Attributes
+    ----------
+    adjacency_matrix_, latent_matrix_ : ndarray
+        The weights [child, parent] among the columns, and [child, latent].
+    causal_order_ : list of int
+        The columns' positions, causes first.
+    n_features_in_, feature_names_in_
+        The number of columns, and their names if the table has any.
+    result_ : Fit
+        The whole result.
+
+    Examples
+    --------
+    >>> data = tc.sample(tc.parse("A -> B [beta=0.8]"), 3000)
+    >>> tc.SEMEstimator("ur", latents=0).fit(data).adjacency_matrix_.round(1).tolist()
+    [[0.0, 0.0], [0.8, 0.0]]
     """
 
     result_: Fit
@@ -30,18 +58,18 @@ class SEMEstimator:
 
     def __init__(
         self,
-        family: str = "ur",
+        family: Family = "ur",
         *,
-        measured: Iterable[str | int] = (),
-        latents: int | None = None,
-        random_state: int | None = 0,
-        method: str = "cumulant",
-        forbidden: Iterable[tuple[str | int, str | int]] = (),
-        required: Iterable[tuple[str | int, str | int]] = (),
-        missing: str = "error",
+        measured: Iterable[Name] = (),
+        latents: Whole | None = None,
+        random_state: Whole | None = 0,
+        method: FitMethod = "cumulant",
+        forbidden: Iterable[tuple[Name, Name]] = (),
+        required: Iterable[tuple[Name, Name]] = (),
+        missing: Missing = "error",
         trim: bool = True,
-        bootstrap: int = 0,
-        workers: int | None = None,
+        bootstrap: Whole = 0,
+        workers: Whole | None = None,
         scheduler: str | None = None,
         progress: bool = False,
     ) -> None:
@@ -60,9 +88,23 @@ class SEMEstimator:
         self.progress = progress
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments, by name.
+
+        Parameters
+        ----------
+        deep : bool
+            Ignored, as there are no nested estimators.
+        """
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
     def set_params(self, **parameters: Any) -> Self:
+        """Change arguments of the constructor, and return the estimator.
+
+        Parameters
+        ----------
+        **parameters
+            The new values, by name.
+        """
         known = self.get_params()
         for name in parameters:
             if name not in known:
@@ -71,7 +113,15 @@ class SEMEstimator:
         return self
 
     def fit(self, X: Any, y: object = None) -> Self:
-        """CumulantEstimate the model from `X`, which has one row per sample. `y` is ignored."""
+        """Estimate the model, and return the estimator.
+
+        Parameters
+        ----------
+        X : table
+            One row per sample, in any form that `tc.fit` takes.
+        y : None
+            Ignored.
+        """
         parameters = self.get_params()
         if self.random_state is None:
             parameters["random_state"] = 0
@@ -107,7 +157,7 @@ class SEMEstimator:
 
 def _by_position(value: Any) -> Any:
     """`value` with each position replaced by the name that `fit` gives that column."""
-    if isinstance(value, Integral) and not isinstance(value, bool):
+    if is_whole(value):
         if int(value) < 0:
             raise TheoryCheckError(f"the position of a column counts from 0, and cannot be {value}")
         return f"X{int(value) + 1}"

@@ -7,81 +7,110 @@ from typing import Any
 import numpy as np
 
 from theorycheck import limits
-from theorycheck.arguments import require_choice
+from theorycheck.arguments import Family, Name, Whole, flag, require_choice, whole_number
 from theorycheck.errors import TheoryCheckError
 from theorycheck.estimate import cautions
 from theorycheck.estimate.bootstrap import MOST_RESAMPLES, Refit, edge_frequencies
-from theorycheck.estimate.cumulant_method import estimate, search_graph
+from theorycheck.estimate.cumulant_method import estimate
 from theorycheck.estimate.data import read_data
-from theorycheck.estimate.ica.rica import pruned_mixing
-from theorycheck.estimate.preparation import StandardTable, outlying, prepare
+from theorycheck.estimate.paper_method import count_sources, run_pipeline
+from theorycheck.estimate.preparation import StandardTable, outlying, prepare, table_arithmetic
 from theorycheck.estimate.result import Fit
-from theorycheck.estimate.settings import Settings, flag, numerics, read_settings, whole_number
+from theorycheck.estimate.settings import FitMethod, Missing, Settings, read_settings
 from theorycheck.parallel import worker_count
-from theorycheck.recovery import recover
-
-METHODS = ("cumulant", "paper")
 
 
 def fit(
     X: Any,
-    family: str,
+    family: Family,
     *,
-    names: Iterable[str | int] | None = None,
-    measured: Iterable[str | int] = (),
-    latents: int | None = None,
-    random_state: int = 0,
-    method: str = "cumulant",
-    forbidden: Iterable[tuple[str | int, str | int]] = (),
-    required: Iterable[tuple[str | int, str | int]] = (),
-    missing: str = "error",
+    names: Iterable[Name] | None = None,
+    measured: Iterable[Name] = (),
+    latents: Whole | None = None,
+    random_state: Whole = 0,
+    method: FitMethod = "cumulant",
+    forbidden: Iterable[tuple[Name, Name]] = (),
+    required: Iterable[tuple[Name, Name]] = (),
+    missing: Missing = "error",
     trim: bool = True,
-    bootstrap: int = 0,
-    workers: int | None = None,
+    bootstrap: Whole = 0,
+    workers: Whole | None = None,
     scheduler: str | None = None,
     progress: bool = False,
 ) -> Fit:
-    """The SEM-ME (`family="me"`) or SEM-UR (`"ur"`) behind a table with one row per sample.
+    """Estimate the SEM-ME or SEM-UR behind a table, assuming independent non-Gaussian noises.
 
-    `X` is a NumPy array, nested lists, a dict of columns, or a pandas or Polars frame. `measured` names the
-    columns of a SEM-ME that carry error. `latents` is the number of a SEM-UR's latents; None chooses it.
-    `forbidden` and `required` list (parent, child) pairs of columns. `method="paper"` runs the paper's own.
+    Parameters
+    ----------
+    X : table
+        One row per sample: a NumPy array, nested lists, a dict of columns, a pandas or Polars frame, or the
+        result of `sample`.
+    family : {"me", "ur"}
+        Measurement error, or unobserved roots.
+    names : list of str, optional
+        The columns' names; by default the table's own, or X1, X2, ...
+    measured : list of str, optional
+        The columns of a SEM-ME that carry error; by default those that the table marks.
+    latents : int, optional
+        The number of a SEM-UR's latents; None chooses it.
+    random_state : int
+        The same seed gives the same result.
+    method : {"cumulant", "paper"}
+        Cumulant matching, or the paper's own pipeline.
+    forbidden, required : list of (parent, child)
+        Edges between columns that the model must lack, or have.
+    missing : {"error", "drop"}
+        What a row with a missing or infinite value leads to.
+    trim : bool
+        Whether to leave out outlying rows.
+    bootstrap : int
+        The number of resamples, each fitted afresh, that give each edge's frequency.
+    workers : int, optional
+        The processes that fit the resamples; None uses every core.
+    scheduler : str, optional
+        The address of a Dask cluster that fits them instead.
+    progress : bool
+        Whether to show a bar while they run.
 
-    `missing="drop"` drops the rows with a missing or infinite value, and `trim=False` keeps outlying rows.
-    `bootstrap` resamples give each edge's frequency; they run on `workers` processes (None: every core) or on
-    the Dask cluster at `scheduler`, and `progress` shows a bar.
+    Returns
+    -------
+    Fit
+        The model, its DOG class, intervals, a test of fit and warnings.
+
+    Examples
+    --------
+    >>> data = tc.sample(tc.parse("A -> B [beta=0.9]; B -> C [beta=-0.7]; B [measured]"), 5000)
+    >>> [(edge.parent, edge.child, round(edge.weight, 1)) for edge in tc.fit(data, "me").edges]
+    [('A', 'B', 0.9), ('B', 'C', -0.7)]
     """
-    require_choice(family, ("me", "ur"), "family")
-    require_choice(method, METHODS, "method")
+    require_choice(family, Family, "family")
+    require_choice(method, FitMethod, "method")
     seed, resamples = whole_number(random_state, "random_state"), whole_number(bootstrap, "bootstrap")
     limits.enforce(resamples, MOST_RESAMPLES, "bootstrap resamples")
-    if workers is not None:
-        worker_count(workers)
+    processes = None if workers is None else worker_count(workers)
     data = read_data(X, names, missing)
     marked = data.variables.measured_or(measured, family)
     settings = read_settings(data.names, family, marked, latents, forbidden, required)
     if method == "paper" and (settings.forbidden or settings.required):
         raise TheoryCheckError("the paper's pipeline cannot forbid or require edges: use the default method")
-    with numerics():
-        far = outlying(data) if flag(trim, "trim") else np.zeros(len(data.values), dtype=bool)
+    with table_arithmetic():
+        far = outlying(data, flag(trim, "trim"))
         values = data.values[~far]
         prepared = prepare(data.names, values)
         if method == "paper":
-            sources = _count_sources(prepared, settings, seed)
-            mixing = pruned_mixing(values, sources, family, seed)
-            found = recover(mixing, family, names=data.names, measured=settings.measured, method="exhaustive")
+            sources = count_sources(prepared, settings, seed)
+            found = run_pipeline(data.names, values, settings, sources, seed)
             result = Fit(found.model, family, method, len(values), warnings=found.warnings)
         else:
-            result, sources = _default_fit(prepared, settings, seed)
+            result, sources = _cumulant_fit(prepared, settings, seed)
         dropped = np.setdiff1d(np.arange(data.given), data.kept)
         warnings = cautions.about_rows(len(dropped), int(far.sum()), data.given)
         warnings += cautions.about_information(prepared, sources) + result.warnings
-    if family == "me" and not settings.measured:
-        warnings.append("no column is marked as measured, so the fit allows for no measurement error")
+    warnings += settings.warnings
     if resamples:
         paper_sources = sources if method == "paper" else None
         refit = Refit(data.names, values, settings, result.model, seed, result.dependent_noise, paper_sources)
-        frequencies, failures = edge_frequencies(refit, resamples, workers, scheduler, progress)
+        frequencies, failures = edge_frequencies(refit, resamples, processes, scheduler, progress)
         result, warnings = replace(result, frequencies=frequencies), warnings + failures
     return replace(
         result,
@@ -91,7 +120,7 @@ def fit(
     )
 
 
-def _default_fit(prepared: StandardTable, settings: Settings, seed: int) -> tuple[Fit, int]:
+def _cumulant_fit(prepared: StandardTable, settings: Settings, seed: int) -> tuple[Fit, int]:
     found = estimate(prepared, settings, seed)
     warnings = cautions.about_fit(found.test, settings.family, found.dependent)
     result = Fit(
@@ -105,10 +134,3 @@ def _default_fit(prepared: StandardTable, settings: Settings, seed: int) -> tupl
         warnings=warnings + cautions.about_search(found.unsupported_latents, found.cut_short),
     )
     return result, found.sources
-
-
-def _count_sources(prepared: StandardTable, settings: Settings, seed: int) -> int:
-    """The paper takes the number of sources as known. Where it is not, the default estimator counts them."""
-    if settings.latents is not None and not settings.measured:
-        return len(prepared.names) + settings.latents
-    return len(search_graph(prepared, settings, seed)[1].structure.scales)

@@ -1,12 +1,17 @@
 """Trimming outlying rows, and a form of the table that forgets its columns' order, units and offsets."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 
 from theorycheck.errors import TheoryCheckError
 from theorycheck.estimate.data import Data, require_variation, standardised
 from theorycheck.numerics.arrays import Flags, Floats, Indices
+from theorycheck.numerics.guard import floating_point
 
 # Distances are measured from this share of the rows, the tightest, which is found in so many rounds.
 _CORE_SHARE, _CORE_ROUNDS = 0.85, 4
@@ -36,6 +41,21 @@ class StandardTable:
     units: Floats
 
 
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+@contextmanager
+def table_arithmetic() -> Iterator[None]:
+    """One BLAS thread, which is faster on small matrices and adds up in the same order in every process."""
+    cause = "some columns are nearly linear functions of others, or vary in only a few rows"
+    with _thread_pools().limit(limits=1, user_api="blas"), floating_point(cause):
+        yield
+
+
 def prepare(names: tuple[str, ...], values: Floats) -> StandardTable:
     scores, units = standardised(values)
     square = scores * scores
@@ -50,13 +70,15 @@ def prepare(names: tuple[str, ...], values: Floats) -> StandardTable:
     return StandardTable(tuple(names[column] for column in order), rounded, order, (units * signs)[order])
 
 
-def outlying(data: Data) -> Flags:
-    """The rows so far from the rest that a few of them would decide every fourth cumulant.
+def outlying(data: Data, trim: bool) -> Flags:
+    """The rows to `trim`: those so far from the rest that a few would decide every fourth cumulant.
 
     Distances are Mahalanobis distances from the tightest rows, so outliers cannot hide each other.
     """
     rows, size = data.values.shape
     none = np.zeros(rows, dtype=bool)
+    if not trim:
+        return none
     # Halves, so that differences cannot overflow.
     offsets = data.values / 2 - np.median(data.values / 2, axis=0)
     spread = np.quantile(np.abs(offsets), _CORE_SHARE, axis=0)

@@ -1,27 +1,29 @@
 """What `fit` returns."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
 from theorycheck import limits
-from theorycheck.errors import LimitError, listed, printable
+from theorycheck.arguments import Name
+from theorycheck.errors import LimitError, listed
 from theorycheck.estimate.matching.inference import GoodnessOfFit
 from theorycheck.identify.effect import Effect
 from theorycheck.identify.report import Report, check
-from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
 from theorycheck.identify.unknown.variation import Variation, variation
+from theorycheck.models.assembly import Edge
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.mixing import mixing_matrix
-from theorycheck.models.model import Model
 from theorycheck.models.names import edge_text, name_text
 from theorycheck.models.oriented import OrientedModel
-from theorycheck.results import Result
+from theorycheck.recovery.inferred import InferredModel
 
-Edge = tuple[str, str]
-
+# A 95% interval reaches this many standard errors to each side.
 _NORMAL_QUANTILE = 1.959963984540054
+# An edge that the model lacks is printed if this share of the resamples has it.
+NOTABLE_SHARE = 0.1
+_SHOWN_OUTCOMES = 30
 
 
 @dataclass(frozen=True)
@@ -53,28 +55,19 @@ class FittedEdge:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Result):
+class Fit(InferredModel):
     """A model estimated from data, its DOG class, and how far to trust them.
 
     `rows` counts the rows used. `dropped_rows` (missing values) and `outlying_rows` give the positions of the
     others, from 0. `dependent_noise` says that the fit allowed for noises that are not independent.
     """
 
-    model: Model
-    family: str
-    method: str
     rows: int
     dropped_rows: tuple[int, ...] = ()
     outlying_rows: tuple[int, ...] = ()
-    standard_errors: Mapping[Edge, float] = field(default_factory=dict)
     test: GoodnessOfFit | None = None
     dependent_noise: bool = False
     frequencies: Mapping[Edge, float] | None = None
-    warnings: list[str] = field(default_factory=list)
-
-    def __getstate__(self) -> dict[str, Any]:
-        # What is cached holds exact-arithmetic objects, which cannot be pickled.
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     @property
     def latents(self) -> tuple[str, ...]:
@@ -87,12 +80,8 @@ class Fit(Result):
         return mixing_matrix(self.model, overall=True)
 
     @cached_property
-    def dog(self) -> EquivalenceClass:
-        """The models that fit the data exactly as well, with as few edges."""
-        return equivalence_class(self.model, "dog")
-
-    @cached_property
     def edges(self) -> tuple[FittedEdge, ...]:
+        """Each edge of the model, with how well it is known."""
         return tuple(self._fitted(edge, float(weight)) for edge, weight in self.model.edges.items())
 
     @cached_property
@@ -103,8 +92,14 @@ class Fit(Result):
         pairs = ((cause, outcome) for cause in columns if cause in grouped for outcome in columns)
         return tuple(pair for pair in pairs if self._variation.of_effect(*pair) is not None)
 
-    def effect(self, cause: str | int, outcome: str | int) -> Effect:
-        """The estimates of a total effect across the DOG class, and whether it is identified."""
+    def effect(self, cause: Name, outcome: Name) -> Effect:
+        """The estimates of a total effect across the DOG class, and whether it is identified.
+
+        Parameters
+        ----------
+        cause, outcome : str or int
+            The names of two variables of the model.
+        """
         return self._report.effect(cause, outcome)
 
     @cached_property
@@ -141,14 +136,9 @@ class Fit(Result):
             edge: share for edge, share in (self.frequencies or {}).items() if edge not in self.model.edges
         }
 
-    def to_dict(self) -> dict[str, Any]:
-        """The result as JSON-ready data."""
+    def _details(self) -> dict[str, Any]:
         mixing = self.mixing_matrix
         return {
-            "format": 1,
-            "family": self.family,
-            "method": self.method,
-            "model": str(self.model),
             "latents": list(self.latents),
             "rows": self.rows,
             "dropped_rows": list(self.dropped_rows),
@@ -165,11 +155,9 @@ class Fit(Result):
                 "columns": list(mixing.columns),
                 "matrix": [[float(mixing[row, column]) for column in mixing.columns] for row in mixing.rows],
             },
-            "dog": self.dog.to_dict(),
             "open_effects": [{"cause": cause, "outcome": outcome} for cause, outcome in self.open_effects],
             "test": None if self.test is None else asdict(self.test),
             "dependent_noise": self.dependent_noise,
-            "warnings": list(self.warnings),
         }
 
     def _remarks(self) -> list[str]:
@@ -182,19 +170,17 @@ class Fit(Result):
         outcomes: dict[str, list[str]] = {}
         for cause, outcome in self.open_effects:
             outcomes.setdefault(name_text(cause), []).append(name_text(outcome))
-        lines += [f"open effects: of {cause} on {listed(names, 30)}" for cause, names in outcomes.items()]
+        lines += [
+            f"open effects: of {cause} on {listed(names, _SHOWN_OUTCOMES)}"
+            for cause, names in outcomes.items()
+        ]
         for edge, share in self._absent_edges().items():
-            if share >= 0.1:
+            if share >= NOTABLE_SHARE:
                 lines.append(f"absent, but in {share:.0%} of resamples: {edge_text(*edge)}")
         return lines
 
-    def __str__(self) -> str:
-        """The model in the model language, with the rest as comments."""
-        heading = [f"SEM-{self.family.upper()} fitted to {self.rows:,} rows, method: {self.method}"]
-        heading += [f"warning: {warning}" for warning in self.warnings]
-        above, below = ([f"# {printable(line)}" for line in lines] for lines in (heading, self._remarks()))
-        return "\n".join([*above, str(self.model), *below])
+    def _headline(self) -> str:
+        return f"{self._title} fitted to {self.rows:,} rows, method: {self.method}"
 
     def __repr__(self) -> str:
-        size = f"{len(self.model.kinds)} variables, {len(self.model.edges)} edges"
-        return f"<Fit of a SEM-{self.family.upper()}: {size}, {len(self.warnings)} warnings>"
+        return f"<Fit of a {self._title}: {self._size}, {len(self.warnings)} warnings>"

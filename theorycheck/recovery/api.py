@@ -1,39 +1,38 @@
 """`recover`: checks the arguments and picks the path that suits the entries."""
 
-import math
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from numbers import Integral, Real
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import replace
+from numbers import Real
+from typing import Any, Literal
 
 import numpy as np
 
 from theorycheck import limits
-from theorycheck.arguments import require_choice
+from theorycheck.arguments import Family, Name, Whole, non_negative, require_choice, whole_number
 from theorycheck.errors import TheoryCheckError, quoted
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.names import clean_names
 from theorycheck.numerics.arrays import Floats
+from theorycheck.numerics.guard import floating_point
 from theorycheck.recovery import entries
 from theorycheck.recovery.exact.recovering import recover_exact
 from theorycheck.recovery.frame import READ_AS_W_ME, Frame
 from theorycheck.recovery.result import Recovery
 
-METHODS = ("auto", "exhaustive", "aog")
+RecoveryMethod = Literal["auto", "exhaustive", "aog"]
+
+# As in the authors' demo.
 AUTHORS_THRESHOLD = 0.05
-
-
-def _level(value: object, what: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-        raise TheoryCheckError(f"{what} must be a finite number of at least 0, not {quoted(value)}")
-    return float(value)
+# An entry that is known exactly is given the smallest standard error over this.
+_EXACT_ENTRY_PRECISION = 100
+_BREAKDOWN = "the matrix is singular, or the sizes of its entries and their errors are too far apart"
 
 
 def _noise(noise: Any, frame: Frame) -> float | Floats | None:
     if noise is None:
         return None
     if isinstance(noise, Real | str):
-        return _level(noise, "noise")
+        return non_negative(noise, "noise")
     try:
         matrix = entries.read_mixing(noise)
         cells, labels = matrix.cells.sparse(), matrix.own_labels("row")
@@ -50,21 +49,11 @@ def _noise(noise: Any, frame: Frame) -> float | Floats | None:
             raise TheoryCheckError(f"the one in row {row + 1}, column {column + 1} is negative")
     except TheoryCheckError as error:
         raise type(error)(f"the standard errors in noise: {error}") from None
-    # An entry that is known exactly is given a hundredth of the smallest standard error.
-    return np.where(errors > 0, errors, errors[errors > 0].min() / 100) if errors.any() else 0.0
-
-
-@contextmanager
-def _floating_point() -> Iterator[None]:
-    """A trial step may overflow and is then rejected; a breakdown beyond that is the matrix's."""
-    try:
-        with np.errstate(all="ignore"):
-            yield
-    except (ArithmeticError, np.linalg.LinAlgError):
-        raise TheoryCheckError(
-            "the fit broke down in floating point: the matrix is singular, or the sizes of its entries and "
-            "their errors are too far apart"
-        ) from None
+    return (
+        np.where(errors > 0, errors, errors[errors > 0].min() / _EXACT_ENTRY_PRECISION)
+        if errors.any()
+        else 0.0
+    )
 
 
 def _recover_floats(frame: Frame, values: Floats, noise: float | Floats | None, steps: int) -> Recovery:
@@ -78,30 +67,55 @@ def _recover_floats(frame: Frame, values: Floats, noise: float | Floats | None, 
 
 def recover(
     W: Any,
-    family: str,
+    family: Family,
     *,
-    names: Iterable[str | int] | None = None,
-    measured: Iterable[str | int] = (),
+    names: Iterable[Name] | None = None,
+    measured: Iterable[Name] = (),
     noise: Any = None,
-    method: str = "auto",
+    method: RecoveryMethod = "auto",
     threshold: float | None = None,
-    budget: int = limits.SEARCH_BUDGET,
+    budget: Whole = limits.SEARCH_BUDGET,
 ) -> Recovery:
-    """The sparsest model of `family`, "me" or "ur", whose overall mixing matrix is `W`.
+    """The sparsest model whose overall mixing matrix is `W` (Steps 2 and 3 of Section 4.4).
 
-    `W` has one row per variable and one column per noise, in any order, scale and sign. It may be nested
-    lists, NumPy, SymPy, a data frame, or the result of `mixing_matrix` or `overcomplete_ica`, and it may be
-    W^ME itself. Exact and symbolic entries get exact recovery.
-    Floats get a penalised fit, unless they show that they are noiseless.
+    Exact and symbolic entries get exact recovery. Floats get a penalised fit, unless they show that they
+    are noiseless.
 
-    `noise` is the entries' standard error, or a matrix of them; by default it is estimated. `method` may be
-    one of the paper's own, "exhaustive" or "aog", which set floats within `threshold` (0.05) of 0 to 0.
-    `budget` caps the steps of each exact search; past it, `.sparsest` is undecided.
+    Parameters
+    ----------
+    W : matrix
+        One row per variable and one column per noise, in any order, scale and sign; W^ME itself will do.
+        Nested lists, NumPy, SymPy, a data frame, or the result of `mixing_matrix`, `perturbed_matrix` or
+        `overcomplete_ica`.
+    family : {"me", "ur"}
+        Measurement error, or unobserved roots.
+    names : list of str, optional
+        The rows' names; by default the matrix's own, or X1, X2, ...
+    measured : list of str, optional
+        The variables of a SEM-ME that carry error; by default those that the matrix marks.
+    noise : float or matrix, optional
+        The entries' standard error, or one for each. 0 states that there is none; None estimates it.
+    method : {"auto", "exhaustive", "aog"}
+        The last two are the paper's method and its baseline.
+    threshold : float, optional
+        For those two, floats this near to 0 are set to 0; by default 0.05.
+    budget : int
+        The steps of each exact search. Past it, `sparsest` is undecided.
+
+    Returns
+    -------
+    Recovery
+        The model, its classes, and whether it is the sparsest and the only one.
+
+    Examples
+    --------
+    >>> result = tc.recover([[0, 2], [-1, 6]], "ur", names=["X", "Y"])
+    >>> dict(result.model.edges), result.sparsest.status
+    ({('X', 'Y'): 3}, 'holds')
     """
-    require_choice(family, ("me", "ur"), "family")
-    require_choice(method, METHODS, "method")
-    if isinstance(budget, bool) or not isinstance(budget, Integral) or budget < 1:
-        raise TheoryCheckError(f"budget must be a whole number of at least 1, not {quoted(budget)}")
+    require_choice(family, Family, "family")
+    require_choice(method, RecoveryMethod, "method")
+    steps = whole_number(budget, "budget", least=1)
     if method == "auto" and threshold is not None:
         raise TheoryCheckError("only the methods 'exhaustive' and 'aog' use a threshold; 'auto' takes noise")
     if method != "auto" and noise is not None:
@@ -116,19 +130,21 @@ def recover(
     if entries.has_symbols(numbers) or not (cells.has_floats or inexact):
         numbers = entries.read_numbers(cells, frame, as_float=False) if cells.has_floats else numbers
         name = "exact" if method == "auto" else method
-        result = recover_exact(frame, *entries.exact_rows(numbers), name, int(budget))
+        result = recover_exact(frame, *entries.exact_rows(numbers), name, steps)
     else:
         values = entries.float_array(numbers, frame)
-        with _floating_point():
+        with floating_point(_BREAKDOWN):
             if method == "auto":
-                result = _recover_floats(frame, values, _noise(noise, frame), int(budget))
+                result = _recover_floats(frame, values, _noise(noise, frame), steps)
             else:
                 from theorycheck.recovery.noisy.thresholding import recover_by_threshold
 
-                cut = AUTHORS_THRESHOLD if threshold is None else _level(threshold, "threshold")
-                result = recover_by_threshold(frame, values, method, cut, int(budget))
+                cut = AUTHORS_THRESHOLD if threshold is None else non_negative(threshold, "threshold")
+                result = recover_by_threshold(frame, values, method, cut, steps)
     if isinstance(W, LabelledMatrix):
         # Its title already says whether it is W^ME.
         result.warnings[:] = [text for text in result.warnings if text != READ_AS_W_ME]
     result.warnings[:0] = [*matrix.notices, *entries.about_measured(W, family, marked)]
-    return result
+    # `sparsest` speaks only of the matrix, but `unique` is read as saying what data can identify.
+    assumptions = (*result.unique.assumptions, *result.assumptions)
+    return replace(result, unique=replace(result.unique, assumptions=assumptions))

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from theorycheck.estimate.ica.overcomplete import Separation
 from theorycheck.estimate.result import Fit
+from theorycheck.estimate.separation import Separation
 from theorycheck.recovery.result import Recovery
 from theorycheck.render.derive.derivation import Origin
 from theorycheck.render.draw.confidence import confidence_drawing
 from theorycheck.render.html import estimates
 from theorycheck.render.latex import sources_latex
 from theorycheck.render.registry.presentation import Presentation, as_html
-from theorycheck.simulate.random_models import Simulated
+from theorycheck.simulate.simulated import Simulated
 
 
 def _recovery_origin(recovery: Recovery) -> Origin:

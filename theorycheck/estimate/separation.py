@@ -1,11 +1,12 @@
 """Overcomplete ICA as a step of its own: from a table to its overall mixing matrix."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
+from theorycheck.arguments import Name, Whole, flag, whole_number
 from theorycheck.errors import TheoryCheckError, printable
 from theorycheck.estimate import cautions
 from theorycheck.estimate.data import read_data
@@ -21,11 +22,14 @@ from theorycheck.estimate.ica.unmixing import (
 from theorycheck.estimate.matching.criterion import Criterion, strict_criterion
 from theorycheck.estimate.matching.inference import GoodnessOfFit, goodness_of_fit, parameter_covariance
 from theorycheck.estimate.matching.optimiser import Effort
-from theorycheck.estimate.preparation import StandardTable, outlying, prepare
-from theorycheck.estimate.settings import flag, measured_columns, numerics, whole_number
+from theorycheck.estimate.preparation import StandardTable, outlying, prepare, table_arithmetic
+from theorycheck.estimate.settings import Missing, measured_columns
+from theorycheck.formats.arrays import MIXING, ArrayResult, LabelledArray
+from theorycheck.formats.cells import RowCells
+from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.models.names import name_text
 from theorycheck.numerics.arrays import Floats
-from theorycheck.results import Result
+from theorycheck.results import Result, versioned
 
 # Only a misfit this far beyond chance is put down to dependent sources.
 _DEPENDENT = 1e-6
@@ -34,8 +38,8 @@ _POLISHED = Effort(steps=100, tolerance=1e-3)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Separation(Result):
-    """`matrix[variable, source]` in the data's units, for sources of variance 1.
+class Separation(Result, ArrayResult):
+    """An estimated mixing matrix: `matrix[variable, source]` in the data's units, for sources of variance 1.
 
     The last columns are the errors of `measured`, in that order. `kurtosis` is the excess over a Gaussian's.
     """
@@ -49,22 +53,49 @@ class Separation(Result):
     test: GoodnessOfFit
     warnings: list[str]
 
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """A label for each column: S1, S2, ..., and then the errors."""
+        free = (f"S{number + 1}" for number in range(self.matrix.shape[1] - len(self.measured)))
+        return (*free, *(f"error({name_text(name)})" for name in self.measured))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as JSON-ready data."""
+        return versioned(
+            {
+                "names": list(self.names),
+                "measured": list(self.measured),
+                "sources": list(self.sources),
+                "matrix": self.matrix.tolist(),
+                "standard_errors": self.standard_errors.tolist(),
+                "skewness": self.skewness.tolist(),
+                "kurtosis": self.kurtosis.tolist(),
+                "test": asdict(self.test),
+                "assumptions": [NON_GAUSSIAN],
+                "warnings": list(self.warnings),
+            }
+        )
+
     def to_numpy(self) -> Floats:
+        """A copy of `matrix`."""
         return self.matrix.copy()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return np.array(self.matrix, dtype=dtype)
 
+    def _as_array(self) -> LabelledArray:
+        cells = RowCells(self.matrix)
+        return LabelledArray(cells, self.names, None, MIXING, self.measured, self.standard_errors)
+
     def __str__(self) -> str:
-        free = self.matrix.shape[1] - len(self.measured)
-        sources = [f"S{number + 1}" for number in range(free)]
-        table = [["", *sources, *(f"error({name_text(name)})" for name in self.measured)]]
+        table = [["", *self.sources]]
         labels = [*map(name_text, self.names), "(skewness)", "(kurtosis)"]
         for label, row in zip(labels, [*self.matrix, self.skewness, self.kurtosis], strict=True):
             table.append([label, *(f"{entry + 0:.3g}" for entry in row)])
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         lines = ["  ".join(map(str.rjust, line, widths)) for line in table]
-        lines += [f"test of fit: {self.test}", *(f"warning: {warning}" for warning in self.warnings)]
+        lines += [f"assuming {NON_GAUSSIAN}", f"test of fit: {self.test}"]
+        lines += [f"warning: {warning}" for warning in self.warnings]
         return "\n".join(map(printable, lines))
 
     def __repr__(self) -> str:
@@ -74,17 +105,46 @@ class Separation(Result):
 def overcomplete_ica(
     X: Any,
     *,
-    sources: int | None = None,
-    names: Iterable[str | int] | None = None,
-    measured: Iterable[str | int] = (),
-    random_state: int = 0,
-    missing: str = "error",
+    sources: Whole | None = None,
+    names: Iterable[Name] | None = None,
+    measured: Iterable[Name] = (),
+    random_state: Whole = 0,
+    missing: Missing = "error",
     trim: bool = True,
 ) -> Separation:
-    """The mixing matrix of a table with at least as many non-Gaussian sources as columns.
+    """Estimate the mixing matrix of a table with at least as many non-Gaussian sources as columns.
 
-    `sources` counts the matrix's columns, errors included; None chooses it. Each of the `measured` columns
-    has an error that reaches it alone. The other arguments are those of `fit`.
+    Parameters
+    ----------
+    X : table
+        One row per sample: a NumPy array, nested lists, a dict of columns, a pandas or Polars frame, or the
+        result of `sample`.
+    sources : int, optional
+        The number of the matrix's columns, errors included; None chooses it.
+    names : list of str, optional
+        The columns' names; by default the table's own, or X1, X2, ...
+    measured : list of str, optional
+        The columns with an error that reaches them alone; by default those that the table marks.
+    random_state : int
+        The same seed gives the same result.
+    missing : {"error", "drop"}
+        What a row with a missing or infinite value leads to.
+    trim : bool
+        Whether to leave out outlying rows.
+
+    Returns
+    -------
+    Separation
+        The matrix and its standard errors, which `recover` takes as it is.
+
+    Examples
+    --------
+    >>> data = tc.sample(tc.parse("A -> B [beta=0.9]; B -> C [beta=-0.7]; B [measured]"), 5000)
+    >>> found = tc.overcomplete_ica(data)
+    >>> found.sources
+    ('S1', 'S2', 'S3', 'error(B)')
+    >>> list(tc.recover(found, "me").model.edges)
+    [('A', 'B'), ('B', 'C')]
     """
     seed = whole_number(random_state, "random_state")
     data = read_data(X, names, missing)
@@ -98,8 +158,8 @@ def overcomplete_ica(
             f"sources is {sources}, but {size} columns with {len(marked)} measured "
             f"can have from {size + least} to {size + most}"
         )
-    with numerics():
-        far = outlying(data) if flag(trim, "trim") else np.zeros(len(data.values), dtype=bool)
+    with table_arithmetic():
+        far = outlying(data, flag(trim, "trim"))
         prepared = prepare(data.names, data.values[~far])
         strict = strict_criterion(prepared.scores)
         errors = [row for row, name in enumerate(prepared.names) if name in marked]

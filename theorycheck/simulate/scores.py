@@ -2,26 +2,32 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from theorycheck import limits
-from theorycheck.errors import TheoryCheckError, quoted, unknown_name
-from theorycheck.graphs.dag import mask_of
-from theorycheck.graphs.groupings import dog_centres
-from theorycheck.models.model import Model, graph_of
+from theorycheck.arguments import pairs
+from theorycheck.errors import TheoryCheckError, listed, printable, quoted, unknown_name
+from theorycheck.models.assembly import Edge
+from theorycheck.models.model import Model
+from theorycheck.models.names import edge_text
+from theorycheck.models.oriented import OrientedModel
+from theorycheck.recovery.inferred import InferredModel
+from theorycheck.results import Result, versioned
+from theorycheck.simulate.simulated import Simulated, of_kind
 
-Edge = tuple[str, str]
 # For a tuple of groups, the gain from each joint choice of their centres.
 Gains = dict[tuple[int, ...], NDArray[np.int64]]
 
 MOST_JOINT_CHOICES = 20_000_000
+_ESTIMATE = "the estimate, if not a Model, a fit or a recovery,"
 
 
 @dataclass(frozen=True)
-class Score:
+class Score(Result):
     """An estimate against the closest member of the true DOG class.
 
     A reversed edge is both `missed` and `extra`, and counts once in `shd`. With no edge to divide by,
@@ -36,29 +42,37 @@ class Score:
     missed: tuple[Edge, ...]
     extra: tuple[Edge, ...]
 
+    def to_dict(self) -> dict[str, Any]:
+        """The score as JSON-ready data."""
+        edges = {
+            key: [{"parent": parent, "child": child} for parent, child in found]
+            for key, found in (("missed", self.missed), ("extra", self.extra))
+        }
+        return versioned(asdict(self) | edges)
 
-def _pairs(edges: object) -> set[Edge]:
-    if isinstance(edges, str | bytes) or not isinstance(edges, Iterable):
-        raise TheoryCheckError(f"expected a Model or (parent, child) pairs, not {type(edges).__name__}")
-    pairs = set()
-    for edge in edges:
-        if not isinstance(edge, tuple | list) or len(edge) != 2:
-            raise TheoryCheckError(f"expected a (parent, child) pair, not {quoted(edge)}")
-        pairs.add((str(edge[0]), str(edge[1])))
-    return pairs
-
-
-def _latents(model: Model) -> list[str]:
-    return [name for name in model.variables if model.kinds[name] == "latent"]
+    def __str__(self) -> str:
+        lines = [
+            f"SHD {self.shd:,} ({self.shd_per_edge:.3g} per true edge), "
+            f"precision {self.precision:.3g}, recall {self.recall:.3g}, F1 {self.f1:.3g}"
+        ]
+        for label, edges in (("missed", self.missed), ("extra", self.extra)):
+            if edges:
+                lines.append(f"{label}: {printable(listed([edge_text(*edge) for edge in edges]))}")
+        return "\n".join(lines)
 
 
 def _read_estimate(estimate: Model | Iterable[Edge], truth: Model) -> tuple[set[Edge], list[str]]:
     """The estimate's edges and latents."""
-    shown = [name for name in truth.variables if truth.kinds[name] != "latent"]
+    shown = of_kind(truth, "observed", "measured")
     if isinstance(estimate, Model):
-        edges, latents, names = set(estimate.edges), _latents(estimate), set(estimate.variables)
+        edges, latents, names = (
+            set(estimate.edges),
+            list(of_kind(estimate, "latent")),
+            set(estimate.variables),
+        )
     else:
-        edges, latents = _pairs(estimate), []
+        edges = {(str(parent), str(child)) for parent, child in pairs(estimate, _ESTIMATE)}
+        latents = []
         names = {name for edge in edges for name in edge}
     if strangers := names - set(shown) - set(latents):
         raise unknown_name(min(strangers), shown, "variable of the estimate")
@@ -71,7 +85,7 @@ def _with_latents_renamed(truth: Model, found: set[Edge], latents: list[str]) ->
     """The true edges, with each latent named as the estimated one that shares most children with it."""
     from scipy.optimize import linear_sum_assignment
 
-    true_latents = _latents(truth)
+    true_latents = of_kind(truth, "latent")
     if any(child in true_latents for _, child in truth.edges) or any(child in latents for _, child in found):
         raise TheoryCheckError("a latent has a parent: scores are defined for latent roots")
     children: dict[str, set[str]] = {name: set() for name in true_latents}
@@ -139,29 +153,43 @@ def _closest_member(edges: set[Edge], groups: list[list[str]], found: set[Edge])
 
 
 def _swappable_groups(truth: Model) -> list[list[str]]:
-    """The direct ordered groups whose centre is measured and so can change, each with its centre first."""
-    dag, names = graph_of(truth), truth.causal_order
-    measured = [truth.kinds[name] == "measured" for name in names]
-    leaves = mask_of(v for v, children in enumerate(dag.children) if measured[v] and not children)
-    groups: dict[int, list[str]] = {}
-    for leaf, centre in dog_centres(dag, leaves).items():
-        if measured[centre]:
-            groups.setdefault(centre, [names[centre]]).append(names[leaf])
-    return list(groups.values())
+    """The direct ordered groups whose centre can change the graph, each with its centre first."""
+    # A SEM-UR's whole class has one graph, up to the naming of latents, and a mixed model has no class.
+    if truth.family != "me":
+        return []
+    oriented = OrientedModel(truth)
+    groups = ([centre, *leaves] for centre, leaves in oriented.swaps["dog"].items())
+    return [[oriented.names[vertex] for vertex in group] for group in groups]
 
 
-def score(estimate: Model | Iterable[Edge], truth: Model) -> Score:
-    """SHD, precision, recall and F1 of the edges of `estimate`, a Model or (parent, child) pairs.
+def score(estimate: Model | InferredModel | Iterable[Edge], truth: Model | Simulated) -> Score:
+    """SHD, precision, recall and F1 of the edges of an estimate.
 
     A SEM-ME is scored against the member of its DOG class that shares most edges with the estimate. Latents
     are matched so that most edges agree, and their edges count like any other.
+
+    Parameters
+    ----------
+    estimate : Model, Fit, Recovery, or list of (parent, child)
+        The graph that was found.
+    truth : Model or Simulated
+        The true model, or a simulation from it.
+
+    Examples
+    --------
+    >>> print(tc.score([("A", "B"), ("C", "B")], tc.parse("A -> B -> C")))
+    SHD 1 (0.5 per true edge), precision 0.5, recall 0.5, F1 0.5
+    missed: B -> C
+    extra: C -> B
     """
+    estimate = estimate.model if isinstance(estimate, InferredModel) else estimate
+    truth = truth.model if isinstance(truth, Simulated) else truth
     if not isinstance(truth, Model):
         raise TheoryCheckError(f"the truth must be a Model, not {type(truth).__name__}")
     found, latents = _read_estimate(estimate, truth)
     wanted = _with_latents_renamed(truth, found, latents)
-    if truth.family == "me":
-        wanted = _closest_member(wanted, _swappable_groups(truth), found)
+    if groups := _swappable_groups(truth):
+        wanted = _closest_member(wanted, groups, found)
     missed, extra, right = wanted - found, found - wanted, len(wanted & found)
     shd = len(missed) + len(extra) - sum(edge[::-1] in extra for edge in missed)
     return Score(
