@@ -20,7 +20,7 @@ from tests.formats.awkward import AWKWARD, awkward_models
 from theorycheck.formats.graphs.adjacency import from_adjacency
 from theorycheck.formats.graphs.dagitty import dagitty_text
 from theorycheck.formats.graphs.dot import dot_text
-from theorycheck.formats.graphs.dot_syntax import parse_dot
+from theorycheck.formats.graphs.dot.graphviz import parse_dot
 from theorycheck.formats.graphs.model_json import model_data
 
 SAMPLES = Path(__file__).parent.parent / "samples"
@@ -68,7 +68,7 @@ def test_dot_is_parsed_as_graphviz_parses_it():
     }"""
     ours, theirs = parse_dot(text), pygraphviz.AGraph(string=text)
     assert list(ours.nodes) == theirs.nodes()
-    assert {(e.tail, e.head, e.attributes["color"]) for e in ours.edges} == {
+    assert {(e.tail, e.head, e.attributes["color"].value) for e in ours.edges} == {
         (*edge, edge.attr["color"]) for edge in theirs.edges()
     }
 
@@ -102,7 +102,7 @@ def test_a_label_is_a_weight_only_on_request(read):
 
 
 def test_a_slip_in_an_attribute_draws_a_notice(read):
-    notices = read("digraph { a [Kind=latent, color=red]  a -> b [betta=2, penwidth=2] }").notices
+    notices = read("digraph { a [knd=latent, color=red]  a -> b [betta=2, penwidth=2] }").notices
     assert [notice.split("did you mean ")[1] for notice in notices] == ["'kind'?", "'beta'?"]
 
 
@@ -121,7 +121,7 @@ MODEL_JSON = '{"format": 1, "variables": [{"name": "a"}, {"name": "b"}], "edges"
         ("digraph { a -> IL-6 }", "hyphen"),
         ("digraph { a -> b", "line 1, column 17"),
         ("digraph { a } digraph { b }", "nothing after"),
-        ("digraph { a [kind=hidden] }", "unknown kind"),
+        ("digraph { a [kind=secret] }", "unknown kind"),
         ("digraph {" + "{" * 500, "nested"),
         ("Graph Nodes:\na;b\nGraph Edges:\n1. a --> c", "line 4: unknown variable 'c'"),
         ("Graph Nodes:\na;b\nGraph Edges:\n1. a --> b pd pl", "PAG"),

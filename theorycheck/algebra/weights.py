@@ -13,10 +13,11 @@ from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.errors import LimitError, TheoryCheckError, quoted
 
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
-_TOKEN = re.compile(rf"{_NUMBER}|\w+|\*\*|\S")
+# A symbol runs on through accents and vowel signs, which \w does not match.
+_TOKEN = re.compile(rf"{_NUMBER}|\w[^\s!-/:-@\[-^`{{-~]*|\*\*|\S")
 _SIGNED_NUMBER = re.compile(rf"[-+]?{_NUMBER}")
 _PASTED_SIGNS = str.maketrans({"−": "-", "–": "-", "·": "*", "×": "*", "⋅": "*"})
-_MOST_BITS = (10**limits.DIGITS).bit_length()
+_TOO_LARGE = 10**limits.DIGITS
 _MOST_TOKENS = 50 * limits.WEIGHT_TERMS
 
 
@@ -24,11 +25,15 @@ def _decimal(text: str) -> tuple[int, int]:
     """The exact value of a decimal literal, as a numerator and a denominator."""
     mantissa, _, exponent = text.lower().partition("e")
     whole, _, fraction = mantissa.partition(".")
-    limits.enforce(len((whole + fraction).lstrip("+-")), limits.DIGITS + 1, "digits in a number")
+    limits.enforce(len((whole + fraction).lstrip("+-")), limits.DIGITS, "digits in a number")
     shift = int(exponent or 0) if len(exponent) < 12 else limits.DIGITS + 1
     limits.enforce(abs(shift), limits.DIGITS, "digits in a number")
     shift -= len(fraction)
     return int(whole + fraction) * 10 ** max(shift, 0), 10 ** max(-shift, 0)
+
+
+def _fits(number: sympy.Expr) -> bool:
+    return bool(max(abs(number.p), number.q) < _TOO_LARGE)
 
 
 def _within_limits(field: Field, element: Scalar) -> Scalar:
@@ -36,7 +41,8 @@ def _within_limits(field: Field, element: Scalar) -> Scalar:
     degree, bits = field.degree_and_bits(element)
     if degree > limits.EXPONENT:
         raise LimitError(f"an exponent is past the limit of {limits.EXPONENT:,}")
-    if bits > _MOST_BITS:
+    spare = _TOO_LARGE.bit_length() - bits
+    if spare < 0 or (spare == 0 and not all(map(_fits, field.expression(element).atoms(sympy.Rational)))):
         raise LimitError(f"too many digits in a number: the limit is {limits.DIGITS:,}")
     return element
 
@@ -180,7 +186,7 @@ class WeightReader:
         return self.canonical(parser.field, parser.parse())
 
     def _from_sympy(self, weight: sympy.Expr, values: dict[str, sympy.Expr]) -> sympy.Expr:
-        if weight.is_Rational and max(abs(weight.p), weight.q).bit_length() <= _MOST_BITS:
+        if weight.is_Rational and _fits(weight):
             return weight
         if floats := weight.atoms(sympy.Float):
             weight = weight.xreplace({number: self._from_number(float(number)) for number in floats})

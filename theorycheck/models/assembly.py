@@ -1,14 +1,15 @@
 """Gathers users' variables and edges one at a time, refusing contradictions as they arrive."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import sympy
 
 from theorycheck import limits
 from theorycheck.algebra.weights import WeightReader, weight_text
-from theorycheck.arguments import require_choice
 from theorycheck.errors import TheoryCheckError, quoted, unknown_name
+from theorycheck.models.doubts import Doubts
+from theorycheck.models.marks import KINDS, Mark, read_marks
 from theorycheck.models.names import (
     clean_name,
     clean_names,
@@ -19,7 +20,6 @@ from theorycheck.models.names import (
 )
 
 Edge = tuple[str, str]
-KINDS = ("observed", "measured", "latent")
 _NOT_NUMBERS = ("NA", "NaN", "nan", "Inf", "inf")
 
 
@@ -28,6 +28,9 @@ class Assembly:
 
     def __init__(self) -> None:
         self.notices: list[str] = []
+        self.doubts = Doubts()
+        self.roles: dict[str, tuple[str, ...]] = {}
+        self._holds: dict[tuple[str, str], bool] = {}
         self._kinds: dict[str, str | None] = {}
         self._directed: dict[Edge, sympy.Expr | None] = {}
         self._bidirected: dict[Edge, sympy.Expr | None] = {}
@@ -36,14 +39,38 @@ class Assembly:
 
     def add_variable(self, name: object, kind: str | None = None) -> str:
         cleaned = clean_name(name)
-        earlier = self._kinds.setdefault(cleaned, None)
-        limits.enforce(len(self._kinds) + len(self._bidirected), limits.VARIABLES, "variables")
+        if cleaned not in self._kinds:
+            self._kinds[cleaned] = None
+            limits.enforce(len(self._kinds) + len(self._bidirected), limits.VARIABLES, "variables")
         if kind is not None:
-            require_choice(kind, KINDS, f"kind of {name_text(cleaned)}")
-            if earlier not in (None, kind):
-                raise TheoryCheckError(f"{name_text(cleaned)} is given two kinds: {earlier} and {kind}")
-            self._kinds[cleaned] = kind
+            self.mark(cleaned, Mark(kind))
         return cleaned
+
+    def mark(self, name: str, mark: Mark) -> None:
+        """Give a known variable a kind or a role, or deny it one."""
+        word, holds, doubt = mark
+        if self._holds.setdefault((name, word), holds) != holds:
+            raise TheoryCheckError(f"{name_text(name)} is marked both as {word} and as not {word}")
+        if doubt and doubt not in self.notices:
+            self.notices.append(doubt)
+        if holds and word in KINDS:
+            if (earlier := self._kinds[name]) not in (None, word):
+                raise TheoryCheckError(f"{name_text(name)} is given two kinds: {earlier} and {word}")
+            self._kinds[name] = word
+        elif holds and word not in self.roles.get(name, ()):
+            self.roles[name] = (*self.roles.get(name, ()), word)
+
+    def describe(
+        self, name: str, key: str, value: object, place: object, cosmetic: Collection[str] = ()
+    ) -> None:
+        """Take an attribute of a known variable. All but marks and `cosmetic` keys draw a notice."""
+        marks = read_marks(key, value)
+        for mark in marks or ():
+            self.mark(name, mark)
+        if marks is None and key not in cosmetic:
+            self.doubts.ignore(key, place)
+        elif marks is None:
+            self.doubts.caption(str(value), place, name)
 
     def mark_all(self, *, measured: object, latent: object) -> None:
         """Give kinds to variables that are already there."""
@@ -91,18 +118,6 @@ class Assembly:
                 raise TheoryCheckError(f"the edge {quoted(item)} must be {shape}")
             self.add_edge(*item, *([edges[item]] if isinstance(edges, Mapping) else []))
 
-    def add_networkx(self, graph: Any) -> None:
-        if not hasattr(graph, "is_directed"):
-            raise TheoryCheckError(f"expected a NetworkX DiGraph, not {type(graph).__name__}")
-        if not graph.is_directed():
-            raise TheoryCheckError("the NetworkX graph is undirected: every edge needs a direction")
-        for node, kind in graph.nodes(data="kind"):
-            if clean_name(node) in self._kinds:
-                raise TheoryCheckError(f"two nodes have the name {quoted(node)}: a string and an integer")
-            self.add_variable(node, kind)
-        for parent, child, weight in graph.edges(data="weight"):
-            self.add_edge(parent, child, weight)
-
     def kinds(self) -> dict[str, str]:
         self._finish()
         return {name: kind or "observed" for name, kind in self._kinds.items()}
@@ -115,6 +130,14 @@ class Assembly:
         if self._finished:
             return
         self._finished = True
+        used = {name for edge in (*self._directed, *self._bidirected) for name in edge}
+        self.notices += self.doubts.notices(self._kinds, used | {name for name, _ in self._holds})
+        self.notices += [
+            f"{name_text(name)} is a selection node, and the theory does not cover selection: "
+            "every verdict is about the population before selection"
+            for name, roles in self.roles.items()
+            if "selected" in roles
+        ]
         given = [weight for weight in (*self._directed.values(), *self._bidirected.values()) if weight]
         taken = {symbol.name for weight in given for symbol in weight.free_symbols}
         self.notices += [
@@ -162,6 +185,16 @@ class Assembly:
                 name = fresh_name(f"{stem}_{number}", taken)
                 taken.add(name)
                 self._directed[edge] = sympy.Symbol(name)
+
+
+def unoriented_edge(first: str, second: str, *, circle: bool = False) -> TheoryCheckError:
+    """The error for an edge that only a CPDAG has or, with a `circle` mark, only a PAG."""
+    fault = "has a circle mark, so it is partly undirected" if circle else "is undirected"
+    return TheoryCheckError(
+        f"the edge between {quoted(first)} and {quoted(second)} {fault}, as in a "
+        f"{'PAG' if circle else 'CPDAG'}, which stands for many graphs; a model is one DAG, "
+        "so give the edge a direction or a hidden common cause"
+    )
 
 
 def _bidirected_text(pair: Edge) -> str:

@@ -16,6 +16,7 @@ from theorycheck.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.graphs.dag import Dag, causal_order, find_cycle
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.names import clean_name, clean_names, edge_text
+from theorycheck.models.networkx_graphs import assemble_networkx
 from theorycheck.models.text import model_text
 from theorycheck.results import Result
 
@@ -189,11 +190,27 @@ class Model(Result):
 
     @staticmethod
     def from_networkx(graph: Any, *, measured: Iterable[Name] = (), latent: Iterable[Name] = ()) -> Model:
-        """The model of a directed NetworkX graph, read as `to_networkx` writes it."""
-        parts = Assembly()
-        parts.add_networkx(graph)
+        """The model of a directed NetworkX graph.
+
+        Parameters
+        ----------
+        graph : networkx.DiGraph
+            A node's attributes may mark it, as `kind="measured"`, `hidden=True` and `observed="no"` do. An
+            edge's `weight` or `beta` is its weight. Any other attribute draws a notice.
+        measured, latent : iterable of names
+            Further variables of these kinds.
+
+        Examples
+        --------
+        >>> import networkx
+        >>> graph = networkx.DiGraph([("U", "X")])
+        >>> graph.nodes["U"]["observed"] = "no"
+        >>> tc.Model.from_networkx(graph)
+        tc.parse('U [latent]; U -> X')
+        """
+        parts = assemble_networkx(graph)
         parts.mark_all(measured=measured, latent=latent)
-        return build_model(parts.kinds(), parts.edges(), parts.notices)
+        return build_model(parts.kinds(), parts.edges(), parts.notices, parts.roles)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Model):

@@ -11,6 +11,9 @@ from theorycheck.errors import TheoryCheckError, quoted
 BARE_NAME = re.compile(r"[\w.]+")
 GRAPH_TYPES = frozenset({"dag", "digraph", "graph", "pdag", "cpdag", "mag", "pag", "strict"})
 
+# Before `[`, these set defaults in DOT and dagitty.
+DEFAULT_WORDS = ("graph", "node", "edge")
+
 _JOINERS = "\u200c\u200d"  # Invisible, but part of ordinary Persian and Indic spelling.
 
 
@@ -41,11 +44,21 @@ def clean_names(names: object) -> list[str]:
     return [] if names is None else [clean_name(names)]
 
 
+def continues_name(char: str) -> bool:
+    """Whether `char` is an accent, a vowel sign or a joiner, which `BARE_NAME` does not match."""
+    return unicodedata.category(char)[0] == "M" or char in _JOINERS
+
+
 def name_text(name: str) -> str:
     """`name` as the model language writes it."""
     if BARE_NAME.fullmatch(name) and name.strip(".") and name.lower() not in GRAPH_TYPES:
         return name
-    return '"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    return string_text(name)
+
+
+def string_text(text: str) -> str:
+    """`text` in double quotes, as the model language and DOT write it."""
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def edge_text(*names: str) -> str:

@@ -1,10 +1,21 @@
-"""A model as text that dagitty opens as well as `parse` does."""
+"""What is dagitty's alone: the text that it opens, and its old format of two blocks."""
 
 import re
+from urllib.parse import unquote
 
-from theorycheck.formats.graphs.foreign import decimal_text, edges_with_own_symbol
+from theorycheck.errors import TheoryCheckError, unknown_name
+from theorycheck.formats.graphs.foreign import decimal_text, edges_with_own_symbol, finish, placed
+from theorycheck.models.assembly import Assembly, Edge
+from theorycheck.models.marks import BARE
 from theorycheck.models.model import Model
-from theorycheck.models.names import name_text
+from theorycheck.models.names import string_text
+from theorycheck.models.text import lone_name_text
+
+_NEW_SYNTAX = re.compile(r'^[^#\n]*?[{\[<>;"→←↔⟶⟵⟷]', re.MULTILINE)
+_POSITION = re.compile(r"(?<!\S)@[-+\d.e]+,[-+\d.e]+(?!\S)")
+_STATUS = re.compile(r"\d+|\d*[EOAUS]+")
+
+_Rows = list[tuple[int, list[str]]]
 
 
 def dagitty_text(model: Model) -> str:
@@ -22,10 +33,74 @@ def dagitty_text(model: Model) -> str:
 
 
 def _name(name: str) -> str:
-    text = name_text(name)
-    is_keyword = text.lower() in ("node", "edge", "subgraph")
-    return (
-        text
-        if text[0] == '"' or (re.fullmatch(r"[\w.]+", text, re.ASCII) and not is_keyword)
-        else f'"{text}"'
-    )
+    return lone_name_text(name) if name.isascii() and name.lower() != "subgraph" else string_text(name)
+
+
+def is_old_dagitty(text: str) -> bool:
+    """Whether the text has lines such as `X E @0,1`, then an empty line, then more, and no arrow."""
+    if _NEW_SYNTAX.search(text):
+        return False
+    variables, edges = _blocks(text)
+    described = [words for _, words in variables if len(words) > 1]
+    is_declared = bool(described) and all(_STATUS.fullmatch(words[-1]) for words in described)
+    return is_declared and bool(edges or _POSITION.search(text))
+
+
+def read_old_dagitty(text: str, measured: object, latent: object) -> Model:
+    """A line for each variable and its status, then one for each parent and its children, or a 0/1 matrix."""
+    variables, rows = _blocks(text)
+    parts = Assembly()
+    names: dict[str, None] = {}
+    for number, words in variables:
+        with placed(f"line {number}"):
+            *pieces, status = words if len(words) > 1 else [*words, "1"]
+            name = parts.add_variable(unquote(" ".join(pieces)))
+            names[name] = None
+            for letter in status.lstrip("0123456789"):
+                parts.describe(name, letter, BARE, f"line {number}")
+    is_matrix = all(word in ("0", "1") for _, words in rows for word in words) and not {"0", "1"} <= {*names}
+    edges = _matrix_edges(rows, list(names)) if rows and is_matrix else _listed_edges(rows, names)
+    for (parent, child), number in edges.items():
+        with placed(f"line {number}"):
+            # The lists write a hidden common cause as an edge each way.
+            parts.connect((parent, child), None, bidirected=(child, parent) in edges and not is_matrix)
+    return finish(parts, measured, latent)
+
+
+def _blocks(text: str) -> tuple[_Rows, _Rows]:
+    """The words of the lines before and after the first empty line, without positions and comments."""
+    first: _Rows = []
+    second: _Rows = []
+    current = first
+    for number, line in enumerate(_POSITION.sub("", text.lstrip("\ufeff")).split("\n"), 1):
+        if words := line.partition("#")[0].split():
+            current.append((number, words))
+        elif first and "#" not in line:
+            current = second
+    return first, second
+
+
+def _listed_edges(rows: _Rows, names: dict[str, None]) -> dict[Edge, int]:
+    edges = {}
+    for number, words in rows:
+        parent, *children = found = list(map(unquote, words))
+        for name in found:
+            if name not in names:
+                with placed(f"line {number}, read as dagitty's old format"):
+                    raise unknown_name(name, names)
+        edges.update({(parent, child): number for child in children})
+    return edges
+
+
+def _matrix_edges(rows: _Rows, names: list[str]) -> dict[Edge, int]:
+    if len(rows) != len(names) or any(len(words) != len(names) for _, words in rows):
+        raise TheoryCheckError(
+            f"line {rows[0][0]}: in dagitty's old format, the matrix has a row and a column "
+            f"for each of the {len(names):,} variables above it"
+        )
+    return {
+        (parent, child): number
+        for parent, (number, words) in zip(names, rows, strict=True)
+        for child, word in zip(names, words, strict=True)
+        if word == "1"
+    }

@@ -1,75 +1,62 @@
 """What the readers and writers of other tools' graphs share."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import NoReturn
+from types import TracebackType
+from typing import NamedTuple
 
 import sympy
 
+from theorycheck import limits
 from theorycheck.algebra.weights import weight_text
-from theorycheck.arguments import require_choice
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.errors import TheoryCheckError
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.model import Model, build_model
-from theorycheck.models.names import edge_symbol_name, name_text
+from theorycheck.models.text import own_symbol_edges
 
-ROLES = ("exposure", "outcome", "adjusted", "selected")
+# A text may repeat an edge or a mark, so the work of reading it is limited as well as the result.
+MOST_MENTIONS = 4 * limits.EDGES
+MENTIONS = "mentions of variables, edges and attributes"
+
 ORIENTATION_HELP = (
     "'parent-child' if the entry in row i and column j is the edge i -> j (NetworkX, bnlearn), "
     "'child-parent' if it is j -> i (lingam, the paper)"
 )
 
-_SIGNS = {"PAG": "has a circle mark", "CPDAG": "is undirected"}
+
+class Place(NamedTuple):
+    """A place in a text, whose line is counted only if it is printed."""
+
+    text: str
+    offset: int
+
+    def __str__(self) -> str:
+        line = self.text.count("\n", 0, self.offset) + 1
+        column = self.offset - self.text.rfind("\n", 0, self.offset)
+        return f"line {line}, column {column}"
 
 
-@contextmanager
-def placed(place: str) -> Iterator[None]:
-    """Add the place to an error that does not know it."""
-    try:
-        yield
-    except TheoryCheckError as error:
-        error.args = (f"{place}: {error}",)
-        raise
+class placed:
+    """Add the place to an error that does not know it. A class, as a generator is slow in a reader's loop."""
+
+    def __init__(self, place: object) -> None:
+        self.place = place
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        if isinstance(error, TheoryCheckError):
+            error.args = (f"{self.place}: {error}",)
 
 
-def refuse_edge(line: int, edge: str, graph_type: str) -> NoReturn:
-    """Refuse an edge that only a PAG or a CPDAG has."""
-    raise TheoryCheckError(
-        f"line {line}: the edge {quoted(edge)} {_SIGNS[graph_type]}, so this is a {graph_type}, "
-        "which stands for many graphs; a model is one DAG, so give every edge a direction"
-    )
-
-
-def clean_roles(roles: Iterable[str]) -> tuple[str, ...]:
-    for role in roles:
-        require_choice(role, ROLES, "role")
-    return tuple(dict.fromkeys(roles))
-
-
-def finish(
-    parts: Assembly, measured: object, latent: object, roles: Mapping[str, tuple[str, ...]] | None = None
-) -> Model:
+def finish(parts: Assembly, measured: object, latent: object) -> Model:
     """The model that has been gathered, with the kinds that the caller adds."""
     parts.mark_all(measured=measured, latent=latent)
-    kinds, edges = parts.kinds(), parts.edges()
-    selection = [
-        f"{name_text(name)} is a selection node, and the theory does not cover selection: "
-        "every verdict is about the population before selection"
-        for name, marks in (roles or {}).items()
-        if "selected" in marks
-    ]
-    return build_model(kinds, edges, parts.notices + selection, roles)
+    return build_model(parts.kinds(), parts.edges(), parts.notices, parts.roles)
 
 
 def edges_with_own_symbol(model: Model) -> set[Edge]:
     """The edges whose weight is the symbol that they get when written with none."""
-    uses = Counter(symbol for weight in model.edges.values() for symbol in weight.free_symbols)
-    return {
-        edge
-        for edge, weight in model.edges.items()
-        if weight.is_Symbol and uses[weight] == 1 and weight.name == edge_symbol_name(*edge)
-    }
+    return own_symbol_edges(model.edges)
 
 
 def without_weights(model: Model) -> Model:

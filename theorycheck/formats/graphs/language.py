@@ -1,75 +1,71 @@
 """The model language: dagitty's syntax with `measured`, expressions as `beta`, and comments."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from theorycheck import limits
+from theorycheck.arguments import Name
 from theorycheck.errors import TheoryCheckError, nearest, quoted
-from theorycheck.formats.graphs.scanner import Attribute, Scanner
-from theorycheck.models.assembly import Assembly, Edge
-from theorycheck.models.model import CycleError, Model, build_model
-from theorycheck.models.names import GRAPH_TYPES, name_text
+from theorycheck.formats.graphs.dagitty import is_old_dagitty, read_old_dagitty
+from theorycheck.formats.graphs.dot.attributes import COSMETIC
+from theorycheck.formats.graphs.foreign import MENTIONS, MOST_MENTIONS, finish, placed
+from theorycheck.formats.graphs.scanner import Attribute, Scanner, refuse_long_text
+from theorycheck.models.assembly import Assembly, Edge, unoriented_edge
+from theorycheck.models.marks import BARE, mark_named, read_marks, unknown_mark
+from theorycheck.models.model import CycleError, Model
+from theorycheck.models.names import DEFAULT_WORDS, GRAPH_TYPES, name_text
 
 LANGUAGE_FORMAT = 1
 
-_KINDS = {"observed": "observed", "measured": "measured"} | dict.fromkeys(
-    ("latent", "unobserved", "l", "u"), "latent"
-)
-_ROLES = {
-    alias: role
-    for role, aliases in {
-        "exposure": ("source", "e"),
-        "outcome": ("target", "o"),
-        "adjusted": ("a",),
-        "selected": ("s",),
-    }.items()
-    for alias in (role, *aliases)
-}
-_MARKS = [mark for mark in (*_KINDS, *_ROLES) if len(mark) > 1]
 _LAYOUT = ("pos", "bb")
 _WEIGHT_SYNONYMS = ("weight", "w", "b", "coef", "coefficient", "value")
-# A statement may repeat an edge or a mark, so the work is limited as well as the result.
-_MOST_MENTIONS = 4 * limits.EDGES
+_HEADER = re.compile(
+    rf"(?:{'|'.join(sorted(GRAPH_TYPES))}|subgraph)(?:[^\S\n]++[\w.]++)?\s*+\{{", re.IGNORECASE
+)
+# How the arrows of Tetrad's PAGs read here: as a variable `o` that touches an arrow.
+_CIRCLE = re.compile(r"o(?:->|-o)\s")
+_SETTING = re.compile(r"[\w.]++[\s;]*+(?:=(?!>)|\[)")
 
 
 class _Statement(NamedTuple):
     names: list[str]
     has_edge: bool
     has_attributes: bool
+    start: int
 
 
 class _Parser:
     def __init__(self, text: str) -> None:
         self.scanner = Scanner(text)
         self.parts = Assembly()
-        self.roles: dict[str, tuple[str, ...]] = {}
         self.edge_offsets: dict[Edge, int] = {}
-        self.ignored: dict[str, int] = {}
-        self.stray_names: dict[str, None] = {}
-        self.mentions = limits.Budget(_MOST_MENTIONS, "mentions of variables, edges and attributes")
-
-    @contextmanager
-    def at(self, offset: int) -> Iterator[None]:
-        """Add the place to an error that does not know it."""
-        try:
-            yield
-        except TheoryCheckError as error:
-            raise type(error)(f"{self.scanner.place(offset)}: {error}") from None
+        self.beside_edges: dict[str, None] = {}
+        self.mentions = limits.Budget(MOST_MENTIONS, MENTIONS)
+        # `str(model)` and `repr(model)` write a variable with no edge alone, in braces or on one line.
+        self.lone_names_are_meant = "\n" not in text.strip()
 
     def document(self) -> None:
         scanner = self.scanner
-        if self.header():
-            self.group(0)
-            if scanner.peek():
-                scanner.expected("nothing after the '}' that closes the graph")
-        else:
+        start = scanner.offset
+        graph_type = self.header()
+        if graph_type is None:
             self.statements(0)
             if scanner.peek():
                 scanner.refuse("this '}' closes nothing")
+            return
+        self.lone_names_are_meant = True
+        # A graph of another type is read too, so that its first undirected edge can be named.
+        if graph_type != "digraph" and graph_type in GRAPH_TYPES:
+            self.group(0)
+        if graph_type != "dag":
+            hint = "; tc.read opens DOT files" if graph_type == "digraph" else ""
+            scanner.refuse(f"the graph is a {quoted(graph_type)}, and a model must be a dag{hint}", start)
+        if scanner.peek():
+            scanner.expected("nothing after the '}' that closes the graph")
 
-    def header(self) -> bool:
-        """Read `dag name` if the text starts so, leaving the scanner on its brace."""
+    def header(self) -> str | None:
+        """The type in `dag name {` if the text starts so, leaving the scanner on its brace."""
         scanner = self.scanner
         start = scanner.offset
         words: list[str] = []
@@ -78,22 +74,19 @@ class _Parser:
                 words.append(word)
         if words and scanner.peek() == "{":
             graph_type = words[words[0] == "strict" and len(words) > 1].lower()
-            if graph_type == "dag":
-                return True
             if graph_type in GRAPH_TYPES or len(words) == 1:
-                hint = "; tc.read opens DOT files" if graph_type == "digraph" else ""
-                scanner.refuse(f"the graph is a {quoted(graph_type)}, and a model must be a dag{hint}", start)
+                return graph_type
         scanner.move_to(start)
-        return False
+        return None
 
     def group(self, depth: int) -> list[str]:
-        opening = self.scanner.offset
-        with self.at(opening):
-            limits.enforce(depth, limits.NESTING, "levels of nested braces")
-        self.scanner.take("{")
+        scanner = self.scanner
+        scanner.blamed = opening = scanner.offset
+        limits.enforce(depth, limits.NESTING, "levels of nested braces")
+        scanner.take("{")
         names = self.statements(depth)
-        if not self.scanner.take("}"):
-            self.scanner.refuse("this '{' is never closed", opening)
+        if not scanner.take("}"):
+            scanner.refuse("this '{' is never closed", opening)
         return names
 
     def statements(self, depth: int) -> list[str]:
@@ -105,67 +98,116 @@ class _Parser:
             start = scanner.offset
             if scanner.commas() or self.setting():
                 continue
+            gap = scanner.text[previous_end:start]
+            crowded = previous is not None and "\n" not in gap and ";" not in gap
+            if previous is not None and crowded and _CIRCLE.match(scanner.text, start):
+                scanner.move_to(start + len("o->"))
+                self.refuse_unoriented(previous.names, "@", start, depth)
             statement = self.statement(depth)
-            if previous is not None and not scanner.text[previous_end:start].strip(" \t,"):
-                self.note_stray_name(previous, statement)
+            if previous is not None and crowded:
+                self.note_neighbours(previous, statement)
+            elif not statement.has_edge:
+                self.note_lone_name(statement)
             previous, previous_end = statement, scanner.previous_end
             mentioned.update(dict.fromkeys(statement.names))
         return list(mentioned)
 
-    def note_stray_name(self, first: _Statement, second: _Statement) -> None:
-        """`A -> heart rate` and `A, B -> C` are legal, but seldom mean what they say."""
-        lone = second if first.has_edge else first
-        if first.has_edge != second.has_edge and not (first.has_attributes or lone.has_attributes):
-            self.stray_names.update(dict.fromkeys(lone.names[:1]))
+    def note_neighbours(self, first: _Statement, second: _Statement) -> None:
+        """`U latent`, `A -> heart rate` and `A, B -> C` are legal, but seldom mean what they say."""
+        for lone, other in ((first, second), (second, first)):
+            if lone.has_edge or lone.has_attributes or not lone.names:
+                continue
+            name = lone.names[0]
+            if other.has_edge and not first.has_attributes:
+                self.beside_edges[name] = None
+            is_word = not self.scanner.is_quoted(lone.start)
+            if is_word and (mark_named(name) or name not in self.beside_edges):
+                self.parts.doubts.word(name, self.scanner.place(lone.start), crowded=True)
+
+    def note_lone_name(self, lone: _Statement) -> None:
+        """A title of one word, or a mark on a line of its own, reads as a variable with no edge."""
+        if lone.names and not lone.has_attributes:
+            is_mark = mark_named(lone.names[0]) and not self.scanner.is_quoted(lone.start)
+            if is_mark or not self.lone_names_are_meant:
+                self.parts.doubts.word(lone.names[0], self.scanner.place(lone.start), crowded=False)
 
     def setting(self) -> bool:
-        """Read `key=value`, which describes the whole graph, if it comes next."""
+        """Read `key=value` or `graph [...]`, which describe the whole graph, if one comes next."""
         scanner = self.scanner
         start, previous_end = scanner.offset, scanner.previous_end
-        key = scanner.name()
-        if scanner.text.startswith("graph", start) and key == "graph":
-            # dagitty also writes the bounding box as `graph [bb=...]`.
-            attributes = scanner.attributes()
-            if attributes and all(attribute.key in _LAYOUT for attribute in attributes):
-                return True
-        if key is None or scanner.text.startswith("=>", scanner.offset) or not scanner.take("="):
-            scanner.offset, scanner.previous_end = start, previous_end
+        if header := _HEADER.match(scanner.text, start):
+            scanner.refuse(
+                f"{quoted(header[0])} opens a graph, and must come first: start a title's line with #"
+            )
+        if not _SETTING.match(scanner.text, start):
             return False
-        value = scanner.setting_value()
-        with self.at(start):
-            self.mentions.spend()
-        if key == "format" and value != str(LANGUAGE_FORMAT):
-            scanner.refuse(f"this release reads format {LANGUAGE_FORMAT}, not {quoted(value)}", start)
-        if key not in ("format", *_LAYOUT):
-            cause = "a weight goes in square brackets after its edge, as in A -> B [beta=2]"
-            scanner.refuse(f"unknown setting {quoted(key)}: {cause}", start)
+        key = scanner.name() or ""
+        if scanner.take("="):
+            self.graph_attribute(Attribute(key, scanner.value(), start))
+            return True
+        if key.lower() in DEFAULT_WORDS and self.defaults(key):
+            return True
+        scanner.offset, scanner.previous_end = start, previous_end
+        return False
+
+    def graph_attribute(self, attribute: Attribute) -> None:
+        key, value, self.scanner.blamed = attribute
+        self.mentions.spend()
+        if key == "format":
+            if value != str(LANGUAGE_FORMAT):
+                raise TheoryCheckError(f"this release reads format {LANGUAGE_FORMAT}, not {quoted(value)}")
+        elif key not in COSMETIC:
+            raise TheoryCheckError(
+                f"unknown setting {quoted(key)}: a weight or a mark goes in square brackets, "
+                "as in A -> B [beta=2] and U [latent]"
+            )
+
+    def defaults(self, word: str) -> bool:
+        """Read DOT's `graph [...]`, `node [...]` or `edge [...]`. With a mark, the word is a variable."""
+        attributes = self.scanner.attributes()
+        for key, value, self.scanner.blamed in attributes:
+            if value is BARE or read_marks(key, value) is not None:
+                notice = f"{word} [{key}] marks a variable named {word}, and sets no default for the others"
+                if notice not in self.parts.notices:
+                    self.parts.notices.append(notice)
+                return False
+        self.mentions.spend(len(attributes))
+        for attribute in attributes:
+            if attribute.key == "format":
+                self.graph_attribute(attribute)
+            elif word.lower() != "graph" or attribute.key not in COSMETIC:
+                self.ignore(attribute)
         return True
 
     def operand(self, depth: int) -> list[str]:
         scanner = self.scanner
         start = scanner.offset
-        names = self.group(depth + 1) if scanner.peek() == "{" else None
-        if names is None:
-            name = scanner.name()
-            if name is None:
-                scanner.expected("a name (put one with unusual characters in double quotes) or '{'")
-            names = [name]
-        with self.at(start):
+        if scanner.peek() == "{":
+            names = self.group(depth + 1)
+            scanner.blamed = start
             self.mentions.spend(len(names) or 1)
-            return [self.parts.add_variable(name) for name in names]
+            return names
+        name = scanner.name()
+        if name is None:
+            scanner.expected("a name (put one with unusual characters in double quotes, and a title after #)")
+        scanner.blamed = start
+        self.mentions.spend()
+        return [self.parts.add_variable(name)]
 
     def statement(self, depth: int) -> _Statement:
         scanner = self.scanner
+        start = scanner.offset
         operands = [self.operand(depth)]
         arrows: list[tuple[str, int]] = []
         offset = scanner.offset
         while arrow := scanner.arrow():
+            if arrow in ("--", "@"):
+                self.refuse_unoriented(operands[-1], arrow, offset, depth)
             arrows.append((arrow, offset))
             operands.append(self.operand(depth))
             offset = scanner.offset
         attributes = scanner.attributes()
-        with self.at(offset):
-            self.mentions.spend(len(attributes))
+        self.mentions.spend(len(attributes))
         if arrows:
             self.connect(operands, arrows, self.weight_attribute(attributes))
         else:
@@ -173,7 +215,14 @@ class _Parser:
                 self.mark(operands[0], attribute)
         if attributes and scanner.arrow():
             scanner.refuse("attributes end a statement: write X [latent] and X -> Y separately", offset)
-        return _Statement([name for names in operands for name in names], bool(arrows), bool(attributes))
+        names = [name for names in operands for name in names]
+        return _Statement(names, bool(arrows), bool(attributes), start)
+
+    def refuse_unoriented(self, left: list[str], arrow: str, offset: int, depth: int) -> None:
+        right = self.operand(depth)
+        if not left or not right:
+            self.scanner.refuse("this edge has an empty group at one end", offset)
+        self.scanner.refuse(unoriented_edge(left[-1], right[0], circle=arrow == "@"), offset)
 
     def connect(
         self, operands: list[list[str]], arrows: list[tuple[str, int]], beta: Attribute | None
@@ -184,101 +233,108 @@ class _Parser:
                 self.scanner.refuse("this edge has an empty group at one end", offset)
             parents, children = (right, left) if arrow == "<-" else (left, right)
             if beta is not None and weight is None:
-                with self.at(beta.offset):
-                    weight = self.parts.read_weight(beta.value, (parents[0], children[0]))
-            with self.at(offset):
-                limits.enforce(len(parents) * len(children), limits.EDGES, "edges")
-                self.mentions.spend(len(parents) * len(children) - 1)
-                for edge in ((parent, child) for parent in parents for child in children):
-                    self.parts.connect(edge, weight, bidirected=arrow == "<->")
+                self.scanner.blamed = beta.offset
+                weight = self.parts.read_weight(beta.value, (parents[0], children[0]))
+            self.scanner.blamed = offset
+            limits.enforce(len(parents) * len(children), limits.EDGES, "edges")
+            self.mentions.spend(len(parents) * len(children) - 1)
+            for parent in parents:
+                for child in children:
+                    self.parts.connect((parent, child), weight, bidirected=arrow == "<->")
                     if arrow != "<->":
-                        self.edge_offsets.setdefault(edge, offset)
+                        self.edge_offsets.setdefault((parent, child), offset)
 
     def weight_attribute(self, attributes: list[Attribute]) -> Attribute | None:
         beta = None
         for attribute in attributes:
-            key, value, offset = attribute
-            if key in _MARKS:
-                cause = f"{quoted(key)} marks a variable, not an edge: write X [{key}] as its own statement"
-                self.scanner.refuse(cause, offset)
-            if key == "beta" and value is not None:
+            key, value, self.scanner.blamed = attribute
+            if mark_named(key):
+                raise TheoryCheckError(
+                    f"{quoted(key)} marks a variable, not an edge: write X [{key}] as its own statement"
+                )
+            if key == "beta" and value is not BARE:
                 if beta is not None and beta.value != value:
-                    self.scanner.refuse("this edge is given two different weights", offset)
+                    raise TheoryCheckError("this edge is given two different weights")
                 beta = attribute
-            elif value is None or key.lower() in _WEIGHT_SYNONYMS or nearest(key, ["beta"]):
+            elif key != "label" and (value is BARE or _is_slip_for_beta(key)):
                 hint = 'a weight is written beta=0.5 or beta="a*b"'
-                if key == "label":
-                    self.ignore(attribute)
-                else:
-                    self.scanner.refuse(f"unknown edge attribute {quoted(key)}: {hint}", offset)
+                raise TheoryCheckError(f"unknown edge attribute {quoted(key)}: {hint}")
             else:
                 self.ignore(attribute)
         return beta
 
     def mark(self, names: list[str], attribute: Attribute) -> None:
-        key, value, offset = attribute
-        is_mark = key in _KINDS or key in _ROLES
-        if is_mark and value is not None and value.lower() not in ("1", "true"):
-            self.scanner.refuse(f"{quoted(key)} takes no value: write it alone or leave it out", offset)
-        if is_mark:
-            with self.at(offset):
-                self.mentions.spend(len(names))
-                for name in names:
-                    self.parts.add_variable(name, _KINDS.get(key))
-                    if key in _ROLES and _ROLES[key] not in self.roles.get(name, ()):
-                        self.roles[name] = (*self.roles.get(name, ()), _ROLES[key])
+        key, value, self.scanner.blamed = attribute
+        marks = read_marks(key, value)
+        if marks is not None:
+            self.mentions.spend(len(names))
+            for name in names:
+                for mark in marks:
+                    self.parts.mark(name, mark)
         elif key == "beta":
-            self.scanner.refuse("beta is the weight of an edge, and this statement has no edge", offset)
-        elif value is None or key.lower() in _MARKS or value.lower() in _MARKS[:4]:
-            match = nearest(key if value is None or key.lower() in _MARKS else value, _MARKS)
-            hint = f"did you mean {quoted(match)}?" if match else f"the marks are {', '.join(_MARKS)}"
-            self.scanner.refuse(f"unknown mark {quoted(key)}: {hint}", offset)
+            raise TheoryCheckError("beta is the weight of an edge, and this statement has no edge")
+        elif value is BARE:
+            raise unknown_mark(key)
+        elif word := mark_named(str(value)):
+            raise TheoryCheckError(f"unknown mark {quoted(key)}: did you mean {quoted(word)}?")
         else:
             self.ignore(attribute)
 
     def ignore(self, attribute: Attribute) -> None:
-        if attribute.key == "dir":
-            self.scanner.refuse("'dir' belongs to DOT; here write ->, <- or <->", attribute.offset)
-        if attribute.key not in _LAYOUT:
-            self.ignored.setdefault(attribute.key, attribute.offset)
-            with self.at(attribute.offset):
-                limits.enforce(len(self.ignored), 100, "kinds of unknown attribute")
+        key, _, self.scanner.blamed = attribute
+        if key == "dir":
+            raise TheoryCheckError("'dir' belongs to DOT; here write ->, <- or <->")
+        if key not in _LAYOUT:
+            self.parts.doubts.ignore(key, self.scanner.place(attribute.offset))
 
-    def notices(self) -> list[str]:
-        notices = [
-            f"{self.scanner.place(offset)}: the attribute {quoted(key)} has no meaning here and is ignored"
-            for key, offset in self.ignored.items()
-        ]
-        notices += [
+    def model(self, measured: object, latent: object) -> Model:
+        try:
+            self.document()
+        except TheoryCheckError:
+            with placed(self.scanner.place(self.scanner.blamed)):
+                raise
+        self.parts.notices += [
             f"{name_text(name)} stands next to an edge and is no part of it; "
             "a name with a space needs double quotes, and several names need braces"
-            for name in self.stray_names
+            for name in self.beside_edges
         ]
-        notices += [
-            f"{name_text(name)} is a selection node, and the theory does not cover selection: "
-            "every verdict is about the population before selection"
-            for name, roles in self.roles.items()
-            if "selected" in roles
-        ]
-        return notices
-
-    def model(self) -> Model:
-        kinds, edges = self.parts.kinds(), self.parts.edges()
-        notices = self.parts.notices + self.notices()
         try:
-            return build_model(kinds, edges, notices, self.roles)
+            return finish(self.parts, measured, latent)
         except CycleError as error:
             steps = zip(error.cycle, (*error.cycle[1:], error.cycle[0]), strict=True)
-            closing = max(self.edge_offsets[step] for step in steps)
-            raise CycleError(f"{self.scanner.place(closing)}: {error}", error.cycle) from None
+            with placed(self.scanner.place(max(self.edge_offsets[step] for step in steps))):
+                raise
 
 
-def parse(text: str, *, measured: Iterable[str | int] = (), latent: Iterable[str | int] = ()) -> Model:
-    """The model that `text` describes. `measured` and `latent` mark variables that it mentions."""
+def _is_slip_for_beta(key: str) -> bool:
+    return key not in _LAYOUT and (key.lower() in _WEIGHT_SYNONYMS or nearest(key, ["beta"]) is not None)
+
+
+def parse(text: str, *, measured: Iterable[Name] = (), latent: Iterable[Name] = ()) -> Model:
+    """The model that a text in the model language, or in either of dagitty's formats, describes.
+
+    Parameters
+    ----------
+    text : str
+        Edges such as `X -> Y [beta=2]`, and marks such as `U [latent]`.
+    measured, latent : iterable of names
+        Further variables of these kinds, among those that the text mentions.
+
+    Returns
+    -------
+    Model
+        Its `notices` name whatever was ignored or may have been misread.
+
+    Examples
+    --------
+    >>> tc.parse("U -> {X Y}; X -> Y [beta=0.5]", latent=["U"])
+    tc.parse('U [latent]; U -> X; U -> Y; X -> Y [beta=0.5]')
+    """
     if not isinstance(text, str):
         raise TheoryCheckError(f"expected the text of a model, not {type(text).__name__}")
     limits.enforce(len(text), limits.TEXT_SIZE, "characters in the text of a model")
-    parser = _Parser(text.replace("\r\n", "\n").replace("\r", "\n"))
-    parser.document()
-    parser.parts.mark_all(measured=measured, latent=latent)
-    return parser.model()
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    refuse_long_text(text)
+    if is_old_dagitty(text):
+        return read_old_dagitty(text, measured, latent)
+    return _Parser(text).model(measured, latent)

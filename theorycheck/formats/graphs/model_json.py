@@ -4,10 +4,12 @@ import json
 import re
 from typing import Any
 
+from theorycheck import limits
 from theorycheck.algebra.weights import weight_text
 from theorycheck.errors import TheoryCheckError, quoted, unknown_name
-from theorycheck.formats.graphs.foreign import clean_roles, finish, placed
+from theorycheck.formats.graphs.foreign import finish, placed
 from theorycheck.models.assembly import Assembly
+from theorycheck.models.marks import read_marks
 from theorycheck.models.model import Model
 from theorycheck.models.names import clean_name
 
@@ -44,35 +46,48 @@ def read_json(text: str, measured: object, latent: object) -> Model:
         raise TheoryCheckError(f"this release reads format {JSON_FORMAT}, not {quoted(data.get('format'))}")
     _fields(data, ("format", "variables", "edges"), ())
     parts = Assembly()
-    roles: dict[str, tuple[str, ...]] = {}
-    for index, item in enumerate(_items(data["variables"], "variables")):
+    variables, edges = _items(data["variables"], "variables"), _items(data["edges"], "edges")
+    limits.enforce(len(variables), limits.VARIABLES, "variables")
+    limits.enforce(len(edges), limits.EDGES, "edges")
+    names: dict[str, None] = {}
+    for index, item in enumerate(variables):
         with placed(f"variables[{index}]"):
-            name, kind, marks = _fields(item, ("name",), ("kind", "roles"))
-            roles[parts.add_variable(name, kind)] = clean_roles(
-                [] if marks is None else _items(marks, "roles")
-            )
-    for index, item in enumerate(_items(data["edges"], "edges")):
+            names[_add_variable(parts, item)] = None
+    for index, item in enumerate(edges):
         with placed(f"edges[{index}]"):
             parent, child, weight = _fields(item, ("parent", "child"), ("weight",))
             for name in (parent, child):
-                if clean_name(name) not in roles:
-                    raise unknown_name(name, roles)
+                if clean_name(name) not in names:
+                    raise unknown_name(name, names)
             parts.add_edge(parent, child, weight)
-    return finish(parts, measured, latent, {name: marks for name, marks in roles.items() if marks})
+    return finish(parts, measured, latent)
+
+
+def _add_variable(parts: Assembly, item: object) -> str:
+    marks = {key: read_marks(key, value) for key, value in item.items()} if isinstance(item, dict) else {}
+    marking = tuple(key for key, found in marks.items() if found is not None)
+    name = parts.add_variable(_fields(item, ("name",), ("kind", "roles", *marking))[0])
+    for found in marks.values():
+        for mark in found or ():
+            parts.mark(name, mark)
+    return name
 
 
 def _load(text: str) -> Any:
     try:
         # Decimals stay text, so that no digit is lost to a float.
-        return json.loads(text, parse_float=str, object_pairs_hook=_without_repeats)
+        return json.loads(text, parse_float=str, parse_int=_integer, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         raise TheoryCheckError(
             f"line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}"
         ) from None
-    except TheoryCheckError:
-        raise
-    except (RecursionError, ValueError):
-        raise TheoryCheckError("the JSON is nested too deeply, or a number in it is too long") from None
+    except RecursionError:
+        raise TheoryCheckError("the JSON is nested too deeply") from None
+
+
+def _integer(text: str) -> int:
+    limits.enforce(len(text.lstrip("-")), limits.DIGITS, "digits in a number")
+    return int(text)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,15 +1,18 @@
 """Models from files, whose format is told by their content."""
 
-import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import islice
+from typing import NoReturn
 
-from theorycheck.arguments import MatrixOrientation
+from theorycheck.arguments import FilePath, MatrixOrientation, Name, flag
 from theorycheck.errors import TheoryCheckError, printable
 from theorycheck.files import decode, read_bytes
-from theorycheck.formats.graphs.dot import read_dot
-from theorycheck.formats.graphs.dot_syntax import is_dot
+from theorycheck.formats.graphs.dagitty import is_old_dagitty
+from theorycheck.formats.graphs.dot import is_dot, read_dot
 from theorycheck.formats.graphs.foreign import ORIENTATION_HELP, placed, without_weights
+from theorycheck.formats.graphs.gml import is_gml, read_gml
 from theorycheck.formats.graphs.language import parse
 from theorycheck.formats.graphs.model_json import is_json, read_json
 from theorycheck.formats.graphs.tetrad import is_tetrad, read_tetrad
@@ -17,23 +20,47 @@ from theorycheck.formats.tables.numerals import is_number
 from theorycheck.models.model import Model
 
 _BINARY_TABLES = (b"\x93NUMPY", b"PK\x03\x04")
-_SIGN_OF_A_GRAPH = re.compile(r'[{>→←↔⟶⟵⟷]|<[-−–]|[\w"]\s*+(?:--|@-|-@|—)|\w +[-−–] +[^\W\d]|\[\s*[^\W\d]')
+_SIGN_OF_A_GRAPH = re.compile(r'[{>→←↔⟶⟵⟷]|<[-−–]|[\w"\x27] *+(?:--|@-|-@|—)|\w +[-−–] +[^\W\d]|\[\s*[^\W\d]')
+_COMMENT = re.compile(r"^[^\S\n]*+#.*", re.MULTILINE)
+# Enough to tell a table from a list of variables.
+_ROWS_SEEN = 100
 
 
 def read(
-    path: str | os.PathLike[str],
+    path: FilePath,
     *,
-    measured: Iterable[str | int] = (),
-    latent: Iterable[str | int] = (),
+    measured: Iterable[Name] = (),
+    latent: Iterable[Name] = (),
     orientation: MatrixOrientation | None = None,
     weights: bool | None = None,
 ) -> Model:
-    """The model in a file of the model language, dagitty, DOT, Tetrad text, JSON or an adjacency matrix.
+    """The model in a file of the model language, dagitty, DOT, GML, Tetrad, JSON or an adjacency matrix.
 
-    `measured` and `latent` mark variables that it mentions. A matrix needs its `orientation`, as in
-    `from_adjacency`. `weights=True` takes DOT labels, and the ones of a 0/1 matrix, for weights;
-    `weights=False` gives every edge a symbol of its own.
+    Parameters
+    ----------
+    path : str or path
+        The file, whose content tells its format, or "-" for standard input.
+    measured, latent : iterable of names
+        Further variables of these kinds, among those that the file mentions.
+    orientation : {"parent-child", "child-parent"}, optional
+        Says that the file is an adjacency matrix, and which way it runs, as in `from_adjacency`.
+    weights : bool, optional
+        True takes DOT labels, and the ones of a 0/1 matrix, for weights. False gives every edge a symbol
+        of its own.
+
+    Returns
+    -------
+    Model
+        Its `notices` name whatever was ignored or may have been misread.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("wage.dot").write_text('digraph { ability [observed="no"]; ability -> wage }')
+    >>> tc.read("wage.dot")
+    tc.parse('ability [latent]; ability -> wage')
     """
+    weights = None if weights is None else flag(weights, "weights")
     source = "standard input" if path == "-" else printable(str(path))
     if orientation is not None:
         # These need NumPy, which reading a graph does not.
@@ -48,28 +75,42 @@ def read(
     data = read_bytes(path)
     text = "" if data.startswith(_BINARY_TABLES) else decode(data, str(path))
     with placed(source):
-        if data.startswith(_BINARY_TABLES) or _is_table(text):
-            raise TheoryCheckError(
-                "this is a table, not a graph. If it is an adjacency matrix, state its orientation, with "
-                "tc.read(path, orientation=...) or `theorycheck convert --orientation`: "
-                f"{ORIENTATION_HELP}. If it lists edges, write each as A -> B"
-            )
-        if is_dot(text):
-            model = read_dot(text, measured, latent, weights)
-        elif is_json(text):
-            model = read_json(text, measured, latent)
-        elif is_tetrad(text):
-            model = read_tetrad(text, measured, latent)
-        else:
-            model = parse(text, measured=measured, latent=latent)
+        if data.startswith(_BINARY_TABLES):
+            _refuse_table()
+        model = _reader_of(text, weights)(text, measured=measured, latent=latent)
     return without_weights(model) if weights is False else model
+
+
+def _reader_of(text: str, weights: bool | None) -> Callable[..., Model]:
+    """The reader of the first format that knows the text, which is otherwise in the model language."""
+    formats: tuple[tuple[Callable[[str], bool], Callable[..., Model]], ...] = (
+        (is_dot, partial(read_dot, weights=weights)),
+        (is_gml, read_gml),
+        (is_json, read_json),
+        (is_tetrad, read_tetrad),
+    )
+    for knows, reader in formats:
+        if knows(text):
+            return reader
+    if _is_table(text) and not is_old_dagitty(text):
+        _refuse_table()
+    return parse
 
 
 def _is_table(text: str) -> bool:
     """Whether the text has rows of cells, which the model language would take for variables with no edge."""
-    lines = [line for line in text.split("\n") if line.strip() and not line.lstrip().startswith("#")]
-    if any(map(_SIGN_OF_A_GRAPH.search, lines)) or is_tetrad(text):
+    text = _COMMENT.sub("", text)
+    if _SIGN_OF_A_GRAPH.search(text):
         return False
-    rows = [re.split(r"[,;\s]+", line.strip(",;[] \t")) for line in lines[:100]]
+    lines = islice(re.finditer(r"\S.*", text), _ROWS_SEEN)
+    rows = [re.split(r"[,;\s]+", line[0].strip(",;[] \t")) for line in lines]
     numeric = sum(sum(map(is_number, cells)) > 1 for cells in rows)
     return numeric > 1 or (len(rows) > 1 and len(rows[0]) > 1 and len(set(map(len, rows))) == 1)
+
+
+def _refuse_table() -> NoReturn:
+    raise TheoryCheckError(
+        "this is a table, not a graph. If it is an adjacency matrix, state its orientation, with "
+        "tc.read(path, orientation=...) or `theorycheck convert --orientation`: "
+        f"{ORIENTATION_HELP}. If it lists edges, write each as A -> B"
+    )

@@ -1,42 +1,69 @@
 """The characters of the model language: names, arrows, attribute lists and places."""
 
 import re
+from itertools import islice
 from typing import NamedTuple, NoReturn
 
-from theorycheck.errors import LimitError, TheoryCheckError, quoted
-from theorycheck.models.names import BARE_NAME
+from theorycheck import limits
+from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.formats.graphs.foreign import MENTIONS, MOST_MENTIONS, Place
+from theorycheck.models.marks import BARE
+from theorycheck.models.names import BARE_NAME, continues_name
 
-_GAP = re.compile(r"(?:[\s;\ufeff]+|#[^\n]*)*+")
-_STRAIGHT = re.compile(r'"((?:[^"\\\n]+|\\.)*+)"')
-_CURLY = re.compile(r'[“”„]([^“”"\n]*)[“”"]')
+# Groups are made atomic with (?>...), since Python 3.11.2 mismatches a group with a possessive quantifier.
+_GAP = re.compile(r"(?>[\s;\ufeff]*(?:#[^\n]*[\s;\ufeff]*)*)")
+# A single quote that touches a word is a prime or an apostrophe: X' -> Y' holds no string.
+_STRING = re.compile(
+    r'"(?P<escaped>(?>(?:[^"\\\n]+|\\.)*))"'
+    r'|[“”„]([^“”"\n]*+)[“”"]'
+    r"|(?<![\w.'’])['‘’]((?>(?:[^'‘’\n]+|(?<=\w)['’](?=\w))*))['’]"
+    r"|`([^`\n]*)`"
+)
+_QUOTES = frozenset("\"“”„'‘’`")
 _ESCAPE = re.compile(r'\\(["\\])')
 _ARROW = re.compile(r"(?:<[-−–]>|<[-−–]|[-−–]>)(?![-<>@])|[→←↔⟶⟵⟷]")
 _OTHER_EDGE = re.compile(r"[-<>@−–—=]+")
 _ARROWS = str.maketrans(
     {"→": "->", "⟶": "->", "←": "<-", "⟵": "<-", "↔": "<->", "⟷": "<->", "−": "-", "–": "-"}
 )
-# An unquoted value runs to the next separator, or to the next `key=`.
-_BARE_VALUE = re.compile(r'(?:[^\s,;\]\[{}#="]+|[^\S\n]++(?!\w+\s*=))*+')
+# An unquoted value goes on past a space only beside an operator, so `eps=2 latent` is two attributes.
+_PIECE = r'[^\s,;\]\[{}#="]++'
+_OPERATORS = r"-+*/^−–·×⋅"
+_BARE_VALUE = re.compile(
+    rf"(?>{_PIECE}(?:(?:(?<=[{_OPERATORS}(])[^\S\n]++|[^\S\n]++(?=[{_OPERATORS})])){_PIECE})*)"
+)
 _BARE_SETTING = re.compile(r"[-\w.,]+")
-
-
-_COMMAS = re.compile(r"(?:,[\s;]*)++")
+_COMMAS = re.compile(r",[\s;,]*")
+# A comment, a value, or else a mention: a name, a brace, an empty list, or a quote that is never closed.
+_MENTION = re.compile(
+    rf"#[^\n]*|=\s*+(?:\"(?>(?:[^\"\\\n]+|\\.)*)\"|{_BARE_VALUE.pattern})?"
+    rf"|(?P<mention>{_STRING.pattern}|[\w.][^\s\0-\-/:-@\[-^`{{-~→←↔⟶⟵⟷−–]*|\{{|\[\s*+\]|[\"“„‘'`].*)"
+)
 _MOST_ATTRIBUTES = 100
 
 
 class Attribute(NamedTuple):
     key: str
-    value: str | None
+    value: object
     offset: int
 
 
+def refuse_long_text(text: str) -> None:
+    """Count the mentions that are written out, which is many times as fast as reading them."""
+    if len(text) > MOST_MENTIONS:
+        mentions = (match for match in _MENTION.finditer(text) if match.lastgroup)
+        limits.enforce(sum(1 for _ in islice(mentions, MOST_MENTIONS + 1)), MOST_MENTIONS, MENTIONS)
+
+
 class Scanner:
-    """A cursor over model text that always rests on the start of a token, or on the end."""
+    """A cursor over model text that always rests on the start of a token, or on the end.
+
+    `blamed` is the offset of what is being worked on, which is the place of any error.
+    """
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.offset = 0
-        self.previous_end = 0
+        self.offset = self.previous_end = self.blamed = 0
         self.move_to(0)
 
     def move_to(self, offset: int) -> None:
@@ -62,38 +89,46 @@ class Scanner:
     def commas(self) -> bool:
         return self._match(_COMMAS) is not None
 
-    def place(self, offset: int) -> str:
-        line = self.text.count("\n", 0, offset) + 1
-        column = offset - self.text.rfind("\n", 0, offset)
-        return f"line {line}, column {column}"
+    def place(self, offset: int) -> Place:
+        return Place(self.text, offset)
 
-    def refuse(self, cause: str, offset: int | None = None) -> NoReturn:
-        raise TheoryCheckError(f"{self.place(self.offset if offset is None else offset)}: {cause}")
+    def refuse(self, cause: object, offset: int | None = None) -> NoReturn:
+        self.blamed = self.offset if offset is None else offset
+        raise cause if isinstance(cause, TheoryCheckError) else TheoryCheckError(cause)
 
     def expected(self, what: str) -> NoReturn:
         found = quoted(self.peek()) if self.peek() else "the end of the text"
         self.refuse(f"expected {what}, found {found}")
 
+    def is_quoted(self, offset: int) -> bool:
+        return self.text[offset] in _QUOTES
+
     def string(self) -> str | None:
-        if match := self._match(_STRAIGHT):
-            return _ESCAPE.sub(r"\1", match[1])
-        if match := self._match(_CURLY):
-            return match[1]
-        if self.peek() in ('"', "“", "”", "„"):
+        if self.peek() not in _QUOTES:
+            return None
+        match = self._match(_STRING)
+        if match is None and self.previous_end == self.offset > 0 and self.peek() in "'’":
+            self.refuse("""a name with a prime or an apostrophe needs double quotes, as in "X'\"""")
+        if match is None:
             self.refuse("this quote is not closed on its line")
-        return None
+        return _ESCAPE.sub(r"\1", match["escaped"]) if match.lastgroup else match[match.lastindex or 0]
 
     def name(self) -> str | None:
-        if (text := self.string()) is not None:
-            return text
-        start = self.offset
-        match = self._match(BARE_NAME)
-        if match and not match[0].strip("."):
-            self.refuse(f"{quoted(match[0])} is not a name", start)
-        return match[0] if match else None
+        text, start = self.text, self.offset
+        match = BARE_NAME.match(text, start)
+        if match is None:
+            return self.string()
+        end = match.end()
+        while end < len(text) and not text[end].isascii() and continues_name(text[end]):
+            more = BARE_NAME.match(text, end + 1)
+            end = more.end() if more else end + 1
+        if not text[start:end].strip("."):
+            self.refuse(f"{quoted(match[0])} is not a name")
+        self.move_to(end)
+        return text[start:end]
 
     def arrow(self) -> str | None:
-        """One of ->, <- and <->, if it comes next. Any other kind of edge is refused."""
+        """The sign of an edge, if one comes next: ->, <- or <->, or "--" or "@" for one with no direction."""
         if match := self._match(_ARROW):
             return match[0].translate(_ARROWS)
         other = _OTHER_EDGE.match(self.text, self.offset)
@@ -102,16 +137,16 @@ class Scanner:
         sign = other[0]
         if sign in ("-", "−", "–") and self.previous_end == self.offset:
             self.refuse('a name with a hyphen needs double quotes, as in "self-esteem"')
-        if "@" in sign:
-            self.refuse(f"{quoted(sign)} is a partly undirected edge of a PAG; the model must be a DAG")
-        if not sign.strip("-−–—"):
-            self.refuse(f"{quoted(sign)} is an undirected edge; write ->, <- or <->, or quote the whole name")
-        self.refuse(f"{quoted(sign)} is not an edge; write ->, <- or <->")
+        has_circle = "-" in sign and "@" in sign
+        if sign.strip("-−–—") and not has_circle:
+            self.refuse(f"{quoted(sign)} is not an edge; write ->, <- or <->")
+        self.move_to(other.end())
+        return "@" if has_circle else "--"
 
-    def setting_value(self) -> str:
+    def value(self, bare: re.Pattern[str] = _BARE_SETTING) -> str:
         if (text := self.string()) is not None:
             return text
-        if match := self._match(_BARE_SETTING):
+        if match := self._match(bare):
             return match[0]
         self.expected("a value after '='")
 
@@ -124,22 +159,10 @@ class Scanner:
             while not self.take("]"):
                 if self.commas():
                     continue
-                offset = self.offset
+                self.blamed = offset = self.offset
                 key = self.name()
                 if key is None:
                     self.expected(f"an attribute, or ']' to close the '[' at {self.place(opening)}")
-                if len(found) == _MOST_ATTRIBUTES:
-                    raise LimitError(
-                        f"{self.place(offset)}: a statement takes at most {len(found)} attributes"
-                    )
-                found.append(Attribute(key, self._attribute_value() if self.take("=") else None, offset))
+                found.append(Attribute(key, self.value(_BARE_VALUE) if self.take("=") else BARE, offset))
+                limits.enforce(len(found), _MOST_ATTRIBUTES, "attributes in one statement")
         return found
-
-    def _attribute_value(self) -> str:
-        if (text := self.string()) is not None:
-            return text
-        match = _BARE_VALUE.match(self.text, self.offset)
-        if not match or not match[0].strip():
-            self.expected("a value after '='")
-        self.move_to(match.end())
-        return match[0].strip()

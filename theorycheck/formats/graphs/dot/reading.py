@@ -1,0 +1,155 @@
+"""The model that the nodes, edges and attributes of a digraph stand for."""
+
+import html
+import re
+from collections.abc import Iterator
+
+from theorycheck.errors import TheoryCheckError, listed, quoted
+from theorycheck.formats.graphs.dot.attributes import COSMETIC
+from theorycheck.formats.graphs.dot.graphviz import DotAttributes, DotEdge, DotGraph, parse_dot
+from theorycheck.formats.graphs.foreign import finish, placed
+from theorycheck.models.assembly import Assembly, unoriented_edge
+from theorycheck.models.marks import BARE, KINDS, mark_named, read_marks
+from theorycheck.models.model import Model
+
+_NODE_KEYS = COSMETIC | {"variable"}
+_EDGE_KEYS = COSMETIC | {"beta", "dir", "arrowhead", "arrowtail", "weight"}
+_WEIGHT_KEYS = ("beta", "label", "xlabel", "headlabel", "taillabel", "weight")
+_COMPASS = ("n", "ne", "e", "se", "s", "sw", "w", "nw", "c", "_")
+
+
+def read_dot(text: str, measured: object, latent: object, weights: bool | None = None) -> Model:
+    """The model of a digraph. Labels are weights only if `weights` is true; if false, nothing is."""
+    graph = parse_dot(text)
+    parts = Assembly()
+    names = _names(graph, parts.notices)
+    _add_nodes(parts, graph, names)
+    drawn = [edge for edge in graph.edges if "invis" not in _text(edge.attributes, "style")]
+    # Circles first, since a PAG may have undirected edges too.
+    for edge in sorted(drawn, key=lambda edge: "circle" not in _ends(edge)):
+        with placed(edge.place):
+            _add_edge(parts, edge, names, weights)
+    for key, (value, place) in graph.settings:
+        if key in COSMETIC:
+            parts.doubts.caption(str(value), place)
+        else:
+            parts.doubts.ignore(key, place)
+    parts.notices += _edge_notices(graph, drawn, weights)
+    if not (measured or latent) and _looks_stand_for_kinds(graph):
+        parts.notices.append(
+            "a shape or style does not set a variable's kind: write kind=latent or kind=measured"
+        )
+    return finish(parts, measured, latent)
+
+
+def _text(attributes: DotAttributes, key: str, default: str = "") -> str:
+    if key not in attributes:
+        return default
+    value, place = attributes[key]
+    if value is BARE:
+        raise TheoryCheckError(f"{place}: {quoted(key)} needs a value")
+    is_html = place.text[place.offset] == "<"
+    return re.sub("<[^<>]*>", "", str(value)) if is_html else str(value)
+
+
+def _names(graph: DotGraph, notices: list[str]) -> dict[str, str]:
+    labels = {
+        node: html.unescape(_text(found, "label", "\\N")).replace("\\N", node)
+        for node, found in graph.nodes.items()
+    }
+    labelled = [node for node, label in labels.items() if label != node and "kind" not in graph.nodes[node]]
+    usable = len(set(labels.values())) == len(labels) and all(label.strip() for label in labels.values())
+    if labelled and usable and all(node.isdigit() for node in labels):
+        notices.append("the nodes are numbered, so their labels were taken as the variables' names")
+        return labels
+    if labelled:
+        notices.append(
+            f"variables are named by their DOT ids, not their labels: {listed(list(map(quoted, labelled)))}"
+        )
+    return {node: _text(found, "variable", node) for node, found in graph.nodes.items()}
+
+
+def _add_nodes(parts: Assembly, graph: DotGraph, names: dict[str, str]) -> None:
+    seen = set()
+    for node, attributes in graph.nodes.items():
+        with placed(graph.places[node]):
+            name = parts.add_variable(names[node])
+            if name in seen:
+                raise TheoryCheckError(f"two nodes have the name {quoted(name)}")
+            seen.add(name)
+        for key, (value, place) in attributes.items():
+            with placed(place):
+                parts.describe(name, key, value, place, _NODE_KEYS)
+        if node in graph.crowded:
+            parts.doubts.word(name, graph.crowded[node], crowded=True)
+        elif mark_named(node) and graph.places[node].text[graph.places[node].offset] != '"':
+            parts.doubts.word(name, graph.places[node], crowded=False)
+
+
+def _add_edge(parts: Assembly, edge: DotEdge, names: dict[str, str], weights: bool | None) -> None:
+    ends, pair = _ends(edge), (names[edge.tail], names[edge.head])
+    if "circle" in ends or "arrow" not in ends:
+        raise unoriented_edge(*pair, circle="circle" in ends)
+    if ends[1] != "arrow":
+        pair = (pair[1], pair[0])
+    parts.connect(pair, parts.read_weight(_weight(edge, weights), pair), bidirected=ends[0] == ends[1])
+    for key, (_, place) in edge.attributes.items():
+        if key not in _EDGE_KEYS:
+            parts.doubts.ignore(key, place)
+
+
+def _ends(edge: DotEdge) -> tuple[str, str]:
+    """What is drawn at the tail and at the head: "none", "arrow" or "circle"."""
+    direction = _text(edge.attributes, "dir", "forward")
+    if direction not in ("forward", "back", "both", "none"):
+        place = edge.attributes["dir"].place
+        raise TheoryCheckError(f"{place}: dir={quoted(direction)} is not forward, back, both or none")
+
+    def mark(key: str, shown_by: str) -> str:
+        shape = _text(edge.attributes, key, "normal") if direction in (shown_by, "both") else "none"
+        return "none" if shape == "none" else "circle" if "dot" in shape else "arrow"
+
+    return mark("arrowtail", "back"), mark("arrowhead", "forward")
+
+
+def _weight(edge: DotEdge, weights: bool | None) -> str | None:
+    keys = _WEIGHT_KEYS[:1] if weights is None else _WEIGHT_KEYS if weights else ()
+    return next((text for key in keys if (text := _text(edge.attributes, key)).strip()), None)
+
+
+def _edge_notices(graph: DotGraph, drawn: list[DotEdge], weights: bool | None) -> Iterator[str]:
+    """One notice for each way in which the edges may say more than was read."""
+    if len(drawn) < len(graph.edges):
+        yield f"{len(graph.edges) - len(drawn)} invisible edge(s) only arrange the picture and were left out"
+    for edge in drawn if weights is None else ():
+        if _weight(edge, None) is None and (text := _weight(edge, True)) is not None:
+            yield (
+                f"{edge.place}: {quoted(text)} was not taken for a weight, nor was any other label or "
+                "layout weight; to take them, use weights=True or `theorycheck convert --weights`"
+            )
+            break
+    for edge in drawn:
+        if "dir" not in edge.attributes and _text(edge.attributes, "arrowtail", "none") != "none":
+            yield f"{edge.place}: 'arrowtail' is ignored, as in Graphviz, unless the edge has dir=both"
+            break
+    kept = {(edge.tail, edge.head): edge for edge in graph.edges}
+    for edge in graph.merged:
+        last = kept[edge.tail, edge.head]
+        if _ends(edge) != _ends(last) or _weight(edge, weights) not in (None, _weight(last, weights)):
+            yield (
+                f"{edge.place}: a strict graph has one edge from {quoted(edge.tail)} to {quoted(edge.head)}, "
+                "with the attributes given last; remove 'strict' to keep each"
+            )
+            break
+    for port, place in graph.ports:
+        if port not in _COMPASS:
+            yield f"{place}: {quoted(f':{port}')} is a port and no part of the name, unless all is in quotes"
+            break
+
+
+def _looks_stand_for_kinds(graph: DotGraph) -> bool:
+    """Whether the nodes differ in outline, and none has a kind."""
+    nodes = graph.nodes.values()
+    looks = {tuple(_text(found, key) for key in ("shape", "style", "peripheries")) for found in nodes}
+    marks = (read_marks(key, entry.value) or () for found in nodes for key, entry in found.items())
+    return len(looks) > 1 and not any(mark.word in KINDS for some in marks for mark in some)

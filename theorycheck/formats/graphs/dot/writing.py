@@ -1,0 +1,47 @@
+"""A model as DOT."""
+
+from collections.abc import Iterable
+
+from theorycheck.algebra.weights import weight_text
+from theorycheck.formats.graphs.foreign import edges_with_own_symbol
+from theorycheck.models.mixing import u_leaves
+from theorycheck.models.model import Model
+from theorycheck.models.names import fresh_name, string_text
+
+_LOOKS = {
+    "observed": "shape=box",
+    "measured": "shape=ellipse",
+    "u-leaf": "shape=ellipse, peripheries=2",
+    "latent": "shape=hexagon, style=dashed",
+}
+
+
+def dot_text(model: Model, groups: Iterable[Iterable[str]] = (), *, labels: bool = True) -> str:
+    """DOT that Graphviz draws and `read_dot` reads back, with a box around each of `groups`."""
+    leaves = set(u_leaves(model))
+    # Graphviz keeps ids that start with a percent sign for itself.
+    ids = {
+        name: string_text(fresh_name(f"{place}:{name}", model.kinds) if name[0] == "%" else name)
+        for place, name in enumerate(model.kinds)
+    }
+    lines = [r'node [label="\N"];']
+    for name, kind in model.kinds.items():
+        attributes = [f"kind={kind}", _LOOKS["u-leaf" if name in leaves else kind]]
+        if model.roles.get(name):
+            attributes.append(f"roles={string_text(' '.join(model.roles[name]))}")
+        if name[0] == "%":
+            attributes.append(f"variable={string_text(name)}")
+        if name[0] == "%" or "&" in name:  # Graphviz decodes entities in a label.
+            attributes.append(f"label={string_text(name.replace('&', '&amp;'))}")
+        lines.append(f"{ids[name]} [{', '.join(attributes)}];")
+    for number, group in enumerate(groups):
+        lines.append(
+            f"subgraph cluster_{number} {{ style=rounded; {'; '.join(ids[name] for name in group)}; }}"
+        )
+    own = edges_with_own_symbol(model)
+    for (parent, child), weight in model.edges.items():
+        text = string_text(weight_text(weight))
+        shown = f", label={text}" if labels else ""
+        suffix = "" if (parent, child) in own else f" [beta={text}{shown}]"
+        lines.append(f"{ids[parent]} -> {ids[child]}{suffix};")
+    return "digraph {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"

@@ -1,0 +1,46 @@
+"""The parts of a model in a NetworkX graph, whether a user built it or it came from a file."""
+
+from collections.abc import Collection
+from typing import Any
+
+from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.models.assembly import Assembly, unoriented_edge
+from theorycheck.models.names import clean_name, edge_text, name_text
+
+_WEIGHT_KEYS = ("weight", "beta")
+
+
+def assemble_networkx(graph: Any, cosmetic: Collection[str] = ()) -> Assembly:
+    """Each attribute that is not a mark, a weight or `cosmetic` draws a notice."""
+    if not hasattr(graph, "is_directed"):
+        raise TheoryCheckError(f"expected a NetworkX DiGraph, not {type(graph).__name__}")
+    if not graph.is_directed():
+        for first, second in graph.edges():
+            raise unoriented_edge(first, second)
+        raise TheoryCheckError("the graph is undirected, and a model must be a DAG")
+    parts = Assembly()
+    names: set[str] = set()
+    for node, attributes in graph.nodes(data=True):
+        if clean_name(node) in names:
+            raise TheoryCheckError(f"two nodes have the name {quoted(node)}: a string and an integer")
+        name = parts.add_variable(node)
+        names.add(name)
+        place = f"node {name_text(name)}"
+        for key, value in attributes.items():
+            try:
+                parts.describe(name, str(key), value, place, cosmetic)
+            except TheoryCheckError as error:
+                raise type(error)(f"{place}: {error}") from None
+    # pgmpy's graphs list their hidden nodes apart.
+    parts.mark_all(measured=(), latent=getattr(graph, "latents", ()))
+    for parent, child, attributes in graph.edges(data=True):
+        parts.add_edge(parent, child)
+        for key, value in attributes.items():
+            if key in _WEIGHT_KEYS:
+                parts.add_edge(parent, child, value)
+            elif key not in cosmetic:
+                parts.doubts.ignore(str(key), f"edge {edge_text(clean_name(parent), clean_name(child))}")
+    for key in graph.graph:
+        if key != "name" and key not in cosmetic:
+            parts.doubts.ignore(str(key), "the graph")
+    return parts
