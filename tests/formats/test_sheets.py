@@ -68,6 +68,7 @@ def is_chain(model, names=("X1", "X2", "X3")):
     [
         (sheet("id,n1,n2,n3", "{1},{0}"), "id"),
         (sheet("Row ID,n1,n2,n3", "{1},{0}", labels=(101, 205, 102)), "Row ID"),
+        (sheet("id,n1,n2,n3", "{1}.0,{0}"), "id"),
         (sheet("n1,n2,n3,No.", "{0},{1}"), "No."),
         (sheet("index,n1,n2,n3", "{1},{0}", ["4,0,0", "2,2,0", "3,3,1"], "012"), "index"),
     ],
@@ -111,7 +112,10 @@ def test_what_is_no_entry_of_a_mixing_matrix_is_refused(recover, text, message):
 @pytest.mark.parametrize(
     ("text", "doubt"),
     [
-        (sheet("k,n1,n2,n3", "{1},{0}", ["1,0,0", "5,1,0", "7,3,1"]), "column 'k' counts the rows"),
+        (sheet("k,n1,n2,n3", "{1},{0}", ["1,0,0", "5,1,0", "7,3,1"]), "column 'k' was read as a noise"),
+        (sheet("subject,n1,n2,n3", "{1},{0}", labels=(11, 12, 15)), "column 'subject' was read as a noise"),
+        ("n1,QA,n2\n1,fine,0\n2,good,1", "symbols: 'fine', 'good'"),
+        ("n1,n2\n1,0\noops,1", "symbols: 'oops'"),
         (sheet("n1,n2,n3,H", "{0},{1}", labels="pqr"), "symbols: 'p', 'q', 'r'"),
         ("n1,n2\nl,0\n2,1", "symbols: 'l'"),
     ],
@@ -124,6 +128,30 @@ def test_a_plain_symbolic_matrix_draws_no_notice(recover):
     model, said = recover(",H,X,Y\nX,load,1,0\nY,gain,0,1")
     assert (len(model.edges), model.kinds["H1"]) == (2, "latent")
     assert "symbols" not in said
+
+
+def test_entries_are_not_taken_for_labels(recover, command):
+    assert recover("case,b,c\n1,0,0\n2,1,0\n6,3,1") == (tc.parse("X1 -> X2 [beta=2] X2 -> X3 [beta=3]"), "")
+    assert len(command("convert", "0,x,x\n0,0,x\n0,0,0", "--orientation", "parent-child")[0].edges) == 3
+    assert "decay" in str(recover("a,b\n1,0\n1-decay,1")[0])
+
+
+def test_ids_in_a_table_of_samples_are_refused(command):
+    with pytest.raises(tc.TheoryCheckError, match="column 'id' only numbers the rows"):
+        command("fit", SAMPLES.to_csv(index_label="id"), "--family", "ur")
+    with pytest.raises(tc.TheoryCheckError, match="column 'Unnamed: 0' only numbers the rows"):
+        tc.fit(pd.read_csv(io.StringIO(SAMPLES[::2].to_csv())), "ur")
+
+
+def test_near_misses_in_an_adjacency_file(command):
+    options = ("--orientation", "parent-child")
+    assert command("convert", ",A,B\nA,0,０．５\nB,0,0", *options)[0] == tc.parse("A -> B [beta=0.5]")
+    with pytest.raises(tc.TheoryCheckError, match="'-inf' is not a finite"):
+        command("convert", ",A,B\nA,0,-Inf\nB,0,0", *options)
+    with pytest.raises(
+        tc.TheoryCheckError, match="'dose' names a row but no column: is it the column 'DOSE'"
+    ):
+        command("convert", ",DOSE,B\ndose,0,1\nB,0,0", *options)
 
 
 def test_a_header_of_numbers_is_not_a_row_in_silence(command):
@@ -182,7 +210,8 @@ TICKED = ",A,B,C,D\nA,0,0,x,x\nB,0,0,x,x\nC,0,0,0,0\nD,0,0,0,0"
 
 
 @pytest.mark.parametrize(
-    ("edge", "none"), [("x", "0"), ("X", ""), ("✓", ""), ("yes", "no"), ("Y", "N"), ("TRUE", "FALSE")]
+    ("edge", "none"),
+    [("x", "0"), ("X", ""), ("✓", ""), ("yes", "no"), ("Y", "N"), ("X", "O"), ("TRUE", "FALSE")],
 )
 def test_ticks_are_a_structure(convert, edge, none):
     model, said = convert(TICKED.replace("0", none).replace("x", edge))
@@ -201,7 +230,20 @@ def test_a_shared_weight_is_kept_where_it_may_be_meant(convert):
 
 @pytest.mark.parametrize(
     "cell",
-    ["O", "o", "02-Jan", "Jan-02", "2-Jan-24", "02. Mrz", "1/2/2024", "1.2.24", "2024-01-02 00:00:00", "1-2"],
+    [
+        "O",
+        "o",
+        "02-Jan",
+        "Jan-02",
+        "2-January",
+        "1-févr",
+        "2-Jan-24",
+        "02. Mrz",
+        "1/2/2024",
+        "1.2.24",
+        "2024-01-02 00:00:00",
+        "1-2",
+    ],
 )
 def test_a_slip_or_a_date_is_quoted(convert, cell):
     with pytest.raises(tc.TheoryCheckError, match=f"'{cell}' in row 'A', column 'C'"):

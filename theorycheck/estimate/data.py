@@ -12,6 +12,7 @@ from theorycheck.arguments import require_choice
 from theorycheck.errors import LimitError, TheoryCheckError, listed, quoted
 from theorycheck.formats.arrays import SAMPLES, Variables, read_array
 from theorycheck.formats.cells import Cells
+from theorycheck.formats.tables import words
 from theorycheck.formats.tables.covariance import refuse_covariance
 from theorycheck.numerics.arrays import Floats, Indices
 
@@ -51,6 +52,7 @@ def read_data(table: Any, names: object, missing: str) -> Data:
         raise TheoryCheckError(f"every value is missing or infinite in {listed(empty)}: leave that out")
     kept = np.flatnonzero(finite.all(axis=1))
     _require_rows(len(kept), len(values), len(chosen))
+    _refuse_ids(chosen, values)
     require_variation(chosen, values[kept])
     return Data(variables, values[kept], kept, len(values))
 
@@ -69,6 +71,17 @@ def _refuse_covariance(cells: Cells) -> None:
         except TheoryCheckError:
             return
         refuse_covariance(values)
+
+
+def _refuse_ids(names: Sequence[str], values: Floats) -> None:
+    """A column of ids, or the index that pandas saved, would be fitted like any variable."""
+    for name, column in zip(names, values.T, strict=True):
+        if words.heading(name) and not words.heads_labels(name):
+            continue
+        if (column == np.round(column)).all() and (column[1:] > column[:-1]).all():
+            raise TheoryCheckError(
+                f"column {quoted(name)} only numbers the rows: leave it out, or rename it if it is a variable"
+            )
 
 
 def _require_columns(rows: int, columns: int) -> None:

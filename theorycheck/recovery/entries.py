@@ -1,7 +1,6 @@
 """The rows of a mixing matrix as variables, and its entries as exact or floating-point numbers."""
 
 import math
-import re
 from collections.abc import Iterable
 from numbers import Complex, Rational, Real
 from typing import Any
@@ -16,15 +15,13 @@ from theorycheck.algebra.weights import WeightReader
 from theorycheck.errors import TheoryCheckError, listed, quoted, unknown_name
 from theorycheck.formats.arrays import MIXING, MOST_ENTRIES, LabelledArray, read_array
 from theorycheck.formats.cells import SparseCells
-from theorycheck.formats.tables.numerals import is_decimal
+from theorycheck.formats.tables.numerals import is_decimal, is_not_finite
 from theorycheck.formats.tables.sheet import set_labels_apart, vet_text
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.names import clean_names, name_text
 from theorycheck.models.orientation import orientation_of
 from theorycheck.numerics.arrays import Floats
 from theorycheck.recovery.frame import Frame
-
-_NOT_FINITE = re.compile(r"[-+]?(?:nan|inf|infinity)", re.IGNORECASE)
 
 
 def read_mixing(value: Any) -> LabelledArray:
@@ -73,7 +70,7 @@ def _number(entry: object, as_float: bool) -> float | Rational | sympy.Expr:
     if isinstance(entry, Rational) and not isinstance(entry, bool):
         return entry
     if isinstance(entry, str):
-        if _NOT_FINITE.fullmatch(entry.strip()) or (as_float and is_decimal(entry)):
+        if is_not_finite(entry) or (as_float and is_decimal(entry)):
             entry = float(entry)
     elif entry is None or (isinstance(entry, Complex) and not isinstance(entry, Real)):
         raise TheoryCheckError(f"{quoted(entry)} is not a real number")

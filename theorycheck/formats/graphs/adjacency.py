@@ -9,18 +9,18 @@ import sympy
 
 from theorycheck import limits
 from theorycheck.arguments import MatrixOrientation, Name, flag, require_choice
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.errors import TheoryCheckError, nearest, quoted
 from theorycheck.formats.arrays import ADJACENCY, LabelledArray, read_array
 from theorycheck.formats.cells import RowCells, SparseCells
 from theorycheck.formats.graphs.foreign import ORIENTATION_HELP, finish, placed
-from theorycheck.formats.tables.numerals import is_blank
+from theorycheck.formats.tables.numerals import is_blank, is_not_finite
 from theorycheck.formats.tables.sheet import set_labels_apart, vet_text
 from theorycheck.formats.tables.words import TICKS
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.model import Model
 from theorycheck.models.names import edge_text
 
-_NO_TICKS = frozenset({"no", "n", "f"})
+_NO_TICKS = frozenset({"no", "n", "f", "o"})
 # causal-learn marks each end of an edge: entry [i, j] is the mark at i of the edge between i and j.
 _TAIL, _ARROW = -1, 1
 _OWN_SYMBOLS = "so each edge got a symbol of its own"
@@ -156,7 +156,9 @@ def _matching_names(array: LabelledArray, names: object) -> tuple[Sequence[str],
     row_names = array.named("row", names, rows).names
     column_names = row_names if columns is None else array.named("column", None, columns).names
     if unmatched := sorted(set(row_names) - set(column_names)):
-        raise TheoryCheckError(f"{quoted(unmatched[0])} names a row but no column")
+        match = nearest(unmatched[0], sorted(set(column_names) - set(row_names)))
+        hint = "" if match is None else f": is it the column {quoted(match)}? Spell them alike"
+        raise TheoryCheckError(f"{quoted(unmatched[0])} names a row but no column{hint}")
     return row_names, column_names
 
 
@@ -173,6 +175,8 @@ def _entries(
                         "the entry is missing; write 0 for no edge, and where NaN marks a hidden common "
                         "cause, give that cause a row and a column and mark it latent"
                     )
+                if isinstance(cell, str) and is_not_finite(cell):
+                    raise TheoryCheckError(f"{quoted(cell)} is not a finite number; write 0 for no edge")
                 if weight := parts.read_weight(cell, edge):
                     entries[edge] = weight
             limits.enforce(len(entries), limits.EDGES, "edges")

@@ -26,7 +26,12 @@ _MISSING = frozenset(
     }
 )
 _DECIMAL = re.compile(r"[-+]?(?:(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)")
-_SIGNS = str.maketrans(dict.fromkeys("−–—", "-") | dict.fromkeys("\xa0\u202f\u2009", " ") | {"’": "'"})
+_NOT_FINITE = re.compile(r"[-+]?(?:nan|inf|infinity)", re.IGNORECASE | re.ASCII)
+_SIGNS = str.maketrans(
+    dict.fromkeys("−–—－", "-")
+    | dict.fromkeys("\xa0\u202f\u2009", " ")
+    | dict(zip("’．０１２３４５６７８９", "'.0123456789", strict=True))
+)
 
 
 def _written_with(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -46,6 +51,11 @@ def is_missing(cell: str) -> bool:
 def is_blank(cell: object) -> bool:
     """Whether a cell of any type is missing: None, NaN, pandas' NA or a mark in text."""
     return is_missing(str(cell))
+
+
+def is_not_finite(cell: str) -> bool:
+    """Whether `float` reads the cell as NaN or an infinity, which a formula would take for a symbol."""
+    return _NOT_FINITE.fullmatch(cell.strip()) is not None
 
 
 def decimal_marks(cell: str) -> str:

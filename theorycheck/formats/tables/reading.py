@@ -260,10 +260,14 @@ def _are_entries(cells: Sequence[str], others: Sequence[Sequence[str]], place: s
 
 
 def _names_the_columns(header: Row, body: Sequence[Row]) -> bool:
-    if not header.cells[0] or all(map(str.isdigit, header.cells)):
+    if not header.cells[0] or words.heads_labels(header.cells[0]) or all(map(str.isdigit, header.cells)):
         return True
+    # A last column that repeats the header names the rows; `sheet` says so.
     last = {row.cells[-1] for row in body}
-    if any(map(words.heads_labels, header.cells)) or (len(last) > 1 and last <= set(header.cells[:-1])):
+    names_rows = len(last) == len(body) > 1 and last <= set(header.cells[:-1])
+    if all(words.is_text(cell) or not cell for cell in header.cells) and (
+        names_rows or any(map(words.heads_labels, header.cells))
+    ):
         return True
     is_wordy = 2 * sum(map(words.is_prose, header.cells)) > len(header.cells)
     if is_wordy and all(_is_matrix_entry(cell) for row in body for cell in row.cells[1:]):

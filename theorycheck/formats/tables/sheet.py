@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from theorycheck.arguments import is_whole
 from theorycheck.errors import TheoryCheckError, listed, quoted
 from theorycheck.formats.arrays import LabelledArray
 from theorycheck.formats.cells import SparseCells
@@ -19,6 +18,7 @@ from theorycheck.formats.tables.numerals import is_blank
 # Two numbers count up by chance too often to mean anything.
 _LEAST_COUNT = 3
 _PLAIN_NUMBER = re.compile(r"[-+]?[0-9]*\.?[0-9]*([eE][-+]?[0-9]+|/[0-9]+)?")
+_WHOLE_NUMBER = re.compile(r"[0-9]{1,18}")
 _TYPED_FOR = {"O": "0", "o": "0", "l": "1", "I": "1"}
 _AS_SYMBOL = "write 1*a for a symbol a"
 
@@ -38,30 +38,39 @@ def set_labels_apart(array: LabelledArray, *, is_square: bool) -> LabelledArray:
 def vet_text(array: LabelledArray, *, expects_symbols: bool) -> LabelledArray:
     """Refuse remarks, dates and slips among the entries, and give notice of words that may be one of them.
 
-    Where the matrix `expects_symbols` beside whole numbers, only words beside decimals are in doubt.
+    Where the matrix `expects_symbols` beside whole numbers, as a mixing matrix does, they are in no doubt.
     """
     if not array.is_sheet:
         return array
+    _refuse_remarks(array)
     cells = array.cells.sparse()
     texts = {cell for row in cells.rows for cell in row.values() if isinstance(cell, str)}
     texts = {text for text in texts if not (_PLAIN_NUMBER.fullmatch(text) or is_blank(text))}
-    doubted = _vet_columns(array, texts)
+    if not texts:
+        return array
+    doubted = _vet_text_columns(array, texts)
     if dates := set(filter(words.is_date, texts)):
         raise TheoryCheckError(
             f"{_first_of(array, dates)} looks like a date or a range: "
             "if a spreadsheet made it from a fraction, write the number as a decimal"
         )
-    if texts and all(_TYPED_FOR.get(text) == "0" for text in texts):
+    if all(_TYPED_FOR.get(text) == "0" for text in texts):
         raise TheoryCheckError(f"{_first_of(array, texts)} is a letter: write 0 for a zero, or {_AS_SYMBOL}")
-    bare = set(filter(words.is_word, texts))
+    doubted |= texts & _TYPED_FOR.keys()
     has_numbers = any(not (isinstance(x, str) and x in texts) for row in cells.rows for x in row.values())
-    is_odd = cells.has_floats if expects_symbols else has_numbers and bare == texts
-    doubted |= bare if is_odd and has_numbers else bare & _TYPED_FOR.keys()
+    if has_numbers and (cells.has_floats or not expects_symbols):
+        doubted |= {text for text in texts if text[0].isalpha()}
+    elif all(map(words.is_prose, texts)) and not (expects_symbols and _names_noises_by_rows(array)):
+        doubted |= texts
     if not doubted:
         return array
-    return _noted(
-        array, f"text among the numbers was read as symbols: {listed(sorted(map(quoted, doubted)))}"
-    )
+    shown = listed(sorted(map(quoted, doubted)))
+    return _noted(array, f"text among the numbers was read as symbols: {shown}")
+
+
+def _names_noises_by_rows(array: LabelledArray) -> bool:
+    """Whether some columns are named after rows, as in a matrix that this package printed."""
+    return not _row_names(array).isdisjoint(_headings(array) or ())
 
 
 def _noted(array: LabelledArray, notice: str) -> LabelledArray:
@@ -100,12 +109,14 @@ def _first_of(array: LabelledArray, texts: set[str]) -> str:
     return f"{quoted(cell)} in row {name}, {_column_text(array, column)}"
 
 
-def _is_whole(cell: object) -> bool:
-    return is_whole(cell) or (isinstance(cell, str) and cell.isascii() and cell.isdigit())
+def _whole_numbers(cells: Sequence[Any]) -> list[int]:
+    """The cells as integers if all are written as whole numbers, with no decimal point; otherwise none."""
+    texts = list(map(str, cells))
+    return list(map(int, texts)) if all(map(_WHOLE_NUMBER.fullmatch, texts)) else []
 
 
 def _counts(cells: Sequence[Any]) -> bool:
-    return all(map(_is_whole, cells)) and are_row_numbers(list(map(str, cells)))
+    return are_row_numbers(list(map(str, cells)))
 
 
 def _without_numbered_header(array: LabelledArray, is_square: bool) -> LabelledArray:
@@ -132,6 +143,11 @@ def _without_numbered_header(array: LabelledArray, is_square: bool) -> LabelledA
     return _noted(array, f"{doubt} was read as entries; delete it if it numbers the columns")
 
 
+def _ids(array: LabelledArray, column: int) -> list[int]:
+    """A column of whole numbers, which an array of floats would have saved as 1.0, 2.0 and so on."""
+    return _whole_numbers([str(cell).removesuffix(".0") for cell in _column(array, column)])
+
+
 def _label_column(array: LabelledArray, is_square: bool) -> int | None:
     """A column that names or numbers the rows, going by its heading, or by the shape where that is known."""
     height, width = array.cells.shape
@@ -140,13 +156,14 @@ def _label_column(array: LabelledArray, is_square: bool) -> int | None:
     headings, row_names = _headings(array), _row_names(array)
     for column, name in enumerate(headings or ()):
         if (words.heads_labels(name) or (not name and not column)) and name not in row_names:
-            cells = _column(array, column)
-            if all(map(_is_whole, cells)) and len(set(cells)) == height:
+            ids = _ids(array, column)
+            if len(set(ids)) == height and (width > height or _counts(ids)):
                 return column
     first = _column(array, 0)
     if is_square and _counts(first):
         return 0
-    if row_names or not all(isinstance(cell, str) for cell in first) or len(set(first)) < height:
+    are_names = all(isinstance(cell, str) and not _PLAIN_NUMBER.fullmatch(cell) for cell in first)
+    if row_names or not are_names or len(set(first)) < height:
         return None
     if headings is not None and (not headings[0] or words.heads_labels(headings[0])):
         return 0
@@ -156,14 +173,14 @@ def _label_column(array: LabelledArray, is_square: bool) -> int | None:
 
 
 def _without_column(array: LabelledArray, column: int) -> LabelledArray:
-    cells, names = array.cells.sparse(), _column(array, column)
+    cells = array.cells.sparse()
     rows = [{j - (j > column): cell for j, cell in row.items() if j != column} for row in cells.rows]
     headings = array.own_labels("column")
     rest = None if headings is None else [*headings[:column], *headings[column + 1 :]]
     # Numbers name the rows only where they name the columns too.
-    are_names = not _row_names(array) and (
-        not all(map(_is_whole, names)) or set(map(str, names)) == set(map(str, rest or ()))
-    )
+    ids = _ids(array, column)
+    names = ids or _column(array, column)
+    are_names = not _row_names(array) and (not ids or set(map(str, ids)) == set(map(str, rest or ())))
     fate = "read as the names of the rows" if are_names else "left out, since it only numbers the rows"
     return replace(
         _noted(array, f"{_column_text(array, column)} was {fate}"),
@@ -174,30 +191,39 @@ def _without_column(array: LabelledArray, column: int) -> LabelledArray:
 
 
 def _doubt_counting_columns(array: LabelledArray) -> LabelledArray:
-    """A first or last column of 1, 2, 3 under any other heading may be row numbers or a noise."""
+    """A first or last column of rising whole numbers, under any other heading, may be ids or a noise."""
     (height, width), headings = array.cells.shape, _headings(array)
-    if height < _LEAST_COUNT or width < 2 or (width <= height and headings is None):
+    if min(height, width) < 2 or (width <= height and headings is None):
         return array
+    stands_out = headings is not None and width > height and array.cells.sparse().has_floats
     for column in (0, width - 1):
-        if _counts(_column(array, column)) and not (headings and headings[column] in _row_names(array)):
-            doubt = f"{_column_text(array, column)} counts the rows"
-            if headings and width > height and array.cells.sparse().has_floats:
-                raise TheoryCheckError(f"{doubt}: delete it, or write its entries as decimals, like the rest")
-            array = _noted(array, f"{doubt}, but was read as entries; delete it if it is not a noise")
+        numbers = _whole_numbers(_column(array, column))
+        if not numbers or (headings is not None and headings[column] in _row_names(array)):
+            continue
+        counts = height >= _LEAST_COUNT and _counts(numbers)
+        name = _column_text(array, column)
+        if counts and stands_out:
+            raise TheoryCheckError(f"{name} counts the rows: delete it, or write its entries as decimals")
+        if counts or (stands_out and numbers[0] and numbers == sorted(set(numbers))):
+            array = _noted(array, f"{name} was read as a noise; delete it if it only numbers the rows")
     return array
 
 
-def _vet_columns(array: LabelledArray, texts: set[str]) -> set[str]:
-    """Refuse a column of names, remarks or totals. The words of one that may hold symbols are returned."""
-    cells, headings, row_names = array.cells.sparse(), _headings(array), _row_names(array)
-    for column, name in enumerate(headings or ()):
-        if words.heads_remarks(name) and name not in row_names and cells.width > len(cells.rows):
+def _refuse_remarks(array: LabelledArray) -> None:
+    (height, width), row_names = array.cells.shape, _row_names(array)
+    for column, name in enumerate(_headings(array) or ()):
+        if words.heads_remarks(name) and name not in row_names and width > height:
             raise TheoryCheckError(
                 f"{_column_text(array, column)} is no part of the matrix, going by its name: "
                 "delete it, or rename it if it holds entries"
             )
+
+
+def _vet_text_columns(array: LabelledArray, texts: set[str]) -> set[str]:
+    """Refuse a column of names or remarks. The words of one that may hold symbols are returned."""
+    cells, headings, row_names = array.cells.sparse(), _headings(array), _row_names(array)
     doubted: set[str] = set()
-    for column, top in cells.rows[0].items() if texts else ():
+    for column, top in cells.rows[0].items():
         name = "" if headings is None else headings[column]
         if name in row_names or not (words.is_text(top) or is_blank(top)):
             continue

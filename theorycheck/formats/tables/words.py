@@ -9,27 +9,30 @@ from theorycheck.formats.tables.numerals import is_missing
 
 _NO_NAME = re.compile(r"|#|Unnamed: \d+(\.\d+)?|\.\.\.\d+")
 _LABEL_HEADING = re.compile(
-    r"(.+[ _.])?(id|name|label|index)s?"
-    r"|(row|var|variable|node|item|case|obs)s?[ _.]?(id|name|no|nr|number)?s?"
-    r"|(no|nr|num|number|idx|rn)\.?",
+    r"(.+[ _.])?(id|name|label)s?|(index|idx|no|nr|num|number|rn)\.?"
+    r"|(row|var|variable|node|item|case|obs)[ _.]?(id|name|index|no|nr|number)?",
     re.IGNORECASE,
 )
 _REMARK_HEADING = re.compile(
     r"(remark|note|comment|description|status|unit|total|sum|mean|average)s?", re.IGNORECASE
 )
-_MONTH = r"(jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])"
+_MONTH = (
+    r"(?:jan(?:uary?|v)?|feb(?:ruary?)?|févr?|ene|gen|m[aä]r(?:ch|s|z)?|mrz|mrt|a[bpv]r(?:il)?|ma[iy]|mei"
+    r"|jun[ei]?|jul[iy]?|juin|juil|aug(?:ust)?|ago|août|sep(?:t|tember)?|o[ck]t(?:ober)?|nov(?:ember)?"
+    r"|d[eéi][cz](?:ember)?)"
+)
 _DATE = re.compile(
-    rf"""(\d{{1,2}}[-/. ]+{_MONTH}\.?([-/ ]\d{{2,4}})?
-    | {_MONTH}[-/. ]+\d{{1,4}}
-    | \d{{1,2}}([-/.])\d{{1,2}}\5(\d\d|\d{{4}})
-    | \d{{4}}([-/.])\d{{1,2}}\7\d{{1,2}}
-    | \d{{1,4}}-\d{{1,4}}
-    )([ T]\d\d?:[\d:.]+)?""",
+    rf"""(?: \d{{1,2}} [-/. ]+ {_MONTH} \.? (?: [-/ ] \d{{2,4}} )?
+    | {_MONTH} [-/. ]+ \d{{1,4}}
+    | \d{{1,2}} (?P<short>[-/.]) \d{{1,2}} (?P=short) (?: \d\d | \d{{4}} )
+    | \d{{4}} (?P<long>[-/.]) \d{{1,2}} (?P=long) \d{{1,2}}
+    | \d{{1,4}} - \d{{1,4}}
+    ) (?: [ T] \d\d? : [\d:.]+ )?""",
     re.IGNORECASE | re.VERBOSE,
 )
 _WORD = re.compile(r"[^\W\d]\w*")
 _TEXT = re.compile(r"[^\W\d]\w*([ .,:;!?'-]+\w+)*[.!?]?")
-_SHORT_WORDS = frozenset({"ok", "no"})
+_SHORT_WORDS = frozenset({"ok", "no", "ja"})
 
 TICKS = frozenset({"x", "y", "t", "yes", "+", "×", "✓", "✔", "✗", "✘", "•", "●", "→"})
 
