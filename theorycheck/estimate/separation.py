@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from theorycheck.alignment import aligned
 from theorycheck.arguments import Name, Whole, flag, whole_number
 from theorycheck.errors import TheoryCheckError, printable
 from theorycheck.estimate import cautions
@@ -92,8 +93,7 @@ class Separation(Result, ArrayResult):
         labels = [*map(name_text, self.names), "(skewness)", "(kurtosis)"]
         for label, row in zip(labels, [*self.matrix, self.skewness, self.kurtosis], strict=True):
             table.append([label, *(f"{entry + 0:.3g}" for entry in row)])
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = ["  ".join(map(str.rjust, line, widths)) for line in table]
+        lines = aligned(table, right=True)
         lines += [f"assuming {NON_GAUSSIAN}", f"test of fit: {self.test}"]
         lines += [f"warning: {warning}" for warning in self.warnings]
         return "\n".join(map(printable, lines))
