@@ -192,3 +192,50 @@ def test_a_notice_stays_text_in_a_derivation():
     paragraph = derive(model, "mixing")._repr_mimebundle_()["text/markdown"].split("\n\n")[1]
     assert not re.search(r"[$\[<]", paragraph := re.sub("</?span>", "", paragraph))
     assert html.unescape(paragraph) == f"Notice: {notice}"
+
+
+MARKED = tc.parse(
+    "X [exposure] Y [outcome selected] H [latent] H -> X [beta=p] H -> Y [beta=q] X -> Y [beta=c]"
+)
+
+
+@pytest.mark.parametrize("make", [tc.check, lambda model: tc.effect(model, "X", "Y")])
+def test_a_marked_effect_leads_with_both_values_the_assumption_and_the_notices(make):
+    text = Page(make(MARKED)).text
+    assert text.startswith("Effect of X on Y: not identified. It is c \xa0or\xa0 c + q/p.")
+    assert "independent non-Gaussian noises" in text
+    assert text.count(MARKED.notices[0]) == 1
+
+
+@pytest.mark.parametrize(
+    "make", [tc.equivalence_class, tc.twin, tc.exceptions, lambda model: tc.check(model).model_identified]
+)
+def test_other_results_show_the_notices(make):
+    assert Page(make(MARKED)).text.count(MARKED.notices[0]) == 1
+
+
+def test_a_value_from_outside_the_class_is_shown_when_it_is_the_reason_for_a_no():
+    effect = tc.effect(FIGURE, "Z3", "Z4")
+    assert (effect.values, effect.identified) == ((1,), False)
+    assert "It is 1 \xa0or\xa0 0." in Page(effect).text
+
+
+def test_a_report_says_what_it_is_about():
+    factors = tc.parse("{F G} [latent] F -> G F -> {A B C} G -> {D E K}")
+    assert Page(tc.check(factors)).text.startswith("Rewired model")
+    assert "DOG classdoes not apply" in Page(tc.check(FIGURE)).text
+    mixed = tc.parse("H [latent] X [measured exposure] Y [outcome] H -> X -> Y")
+    assert Page(tc.check(mixed)).text.startswith("Effect of X on Y: undecided")
+    assert "faithfulness\xa0(a)" in Page(tc.exceptions(BOW)).text
+
+
+def test_a_vast_effect_is_described_and_not_expanded():
+    effect = tc.effect(tc.Model(combinations(range(30), 2)), 0, 29)
+    assert f"the sum over {2**28:,} paths" in Page(effect).text
+
+
+def test_a_column_is_labelled_by_what_it_is_and_not_by_its_name():
+    latent = tc.parse('"error(X)" [latent] "error(X)" -> {X Y}')
+    assert "varepsilon" not in export(tc.mixing_matrix(latent), "latex")
+    measured = tc.parse('X [measured] "error(X)" -> X')
+    assert export(tc.mixing_matrix(measured, overall=True), "latex").count(r"\varepsilon_{X}") == 1

@@ -1,10 +1,10 @@
 """Matrices in the LaTeX that pdflatex, MathJax and KaTeX all accept."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import sympy
 
+from theorycheck.algebra.printing import is_short
 from theorycheck.models.canonical import CanonicalForm
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.render.notation import name_latex, noise_latex, number, text_latex, weight_latex
@@ -14,12 +14,11 @@ _SHOWN_SIDE = 14
 _SHOWN_OPERATIONS = 32
 
 _TITLES = {"W^ME": r"\mathbf{W}^{ME}", "W^UR": r"\mathbf{W}^{UR}", "overall W": r"\mathbf{W}"}
+_TITLES |= {letter: rf"\mathbf{{{letter}}}" for letter in "ABCDW"}
 
 
-def title_latex(title: str) -> str:
-    return _TITLES.get(title) or (
-        rf"\mathbf{{{title}}}" if re.fullmatch("[A-Z]", title) else text_latex(title)
-    )
+def _title_latex(matrix: LabelledMatrix) -> str:
+    return _TITLES.get(matrix.title) or text_latex(matrix.title)
 
 
 def _stack(cells: Sequence[Sequence[str]], columns: str) -> str:
@@ -41,14 +40,17 @@ def bordered(corner: str, rows: Sequence[str], columns: Sequence[str], cells: Se
     return head + " \\\\ \\hline\n" + " \\\\\n".join(lines) + "\n\\end{array}"
 
 
-def column_latex(matrix: LabelledMatrix) -> Callable[[str], str]:
-    """How to label a column: in a mixing matrix by its noise, otherwise by its variable."""
-    if "W" not in matrix.title:
-        return name_latex
-    errors = {f"error({name})": name for name in matrix.rows if f"error({name})" not in matrix.rows}
-    return lambda name: (
-        rf"\varepsilon_{{{name_latex(errors[name])}}}" if name in errors else noise_latex(name)
-    )
+def _column_labels(matrix: LabelledMatrix) -> list[str]:
+    """In a mixing matrix a column is a noise or a measurement error; in a block, a variable."""
+    if matrix.kind == "block":
+        return list(map(name_latex, matrix.columns))
+    errors = matrix.measured if matrix.kind == "overall" else ()
+    noises = matrix.columns[: len(matrix.columns) - len(errors)]
+    return [*map(noise_latex, noises), *map(_error_latex, errors)]
+
+
+def _is_long(entry: sympy.Expr) -> bool:
+    return not is_short(entry) or sympy.count_ops(entry) > _SHOWN_OPERATIONS
 
 
 def matrix_latex(matrix: LabelledMatrix, *, summary: bool = False) -> str:
@@ -59,11 +61,11 @@ def matrix_latex(matrix: LabelledMatrix, *, summary: bool = False) -> str:
     cells: list[list[str]] = []
     for row in rows:
         entries = [matrix[row, column] for column in columns]
-        long = [summary and sympy.count_ops(entry) > _SHOWN_OPERATIONS for entry in entries]
+        long = [summary and _is_long(entry) for entry in entries]
         shortened |= any(long)
         cells.append([r"\ast" if cut else weight_latex(e) for e, cut in zip(entries, long, strict=True)])
-    labels = list(map(column_latex(matrix), columns))
-    table = bordered(title_latex(matrix.title), list(map(name_latex, rows)), labels, cells)
+    labels = _column_labels(matrix)[:side]
+    table = bordered(_title_latex(matrix), list(map(name_latex, rows)), labels, cells)
     notes = [r"\ast\text{ stands for a long entry.}"] if shortened else []
     if (len(rows), len(columns)) != (len(matrix.rows), len(matrix.columns)):
         shape = f"{len(matrix.rows):,} by {len(matrix.columns):,}"

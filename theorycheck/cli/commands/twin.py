@@ -3,8 +3,7 @@
 import argparse
 
 from theorycheck.arguments import Level, choices
-from theorycheck.cli import common
-from theorycheck.models.roots import rewire_latents
+from theorycheck.cli import common, searching
 
 
 def register(commands: common.Commands) -> None:
@@ -22,11 +21,7 @@ def register(commands: common.Commands) -> None:
 def run(options: argparse.Namespace) -> int:
     from theorycheck.identify.unknown.twins import twin
 
-    model = rewire_latents(common.load_model(options))
-    common.print_notices(model.notices)
-    found = twin(model, options.level)
-    if options.json:
-        common.print_json_with_notices(found.to_dict(), model.notices)
-    else:
-        print(found)
+    found = twin(common.load_model(options), options.level)
+    common.print_notices(found.notices)
+    searching.print_result(found, options)
     return 0

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.render.derive.equations import Identity, Term
 from theorycheck.render.notation import prose_latex, prose_markdown
-from theorycheck.results import Result
+from theorycheck.results import Result, notice_lines
 
-_PREMISE = "That data determine a mixing matrix assumes independent non-Gaussian noises."
+_PREMISE = f"To find a mixing matrix from data, the paper assumes {NON_GAUSSIAN}."
 
 
 class DerivationStep:
@@ -48,7 +49,7 @@ class Derivation(Result):
     notices: tuple[str, ...] = ()
 
     def _opening(self) -> list[str]:
-        return [f"Notice: {notice}" for notice in self.notices]
+        return notice_lines(self.notices)
 
     def _closing(self) -> list[str]:
         return [f"SymPy checked every equation for this model, {self.scope}.", _PREMISE]

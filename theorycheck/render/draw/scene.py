@@ -8,6 +8,7 @@ from typing import Literal
 
 import sympy
 
+from theorycheck.algebra.printing import is_short
 from theorycheck.formats.graphs.foreign import edges_with_own_symbol
 from theorycheck.models.assembly import Edge
 from theorycheck.models.mixing import u_leaves
@@ -92,7 +93,7 @@ def weight_label(weight: sympy.Expr) -> Label | None:
     """The weight, or None if it is too long to draw."""
     if (short := notation.rounded(weight)) is not None:
         return text_label(short)
-    if len(sympy.Add.make_args(weight)) > _LONGEST_LABEL:
+    if not is_short(weight):
         return None
     runs = notation.weight_runs(weight)
     return (

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from theorycheck.errors import LimitError, TheoryCheckError
+from theorycheck.errors import LimitError, TheoryCheckError, listed
 from theorycheck.identify.effect import Effect
 from theorycheck.identify.report import Report
 from theorycheck.identify.summary import headline
+from theorycheck.identify.text import LABELS
+from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.identify.unknown.classes import EquivalenceClass
 from theorycheck.models.model import Model
 from theorycheck.models.names import name_text
@@ -25,6 +27,8 @@ from theorycheck.witnesses import Witness
 # The members of a class that fill a notebook's width twice, if they are small, and if they are not.
 _SMALL_MEMBERS, _LARGE_MEMBERS = 6, 2
 _SMALL_VARIABLES = 12
+# More marked effects would push the report itself off the screen.
+_SHOWN_EFFECTS = 6
 
 _ANSWERS = {"holds": "yes", "fails": "no", "undecided": "undecided"}
 
@@ -52,22 +56,55 @@ def _witness_html(witness: Witness | None, groups: Groups = (), *, legend: bool 
     return "" if drawing is None else markup.picture(drawing, legend=legend)
 
 
+def _grounds(verdict: Verdict) -> str:
+    assuming = f"; assuming {', '.join(verdict.assumptions)}" if verdict.assumptions else ""
+    return markup.note(f"Scope: {verdict.scope}{assuming}.")
+
+
 def verdict_html(verdict: Verdict, lead: str = "") -> str:
     """The verdict and its witness. `lead` replaces the status where that alone would mislead."""
     start = f"<b>{lead}</b>" if lead else markup.status(verdict.status)
-    assuming = f"; assuming {', '.join(verdict.assumptions)}" if verdict.assumptions else ""
-    scope = markup.note(f"Scope: {verdict.scope}{assuming}.")
-    return (
-        markup.paragraph(f"{start}: {markup.text(verdict.reason)}") + scope + _witness_html(verdict.witness)
+    about = verdict.claim.model if verdict.claim else None
+    parts = [
+        markup.paragraph(f"{start}: {markup.text(verdict.reason)}"),
+        _grounds(verdict),
+        markup.notices(about.notices if isinstance(about, Model) else ()),
+        _witness_html(verdict.witness),
+    ]
+    return "".join(parts)
+
+
+def _effect_lines(effect: Effect) -> str:
+    """The answer, with every value that it leaves open."""
+    shown, verdict = effect.shown_values, effect.verdict
+    values = " &nbsp;or&nbsp; ".join(
+        markup.text(value) if isinstance(value, str) else markup.formula(value)
+        for value in shown[: markup.SHOWN_ROWS]
     )
+    if len(shown) > markup.SHOWN_ROWS:
+        values += f", or {len(shown) - markup.SHOWN_ROWS:,} more values"
+    subject = markup.text(f"Effect of {name_text(effect.cause)} on {name_text(effect.outcome)}")
+    answer = markup.status(verdict.status, LABELS[verdict.status].lower())
+    heading = markup.paragraph(f"<b>{subject}</b>: {answer}. It is {values}.")
+    return heading + markup.paragraph(f"Why: {markup.text(verdict.reason)}.") + _grounds(verdict)
 
 
 def effect_html(effect: Effect) -> str:
-    values = " &nbsp;or&nbsp; ".join(map(markup.formula, effect.values[: markup.SHOWN_ROWS]))
-    if len(effect.values) > markup.SHOWN_ROWS:
-        values += f", and {len(effect.values) - markup.SHOWN_ROWS:,} more values"
-    subject = markup.text(f"Effect of {name_text(effect.cause)} on {name_text(effect.outcome)}")
-    return markup.paragraph(f"<b>{subject}</b>: {values}") + verdict_html(effect.verdict)
+    return _effect_lines(effect) + markup.notices(effect.notices) + _witness_html(effect.verdict.witness)
+
+
+def _marked_effects(report: Report) -> str:
+    effects = report.marked_effects
+    parts = list(map(_effect_lines, effects[:_SHOWN_EFFECTS]))
+    if len(effects) > _SHOWN_EFFECTS:
+        parts.append(markup.note(f"The report's marked_effects has {len(effects) - _SHOWN_EFFECTS:,} more."))
+    answered = {(effect.cause, effect.outcome) for effect in effects}
+    if rest := [" on ".join(map(name_text, pair)) for pair in report._marked_pairs if pair not in answered]:
+        subject, answer = markup.text(f"Effect of {listed(rest)}"), markup.status("undecided")
+        parts.append(
+            markup.paragraph(f"<b>{subject}</b>: {answer}. The paper's theory does not cover it here.")
+        )
+    return "".join(parts)
 
 
 def _report_rows(report: Report) -> Iterable[Sequence[str]]:
@@ -82,10 +119,12 @@ def _report_rows(report: Report) -> Iterable[Sequence[str]]:
     if report.family == "mixed":
         return
     yield "AOG class", "", markup.text(str(report.aog))
-    yield "DOG class", "", markup.text(str(report.dog))
+    void = "does not apply, as faithfulness (b) fails; " * (report.faithfulness_b.status == "fails")
+    yield "DOG class", "", markup.text(f"{void}{report.dog}")
+    rewired = "Rewired " * report.rewired
     for label, verdict in (("Model", report.model_identified), ("Structure", report.structure_identified)):
         answer = markup.status(verdict.status, _ANSWERS[verdict.status])
-        yield f"{label} identified", answer, markup.text(verdict.reason)
+        yield f"{rewired}{label} identified".capitalize(), answer, markup.text(verdict.reason)
 
 
 def _report_pictures(report: Report) -> str:
@@ -100,11 +139,13 @@ def _report_pictures(report: Report) -> str:
 
 
 def report_html(report: Report) -> str:
-    _, verdict, rest = headline(report)
+    status, label, text = headline(report)
     parts = [
-        markup.paragraph(f"<b>{markup.text(verdict.capitalize())}</b>: {markup.text(rest)}"),
+        _marked_effects(report),
+        markup.paragraph(f"{markup.status(status, label.capitalize())}: {markup.text(text)}"),
         markup.note(
-            f"{family_title(report.family)}, {report.scope}. print() also reports on each edge and weight."
+            f"{family_title(report.family)}, {report.scope}. Every answer assumes {NON_GAUSSIAN}, and that "
+            "the graph is unknown. print() also reports on each edge and weight."
         ),
         markup.notices(report.notices),
         markup.table(_report_rows(report)),

@@ -6,16 +6,16 @@ from collections.abc import Iterable, Sequence
 
 import sympy
 
-from theorycheck.algebra.weights import weight_text
+from theorycheck.algebra.printing import abbreviated, is_short
 from theorycheck.errors import LimitError
 from theorycheck.render.draw.drawing import Drawing, as_svg, description, width_of
 from theorycheck.render.draw.scene import SHAPES, TONES, Tone
 from theorycheck.render.notation import escaped, runs_html, weight_runs
+from theorycheck.results import notice_lines
 from theorycheck.verdict import Status
 
-# What a notebook shows of something long: a table's rows, notes, and the characters of a text.
+# What a notebook shows of something long: a table's rows, and the characters of a text.
 SHOWN_ROWS = 20
-_SHOWN_NOTES = 5
 _LONGEST_TEXT = 600
 # In pixels, so that the caption of a thin picture is not a column of single words.
 _NARROWEST_CAPTION = 340
@@ -39,9 +39,8 @@ def note(content: str) -> str:
     return paragraph(f"<small>{text(content)}</small>") if content else ""
 
 
-def notes(contents: Sequence[str], prefix: str = "", most: int = _SHOWN_NOTES) -> str:
-    rest = f"{len(contents) - most:,} more are left out." if len(contents) > most else ""
-    return "".join(note(prefix + content) for content in contents[:most]) + note(rest)
+def notes(contents: Iterable[str]) -> str:
+    return "".join(map(note, contents))
 
 
 def code(content: str) -> str:
@@ -55,13 +54,12 @@ def status(verdict: Status, word: str = "") -> str:
 
 
 def notices(contents: Sequence[str]) -> str:
-    return notes(contents, "Notice: ")
+    return notes(notice_lines(contents))
 
 
 def formula(weight: sympy.Expr) -> str:
     """An expression without LaTeX, which not every notebook typesets inside HTML."""
-    written = weight_text(weight)
-    return runs_html(weight_runs(weight)) if len(written) <= _LONGEST_TEXT else text(written)
+    return runs_html(weight_runs(weight)) if is_short(weight) else text(abbreviated(weight))
 
 
 def table(rows: Iterable[Sequence[str]], heading: Sequence[str] = (), most: int = SHOWN_ROWS) -> str:
