@@ -38,6 +38,11 @@ def test_a_command_prints_the_notices_and_keeps_them_in_its_json(command, capsys
     assert (next(iter(data)), data["notices"]) == ("format", [notice])
 
 
+def test_a_class_names_its_assumptions(capsys):
+    assert main(["class", "m.dag"]) == 0
+    assert capsys.readouterr().out.count("independent non-Gaussian noises") == 1
+
+
 def test_draw_prints_the_notices(capsys):
     assert main(["draw", "m.dag", "--dual", "--to", "tikz"]) == 0
     assert capsys.readouterr().err.count("selection node") == 1

@@ -215,9 +215,10 @@ def test_other_results_show_the_notices(make):
 
 
 def test_a_value_from_outside_the_class_is_shown_when_it_is_the_reason_for_a_no():
-    effect = tc.effect(FIGURE, "Z3", "Z4")
-    assert (effect.values, effect.identified) == ((1,), False)
-    assert "It is 1 \xa0or\xa0 0." in Page(effect).text
+    edges = {**tc.example("instrument").edges, **tc.dual(FIGURE).edges}
+    effect = tc.effect(tc.Model(edges, latent=["H", "Z4"]), "T", "Y")
+    assert (len(effect.values), effect.identified) == (1, False)
+    assert "It is c \xa0or\xa0 c + q/p." in Page(effect).text
 
 
 def test_a_report_says_what_it_is_about():

@@ -40,7 +40,7 @@ def run(options: argparse.Namespace) -> int:
         head = {"grouping": options.grouping, "complete": complete.to_dict()}
         common.print_json_with_notices(head | found.to_dict() | listing, report.notices)
         return 0
-    print(f"# {options.grouping.upper()} class: {found}\n# {complete}")
+    print(f"# {options.grouping.upper()} class: {found}\n# {complete.reason} [{complete.scope}]")
     for number, member in enumerate(members, start=1):
         print(f"\n# member {number}\n{member}" if options.centres is None else member)
     if omitted:

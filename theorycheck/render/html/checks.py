@@ -86,7 +86,8 @@ def _effect_lines(effect: Effect) -> str:
     subject = markup.text(f"Effect of {name_text(effect.cause)} on {name_text(effect.outcome)}")
     answer = markup.status(verdict.status, LABELS[verdict.status].lower())
     heading = markup.paragraph(f"<b>{subject}</b>: {answer}. It is {values}.")
-    return heading + markup.paragraph(f"Why: {markup.text(verdict.reason)}.") + _grounds(verdict)
+    reason = verdict.reason[:1].upper() + verdict.reason[1:]
+    return heading + markup.paragraph(f"{markup.text(reason)}.") + _grounds(verdict)
 
 
 def effect_html(effect: Effect) -> str:

@@ -54,7 +54,8 @@ def status(verdict: Status, word: str = "") -> str:
 
 
 def notices(contents: Sequence[str]) -> str:
-    return notes(notice_lines(contents))
+    """In full size, since a notice can change what a verdict is about."""
+    return "".join(paragraph(text(line)) for line in notice_lines(contents))
 
 
 def formula(weight: sympy.Expr) -> str:
