@@ -45,6 +45,7 @@ RESULTS = {
     "condition": (lambda: tc.check(BOW).edge_conditions[0], set()),
     "violation": (lambda: tc.check(FIGURE).faithfulness_b, MODEL),
     "comparison": (lambda: tc.equivalent(FIGURE, tc.example("figure2b")), PICTURE),
+    "claim": (lambda: tc.check(BOW).separability.claim, set()),
     "bare verdict": (lambda: tc.Verdict("holds", "it does", "here"), set()),
     "effect": (lambda: tc.effect(BOW, "X", "Y"), PICTURE),
     "twin": (lambda: tc.twin(BOW), MODEL),
@@ -58,6 +59,8 @@ RESULTS = {
     "audited claim": (lambda: next(iter(tc.audit(2))), set()),
     "recovery": (lambda: tc.recover(tc.mixing_matrix(BOW), "ur"), MODEL),
     "fit": (lambda: tc.fit(data(), "ur"), MODEL),
+    "estimator": (lambda: tc.SEMEstimator("ur").fit(data()), MODEL),
+    "unfitted estimator": (lambda: tc.SEMEstimator("ur"), set()),
     "separation": (lambda: tc.overcomplete_ica(data()), {"latex"}),
     "sample": (lambda: tc.sample(CHAIN, 10), MODEL),
     "score": (lambda: tc.score(CHAIN, CHAIN), set()),
@@ -116,7 +119,7 @@ def test_whatever_holds_a_model_can_be_drawn_and_derived(name):
 
 def test_the_registry_and_this_grid_cover_every_public_result():
     public = [value for name in tc.__all__ if isinstance(value := getattr(tc, name), type)]
-    results = {kind for kind in public if issubclass(kind, Result) and kind is not Result}
+    results = {kind for kind in public if issubclass(kind, Result) or hasattr(kind, "to_dict")} - {Result}
     registered = {found.kind for found in presentations()}
     assert results <= registered
     assert registered <= {type(made(name)) for name in RESULTS}

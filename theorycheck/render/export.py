@@ -18,7 +18,7 @@ from theorycheck.render.subjects import draw
 
 ExportFormat = Literal["dagitty", "dot", "json", "latex", "svg", "tikz"]
 
-_NO_FORMAT = f"it takes none of {', '.join(choices(ExportFormat))}, which are for models and results"
+_NO_FORMAT = f"it takes none of {', '.join(choices(ExportFormat))}"
 _SUFFIXES: dict[str, ExportFormat] = {
     ".dagitty": "dagitty",
     ".dag": "dagitty",

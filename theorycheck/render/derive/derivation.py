@@ -9,6 +9,7 @@ from theorycheck.identify.unknown.assumptions.separability import separability
 from theorycheck.models.duality import require_one_family
 from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.model import Model, scope_of
+from theorycheck.models.orientation import orientation_of
 from theorycheck.models.roots import rewire_latents
 from theorycheck.render.derive.faithfulness import faithfulness_steps
 from theorycheck.render.derive.mixing import mixing_steps, transpose_steps
@@ -72,7 +73,7 @@ def _recovered_anew(model: Model) -> list[DerivationStep]:
     mixing = mixing_matrix(model)
     if not mixing.entries:
         return []
-    recovered = recover(mixing_matrix(model, overall=True), model.family).model
+    recovered = recover(mixing_matrix(model, overall=True), orientation_of(model.family).family).model
     if len(recovered.edges) == len(model.edges):
         return recovery_steps(model, None)
     require_small(recovered)

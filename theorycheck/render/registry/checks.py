@@ -18,7 +18,7 @@ from theorycheck.render.draw.verdicts import class_picture, report_picture, verd
 from theorycheck.render.html import checks, markup
 from theorycheck.render.latex import blocks_latex, matrix_latex
 from theorycheck.render.registry.presentation import Presentation, as_html, as_math
-from theorycheck.verdict import Verdict
+from theorycheck.verdict import Claim, Verdict
 
 PRESENTATIONS: tuple[Presentation[Any], ...] = (
     Presentation(Model, models=lambda model: [model], notebook=as_html(checks.model_html), json=model_data),
@@ -75,5 +75,6 @@ PRESENTATIONS: tuple[Presentation[Any], ...] = (
         notebook=as_html(checks.report_html),
         json=Report.to_dict,
     ),
+    Presentation(Claim, json=Claim.to_dict),
     Presentation(EdgeCondition, json=EdgeCondition.to_dict),
 )

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from theorycheck.estimate.estimator import SEMEstimator
 from theorycheck.estimate.result import Fit
 from theorycheck.estimate.separation import Separation
 from theorycheck.recovery.result import Recovery
@@ -10,12 +11,22 @@ from theorycheck.render.draw.confidence import confidence_drawing
 from theorycheck.render.html import estimates
 from theorycheck.render.latex import sources_latex
 from theorycheck.render.registry.presentation import Presentation, as_html
+from theorycheck.simulate.scores import Score
 from theorycheck.simulate.simulated import Simulated
 
 
 def _recovery_origin(recovery: Recovery) -> Origin:
     remark = "" if recovery.residual is None else "whose mixing matrix is a fit to the one that was given"
     return Origin(remark, tuple(recovery.warnings), is_recovered=True)
+
+
+def _fit_origin(fit: Fit) -> Origin:
+    return Origin("whose graph and weights are estimates", tuple(fit.warnings))
+
+
+def _fits(estimator: SEMEstimator) -> list[Fit]:
+    """Its fit, once it has one."""
+    return [estimator.result_] if "result_" in vars(estimator) else []
 
 
 PRESENTATIONS: tuple[Presentation[Any], ...] = (
@@ -30,13 +41,22 @@ PRESENTATIONS: tuple[Presentation[Any], ...] = (
     Presentation(
         Fit,
         models=lambda fit: [fit.model],
-        origin=lambda fit: Origin("whose graph and weights are estimates", tuple(fit.warnings)),
+        origin=_fit_origin,
         picture=confidence_drawing,
         notebook=as_html(estimates.fit_html),
         json=Fit.to_dict,
     ),
     Presentation(
-        Separation, latex=lambda found: sources_latex(found.matrix.tolist(), found.names, found.measured)
+        SEMEstimator,
+        models=lambda estimator: [fit.model for fit in _fits(estimator)],
+        origin=lambda estimator: _fit_origin(estimator.result_),
+        picture=lambda estimator: next(map(confidence_drawing, _fits(estimator)), None),
     ),
-    Presentation(Simulated, models=lambda simulated: [simulated.model]),
+    Presentation(
+        Separation,
+        json=Separation.to_dict,
+        latex=lambda found: sources_latex(found.matrix.tolist(), found.names, found.measured),
+    ),
+    Presentation(Simulated, models=lambda simulated: [simulated.model], json=Simulated.to_dict),
+    Presentation(Score, json=Score.to_dict),
 )
