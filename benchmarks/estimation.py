@@ -25,7 +25,7 @@ from pathlib import Path
 import numpy as np
 
 import theorycheck as tc
-from theorycheck.formats.tables.reading import read_table
+from theorycheck.formats.tables.samples import read_table
 
 # The estimator's constants were tuned on seeds below 1,000.
 FIRST_SEED = 500_000

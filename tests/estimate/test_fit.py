@@ -12,7 +12,7 @@ import pytest
 
 import theorycheck as tc
 from tests.estimate.planted import BLURRED, BOW, CHAIN, INSTRUMENT, as_array, draw, warned
-from theorycheck.formats.tables.reading import read_table
+from theorycheck.formats.tables.samples import read_table
 
 
 def edges_of(result):

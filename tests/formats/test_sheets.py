@@ -10,7 +10,7 @@ import pytest
 
 import theorycheck as tc
 from theorycheck.cli.main import main
-from theorycheck.formats.tables.reading import read_table
+from theorycheck.formats.tables.samples import read_table
 
 FRAMES = {"pandas": pd.read_csv, "polars": pl.read_csv}
 ENTRIES = ["1.0,0.0,0.0", "0.5,1.0,0.0", "0.75,1.5,1.0"]

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 import theorycheck as tc
 from theorycheck.errors import LimitError, TheoryCheckError
 from theorycheck.formats.tables import grid
-from theorycheck.formats.tables.reading import read_matrix, read_table
+from theorycheck.formats.tables.matrix import read_matrix
+from theorycheck.formats.tables.samples import read_table
 
 NAMES = ("dose", "Größe", "y")
 VALUES = [[0.5, -1250.25, 3.0], [1.125, 2.5, 40.0], [-2.75, 0.001, 5.0]]

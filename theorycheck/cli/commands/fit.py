@@ -58,7 +58,7 @@ def register(commands: common.Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from theorycheck.estimate.fitting import fit
-    from theorycheck.formats.tables.reading import read_table
+    from theorycheck.formats.tables.samples import read_table
 
     table = read_table(arguments.data, columns=arguments.columns)
     common.print_notices(table.notices)

@@ -65,7 +65,7 @@ def read(
     if orientation is not None:
         # These need NumPy, which reading a graph does not.
         from theorycheck.formats.graphs.adjacency import from_adjacency
-        from theorycheck.formats.tables.reading import read_matrix
+        from theorycheck.formats.tables.matrix import read_matrix
 
         found = read_matrix(path)
         with placed(source):

@@ -9,6 +9,7 @@ import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
@@ -83,6 +84,18 @@ def read_grid(path: str | os.PathLike[str]) -> Grid | NDArray[Any]:
         if data.startswith(signature):
             raise TheoryCheckError(f"the file is {description}")
     return split_text(decode(data, str(path)))
+
+
+@contextmanager
+def naming(path: object) -> Iterator[None]:
+    """Put the file's name before any complaint about its content."""
+    try:
+        yield
+    except TheoryCheckError as error:
+        if quoted(path, 300) in str(error):
+            raise
+        source = "standard input" if path == "-" else printable(str(path)[:300])
+        raise type(error)(f"{source}: {error}") from None
 
 
 def usual_width(rows: Sequence[Row]) -> int:

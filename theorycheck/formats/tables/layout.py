@@ -12,7 +12,7 @@ from theorycheck.formats.tables.numerals import is_missing, is_number
 TELLING_ROWS = 10
 
 # A name such as x, T2 or heart_rate, of which no title is made.
-_CODE = re.compile(r"\w{1,2}|[^\W\d]\w*[\d_.][\w.]*")
+_CODE = re.compile(r"\w{1,2}|(?=.*[\d_.])[^\W\d][\w.]*")
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|mean:?|average:?", re.IGNORECASE)
 
 

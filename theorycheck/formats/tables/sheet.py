@@ -17,7 +17,7 @@ from theorycheck.formats.tables.numerals import is_blank
 
 # Two numbers count up by chance too often to mean anything.
 _LEAST_COUNT = 3
-_PLAIN_NUMBER = re.compile(r"[-+]?[0-9]*\.?[0-9]*([eE][-+]?[0-9]+|/[0-9]+)?")
+_PLAIN_NUMBER = re.compile(r"[-+]?[0-9]*(\.[0-9]*)?([eE][-+]?[0-9]+|/[0-9]+)?")
 _WHOLE_NUMBER = re.compile(r"[0-9]{1,18}")
 _TYPED_FOR = {"O": "0", "o": "0", "l": "1", "I": "1"}
 _AS_SYMBOL = "write 1*a for a symbol a"
