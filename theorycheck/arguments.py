@@ -15,6 +15,9 @@ Kind = Literal["observed", "measured", "latent"]
 Grouping = Literal["aog", "dog"]
 MatrixOrientation = Literal["parent-child", "child-parent"]
 Level = Literal[Grouping, "mixing"]
+FitMethod = Literal["cumulant", "paper"]
+RecoveryMethod = Literal["auto", "exhaustive", "aog"]
+Missing = Literal["error", "drop"]
 
 # A Python or NumPy integer.
 Whole: TypeAlias = SupportsIndex

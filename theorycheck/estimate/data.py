@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from theorycheck.arguments import require_choice
+from theorycheck.arguments import Missing, require_choice
 from theorycheck.errors import LimitError, TheoryCheckError, listed, quoted
 from theorycheck.formats.arrays import SAMPLES, Variables, read_array
 from theorycheck.formats.cells import Cells
@@ -16,11 +16,17 @@ from theorycheck.formats.tables import words
 from theorycheck.formats.tables.covariance import refuse_covariance
 from theorycheck.numerics.arrays import Floats, Indices
 
+# The fourth cumulants grow with the fourth power of the columns, and each needs many rows.
 MOST_COLUMNS = 25
 LEAST_ROWS = 20
 LEAST_ROWS_PER_COLUMN = 5
 # The share of a column's variance that the others must leave unexplained.
 _LEAST_OWN_VARIANCE = 1e-8
+# A smaller spread, or slope, in standard units is rounding.
+_LEAST_SPREAD = 1e-15
+_LEAST_SLOPE = 1e-4
+# A message names this many faults.
+_SHOWN_FAULTS = 5
 
 
 @dataclass(frozen=True)
@@ -37,8 +43,8 @@ class Data:
         return self.variables.names
 
 
-def read_data(table: Any, names: object, missing: str) -> Data:
-    require_choice(missing, ("error", "drop"), "way to treat missing values")
+def read_data(table: Any, names: object, missing: Missing) -> Data:
+    require_choice(missing, Missing, "way to treat missing values")
     array = read_array(table, SAMPLES)
     _refuse_covariance(array.cells)
     _require_columns(*array.cells.shape)
@@ -103,17 +109,24 @@ def _require_rows(rows: int, given: int, columns: int) -> None:
         )
 
 
+class _SpelledNumbers(TheoryCheckError):
+    """A column of numbers that are stored as text."""
+
+
 def _numbers(names: Sequence[str], columns: Sequence[Any]) -> Floats:
-    converted, faults = [], []
+    converted = []
+    faults: list[str] = []
+    spelled: list[str] = []
     for name, column in zip(names, columns, strict=True):
         try:
             converted.append(_column(column))
         except TheoryCheckError as fault:
-            faults.append(f"column {quoted(name)} {fault}")
-    if faults:
+            (spelled if isinstance(fault, _SpelledNumbers) else faults).append(
+                f"column {quoted(name)} {fault}"
+            )
+    if faults or spelled:
         # One word in a NumPy array turns all its numbers into text, so the word is named first.
-        faults.sort(key=lambda fault: fault.endswith("convert it to numbers"))
-        raise TheoryCheckError(listed(faults, 3))
+        raise TheoryCheckError(listed(faults + spelled, _SHOWN_FAULTS))
     return np.column_stack(converted)
 
 
@@ -132,7 +145,7 @@ def _column(column: Any) -> Floats:
         if texts := [cell for cell in cells if isinstance(cell, str | bytes)]:
             if (word := next((text for text in texts if not _spells_number(text)), None)) is not None:
                 raise TheoryCheckError(f"holds text, such as {quoted(word, 30)}: leave it out")
-            raise TheoryCheckError(f"holds text, such as {quoted(texts[0], 30)}: convert it to numbers")
+            raise _SpelledNumbers(f"holds text, such as {quoted(texts[0], 30)}: convert it to numbers")
         values = np.array([_number(cell, row) for row, cell in enumerate(cells, 1)], dtype=float)
     return np.where(np.ma.getmaskarray(column), np.nan, values) if np.ma.isMaskedArray(column) else values
 
@@ -166,8 +179,8 @@ def _not_finite(names: Sequence[str], values: Floats, lines: Sequence[int] | Non
                 amount = f"1 {kind} value," if count == 1 else f"{count:,} {kind} values, the first"
                 faults.append(f"column {quoted(name)} has {amount} {place}")
     option = 'missing="drop"' if lines is None else "--missing drop"
-    more = "; and more" * (len(faults) > 5)
-    return f"{'; '.join(faults[:5])}{more}. Correct the data, or drop such rows with {option}"
+    more = "; and more" * (len(faults) > _SHOWN_FAULTS)
+    return f"{'; '.join(faults[:_SHOWN_FAULTS])}{more}. Correct the data, or drop such rows with {option}"
 
 
 def standardised(values: Floats) -> tuple[Floats, Floats]:
@@ -180,7 +193,7 @@ def standardised(values: Floats) -> tuple[Floats, Floats]:
     for _ in range(2):
         centred -= centred.mean(axis=0)
     spread = centred.std(axis=0)
-    spread[spread < 1e-15] = 0
+    spread[spread < _LEAST_SPREAD] = 0
     return centred / np.where(spread > 0, spread, np.inf), spread * unit
 
 
@@ -194,7 +207,9 @@ def require_variation(names: Sequence[str], values: Floats) -> None:
     for column in range(1, len(names)):
         slopes = np.linalg.solve(correlation[:column, :column], correlation[:column, column])
         if 1 - slopes @ correlation[:column, column] < _LEAST_OWN_VARIANCE:
-            others = [quoted(names[other]) for other in np.flatnonzero(np.abs(slopes) > 1e-4).tolist()]
+            others = [
+                quoted(names[other]) for other in np.flatnonzero(np.abs(slopes) > _LEAST_SLOPE).tolist()
+            ]
             raise TheoryCheckError(
                 f"column {quoted(names[column])} is a linear function of {listed(others, MOST_COLUMNS)} "
                 "(they are collinear), with no noise of its own: leave one of them out"

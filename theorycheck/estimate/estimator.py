@@ -6,12 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from theorycheck.arguments import Family, Name, Whole, is_whole
+from theorycheck.arguments import Family, FitMethod, Missing, Name, Whole, is_whole
 from theorycheck.errors import TheoryCheckError, unknown_name
 from theorycheck.estimate.data import labels_of
 from theorycheck.estimate.fitting import fit
 from theorycheck.estimate.result import Fit
-from theorycheck.estimate.settings import FitMethod, Missing
 from theorycheck.numerics.arrays import Floats
 
 

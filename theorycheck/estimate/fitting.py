@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from theorycheck import limits
-from theorycheck.arguments import Family, Name, Whole, flag, require_choice, whole_number
+from theorycheck.arguments import Family, FitMethod, Missing, Name, Whole, flag, require_choice, whole_number
 from theorycheck.errors import TheoryCheckError
 from theorycheck.estimate import cautions
 from theorycheck.estimate.bootstrap import MOST_RESAMPLES, Refit, edge_frequencies
@@ -16,7 +16,7 @@ from theorycheck.estimate.data import read_data
 from theorycheck.estimate.paper_method import count_sources, run_pipeline
 from theorycheck.estimate.preparation import StandardTable, outlying, prepare, table_arithmetic
 from theorycheck.estimate.result import Fit
-from theorycheck.estimate.settings import FitMethod, Missing, Settings, read_settings
+from theorycheck.estimate.settings import Settings, read_settings
 from theorycheck.parallel import worker_count
 
 

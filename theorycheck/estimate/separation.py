@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from theorycheck.alignment import aligned
-from theorycheck.arguments import Name, Whole, flag, whole_number
+from theorycheck.arguments import Missing, Name, Whole, flag, whole_number
 from theorycheck.errors import TheoryCheckError, printable
 from theorycheck.estimate import cautions
 from theorycheck.estimate.data import read_data
@@ -24,7 +24,7 @@ from theorycheck.estimate.matching.criterion import Criterion, strict_criterion
 from theorycheck.estimate.matching.inference import GoodnessOfFit, goodness_of_fit, parameter_covariance
 from theorycheck.estimate.matching.optimiser import Effort
 from theorycheck.estimate.preparation import StandardTable, outlying, prepare, table_arithmetic
-from theorycheck.estimate.settings import Missing, measured_columns
+from theorycheck.estimate.settings import measured_columns
 from theorycheck.formats.arrays import MIXING, ArrayResult, LabelledArray
 from theorycheck.formats.cells import RowCells
 from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -14,9 +13,6 @@ from theorycheck.models.assembly import Edge
 from theorycheck.models.model import CycleError, Model
 from theorycheck.models.names import clean_name, clean_names, edge_text
 from theorycheck.numerics.arrays import Flags
-
-FitMethod = Literal["cumulant", "paper"]
-Missing = Literal["error", "drop"]
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,20 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Real
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from theorycheck import limits
-from theorycheck.arguments import Family, Name, Whole, non_negative, require_choice, whole_number
+from theorycheck.arguments import (
+    Family,
+    Name,
+    RecoveryMethod,
+    Whole,
+    non_negative,
+    require_choice,
+    whole_number,
+)
 from theorycheck.errors import TheoryCheckError, quoted
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.names import clean_names
@@ -18,8 +26,6 @@ from theorycheck.recovery import entries
 from theorycheck.recovery.exact.recovering import recover_exact
 from theorycheck.recovery.frame import READ_AS_W_ME, Frame
 from theorycheck.recovery.result import Recovery
-
-RecoveryMethod = Literal["auto", "exhaustive", "aog"]
 
 # As in the authors' demo.
 AUTHORS_THRESHOLD = 0.05

@@ -23,6 +23,9 @@ from theorycheck.models.orientation import orientation_of
 from theorycheck.numerics.arrays import Floats
 from theorycheck.recovery.frame import Frame
 
+# The square of any entry in this range is still a float.
+_SMALLEST, _LARGEST = 1e-150, 1e150
+
 
 def read_mixing(value: Any) -> LabelledArray:
     """A mixing matrix, or the standard errors of one, in any form. Its cells are sparse."""
@@ -123,9 +126,9 @@ def float_array(rows: list[dict[int, Any]], frame: Frame) -> Floats:
     for row, entries in enumerate(rows):
         for column, entry in entries.items():
             values[row, column] = number = float(entry)
-            if entry and not 1e-150 <= abs(number) <= 1e150:
+            if entry and not _SMALLEST <= abs(number) <= _LARGEST:
                 raise TheoryCheckError(
-                    f"{_place(frame, row, column)} is {number:.3g}: floats must lie between 1e-150 and 1e150 "
-                    "in size; rescale the matrix, or give exact entries"
+                    f"{_place(frame, row, column)} is {number:.3g}: floats must lie between {_SMALLEST} "
+                    f"and {_LARGEST} in size; rescale the matrix, or give exact entries"
                 )
     return values

@@ -4,6 +4,7 @@ import argparse
 import sys
 from typing import Any
 
+from theorycheck.arguments import FitMethod, Missing, choices
 from theorycheck.cli import common
 from theorycheck.errors import quoted
 
@@ -30,14 +31,14 @@ def register(commands: common.Commands) -> None:
     parser.add_argument("--latents", help="the number of latents (default: choose it)", **numbers)
     parser.add_argument("--seed", default=0, help="the seed of the starts and resamples", **numbers)
     parser.add_argument(
-        "--method", choices=("cumulant", "paper"), default="cumulant", help="paper is the paper's pipeline"
+        "--method", choices=choices(FitMethod), default="cumulant", help="paper is the paper's pipeline"
     )
     edges: dict[str, Any] = {"type": _edge, "action": "append", "default": [], "metavar": "PARENT,CHILD"}
     parser.add_argument("--forbid", help="rule out this edge; may be repeated", **edges)
     parser.add_argument("--require", help="keep this edge; may be repeated", **edges)
     parser.add_argument(
         "--missing",
-        choices=("error", "drop"),
+        choices=choices(Missing),
         default="error",
         help="for rows with a missing or infinite value",
     )

@@ -6,6 +6,7 @@ from decimal import Decimal, InvalidOperation
 from typing import TYPE_CHECKING, Any
 
 from theorycheck import limits
+from theorycheck.arguments import RecoveryMethod, choices
 from theorycheck.cli import common
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ def register(commands: common.Commands) -> None:
     )
     parser.add_argument(
         "--method",
-        choices=("auto", "exhaustive", "aog"),
+        choices=choices(RecoveryMethod),
         default="auto",
         help="exhaustive is the paper's search, and aog its baseline",
     )
