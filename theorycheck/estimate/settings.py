@@ -53,8 +53,6 @@ def read_settings(
         count = 0
         if not marked:
             warnings.append("no column is marked as measured, so the fit allows for no measurement error")
-    elif marked:
-        raise TheoryCheckError("a SEM-UR has no measured variables: leave them out, or use the family 'me'")
     if count is not None and count > (most := most_latents(len(columns))):
         raise LimitError(f"too many latents: the limit for {len(columns)} columns is {most}")
     never, always = _edges(columns, forbidden, "forbidden"), _edges(columns, required, "required")

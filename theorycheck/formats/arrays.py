@@ -51,7 +51,14 @@ class Variables:
 
     def measured_or(self, given: object, family: str) -> list[str]:
         """Those that the caller marks as measured, or else, in a SEM-ME, the holder's own."""
-        return clean_names(given) or list(self.measured if family == "me" else ())
+        marked = clean_names(given)
+        if family == "me":
+            return marked or list(self.measured)
+        if marked:
+            raise TheoryCheckError(
+                "a SEM-UR has no measured variables: leave them out, or use the family 'me'"
+            )
+        return []
 
 
 @dataclass(frozen=True, eq=False)

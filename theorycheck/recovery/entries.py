@@ -58,8 +58,6 @@ def read_frame(matrix: LabelledArray, family: str, names: object, measured: obje
     for name in marked:
         if name not in known:
             raise unknown_name(name, row_names, "measured variable")
-    if marked and family == "ur":
-        raise TheoryCheckError("a SEM-UR has no measured variables: leave them out, or use the family 'me'")
     frame = Frame(orientation_of(family), row_names, frozenset(marked), width)
     frame.check_shape()
     return frame
