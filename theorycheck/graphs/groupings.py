@@ -3,17 +3,29 @@
 A SEM-UR uses them on its reversed graph, where they read as Condition 2.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from theorycheck.graphs import reachability
 from theorycheck.graphs.dag import Dag, bits
+
+
+def shared_among(parent: int, parent_sets: Iterable[int]) -> int:
+    """The vertices that are in every one of `parent_sets` that holds `parent`."""
+    shared = -1
+    for parents in parent_sets:
+        if parents >> parent & 1:
+            shared &= parents
+    return shared
 
 
 def shared_parents(dag: Dag, parent: int) -> int:
     """The vertices that are parents of every child of `parent`."""
-    shared = -1
-    for child in bits(dag.children[parent]):
-        shared &= dag.parents[child]
-    return shared
+    return shared_among(parent, (dag.parents[child] for child in bits(dag.children[parent])))
+
+
+def _clause_masks(parent: int, its_parents: int, shared: int) -> tuple[int, int]:
+    """The vertices that would satisfy clause (a), and clause (b), as parents of a leaf of `parent`."""
+    return ~(its_parents | 1 << parent), ~shared
 
 
 def condition_clauses(dag: Dag, parent: int, leaf: int, shared: int) -> tuple[int, int]:
@@ -22,19 +34,32 @@ def condition_clauses(dag: Dag, parent: int, leaf: int, shared: int) -> tuple[in
     `shared` is `shared_parents(dag, parent)`. Counting the leaf among the children changes nothing,
     and makes clause (b) unsatisfied when there is no other child.
     """
-    others = dag.parents[leaf] & ~(1 << parent)
-    return others & ~dag.parents[parent], others & ~shared
+    first, second = _clause_masks(parent, dag.parents[parent], shared)
+    return dag.parents[leaf] & first, dag.parents[leaf] & second
+
+
+def _aog_bars(ancestors: Iterable[int]) -> list[int]:
+    """By the `bit_length` of a leaf's parents, the parents that keep it out of the AOG of the last one.
+
+    Only the last parent can have all the others as ancestors.
+    """
+    return [0, *(~(above | 1 << vertex) for vertex, above in enumerate(ancestors))]
 
 
 def aog_centres(dag: Dag, leaves: int) -> dict[int, int]:
     """Each u-leaf that joins the ancestral ordered group of a parent, with that parent."""
-    centres = {}
-    for leaf in bits(leaves):
-        # Only the last parent can have all the others as ancestors.
-        last = dag.parents[leaf].bit_length() - 1
-        if last >= 0 and dag.parents[leaf] & ~dag.ancestors[last] == 1 << last:
-            centres[leaf] = last
-    return centres
+    bars = _aog_bars(dag.ancestors)
+    return {
+        leaf: parents.bit_length() - 1
+        for leaf in bits(leaves)
+        if (parents := dag.parents[leaf]) and not parents & bars[parents.bit_length()]
+    }
+
+
+def aog_centres_by_noises(centres: Mapping[int, int], leaves: Mapping[int, int]) -> dict[int, int]:
+    """`aog_centres` without the graph, from the mask of the noises that reach each centre and each leaf."""
+    centre_with = {noises: centre for centre, noises in centres.items()}
+    return {leaf: centre_with[noises] for leaf, noises in leaves.items() if noises in centre_with}
 
 
 def dog_centres(dag: Dag, leaves: int) -> dict[int, int]:
@@ -59,7 +84,27 @@ def successors(centres: Iterable[tuple[int, int]], movable: int) -> dict[int, li
 
 def last_parents(dag: Dag, leaf: int) -> int:
     """The parents whose place `leaf` can take without closing a cycle: no other parent descends from one."""
-    above = 0
-    for parent in bits(dag.parents[leaf]):
-        above |= dag.ancestors[parent]
-    return dag.parents[leaf] & ~above
+    return dag.parents[leaf] & ~reachability.reached_beyond(dag.parents[leaf], dag.ancestors)
+
+
+class LayerGrouping:
+    """Both groupings, for many layers of new leaves on one DAG, which is examined only once.
+
+    A layer lists the parents of each leaf. `aog_bars` is there for a loop that cannot afford a call.
+    """
+
+    def __init__(self, parents: Sequence[int]) -> None:
+        self.aog_bars = _aog_bars(reachability.ancestors(parents))
+        self._dog_bars = [0]
+        for vertex, its_parents in enumerate(parents):
+            first, second = _clause_masks(vertex, its_parents, shared_among(vertex, parents))
+            self._dog_bars.append(first | second)
+
+    def joining(self, layer: Sequence[int]) -> Iterator[tuple[int, int, bool]]:
+        """Each leaf in an AOG, by its place in the layer, with its centre and whether it is in that DOG."""
+        aog_bars, dog_bars = self.aog_bars, self._dog_bars
+        for leaf, parents in enumerate(layer):
+            last = parents.bit_length()
+            if parents and not parents & aog_bars[last]:
+                is_barred = parents & dog_bars[last] or parents & ~shared_among(last - 1, layer)
+                yield leaf, last - 1, not is_barred

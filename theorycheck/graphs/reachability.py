@@ -10,14 +10,19 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 
-def reached_through(neighbours: int, beyond: Sequence[int]) -> int:
-    """The vertices in the mask `neighbours`, with all that `beyond` lists for each of them."""
-    reached = neighbours
+def reached_beyond(neighbours: int, beyond: Sequence[int]) -> int:
+    """All that `beyond` lists for any vertex in the mask `neighbours`."""
+    reached = 0
     while neighbours:
         last = neighbours.bit_length() - 1
         reached |= beyond[last]
         neighbours ^= 1 << last
     return reached
+
+
+def reached_through(neighbours: int, beyond: Sequence[int]) -> int:
+    """The vertices in the mask `neighbours`, with all that `beyond` lists for each of them."""
+    return neighbours | reached_beyond(neighbours, beyond)
 
 
 def ancestors(parents: Iterable[int]) -> list[int]:

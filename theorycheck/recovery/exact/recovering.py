@@ -25,6 +25,8 @@ _AOG = "among the models with this mixing matrix in which no total effect cancel
 _NOT_ANCESTRAL = (
     "every model with this mixing matrix has a total effect that cancels, against faithfulness (a)"
 )
+# Quotients of polynomials cost about this many times more than their terms suggest.
+_SYMBOLIC_COST = 10
 
 
 @dataclass(frozen=True)
@@ -43,14 +45,14 @@ def aog_choices(system: WorkingMatrix, centres: Centres, most: int) -> Iterator[
     return (dict(zip(centres, rows, strict=True)) for rows in product(*options))
 
 
-def _descend(system: WorkingMatrix, outcome: SparsestFound, steps: int) -> SparsestFound:
+def _descend(system: WorkingMatrix, found: SparsestFound, steps: int) -> SparsestFound:
     """With no AOG class to search, alternate swaps inside groups and across them."""
-    while (neighbour := sparser_neighbour(outcome.best)) is not None:
+    while (neighbour := sparser_neighbour(found.best)) is not None:
         steps //= 2
-        outcome = sparsest(system, neighbour.centres, steps)
-        if outcome.best.size > neighbour.size:
+        found = sparsest(system, neighbour.centres, steps)
+        if found.best.size > neighbour.size:
             return SparsestFound(neighbour)
-    return SparsestFound(outcome.best)
+    return SparsestFound(found.best)
 
 
 class _Findings:
@@ -61,10 +63,10 @@ class _Findings:
         self.frame = system.frame
         self.warnings = [READ_AS_W_ME] if system.lacks_error_columns else []
 
-    def report(self, outcome: SparsestFound, among: str, sparser: CentredModel | None = None) -> Recovery:
-        arithmetic, size = self.arithmetic, outcome.best.size
-        model = outcome.best.model(arithmetic.value)
-        other = sparser or outcome.tie
+    def report(self, found: SparsestFound, among: str, sparser: CentredModel | None = None) -> Recovery:
+        arithmetic, size = self.arithmetic, found.best.size
+        model = found.best.model(arithmetic.value)
+        other = sparser or found.tie
         rival = None if other is None else other.model(arithmetic.value)
 
         def verdict(status: Status, reason: str) -> Verdict:
@@ -83,17 +85,17 @@ class _Findings:
             )
             fewest = unique = verdict("fails", reason)
             self.warnings.append(reason)
-        elif not outcome.is_sparsest:
+        elif not found.is_sparsest:
             fewest = unique = verdict("undecided", unfinished)
             self.warnings.append(f"a sparser model may exist: {unfinished}")
         else:
             fewest = verdict("holds", f"no model has fewer than {size:,} edge{'' if size == 1 else 's'}")
-            if outcome.tie is not None:
+            if found.tie is not None:
                 unique = verdict(
                     "fails", "a model outside the DOG class has the same matrix and as few edges"
                 )
                 self.warnings.append(unique.reason)
-            elif outcome.ties_known:
+            elif found.ties_known:
                 unique = verdict("holds", "every sparsest model is in the DOG class")
             else:
                 unique = verdict("undecided", unfinished)
@@ -113,23 +115,23 @@ def recover_system(system: WorkingMatrix, arithmetic: Arithmetic, method: str, s
         if method == "aog":
             return findings.report(SparsestFound(solve(system, centres)), _AOG)
         return findings.report(best_of(system, aog_choices(system, centres, steps)), _AOG)
-    outcome = sparsest(system, centres, steps)
+    found = sparsest(system, centres, steps)
     terms = (arithmetic.terms(entry) for row in system.rows for entry in row.values())
     subsets = count_subsets(system)
     if not has_aog:
         findings.warnings.append(_NOT_ANCESTRAL)
     if subsets == 1:
-        return findings.report(SparsestFound(outcome.best, is_sparsest=True, ties_known=True), _ALL)
+        return findings.report(SparsestFound(found.best, is_sparsest=True, ties_known=True), _ALL)
     if subsets <= steps and subsets * (sum(terms) + len(system.rows)) <= steps:
-        overall = best_of(system, every_model(system), outcome.best)
-        if not has_aog or overall.best is outcome.best or is_ancestral(system, overall.best.centres):
+        overall = best_of(system, every_model(system), found.best)
+        if not has_aog or overall.best is found.best or is_ancestral(system, overall.best.centres):
             return findings.report(overall, _ALL)
-        return findings.report(outcome, _ALL, sparser=overall.best)
+        return findings.report(found, _ALL, sparser=overall.best)
     if not has_aog:
-        return findings.report(_descend(system, outcome, steps), _ALL)
-    if outcome.is_sparsest and (neighbour := sparser_neighbour(outcome.best)) is not None:
-        return findings.report(outcome, _ALL, sparser=neighbour)
-    return findings.report(outcome, _AOG)
+        return findings.report(_descend(system, found, steps), _ALL)
+    if found.is_sparsest and (neighbour := sparser_neighbour(found.best)) is not None:
+        return findings.report(found, _ALL, sparser=neighbour)
+    return findings.report(found, _AOG)
 
 
 def exact_system(frame: Frame, field: Field, rows: list[Vector]) -> WorkingMatrix:
@@ -142,7 +144,6 @@ def exact_system(frame: Frame, field: Field, rows: list[Vector]) -> WorkingMatri
 
 def recover_exact(frame: Frame, field: Field, rows: list[Vector], method: str, steps: int) -> Recovery:
     scope = "generic in the symbols" if field.symbols else "at these entries"
-    # Quotients of polynomials cost far more than their terms suggest.
-    factor = 10 if field.symbols else 1
+    factor = _SYMBOLIC_COST if field.symbols else 1
     arithmetic = Arithmetic(field.expression, lambda entry: factor * field.cost(entry), scope, is_exact=True)
     return recover_system(exact_system(frame, field, rows), arithmetic, method, steps)

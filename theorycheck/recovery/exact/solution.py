@@ -1,16 +1,17 @@
 """The one model that each choice of centres gives (Proposition 2)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 from theorycheck.algebra.elimination import expand
 from theorycheck.algebra.fields import Scalar
 from theorycheck.algebra.vectors import Vector
 from theorycheck.graphs.dag import Dag, mask_of
-from theorycheck.graphs.groupings import dog_centres
+from theorycheck.graphs.groupings import dog_centres, last_parents, successors
 from theorycheck.models.model import Model
-from theorycheck.recovery.exact.working import Centres, WorkingMatrix, renumbered
+from theorycheck.recovery.exact.working import Centres, WorkingMatrix
 from theorycheck.recovery.frame import Naming
 
 
@@ -41,15 +42,23 @@ class CentredModel:
         return Dag([mask_of(self.place[column] for column in self.equations[row]) for row in rows])
 
     @cached_property
+    def _movable(self) -> int:
+        pinned = self.system.pinned
+        return mask_of(place for place, row in enumerate(self.centres.values()) if row not in pinned)
+
+    @cached_property
     def dog_rows(self) -> frozenset[int]:
         """The rows that are a centre in some member of this model's DOG class."""
-        width, centres = len(self.centres), list(self.centres.values())
+        width = len(self.centres)
         joined = dog_centres(self.dag, mask_of(range(width, len(self.dag))))
-        free = [leaf for leaf, centre in joined.items() if centres[centre] not in self.system.pinned]
-        return frozenset([*centres, *(self.leaves[leaf - width] for leaf in free)])
+        free = chain.from_iterable(successors(joined.items(), self._movable).values())
+        return frozenset([*self.centres.values(), *(self.leaves[leaf - width] for leaf in free)])
 
-    def descends(self, column: int, ancestor: int) -> bool:
-        return bool(self.dag.ancestors[self.place[column]] >> self.place[ancestor] & 1)
+    def swaps(self) -> Iterator[tuple[int, int]]:
+        """Each leaf with each column whose centre it can replace, whether or not they share a group."""
+        for vertex, leaf in enumerate(self.leaves, len(self.centres)):
+            places = last_parents(self.dag, vertex) & self._movable
+            yield from ((leaf, column) for column in self.equations[leaf] if places >> self.place[column] & 1)
 
     def _in_unit_noises(self) -> list[Vector]:
         """The equations of a SEM-UR, whose unknown scales sit on the rows of the working matrix.
@@ -85,11 +94,12 @@ class CentredModel:
 
 def solve(system: WorkingMatrix, centres: Centres) -> CentredModel:
     """The one model with these centres, by back-substitution in the matrix itself."""
-    rows, columns = renumbered(system, centres), list(centres)
+    rows, columns = system.renumbered(centres), list(centres)
     basis = dict(enumerate(rows[row] for row in centres.values()))
     own = {row: place for place, row in enumerate(centres.values())}
     equations = []
     for index, row in enumerate(rows):
-        inherited = {place: entry for place, entry in row.items() if place != own.get(index)}
+        inherited = dict(row)
+        inherited.pop(own.get(index, -1), None)
         equations.append({columns[place]: weight for place, weight in expand(inherited, basis)[0].items()})
     return CentredModel(system, centres, equations)

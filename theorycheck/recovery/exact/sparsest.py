@@ -8,15 +8,21 @@ expense, as an unfaithful matrix allows, the two are merged and searched togethe
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
 from theorycheck import limits
 from theorycheck.errors import LimitError
+from theorycheck.graphs.dag import bits, mask_of
+from theorycheck.graphs.groupings import shared_among
 from theorycheck.recovery.exact.solution import CentredModel, solve
 from theorycheck.recovery.exact.tableau import CentreChoice, Tableau
 from theorycheck.recovery.exact.working import Centres, WorkingMatrix
 
 # One hard group may take this share of the first pass, so that it cannot starve the later ones.
 _SHARE = 20
+# Saving and restoring the tableau copies this many groups in the time of one step.
+_GROUPS_PER_STEP = 64
 
 
 @dataclass(frozen=True)
@@ -31,16 +37,14 @@ class SparsestFound:
 
 def _keep_tied(tableau: Tableau, group: int, tied: dict[int, list[int]]) -> None:
     """Keep the centres whose swap would add no edge to the groups so far: the DOG of those rows."""
-    equations = tableau.equations(group, tableau.centre[group])
-    for parents in equations:
-        for earlier in [earlier for earlier in parents if earlier in tied]:
-            tied[earlier] = [row for row in tied[earlier] if tableau.shift(row).keys() <= parents.keys()]
-            if len(tied[earlier]) < 2:
-                del tied[earlier]
-    shared = set.intersection(*map(set, equations))
-    tied[group] = [row for row in tableau.options[group] if tableau.shift(row).keys() <= shared]
-    if len(tied[group]) < 2:
-        del tied[group]
+    # With the group itself added, the centre's parents give Condition 1(a) as the others' give 1(b).
+    parent_sets = [mask_of(parents) | 1 << group for parents in tableau.equations(group, tableau.centre[group])]
+    tied[group] = tableau.options[group]
+    for parent in filter(tied.__contains__, bits(reduce(or_, parent_sets))):
+        shared = shared_among(parent, parent_sets)
+        tied[parent] = [row for row in tied[parent] if not mask_of(tableau.shift(row)) & ~shared]
+        if len(tied[parent]) < 2:
+            del tied[parent]
 
 
 def first_pass(system: WorkingMatrix, centres: Centres, steps: int) -> Tableau:
@@ -83,7 +87,7 @@ class _Proof:
             after = {group: tableau.cost([group]) for group in tableau.apply(choices[-1])}
             tableau.restore(saved)
             changes = {group: cost - tableau.cost([group]) for group, cost in after.items()}
-            self.budget.spend(len(changes) + len(tableau.members) // 64)
+            self.budget.spend(len(changes) + len(tableau.members) // _GROUPS_PER_STEP)
             if sum(changes.values()) < allowed:
                 return cluster, choices[-1]
             losers = [group for group, change in changes.items() if change > 0 and group not in cluster]

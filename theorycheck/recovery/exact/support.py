@@ -5,9 +5,25 @@ from collections.abc import Iterable
 
 from theorycheck import limits
 from theorycheck.errors import TheoryCheckError
-from theorycheck.graphs.dag import bits
+from theorycheck.graphs.dag import bits, mask_of
+from theorycheck.graphs.groupings import aog_centres_by_noises
 from theorycheck.recovery.exact.working import Centres, WorkingMatrix
 from theorycheck.recovery.frame import columns_text
+
+# Why no row of the working matrix can come next: several columns are knotted together, or one is empty.
+_NO_ORDER = {
+    "me": (
+        "{noises} enter {variables} together, and no variable brings in just one new noise, "
+        "so none can come next",
+        "there are only zeros in {noises}",
+    ),
+    "ur": (
+        "none of {variables} has a noise of its own, as they share {noises}, so none can come last",
+        "the row of {variables} is all zeros, but a variable has its own noise",
+    ),
+}
+# Looking at a row's mask is so cheap that this many count as one step.
+_ROWS_PER_STEP = 16
 
 
 def _sparsest_first(system: WorkingMatrix) -> list[int]:
@@ -42,26 +58,15 @@ def _no_order(system: WorkingMatrix, unclaimed: int) -> TheoryCheckError:
     uses = Counter(filter(None, left))
     knot = min(uses, key=lambda support: (uses[support] < 2, support.bit_count()), default=0)
     rows = [row for row, support in enumerate(left) if knot and support == knot]
-    if frame.family == "ur" and knot:
-        cause = (
-            f"none of {frame.rows_text(bits(knot))} has a noise of its own, as they share "
-            f"{columns_text(system.sources[row] for row in rows)}, so none can come last"
-        )
-    elif frame.family == "ur":
-        cause = (
-            f"the row of {frame.rows_text(bits(unclaimed))} is all zeros, but a variable has its own noise"
-        )
-    elif knot:
-        cause = (
-            f"{columns_text(system.sources[j] for j in bits(knot))} enter {frame.rows_text(rows)} together, "
-            "and no variable brings in just one new noise, so none can come next"
-        )
-    else:
-        cause = f"there are only zeros in {columns_text(system.sources[j] for j in bits(unclaimed))}"
+    variables, noises = frame.orientation.edge(rows, list(bits(knot or unclaimed)))
+    with_knot, with_zeros = _NO_ORDER[frame.family]
+    cause = (with_knot if knot else with_zeros).format(
+        variables=frame.rows_text(variables), noises=columns_text(system.sources[noise] for noise in noises)
+    )
     return TheoryCheckError(f"no acyclic model has this mixing matrix: {cause}")
 
 
-def _tangled(system: WorkingMatrix) -> list[int]:
+def _pinned_without_own_noise(system: WorkingMatrix) -> list[int]:
     """The pinned rows that are left once those with a column to themselves are peeled off."""
     rows = sorted(system.pinned)
     while True:
@@ -82,9 +87,9 @@ def _with_every_pinned_row(system: WorkingMatrix, budget: limits.Budget) -> Cent
     seen = set()
     while stack:
         centres, unclaimed, step = stack.pop()
-        budget.spend(1 + len(rows) // 16)
+        budget.spend(1 + len(rows) // _ROWS_PER_STEP)
         centres = centres | step
-        unclaimed = _claim_columns(system, pinned, centres, unclaimed & ~sum(1 << column for column in step))
+        unclaimed = _claim_columns(system, pinned, centres, unclaimed & ~mask_of(step))
         waiting = [system.supports[row] & unclaimed for row in system.pinned - set(centres.values())]
         if not all(waiting) or unclaimed in seen:
             continue
@@ -113,13 +118,13 @@ def first_centres(system: WorkingMatrix) -> Centres:
     noiseless = system.pinned - set(centres.values())
     if not noiseless:
         return centres
-    tangled = _tangled(system)
+    stuck = _pinned_without_own_noise(system)
     budget = limits.Budget(limits.SEARCH_BUDGET, "steps in the search for a causal order")
-    if not tangled and (found := _with_every_pinned_row(system, budget)) is not None:
+    if not stuck and (found := _with_every_pinned_row(system, budget)) is not None:
         return found
     raise TheoryCheckError(
         "no acyclic model has this mixing matrix: no causal order gives a noise of its own to every observed "
-        f"variable; it breaks at {system.frame.rows_text(tangled or noiseless)}. "
+        f"variable; it breaks at {system.frame.rows_text(stuck or noiseless)}. "
         "Only a measured leaf has none"
     )
 
@@ -134,14 +139,14 @@ def is_ancestral(system: WorkingMatrix, centres: Centres) -> bool:
 
 def ancestral_groups(system: WorkingMatrix, centres: Centres) -> list[list[int]]:
     """For each column in causal order, its centre and then the leaves of the same support."""
-    chosen = set(centres.values())
-    groups = {system.supports[row]: [row] for row in centres.values()}
-    for row, support in enumerate(system.supports):
-        if row not in chosen and support in groups:
-            groups[support].append(row)
+    groups = {row: [row] for row in centres.values()}
+    of_leaves = dict(enumerate(system.supports))
+    of_centres = {row: of_leaves.pop(row) for row in groups}
+    for leaf, centre in aog_centres_by_noises(of_centres, of_leaves).items():
+        groups[centre].append(leaf)
     return list(groups.values())
 
 
 def candidates(system: WorkingMatrix, group: list[int]) -> list[int]:
-    """The members that can be the centre: an exactly observed variable is never made a u-leaf."""
+    """The members that can be the centre."""
     return group[:1] if group[0] in system.pinned else group

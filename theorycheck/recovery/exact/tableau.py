@@ -4,32 +4,19 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from theorycheck import limits
 from theorycheck.algebra.elimination import expand
-from theorycheck.algebra.vectors import Vector, add_multiple
-from theorycheck.graphs.dag import bits, mask_of
+from theorycheck.algebra.fields import Scalar
+from theorycheck.algebra.swap import Swap
+from theorycheck.algebra.vectors import Vector, plus_multiple
+from theorycheck.graphs.dag import mask_of
+from theorycheck.graphs.reachability import reached_beyond, reached_through
 from theorycheck.recovery.exact.support import ancestral_groups, candidates
-from theorycheck.recovery.exact.working import Centres, WorkingMatrix, renumbered
+from theorycheck.recovery.exact.working import Centres, WorkingMatrix
 
 # A centre for each of some groups.
 CentreChoice = dict[int, int]
 
-
-def minus(left: Vector, right: Vector) -> Vector:
-    result = dict(left)
-    for key, entry in right.items():
-        if value := result[key] - entry if key in result else -entry:
-            result[key] = value
-        else:
-            del result[key]
-    return result
-
-
-def _shifted(vector: Vector, group: int, shift: Vector) -> Vector:
-    """`vector` after the centre of `group` has given way to a row that exceeds it by `shift`."""
-    if group not in vector or not shift:
-        return vector
-    result = dict(vector)
-    add_multiple(result, -vector[group], shift)
-    return result
+# This many entries count as one step, which keeps steps comparable with those of the other searches.
+_ENTRIES_PER_STEP = 8
 
 
 class Tableau:
@@ -52,9 +39,11 @@ class Tableau:
         # The possible centres, with one row standing for all that are proportional to it.
         self.options: list[list[int]] = []
         self._system = system
-        self._rows = renumbered(system, centres)
+        self._rows = system.renumbered(centres)
         self._basis = dict(enumerate(self._rows[row] for row in centres.values()))
         self._ancestors: list[int] = []
+        # The 1 in each group's column, as a number of the matrix's own type.
+        self._ones: list[Scalar] = [row[group] / row[group] for group, row in self._basis.items()]
 
     def enter(self, group: int) -> None:
         reach = 0
@@ -63,27 +52,40 @@ class Tableau:
             lead = entries.pop(group, None)
             vector = {h: weight * self._basis[h][h] for h, weight in expand(entries, self._basis)[0].items()}
             self.inherited[row] = vector if lead is None else {h: x / lead for h, x in vector.items()}
-            for earlier in vector:
-                reach |= self._ancestors[earlier] | 1 << earlier
-        self._ancestors.append(reach)
+            reach |= mask_of(vector)
+        self._ancestors.append(reached_through(reach, self._ancestors))
         distinct: dict[int, list[int]] = {}
         for row in candidates(self._system, self.members[group]):
             alike = distinct.setdefault(mask_of(self.inherited[row]), [])
-            if all(minus(self.inherited[row], self.inherited[other]) for other in alike):
+            if all(self._excess(row, other) for other in alike):
                 alike.append(row)
         self.options.append([row for alike in distinct.values() for row in alike])
+
+    def _excess(self, row: int, other: int) -> Vector:
+        """What `row` has beyond another member of its group."""
+        if row == other:
+            return {}
+        return plus_multiple(self.inherited[row], -self._ones[self.group_of[row]], self.inherited[other])
+
+    def _swapped(self, vectors: list[Vector], row: int) -> list[Vector]:
+        """`vectors` once `row` has become the centre of its group."""
+        group = self.group_of[row]
+        if not vectors or not (shift := self.shift(row)):
+            return list(vectors)
+        swap = Swap({group: shift | {group: self._ones[group]}})
+        return [swap.rewritten(vector) if group in vector else vector for vector in vectors]
 
     def centres(self) -> Centres:
         return dict(zip(self.columns, self.centre, strict=False))
 
     def shift(self, row: int) -> Vector:
         """What `row` has beyond its group's centre."""
-        return minus(self.inherited[row], self.inherited[self.centre[self.group_of[row]]])
+        return self._excess(row, self.centre[self.group_of[row]])
 
     def equations(self, group: int, centre: int) -> list[Vector]:
         """The parents outside the group of each of its members, if `centre` is its centre."""
         own = self.inherited[centre]
-        return [own if row == centre else minus(self.inherited[row], own) for row in self.members[group]]
+        return [own if row == centre else self._excess(row, centre) for row in self.members[group]]
 
     def cost(self, groups: Collection[int]) -> int:
         """The edges into these groups from outside. Those inside a group are the same for every choice."""
@@ -95,9 +97,8 @@ class Tableau:
         for group, row in choice.items():
             if row == self.centre[group]:
                 continue
-            shift = self.shift(row)
-            users = [other for other, vector in self.inherited.items() if group in vector]
-            self.inherited.update({other: _shifted(self.inherited[other], group, shift) for other in users})
+            users = {other: vector for other, vector in self.inherited.items() if group in vector}
+            self.inherited.update(zip(users, self._swapped(list(users.values()), row), strict=True))
             self.centre[group], self._basis[group] = row, self._rows[row]
             touched |= {group, *(self.group_of[other] for other in users)}
         return touched
@@ -112,10 +113,8 @@ class Tableau:
         """The entries that no choice in `open_groups` can cancel, and which of those groups occur."""
         count = occurring = 0
         for vector in vectors:
-            mask, cancellable = mask_of(vector), 0
-            for group in bits(mask & open_groups):
-                cancellable |= self._ancestors[group]
-            count += (mask & ~cancellable).bit_count()
+            mask = mask_of(vector)
+            count += (mask & ~reached_beyond(mask & open_groups, self._ancestors)).bit_count()
             occurring |= mask
         return count, occurring & open_groups
 
@@ -145,11 +144,10 @@ class Tableau:
             group = undecided.bit_length() - 1
             earlier, branches = (1 << group) - 1, []
             for row in options.get(group) or [self.centre[group]]:
-                shift = self.shift(row)
-                changed = [_shifted(vector, group, shift) for vector in vectors]
+                changed = self._swapped(vectors, row)
                 if wanted >> group & 1:
                     changed += filter(None, self.equations(group, row))
-                budget.spend(1 + sum(map(len, changed)) // 8)
+                budget.spend(1 + sum(map(len, changed)) // _ENTRIES_PER_STEP)
                 count, occurring = self._unavoidable(changed, flexible & earlier)
                 branches.append((count, occurring | wanted & earlier, changed, choice | {group: row}))
             branches.sort(key=lambda branch: (branch[0], sum(map(len, branch[2]))))

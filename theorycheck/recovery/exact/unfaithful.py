@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from itertools import combinations
 
-from theorycheck.algebra.vectors import plus_multiple
+from theorycheck.algebra.swap import Swap
 from theorycheck.recovery.exact.solution import CentredModel, solve
 from theorycheck.recovery.exact.sparsest import SparsestFound
 from theorycheck.recovery.exact.support import triangular
@@ -49,19 +49,15 @@ def sparser_neighbour(solution: CentredModel) -> CentredModel | None:
     for row, equation in enumerate(equations):
         for column in equation:
             children[column].append(row)
-    for leaf in solution.leaves:
-        for column, link in equations[leaf].items():
-            old = solution.centres[column]
-            others = {parent: weight for parent, weight in equations[leaf].items() if parent != column}
-            if old in system.pinned or any(solution.descends(parent, column) for parent in others):
-                continue
-            change = len(plus_multiple(others, link, equations[old])) - len(equations[old])
-            for child in children[column]:
-                if child != leaf:
-                    equation = equations[child]
-                    change += len(plus_multiple(equation, -equation[column] / link, others)) - len(equation)
-            if change < 0 and (centres := triangular(system, (solution.centres | {column: leaf}).values())):
-                neighbour = solve(system, centres)
-                if neighbour.size < solution.size:
-                    return neighbour
+    for leaf, column in solution.swaps():
+        swap, old = Swap({column: equations[leaf]}), equations[solution.centres[column]]
+        # The old centre, now a leaf, gets as many parents as the leaf had.
+        change = len(swap.new_centre(column, old)) - len(old)
+        for child in children[column]:
+            if child != leaf:
+                change += len(swap.rewritten(equations[child])) - len(equations[child])
+        if change < 0 and (centres := triangular(system, (solution.centres | {column: leaf}).values())):
+            neighbour = solve(system, centres)
+            if neighbour.size < solution.size:
+                return neighbour
     return None

@@ -6,7 +6,7 @@ other rows are u-leaves or latents. A choice of centres gives an acyclic model w
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -28,6 +28,7 @@ class WorkingMatrix:
     width: int
     sources: list[int]
     lacks_error_columns: bool
+    _last_renumbering: dict[tuple[int, ...], list[Vector]] = field(default_factory=dict, repr=False)
 
     @property
     def pinned(self) -> frozenset[int]:
@@ -36,6 +37,15 @@ class WorkingMatrix:
     @cached_property
     def supports(self) -> list[int]:
         return [mask_of(row) for row in self.rows]
+
+    def renumbered(self, centres: Centres) -> list[Vector]:
+        """The rows, with each column numbered by its place in causal order, which a whole class shares."""
+        order, kept = tuple(centres), self._last_renumbering
+        if order not in kept:
+            place = {column: index for index, column in enumerate(order)}
+            kept.clear()
+            kept[order] = [{place[column]: entry for column, entry in row.items()} for row in self.rows]
+        return kept[order]
 
 
 def _error_columns(frame: Frame, rows: list[Vector]) -> set[int]:
@@ -83,9 +93,3 @@ def working_matrix(frame: Frame, rows: list[Vector], precedes: Callable[[Vector]
                 row, column = turned(variable, place[source])
                 working[row][column] = entry
     return WorkingMatrix(frame, working, width, sources, bool(frame.measured) and not errors)
-
-
-def renumbered(system: WorkingMatrix, centres: Centres) -> list[Vector]:
-    """The rows, with each column numbered by its place in causal order."""
-    place = {column: index for index, column in enumerate(centres)}
-    return [{place[column]: entry for column, entry in row.items()} for row in system.rows]
