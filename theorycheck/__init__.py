@@ -37,13 +37,17 @@ from theorycheck.witnesses import (
 __version__ = "0.1.0"
 
 __all__ = [
+    "Audit",
+    "AuditedClaim",
     "CancellationWitness",
     "CanonicalForm",
+    "Census",
     "Claim",
     "ClaimError",
     "CloseCall",
     "CounterexampleWitness",
     "CycleError",
+    "Degeneracy",
     "Derivation",
     "DerivationStep",
     "DifferenceWitness",
@@ -53,6 +57,7 @@ __all__ = [
     "Effect",
     "EquivalenceClass",
     "EquivalenceWitness",
+    "Exceptions",
     "Fit",
     "FittedEdge",
     "GoodnessOfFit",
@@ -68,6 +73,7 @@ __all__ = [
     "Report",
     "SEMEstimator",
     "Score",
+    "SearchResult",
     "Separation",
     "Simulated",
     "TheoryCheckError",
@@ -114,17 +120,23 @@ __all__ = [
 
 # These are imported on first use, so that checking a graph loads no numeric or drawing code.
 _LAZY = {
+    "Audit": "auditing.results",
+    "AuditedClaim": "auditing.results",
+    "Census": "search.census",
     "ClaimError": "search.claims",
     "CloseCall": "recovery.result",
+    "Degeneracy": "identify.unknown.exceptions",
     "Derivation": "render.derive.steps",
     "DerivationStep": "render.derive.steps",
     "Drawing": "render.draw.drawing",
+    "Exceptions": "identify.unknown.exceptions",
     "Fit": "estimate.result",
     "FittedEdge": "estimate.result",
     "GoodnessOfFit": "estimate.matching.inference",
     "Recovery": "recovery.result",
     "SEMEstimator": "estimate.estimator",
     "Score": "simulate.scores",
+    "SearchResult": "search.results",
     "Separation": "estimate.separation",
     "Simulated": "simulate.simulated",
     "Twin": "identify.unknown.twins",
@@ -151,6 +163,7 @@ _LAZY = {
 }
 
 if TYPE_CHECKING:
+    from theorycheck.auditing.results import Audit, AuditedClaim
     from theorycheck.auditing.running import audit
     from theorycheck.estimate.estimator import SEMEstimator
     from theorycheck.estimate.fitting import fit
@@ -158,7 +171,7 @@ if TYPE_CHECKING:
     from theorycheck.estimate.result import Fit, FittedEdge
     from theorycheck.estimate.separation import Separation, overcomplete_ica
     from theorycheck.formats.graphs.adjacency import from_adjacency
-    from theorycheck.identify.unknown.exceptions import exceptions
+    from theorycheck.identify.unknown.exceptions import Degeneracy, Exceptions, exceptions
     from theorycheck.identify.unknown.twins import Twin, noise_scales, twin
     from theorycheck.recovery import recover
     from theorycheck.recovery.result import CloseCall, Recovery
@@ -167,9 +180,10 @@ if TYPE_CHECKING:
     from theorycheck.render.export import export, write
     from theorycheck.render.subjects import derive, draw
     from theorycheck.search.catalogue import structures
-    from theorycheck.search.census import census
+    from theorycheck.search.census import Census, census
     from theorycheck.search.claims import ClaimError
     from theorycheck.search.counterexamples import find_counterexample
+    from theorycheck.search.results import SearchResult
     from theorycheck.simulate.perturbation import perturbed_matrix
     from theorycheck.simulate.random_models import random_model
     from theorycheck.simulate.samples import sample

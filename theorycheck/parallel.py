@@ -9,44 +9,50 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from functools import cache
 from itertools import takewhile
-from numbers import Integral
 from typing import Any, TypeVar
 
+from theorycheck.arguments import Whole, is_whole
 from theorycheck.errors import TheoryCheckError, printable, quoted
 
 Job = TypeVar("Job")
-Result = TypeVar("Result")
+Output = TypeVar("Output")
 
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 60
+_EVERY_CORE = -1
+# Enough jobs wait on a cluster to keep it busy, and few enough that a search can stop early.
 _QUEUED_PER_THREAD = 4
+# Asking the scheduler for its workers is a round trip, so it is done once for this many jobs.
+_JOBS_PER_RECOUNT = 64
+# The time that joblib gets to finish queueing a job before it is cancelled.
 _SETTLE_SECONDS = 0.1
+# The longest that a worker outlives a killed parent.
+_ORPHAN_SECONDS = 0.5
 
 
-def worker_count(workers: int | None) -> int:
+def worker_count(workers: Whole | None) -> int:
     """The number of processes to use: None and -1 mean every core, and more than that is not faster."""
-    if workers is not None and (
-        isinstance(workers, bool) or not isinstance(workers, Integral) or (workers < 1 and workers != -1)
-    ):
+    wanted = _EVERY_CORE if workers is None else int(workers) if is_whole(workers) else 0
+    if wanted < 1 and wanted != _EVERY_CORE:
         raise TheoryCheckError(
             f"workers must be a positive whole number, or -1 for every core, not {quoted(workers)}"
         )
-    if workers == 1:
+    if wanted == 1:
         return 1
     from joblib import cpu_count
 
     cores = int(cpu_count())
-    return cores if workers is None or workers == -1 else min(int(workers), max(cores, 2))
+    return cores if wanted == _EVERY_CORE else min(wanted, max(cores, 2))
 
 
 def run_jobs(
-    function: Callable[[Job], Result],
+    function: Callable[[Job], Output],
     jobs: Iterable[Job],
     *,
-    workers: int | None = 1,
+    workers: Whole | None = 1,
     scheduler: str | None = None,
     progress: bool | str = False,
-) -> Generator[Result, None, None]:
+) -> Generator[Output, None, None]:
     """Yield `function(job)` for each job, in the order of the jobs however they are run.
 
     One worker means this process. A `scheduler` address sends the jobs to that Dask cluster instead.
@@ -72,14 +78,14 @@ def _exit_with(parent: int) -> None:
 
     def watch() -> None:
         while os.getppid() == parent:
-            time.sleep(0.5)
+            time.sleep(_ORPHAN_SECONDS)
         os._exit(1)
 
     if os.getppid() == parent:
         threading.Thread(target=watch, daemon=True).start()
 
 
-def _run_for(parent: int, function: Callable[[Job], Result], job: Job) -> Result:
+def _run_for(parent: int, function: Callable[[Job], Output], job: Job) -> Output:
     _exit_with(parent)
     return function(job)
 
@@ -96,8 +102,8 @@ def _require_sendable(function: Callable[..., Any]) -> None:
 
 
 def _on_cores(
-    function: Callable[[Job], Result], jobs: Sequence[Job], processes: int
-) -> Generator[Result, None, None]:
+    function: Callable[[Job], Output], jobs: Sequence[Job], processes: int
+) -> Generator[Output, None, None]:
     from joblib import Parallel, delayed
 
     _require_sendable(function)
@@ -139,8 +145,8 @@ def _connect(scheduler: str) -> Any:
 
 
 def _on_cluster(
-    function: Callable[[Job], Result], jobs: Sequence[Job], scheduler: str
-) -> Generator[Result, None, None]:
+    function: Callable[[Job], Output], jobs: Sequence[Job], scheduler: str
+) -> Generator[Output, None, None]:
     _require_sendable(function)
     with _connect(scheduler) as client:
         try:
@@ -150,18 +156,18 @@ def _on_cluster(
         window = 0
         running: deque[Any] = deque()
         for number, job in enumerate(jobs):
-            if number % 64 == 0:
+            if number % _JOBS_PER_RECOUNT == 0:
                 # Workers may join while the run goes on.
                 window = _QUEUED_PER_THREAD * max(1, sum(client.nthreads().values()))
             # Dask would look inside a bare list or tuple for tasks and keys.
-            running.append(client.submit(_Call(function, job), key=f"theorycheck-{client.id}-{number}"))
+            running.append(client.submit(_OpaqueJob(function, job), key=f"theorycheck-{client.id}-{number}"))
             while len(running) > window:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
 
 
-class _Call:
+class _OpaqueJob:
     def __init__(self, function: Callable[[Any], Any], job: Any) -> None:
         self.function = function
         self.job = job
@@ -171,8 +177,8 @@ class _Call:
 
 
 def _with_bar(
-    results: Generator[Result, None, None], total: int, label: str
-) -> Generator[Result, None, None]:
+    results: Generator[Output, None, None], total: int, label: str
+) -> Generator[Output, None, None]:
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress

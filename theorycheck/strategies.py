@@ -11,13 +11,16 @@ from typing import NamedTuple
 import sympy
 
 from theorycheck import limits
+from theorycheck.arguments import SearchFamily, Whole, require_choice, whole_number
 from theorycheck.errors import TheoryCheckError
 from theorycheck.graphs.dag import mask_of
 from theorycheck.identify.report import check
-from theorycheck.identify.unknown.exceptions import exceptions, parts_named
+from theorycheck.identify.unknown.exceptions import PartName, exceptions, parts_named
 from theorycheck.models.model import Model
 from theorycheck.search import sizes
-from theorycheck.search.catalogue import Selection, Structure, shards_by_edges
+from theorycheck.search.catalogue import Structure, StructureFilter, shards_by_edges
+from theorycheck.search.families import FAMILIES
+from theorycheck.witnesses import Part
 
 try:
     from hypothesis import strategies as _st
@@ -31,38 +34,41 @@ __all__ = ["faithful_models", "generic_models", "structures", "unfaithful_models
 _SMALL = tuple(
     sympy.Rational(*value) for value in ((1, 1), (-1, 1), (2, 1), (-2, 1), (3, 1), (1, 2), (-3, 2))
 )
+# Each edge picks from this many primes of its own, so that no two edges share a weight.
 _PRIME_STRIDE = 8
+# Enough primes for every edge of the largest model, none of them small enough for a coincidence.
+_PRIME_RANGE = (100, 40_000)
+# Each part of faithfulness can fail alone on this many variables.
 _LARGEST_MOTIF = 4
+# A draw whose faithfulness takes longer to settle is replaced, so that examples stay quick.
 _STEPS = 50_000
+_LARGEST_SEED = 999
 
 
-class _Bounds(NamedTuple):
-    family: str
+class _SizeBounds(NamedTuple):
+    family: SearchFamily
     least: int
     most: int
 
 
-def _bounds(family: str, min_nodes: int, max_nodes: int) -> _Bounds:
-    sizes.require_family(family)
-    least = sizes.whole_number(min_nodes, "min_nodes")
-    most = sizes.whole_number(max_nodes, "max_nodes", least)
+def _bounds(family: SearchFamily, min_nodes: Whole, max_nodes: Whole) -> _SizeBounds:
+    require_choice(family, SearchFamily, "family")
+    least = whole_number(min_nodes, "min_nodes", 1)
+    most = whole_number(max_nodes, "max_nodes", least)
     limits.enforce(most, sizes.STRATEGY_VARIABLES, "variables for a strategy")
-    return _Bounds(family, least, most)
+    return _SizeBounds(family, least, most)
 
 
-def _legal(family: str, parents: Iterable[int], marked: int) -> Structure:
-    parents = tuple(parents)
-    if family == "me-all":
-        marked = (1 << len(parents)) - 1
-    return Structure(family, tuple(mask & ~marked if family == "ur" else mask for mask in parents), marked)
+def _legal(family: SearchFamily, parents: Iterable[int], marked: int) -> Structure:
+    return Structure(family, *FAMILIES[family].legal(parents, marked))
 
 
 @_st.composite
-def _skeletons(draw: _st.DrawFn, bounds: _Bounds) -> Structure:
+def _skeletons(draw: _st.DrawFn, bounds: _SizeBounds) -> Structure:
     # Every slot draws all of its choices, used or not, so that changing one never shifts the others.
     slots = range(bounds.most)
     kept = [slot for slot in slots if draw(_st.integers(0, 3))]
-    marks = [draw(_st.integers(0, 3)) > (2 if bounds.family == "ur" else 0) for _ in slots]
+    marks = [draw(_st.integers(0, 3)) >= 4 - FAMILIES[bounds.family].marked_quarters for _ in slots]
     joined = [[draw(_st.booleans()) for _ in range(slot)] for slot in slots]
     spare = [slot for slot in slots if slot not in kept]
     kept = sorted(kept + spare[: max(0, bounds.least - len(kept))])
@@ -77,11 +83,11 @@ def _is_faithful(model: Model) -> bool:
 
 @cache
 def _primes() -> list[sympy.Expr]:
-    return [sympy.Integer(prime) for prime in sympy.primerange(100, 40_000)]
+    return [sympy.Integer(prime) for prime in sympy.primerange(*_PRIME_RANGE)]
 
 
 @_st.composite
-def _weighted(draw: _st.DrawFn, bounds: _Bounds, small: bool) -> Model:
+def _weighted(draw: _st.DrawFn, bounds: _SizeBounds, small: bool) -> Model:
     structure = draw(_skeletons(bounds))
     picks = [draw(_st.integers(0, 2 * _PRIME_STRIDE - 1)) for _ in structure.pairs]
     if small and _is_faithful(model := structure.model([_SMALL[pick % len(_SMALL)] for pick in picks])):
@@ -90,26 +96,73 @@ def _weighted(draw: _st.DrawFn, bounds: _Bounds, small: bool) -> Model:
     return structure.model(primes)
 
 
-def structures(family: str = "me", *, min_nodes: int = 1, max_nodes: int = 6) -> _st.SearchStrategy[Model]:
-    """Models of the family "me", "me-all" or "ur" with a symbol of its own on each edge."""
+def structures(
+    family: SearchFamily = "me", *, min_nodes: Whole = 1, max_nodes: Whole = 6
+) -> _st.SearchStrategy[Model]:
+    """Models with a symbol of its own on each edge.
+
+    Parameters
+    ----------
+    family : {"me", "me-all", "ur"}
+        SEM-MEs with any variables measured, SEM-MEs with all measured, or SEM-URs with any roots latent.
+    min_nodes, max_nodes : int
+        The range of the number of variables, latents included.
+
+    Examples
+    --------
+    >>> from hypothesis import find
+    >>> from theorycheck import strategies
+    >>> len(find(strategies.structures("ur", max_nodes=3), lambda model: model.edges).symbols)
+    1
+    """
     return _skeletons(_bounds(family, min_nodes, max_nodes)).map(Structure.model)
 
 
 def generic_models(
-    family: str = "me", *, min_nodes: int = 1, max_nodes: int = 6
+    family: SearchFamily = "me", *, min_nodes: Whole = 1, max_nodes: Whole = 6
 ) -> _st.SearchStrategy[Model]:
-    """Faithful models whose weights are unrelated numbers: distinct primes over 100, of either sign."""
+    """Faithful models whose weights are unrelated numbers: distinct primes over 100, of either sign.
+
+    Parameters
+    ----------
+    family : {"me", "me-all", "ur"}
+        SEM-MEs with any variables measured, SEM-MEs with all measured, or SEM-URs with any roots latent.
+    min_nodes, max_nodes : int
+        The range of the number of variables, latents included.
+
+    Examples
+    --------
+    >>> from hypothesis import find
+    >>> from theorycheck import strategies
+    >>> list(find(strategies.generic_models(max_nodes=2), lambda model: model.edges).edges.values())
+    [101]
+    """
     return _weighted(_bounds(family, min_nodes, max_nodes), False).filter(_is_faithful)
 
 
 def faithful_models(
-    family: str = "me", *, min_nodes: int = 1, max_nodes: int = 6
+    family: SearchFamily = "me", *, min_nodes: Whole = 1, max_nodes: Whole = 6
 ) -> _st.SearchStrategy[Model]:
-    """Models that satisfy (a) and (b), with small and often equal weights wherever those are faithful."""
+    """Faithful models, with small and often equal weights wherever those are faithful.
+
+    Parameters
+    ----------
+    family : {"me", "me-all", "ur"}
+        SEM-MEs with any variables measured, SEM-MEs with all measured, or SEM-URs with any roots latent.
+    min_nodes, max_nodes : int
+        The range of the number of variables, latents included.
+
+    Examples
+    --------
+    >>> from hypothesis import find
+    >>> from theorycheck import strategies
+    >>> list(find(strategies.faithful_models(max_nodes=2), lambda model: model.edges).edges.values())
+    [1]
+    """
     return _weighted(_bounds(family, min_nodes, max_nodes), True).filter(_is_faithful)
 
 
-def _tuned(structure: Structure, violated: frozenset[str], kept: frozenset[str], seed: int) -> Model | None:
+def _tuned(structure: Structure, violated: frozenset[Part], kept: frozenset[Part], seed: int) -> Model | None:
     with suppress(TheoryCheckError):
         found = exceptions(structure.model(), budget=_STEPS)
         return found.model_violating(sorted(violated), satisfying=sorted(kept), seed=seed)
@@ -117,12 +170,11 @@ def _tuned(structure: Structure, violated: frozenset[str], kept: frozenset[str],
 
 
 @cache
-def _smallest_unfaithful(family: str, violated: frozenset[str], kept: frozenset[str]) -> Structure:
-    for size in range(1, _LARGEST_MOTIF + 1):
-        for shard in shards_by_edges(size, 1):
-            for structure in Selection(family).structures(shard):
-                if _tuned(structure, violated, kept, 0) is not None:
-                    return structure
+def _smallest_unfaithful(family: SearchFamily, violated: frozenset[Part], kept: frozenset[Part]) -> Structure:
+    for shard in shards_by_edges(1, _LARGEST_MOTIF, split=1):
+        for structure in StructureFilter(family).structures(shard):
+            if _tuned(structure, violated, kept, 0) is not None:
+                return structure
     raise TheoryCheckError("name a part to violate that is not also to be satisfied")
 
 
@@ -140,16 +192,33 @@ def _repairs(drawn: Structure, motif: Structure) -> Iterator[Structure]:
 
 
 def unfaithful_models(
-    family: str = "me",
+    family: SearchFamily = "me",
     *,
-    min_nodes: int = 1,
-    max_nodes: int = 6,
-    violating: str | Iterable[str] = ("a", "b"),
-    satisfying: str | Iterable[str] = (),
+    min_nodes: Whole = 1,
+    max_nodes: Whole = 6,
+    violating: PartName | Iterable[PartName] = ("a", "b"),
+    satisfying: PartName | Iterable[PartName] = (),
 ) -> _st.SearchStrategy[Model]:
-    """Models at exact non-zero weights that violate one of `violating` and satisfy all of `satisfying`.
+    """Models at exact non-zero weights that violate a part of faithfulness.
 
-    A part is "a", "b1", "b2", or "b" for both halves.
+    Parameters
+    ----------
+    family : {"me", "me-all", "ur"}
+        SEM-MEs with any variables measured, SEM-MEs with all measured, or SEM-URs with any roots latent.
+    min_nodes, max_nodes : int
+        The range of the number of variables, latents included.
+    violating : {"a", "b", "b1", "b2"}, or several
+        One of these parts fails; "b" is both of its halves.
+    satisfying : {"a", "b", "b1", "b2"}, or several
+        All of these hold.
+
+    Examples
+    --------
+    >>> from hypothesis import find
+    >>> from theorycheck import strategies
+    >>> model = find(strategies.unfaithful_models(max_nodes=3, violating="a"), lambda model: True)
+    >>> tc.check(model).faithfulness_a.status
+    'fails'
     """
     bounds = _bounds(family, min_nodes, max_nodes)
     kept = parts_named(satisfying, "part to satisfy")
@@ -158,9 +227,11 @@ def unfaithful_models(
     if len(motif.parents) > bounds.most:
         raise TheoryCheckError(f"such a model needs max_nodes of at least {len(motif.parents)}")
 
-    def tune(drawn: Structure, part: str, seed: int) -> Model:
+    def tune(drawn: Structure, part: Part, seed: int) -> Model:
         # One part comes first, or (a), which any dense graph can violate, would crowd out the rest.
         attempts = ((s, parts) for s in _repairs(drawn, motif) for parts in (frozenset([part]), violated))
         return next(filter(None, (_tuned(structure, parts, kept, seed) for structure, parts in attempts)))
 
-    return _st.builds(tune, _skeletons(bounds), _st.sampled_from(sorted(violated)), _st.integers(0, 999))
+    return _st.builds(
+        tune, _skeletons(bounds), _st.sampled_from(sorted(violated)), _st.integers(0, _LARGEST_SEED)
+    )

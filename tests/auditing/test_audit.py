@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 from random import Random
 
@@ -7,12 +8,12 @@ import sympy
 
 import theorycheck as tc
 from tests.search.helpers import violated
-from theorycheck.auditing import cases
+from theorycheck.auditing import cases, checks
 from theorycheck.auditing import claims as paper
 from theorycheck.auditing.running import audit
 from theorycheck.identify.unknown import swaps
 from theorycheck.models import oriented as view
-from theorycheck.search.catalogue import Selection, Structure
+from theorycheck.search.catalogue import Structure, StructureFilter
 from theorycheck.search.sampling import random_structure
 
 FALSE_WITH_KNOWN_KINDS = {f"Corollary {number}({part})" for number in (1, 2) for part in ("i", "ii")}
@@ -71,7 +72,7 @@ def test_definition_7_admits_a_member_that_violates_only_b():
         "Definition 7, literally",
         FROM_6,
     }
-    members = [c.model(dict(case.model.kinds)) for c in case.by_definition("dog", frozenset())]
+    members = [cases.model_of(c, case.model.kinds) for c in case.by_definition("dog", frozenset())]
     assert [(len(model.edges), violated(model)) for model in members] == [(10, set()), (11, {"b1"})]
     witness = {"format": 1, "kind": "refutation", "family": "me", "assuming": ["a", "b1", "b2"]}
     witness["model"] = str(case.model)
@@ -115,8 +116,8 @@ def test_it_notices_wrong_weights(monkeypatch):
 
     member = swaps.member
     monkeypatch.setattr(swaps, "member", lambda seen, choice: doubled(member(seen, choice)))
-    monkeypatch.setattr(paper, "dual", lambda *arguments: doubled(tc.dual(*arguments)))
-    monkeypatch.setattr(paper, "rewire_latents", lambda model: doubled(tc.rewire_latents(model)))
+    monkeypatch.setattr(checks, "dual", lambda *arguments: doubled(tc.dual(*arguments)))
+    monkeypatch.setattr(checks, "rewire_latents", lambda model: doubled(tc.rewire_latents(model)))
     assert {"Theorem 1", "Theorem 2", "Proposition 2", "Remark 1"} <= refuted(audit(3))
 
 
@@ -124,7 +125,7 @@ def test_it_notices_wrong_weights(monkeypatch):
 def test_its_faithfulness_agrees_with_check_and_the_claims_hold_at_repeated_weights(family):
     random, seen = Random(family), set()
     for _ in range(120):
-        structure = random_structure(Selection(family), 4, 7, random)
+        structure = random_structure(StructureFilter(family), 4, 7, random)
         numbers = tuple(sympy.Integer(random.choice([1, -1, 2, -2])) for _ in structure.pairs)
         case = cases.Case(structure, numbers, frozenset(["a", "b1", "b2"]))
         failed = {part for part in ("a", "b1", "b2") if not case.truth.satisfies(frozenset([part]))}
@@ -179,3 +180,21 @@ def test_verify_holds_a_refutation_to_its_assumptions():
     witness["model"] = str(tc.parse(row_3, measured=list("ABCD")))
     assert tc.verify(witness | {"assuming": ["a", "b1"]})
     assert not tc.verify(witness | {"assuming": ["a", "b1", "b2"]})
+
+
+def test_a_stored_audit_still_resumes(tmp_path):
+    path = Path(shutil.copy(Path(__file__).parents[1] / "samples" / "audit-checkpoint-1.json", tmp_path))
+    saved = json.loads(path.read_text())
+    assert 0 < saved["done"] < saved["job"]["shards"]
+    resumed, fresh = (
+        [(claim.checked, claim.refuted, claim.counterexample) for claim in audit(3, checkpoint=checkpoint)]
+        for checkpoint in (path, None)
+    )
+    assert resumed == fresh
+
+
+def test_what_is_said_to_be_identified_names_non_gaussian_noise():
+    claim = audit(2)["Theorem 2"]
+    assert "independent non-Gaussian noises" in claim.to_dict()["assumptions"] and "non-Gaussian" in str(
+        claim
+    )

@@ -7,7 +7,7 @@ import sympy
 import theorycheck as tc
 from tests.search.helpers import violated
 from theorycheck.identify.unknown.exceptions import exceptions
-from theorycheck.search.catalogue import Selection, structures
+from theorycheck.search.catalogue import StructureFilter, structures
 from theorycheck.search.sampling import random_structure
 
 a, b, c, d, e, f = sympy.symbols("a b c d e f")
@@ -28,14 +28,14 @@ def test_the_exceptions_of_figure_2(figure_2):
         ("b2", b * f + c),
         ("b2", e + d * f),
     }
-    assert "(b2) fails when d*f + e = 0: {Z2} replicates Z4" in str(exceptions(figure_2))
+    assert "faithfulness (b2) fails when d*f + e = 0: {Z2} replicates Z4" in str(exceptions(figure_2))
 
 
 @pytest.mark.parametrize("family", ["me", "ur"])
 def test_the_exceptions_are_exactly_where_check_finds_a_violation(family):
     random, seen = Random(family), set()
     for _ in range(50):
-        model = random_structure(Selection(family), 4, 6, random).model()
+        model = random_structure(StructureFilter(family), 4, 6, random).model()
         found = exceptions(model)
         for _ in range(8):
             values = {symbol: sympy.Integer(random.choice([1, 1, -1, -1, 2])) for symbol in model.symbols}
@@ -85,10 +85,14 @@ def test_satisfies_a_and_violates_b(figure_2):
 
 
 def test_an_impossible_request_says_why(figure_2):
-    with pytest.raises(tc.TheoryCheckError, match=r"no non-zero weights of this model violate \(b1\)"):
+    with pytest.raises(
+        tc.TheoryCheckError, match=r"no non-zero weights of this model violate faithfulness \(b1\)"
+    ):
         exceptions(figure_2).model_violating("b1")
     triangle = exceptions(tc.parse("A -> B -> C; A -> C", measured="C"))
-    with pytest.raises(tc.TheoryCheckError, match=r"violate \(b2\) and satisfy \(a\)"):
+    with pytest.raises(
+        tc.TheoryCheckError, match=r"violate faithfulness \(b2\) and satisfy faithfulness \(a\)"
+    ):
         triangle.model_violating("b2", satisfying="a")
     with pytest.raises(tc.TheoryCheckError, match="not one of this model's"):
         triangle.model_on(exceptions(figure_2)[0])
@@ -141,3 +145,8 @@ def test_latents_with_parents_keep_their_own_symbols():
 def test_past_the_budget_nothing_is_cut_short(figure_2):
     with pytest.raises(tc.LimitError, match="steps"):
         exceptions(figure_2, budget=20)
+
+
+def test_a_sem_ur_is_described_in_its_own_terms():
+    text = str(exceptions(tc.parse("H [latent]; H -> X -> Y; H -> Y")))
+    assert "the effects of H on its descendants other than X" in text and "dual" not in text

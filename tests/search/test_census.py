@@ -118,3 +118,9 @@ def test_a_size_that_cannot_finish_is_refused_with_an_estimate(n):
 def test_bad_arguments_are_refused(n, family):
     with pytest.raises(TheoryCheckError, match=r"whole number|unknown family"):
         census(n, family)
+
+
+def test_it_says_what_a_unique_structure_needs_to_be_identified():
+    result = census(3, "ur")
+    assert "independent non-Gaussian noises" in result.to_dict()["assumptions"]
+    assert "non-Gaussian" in str(result) and "not separable" in str(result)

@@ -71,7 +71,7 @@ def test_an_edited_claim_cannot_resume(run, tmp_path):
 
 
 def test_exceptions(run):
-    assert "5. (b2) fails when d*f + e = 0" in run("exceptions model.txt")[1]
+    assert "5. faithfulness (b2) fails when d*f + e = 0" in run("exceptions model.txt")[1]
     assert json.loads(run("exceptions model.txt --json --set f=2")[1])["exceptions"][4]["equations"] == [
         "2*d + e"
     ]

@@ -1,13 +1,17 @@
 import json
+import shutil
+from pathlib import Path
 
 import numpy
 import pytest
 
 import theorycheck as tc
 from tests.search.helpers import violated
+from theorycheck import equivalence_class
 from theorycheck.search.catalogue import structures
-from theorycheck.search.claims import ClaimError, fingerprint
+from theorycheck.search.claims import ClaimError, FileClaim
 from theorycheck.search.counterexamples import find_counterexample
+from theorycheck.search.fingerprint import fingerprint
 
 
 def groupings_agree(model):
@@ -169,3 +173,33 @@ def test_claims_are_told_apart_by_code_values_and_helpers():
 def test_bad_arguments_are_refused(options):
     with pytest.raises(tc.TheoryCheckError, match=r"must be|unknown"):
         find_counterexample(no_long_chain, "me", **{"max_nodes": 3} | options)
+
+
+def test_a_claim_is_the_same_when_a_function_of_the_library_moves(monkeypatch):
+    def claim(model):
+        return equivalence_class(model).size == 1
+
+    before = fingerprint(claim)
+    monkeypatch.setattr(equivalence_class, "__module__", "theorycheck.elsewhere")
+    assert fingerprint(claim) == before
+    monkeypatch.setattr(equivalence_class, "__module__", "another_package")
+    assert fingerprint(claim) != before
+
+
+def test_a_stored_search_still_resumes(tmp_path):
+    (tmp_path / "claims.py").write_text("def few(model):\n    return len(model.edges) < 6\n")
+    claim = FileClaim(f"{tmp_path / 'claims.py'}:few")
+    path = Path(shutil.copy(Path(__file__).parents[1] / "samples" / "search-checkpoint-1.json", tmp_path))
+    assert json.loads(path.read_text())["done"] > 0
+    options = {"max_nodes": 4, "latents": 1, "connected": True}
+    resumed = find_counterexample(claim, "ur", checkpoint=path, **options)
+    assert resumed == find_counterexample(claim, "ur", **options)
+
+
+def test_numpy_scalars_serve_as_arguments(tmp_path):
+    plain = {"max_nodes": 5, "min_nodes": 2, "latents": 1, "connected": True, "samples": 20, "seed": 3}
+    scalars = {name: numpy.array(value)[()] for name, value in (plain | {"workers": 1}).items()}
+    result = find_counterexample(no_long_chain, "ur", checkpoint=tmp_path / "saved.json", **scalars)
+    assert json.dumps(result.to_dict()) == json.dumps(
+        find_counterexample(no_long_chain, "ur", **plain).to_dict()
+    )

@@ -19,7 +19,7 @@ _MOST_DEGREE = 100
 _TRIAL_VALUES = ((1, 1), (-1, 1), (2, 1), (-2, 1), (3, 1), (4, 1), (5, 1), (1, 2), (3, 5))
 
 
-class Step(NamedTuple):
+class Substitution(NamedTuple):
     """The equation coefficient * x + rest = 0, to be solved for the variable x."""
 
     variable: int
@@ -27,14 +27,14 @@ class Step(NamedTuple):
     rest: Polynomial
 
 
-Solution = tuple[Step, ...]
+Parametrisation = tuple[Substitution, ...]
 
 
 def _monic(polynomial: Polynomial) -> Polynomial:
     return polynomial / polynomial.leading_coefficient()
 
 
-class Conditions:
+class WeightConditions:
     """Polynomial conditions on the symbols of some weights, where no weight is zero or undefined."""
 
     def __init__(self, weights: Iterable[sympy.Expr], budget: limits.Budget) -> None:
@@ -67,7 +67,7 @@ class Conditions:
         element = RationalFunction(polynomial, polynomial.context().constant(1))
         return self.field.expression(element).primitive()[1]
 
-    def solutions(self, equations: Sequence[Polynomial]) -> Iterator[Solution | None]:
+    def solutions(self, equations: Sequence[Polynomial]) -> Iterator[Parametrisation | None]:
         """Parametrised parts of the set where all `equations` vanish.
 
         They cover it, unless None is among them: that marks an equation that is linear in no symbol,
@@ -75,7 +75,7 @@ class Conditions:
         """
         return self._solve(list(equations), self._nonzero)
 
-    def _solve(self, equations: list[Polynomial], nonzero: Factors) -> Iterator[Solution | None]:
+    def _solve(self, equations: list[Polynomial], nonzero: Factors) -> Iterator[Parametrisation | None]:
         equations = sorted((equation for equation in equations if not equation.is_zero()), key=len)
         if not equations:
             yield ()
@@ -91,19 +91,19 @@ class Conditions:
                 variable, *more = (variable for variable, degree in enumerate(degrees) if degree)
                 constant = factor.context().constant
                 for top, bottom in _TRIAL_VALUES if more else ():
-                    step = Step(variable, constant(bottom), constant(-top))
+                    step = Substitution(variable, constant(bottom), constant(-top))
                     yield from self._substitute(step, [factor, *others], nonzero)
                 continue
             variable = min(reversed(linear), key=lambda variable: len(factor.derivative(variable)))
-            step = Step(variable, factor.derivative(variable), factor.subs({variable: 0}))
+            step = Substitution(variable, factor.derivative(variable), factor.subs({variable: 0}))
             divisors = self._irreducible(step.coefficient)
             yield from self._substitute(step, others, nonzero | divisors)
             if not divisors.keys() <= nonzero.keys():
                 yield from self._solve([step.coefficient, step.rest, *others], nonzero)
 
     def _substitute(
-        self, step: Step, equations: list[Polynomial], nonzero: Factors
-    ) -> Iterator[Solution | None]:
+        self, step: Substitution, equations: list[Polynomial], nonzero: Factors
+    ) -> Iterator[Parametrisation | None]:
         still_nonzero: Factors = {}
         for text, factor in nonzero.items():
             result = self._eliminate(step, factor)
@@ -113,7 +113,7 @@ class Conditions:
         for rest in self._solve([self._eliminate(step, equation) for equation in equations], still_nonzero):
             yield None if rest is None else (step, *rest)
 
-    def _eliminate(self, step: Step, polynomial: Polynomial) -> Polynomial:
+    def _eliminate(self, step: Substitution, polynomial: Polynomial) -> Polynomial:
         """`polynomial` at the solution of `step`, times a power of its coefficient."""
         degree = int(polynomial.degrees()[step.variable])
         if degree <= 0:
@@ -124,12 +124,12 @@ class Conditions:
         self.budget.spend(1 + len(result))
         return result
 
-    def vanishes_on(self, solution: Solution, polynomial: Polynomial) -> bool:
+    def vanishes_on(self, solution: Parametrisation, polynomial: Polynomial) -> bool:
         for step in solution:
             polynomial = self._eliminate(step, polynomial)
         return bool(polynomial.is_zero())
 
-    def point(self, solution: Solution, random: Random, largest: int) -> Point | None:
+    def point(self, solution: Parametrisation, random: Random, largest: int) -> Point | None:
         """A point of `solution` whose free symbols are whole numbers up to `largest`, or None."""
         point = [
             flint.fmpq(random.randint(1, largest) * random.choice((1, 1, -1))) for _ in self.field.symbols

@@ -10,10 +10,12 @@ import os
 import time
 from typing import Any
 
+from theorycheck.arguments import FilePath
 from theorycheck.errors import TheoryCheckError, printable, quoted
 from theorycheck.files import read_text, write_atomically
 
-FORMAT = 1
+CHECKPOINT_FORMAT = 1
+# The most work that an interruption loses, beyond the shards under way.
 SAVE_SECONDS = 1.0
 
 
@@ -27,9 +29,7 @@ class Checkpoint:
     Without a path they are only kept in memory.
     """
 
-    def __init__(
-        self, path: str | os.PathLike[str] | None, job: dict[str, Any], shards: int, counters: int
-    ) -> None:
+    def __init__(self, path: FilePath | None, job: dict[str, Any], shards: int, counters: int) -> None:
         if path is not None and (not isinstance(path, str | os.PathLike) or os.fspath(path) in ("", "-")):
             raise TheoryCheckError(f"a checkpoint is the path of a file, not {quoted(path)}")
         self.path = path
@@ -44,7 +44,7 @@ class Checkpoint:
             # A path that cannot be written should fail now, not after hours.
             self.save()
 
-    def _load(self, path: str | os.PathLike[str]) -> None:
+    def _load(self, path: FilePath) -> None:
         place = quoted(path, 300)
         if not os.path.isfile(path):
             raise TheoryCheckError(f"the checkpoint {place} is not a regular file")
@@ -57,10 +57,10 @@ class Checkpoint:
             content = None
         if not isinstance(content, dict) or content.get("kind") != "checkpoint":
             raise TheoryCheckError(f"{place} is not a checkpoint, or is damaged: give another path")
-        if content.get("format") != FORMAT:
+        if content.get("format") != CHECKPOINT_FORMAT:
             raise TheoryCheckError(
                 f"the checkpoint {place} has format {quoted(content.get('format'))}, "
-                f"and this version of theorycheck reads format {FORMAT}"
+                f"and this version of theorycheck reads format {CHECKPOINT_FORMAT}"
             )
         if content.pop("sha256", None) != _digest(content) or not isinstance(content.get("job"), dict):
             raise TheoryCheckError(f"the checkpoint {place} is damaged: delete it to start again")
@@ -72,11 +72,14 @@ class Checkpoint:
                 )
         self.done, self.totals, self.found = content["done"], content["totals"], content["found"]
 
-    def add(self, counts: list[int], found: dict[str, Any] | None = None) -> None:
+    def including(self, counts: list[int], found: dict[str, Any]) -> tuple[list[int], dict[str, Any]]:
+        """The totals and findings with those of the next shard."""
+        return [before + count for before, count in zip(self.totals, counts, strict=True)], found | self.found
+
+    def add(self, counts: list[int], found: dict[str, Any]) -> None:
         """Count the next shard."""
-        totals = [before + count for before, count in zip(self.totals, counts, strict=True)]
         # One statement, so that an interrupt cannot leave a shard half counted.
-        self.done, self.totals, self.found = self.done + 1, totals, (found or {}) | self.found
+        self.done, (self.totals, self.found) = self.done + 1, self.including(counts, found)
         if time.monotonic() - self._saved_at >= SAVE_SECONDS or self.done == 1:
             self.save()
 
@@ -84,7 +87,7 @@ class Checkpoint:
         if self.path is None:
             return
         content = {
-            "format": FORMAT,
+            "format": CHECKPOINT_FORMAT,
             "kind": "checkpoint",
             "job": self.job,
             "done": self.done,

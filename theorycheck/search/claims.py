@@ -1,13 +1,13 @@
-"""A user's claim: loading it from a file, telling it from another, and reading its answer."""
+"""A user's claim: loading it from a file, and reading its answer."""
 
 import hashlib
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import redirect_stdout
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import ModuleType
 from typing import Any
 
 import sympy
@@ -17,11 +17,31 @@ from theorycheck.files import read_text
 from theorycheck.models.model import Model
 from theorycheck.verdict import Verdict
 
-Claim = Callable[[Model], Any]
+# A claim or a premise: it returns a bool or a Verdict.
+ModelPredicate = Callable[[Model], Any]
+
+# Enough of a user's exception to recognise it.
+_QUOTED_CHARACTERS = 500
 
 
 class ClaimError(TheoryCheckError):
-    """A claim or premise raised an exception, or gave no answer, on `model`."""
+    """A claim or premise raised an exception, or gave no answer.
+
+    Parameters
+    ----------
+    message : str
+        What went wrong.
+    model : Model, optional
+        The model that it was asked about; kept as `model`.
+
+    Examples
+    --------
+    >>> try:
+    ...     tc.find_counterexample(lambda model: None, "ur", max_nodes=2)
+    ... except tc.ClaimError as error:
+    ...     error.model
+    tc.parse('X1')
+    """
 
     def __init__(self, message: str, model: Model | None = None) -> None:
         super().__init__(message)
@@ -30,10 +50,10 @@ class ClaimError(TheoryCheckError):
 
 def _described(error: BaseException, frames: traceback.StackSummary) -> str:
     place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
-    return printable(f"{type(error).__name__}: {str(error)[:500]}{place}")
+    return printable(f"{type(error).__name__}: {str(error)[:_QUOTED_CHARACTERS]}{place}")
 
 
-def ask(function: Claim, model: Model, role: str) -> Verdict | bool:
+def ask(function: ModelPredicate, model: Model, role: str) -> Verdict | bool:
     """What a claim or premise says of `model`."""
     try:
         answer = function(model)
@@ -91,50 +111,3 @@ class FileClaim:
         # Standard output is for the result.
         with redirect_stdout(sys.stderr):
             return getattr(_run_file(self.path, self.source), self.name)(model)
-
-
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_in(constant)
-
-
-def _parts(value: object, home: object, path: tuple[int, ...]) -> str:
-    """What decides the behaviour of `value`, as text that is the same in every process."""
-    if id(value) in path or len(path) > 20:
-        return "..."
-    inner = partial(_parts, home=home, path=(*path, id(value)))
-    if isinstance(value, FileClaim):
-        return repr((value.source, value.name))
-    if isinstance(value, FunctionType) and (home is None or value.__module__ == home):
-        known = value.__globals__
-        used = {name: known[name] for name in _names_in(value.__code__) if name in known}
-        cells = [cell.cell_contents for cell in value.__closure__ or () if "empty" not in repr(cell)[-7:]]
-        content = [value.__code__, value.__defaults__, value.__kwdefaults__, used]
-        return _parts(content, value.__module__, (*path, id(value))) + inner(cells, home=None)
-    if isinstance(value, CodeType):
-        return inner([value.co_code, value.co_consts, value.co_names])
-    if isinstance(value, partial):
-        return inner([value.func, value.args, value.keywords])
-    if isinstance(value, MethodType):
-        return inner([value.__func__, value.__self__])
-    if isinstance(value, FunctionType | ModuleType | type):
-        return f"{getattr(value, '__module__', '')}.{value.__name__}"
-    if isinstance(value, dict):
-        return inner(list(value.items()))
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(inner, value))}]"
-    if isinstance(value, set | frozenset):
-        return f"{{{', '.join(sorted(map(inner, value)))}}}"
-    if " at 0x" not in (text := repr(value)):
-        return text
-    call = type(value).__call__ if callable(value) else None
-    return inner([type(value), call, getattr(value, "__dict__", None)])
-
-
-def fingerprint(function: Claim | None) -> str | None:
-    """A digest of a function's code, of the values that it holds and of the helpers beside it."""
-    if function is None:
-        return None
-    return hashlib.sha256(_parts(function, None, ()).encode(errors="replace")).hexdigest()[:32]

@@ -5,16 +5,25 @@ from typing import Any, NoReturn
 
 from theorycheck.errors import TheoryCheckError
 from theorycheck.models.model import Model
-from theorycheck.results import Result
+from theorycheck.results import Result, versioned
 from theorycheck.verdict import Status, Verdict
 from theorycheck.witnesses import Witness
 
 
 @dataclass(frozen=True)
 class SearchResult(Result):
-    """`checked` counts structures up to and including the counterexample.
+    """What a search for a counterexample found.
 
-    Of those, `met_premise` met the premise, and on `undecided` the claim or premise had no answer.
+    Attributes
+    ----------
+    verdict
+        On the claim; `status` and `witness` are its own.
+    counterexample
+        A model that refutes the claim, or None.
+    checked
+        The number of structures examined, the counterexample included.
+    met_premise, undecided
+        Those of them that met the premise, and those on which the claim or premise had no answer.
     """
 
     verdict: Verdict
@@ -25,10 +34,12 @@ class SearchResult(Result):
 
     @property
     def status(self) -> Status:
+        """Whether the claim holds, fails or is undecided."""
         return self.verdict.status
 
     @property
     def witness(self) -> Witness | None:
+        """The counterexample in the form that `verify` rechecks."""
         return self.verdict.witness
 
     def __bool__(self) -> NoReturn:
@@ -38,18 +49,22 @@ class SearchResult(Result):
 
     def __str__(self) -> str:
         """The counterexample in the model language, with the rest as comments; or just the verdict."""
+        if self.status == "holds":
+            # The reason already says that it holds.
+            return f"{self.verdict.reason} [{self.verdict.scope}]"
         if self.counterexample is None:
-            return str(self.verdict).removeprefix("holds: ")
+            return str(self.verdict)
         comments = "".join(f"# {line}\n" for line in str(self.verdict).splitlines())
         return f"{comments}{self.counterexample}"
 
     def to_dict(self) -> dict[str, Any]:
         """The result as JSON-ready data."""
-        return {
-            "format": 1,
-            **self.verdict.to_dict(),
-            "counterexample": None if self.counterexample is None else str(self.counterexample),
-            "checked": self.checked,
-            "met_premise": self.met_premise,
-            "undecided": self.undecided,
-        }
+        return versioned(
+            {
+                **self.verdict.to_dict(),
+                "counterexample": None if self.counterexample is None else str(self.counterexample),
+                "checked": self.checked,
+                "met_premise": self.met_premise,
+                "undecided": self.undecided,
+            }
+        )

@@ -4,33 +4,29 @@ from collections.abc import Callable, Iterator
 from random import Random
 
 from theorycheck.graphs.dag import bits, mask_of
-from theorycheck.search.catalogue import Selection, Structure
+from theorycheck.search.catalogue import Structure, StructureFilter
+from theorycheck.search.families import FAMILIES
 
+# A filter that this many draws do not pass is taken to let almost nothing through.
 _DRAWS = 200
+# Sparse graphs, by their mean degree, and dense ones, by their share of all possible edges.
+_DEGREES, _DENSITIES = (1, 2, 3, 4), (0.5, 0.9)
 
 
-def _draw(selection: Selection, least: int, most: int, random: Random) -> Structure:
-    family = selection.family
-    least = min(most, max(least, selection.latents or 0))
+def _draw(wanted: StructureFilter, least: int, most: int, random: Random) -> Structure:
+    rules = FAMILIES[wanted.family]
+    least = min(most, max(least, wanted.latents or 0))
     # The larger of two, since exhaustive search covers the small sizes.
     size = max(random.randint(least, most), random.randint(least, most))
-    density = random.choice((1, 2, 3, 4, size / 2, 0.9 * size)) / size
-    if family == "ur":
-        latents = random.randint(0, size // 2) if selection.latents is None else min(selection.latents, size)
-        marked = mask_of(range(size - latents, size))
-    else:
-        share = 1 if family == "me-all" else random.choice((0.3, 0.6, 0.9))
-        marked = mask_of(vertex for vertex in range(size) if random.random() < share)
-    childless = marked if family == "ur" else 0
+    density = random.choice((*(degree / size for degree in _DEGREES), *_DENSITIES))
+    marked = rules.draw_marks(size, wanted.latents, random)
     parents = (mask_of(p for p in range(child) if random.random() < density) for child in range(size))
-    return Structure(family, tuple(mask & ~childless for mask in parents), marked)
+    return Structure(wanted.family, *rules.legal(parents, marked))
 
 
-def random_structure(selection: Selection, least: int, most: int, random: Random) -> Structure | None:
+def random_structure(wanted: StructureFilter, least: int, most: int, random: Random) -> Structure | None:
     """A structure of `least` to `most` variables, or None if no draw passes the filters."""
-    return next(
-        filter(selection.admits, (_draw(selection, least, most, random) for _ in range(_DRAWS))), None
-    )
+    return next(filter(wanted.admits, (_draw(wanted, least, most, random) for _ in range(_DRAWS))), None)
 
 
 def _without_vertex(structure: Structure, vertex: int, *, bypass: bool) -> Structure:
@@ -54,7 +50,7 @@ def _simpler(structure: Structure) -> Iterator[Structure]:
     for parent, child in structure.pairs:
         fewer = (*parents[:child], parents[child] & ~(1 << parent), *parents[child + 1 :])
         yield structure._replace(parents=fewer)
-    if structure.family != "me-all":
+    if not FAMILIES[structure.family].marks_all:
         yield from (structure._replace(marked=structure.marked & ~(1 << v)) for v in bits(structure.marked))
 
 

@@ -5,43 +5,64 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from random import Random
-from typing import Any, overload
+from typing import Any, Literal, overload
 
 import sympy
 
 from theorycheck import limits
-from theorycheck.algebra.factoring import Conditions, Point, Solution
+from theorycheck.algebra.factoring import Parametrisation, Point, WeightConditions
 from theorycheck.algebra.weights import weight_text
-from theorycheck.arguments import require_choice, whole_number
+from theorycheck.arguments import Whole, choices, require_choice, whole_number
 from theorycheck.errors import TheoryCheckError, quoted
-from theorycheck.identify.unknown.assumptions.loci import PARTS, Locus, find_loci
+from theorycheck.identify.unknown.assumptions.loci import PARTS, Locus, defined_parts, find_loci
 from theorycheck.models.model import Model, build_model, require_model
 from theorycheck.models.orientation import MIXED_REASON
 from theorycheck.models.roots import rewire_latents
-from theorycheck.results import Result
+from theorycheck.results import Result, versioned
+from theorycheck.witnesses import Part
+
+# A part of faithfulness as a user names it: "b" is both of its halves.
+PartName = Literal[Part, "b"]
 
 # Small weights are tried first because they are easier to read.
 _RANGES = (3, 3, 5, 5, 9, 9, 30, 30, 100, 100, 1000, 10_000)
+# A point from this range all but surely meets no condition by chance.
 _GENERIC_RANGE = 2**40
+# A draw fails only where it makes a weight zero or undefined, so a few are enough.
+_GENERIC_DRAWS = 3
+# The pieces of one exception that are tried for a point off the other exceptions.
 _MOST_SOLUTIONS = 50
 
 
-def parts_named(names: str | Iterable[str], role: str) -> frozenset[str]:
-    """The parts of faithfulness that a user names; "b" is both of its halves."""
+def parts_named(names: PartName | Iterable[PartName], role: str) -> frozenset[Part]:
+    """The parts of faithfulness that a user names."""
     listed = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
     for name in listed:
-        require_choice(name, ("a", "b", "b1", "b2"), role)
+        require_choice(name, sorted(choices(PartName)), role)
     return frozenset(part for part in PARTS for name in listed if part.startswith(name))
+
+
+def _parts_text(parts: Iterable[Part], conjunction: str) -> str:
+    return "faithfulness " + f" {conjunction} ".join(f"({part})" for part in sorted(parts))
 
 
 @dataclass(frozen=True)
 class Degeneracy(Result):
-    """One exception: `part` of faithfulness fails where all of the irreducible `equations` are zero.
+    """One exception: a condition on the weights under which a part of faithfulness fails.
 
-    If `unless` is not empty, the points where all of it is zero too are left out.
+    Attributes
+    ----------
+    part
+        "a", "b1" or "b2".
+    equations
+        Irreducible polynomials in the model's symbols. The part fails where all of them are zero.
+    unless
+        If there are any, the points where all of these are zero too are left out.
+    reason
+        What then happens to the total effects.
     """
 
-    part: str
+    part: Part
     equations: tuple[sympy.Expr, ...]
     unless: tuple[sympy.Expr, ...]
     reason: str
@@ -52,7 +73,9 @@ class Degeneracy(Result):
             for sides in (self.equations, self.unless)
         )
         where = f"when {equations}" if equations else "at all weights"
-        return f"({self.part}) fails {where}{f', unless {unless}' if unless else ''}: {self.reason}"
+        return (
+            f"faithfulness ({self.part}) fails {where}{f', unless {unless}' if unless else ''}: {self.reason}"
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The exception as JSON-ready data, with each polynomial in the syntax of weights."""
@@ -65,14 +88,25 @@ class Degeneracy(Result):
 
 
 class Exceptions(Result, Sequence[Degeneracy]):
-    """Every way in which non-zero weights can make `model` unfaithful."""
+    """Every way in which non-zero weights can make a model unfaithful: a sequence of `Degeneracy`.
+
+    Attributes
+    ----------
+    model
+        The model that `exceptions` was given.
+    notices
+        What was noticed in reading it, or changed in making its latents roots.
+    """
 
     def __init__(self, model: Model, budget: int) -> None:
         self.model = model
         self._budget = budget
         rooted = rewire_latents(model)
         self.notices = rooted.notices
-        self._conditions = Conditions([*model.edges.values(), *rooted.edges.values()], self._fresh_budget())
+        self._conditions = WeightConditions(
+            [*model.edges.values(), *rooted.edges.values()], self._fresh_budget()
+        )
+        self._covered = defined_parts(rooted)
         self._loci = find_loci(rooted, self._conditions)
 
     def _fresh_budget(self) -> limits.Budget:
@@ -104,17 +138,13 @@ class Exceptions(Result, Sequence[Degeneracy]):
     def __getitem__(self, index: int | slice) -> Degeneracy | Sequence[Degeneracy]:
         return self._listed[index]
 
-    @property
-    def _covered(self) -> tuple[str, ...]:
-        return ("a",) if self.model.family == "mixed" else PARTS
-
     def __str__(self) -> str:
         lines = [f"{number}. {exception}" for number, exception in enumerate(self, start=1)]
         if not lines:
-            parts = ", ".join(f"({part})" for part in self._covered)
+            parts = _parts_text(self._covered, "or")
             lines = [f"no exceptions: no choice of non-zero weights violates {parts}"]
-        if self.model.family == "mixed":
-            lines.append(f"(b) is not examined: {MIXED_REASON}")
+        if self._covered != PARTS:
+            lines.append(f"faithfulness (b) is not examined: {MIXED_REASON}")
         return "\n".join(lines)
 
     def __repr__(self) -> str:
@@ -123,20 +153,20 @@ class Exceptions(Result, Sequence[Degeneracy]):
     def to_dict(self) -> dict[str, Any]:
         """The exceptions as JSON-ready data. `parts` lists the parts of faithfulness that were examined."""
         listed = [exception.to_dict() for exception in self]
-        return {"format": 1, "model": str(self.model), "parts": list(self._covered), "exceptions": listed}
+        return versioned({"model": str(self.model), "parts": list(self._covered), "exceptions": listed})
 
     def _hit(self, point: Point) -> list[Locus]:
         return [locus for locus in self._loci if locus.contains(point)]
 
-    def _points(self, solution: Solution, random: Random, ranges: Iterable[int]) -> Iterator[Point]:
+    def _points(self, solution: Parametrisation, random: Random, ranges: Iterable[int]) -> Iterator[Point]:
         return filter(None, (self._conditions.point(solution, random, largest) for largest in ranges))
 
-    def _model_on(self, locus: Locus | None, avoid: frozenset[str], seed: int) -> Model | None:
+    def _model_on(self, locus: Locus | None, avoid: frozenset[Part], seed: int) -> Model | None:
         """Weights on `locus`, on no locus of the parts `avoid`, and on as few others as possible."""
         random = Random(seed)
         self._conditions.budget = self._fresh_budget()
         solutions = self._conditions.solutions(list(locus.equations.values()) if locus else [])
-        best: tuple[int, Point, Solution] | None = None
+        best: tuple[int, Point, Parametrisation] | None = None
 
         def score(point: Point) -> int | None:
             if locus and not locus.contains(point):
@@ -146,7 +176,7 @@ class Exceptions(Result, Sequence[Degeneracy]):
 
         for solution in islice((found for found in solutions if found is not None), _MOST_SOLUTIONS):
             # A very large point lies only on the loci that hold all of this solution.
-            point = next(self._points(solution, random, [_GENERIC_RANGE] * 3), None)
+            point = next(self._points(solution, random, [_GENERIC_RANGE] * _GENERIC_DRAWS), None)
             if point and (hits := score(point)) is not None and (best is None or hits < best[0]):
                 best = hits, point, solution
                 if hits <= 1:
@@ -159,42 +189,59 @@ class Exceptions(Result, Sequence[Degeneracy]):
         edges = {edge: weight.xreplace(values) for edge, weight in self.model.edges.items()}
         return build_model(self.model.kinds, edges, self.model.notices, self.model.roles)
 
-    def model_on(self, exception: Degeneracy, *, seed: int = 0) -> Model:
-        """The model at exact non-zero weights on `exception`, and off the others where that is possible."""
+    def model_on(self, exception: Degeneracy, *, seed: Whole = 0) -> Model:
+        """The model at exact non-zero weights on `exception`, and off the others where that is possible.
+
+        Parameters
+        ----------
+        exception : Degeneracy
+            One of these exceptions.
+        seed : int
+            Another seed gives other weights.
+        """
         if exception not in self._listed:
             raise TheoryCheckError(f"{quoted(exception)} is not one of this model's exceptions")
         locus = self._loci[self._listed.index(exception)]
-        found = self._model_on(locus, frozenset(), whole_number(seed, "the seed", 0))
+        found = self._model_on(locus, frozenset(), whole_number(seed, "the seed"))
         if found is None:
             raise TheoryCheckError(f"no non-zero rational weights were found on the exception {exception}")
         return found
 
     def model_violating(
-        self, parts: str | Iterable[str], *, satisfying: str | Iterable[str] = (), seed: int = 0
+        self,
+        parts: PartName | Iterable[PartName],
+        *,
+        satisfying: PartName | Iterable[PartName] = (),
+        seed: Whole = 0,
     ) -> Model:
         """The model at exact non-zero weights that violate one of `parts` and satisfy all of `satisfying`.
 
-        A part is "a", "b1", "b2", or "b" for both halves.
+        Parameters
+        ----------
+        parts, satisfying : {"a", "b", "b1", "b2"}, or several
+            Parts of faithfulness; "b" is both of its halves.
+        seed : int
+            Another seed gives other weights.
         """
         violated, kept = parts_named(parts, "part to violate"), parts_named(satisfying, "part to satisfy")
-        seed = whole_number(seed, "the seed", 0)
+        stream = whole_number(seed, "the seed")
         if not violated | kept <= set(self._covered):
-            raise TheoryCheckError(f"(b) is not defined: {MIXED_REASON}")
+            raise TheoryCheckError(f"faithfulness (b) is not defined: {MIXED_REASON}")
         if not violated - kept:
             raise TheoryCheckError("name a part to violate that is not also to be satisfied")
         candidates = [locus for locus in self._loci if locus.part in violated - kept]
-        wanted = " or ".join(f"({part})" for part in sorted(violated - kept))
+        wanted = _parts_text(violated - kept, "or")
         if not candidates:
             raise TheoryCheckError(f"no non-zero weights of this model violate {wanted}")
         for avoid in (frozenset(PARTS) - violated | kept, kept):
             for locus in candidates:
-                if (found := self._model_on(locus, avoid, seed)) is not None:
+                if (found := self._model_on(locus, avoid, stream)) is not None:
                     return found
-        also = "".join(f" and satisfy ({part})" for part in sorted(kept))
+        also = f" and satisfy {_parts_text(kept, 'and')}" if kept else ""
         raise TheoryCheckError(f"no non-zero rational weights were found that violate {wanted}{also}")
 
 
-def models_on_exceptions(model: Model, parts: frozenset[str]) -> list[Model]:
+def models_on_exceptions(model: Model, parts: frozenset[Part]) -> list[Model]:
     """The model at weights on each exception of `parts`; equal exceptions share theirs."""
     found = Exceptions(model, limits.SEARCH_BUDGET)
     loci = (locus for locus in found._loci if locus.part in parts)
@@ -202,10 +249,25 @@ def models_on_exceptions(model: Model, parts: frozenset[str]) -> list[Model]:
     return list(filter(None, (found._model_on(locus, frozenset(), 0) for locus in distinct.values())))
 
 
-def exceptions(model: Model, *, budget: int = limits.SEARCH_BUDGET) -> Exceptions:
-    """The factored polynomial conditions on the weights under which (a), (b1) or (b2) fails.
+def exceptions(model: Model, *, budget: Whole = limits.SEARCH_BUDGET) -> Exceptions:
+    """The factored polynomial conditions on the weights under which faithfulness fails.
 
-    The list is complete for weights that are all non-zero. Past `budget` steps it raises a LimitError.
+    Parameters
+    ----------
+    model : Model
+        Its weights may be symbols, numbers or expressions.
+    budget : int
+        The most steps. Past them a LimitError is raised, so that no list is cut short.
+
+    Returns
+    -------
+    Exceptions
+        Complete for weights that are all non-zero.
+
+    Examples
+    --------
+    >>> print(tc.exceptions(tc.parse("A -> B [beta=a]; B -> C [beta=b]; A -> C [beta=c]")))
+    1. faithfulness (a) fails when a*b + c = 0: the total effect of A on C is zero
     """
     require_model(model)
     return Exceptions(model, whole_number(budget, "the budget", 1))

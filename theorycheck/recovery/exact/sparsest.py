@@ -38,7 +38,9 @@ class SparsestFound:
 def _keep_tied(tableau: Tableau, group: int, tied: dict[int, list[int]]) -> None:
     """Keep the centres whose swap would add no edge to the groups so far: the DOG of those rows."""
     # With the group itself added, the centre's parents give Condition 1(a) as the others' give 1(b).
-    parent_sets = [mask_of(parents) | 1 << group for parents in tableau.equations(group, tableau.centre[group])]
+    parent_sets = [
+        mask_of(parents) | 1 << group for parents in tableau.equations(group, tableau.centre[group])
+    ]
     tied[group] = tableau.options[group]
     for parent in filter(tied.__contains__, bits(reduce(or_, parent_sets))):
         shared = shared_among(parent, parent_sets)

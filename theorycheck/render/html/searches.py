@@ -2,7 +2,7 @@
 
 import sympy
 
-from theorycheck.auditing.running import Audit
+from theorycheck.auditing.results import Audit
 from theorycheck.identify.unknown.exceptions import Degeneracy, Exceptions
 from theorycheck.identify.unknown.twins import Twin
 from theorycheck.models.names import name_text

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from theorycheck.auditing.running import Audit, AuditedClaim
+from theorycheck.auditing.results import Audit, AuditedClaim
 from theorycheck.identify.unknown.exceptions import Degeneracy, Exceptions
 from theorycheck.identify.unknown.twins import Twin
 from theorycheck.render.draw.verdicts import witness_picture

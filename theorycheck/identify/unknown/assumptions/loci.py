@@ -5,29 +5,36 @@ variable into its direct weights. So a set of ancestors and u-leaves replicates 
 ancestors' columns struck out, the weights into V lie in the span of the weights into the u-leaves.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from theorycheck.algebra.factoring import Conditions, Factors, Polynomial
+from theorycheck.algebra.elimination import eliminate
+from theorycheck.algebra.factoring import Factors, Polynomial, WeightConditions
 from theorycheck.algebra.fields import Scalar
-from theorycheck.algebra.vectors import Vector, plus_multiple
-from theorycheck.graphs.dag import bits, mask_of
+from theorycheck.algebra.swap import Swap
+from theorycheck.algebra.vectors import Vector
+from theorycheck.graphs.dag import bits, causal_order, mask_of
 from theorycheck.graphs.matching import generic_rank
-from theorycheck.models.duality import dual
+from theorycheck.graphs.reachability import linked
+from theorycheck.identify.unknown.assumptions.wording import replication_text
 from theorycheck.models.effects import effect_rows
-from theorycheck.models.mixing import u_leaves
-from theorycheck.models.model import Model, graph_of, vertex_of
+from theorycheck.models.model import Model, graph_of
 from theorycheck.models.names import name_text
+from theorycheck.models.oriented import OrientedModel
+from theorycheck.witnesses import Part
 
-PARTS = ("a", "b1", "b2")
+PARTS: tuple[Part, ...] = ("a", "b1", "b2")
+
+# Looking at a leaf's mask is so cheap that this many count as one step.
+_LEAVES_PER_STEP = 16
 
 
 @dataclass
 class Locus:
     """Where every one of `equations` vanishes, except where all of `unless` do, if there are any."""
 
-    part: str
+    part: Part
     equations: Factors
     unless: Factors
     reason: str
@@ -44,7 +51,7 @@ class Locus:
         )
 
 
-def _cancellations(model: Model, conditions: Conditions) -> Iterator[Locus]:
+def _cancellations(model: Model, conditions: WeightConditions) -> Iterator[Locus]:
     names, dag = model.causal_order, graph_of(model)
     for outcome, row in enumerate(effect_rows(model, conditions.field, conditions.budget)):
         if dag.parents[outcome].bit_count() < 2:
@@ -59,7 +66,7 @@ def _cancellations(model: Model, conditions: Conditions) -> Iterator[Locus]:
                 yield Locus("a", {text: factor}, {}, reason)
 
 
-def _minors(rows: Sequence[Vector], conditions: Conditions) -> list[Scalar]:
+def _minors(rows: Sequence[Vector], conditions: WeightConditions) -> list[Scalar]:
     """The non-zero minors that use every row."""
     minors = {0: conditions.field.one}
     for row in rows:
@@ -75,7 +82,7 @@ def _minors(rows: Sequence[Vector], conditions: Conditions) -> list[Scalar]:
     return list(minors.values())
 
 
-def _one_from_each(choices: Sequence[Factors], conditions: Conditions) -> list[Factors]:
+def _one_from_each(choices: Sequence[Factors], conditions: WeightConditions) -> list[Factors]:
     """The ways to make several products vanish together."""
     ways: list[Factors] = [{}]
     for factors in sorted(choices, key=len):
@@ -88,7 +95,7 @@ def _one_from_each(choices: Sequence[Factors], conditions: Conditions) -> list[F
 
 
 def _spanning(
-    target: Vector, rows: list[Vector], conditions: Conditions
+    target: Vector, rows: list[Vector], conditions: WeightConditions
 ) -> Iterator[tuple[Factors, Factors]]:
     """The equations and provisos under which `rows` are independent and span `target`."""
     stuck: list[Vector] = []
@@ -99,10 +106,7 @@ def _spanning(
         if column is None:
             stuck.append(row)
             continue
-        target, *rows = (
-            plus_multiple(other, -other[column] / row[column], row) if column in other else other
-            for other in (target, *rows, *stuck)
-        )
+        target, *rows = (eliminate(other, column, row) for other in (target, *rows, *stuck))
         stuck = []
     products = [conditions.factors(minor) for minor in _minors(stuck, conditions)]
     if not products:
@@ -120,7 +124,7 @@ def _spanning(
 
 
 def _candidates(
-    target: int, supports: dict[int, int], most: int, conditions: Conditions
+    target: int, supports: dict[int, int], rank: Callable[[int], int], conditions: WeightConditions
 ) -> Iterator[tuple[tuple[int, ...], int]]:
     """The sets of u-leaves, with the largest sets of ancestors, that do not replicate a target generically.
 
@@ -131,73 +135,73 @@ def _candidates(
         conditions.budget.spend(2 * len(masks))
         return generic_rank(mask & ~struck for mask in masks) == len(masks)
 
+    most = target.bit_count()
     for count in range(min(most, len(supports)) + 1):
         for leaves in combinations(supports, count):
             masks = [target, *(supports[leaf] for leaf in leaves)]
-            if not fine(masks, 0) or not _linked(masks):
+            if not fine(masks, 0) or not _is_linked(masks):
                 continue
-            columns = list(bits(mask_of(column for mask in masks for column in bits(mask))))
+            columns = sorted({column for mask in masks for column in bits(mask)}, key=rank)
             # A matching can always spare the columns that it does not use.
             for chosen in combinations(columns, min(most - count, len(columns) - len(masks))):
                 struck = mask_of(chosen)
-                if fine(masks, struck) and _linked([mask & ~struck for mask in masks]):
+                if fine(masks, struck) and _is_linked([mask & ~struck for mask in masks]):
                     yield leaves, struck
 
 
-def _linked(masks: list[int]) -> bool:
+def _is_linked(masks: list[int]) -> bool:
     """Whether shared columns connect every row to the first. A row that they do not is of no use."""
-    reached, rest = masks[0], masks[1:]
-    while touching := [mask for mask in rest if mask & reached]:
-        rest = [mask for mask in rest if not mask & reached]
-        for mask in touching:
-            reached |= mask
-    return not rest
+    reached = linked(masks[0], masks[1:])
+    return all(mask & reached for mask in masks[1:])
 
 
-def _replications(model: Model, conditions: Conditions) -> Iterator[Locus]:
-    reversed_ = model.family == "ur"
-    model = dual(model) if reversed_ else model
-    names, dag = model.causal_order, graph_of(model)
-    leaves = [vertex_of(model, name) for name in u_leaves(model)]
+def _listing_order(view: OrientedModel) -> list[int]:
+    """The vertices in the causal order closest to the model's own list, by which exceptions are numbered."""
+    listed = [view.vertex[name] for name in view.model.variables]
+    place = {vertex: index for index, vertex in enumerate(listed)}
+    edges = [(place[parent], place[child]) for child in listed for parent in view.weights[child]]
+    return [listed[index] for index in causal_order(len(listed), edges)]
+
+
+def _replications(view: OrientedModel, conditions: WeightConditions) -> Iterator[Locus]:
+    dag, order = view.dag, _listing_order(view)
+    rank = {vertex: index for index, vertex in enumerate(order)}.__getitem__
+    leaves = sorted(bits(view.leaves), key=rank)
     weights = [
-        {parent: conditions.field.element(model.edges[names[parent], name]) for parent in bits(parents)}
-        for name, parents in zip(names, dag.parents, strict=True)
+        {parent: conditions.field.element(equation[parent]) for parent in sorted(equation, key=rank)}
+        for equation in view.weights
     ]
 
-    def search(part: str, vertex: int, top: int, target: Vector, support: int, most: int) -> Iterator[Locus]:
-        conditions.budget.spend(len(leaves) // 16)
+    def search(part: Part, vertex: int, top: int, target: Vector, support: int) -> Iterator[Locus]:
+        conditions.budget.spend(len(leaves) // _LEAVES_PER_STEP)
         supports = {
             leaf: dag.parents[leaf]
             for leaf in leaves
             if leaf != top and dag.parents[leaf] and not dag.parents[leaf] & ~dag.ancestors[top]
         }
-        for chosen, struck in _candidates(support, supports, most, conditions):
+        for chosen, struck in _candidates(support, supports, rank, conditions):
             kept, *rows = (
                 {column: entry for column, entry in row.items() if not struck >> column & 1}
                 for row in (target, *(weights[leaf] for leaf in chosen))
             )
-            members = ", ".join(name_text(names[member]) for member in sorted([*chosen, *bits(struck)]))
-            reason = f"{{{members}}} replicates {name_text(names[vertex])}"
-            if part == "b2":
-                reason += f", apart from the {'row' if reversed_ else 'noise'} of {name_text(names[top])}"
             conditions.budget.spend(sum(map(len, rows)) * len(rows))
             for equations, unless in _spanning(kept, rows, conditions):
-                yield Locus(part, equations, unless, reason + " in the dual" * reversed_)
+                members = view.named(mask_of(chosen) | struck)
+                apart_from = None if top == vertex else view.names[top]
+                reason = replication_text(view.orientation, members, view.names[vertex], apart_from)
+                yield Locus(part, equations, unless, reason)
 
-    for vertex, parents in enumerate(dag.parents):
-        if not parents:
+    for vertex in order:
+        if not (parents := dag.parents[vertex]):
             continue
-        yield from search("b1", vertex, vertex, weights[vertex], parents, parents.bit_count())
-        last = parents.bit_length() - 1
+        yield from search("b1", vertex, vertex, weights[vertex], parents)
         # With any other parent left out, V keeps a noise that none of that parent's possible parents has.
-        if vertex in leaves and parents & ~dag.ancestors[last] == 1 << last:
-            target = plus_multiple(weights[vertex], weights[vertex][last], weights[last])
-            del target[last]
-            support = (parents | dag.parents[last]) & ~(1 << last)
-            yield from search("b2", vertex, last, target, support, support.bit_count())
+        if (centre := view.centres["aog"].get(vertex)) is not None:
+            target = Swap({centre: weights[vertex]}).new_centre(centre, weights[centre])
+            yield from search("b2", vertex, centre, target, (parents | dag.parents[centre]) & ~(1 << centre))
 
 
-def _is_empty(locus: Locus, conditions: Conditions) -> bool:
+def _is_empty(locus: Locus, conditions: WeightConditions) -> bool:
     if len(locus.equations) < 2 and not locus.unless:
         return False
     return not any(
@@ -208,11 +212,16 @@ def _is_empty(locus: Locus, conditions: Conditions) -> bool:
     )
 
 
-def find_loci(model: Model, conditions: Conditions) -> list[Locus]:
+def defined_parts(model: Model) -> tuple[Part, ...]:
+    """The parts of faithfulness that are defined for `model`: (b) needs one of the paper's two families."""
+    return ("a",) if model.family == "mixed" else PARTS
+
+
+def find_loci(model: Model, conditions: WeightConditions) -> list[Locus]:
     """Loci whose union, for each part, is where it fails. The model's latents must be roots."""
     found = list(_cancellations(model, conditions))
-    if model.family != "mixed":
-        found += _replications(model, conditions)
+    if "b1" in defined_parts(model):
+        found += _replications(OrientedModel(model), conditions)
     found.sort(key=lambda locus: (locus.part, len(locus.equations), bool(locus.unless), -len(locus.unless)))
     kept: list[Locus] = []
     for part in PARTS:

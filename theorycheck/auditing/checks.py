@@ -1,0 +1,175 @@
+"""How each of the paper's claims is put to the test. A check says what is wrong with a case, or gives None.
+
+Each compares what the library derives from the groupings with what the oracle finds by brute force.
+"""
+
+from collections import Counter
+from itertools import product
+from typing import Literal
+
+from theorycheck.arguments import Grouping
+from theorycheck.auditing.cases import Case, Group, fractions_of, groups_of
+from theorycheck.auditing.oracle.evidence import Candidate
+from theorycheck.auditing.oracle.rivals import block, total_effects
+from theorycheck.graphs.dag import bits
+from theorycheck.identify.unknown.conditions import edge_conditions
+from theorycheck.models.duality import dual
+from theorycheck.models.mixing import mixing_matrix
+from theorycheck.models.model import Model
+from theorycheck.models.oriented import OrientedModel
+from theorycheck.models.roots import rewire_latents
+from theorycheck.witnesses import Part
+
+# Corollaries 1 and 2 as they stand, with only measured centres giving way, or with no kinds known.
+Reading = Literal["printed", "corrected", "kinds unknown"]
+
+
+def _models(count: int) -> str:
+    return f"{count} model{'s' * (count != 1)}"
+
+
+def transposed(case: Case) -> str | None:
+    other = dual(case.model, case.family)
+    names = other.causal_order
+    parents = {parent for parent, _ in other.edges}
+    effects = total_effects(len(names), fractions_of(other, names))
+    rows = [name for name in names if other.kinds[name] != "latent"]
+    columns = [name for name in names if other.kinds[name] != "measured" or name in parents]
+    theirs = {
+        (names[column], names[row]): (entry.numerator, entry.denominator)
+        for row, entries in block(effects, [*map(names.index, rows)], [*map(names.index, columns)]).items()
+        for column, entry in entries.items()
+    }
+    ours = mixing_matrix(case.model)
+    same_labels = set(ours.rows) == set(columns) and set(ours.columns) == set(rows)
+    if same_labels and {place: (entry.p, entry.q) for place, entry in ours.entries.items()} == theirs:
+        return None
+    return "its mixing matrix is not the transpose of its dual's"
+
+
+def identified_up_to(grouping: Grouping, case: Case) -> str | None:
+    found = case.admissible(grouping)
+    if Counter(c.form for c in found) == Counter(map(case.form_of, case.classes[grouping])):
+        return None
+    return (
+        f"its mixing matrix admits {_models(len(found))} under the assumptions, "
+        f"which are not the {_models(case.classes[grouping].size)} of its {grouping.upper()} class"
+    )
+
+
+def _order_of_groups(candidate: Candidate) -> set[tuple[Group, Group]]:
+    group = groups_of(candidate)["aog"]
+    order = {(group[parent], group[child]) for parent, child in candidate.weights}
+    for middle in set(group.values()):
+        order |= {(a, d) for a, b in order if b == middle for c, d in order if c == middle}
+    return {(first, second) for first, second in order if first != second}
+
+
+def same_order(case: Case) -> str | None:
+    others = (c for c in case.by_definition("aog") if c is not case.truth)
+    if all(_order_of_groups(other) == _order_of_groups(case.truth) for other in others):
+        return None
+    return "another member of its AOG class orders the groups differently"
+
+
+def one_for_each_choice(grouping: Grouping, case: Case, parts: frozenset[Part] | None = None) -> str | None:
+    predicted, kinds = case.classes[grouping], case.model.kinds
+    # A SEM-ME's group starts with its centre, and known kinds may leave no other choice.
+    options = (g if case.orientation.can_give_way(kinds[g[0]]) else g[:1] for g in predicted.groups)
+    found = {candidate.centres: candidate for candidate in case.by_definition(grouping, parts)}
+    choices = list(product(*(group for group in options if len(group) > 1)))
+    if len(found) != len(choices):
+        return f"its class has {_models(len(found))}, but the choices of centres give {len(choices)}"
+    for choice in choices:
+        chosen = {case.model.variables.index(name) for name in choice}
+        matches = [candidate.form for centres, candidate in found.items() if chosen <= centres]
+        if matches != [case.form_of(predicted.member(choice))]:
+            return (
+                f"the centres {{{', '.join(choice)}}} give {_models(len(matches))}, or not the one predicted"
+            )
+    return None
+
+
+def same_edges(case: Case) -> str | None:
+    for member in case.by_definition("dog"):
+        # A SEM-ME's new centre takes the place of the old; a SEM-UR keeps its names.
+        moved = {} if case.orientation.swaps_noises else member.carriers
+        name = moved | {new: old for old, new in moved.items()}
+        if {(name.get(a, a), name.get(b, b)) for a, b in member.weights} != case.truth.weights.keys():
+            return "another member of its DOG class has different edges across the groups"
+    return None
+
+
+def sparsest(case: Case) -> str | None:
+    inside = case.by_definition("dog")
+    outside = [len(c.weights) for c in case.by_definition("aog") if c not in inside]
+    most = max(len(member.weights) for member in inside)
+    if not outside or min(outside) > most:
+        return None
+    return f"its DOG class has a member with {most} edges, and its AOG class another with {min(outside)}"
+
+
+def class_size(grouping: Grouping, reading: Reading, case: Case) -> str | None:
+    found = len(case.admissible(grouping, kinds_known=reading != "kinds unknown"))
+    predicted = (
+        case.classes[grouping].size if reading == "corrected" else case.classes[grouping].group_product
+    )
+    if found == predicted:
+        return None
+    return f"its groups' sizes multiply to {predicted}, but its mixing matrix admits {_models(found)}"
+
+
+def _obstacles(grouping: Grouping, view: OrientedModel) -> list[int]:
+    """The nu-leaf nodes, or observed variables, that the criterion of Corollary 1 or 2 objects to."""
+    if grouping == "dog":
+        return [view.vertices(c.parent, c.child)[0] for c in edge_conditions(view) if not c.satisfied]
+    of_leaves = {view.dag.ancestors[leaf] for leaf in bits(view.leaves)}
+    return [vertex for vertex, above in enumerate(view.dag.ancestors) if above | 1 << vertex in of_leaves]
+
+
+def uniqueness(grouping: Grouping, reading: Reading, case: Case) -> str | None:
+    found = len(case.admissible(grouping, kinds_known=reading != "kinds unknown"))
+    obstacles = _obstacles(grouping, case.view)
+    if reading == "corrected":
+        obstacles = [v for v in obstacles if case.view.movable >> v & 1]
+    if (found == 1) == (not obstacles):
+        return None
+    predicted = "not unique" if obstacles else "unique"
+    return f"the criterion says that it is {predicted}, but its mixing matrix admits {_models(found)}"
+
+
+def one_structure(case: Case) -> str | None:
+    latents = case.evidence.latents
+    structures = {
+        (
+            frozenset(edge for edge in c.weights if edge[0] not in latents),
+            tuple(sorted(tuple(sorted(b for a, b in c.weights if a == latent)) for latent in latents)),
+        )
+        for c in case.admissible("dog")
+    }
+    return None if len(structures) == 1 else f"its mixing matrix admits {len(structures)} structures"
+
+
+def stars(case: Case) -> str | None:
+    edges = [case.orientation.edge(*edge) for edge in case.model.edges]
+    inner = {parent for parent, _ in edges}
+    for grouping, predicted in case.classes.items():
+        for group in (group for group in predicted.groups if len(group) > 1):
+            induced = {(a, b) for a, b in edges if a in group and b in group}
+            centres = inner.intersection(group)
+            if len(centres) != 1 or induced != {(c, v) for c in centres for v in group if v != c}:
+                return f"the {grouping.upper()} group {{{', '.join(group)}}} is not a star"
+    return None
+
+
+def rewiring(model: Model) -> str | None:
+    """Remark 1, for a numeric model whose latents may have parents."""
+    rewired, names = rewire_latents(model), model.variables
+    if any(rewired.kinds[child] == "latent" for _, child in rewired.edges):
+        return "a latent still has a parent after rewiring"
+    observed = [variable for variable, name in enumerate(names) if model.kinds[name] == "observed"]
+    # An observed row holds the effects of the other observed variables, and of every noise.
+    before, after = (total_effects(len(names), fractions_of(m, names)) for m in (model, rewired))
+    if all(before[variable] == after[variable] for variable in observed):
+        return None
+    return "rewiring changes a total effect or the mixing matrix"

@@ -1,0 +1,103 @@
+"""What the audit reports."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from theorycheck.errors import unknown_name
+from theorycheck.models.model import Model
+from theorycheck.results import Result, versioned
+from theorycheck.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class AuditedClaim:
+    """One of the paper's results, and how it fared.
+
+    Attributes
+    ----------
+    name, statement
+        Its label in the paper, and what it says.
+    checked, refuted
+        The number of weighted models that met its assumptions, and of those that broke it.
+    verdict
+        With its scope, its assumptions, and a witness if it fails.
+    counterexample
+        The smallest model that broke it, or None.
+    """
+
+    name: str
+    statement: str
+    checked: int
+    refuted: int
+    verdict: Verdict
+    counterexample: Model | None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The claim as JSON-ready data."""
+        return {
+            "name": self.name,
+            "statement": self.statement,
+            "checked": self.checked,
+            "refuted": self.refuted,
+            **self.verdict.to_dict(),
+            "counterexample": None if self.counterexample is None else str(self.counterexample),
+        }
+
+    def __str__(self) -> str:
+        verdict = self.verdict
+        assuming = f"; assuming {', '.join(verdict.assumptions)}" if verdict.assumptions else ""
+        lines = [f"{self.name}: {self.statement}", f"  scope: {verdict.scope}{assuming}"]
+        lines.append(f"  {verdict.status}: {verdict.reason}")
+        if self.counterexample is not None:
+            lines.append(f"  counterexample: {self.counterexample!r}")
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class Audit(Result):
+    """The verdict on each of the paper's results. It iterates over them, and `audit["Theorem 2"]` picks one.
+
+    Attributes
+    ----------
+    max_nodes, structures
+        The most variables, and the number of structures that there are up to that size.
+    claims
+        An `AuditedClaim` for each result.
+    """
+
+    max_nodes: int
+    structures: int
+    claims: tuple[AuditedClaim, ...]
+
+    def __getitem__(self, name: str) -> AuditedClaim:
+        names = [claim.name for claim in self.claims]
+        if name not in names:
+            raise unknown_name(name, names, "claim")
+        return self.claims[names.index(name)]
+
+    def __iter__(self) -> Iterator[AuditedClaim]:
+        return iter(self.claims)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The audit as JSON-ready data."""
+        claims = [claim.to_dict() for claim in self.claims]
+        return versioned({"max_nodes": self.max_nodes, "structures": self.structures, "claims": claims})
+
+    def __str__(self) -> str:
+        heading = (
+            f"The results of Yang et al. (2022), tested on all {self.structures:,} structures of up to "
+            f"{self.max_nodes} variable{'s' * (self.max_nodes != 1)}.\n"
+            "Each structure is tried at random faithful weights, at weights where faithfulness fails, "
+            "and at small repeated weights.\n"
+            "AOG and DOG are the ancestral and the direct ordered grouping. "
+            "In a counterexample, Z is measured, H latent, and Y or X observed."
+        )
+        held = sum(claim.verdict.status == "holds" for claim in self.claims)
+        summary = [f"{held} of {len(self.claims)} claims hold on these structures."]
+        for status, label in (
+            ("fails", "Refuted"),
+            ("undecided", "Not tested, as no model this small applies"),
+        ):
+            summary += [f"{label}: {claim.name}" for claim in self.claims if claim.verdict.status == status]
+        return "\n\n".join([heading, *map(str, self.claims), "\n".join(summary)])
