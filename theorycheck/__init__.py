@@ -82,6 +82,7 @@ __all__ = [
     "TwinWitness",
     "UndecidedError",
     "Verdict",
+    "Verification",
     "audit",
     "canonical_form",
     "census",
@@ -158,6 +159,7 @@ _LAZY = {
     "score": "simulate.scores",
     "structures": "search.catalogue",
     "twin": "identify.unknown.twins",
+    "Verification": "verification.recheck",
     "verify": "verification.recheck",
     "write": "render.export",
 }
@@ -189,7 +191,7 @@ if TYPE_CHECKING:
     from theorycheck.simulate.samples import sample
     from theorycheck.simulate.scores import Score, score
     from theorycheck.simulate.simulated import Simulated
-    from theorycheck.verification.recheck import verify
+    from theorycheck.verification.recheck import Verification, verify
 else:
 
     def __getattr__(name: str) -> object:

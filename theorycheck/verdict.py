@@ -22,10 +22,11 @@ class Claim:
     """What a verdict says of a model, as data, so that `verify` can recheck a yes as well as a no.
 
     It is that an assumption holds, that an aspect of the model is identified, that the `class` of a
-    grouping holds every model with the mixing matrix, or that there is `no_twin` at a level.
+    grouping holds every model with the mixing matrix, that there is `no_twin` at a level, or that a
+    recovered model is the `sparsest`, or `unique` in being so.
     """
 
-    about: Literal[Assumption, Aspect, "transpose", "class", "no_twin"]
+    about: Literal[Assumption, Aspect, "transpose", "class", "no_twin", "sparsest", "unique"]
     model: object
     variables: tuple[str, ...] = ()
     level: Level | None = None

@@ -1,1 +1,1 @@
-"""Rechecks witnesses by substitution and matrix arithmetic, with no algorithm of the code that found them."""
+"""Rechecks results by substitution and matrix arithmetic, with no algorithm of the code that found them."""

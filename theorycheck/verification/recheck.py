@@ -1,111 +1,115 @@
-"""Finds the witnesses in a result, in its JSON or in a saved file, and rechecks each."""
+"""`verify`: rechecks every claim of the results in some JSON."""
 
 import hashlib
 import json
-import os
-from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from theorycheck.errors import LimitError, TheoryCheckError, printable, quoted
-from theorycheck.files import read_text
+from theorycheck.errors import TheoryCheckError, printable
+from theorycheck.results import RESULT_FORMAT
 from theorycheck.verdict import Verdict
-from theorycheck.verification import assumptions, pairs, refutations
-from theorycheck.verification.arithmetic import Point, Rejected, Saved, expect
-from theorycheck.witnesses import WITNESS_FORMAT
+from theorycheck.verification.facts.arithmetic import Point
+from theorycheck.verification.ledger import Ledger, NewerFormat, Rejected, expect_format
+from theorycheck.verification.reading import FoundResult, find_results, load
+from theorycheck.verification.results.kinds import WITNESS
 
-# Each kind's check, and the status of the verdict that it can stand behind.
-CHECKS: dict[str, tuple[Callable[[Saved, Point], None], str]] = {
-    "transpose": (assumptions.transpose, "holds"),
-    "inseparable": (assumptions.inseparable, "fails"),
-    "cancellation": (assumptions.cancellation, "fails"),
-    "replication": (assumptions.replication, "fails"),
-    "equivalence": (pairs.equivalence, "holds"),
-    "difference": (pairs.difference, "fails"),
-    "twin": (pairs.twin, "fails"),
-    "merger": (pairs.merger, "fails"),
-    "refutation": (refutations.refutation, "fails"),
-    "counterexample": (refutations.counterexample, "fails"),
-}
-_JSON_BYTES = 100_000_000
+# The text stops here, and says how many more the JSON lists.
+_PRINTED_UNCHECKED = 50
 
 
-def _load(subject: object) -> Any:
-    if hasattr(subject, "to_dict"):
-        return subject.to_dict()
-    if not isinstance(subject, str | os.PathLike):
-        return subject
-    is_json = isinstance(subject, str) and subject.lstrip().startswith(("{", "["))
-    source = "the text" if is_json else quoted(subject, 300)
-    text = str(subject) if is_json else read_text(subject, _JSON_BYTES)
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise TheoryCheckError(f"{source} is not JSON: {error}") from None
+@dataclass(frozen=True)
+class Verification(Verdict):
+    """The verdict of `verify`. Each line of `unchecked` is a place, and why its claim was not rechecked."""
+
+    unchecked: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        lines = [f"  unchecked: {line}" for line in self.unchecked[:_PRINTED_UNCHECKED]]
+        if more := len(self.unchecked) - len(lines):
+            lines.append(f"  unchecked: {more:,} more, which the JSON lists")
+        return "\n".join([super().__str__(), *lines])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The verdict as JSON-ready data."""
+        return super().to_dict() | {"unchecked": list(self.unchecked)}
 
 
-def _witnesses(data: Any) -> list[tuple[str, Any, Any]]:
-    """Each witness in `data`, with its place and the status of the verdict that carries it."""
-    found = []
-    pending: list[tuple[str, Any, Any]] = [("", data, None)]
-    for place, value, status in pending:
-        if isinstance(value, Mapping):
-            if place.endswith(".witness") or {"kind", "model"} <= value.keys():
-                found.append((place.lstrip("."), value, status))
-            else:
-                pending += [(f"{place}.{key}", item, value.get("status")) for key, item in value.items()]
-        elif isinstance(value, list | tuple):
-            pending += [(f"{place}[{index}]", item, None) for index, item in enumerate(value)]
-        elif place.endswith(".witness") and value is not None:
-            found.append((place.lstrip("."), {}, status))
-    return found
-
-
-def _recheck(witness: Saved, status: Any) -> bool:
-    """Raise `Rejected` unless the witness is sound, and say whether it holds symbols."""
-    try:
-        expect(witness["kind"] in CHECKS, f"the kind {quoted(witness['kind'])} is unknown")
-        check, supported = CHECKS[witness["kind"]]
-        expect(status in (None, supported), f"it cannot show that a claim {status}")
-        # The points depend on the whole witness, so that one cannot be fitted to them.
-        seed = hashlib.sha256(json.dumps(witness, sort_keys=True).encode()).hexdigest()
-        point = Point(f"{seed} first")
-        check(witness, point)
-        if point.used:
-            check(witness, Point(f"{seed} second"))
-    except LimitError:
-        raise
-    except KeyError as error:
-        raise Rejected(f"it lacks or misnames {quoted(error.args[0])}") from None
-    except (ValueError, TypeError, IndexError, AttributeError, ZeroDivisionError) as error:
-        raise Rejected(f"it is malformed: {error}") from None
-    return point.used
-
-
-def verify(subject: object) -> Verdict:
-    """Recheck a witness, or every witness in a verdict, a report, their JSON or a saved JSON file.
-
-    It holds if all are sound and fails on the first that is not. Numbers are checked exactly, and
-    an identity in symbols at two pseudo-random 64-bit points.
-    """
-    found = _witnesses(_load(subject))
-    if not found:
-        raise TheoryCheckError("there is no witness to verify in this")
-    scope, unfinished = "at these weights", None
-    for place, witness, status in found:
-        name = printable(f"the witness at {place}" if place not in ("", "witness") else "the witness")
-        version = witness.get("format")
-        if isinstance(version, int) and version > WITNESS_FORMAT:
-            raise TheoryCheckError(f"{name} has format {version}; this release reads up to {WITNESS_FORMAT}")
+def _seed(found: list[FoundResult]) -> str:
+    """The prime and the values depend on every claim, so that none can be fitted to them."""
+    digest = hashlib.sha256()
+    for result in found:
         try:
-            expect(version == WITNESS_FORMAT, "it has no format number")
-            if _recheck(dict(witness), status):
-                scope = "at two pseudo-random values of the symbols"
-        except Rejected as complaint:
-            return Verdict("fails", f"{name} is rejected: {printable(str(complaint))}", "this witness")
-        except LimitError as error:
-            unfinished = Verdict("undecided", f"rechecking {name} takes {error}", "this witness")
-    if unfinished is not None:
-        return unfinished
-    return Verdict(
-        "holds", f"{len(found)} witness{'' if len(found) == 1 else 'es'} rechecked and sound", scope
-    )
+            digest.update(json.dumps(result.data, skipkeys=True, default=str).encode())
+        except (ValueError, RecursionError) as error:
+            raise TheoryCheckError(f"this cannot be written as JSON: {error}") from None
+    return digest.hexdigest()
+
+
+def _counted(number: int, one: str, many: str) -> str:
+    return f"{number:,} {one if number == 1 else many}"
+
+
+def _summary(ledger: Ledger) -> str:
+    if ledger.witnesses:
+        reason = f"{_counted(ledger.witnesses, 'witness', 'witnesses')} rechecked and sound"
+        reason += f", and {_counted(ledger.claims, 'other claim', 'other claims')}" * bool(ledger.claims)
+    elif ledger.claims:
+        reason = f"{_counted(ledger.claims, 'claim', 'claims')} rechecked and sound"
+    else:
+        reason = "nothing could be rechecked"
+    return f"{reason}; {len(ledger.unchecked):,} unchecked" if ledger.unchecked else reason
+
+
+def _rejection(rejection: Rejected, ledger: Ledger, outermost: FoundResult) -> Verification:
+    place = rejection.place or ""
+    is_witness = outermost.kind is WITNESS or place.endswith(("witness", "evidence"))
+    what = "witness" if is_witness else "result" if place == outermost.place else "claim"
+    name = f"the {what}" if place in ("", "witness") else f"the {what} at {place}"
+    reason = printable(f"{name} is rejected: {rejection}")
+    return Verification("fails", reason, f"this {what}", unchecked=tuple(ledger.unchecked))
+
+
+def verify(subject: object) -> Verification:
+    """Recheck every claim of a result, with none of the algorithms that made it.
+
+    Parameters
+    ----------
+    subject : result, witness, dict, list, str or path
+        A result or a witness, its JSON as data or text, or a file of that; alone or inside other data.
+
+    Returns
+    -------
+    Verification
+        A `Verdict` that fails on the first claim that is false or that its witness does not show. A claim
+        that cannot be rechecked is listed in `unchecked`, and leaves the status as it is.
+
+    Examples
+    --------
+    >>> saved = tc.effect(tc.example("bow"), "X", "Y").to_dict()
+    >>> tc.verify(saved).status
+    'holds'
+    >>> tc.verify(saved | {"values": ["c", "42"]}).reason
+    'the claim at values is rejected: they are not the values across the class'
+    """
+    found = list(find_results(load(subject)))
+    if not found:
+        raise TheoryCheckError("there is no witness or result to verify in this")
+    ledger = Ledger(Point(_seed(found)))
+    for result in found:
+        ledger.place = result.place
+        try:
+            with ledger.at():
+                if result.kind is not WITNESS and "format" in result.data:
+                    expect_format(result.data, RESULT_FORMAT, "the result")
+                result.kind.check(result.data, ledger)
+        except Rejected as rejection:
+            return _rejection(rejection, ledger, result)
+        except NewerFormat as error:
+            raise TheoryCheckError(
+                printable(f"at {result.place}, {error}" if result.place else str(error))
+            ) from None
+    unchecked = tuple(ledger.unchecked)
+    if ledger.unfinished:
+        return Verification("undecided", printable(ledger.unfinished[0]), "this result", unchecked=unchecked)
+    scope = "at pseudo-random values of the symbols" if ledger.met_symbols else "at these weights"
+    return Verification("holds", _summary(ledger), scope, unchecked=unchecked)

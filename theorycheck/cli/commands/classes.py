@@ -37,7 +37,7 @@ def run(options: argparse.Namespace) -> int:
     complete = report.class_is_complete(options.grouping)
     if options.json:
         listing = {"members": [str(member) for member in members], "omitted": omitted}
-        head = {"grouping": options.grouping, "complete": complete.to_dict()}
+        head = {"grouping": options.grouping, "model": str(report.model), "complete": complete.to_dict()}
         common.print_json_with_notices(head | found.to_dict() | listing, report.notices)
         return 0
     print(f"# {options.grouping.upper()} class: {found}\n# {complete.reason} [{complete.scope}]")

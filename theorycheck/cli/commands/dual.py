@@ -21,7 +21,7 @@ def run(options: argparse.Namespace) -> int:
     found = duals(model)
     first = next(iter(found))
     if options.json:
-        data = {"model": str(first), "free": list(found.free), "size": found.size}
+        data = {"model": str(first), "free": list(found.free), "size": found.size, "dual_of": str(model)}
         common.print_json_with_notices(data, model.notices)
         return 0
     if found.free:

@@ -35,7 +35,7 @@ def _print_entry(model: Model, row: str, column: str, as_json: bool) -> None:
         listing = [
             {"variables": list(path.variables), "product": weight_text(path.product)} for path in found
         ]
-        data = {"row": row, "column": column, "paths": listing, "total": total}
+        data = {"row": row, "column": column, "paths": listing, "total": total, "model": str(model)}
         common.print_json_with_notices(data, model.notices)
     else:
         lines = (f"{edge_text(*path.variables)}: {weight_text(path.product)}" for path in found)
@@ -52,11 +52,12 @@ def run(options: argparse.Namespace) -> int:
         form = canonical_form(model)
         if options.json:
             blocks = {name: block.to_dict() for name, block in form.blocks.items()}
-            common.print_json_with_notices(blocks, model.notices)
+            common.print_json_with_notices(blocks | {"model": str(model)}, model.notices)
         else:
             print(form, *(block.to_text() for block in form.blocks.values()), sep="\n\n")
     elif options.json:
-        common.print_json_with_notices(mixing_matrix(model, options.overall).to_dict(), model.notices)
+        data = mixing_matrix(model, options.overall).to_dict() | {"model": str(model)}
+        common.print_json_with_notices(data, model.notices)
     else:
         print(mixing_matrix(model, options.overall).to_text())
     return 0

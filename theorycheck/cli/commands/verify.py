@@ -4,12 +4,13 @@ import argparse
 from pathlib import Path
 
 from theorycheck.cli import common
+from theorycheck.results import versioned
 from theorycheck.verification.recheck import verify
 
 
 def register(commands: common.Commands) -> None:
     parser = common.add_command(
-        commands, "verify", "recheck every witness in saved JSON; exit with 1 if unsound"
+        commands, "verify", "recheck every claim in saved JSON; exit with 1 if one is false"
     )
     parser.add_argument(
         "file", metavar="FILE", help="what a command printed with --json, or - for standard input"
@@ -21,7 +22,7 @@ def register(commands: common.Commands) -> None:
 def run(options: argparse.Namespace) -> int:
     verdict = verify("-" if options.file == "-" else Path(options.file))
     if options.json:
-        common.print_json({"format": 1} | verdict.to_dict())
+        common.print_json(versioned(verdict.to_dict()))
     else:
         print(verdict)
     return int(verdict.status != "holds")

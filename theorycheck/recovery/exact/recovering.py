@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 from theorycheck import limits
@@ -18,7 +18,7 @@ from theorycheck.recovery.exact.unfaithful import best_of, count_subsets, every_
 from theorycheck.recovery.exact.working import Centres, WorkingMatrix, working_matrix
 from theorycheck.recovery.frame import READ_AS_W_ME, Frame
 from theorycheck.recovery.result import Recovery
-from theorycheck.verdict import Status, Verdict
+from theorycheck.verdict import Claim, Status, Verdict
 
 _ALL = "among all acyclic models with this mixing matrix"
 _AOG = "among the models with this mixing matrix in which no total effect cancels"
@@ -99,6 +99,8 @@ class _Findings:
                 unique = verdict("holds", "every sparsest model is in the DOG class")
             else:
                 unique = verdict("undecided", unfinished)
+        fewest = replace(fewest, claim=Claim("sparsest", model))
+        unique = replace(unique, claim=Claim("unique", model))
         return Recovery(model, self.frame.family, self.method, fewest, unique, rival, warnings=self.warnings)
 
 

@@ -1,0 +1,178 @@
+"""A model with a number on each edge, and its total effects."""
+
+import heapq
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+from graphlib import TopologicalSorter
+
+from theorycheck.limits import Budget
+from theorycheck.models.model import Model
+from theorycheck.verification.facts.arithmetic import Point, Row
+
+Edge = tuple[str, str]
+
+# Each recheck that could take longer than reading the model has this many steps: a few seconds.
+STEPS = 5_000_000
+# Effects are asked for cause by cause, so a few columns are enough to keep.
+_KEPT_COLUMNS = 64
+
+
+def fresh_budget(steps: int = STEPS) -> Budget:
+    return Budget(steps, "steps of arithmetic")
+
+
+class Instance:
+    """The kinds of the variables and a number on each edge. `parents[child][parent]` is a weight."""
+
+    def __init__(self, kinds: Mapping[str, str], weights: Mapping[Edge, int], point: Point) -> None:
+        self.kinds, self.weights, self.point = dict(kinds), dict(weights), point
+        self.parents: dict[str, Row] = {name: {} for name in kinds}
+        self.children: dict[str, Row] = {name: {} for name in kinds}
+        for (parent, child), weight in weights.items():
+            self.parents[child][parent] = self.children[parent][child] = weight
+        self.latents = {name for name, kind in kinds.items() if kind == "latent"}
+        self.measured = {name for name, kind in kinds.items() if kind == "measured"}
+        self.u_leaves = {name for name in self.measured if not self.children[name]}
+        self.has_root_latents = not any(self.parents[name] for name in self.latents)
+        self.family = "ur" if not self.measured else "mixed" if self.latents else "me"
+        self.effects_of = lru_cache(_KEPT_COLUMNS)(lambda cause: self.forwards({cause: 1}))
+        self._rows: dict[str, Row] = {}
+
+    @classmethod
+    def of(cls, model: Model, point: Point) -> "Instance":
+        return cls(model.kinds, {edge: point.value(weight) for edge, weight in model.edges.items()}, point)
+
+    def same_as(self, other: "Instance") -> bool:
+        return self is other or (self.kinds, self.weights) == (other.kinds, other.weights)
+
+    def without(self, roots: set[str]) -> "Instance":
+        kinds = {name: kind for name, kind in self.kinds.items() if name not in roots}
+        return Instance(kinds, {e: w for e, w in self.weights.items() if e[0] not in roots}, self.point)
+
+    @cached_property
+    def as_sem_me(self) -> "Instance":
+        """This SEM-ME, or the dual of this SEM-UR."""
+        if self.family == "mixed":
+            raise ValueError("the model has both measured and latent variables")
+        if self.measured:
+            return self
+        kinds = {name: "measured" if name in self.latents else "observed" for name in self.kinds}
+        return Instance(kinds, {edge[::-1]: weight for edge, weight in self.weights.items()}, self.point)
+
+    @cached_property
+    def generic(self) -> "Instance":
+        """The same graph with unrelated weights."""
+        return Instance(self.kinds, {edge: self.point.draw(edge) for edge in self.weights}, self.point)
+
+    def rewired(self) -> "Instance":
+        """Remark 1: each path whose inner variables are all latent becomes an edge."""
+        budget, into = fresh_budget(), dict(self.parents)
+        for name in self.position:
+            for latent in self.latents.intersection(self.parents[name]):
+                if into[latent]:
+                    budget.spend(len(into[name]) + len(into[latent]))
+                    into[name] = self.point.minus(into[name], -self.parents[name][latent], into[latent])
+        seen = (name for name in self.kinds if name not in self.latents)
+        return Instance(self.kinds, {(p, c): w for c in seen for p, w in into[c].items()}, self.point)
+
+    @cached_property
+    def position(self) -> dict[str, int]:
+        """Each variable's place in a causal order, in that order."""
+        return {name: place for place, name in enumerate(TopologicalSorter(self.parents).static_order())}
+
+    @cached_property
+    def _lineage(self) -> dict[str, int]:
+        masks = dict.fromkeys(self.kinds, 0)
+        for name in self.position:
+            for parent in self.parents[name]:
+                masks[name] |= masks[parent] | 1 << self.position[parent]
+        return masks
+
+    def is_ancestor(self, name: str, of: str) -> bool:
+        return bool(self._lineage[of] >> self.position[name] & 1)
+
+    def count_ancestors(self, name: str) -> int:
+        return self._lineage[name].bit_count()
+
+    def ancestors(self, name: str) -> set[str]:
+        found: set[str] = set()
+        frontier = set(self.parents[name])
+        while frontier:
+            found |= frontier
+            frontier = {parent for child in frontier for parent in self.parents[child]} - found
+        return found
+
+    def count_paths(self, cause: str, outcome: str) -> int:
+        counts = {cause: 1}
+        for name in self.position:
+            counts.setdefault(name, sum(counts[parent] for parent in self.parents[name]))
+        return counts[outcome]
+
+    def _spread(self, start: Row, links: dict[str, Row], sign: int) -> Row:
+        totals, position, prime = dict(start), self.position, self.point.prime
+        waiting = sorted((sign * position[name], name) for name in start)
+        while waiting:
+            _, name = heapq.heappop(waiting)
+            total = totals[name] = totals[name] % prime
+            for reached, weight in links[name].items():
+                if reached not in totals:
+                    totals[reached] = 0
+                    heapq.heappush(waiting, (sign * position[reached], reached))
+                totals[reached] += weight * total
+        return {name: total for name, total in totals.items() if total}
+
+    def forwards(self, noises: Row) -> Row:
+        """The variables when the noises have these values: (I - A)^-1 times a column."""
+        return self._spread(noises, self.children, 1)
+
+    def backwards(self, factors: Row) -> Row:
+        """The effect of each noise on a weighted sum of the variables: a row times (I - A)^-1."""
+        return self._spread(factors, self.parents, -1)
+
+    def row(self, name: str, budget: Budget) -> Row:
+        """The total effects on `name` of the variables that have a noise."""
+        if name not in self._rows:
+            budget.spend(self.count_ancestors(name))
+            row = self.backwards({name: 1})
+            budget.spend(sum(len(self.parents[cause]) for cause in row))
+            if name in self.u_leaves:
+                del row[name]
+            self._rows[name] = row
+        return self._rows[name]
+
+    @cached_property
+    def errors(self) -> dict[str, str]:
+        """The label of each column of measurement error, with its variable."""
+        labels = {}
+        for name in sorted(self.measured):
+            label, number = f"error({name})", 1
+            while label in self.kinds:
+                number += 1
+                label = f"error({name})_{number}"
+            labels[label] = name
+        return labels
+
+    def _column_sums(self, draw: str) -> dict[str, int]:
+        factors = {n: self.point.draw((draw, "row", n)) for n in self.kinds if n not in self.latents}
+        sums = self.backwards(factors)
+        noises = {name: sums.get(name, 0) for name in self.kinds if name not in self.u_leaves}
+        return noises | {label: factors[name] for label, name in self.errors.items()}
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        """Each column of the overall mixing matrix as one number: a pseudo-random combination of its entries.
+
+        The combination is the same in every model, so the numbers are in the ratios that the columns are in.
+        """
+        return self._column_sums("first")
+
+    def column_sum(self, entries: Row) -> int:
+        """The number in `columns` that stands for a column with these entries."""
+        terms = (self.point.draw(("first", "row", name)) * entry for name, entry in entries.items())
+        return sum(terms) % self.point.prime
+
+    @cached_property
+    def directions(self) -> dict[str, int]:
+        """For each column a number that proportional columns share, and which is 0 for a zero column."""
+        second = self._column_sums("second")
+        return {name: total and self.point.ratio(second[name], total) for name, total in self.columns.items()}

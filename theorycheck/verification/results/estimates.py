@@ -1,0 +1,144 @@
+"""Models recovered from a matrix or fitted to data. Neither result holds its input."""
+
+import math
+from fractions import Fraction
+
+from theorycheck.verification.facts.dossier import Dossier
+from theorycheck.verification.facts.faithfulness import satisfies
+from theorycheck.verification.facts.instances import Edge, Instance
+from theorycheck.verification.facts.rivals import same_mixing
+from theorycheck.verification.ledger import Ledger, Saved, Unchecked, expect
+from theorycheck.verification.results.classes import check_groups
+from theorycheck.verification.results.verdicts import check_status, named_parts
+
+# A fit prints its exact weights as floats, and its mixing matrix is compared in floating point.
+_TOLERANCE = 1e-9
+SPARSITY = ("sparsest", "unique")
+
+
+def _model(data: Saved, ledger: Ledger) -> Dossier:
+    """The result's model, once its family and its list of edges agree with it."""
+    dossier = ledger.dossier(data["model"])
+    model = dossier.model
+    with ledger.claim("family"):
+        expect(not {"me": model.latents, "ur": model.measured}[data["family"]], "the model is not in it")
+    with ledger.at("edges"):
+        edges = sorted((entry["parent"], entry["child"]) for entry in data["edges"])
+        expect(edges == sorted(model.weights), "they are not the edges of the model")
+    return dossier
+
+
+def _beats(other: Instance, dossier: Dossier, about: str) -> bool:
+    """Whether `other`, which has the same mixing matrix, shows that the model is not sparsest or unique."""
+    spare = len(dossier.model.weights) - len(other.weights)
+    if spare or about == "sparsest":
+        return spare > 0
+    return not dossier.members("dog").has_up_to_names(other)
+
+
+def _sparsity(data: Saved, ledger: Ledger, about: str) -> None:
+    verdict, dossier = data[about], ledger.dossier(data["model"])
+    model, witness = dossier.model, check_status(verdict, ledger, witness_shows="holds")
+    with ledger.claim(witnessed=witness is not None):
+        if "claim" in verdict:
+            expect(verdict["claim"]["about"] == about, "its claim is about something else")
+            ledger.expect_same(verdict["claim"]["model"], data["model"], "its claim is about another model")
+        expect(witness is None or verdict["status"] == "fails", "its witness is a rival")
+        if verdict["status"] == "undecided":
+            raise Unchecked("it is left undecided")
+        if witness is not None:
+            expect(witness["kind"] == "equivalence", "its witness shows something else")
+            ledger.expect_same(witness["model"], data["model"], "its witness is about another model")
+            ledger.expect_same(witness["other"], data["rival"], "the rival is not that of its witness")
+        if verdict["status"] == "fails":
+            rival = ledger.model(data["rival"])
+            expect(
+                len(rival.weights) < len(model.weights) + (about == "unique"), "the rival has too many edges"
+            )
+        if witness is None and data["method"] != "exact":
+            raise Unchecked("it may rest on a matrix of floats, which the result does not hold")
+        if verdict["status"] == "fails":
+            kinds = [{n: k for n, k in m.kinds.items() if k != "latent"} for m in (model, rival)]
+            ways = [sorted(m.directions.values()) for m in (model, rival)]
+            expect(kinds[0] == kinds[1] and ways[0] == ways[1], "the rival has another mixing matrix")
+            expect(_beats(rival, dossier, about), "the rival is in the DOG class")
+            return
+        for other in same_mixing(model):
+            if other.u_leaves <= model.measured and all(
+                satisfies(other, p) for p in named_parts(verdict) & {"a"}
+            ):
+                rival = Instance(model.kinds, other.weights, ledger.point) if model.measured else other
+                expect(not _beats(rival, dossier, about), "a rival has the same mixing matrix")
+
+
+def sparsity_verdict(verdict: Saved, ledger: Ledger) -> None:
+    """One verdict of a recovery, saved alone."""
+    if verdict.get("witness") is None:
+        raise Unchecked("it is rechecked only as part of its recovery")
+    about, rival = verdict["claim"]["about"], verdict["witness"]["other"]
+    _sparsity({about: verdict, "model": verdict["claim"]["model"], "rival": rival}, ledger, about)
+
+
+def recovery(data: Saved, ledger: Ledger) -> None:
+    model = _model(data, ledger).model
+    for number, entry in enumerate(data["edges"]):
+        with ledger.claim("edges", number, "weight"):
+            weight = model.weights[entry["parent"], entry["child"]]
+            expect(ledger.point.read(entry["weight"]) == weight, "it is not the model's")
+    for level in ("aog", "dog"):
+        with ledger.at(level):
+            check_groups(data[level], ledger, data["model"], level)
+    with ledger.at("rival"):
+        failed = "fails" in (data["sparsest"]["status"], data["unique"]["status"])
+        expect(failed == (data["rival"] is not None), "it disagrees with the verdicts")
+    for about in SPARSITY:
+        with ledger.at(about):
+            _sparsity(data, ledger, about)
+    ledger.skip("", "the matrix is not in the result, so neither is how well the model fits it")
+
+
+def _fitted_matrix(data: Saved, model: Instance, weights: dict[Edge, float]) -> None:
+    expect(sorted(data["rows"]) == sorted(model.kinds.keys() - model.latents), "its rows are not the model's")
+    expect(sorted(data["columns"]) == sorted(model.columns), "its columns are not the model's")
+    for column, *cells in zip(data["columns"], *data["matrix"], strict=True):
+        # Each entry comes with the sum of the sizes of its terms, which bounds its rounding.
+        totals = {name: (float(name == model.errors.get(column, column)),) * 2 for name in model.kinds}
+        for name in () if column in model.errors else model.position:
+            for parent in model.parents[name]:
+                weight, (total, size), (step, bound) = weights[parent, name], totals[name], totals[parent]
+                totals[name] = total + weight * step, size + abs(weight) * bound
+        for row, cell in zip(data["rows"], cells, strict=True):
+            expect(abs(cell - totals[row][0]) <= _TOLERANCE * totals[row][1], f"the column {column} is wrong")
+
+
+def fit(data: Saved, ledger: Ledger) -> None:
+    dossier = _model(data, ledger)
+    model, members = dossier.model, dossier.members("dog")
+    weights = {e: float(Fraction(int(w.p), int(w.q))) for e, w in ledger.parsed(data["model"]).edges.items()}
+    with ledger.claim("latents"):
+        expect(sorted(data["latents"]) == sorted(model.latents), "they are not the model's")
+    with ledger.at("dog"):
+        check_groups(data["dog"], ledger, data["model"], "dog")
+    for number, entry in enumerate(data["edges"]):
+        with ledger.at("edges", number):
+            edge = entry["parent"], entry["child"]
+            expect(
+                math.isclose(entry["weight"], weights[edge], rel_tol=_TOLERANCE),
+                "its weight is not the model's",
+            )
+            # A latent that can trade places with a noise changes its variance, and so all its weights.
+            is_rescaled = edge[0] in model.latents and members.centres[edge[0]] != edge[0]
+            ledger.expect_value(entry, "edge_open", members.differ("edge", edge))
+            ledger.expect_value(entry, "weight_open", is_rescaled or members.differ("weight", edge))
+    with ledger.at("absent_edges"):
+        absent = ((entry["parent"], entry["child"]) for entry in data["absent_edges"])
+        expect(model.weights.keys().isdisjoint(absent), "the model has one of them")
+    with ledger.claim("mixing_matrix"):
+        _fitted_matrix(data["mixing_matrix"], model, weights)
+    with ledger.claim("open_effects"):
+        seen = sorted(model.kinds.keys() - model.latents)
+        causes = [name for name in seen if members.centres[name] in members.owners]
+        wanted = [(a, b) for a in causes for b in seen if members.differ("effect", (a, b))]
+        listed = sorted((entry["cause"], entry["outcome"]) for entry in data["open_effects"])
+        expect(listed == wanted, "they are not the effects that differ within the DOG class")
+    ledger.skip("", "the data are not in the result, so the model, its intervals and its tests are estimates")

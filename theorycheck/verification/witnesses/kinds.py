@@ -1,0 +1,54 @@
+"""The kinds of witness. To add one, write its check and list it in `WITNESS_KINDS`."""
+
+from collections.abc import Callable
+
+from theorycheck.errors import LimitError, quoted
+from theorycheck.verification.ledger import Ledger, Saved, expect, expect_format
+from theorycheck.verification.witnesses import pairs, refutations, single
+from theorycheck.witnesses import WITNESS_FORMAT
+
+_KINDS_IN_FAMILY = {"me": {"measured", "observed"}, "me-all": {"measured"}, "ur": {"latent", "observed"}}
+
+
+def _counterexample(witness: Saved, ledger: Ledger) -> None:
+    """A user's claim is a program that is not at hand, so this checks the rest of what the search said."""
+    model = ledger.model(witness["model"])
+    expect(
+        set(model.kinds.values()) <= _KINDS_IN_FAMILY[witness["family"]], "the model is not in that family"
+    )
+    expect([len(model.kinds), len(model.weights)] == witness["size"], "the model is not of that size")
+    if witness["evidence"] is not None:
+        with ledger.at("evidence"):
+            check_witness(witness["evidence"], ledger)
+    ledger.skip("", "that the claim is false of this model rests on a function of the user's own")
+
+
+# Each kind's check, and the status of the verdict that it can stand behind.
+WITNESS_KINDS: dict[str, tuple[Callable[[Saved, Ledger], None], str]] = {
+    "transpose": (single.transpose, "holds"),
+    "inseparable": (single.inseparable, "fails"),
+    "cancellation": (single.cancellation, "fails"),
+    "replication": (single.replication, "fails"),
+    "equivalence": (pairs.equivalence, "holds"),
+    "difference": (pairs.difference, "fails"),
+    "twin": (pairs.twin, "fails"),
+    "merger": (pairs.merger, "fails"),
+    "refutation": (refutations.refutation, "fails"),
+    "counterexample": (_counterexample, "fails"),
+}
+
+
+def check_witness(witness: Saved, ledger: Ledger, status: str | None = None) -> None:
+    """Reject `witness` unless it is sound, and can show that a claim has `status`."""
+    expect_format(witness, WITNESS_FORMAT, "the witness")
+    expect(witness["kind"] in WITNESS_KINDS, f"the kind {quoted(witness['kind'])} is unknown")
+    check, supported = WITNESS_KINDS[witness["kind"]]
+    expect(status in (None, supported), f"it cannot stand behind the status {quoted(status)}")
+    try:
+        check(witness, ledger)
+    except LimitError as error:
+        ledger.unfinished.append(
+            f"rechecking the witness{f' at {ledger.place}' * bool(ledger.place)} takes {error}"
+        )
+        raise
+    ledger.witnesses += 1
