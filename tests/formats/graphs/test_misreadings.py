@@ -47,6 +47,8 @@ OLD = "X [exposure] Y [outcome] Z [adjusted] X -> Y; Z -> {X Y}"
         ('digraph { BMP6.10 -> "%a" -> 2x;; a:n -> b\u00a0}', 'BMP6.10 -> "%a" -> 2x; a -> b'),
         ('digraph { a -> b [beta="' + "1+" * 9000 + '1"] }', "a -> b [beta=9001]"),
         ('digraph { charset="latin1"; é -> b [color=red] }', "é -> b"),
+        ("```dot\ndigraph { a -> b }\n```\n", "a -> b"),
+        ("# a\n" * 2500 + '"' + "\\\\" * 900 + '" -> b', '"' + "\\\\" * 900 + '" -> b'),
         (GML, "rain -> soil -> crop"),
         ('Creator "igraph"\nVersion 1\n' + GML.replace("graph [", "graph\n["), "rain -> soil -> crop"),
         (TWO_NODES % "edge [ source 0 target 1 weight 1e-3 ]", "a -> b [beta=0.001]"),
@@ -86,6 +88,14 @@ def test_dot_agrees_with_graphviz_on_the_untouched_text(read, header, body):
     assert (list(model.variables), set(model.edges)) == (graph.nodes(), set(map(tuple, graph.edges())))
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="open files are listed under /proc")
+def test_a_dot_error_leaves_no_file_open(read):
+    before = len(list(Path("/proc/self/fd").iterdir()))
+    with pytest.raises(tc.TheoryCheckError, match="Graphviz did not expect"):
+        read("digraph { a -> = b }")
+    assert len(list(Path("/proc/self/fd").iterdir())) <= before
+
+
 def test_gml_that_networkx_writes(read):
     graph = nx.DiGraph([("Größe", 'a "b"', {"weight": 1e-7}), ("a", "Größe", {"weight": -2})])
     model = read("\n".join(nx.generate_gml(graph)))
@@ -104,6 +114,8 @@ def test_gml_that_networkx_writes(read):
         ("X -> Y [beta=2] weakly", "no edge: weakly"),
         ("dag { node [latent] U -> X }", "sets no default"),
         ("dag { node [shape=box] a -> b }", "'shape'"),
+        ("X [label=Treatment] X -> Y", "'label'"),
+        ("digraph { 0 [name=a] 1 [name=b] 0 -> 1 }", "taken as the variables' names"),
         ("e\u0301 -> a; \u00e9 -> b", "look alike"),
         ('"a " -> b; a -> c', "look alike"),
         ("digraph { heart rate -> X }", "no edge: heart"),

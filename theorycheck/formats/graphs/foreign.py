@@ -22,6 +22,15 @@ ORIENTATION_HELP = (
 )
 
 
+def repeated(pattern: str) -> str:
+    """A regular expression for any number of `pattern`, which gives none back.
+
+    Python 3.11.2 mismatches a group with a possessive quantifier, so this is an atomic group. It goes in
+    batches, since an atomic group holds memory for every repeat until it ends.
+    """
+    return f"(?>(?:(?>(?:{pattern}){{1,1000}}))*)"
+
+
 class Place(NamedTuple):
     """A place in a text, whose line is counted only if it is printed."""
 

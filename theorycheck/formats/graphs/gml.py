@@ -7,13 +7,14 @@ from typing import Any
 
 from theorycheck import limits
 from theorycheck.errors import LimitError, TheoryCheckError, printable, quoted
-from theorycheck.formats.graphs.foreign import finish, placed
+from theorycheck.formats.graphs.foreign import finish, placed, repeated
 from theorycheck.models.model import Model
 from theorycheck.models.networkx_graphs import assemble_networkx
 
 # Unlike dagitty's `graph [bb=...]`, a key is followed by its value with no sign between.
-_GAP = r"(?>\s*(?:#[^\n]*\s*)*)"
-_START = re.compile(rf'{_GAP}(?>(?:\w+[ \t]+(?:"[^"]*"|[\d.]+){_GAP})*)graph{_GAP}\[{_GAP}\w++\s*+[-\["\d]')
+_GAP = r"\s*+" + repeated(r"#[^\n]*+\s*+")
+_PREAMBLE = repeated(rf'\w++[ \t]++(?:"[^"]*+"|[\d.]++){_GAP}')
+_START = re.compile(rf'{_GAP}{_PREAMBLE}graph{_GAP}\[{_GAP}\w++\s*+[-\["\d]')
 _TOKEN = re.compile(r'"[^"]*"|[^\s\[\]]+|\S')
 _EDGE = re.compile(r"\bedge\s*+\[")
 _COMMENT_OR_WEIGHT = re.compile(r'("[^"]*")|#[^\n]*|\b((?:weight|beta)\s++)([-+.\d][-+.\w]*)')

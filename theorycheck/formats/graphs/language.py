@@ -12,7 +12,7 @@ from theorycheck.formats.graphs.dot.attributes import COSMETIC
 from theorycheck.formats.graphs.foreign import MENTIONS, MOST_MENTIONS, finish, placed
 from theorycheck.formats.graphs.scanner import Attribute, Scanner, refuse_long_text
 from theorycheck.models.assembly import Assembly, Edge, unoriented_edge
-from theorycheck.models.marks import BARE, mark_named, read_marks, unknown_mark
+from theorycheck.models.marks import BARE, KINDS, mark_named, read_marks, unknown_mark
 from theorycheck.models.model import CycleError, Model
 from theorycheck.models.names import DEFAULT_WORDS, GRAPH_TYPES, name_text
 
@@ -275,7 +275,7 @@ class _Parser:
             raise TheoryCheckError("beta is the weight of an edge, and this statement has no edge")
         elif value is BARE:
             raise unknown_mark(key)
-        elif word := mark_named(str(value)):
+        elif (word := mark_named(str(value))) in KINDS:
             raise TheoryCheckError(f"unknown mark {quoted(key)}: did you mean {quoted(word)}?")
         else:
             self.ignore(attribute)

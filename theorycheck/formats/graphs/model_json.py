@@ -43,7 +43,10 @@ def read_json(text: str, measured: object, latent: object) -> Model:
             'this JSON is not a model: it needs the keys "format", "variables" and "edges"'
         )
     if data.get("format") != JSON_FORMAT or isinstance(data["format"], bool):
-        raise TheoryCheckError(f"this release reads format {JSON_FORMAT}, not {quoted(data.get('format'))}")
+        hint = ": write it as a whole number, with no quotes" if isinstance(data.get("format"), str) else ""
+        raise TheoryCheckError(
+            f"this release reads format {JSON_FORMAT}, not {quoted(data.get('format'))}{hint}"
+        )
     _fields(data, ("format", "variables", "edges"), ())
     parts = Assembly()
     variables, edges = _items(data["variables"], "variables"), _items(data["edges"], "edges")

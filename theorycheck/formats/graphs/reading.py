@@ -22,6 +22,8 @@ from theorycheck.models.model import Model
 _BINARY_TABLES = (b"\x93NUMPY", b"PK\x03\x04")
 _SIGN_OF_A_GRAPH = re.compile(r'[{>→←↔⟶⟵⟷]|<[-−–]|[\w"\x27] *+(?:--|@-|-@|—)|\w +[-−–] +[^\W\d]|\[\s*[^\W\d]')
 _COMMENT = re.compile(r"^[^\S\n]*+#.*", re.MULTILINE)
+# Text copied from Markdown keeps its fences.
+_FENCE = re.compile(r"^```\w*+[ \t]*+$", re.MULTILINE)
 # Enough to tell a table from a list of variables.
 _ROWS_SEEN = 100
 
@@ -73,7 +75,7 @@ def read(
                 found, orientation=orientation, measured=measured, latent=latent, weights=weights
             )
     data = read_bytes(path)
-    text = "" if data.startswith(_BINARY_TABLES) else decode(data, str(path))
+    text = "" if data.startswith(_BINARY_TABLES) else _FENCE.sub("", decode(data, str(path)))
     with placed(source):
         if data.startswith(_BINARY_TABLES):
             _refuse_table()

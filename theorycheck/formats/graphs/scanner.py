@@ -6,18 +6,19 @@ from typing import NamedTuple, NoReturn
 
 from theorycheck import limits
 from theorycheck.errors import TheoryCheckError, quoted
-from theorycheck.formats.graphs.foreign import MENTIONS, MOST_MENTIONS, Place
+from theorycheck.formats.graphs.foreign import MENTIONS, MOST_MENTIONS, Place, repeated
 from theorycheck.models.marks import BARE
 from theorycheck.models.names import BARE_NAME, continues_name
 
-# Groups are made atomic with (?>...), since Python 3.11.2 mismatches a group with a possessive quantifier.
-_GAP = re.compile(r"(?>[\s;\ufeff]*(?:#[^\n]*[\s;\ufeff]*)*)")
+_GAP = re.compile(r"[\s;\ufeff]*+" + repeated(r"#[^\n]*+[\s;\ufeff]*+"))
+_ESCAPED = repeated(r'[^"\\\n]++|\\.')
 # A single quote that touches a word is a prime or an apostrophe: X' -> Y' holds no string.
+_SINGLY_QUOTED = repeated(r"[^'‘’\n]++|(?<=\w)['’](?=\w)")
 _STRING = re.compile(
-    r'"(?P<escaped>(?>(?:[^"\\\n]+|\\.)*))"'
+    rf'"(?P<escaped>{_ESCAPED})"'
     r'|[“”„]([^“”"\n]*+)[“”"]'
-    r"|(?<![\w.'’])['‘’]((?>(?:[^'‘’\n]+|(?<=\w)['’](?=\w))*))['’]"
-    r"|`([^`\n]*)`"
+    rf"|(?<![\w.'’])['‘’]({_SINGLY_QUOTED})['’]"
+    r"|`([^`\n]*+)`"
 )
 _QUOTES = frozenset("\"“”„'‘’`")
 _ESCAPE = re.compile(r'\\(["\\])')
@@ -30,13 +31,13 @@ _ARROWS = str.maketrans(
 _PIECE = r'[^\s,;\]\[{}#="]++'
 _OPERATORS = r"-+*/^−–·×⋅"
 _BARE_VALUE = re.compile(
-    rf"(?>{_PIECE}(?:(?:(?<=[{_OPERATORS}(])[^\S\n]++|[^\S\n]++(?=[{_OPERATORS})])){_PIECE})*)"
+    _PIECE + repeated(rf"(?:(?<=[{_OPERATORS}(])[^\S\n]++|[^\S\n]++(?=[{_OPERATORS})])){_PIECE}")
 )
 _BARE_SETTING = re.compile(r"[-\w.,]+")
 _COMMAS = re.compile(r",[\s;,]*")
 # A comment, a value, or else a mention: a name, a brace, an empty list, or a quote that is never closed.
 _MENTION = re.compile(
-    rf"#[^\n]*|=\s*+(?:\"(?>(?:[^\"\\\n]+|\\.)*)\"|{_BARE_VALUE.pattern})?"
+    rf"#[^\n]*|=\s*+(?:\"{_ESCAPED}\"|{_BARE_VALUE.pattern})?"
     rf"|(?P<mention>{_STRING.pattern}|[\w.][^\s\0-\-/:-@\[-^`{{-~→←↔⟶⟵⟷−–]*|\{{|\[\s*+\]|[\"“„‘'`].*)"
 )
 _MOST_ATTRIBUTES = 100

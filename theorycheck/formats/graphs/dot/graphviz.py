@@ -5,23 +5,20 @@ values lead back to a line and column, and it never meets what it would garble: 
 start with %, bare words such as `BMP6.10` and `1e-3`, and marks with no value.
 """
 
-import os
+import json
 import re
-import tempfile
-import threading
+import subprocess
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import IO, Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from theorycheck.errors import LimitError, TheoryCheckError, printable, quoted
+from theorycheck.errors import LimitError, TheoryCheckError, quoted
 from theorycheck.formats.graphs.dot.sizes import refuse_large_graph
 from theorycheck.formats.graphs.dot.tokens import Token, dot_tokens
 from theorycheck.formats.graphs.foreign import Place
 from theorycheck.models.marks import BARE
-
-_STANDARD_ERROR = 2
-_ONE_AT_A_TIME = threading.Lock()
 
 
 class DotValue(NamedTuple):
@@ -127,62 +124,46 @@ class _Translation:
                 f"{self.place(0)}: this is an undirected graph, and a model must be a DAG: write a digraph"
             )
         refuse_large_graph(self.text, self.tokens, self.nodes, len(self.keys))
-        found, parsed = self.found, self.parse(self.lines)
-        found.nodes = {self.tokens[int(node)].text: self.attributes(node) for node in parsed.nodes_iter()}
+        found = self.found
+        # A strict graph is read again without that word, to see which edges it merged.
+        parsed, *unmerged = self.parse([self.lines, ["", *self.lines[1:]]][: 1 + is_strict])
+        found.nodes = {self.tokens[int(node)].text: self.attributes(raw) for node, raw in parsed["nodes"]}
         found.edges = self.edges(parsed)
-        if is_strict:
-            every = self.edges(self.parse(["", *self.lines[1:]]))
-            found.merged = every if len(every) > len(found.edges) else []
+        if unmerged and len(unmerged[0]["edges"]) > len(found.edges):
+            found.merged = self.edges(unmerged[0])
         return found
 
-    def attributes(self, item: Any) -> DotAttributes:
+    def attributes(self, raw: dict[str, str]) -> DotAttributes:
         """An empty value is Graphviz's way to unset an attribute."""
-        numbers = {key: int(value) for key, value in item.attr.to_dict().items() if value and key.isdigit()}
-        found = {self.tokens[int(key)].text: self.value(index) for key, index in numbers.items()}
+        numbers = {int(key): int(value) for key, value in raw.items() if value and key.isdigit()}
+        found = {self.tokens[key].text: self.value(index) for key, index in numbers.items()}
         return {key: entry for key, entry in found.items() if entry.value != ""}
 
     def edges(self, parsed: Any) -> list[DotEdge]:
         edges = []
-        for edge in parsed.edges_iter():
-            tail, head = (self.tokens[int(node)].text for node in edge)
-            index = int(edge.attr["headport"] or edge.attr["tailport"] or max(edge, key=int))
-            edges.append(DotEdge(tail, head, self.attributes(edge), self.place(index)))
+        for *ends, raw in parsed["edges"]:
+            tail, head = (self.tokens[int(node)].text for node in ends)
+            index = int(raw.get("headport") or raw.get("tailport") or max(ends, key=int))
+            edges.append(DotEdge(tail, head, self.attributes(raw), self.place(index)))
         return sorted(edges, key=lambda edge: edge.place.offset)
 
-    def parse(self, lines: list[str]) -> Any:
-        import pygraphviz
-
-        with _ONE_AT_A_TIME, tempfile.TemporaryFile() as log:
-            try:
-                with _standard_error_to(log):
-                    parsed = pygraphviz.AGraph(string="\n".join([*lines, ""]))
-            except pygraphviz.DotError:
-                parsed = None
-            log.seek(0)
-            complaint = log.read().decode(errors="replace")
+    def parse(self, versions: list[list[str]]) -> Any:
+        request = {"path": list(map(str, sys.path)), "texts": ["\n".join([*lines, ""]) for lines in versions]}
+        command = [sys.executable, "-I", "-S", Path(__file__).with_name("worker.py")]
+        done = subprocess.run(command, input=json.dumps(request).encode(), capture_output=True)
+        complaint = done.stderr.decode(errors="replace")
         # After some errors Graphviz hands back the part of the graph that it has read.
-        if parsed is None or re.search("^(Error|Warning): ", complaint, re.MULTILINE):
+        if done.returncode or re.search("^(Error|Warning): ", complaint, re.MULTILINE):
             raise self.error(complaint)
-        return parsed
+        return json.loads(done.stdout)
 
     def error(self, complaint: str) -> TheoryCheckError:
         line = re.search(r"in line (\d+)", complaint)
         if line is None:
-            return TheoryCheckError(f"Graphviz cannot read this DOT. {printable(complaint.strip()[:200])}")
+            cause = complaint.strip().rpartition("\n")[2]
+            return TheoryCheckError(f"Graphviz cannot read this DOT: {quoted(cause, 200)}")
         index = min(int(line[1]) - 1, self.end)
         if "memory exhausted" in complaint:
             return LimitError(f"{self.place(index)}: this chain of edges is too long for Graphviz: split it")
         found = quoted(self.tokens[index].text) if index < self.end else "the end of the text"
         return TheoryCheckError(f"{self.place(index)}: not valid DOT: Graphviz did not expect {found}")
-
-
-@contextmanager
-def _standard_error_to(log: IO[bytes]) -> Iterator[None]:
-    """Graphviz reports only on the standard error of C, which `sys.stderr` does not control."""
-    saved = os.dup(_STANDARD_ERROR)
-    try:
-        os.dup2(log.fileno(), _STANDARD_ERROR)
-        yield
-    finally:
-        os.dup2(saved, _STANDARD_ERROR)
-        os.close(saved)

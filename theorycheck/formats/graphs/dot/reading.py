@@ -52,11 +52,13 @@ def _text(attributes: DotAttributes, key: str, default: str = "") -> str:
     return re.sub("<[^<>]*>", "", str(value)) if is_html else str(value)
 
 
+def _label(attributes: DotAttributes) -> str:
+    """igraph numbers the nodes and writes `name`; `\\N` stands for the id."""
+    return _text(attributes, "label") or _text(attributes, "name", "\\N")
+
+
 def _names(graph: DotGraph, notices: list[str]) -> dict[str, str]:
-    labels = {
-        node: html.unescape(_text(found, "label", "\\N")).replace("\\N", node)
-        for node, found in graph.nodes.items()
-    }
+    labels = {node: html.unescape(_label(found)).replace("\\N", node) for node, found in graph.nodes.items()}
     labelled = [node for node, label in labels.items() if label != node and "kind" not in graph.nodes[node]]
     usable = len(set(labels.values())) == len(labels) and all(label.strip() for label in labels.values())
     if labelled and usable and all(node.isdigit() for node in labels):

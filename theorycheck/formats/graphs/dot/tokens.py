@@ -6,21 +6,23 @@ from typing import NamedTuple
 
 from theorycheck import limits
 from theorycheck.errors import TheoryCheckError, quoted
-from theorycheck.formats.graphs.foreign import MENTIONS, MOST_MENTIONS, Place, placed
+from theorycheck.formats.graphs.foreign import MENTIONS, MOST_MENTIONS, Place, placed, repeated
 from theorycheck.models.assembly import unoriented_edge
 
-_GAP = r"(?>[\s\ufeff]*(?:(?://[^\n]*|#[^\n]*|/\*(?s:.*?)\*/)[\s\ufeff]*)*)"
-_STRING = r'"(?>(?:[^"\\]+|\\(?s:.))*)"'
+_GAP = r"[\s\ufeff]*+" + repeated(r"(?://[^\n]*+|#[^\n]*+|/\*(?s:.*?)\*/)[\s\ufeff]*+")
+_STRING = '"' + repeated(r'[^"\\]++|\\(?s:.)') + '"'
+_MORE_STRINGS = repeated(rf"\s*+\+\s*+{_STRING}")
 # Graphviz takes all that is not ASCII for letters, even pasted spaces, arrows, dashes and quotes.
 _LETTERS = r"[^\s\0-\-/:-@\[-^`{-\x7f\ufeff\u2190-\u21ff\u2794-\u27ff\u2900-\u297f−–—“”„‘]++"
 _TOKEN = re.compile(
-    rf"{_GAP}(?:(?P<string>{_STRING}(?>(?:\s*\+\s*{_STRING})*))"
+    rf"{_GAP}(?:(?P<string>{_STRING}{_MORE_STRINGS})"
     rf"|(?P<word>-?[\d.]++[eE][-+]\d+|(?:-(?=[\d.]))?{_LETTERS})"
     rf"|(?P<port>:\s*+(?:{_STRING}|{_LETTERS}|<\w+>))"
     r"|(?P<sign><->|->|--|/\*|;[\s;]*|\S|\Z))"
 )
 _START = re.compile(
-    rf"{_GAP}(?:strict\b{_GAP})?(?:di)?graph\b{_GAP}(?:(?:{_STRING}|-?{_LETTERS}){_GAP})?\{{", re.IGNORECASE
+    rf"{_GAP}(?:strict(?!{_LETTERS}){_GAP})?(?:di)?graph(?!{_LETTERS}){_GAP}(?:(?:{_STRING}|-?{_LETTERS}){_GAP})?\{{",
+    re.IGNORECASE,
 )
 _ANGLE = re.compile("[<>]")
 _KEYWORDS = frozenset({"strict", "graph", "digraph", "subgraph", "node", "edge"})
