@@ -149,7 +149,7 @@ class _Translation:
 
     def parse(self, versions: list[list[str]]) -> Any:
         request = {"path": list(map(str, sys.path)), "texts": ["\n".join([*lines, ""]) for lines in versions]}
-        command = [sys.executable, "-I", "-S", Path(__file__).with_name("worker.py")]
+        command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("worker.py"))]
         done = subprocess.run(command, input=json.dumps(request).encode(), capture_output=True)
         complaint = done.stderr.decode(errors="replace")
         # After some errors Graphviz hands back the part of the graph that it has read.

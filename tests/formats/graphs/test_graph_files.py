@@ -23,19 +23,8 @@ from theorycheck.formats.graphs.dot import dot_text
 from theorycheck.formats.graphs.dot.graphviz import parse_dot
 from theorycheck.formats.graphs.model_json import model_data
 
-SAMPLES = Path(__file__).parent.parent / "samples"
+SAMPLES = Path(__file__).parents[2] / "samples"
 WRITERS = {"dagitty": dagitty_text, "dot": dot_text, "json": lambda model: json.dumps(model_data(model))}
-
-
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    path = tmp_path_factory.mktemp("graphs") / "graph"
-
-    def read_text(text, encoding="utf-8", **options):
-        path.write_bytes(text.encode(encoding))
-        return tc.read(path, **options)
-
-    return read_text
 
 
 @pytest.mark.parametrize("name", WRITERS)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import theorycheck as tc
 from theorycheck.cli.main import main
 
-SAMPLES = Path(__file__).parents[1] / "samples"
+SAMPLES = Path(__file__).parents[2] / "samples"
 
 
 @pytest.mark.parametrize(
@@ -193,7 +193,8 @@ chain = [(i, i + 1, 2) for i in range(5000)]
 attempts += [lambda: tc.mixing_matrix(tc.Model(chain))]
 attempts += [lambda: tc.mixing_matrix(tc.Model([(i, i + 1, f"a{i} + b{i}") for i in range(60)]))]
 complete = [(i, j, None if i + j > 1 else 2) for j in range(30) for i in range(j)]
-attempts += [lambda: tc.mixing_matrix(tc.Model(complete)), lambda: tc.effect(tc.Model(complete), 0, 29).values]
+attempts += [lambda: tc.mixing_matrix(tc.Model(complete))]
+attempts += [lambda: tc.effect(tc.Model(complete), 0, 29).values]
 attempts += [lambda: tc.check(tc.Model(complete, latent=range(1, 29)))]
 for number, attempt in enumerate(attempts):
     try:
