@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from theorycheck.arguments import SearchFamily, choices
-from theorycheck.cli import common
+from theorycheck.cli import flags
 
 
 def add_family_option(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     """--workers, --scheduler, --checkpoint, --progress and --json; `run_options` reads the first four."""
     parser.add_argument(
         "--workers",
-        type=common.whole_number,
+        type=flags.whole_number,
         metavar="N",
         help="processes (default: every core for a long job)",
     )
@@ -32,7 +32,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="show a bar on standard error (default: if that is a terminal)",
     )
-    common.add_json_flag(parser)
+    flags.add_json_flag(parser)
 
 
 def run_options(options: argparse.Namespace) -> dict[str, Any]:
@@ -40,10 +40,3 @@ def run_options(options: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(options, name) for name in ("workers", "scheduler", "checkpoint")} | {
         "progress": progress
     }
-
-
-def print_result(result: Any, options: argparse.Namespace) -> None:
-    if options.json:
-        common.print_json(result.to_dict())
-    else:
-        print(result)

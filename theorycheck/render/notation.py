@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 import sympy
 
+from theorycheck.algebra.weights import weight_text
 from theorycheck.formats.graphs.foreign import decimal_text
 
 _GREEK_NAMES = (
@@ -94,7 +95,7 @@ def _symbol_latex(name: str) -> str:
 
 def weight_latex(weight: sympy.Expr) -> str:
     """An exact expression."""
-    if weight.is_Rational and "." in (text := decimal_text(weight)):
+    if weight.is_Rational and (text := decimal_text(weight)) != weight_text(weight):
         return text
     names = {symbol: _symbol_latex(symbol.name) for symbol in weight.free_symbols}
     times = None if _are_letters(weight) else "dot"

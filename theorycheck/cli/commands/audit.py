@@ -2,23 +2,23 @@
 
 import argparse
 
-from theorycheck.cli import common, searching
+from theorycheck.cli import flags, printing, searching
 
 
-def register(commands: common.Commands) -> None:
-    parser = common.add_command(
+def register(commands: flags.Commands) -> None:
+    parser = flags.add_command(
         commands, "audit", "check the paper's results on every small structure; exit with 1 if one is refuted"
     )
     parser.add_argument(
         "--max-nodes",
-        type=common.whole_number,
+        type=flags.whole_number,
         default=4,
         metavar="N",
         help="the most variables (default: 4)",
     )
     parser.add_argument(
         "--without",
-        type=common.name_list,
+        type=flags.name_list,
         action="extend",
         default=[],
         metavar="PARTS",
@@ -32,5 +32,5 @@ def run(options: argparse.Namespace) -> int:
     from theorycheck.auditing.running import audit
 
     result = audit(options.max_nodes, without=options.without, **searching.run_options(options))
-    searching.print_result(result, options)
+    printing.print_result(result, options.json)
     return int(any(claim.refuted for claim in result))

@@ -2,14 +2,14 @@
 
 import argparse
 
-from theorycheck.cli import common, searching
+from theorycheck.cli import flags, printing, searching
 
 
-def register(commands: common.Commands) -> None:
-    parser = common.add_command(
+def register(commands: flags.Commands) -> None:
+    parser = flags.add_command(
         commands, "census", "count the structures of one size, and the identifiable ones"
     )
-    parser.add_argument("n", metavar="N", type=common.whole_number, help="the number of variables")
+    parser.add_argument("n", metavar="N", type=flags.whole_number, help="the number of variables")
     searching.add_family_option(parser)
     searching.add_run_options(parser)
     parser.set_defaults(run=run)
@@ -18,5 +18,5 @@ def register(commands: common.Commands) -> None:
 def run(options: argparse.Namespace) -> int:
     from theorycheck.search.census import census
 
-    searching.print_result(census(options.n, options.family, **searching.run_options(options)), options)
+    printing.print_result(census(options.n, options.family, **searching.run_options(options)), options.json)
     return 0

@@ -5,7 +5,7 @@ import sys
 
 from theorycheck import limits
 from theorycheck.arguments import require_choice
-from theorycheck.cli import common
+from theorycheck.cli import flags, loading, printing
 from theorycheck.identify.report import check
 
 # What --require can name, and the verdicts of the report that must then hold.
@@ -20,13 +20,13 @@ _REQUIREMENTS = {
 }
 
 
-def register(commands: common.Commands) -> None:
-    parser = common.add_command(commands, "check", "report what can be identified in a model, and why")
-    common.add_model_arguments(parser)
-    common.add_json_flag(parser)
+def register(commands: flags.Commands) -> None:
+    parser = flags.add_command(commands, "check", "report what can be identified in a model, and why")
+    flags.add_model_arguments(parser)
+    flags.add_json_flag(parser)
     parser.add_argument(
         "--require",
-        type=common.name_list,
+        type=flags.name_list,
         action="extend",
         default=[],
         metavar="VERDICTS",
@@ -35,7 +35,7 @@ def register(commands: common.Commands) -> None:
     parser.add_argument("--conditions", action="store_true", help="list Condition 1 or 2 for each edge too")
     parser.add_argument(
         "--budget",
-        type=common.whole_number,
+        type=flags.whole_number,
         default=limits.SEARCH_BUDGET,
         metavar="STEPS",
         help="steps for each search before it answers 'undecided' (default %(default)s)",
@@ -47,10 +47,10 @@ def run(options: argparse.Namespace) -> int:
     required = [name.replace("-", "_") for name in options.require]
     for name in required:
         require_choice(name, list(_REQUIREMENTS), "verdict for --require")
-    report = check(common.load_model(options), budget=options.budget)
+    report = check(loading.load_model(options), budget=options.budget)
     if options.json:
-        common.print_json(report.to_dict())
-        common.print_notices(report.notices)
+        printing.print_json(report.to_dict())
+        printing.print_notices(report.notices)
     else:
         print(report)
         if options.conditions and report.edge_conditions:

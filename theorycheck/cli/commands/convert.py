@@ -4,15 +4,15 @@ import argparse
 import os
 
 from theorycheck.arguments import MatrixOrientation, choices
-from theorycheck.cli import common
+from theorycheck.cli import flags, loading, printing
 from theorycheck.formats.graphs.foreign import ORIENTATION_HELP, without_weights
 from theorycheck.formats.graphs.reading import read
 
 
-def register(commands: common.Commands) -> None:
+def register(commands: flags.Commands) -> None:
     summary = "turn a model file, DOT, Tetrad text or an adjacency matrix into dagitty, DOT or JSON"
-    parser = common.add_command(commands, "convert", summary)
-    common.add_model_arguments(parser)
+    parser = flags.add_command(commands, "convert", summary)
+    flags.add_model_arguments(parser)
     parser.add_argument(
         "--to", choices=("dagitty", "dot", "json"), help="the format; by default that of FILE, or dagitty"
     )
@@ -35,11 +35,11 @@ def run(options: argparse.Namespace) -> int:
         kinds = {"measured": options.measured, "latent": options.latent}
         model = read(options.model, **kinds, orientation=options.orientation, weights=options.weights)
     else:
-        model = common.open_model(options.model, options)
+        model = loading.open_model(options.model, options)
         model = without_weights(model) if options.weights is False else model
-    if values := common.symbol_values(options):
+    if values := loading.symbol_values(options):
         model = model.subs(values)
-    common.print_notices(model.notices)
+    printing.print_notices(model.notices)
     if options.output in (None, "-"):
         print(export(model, options.to or "dagitty"), end="")
     else:

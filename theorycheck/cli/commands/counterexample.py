@@ -2,19 +2,19 @@
 
 import argparse
 
-from theorycheck.cli import common, searching
+from theorycheck.cli import flags, printing, searching
 
 # With fewer variables, starting the workers takes longer than the search.
 _WORTH_WORKERS = 6
 
 
-def register(commands: common.Commands) -> None:
-    parser = common.add_command(
+def register(commands: flags.Commands) -> None:
+    parser = flags.add_command(
         commands,
         "counterexample",
         "test a claim on every small structure; exit with 1 if it is refuted or nothing was tested",
     )
-    number = common.whole_number
+    number = flags.whole_number
     parser.add_argument("claim", metavar="FILE.py:FUNCTION", help="a function of a model; the file is run")
     searching.add_family_option(parser)
     parser.add_argument("--max-nodes", type=number, required=True, metavar="N", help="the most variables")
@@ -55,5 +55,5 @@ def run(options: argparse.Namespace) -> int:
         **{name: getattr(options, name) for name in passed},
         **searching.run_options(options),
     )
-    searching.print_result(result, options)
+    printing.print_result(result, options.json)
     return int(result.status == "fails" or not result.met_premise)

@@ -4,7 +4,7 @@ import argparse
 from typing import Literal
 
 from theorycheck.arguments import Grouping, choices
-from theorycheck.cli import common
+from theorycheck.cli import flags, loading, printing
 from theorycheck.errors import TheoryCheckError
 from theorycheck.models.duality import dual
 from theorycheck.models.model import Model
@@ -13,12 +13,10 @@ from theorycheck.models.roots import rewire_latents
 PictureFormat = Literal["svg", "tikz", "dot"]
 
 
-def register(commands: common.Commands) -> None:
-    parser = common.add_command(
-        commands, "draw", "draw a model, or several side by side, as SVG, TikZ or DOT"
-    )
-    parser.add_argument("models", metavar="MODEL", nargs="+", help=common.MODEL_HELP)
-    common.add_model_options(parser)
+def register(commands: flags.Commands) -> None:
+    parser = flags.add_command(commands, "draw", "draw a model, or several side by side, as SVG, TikZ or DOT")
+    parser.add_argument("models", metavar="MODEL", nargs="+", help=flags.MODEL_HELP)
+    flags.add_model_options(parser)
     parser.add_argument(
         "--to", choices=choices(PictureFormat), help="the format; by default that of FILE, or svg"
     )
@@ -31,7 +29,7 @@ def register(commands: common.Commands) -> None:
 
 
 def _models(options: argparse.Namespace) -> list[Model]:
-    models = common.load_models(options.models, options)
+    models = loading.load_models(options.models, options)
     if options.dual:
         return [each for model in map(rewire_latents, models) for each in (model, dual(model))]
     return models
@@ -45,7 +43,7 @@ def run(options: argparse.Namespace) -> int:
     drawing = draw(*models, groups=options.groups, weights=options.weights)
     if options.to == "dot" and len(models) > 1:
         raise TheoryCheckError("DOT holds one model: draw several as svg or tikz")
-    common.print_notices([*(notice for model in models for notice in model.notices), *drawing.notes])
+    printing.print_notices([*(notice for model in models for notice in model.notices), *drawing.notes])
     if options.output in (None, "-"):
         print(export(drawing, options.to or "svg", standalone=options.standalone), end="")
     else:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from theorycheck.cli import common
+from theorycheck.cli import flags, loading, printing
 from theorycheck.identify.report import check
 from theorycheck.models.duality import require_one_family
 from theorycheck.models.effects import connected_pairs
@@ -11,26 +11,26 @@ from theorycheck.results import notice_lines, versioned
 from theorycheck.witnesses import TwinWitness, of_shape
 
 
-def register(commands: common.Commands) -> None:
-    parser = common.add_command(commands, "effects", "give total effects, and whether each is identified")
-    common.add_model_arguments(parser)
+def register(commands: flags.Commands) -> None:
+    parser = flags.add_command(commands, "effects", "give total effects, and whether each is identified")
+    flags.add_model_arguments(parser)
     parser.add_argument("cause", nargs="?", metavar="CAUSE", help="default: each variable that is not latent")
     parser.add_argument("outcome", nargs="?", metavar="OUTCOME", help="default: each descendant of the cause")
-    common.add_grouping_option(parser)
-    common.add_json_flag(parser)
+    flags.add_grouping_option(parser)
+    flags.add_json_flag(parser)
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:
-    report = check(common.load_model(options))
+    report = check(loading.load_model(options))
     require_one_family(report.model, "equivalence class to compare effects across")
     named = options.outcome is not None
     pairs = [(options.cause, options.outcome)] if named else connected_pairs(report.model, options.cause)
     effects = [report.effect(cause, outcome, options.grouping) for cause, outcome in pairs]
     if options.json:
         about = {"model": str(report.model), "notices": list(report.notices)}
-        common.print_json(versioned({"effects": [effect.entry() for effect in effects], **about}))
-        common.print_notices(report.notices)
+        printing.print_json(versioned({"effects": [effect.entry() for effect in effects], **about}))
+        printing.print_notices(report.notices)
         return 0
     of_cause = f" of {name_text(options.cause)}" if options.cause else ""
     lines = [line for effect in effects for line in effect.lines()]

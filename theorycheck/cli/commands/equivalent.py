@@ -3,19 +3,19 @@
 import argparse
 
 from theorycheck.arguments import Level, choices
-from theorycheck.cli import common
+from theorycheck.cli import flags, loading, printing
 from theorycheck.identify.unknown.equivalence import equivalent
 from theorycheck.models.names import name_text
 from theorycheck.models.roots import rewire_latents
 from theorycheck.witnesses import EquivalenceWitness, of_shape
 
 
-def register(commands: common.Commands) -> None:
-    parser = common.add_command(commands, "equivalent", "decide whether two models are equivalent")
-    parser.add_argument("first", metavar="FIRST", help=common.MODEL_HELP)
+def register(commands: flags.Commands) -> None:
+    parser = flags.add_command(commands, "equivalent", "decide whether two models are equivalent")
+    parser.add_argument("first", metavar="FIRST", help=flags.MODEL_HELP)
     parser.add_argument("second", metavar="SECOND", help="the same")
-    common.add_model_options(parser)
-    common.add_json_flag(parser)
+    flags.add_model_options(parser)
+    flags.add_json_flag(parser)
     parser.add_argument(
         "--level",
         choices=choices(Level),
@@ -27,12 +27,12 @@ def register(commands: common.Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    first, second = map(rewire_latents, common.load_models([options.first, options.second], options))
+    first, second = map(rewire_latents, loading.load_models([options.first, options.second], options))
     notices = first.notices + second.notices
-    common.print_notices(notices)
+    printing.print_notices(notices)
     verdict = equivalent(first, second, options.level)
     if options.json:
-        common.print_json_with_notices({"level": options.level} | verdict.to_dict(), notices)
+        printing.print_json_with_notices({"level": options.level} | verdict.to_dict(), notices)
     else:
         print(verdict)
         if witness := of_shape(verdict.witness, EquivalenceWitness):

@@ -2,12 +2,12 @@
 
 import argparse
 
-from theorycheck.cli import common
+from theorycheck.cli import flags
 from theorycheck.formats.graphs.examples import EXAMPLES, example
 
 
-def register(commands: common.Commands) -> None:
-    parser = common.add_command(commands, "examples", "list the built-in models, or print one")
+def register(commands: flags.Commands) -> None:
+    parser = flags.add_command(commands, "examples", "list the built-in models, or print one")
     parser.add_argument("name", nargs="?", metavar="NAME")
     parser.set_defaults(run=run)
 

@@ -3,27 +3,27 @@
 import argparse
 
 from theorycheck import limits
-from theorycheck.cli import common
+from theorycheck.cli import flags, loading, printing
 from theorycheck.errors import TheoryCheckError
 
 
-def register(commands: common.Commands) -> None:
-    parser = common.add_command(
+def register(commands: flags.Commands) -> None:
+    parser = flags.add_command(
         commands, "exceptions", "list the conditions on the weights under which faithfulness fails"
     )
-    common.add_model_arguments(parser)
-    common.add_json_flag(parser)
-    number = common.whole_number
+    flags.add_model_arguments(parser)
+    flags.add_json_flag(parser)
+    number = flags.whole_number
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--on", type=number, metavar="K", help="print the model at weights on exception K")
     choice.add_argument(
         "--violate",
-        type=common.name_list,
+        type=flags.name_list,
         metavar="PARTS",
         help="print the model at weights that violate one of these: a, b1, b2, or b for both",
     )
     parser.add_argument(
-        "--satisfy", type=common.name_list, default=[], metavar="PARTS", help="and that satisfy all of these"
+        "--satisfy", type=flags.name_list, default=[], metavar="PARTS", help="and that satisfy all of these"
     )
     parser.add_argument("--seed", type=number, default=0, metavar="N", help="another seed, other weights")
     parser.add_argument(
@@ -41,14 +41,14 @@ def run(options: argparse.Namespace) -> int:
 
     if options.satisfy and options.violate is None:
         raise TheoryCheckError("--satisfy needs --violate")
-    model = common.load_model(options)
+    model = loading.load_model(options)
     found = exceptions(model, budget=options.budget)
-    common.print_notices(found.notices)
+    printing.print_notices(found.notices)
     if options.violate is not None:
         tuned = found.model_violating(options.violate, satisfying=options.satisfy, seed=options.seed)
     elif options.on is None:
         if options.json:
-            common.print_json_with_notices(found.to_dict(), found.notices)
+            printing.print_json_with_notices(found.to_dict(), found.notices)
         else:
             print(found)
         return 0
@@ -59,7 +59,7 @@ def run(options: argparse.Namespace) -> int:
             f"there is no exception {options.on}: the model has {len(found)}, counted from 1"
         )
     if options.json:
-        common.print_json_with_notices({"model": str(tuned)}, found.notices)
+        printing.print_json_with_notices({"model": str(tuned)}, found.notices)
     else:
         print(tuned)
     return 0

@@ -5,29 +5,29 @@ import sys
 from typing import Any
 
 from theorycheck.arguments import FitMethod, Missing, choices
-from theorycheck.cli import common
+from theorycheck.cli import flags, printing
 from theorycheck.errors import quoted
 
 
 def _edge(text: str) -> tuple[str, str]:
-    names = common.name_list(text)
+    names = flags.name_list(text)
     if len(names) != 2:
         raise argparse.ArgumentTypeError(f"{quoted(text)} is not an edge: write PARENT,CHILD")
     return names[0], names[1]
 
 
-def register(commands: common.Commands) -> None:
-    parser = common.add_command(commands, "fit", "estimate a model and its class from a table of data")
+def register(commands: flags.Commands) -> None:
+    parser = flags.add_command(commands, "fit", "estimate a model and its class from a table of data")
     parser.add_argument(
         "data",
         metavar="DATA",
         help="a CSV, TSV, xlsx or npy file with one row per sample, or - for standard input",
     )
-    common.add_family_option(parser)
-    lists: dict[str, Any] = {"type": common.name_list, "action": "extend", "metavar": "A,B"}
+    flags.add_family_option(parser)
+    lists: dict[str, Any] = {"type": flags.name_list, "action": "extend", "metavar": "A,B"}
     parser.add_argument("--measured", default=[], help="the columns that are measured with error", **lists)
     parser.add_argument("--columns", help="the columns to use (default: all)", **lists)
-    numbers: dict[str, Any] = {"type": common.whole_number, "metavar": "N"}
+    numbers: dict[str, Any] = {"type": flags.whole_number, "metavar": "N"}
     parser.add_argument("--latents", help="the number of latents (default: choose it)", **numbers)
     parser.add_argument("--seed", default=0, help="the seed of the starts and resamples", **numbers)
     parser.add_argument(
@@ -53,7 +53,7 @@ def register(commands: common.Commands) -> None:
         action=argparse.BooleanOptionalAction,
         help="show a bar for them on standard error (default: if that is a terminal)",
     )
-    common.add_json_flag(parser)
+    flags.add_json_flag(parser)
     parser.set_defaults(run=run)
 
 
@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> int:
     from theorycheck.formats.tables.samples import read_table
 
     table = read_table(arguments.data, columns=arguments.columns)
-    common.print_notices(table.notices)
+    printing.print_notices(table.notices)
     result = fit(
         table,
         arguments.family,
@@ -79,5 +79,5 @@ def run(arguments: argparse.Namespace) -> int:
         scheduler=arguments.scheduler,
         progress=sys.stderr.isatty() if arguments.progress is None else arguments.progress,
     )
-    common.print_estimate(result, arguments.json)
+    printing.print_estimate(result, arguments.json)
     return 0

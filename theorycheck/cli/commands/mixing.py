@@ -5,7 +5,7 @@ from itertools import islice
 
 from theorycheck import limits
 from theorycheck.algebra.weights import weight_text
-from theorycheck.cli import common
+from theorycheck.cli import flags, loading, printing
 from theorycheck.errors import LimitError
 from theorycheck.models.canonical import canonical_form
 from theorycheck.models.effects import paths, total_effect
@@ -15,10 +15,10 @@ from theorycheck.models.names import edge_text
 from theorycheck.models.roots import rewire_latents
 
 
-def register(commands: common.Commands) -> None:
-    parser = common.add_command(commands, "mixing", "print the mixing matrix, W^ME or W^UR")
-    common.add_model_arguments(parser)
-    common.add_json_flag(parser)
+def register(commands: flags.Commands) -> None:
+    parser = flags.add_command(commands, "mixing", "print the mixing matrix, W^ME or W^UR")
+    flags.add_model_arguments(parser)
+    flags.add_json_flag(parser)
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--overall", action="store_true", help="add the measurement errors (Equation 6)")
     choice.add_argument("--blocks", action="store_true", help="print C and D, or A and B, instead")
@@ -36,28 +36,28 @@ def _print_entry(model: Model, row: str, column: str, as_json: bool) -> None:
             {"variables": list(path.variables), "product": weight_text(path.product)} for path in found
         ]
         data = {"row": row, "column": column, "paths": listing, "total": total, "model": str(model)}
-        common.print_json_with_notices(data, model.notices)
+        printing.print_json_with_notices(data, model.notices)
     else:
         lines = (f"{edge_text(*path.variables)}: {weight_text(path.product)}" for path in found)
         print(*lines, f"total: {total}", sep="\n")
 
 
 def run(options: argparse.Namespace) -> int:
-    given = common.load_model(options)
+    given = loading.load_model(options)
     model = given if options.entry else rewire_latents(given)
-    common.print_notices(model.notices)
+    printing.print_notices(model.notices)
     if options.entry:
         _print_entry(model, options.entry[0], options.entry[1], options.json)
     elif options.blocks:
         form = canonical_form(model)
         if options.json:
             blocks = {name: block.to_dict() for name, block in form.blocks.items()}
-            common.print_json_with_notices(blocks | {"model": str(model)}, model.notices)
+            printing.print_json_with_notices(blocks | {"model": str(model)}, model.notices)
         else:
             print(form, *(block.to_text() for block in form.blocks.values()), sep="\n\n")
     elif options.json:
         data = mixing_matrix(model, options.overall).to_dict() | {"model": str(model)}
-        common.print_json_with_notices(data, model.notices)
+        printing.print_json_with_notices(data, model.notices)
     else:
         print(mixing_matrix(model, options.overall).to_text())
     return 0

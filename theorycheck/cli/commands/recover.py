@@ -7,22 +7,22 @@ from typing import TYPE_CHECKING, Any
 
 from theorycheck import limits
 from theorycheck.arguments import RecoveryMethod, choices
-from theorycheck.cli import common
+from theorycheck.cli import flags, printing
 
 if TYPE_CHECKING:
     from theorycheck.formats.arrays import LabelledArray
 
 
-def register(commands: common.Commands) -> None:
-    parser = common.add_command(commands, "recover", "recover the sparsest model from its mixing matrix")
+def register(commands: flags.Commands) -> None:
+    parser = flags.add_command(commands, "recover", "recover the sparsest model from its mixing matrix")
     parser.add_argument(
         "matrix",
         metavar="MATRIX",
         help="a file, or - for standard input, with one row per variable and one column per noise, in any "
         "order and scale; whole numbers, fractions and formulas are exact, and decimals may hold noise",
     )
-    common.add_family_option(parser)
-    lists: dict[str, Any] = {"type": common.name_list, "action": "extend", "default": [], "metavar": "A,B"}
+    flags.add_family_option(parser)
+    lists: dict[str, Any] = {"type": flags.name_list, "action": "extend", "default": [], "metavar": "A,B"}
     parser.add_argument("--measured", help="the variables that are measured with error", **lists)
     parser.add_argument("--names", help="the rows' names, if the file has none", **lists)
     precision = parser.add_mutually_exclusive_group()
@@ -42,9 +42,9 @@ def register(commands: common.Commands) -> None:
         help="exhaustive is the paper's search, and aog its baseline",
     )
     parser.add_argument(
-        "--budget", type=common.whole_number, default=limits.SEARCH_BUDGET, help="steps for each exact search"
+        "--budget", type=flags.whole_number, default=limits.SEARCH_BUDGET, help="steps for each exact search"
     )
-    common.add_json_flag(parser)
+    flags.add_json_flag(parser)
     parser.set_defaults(run=run)
 
 
@@ -65,7 +65,7 @@ def _matrix(path: str, exact: bool = False) -> "LabelledArray":
     file = read_matrix(path)
     with naming(path):
         matrix = read_mixing(file)
-    common.print_notices(matrix.notices)
+    printing.print_notices(matrix.notices)
     cells = matrix.cells.sparse()
     if exact:
         rows = [{column: _exactly(cell) for column, cell in row.items()} for row in cells.rows]
@@ -95,5 +95,5 @@ def run(arguments: argparse.Namespace) -> int:
         threshold=arguments.threshold,
         budget=arguments.budget,
     )
-    common.print_estimate(result, arguments.json)
+    printing.print_estimate(result, arguments.json)
     return 0

@@ -3,13 +3,13 @@
 import argparse
 
 from theorycheck.arguments import Level, choices
-from theorycheck.cli import common, searching
+from theorycheck.cli import flags, loading, printing
 
 
-def register(commands: common.Commands) -> None:
-    parser = common.add_command(commands, "twin", "print a different model with the same mixing matrix")
-    common.add_model_arguments(parser)
-    common.add_json_flag(parser)
+def register(commands: flags.Commands) -> None:
+    parser = flags.add_command(commands, "twin", "print a different model with the same mixing matrix")
+    flags.add_model_arguments(parser)
+    flags.add_json_flag(parser)
     parser.add_argument(
         "--level",
         choices=choices(Level),
@@ -21,7 +21,7 @@ def register(commands: common.Commands) -> None:
 def run(options: argparse.Namespace) -> int:
     from theorycheck.identify.unknown.twins import twin
 
-    found = twin(common.load_model(options), options.level)
-    common.print_notices(found.notices)
-    searching.print_result(found, options)
+    found = twin(loading.load_model(options), options.level)
+    printing.print_notices(found.notices)
+    printing.print_result(found, options.json)
     return 0

@@ -3,26 +3,26 @@
 import argparse
 from pathlib import Path
 
-from theorycheck.cli import common
+from theorycheck.cli import flags, printing
 from theorycheck.results import versioned
 from theorycheck.verification.recheck import verify
 
 
-def register(commands: common.Commands) -> None:
-    parser = common.add_command(
+def register(commands: flags.Commands) -> None:
+    parser = flags.add_command(
         commands, "verify", "recheck every claim in saved JSON; exit with 1 if one is false"
     )
     parser.add_argument(
         "file", metavar="FILE", help="what a command printed with --json, or - for standard input"
     )
-    common.add_json_flag(parser)
+    flags.add_json_flag(parser)
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:
     verdict = verify("-" if options.file == "-" else Path(options.file))
     if options.json:
-        common.print_json(versioned(verdict.to_dict()))
+        printing.print_json(versioned(verdict.to_dict()))
     else:
         print(verdict)
     return int(verdict.status != "holds")

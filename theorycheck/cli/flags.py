@@ -1,0 +1,82 @@
+"""The arguments that several commands share."""
+
+import argparse
+import csv
+from typing import Any, TypeAlias
+
+from theorycheck.arguments import Family, Grouping, choices
+from theorycheck.errors import quoted
+from theorycheck.formats.graphs.examples import EXAMPLES
+
+Commands: TypeAlias = "argparse._SubParsersAction[Any]"
+
+MODEL_HELP = f"a model file, - for standard input, or a built-in example ({', '.join(EXAMPLES)})"
+# Such a number fits in 64 bits.
+_MOST_DIGITS = 18
+
+
+def name_list(text: str) -> list[str]:
+    """Names separated by commas; one that holds a comma goes in double quotes."""
+    try:
+        cells = next(csv.reader([text], skipinitialspace=True, strict=True), [])
+    except csv.Error as error:
+        raise argparse.ArgumentTypeError(f"{quoted(text)} is not a list of names: {error}") from None
+    return [cell.strip() for cell in cells if cell.strip()]
+
+
+def whole_number(text: str) -> int:
+    """The argparse type of a count."""
+    if not (text.isascii() and text.isdigit()) or len(text) > _MOST_DIGITS:
+        raise argparse.ArgumentTypeError(
+            f"{quoted(text)} is not a whole number of at most {_MOST_DIGITS} digits"
+        )
+    return int(text)
+
+
+def add_command(commands: Commands, name: str, summary: str) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = commands.add_parser(name, help=summary, description=summary)
+    return parser
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    for kind in ("measured", "latent"):
+        parser.add_argument(
+            f"--{kind}",
+            type=name_list,
+            action="extend",
+            default=[],
+            metavar="A,B",
+            help=f"mark these as {kind}",
+        )
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="SYMBOL=VALUE",
+        help="put a value or expression for a symbol",
+    )
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    """MODEL, --measured, --latent and --set, which `load_model` reads."""
+    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    add_model_options(parser)
+
+
+def add_json_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_family_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--family", required=True, choices=choices(Family), help="measurement error or unobserved roots"
+    )
+
+
+def add_grouping_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--grouping",
+        choices=choices(Grouping),
+        default="dog",
+        help="dog (the default) assumes faithfulness (a) and (b); aog assumes (a) alone",
+    )
