@@ -41,7 +41,18 @@ def example_key(name: str) -> str:
 
 
 def example(name: str) -> Model:
-    """A built-in model: "figure2a", "figure2b", "bow", "instrument" or "proxy"."""
+    """A built-in model.
+
+    Parameters
+    ----------
+    name : {"figure2a", "figure2b", "bow", "instrument", "proxy"}
+        Letter case, spaces and brackets do not matter, so "Figure 2(a)" works too.
+
+    Examples
+    --------
+    >>> tc.example("bow")
+    tc.parse('H [latent]; H -> X [beta=p]; H -> Y [beta=q]; X -> Y [beta=c]')
+    """
     key = example_key(str(name))
     if key not in EXAMPLES:
         raise unknown_name(name, EXAMPLES, "example")

@@ -327,8 +327,8 @@ def parse(text: str, *, measured: Iterable[Name] = (), latent: Iterable[Name] = 
 
     Examples
     --------
-    >>> tc.parse("U -> {X Y}; X -> Y [beta=0.5]", latent=["U"])
-    tc.parse('U [latent]; U -> X; U -> Y; X -> Y [beta=0.5]')
+    >>> tc.parse("U -> {X Y}; X -> Y [beta=2]", latent=["U"])
+    tc.parse('U [latent]; U -> X; U -> Y; X -> Y [beta=2]')
     """
     if not isinstance(text, str):
         raise TheoryCheckError(f"expected the text of a model, not {type(text).__name__}")
