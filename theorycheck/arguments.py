@@ -11,6 +11,7 @@ from theorycheck.errors import TheoryCheckError, quoted
 Family = Literal["me", "ur"]
 ModelFamily = Literal[Family, "mixed"]
 SearchFamily = Literal["me", "me-all", "ur"]
+SearchWeights = Literal["generic", "exceptions"]
 Kind = Literal["observed", "measured", "latent"]
 Grouping = Literal["aog", "dog"]
 MatrixOrientation = Literal["parent-child", "child-parent"]

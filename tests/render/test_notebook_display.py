@@ -230,6 +230,11 @@ def test_a_report_says_what_it_is_about():
     assert "faithfulness\xa0(a)" in Page(tc.exceptions(BOW)).text
 
 
+def test_a_verification_shows_what_it_left_unchecked():
+    checked = tc.verify(tc.find_counterexample(lambda model: not model.edges, "me", max_nodes=2))
+    assert checked.unchecked and all(line in Page(checked).text for line in checked.unchecked)
+
+
 def test_a_vast_effect_is_described_and_not_expanded():
     effect = tc.effect(tc.Model(combinations(range(30), 2)), 0, 29)
     assert f"the sum over {2**28:,} paths" in Page(effect).text

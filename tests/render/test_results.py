@@ -54,6 +54,7 @@ RESULTS = {
     "exception": (lambda: tc.exceptions(BOW)[0], set()),
     "counterexample": (lambda: tc.find_counterexample(lambda m: len(m.edges) < 2, "me", max_nodes=3), MODEL),
     "no counterexample": (lambda: tc.find_counterexample(lambda m: True, "ur", max_nodes=2), set()),
+    "verification": (lambda: tc.verify(made("counterexample")), set()),
     "census": (lambda: tc.census(2, "me"), set()),
     "audit": (lambda: tc.audit(2), set()),
     "audited claim": (lambda: next(iter(tc.audit(2))), set()),
@@ -95,6 +96,8 @@ def test_each_format_works_or_is_refused_with_those_that_do(name, tmp_path):
             tc.write(result, path)
             assert path.read_text(encoding="utf-8") == tc.export(result, format)
             check_content(tc.export(result, format), format)
+            if format == "json" and not isinstance(result, tc.Model):
+                assert json.loads(tc.export(result, format)) == json.loads(json.dumps(result.to_dict()))
             if format in ("dagitty", "dot"):
                 assert tc.read(path) == tc.draw(result, weights=True)._models[0]
         else:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from math import log10
 from random import Random
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
-from theorycheck.arguments import FilePath, SearchFamily, Whole, require_choice, whole_number
+from theorycheck.arguments import FilePath, SearchFamily, SearchWeights, Whole, require_choice, whole_number
 from theorycheck.errors import LimitError, TheoryCheckError
 from theorycheck.graphs.enumeration import Shard
 from theorycheck.models.model import Model
@@ -20,8 +20,6 @@ from theorycheck.search.sampling import random_structure, shrink
 from theorycheck.search.sweep import RunOptions, Tally, sweep
 from theorycheck.verdict import Verdict
 from theorycheck.witnesses import make_witness
-
-SearchWeights = Literal["generic", "exceptions"]
 
 # Enough to keep a cluster busy. Checkpoints count shards, so a change would turn stored ones away.
 _SAMPLE_SHARDS = 1000

@@ -2,6 +2,7 @@
 
 import argparse
 
+from theorycheck.arguments import SearchWeights, choices
 from theorycheck.cli import flags, printing, searching
 
 # With fewer variables, starting the workers takes longer than the search.
@@ -22,7 +23,7 @@ def register(commands: flags.Commands) -> None:
     parser.add_argument("--premise", metavar="FILE.py:FUNCTION", help="test only the models that meet this")
     parser.add_argument(
         "--weights",
-        choices=("generic", "exceptions"),
+        choices=choices(SearchWeights),
         default="generic",
         help="exceptions also tries exact weights at which faithfulness fails",
     )

@@ -1,4 +1,4 @@
-"""The results of searches as HTML."""
+"""The results of searches and rechecks as HTML."""
 
 import sympy
 
@@ -9,6 +9,7 @@ from theorycheck.models.names import name_text
 from theorycheck.render.html import markup
 from theorycheck.render.html.checks import verdict_html
 from theorycheck.search.results import SearchResult
+from theorycheck.verification.recheck import Verification
 
 
 def search_html(result: SearchResult) -> str:
@@ -51,6 +52,11 @@ def exceptions_html(exceptions: Exceptions) -> str:
         + markup.note(partial)
         + markup.notices(exceptions.notices)
     )
+
+
+def verification_html(verification: Verification) -> str:
+    rows = [[markup.text(line)] for line in verification.unchecked]
+    return verdict_html(verification) + (markup.table(rows, ["Unchecked"]) if rows else "")
 
 
 def audit_html(audit: Audit) -> str:

@@ -22,7 +22,9 @@ def presentations() -> Iterator[Presentation[Any]]:
 
 
 def presentation_of(result: object) -> Presentation[Any]:
-    return next((found for found in presentations() if isinstance(result, found.kind)), UNKNOWN)
+    """That of the nearest registered type, so that a subclass never shows only what its base has."""
+    nearest = (found for kind in type(result).__mro__ for found in presentations() if found.kind is kind)
+    return next(nearest, UNKNOWN)
 
 
 def models_of(result: object) -> Iterator[Model]:

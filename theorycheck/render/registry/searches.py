@@ -1,4 +1,4 @@
-"""The results of searches."""
+"""The results of searches and rechecks."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ from theorycheck.render.html import searches
 from theorycheck.render.registry.presentation import Presentation, as_html
 from theorycheck.search.census import Census
 from theorycheck.search.results import SearchResult
+from theorycheck.verification.recheck import Verification
 
 PRESENTATIONS: tuple[Presentation[Any], ...] = (
     Presentation(
@@ -32,6 +33,7 @@ PRESENTATIONS: tuple[Presentation[Any], ...] = (
         notebook=as_html(searches.exceptions_html),
         json=Exceptions.to_dict,
     ),
+    Presentation(Verification, notebook=as_html(searches.verification_html), json=Verification.to_dict),
     Presentation(Degeneracy, json=Degeneracy.to_dict),
     Presentation(Census, json=Census.to_dict),
     Presentation(Audit, notebook=as_html(searches.audit_html), json=Audit.to_dict),
