@@ -143,6 +143,7 @@ def test_a_fit_shows_how_sure_each_edge_is():
     )
     page = Page(fit)
     assert "Warning: <few> rows" in page.text
+    assert "independent non-Gaussian noises" in page.text
     assert "C -> Babsent30%" in page.text
     for picture in (page.pictures[0], ElementTree.fromstring(export(fit, "svg"))):
         assert [path.get("stroke-dasharray") is not None for path in picture.iterfind(".//{*}path")] == [

@@ -1,6 +1,8 @@
 """Recovered and fitted models as HTML."""
 
 from theorycheck.estimate.result import Fit, FittedEdge
+from theorycheck.identify.text import count
+from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.models.names import edge_text
 from theorycheck.models.orientation import family_title
 from theorycheck.recovery.result import Recovery
@@ -15,9 +17,8 @@ _NOTABLE_SHARE = 0.1
 
 def _heading(result: Fit | Recovery, how: str) -> str:
     edges = len(result.model.edges)
-    title = (
-        f"<b>A {family_title(result.family)} with {edges:,} edge{'s' * (edges != 1)}</b>, {markup.text(how)}"
-    )
+    subject = f"A {family_title(result.family)} with {count(edges, 'edge')}"
+    title = f"<b>{subject}</b>, {markup.text(how)}, assuming {NON_GAUSSIAN}"
     warnings = (f"{markup.status('fails', 'Warning')}: {markup.text(text)}" for text in result.warnings)
     return "".join(map(markup.paragraph, [title, *warnings])) + markup.notices(result.model.notices)
 
