@@ -43,7 +43,8 @@ def parts_named(names: PartName | Iterable[PartName], role: str) -> frozenset[Pa
 
 
 def _parts_text(parts: Iterable[Part], conjunction: str) -> str:
-    return "faithfulness " + f" {conjunction} ".join(f"({part})" for part in sorted(parts))
+    *others, last = (f"({part})" for part in sorted(parts))
+    return f"faithfulness {', '.join(others)} {conjunction} {last}" if others else f"faithfulness {last}"
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import reduce
+from operator import or_
 
 from theorycheck import limits
 from theorycheck.errors import TheoryCheckError
@@ -131,10 +133,9 @@ def first_centres(system: WorkingMatrix) -> Centres:
 
 def is_ancestral(system: WorkingMatrix, centres: Centres) -> bool:
     """Whether the support is an ancestor relation, which is faithfulness (a) for this choice of centres."""
-    supports = system.supports
-    return not any(
-        supports[centres[column]] & ~support for support in set(supports) for column in bits(support)
-    )
+    inherited = {column: system.supports[row] for column, row in centres.items()}.__getitem__
+    distinct = dict(zip(system.supports, system.rows, strict=True))
+    return all(reduce(or_, map(inherited, row), 0) == support for support, row in distinct.items())
 
 
 def ancestral_groups(system: WorkingMatrix, centres: Centres) -> list[list[int]]:

@@ -1,6 +1,7 @@
 """Every row in terms of the present centres, and the cheapest centres for a few groups at a time."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cache
 
 from theorycheck import limits
 from theorycheck.algebra.elimination import expand
@@ -67,13 +68,13 @@ class Tableau:
             return {}
         return plus_multiple(self.inherited[row], -self._ones[self.group_of[row]], self.inherited[other])
 
-    def _swapped(self, vectors: list[Vector], row: int) -> list[Vector]:
-        """`vectors` once `row` has become the centre of its group."""
+    def _swap_to(self, row: int) -> Callable[[Vector], Vector]:
+        """What becomes of a vector once `row` is the centre of its group."""
         group = self.group_of[row]
-        if not vectors or not (shift := self.shift(row)):
-            return list(vectors)
-        swap = Swap({group: shift | {group: self._ones[group]}})
-        return [swap.rewritten(vector) if group in vector else vector for vector in vectors]
+        if not (shift := self.shift(row)):
+            return lambda vector: vector
+        rewritten = Swap({group: shift | {group: self._ones[group]}}).rewritten
+        return lambda vector: rewritten(vector) if group in vector else vector
 
     def centres(self) -> Centres:
         return dict(zip(self.columns, self.centre, strict=False))
@@ -98,7 +99,7 @@ class Tableau:
             if row == self.centre[group]:
                 continue
             users = {other: vector for other, vector in self.inherited.items() if group in vector}
-            self.inherited.update(zip(users, self._swapped(list(users.values()), row), strict=True))
+            self.inherited.update(zip(users, map(self._swap_to(row), users.values()), strict=True))
             self.centre[group], self._basis[group] = row, self._rows[row]
             touched |= {group, *(self.group_of[other] for other in users)}
         return touched
@@ -132,6 +133,7 @@ class Tableau:
         group that they do not use.
         """
         flexible, wanted = mask_of(options), mask_of(groups)
+        swap_to = cache(self._swap_to)
         stack: list[tuple[int, int, list[Vector], CentreChoice]] = [(0, wanted, [], {})]
         while stack:
             least, undecided, vectors, choice = stack.pop()
@@ -144,7 +146,7 @@ class Tableau:
             group = undecided.bit_length() - 1
             earlier, branches = (1 << group) - 1, []
             for row in options.get(group) or [self.centre[group]]:
-                changed = self._swapped(vectors, row)
+                changed = list(map(swap_to(row), vectors))
                 if wanted >> group & 1:
                     changed += filter(None, self.equations(group, row))
                 budget.spend(1 + sum(map(len, changed)) // _ENTRIES_PER_STEP)

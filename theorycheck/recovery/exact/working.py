@@ -84,12 +84,7 @@ def working_matrix(frame: Frame, rows: list[Vector], precedes: Callable[[Vector]
         if support and len(group) > 1:
             group.sort(key=lambda column: precedes(columns[column]))
         sources += group
-    height, width = frame.orientation.edge(len(rows), len(sources))
-    working: list[Vector] = [{} for _ in range(height)]
-    place, turned = {source: index for index, source in enumerate(sources)}, frame.orientation.edge
-    for variable, entries in enumerate(rows):
-        for source, entry in entries.items():
-            if source in place:
-                row, column = turned(variable, place[source])
-                working[row][column] = entry
-    return WorkingMatrix(frame, working, width, sources, bool(frame.measured) and not errors)
+    place = {source: index for index, source in enumerate(sources)}
+    by_variable = [{place[column]: entry for column, entry in row.items() if column in place} for row in rows]
+    working, transposed = frame.orientation.edge(by_variable, [columns[source] for source in sources])
+    return WorkingMatrix(frame, working, len(transposed), sources, bool(frame.measured) and not errors)
