@@ -1,6 +1,6 @@
 """Gaussian elimination on sparse vectors, in any exact field."""
 
-import heapq
+import bisect
 from collections.abc import Callable, Iterable, Mapping
 
 from theorycheck.algebra.fields import Field, Scalar
@@ -41,17 +41,18 @@ def expand(vector: Vector, basis: Mapping[int, Vector], meter: Meter | None = No
     `basis` maps each pivot to a vector that is non-zero there and zero at every later pivot.
     """
     remainder, coefficients = dict(vector), {}
-    queued = remainder.keys() & basis.keys()
-    waiting = [-pivot for pivot in queued]
-    heapq.heapify(waiting)
+    waiting = sorted(remainder.keys() & basis.keys())
     while waiting:
-        pivot = -heapq.heappop(waiting)
+        pivot = waiting.pop()
         if pivot in remainder:
-            coefficients[pivot] = _clear(remainder, pivot, basis[pivot], meter)
-            for earlier in basis[pivot].keys() - queued:
-                queued.add(earlier)
-                if earlier in basis:
-                    heapq.heappush(waiting, -earlier)
+            by = basis[pivot]
+            coefficients[pivot] = _clear(remainder, pivot, by, meter)
+            # Whichever list is shorter says what is left: a long vector may have cancelled most of it.
+            if len(remainder) <= len(by) or len(basis) <= len(by):
+                waiting = sorted(remainder.keys() & basis.keys())
+            else:
+                for earlier in by.keys() & basis.keys() & remainder.keys():
+                    bisect.insort(waiting, earlier)
     return coefficients, remainder
 
 
