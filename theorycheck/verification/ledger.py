@@ -16,7 +16,7 @@ from theorycheck.verification.facts.instances import Instance
 Saved = dict[str, Any]
 
 # A result repeats its own model all through, and a second model over a few claims in a row.
-_KEPT_MODELS = 16
+_KEPT_MODELS = 6
 _PLACE_WIDTH = 300
 
 
@@ -107,7 +107,7 @@ class Ledger:
 
     def skip(self, key: object, why: str) -> None:
         """List the claim at `key` as unchecked."""
-        self.unchecked.append(printable(f"{joined(self.place, key) or 'the result'}: {why}"))
+        self.unchecked.append(printable(f"{joined(self.place, key) or '(top)'}: {why}"))
 
     @contextmanager
     def at(self, *keys: object) -> Iterator[None]:

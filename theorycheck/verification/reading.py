@@ -15,7 +15,7 @@ from theorycheck.verification.results.kinds import WITNESS, ResultKind, kind_of
 
 _JSON_BYTES = 100_000_000
 # The most bytes that Python's objects take for each sign of JSON, and the most that all of them may.
-_BYTES_PER_SIGN = {"{": 200, "[": 100, ",": 100, ":": 100}
+_BYTES_PER_SIGN = {"{": 200, "[": 100, ",": 100, ":": 150}
 _MEMORY = 1_300_000_000
 # As deep as the JSON reader goes. It also stops a list that holds itself.
 _DEPTH = 1_000
@@ -25,6 +25,7 @@ class FoundResult(NamedTuple):
     place: str
     data: Saved
     kind: ResultKind
+    is_inside_another: bool
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Saved:
@@ -53,26 +54,30 @@ def load(subject: object) -> object:
 
 
 def find_results(data: object) -> Iterator[FoundResult]:
-    """Each result and each witness in `data` that is not part of another."""
-    stack: list[tuple[str, Iterator[tuple[Any, Any]]]] = [("", iter([("", data)]))]
+    """Each result and each witness in `data` that no other's check covers."""
+    stack: list[tuple[str, Iterator[tuple[Any, Any]], bool]] = [("", iter([("", data)]), False)]
     while stack:
-        outer, items = stack[-1]
+        outer, items, in_result = stack[-1]
         for key, value in items:
+            if isinstance(value, str | int | float):
+                continue
             if callable(getattr(value, "to_dict", None)):
                 value = value.to_dict()
             if not isinstance(value, Mapping | list | tuple) or not value:
                 continue
             limits.enforce(len(stack), _DEPTH, "levels of nesting")
-            place = joined(outer, key)
+            place, kind = joined(outer, key), None
             inside: Iterator[tuple[Any, Any]] = enumerate(value)
             if isinstance(value, Mapping):
                 inside = iter(value.items())
                 if (kind := kind_of(value) or (WITNESS if key == "witness" else None)) is not None:
-                    yield FoundResult(place, value if isinstance(value, dict) else dict(value), kind)
+                    yield FoundResult(
+                        place, value if isinstance(value, dict) else dict(value), kind, in_result
+                    )
                     # A user may have put further results under keys of their own.
                     covered = kind.marks | kind.extras
                     inside = iter([item for item in inside if item[0] not in covered])
-            stack.append((place, inside))
+            stack.append((place, inside, in_result or kind is not None))
             break
         else:
             stack.pop()

@@ -37,7 +37,7 @@ class Verification(Verdict):
 def _seed(found: list[FoundResult]) -> str:
     """The prime and the values depend on every claim, so that none can be fitted to them."""
     digest = hashlib.sha256()
-    for result in found:
+    for result in (result for result in found if not result.is_inside_another):
         try:
             digest.update(json.dumps(result.data, skipkeys=True, default=str).encode())
         except (ValueError, RecursionError) as error:

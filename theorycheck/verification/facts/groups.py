@@ -1,13 +1,14 @@
 """The two groupings, read straight from Definitions 4 and 6."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from theorycheck.verification.facts.instances import Instance
 
 
-def common_parents(model: Instance, parent: str) -> set[str]:
-    """The variables that are parents of every child of `parent`."""
-    fewest, *others = sorted((model.parents[child] for child in model.children[parent]), key=len)
+def common_parents(model: Instance, children: Iterable[str]) -> set[str]:
+    """The variables that are parents of every one of `children`."""
+    fewest, *others = sorted((model.parents[child] for child in children), key=len)
     return {name for name in fewest if all(name in parents for parents in others)}
 
 
@@ -26,7 +27,9 @@ def centres_of(instance: Instance, level: str) -> dict[str, str]:
             joins = all(model.is_ancestor(name, parent) for name in others)
         else:
             if parent not in common:
-                common[parent] = common_parents(model, parent).intersection(model.parents[parent])
+                common[parent] = common_parents(model, model.children[parent]).intersection(
+                    model.parents[parent]
+                )
             joins = others <= common[parent]
         if joins:
             centres[leaf] = parent

@@ -14,7 +14,9 @@ Edge = tuple[str, str]
 # Each recheck that could take longer than reading the model has this many steps: a few seconds.
 STEPS = 5_000_000
 # Effects are asked for cause by cause, so a few columns are enough to keep.
-_KEPT_COLUMNS = 64
+_KEPT_COLUMNS = 16
+# The rows that are kept have at most this many entries, about 30 MB.
+_KEPT_ENTRIES = 300_000
 
 
 def fresh_budget(steps: int = STEPS) -> Budget:
@@ -37,6 +39,7 @@ class Instance:
         self.family = "ur" if not self.measured else "mixed" if self.latents else "me"
         self.effects_of = lru_cache(_KEPT_COLUMNS)(lambda cause: self.forwards({cause: 1}))
         self._rows: dict[str, Row] = {}
+        self._entries = 0
 
     @classmethod
     def of(cls, model: Model, point: Point) -> "Instance":
@@ -137,6 +140,9 @@ class Instance:
             budget.spend(sum(len(self.parents[cause]) for cause in row))
             if name in self.u_leaves:
                 del row[name]
+            self._entries += len(row)
+            if self._entries > _KEPT_ENTRIES:
+                self._rows, self._entries = {}, len(row)
             self._rows[name] = row
         return self._rows[name]
 

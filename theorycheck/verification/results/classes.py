@@ -45,12 +45,13 @@ def check_conditions(entries: list[Saved], ledger: Ledger, text: str) -> None:
     edges = [(entry[ends[0]], entry[ends[1]]) for entry in entries]
     wanted = sorted((parent, leaf) for leaf in model.u_leaves for parent in model.parents[leaf])
     expect(sorted(edges) == wanted, "they are not one for each edge that the conditions apply to")
-    common = {parent: common_parents(model, parent) for parent in {parent for parent, _ in edges}}
+    children = {parent: frozenset(model.children[parent]) for parent in {parent for parent, _ in edges}}
+    shared = {family: len(common_parents(model, family)) for family in set(children.values())}
     for number, ((parent, leaf), entry) in enumerate(zip(edges, entries, strict=True)):
         with ledger.claim(number):
             parents = model.parents[leaf]
             _expect_listed(entry, "a", len(parents) - 1 - len(parents.keys() & model.parents[parent].keys()))
-            _expect_listed(entry, "b", len(parents) - len(common[parent]))
+            _expect_listed(entry, "b", len(parents) - shared[children[parent]])
             for name in entry["a_variables"]:
                 satisfies = name in parents and name != parent and name not in model.parents[parent]
                 expect(satisfies, f"{name} does not satisfy clause (a)")

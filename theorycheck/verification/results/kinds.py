@@ -1,30 +1,65 @@
 """The kinds of result, known by their keys. To add one, write its check and list it in `RESULT_KINDS`."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
+from theorycheck.verdict import Status
 from theorycheck.verification.ledger import Ledger, Saved, Unchecked
 from theorycheck.verification.results import classes, estimates, matrices, reports, searches, verdicts
 from theorycheck.verification.witnesses.kinds import WITNESS_KINDS, check_witness
 
 # With this many marks a result is still known when it has lost one, and is then rejected for the loss.
 _ENOUGH_MARKS = 8
+# What is left beside its verdict when a result has lost too many keys to be known.
+_BESIDE_A_VERDICT = (
+    "model",
+    "cause",
+    "outcome",
+    "values",
+    "identified",
+    "twin",
+    "level",
+    "noise_scales",
+    "counterexample",
+)
+
+
+Check = Callable[[Saved, Ledger], None]
+Test = Callable[[Mapping[Any, Any]], object]
 
 
 class ResultKind(NamedTuple):
-    """A result is known by the keys `marks`. Its check covers those and the keys `extras`."""
+    """A result is known by the keys `marks`, and by `test` where a user's own data could well have them.
 
-    check: Callable[[Saved, Ledger], None]
+    Its check covers those keys and the `extras`.
+    """
+
+    check: Check
     marks: frozenset[str]
     extras: frozenset[str]
+    test: Test = bool
+
+    def fits(self, data: Mapping[Any, Any], keys: frozenset[str]) -> bool:
+        return len(self.marks - keys) <= (len(self.marks) >= _ENOUGH_MARKS) and bool(self.test(data))
 
 
-def _kind(check: Callable[[Saved, Ledger], None], marks: str, extras: str = "") -> ResultKind:
-    return ResultKind(check, frozenset(marks.split()), frozenset(f"{extras} claim witness".split()))
+def _kind(check: Check, marks: str, extras: str = "", test: Test = bool) -> ResultKind:
+    return ResultKind(check, frozenset(marks.split()), frozenset(f"{extras} claim witness".split()), test)
+
+
+def _has(value: object, key: str) -> bool:
+    return isinstance(value, Mapping) and key in value
+
+
+def _lists_effects(data: Mapping[Any, Any]) -> bool:
+    return isinstance(data["effects"], list) and all(_has(entry, "status") for entry in data["effects"])
 
 
 def _verdict(data: Saved, ledger: Ledger) -> None:
     """A verdict outside any result, which its claim or its witness has to place."""
+    for key in _BESIDE_A_VERDICT:
+        if key in data:
+            ledger.skip(key, "it stands beside a verdict, but in no whole result")
     witness = data.get("witness")
     kind = witness.get("kind") if isinstance(witness, dict) else None
     if "claim" in data and data["claim"]["about"] in estimates.SPARSITY:
@@ -71,15 +106,15 @@ RESULT_KINDS = (
     _kind(searches.audit, "max_nodes structures claims"),
     _kind(searches.census, "variables family total unique_aog unique_dog"),
     _kind(searches.exceptions, "model parts exceptions"),
-    _kind(reports.effect_listing, "format effects"),
+    _kind(reports.effect_listing, "format effects", test=_lists_effects),
     _kind(matrices.mixing_matrix, "format title rows columns matrix"),
-    _kind(matrices.blocks, "format C D", "A B"),
-    _kind(matrices.blocks, "format A B"),
+    _kind(matrices.blocks, "format C D", "A B", test=lambda data: _has(data["C"], "matrix")),
+    _kind(matrices.blocks, "format A B", test=lambda data: _has(data["A"], "matrix")),
     _kind(matrices.entry, "format row column paths total"),
     _kind(matrices.dual, "format model free size"),
-    _kind(reports.edge_entry, "parent child edge weight"),
+    _kind(reports.edge_entry, "parent child edge weight", test=lambda data: _has(data["edge"], "status")),
     _kind(_verdict, _VERDICT),
-    _kind(_verdict, "status witness"),
+    _kind(_verdict, "status witness", test=lambda data: data["status"] in get_args(Status)),
     _kind(_without_model, _GROUPS),
     _kind(_without_model, "parent child a b a_count b_count"),
     _kind(_without_model, "part equations unless"),
@@ -94,5 +129,4 @@ def kind_of(data: Mapping[Any, Any]) -> ResultKind | None:
         return None
     if keys >= WITNESS.marks and ("format" in keys or str(data["kind"]) in WITNESS_KINDS):
         return WITNESS
-    fitting = (k for k in RESULT_KINDS if len(k.marks - keys) <= (len(k.marks) >= _ENOUGH_MARKS))
-    return next(fitting, None)
+    return next((kind for kind in RESULT_KINDS if kind.fits(data, keys)), None)

@@ -55,13 +55,12 @@ def effect(data: Saved, ledger: Ledger, model: str | None = None) -> None:
 
 
 def effect_listing(data: Saved, ledger: Ledger) -> None:
-    """What `theorycheck effects` prints. If it names no model, one witness names it for all."""
+    """What `theorycheck effects` prints. If it names no model, one witness names it for the rest."""
     entries = data["effects"]
-    model = next(filter(None, map(_model_named_in, (data, *entries))), None)
-    expect(model is not None or "model" not in data, "its model is missing")
+    shared = next(filter(None, (_model_named_in(entry) for entry in entries if "model" not in entry)), None)
     for number, entry in enumerate(entries):
         with ledger.at("effects", number):
-            effect(entry, ledger, model)
+            effect(entry, ledger, data.get("model", entry.get("model", shared)))
 
 
 def edge_entry(data: Saved, ledger: Ledger, model: str | None = None) -> None:
