@@ -127,6 +127,7 @@ def test_an_edited_claim_beside_intact_witnesses_is_rejected(path):
 def test_results_saved_by_an_earlier_release_still_verify():
     for name, result in SAVED.items():
         assert tc.verify(result).status == "holds", name
+    assert tc.verify(SAVED["recover rival"]["sparsest"]).reason == "1 witness rechecked and sound"
     assert not tc.verify([SAVED[name] for name in ("check figure2a", "inseparable", "rewired")]).unchecked
 
 

@@ -112,4 +112,6 @@ def verify(subject: object) -> Verification:
     if ledger.unfinished:
         return Verification("undecided", printable(ledger.unfinished[0]), "this result", unchecked=unchecked)
     scope = "at pseudo-random values of the symbols" if ledger.met_symbols else "at these weights"
+    if not ledger.witnesses and not ledger.claims:
+        scope = "this result"
     return Verification("holds", _summary(ledger), scope, unchecked=unchecked)

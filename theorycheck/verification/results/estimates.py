@@ -13,7 +13,7 @@ from theorycheck.verification.results.verdicts import check_status, named_parts
 
 # A fit prints its exact weights as floats, and its mixing matrix is compared in floating point.
 _TOLERANCE = 1e-9
-SPARSITY = ("sparsest", "unique")
+_SPARSITY = ("sparsest", "unique")
 
 
 def _model(data: Saved, ledger: Ledger) -> Dossier:
@@ -71,12 +71,19 @@ def _sparsity(data: Saved, ledger: Ledger, about: str) -> None:
                 expect(not _beats(rival, dossier, about), "a rival has the same mixing matrix")
 
 
+def is_sparsity_verdict(verdict: Saved) -> bool:
+    if "claim" in verdict:
+        return verdict["claim"]["about"] in _SPARSITY
+    # Saved with no claim, only its scope tells it from a comparison whose status was changed.
+    return str(verdict.get("scope")).startswith("among ")
+
+
 def sparsity_verdict(verdict: Saved, ledger: Ledger) -> None:
     """One verdict of a recovery, saved alone."""
     if verdict.get("witness") is None:
         raise Unchecked("it is rechecked only as part of its recovery")
-    about, rival = verdict["claim"]["about"], verdict["witness"]["other"]
-    _sparsity({about: verdict, "model": verdict["claim"]["model"], "rival": rival}, ledger, about)
+    about, witness = verdict.get("claim", {}).get("about", "unique"), verdict["witness"]
+    _sparsity({about: verdict, "model": witness["model"], "rival": witness["other"]}, ledger, about)
 
 
 def recovery(data: Saved, ledger: Ledger) -> None:
@@ -91,7 +98,7 @@ def recovery(data: Saved, ledger: Ledger) -> None:
     with ledger.at("rival"):
         failed = "fails" in (data["sparsest"]["status"], data["unique"]["status"])
         expect(failed == (data["rival"] is not None), "it disagrees with the verdicts")
-    for about in SPARSITY:
+    for about in _SPARSITY:
         with ledger.at(about):
             _sparsity(data, ledger, about)
     ledger.skip("", "the matrix is not in the result, so neither is how well the model fits it")

@@ -62,7 +62,7 @@ def _verdict(data: Saved, ledger: Ledger) -> None:
             ledger.skip(key, "it stands beside a verdict, but in no whole result")
     witness = data.get("witness")
     kind = witness.get("kind") if isinstance(witness, dict) else None
-    if "claim" in data and data["claim"]["about"] in estimates.SPARSITY:
+    if estimates.is_sparsity_verdict(data):
         estimates.sparsity_verdict(data, ledger)
     elif "claim" in data:
         verdicts.check_verdict(data, ledger, None, verdicts.claimed_topic(data))
