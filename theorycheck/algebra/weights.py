@@ -52,7 +52,7 @@ def _field_of(symbols: set[sympy.Symbol]) -> Field:
     return Field(symbols)
 
 
-class _Parser:
+class _WeightParser:
     """Recursive descent over + - * / ^ and brackets, evaluating exactly as it goes."""
 
     def __init__(self, text: str, work: limits.Budget) -> None:
@@ -182,7 +182,7 @@ class WeightReader:
             return self._from_sympy(sympy.Symbol(text), {})
         if _SIGNED_NUMBER.fullmatch(text):
             return self._from_sympy(sympy.Rational(*_decimal(text)), {})
-        parser = _Parser(text, self._work)
+        parser = _WeightParser(text, self._work)
         return self.canonical(parser.field, parser.parse())
 
     def _from_sympy(self, weight: sympy.Expr, values: dict[str, sympy.Expr]) -> sympy.Expr:

@@ -20,22 +20,22 @@ from theorycheck.witnesses import make_witness
 _QUICK_STEPS = 2_000
 
 
-class _Target(NamedTuple):
+class _Query(NamedTuple):
     """Can `variable` be replicated: on all its ancestors (b1), or on all but `parent` (b2)?"""
 
     variable: int
     parent: int | None
 
 
-def _questions(view: OrientedModel, clause: str) -> list[_Target]:
+def _questions(view: OrientedModel, clause: str) -> list[_Query]:
     if clause == "b1":
         # With one parent, a replicating vector is proportional to that parent's, generically too.
         vertices = view.in_causal_order((1 << len(view.dag)) - 1)
-        return [_Target(vertex, None) for vertex in vertices if len(view.weights[vertex]) > 1]
+        return [_Query(vertex, None) for vertex in vertices if len(view.weights[vertex]) > 1]
     # Unless P is the centre of V's ancestral group, V has a last ancestor that is no ancestor of P.
     # Its effect on V is one non-zero weight, which no possible parent of P can match.
     centres = view.centres["aog"]
-    return [_Target(leaf, centres[leaf]) for leaf in view.in_causal_order(mask_of(centres))]
+    return [_Query(leaf, centres[leaf]) for leaf in view.in_causal_order(mask_of(centres))]
 
 
 def _useful_leaves(view: OrientedModel, owner: int, support: int, budget: Budget) -> tuple[list[int], int]:
@@ -58,7 +58,7 @@ def _useful_leaves(view: OrientedModel, owner: int, support: int, budget: Budget
     return sorted(useful), reached
 
 
-def _violation(view: OrientedModel, question: _Target, budget: Budget) -> dict[int, str] | None:
+def _violation(view: OrientedModel, question: _Query, budget: Budget) -> dict[int, str] | None:
     """The coefficients of a set that replicates the variable by fine tuning, if there is one."""
     variable, parent = question
     owner = variable if parent is None else parent
@@ -88,7 +88,7 @@ def _violation(view: OrientedModel, question: _Target, budget: Budget) -> dict[i
     return {key: weight_text(field.expression(value)) for key, value in problem.coefficients(chosen).items()}
 
 
-def _failure(view: OrientedModel, clause: str, question: _Target, coefficients: dict[int, str]) -> Verdict:
+def _failure(view: OrientedModel, clause: str, question: _Query, coefficients: dict[int, str]) -> Verdict:
     members = view.named(mask_of(coefficients))
     variable = view.names[question.variable]
     details: dict[str, object] = {
