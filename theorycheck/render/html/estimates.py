@@ -2,7 +2,6 @@
 
 from theorycheck.estimate.result import Fit, FittedEdge
 from theorycheck.identify.text import count
-from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.models.names import edge_text
 from theorycheck.models.orientation import family_title
 from theorycheck.recovery.result import Recovery
@@ -18,7 +17,7 @@ _NOTABLE_SHARE = 0.1
 def _heading(result: Fit | Recovery, how: str) -> str:
     edges = len(result.model.edges)
     subject = f"A {family_title(result.family)} with {count(edges, 'edge')}"
-    title = f"<b>{subject}</b>, {markup.text(how)}, assuming {NON_GAUSSIAN}"
+    title = f"<b>{subject}</b>, {markup.text(how)}, assuming {', '.join(result.assumptions)}"
     warnings = (f"{markup.status('fails', 'Warning')}: {markup.text(text)}" for text in result.warnings)
     return "".join(map(markup.paragraph, [title, *warnings])) + markup.notices(result.model.notices)
 
