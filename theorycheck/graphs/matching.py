@@ -1,12 +1,12 @@
-"""The rank of a matrix whose non-zero entries are independent symbols."""
+"""Matchings of rows to columns."""
 
 from collections.abc import Iterable
 
 from theorycheck.graphs.dag import bits
 
 
-def generic_rank(supports: Iterable[int]) -> int:
-    """The size of a largest matching of rows, given as masks of their supports, to columns."""
+def largest_matching(supports: Iterable[int]) -> dict[int, int]:
+    """The row of each column in a largest matching. The rows are given as masks of their supports."""
     rows = list(supports)
     owner: dict[int, int] = {}
     column_of: dict[int, int] = {}
@@ -28,4 +28,9 @@ def generic_rank(supports: Iterable[int]) -> int:
         while free is not None:
             row = reached_from[free]
             owner[free], column_of[row], free = row, free, column_of.get(row)
-    return len(owner)
+    return owner
+
+
+def generic_rank(supports: Iterable[int]) -> int:
+    """The rank of a matrix with these rows' supports, whose non-zero entries are independent symbols."""
+    return len(largest_matching(supports))

@@ -12,10 +12,13 @@ import sympy
 from theorycheck import limits
 from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.arguments import Family, ModelFamily, Name, require_choice
-from theorycheck.errors import TheoryCheckError, quoted, unknown_name
+from theorycheck.errors import TheoryCheckError, listed, quoted, unknown_name
+from theorycheck.graphs.components import loops_in_order
 from theorycheck.graphs.dag import Dag, causal_order, find_cycle
 from theorycheck.models.assembly import Assembly, Edge
-from theorycheck.models.names import clean_name, clean_names, edge_text
+from theorycheck.models.constraints import UNCONSTRAINED, Constraints
+from theorycheck.models.loops import require_solvable
+from theorycheck.models.names import clean_name, clean_names, edge_text, name_text
 from theorycheck.models.networkx_graphs import assemble_networkx
 from theorycheck.models.text import model_text
 from theorycheck.results import Result
@@ -55,6 +58,9 @@ class Model(Result):
     _kinds: dict[str, str]
     _edges: dict[Edge, sympy.Expr]
     _roles: dict[str, tuple[str, ...]]
+    _constraints: Constraints
+    _feedback: bool
+    loops: tuple[tuple[str, ...], ...]
     notices: tuple[str, ...]
     causal_order: tuple[str, ...]
 
@@ -79,6 +85,8 @@ class Model(Result):
         edges: Mapping[Edge, sympy.Expr],
         notices: Iterable[str],
         roles: Mapping[str, tuple[str, ...]],
+        constraints: Constraints = UNCONSTRAINED,
+        feedback: bool = False,
     ) -> None:
         if not kinds:
             raise TheoryCheckError("the model is empty: it needs at least one variable")
@@ -87,12 +95,22 @@ class Model(Result):
         number = {name: index for index, name in enumerate(names)}
         pairs = [(number[parent], number[child]) for parent, child in edges]
         order = causal_order(len(names), pairs)
+        loops: list[tuple[str, ...]] = []
         if len(order) < len(names):
-            _refuse_cycle(tuple(names[vertex] for vertex in find_cycle(pairs, order)))
+            if not feedback:
+                _refuse_cycle(tuple(names[vertex] for vertex in find_cycle(pairs, order)))
+            parts = loops_in_order(len(names), pairs)
+            order = [vertex for part in parts for vertex in part]
+            loops = [tuple(names[vertex] for vertex in part) for part in parts if len(part) > 1]
+            for loop in loops:
+                require_solvable(loop, edges)
         vars(self).update(
             _kinds=dict(kinds),
             _edges=dict(edges),
             _roles=dict(roles),
+            _constraints=constraints,
+            _feedback=feedback,
+            loops=tuple(loops),
             notices=tuple(notices),
             causal_order=tuple(names[vertex] for vertex in order),
         )
@@ -111,6 +129,16 @@ class Model(Result):
     def roles(self) -> Mapping[str, tuple[str, ...]]:
         """dagitty's marks (exposure, outcome, adjusted, selected), which change no verdict."""
         return MappingProxyType(self._roles)
+
+    @property
+    def fixed(self) -> frozenset[Edge]:
+        """The edges whose weights the analyst knows, as (parent, child) pairs."""
+        return self._constraints.fixed
+
+    @property
+    def tied(self) -> tuple[frozenset[Edge], ...]:
+        """The sets of edges that the analyst knows to have equal weights."""
+        return self._constraints.tied
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -137,6 +165,9 @@ class Model(Result):
 
     @cached_property
     def _dag(self) -> Dag:
+        if self.loops:
+            loop = listed([name_text(name) for name in self.loops[0]])
+            raise CycleError(f"this needs an acyclic model, and {loop} lie on a loop", self.loops[0])
         parents = [0] * len(self._kinds)
         for parent, child in self._edges:
             parents[self._position[child]] |= 1 << self._position[parent]
@@ -177,7 +208,8 @@ class Model(Result):
                 notices.append(f"{edge_text(*edge)} has weight {weight_text(weight)} = 0, so it is no edge")
             else:
                 edges[edge] = new_weight
-        return build_model(self._kinds, edges, notices, self._roles)
+        constraints = self._constraints.kept(lambda part: len(part) == 1 or part in edges)
+        return build_model(self._kinds, edges, notices, self._roles, constraints, self._feedback)
 
     def to_networkx(self) -> Any:
         """A `networkx.DiGraph` with the node attribute "kind" and the edge attribute "weight"."""
@@ -215,10 +247,14 @@ class Model(Result):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Model):
             return NotImplemented
-        return self._kinds == other._kinds and self._edges == other._edges
+        return (self._kinds, self._edges, self._constraints) == (
+            other._kinds,
+            other._edges,
+            other._constraints,
+        )
 
     def __hash__(self) -> int:
-        return hash((frozenset(self._kinds.items()), frozenset(self._edges.items())))
+        return hash((frozenset(self._kinds.items()), frozenset(self._edges.items()), self._constraints))
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a Model is immutable")
@@ -227,7 +263,14 @@ class Model(Result):
         raise AttributeError("a Model is immutable")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return build_model, (self._kinds, self._edges, self.notices, self._roles)
+        return build_model, (
+            self._kinds,
+            self._edges,
+            self.notices,
+            self._roles,
+            self._constraints,
+            self._feedback,
+        )
 
     @cached_property
     def _text(self) -> str:
@@ -256,10 +299,12 @@ def build_model(
     edges: Mapping[Edge, sympy.Expr],
     notices: Iterable[str] = (),
     roles: Mapping[str, tuple[str, ...]] | None = None,
+    constraints: Constraints = UNCONSTRAINED,
+    feedback: bool = False,
 ) -> Model:
     """A model from clean names and non-zero weights in the form that `Field.expression` gives."""
     model = Model.__new__(Model)
-    model._fill(kinds, edges, notices, roles or {})
+    model._fill(kinds, edges, notices, roles or {}, constraints, feedback)
     return model
 
 
@@ -275,6 +320,10 @@ def remembered(model: Model, derive: Callable[[Model], Derived]) -> Derived:
     if derive not in memory:
         memory[derive] = derive(model)
     return memory[derive]
+
+
+def constraints_of(model: Model) -> Constraints:
+    return model._constraints
 
 
 def graph_of(model: Model) -> Dag:

@@ -1,0 +1,64 @@
+"""The parts of a directed graph that may have loops."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from theorycheck.graphs.dag import causal_order
+
+
+def strong_components(vertices: Iterable[int], successors: Callable[[int], Iterable[int]]) -> list[list[int]]:
+    """The sets of vertices that all reach one another, each after those that it reaches (Tarjan)."""
+    found: list[list[int]] = []
+    stack: list[int] = []
+    # The earliest place on the stack that a vertex reaches, or None once it is in a component.
+    low: dict[int, int | None] = {}
+    walk: list[tuple[int, int, Iterator[int]]] = []
+
+    def enter(vertex: int) -> None:
+        low[vertex] = len(stack)
+        walk.append((vertex, len(stack), iter(successors(vertex))))
+        stack.append(vertex)
+
+    def lower(vertex: int, by: int) -> None:
+        low[vertex] = min(place for place in (low[vertex], low[by]) if place is not None)
+
+    for start in vertices:
+        if start not in low:
+            enter(start)
+        while walk:
+            vertex, place, pending = walk[-1]
+            if (successor := next(pending, None)) is None:
+                walk.pop()
+                if low[vertex] == place:
+                    found.append(sorted(stack[place:]))
+                    low.update(dict.fromkeys(stack[place:]))
+                    del stack[place:]
+                if walk:
+                    lower(walk[-1][0], vertex)
+            elif successor in low:
+                lower(vertex, successor)
+            else:
+                enter(successor)
+    return found
+
+
+def loops_in_order(size: int, edges: list[tuple[int, int]]) -> list[list[int]]:
+    """The strong components in the causal order closest to 0, 1, 2, ..."""
+    children: list[list[int]] = [[] for _ in range(size)]
+    for parent, child in edges:
+        children[parent].append(child)
+    parts = sorted(strong_components(range(size), children.__getitem__))
+    part_of = {vertex: index for index, part in enumerate(parts) for vertex in part}
+    between = [
+        (part_of[parent], part_of[child]) for parent, child in edges if part_of[parent] != part_of[child]
+    ]
+    return [parts[index] for index in causal_order(len(parts), between)]
+
+
+def joined(vertices: Iterable[int], ties: Iterable[Iterable[int]]) -> list[list[int]]:
+    """The parts into which `vertices` fall when the members of each tie are kept together."""
+    neighbours: dict[int, list[int]] = {vertex: [] for vertex in vertices}
+    for first, *rest in ties:
+        for vertex in rest:
+            neighbours[first].append(vertex)
+            neighbours[vertex].append(first)
+    return strong_components(neighbours, neighbours.__getitem__)

@@ -1,0 +1,52 @@
+"""What an analyst knows about a graph's parameters, beyond which edges there are."""
+
+from collections.abc import Callable, Iterable
+from typing import Literal, NamedTuple
+
+import sympy
+
+Edge = tuple[str, str]
+# An edge stands for its weight, and one name for the variance of that variable's own noise.
+Parameter = Edge | tuple[str]
+
+
+def placeholder(index: int) -> sympy.Symbol:
+    """The symbol for a constraint's parameter of that number."""
+    return sympy.Symbol(f"x{index}")
+
+
+class Constraint(NamedTuple):
+    """`expression` is zero, positive or not negative, with x0, x1, ... standing for the `parameters`."""
+
+    parameters: tuple[Parameter, ...]
+    expression: sympy.Expr
+    relation: Literal["==", ">", ">="] = "=="
+
+
+class Constraints(NamedTuple):
+    """The fixed edges, the sets of tied ones, and any other constraints. The true weights obey them all."""
+
+    fixed: frozenset[Edge] = frozenset()
+    tied: tuple[frozenset[Edge], ...] = ()
+    others: tuple[Constraint, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.fixed or self.tied or self.others)
+
+    @classmethod
+    def of(
+        cls, fixed: Iterable[Edge], tied: Iterable[Iterable[Edge]], others: Iterable[Constraint]
+    ) -> "Constraints":
+        """The constraints in one order, so that equal ones are equal. A tie of one edge says nothing."""
+        ties = sorted((frozenset(tie) for tie in map(list, tied) if len(tie) > 1), key=sorted)
+        return cls(frozenset(fixed), tuple(ties), tuple(sorted(set(others), key=str)))
+
+    def kept(self, is_left: Callable[[Parameter], bool]) -> "Constraints":
+        """The constraints on what `is_left`. One of the others goes with any one of its parameters."""
+        others = (c for c in self.others if all(map(is_left, c.parameters)))
+        return Constraints.of(
+            filter(is_left, self.fixed), (filter(is_left, tie) for tie in self.tied), others
+        )
+
+
+UNCONSTRAINED = Constraints()
