@@ -7,10 +7,15 @@ from theorycheck.errors import LimitError, TheoryCheckError
 from theorycheck.formats.graphs.examples import example
 from theorycheck.formats.graphs.language import parse
 from theorycheck.formats.graphs.reading import read
+from theorycheck.identify.dispatch import check, effect
 from theorycheck.identify.effect import Effect
-from theorycheck.identify.report import Report, check, effect
+from theorycheck.identify.known.covariances.answers import UnidentifiedParameter
+from theorycheck.identify.known.effect import KnownEffect
+from theorycheck.identify.known.report import KnownReport
+from theorycheck.identify.report import Report
 from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
 from theorycheck.identify.unknown.conditions import EdgeCondition
+from theorycheck.identify.unknown.effect import ClassEffect
 from theorycheck.identify.unknown.equivalence import equivalent
 from theorycheck.models.canonical import CanonicalForm, canonical_form
 from theorycheck.models.duality import Duals, dual, duals
@@ -23,13 +28,19 @@ from theorycheck.results import Bundle, register_view
 from theorycheck.verdict import Claim, UndecidedError, Verdict
 from theorycheck.witnesses import (
     CancellationWitness,
+    CasesWitness,
     CounterexampleWitness,
     DifferenceWitness,
     EquivalenceWitness,
+    ExplanationWitness,
     InseparableWitness,
     MergerWitness,
+    NoExplanationWitness,
+    NoiseGroup,
     RefutationWitness,
     ReplicationWitness,
+    RivalWeights,
+    RivalWitness,
     TransposeWitness,
     TwinWitness,
 )
@@ -41,9 +52,11 @@ __all__ = [
     "AuditedClaim",
     "CancellationWitness",
     "CanonicalForm",
+    "CasesWitness",
     "Census",
     "Claim",
     "ClaimError",
+    "ClassEffect",
     "CloseCall",
     "CounterexampleWitness",
     "CycleError",
@@ -58,19 +71,26 @@ __all__ = [
     "EquivalenceClass",
     "EquivalenceWitness",
     "Exceptions",
+    "ExplanationWitness",
     "Fit",
     "FittedEdge",
     "GoodnessOfFit",
     "InseparableWitness",
+    "KnownEffect",
+    "KnownReport",
     "LabelledMatrix",
     "LimitError",
     "MergerWitness",
     "Model",
+    "NoExplanationWitness",
+    "NoiseGroup",
     "Path",
     "Recovery",
     "RefutationWitness",
     "ReplicationWitness",
     "Report",
+    "RivalWeights",
+    "RivalWitness",
     "SEMEstimator",
     "Score",
     "SearchResult",
@@ -81,6 +101,7 @@ __all__ = [
     "Twin",
     "TwinWitness",
     "UndecidedError",
+    "UnidentifiedParameter",
     "Verdict",
     "Verification",
     "audit",

@@ -21,6 +21,9 @@ LOOP_VARIABLES = 200
 KNOWN_VARIABLES = 3_000
 KNOWN_EDGES = 30_000
 NESTED_CASES = 150
+# Past this a witness for every edge would make a report's JSON quadratic.
+EDGES_WITH_WITNESSES = 100
+UNLIMITED = 1 << 62
 LISTED_EFFECTS = 10_000
 
 

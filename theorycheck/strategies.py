@@ -14,7 +14,7 @@ from theorycheck import limits
 from theorycheck.arguments import SearchFamily, Whole, require_choice, whole_number
 from theorycheck.errors import TheoryCheckError
 from theorycheck.graphs.dag import mask_of
-from theorycheck.identify.report import check
+from theorycheck.identify.dispatch import check
 from theorycheck.identify.unknown.exceptions import PartName, exceptions, parts_named
 from theorycheck.models.model import Model
 from theorycheck.search import sizes

@@ -1,11 +1,13 @@
 """What every answer looks like."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Literal, cast
 
 from theorycheck.arguments import Level
-from theorycheck.errors import TheoryCheckError
+from theorycheck.errors import LimitError, TheoryCheckError
 from theorycheck.results import Result
 from theorycheck.witnesses import Aspect, Witness
 
@@ -78,3 +80,46 @@ class Verdict(Result):
         if self.witness is not None:
             data["witness"] = deepcopy(self.witness)
         return data
+
+
+class DeferredVerdict(Verdict):
+    """A verdict whose witness is written when it is first read, so that its status costs nothing more."""
+
+    def __init__(
+        self,
+        status: Status,
+        reason: str,
+        scope: str,
+        assumptions: tuple[str, ...],
+        witness: Callable[[], Witness] | Witness | None,
+        claim: Claim | None = None,
+    ) -> None:
+        vars(self).update(status=status, reason=reason, scope=scope, assumptions=assumptions, claim=claim)
+        vars(self)["_write" if callable(witness) else "witness"] = witness
+
+    @cached_property
+    def witness(self) -> Witness | None:
+        """The witness, or None if it is too large to write out."""
+        try:
+            return cast(Witness, vars(self)["_write"]())
+        except LimitError as error:
+            vars(self)["_omitted"] = str(error)
+            return None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The verdict as JSON-ready data."""
+        data = super().to_dict()
+        return data | {"witness_omitted": vars(self)["_omitted"]} if "_omitted" in vars(self) else data
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return DeferredVerdict, (
+            self.status,
+            self.reason,
+            self.scope,
+            self.assumptions,
+            self.witness,
+            self.claim,
+        )
+
+    def __repr__(self) -> str:
+        return repr(Verdict(self.status, self.reason, self.scope, self.assumptions))

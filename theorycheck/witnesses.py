@@ -124,6 +124,69 @@ class CounterexampleWitness(_AboutModel):
     evidence: "Witness | None"
 
 
+class NoiseGroup(TypedDict):
+    """Columns of two models that are these multiples of one direction.
+
+    The data are the same if each noise is a gamma variable of shape 1/k over its multiple, where its side
+    of the group has k columns. A noise that is in no group is the same in both models.
+    """
+
+    model: dict[str, str]
+    other: dict[str, str]
+
+
+class RivalWeights(TypedDict):
+    """Weights on the assumed graph, as the model `other`, and the noises that give the same data."""
+
+    other: str
+    noises: list[NoiseGroup]
+
+
+class _OnGraph(_AboutModel):
+    # The assumed graph, unless it is the model's own.
+    graph: NotRequired[str]
+
+
+class _AboutQuantity(_OnGraph):
+    about: Aspect
+    variables: list[str]
+    up_to_scale: list[str]
+    # On another graph, the weights whose value stands in for the model's own.
+    fitted: NotRequired[RivalWeights]
+
+
+class CasesWitness(_AboutQuantity):
+    """Every rival on the graph gives the same value: `proof` is the case split that shows it."""
+
+    kind: Literal["cases"]
+    proof: dict[str, Any]
+
+
+class RivalWitness(_AboutQuantity, RivalWeights):
+    """The rival `other` gives a second value, and those in `further` the rest.
+
+    `proof` shows that there are no more, or `family` that there are infinitely many.
+    """
+
+    kind: Literal["rival"]
+    further: NotRequired[list[RivalWeights]]
+    proof: NotRequired[dict[str, Any]]
+    family: NotRequired[dict[str, str]]
+
+
+class ExplanationWitness(_OnGraph, RivalWeights):
+    """The weights `other` on `graph` give the data of `model`."""
+
+    kind: Literal["explanation"]
+
+
+class NoExplanationWitness(_OnGraph):
+    """No weights on `graph` give the data of `model`: `proof` excludes every case."""
+
+    kind: Literal["no_explanation"]
+    proof: dict[str, Any]
+
+
 Witness: TypeAlias = (
     TransposeWitness
     | InseparableWitness
@@ -135,6 +198,10 @@ Witness: TypeAlias = (
     | MergerWitness
     | RefutationWitness
     | CounterexampleWitness
+    | CasesWitness
+    | RivalWitness
+    | ExplanationWitness
+    | NoExplanationWitness
 )
 Shape = TypeVar("Shape", bound=_AboutModel)
 

@@ -67,6 +67,8 @@ def test_a_replication_is_told_in_the_models_own_terms():
 
 def test_the_marked_effect_leads_the_report():
     report = tc.check(tc.parse(f"{tc.example('bow')}"[:-1] + " X [exposure] Y [outcome] }"))
-    assert str(report).startswith("Effect of X on Y: NOT IDENTIFIED. It is c or c + q/p.")
+    assert str(report).startswith(
+        "Effect of X on Y: NOT IDENTIFIED with the graph unknown. It is c or c + q/p."
+    )
     (entry,) = report.to_dict()["effects"]
     assert (entry["cause"], entry["outcome"], entry["identified"]) == ("X", "Y", False)

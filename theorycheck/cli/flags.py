@@ -80,3 +80,11 @@ def add_grouping_option(parser: argparse.ArgumentParser) -> None:
         default="dog",
         help="dog (the default) assumes faithfulness (a) and (b); aog assumes (a) alone",
     )
+
+
+def add_given_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--given",
+        metavar="graph|MODEL",
+        help="ask only what is identified if the model's graph is known, or if that of MODEL is assumed",
+    )

@@ -8,6 +8,7 @@ from theorycheck.errors import TheoryCheckError, nearest, quoted, unknown_name
 from theorycheck.formats.graphs.examples import EXAMPLES, example_key
 from theorycheck.formats.graphs.language import parse
 from theorycheck.formats.graphs.reading import read
+from theorycheck.identify.dispatch import Given
 from theorycheck.models.model import Model
 
 
@@ -60,3 +61,10 @@ def load_models(sources: Sequence[str], options: argparse.Namespace) -> list[Mod
 
 def load_model(options: argparse.Namespace) -> Model:
     return load_models([options.model], options)[0]
+
+
+def given(options: argparse.Namespace) -> Given | None:
+    """What --given names. The other graph is read as it stands, without --measured, --latent or --set."""
+    if options.given is None or options.given == "graph":
+        return None if options.given is None else "graph"
+    return open_model(options.given, argparse.Namespace(measured=[], latent=[]))

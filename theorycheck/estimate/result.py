@@ -9,8 +9,9 @@ from theorycheck import limits
 from theorycheck.arguments import Name
 from theorycheck.errors import LimitError, listed
 from theorycheck.estimate.matching.inference import GoodnessOfFit
+from theorycheck.identify.dispatch import check
 from theorycheck.identify.effect import Effect
-from theorycheck.identify.report import Report, check
+from theorycheck.identify.report import Report
 from theorycheck.identify.unknown.variation import Variation, variation
 from theorycheck.models.assembly import Edge
 from theorycheck.models.matrices import LabelledMatrix

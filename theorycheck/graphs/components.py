@@ -1,8 +1,9 @@
 """The parts of a directed graph that may have loops."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from theorycheck.graphs.dag import causal_order
+from theorycheck.graphs.dag import causal_order, mask_of
+from theorycheck.graphs.reachability import reached_through
 
 
 def strong_components(vertices: Iterable[int], successors: Callable[[int], Iterable[int]]) -> list[list[int]]:
@@ -52,6 +53,16 @@ def loops_in_order(size: int, edges: list[tuple[int, int]]) -> list[list[int]]:
         (part_of[parent], part_of[child]) for parent, child in edges if part_of[parent] != part_of[child]
     ]
     return [parts[index] for index in causal_order(len(parts), between)]
+
+
+def reach_of(children: Sequence[Sequence[int]]) -> list[int]:
+    """For each vertex, the mask of itself and its descendants."""
+    reach = [0] * len(children)
+    for part in strong_components(reversed(range(len(children))), children.__getitem__):
+        below = reached_through(mask_of(child for vertex in part for child in children[vertex]), reach)
+        for vertex in part:
+            reach[vertex] = below | mask_of(part)
+    return reach
 
 
 def joined(vertices: Iterable[int], ties: Iterable[Iterable[int]]) -> list[list[int]]:

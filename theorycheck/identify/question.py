@@ -1,7 +1,9 @@
 """What can be asked of a model."""
 
+from itertools import product
 from typing import NamedTuple
 
+from theorycheck.models.model import Model, with_role
 from theorycheck.models.names import edge_text, name_text
 from theorycheck.witnesses import Aspect
 
@@ -19,3 +21,9 @@ class Question(NamedTuple):
         if self.variables:
             return f"{the} {'edge' if self.about == 'edge' else 'weight of'} {edge_text(*self.variables)}"
         return f"{the} {self.about}"
+
+
+def marked_pairs(model: Model) -> list[tuple[str, str]]:
+    """Each variable marked `exposure`, with each other one marked `outcome`."""
+    pairs = product(with_role(model, "exposure"), with_role(model, "outcome"))
+    return [(cause, outcome) for cause, outcome in pairs if cause != outcome]

@@ -1,19 +1,19 @@
-"""The report on a model, and the calls that ask for one."""
+"""The report on a model whose graph is unknown."""
 
+from functools import cached_property
 from typing import Any
 
 from theorycheck import limits
-from theorycheck.arguments import Grouping, Name, Whole, whole_number
+from theorycheck.arguments import Grouping, Name, require_choice
 from theorycheck.identify.effect import Effect
+from theorycheck.identify.known.effect import KnownEffect
+from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.question import Question
 from theorycheck.identify.summary import summary
 from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.identify.unknown.verdicts import Verdicts
-from theorycheck.models.model import Model, remembered, require_model
+from theorycheck.models.model import name_of
 from theorycheck.results import Result, versioned
-
-# Past this size a second model for every edge would make the JSON quadratic; `centres` rebuilds it.
-_EDGES_WITH_WITNESSES = 100
 
 
 class Report(Verdicts, Result):
@@ -25,9 +25,30 @@ class Report(Verdicts, Result):
     def __reduce__(self) -> tuple[Any, ...]:
         return Report, (self.given_model, self._assumptions.steps)
 
+    @cached_property
+    def known(self) -> KnownReport:
+        """The report on the model as typed, for an analyst who knows its graph."""
+        return KnownReport(self.given_model, self.given_model, self._assumptions.steps)
+
+    def effect(self, cause: Name, outcome: Name, grouping: Grouping = "dog") -> Effect:
+        """A total effect across a class, as `tc.effect` gives it.
+
+        Parameters
+        ----------
+        cause, outcome : str or int
+            Variables of the model. For a latent outcome the graph is taken as known.
+        grouping : {"dog", "aog"}
+            "dog" assumes faithfulness (a) and (b), and "aog" assumes (a) alone.
+        """
+        require_choice(grouping, Grouping, "grouping")
+        cause, outcome = name_of(self.model, cause), name_of(self.model, outcome)
+        if self.model.kinds[outcome] == "latent":
+            return KnownEffect(self.known._answers, cause, outcome, grouping, "the outcome is latent")
+        return self._class_effect(cause, outcome, grouping)
+
     def _edge_data(self, question: Question) -> dict[str, Any]:
         finding, answers = self._finding(question), self._answers
-        small = len(self.model.edges) <= _EDGES_WITH_WITNESSES
+        small = len(self.model.edges) <= limits.EDGES_WITH_WITNESSES
         data = (answers.verdict if small else answers.in_words)(question, finding).to_dict()
         return data if finding.choice is None else data | {"centres": answers.centres(finding.choice)}
 
@@ -70,51 +91,11 @@ class Report(Verdicts, Result):
                 "edges": edges,
             },
         }
-        return versioned(data)
+        small = len(self.given_model.edges) <= limits.EDGES_WITH_WITNESSES >= len(self.model.kinds)
+        return versioned(data | {"known": self.known.to_dict() if small else None})
 
     def __str__(self) -> str:
         return summary(self)
 
     def __repr__(self) -> str:
         return str(self)
-
-
-def check(model: Model, *, budget: Whole = limits.SEARCH_BUDGET) -> Report:
-    """Decide a model's assumptions, its equivalence classes and what is identified.
-
-    Parameters
-    ----------
-    model : Model
-        Latents that have parents are rewired to roots first.
-    budget : int
-        The steps that each search may take before it answers "undecided".
-
-    Examples
-    --------
-    >>> report = tc.check(tc.example("bow"))
-    >>> report.structure_identified.status, report.model_identified.status, report.dog.size
-    ('holds', 'fails', 2)
-    """
-    return Report(model, whole_number(budget, "the budget"))
-
-
-def effect(model: Model, cause: Name, outcome: Name, grouping: Grouping = "dog") -> Effect:
-    """The values of a total effect across a class, and whether the effect is identified.
-
-    Parameters
-    ----------
-    model : Model
-    cause, outcome : str or int
-        Variables of the model.
-    grouping : {"dog", "aog"}
-        "dog" assumes faithfulness (a) and (b), and "aog" assumes (a) alone.
-
-    Examples
-    --------
-    >>> effect = tc.effect(tc.example("bow"), "X", "Y")
-    >>> effect.identified, effect.values
-    (False, (c, c + q/p))
-    """
-    require_model(model)
-    # A loop over effects decides the assumptions once.
-    return remembered(model, check).effect(cause, outcome, grouping)

@@ -1,12 +1,11 @@
 """A report on one screen of plain text, conclusion first."""
 
 from collections import Counter
-from typing import NamedTuple
 
 from theorycheck.algebra.printing import abbreviated
 from theorycheck.errors import LimitError, listed
-from theorycheck.identify.question import Question
-from theorycheck.identify.text import LABELS, count, effect_lines, row, wrapped
+from theorycheck.identify.question import Question, marked_pairs
+from theorycheck.identify.text import LABELS, Headline, count, effect_lines, row, wrapped
 from theorycheck.identify.unknown.answers import BASES, Finding
 from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.identify.unknown.verdicts import Verdicts
@@ -14,21 +13,12 @@ from theorycheck.models.model import Model
 from theorycheck.models.names import edge_text, name_text
 from theorycheck.models.orientation import family_title
 from theorycheck.results import notice_lines
-from theorycheck.verdict import Status
 from theorycheck.witnesses import Aspect
 
 _SHOWN_CHANGES = 6
 _SHOWN_EDGES = 4
 _SHOWN_SYMBOL_CHARACTERS = 20
 _ANSWERS = {"holds": "yes", "fails": "no", "undecided": "undecided"}
-
-
-class Headline(NamedTuple):
-    """The conclusion about the whole model: `label` is a few words in capitals, and `text` the rest."""
-
-    status: Status
-    label: str
-    text: str
 
 
 def _edges(edges: list[tuple[str, str]]) -> str:
@@ -57,15 +47,16 @@ def headline(report: Verdicts) -> Headline:
         text = (
             _why_not(report, finding) if finding.status == "fails" else f"{report.model_identified.reason}."
         )
+    label = f"{LABELS[finding.status]} with the graph unknown"
     if not report.rewired:
-        return Headline(finding.status, LABELS[finding.status], text)
+        return Headline(finding.status, label, text)
     given = report.given_model
     lost = [edge for edge in given.edges if given.kinds[edge[1]] == "latent"]
     text += (
         f" This is not about the model as typed, with its {count(len(given.edges), 'edge')}: with the graph "
         f"unknown, no data can show {_edges(lost)}, so latents were rewired to roots."
     )
-    return Headline(finding.status, f"REWIRED MODEL {LABELS[finding.status]}", text)
+    return Headline(finding.status, f"REWIRED MODEL {label}", text)
 
 
 def _heading(report: Verdicts) -> str:
@@ -161,10 +152,12 @@ def _twin_rows(report: Verdicts) -> list[str]:
 
 
 def _marked_lines(report: Verdicts) -> list[str]:
-    lines = effect_lines(report.marked_effects)
+    lines = effect_lines(report.marked_effects, "unknown")
     answered = {(effect.cause, effect.outcome) for effect in report.marked_effects}
-    if rest := [" on ".join(map(name_text, pair)) for pair in report._marked_pairs if pair not in answered]:
-        text = f"UNDECIDED: the paper's theory does not cover the effect of {listed(rest)} in this model."
+    if rest := [
+        " on ".join(map(name_text, pair)) for pair in marked_pairs(report.model) if pair not in answered
+    ]:
+        text = f"The effect of {listed(rest)} has an answer only with the graph known."
         lines.append(wrapped(text))
     return [*lines, ""] if lines else []
 
@@ -172,7 +165,7 @@ def _marked_lines(report: Verdicts) -> list[str]:
 def summary(report: Verdicts) -> str:
     _, label, text = headline(report)
     lines = [*_marked_lines(report), wrapped(f"{label}: {text}"), wrapped(_heading(report))]
-    lines.append(f"Every answer assumes {NON_GAUSSIAN}, and that the graph is unknown.")
+    lines.append(f"Every answer assumes {NON_GAUSSIAN}.")
     lines += [wrapped(line, later=" " * 8) for line in notice_lines(report.notices)]
     lines += ["Assumptions, and Theorem 1", *_assumption_rows(report)]
     if report._assumptions.not_covered is not None:

@@ -2,15 +2,25 @@
 
 import textwrap
 from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 from theorycheck.identify.effect import Effect
 from theorycheck.models.names import name_text
+from theorycheck.verdict import Status
 
 LABELS = {"holds": "IDENTIFIED", "fails": "NOT IDENTIFIED", "undecided": "UNDECIDED"}
 
 _WIDTH = 100
 _GLUED_ARROW = "\0->\0"
 _SHOWN_EFFECTS = 12
+
+
+class Headline(NamedTuple):
+    """The conclusion about the whole model: `label` is its first few words, and `text` the rest."""
+
+    status: Status
+    label: str
+    text: str
 
 
 def wrapped(text: str, first: str = "", later: str = "") -> str:
@@ -32,15 +42,14 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def effect_lines(effects: Sequence[Effect]) -> list[str]:
+def effect_lines(effects: Sequence[Effect], graph: Literal["known", "unknown"]) -> list[str]:
     """The effects that lead a report."""
     lines = []
     for effect in effects[:_SHOWN_EFFECTS]:
         verdict = effect.verdict
         pair = f"{name_text(effect.cause)} on {name_text(effect.outcome)}"
-        lines.append(
-            wrapped(f"Effect of {pair}: {LABELS[verdict.status]}. It is {effect.value_text}.", "", "  ")
-        )
+        answer = f"{LABELS[verdict.status]} with the graph {graph}"
+        lines.append(wrapped(f"Effect of {pair}: {answer}. It is {effect.value_text}.", "", "  "))
         lines.append(wrapped(f"{verdict.reason}; assuming {', '.join(verdict.assumptions)}", "  ", "  "))
     if len(effects) > _SHOWN_EFFECTS:
         lines.append(f"The JSON report lists {count(len(effects) - _SHOWN_EFFECTS, 'more marked effect')}.")

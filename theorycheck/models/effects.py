@@ -11,7 +11,7 @@ from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.vectors import Vector, combination, sum_of_products
 from theorycheck.arguments import Name
 from theorycheck.graphs.dag import bits, mask_of
-from theorycheck.models.model import Model, graph_of, require_model, vertex_of
+from theorycheck.models.model import Model, descendants_of, graph_of, require_model, vertex_of
 
 
 def term_budget(limit: int = limits.EXPANDED_TERMS) -> limits.Budget:
@@ -95,7 +95,7 @@ def connected_pairs(model: Model, cause: Name | None = None) -> list[tuple[str, 
     names = model.causal_order
     seen = (vertex for vertex, name in enumerate(names) if model.kinds[name] != "latent")
     causes = list(seen) if cause is None else [vertex_of(model, cause)]
-    below = graph_of(model).descendants
+    below = descendants_of(model)
     limits.enforce(
         sum(below[v].bit_count() for v in causes), limits.LISTED_EFFECTS, "effects to list; name a cause"
     )

@@ -13,7 +13,7 @@ from theorycheck import limits
 from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.arguments import Family, ModelFamily, Name, require_choice
 from theorycheck.errors import TheoryCheckError, listed, quoted, unknown_name
-from theorycheck.graphs.components import loops_in_order
+from theorycheck.graphs.components import loops_in_order, reach_of
 from theorycheck.graphs.dag import Dag, causal_order, find_cycle
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.constraints import UNCONSTRAINED, Constraints
@@ -324,6 +324,14 @@ def remembered(model: Model, derive: Callable[[Model], Derived]) -> Derived:
 
 def constraints_of(model: Model) -> Constraints:
     return model._constraints
+
+
+def descendants_of(model: Model) -> list[int]:
+    """For each place in causal order, the mask of the other variables that it leads to, loops or not."""
+    children: list[list[int]] = [[] for _ in model.kinds]
+    for parent, child in model.edges:
+        children[model._position[parent]].append(model._position[child])
+    return [reach & ~(1 << vertex) for vertex, reach in enumerate(reach_of(children))]
 
 
 def graph_of(model: Model) -> Dag:

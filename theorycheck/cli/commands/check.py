@@ -2,11 +2,17 @@
 
 import argparse
 import sys
+from contextlib import suppress
+from typing import Any
 
 from theorycheck import limits
 from theorycheck.arguments import require_choice
 from theorycheck.cli import flags, loading, printing
-from theorycheck.identify.report import check
+from theorycheck.errors import LimitError, TheoryCheckError
+from theorycheck.identify.dispatch import check
+from theorycheck.identify.known.report import KnownReport
+from theorycheck.identify.known.summary import known_summary
+from theorycheck.identify.report import Report
 
 # What --require can name, and the verdicts of the report that must then hold.
 _REQUIREMENTS = {
@@ -23,6 +29,7 @@ _REQUIREMENTS = {
 def register(commands: flags.Commands) -> None:
     parser = flags.add_command(commands, "check", "report what can be identified in a model, and why")
     flags.add_model_arguments(parser)
+    flags.add_given_option(parser)
     flags.add_json_flag(parser)
     parser.add_argument(
         "--require",
@@ -43,20 +50,42 @@ def register(commands: flags.Commands) -> None:
     parser.set_defaults(run=run)
 
 
+def _text(report: Report | KnownReport, conditions: bool) -> str:
+    if isinstance(report, KnownReport):
+        return str(report)
+    parts = [str(report)]
+    if conditions and report.edge_conditions:
+        parts.append("\n  ".join(["Conditions, edge by edge", *map(str, report.edge_conditions)]))
+    try:
+        parts.append(known_summary(report.known, notices=False))
+    except LimitError as error:
+        parts.append(f"UNDECIDED with the graph known: {error}.")
+    return "\n\n".join(parts)
+
+
+def _data(report: Report | KnownReport) -> dict[str, Any]:
+    data = report.to_dict()
+    if isinstance(report, Report) and data["known"] is None:
+        with suppress(LimitError):
+            data["known"] = report.known.to_dict()
+    return data
+
+
 def run(options: argparse.Namespace) -> int:
     required = [name.replace("-", "_") for name in options.require]
     for name in required:
         require_choice(name, list(_REQUIREMENTS), "verdict for --require")
-    report = check(loading.load_model(options), budget=options.budget)
+    report = check(loading.load_model(options), given=loading.given(options), budget=options.budget)
+    if isinstance(report, KnownReport) and (options.conditions or set(required) - {"identified"}):
+        raise TheoryCheckError(
+            f"{report.because or 'the graph is given'}, so --require can name only 'identified', "
+            "and --conditions does not apply"
+        )
     if options.json:
-        printing.print_json(report.to_dict())
+        printing.print_json(_data(report))
         printing.print_notices(report.notices)
     else:
-        print(report)
-        if options.conditions and report.edge_conditions:
-            print(
-                "", "Conditions, edge by edge", *(f"  {entry}" for entry in report.edge_conditions), sep="\n"
-            )
+        print(_text(report, options.conditions))
     verdicts = {part: getattr(report, part) for name in required for part in _REQUIREMENTS[name]}
     unmet = {part: verdict for part, verdict in verdicts.items() if verdict.status != "holds"}
     for part, verdict in unmet.items():

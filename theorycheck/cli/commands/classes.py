@@ -4,7 +4,7 @@ import argparse
 from itertools import islice
 
 from theorycheck.cli import flags, loading, printing
-from theorycheck.identify.report import check
+from theorycheck.identify.dispatch import check
 
 _LISTED_MEMBERS = 20
 

@@ -1,20 +1,19 @@
 """Everything that the paper's theory says about one model, each part worked out when first asked for."""
 
 from functools import cached_property
-from itertools import product
 
 from theorycheck.arguments import Grouping, Name, require_choice
 from theorycheck.errors import TheoryCheckError
-from theorycheck.identify.effect import Effect
-from theorycheck.identify.question import Question
+from theorycheck.identify.question import Question, marked_pairs
 from theorycheck.identify.unknown.answers import Answers, Finding
 from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.identify.unknown.classes import EquivalenceClass
 from theorycheck.identify.unknown.conditions import EdgeCondition, edge_conditions
+from theorycheck.identify.unknown.effect import ClassEffect
 from theorycheck.identify.unknown.transpose import transpose
-from theorycheck.models.duality import require_one_family
-from theorycheck.models.model import Model, name_of, scope_of, with_role
-from theorycheck.models.names import edge_text, name_text
+from theorycheck.models.model import Model, name_of, scope_of
+from theorycheck.models.names import edge_text
+from theorycheck.models.orientation import MIXED_REASON
 from theorycheck.models.roots import rewire_latents
 from theorycheck.verdict import Claim, Verdict
 
@@ -146,35 +145,17 @@ class Verdicts:
             raise TheoryCheckError(f"the model has no edge {edge_text(*edge)}{rewired}")
         return edge
 
-    def effect(self, cause: Name, outcome: Name, grouping: Grouping = "dog") -> Effect:
-        """A total effect across a class, as `tc.effect` gives it.
-
-        Parameters
-        ----------
-        cause, outcome : str or int
-            Variables of the model.
-        grouping : {"dog", "aog"}
-            "dog" assumes faithfulness (a) and (b), and "aog" assumes (a) alone.
-        """
-        require_choice(grouping, Grouping, "grouping")
-        require_one_family(self.model, "equivalence class to compare effects across")
-        cause, outcome = name_of(self.model, cause), name_of(self.model, outcome)
-        if self._lost_its_parents(outcome):
+    def _class_effect(self, cause: str, outcome: str, grouping: Grouping) -> ClassEffect:
+        if self._assumptions.not_covered is not None:
             raise TheoryCheckError(
-                f"the outcome {name_text(outcome)} is latent: the mixing matrix holds no effect on it"
+                f'there is no class to compare effects across: {MIXED_REASON}; ask with given="graph"'
             )
-        return Effect(self._answers, cause, outcome, grouping)
-
-    def _lost_its_parents(self, name: str) -> bool:
-        return self.model.kinds[name] == "latent" and any(edge[1] == name for edge in self.given_model.edges)
+        return ClassEffect(self._answers, cause, outcome, grouping)
 
     @cached_property
-    def _marked_pairs(self) -> list[tuple[str, str]]:
-        pairs = product(with_role(self.model, "exposure"), with_role(self.model, "outcome"))
-        return [(cause, outcome) for cause, outcome in pairs if cause != outcome]
-
-    @cached_property
-    def marked_effects(self) -> tuple[Effect, ...]:
+    def marked_effects(self) -> tuple[ClassEffect, ...]:
         """The effect of each marked `exposure` on each marked `outcome`, where the theory covers it."""
-        pairs = self._marked_pairs if self._assumptions.not_covered is None else []
-        return tuple(self.effect(*pair) for pair in pairs if not self._lost_its_parents(pair[1]))
+        pairs = marked_pairs(self.model) if self._assumptions.not_covered is None else []
+        return tuple(
+            self._class_effect(*pair, "dog") for pair in pairs if self.model.kinds[pair[1]] != "latent"
+        )

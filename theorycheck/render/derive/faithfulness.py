@@ -7,7 +7,7 @@ import sympy
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.errors import TheoryCheckError
 from theorycheck.formats.graphs.foreign import without_weights
-from theorycheck.identify.report import check
+from theorycheck.identify.dispatch import check
 from theorycheck.models.model import Model
 from theorycheck.models.oriented import OrientedModel
 from theorycheck.render.derive.equations import (

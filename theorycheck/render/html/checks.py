@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from theorycheck.errors import LimitError, TheoryCheckError, listed
 from theorycheck.identify.effect import Effect
+from theorycheck.identify.question import marked_pairs
 from theorycheck.identify.report import Report
 from theorycheck.identify.summary import headline
 from theorycheck.identify.text import LABELS
@@ -100,7 +101,9 @@ def _marked_effects(report: Report) -> str:
     if len(effects) > _SHOWN_EFFECTS:
         parts.append(markup.note(f"The report's marked_effects has {len(effects) - _SHOWN_EFFECTS:,} more."))
     answered = {(effect.cause, effect.outcome) for effect in effects}
-    if rest := [" on ".join(map(name_text, pair)) for pair in report._marked_pairs if pair not in answered]:
+    if rest := [
+        " on ".join(map(name_text, pair)) for pair in marked_pairs(report.model) if pair not in answered
+    ]:
         subject, answer = markup.text(f"Effect of {listed(rest)}"), markup.status("undecided")
         parts.append(
             markup.paragraph(f"<b>{subject}</b>: {answer}. The paper's theory does not cover it here.")

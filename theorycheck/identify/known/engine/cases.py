@@ -62,6 +62,7 @@ class Survey:
     varying: Assignment | None = None
     proof: Branch | None = None
     has_undefined: bool = False
+    base_value: Reading | None = None
     stopped: str | None = None
 
 
@@ -200,7 +201,8 @@ class CaseSearch:
 
         if self.base is not None:
             try:
-                record(quantity.value(self.solver, self.base), self.base)
+                found.base_value = quantity.value(self.solver, self.base)
+                record(found.base_value, self.base)
                 explore(self._root, proof, 0)
             except _Enough:
                 return found

@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 import sympy
 
-from theorycheck.graphs.components import joined, strong_components
-from theorycheck.graphs.dag import mask_of
-from theorycheck.graphs.reachability import reached_through
+from theorycheck.graphs.components import joined, reach_of, strong_components
 from theorycheck.models.constraints import Constraint, Parameter, placeholder
 from theorycheck.models.mixing import error_labels
 from theorycheck.models.model import Model, constraints_of, remembered, vertex_of
@@ -97,13 +95,7 @@ class Diagram:
     @cached_property
     def reach(self) -> list[int]:
         """For each node, the mask of itself and its descendants."""
-        reach = [0] * self.size
-        for part in self._components:
-            children = mask_of(child for node in part for child in self.children[node])
-            below = reached_through(children, reach) | mask_of(part)
-            for node in part:
-                reach[node] = below
-        return reach
+        return reach_of(self.children)
 
     def _restriction(self, constraint: Constraint) -> Restriction:
         named = {placeholder(index).name: part for index, part in enumerate(constraint.parameters)}

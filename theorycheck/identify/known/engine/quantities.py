@@ -40,6 +40,10 @@ class Quantity(ABC):
     @abstractmethod
     def at(self, point: Weighting) -> Scalar | NoValue: ...
 
+    def reading(self, point: Weighting) -> Reading:
+        """Its value at a point, in the form that `value` gives."""
+        return self.at(point)
+
 
 class Weight(Quantity):
     """A link's weight, with each end that is in `unscaled` measured in the units of its own direction."""
@@ -80,6 +84,10 @@ class Weight(Quantity):
             if scale := point.scale(node):
                 value = value * scale if node == self.link.child else value / scale
         return value
+
+    def reading(self, point: Weighting) -> Reading:
+        directions = [settled(point.candidates[node]) for node in self._unscaled]
+        return (self.at(point), *directions) if directions else self.at(point)
 
 
 class _NoPath(Quantity):

@@ -95,7 +95,7 @@ class Weighting:
     def lifted(self, constant: Scalar) -> Scalar:
         return constant
 
-    def _free(self, number: int) -> Scalar:
+    def free(self, number: int) -> Scalar:
         if number not in self.used:
             self.used[number] = self._parameter(number)
         return self.used[number]
@@ -103,7 +103,7 @@ class Weighting:
     def _at(self, form: Vector | None) -> Scalar:
         assert form is not None, "a point lies in a space whose directions are settled"
         terms = (
-            self.lifted(x) if key == CONSTANT else self.lifted(x) * self._free(key) for key, x in form.items()
+            self.lifted(x) if key == CONSTANT else self.lifted(x) * self.free(key) for key, x in form.items()
         )
         return self.field.sum(list(terms))
 
@@ -122,7 +122,7 @@ class Weighting:
         if is_fixed or (is_void and not self.is_solved(parent)):
             return self.lifted(self.solver.field.element(weight))
         if is_void:
-            return self._free(unknown(graph.size + index, ZERO))
+            return self.free(unknown(graph.size + index, ZERO))
         if self.is_solved(parent):
             product = self._at(self.solver.space(parent, self.candidates).product(index))
         else:

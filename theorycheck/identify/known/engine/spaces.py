@@ -58,6 +58,11 @@ def unknown(index: int, direction: int) -> int:
     return index * _MOST_DIRECTIONS + direction
 
 
+def direction_in(number: int) -> int:
+    """The direction that an unknown belongs to."""
+    return number % _MOST_DIRECTIONS
+
+
 class SolutionSpace:
     """The solutions of a block's equations. There are none unless `is_solvable`."""
 

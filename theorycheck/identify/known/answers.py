@@ -1,0 +1,194 @@
+"""What is identified on a given graph: from the values that rivals give a quantity, to a verdict."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from theorycheck import limits
+from theorycheck.algebra.fields import Field
+from theorycheck.algebra.residues import CHANCE, Residues
+from theorycheck.errors import LimitError, TheoryCheckError, listed
+from theorycheck.identify.known.engine.cases import CaseSearch, Survey
+from theorycheck.identify.known.engine.diagram import diagram_of
+from theorycheck.identify.known.engine.directions import Directions
+from theorycheck.identify.known.engine.quantities import NoValue, Quantity, Reading
+from theorycheck.identify.known.engine.rivals import Rival
+from theorycheck.identify.known.engine.solver import Solver
+from theorycheck.identify.known.engine.spaces import CONSTANT, Pinning
+from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
+from theorycheck.models.model import Model, scope_of
+from theorycheck.models.names import name_text
+from theorycheck.verdict import Status
+
+Count = Literal["none", "one", "finite", "infinite", "unknown"]
+
+LINEAR_CAUSES = "each latent or <-> is one cause that acts linearly on just its children"
+
+# Besides the true weights, these are tried for a tie that cannot be made linear.
+_PINNED_VALUES = (2, 3)
+# Preparing a graph may take the budget once for each so many of its nodes.
+_NODES_PER_BUDGET = 100
+
+
+@dataclass(frozen=True)
+class Spread:
+    """The values of a quantity over all rivals: how many, and a rival for each one that was found.
+
+    The first rival is the truth, if the graph is the model's own. `doubt` says why the count is unknown.
+    """
+
+    count: Count
+    rivals: tuple[Rival, ...] = ()
+    survey: Survey | None = None
+    doubt: str = ""
+    values: tuple[Reading | None, ...] = ()
+    is_undefined: bool = False
+
+    @property
+    def status(self) -> Status:
+        if self.count == "unknown" and len(self.rivals) < 2:
+            return "undecided"
+        return "holds" if self.count == "one" else "fails"
+
+
+class GraphAnswers:
+    """Answers questions about `model` for an analyst who assumes `graph`, with `steps` for each."""
+
+    def __init__(self, model: Model, graph: Model, steps: int) -> None:
+        for checked in (model, graph):
+            limits.enforce(len(checked.kinds), limits.KNOWN_VARIABLES, "variables for a known graph")
+            limits.enforce(len(checked.edges), limits.KNOWN_EDGES, "edges for a known graph")
+        self.model, self.steps, self.is_own = model, steps, graph is model
+        self.truth, self.graph = diagram_of(model), diagram_of(graph)
+        if apart := sorted(self.truth.rows.keys() ^ self.graph.rows.keys()):
+            names = listed([name_text(name) for name in apart])
+            raise TheoryCheckError(
+                f"the two graphs must have the same seen variables, but only one has {names}"
+            )
+        self._budget = limits.Budget(steps, "search steps")
+        self._searches: dict[Pinning | None, CaseSearch | LimitError] = {}
+        pinned = (link.weight for link in self.graph.links if link.is_fixed or self.graph.restrictions)
+        self._weights = [*model.edges.values(), *pinned]
+        self._is_symbolic = any(not weight.is_Rational for weight in self._weights)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return GraphAnswers, (self.model, self.graph.model, self.steps)
+
+    @property
+    def scope(self) -> str:
+        graph = "with the graph known" if self.is_own else "with the given graph assumed"
+        return (
+            f"{graph}, generic in the symbols, {CHANCE}"
+            if self._is_symbolic
+            else f"{graph}, {scope_of(self.model)}"
+        )
+
+    @cached_property
+    def assumptions(self) -> tuple[str, ...]:
+        constraints = self.graph.constraints
+        parts = {
+            "fixed weights": constraints.fixed,
+            "ties": constraints.tied,
+            "constraints": constraints.others,
+        }
+        marks = " and ".join(name for name, part in parts.items() if part)
+        graph = ("the graph as drawn" if self.is_own else "the given graph") + f", with its {marks}" * bool(
+            marks
+        )
+        return (graph, *[LINEAR_CAUSES] * (len(self.graph.sight) < self.graph.size), NON_GAUSSIAN)
+
+    def _charge(self, _: object, vector: dict[int, Any]) -> None:
+        self._budget.spend(len(vector))
+
+    def _renew(self, budgets: int = 1) -> None:
+        self._budget.limit, self._budget.spent = self.steps * budgets, 0
+
+    @cached_property
+    def directions(self) -> Directions:
+        return Directions(self.truth, Residues(self._weights) if self._is_symbolic else Field(), self._charge)
+
+    def search(self, pinning: Pinning | None = None) -> CaseSearch:
+        """The rivals that obey the constraints as far as they are linear, or those of one pinning."""
+        if pinning not in self._searches:
+            self._renew(1 + self.graph.size // _NODES_PER_BUDGET)
+            try:
+                solver = Solver(self.graph, self.directions, self._charge, pinning)
+                self._searches[pinning] = CaseSearch(solver, self.directions, self._budget)
+            except LimitError as error:
+                self._searches[pinning] = error
+        if isinstance(found := self._searches[pinning], LimitError):
+            raise found
+        self._renew()
+        return found
+
+    def unmetered(self) -> None:
+        """Let a witness or a value redo what the search has already been allowed to do."""
+        self._budget.limit = limits.UNLIMITED
+
+    def pinnings(self, ends: tuple[int, ...] = ()) -> Iterator[Pinning | None]:
+        """The searches whose rivals surely obey every constraint."""
+        if not self.graph.restrictions:
+            yield None
+            return
+        yield from (Pinning(value) for value in (None, *_PINNED_VALUES))
+        noises = {node for rule in self.graph.restrictions for node in rule.noises.values()}
+        yield from (Pinning(None, frozenset([n])) for n in ends if n in noises and n not in self.graph.sight)
+
+    @cached_property
+    def unscaled(self) -> frozenset[int]:
+        """The latents whose scale nothing on the graph fixes."""
+        search = self.search()
+        latents = (node for node in range(self.graph.size) if node not in self.graph.sight)
+        scales = ((node, search.solver.space(node, search.base or []).scale(node)) for node in latents)
+        return frozenset(node for node, scale in scales if scale and scale.keys() != {CONSTANT})
+
+    def spread(self, quantity: Quantity, ends: tuple[int, ...]) -> Spread:
+        try:
+            return self._spread(quantity, ends)
+        except LimitError as error:
+            return Spread("unknown", doubt=f"the search for rivals takes {error}")
+
+    def _spread(self, quantity: Quantity, ends: tuple[int, ...]) -> Spread:
+        outer = self.search()
+        widest = outer.survey(quantity)
+        if outer.base is None:
+            return Spread("none", survey=widest)
+        rivals: dict[Reading | None, Rival] = {}
+        if self.is_own:
+            if widest.base_value is NoValue.UNDEFINED:
+                return Spread("none", is_undefined=True)
+            truth = Rival(outer.solver, self.directions, outer.base)
+            is_constant = widest.base_value not in (None, NoValue.OPEN)
+            # Without constraints, a quantity that is open at the truth has no values to be compared with.
+            rivals[
+                widest.base_value if is_constant or not self.graph.restrictions else truth.reading(quantity)
+            ] = truth
+        for pinning in self.pinnings(ends):
+            if widest.proof is not None and rivals and rivals.keys() == widest.values.keys():
+                break
+            search = self.search(pinning)
+            survey = widest if search is outer else search.survey(quantity)
+            for value, assignment in survey.values.items():
+                rivals.setdefault(value, Rival(search.solver, self.directions, assignment))
+            if survey.varying is not None:
+                first = next(
+                    iter(rivals.values()), Rival(search.solver, self.directions, survey.varying, quantity)
+                )
+                return Spread(
+                    "infinite",
+                    (first, Rival(search.solver, self.directions, survey.varying, quantity, first)),
+                )
+        if widest.proof is not None and rivals and rivals.keys() == widest.values.keys():
+            return Spread(
+                "one" if len(rivals) == 1 else "finite", tuple(rivals.values()), widest, values=tuple(rivals)
+            )
+        if widest.stopped is not None:
+            doubt = f"the search for rivals takes {widest.stopped}"
+        elif widest.proof is not None and not widest.values:
+            doubt = "setting the cause leaves a loop with no solution in every rival"
+        else:
+            doubt = (
+                "there are rivals if some constraints are left aside, and those constraints are not linear"
+            )
+        return Spread("unknown", tuple(rivals.values()), doubt=doubt)

@@ -1,0 +1,56 @@
+"""The report on a model whose graph is given."""
+
+from typing import Any
+
+from theorycheck import limits
+from theorycheck.identify.known.summary import known_summary
+from theorycheck.identify.known.verdicts import KnownVerdicts
+from theorycheck.models.constraints import Edge
+from theorycheck.results import Result, versioned
+from theorycheck.verdict import Verdict
+
+
+class KnownReport(KnownVerdicts, Result):
+    """The verdicts on `model` for an analyst who assumes `graph`, each worked out when first asked for."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return KnownReport, (self.model, self.graph, self._answers.steps, self.because)
+
+    def _edge_data(self, edge: Edge) -> dict[str, Any]:
+        verdict = self.weight_identified(*edge)
+        if len(self.graph.edges) > limits.EDGES_WITH_WITNESSES:
+            verdict = Verdict(verdict.status, verdict.reason, verdict.scope, verdict.assumptions)
+        return {
+            "parent": edge[0],
+            "child": edge[1],
+            "count": self._weight(edge)[1].count,
+            "weight": verdict.to_dict(),
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        """The report as JSON-ready data; docs/json.md lists its keys."""
+        parameters = self.not_by_covariances
+        data = {
+            "given": "graph" if self.graph is self.model else str(self.graph),
+            "family": self.family,
+            "scope": self.scope,
+            "assumptions": list(self.assumptions),
+            "notices": list(self.notices),
+            "model": str(self.model),
+            "effects": [effect.entry(limits.WEIGHT_TERMS) for effect in self.marked_effects],
+            "identified": {
+                "model": self.model_identified.to_dict(),
+                "edges": list(map(self._edge_data, self.graph.edges)),
+            },
+            "only_scale_missing": list(self.only_scale_missing),
+            "not_by_covariances": None
+            if parameters is None
+            else [parameter.to_dict() for parameter in parameters],
+        }
+        return versioned(data)
+
+    def __str__(self) -> str:
+        return known_summary(self)
+
+    def __repr__(self) -> str:
+        return str(self)

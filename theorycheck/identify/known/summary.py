@@ -1,0 +1,65 @@
+"""The report on a given graph as plain text, conclusion first."""
+
+from theorycheck.errors import listed
+from theorycheck.identify.known.verdicts import KnownVerdicts
+from theorycheck.identify.known.wording import how_many
+from theorycheck.identify.text import LABELS, Headline, effect_lines, row, wrapped
+from theorycheck.models.names import edge_text, name_text
+from theorycheck.results import notice_lines
+
+_SHOWN_EDGES = 6
+
+
+def known_headline(report: KnownVerdicts) -> Headline:
+    verdict = report.model_identified
+    graph = "with the graph known" if report.graph is report.model else "on the given graph"
+    because = f" The graph is taken as known because {report.because}." if report.because else ""
+    return Headline(verdict.status, f"{LABELS[verdict.status]} {graph}", f"{verdict.reason}.{because}")
+
+
+def known_rows(report: KnownVerdicts) -> list[tuple[str, str]]:
+    """What is identified, as labels and sentences."""
+    spreads = {edge: report._weight(edge)[1] for edge in report.graph.edges if edge not in report.graph.fixed}
+    scale_only = set(report.only_scale_missing)
+    parts = [
+        f"{sum(spread.status == 'holds' for spread in spreads.values()):,} of {len(spreads):,} identified"
+    ]
+    for status, word in (("fails", "not"), ("undecided", "undecided")):
+        edges = [
+            edge_text(*edge) + f" ({how_many(spread)})" * (status == "fails")
+            for edge, spread in spreads.items()
+            if spread.status == status and scale_only.isdisjoint(edge)
+        ]
+        parts += [f"{word}: {listed(edges, _SHOWN_EDGES)}"] if edges else []
+    rows = [("free weights", "; ".join(parts))]
+    if names := [name_text(name) for name in report.only_scale_missing]:
+        rows.append(
+            (
+                "scale alone",
+                f"is all that is missing of {listed(names)}: one fixed weight each would settle it",
+            )
+        )
+    if (open_parameters := report.not_by_covariances) is None:
+        covariances = "undecided: the model is past their limit, or has a constraint that they cannot take"
+    elif open_parameters:
+        covariances = f"alone do not identify {listed([str(p) for p in open_parameters], _SHOWN_EDGES)}"
+    else:
+        covariances = "alone leave each parameter finitely many values, with no need for non-Gaussian noises"
+    return [*rows, ("covariances", covariances)]
+
+
+def known_summary(report: KnownVerdicts, *, notices: bool = True) -> str:
+    _, label, text = known_headline(report)
+    lines = []
+    for effect in report.marked_effects:
+        lines += [
+            *effect_lines([effect], "known"),
+            *(wrapped(line, "  ", "      ") for line in effect.formula_lines()),
+        ]
+    lines += [""] * bool(lines)
+    lines += [
+        wrapped(f"{label}: {text}"),
+        wrapped(f"Assuming {'; '.join(report.assumptions)}. Scope: {report.scope}."),
+    ]
+    lines += [wrapped(line, later=" " * 8) for line in notice_lines(report.notices if notices else ())]
+    return "\n".join([*lines, *(row(*cells) for cells in known_rows(report))])

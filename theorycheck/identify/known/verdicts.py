@@ -1,0 +1,122 @@
+"""Everything that is decided about one model when its graph is given."""
+
+from functools import cached_property
+
+from theorycheck.arguments import Grouping, Name, require_choice
+from theorycheck.errors import LimitError, TheoryCheckError, listed
+from theorycheck.identify.known.answers import GraphAnswers, Spread
+from theorycheck.identify.known.covariances.answers import UnidentifiedParameter, covariances_of
+from theorycheck.identify.known.effect import KnownEffect
+from theorycheck.identify.known.engine.quantities import Weight
+from theorycheck.identify.known.wording import deferred, how_many, verdict_on
+from theorycheck.identify.question import Question, marked_pairs
+from theorycheck.models.constraints import Edge
+from theorycheck.models.model import Model, name_of
+from theorycheck.models.names import edge_text, name_text
+from theorycheck.verdict import Verdict
+
+
+class KnownVerdicts:
+    """`graph` is what the analyst assumes, and `because` why it is taken as known if nobody said so."""
+
+    def __init__(self, model: Model, graph: Model, budget: int, because: str = "") -> None:
+        self.model, self.graph, self.because = model, graph, because
+        self.family = model.family
+        self.notices = tuple(dict.fromkeys((*model.notices, *graph.notices)))
+        self._answers = GraphAnswers(model, graph, budget)
+        self.scope, self.assumptions = self._answers.scope, self._answers.assumptions
+        self._weights: dict[tuple[Edge, bool], tuple[Weight, Spread]] = {}
+
+    def effect(self, cause: Name, outcome: Name, grouping: Grouping = "dog") -> KnownEffect:
+        """A total effect over all rivals, as `tc.effect` gives it.
+
+        Parameters
+        ----------
+        cause, outcome : str or int
+            Variables of the graph; either may be latent.
+        grouping : {"dog", "aog"}
+            It changes nothing, as a known graph needs no faithfulness.
+        """
+        require_choice(grouping, Grouping, "grouping")
+        return KnownEffect(
+            self._answers, name_of(self.graph, cause), name_of(self.graph, outcome), grouping, self.because
+        )
+
+    @cached_property
+    def marked_effects(self) -> tuple[KnownEffect, ...]:
+        """The effect of each marked `exposure` on each marked `outcome`."""
+        return tuple(self.effect(*pair) for pair in marked_pairs(self.graph))
+
+    def _weight(self, edge: Edge, *, up_to_scale: bool = False) -> tuple[Weight, Spread]:
+        answers = self._answers
+        index = answers.graph.link_of[edge]
+        ends = answers.graph.links[index][:2]
+        up_to_scale = up_to_scale and not answers.unscaled.isdisjoint(ends)
+        if (edge, up_to_scale) not in self._weights:
+            quantity = Weight(answers.graph, index, answers.unscaled if up_to_scale else frozenset())
+            self._weights[edge, up_to_scale] = quantity, answers.spread(quantity, ends)
+        return self._weights[edge, up_to_scale]
+
+    def weight_identified(self, parent: Name, child: Name) -> Verdict:
+        """Whether every rival gives an edge the same weight.
+
+        Parameters
+        ----------
+        parent, child : str or int
+            The ends of an edge of the graph.
+        """
+        edge = (name_of(self.graph, parent), name_of(self.graph, child))
+        if edge not in self.graph.edges:
+            raise TheoryCheckError(f"the graph has no edge {edge_text(*edge)}")
+        return verdict_on(self._answers, Question("weight", edge), *self._weight(edge))
+
+    @cached_property
+    def _up_to_scale(self) -> dict[Edge, tuple[Weight, Spread]]:
+        return {edge: self._weight(edge, up_to_scale=True) for edge in self.graph.edges}
+
+    def _unscaled_names(self) -> list[str]:
+        return [self._answers.graph.names[node] for node in sorted(self._answers.unscaled)]
+
+    @cached_property
+    def only_scale_missing(self) -> tuple[str, ...]:
+        """The latents of which only the scale is open: one fixed weight would settle all their edges."""
+        try:
+            open_ends = {
+                name for edge, (_, s) in self._up_to_scale.items() if s.status != "holds" for name in edge
+            }
+            return tuple(name for name in self._unscaled_names() if name not in open_ends)
+        except LimitError:
+            return ()
+
+    @cached_property
+    def model_identified(self) -> Verdict:
+        """Whether all the weights are identified, up to the scales of the latents that have no fixed one."""
+        answers, question = self._answers, Question("model")
+        try:
+            parts = [(edge, *found) for edge, found in self._up_to_scale.items()]
+            unscaled = listed([name_text(name) for name in self._unscaled_names()])
+            if answers.search().base is None:
+                reason = "no weights on the given graph give the model's data"
+                return deferred(answers, "fails", reason, lambda certifier: certifier.no_explanation())
+        except LimitError as error:
+            reason = f"the model is not settled: the search for rivals takes {error}"
+            return Verdict("undecided", reason, self.scope, self.assumptions)
+        up_to = f", up to the scale of {unscaled}" if unscaled else ""
+        if (failed := next((part for part in parts if part[2].status == "fails"), None)) is not None:
+            edge, quantity, spread = failed
+            reason = (
+                f"the model is not identified: the weight of {edge_text(*edge)} has {how_many(spread)}{up_to}"
+            )
+            return deferred(answers, "fails", reason, lambda c: c.not_identified(question, quantity, spread))
+        for edge, _, spread in parts:
+            if spread.status == "undecided":
+                reason = f"the model is not settled: for {edge_text(*edge)}, {spread.doubt}"
+                return Verdict("undecided", reason, self.scope, self.assumptions)
+        return deferred(
+            answers, "holds", f"every weight is identified{up_to}", lambda c: c.identified(question, parts)
+        )
+
+    @cached_property
+    def not_by_covariances(self) -> tuple[UnidentifiedParameter, ...] | None:
+        """The parameters to which covariances alone leave infinitely many values; None if undecided."""
+        return covariances_of(self.graph).unidentified()
