@@ -33,7 +33,9 @@ def run(capsys, monkeypatch):
 )
 def test_a_report_fits_one_screen_and_leads_with_its_conclusion(run, name, conclusion):
     status, out, _ = run(f"check {name}")
-    lines = out.splitlines()
+    unknown, known = out.split("\n\n")
+    assert "with the graph known" in known.splitlines()[0] and len(known.splitlines()) <= 12
+    lines = unknown.splitlines()
     assert (
         status == 0 and lines[0].startswith(conclusion) and len(lines) <= 24 and max(map(len, lines)) <= 100
     )

@@ -1,0 +1,1 @@
+"""What the covariances of the seen variables identify, with the graph known."""

@@ -1,0 +1,105 @@
+"""Formulas that carry their values, so that a guess is tested before SymPy writes anything."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, reduce
+from operator import add
+
+import sympy
+
+from theorycheck import limits
+from theorycheck.algebra.fields import Scalar
+
+# A value at the point that is generic for the graph, and at the model's own weights.
+Values = tuple[Scalar, Scalar]
+GENERIC, OWN = 0, 1
+
+# A dense determinant that needs more minors than this is far too long to write.
+_MINORS = 600
+
+
+class Term:
+    """A formula with `size` entries. One that is zero for the graph drops out of what is built from it.
+
+    Dividing by one that is zero at either point raises ZeroDivisionError, so a term is defined at both.
+    """
+
+    def __init__(self, values: Values, size: int, write: Callable[..., sympy.Expr], *parts: "Term") -> None:
+        self.values, self._write, self._parts = values, write, parts
+        self.size = size if self else 0
+
+    def __bool__(self) -> bool:
+        return bool(self.values[GENERIC] or self.values[OWN])
+
+    def _with(self, other: "Term", values: Values, write: Callable[..., sympy.Expr]) -> "Term":
+        return Term(values, self.size + other.size, write, self, other)
+
+    def __neg__(self) -> "Term":
+        return Term((-self.values[GENERIC], -self.values[OWN]), self.size, lambda a: -a, self)
+
+    def __add__(self, other: "Term") -> "Term":
+        (a, b), (c, d) = self.values, other.values
+        return self._with(other, (a + c, b + d), sympy.Add)
+
+    def __sub__(self, other: "Term") -> "Term":
+        return self + -other
+
+    def __mul__(self, other: "Term") -> "Term":
+        (a, b), (c, d) = self.values, other.values
+        return self._with(other, (a * c, b * d), sympy.Mul)
+
+    def __truediv__(self, other: "Term") -> "Term":
+        (a, b), (c, d) = self.values, other.values
+        return self._with(other, (a / c, b / d), _quotient)
+
+    @cached_property
+    def expression(self) -> sympy.Expr:
+        # A sum of many terms is nested too deeply for recursion.
+        written: dict[Term, sympy.Expr] = {}
+        pending = [self]
+        while pending:
+            term = pending[-1]
+            if missing := [part for part in term._parts if term and part not in written]:
+                pending += missing
+            elif pending.pop() not in written:
+                written[term] = term._write(*map(written.get, term._parts)) if term else sympy.S.Zero
+        return written[self]
+
+
+def _quotient(top: sympy.Expr, bottom: sympy.Expr) -> sympy.Expr:
+    return top / bottom
+
+
+def total(terms: Iterable[Term], zero: Term) -> Term:
+    return reduce(add, filter(None, terms), zero)
+
+
+def _determinant(matrix: Sequence[Sequence[Term]], zero: Term) -> Term:
+    """Laplace's expansion, always along the row or column with the fewest entries."""
+    budget = limits.Budget(_MINORS, "minors")
+    filled = [[bool(entry) for entry in row] for row in matrix]
+    minors: dict[tuple[tuple[int, ...], tuple[int, ...]], Term] = {}
+
+    def minor(rows: tuple[int, ...], columns: tuple[int, ...]) -> Term:
+        if len(rows) == 1:
+            return matrix[rows[0]][columns[0]]
+        if (rows, columns) not in minors:
+            budget.spend()
+            lines = [[(i, j) for j, c in enumerate(columns) if filled[r][c]] for i, r in enumerate(rows)]
+            lines += [[(i, j) for i, r in enumerate(rows) if filled[r][c]] for j, c in enumerate(columns)]
+            result = zero
+            for i, j in min(lines, key=len):
+                rest = minor(rows[:i] + rows[i + 1 :], columns[:j] + columns[j + 1 :])
+                entry = matrix[rows[i]][columns[j]]
+                result += (-entry if (i + j) % 2 else entry) * rest
+            limits.enforce(result.size, limits.FORMULA_ENTRIES, "entries in a formula")
+            minors[rows, columns] = result
+        return minors[rows, columns]
+
+    return minor(tuple(range(len(matrix))), tuple(range(len(matrix))))
+
+
+def first_unknown(matrix: Sequence[Sequence[Term]], right: Sequence[Term], zero: Term) -> Term:
+    """Cramer's rule. Raises ZeroDivisionError if the system is singular, and LimitError if it is too long."""
+    limits.enforce(len(matrix), limits.FORMULA_EQUATIONS, "equations in a formula")
+    replaced = [[entry, *row[1:]] for entry, row in zip(right, matrix, strict=True)]
+    return _determinant(replaced, zero) / _determinant(matrix, zero)
