@@ -6,6 +6,7 @@ Run `python benchmarks/known_graph.py`. Times are CPU seconds; it exits with 1 i
 import random
 import resource
 import statistics
+from itertools import count, islice, permutations
 
 import exact_checker
 from exact_checker import timed
@@ -27,9 +28,9 @@ def random_model(size, density, seed):
     )
 
 
-def bows(count):
-    edges = [(f"{a}{i}", f"{b}{i}") for i in range(count) for a, b in ("XY", "HX", "HY")]
-    return tc.Model(edges, latent=[f"H{i}" for i in range(count)])
+def bows(number):
+    edges = [(f"{a}{i}", f"{b}{i}") for i in range(number) for a, b in ("XY", "HX", "HY")]
+    return tc.Model(edges, latent=[f"H{i}" for i in range(number)])
 
 
 def decide(model):
@@ -39,6 +40,18 @@ def decide(model):
 
 def median_time(models):
     return statistics.median(timed(decide, model)[0] for model in models)
+
+
+def remedy_costs(density):
+    """For effects that are not identified in 20 variables: the time of all remedies, and of one check."""
+    for seed in count():
+        model = random_model(20, density, seed)
+        seen = [name for name, kind in model.kinds.items() if kind != "latent"]
+        pairs = (p for p in permutations(seen, 2) if tc.effect(model, *p, given="graph").identified is False)
+        if (pair := next(pairs, None)) is not None:
+            seconds, found = timed(tc.remedies, random_model(20, density, seed), *pair)
+            assert found and found.is_complete
+            yield seconds, median_time(random_model(20, density, seed) for _ in range(3))
 
 
 def main():
@@ -51,7 +64,16 @@ def main():
             (f"{density} edges a variable: 200 variables over SymPy's inverse of 60", small, baseline, 1)
         )
         rows.append((f"{density} edges a variable: 1,000 variables over 200", large, small, 15))
-    one, hundred = (median_time(bows(count) for _ in range(21)) for count in (1, 100))
+    for density in (1.5, 3):
+        costs = max(islice(remedy_costs(density), len(SEEDS)), key=lambda pair: pair[0] / pair[1])
+        rows.append(
+            (
+                f"{density} edges a variable: all remedies in 20 variables over one check, at worst",
+                *costs,
+                200,
+            )
+        )
+    one, hundred = (median_time(bows(number) for _ in range(21)) for number in (1, 100))
     rows.append(("A hundred bows over one", hundred, one, 200))
     for title, ours, theirs, most in rows:
         print(

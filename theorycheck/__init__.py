@@ -7,16 +7,18 @@ from theorycheck.errors import LimitError, TheoryCheckError
 from theorycheck.formats.graphs.examples import example
 from theorycheck.formats.graphs.language import parse
 from theorycheck.formats.graphs.reading import read
-from theorycheck.identify.dispatch import check, effect
+from theorycheck.identify.dispatch import check, effect, equivalent
 from theorycheck.identify.effect import Effect
+from theorycheck.identify.known.comparison import explains
 from theorycheck.identify.known.covariances.answers import UnidentifiedParameter
 from theorycheck.identify.known.effect import KnownEffect
+from theorycheck.identify.known.remedies.results import Remedies, Remedy
+from theorycheck.identify.known.remedies.search import remedies
 from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.report import Report
 from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
 from theorycheck.identify.unknown.conditions import EdgeCondition
 from theorycheck.identify.unknown.effect import ClassEffect
-from theorycheck.identify.unknown.equivalence import equivalent
 from theorycheck.models.canonical import CanonicalForm, canonical_form
 from theorycheck.models.duality import Duals, dual, duals
 from theorycheck.models.effects import Path, paths, total_effect
@@ -31,6 +33,7 @@ from theorycheck.witnesses import (
     CasesWitness,
     CounterexampleWitness,
     DifferenceWitness,
+    DistributionsWitness,
     EquivalenceWitness,
     ExplanationWitness,
     InseparableWitness,
@@ -64,6 +67,7 @@ __all__ = [
     "Derivation",
     "DerivationStep",
     "DifferenceWitness",
+    "DistributionsWitness",
     "Drawing",
     "Duals",
     "EdgeCondition",
@@ -87,6 +91,8 @@ __all__ = [
     "Path",
     "Recovery",
     "RefutationWitness",
+    "Remedies",
+    "Remedy",
     "ReplicationWitness",
     "Report",
     "RivalWeights",
@@ -117,6 +123,7 @@ __all__ = [
     "equivalent",
     "example",
     "exceptions",
+    "explains",
     "export",
     "find_counterexample",
     "fit",
@@ -130,6 +137,7 @@ __all__ = [
     "random_model",
     "read",
     "recover",
+    "remedies",
     "rewire_latents",
     "sample",
     "score",

@@ -187,6 +187,14 @@ class NoExplanationWitness(_OnGraph):
     proof: dict[str, Any]
 
 
+class DistributionsWitness(_AboutModel):
+    """Two graphs at generic weights, with each explaining the other in `parts`, or one failing to."""
+
+    kind: Literal["distributions"]
+    other: str
+    parts: list[ExplanationWitness | NoExplanationWitness]
+
+
 Witness: TypeAlias = (
     TransposeWitness
     | InseparableWitness
@@ -202,6 +210,7 @@ Witness: TypeAlias = (
     | RivalWitness
     | ExplanationWitness
     | NoExplanationWitness
+    | DistributionsWitness
 )
 Shape = TypeVar("Shape", bound=_AboutModel)
 

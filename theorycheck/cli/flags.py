@@ -4,6 +4,7 @@ import argparse
 import csv
 from typing import Any, TypeAlias
 
+from theorycheck import limits
 from theorycheck.arguments import Family, Grouping, choices
 from theorycheck.errors import quoted
 from theorycheck.formats.graphs.examples import EXAMPLES
@@ -87,4 +88,14 @@ def add_given_option(parser: argparse.ArgumentParser) -> None:
         "--given",
         metavar="graph|MODEL",
         help="ask only what is identified if the model's graph is known, or if that of MODEL is assumed",
+    )
+
+
+def add_budget_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--budget",
+        type=whole_number,
+        default=limits.SEARCH_BUDGET,
+        metavar="STEPS",
+        help="steps for each search before it answers 'undecided' (default %(default)s)",
     )

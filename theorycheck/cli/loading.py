@@ -63,8 +63,12 @@ def load_model(options: argparse.Namespace) -> Model:
     return load_models([options.model], options)[0]
 
 
+def plain_model(source: str) -> Model:
+    """An assumed graph is read as it stands, without the --measured, --latent and --set of the model."""
+    return open_model(source, argparse.Namespace(measured=[], latent=[]))
+
+
 def given(options: argparse.Namespace) -> Given | None:
-    """What --given names. The other graph is read as it stands, without --measured, --latent or --set."""
     if options.given is None or options.given == "graph":
         return None if options.given is None else "graph"
-    return open_model(options.given, argparse.Namespace(measured=[], latent=[]))
+    return plain_model(options.given)

@@ -1,15 +1,18 @@
-"""`check` and `effect`: which question is being asked, and so which engine answers it."""
+"""`check`, `effect` and `equivalent`: which question is being asked, and so which engine answers it."""
 
 from typing import Any, Literal, overload
 
 from theorycheck import limits
-from theorycheck.arguments import Grouping, Name, Whole, whole_number
+from theorycheck.arguments import EquivalenceLevel, Grouping, Name, Whole, require_choice, whole_number
 from theorycheck.errors import TheoryCheckError, quoted
 from theorycheck.identify.effect import Effect
+from theorycheck.identify.known.comparison import same_distributions
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.report import Report
+from theorycheck.identify.unknown.equivalence import same_matrix
 from theorycheck.models.model import Model, constraints_of, remembered, require_model
+from theorycheck.verdict import Verdict
 
 Given = Literal["graph"] | Model
 
@@ -110,3 +113,36 @@ def effect(
             else check(model, given=given)
         )
     return report.effect(cause, outcome, grouping)
+
+
+def equivalent(
+    a: Model, b: Model, level: EquivalenceLevel = "dog", *, budget: Whole = limits.SEARCH_BUDGET
+) -> Verdict:
+    """Whether two models share their mixing matrix and groups, or two graphs allow the same distributions.
+
+    For models, the witness gives the column of `a` and the scale for each column of `b`, or what differs.
+    For graphs, it has the weights with which each explains the other, or the proof that one cannot.
+
+    Parameters
+    ----------
+    a, b : Model
+        Latents may be named differently. A symbol with one name is one number in both models.
+    level : {"dog", "aog", "mixing", "distribution"}
+        The groups to compare beside the matrices (Definitions 5 and 7), or "mixing" for none. At
+        "distribution" only the graphs count, with their fixed and tied weights, and they may be of any kind.
+    budget : int
+        The steps that each search at "distribution" may take before it answers "undecided".
+
+    Examples
+    --------
+    >>> first, second = tc.example("figure2a"), tc.example("figure2b")
+    >>> tc.equivalent(first, second, "aog").status, tc.equivalent(first, second, "dog").status
+    ('holds', 'fails')
+    >>> tc.equivalent(tc.parse("H [latent]  X -> H -> Y"), tc.parse("X -> Y"), "distribution").status
+    'holds'
+    """
+    require_choice(level, EquivalenceLevel, "level")
+    require_model(a)
+    require_model(b)
+    steps = whole_number(budget, "the budget")
+    return same_distributions(a, b, steps) if level == "distribution" else same_matrix(a, b, level)

@@ -78,8 +78,14 @@ class Effect(Result, ABC):
         pair = f"{name_text(self.cause)} on {name_text(self.outcome)}"
         return [f"{pair}: {self.value_text}", *(f"  {remark}" for remark in self._remarks())]
 
+    @property
+    def advice(self) -> str:
+        """Where to turn if the effect is not identified, and otherwise nothing."""
+        call = f"tc.remedies(model, {self.cause!r}, {self.outcome!r}), or the command `theorycheck remedies`,"
+        return f"{call} lists what would identify it with the graph known." * (self.identified is False)
+
     def __str__(self) -> str:
-        return "\n".join([*self.lines(), *notice_lines(self.notices)])
+        return "\n".join(filter(None, [*self.lines(), self.advice, *notice_lines(self.notices)]))
 
     def __repr__(self) -> str:
         return (

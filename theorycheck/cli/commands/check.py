@@ -5,7 +5,6 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from theorycheck import limits
 from theorycheck.arguments import require_choice
 from theorycheck.cli import flags, loading, printing
 from theorycheck.errors import LimitError, TheoryCheckError
@@ -40,13 +39,7 @@ def register(commands: flags.Commands) -> None:
         help=f"exit with 1 unless these hold, separated by commas: {', '.join(_REQUIREMENTS)}",
     )
     parser.add_argument("--conditions", action="store_true", help="list Condition 1 or 2 for each edge too")
-    parser.add_argument(
-        "--budget",
-        type=flags.whole_number,
-        default=limits.SEARCH_BUDGET,
-        metavar="STEPS",
-        help="steps for each search before it answers 'undecided' (default %(default)s)",
-    )
+    flags.add_budget_option(parser)
     parser.set_defaults(run=run)
 
 

@@ -37,6 +37,8 @@ def run(options: argparse.Namespace) -> int:
     lines = [line for effect in effects for line in effect.lines()]
     print(*lines or [f"There is no descendant{of_cause} to have an effect on."], sep="\n")
     print(*(f"{line}\n" for line in notice_lines(report.notices)), sep="", end="")
+    if advice := next((effect.advice for effect in effects if effect.advice), None):
+        print(advice)
     witness = effects[0].verdict.witness if named and effects[0].identified is False else None
     if twin := of_shape(witness, TwinWitness):
         print(f"A second model with the same mixing matrix:\n{twin['other']}")

@@ -2,9 +2,9 @@
 
 import argparse
 
-from theorycheck.arguments import Level, choices
+from theorycheck.arguments import EquivalenceLevel, choices
 from theorycheck.cli import flags, loading, printing
-from theorycheck.identify.unknown.equivalence import equivalent
+from theorycheck.identify.dispatch import equivalent
 from theorycheck.models.names import name_text
 from theorycheck.models.roots import rewire_latents
 from theorycheck.witnesses import EquivalenceWitness, of_shape
@@ -18,16 +18,19 @@ def register(commands: flags.Commands) -> None:
     flags.add_json_flag(parser)
     parser.add_argument(
         "--level",
-        choices=choices(Level),
+        choices=choices(EquivalenceLevel),
         default="dog",
-        help="the same mixing matrix, and for dog (the default) or aog the same groups too",
+        help="the same mixing matrix, and for dog (the default) or aog the same groups too; "
+        "or for distribution, that the two graphs allow the same data",
     )
     parser.add_argument("--require", action="store_true", help="exit with 1 unless they are equivalent")
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:
-    first, second = map(rewire_latents, loading.load_models([options.first, options.second], options))
+    first, second = loading.load_models([options.first, options.second], options)
+    if options.level != "distribution":
+        first, second = rewire_latents(first), rewire_latents(second)
     notices = first.notices + second.notices
     printing.print_notices(notices)
     verdict = equivalent(first, second, options.level)

@@ -24,6 +24,7 @@ from theorycheck.verdict import Status
 Count = Literal["none", "one", "finite", "infinite", "unknown"]
 
 LINEAR_CAUSES = "each latent or <-> is one cause that acts linearly on just its children"
+NOT_LINEAR = "it turns on constraints that are not linear in the unknowns, and the values tried show nothing"
 
 # Besides the true weights, these are tried for a tie that cannot be made linear.
 _PINNED_VALUES = (2, 3)
@@ -188,7 +189,5 @@ class GraphAnswers:
         elif widest.proof is not None and not widest.values:
             doubt = "setting the cause leaves a loop with no solution in every rival"
         else:
-            doubt = (
-                "there are rivals if some constraints are left aside, and those constraints are not linear"
-            )
+            doubt = NOT_LINEAR
         return Spread("unknown", tuple(rivals.values()), doubt=doubt)

@@ -1,11 +1,13 @@
 """A total effect when the graph is given."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Literal
 
 import sympy
 
 from theorycheck import limits
+from theorycheck.algebra.fields import Field
 from theorycheck.algebra.printing import abbreviated, is_short
 from theorycheck.algebra.weights import weight_text
 from theorycheck.arguments import Grouping
@@ -18,6 +20,7 @@ from theorycheck.identify.known.formulas import Formula, identifying_formula
 from theorycheck.identify.known.notation import formula_data, formula_text
 from theorycheck.identify.known.wording import verdict_on
 from theorycheck.identify.question import Question
+from theorycheck.models import effects
 from theorycheck.models.model import vertex_of
 from theorycheck.models.names import name_text
 from theorycheck.verdict import Verdict
@@ -87,6 +90,15 @@ class KnownEffect(Effect):
         return (*shown, *more.get(self.count, [])) if shown or self.count == "none" else ("not worked out",)
 
     @cached_property
+    def bias(self) -> tuple[sympy.Expr, ...] | None:
+        """Each of `values` less the true effect; None if they are infinite, or the model lacks an end."""
+        if self.values is None or not {self.cause, self.outcome} <= self.model.kinds.keys():
+            return None
+        true = effects.total_effect(self.model, self.cause, self.outcome)
+        field = Field([true, *self.values])
+        return tuple(field.expression(field.element(value) - field.element(true)) for value in self.values)
+
+    @cached_property
     def _formula(self) -> Formula | None:
         if not self.identified or self.graph.loops or self.model.loops:
             return None
@@ -132,6 +144,8 @@ class KnownEffect(Effect):
                 if limit == limits.EXPANDED_TERMS or self.count == "infinite"
                 else self._expanded(limit)
             )
+            if not self._answers.is_own:
+                data["bias"] = None if self.bias is None else list(map(weight_text, self.bias))
             data["values"] = None if values is None else list(map(weight_text, values))
         except LimitError as error:
             data |= {"values": None, "values_omitted": str(error)}
@@ -161,7 +175,18 @@ class KnownEffect(Effect):
         return lines
 
     def _remarks(self) -> list[str]:
-        return [str(self.verdict), *(self.formula_lines() if self.count != "none" else [])]
+        if self.count == "none":
+            return [str(self.verdict)]
+        lines = [str(self.verdict), *self.formula_lines()]
+        if not self._answers.is_own:
+            with suppress(LimitError):
+                self._expanded(limits.SHOWN_TERMS)
+                lines[:0] = (
+                    [f"bias against the true effect: {' or '.join(map(abbreviated, self.bias))}"]
+                    if self.bias
+                    else []
+                )
+        return lines
 
     def _key(self) -> tuple[object, ...]:
         return *super()._key(), self.graph

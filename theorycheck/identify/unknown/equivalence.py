@@ -10,7 +10,7 @@ from theorycheck import limits
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.residues import CHANCE, Residues
 from theorycheck.algebra.weights import weight_text
-from theorycheck.arguments import Level, require_choice
+from theorycheck.arguments import Level
 from theorycheck.errors import LimitError
 from theorycheck.identify.unknown.classes import EquivalenceClass, group_text
 from theorycheck.identify.unknown.swaps import unchanged_columns
@@ -154,25 +154,8 @@ def _anchors(model: Model, groups: Groups) -> dict[str, str]:
     return {name: group[-1] for group in groups if model.kinds[group[-1]] != "latent" for name in group}
 
 
-def equivalent(a: Model, b: Model, level: Level = "dog") -> Verdict:
-    """Whether two models share their overall mixing matrix, and their groups (Definitions 5 and 7).
-
-    The witness gives, for each column of `b`, the column of `a` and the scale; or else what differs.
-
-    Parameters
-    ----------
-    a, b : Model
-        Latents may be named differently. A symbol with one name is one number in both models.
-    level : {"dog", "aog", "mixing"}
-        The groups to compare as well, or "mixing" for none.
-
-    Examples
-    --------
-    >>> first, second = tc.example("figure2a"), tc.example("figure2b")
-    >>> tc.equivalent(first, second, "aog").status, tc.equivalent(first, second, "dog").status
-    ('holds', 'fails')
-    """
-    require_choice(level, Level, "level")
+def same_matrix(a: Model, b: Model, level: Level) -> Verdict:
+    """Whether two models share their overall mixing matrix and, unless at "mixing", their groups."""
     a, b = rewire_latents(a), rewire_latents(b)
     if level != "mixing" and "mixed" in (a.family, b.family):
         return Verdict("undecided", f"there are no groups: {MIXED_REASON}", scope_of(a, b))

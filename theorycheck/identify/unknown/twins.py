@@ -15,7 +15,7 @@ from theorycheck.graphs.dag import bits
 from theorycheck.graphs.groupings import last_parents
 from theorycheck.identify.unknown import swaps
 from theorycheck.identify.unknown.assumptions.separability import without_latents
-from theorycheck.identify.unknown.equivalence import equivalent
+from theorycheck.identify.unknown.equivalence import same_matrix
 from theorycheck.identify.unknown.verdicts import Verdicts
 from theorycheck.models.model import Model
 from theorycheck.models.names import name_text
@@ -58,7 +58,7 @@ def noise_scales(model: Model, other: Model) -> NoiseScales:
     >>> tc.noise_scales(bow, tc.twin(bow).model)["X"]
     ('H', p)
     """
-    verdict = equivalent(model, other, "mixing")
+    verdict = same_matrix(model, other, "mixing")
     if (witness := of_shape(verdict.witness, EquivalenceWitness)) is None:
         raise TheoryCheckError(f"the two models are not known to be twins: {verdict.reason}")
     return _reciprocals(witness["permutation"], witness["scales"])

@@ -9,8 +9,8 @@ from theorycheck import limits
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.vectors import Vector
 from theorycheck.errors import TheoryCheckError
+from theorycheck.identify.dispatch import equivalent
 from theorycheck.identify.unknown.assumptions.wording import FAITHFULNESS_A
-from theorycheck.identify.unknown.equivalence import equivalent
 from theorycheck.recovery.exact.solution import CentredModel, solve
 from theorycheck.recovery.exact.sparsest import SparsestFound, sparsest
 from theorycheck.recovery.exact.support import ancestral_groups, candidates, first_centres, is_ancestral

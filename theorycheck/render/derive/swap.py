@@ -10,8 +10,8 @@ from theorycheck.algebra.weights import WeightReader
 from theorycheck.arguments import Grouping, Name
 from theorycheck.errors import TheoryCheckError
 from theorycheck.graphs.dag import mask_of
+from theorycheck.identify.dispatch import equivalent
 from theorycheck.identify.unknown.classes import equivalence_class
-from theorycheck.identify.unknown.equivalence import equivalent
 from theorycheck.models.model import Model
 from theorycheck.models.names import clean_names
 from theorycheck.models.oriented import OrientedModel

@@ -4,6 +4,7 @@ A case is followed to a whole rival only when it gives a new value, and then by 
 where the case breaks it. So independent parts of a graph are never multiplied out.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,6 +13,7 @@ from typing import NamedTuple
 from theorycheck import limits
 from theorycheck.errors import LimitError
 from theorycheck.graphs.dag import bits, mask_of
+from theorycheck.identify.known.engine.diagram import Block
 from theorycheck.identify.known.engine.directions import ZERO, Directions
 from theorycheck.identify.known.engine.narrowing import Contradiction, Deduction, Narrowing, by_support
 from theorycheck.identify.known.engine.quantities import NoValue, Quantity, Reading
@@ -147,7 +149,8 @@ class CaseSearch:
         candidates, guess = state.candidates, self._guess
         moved = [node for node in bits(state.touched) if not candidates[node] & guess[node]]
         if homeless := [node for node in moved if settled(candidates[node]) is None]:
-            return min(homeless, key=lambda node: candidates[node].bit_count()), 0
+            node = self._tightest(self.graph.blocks_around(homeless), candidates)
+            return node, guess[node]
         assignment, vacated = list(guess), self._unchecked
         for node in moved:
             assignment[node] = candidates[node]
@@ -158,11 +161,21 @@ class CaseSearch:
             ]
             if all(assignment[node] != 1 << direction for node in takers):
                 return takers[0], 1 << direction
-        for block in self.graph.blocks_around(range(self.graph.size) if self._unchecked else moved):
-            if not self.solver.is_feasible(block, assignment):
-                node = next(node for node in block.scope if settled(candidates[node]) is None)
-                return node, ~guess[node]
+        blocks = self.graph.blocks_around(range(self.graph.size) if self._unchecked else moved)
+        if broken := [block for block in blocks if not self.solver.is_feasible(block, assignment)]:
+            node = self._tightest(broken, candidates)
+            return node, ~guess[node]
         return assignment
+
+    @staticmethod
+    def _tightest(blocks: list[Block], candidates: list[int]) -> int:
+        """An open node of the block that has the fewest cases left, so that a wrong choice fails soon."""
+        cases = [(math.prod(candidates[node].bit_count() for node in b.scope), b.scope) for b in blocks]
+        _, scope = min(case for case in cases if case[0] > 1)
+        return min(
+            (node for node in scope if settled(candidates[node]) is None),
+            key=lambda n: candidates[n].bit_count(),
+        )
 
     def _complete(self, state: _State, branch: Branch, depth: int) -> bool:
         """Raise `_Found` with a rival within `state`, or else fill `branch` with the proof that none is."""

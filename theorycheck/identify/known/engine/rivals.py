@@ -17,6 +17,7 @@ from theorycheck.identify.known.engine.directions import ZERO, Directions, Exact
 from theorycheck.identify.known.engine.quantities import NoValue, Quantity, Reading
 from theorycheck.identify.known.engine.solver import Solver, Weighting
 from theorycheck.identify.known.engine.spaces import direction_in
+from theorycheck.models.constraints import Edge
 from theorycheck.models.effects import term_budget
 from theorycheck.models.model import Model, build_model
 from theorycheck.models.names import fresh_name
@@ -96,6 +97,16 @@ class Rival:
     def reading(self, quantity: Quantity) -> Reading:
         """The quantity in this rival, in the field that the search works in."""
         return quantity.reading(self._tried(self.solver, self._trial))
+
+    def changed_edges(self) -> set[Edge]:
+        """The edges of the model's own graph to which this rival gives another weight."""
+        graph, point = self.solver.graph, self._tried(self.solver, self._trial)
+        true = (self.solver.field.element(weight) for weight in graph.model.edges.values())
+        return {
+            edge
+            for index, (edge, w) in enumerate(zip(graph.model.edges, true, strict=True))
+            if point.weight(index) != w
+        }
 
     def _exact(self, limit: int, *extra: sympy.Symbol) -> Solver:
         graph = self.solver.graph

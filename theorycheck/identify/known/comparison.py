@@ -1,0 +1,119 @@
+"""Whether one graph can give another model's data, and whether two graphs allow the same data."""
+
+from itertools import count
+
+import sympy
+
+from theorycheck import limits
+from theorycheck.algebra.residues import CHANCE
+from theorycheck.arguments import Whole, whole_number
+from theorycheck.errors import LimitError, listed
+from theorycheck.graphs.dag import bits
+from theorycheck.identify.known.answers import NOT_LINEAR, GraphAnswers
+from theorycheck.identify.known.engine.cases import Branch
+from theorycheck.identify.known.engine.rivals import Rival
+from theorycheck.identify.known.wording import deferred
+from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
+from theorycheck.models.model import Model, build_model, constraints_of, require_model
+from theorycheck.models.names import name_text
+from theorycheck.verdict import DeferredVerdict, Status, Verdict
+from theorycheck.witnesses import Witness, make_witness
+
+
+def _obstacle(answers: GraphAnswers, proof: Branch) -> str:
+    """Why every case is excluded, in words."""
+    nodes, found = [name_text(name) for name in answers.graph.names], answers.directions
+    if (reason := proof.excluded) is None:
+        return f"whichever column {nodes[proof.split or 0]} is given, the graph's equations have no solution"
+    if reason.by == "counting":
+        columns = listed([name_text(found.truth.names[found.leaders[d]]) for d in bits(reason.directions)])
+        if reason.directions.bit_count() == 1:
+            return f"none of its noises can have the column that {columns} has in the model"
+        return f"too few of its noises can have the columns that {columns} have in the model"
+    node = nodes[reason.node]
+    if reason.by == "support":
+        return f"the model has no column that is non-zero at {node} and zero off its descendants in the graph"
+    return f"no choice of the model's columns solves the equation of the column of {node}"
+
+
+def _explains(answers: GraphAnswers) -> Verdict:
+    try:
+        if (outer := answers.search()).base is None:
+            reason = f"no weights on the graph give the model's data: {_obstacle(answers, outer.opening)}"
+            return deferred(answers, "fails", reason, lambda certifier: certifier.no_explanation())
+        searches = map(answers.search, answers.pinnings())
+        rivals = (Rival(found.solver, answers.directions, found.base) for found in searches if found.base)
+        if (rival := next(rivals, None)) is not None:
+            reason = "some weights on the graph give the model's data"
+            return deferred(answers, "holds", reason, lambda certifier: certifier.explanation(rival))
+        doubt = NOT_LINEAR
+    except LimitError as error:
+        doubt = f"the search takes {error}"
+    reason = f"whether the graph can give the model's data is not settled: {doubt}"
+    return Verdict("undecided", reason, answers.scope, answers.assumptions)
+
+
+def explains(graph: Model, model: Model, *, budget: Whole = limits.SEARCH_BUDGET) -> Verdict:
+    """Whether some weights on `graph` give the distribution of `model`.
+
+    The witness of a yes has those weights, as the model `other`; that of a no excludes every case.
+
+    Parameters
+    ----------
+    graph : Model
+        Only its fixed and tied weights count. It must have the same seen variables as `model`.
+    model : Model
+        The truth, at its own weights.
+    budget : int
+        The steps that the search may take before it answers "undecided".
+
+    Examples
+    --------
+    >>> chain, collider = tc.parse("A -> B -> C"), tc.parse("A -> B <- C")
+    >>> tc.explains(tc.parse("A -> B -> C  A -> C"), chain).status, tc.explains(collider, chain).status
+    ('holds', 'fails')
+    """
+    require_model(graph)
+    require_model(model)
+    return _explains(GraphAnswers(model, graph, whole_number(budget, "the budget")))
+
+
+def _generic(graph: Model, taken: set[sympy.Symbol]) -> Model:
+    """The graph with a new symbol on each free edge and each tie."""
+    constraints = constraints_of(graph)
+    kept = {*constraints.fixed, *(part for other in constraints.others for part in other.parameters)}
+    symbols = (symbol for number in count(1) if (symbol := sympy.Symbol(f"g{number}")) not in taken)
+    edges = dict(graph.edges)
+    tied = {edge for tie in constraints.tied for edge in tie}
+    for tie in (*constraints.tied, *({edge} for edge in graph.edges if edge not in tied)):
+        if kept.isdisjoint(tie):
+            edges.update(dict.fromkeys(tie, next(symbols)))
+    return build_model(graph.kinds, edges, (), None, constraints, bool(graph.loops))
+
+
+def same_distributions(a: Model, b: Model, steps: int) -> Verdict:
+    """Whether each graph explains the other at generic weights."""
+    first, second = (_generic(graph, {*a.symbols, *b.symbols}) for graph in (a, b))
+    parts: list[Verdict] = []
+    status: Status
+    for model, graph, names in ((first, second, ("first", "second")), (second, first, ("second", "first"))):
+        parts.append(part := _explains(GraphAnswers(model, graph, steps)))
+        if part.status == "fails":
+            reason = (
+                f"the {names[0]} graph (the model) allows data that the {names[1]} does not: {part.reason}"
+            )
+            status, parts = part.status, [part]
+            break
+    else:
+        status = "holds" if all(part.status == "holds" for part in parts) else "undecided"
+        reason = next(
+            (p.reason for p in parts if p.status != "holds"), "each graph can give the other's data"
+        )
+
+    def witness() -> Witness:
+        if any(part.witness is None for part in parts):
+            raise LimitError("too many terms to write the weights out")
+        return make_witness("distributions", first, other=str(second), parts=[p.witness for p in parts])
+
+    scope = f"at generic weights on each graph, {CHANCE}"
+    return DeferredVerdict(status, reason, scope, (NON_GAUSSIAN,), None if status == "undecided" else witness)

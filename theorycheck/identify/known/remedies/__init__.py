@@ -1,0 +1,1 @@
+"""Changes to a study that would identify an effect."""

@@ -1,0 +1,117 @@
+"""Trying each change on the engine, and then pairs of them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from theorycheck import limits
+from theorycheck.arguments import Name, Whole, whole_number
+from theorycheck.errors import LimitError, TheoryCheckError
+from theorycheck.identify.known.answers import GraphAnswers
+from theorycheck.identify.known.effect import KnownEffect
+from theorycheck.identify.known.remedies.changes import Change, single_changes
+from theorycheck.identify.known.remedies.results import Remedies, Remedy
+from theorycheck.models.constraints import Edge
+from theorycheck.models.model import Model, name_of, require_model
+
+# Trying a model is charged at this many steps for each of its variables and edges.
+_STEPS_PER_PART = 4
+
+
+def _changes_for(effect: KnownEffect) -> Iterator[Change]:
+    effect._answers.unmetered()
+    rivals = effect._spread.rivals
+    # A rival that keeps the true weights on some edges obeys whatever is known of those.
+    changed = [rival.changed_edges() for rival in rivals[1:]]
+
+    def doubted(edges: tuple[Edge, ...]) -> bool:
+        return all(not moved.isdisjoint(edges) for moved in changed)
+
+    return single_changes(effect.model, effect.cause, effect.outcome, doubted)
+
+
+class _Trials:
+    def __init__(self, effect: KnownEffect, steps: int) -> None:
+        self._effect, self._steps = effect, steps
+        self._budget = limits.Budget(steps, "steps")
+        self.found: list[Remedy] = []
+        self.unsettled = 0
+
+    def tried(self, *changes: Change) -> KnownEffect | None:
+        """The effect after `changes`, if it is still not identified."""
+        effect = self._effect
+        self._budget.spend(_STEPS_PER_PART * (len(effect.model.kinds) + len(effect.model.edges)))
+        try:
+            model = changes[-1].apply()
+            after = KnownEffect(GraphAnswers(model, model, self._steps), effect.cause, effect.outcome)
+        except LimitError:
+            self.unsettled += 1
+            return None
+        except TheoryCheckError:
+            # The change makes a loop singular, so there is no such model.
+            return None
+        self.unsettled += after.identified is None
+        if after.identified:
+            self.found.append(Remedy(changes, after))
+        return None if after.identified else after
+
+    def pairs(self) -> None:
+        effect, seen = self._effect, set()
+        enough = {(remedy.kinds[0], remedy.subjects[0]) for remedy in self.found}
+        # Knowledge that excludes only some of the rivals can be half of a remedy.
+        for first in single_changes(
+            effect.model, effect.cause, effect.outcome, lambda edges: len(edges) == 1
+        ):
+            if first[:2] in enough:
+                continue
+            unsettled = self.unsettled
+            halfway, self.unsettled = self.tried(first), unsettled
+            for second in _changes_for(halfway) if halfway is not None else ():
+                # Both changes are to the model as it was given, not to a variable that the first one added.
+                is_own = all(name in effect.model.kinds for name in second.subject)
+                if (
+                    is_own
+                    and second[:2] not in enough
+                    and (pair := frozenset([first[:2], second[:2]])) not in seen
+                ):
+                    seen.add(pair)
+                    self.tried(first, second)
+
+
+def remedies(model: Model, cause: Name, outcome: Name, *, budget: Whole = limits.SEARCH_BUDGET) -> Remedies:
+    """Each single change that identifies an effect with the graph known, and if need be each pair.
+
+    A change observes a variable exactly, adds an observed parent or child of one, rules out an edge that is
+    on no path from the cause to the outcome, or fixes or ties weights. The engine confirms each remedy.
+    Pairs are tried if no single change works but a tie, or fixing the effect itself.
+
+    Parameters
+    ----------
+    model : Model
+    cause, outcome : str or int
+        Variables of the model.
+    budget : int
+        The steps for the whole search, and for each model that it tries.
+
+    Examples
+    --------
+    >>> first = tc.remedies(tc.example("bow"), "X", "Y")[0]
+    >>> first.description
+    'observe an instrument I that acts on X alone; covariances then suffice, with the instrument I'
+    >>> tc.effect(first.model, "X", "Y", given="graph").identified
+    True
+    """
+    require_model(model)
+    steps = whole_number(budget, "the budget")
+    effect = KnownEffect(GraphAnswers(model, model, steps), name_of(model, cause), name_of(model, outcome))
+    if effect.identified:
+        return Remedies(effect)
+    trials, is_complete = _Trials(effect, steps), False
+    with suppress(LimitError):
+        for change in _changes_for(effect):
+            trials.tried(change)
+        # Knowing the effect itself, or that two unrelated weights are equal, is no way to design a study.
+        itself = ((effect.cause, effect.outcome),)
+        if all(r.kinds == ("tie",) or (r.kinds, r.subjects) == (("fix",), itself) for r in trials.found):
+            trials.pairs()
+        is_complete = True
+    return Remedies(effect, tuple(trials.found), trials.unsettled, is_complete)
