@@ -7,7 +7,7 @@ from itertools import product
 from theorycheck.algebra.vectors import Vector, add_multiple
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.identify.known.covariances.indicators import Knowledge, StandIn, with_notes
-from theorycheck.identify.known.covariances.moments import Finding, Moments, at
+from theorycheck.identify.known.covariances.moments import Finding, Moments, at, regression_method
 from theorycheck.identify.known.covariances.terms import GENERIC, Values
 
 # Each pool of possible controls costs one large regression.
@@ -53,13 +53,12 @@ class OneStep:
             term = moments.coefficient(y.form, [x.form, *given], [moments.single(instrument), *given], truth)
             if term is None:
                 continue
-            is_regression = [instrument] == [*x.form]
-            if is_regression:
-                method = f"by adjusting for {moments.names(controls)}" if controls else "by regression"
-            else:
-                method = f"with the instrument {moments.name(instrument)}"
-                method += f", given {moments.names(controls)}" if controls else ""
-            return Finding(term, with_notes(method, x, y), is_regression and not x.note)
+            if [instrument] == [*x.form]:
+                method = with_notes(regression_method(moments.names(controls)), x, y)
+                return Finding(term, method, None if x.note else frozenset(controls))
+            method = f"with the instrument {moments.name(instrument)}"
+            method += f", given {moments.names(controls)}" if controls else ""
+            return Finding(term, with_notes(method, x, y))
         return None
 
     def _needed(self, vector: Vector, pool: list[int]) -> list[int]:

@@ -24,14 +24,16 @@ class ByCovariances(NamedTuple):
     `method` says how the formula was found or, if `count` is None, why there is no answer.
     """
 
-    count: Literal["one", "finite", "infinite"] | None
+    count: Literal["one", "finite", "infinite"] | None  # type: ignore[assignment]
     formula: sympy.Expr | None
     method: str
 
 
 _INFINITE = ByCovariances("infinite", None, "infinitely many values give the same covariances")
 _FINITE = ByCovariances(
-    "finite", None, "finitely many values give the same covariances, but no formula was found"
+    "finite",
+    None,
+    "finitely many values give the same covariances, but no formula short enough to write was found",
 )
 _UNDEFINED = ByCovariances(None, None, "setting the cause leaves a loop with no single solution")
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 
+from theorycheck import limits
 from theorycheck.errors import LimitError, listed
 from theorycheck.graphs.components import strong_components
 from theorycheck.identify.known.covariances.adjustment import OneStep
@@ -93,9 +94,11 @@ class Formulas:
             return
         zero, one = self._moments.zero, self._moments.one
         weights: dict[int, dict[int, Term]] = {cause: {}}
-        pieces = []
+        pieces, size = [], 0
         for index in links:
-            if (found := self.weight(index)) is None:
+            if (found := self.weight(index)) is None or (
+                size := size + found.term.size
+            ) > limits.FORMULA_ENTRIES:
                 return
             parent, child = self._links[index][:2]
             weights.setdefault(child, {})[parent] = found.term
@@ -154,10 +157,12 @@ class Formulas:
         if not pieces:
             return "from the fixed weights"
         doors = {end for start, end, _ in pieces if start == cause}
-        is_front_door = all(found.is_regression for _, _, found in pieces) and {
+        is_front_door = all(found.adjusted is not None for _, _, found in pieces) and {
             (start, end) for start, end, _ in pieces
         } == {pair for door in doors for pair in ((cause, door), (door, outcome))}
         if is_front_door:
-            return f"by the front door through {self._moments.names(doors)}"
+            controls = {node for _, _, found in pieces for node in found.adjusted or ()} - doors - {cause}
+            adjusting = f", adjusting for {self._moments.names(controls)}" if controls else ""
+            return f"by the front door through {self._moments.names(doors)}{adjusting}"
         steps = [f"{name(start)} on {name(end)} ({found.method})" for start, end, found in pieces]
         return f"along the paths, from the effects of {listed(steps, _NAMED_PIECES)}"

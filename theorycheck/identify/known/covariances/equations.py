@@ -2,19 +2,33 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import product
 from typing import NamedTuple
 
 from theorycheck import limits
 from theorycheck.algebra.elimination import expand
 from theorycheck.algebra.vectors import Vector, add_multiple
+from theorycheck.errors import LimitError
 from theorycheck.identify.known.covariances.adjustment import OneStep
 from theorycheck.identify.known.covariances.indicators import Knowledge, StandIn, with_notes
-from theorycheck.identify.known.covariances.moments import Finding, Form, at, combined, length
+from theorycheck.identify.known.covariances.moments import (
+    Finding,
+    Form,
+    at,
+    combined,
+    length,
+    regression_method,
+)
 from theorycheck.identify.known.covariances.terms import GENERIC, OWN, Term
 
 # Past this many ways to replace an equation's hidden parents, only one parent's is varied at a time.
 _COMBINATIONS = 40
+# The work is counted in products of numbers. A graph of 200 variables and 600 edges needs about half of it.
+_WORK = 12_000_000
+# What one product costs when it is a formula's, and one search for controls for each seen variable.
+_TERM_COST = 20
+_CONTROLS_COST = 300
 
 # For each link into a node, what replaces its parent; None leaves the parent in the error.
 Choice = dict[int, StandIn | None]
@@ -45,10 +59,16 @@ class Equations:
         self._known, self._one_step, self._moments = known, one_step, known.moments
         moments = self._moments
         self._instruments = [_instrument(moments.single(node), moments.name(node)) for node in moments.seen]
+        self._budget = limits.Budget(_WORK, "steps toward a formula")
         self._offered: set[frozenset[object]] = set()
         self._finite = {index for index in known.links if known.scales.is_finite_weight(index)}
 
     def solve(self) -> None:
+        # What was found before the budget ran out still holds.
+        with suppress(LimitError):
+            self._repeat()
+
+    def _repeat(self) -> None:
         known = self._known
         while self._finite - known.found.keys():
             before = len(known.found)
@@ -83,6 +103,7 @@ class Equations:
             for form in {len(form): form for form in (known.remainder(child, y), y.form)}.values():
                 if index in known.found:
                     return
+                self._budget.spend(_CONTROLS_COST * len(self._moments.seen))
                 if found := self._one_step.between(x, y._replace(form=form), parent, child, truth, barred):
                     known.learn(index, found)
 
@@ -128,6 +149,7 @@ class Equations:
                 key = next(shared, index)
                 columns[key] = combined((moments.one, columns.get(key, {})), (moments.one, chosen.form))
         regressors = [*columns.values(), *map(moments.single, sorted(controls))]
+        self._budget.spend(len(error) * sum(len(z.form) for z in self._instruments))
         valid = [z for z in self._instruments if not moments.number(z.values[GENERIC], error)]
         own = {seen for form in regressors for seen in form}
         valid.sort(key=lambda z: len(z.form) > 1 or not own.issuperset(z.form))
@@ -168,14 +190,14 @@ class Equations:
     ) -> None:
         """Learn the first regressor's weight, keeping as many of the others as there are instruments."""
         moments, basis = self._moments, dict[int, Vector]()
-        kept = [
-            form
-            for form in regressors
+        self._budget.spend(_TERM_COST * sum(len(z.form) for z in instruments) * sum(map(len, regressors)))
+        kept = []
+        for form in regressors:
+            values = at(form, OWN)
             if _extends(
-                basis,
-                {i: moments.number(z.values[OWN], at(form, OWN), OWN) for i, z in enumerate(instruments)},
-            )
-        ]
+                basis, {i: moments.number(z.values[OWN], values, OWN) for i, z in enumerate(instruments)}
+            ):
+                kept.append(form)
         if len(kept) < len(instruments):
             return
         term = moments.coefficient(
@@ -191,9 +213,9 @@ class Equations:
     ) -> Finding:
         is_regression = sorted([*form] for form in kept) == sorted([*z.form] for z in instruments)
         if is_regression and all(len(form) == 1 for form in kept):
-            others = self._moments.names(seen for form in kept[1:] for seen in form)
-            method = f"by adjusting for {others}" if others else "by regression"
-            return Finding(term, with_notes(method, *notes), not any(s.note for s in notes))
+            controls = frozenset(seen for form in kept[1:] for seen in form)
+            method = with_notes(regression_method(self._moments.names(controls)), *notes)
+            return Finding(term, method, None if any(s.note for s in notes) else controls)
         plural = "s" if len(instruments) > 1 else ""
         method = f"with the instrument{plural} {', '.join(z.name for z in instruments)}"
         return Finding(term, with_notes(method, *notes))

@@ -11,7 +11,14 @@ from theorycheck.algebra.vectors import Vector
 from theorycheck.errors import LimitError
 from theorycheck.identify.known.covariances.parameters import parameters_in
 from theorycheck.identify.known.covariances.points import Point
-from theorycheck.identify.known.covariances.terms import GENERIC, Term, Values, first_unknown, total
+from theorycheck.identify.known.covariances.terms import (
+    GENERIC,
+    Term,
+    Values,
+    first_unknown,
+    require_writable,
+    total,
+)
 from theorycheck.models.names import name_text
 
 SIGMA = sympy.IndexedBase("Sigma")
@@ -21,11 +28,15 @@ Form = Mapping[int, Term]
 
 
 class Finding(NamedTuple):
-    """A formula and how it was found. `is_regression` means that it needs no instrument or indicator."""
+    """A formula and how it was found. `adjusted` has its controls, if it is a plain regression."""
 
     term: Term
     method: str
-    is_regression: bool = False
+    adjusted: frozenset[int] | None = None
+
+
+def regression_method(names: str) -> str:
+    return f"by adjusting for {names}" if names else "by regression"
 
 
 def combined(*parts: tuple[Term, Form]) -> Form:
@@ -104,8 +115,11 @@ class Moments:
         self, outcome: Form, regressors: Sequence[Form], instruments: Sequence[Form], truth: Values
     ) -> Term | None:
         """The first regressor's coefficient by these instruments, if it is `truth` and can be written."""
-        matrix = [[self.covariance(z, x) for x in regressors] for z in instruments]
+        columns = [at(x) for x in regressors]
+        filled = (sum(bool(self.number(z, x)) for x in columns) for z in map(at, instruments))
         try:
+            require_writable(len(columns), filled)
+            matrix = [[self.covariance(z, x) for x in regressors] for z in instruments]
             term = first_unknown(matrix, [self.covariance(z, outcome) for z in instruments], self.zero)
         except (ZeroDivisionError, LimitError):
             return None

@@ -10,6 +10,7 @@ from theorycheck.algebra.fields import Scalar
 from theorycheck.algebra.modular import WORD_BITS, Modulus
 from theorycheck.algebra.residues import Residues
 from theorycheck.errors import TheoryCheckError, listed
+from theorycheck.graphs.components import joined
 from theorycheck.identify.known.engine.diagram import Diagram
 from theorycheck.models.constraints import Constraint, Parameter, placeholder
 from theorycheck.models.model import vertex_of
@@ -69,8 +70,9 @@ class Parameters:
         self.field = Residues([*(link.weight for link in links), *numbers], WORD_BITS)
         self.modulus = Modulus(self.field.prime)
         self._dependent: list[int] = []
-        for tie in diagram.constraints.tied:
-            self._tie(sorted(diagram.link_of[edge] for edge in tie))
+        ties = [[diagram.link_of[edge] for edge in tie] for tie in diagram.constraints.tied]
+        for members in joined(sorted({index for tie in ties for index in tie}), ties):
+            self._tie(members)
         for equation in equations:
             self._impose(equation)
         self.free = [index for index in (*self.weights, *self.noises) if index not in self.definitions]

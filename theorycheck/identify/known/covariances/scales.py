@@ -16,7 +16,10 @@ class Scales:
     def __init__(self, moments: Moments, drift: Drift) -> None:
         self._points, self._drift = moments.points, drift
         self._parameters, diagram, modulus = moments.parameters, moments.diagram, moments.modulus
-        links = self._parameters.weights
+        # A constraint can make a weight zero, and such a one sets no unit.
+        links = {
+            i: link for i, link in self._parameters.weights.items() if all(p.values[i] for p in self._points)
+        }
         self._scale: list[Values] = [(modulus.one, modulus.one)] * diagram.size
         # The drift of the logarithm of each scale.
         self._growth: list[Scalar] = [modulus.zero] * diagram.size
@@ -42,7 +45,7 @@ class Scales:
         """The ends of the links that are known, or bound to more than their own parent's other links."""
         links, nodes = self._parameters.weights, set[int]()
         for index, definition in self._parameters.definitions.items():
-            if index in links:
+            if index in links and definition != 0:
                 others = [links[other] for other in parameters_in(definition) if other in links]
                 if not others or any(link.parent != links[index].parent for link in others):
                     nodes.update(node for link in (links[index], *others) for node in link[:2])

@@ -1,5 +1,6 @@
 """Formulas that carry their values, so that a guess is tested before SymPy writes anything."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, reduce
 from operator import add
@@ -73,6 +74,14 @@ def total(terms: Iterable[Term], zero: Term) -> Term:
     return reduce(add, filter(None, terms), zero)
 
 
+def require_writable(size: int, filled: Iterable[int]) -> None:
+    """Refuse a system whose rows have so many entries that its determinant must be too long."""
+    limits.enforce(size, limits.FORMULA_EQUATIONS, "equations in a formula")
+    # Ostrand's lower bound on the number of products.
+    products = math.prod(max(1, count - row) for row, count in enumerate(sorted(filled)))
+    limits.enforce(products * size, limits.FORMULA_ENTRIES, "entries in a formula")
+
+
 def _determinant(matrix: Sequence[Sequence[Term]], zero: Term) -> Term:
     """Laplace's expansion, always along the row or column with the fewest entries."""
     budget = limits.Budget(_MINORS, "minors")
@@ -100,6 +109,7 @@ def _determinant(matrix: Sequence[Sequence[Term]], zero: Term) -> Term:
 
 def first_unknown(matrix: Sequence[Sequence[Term]], right: Sequence[Term], zero: Term) -> Term:
     """Cramer's rule. Raises ZeroDivisionError if the system is singular, and LimitError if it is too long."""
-    limits.enforce(len(matrix), limits.FORMULA_EQUATIONS, "equations in a formula")
+    require_writable(len(matrix), (sum(map(bool, row)) for row in matrix))
     replaced = [[entry, *row[1:]] for entry, row in zip(right, matrix, strict=True)]
-    return _determinant(replaced, zero) / _determinant(matrix, zero)
+    bottom = _determinant(matrix, zero)
+    return _determinant(replaced, zero) / bottom
