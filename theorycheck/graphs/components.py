@@ -57,8 +57,11 @@ def loops_in_order(size: int, edges: list[tuple[int, int]]) -> list[list[int]]:
 
 def reach_of(children: Sequence[Sequence[int]]) -> list[int]:
     """For each vertex, the mask of itself and its descendants."""
-    reach = [0] * len(children)
-    for part in strong_components(reversed(range(len(children))), children.__getitem__):
+    reach, backwards = [0] * len(children), range(len(children) - 1, -1, -1)
+    is_in_order = all(child > vertex for vertex in backwards for child in children[vertex])
+    for part in (
+        ([v] for v in backwards) if is_in_order else strong_components(backwards, children.__getitem__)
+    ):
         below = reached_through(mask_of(child for vertex in part for child in children[vertex]), reach)
         for vertex in part:
             reach[vertex] = below | mask_of(part)
@@ -67,9 +70,11 @@ def reach_of(children: Sequence[Sequence[int]]) -> list[int]:
 
 def joined(vertices: Iterable[int], ties: Iterable[Iterable[int]]) -> list[list[int]]:
     """The parts into which `vertices` fall when the members of each tie are kept together."""
-    neighbours: dict[int, list[int]] = {vertex: [] for vertex in vertices}
+    part_of = {vertex: [vertex] for vertex in vertices}
     for first, *rest in ties:
         for vertex in rest:
-            neighbours[first].append(vertex)
-            neighbours[vertex].append(first)
-    return strong_components(neighbours, neighbours.__getitem__)
+            if part_of[vertex] is not part_of[first]:
+                small, large = sorted((part_of[vertex], part_of[first]), key=len)
+                large += small
+                part_of.update(dict.fromkeys(small, large))
+    return [sorted(part) for vertex, part in part_of.items() if part[0] == vertex]

@@ -1,7 +1,7 @@
 """Any model as one kind of graph: each node is seen or hidden, and has a noise of its own."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from theorycheck.models.model import Model, constraints_of, remembered, vertex_o
 
 # Past this size the edges of a tie are compared with their neighbours in it, and not with all the others.
 _SMALL_TIE = 8
+_DIFFERENCE = placeholder(0) - placeholder(1)
 
 
 class Link(NamedTuple):
@@ -49,6 +50,12 @@ class Block(NamedTuple):
     loops: tuple[LatentLoop, ...]
 
 
+@lru_cache(maxsize=64)
+def _slopes(expression: sympy.Expr, names: tuple[str, ...]) -> dict[str, sympy.Expr] | None:
+    slopes = {name: expression.diff(sympy.Symbol(name)) for name in names}
+    return slopes if all(slope.is_Rational for slope in slopes.values()) else None
+
+
 class Diagram:
     """The variables in causal order, and then for each measured one a seen child with a fixed weight of 1.
 
@@ -61,8 +68,9 @@ class Diagram:
         variables, errors = model.causal_order, error_labels(model)
         self.names = [*variables, *errors.values()]
         self.size = len(self.names)
+        place, fixed = {name: node for node, name in enumerate(variables)}, self.constraints.fixed
         self.links = [
-            Link(vertex_of(model, edge[0]), vertex_of(model, edge[1]), weight, edge in self.constraints.fixed)
+            Link(place[edge[0]], place[edge[1]], weight, edge in fixed)
             for edge, weight in model.edges.items()
         ]
         self.link_of: dict[Parameter, int] = {edge: index for index, edge in enumerate(model.edges)}
@@ -73,8 +81,8 @@ class Diagram:
         self.seen = frozenset(self.rows.values())
         self.row_of = {node: name for name, node in self.rows.items()}
         self.first_error = len(variables)
-        self.variable_at = [*range(len(variables)), *(vertex_of(model, name) for name in errors)]
-        self.sight = {node: node for node in self.seen} | {vertex_of(model, n): self.rows[n] for n in errors}
+        self.variable_at = [*range(len(variables)), *(place[name] for name in errors)]
+        self.sight = {node: node for node in self.seen} | {place[n]: self.rows[n] for n in errors}
         self.out: list[list[int]] = [[] for _ in self.names]
         self.children: list[list[int]] = [[] for _ in self.names]
         self.parents: list[list[int]] = [[] for _ in self.names]
@@ -85,12 +93,13 @@ class Diagram:
 
     @cached_property
     def _components(self) -> list[list[int]]:
-        return strong_components(reversed(range(self.size)), self.children.__getitem__)
+        """The strong components that have a cycle."""
+        return [[vertex_of(self.model, name) for name in loop] for loop in self.model.loops]
 
     @cached_property
     def looped(self) -> frozenset[int]:
         """The nodes that lie on a cycle."""
-        return frozenset(node for part in self._components if len(part) > 1 for node in part)
+        return frozenset(node for part in self._components for node in part)
 
     @cached_property
     def reach(self) -> list[int]:
@@ -101,10 +110,10 @@ class Diagram:
         named = {placeholder(index).name: part for index, part in enumerate(constraint.parameters)}
         links = {name: self.link_of[part] for name, part in named.items() if len(part) == 2}
         noises = {name: vertex_of(self.model, part[0]) for name, part in named.items() if len(part) == 1}
-        slopes = {name: constraint.expression.diff(sympy.Symbol(name)) for name in links}
-        is_linear = all(slope.is_Rational for slope in slopes.values())
         is_equation = constraint.relation == "==" and not noises
-        return Restriction(constraint.expression, links, noises, is_equation, slopes if is_linear else None)
+        return Restriction(
+            constraint.expression, links, noises, is_equation, _slopes(constraint.expression, tuple(links))
+        )
 
     @cached_property
     def restrictions(self) -> list[Restriction]:
@@ -113,7 +122,7 @@ class Diagram:
             for tie in map(sorted, self.constraints.tied)
             for pair in (combinations(tie, 2) if len(tie) <= _SMALL_TIE else pairwise(tie))
         )
-        ties = (Constraint(pair, placeholder(0) - placeholder(1)) for pair in pairs)
+        ties = (Constraint(pair, _DIFFERENCE) for pair in pairs)
         return [self._restriction(constraint) for constraint in (*ties, *self.constraints.others)]
 
     def _nodes_of(self, restriction: Restriction) -> list[int]:
@@ -122,7 +131,7 @@ class Diagram:
 
     def _latent_loops(self) -> Iterator[LatentLoop]:
         for part in self._components:
-            latents = dict.fromkeys(node for node in part if len(part) > 1 and node not in self.sight)
+            latents = dict.fromkeys(node for node in part if node not in self.sight)
             below = {node: [child for child in self.children[node] if child in latents] for node in latents}
             if len(strong_components(latents, below.__getitem__)) < len(latents):
                 yield LatentLoop(tuple(latents), frozenset(part))

@@ -65,6 +65,8 @@ class TrueColumns:
 
 
 def _slope(column: Vector) -> Hashable:
+    if len(column) == 1:
+        return min(column)
     first = column[min(column)]
     return frozenset((key, entry / first) for key, entry in column.items())
 
@@ -111,7 +113,12 @@ class Directions(TrueColumns):
     @cached_property
     def supports(self) -> list[int]:
         """For each direction, the mask of the seen nodes on which it is not zero."""
-        if possibly_related(self.truth.model.edges):
+        edges = self.truth.model.edges
+        # Finitely many products of symbols and positive numbers cannot cancel.
+        is_positive = not self.truth.looped and all(
+            w.is_Symbol or (w.is_Rational and w.p > 0) for w in edges.values()
+        )
+        if not is_positive and possibly_related(edges):
             return [0, *(mask_of(self.seen_column(number)) for number in range(1, len(self.leaders)))]
         seen = mask_of(self.truth.seen)
         return [0, *(self.truth.reach[node] & seen for node in self.leaders[1:])]

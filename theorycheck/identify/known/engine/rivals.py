@@ -98,15 +98,10 @@ class Rival:
         """The quantity in this rival, in the field that the search works in."""
         return quantity.reading(self._tried(self.solver, self._trial))
 
-    def changed_edges(self) -> set[Edge]:
-        """The edges of the model's own graph to which this rival gives another weight."""
-        graph, point = self.solver.graph, self._tried(self.solver, self._trial)
-        true = (self.solver.field.element(weight) for weight in graph.model.edges.values())
-        return {
-            edge
-            for index, (edge, w) in enumerate(zip(graph.model.edges, true, strict=True))
-            if point.weight(index) != w
-        }
+    def weight_readings(self) -> dict[Edge, Scalar]:
+        """The weights of this rival, in the field that the search works in."""
+        point = self._tried(self.solver, self._trial)
+        return {edge: point.weight(index) for index, edge in enumerate(self.solver.graph.model.edges)}
 
     def _exact(self, limit: int, *extra: sympy.Symbol) -> Solver:
         graph = self.solver.graph

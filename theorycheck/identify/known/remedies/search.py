@@ -1,9 +1,11 @@
 """Trying each change on the engine, and then pairs of them."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
 from theorycheck import limits
+from theorycheck.algebra.fields import Scalar
 from theorycheck.arguments import Name, Whole, whole_number
 from theorycheck.errors import LimitError, TheoryCheckError
 from theorycheck.identify.known.answers import GraphAnswers
@@ -18,15 +20,28 @@ _STEPS_PER_PART = 4
 
 
 def _changes_for(effect: KnownEffect) -> Iterator[Change]:
-    effect._answers.unmetered()
-    rivals = effect._spread.rivals
-    # A rival that keeps the true weights on some edges obeys whatever is known of those.
-    changed = [rival.changed_edges() for rival in rivals[1:]]
+    answers, model = effect._answers, effect.model
+    answers.unmetered()
+    rivals = [rival.weight_readings() for rival in effect._spread.rivals]
+    graph = answers.graph
+    unbound = (node for node in range(graph.size) if graph.block_of[node].members == (node,))
+    rescalable = {
+        graph.names[n] for n in unbound if n not in graph.sight and not graph.block_of[n].restrictions
+    }
+    rescalable -= {effect.cause, effect.outcome}
+
+    def survives(rival: dict[Edge, Scalar], edges: tuple[Edge, ...]) -> bool:
+        """Whether the rival obeys what is known of `edges`, as it is or with one latent rescaled."""
+        if all(rival[edge] == rivals[0][edge] for edge in edges):
+            return True
+        ends = Counter(name for edge in edges for name in edge)
+        is_loose = len(edges) <= 2 and any(ends[name] == 1 for name in ends.keys() & rescalable)
+        return is_loose and all(rival[edge] for edge in edges)
 
     def doubted(edges: tuple[Edge, ...]) -> bool:
-        return all(not moved.isdisjoint(edges) for moved in changed)
+        return not any(survives(rival, edges) for rival in rivals[1:])
 
-    return single_changes(effect.model, effect.cause, effect.outcome, doubted)
+    return single_changes(model, effect.cause, effect.outcome, doubted)
 
 
 class _Trials:
