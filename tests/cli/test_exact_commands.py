@@ -1,24 +1,8 @@
-import io
 import json
-import sys
 
 import pytest
 
 import theorycheck as tc
-from theorycheck.cli.main import main
-
-
-@pytest.fixture
-def run(capsys, monkeypatch):
-    def run(command, stdin=""):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
-        try:
-            status = main(command.split())
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
-
-    return run
 
 
 @pytest.mark.parametrize(

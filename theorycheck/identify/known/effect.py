@@ -174,6 +174,11 @@ class KnownEffect(Effect):
             lines.append(f"  {formula_text(self.covariance_formula)}")
         return lines
 
+    @property
+    def advice(self) -> str:
+        """Where to turn if the effect is not identified on the model's own graph, and otherwise nothing."""
+        return super().advice if self._answers.is_own else ""
+
     def _remarks(self) -> list[str]:
         if self.count == "none":
             return [str(self.verdict)]

@@ -160,7 +160,8 @@ class CaseSearch:
                 node for node in bits(self._narrowing.takers[direction]) if candidates[node] >> direction & 1
             ]
             if all(assignment[node] != 1 << direction for node in takers):
-                return takers[0], 1 << direction
+                # A node with no direction in hand displaces nothing.
+                return min(takers, key=lambda node: assignment[node] != 1 << ZERO), 1 << direction
         blocks = self.graph.blocks_around(range(self.graph.size) if self._unchecked else moved)
         if broken := [block for block in blocks if not self.solver.is_feasible(block, assignment)]:
             node = self._tightest(broken, candidates)
