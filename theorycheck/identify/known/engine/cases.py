@@ -96,6 +96,11 @@ class CaseSearch:
         self._narrowing = Narrowing(solver, start, count, budget)
         own = dict(zip(truth.names, found.own, strict=True))
         self._guess = [1 << own.get(name, ZERO) for name in graph.names]
+        # A node that the truth does not name starts with the direction of one that the graph does not.
+        strangers = (node for node, name in enumerate(graph.names) if name not in own)
+        left_out = sorted(own[name] for name in own.keys() - graph.names)
+        for node, direction in zip(strangers, left_out, strict=False):
+            self._guess[node] = 1 << direction
         self._is_verified = graph is truth and solver.pinning is None
         self._unchecked = 0 if self._is_verified else (1 << count + 1) - 2
         self.opening, self._root = Branch(), _State(start, 0)
@@ -160,8 +165,7 @@ class CaseSearch:
                 node for node in bits(self._narrowing.takers[direction]) if candidates[node] >> direction & 1
             ]
             if all(assignment[node] != 1 << direction for node in takers):
-                # A node with no direction in hand displaces nothing.
-                return min(takers, key=lambda node: assignment[node] != 1 << ZERO), 1 << direction
+                return takers[0], 1 << direction
         blocks = self.graph.blocks_around(range(self.graph.size) if self._unchecked else moved)
         if broken := [block for block in blocks if not self.solver.is_feasible(block, assignment)]:
             node = self._tightest(broken, candidates)
