@@ -58,6 +58,30 @@ def test_latents_are_matched_whatever_their_names():
     assert score(truth, Model([("H", "A"), ("H", "B")], variables="C", latent=["H"])).precision == 0.5
 
 
+def test_a_mixed_model_is_scored_up_to_its_centres():
+    def model(centre, leaf, latent):
+        edges = [(latent, centre), (latent, "Y"), (centre, leaf)]
+        return Model(edges, measured=[centre, leaf], latent=[latent])
+
+    assert score(model("B", "A", "G"), model("A", "B", "H")).shd == 0
+
+
+def test_latents_with_parents_are_matched_as_well_as_any_renaming_does():
+    rng, latents = random.Random(0), "FGHK"
+    for _ in range(25):
+        pairs = list(itertools.combinations("FAGHKB", 2))
+        truth, found = ({("F", "G"), *(e for e in pairs if rng.random() < 0.4)} for _ in range(2))
+        renamings = (dict(zip(latents, order, strict=True)) for order in itertools.permutations(latents))
+        best = max(len(found & {(to.get(p, p), to.get(c, c)) for p, c in truth}) for to in renamings)
+        models = (Model(edges, variables=list("FAGHKB"), latent=list(latents)) for edges in (found, truth))
+        assert score(*models).recall == best / len(truth)
+
+
+def test_an_estimate_with_latent_roots_is_scored_against_the_rewired_truth():
+    truth = Model([("X", "L"), ("L", "Y"), ("L", "Z")], latent=["L"])
+    assert score(Model([("X", "Y"), ("X", "Z"), ("H", "Y"), ("H", "Z")], latent=["H"]), truth).shd == 0
+
+
 @pytest.mark.parametrize(
     ("estimate", "message"),
     [

@@ -1,10 +1,12 @@
+import networkx as nx
 import numpy as np
 import pytest
+import sympy
 from scipy import stats
 
 from theorycheck.errors import TheoryCheckError
 from theorycheck.models.mixing import mixing_matrix
-from theorycheck.models.model import Model
+from theorycheck.models.model import Model, build_model
 from theorycheck.simulate.perturbation import perturbed_matrix
 from theorycheck.simulate.random_models import random_model
 from theorycheck.simulate.samples import sample
@@ -43,6 +45,41 @@ def test_latents_are_roots_with_two_children_or_more():
     assert min(model.edges.values()) < 0 < max(model.edges.values())
 
 
+@pytest.mark.parametrize("size", [3, 4, 10])
+def test_mixed_models_have_both_kinds_and_no_u_leaf_that_could_replace_a_latent(size):
+    for seed in range(40):
+        model = random_model(size, "mixed", random_state=seed)
+        graph = model.to_networkx()
+        assert model.family == "mixed" and len(graph) == size
+        for latent in (name for name, kind in model.kinds.items() if kind == "latent"):
+            assert not graph.pred[latent] and len(graph[latent]) >= 2
+            for leaf in (z for z in graph[latent] if model.kinds[z] == "measured" and not graph[z]):
+                assert any(nx.ancestors(graph, leaf) - nx.ancestors(graph, v) for v in graph[latent])
+
+
+def test_any_models_have_latents_with_parents_and_are_sampled_by_their_equations():
+    models = [random_model(8, "any", random_state=seed) for seed in range(10)]
+    assert any(model.kinds[p] == model.kinds[c] == "latent" for model in models for p, c in model.edges)
+    for model in models:
+        weights = nx.to_numpy_array(model.to_networkx())
+        kinds = np.array(list(model.kinds.values()))
+        total = np.linalg.inv(np.eye(8) - weights.T)[kinds != "latent"]
+        inner = (kinds == "measured") & weights.any(1)
+        expected = total @ total.T + np.diag(inner[kinds != "latent"])
+        matrix = perturbed_matrix(model, 0).values
+        assert np.allclose(matrix @ matrix.T, expected)
+
+
+def test_a_loop_is_sampled_at_its_equilibrium():
+    edges = {("I", "X"): 1, ("X", "Y"): 2, ("Y", "X"): -3, ("Y", "Z"): 4}
+    kinds = dict.fromkeys("ZYXI", "observed")
+    model = build_model(kinds, {edge: sympy.Integer(w) for edge, w in edges.items()}, feedback=True)
+    for units in (False, True):
+        data = sample(model, 20_000, random_units=units)
+        noises = data.values @ (np.eye(4) - nx.to_numpy_array(data.model.to_networkx()))
+        assert np.allclose(np.corrcoef(noises.T), np.eye(4), atol=0.03) and data.model.loops
+
+
 def test_the_seed_fixes_everything():
     model = random_model(6, "me", random_state=4)
     assert model == random_model(6, "me", random_state=4) != random_model(6, "me", random_state=5)
@@ -50,7 +87,7 @@ def test_the_seed_fixes_everything():
     assert (sample(model, 9, random_state=1).values != sample(model, 9, random_state=2).values).all()
 
 
-@pytest.mark.parametrize("family", ["me", "ur"])
+@pytest.mark.parametrize("family", ["me", "ur", "mixed"])
 def test_unperturbed_matrix_and_covariance_match_the_exact_mixing_matrix(family):
     model = random_model(7, family, signed=True, random_state=3)
     clean = perturbed_matrix(model, 0)
@@ -94,6 +131,8 @@ def test_the_truth_is_given_in_the_units_of_the_data():
     ("call", "message"),
     [
         (lambda: random_model(0, "me"), "n must be"),
+        (lambda: random_model(2, "mixed"), "two children"),
+        (lambda: random_model(5, "mixed", extra_sources=0), "has a latent"),
         (lambda: random_model(4, "xx"), "family"),
         (lambda: random_model(4, "ur", extra_sources=3), "two children"),
         (lambda: random_model(30, "me", extra_sources=29), "non-leaves"),

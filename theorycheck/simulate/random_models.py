@@ -1,19 +1,25 @@
 """Seeded random models, by the protocol of the paper's Section 5."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from theorycheck import limits
-from theorycheck.arguments import Family, Whole, flag, require_choice, whole_number
+from theorycheck.arguments import ModelFamily, Whole, flag, require_choice, whole_number
 from theorycheck.errors import TheoryCheckError
+from theorycheck.graphs.dag import Dag, bits, mask_of
 from theorycheck.models.model import Model
 from theorycheck.simulate.streams import generator
+
+RandomFamily = Literal[ModelFamily, "any"]
 
 # The authors' protocol: a variable's expected number of edges, and the most that an edge's chance may be.
 _DEGREE, _MOST_CHANCE = 2.5, 0.5
 _WEIGHT_RANGE = 0.5, 1
 _MEASURED_LEAF_CHANCE = 0.5
+# Where a family has both kinds of extra source, this share are latents: a fifth of the variables by default.
+_LATENT_SHARE = 0.4
 # The graphs drawn in search of one with enough non-leaves.
 _REDRAWS = 1_000
 
@@ -48,27 +54,77 @@ def _measured_structure(size: int, non_leaves: int, chance: float, rng: np.rando
     )
 
 
-def _latent_structure(size: int, latents: int, chance: float, rng: np.random.Generator) -> _Drawn:
-    observed = size - latents
-    if latents and observed < 2:
+def _with_latent_roots(
+    drawn: _Drawn, seen: int, latents: int, chance: float, rng: np.random.Generator
+) -> _Drawn:
+    if latents and seen < 2:
         raise TheoryCheckError(
-            f"{latents} latents among {size} variables leave fewer than the two children that each needs"
+            f"{latents} latents among {seen + latents} variables leave fewer than the two children "
+            "that each needs"
         )
-    edges = _random_dag(observed, chance, rng)
-    for latent in range(observed, size):
-        while len(children := np.flatnonzero(rng.random(observed) < chance)) < 2:
+    edges = list(drawn.edges)
+    for latent in range(seen, seen + latents):
+        while len(children := np.flatnonzero(rng.random(seen) < chance)) < 2:
             pass
         edges += [(latent, int(child)) for child in children]
-    return _Drawn(edges, set(), latents)
+    return _Drawn(edges, drawn.measured, latents)
+
+
+def _latent_structure(size: int, latents: int, chance: float, rng: np.random.Generator) -> _Drawn:
+    seen = size - latents
+    return _with_latent_roots(_Drawn(_random_dag(seen, chance, rng), set(), 0), seen, latents, chance, rng)
+
+
+def _stand_ins(drawn: _Drawn, size: int) -> set[int]:
+    """The u-leaves that could take the place of a latent, which would make the model not minimal."""
+    parents = [0] * size
+    for parent, child in drawn.edges:
+        parents[child + drawn.latents] |= 1 << (parent + drawn.latents) % size
+    dag = Dag(parents)
+    leaves = dag.sinks & mask_of(v + drawn.latents for v in drawn.measured)
+    return {
+        leaf - drawn.latents
+        for children in dag.children[: drawn.latents]
+        for leaf in bits(children & leaves)
+        if not any(dag.ancestors[leaf] & ~dag.ancestors[child] for child in bits(children))
+    }
+
+
+def _mixed_structure(size: int, extra: int, chance: float, rng: np.random.Generator) -> _Drawn:
+    if not extra:
+        raise TheoryCheckError(
+            "a mixed model has a latent, so it needs at least 3 variables and 1 extra source"
+        )
+    latents = max(1, int(extra * _LATENT_SHARE))
+    seen = size - latents
+    while True:
+        drawn = _measured_structure(seen, extra - latents, chance, rng)
+        drawn = _with_latent_roots(drawn, seen, latents, chance, rng)
+        if measured := drawn.measured - _stand_ins(drawn, size):
+            return _Drawn(drawn.edges, measured, latents)
+
+
+def _any_structure(size: int, extra: int, chance: float, rng: np.random.Generator) -> _Drawn:
+    drawn = _measured_structure(size, extra, chance, rng)
+    inner = sorted(drawn.measured & {parent for parent, _ in drawn.edges})
+    latents = {variable for variable in inner if rng.random() < _LATENT_SHARE}
+    place = {variable: i for i, variable in enumerate(sorted(range(size), key=latents.__contains__))}
+    edges = [(place[parent], place[child]) for parent, child in drawn.edges]
+    return _Drawn(edges, {place[variable] for variable in drawn.measured - latents}, len(latents))
 
 
 # By family: how a graph is drawn, and the variables for each extra source by default.
-_PROTOCOLS = {"me": (_measured_structure, 2), "ur": (_latent_structure, 5)}
+_PROTOCOLS = {
+    "me": (_measured_structure, 2),
+    "ur": (_latent_structure, 5),
+    "mixed": (_mixed_structure, 2),
+    "any": (_any_structure, 2),
+}
 
 
 def random_model(
     n: Whole,
-    family: Family,
+    family: RandomFamily,
     *,
     extra_sources: Whole | None = None,
     signed: bool = False,
@@ -82,11 +138,13 @@ def random_model(
     ----------
     n : int
         The number of variables, latents included.
-    family : {"me", "ur"}
-        Measurement error, or unobserved roots.
+    family : {"me", "ur", "mixed", "any"}
+        Measurement error; unobserved roots; both, in a minimal model; or both, with latents that can have
+        parents.
     extra_sources : int, optional
         The measured non-leaves of a SEM-ME (default n // 2; each leaf is measured with probability 0.5), or
-        the latents of a SEM-UR (default n // 5; each has at least two children).
+        the latents of a SEM-UR (default n // 5; each has at least two children). In the other two
+        families it counts both (default n // 2), and about two in five are latents.
     signed : bool
         Whether each weight gets a random sign.
     random_state : int
@@ -97,7 +155,7 @@ def random_model(
     >>> tc.random_model(5, "ur", random_state=1).variables
     ('X1', 'X2', 'X3', 'X4', 'H1')
     """
-    require_choice(family, Family, "family")
+    require_choice(family, RandomFamily, "family")
     n = whole_number(n, "n", least=1)
     limits.enforce(n, limits.VARIABLES, "variables")
     draw, per_source = _PROTOCOLS[family]

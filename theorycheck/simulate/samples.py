@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from theorycheck import limits
+from theorycheck.algebra.weights import WeightReader
 from theorycheck.arguments import (
     Whole,
     flag,
@@ -14,7 +15,8 @@ from theorycheck.arguments import (
     whole_number,
 )
 from theorycheck.errors import TheoryCheckError, quoted
-from theorycheck.models.model import Model
+from theorycheck.models.constraints import Constraints
+from theorycheck.models.model import Model, build_model, constraints_of
 from theorycheck.numerics.arrays import Floats
 from theorycheck.simulate.simulated import Simulated, float_weights, of_kind, overall_matrix
 from theorycheck.simulate.streams import generator
@@ -49,12 +51,17 @@ def _laws(noise: object) -> Sequence[Any]:
 
 
 def _in_units(model: Model, units: dict[str, float]) -> Model:
+    """The model for rescaled variables. A fixed weight stays known, at its new value."""
+    reader = WeightReader()
     weights = {
-        (parent, child): weight * units.get(child, 1) / units.get(parent, 1)
+        (parent, child): reader.read(weight * units.get(child, 1) / units.get(parent, 1))
         for (parent, child), weight in float_weights(model).items()
     }
-    measured, latent = of_kind(model, "measured"), of_kind(model, "latent")
-    return Model(weights, variables=model.variables, measured=measured, latent=latent)
+    known = Constraints(model.fixed)
+    notices = (
+        [] if known == constraints_of(model) else ["ties and other constraints do not hold in the new units"]
+    )
+    return build_model(model.kinds, weights, notices, model.roles, known, feedback=bool(model.loops))
 
 
 def sample(
@@ -69,7 +76,7 @@ def sample(
     """The paper's Case 2: samples of the variables that are not latent.
 
     A source is a column of the overall mixing matrix, so a u-leaf's noise and error count as one. Every
-    source has variance 1/12.
+    source has variance 1/12. A model with feedback is sampled at its equilibrium, x = (I - B)⁻¹ e.
 
     Parameters
     ----------

@@ -11,12 +11,15 @@ from numpy.typing import NDArray
 from theorycheck import limits
 from theorycheck.arguments import pairs
 from theorycheck.errors import TheoryCheckError, listed, printable, quoted, unknown_name
+from theorycheck.graphs.dag import mask_of
+from theorycheck.graphs.groupings import dog_centres, successors
 from theorycheck.models.assembly import Edge
-from theorycheck.models.model import Model
+from theorycheck.models.model import Model, graph_of
 from theorycheck.models.names import edge_text
-from theorycheck.models.oriented import OrientedModel
+from theorycheck.models.roots import rewire_latents
 from theorycheck.recovery.inferred import InferredModel
 from theorycheck.results import Result, versioned
+from theorycheck.simulate.latents import matched_latents
 from theorycheck.simulate.simulated import Simulated, of_kind
 
 # For a tuple of groups, the gain from each joint choice of their centres.
@@ -81,19 +84,16 @@ def _read_estimate(estimate: Model | Iterable[Edge], truth: Model) -> tuple[set[
     return edges, latents
 
 
-def _with_latents_renamed(truth: Model, found: set[Edge], latents: list[str]) -> set[Edge]:
-    """The true edges, with each latent named as the estimated one that shares most children with it."""
-    from scipy.optimize import linear_sum_assignment
-
+def _with_latents_renamed(
+    truth: Model, found: set[Edge], latents: list[str], groups: list[list[str]]
+) -> set[Edge]:
+    """The true edges, with each latent named as its match. Which of a group is the centre is still open."""
+    centre = {name: group[0] for group in groups for name in group}
+    wanted, merged = (
+        {(centre.get(p, p), centre.get(c, c)) for p, c in edges} for edges in (truth.edges, found)
+    )
     true_latents = of_kind(truth, "latent")
-    if any(child in true_latents for _, child in truth.edges) or any(child in latents for _, child in found):
-        raise TheoryCheckError("a latent has a parent: scores are defined for latent roots")
-    children: dict[str, set[str]] = {name: set() for name in true_latents}
-    for parent, child in truth.edges:
-        children.get(parent, set()).add(child)
-    shared = [[sum((h, child) in found for child in children[t]) for h in latents] for t in true_latents]
-    matches = linear_sum_assignment(np.reshape(shared, (len(true_latents), len(latents))), maximize=True)
-    names = {true_latents[t]: latents[h] for t, h in zip(*matches, strict=True)}
+    names = matched_latents(wanted, true_latents, merged, latents)
     taken = {*latents, *truth.variables}
     for latent in true_latents:
         if latent not in names and latent in latents:
@@ -102,7 +102,7 @@ def _with_latents_renamed(truth: Model, found: set[Edge], latents: list[str]) ->
             while names[latent] in taken:
                 names[latent] += "'"
             taken.add(names[latent])
-    return {(names.get(parent, parent), child) for parent, child in truth.edges}
+    return {(names.get(parent, parent), names.get(child, child)) for parent, child in truth.edges}
 
 
 def _best_choices(gains: Gains, sizes: Sequence[int]) -> dict[int, int]:
@@ -154,19 +154,21 @@ def _closest_member(edges: set[Edge], groups: list[list[str]], found: set[Edge])
 
 def _swappable_groups(truth: Model) -> list[list[str]]:
     """The direct ordered groups whose centre can change the graph, each with its centre first."""
-    # A SEM-UR's whole class has one graph, up to the naming of latents, and a mixed model has no class.
-    if truth.family != "me":
+    # Trading noises keeps the graph, up to the naming of latents. Beyond latent roots there is no class.
+    if truth.loops or any(truth.kinds[child] == "latent" for _, child in truth.edges):
         return []
-    oriented = OrientedModel(truth)
-    groups = ([centre, *leaves] for centre, leaves in oriented.swaps["dog"].items())
-    return [[oriented.names[vertex] for vertex in group] for group in groups]
+    dag, names = graph_of(truth), truth.causal_order
+    measured = mask_of(vertex for vertex, name in enumerate(names) if truth.kinds[name] == "measured")
+    swaps = successors(dog_centres(dag, dag.sinks & measured).items(), measured)
+    return [[names[vertex] for vertex in (centre, *leaves)] for centre, leaves in swaps.items()]
 
 
 def score(estimate: Model | InferredModel | Iterable[Edge], truth: Model | Simulated) -> Score:
     """SHD, precision, recall and F1 of the edges of an estimate.
 
-    A SEM-ME is scored against the member of its DOG class that shares most edges with the estimate. Latents
-    are matched so that most edges agree, and their edges count like any other.
+    The estimate is scored against the member of the true DOG class that shares most edges with it. Latents
+    are matched so that most edges agree, and their edges count like any other. If the estimate's latents are
+    all roots, those of an acyclic truth are first rewired to roots.
 
     Parameters
     ----------
@@ -187,8 +189,11 @@ def score(estimate: Model | InferredModel | Iterable[Edge], truth: Model | Simul
     if not isinstance(truth, Model):
         raise TheoryCheckError(f"the truth must be a Model, not {type(truth).__name__}")
     found, latents = _read_estimate(estimate, truth)
-    wanted = _with_latents_renamed(truth, found, latents)
-    if groups := _swappable_groups(truth):
+    if not truth.loops and not any(child in latents for _, child in found):
+        truth = rewire_latents(truth)
+    groups = _swappable_groups(truth)
+    wanted = _with_latents_renamed(truth, found, latents, groups)
+    if groups:
         wanted = _closest_member(wanted, groups, found)
     missed, extra, right = wanted - found, found - wanted, len(wanted & found)
     shd = len(missed) + len(extra) - sum(edge[::-1] in extra for edge in missed)

@@ -1,7 +1,6 @@
 """What a simulation returns, and the floating-point mixing matrix that it starts from."""
 
 from dataclasses import dataclass
-from graphlib import TopologicalSorter
 from typing import Any
 
 import numpy as np
@@ -90,8 +89,18 @@ def of_kind(model: Model, *kinds: Kind) -> tuple[str, ...]:
     return tuple(name for name in model.variables if model.kinds[name] in kinds)
 
 
+def _equilibrium(loop: tuple[str, ...], weights: dict[Edge, float], inflow: list[Floats]) -> Floats:
+    """The rows of a loop's variables, from what enters each of them from outside."""
+    inside = np.array([[weights.get((parent, child), 0.0) for parent in loop] for child in loop])
+    try:
+        return np.asarray(np.linalg.solve(np.eye(len(loop)) - inside, inflow), dtype=float)
+    except np.linalg.LinAlgError:
+        shown = listed([name_text(name) for name in loop])
+        raise TheoryCheckError(f"the loop of {shown} is too close to singular for floating point") from None
+
+
 def overall_matrix(model: Model) -> Floats:
-    """Equation 6 or 7 in floats. Built row by row, so that every structural zero is exactly 0."""
+    """The seen rows of (I - B)⁻¹ and the errors, built row by row, so that structural zeros are exact."""
     weights = float_weights(model)
     parents: dict[str, list[str]] = {name: [] for name in model.variables}
     for parent, child in weights:
@@ -100,12 +109,19 @@ def overall_matrix(model: Model) -> Floats:
     u_leaves = set(measured) - {parent for parent, _ in weights}
     column = {name: j for j, name in enumerate(name for name in model.variables if name not in u_leaves)}
     rows = {name: np.zeros(len(column) + len(measured)) for name in model.variables}
+    loop_of = {name: loop for loop in model.loops for name in loop}
     with np.errstate(over="ignore", invalid="ignore"):
-        for name in TopologicalSorter(parents).static_order():
-            for parent in parents[name]:
-                rows[name] += weights[parent, name] * rows[parent]
-            if name in column:
-                rows[name][column[name]] = 1
+        for part in dict.fromkeys(loop_of.get(name, (name,)) for name in model.causal_order):
+            for name in part:
+                for parent in parents[name]:
+                    if parent not in part:
+                        rows[name] += weights[parent, name] * rows[parent]
+                if name in column:
+                    rows[name][column[name]] = 1
+            if len(part) > 1:
+                rows.update(
+                    zip(part, _equilibrium(part, weights, [rows[name] for name in part]), strict=True)
+                )
     for j, name in enumerate(measured, len(column)):
         rows[name][j] = 1
     matrix = np.array([rows[name] for name in shown]).reshape(len(shown), len(column) + len(measured))
