@@ -8,7 +8,10 @@ import sympy
 from theorycheck import limits
 from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.errors import TheoryCheckError, quoted, unknown_name
+from theorycheck.models.constraint_text import read_constraints
+from theorycheck.models.constraints import UNCONSTRAINED, Constraints
 from theorycheck.models.doubts import Doubts
+from theorycheck.models.knowledge import Knowledge
 from theorycheck.models.marks import KINDS, Mark, read_marks
 from theorycheck.models.names import (
     clean_name,
@@ -18,6 +21,7 @@ from theorycheck.models.names import (
     fresh_name,
     name_text,
 )
+from theorycheck.models.text import own_symbol_edges, tie_labels
 
 Edge = tuple[str, str]
 _NOT_NUMBERS = ("NA", "NaN", "nan", "Inf", "inf")
@@ -26,7 +30,11 @@ _NOT_NUMBERS = ("NA", "NaN", "nan", "Inf", "inf")
 class Assembly:
     """The parts of a model that is being read. `kinds()` and `edges()` finish it."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, feedback: bool = False) -> None:
+        self.feedback = feedback
+        self.knowledge = Knowledge()
+        self.places: dict[Edge, object] = {}
+        self.lone: dict[str, None] = {}
         self.notices: list[str] = []
         self.doubts = Doubts()
         self.roles: dict[str, tuple[str, ...]] = {}
@@ -36,6 +44,25 @@ class Assembly:
         self._bidirected: dict[Edge, sympy.Expr | None] = {}
         self._reader = WeightReader()
         self._finished = False
+        self._constraints = UNCONSTRAINED
+        self._earlier_kinds: Mapping[str, str] = {}
+        self._earlier_weights: Mapping[Edge, sympy.Expr] = {}
+
+    def start_from(
+        self,
+        kinds: Mapping[str, str],
+        edges: Mapping[Edge, sympy.Expr],
+        roles: Mapping[str, tuple[str, ...]],
+        constraints: Constraints,
+    ) -> None:
+        """Take a model's parts, whose kinds and weights hold unless others are given."""
+        self._earlier_kinds, self._earlier_weights, self.roles = kinds, edges, dict(roles)
+        self._kinds, self._directed = dict.fromkeys(kinds), dict.fromkeys(edges)
+        self.knowledge.fixed = dict.fromkeys(constraints.fixed)
+        self.knowledge.others = dict.fromkeys(constraints.others)
+        labels = tie_labels(edges, constraints, needed=True)
+        for tie in map(sorted, constraints.tied):
+            self.knowledge.tie(tie, labels.get(tie[0], tie[0]), None, by_weight=tie[0] not in labels)
 
     def add_variable(self, name: object, kind: str | None = None) -> str:
         cleaned = clean_name(name)
@@ -59,6 +86,8 @@ class Assembly:
             self._kinds[name] = word
         elif holds and word not in self.roles.get(name, ()):
             self.roles[name] = (*self.roles.get(name, ()), word)
+        elif not holds and word in self.roles.get(name, ()):
+            self.roles[name] = tuple(role for role in self.roles[name] if role != word)
 
     def describe(
         self, name: str, key: str, value: object, place: object, cosmetic: Collection[str] = ()
@@ -86,11 +115,14 @@ class Assembly:
         except TheoryCheckError as error:
             raise type(error)(f"the weight of {edge_text(*edge)}: {error}") from None
 
-    def add_edge(self, parent: object, child: object, weight: object = None) -> None:
+    def add_edge(self, parent: object, child: object, weight: object = None) -> Edge:
         edge = (self.add_variable(parent), self.add_variable(child))
         self.connect(edge, self.read_weight(weight, edge))
+        return edge
 
-    def connect(self, edge: Edge, weight: sympy.Expr | None, *, bidirected: bool = False) -> None:
+    def connect(
+        self, edge: Edge, weight: sympy.Expr | None, *, bidirected: bool = False, place: object = None
+    ) -> None:
         """Join two known variables with a weight from `read_weight`, directly or by a fresh latent."""
         table = self._bidirected if bidirected else self._directed
         if bidirected and edge[::-1] in table:
@@ -99,10 +131,12 @@ class Assembly:
         if edge[0] == edge[1] or (earlier is not None and weight is not None and weight != earlier):
             shown = _bidirected_text(edge) if bidirected else edge_text(*edge)
             if edge[0] == edge[1]:
-                raise TheoryCheckError(f"{shown} is a self-loop, which an acyclic model cannot have")
+                raise TheoryCheckError(f"{shown} is a self-loop, which a model cannot have")
             both = " and ".join(quoted(weight_text(value)) for value in (earlier, weight))
             raise TheoryCheckError(f"{shown} is given two different weights: {both}")
         table[edge] = earlier if weight is None else weight
+        if place is not None and not bidirected:
+            self.places.setdefault(edge, place)
         limits.enforce(len(self._directed), limits.EDGES, "edges")
         limits.enforce(len(self._kinds) + len(self._bidirected), limits.VARIABLES, "variables")
 
@@ -118,9 +152,46 @@ class Assembly:
                 raise TheoryCheckError(f"the edge {quoted(item)} must be {shape}")
             self.add_edge(*item, *([edges[item]] if isinstance(edges, Mapping) else []))
 
+    def mark_edges(self, *, fixed: object, tied: object) -> None:
+        """Fix edges that are already there, and tie each of some collections of them."""
+
+        def members(items: object, role: str) -> list[Any]:
+            if isinstance(items, str) or not isinstance(items, Iterable):
+                raise TheoryCheckError(f"{role}, not {quoted(items)}")
+            return sorted(items, key=str) if isinstance(items, set | frozenset) else list(items)
+
+        def known(pairs: object, role: str) -> list[Edge]:
+            found = []
+            for pair in members(pairs, role):
+                if not isinstance(pair, tuple | list) or len(pair) != 2:
+                    raise TheoryCheckError(f"{role}, and holds {quoted(pair)}")
+                found.append(edge := (clean_name(pair[0]), clean_name(pair[1])))
+                if edge not in self._directed:
+                    raise TheoryCheckError(f"{edge_text(*edge)} is marked, but is not among the edges")
+            return found
+
+        if isinstance(fixed, Mapping):
+            raise TheoryCheckError("fixed lists (parent, child) pairs: give their weights with the edges")
+        self.knowledge.fixed |= dict.fromkeys(known(fixed, "fixed must list (parent, child) pairs"))
+        role = "tied must list groups of (parent, child) pairs"
+        for index, tie in enumerate(members(tied, role)):
+            self.knowledge.tie(known(tie, role), index, f"tied[{index}]")
+
+    def assume(self, text: object, place: object) -> None:
+        """Take constraints in the form of the model language."""
+        self.knowledge.others |= dict.fromkeys(read_constraints(str(text)), place)
+
+    def stated(self) -> tuple[dict[tuple[str, str], bool], dict[Edge, sympy.Expr | None], list[Edge]]:
+        """What was said, unfinished: whether each (variable, mark) holds, the edges, and the `<->`s."""
+        return self._holds, self._directed, list(self._bidirected)
+
     def kinds(self) -> dict[str, str]:
         self._finish()
         return {name: kind or "observed" for name, kind in self._kinds.items()}
+
+    def constraints(self) -> Constraints:
+        self._finish()
+        return self._constraints
 
     def edges(self) -> dict[Edge, sympy.Expr]:
         self._finish()
@@ -131,13 +202,12 @@ class Assembly:
             return
         self._finished = True
         used = {name for edge in (*self._directed, *self._bidirected) for name in edge}
+        for name, kind in self._earlier_kinds.items():
+            if self._kinds[name] is None and self._holds.get((name, kind), True):
+                self._kinds[name] = kind
         self.notices += self.doubts.notices(self._kinds, used | {name for name, _ in self._holds})
-        self.notices += [
-            f"{name_text(name)} is a selection node, and the theory does not cover selection: "
-            "every verdict is about the population before selection"
-            for name, roles in self.roles.items()
-            if "selected" in roles
-        ]
+        self.notices += [selection_notice(name) for name, roles in self.roles.items() if "selected" in roles]
+        unweighted = self._spread_weights()
         given = [weight for weight in (*self._directed.values(), *self._bidirected.values()) if weight]
         taken = {symbol.name for weight in given for symbol in weight.free_symbols}
         self.notices += [
@@ -145,22 +215,45 @@ class Assembly:
             for name in sorted(taken.intersection(_NOT_NUMBERS))
         ]
         covariances = self._add_fresh_latents()
-        for edge in [edge for edge, weight in self._directed.items() if weight == 0]:
+        absent = {edge: None for edge, weight in self._directed.items() if weight == 0}
+        for edge in absent:
             self.notices.append(f"{edge_text(*edge)} has weight 0, so it is no edge")
             del self._directed[edge]
-        self._name_missing_weights(taken)
+        self._name_missing_weights(taken, {edge for tie in unweighted for edge in tie[1:]})
+        for tie in unweighted:
+            self._directed.update(dict.fromkeys(tie, self._directed[tie[0]]))
         for (latent, first, second), covariance in covariances.items():
             self._directed[latent, second] = self._reader.read(covariance / self._directed[latent, first])
+        self._constraints = self.knowledge.constraints(self._kinds, self._directed, absent)
+
+    def _spread_weights(self) -> list[list[Edge]]:
+        """Give edges their earlier weights, or those of their ties. Returns the ties that have none."""
+        knowledge, earlier = self.knowledge, self._earlier_weights
+        unweighted = own_symbol_edges(earlier) - knowledge.fixed.keys()
+        for edge, weight in earlier.items():
+            if self._directed[edge] is None and not (edge in unweighted and edge in knowledge.tied):
+                self._directed[edge] = weight
+        ties = knowledge.ties()
+        for tie in ties:
+            self._directed.update(dict.fromkeys(tie, knowledge.shared_weight(tie, self._directed)))
+        knowledge.require_fixed_weights(self._directed)
+        return [sorted(tie) for tie in ties if self._directed[tie[0]] is None]
 
     def _add_fresh_latents(self) -> dict[tuple[str, str, str], sympy.Expr]:
-        covariances = {}
+        covariances, arcs = {}, arcs_of(self._earlier_kinds, self._earlier_weights)
         for pair, weight in self._bidirected.items():
             if weight == 0:
                 self.notices.append(f"{_bidirected_text(pair)} has weight 0, so it is no edge")
                 continue
-            latent = fresh_name(f"H_{pair[0]}_{pair[1]}"[: limits.NAME_LENGTH - 10], self._kinds)
-            self._kinds[latent] = "latent"
-            self._directed.update({(latent, child): None for child in pair})
+            # As in one text, to repeat an earlier `<->` adds nothing.
+            earlier = arcs.get(frozenset(pair), ())
+            latent = next(
+                (name for name in earlier if name in (_arc_name(*pair), _arc_name(*pair[::-1]))), ""
+            )
+            if not latent:
+                latent = fresh_name(_arc_name(*pair), self._kinds)
+                self._kinds[latent] = "latent"
+                self._directed.update({(latent, child): None for child in pair})
             if weight is not None:
                 covariances[latent, *pair] = weight
                 self.notices.append(
@@ -170,10 +263,12 @@ class Assembly:
         self._bidirected.clear()
         return covariances
 
-    def _name_missing_weights(self, taken: set[str]) -> None:
+    def _name_missing_weights(self, taken: set[str], skipped: set[Edge]) -> None:
         # Sorted, and plain names before numbered ones, so that the order of the edges does not matter.
         clashes: dict[str, list[Edge]] = {}
-        for edge in sorted(edge for edge, weight in self._directed.items() if weight is None):
+        for edge in sorted(
+            edge for edge, weight in self._directed.items() if weight is None and edge not in skipped
+        ):
             name = edge_symbol_name(*edge)
             if name in taken:
                 clashes.setdefault(name, []).append(edge)
@@ -185,6 +280,30 @@ class Assembly:
                 name = fresh_name(f"{stem}_{number}", taken)
                 taken.add(name)
                 self._directed[edge] = sympy.Symbol(name)
+
+
+def arcs_of(kinds: Mapping[str, str], edges: Iterable[Edge]) -> dict[frozenset[str], list[str]]:
+    """For each pair of variables, the latent roots whose children are just those two."""
+    children: dict[str, list[str]] = {name: [] for name, kind in kinds.items() if kind == "latent"}
+    for parent, child in edges:
+        children.get(parent, []).append(child)
+        children.pop(child, None)
+    arcs: dict[frozenset[str], list[str]] = {}
+    for name, pair in children.items():
+        if len(pair) == 2:
+            arcs.setdefault(frozenset(pair), []).append(name)
+    return arcs
+
+
+def selection_notice(name: str) -> str:
+    return (
+        f"{name_text(name)} is a selection node, and the theory does not cover selection: "
+        "every verdict is about the population before selection"
+    )
+
+
+def _arc_name(first: str, second: str) -> str:
+    return f"H_{first}_{second}"[: limits.NAME_LENGTH - 10]
 
 
 def unoriented_edge(first: str, second: str, *, circle: bool = False) -> TheoryCheckError:

@@ -8,6 +8,7 @@ import sympy
 Edge = tuple[str, str]
 # An edge stands for its weight, and one name for the variance of that variable's own noise.
 Parameter = Edge | tuple[str]
+Relation = Literal["==", ">", ">="]
 
 
 def placeholder(index: int) -> sympy.Symbol:
@@ -20,7 +21,7 @@ class Constraint(NamedTuple):
 
     parameters: tuple[Parameter, ...]
     expression: sympy.Expr
-    relation: Literal["==", ">", ">="] = "=="
+    relation: Relation = "=="
 
 
 class Constraints(NamedTuple):

@@ -12,6 +12,14 @@ from theorycheck.errors import TheoryCheckError, listed
 from theorycheck.models.names import name_text
 
 
+class SingularLoop(TheoryCheckError):
+    """The equations of the variables `loop` have no single solution."""
+
+    def __init__(self, message: str, loop: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.loop = loop
+
+
 def require_solvable(loop: Sequence[str], edges: Mapping[tuple[str, str], sympy.Expr]) -> None:
     """Refuse a strong component on which I - B is singular."""
     limits.enforce(len(loop), limits.LOOP_VARIABLES, "variables on one loop")
@@ -22,7 +30,8 @@ def require_solvable(loop: Sequence[str], edges: Mapping[tuple[str, str], sympy.
     for (parent, child), weight in inside.items():
         rows[child][parent] = field.element(weight)
     if len(echelon(rows)) < len(loop):
-        raise TheoryCheckError(
+        raise SingularLoop(
             f"the loop of {listed([name_text(name) for name in loop])} has no single solution at these "
-            "weights: I - B is singular"
+            "weights: I - B is singular",
+            tuple(loop),
         )

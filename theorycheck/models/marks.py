@@ -10,6 +10,7 @@ from theorycheck.errors import TheoryCheckError, nearest, quoted
 
 KINDS = choices(Kind)
 ROLES = ("exposure", "outcome", "adjusted", "selected")
+EDGE_MARKS = ("fixed", "tied")
 
 _SYNONYMS = {
     "observed": ("observable", "manifest"),
@@ -81,6 +82,18 @@ def read_marks(key: str, value: object) -> list[Mark] | None:
         doubt = f"{quoted(key)} is false, which was read as free of error; mark a hidden variable latent"
         return [Mark(word, False, doubt)]
     return [Mark(word, holds)]
+
+
+def read_edge_mark(key: str, value: object) -> bool | str:
+    """Whether an edge is fixed or tied, or else the label of its tie."""
+    text = "true" if value is BARE else _text(value) or "false"
+    if key == "tied" and text not in ("true", "false", "yes", "no"):
+        return str(value)
+    if text not in _TRUTH:
+        raise TheoryCheckError(
+            f"'fixed' takes no value but yes or no, and is given {quoted(value)}: write [beta=2, fixed]"
+        )
+    return _TRUTH[text]
 
 
 def unknown_mark(word: str, role: str = "mark") -> TheoryCheckError:

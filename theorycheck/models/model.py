@@ -11,19 +11,23 @@ import sympy
 
 from theorycheck import limits
 from theorycheck.algebra.weights import WeightReader, weight_text
-from theorycheck.arguments import Family, ModelFamily, Name, require_choice
+from theorycheck.arguments import Family, ModelFamily, Name, flag, require_choice
 from theorycheck.errors import TheoryCheckError, listed, quoted, unknown_name
 from theorycheck.graphs.components import loops_in_order, reach_of
 from theorycheck.graphs.dag import Dag, causal_order, find_cycle
 from theorycheck.models.assembly import Assembly, Edge
+from theorycheck.models.constraint_text import constraint_text, obeyed
 from theorycheck.models.constraints import UNCONSTRAINED, Constraints
-from theorycheck.models.loops import require_solvable
+from theorycheck.models.edits import Contents, with_added, with_removed
+from theorycheck.models.loops import SingularLoop, require_solvable
 from theorycheck.models.names import clean_name, clean_names, edge_text, name_text
 from theorycheck.models.networkx_graphs import assemble_networkx
-from theorycheck.models.text import model_text
+from theorycheck.models.places import placed
+from theorycheck.models.text import statements, tie_labels, wrapped
 from theorycheck.results import Result
 
 Derived = TypeVar("Derived")
+_FEEDBACK_HINT = "if feedback is meant, put the text in digraph { }, or build the model with feedback=True"
 
 
 class CycleError(TheoryCheckError):
@@ -35,9 +39,9 @@ class CycleError(TheoryCheckError):
 
 
 class Model(Result):
-    """A weighted DAG whose variables are observed, measured (with error) or latent.
+    """A weighted directed graph whose variables are observed, measured (with error) or latent.
 
-    It is immutable. Models are equal when their kinds and weights are.
+    It is immutable. Models are equal when their kinds, weights, marks on edges and constraints are.
 
     Parameters
     ----------
@@ -48,6 +52,12 @@ class Model(Result):
         Adds variables with no edge, and fixes the order.
     measured, latent : iterable of names
         The variables of these kinds; the rest are observed.
+    fixed : iterable of (parent, child)
+        The edges whose weights the analyst knows.
+    tied : iterable of iterables of (parent, child)
+        The sets of edges that the analyst knows to have equal weights.
+    feedback : bool
+        Allow loops.
 
     Examples
     --------
@@ -71,13 +81,17 @@ class Model(Result):
         variables: Iterable[Name] = (),
         measured: Iterable[Name] = (),
         latent: Iterable[Name] = (),
+        fixed: Iterable[tuple[Name, Name]] = (),
+        tied: Iterable[Iterable[tuple[Name, Name]]] = (),
+        feedback: bool = False,
     ) -> None:
-        parts = Assembly()
+        parts = Assembly(feedback=flag(feedback, "feedback"))
         for name in clean_names(variables):
             parts.add_variable(name)
         parts.add_edges(edges)
         parts.mark_all(measured=measured, latent=latent)
-        self._fill(parts.kinds(), parts.edges(), parts.notices, {})
+        parts.mark_edges(fixed=fixed, tied=tied)
+        self._fill(parts.kinds(), parts.edges(), parts.notices, {}, parts.constraints(), parts.feedback)
 
     def _fill(
         self,
@@ -208,29 +222,80 @@ class Model(Result):
                 notices.append(f"{edge_text(*edge)} has weight {weight_text(weight)} = 0, so it is no edge")
             else:
                 edges[edge] = new_weight
-        constraints = self._constraints.kept(lambda part: len(part) == 1 or part in edges)
+        fixed, tied, _ = self._constraints.kept(edges.__contains__)
+        others = filter(None, (obeyed(other, edges) for other in self._constraints.others))
+        constraints = Constraints.of(fixed, tied, others)
         return build_model(self._kinds, edges, notices, self._roles, constraints, self._feedback)
 
+    def add(self, text: str) -> Model:
+        """The model with more variables, edges, marks or constraints. All else is kept.
+
+        Parameters
+        ----------
+        text : str
+            Statements in the model language. A weight or a kind replaces the present one. A loop needs
+            `digraph { }`, unless the model allows feedback already.
+
+        Examples
+        --------
+        >>> tc.parse("X -> Y [beta=2]").add("X -> Y [fixed]; I -> X")
+        tc.parse('X -> Y [beta=2, fixed]; I -> X')
+        """
+        return assembled(with_added(self._contents, text))
+
+    def remove(self, text: str) -> Model:
+        """The model without some variables, edges, marks or constraints. All else is kept.
+
+        Parameters
+        ----------
+        text : str
+            Statements in the model language. A variable goes with its edges, but `X [latent]` and
+            `X -> Y [fixed]` remove only the mark.
+
+        Examples
+        --------
+        >>> tc.parse("I -> X -> Y; X <-> Y").remove("I; X <-> Y")
+        tc.parse('X -> Y')
+        """
+        return build_model(*with_removed(self._contents, text))
+
+    @property
+    def _contents(self) -> Contents:
+        return Contents(
+            self._kinds, self._edges, self.notices, self._roles, self._constraints, self._feedback
+        )
+
     def to_networkx(self) -> Any:
-        """A `networkx.DiGraph` with the node attribute "kind" and the edge attribute "weight"."""
+        """A `networkx.DiGraph`. Nodes have a "kind", and edges a "weight" and their marks."""
         import networkx
 
         graph: Any = networkx.DiGraph()
         graph.add_nodes_from((name, {"kind": kind}) for name, kind in self._kinds.items())
         graph.add_edges_from((*edge, {"weight": weight}) for edge, weight in self._edges.items())
+        networkx.set_edge_attributes(graph, dict.fromkeys(self.fixed, True), "fixed")
+        networkx.set_edge_attributes(graph, tie_labels(self._edges, self._constraints), "tied")
+        if self._constraints.others:
+            graph.graph["assume"] = "; ".join(map(constraint_text, self._constraints.others))
+        if self.loops:
+            graph.graph["feedback"] = True
         return graph
 
     @staticmethod
-    def from_networkx(graph: Any, *, measured: Iterable[Name] = (), latent: Iterable[Name] = ()) -> Model:
+    def from_networkx(
+        graph: Any, *, measured: Iterable[Name] = (), latent: Iterable[Name] = (), feedback: bool = False
+    ) -> Model:
         """The model of a directed NetworkX graph.
 
         Parameters
         ----------
         graph : networkx.DiGraph
             A node's attributes may mark it, as `kind="measured"`, `hidden=True` and `observed="no"` do. An
-            edge's `weight` or `beta` is its weight. Any other attribute draws a notice.
+            edge's `weight` or `beta` is its weight, and `fixed` and `tied` mark it. Any other attribute
+            draws a notice.
         measured, latent : iterable of names
             Further variables of these kinds.
+        feedback : bool
+            Allow loops, as the graph's attribute `feedback` does.
 
         Examples
         --------
@@ -242,7 +307,8 @@ class Model(Result):
         """
         parts = assemble_networkx(graph)
         parts.mark_all(measured=measured, latent=latent)
-        return build_model(parts.kinds(), parts.edges(), parts.notices, parts.roles)
+        parts.feedback |= flag(feedback, "feedback")
+        return assembled(parts)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Model):
@@ -263,25 +329,18 @@ class Model(Result):
         raise AttributeError("a Model is immutable")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return build_model, (
-            self._kinds,
-            self._edges,
-            self.notices,
-            self._roles,
-            self._constraints,
-            self._feedback,
-        )
+        return build_model, tuple(self._contents)
 
     @cached_property
-    def _text(self) -> str:
-        return model_text(self._kinds, self._edges, self._roles)
+    def _statements(self) -> list[str]:
+        return statements(self._kinds, self._edges, self._roles, self._constraints)
 
     def __str__(self) -> str:
-        return self._text
+        return wrapped(self._statements, self._constraints, loops=bool(self.loops))
 
     def __repr__(self) -> str:
-        statements = (line.strip() for line in self._text.split("\n")[1:-1])
-        return f"tc.parse({'; '.join(statements)!r})"
+        text = "; ".join(self._statements)
+        return f"tc.parse({f'digraph {{ {text} }}' if self.loops else text!r})"
 
 
 def _refuse_cycle(cycle: tuple[str, ...]) -> NoReturn:
@@ -291,7 +350,7 @@ def _refuse_cycle(cycle: tuple[str, ...]) -> NoReturn:
         shown = (
             f"{edge_text(*cycle[:10])} -> ({len(cycle) - 15:,} more) -> {edge_text(*cycle[-5:], cycle[0])}"
         )
-    raise CycleError(f"the graph has a cycle: {shown}", cycle)
+    raise CycleError(f"the graph has a cycle: {shown}; {_FEEDBACK_HINT}", cycle)
 
 
 def build_model(
@@ -306,6 +365,18 @@ def build_model(
     model = Model.__new__(Model)
     model._fill(kinds, edges, notices, roles or {}, constraints, feedback)
     return model
+
+
+def assembled(parts: Assembly) -> Model:
+    """The model that has been gathered. A faulty loop is blamed on the last of its edges to be stated."""
+    kinds, edges = parts.kinds(), parts.edges()
+    try:
+        return build_model(kinds, edges, parts.notices, parts.roles, parts.constraints(), parts.feedback)
+    except (CycleError, SingularLoop) as error:
+        loop = set(error.cycle if isinstance(error, CycleError) else error.loop)
+        places = [place for edge, place in parts.places.items() if loop.issuperset(edge) and edge in edges]
+        with placed(places[-1] if places else None):
+            raise
 
 
 def require_model(model: object) -> None:

@@ -5,7 +5,9 @@ from typing import Any
 
 from theorycheck.errors import TheoryCheckError, quoted
 from theorycheck.models.assembly import Assembly, unoriented_edge
+from theorycheck.models.marks import EDGE_MARKS
 from theorycheck.models.names import clean_name, edge_text, name_text
+from theorycheck.models.places import placed
 
 _WEIGHT_KEYS = ("weight", "beta")
 
@@ -34,13 +36,21 @@ def assemble_networkx(graph: Any, cosmetic: Collection[str] = ()) -> Assembly:
     # pgmpy's graphs list their hidden nodes apart.
     parts.mark_all(measured=(), latent=getattr(graph, "latents", ()))
     for parent, child, attributes in graph.edges(data=True):
-        parts.add_edge(parent, child)
+        edge = parts.add_edge(parent, child)
+        place = f"edge {edge_text(*edge)}"
         for key, value in attributes.items():
             if key in _WEIGHT_KEYS:
                 parts.add_edge(parent, child, value)
+            elif key in EDGE_MARKS:
+                with placed(place):
+                    parts.knowledge.mark(edge, key, value, place)
             elif key not in cosmetic:
-                parts.doubts.ignore(str(key), f"edge {edge_text(clean_name(parent), clean_name(child))}")
-    for key in graph.graph:
-        if key != "name" and key not in cosmetic:
+                parts.doubts.ignore(str(key), place)
+    for key, value in graph.graph.items():
+        if key == "feedback":
+            parts.feedback = value in (True, "true", "yes")
+        elif key == "assume":
+            parts.assume(value, "the graph")
+        elif key != "name" and key not in cosmetic:
             parts.doubts.ignore(str(key), "the graph")
     return parts

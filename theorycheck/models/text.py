@@ -6,10 +6,21 @@ from collections.abc import Mapping
 import sympy
 
 from theorycheck.algebra.weights import weight_text
+from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.models.constraint_text import constraint_text
+from theorycheck.models.constraints import Constraints
 from theorycheck.models.marks import mark_named
 from theorycheck.models.names import DEFAULT_WORDS, edge_symbol_name, edge_text, name_text, string_text
 
 _Edges = Mapping[tuple[str, str], sympy.Expr]
+
+# A model with a loop, a mark on an edge or a constraint is stored in this format, and any other in format 1.
+MARKED_FORMAT = 2
+
+
+def require_format(value: object) -> None:
+    if str(value) not in ("1", str(MARKED_FORMAT)):
+        raise TheoryCheckError(f"this release reads format 1 or {MARKED_FORMAT}, not {quoted(value)}")
 
 
 def own_symbol_edges(edges: _Edges) -> set[tuple[str, str]]:
@@ -27,15 +38,47 @@ def lone_name_text(name: str) -> str:
     return string_text(name) if mark_named(name) or name.lower() in DEFAULT_WORDS else name_text(name)
 
 
-def model_text(kinds: Mapping[str, str], edges: _Edges, roles: Mapping[str, tuple[str, ...]]) -> str:
-    """One statement a line. A weight is left out when reading the text gives the same symbol back."""
+def tie_labels(
+    edges: _Edges, constraints: Constraints, *, needed: bool = False
+) -> dict[tuple[str, str], str]:
+    """Each tied edge's label or, if only those `needed`, where the weight does not tell the ties apart."""
+    uses = Counter(edges[min(tie)] for tie in constraints.tied)
+    ties = [tie for tie in constraints.tied if not needed or uses[edges[min(tie)]] > 1]
+    return {edge: f"t{number}" for number, tie in enumerate(ties, 1) for edge in tie}
+
+
+def edge_marks(edges: _Edges, constraints: Constraints) -> dict[tuple[str, str], list[str]]:
+    """The attributes of each marked edge, after its weight."""
+    marks = {edge: ["fixed"] for edge in constraints.fixed}
+    labels = tie_labels(edges, constraints, needed=True)
+    for edge in (edge for tie in constraints.tied for edge in tie):
+        marks.setdefault(edge, []).append(f"tied={labels[edge]}" if edge in labels else "tied")
+    return marks
+
+
+def assumptions(constraints: Constraints) -> list[str]:
+    return [f"assume={string_text(constraint_text(other))}" for other in constraints.others]
+
+
+def wrapped(lines: list[str], constraints: Constraints, *, loops: bool, indent: str = "  ") -> str:
+    """Statements as a whole text."""
+    version = [f"format={MARKED_FORMAT}"] if constraints or loops else []
+    body = "".join(f"{indent}{line}\n" for line in (*version, *lines))
+    return f"{'digraph' if loops else 'dag'} {{\n{body}}}"
+
+
+def statements(
+    kinds: Mapping[str, str], edges: _Edges, roles: Mapping[str, tuple[str, ...]], constraints: Constraints
+) -> list[str]:
+    """A weight is left out when reading the text gives the same symbol back."""
     connected = {name for edge in edges for name in edge}
     lines = []
     for name, kind in kinds.items():
         marks = ([] if kind == "observed" else [kind]) + list(roles.get(name, ()))
         if marks or name not in connected:
             lines.append(lone_name_text(name) + (f" [{', '.join(marks)}]" if marks else ""))
-    own = own_symbol_edges(edges)
+    marked = edge_marks(edges, constraints)
+    own = own_symbol_edges(edges) - marked.keys()
     for edge, weight in edges.items():
         if edge in own:
             lines.append(edge_text(*edge))
@@ -43,5 +86,5 @@ def model_text(kinds: Mapping[str, str], edges: _Edges, roles: Mapping[str, tupl
             text = weight_text(weight)
             bare = weight.is_Symbol or (weight.is_Rational and "/" not in text)
             value = text if bare else f'"{text}"'
-            lines.append(f"{edge_text(*edge)} [beta={value}]")
-    return "dag {\n" + "".join(f"  {line}\n" for line in lines) + "}"
+            lines.append(f"{edge_text(*edge)} [beta={', '.join([value, *marked.get(edge, ())])}]")
+    return lines + assumptions(constraints)

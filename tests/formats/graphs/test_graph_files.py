@@ -104,8 +104,8 @@ MODEL_JSON = '{"format": 1, "variables": [{"name": "a"}, {"name": "b"}], "edges"
         ("graph { a -- b }", "undirected"),
         ("digraph {\n a -> b [dir=none] }", "line 2.*CPDAG"),
         ("digraph { a -> b [dir=both, arrowtail=odot] }", "a PAG"),
-        ("digraph { a -> b -> a }", "cycle"),
-        ("digraph { a <-> b }", "dir=both"),
+        ("dag { a -> b -> a }", "cycle"),
+        ("digraph { a [shape=box]; a <-> b }", "dir=both"),
         ("digraph { a -> self-esteem }", "hyphen"),
         ("digraph { a -> IL-6 }", "hyphen"),
         ("digraph { a -> b", "line 1, column 17"),
@@ -115,7 +115,7 @@ MODEL_JSON = '{"format": 1, "variables": [{"name": "a"}, {"name": "b"}], "edges"
         ("Graph Nodes:\na;b\nGraph Edges:\n1. a --> c", "line 4: unknown variable 'c'"),
         ("Graph Nodes:\na;b\nGraph Edges:\n1. a --> b pd pl", "PAG"),
         ("Graph Nodes:\na;b\nGraph Edges:\n1. a b", "line 4: expected an edge"),
-        (MODEL_JSON.replace("1", "2") % "", "format 1, not '2'"),
+        (MODEL_JSON.replace("1", "3") % "", "format 1 or 2, not '3'"),
         (MODEL_JSON % '{"parent": "a", "child": "c"}', r"edges\[0\]: unknown variable"),
         (MODEL_JSON % '{"parent": "a", "child": "b", "wieght": 1}', "did you mean 'weight'"),
         (MODEL_JSON % '{"parent": "a", "child": "b", "child": "a"}', "twice"),
@@ -163,10 +163,11 @@ def test_third_party_tetrad_files_are_read_or_refused_by_name(outside):
     for name, word in {
         "pag8": "a PAG",
         "cpdag_linear_10": "a CPDAG",
-        "feedback_network1_cyclic": "cycle",
     }.items():
         with pytest.raises(tc.TheoryCheckError, match=word):
             tc.read(folder / f"{name}.txt")
+    looped = tc.read(folder / "feedback_network1_cyclic.txt")
+    assert looped.loops and "read as feedback" in looped.notices[-1]
     for name, size, latents in [
         ("sachs", 11, []),
         ("latent_parentheses", 9, ["ep", "g"]),

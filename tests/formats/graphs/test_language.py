@@ -100,7 +100,7 @@ def test_notices(text, notice):
         ("A ->", "line 1, column 5", "end of the text"),
         ("A -> {}", "line 1, column 3", "empty group"),
         ('"\x1b[2J" -> B', "line 1, column 1", "control character"),
-        ("format=2 A", "line 1, column 1", "reads format 1"),
+        ("format=3 A", "line 1, column 1", "reads format 1"),
     ],
 )
 def test_errors_give_cause_and_place(text, place, cause):

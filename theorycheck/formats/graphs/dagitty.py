@@ -4,12 +4,13 @@ import re
 from urllib.parse import unquote
 
 from theorycheck.errors import TheoryCheckError, unknown_name
-from theorycheck.formats.graphs.foreign import decimal_text, edges_with_own_symbol, finish, placed
+from theorycheck.formats.graphs.foreign import decimal_text, edges_with_own_symbol, finish
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.marks import BARE
-from theorycheck.models.model import Model
+from theorycheck.models.model import Model, constraints_of
 from theorycheck.models.names import string_text
-from theorycheck.models.text import lone_name_text
+from theorycheck.models.places import placed
+from theorycheck.models.text import assumptions, edge_marks, lone_name_text, wrapped
 
 _NEW_SYNTAX = re.compile(r'^[^#\n]*?[{\[<>;"→←↔⟶⟵⟷]', re.MULTILINE)
 _POSITION = re.compile(r"(?<!\S)@[-+\d.e]+,[-+\d.e]+(?!\S)")
@@ -25,11 +26,13 @@ def dagitty_text(model: Model) -> str:
         marks = ([] if kind == "observed" else [kind]) + list(model.roles.get(name, ()))
         lines.append(_name(name) + (f" [{','.join(marks)}]" if marks else ""))
     # dagitty simulates only from decimals.
-    own = edges_with_own_symbol(model)
+    constraints = constraints_of(model)
+    marked, own = edge_marks(model.edges, constraints), edges_with_own_symbol(model)
     for edge, weight in model.edges.items():
-        beta = "" if edge in own else f' [beta="{decimal_text(weight)}"]'
+        attributes = [f'beta="{decimal_text(weight)}"', *marked.get(edge, ())]
+        beta = "" if edge in own else f" [{','.join(attributes)}]"
         lines.append(" -> ".join(map(_name, edge)) + beta)
-    return "dag {\n" + "".join(f"{line}\n" for line in lines) + "}\n"
+    return wrapped(lines + assumptions(constraints), constraints, loops=bool(model.loops), indent="") + "\n"
 
 
 def _name(name: str) -> str:

@@ -7,9 +7,10 @@ from typing import Any
 
 from theorycheck import limits
 from theorycheck.errors import LimitError, TheoryCheckError, printable, quoted
-from theorycheck.formats.graphs.foreign import finish, placed, repeated
+from theorycheck.formats.graphs.foreign import finish, with_loops_noticed
 from theorycheck.models.model import Model
 from theorycheck.models.networkx_graphs import assemble_networkx
+from theorycheck.models.places import placed, repeated
 
 # Unlike dagitty's `graph [bb=...]`, a key is followed by its value with no sign between.
 _GAP = r"\s*+" + repeated(r"#[^\n]*+\s*+")
@@ -44,7 +45,8 @@ def read_gml(text: str, measured: object, latent: object) -> Model:
         raise TheoryCheckError("a node has several labels, or a list for one")
     graph.graph.pop("label", None)
     parts = assemble_networkx(networkx.relabel_nodes(graph, names), _COSMETIC)
-    return finish(parts, measured, latent)
+    parts.feedback = True
+    return with_loops_noticed(finish(parts, measured, latent))
 
 
 def _parse(text: str) -> Any:

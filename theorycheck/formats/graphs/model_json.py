@@ -6,14 +6,16 @@ from typing import Any
 
 from theorycheck import limits
 from theorycheck.algebra.weights import weight_text
+from theorycheck.arguments import flag
 from theorycheck.errors import TheoryCheckError, quoted, unknown_name
-from theorycheck.formats.graphs.foreign import finish, placed
+from theorycheck.formats.graphs.foreign import finish
 from theorycheck.models.assembly import Assembly
-from theorycheck.models.marks import read_marks
-from theorycheck.models.model import Model
+from theorycheck.models.constraint_text import constraint_text
+from theorycheck.models.marks import EDGE_MARKS, read_marks
+from theorycheck.models.model import Model, constraints_of
 from theorycheck.models.names import clean_name
-
-JSON_FORMAT = 1
+from theorycheck.models.places import placed
+from theorycheck.models.text import MARKED_FORMAT, require_format, tie_labels
 
 
 def is_json(text: str) -> bool:
@@ -22,8 +24,10 @@ def is_json(text: str) -> bool:
 
 def model_data(model: Model) -> dict[str, Any]:
     """The model as JSON-ready data. Weights are text, which keeps them exact."""
-    return {
-        "format": JSON_FORMAT,
+    constraints = constraints_of(model)
+    labels = tie_labels(model.edges, constraints)
+    data: dict[str, Any] = {
+        "format": MARKED_FORMAT if constraints or model.loops else 1,
         "variables": [
             {"name": name, "kind": kind}
             | ({"roles": list(model.roles[name])} if model.roles.get(name) else {})
@@ -31,9 +35,16 @@ def model_data(model: Model) -> dict[str, Any]:
         ],
         "edges": [
             {"parent": parent, "child": child, "weight": weight_text(weight)}
+            | ({"fixed": True} if (parent, child) in constraints.fixed else {})
+            | ({"tied": labels[parent, child]} if (parent, child) in labels else {})
             for (parent, child), weight in model.edges.items()
         ],
     }
+    if model.loops:
+        data["feedback"] = True
+    if constraints.others:
+        data["assume"] = list(map(constraint_text, constraints.others))
+    return data
 
 
 def read_json(text: str, measured: object, latent: object) -> Model:
@@ -42,13 +53,14 @@ def read_json(text: str, measured: object, latent: object) -> Model:
         raise TheoryCheckError(
             'this JSON is not a model: it needs the keys "format", "variables" and "edges"'
         )
-    if data.get("format") != JSON_FORMAT or isinstance(data["format"], bool):
-        hint = ": write it as a whole number, with no quotes" if isinstance(data.get("format"), str) else ""
+    if isinstance(version := data.get("format"), str):
         raise TheoryCheckError(
-            f"this release reads format {JSON_FORMAT}, not {quoted(data.get('format'))}{hint}"
+            f"this release reads format 1 or {MARKED_FORMAT}, not {quoted(version)}: "
+            "write it as a whole number, with no quotes"
         )
-    _fields(data, ("format", "variables", "edges"), ())
-    parts = Assembly()
+    require_format(version)
+    _fields(data, ("format", "variables", "edges"), ("feedback", "assume"))
+    parts = Assembly(feedback=flag(data.get("feedback", False), '"feedback"'))
     variables, edges = _items(data["variables"], "variables"), _items(data["edges"], "edges")
     limits.enforce(len(variables), limits.VARIABLES, "variables")
     limits.enforce(len(edges), limits.EDGES, "edges")
@@ -57,12 +69,18 @@ def read_json(text: str, measured: object, latent: object) -> Model:
         with placed(f"variables[{index}]"):
             names[_add_variable(parts, item)] = None
     for index, item in enumerate(edges):
-        with placed(f"edges[{index}]"):
-            parent, child, weight = _fields(item, ("parent", "child"), ("weight",))
+        with placed(place := f"edges[{index}]"):
+            parent, child, weight, *marks = _fields(item, ("parent", "child"), ("weight", *EDGE_MARKS))
             for name in (parent, child):
                 if clean_name(name) not in names:
                     raise unknown_name(name, names)
-            parts.add_edge(parent, child, weight)
+            edge = parts.add_edge(parent, child, weight)
+            for key, value in zip(EDGE_MARKS, marks, strict=True):
+                if value is not None:
+                    parts.knowledge.mark(edge, key, value, place)
+    for index, item in enumerate(_items(data.get("assume", []), "assume")):
+        with placed(place := f"assume[{index}]"):
+            parts.assume(item, place)
     return finish(parts, measured, latent)
 
 

@@ -11,13 +11,14 @@ from theorycheck.errors import TheoryCheckError, printable
 from theorycheck.files import decode, read_bytes
 from theorycheck.formats.graphs.dagitty import is_old_dagitty
 from theorycheck.formats.graphs.dot import is_dot, read_dot
-from theorycheck.formats.graphs.foreign import ORIENTATION_HELP, placed, without_weights
+from theorycheck.formats.graphs.foreign import ORIENTATION_HELP, without_weights
 from theorycheck.formats.graphs.gml import is_gml, read_gml
 from theorycheck.formats.graphs.language import parse
 from theorycheck.formats.graphs.model_json import is_json, read_json
 from theorycheck.formats.graphs.tetrad import is_tetrad, read_tetrad
 from theorycheck.formats.tables.numerals import is_number
 from theorycheck.models.model import Model
+from theorycheck.models.places import placed
 
 _BINARY_TABLES = (b"\x93NUMPY", b"PK\x03\x04")
 _SIGN_OF_A_GRAPH = re.compile(r'[{>→←↔⟶⟵⟷]|<[-−–]|[\w"\x27] *+(?:--|@-|-@|—)|\w +[-−–] +[^\W\d]|\[\s*[^\W\d]')

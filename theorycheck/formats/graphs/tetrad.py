@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from theorycheck import limits
 from theorycheck.errors import TheoryCheckError, quoted, unknown_name
-from theorycheck.formats.graphs.foreign import MENTIONS, MOST_MENTIONS, finish, placed
+from theorycheck.formats.graphs.foreign import finish, with_loops_noticed
 from theorycheck.models.assembly import Assembly, unoriented_edge
 from theorycheck.models.marks import Mark, mark_named
 from theorycheck.models.model import Model
+from theorycheck.models.places import MENTIONS, MOST_MENTIONS, placed
 
 _START = re.compile(r"^[ \t]*Graph Nodes:", re.MULTILINE | re.IGNORECASE)
 _HEADING = re.compile(r"(graph (?:nodes|edges|attributes|node attributes)):(.*)", re.IGNORECASE)
@@ -42,7 +43,7 @@ def read_tetrad(text: str, measured: object, latent: object) -> Model:
     if "graph edges" not in sections:
         raise TheoryCheckError("this Tetrad graph has no line 'Graph Edges:'")
     limits.enforce(len(sections["graph edges"]), limits.EDGES, "edges")
-    parts = Assembly()
+    parts = Assembly(feedback=True)
     names = _add_nodes(parts, sections["graph nodes"])
     _add_edges(parts, [_edge(number, line, names) for number, line in sections["graph edges"]])
     _add_attributes(parts, sections.get("graph node attributes", []), names)
@@ -51,7 +52,7 @@ def read_tetrad(text: str, measured: object, latent: object) -> Model:
         parts.notices.append(
             f"line {number}: text outside the nodes and edges, such as {quoted(line)}, is ignored"
         )
-    return finish(parts, measured, latent)
+    return with_loops_noticed(finish(parts, measured, latent))
 
 
 def _sections(text: str) -> dict[str, _Lines]:

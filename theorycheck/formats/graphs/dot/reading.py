@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterator
 
 from theorycheck.errors import TheoryCheckError, listed, quoted
-from theorycheck.formats.graphs.dot.attributes import COSMETIC
 from theorycheck.formats.graphs.dot.graphviz import DotAttributes, DotEdge, DotGraph, parse_dot
-from theorycheck.formats.graphs.foreign import finish, placed
+from theorycheck.formats.graphs.foreign import finish, with_loops_noticed
 from theorycheck.models.assembly import Assembly, unoriented_edge
-from theorycheck.models.marks import BARE, KINDS, mark_named, read_marks
+from theorycheck.models.language.cosmetic import COSMETIC
+from theorycheck.models.marks import BARE, EDGE_MARKS, KINDS, mark_named, read_marks
 from theorycheck.models.model import Model
+from theorycheck.models.places import placed
+from theorycheck.models.text import require_format
 
 _NODE_KEYS = COSMETIC | {"variable"}
 _EDGE_KEYS = COSMETIC | {"beta", "dir", "arrowhead", "arrowtail", "weight"}
@@ -21,7 +23,7 @@ _COMPASS = ("n", "ne", "e", "se", "s", "sw", "w", "nw", "c", "_")
 def read_dot(text: str, measured: object, latent: object, weights: bool | None = None) -> Model:
     """The model of a digraph. Labels are weights only if `weights` is true; if false, nothing is."""
     graph = parse_dot(text)
-    parts = Assembly()
+    parts = Assembly(feedback=True)
     names = _names(graph, parts.notices)
     _add_nodes(parts, graph, names)
     drawn = [edge for edge in graph.edges if "invis" not in _text(edge.attributes, "style")]
@@ -32,6 +34,12 @@ def read_dot(text: str, measured: object, latent: object, weights: bool | None =
     for key, (value, place) in graph.settings:
         if key in COSMETIC:
             parts.doubts.caption(str(value), place)
+        elif key == "format":
+            with placed(place):
+                require_format(value)
+        elif key == "assume":
+            with placed(place):
+                parts.assume(value, place)
         else:
             parts.doubts.ignore(key, place)
     parts.notices += _edge_notices(graph, drawn, weights)
@@ -39,7 +47,9 @@ def read_dot(text: str, measured: object, latent: object, weights: bool | None =
         parts.notices.append(
             "a shape or style does not set a variable's kind: write kind=latent or kind=measured"
         )
-    return finish(parts, measured, latent)
+    model = finish(parts, measured, latent)
+    # Only this package writes a format, and it writes a loop on purpose.
+    return model if "format" in dict(graph.settings) else with_loops_noticed(model)
 
 
 def _text(attributes: DotAttributes, key: str, default: str = "") -> str:
@@ -94,9 +104,14 @@ def _add_edge(parts: Assembly, edge: DotEdge, names: dict[str, str], weights: bo
         raise unoriented_edge(*pair, circle="circle" in ends)
     if ends[1] != "arrow":
         pair = (pair[1], pair[0])
-    parts.connect(pair, parts.read_weight(_weight(edge, weights), pair), bidirected=ends[0] == ends[1])
-    for key, (_, place) in edge.attributes.items():
-        if key not in _EDGE_KEYS:
+    bidirected = ends[0] == ends[1]
+    parts.connect(
+        pair, parts.read_weight(_weight(edge, weights), pair), bidirected=bidirected, place=edge.place
+    )
+    for key, (value, place) in edge.attributes.items():
+        if key.lower() in EDGE_MARKS:
+            parts.knowledge.mark(pair, key, value, place, bidirected=bidirected)
+        elif key not in _EDGE_KEYS:
             parts.doubts.ignore(key, place)
 
 
@@ -115,7 +130,8 @@ def _ends(edge: DotEdge) -> tuple[str, str]:
 
 
 def _weight(edge: DotEdge, weights: bool | None) -> str | None:
-    keys = _WEIGHT_KEYS[:1] if weights is None else _WEIGHT_KEYS if weights else ()
+    is_marked = any(key.lower() in EDGE_MARKS for key in edge.attributes)
+    keys = _WEIGHT_KEYS if weights else _WEIGHT_KEYS[:1] if weights is None or is_marked else ()
     return next((text for key in keys if (text := _text(edge.attributes, key)).strip()), None)
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from theorycheck import limits
 from theorycheck.errors import TheoryCheckError, quoted
-from theorycheck.formats.graphs.foreign import MENTIONS, MOST_MENTIONS, Place, placed, repeated
 from theorycheck.models.assembly import unoriented_edge
+from theorycheck.models.places import MENTIONS, MOST_MENTIONS, Place, placed, repeated
 
 _GAP = r"[\s\ufeff]*+" + repeated(r"(?://[^\n]*+|#[^\n]*+|/\*(?s:.*?)\*/)[\s\ufeff]*+")
 _STRING = '"' + repeated(r'[^"\\]++|\\(?s:.)') + '"'
@@ -23,6 +23,17 @@ _TOKEN = re.compile(
 _START = re.compile(
     rf"{_GAP}(?:strict(?!{_LETTERS}){_GAP})?(?:di)?graph(?!{_LETTERS}){_GAP}(?:(?:{_STRING}|-?{_LETTERS}){_GAP})?\{{",
     re.IGNORECASE,
+)
+_OWN_FORMAT = re.compile(r"\Adigraph \{\n *format=\d+\n")
+_TEXTS = re.compile(rf"{_STRING}|#.*")
+# What DOT lacks: more arrows and quotes, a bare mark on an edge or a group, and a bare expression.
+_OWN_SYNTAX = re.compile(
+    r"<-|[→←↔⟶⟵⟷“‘`]|\s'|[\[,\s](?:fixed|tied) *+(?:\]|,[^\[\]\n]{0,99}\])|\} *+\[(?:latent|measured)\]"
+    r'|\bbeta *+= *+(?![<"]|(?:-?[\d.]++[eE][-+]\d++|-[\d.]++|[\w.]++)\s*+[\w,;\]"])'
+)
+_GRAPHVIZ_SYNTAX = re.compile(
+    r"//|/\*|\b(?:strict|subgraph)\b|\b(?:node|edge) *+\[|= *+<"
+    r"|\b(?:dir|arrow\w++|label|weight|shape|style|color|rank\w*+) *+="
 )
 _ANGLE = re.compile("[<>]")
 _KEYWORDS = frozenset({"strict", "graph", "digraph", "subgraph", "node", "edge"})
@@ -51,7 +62,10 @@ class Token(NamedTuple):
 
 
 def is_dot(text: str) -> bool:
-    return _START.match(text) is not None
+    """Whether the text is a graph of Graphviz's, and no `digraph { }` of the model language."""
+    if _START.match(text) is None or _OWN_FORMAT.search(text):
+        return False
+    return not _OWN_SYNTAX.search(_TEXTS.sub('""', text)) or bool(_GRAPHVIZ_SYNTAX.search(text))
 
 
 def dot_tokens(text: str) -> list[Token]:

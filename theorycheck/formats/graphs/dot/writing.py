@@ -4,9 +4,11 @@ from collections.abc import Iterable
 
 from theorycheck.algebra.weights import weight_text
 from theorycheck.formats.graphs.foreign import edges_with_own_symbol
+from theorycheck.models.constraint_text import constraint_text
 from theorycheck.models.mixing import u_leaves
-from theorycheck.models.model import Model
+from theorycheck.models.model import Model, constraints_of
 from theorycheck.models.names import fresh_name, string_text
+from theorycheck.models.text import MARKED_FORMAT, tie_labels
 
 _LOOKS = {
     "observed": "shape=box",
@@ -18,13 +20,18 @@ _LOOKS = {
 
 def dot_text(model: Model, groups: Iterable[Iterable[str]] = (), *, labels: bool = True) -> str:
     """DOT that Graphviz draws and `read_dot` reads back, with a box around each of `groups`."""
-    leaves = set(u_leaves(model))
+    constraints = constraints_of(model)
+    leaves = set() if model.loops else set(u_leaves(model))
     # Graphviz keeps ids that start with a percent sign for itself.
     ids = {
         name: string_text(fresh_name(f"{place}:{name}", model.kinds) if name[0] == "%" else name)
         for place, name in enumerate(model.kinds)
     }
     lines = [r'node [label="\N"];']
+    if constraints or model.loops:
+        lines.append(f"graph [format={MARKED_FORMAT}];")
+    if constraints.others:
+        lines.append(f"graph [assume={string_text('; '.join(map(constraint_text, constraints.others)))}];")
     for name, kind in model.kinds.items():
         attributes = [f"kind={kind}", _LOOKS["u-leaf" if name in leaves else kind]]
         if model.roles.get(name):
@@ -38,10 +45,12 @@ def dot_text(model: Model, groups: Iterable[Iterable[str]] = (), *, labels: bool
         lines.append(
             f"subgraph cluster_{number} {{ style=rounded; {'; '.join(ids[name] for name in group)}; }}"
         )
-    own = edges_with_own_symbol(model)
+    own, ties = edges_with_own_symbol(model), tie_labels(model.edges, constraints)
     for (parent, child), weight in model.edges.items():
         text = string_text(weight_text(weight))
         shown = f", label={text}" if labels else ""
-        suffix = "" if (parent, child) in own else f" [beta={text}{shown}]"
+        marks = ", fixed=true" if (parent, child) in constraints.fixed else ""
+        marks += f", tied={ties[parent, child]}" if (parent, child) in ties else ""
+        suffix = "" if (parent, child) in own else f" [beta={text}{marks}{shown}]"
         lines.append(f"{ids[parent]} -> {ids[child]}{suffix};")
     return "digraph {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"

@@ -1,0 +1,329 @@
+"""Reads the statements of the model language into the parts of a model."""
+
+import re
+from itertools import product
+from typing import NamedTuple
+
+from theorycheck import limits
+from theorycheck.errors import TheoryCheckError, nearest, quoted
+from theorycheck.models.assembly import Assembly, unoriented_edge
+from theorycheck.models.language.cosmetic import COSMETIC
+from theorycheck.models.language.scanner import Attribute, Scanner, refuse_long_text
+from theorycheck.models.marks import BARE, EDGE_MARKS, KINDS, mark_named, read_marks, unknown_mark
+from theorycheck.models.names import DEFAULT_WORDS, GRAPH_TYPES, name_text
+from theorycheck.models.places import MENTIONS, MOST_MENTIONS, placed
+from theorycheck.models.text import require_format
+
+_LAYOUT = ("pos", "bb")
+_WEIGHT_SYNONYMS = ("weight", "w", "b", "coef", "coefficient", "value")
+_HEADER = re.compile(
+    rf"(?:{'|'.join(sorted(GRAPH_TYPES))}|subgraph)(?:[^\S\n]++[\w.]++)?\s*+\{{", re.IGNORECASE
+)
+# How the arrows of Tetrad's PAGs read here: as a variable `o` that touches an arrow.
+_CIRCLE = re.compile(r"o(?:->|-o)\s")
+_SETTING = re.compile(r"[\w.]++[\s;]*+(?:=(?!>)|\[)")
+
+
+class _Statement(NamedTuple):
+    names: list[str]
+    has_edge: bool
+    has_attributes: bool
+    start: int
+
+
+class _Parser:
+    def __init__(self, text: str, parts: Assembly) -> None:
+        self.scanner = Scanner(text)
+        self.parts = parts
+        self.arrows = 0
+        self.beside_edges: dict[str, None] = {}
+        self.mentions = limits.Budget(MOST_MENTIONS, MENTIONS)
+        # `str(model)` and `repr(model)` write a variable with no edge alone, in braces or on one line.
+        self.lone_names_are_meant = "\n" not in text.strip()
+
+    def document(self) -> None:
+        scanner = self.scanner
+        start = scanner.offset
+        graph_type = self.header()
+        if graph_type is None:
+            self.statements(0)
+            if scanner.peek():
+                scanner.refuse("this '}' closes nothing")
+            return
+        self.lone_names_are_meant = True
+        # A graph of another type is read too, so that its first undirected edge can be named.
+        if graph_type in GRAPH_TYPES:
+            self.group(0)
+        if graph_type not in ("dag", "digraph"):
+            scanner.refuse(
+                f"the graph is a {quoted(graph_type)}, and a model must be a dag or a digraph", start
+            )
+        self.parts.feedback |= graph_type == "digraph"
+        if scanner.peek():
+            scanner.expected("nothing after the '}' that closes the graph")
+
+    def header(self) -> str | None:
+        """The type in `dag name {` if the text starts so, leaving the scanner on its brace."""
+        scanner = self.scanner
+        start = scanner.offset
+        words: list[str] = []
+        if scanner.peek().isalpha():
+            while len(words) < 3 and (word := scanner.name()) is not None:
+                words.append(word)
+        if words and scanner.peek() == "{":
+            graph_type = words[words[0] == "strict" and len(words) > 1].lower()
+            if graph_type in GRAPH_TYPES or len(words) == 1:
+                return graph_type
+        scanner.move_to(start)
+        return None
+
+    def group(self, depth: int) -> list[str]:
+        scanner = self.scanner
+        scanner.blamed = opening = scanner.offset
+        limits.enforce(depth, limits.NESTING, "levels of nested braces")
+        scanner.take("{")
+        names = self.statements(depth)
+        if not scanner.take("}"):
+            scanner.refuse("this '{' is never closed", opening)
+        return names
+
+    def statements(self, depth: int) -> list[str]:
+        """Read up to a closing brace or the end, and give the variables mentioned."""
+        scanner = self.scanner
+        mentioned: dict[str, None] = {}
+        previous, previous_end = None, 0
+        while scanner.peek() not in ("", "}"):
+            start = scanner.offset
+            if scanner.commas() or self.setting():
+                continue
+            gap = scanner.text[previous_end:start]
+            crowded = previous is not None and "\n" not in gap and ";" not in gap
+            if previous is not None and crowded and _CIRCLE.match(scanner.text, start):
+                scanner.move_to(start + len("o->"))
+                self.refuse_unoriented(previous.names, "@", start, depth)
+            arrows = self.arrows
+            statement = self.statement(depth)
+            if depth == 0 and arrows == self.arrows and not statement.has_attributes:
+                self.parts.lone.update(dict.fromkeys(statement.names))
+            if previous is not None and crowded:
+                self.note_neighbours(previous, statement)
+            elif not statement.has_edge:
+                self.note_lone_name(statement)
+            previous, previous_end = statement, scanner.previous_end
+            mentioned.update(dict.fromkeys(statement.names))
+        return list(mentioned)
+
+    def note_neighbours(self, first: _Statement, second: _Statement) -> None:
+        """`U latent`, `A -> heart rate` and `A, B -> C` are legal, but seldom mean what they say."""
+        for lone, other in ((first, second), (second, first)):
+            if lone.has_edge or lone.has_attributes or not lone.names:
+                continue
+            name = lone.names[0]
+            if other.has_edge and not first.has_attributes:
+                self.beside_edges[name] = None
+            is_word = not self.scanner.is_quoted(lone.start)
+            if is_word and (mark_named(name) or name not in self.beside_edges):
+                self.parts.doubts.word(name, self.scanner.place(lone.start), crowded=True)
+
+    def note_lone_name(self, lone: _Statement) -> None:
+        """A title of one word, or a mark on a line of its own, reads as a variable with no edge."""
+        if lone.names and not lone.has_attributes:
+            is_mark = mark_named(lone.names[0]) and not self.scanner.is_quoted(lone.start)
+            if is_mark or not self.lone_names_are_meant:
+                self.parts.doubts.word(lone.names[0], self.scanner.place(lone.start), crowded=False)
+
+    def setting(self) -> bool:
+        """Read `key=value` or `graph [...]`, which describe the whole graph, if one comes next."""
+        scanner = self.scanner
+        start, previous_end = scanner.offset, scanner.previous_end
+        if header := _HEADER.match(scanner.text, start):
+            scanner.refuse(
+                f"{quoted(header[0])} opens a graph, and must come first: start a title's line with #"
+            )
+        if not _SETTING.match(scanner.text, start):
+            return False
+        key = scanner.name() or ""
+        if scanner.take("="):
+            self.graph_attribute(Attribute(key, scanner.value(), start))
+            return True
+        if key.lower() in DEFAULT_WORDS and self.defaults(key):
+            return True
+        scanner.offset, scanner.previous_end = start, previous_end
+        return False
+
+    def graph_attribute(self, attribute: Attribute) -> None:
+        key, value, self.scanner.blamed = attribute
+        self.mentions.spend()
+        if key == "format":
+            require_format(value)
+        elif key == "assume":
+            self.parts.assume(value, self.scanner.place(attribute.offset))
+        elif key not in COSMETIC:
+            raise TheoryCheckError(
+                f"unknown setting {quoted(key)}: a weight or a mark goes in square brackets, "
+                "as in A -> B [beta=2] and U [latent]"
+            )
+
+    def defaults(self, word: str) -> bool:
+        """Read DOT's `graph [...]`, `node [...]` or `edge [...]`. With a mark, the word is a variable."""
+        attributes = self.scanner.attributes()
+        for key, value, self.scanner.blamed in attributes:
+            if value is BARE or read_marks(key, value) is not None:
+                notice = f"{word} [{key}] marks a variable named {word}, and sets no default for the others"
+                if notice not in self.parts.notices:
+                    self.parts.notices.append(notice)
+                return False
+        self.mentions.spend(len(attributes))
+        for attribute in attributes:
+            if attribute.key in ("format", "assume"):
+                self.graph_attribute(attribute)
+            elif word.lower() != "graph" or attribute.key not in COSMETIC:
+                self.ignore(attribute)
+        return True
+
+    def operand(self, depth: int) -> list[str]:
+        scanner = self.scanner
+        start = scanner.offset
+        if scanner.peek() == "{":
+            names = self.group(depth + 1)
+            scanner.blamed = start
+            self.mentions.spend(len(names) or 1)
+            return names
+        name = scanner.name()
+        if name is None:
+            scanner.expected("a name (put one with unusual characters in double quotes, and a title after #)")
+        scanner.blamed = start
+        self.mentions.spend()
+        return [self.parts.add_variable(name)]
+
+    def statement(self, depth: int) -> _Statement:
+        scanner = self.scanner
+        start = scanner.offset
+        operands = [self.operand(depth)]
+        arrows: list[tuple[str, int]] = []
+        offset = scanner.offset
+        while arrow := scanner.arrow():
+            if arrow in ("--", "@"):
+                self.refuse_unoriented(operands[-1], arrow, offset, depth)
+            arrows.append((arrow, offset))
+            operands.append(self.operand(depth))
+            offset = scanner.offset
+        attributes = scanner.attributes()
+        self.mentions.spend(len(attributes))
+        if arrows:
+            self.connect(operands, arrows, attributes)
+        else:
+            for attribute in attributes:
+                self.mark(operands[0], attribute)
+        if attributes and scanner.arrow():
+            scanner.refuse("attributes end a statement: write X [latent] and X -> Y separately", offset)
+        names = [name for names in operands for name in names]
+        return _Statement(names, bool(arrows), bool(attributes), start)
+
+    def refuse_unoriented(self, left: list[str], arrow: str, offset: int, depth: int) -> None:
+        right = self.operand(depth)
+        if not left or not right:
+            self.scanner.refuse("this edge has an empty group at one end", offset)
+        self.scanner.refuse(unoriented_edge(left[-1], right[0], circle=arrow == "@"), offset)
+
+    def connect(
+        self, operands: list[list[str]], arrows: list[tuple[str, int]], attributes: list[Attribute]
+    ) -> None:
+        beta, weight = self.weight_attribute(attributes), None
+        marks = [attribute for attribute in attributes if attribute.key.lower() in EDGE_MARKS]
+        self.arrows += len(arrows)
+        for left, (arrow, offset), right in zip(operands, arrows, operands[1:], strict=False):
+            if not left or not right:
+                self.scanner.refuse("this edge has an empty group at one end", offset)
+            parents, children = (right, left) if arrow == "<-" else (left, right)
+            if beta is not None and weight is None:
+                self.scanner.blamed = beta.offset
+                weight = self.parts.read_weight(beta.value, (parents[0], children[0]))
+            self.scanner.blamed = offset
+            limits.enforce(len(parents) * len(children), limits.EDGES, "edges")
+            self.mentions.spend(len(parents) * len(children) - 1)
+            place, bidirected = self.scanner.place(offset), arrow == "<->"
+            for edge in product(parents, children):
+                self.parts.connect(edge, weight, bidirected=bidirected, place=place)
+                for key, value, self.scanner.blamed in marks:
+                    where = self.scanner.place(self.scanner.blamed)
+                    self.parts.knowledge.mark(edge, key, value, where, bidirected=bidirected)
+
+    def weight_attribute(self, attributes: list[Attribute]) -> Attribute | None:
+        beta = None
+        for attribute in attributes:
+            key, value, self.scanner.blamed = attribute
+            if key.lower() in EDGE_MARKS:
+                continue
+            if mark_named(key):
+                raise TheoryCheckError(
+                    f"{quoted(key)} marks a variable, not an edge: write X [{key}] as its own statement"
+                )
+            if key == "beta" and value is not BARE:
+                if beta is not None and beta.value != value:
+                    raise TheoryCheckError("this edge is given two different weights")
+                beta = attribute
+            elif key != "label" and (value is BARE or _is_slip_for_beta(key)):
+                hint = 'a weight is written beta=0.5 or beta="a*b", and its marks are fixed and tied'
+                raise TheoryCheckError(f"unknown edge attribute {quoted(key)}: {hint}")
+            else:
+                self.ignore(attribute)
+        return beta
+
+    def mark(self, names: list[str], attribute: Attribute) -> None:
+        key, value, self.scanner.blamed = attribute
+        marks = read_marks(key, value)
+        if marks is not None:
+            self.mentions.spend(len(names))
+            for name in names:
+                for mark in marks:
+                    self.parts.mark(name, mark)
+        elif key == "beta":
+            raise TheoryCheckError("beta is the weight of an edge, and this statement has no edge")
+        elif key.lower() in EDGE_MARKS:
+            raise TheoryCheckError(f"{quoted(key)} marks an edge, as in A -> B [beta=1, {key}]")
+        elif value is BARE:
+            raise unknown_mark(key)
+        elif (word := mark_named(str(value))) in KINDS:
+            raise TheoryCheckError(f"unknown mark {quoted(key)}: did you mean {quoted(word)}?")
+        else:
+            self.ignore(attribute)
+
+    def ignore(self, attribute: Attribute) -> None:
+        key, _, self.scanner.blamed = attribute
+        if key == "dir":
+            raise TheoryCheckError("'dir' belongs to DOT; here write ->, <- or <->")
+        if key not in _LAYOUT:
+            self.parts.doubts.ignore(key, self.scanner.place(attribute.offset))
+
+    def read(self) -> Assembly:
+        try:
+            self.document()
+        except TheoryCheckError:
+            with placed(self.scanner.place(self.scanner.blamed)):
+                raise
+        self.parts.notices += [
+            f"{name_text(name)} stands next to an edge and is no part of it; "
+            "a name with a space needs double quotes, and several names need braces"
+            for name in self.beside_edges
+        ]
+        return self.parts
+
+
+def _is_slip_for_beta(key: str) -> bool:
+    return key not in _LAYOUT and (key.lower() in _WEIGHT_SYNONYMS or nearest(key, ["beta"]) is not None)
+
+
+def model_source(text: object) -> str:
+    """A user's text, within the limits and with one kind of line end."""
+    if not isinstance(text, str):
+        raise TheoryCheckError(f"expected the text of a model, not {type(text).__name__}")
+    limits.enforce(len(text), limits.TEXT_SIZE, "characters in the text of a model")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    refuse_long_text(text)
+    return text
+
+
+def read_statements(text: str, parts: Assembly) -> Assembly:
+    """Add to `parts` what a text from `model_source` says."""
+    return _Parser(text, parts).read()
