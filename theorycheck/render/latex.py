@@ -46,7 +46,7 @@ def _column_labels(matrix: LabelledMatrix) -> list[str]:
         return list(map(name_latex, matrix.columns))
     errors = matrix.measured if matrix.kind == "overall" else ()
     noises = matrix.columns[: len(matrix.columns) - len(errors)]
-    return [*map(noise_latex, noises), *map(_error_latex, errors)]
+    return [*map(noise_latex, noises), *map(error_latex, errors)]
 
 
 def _is_long(entry: sympy.Expr) -> bool:
@@ -88,9 +88,9 @@ def sources_latex(rows: Sequence[Sequence[float]], names: Sequence[str], measure
     sources = [f"S_{{{place + 1}}}" for place in range(len(rows[0]) - len(measured))]
     cells = [[text_latex(number(entry + 0)) for entry in row] for row in rows]
     return bordered(
-        r"\hat{\mathbf{W}}", list(map(name_latex, names)), [*sources, *map(_error_latex, measured)], cells
+        r"\hat{\mathbf{W}}", list(map(name_latex, names)), [*sources, *map(error_latex, measured)], cells
     )
 
 
-def _error_latex(name: str) -> str:
+def error_latex(name: str) -> str:
     return rf"\varepsilon_{{{name_latex(name)}}}"

@@ -10,6 +10,7 @@ import sympy
 
 from theorycheck.algebra.weights import weight_text
 from theorycheck.formats.graphs.foreign import decimal_text
+from theorycheck.models.names import fresh_name
 
 _GREEK_NAMES = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon "
@@ -25,6 +26,7 @@ _SIGNS = (
     | {"'": r"\text{'}", "-": r"\text{-}", "−": "{-}", "→": r"{\to}", "≈": r"{\approx}", "…": r"{\ldots}"}
     | {"≤": r"{\le}", "≥": r"{\ge}", "φ": r"{\varphi}", "±": r"{\pm}"}
 )
+_PROSE_SIGNS = {sign: rf"\{sign}" for sign in "_%#&"} | {sign: sign for sign in "-'"}
 _SIGN = re.compile(f"([{re.escape(''.join(_SIGNS))}])")
 _INDEXED = re.compile(r"([A-Za-z])([0-9]*)")
 _WEIGHT_TOKEN = re.compile(r"\*\*(\d+|\(-\d+\))|([\d.]+)|(\w+)|(.)")
@@ -53,16 +55,21 @@ def text_latex(text: str) -> str:
 
 def prose_latex(text: str) -> str:
     """Any text as LaTeX for running text."""
-    return _SIGN.sub(lambda sign: sign[0] if sign[0] in "-'" else f"${_SIGNS[sign[0]]}$", text)
+    # A blank line would end a paragraph, and two hyphens or quotes would be set as one sign.
+    plain = unicodedata.normalize("NFC", re.sub(r"[^\S\xa0]", " ", text))
+    escaped = _SIGN.sub(lambda sign: _PROSE_SIGNS.get(sign[0]) or f"${_SIGNS[sign[0]]}$", plain)
+    return re.sub(r"([-'])(?=\1)", r"\1{}", escaped)
 
 
 def prose_markdown(text: str) -> str:
-    """Any text as Markdown. Signs become entities, and dollars and backslashes stand alone for MathJax."""
+    """Any text as Markdown within a line. Its markup becomes entities, which MathJax does not read either."""
 
     def entity(sign: re.Match[str]) -> str:
         return f"<span>&#{ord(sign[0])};</span>" if sign[0] in "$\\" else f"&#{ord(sign[0])};"
 
-    return re.sub(r"[^\w ,]|_", entity, text)
+    return re.sub(
+        r"""[^\w ,.;:()'"=/+\-−%?>\xa0]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.""", entity, text
+    )
 
 
 def name_latex(name: str) -> str:
@@ -93,11 +100,26 @@ def _symbol_latex(name: str) -> str:
     return f"{base}_{{{subscript}}}" if indices else base
 
 
+def _without_entries(formula: sympy.Expr) -> tuple[sympy.Expr, dict[str, list[str]]]:
+    """`formula` with a symbol for each entry of W or Sigma, and the matrix and labels behind each symbol."""
+    entries = {e: [str(e.base), *(index.name for index in e.indices)] for e in formula.atoms(sympy.Indexed)}
+    taken = {symbol.name for symbol in formula.atoms(sympy.Symbol)}
+    names = {
+        e: fresh_name(f"Z_{n:04}", taken) for n, e in enumerate(sorted(entries, key=entries.__getitem__))
+    }
+    plain = formula.xreplace({entry: sympy.Symbol(name) for entry, name in names.items()})
+    return plain, {name: entries[entry] for entry, name in names.items()}
+
+
 def weight_latex(weight: sympy.Expr) -> str:
-    """An exact expression."""
+    """An exact expression, which may have entries of W or Sigma."""
     if weight.is_Rational and (text := decimal_text(weight)) != weight_text(weight):
         return text
+    weight, entries = _without_entries(weight)
     names = {symbol: _symbol_latex(symbol.name) for symbol in weight.free_symbols}
+    for symbol, (base, *labels) in entries.items():
+        letter = r"\Sigma" if base == "Sigma" else base
+        names[sympy.Symbol(symbol)] = f"{letter}[{', '.join(map(name_latex, labels))}]"
     times = None if _are_letters(weight) else "dot"
     return str(sympy.latex(weight, symbol_names=names, order="lex", mul_symbol=times))
 
@@ -128,10 +150,15 @@ def name_runs(name: str) -> Runs:
 
 def weight_runs(weight: sympy.Expr) -> Runs:
     """An exact expression on one line."""
+    weight, entries = _without_entries(weight)
     tight = _are_letters(weight)
     runs = []
     for power, number, word, sign in _WEIGHT_TOKEN.findall(decimal_text(weight)):
-        if word:
+        if word in entries:
+            base, row, column = entries[word]
+            runs += [Run(_GREEK.get(base, base), base not in _GREEK), Run("["), *name_runs(row)]
+            runs += [Run(", "), *name_runs(column), Run("]")]
+        elif word:
             stem, indices = _symbol_parts(word)
             runs += [Run(stem, True), Run(",".join(indices), level=-1)]
         else:

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from theorycheck.arguments import Grouping, Name
+from theorycheck.arguments import Grouping, Name, require_choice
 from theorycheck.errors import TheoryCheckError
+from theorycheck.identify.dispatch import Given
 from theorycheck.models.effects import Path
 from theorycheck.models.model import Model, require_model
-from theorycheck.render.derive.derivation import Topic, derivation_of
+from theorycheck.render.derive.derivation import Topic, derivation_of, effect_of
 from theorycheck.render.derive.steps import Derivation
 from theorycheck.render.draw.drawing import MOST_PANELS, Drawing
 from theorycheck.render.draw.options import drawing_of, retitled
@@ -56,27 +57,50 @@ def draw(
     return drawing_of(held, groups, titles, paths, weights)
 
 
-def derive(subject: object, topic: Topic, *, centres: Iterable[Name] | None = None) -> Derivation:
-    """The steps from a model to one of the paper's results, each checked by SymPy.
+def derive(
+    subject: object,
+    topic: Topic,
+    *,
+    centres: Iterable[Name] | None = None,
+    cause: Name | None = None,
+    outcome: Name | None = None,
+    given: Given | None = None,
+) -> Derivation:
+    """The steps from a model to an effect's formula or to one of the paper's results, each checked by SymPy.
 
     Parameters
     ----------
     subject
         A model, or a result that holds one, such as a fit, recovery, twin, report, class or counterexample.
     topic
-        "mixing", "transpose", "faithfulness", "swap" or "recovery". The last goes from the mixing matrix
-        to a sparsest model, which for an unfaithful `subject` need not be equivalent to it.
+        "effect", "mixing", "transpose", "faithfulness", "swap" or "recovery". The first goes, with the graph
+        known, to the identifying formulas or to a rival. The last goes from the mixing matrix to a sparsest
+        model, which for an unfaithful `subject` need not be equivalent to it.
     centres
         For "swap", the centres of the member of the AOG class to go to; by default the first that differs.
+    cause, outcome
+        For "effect"; by default those of `subject`, or the model's exposure and outcome.
+    given
+        For "effect", the graph that is assumed, as in `effect`; by default that of `subject`.
 
     Examples
     --------
+    >>> tc.derive(tc.example("proxy"), "effect", cause="T", outcome="Y").title
+    'Why the effect of T on Y is identified, with the graph known'
     >>> print(tc.derive(tc.example("bow"), "swap", centres=["H"]))
     A centre swap
     1. The latent H is in the group of X, so they can trade noises. ...
     """
     (model,) = _held(subject, 1, "derive from")
-    return derivation_of(model, topic, centres, presentation_of(subject).origin(subject))
+    require_choice(topic, Topic, "topic")
+    if centres is not None and topic != "swap":
+        raise TheoryCheckError("centres belong to the topic 'swap'")
+    origin = presentation_of(subject).origin(subject)
+    if topic == "effect":
+        return effect_of(model, cause, outcome, given, origin)
+    if any(option is not None for option in (cause, outcome, given)):
+        raise TheoryCheckError("cause, outcome and given belong to the topic 'effect'")
+    return derivation_of(model, topic, centres, origin)
 
 
 def _held(subject: object, most: int, purpose: str) -> list[Model]:

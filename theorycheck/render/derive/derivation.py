@@ -1,16 +1,19 @@
-"""DerivationStep-by-step derivations for one model."""
+"""Step-by-step derivations for one model."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from theorycheck.arguments import Name, require_choice
+from theorycheck.arguments import Name
 from theorycheck.errors import TheoryCheckError
+from theorycheck.identify.dispatch import Given, effect
+from theorycheck.identify.question import marked_pairs
 from theorycheck.identify.unknown.assumptions.separability import separability
 from theorycheck.models.duality import require_one_family
 from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.model import Model, scope_of
 from theorycheck.models.orientation import orientation_of
 from theorycheck.models.roots import rewire_latents
+from theorycheck.render.derive.effect import effect_derivation
 from theorycheck.render.derive.faithfulness import faithfulness_steps
 from theorycheck.render.derive.mixing import mixing_steps, transpose_steps
 from theorycheck.render.derive.recovery import recovery_steps
@@ -18,7 +21,7 @@ from theorycheck.render.derive.steps import Derivation, DerivationStep
 from theorycheck.render.derive.swap import swap_steps
 from theorycheck.render.derive.terms import require_small
 
-Topic = Literal["mixing", "transpose", "faithfulness", "swap", "recovery"]
+Topic = Literal["mixing", "transpose", "faithfulness", "swap", "recovery", "effect"]
 
 _TITLES: dict[Topic, str] = {
     "mixing": "The mixing matrix",
@@ -32,18 +35,32 @@ _TITLES: dict[Topic, str] = {
 class Origin(NamedTuple):
     """What a derivation should say of a model that was worked out from a matrix or from data.
 
-    One that `is_recovered` is the end of its own recovery, even if another model is sparser.
+    One that `is_recovered` is the end of its own recovery, even if another model is sparser. A result
+    about an effect knows the model as it was `typed`, the `graph` that is assumed, and the effect's `ends`.
     """
 
     remark: str = ""
     warnings: tuple[str, ...] = ()
     is_recovered: bool = False
+    typed: Model | None = None
+    graph: Model | None = None
+    ends: tuple[str, str] | None = None
+
+
+def effect_of(
+    model: Model, cause: Name | None, outcome: Name | None, given: Given | None, origin: Origin
+) -> Derivation:
+    model = origin.typed or model
+    if cause is None or outcome is None:
+        pairs = [origin.ends] if origin.ends else marked_pairs(model)
+        if len(pairs) != 1 or (cause, outcome) != (None, None):
+            raise TheoryCheckError("the topic 'effect' needs both cause= and outcome=")
+        cause, outcome = pairs[0]
+    found = effect(model, cause, outcome, given=(origin.graph or "graph") if given is None else given)
+    return effect_derivation(found, origin.remark, origin.warnings)
 
 
 def derivation_of(given: Model, topic: Topic, centres: Iterable[Name] | None, origin: Origin) -> Derivation:
-    require_choice(topic, Topic, "topic")
-    if centres is not None and topic != "swap":
-        raise TheoryCheckError("centres belong to the topic 'swap'")
     model = rewire_latents(given)
     require_small(model)
     if topic in ("transpose", "swap", "recovery"):

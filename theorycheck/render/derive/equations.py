@@ -7,12 +7,13 @@ from typing import Any
 import sympy
 
 from theorycheck.algebra.weights import weight_text
+from theorycheck.identify.known.notation import formula_text
 from theorycheck.models.names import name_text
 from theorycheck.render.latex import bordered, bracketed
 from theorycheck.render.notation import name_latex, noise_latex, weight_latex
 
 # In letters: what fits the text width of an article.
-_WIDEST_LINE = 62
+WIDEST_LINE = 62
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,24 @@ def noise(name: str, value: Any = None, mark: str = "") -> Term:
     return Term(noise_latex(name, mark), f"N{mark}({name_text(name)})", value, len(name) + 1)
 
 
+def primed(term: Term, mark: str, value: Any = None) -> Term:
+    """The counterpart of `term` in another model, with the same value unless one is given."""
+    value = term.value if value is None else value
+    return Term(f"{{{term.latex}}}{mark}", term.text + mark, value, term.width + len(mark))
+
+
+def applied(word: str, arguments: Sequence[Term], value: Any = None) -> Term:
+    """Such as rank(a, b)."""
+    inside, width = listing(arguments), len(word) + sum(each.width + 1 for each in arguments)
+    return Term(rf"\operatorname{{{word}}}({inside.latex})", f"{word}({inside.text})", value, width)
+
+
+def formula(expression: sympy.Expr, value: sympy.Expr) -> Term:
+    """An expression in the entries of W or Sigma."""
+    text = formula_text(expression)
+    return Term(weight_latex(expression), text, value, len(text) // 2, is_tall=sympy.denom(expression) != 1)
+
+
 def column(entries: Sequence[Term]) -> Term:
     lines = r" \\ ".join(entry.latex for entry in entries)
     text = "[" + "; ".join(entry.text for entry in entries) + "]"
@@ -158,7 +177,7 @@ class Identity:
             self.sides[0].width + self.sides[1].width,
         )
         for side in self.sides[2:]:
-            fits = used + side.width + 2 <= _WIDEST_LINE
+            fits = used + side.width + 2 <= WIDEST_LINE
             text += (" = " if fits else " \\\\\n&= ") + side.latex
             used = (used + 2 if fits else self.sides[0].width) + side.width
         return text

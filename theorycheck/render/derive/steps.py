@@ -1,6 +1,6 @@
 """A derivation and its steps, as text, Markdown and LaTeX."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
@@ -12,22 +12,29 @@ _PREMISE = f"To find a mixing matrix from data, the paper assumes {NON_GAUSSIAN}
 
 
 class DerivationStep:
-    """One step of a `Derivation`: its sentence as `text`, and the `source` in the paper that it uses.
+    """One step of a `Derivation`: its sentence as `text`, and the `source` or rule that it uses.
 
     Each of `equations` is a tuple of equal SymPy values, in which a variable stands for its sum of noises.
     """
 
-    def __init__(self, source: str, sentence: str, identities: Iterable[Identity], **mentions: Term) -> None:
+    def __init__(
+        self, source: str, sentence: str, identities: Iterable[Identity], **mentions: Term | str
+    ) -> None:
         self.source = source
         self._sentence = sentence
-        self._mentions: Mapping[str, Term] = mentions
+        self._mentions: Mapping[str, Term | str] = mentions
         self._identities = tuple(identities)
-        self.text = sentence.format(**{key: term.text for key, term in mentions.items()})
+        self.text = sentence.format(**{k: m if isinstance(m, str) else m.text for k, m in mentions.items()})
         self.equations = tuple(tuple(side.value for side in found.sides) for found in self._identities)
 
-    def _typeset(self) -> tuple[str, str]:
-        """The sentence with inline math, and the equations. Users' names are only ever inside math."""
-        sentence = self._sentence.format(**{key: f"${term.latex}$" for key, term in self._mentions.items()})
+    def _after(self, opening: str, **mentions: Term) -> "DerivationStep":
+        sentence = f"{opening} {self._sentence}"
+        return DerivationStep(self.source, sentence, self._identities, **self._mentions, **mentions)
+
+    def _typeset(self, prose: Callable[[str], str]) -> tuple[str, str]:
+        """The sentence with inline math, and the equations. Users' names are in math, or else escaped."""
+        mentions = {k: prose(m) if isinstance(m, str) else f"${m.latex}$" for k, m in self._mentions.items()}
+        sentence = self._sentence.format(**mentions)
         tall = any(side.is_tall for found in self._identities for side in found.sides)
         lines = (" \\\\[8pt]\n" if tall else " \\\\\n").join(found.latex() for found in self._identities)
         return sentence, f"\\begin{{aligned}}\n{lines}\n\\end{{aligned}}"
@@ -47,12 +54,13 @@ class Derivation(Result):
     steps: tuple[DerivationStep, ...]
     scope: str
     notices: tuple[str, ...] = ()
+    premise: str = _PREMISE
 
     def _opening(self) -> list[str]:
         return notice_lines(self.notices)
 
     def _closing(self) -> list[str]:
-        return [f"SymPy checked every equation for this model, {self.scope}.", _PREMISE]
+        return [f"SymPy checked every equation for this model, {self.scope}.", self.premise]
 
     def __str__(self) -> str:
         steps = (f"{number}. {step!r}" for number, step in enumerate(self.steps, 1))
@@ -63,18 +71,18 @@ class Derivation(Result):
 
 
 def derivation_markdown(derivation: Derivation) -> str:
-    parts = [f"**{derivation.title}**", *map(prose_markdown, derivation._opening())]
+    parts = [f"**{prose_markdown(derivation.title)}**", *map(prose_markdown, derivation._opening())]
     for number, step in enumerate(derivation.steps, 1):
-        sentence, equations = step._typeset()
+        sentence, equations = step._typeset(prose_markdown)
         parts += [f"**{number}.** {sentence} *({step.source})*", f"$$\n{equations}\n$$"]
-    return "\n\n".join([*parts, f"*{' '.join(derivation._closing())}*"])
+    return "\n\n".join([*parts, f"*{prose_markdown(' '.join(derivation._closing()))}*"])
 
 
 def derivation_latex(derivation: Derivation) -> str:
-    lines = [rf"\paragraph{{{prose_latex(derivation.title)}.}}", *derivation._closing()]
+    lines = [rf"\paragraph{{{prose_latex(derivation.title)}.}}", *map(prose_latex, derivation._closing())]
     lines += [rf"\par {prose_latex(notice)}" for notice in derivation._opening()]
     lines.append(r"\begin{enumerate}")
     for step in derivation.steps:
-        sentence, equations = step._typeset()
+        sentence, equations = step._typeset(prose_latex)
         lines += [rf"\item {sentence} \emph{{({step.source})}}", r"\[", equations, r"\]"]
     return "\n".join([*lines, r"\end{enumerate}"])

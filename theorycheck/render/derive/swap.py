@@ -21,6 +21,7 @@ from theorycheck.render.derive.equations import (
     equal,
     matrix,
     noise,
+    primed,
     tidy,
     variable,
 )
@@ -60,9 +61,7 @@ def swap_steps(model: Model, centres: Iterable[Name] | None) -> list[DerivationS
     variables = dict(terms.variables)
     for name in terms.latents:
         if noises[name] != terms.noises[name]:
-            variables[name] = Term(
-                f"{{{variables[name].latex}}}'", f"{variables[name].text}'", noises[name].value
-            )
+            variables[name] = primed(variables[name], "'", noises[name].value)
     changed = [
         name
         for name in member.causal_order
