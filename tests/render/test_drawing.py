@@ -114,7 +114,7 @@ def test_every_colour_reads_on_light_and_dark_pages():
         (lambda: draw(tc.twin(tc.example("proxy"))), "holds no model"),
         (lambda: draw(FIGURE, titles=["one", "two"]), "one for each"),
         (lambda: export(tc.Model(pairwise(range(400))), "svg"), "variables to draw"),
-        (lambda: export(tc.census(2, "me"), "svg"), "it can be json"),
+        (lambda: export(tc.census(2, "me"), "svg"), "it can be booktabs, json, latex, markdown"),
         (lambda: export(FIGURE, "svg", standalone=True), "applies to latex"),
         (lambda: write(FIGURE, "figure.png"), "names no format"),
     ],

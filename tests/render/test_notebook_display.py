@@ -161,7 +161,7 @@ def test_the_results_of_searches_display():
     assert repr(found.counterexample) in Page(found).text
     assert [panels(picture) for picture in Page(tc.twin(BOW)).pictures] == [2]
     assert "cp + q\xa0=\xa00" in Page(tc.exceptions(BOW)).text
-    assert tc.census(2, "me")._repr_mimebundle_() == {"text/plain": str(tc.census(2, "me"))}
+    assert "faithfulness (a)5154.8%" in Page(tc.census(4, "ur")).text
 
 
 def test_what_is_too_large_to_draw_is_shown_as_text_with_the_reason(monkeypatch):

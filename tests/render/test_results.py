@@ -1,5 +1,6 @@
 """Every public result against every format, `draw` and `derive`."""
 
+import inspect
 import json
 import re
 from functools import cache
@@ -19,6 +20,8 @@ BOW, FIGURE, PROXY = map(tc.example, ("bow", "figure2a", "proxy"))
 CHAIN = tc.parse("A -> B [beta=0.8]  B -> C [beta=-0.7]")
 PICTURE = {"svg", "tikz", "latex"}
 MODEL = PICTURE | {"dagitty", "dot"}
+TABLE = {"latex", "booktabs", "markdown"}
+NAIVE, WIDER = tc.parse("X -> Y"), tc.parse("{H K} [latent]  X -> Y  {H K} -> {X Y}")
 
 
 def data():
@@ -40,26 +43,41 @@ RESULTS = {
     "path": (lambda: next(tc.paths(BOW, "H", "Y")), set()),
     "class": (lambda: tc.equivalence_class(BOW), PICTURE),
     "class of one": (lambda: tc.equivalence_class(PROXY), MODEL),
-    "report": (lambda: tc.check(FIGURE), MODEL),
-    "mixed report": (lambda: tc.check(tc.parse("H [latent] Z [measured] H -> Z")), MODEL),
+    "report": (lambda: tc.check(FIGURE), MODEL | TABLE),
+    "mixed report": (lambda: tc.check(tc.parse("H [latent] Z [measured] H -> Z")), MODEL | TABLE),
     "condition": (lambda: tc.check(BOW).edge_conditions[0], set()),
     "violation": (lambda: tc.check(FIGURE).faithfulness_b, MODEL),
     "comparison": (lambda: tc.equivalent(FIGURE, tc.example("figure2b")), PICTURE),
     "claim": (lambda: tc.check(BOW).separability.claim, set()),
     "bare verdict": (lambda: tc.Verdict("holds", "it does", "here"), set()),
-    "effect": (lambda: tc.effect(BOW, "X", "Y"), PICTURE),
+    "effect": (lambda: tc.effect(BOW, "X", "Y"), PICTURE | TABLE),
+    "effects": (lambda: [made("effect"), made("identified effect")], TABLE),
+    "identified effect": (lambda: tc.effect(PROXY, "T", "Y", given="graph"), MODEL | TABLE),
+    "effect with a rival": (lambda: tc.effect(BOW, "X", "Y", given="graph"), PICTURE | TABLE),
+    "effect on a wider graph": (lambda: tc.effect(BOW, "X", "Y", given=WIDER), PICTURE | TABLE),
+    "effect with no value": (lambda: tc.effect(BOW, "X", "Y", given=NAIVE), PICTURE | TABLE),
+    "known report": (lambda: tc.check(BOW, given="graph"), MODEL | TABLE),
+    "undecided report": (lambda: tc.check(BOW, given="graph", budget=1), MODEL | TABLE),
+    "report on another graph": (lambda: tc.check(BOW, given=NAIVE), PICTURE | TABLE),
+    "open parameter": (lambda: made("known report").not_by_covariances[0], set()),
+    "remedies": (lambda: tc.remedies(BOW, "X", "Y"), MODEL | TABLE),
+    "no remedy": (lambda: tc.remedies(PROXY, "T", "Y"), MODEL | TABLE),
+    "remedy": (lambda: made("remedies")[0], MODEL),
+    "explanation": (lambda: tc.explains(WIDER, BOW), PICTURE),
+    "no explanation": (lambda: tc.explains(NAIVE, BOW), PICTURE),
+    "same distributions": (lambda: tc.equivalent(NAIVE, BOW, "distribution"), PICTURE),
     "twin": (lambda: tc.twin(BOW), MODEL),
     "no twin": (lambda: tc.twin(PROXY), set()),
-    "exceptions": (lambda: tc.exceptions(BOW), MODEL),
+    "exceptions": (lambda: tc.exceptions(BOW), MODEL | TABLE),
     "exception": (lambda: tc.exceptions(BOW)[0], set()),
     "counterexample": (lambda: tc.find_counterexample(lambda m: len(m.edges) < 2, "me", max_nodes=3), MODEL),
     "no counterexample": (lambda: tc.find_counterexample(lambda m: True, "ur", max_nodes=2), set()),
     "verification": (lambda: tc.verify(made("counterexample")), set()),
-    "census": (lambda: tc.census(2, "me"), set()),
-    "audit": (lambda: tc.audit(2), set()),
+    "census": (lambda: tc.census(2, "me"), TABLE),
+    "audit": (lambda: tc.audit(2), TABLE),
     "audited claim": (lambda: next(iter(tc.audit(2))), set()),
     "recovery": (lambda: tc.recover(tc.mixing_matrix(BOW), "ur"), MODEL),
-    "fit": (lambda: tc.fit(data(), "ur"), MODEL),
+    "fit": (lambda: tc.fit(data(), "ur"), MODEL | TABLE),
     "estimator": (lambda: tc.SEMEstimator("ur").fit(data()), MODEL),
     "unfitted estimator": (lambda: tc.SEMEstimator("ur"), set()),
     "separation": (lambda: tc.overcomplete_ica(data()), {"latex"}),
@@ -80,7 +98,9 @@ def check_content(text, format):
         assert isinstance(json.loads(text), dict)
     elif format == "svg":
         assert ElementTree.fromstring(text).find(".//{*}text") is not None
-    elif format in ("latex", "tikz"):
+    elif format == "markdown":
+        assert "|---|" in text or "no remedy" in text
+    elif format in ("latex", "tikz", "booktabs") and "no remedy" not in text:
         assert sorted(re.findall(r"\\begin\{(\w+)", text)) == sorted(re.findall(r"\\end\{(\w+)", text)) != []
 
 
@@ -124,7 +144,7 @@ def test_the_registry_and_this_grid_cover_every_public_result():
     public = [value for name in tc.__all__ if isinstance(value := getattr(tc, name), type)]
     results = {kind for kind in public if issubclass(kind, Result) or hasattr(kind, "to_dict")} - {Result}
     registered = {found.kind for found in presentations()}
-    assert results <= registered
+    assert {kind for kind in results if not inspect.isabstract(kind)} <= registered
     assert registered <= {type(made(name)) for name in RESULTS}
 
 

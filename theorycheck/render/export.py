@@ -1,7 +1,8 @@
 """Results as files for a paper or for another tool."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Literal
@@ -11,15 +12,20 @@ from theorycheck.errors import TheoryCheckError, quoted
 from theorycheck.files import write_atomically
 from theorycheck.formats.graphs.dagitty import dagitty_text
 from theorycheck.formats.graphs.dot import dot_text
+from theorycheck.identify.effect import Effect
 from theorycheck.render.draw.drawing import Drawing, as_dot, as_svg, as_tikz
-from theorycheck.render.pages import article, formula_page, picture_page
+from theorycheck.render.pages import article, formula_page, picture_page, table_page
 from theorycheck.render.registry.lookup import models_of, presentation_of
 from theorycheck.render.subjects import draw
+from theorycheck.render.tables.effects import effects_table
+from theorycheck.render.tables.table import Table
+from theorycheck.render.tables.typeset import tables_latex, tables_markdown
 
-ExportFormat = Literal["dagitty", "dot", "json", "latex", "svg", "tikz"]
+ExportFormat = Literal["booktabs", "dagitty", "dot", "json", "latex", "markdown", "svg", "tikz"]
 
 _NO_FORMAT = f"it takes none of {', '.join(choices(ExportFormat))}"
 _SUFFIXES: dict[str, ExportFormat] = {
+    ".booktabs": "booktabs",
     ".dagitty": "dagitty",
     ".dag": "dagitty",
     ".txt": "dagitty",
@@ -28,6 +34,8 @@ _SUFFIXES: dict[str, ExportFormat] = {
     ".json": "json",
     ".latex": "latex",
     ".tex": "latex",
+    ".md": "markdown",
+    ".markdown": "markdown",
     ".svg": "svg",
     ".tikz": "tikz",
 }
@@ -42,7 +50,9 @@ def export(result: object, format: ExportFormat, *, standalone: bool = False) ->
         A model, or what another call returned. A format that it lacks is refused, naming those that it has.
     format
         "svg" or "tikz" for whatever `draw` takes; "dagitty" or "dot" for whatever holds one model; "json"
-        for a model or a result with `to_dict`; "latex" for a matrix or derivation, and otherwise as "tikz".
+        for a model or a result with `to_dict`; "booktabs" or "markdown" for the tables of a report, an effect
+        or a list of them, remedies, exceptions, a census, an audit or a fit; "latex" for a matrix, a
+        derivation or those tables, but as "tikz" for a fit and for the rest.
     standalone
         Make LaTeX or TikZ a whole document.
 
@@ -51,13 +61,20 @@ def export(result: object, format: ExportFormat, *, standalone: bool = False) ->
     >>> bow = tc.example("bow")
     >>> tc.parse(tc.export(tc.twin(bow), "dagitty")) == tc.twin(bow).model
     True
+    >>> print(tc.export(tc.effect(bow, "X", "Y"), "markdown"))
+    | Effect of | Identified | Value |
+    |---|---|---|
+    | X on Y | no | $c$ or $c + ...$ |
+    ...
     """
     require_choice(format, ExportFormat, "format")
     available: set[str] = set()
     for name, writer in _writers(result, flag(standalone, "standalone")):
         if name == format:
-            if standalone and format not in ("latex", "tikz"):
-                raise TheoryCheckError(f"'standalone' applies to latex and tikz, not to {format}")
+            if standalone and format not in ("booktabs", "latex", "tikz"):
+                raise TheoryCheckError(
+                    f"'standalone' applies to latex and tikz, and to booktabs, not to {format}"
+                )
             return writer()
         available.add(name)
     others = f"it can be {', '.join(sorted(available))}" if available else _NO_FORMAT
@@ -99,6 +116,14 @@ def format_of(path: FilePath) -> ExportFormat:
     return _SUFFIXES[suffix]
 
 
+def _tables(result: object) -> Callable[[], Sequence[Table]] | None:
+    if isinstance(result, list | tuple) and result and all(isinstance(each, Effect) for each in result):
+        notices = list(dict.fromkeys(notice for effect in result for notice in effect.notices))
+        return lambda: [effects_table(result, notices)]
+    tables = presentation_of(result).tables
+    return None if tables is None else partial(tables, result)
+
+
 def _writers(result: object, standalone: bool) -> Iterator[tuple[ExportFormat, Callable[[], str]]]:
     """The formats of this result, the best first. Its models are built only if one of theirs is wanted."""
 
@@ -106,10 +131,16 @@ def _writers(result: object, standalone: bool) -> Iterator[tuple[ExportFormat, C
         return page(body) if standalone else f"{body}\n"
 
     forms = presentation_of(result)
+    name: ExportFormat
     if data := forms.json:
         yield "json", lambda: json.dumps(data(result), indent=2) + "\n"
     if latex := forms.latex:
         yield "latex", lambda: typeset(latex(result), article if forms.is_prose else formula_page)
+    if tables := _tables(result):
+        yield "markdown", lambda: tables_markdown(tables()) + "\n"
+        for name in ("booktabs", "latex"):
+            if name != "latex" or not forms.is_picture:
+                yield name, lambda: typeset(tables_latex(tables()), table_page)
     models = list(islice(models_of(result), 2))
     if models:
         yield "svg", lambda: as_svg(draw(result))

@@ -1,11 +1,16 @@
-"""Whole LaTeX documents around a piece of output. They need only the base of LaTeX, and TikZ."""
+"""Whole LaTeX documents around a piece of output. They need only the base of LaTeX, TikZ and booktabs."""
 
 from theorycheck.render.draw.tikz import PREAMBLE
+from theorycheck.render.tables import typeset
 
 
-def article(prose: str) -> str:
-    preamble = [r"\documentclass{article}", r"\usepackage[margin=2cm]{geometry}", r"\usepackage{amsmath}"]
+def article(prose: str, packages: str = r"\usepackage{amsmath}") -> str:
+    preamble = [r"\documentclass{article}", r"\usepackage[margin=2cm]{geometry}", packages]
     return "\n".join([*preamble, r"\begin{document}", prose, "\\end{document}\n"])
+
+
+def table_page(tables: str) -> str:
+    return article(tables, typeset.PREAMBLE)
 
 
 def formula_page(formula: str) -> str:

@@ -56,9 +56,17 @@ class Drawing(Result):
 
 
 def side_by_side(
-    models: Sequence[Model], titles: Sequence[str], groups: Groups = (), *, part: bool = False
+    models: Sequence[Model],
+    titles: Sequence[str],
+    groups: Groups = (),
+    *,
+    part: bool = False,
+    as_graphs: bool = False,
 ) -> Drawing:
-    """The models with their differences. With `part`, of large ones only the part where they differ."""
+    """The models with their differences. With `part`, of large ones only the part where they differ.
+
+    `as_graphs`, their free weights are neither drawn nor compared.
+    """
     first, shown = models[0], [list(model.kinds) for model in models]
     if part:
         changed = (edge for model in models[1:] for edge, _ in model.edges.items() ^ first.edges.items())
@@ -66,19 +74,19 @@ def side_by_side(
         kept = shown_part(first, [name for name in first.causal_order if name in in_change])
         shown = [shown_part(model) if len(kept) == len(first.kinds) else kept for model in models]
     panels = [
-        panel_of(model, title=title, groups=groups, only=names)
+        panel_of(model, title=title, groups=groups, only=names, weights=False if as_graphs else None)
         for model, title, names in zip(models, titles, shown, strict=True)
     ]
-    return compared(models, panels)
+    return compared(models, panels, as_graphs=as_graphs)
 
 
-def compared(models: Sequence[Model], panels: Sequence[Panel]) -> Drawing:
+def compared(models: Sequence[Model], panels: Sequence[Panel], *, as_graphs: bool = False) -> Drawing:
     """The panels side by side, with what differs marked."""
     if len(models) == 1:
         return Drawing(models, panels)
     reverse = {(child, parent): weight for (parent, child), weight in models[0].edges.items()}
-    marked = with_differences(panels, models)
-    if reverse and all(model.edges == reverse for model in models[1:]):
+    marked = with_differences(panels, models, as_graphs=as_graphs)
+    if not as_graphs and reverse != models[0].edges and all(model.edges == reverse for model in models[1:]):
         plain = [replace(each, arrows=panel.arrows) for each, panel in zip(marked, panels, strict=True)]
         return Drawing(models, plain, [_REVERSAL])
     used = {node.tone for panel in marked for node in panel.nodes.values()}

@@ -159,7 +159,9 @@ def with_paths(panel: Panel, paths: Sequence[Sequence[str]]) -> Panel:
     )
 
 
-def with_differences(panels: Sequence[Panel], models: Sequence[Model]) -> list[Panel]:
+def with_differences(
+    panels: Sequence[Panel], models: Sequence[Model], *, as_graphs: bool = False
+) -> list[Panel]:
     """Each panel with what it does not share with the first marked; the first, with any of the others."""
     marked = []
     for index, (panel, model) in enumerate(zip(panels, models, strict=True)):
@@ -169,7 +171,12 @@ def with_differences(panels: Sequence[Panel], models: Sequence[Model]) -> list[P
             theirs = [models[other].edges.get(edge) for other in others]
             if None in theirs:
                 edges[edge] = "marked"
-            elif any(weight != model.edges[edge] for weight in theirs):
+            elif any(
+                panels[other].arrows.get(edge) != panel.arrows[edge]
+                if as_graphs
+                else weight != model.edges[edge]
+                for other, weight in zip(others, theirs, strict=True)
+            ):
                 edges[edge] = "second"
         nodes: dict[str, Tone] = {
             name: "marked"

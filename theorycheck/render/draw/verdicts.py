@@ -5,6 +5,7 @@ from itertools import islice
 
 from theorycheck import limits
 from theorycheck.formats.graphs.language import parse
+from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.report import Report
 from theorycheck.identify.unknown.classes import EquivalenceClass
 from theorycheck.models.assembly import Edge
@@ -13,22 +14,47 @@ from theorycheck.models.names import name_text
 from theorycheck.models.orientation import family_title, orientation_of
 from theorycheck.render.draw.drawing import MOST_PANELS, Drawing, Groups, shown_part, side_by_side
 from theorycheck.render.draw.scene import Tone, panel_of, toned, with_paths
-from theorycheck.verdict import Verdict
+from theorycheck.verdict import Status, Verdict
 from theorycheck.witnesses import (
     CancellationWitness,
+    CasesWitness,
     CounterexampleWitness,
+    DistributionsWitness,
+    ExplanationWitness,
     InseparableWitness,
     MergerWitness,
+    NoExplanationWitness,
     ReplicationWitness,
+    RivalWitness,
     TransposeWitness,
     TwinWitness,
     Witness,
     of_shape,
 )
 
+_MODEL, _GIVEN, _FITTED = "the model", "the given graph", "the given graph, fitted"
+_OPEN: dict[Status, tuple[Tone, str]] = {
+    "fails": ("marked", "Orange: a weight that is not identified."),
+    "undecided": ("second", "Blue: a weight that is undecided."),
+}
+
+
+def _on_a_graph(witness: Witness) -> dict[str, str]:
+    """The models of a witness about a given graph, by their titles; nothing for any other witness."""
+    titled = {_MODEL: witness["model"]}
+    if about := of_shape(witness, RivalWitness) or of_shape(witness, CasesWitness):
+        titled |= {_FITTED: about["fitted"]["other"]} if "fitted" in about else {}
+        return titled | ({"a rival": rival["other"]} if (rival := of_shape(witness, RivalWitness)) else {})
+    if explanation := of_shape(witness, ExplanationWitness):
+        return titled | {_FITTED: explanation["other"]}
+    if obstacle := of_shape(witness, NoExplanationWitness):
+        return titled | {_GIVEN: obstacle.get("graph", obstacle["model"])}
+    return {}
+
 
 def _witness_models(witness: Witness) -> list[Model]:
-    return [parse(text) for key in ("model", "other", "dual") if isinstance(text := witness.get(key), str)]
+    texts = _on_a_graph(witness).values() or [witness.get(key) for key in ("model", "other", "dual")]
+    return [parse(text) for text in texts if isinstance(text, str)]
 
 
 def verdict_models(verdict: Verdict) -> list[Model]:
@@ -68,6 +94,10 @@ def witness_picture(witness: Witness | None, groups: Groups = (), *, part: bool 
         # The other column can be a measurement error, which is not drawn.
         tones |= {name: "second" for name in model.kinds if name == inseparable["proportional_to"]}
         return coloured("Orange: a latent that cannot be separated.", tones, {})
+    if len(titles := list(_on_a_graph(witness))) > 1:
+        return side_by_side(models, titles, part=part, as_graphs=_GIVEN in titles)
+    if of_shape(witness, DistributionsWitness):
+        return side_by_side(models, ["first", "second"], part=part, as_graphs=True)
     if of_shape(witness, TransposeWitness):
         titles = [family_title(each.family) for each in models]
     elif of_shape(witness, TwinWitness) or of_shape(witness, MergerWitness):
@@ -112,3 +142,18 @@ def report_picture(report: Report, *, part: bool = False) -> Drawing:
     model, found = report.model, reported_class(report)
     panel = panel_of(model, groups=found.groups if found else (), only=shown_part(model) if part else None)
     return Drawing([model], [panel], shading_key(found))
+
+
+def known_models(report: KnownReport) -> list[Model]:
+    return [report.model] if report.graph is report.model else [report.model, report.graph]
+
+
+def known_picture(report: KnownReport, *, part: bool = False) -> Drawing:
+    """The model with its open weights in colour, or beside the other graph that is assumed."""
+    if len(models := known_models(report)) > 1:
+        return side_by_side(models, [_MODEL, _GIVEN], part=part, as_graphs=True)
+    panel = panel_of(report.model, only=shown_part(report.model) if part else None)
+    statuses = {edge: report.weight_identified(*edge).status for edge in panel.arrows}
+    tones = {edge: _OPEN[status][0] for edge, status in statuses.items() if status in _OPEN}
+    keys = [key for status, (_, key) in _OPEN.items() if status in statuses.values()]
+    return Drawing(models, [toned(panel, tones)], keys)

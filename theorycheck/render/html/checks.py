@@ -1,27 +1,28 @@
 """The exact checker's results as HTML."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from theorycheck.errors import LimitError, TheoryCheckError, listed
+from theorycheck.errors import LimitError, TheoryCheckError
 from theorycheck.identify.effect import Effect
-from theorycheck.identify.question import marked_pairs
+from theorycheck.identify.known.effect import KnownEffect
+from theorycheck.identify.known.remedies.results import Remedy
+from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.report import Report
-from theorycheck.identify.summary import headline
 from theorycheck.identify.text import LABELS
-from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.identify.unknown.classes import EquivalenceClass
 from theorycheck.models.model import Model
-from theorycheck.models.names import name_text
-from theorycheck.models.orientation import family_title
 from theorycheck.render.draw.drawing import Groups, side_by_side
 from theorycheck.render.draw.verdicts import (
     class_picture,
+    known_picture,
     report_picture,
     reported_class,
     shading_key,
     witness_picture,
 )
 from theorycheck.render.html import markup
+from theorycheck.render.tables import effects, reports
+from theorycheck.render.tables.table import grounds, joined, sentence
 from theorycheck.verdict import Verdict
 from theorycheck.witnesses import Witness
 
@@ -30,8 +31,6 @@ _SMALL_MEMBERS, _LARGE_MEMBERS = 6, 2
 _SMALL_VARIABLES = 12
 # More marked effects would push the report itself off the screen.
 _SHOWN_EFFECTS = 6
-
-_ANSWERS = {"holds": "yes", "fails": "no", "undecided": "undecided"}
 
 
 def model_html(model: Model) -> str:
@@ -57,18 +56,13 @@ def _witness_html(witness: Witness | None, groups: Groups = (), *, legend: bool 
     return "" if drawing is None else markup.picture(drawing, legend=legend)
 
 
-def _grounds(verdict: Verdict) -> str:
-    assuming = f"; assuming {', '.join(verdict.assumptions)}" if verdict.assumptions else ""
-    return markup.note(f"Scope: {verdict.scope}{assuming}.")
-
-
 def verdict_html(verdict: Verdict, lead: str = "") -> str:
     """The verdict and its witness. `lead` replaces the status where that alone would mislead."""
     start = f"<b>{lead}</b>" if lead else markup.status(verdict.status)
     about = verdict.claim.model if verdict.claim else None
     parts = [
         markup.paragraph(f"{start}: {markup.text(verdict.reason)}"),
-        _grounds(verdict),
+        markup.note(grounds(verdict)),
         markup.notices(about.notices if isinstance(about, Model) else ()),
         _witness_html(verdict.witness),
     ]
@@ -76,59 +70,39 @@ def verdict_html(verdict: Verdict, lead: str = "") -> str:
 
 
 def _effect_lines(effect: Effect) -> str:
-    """The answer, with every value that it leaves open."""
+    """The answer, with every value that it leaves open, and its formulas."""
     shown, verdict = effect.shown_values, effect.verdict
-    values = " &nbsp;or&nbsp; ".join(
-        markup.text(value) if isinstance(value, str) else markup.formula(value)
-        for value in shown[: markup.SHOWN_ROWS]
-    )
+    values = markup.cell(joined(shown[: markup.SHOWN_ROWS], effects.OR))
     if len(shown) > markup.SHOWN_ROWS:
         values += f", or {len(shown) - markup.SHOWN_ROWS:,} more values"
-    subject = markup.text(f"Effect of {name_text(effect.cause)} on {name_text(effect.outcome)}")
+    subject = markup.text(f"Effect of {effects.pair_text(effect)}")
     answer = markup.status(verdict.status, LABELS[verdict.status].lower())
-    heading = markup.paragraph(f"<b>{subject}</b>: {answer}. It is {values}.")
-    reason = verdict.reason[:1].upper() + verdict.reason[1:]
-    return heading + markup.paragraph(f"{markup.text(reason)}.") + _grounds(verdict)
-
-
-def effect_html(effect: Effect) -> str:
-    return _effect_lines(effect) + markup.notices(effect.notices) + _witness_html(effect.verdict.witness)
-
-
-def _marked_effects(report: Report) -> str:
-    effects = report.marked_effects
-    parts = list(map(_effect_lines, effects[:_SHOWN_EFFECTS]))
-    if len(effects) > _SHOWN_EFFECTS:
-        parts.append(markup.note(f"The report's marked_effects has {len(effects) - _SHOWN_EFFECTS:,} more."))
-    answered = {(effect.cause, effect.outcome) for effect in effects}
-    if rest := [
-        " on ".join(map(name_text, pair)) for pair in marked_pairs(report.model) if pair not in answered
-    ]:
-        subject, answer = markup.text(f"Effect of {listed(rest)}"), markup.status("undecided")
-        parts.append(
-            markup.paragraph(f"<b>{subject}</b>: {answer}. The paper's theory does not cover it here.")
-        )
+    if isinstance(effect, KnownEffect):
+        answer += f" {effects.question(effect)}"
+    verb = "has" if isinstance(effect, KnownEffect) and effect.count == "none" else "is"
+    rows = [(label, markup.cell(content)) for label, content in effects.formulas(effect).items()]
+    parts = [
+        markup.paragraph(f"<b>{subject}</b>: {answer}. It {verb} {values}."),
+        markup.paragraph(markup.text(sentence(verdict.reason))),
+        markup.table(rows) if rows else "",
+        markup.notes([*effects.column_key(effect), grounds(verdict)]),
+    ]
     return "".join(parts)
 
 
-def _report_rows(report: Report) -> Iterable[Sequence[str]]:
-    verdicts = {
-        "Separability": report.separability,
-        "Faithfulness (a)": report.faithfulness_a,
-        "Faithfulness (b)": report.faithfulness_b,
-        "Transpose": report.transpose,
-    }
-    for label, verdict in verdicts.items():
-        yield label, markup.status(verdict.status), markup.text(verdict.reason)
-    if report.family == "mixed":
-        return
-    yield "AOG class", "", markup.text(str(report.aog))
-    void = "does not apply, as faithfulness (b) fails; " * (report.faithfulness_b.status == "fails")
-    yield "DOG class", "", markup.text(f"{void}{report.dog}")
-    rewired = "Rewired " * report.rewired
-    for label, verdict in (("Model", report.model_identified), ("Structure", report.structure_identified)):
-        answer = markup.status(verdict.status, _ANSWERS[verdict.status])
-        yield f"{rewired}{label} identified".capitalize(), answer, markup.text(verdict.reason)
+def effect_html(effect: Effect) -> str:
+    picture = _witness_html(effect.verdict.witness)
+    return _effect_lines(effect) + markup.notices(effect.notices) + picture + markup.note(effect.advice)
+
+
+def remedy_html(remedy: Remedy) -> str:
+    return markup.paragraph(f"<b>Remedy</b>: {markup.text(remedy.description)}.") + effect_html(remedy.effect)
+
+
+def _marked_effects(marked: Sequence[Effect]) -> str:
+    rest = len(marked) - _SHOWN_EFFECTS
+    more = markup.note(f"The report's marked_effects has {rest:,} more.") if rest > 0 else ""
+    return "".join(map(_effect_lines, marked[:_SHOWN_EFFECTS])) + more
 
 
 def _report_pictures(report: Report) -> str:
@@ -142,17 +116,26 @@ def _report_pictures(report: Report) -> str:
     return markup.row(pictures) + markup.notes(shading_key(found))
 
 
+def known_html(report: KnownReport) -> str:
+    table, verdict = markup.described(reports.known_table(report)), report.model_identified
+    rival = _witness_html(verdict.witness) if verdict.status == "fails" else ""
+    return (
+        _marked_effects(report.marked_effects)
+        + table
+        + (rival or markup.picture(known_picture(report, part=True)))
+    )
+
+
 def report_html(report: Report) -> str:
-    status, label, text = headline(report)
+    known = reports.known_part(report)
     parts = [
-        _marked_effects(report),
-        markup.paragraph(f"{markup.status(status, label.capitalize())}: {markup.text(text)}"),
-        markup.note(
-            f"{family_title(report.family)}, {report.scope}. Every answer assumes {NON_GAUSSIAN}, and that "
-            "the graph is unknown. print() also reports on each edge and weight."
-        ),
-        markup.notices(report.notices),
-        markup.table(_report_rows(report)),
+        _marked_effects(report.marked_effects),
+        markup.described(reports.unknown_table(report)),
         _report_pictures(report),
+        _marked_effects(report.known.marked_effects if known.rows else ()),
+        markup.described(known),
+        markup.note(
+            "print() also reports on each edge and weight; .known is the last part, with its picture."
+        ),
     ]
     return "".join(parts)

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Sequence
 
 import sympy
 
-from theorycheck.algebra.printing import abbreviated, is_short
+from theorycheck.algebra.printing import is_short
 from theorycheck.errors import LimitError
+from theorycheck.identify.known.notation import formula_text
 from theorycheck.render.draw.drawing import Drawing, as_svg, description, width_of
 from theorycheck.render.draw.scene import SHAPES, TONES, Tone
 from theorycheck.render.notation import escaped, runs_html, weight_runs
+from theorycheck.render.tables.table import Answer, Cell, Code, Piece, Table, pieces_of
 from theorycheck.results import notice_lines
 from theorycheck.verdict import Status
 
@@ -60,7 +62,7 @@ def notices(contents: Sequence[str]) -> str:
 
 def formula(weight: sympy.Expr) -> str:
     """An expression without LaTeX, which not every notebook typesets inside HTML."""
-    return runs_html(weight_runs(weight)) if is_short(weight) else text(abbreviated(weight))
+    return runs_html(weight_runs(weight)) if is_short(weight) else text(formula_text(weight))
 
 
 def table(rows: Iterable[Sequence[str]], heading: Sequence[str] = (), most: int = SHOWN_ROWS) -> str:
@@ -73,6 +75,25 @@ def table(rows: Iterable[Sequence[str]], heading: Sequence[str] = (), most: int 
     rest = f"{len(listed) - most:,} more rows are left out; print() shows them." if len(listed) > most else ""
     thead = f"<thead><tr>{head}</tr></thead>" if heading else ""
     return f'<table style="margin:6px 0;table-layout:auto">{thead}<tbody>{body}</tbody></table>{note(rest)}'
+
+
+def _piece(piece: Piece) -> str:
+    if isinstance(piece, Answer):
+        return status(*piece)
+    if isinstance(piece, Code):
+        return code(piece.text)
+    return text(piece) if isinstance(piece, str) else formula(piece)
+
+
+def cell(content: Cell) -> str:
+    return "".join(map(_piece, pieces_of(content)))
+
+
+def described(found: Table, most: int = SHOWN_ROWS) -> str:
+    """A table with what stands above and below it."""
+    lead = "".join(paragraph(cell(content)) for content in found.lead)
+    rows = table(([*map(cell, cells)] for cells in found.rows), found.heading, most) if found.rows else ""
+    return lead + notices(found.notices) + rows + notes(found.notes)
 
 
 def row(blocks: Iterable[str]) -> str:

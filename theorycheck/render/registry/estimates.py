@@ -11,6 +11,7 @@ from theorycheck.render.draw.confidence import confidence_drawing
 from theorycheck.render.html import estimates
 from theorycheck.render.latex import sources_latex
 from theorycheck.render.registry.presentation import Presentation, as_html
+from theorycheck.render.tables.fits import fit_table
 from theorycheck.simulate.scores import Score
 from theorycheck.simulate.simulated import Simulated
 
@@ -45,6 +46,8 @@ PRESENTATIONS: tuple[Presentation[Any], ...] = (
         picture=confidence_drawing,
         notebook=as_html(estimates.fit_html),
         json=Fit.to_dict,
+        tables=lambda fit: [fit_table(fit)],
+        is_picture=True,
     ),
     Presentation(
         SEMEstimator,

@@ -1,5 +1,6 @@
 """The results of searches and rechecks."""
 
+import sys
 from typing import Any
 
 from theorycheck.auditing.results import Audit, AuditedClaim
@@ -7,7 +8,8 @@ from theorycheck.identify.unknown.exceptions import Degeneracy, Exceptions
 from theorycheck.identify.unknown.twins import Twin
 from theorycheck.render.draw.verdicts import witness_picture
 from theorycheck.render.html import searches
-from theorycheck.render.registry.presentation import Presentation, as_html
+from theorycheck.render.registry.presentation import Presentation, as_html, as_table
+from theorycheck.render.tables.searches import audit_table, census_table, exceptions_table
 from theorycheck.search.census import Census
 from theorycheck.search.results import SearchResult
 from theorycheck.verification.recheck import Verification
@@ -30,12 +32,23 @@ PRESENTATIONS: tuple[Presentation[Any], ...] = (
     Presentation(
         Exceptions,
         models=lambda exceptions: [exceptions.model],
-        notebook=as_html(searches.exceptions_html),
+        notebook=as_table(exceptions_table),
         json=Exceptions.to_dict,
+        tables=lambda exceptions: [exceptions_table(exceptions)],
     ),
     Presentation(Verification, notebook=as_html(searches.verification_html), json=Verification.to_dict),
     Presentation(Degeneracy, json=Degeneracy.to_dict),
-    Presentation(Census, json=Census.to_dict),
-    Presentation(Audit, notebook=as_html(searches.audit_html), json=Audit.to_dict),
+    Presentation(
+        Census,
+        notebook=as_table(census_table),
+        json=Census.to_dict,
+        tables=lambda census: [census_table(census)],
+    ),
+    Presentation(
+        Audit,
+        notebook=as_table(audit_table, most=sys.maxsize),
+        json=Audit.to_dict,
+        tables=lambda audit: [audit_table(audit)],
+    ),
     Presentation(AuditedClaim, models=lambda claim: [claim.counterexample], json=AuditedClaim.to_dict),
 )

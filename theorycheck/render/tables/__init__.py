@@ -1,0 +1,1 @@
+"""Each result as tables, described once for HTML, LaTeX and Markdown."""
