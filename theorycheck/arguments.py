@@ -10,7 +10,8 @@ from theorycheck.errors import TheoryCheckError, quoted
 
 Family = Literal["me", "ur"]
 ModelFamily = Literal[Family, "mixed"]
-SearchFamily = Literal["me", "me-all", "ur"]
+CensusFamily = Literal["me", "me-all", "ur", "mixed"]
+SearchFamily = Literal[CensusFamily, "any"]
 SearchWeights = Literal["generic", "exceptions"]
 Kind = Literal["observed", "measured", "latent"]
 Grouping = Literal["aog", "dog"]

@@ -53,32 +53,37 @@ class _SizeBounds(NamedTuple):
 
 def _bounds(family: SearchFamily, min_nodes: Whole, max_nodes: Whole) -> _SizeBounds:
     require_choice(family, SearchFamily, "family")
-    least = whole_number(min_nodes, "min_nodes", 1)
+    least = max(whole_number(min_nodes, "min_nodes", 1), FAMILIES[family].fewest_variables)
     most = whole_number(max_nodes, "max_nodes", least)
     limits.enforce(most, sizes.STRATEGY_VARIABLES, "variables for a strategy")
     return _SizeBounds(family, least, most)
 
 
-def _legal(family: SearchFamily, parents: Iterable[int], marked: int) -> Structure:
-    return Structure(family, *FAMILIES[family].legal(parents, marked))
+def _legal(family: SearchFamily, parents: Iterable[int], marked: int, latent: int) -> Structure:
+    return Structure(family, *FAMILIES[family].legal(parents, marked, latent))
 
 
 @_st.composite
 def _skeletons(draw: _st.DrawFn, bounds: _SizeBounds) -> Structure:
     # Every slot draws all of its choices, used or not, so that changing one never shifts the others.
-    slots = range(bounds.most)
+    slots, rules = range(bounds.most), FAMILIES[bounds.family]
     kept = [slot for slot in slots if draw(_st.integers(0, 3))]
-    marks = [draw(_st.integers(0, 3)) >= 4 - FAMILIES[bounds.family].marked_quarters for _ in slots]
+    marks = [draw(_st.integers(0, 3)) >= 4 - rules.marked_quarters for _ in slots]
+    hidden = [rules.latents_beside is not None and draw(_st.integers(0, 3)) == 3 for _ in slots]
     joined = [[draw(_st.booleans()) for _ in range(slot)] for slot in slots]
     spare = [slot for slot in slots if slot not in kept]
     kept = sorted(kept + spare[: max(0, bounds.least - len(kept))])
     parents = (mask_of(p for p in range(v) if joined[slot][kept[p]]) for v, slot in enumerate(kept))
-    return _legal(bounds.family, parents, mask_of(v for v, slot in enumerate(kept) if marks[slot]))
+    marked, latent = (mask_of(v for v, slot in enumerate(kept) if has[slot]) for has in (marks, hidden))
+    return _legal(bounds.family, parents, marked, latent)
 
 
 def _is_faithful(model: Model) -> bool:
     report = check(model, budget=_STEPS)
-    return report.faithfulness_a.status == report.faithfulness_b.status == "holds"
+    # Faithfulness (b) is not defined for measured variables and latents together.
+    return report.faithfulness_a.status == "holds" and (
+        report.family == "mixed" or report.faithfulness_b.status == "holds"
+    )
 
 
 @cache
@@ -103,8 +108,8 @@ def structures(
 
     Parameters
     ----------
-    family : {"me", "me-all", "ur"}
-        SEM-MEs with any variables measured, SEM-MEs with all measured, or SEM-URs with any roots latent.
+    family : {"me", "me-all", "ur", "mixed", "any"}
+        SEM-MEs with any or all variables measured, SEM-URs, both kinds with latent roots, or any DAG.
     min_nodes, max_nodes : int
         The range of the number of variables, latents included.
 
@@ -125,8 +130,8 @@ def generic_models(
 
     Parameters
     ----------
-    family : {"me", "me-all", "ur"}
-        SEM-MEs with any variables measured, SEM-MEs with all measured, or SEM-URs with any roots latent.
+    family : {"me", "me-all", "ur", "mixed", "any"}
+        SEM-MEs with any or all variables measured, SEM-URs, both kinds with latent roots, or any DAG.
     min_nodes, max_nodes : int
         The range of the number of variables, latents included.
 
@@ -147,8 +152,8 @@ def faithful_models(
 
     Parameters
     ----------
-    family : {"me", "me-all", "ur"}
-        SEM-MEs with any variables measured, SEM-MEs with all measured, or SEM-URs with any roots latent.
+    family : {"me", "me-all", "ur", "mixed", "any"}
+        SEM-MEs with any or all variables measured, SEM-URs, both kinds with latent roots, or any DAG.
     min_nodes, max_nodes : int
         The range of the number of variables, latents included.
 
@@ -184,11 +189,15 @@ def _repairs(drawn: Structure, motif: Structure) -> Iterator[Structure]:
     start = max(0, len(drawn.parents) - len(motif.parents))
     earlier = (1 << start) - 1
     marked = drawn.marked & earlier | motif.marked << start
+    latent = drawn.latent & earlier | motif.latent << start
     into = [*drawn.parents[start:], *[0] * len(motif.parents)]
     for keep in (earlier, 0):
         last = (mask << start | into[vertex] & keep for vertex, mask in enumerate(motif.parents))
-        yield _legal(drawn.family, (*drawn.parents[:start], *last), marked)
-    yield _legal(drawn.family, (*[0] * start, *(mask << start for mask in motif.parents)), marked)
+        yield _legal(drawn.family, (*drawn.parents[:start], *last), marked, latent)
+    alone = (*[0] * start, *(mask << start for mask in motif.parents))
+    yield _legal(drawn.family, alone, marked, latent)
+    # The other marks may have made the model mixed, where (b) is not defined.
+    yield _legal(drawn.family, alone, motif.marked << start, motif.latent << start)
 
 
 def unfaithful_models(
@@ -203,8 +212,8 @@ def unfaithful_models(
 
     Parameters
     ----------
-    family : {"me", "me-all", "ur"}
-        SEM-MEs with any variables measured, SEM-MEs with all measured, or SEM-URs with any roots latent.
+    family : {"me", "me-all", "ur", "mixed", "any"}
+        SEM-MEs with any or all variables measured, SEM-URs, both kinds with latent roots, or any DAG.
     min_nodes, max_nodes : int
         The range of the number of variables, latents included.
     violating : {"a", "b", "b1", "b2"}, or several
@@ -223,6 +232,10 @@ def unfaithful_models(
     bounds = _bounds(family, min_nodes, max_nodes)
     kept = parts_named(satisfying, "part to satisfy")
     violated = parts_named(violating, "part to violate") - kept
+    if FAMILIES[family].needs_both and violated:
+        if kept or "a" not in violated:
+            raise TheoryCheckError("only faithfulness (a) is defined for a mixed model")
+        violated &= {"a"}
     motif = _smallest_unfaithful(family, violated, kept)
     if len(motif.parents) > bounds.most:
         raise TheoryCheckError(f"such a model needs max_nodes of at least {len(motif.parents)}")

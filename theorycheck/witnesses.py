@@ -116,9 +116,13 @@ class RefutationWitness(_AboutModel):
 
 
 class CounterexampleWitness(_AboutModel):
-    """A user's claim is false of `model`. `evidence` is the witness that the claim itself gave."""
+    """A user's claim is false of `model`. `evidence` is the witness that the claim itself gave.
+
+    `pair` is the cause and the outcome, for a claim that takes them.
+    """
 
     kind: Literal["counterexample"]
+    pair: NotRequired[list[str]]
     family: SearchFamily
     size: list[int]
     evidence: "Witness | None"

@@ -114,7 +114,7 @@ def test_a_size_that_cannot_finish_is_refused_with_an_estimate(n):
         census(n, "me-all")
 
 
-@pytest.mark.parametrize(("n", "family"), [(0, "me"), (-1, "me"), (2.0, "me"), (True, "me"), (3, "mixed")])
+@pytest.mark.parametrize(("n", "family"), [(0, "me"), (-1, "me"), (2.0, "me"), (True, "me"), (3, "any")])
 def test_bad_arguments_are_refused(n, family):
     with pytest.raises(TheoryCheckError, match=r"whole number|unknown family"):
         census(n, family)

@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from theorycheck import parallel
+from theorycheck import parallel, parse
 from theorycheck.errors import TheoryCheckError
 from theorycheck.search.census import census
 from theorycheck.search.claims import ClaimError
@@ -34,6 +34,15 @@ def test_a_search_is_the_same_on_a_cluster(address):
     assert find_counterexample(sparse, "ur", max_nodes=5, scheduler=address) == find_counterexample(
         sparse, "ur", max_nodes=5
     )
+
+
+def test_a_pair_and_a_pattern_travel(address):
+    def not_joined(model, cause, outcome):
+        return (cause, outcome) not in model.edges
+
+    options = {"max_nodes": 4, "containing": parse("H [latent]; A -> H -> B")}
+    result = find_counterexample(not_joined, "any", scheduler=address, **options)
+    assert result.pair == ("Y1", "Y3") and result == find_counterexample(not_joined, "any", **options)
 
 
 def test_an_exception_comes_back_with_its_model(address):

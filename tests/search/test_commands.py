@@ -23,6 +23,9 @@ def broken(model):
     return model.edges["A", "B"]
 
 number = 3
+
+def known(model, cause, outcome):
+    return tc.effect(model, cause, outcome, given="graph").identified
 """
 
 
@@ -58,6 +61,16 @@ def test_a_refuted_claim_prints_a_model_and_nothing_else(run, workers):
     assert status == 1 and tc.parse(out) == tc.parse("Z1 -> Z2", measured=["Z1", "Z2"])
 
 
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_claim_about_a_pair_with_a_pattern(run, workers):
+    line = f"counterexample claims.py:known --family mixed --max-nodes 4 --containing bow --workers {workers}"
+    status, out, _ = run(line)
+    model, data = tc.parse(out), json.loads(run(f"{line} --json")[1])
+    assert (status, len(model.kinds), len(model.edges)) == (1, 4, 3)
+    (effect,) = tc.check(model, given="graph").marked_effects
+    assert [effect.cause, effect.outcome] == data["pair"] and not effect.identified
+
+
 def test_only_a_tested_claim_exits_with_0(run):
     assert run("counterexample claims.py:always --family ur --max-nodes 3")[0] == 0
     assert run("counterexample claims.py:always --family ur --max-nodes 3 --premise claims.py:never")[0] == 1
@@ -89,6 +102,11 @@ def test_twin(run, figure_2):
     [
         ("census 11 --family me", "estimated"),
         ("census 3 --family me --workers 0", "workers must be"),
+        (
+            "counterexample claims.py:always --family any --max-nodes 7",
+            "7 variables is too large",
+        ),
+        ("counterexample claims.py:always --family me --max-nodes 3 --containing bow", "has the latent"),
         ("audit --without c", "unknown part"),
         ("exceptions model.txt --on 0", "no exception 0"),
         ("exceptions model.txt --satisfy a", "needs --violate"),

@@ -63,3 +63,34 @@ def test_an_impossible_request_is_refused():
         strategies.unfaithful_models(violating="a", satisfying="a")
     with pytest.raises(tc.TheoryCheckError, match="max_nodes"):
         strategies.structures(min_nodes=7)
+
+
+def is_mixed(model):
+    return model.family == "mixed" and all(model.kinds[child] != "latent" for _, child in model.edges)
+
+
+@QUICK
+@given(st.sampled_from(["mixed", "any"]), st.data())
+def test_every_strategy_takes_both_kinds(family, data):
+    makers = (strategies.structures, strategies.generic_models, strategies.faithful_models)
+    models = [data.draw(make(family)) for make in (*makers, strategies.unfaithful_models)]
+    assert [bool(violated(model)) for model in models] == [False, False, False, True]
+    assert all(len(model.kinds) <= 6 and (family == "any" or is_mixed(model)) for model in models)
+
+
+@QUICK
+@given(strategies.unfaithful_models("any", min_nodes=6, violating="b", satisfying="a"))
+def test_any_graph_violates_b_where_that_is_defined(model):
+    assert violated(model) and "a" not in violated(model) and len(model.kinds) == 6
+
+
+def test_both_kinds_shrink_and_refuse():
+    def has_inner_latent(model):
+        return model.family == "mixed" and not is_mixed(model)
+
+    assert size(find(strategies.structures("any"), has_inner_latent)) == (2, 1)
+    assert size(find(strategies.structures("mixed"), lambda model: True)) == (2, 0)
+    with pytest.raises(tc.TheoryCheckError, match=r"only faithfulness \(a\)"):
+        strategies.unfaithful_models("mixed", violating="b")
+    with pytest.raises(tc.TheoryCheckError, match="at least 2"):
+        strategies.structures("mixed", max_nodes=1)

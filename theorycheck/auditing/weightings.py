@@ -22,10 +22,16 @@ _SMALL, _REPEATED_WHEN_SMALL = 4, 4
 _REPEATED_DRAWS = 12
 
 
+def _random_for(structure: Structure) -> Random:
+    # Stored audits were made with this very seed.
+    family, parents, marked, _ = structure
+    return Random(f"Structure({family=}, {parents=}, {marked=})")
+
+
 @lru_cache(maxsize=256)
 def _faithful_numbers(structure: Structure) -> Numbers:
     """Random whole weights, the same on every run, that lie on no exception."""
-    random = Random(repr(structure))
+    random = _random_for(structure)
     while True:
         numbers = tuple(
             sympy.Integer(random.randint(*_FAITHFUL_RANGE) * random.choice((1, -1))) for _ in structure.pairs
@@ -40,7 +46,7 @@ def _repeated_numbers(structure: Structure) -> tuple[Numbers, ...]:
 
     Their coincidences can remove edges from the other candidates, which no exception of the model does.
     """
-    random, pairs = Random(repr(structure)), structure.pairs
+    random, pairs = _random_for(structure), structure.pairs
     wanted = _REPEATED_WHEN_SMALL if len(structure.parents) <= _SMALL else 1
     found: dict[Numbers, None] = {}
     for _ in range(_REPEATED_DRAWS if pairs else 0):

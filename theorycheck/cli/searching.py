@@ -4,16 +4,24 @@ import argparse
 import sys
 from typing import Any
 
-from theorycheck.arguments import SearchFamily, choices
+from theorycheck.arguments import choices
 from theorycheck.cli import flags
 
+_FAMILY_HELP = {
+    "me": "SEM-MEs with any kinds",
+    "me-all": "SEM-MEs with every variable measured",
+    "ur": "SEM-URs",
+    "mixed": "measured variables and latent roots together",
+    "any": "any kind anywhere",
+}
 
-def add_family_option(parser: argparse.ArgumentParser) -> None:
+
+def add_family_option(parser: argparse.ArgumentParser, families: Any) -> None:
     parser.add_argument(
         "--family",
-        choices=choices(SearchFamily),
+        choices=choices(families),
         required=True,
-        help="SEM-MEs with any kinds, SEM-MEs with every variable measured, or SEM-URs",
+        help="; ".join(f"{family}: {_FAMILY_HELP[family]}" for family in choices(families)),
     )
 
 

@@ -79,3 +79,10 @@ def distinct_subsets(vertices: int, generators: Generators) -> tuple[int, ...]:
     """One subset of `vertices` from each orbit, the smaller first. The group must keep `vertices`."""
     subsets = sorted((mask for mask in range(vertices + 1) if not mask & ~vertices), key=int.bit_count)
     return tuple(mask for (mask,) in orbit_representatives(((mask,) for mask in subsets), generators))
+
+
+def distinct_subset_pairs(first: int, second: int, generators: Generators) -> Iterator[tuple[int, int]]:
+    """Disjoint subsets of `first` and of `second`, one pair from each orbit. The group must keep both."""
+    for subset in distinct_subsets(first, generators):
+        for other in distinct_subsets(second & ~subset, stabiliser((subset,), generators)):
+            yield subset, other

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from functools import cache, lru_cache, partial
 from typing import Any
 
-from theorycheck.arguments import FilePath, SearchFamily, Whole, require_choice, whole_number
+from theorycheck.arguments import CensusFamily, FilePath, Whole, require_choice, whole_number
 from theorycheck.graphs import enumeration
 from theorycheck.graphs.enumeration import Shape, Shard
 from theorycheck.graphs.groupings import LayerGrouping
@@ -45,7 +45,7 @@ class Census(Result):
     """
 
     variables: int
-    family: SearchFamily
+    family: CensusFamily
     total: int
     unique_aog: int
     unique_dog: int
@@ -116,7 +116,7 @@ def _count_with_kinds(core: Shape, width: int, rules: StructureFamily) -> tuple[
     return total, unique_aog, unique_dog
 
 
-def _count_shard(family: SearchFamily, shard: Shard) -> Tally[None]:
+def _count_shard(family: CensusFamily, shard: Shard) -> Tally[None]:
     rules = FAMILIES[family]
     count = _count_all_marked if rules.marks_all else partial(_count_with_kinds, rules=rules)
     counts = [count(core, shard.size - len(core.parents)) for core in enumeration.cores(shard)]
@@ -125,7 +125,7 @@ def _count_shard(family: SearchFamily, shard: Shard) -> Tally[None]:
 
 def census(
     n: Whole,
-    family: SearchFamily,
+    family: CensusFamily,
     *,
     workers: Whole | None = None,
     scheduler: str | None = None,
@@ -156,7 +156,7 @@ def census(
     (93, 51, 54)
     """
     size = whole_number(n, "the number of variables", 1)
-    require_choice(family, SearchFamily, "family")
+    require_choice(family, CensusFamily, "family")
     each = _SECONDS_PER_DAG / 10 ** FAMILIES[family].log_markings(min(size, _LARGEST_TIMED))
     sizes.require_within(sizes.CENSUS_VARIABLES, f"a census of {size:,} variables", size, family, each)
     tally = sweep(

@@ -1,6 +1,7 @@
 """A user's claim: loading it from a file, and reading its answer."""
 
 import hashlib
+import inspect
 import sys
 import traceback
 from collections.abc import Callable
@@ -15,10 +16,10 @@ import sympy
 from theorycheck.errors import TheoryCheckError, printable, quoted, unknown_name
 from theorycheck.files import read_text
 from theorycheck.models.model import Model
-from theorycheck.verdict import Verdict
+from theorycheck.verdict import UndecidedError, Verdict
 
 # A claim or a premise: it returns a bool or a Verdict.
-ModelPredicate = Callable[[Model], Any]
+ModelPredicate = Callable[[Model], Any] | Callable[[Model, str, str], Any]
 
 # Enough of a user's exception to recognise it.
 _QUOTED_CHARACTERS = 500
@@ -53,15 +54,47 @@ def _described(error: BaseException, frames: traceback.StackSummary) -> str:
     return printable(f"{type(error).__name__}: {str(error)[:_QUOTED_CHARACTERS]}{place}")
 
 
-def ask(function: ModelPredicate, model: Model, role: str) -> Verdict | bool:
-    """What a claim or premise says of `model`."""
+def _accepts(function: ModelPredicate, count: int, *, follow_wrapped: bool) -> bool:
     try:
-        answer = function(model)
+        inspect.signature(function, follow_wrapped=follow_wrapped).bind(*[None] * count)
+    except TypeError:
+        return False
+    except ValueError:
+        # A built-in function with no signature.
+        return True
+    return True
+
+
+def takes_pair(function: ModelPredicate, role: str) -> bool:
+    """Whether a claim or premise needs a cause and an outcome after the model."""
+    if not callable(function):
+        raise TheoryCheckError(f"the {role} must be a function of a Model, not {type(function).__name__}")
+    function = function.function if isinstance(function, FileClaim) else function
+    alone, with_pair = (_accepts(function, count, follow_wrapped=False) for count in (1, 3))
+    if not alone and not with_pair:
+        raise ClaimError(f"the {role} must take (model) or (model, cause, outcome)")
+    if alone and with_pair:
+        # A decorator that passes on any arguments leaves it to the function inside.
+        alone, with_pair = (_accepts(function, count, follow_wrapped=True) for count in (1, 3))
+    return with_pair and not alone
+
+
+def case_text(model: Model, pair: tuple[str, ...]) -> str:
+    return repr(model) + (f" with cause {pair[0]} and outcome {pair[1]}" if pair else "")
+
+
+def ask(function: Callable[..., Any], model: Model, pair: tuple[str, ...], role: str) -> Verdict | bool:
+    """What a claim or premise says of `model`, and of `pair` unless that is empty."""
+    try:
+        answer = function(model, *pair)
+    except UndecidedError as error:
+        return Verdict("undecided", str(error), "")
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         theirs = [frame for frame in frames if frame.filename != __file__]
         own_file = traceback.StackSummary.from_list([f for f in theirs if f.filename == theirs[0].filename])
-        raise ClaimError(f"the {role} raised {_described(error, own_file)} on {model!r}", model) from error
+        message = f"the {role} raised {_described(error, own_file)} on {case_text(model, pair)}"
+        raise ClaimError(message, model) from error
     if isinstance(answer, bool | Verdict):
         return answer
     is_numpy_bool = getattr(answer, "dtype", None) == "bool" and getattr(answer, "shape", None) == ()
@@ -69,7 +102,7 @@ def ask(function: ModelPredicate, model: Model, role: str) -> Verdict | bool:
         return bool(answer)
     raise ClaimError(
         f"the {role} must return a bool or a Verdict, but returned {type(answer).__name__} "
-        f"{quoted(answer)} on {model!r}",
+        f"{quoted(answer)} on {case_text(model, pair)}",
         model,
     )
 
@@ -107,7 +140,11 @@ class FileClaim:
         if not callable(defined[self.name]):
             raise TheoryCheckError(f"{quoted(self.name)} in {quoted(path, 300)} is not a function")
 
-    def __call__(self, model: Model) -> Any:
+    @property
+    def function(self) -> Any:
+        return getattr(_run_file(self.path, self.source), self.name)
+
+    def __call__(self, model: Model, *pair: str) -> Any:
         # Standard output is for the result.
         with redirect_stdout(sys.stderr):
-            return getattr(_run_file(self.path, self.source), self.name)(model)
+            return self.function(model, *pair)

@@ -24,6 +24,8 @@ class SearchResult(Result):
         The number of structures examined, the counterexample included.
     met_premise, undecided
         Those of them that met the premise, and those on which the claim or premise had no answer.
+    pair
+        The cause and the outcome in the counterexample, if the claim takes them; otherwise None.
     """
 
     verdict: Verdict
@@ -31,6 +33,7 @@ class SearchResult(Result):
     checked: int
     met_premise: int
     undecided: int
+    pair: tuple[str, str] | None = None
 
     @property
     def status(self) -> Status:
@@ -66,5 +69,6 @@ class SearchResult(Result):
                 "checked": self.checked,
                 "met_premise": self.met_premise,
                 "undecided": self.undecided,
+                **({} if self.pair is None else {"pair": list(self.pair)}),
             }
         )

@@ -15,17 +15,20 @@ _DEGREES, _DENSITIES = (1, 2, 3, 4), (0.5, 0.9)
 
 def _draw(wanted: StructureFilter, least: int, most: int, random: Random) -> Structure:
     rules = FAMILIES[wanted.family]
-    least = min(most, max(least, wanted.latents or 0))
+    least = min(most, max(least, (wanted.latents or 0) + rules.needs_both, rules.fewest_variables))
     # The larger of two, since exhaustive search covers the small sizes.
     size = max(random.randint(least, most), random.randint(least, most))
     density = random.choice((*(degree / size for degree in _DEGREES), *_DENSITIES))
     marked = rules.draw_marks(size, wanted.latents, random)
+    latent = rules.draw_latents(size, wanted.latents, random)
     parents = (mask_of(p for p in range(child) if random.random() < density) for child in range(size))
-    return Structure(wanted.family, *rules.legal(parents, marked))
+    return Structure(wanted.family, *rules.legal(parents, marked, latent))
 
 
 def random_structure(wanted: StructureFilter, least: int, most: int, random: Random) -> Structure | None:
     """A structure of `least` to `most` variables, or None if no draw passes the filters."""
+    if most < FAMILIES[wanted.family].fewest_variables:
+        return None
     return next(filter(wanted.admits, (_draw(wanted, least, most, random) for _ in range(_DRAWS))), None)
 
 
@@ -39,7 +42,9 @@ def _without_vertex(structure: Structure, vertex: int, *, bypass: bool) -> Struc
         for child, mask in enumerate(structure.parents)
         if child != vertex
     )
-    return Structure(structure.family, tuple(parents), closed_up(structure.marked))
+    return Structure(
+        structure.family, tuple(parents), closed_up(structure.marked), closed_up(structure.latent)
+    )
 
 
 def _simpler(structure: Structure) -> Iterator[Structure]:
@@ -52,14 +57,17 @@ def _simpler(structure: Structure) -> Iterator[Structure]:
         yield structure._replace(parents=fewer)
     if not FAMILIES[structure.family].marks_all:
         yield from (structure._replace(marked=structure.marked & ~(1 << v)) for v in bits(structure.marked))
+    yield from (structure._replace(latent=structure.latent & ~(1 << v)) for v in bits(structure.latent))
 
 
 def shrink(structure: Structure, refutes: Callable[[Structure], bool]) -> Structure:
     """A structure that still `refutes`, and stops doing so if any one variable, edge or mark is removed."""
     tried: set[Structure] = set()
+    needs_both = FAMILIES[structure.family].needs_both
     while True:
         for candidate in _simpler(structure):
-            if candidate not in tried and refutes(candidate):
+            is_in_family = not needs_both or (candidate.marked and candidate.latent)
+            if is_in_family and candidate not in tried and refutes(candidate):
                 structure = candidate
                 break
             tried.add(candidate)

@@ -2,6 +2,7 @@
 
 import argparse
 
+from theorycheck.arguments import CensusFamily
 from theorycheck.cli import flags, printing, searching
 
 
@@ -10,7 +11,7 @@ def register(commands: flags.Commands) -> None:
         commands, "census", "count the structures of one size, and the identifiable ones"
     )
     parser.add_argument("n", metavar="N", type=flags.whole_number, help="the number of variables")
-    searching.add_family_option(parser)
+    searching.add_family_option(parser, CensusFamily)
     searching.add_run_options(parser)
     parser.set_defaults(run=run)
 

@@ -10,7 +10,8 @@ from theorycheck.verification.recheck import Verification
 
 def search_html(result: SearchResult) -> str:
     pasteable = "" if result.counterexample is None else markup.code(repr(result.counterexample))
-    return verdict_html(result.verdict) + pasteable
+    pair = "" if result.pair is None else "The cause is {} and the outcome is {}.".format(*result.pair)
+    return verdict_html(result.verdict) + (pair and markup.paragraph(markup.text(pair))) + pasteable
 
 
 def twin_html(twin: Twin) -> str:

@@ -99,7 +99,7 @@ RESULT_KINDS = (
     _kind(estimates.fit, "family method model latents edges absent_edges mixing_matrix dog open_effects"),
     _kind(reports.effect, f"cause outcome grouping values identified {_VERDICT}"),
     _kind(searches.audited_claim, f"name statement checked refuted counterexample {_VERDICT}"),
-    _kind(searches.search, f"counterexample checked met_premise undecided {_VERDICT}"),
+    _kind(searches.search, f"counterexample checked met_premise undecided {_VERDICT}", "pair"),
     _kind(reports.twin, f"format twin level noise_scales {_VERDICT}"),
     _kind(classes.class_listing, f"format grouping complete members omitted {_GROUPS}"),
     _kind(reports.comparison, f"format level {_VERDICT}"),

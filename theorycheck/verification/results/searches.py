@@ -40,6 +40,7 @@ def _counterexample(data: Saved, ledger: Ledger, witness: Saved | None) -> None:
 def search(data: Saved, ledger: Ledger) -> None:
     """The result of `find_counterexample`."""
     _counterexample(data, ledger, search_verdict(data, ledger, "counterexample"))
+    expect(data.get("pair") == (data.get("witness") or {}).get("pair"), "its pair is not its witness's")
     least = int(data["status"] != "undecided")
     counts_agree = (
         least <= data["met_premise"] <= data["checked"] and 0 <= data["undecided"] <= data["checked"]

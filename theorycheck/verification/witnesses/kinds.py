@@ -4,19 +4,13 @@ from collections.abc import Callable
 
 from theorycheck.errors import LimitError, quoted
 from theorycheck.verification.ledger import Ledger, Saved, expect, expect_format
-from theorycheck.verification.witnesses import pairs, refutations, single
+from theorycheck.verification.witnesses import counterexamples, pairs, refutations, single
 from theorycheck.witnesses import WITNESS_FORMAT
-
-_KINDS_IN_FAMILY = {"me": {"measured", "observed"}, "me-all": {"measured"}, "ur": {"latent", "observed"}}
 
 
 def _counterexample(witness: Saved, ledger: Ledger) -> None:
     """A user's claim is a program that is not at hand, so this checks the rest of what the search said."""
-    model = ledger.model(witness["model"])
-    expect(
-        set(model.kinds.values()) <= _KINDS_IN_FAMILY[witness["family"]], "the model is not in that family"
-    )
-    expect([len(model.kinds), len(model.weights)] == witness["size"], "the model is not of that size")
+    counterexamples.expect_described(witness, ledger)
     if witness["evidence"] is not None:
         with ledger.at("evidence"):
             check_witness(witness["evidence"], ledger)
