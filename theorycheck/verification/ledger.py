@@ -1,9 +1,9 @@
 """The record of one run of `verify`: where it is, what it has rechecked, and what it could not."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from theorycheck.errors import LimitError, printable, quoted
 from theorycheck.formats.graphs.language import parse
@@ -14,6 +14,7 @@ from theorycheck.verification.facts.instances import Instance
 
 # A result or a witness as it was read from JSON, which may have any shape.
 Saved = dict[str, Any]
+Built = TypeVar("Built")
 
 # A result repeats its own model all through, and a second model over a few claims in a row.
 _KEPT_MODELS = 6
@@ -69,6 +70,11 @@ class Ledger:
         self.unfinished: list[str] = []
         self.met_symbols = False
         self._opened = lru_cache(_KEPT_MODELS)(self._open)
+        self._built = lru_cache(2 * _KEPT_MODELS)(lambda build, *arguments: build(self, *arguments))
+
+    def kept(self, build: Callable[..., Built], *arguments: Hashable) -> Built:
+        """`build(self, *arguments)`, which is not worked out again for the claims that follow."""
+        return cast(Built, self._built(build, *arguments))
 
     def _read(self, text: str) -> tuple[Model, Dossier]:
         if isinstance(found := self._opened(text), LimitError):

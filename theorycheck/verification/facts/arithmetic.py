@@ -1,11 +1,13 @@
 """Arithmetic modulo a prime, with a number in place of each symbol."""
 
+import copy
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import sympy
 
 from theorycheck.algebra.weights import WeightReader
+from theorycheck.models.constraints import Constraint, placeholder
 
 # The non-zero entries of a vector.
 Row = dict[str, int]
@@ -40,6 +42,17 @@ class Point:
             return power if expression.exp > 0 else self.ratio(1, power)
         parts = map(self.value, expression.args)
         return sum(parts) % self.prime if expression.is_Add else self.product(parts)
+
+    def at(self, values: Mapping[str, int]) -> "Point":
+        """This point, but for the symbols named in `values`."""
+        moved = copy.copy(self)
+        moved.fixed = {**self.fixed, **values}
+        return moved
+
+    def of_constraint(self, constraint: Constraint, values: Iterable[int]) -> int:
+        """The value of a constraint's expression, from those of its parameters."""
+        named = {placeholder(index).name: value % self.prime for index, value in enumerate(values)}
+        return self.at(named).value(constraint.expression)
 
     def read(self, text: object) -> int:
         """The value of an expression that a result gives as text."""

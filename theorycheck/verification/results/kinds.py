@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, get_args
 
 from theorycheck.verdict import Status
+from theorycheck.verification.known import remedies
+from theorycheck.verification.known import results as known
 from theorycheck.verification.ledger import Ledger, Saved, Unchecked
 from theorycheck.verification.results import classes, estimates, matrices, reports, searches, verdicts
 from theorycheck.verification.witnesses.kinds import WITNESS_KINDS, check_witness
@@ -24,7 +26,7 @@ _BESIDE_A_VERDICT = (
 )
 
 
-Check = Callable[[Saved, Ledger], None]
+Check = Callable[[Saved, Ledger], object]
 Test = Callable[[Mapping[Any, Any]], object]
 
 
@@ -64,6 +66,8 @@ def _verdict(data: Saved, ledger: Ledger) -> None:
     kind = witness.get("kind") if isinstance(witness, dict) else None
     if estimates.is_sparsity_verdict(data):
         estimates.sparsity_verdict(data, ledger)
+    elif kind in known.KINDS and "claim" not in data:
+        known.verdict(data, ledger)
     elif "claim" in data:
         verdicts.check_verdict(data, ledger, None, verdicts.claimed_topic(data))
     elif witness is None:
@@ -93,8 +97,11 @@ RESULT_KINDS = (
         reports.report,
         "family model transpose separability faithfulness_a faithfulness_b faithfulness_b1 faithfulness_b2 "
         "edge_conditions aog dog identified",
-        "effects",
+        "effects known",
     ),
+    _kind(known.report, "given family scope model effects identified only_scale_missing not_by_covariances"),
+    _kind(remedies.remedies, "cause outcome summary complete unsettled model effect remedies"),
+    _kind(remedies.remedy, "changes by_covariances model effect"),
     _kind(estimates.recovery, "family method model edges aog dog sparsest unique rival"),
     _kind(estimates.fit, "family method model latents edges absent_edges mixing_matrix dog open_effects"),
     _kind(reports.effect, f"cause outcome grouping values identified {_VERDICT}"),

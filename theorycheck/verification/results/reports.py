@@ -1,5 +1,6 @@
 """The checker's results: reports, effects, twins and comparisons."""
 
+from theorycheck.verification.known import results as known
 from theorycheck.verification.ledger import Ledger, Saved, Unchecked, expect
 from theorycheck.verification.results.classes import check_conditions, check_groups
 from theorycheck.verification.results.verdicts import (
@@ -19,7 +20,6 @@ _VERDICTS = (
     "faithfulness_b2",
     "faithfulness_b",
 )
-_IDENTIFIED = {"holds": True, "fails": False, "undecided": None}
 
 
 def _model_named_in(verdict: Saved) -> str | None:
@@ -43,13 +43,16 @@ def _values(data: Saved, ledger: Ledger, model: str | None) -> None:
 
 
 def effect(data: Saved, ledger: Ledger, model: str | None = None) -> None:
+    if "given" in data:
+        known.effect(data, ledger, _model_named_in(data) if model is None else model)
+        return
     if model is not None and "model" in data:
         ledger.expect_same(data["model"], model, "it is about another model")
     model = _model_named_in(data) if model is None else model
     expect(data["grouping"] in ("aog", "dog"), "its grouping is unknown")
     check_verdict(data, ledger, model, Topic("effect", (data["cause"], data["outcome"]), data["grouping"]))
     with ledger.at("identified"):
-        expect(data["identified"] is _IDENTIFIED[data["status"]], "it disagrees with the status")
+        expect(data["identified"] is known.IDENTIFIED[data["status"]], "it disagrees with the status")
     with ledger.at("values"):
         _values(data, ledger, model)
 
@@ -98,9 +101,13 @@ def report(data: Saved, ledger: Ledger) -> None:
         for number, entry in enumerate(entries):
             with ledger.at(number):
                 edge_entry(entry, ledger, text)
+    as_typed = data.get("given_model", text)
     for number, entry in enumerate(data.get("effects", ())):
         with ledger.at("effects", number):
-            effect(entry, ledger, text)
+            effect(entry, ledger, as_typed if "given" in entry else text)
+    if data.get("known") is not None:
+        with ledger.at("known"):
+            known.report(data["known"], ledger, as_typed)
 
 
 def twin(data: Saved, ledger: Ledger) -> None:
@@ -135,10 +142,15 @@ def twin(data: Saved, ledger: Ledger) -> None:
 
 def comparison(data: Saved, ledger: Ledger) -> None:
     """The verdict of `equivalent`, whose witness is all that names the two models."""
+    if (data.get("witness") or {}).get("kind") == "distributions":
+        known.verdict(data, ledger)
+        return
     witness = check_status(data, ledger)
     with ledger.at():
         if data["status"] == "undecided":
             raise Unchecked("it is undecided, and does not say which models it is about")
+        if data.get("level") == "distribution" and witness is None and data.get("witness_omitted"):
+            raise Unchecked("its witness was too large to write out")
         expect(
             witness is not None and witness["kind"] in ("equivalence", "difference"), "no witness shows it"
         )
