@@ -93,6 +93,10 @@ def test_the_arguments_that_a_claim_needs_decide_what_it_is_given():
         lambda effect: effect.verdict,
         lambda effect: bool(effect.verdict),
         lambda effect: not effect.verdict,
+        lambda effect: effect.identified,
+        lambda effect: not effect.identified,
+        lambda effect: effect.verdict.status == "holds",
+        lambda effect: len(effect.values) <= 2,
     ],
 )
 def test_an_undecided_effect_is_neither_a_yes_nor_a_no(read):
@@ -102,6 +106,28 @@ def test_an_undecided_effect_is_neither_a_yes_nor_a_no(read):
     result = tc.find_counterexample(claim, "ur", max_nodes=3, containing=tc.example("bow"))
     assert (result.status, result.checked, result.undecided) == ("undecided", 1, 1)
     assert "with cause X2 and outcome X3" in str(result) and "search steps" in str(result)
+
+
+def test_values_that_were_cut_short_do_not_pass_for_all(three_values):
+    model, pair = three_values.counterexample, three_values.pair
+
+    def effect(model, budget):
+        return tc.check(model, given="graph", budget=budget).effect(*pair)
+
+    budget = next(b for b in range(0, 5000, 5) if effect(model, b).identified is False)
+    assert len(effect(model, budget).values) == 2
+    result = tc.find_counterexample(
+        lambda m: len(effect(m, budget).values) <= 2, "any", max_nodes=4, containing=model
+    )
+    assert result.status == "undecided" and "may have further values" in str(result)
+
+
+def test_an_effect_left_open_with_the_graph_unknown():
+    def is_identified(model, cause, outcome):
+        return bool(tc.effect(model, cause, outcome).identified)
+
+    result = tc.find_counterexample(is_identified, "ur", max_nodes=3, latents=0, weights="exceptions")
+    assert (result.status, result.undecided) == ("undecided", 1) and "(a) fails" in str(result)
 
 
 @pytest.mark.parametrize(("family", "size"), [("mixed", (4, 3)), ("any", (3, 3))])

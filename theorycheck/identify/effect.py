@@ -1,6 +1,7 @@
 """A total effect, and whether it is identified."""
 
 from abc import ABC, abstractmethod
+from contextvars import ContextVar
 from typing import Any
 
 import sympy
@@ -13,6 +14,9 @@ from theorycheck.models.names import name_text
 from theorycheck.results import Result, notice_lines, versioned
 from theorycheck.verdict import Status, Verdict
 
+# While a search asks a user's claim, the effects that the claim has asked for.
+ASKED: ContextVar["list[Effect] | None"] = ContextVar("asked", default=None)
+
 
 class Effect(Result, ABC):
     """The total effect of `cause` on `outcome` in `model`, with the model's `notices`.
@@ -24,6 +28,8 @@ class Effect(Result, ABC):
         self.model, self.notices = model, model.notices
         self.cause, self.outcome, self.grouping = cause, outcome, grouping
         self._status = status
+        if (asked := ASKED.get()) is not None:
+            asked.append(self)
 
     @property
     def identified(self) -> bool | None:
