@@ -30,6 +30,7 @@ class KnownReport(KnownVerdicts, Result):
     def to_dict(self) -> dict[str, Any]:
         """The report as JSON-ready data; docs/json.md lists its keys."""
         parameters = self.not_by_covariances
+        needs_proof = self.only_scale_missing and self.model_identified.status != "holds"
         data = {
             "given": "graph" if self.graph is self.model else str(self.graph),
             "family": self.family,
@@ -41,6 +42,7 @@ class KnownReport(KnownVerdicts, Result):
             "identified": {
                 "model": self.model_identified.to_dict(),
                 "edges": list(map(self._edge_data, self.graph.edges)),
+                **({"up_to_scale": self._scale_verdict().to_dict()} if needs_proof else {}),
             },
             "only_scale_missing": list(self.only_scale_missing),
             "not_by_covariances": None

@@ -88,6 +88,17 @@ class KnownVerdicts:
         except LimitError:
             return ()
 
+    def _scale_verdict(self) -> Verdict:
+        """The proof of `only_scale_missing`, for a model whose own verdict does not hold it."""
+        names = self.only_scale_missing
+        parts = [
+            (edge, *found) for edge, found in self._up_to_scale.items() if not set(edge).isdisjoint(names)
+        ]
+        reason = f"every weight at {listed([name_text(name) for name in names])} is identified up to scale"
+        return deferred(
+            self._answers, "holds", reason, lambda c: c.identified(Question("model", names), parts)
+        )
+
     @cached_property
     def model_identified(self) -> Verdict:
         """Whether all the weights are identified, up to the scales of the latents that have no fixed one."""

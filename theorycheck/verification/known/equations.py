@@ -80,8 +80,10 @@ class Equations:
         """A weight as one form over another, which is 1 if the weight is constant; None if it has none."""
         if edge in self._graph.fixed:
             return {CONSTANT: self._graph.fixed[edge]}, _ONE
-        if not (way := self._settled(edge[1])):
+        if (way := self._settled(edge[1])) is None:
             return None
+        if way == ZERO:
+            return self._system.reduced({self._key(edge, ZERO): 1}) or {CONSTANT: 0}, _ONE
         if not (bottom := self._scale(edge[1])):
             raise _Unsolvable
         lead, bottom = normalised(self._prime, bottom)
@@ -172,5 +174,5 @@ class Equations:
     def weight(self, edge: Edge) -> int:
         if edge in self._graph.fixed:
             return self._graph.fixed[edge]
-        # An edge into a zero column is in no equation, so it stays free.
+        # An edge into a zero column is in no equation, so only constraints bind it.
         return self._setting.point.ratio(self._generic(edge, self.way(edge[1])), self.scale(edge[1]) or 1)

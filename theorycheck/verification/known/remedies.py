@@ -36,7 +36,9 @@ class _Changed:
     def _rule_out(self, edge: Edge) -> None:
         graph, (cause, outcome) = self._before, self._ends
         is_between = graph.leads(cause, edge[0]) and graph.leads(edge[1], outcome)
-        expect(not is_between or edge[1] == cause or edge[0] == outcome, "it rules out a part of the effect")
+        # An edge within a loop may be on no path that visits each variable once.
+        is_avoidable = not is_between or (graph.leads(edge[1], edge[0]) and edge != self._ends)
+        expect(is_avoidable, "it rules out a part of the effect")
         self._ties.add(self._untied(edge) - {edge})
         self._fixed.discard(edge)
         del self._weights[edge]

@@ -134,10 +134,11 @@ def _values(data: Saved, ledger: Ledger, given: Given, shown: Shown | None) -> N
 
 def _bias(data: Saved, ledger: Ledger, given: Given) -> None:
     setting, ends = setting_of(ledger, *given), (data["cause"], data["outcome"])
-    if data["values"] is None or not setting.truth.model.kinds.keys() >= set(ends):
+    has_ends = setting.truth.model.kinds.keys() >= set(ends)
+    true = path_sum(setting.truth, setting.true.weight, *ends, setting.budget) if has_ends else None
+    if data["values"] is None or true is None:
         expect(data.get("bias") is None, "there are no values and true effect to give one")
         return
-    true = path_sum(setting.truth, setting.true.weight, *ends, setting.budget)
     pairs = zip(listed_in(data, "values"), listed_in(data, "bias"), strict=True)
     read = ledger.point.read
     expect(
@@ -201,9 +202,17 @@ def _edges(identified: Saved, ledger: Ledger, given: Given, unscaled: set[str] |
 def _scales(data: Saved, ledger: Ledger, given: Given, unscaled: set[str] | None) -> None:
     named = listed_in(data, "only_scale_missing")
     if unscaled is not None:
-        expect(sorted(named) == sorted(unscaled), "they are not the latents whose scale is open")
-    elif named:
-        raise Unchecked("no witness shows it")
+        with ledger.claim("only_scale_missing"):
+            expect(sorted(named) == sorted(unscaled), "they are not the latents whose scale is open")
+    if (
+        named and unscaled is None and data["identified"]["model"]["status"] != "holds"
+    ) or "up_to_scale" in data["identified"]:
+        with ledger.at("identified", "up_to_scale"):
+            proof = data["identified"]["up_to_scale"]
+            expect(named and proof["status"] == "holds", "it does not bear out `only_scale_missing`")
+            _answer(proof, ledger, given, "model", named)
+    elif named and unscaled is None:
+        ledger.skip("only_scale_missing", "the witness that shows it was not rechecked")
 
 
 def report(data: Saved, ledger: Ledger, model: str | None = None) -> None:
@@ -220,8 +229,7 @@ def report(data: Saved, ledger: Ledger, model: str | None = None) -> None:
             unscaled = set(whole["witness"]["up_to_scale"])
     with ledger.at("identified", "edges"):
         _edges(data["identified"], ledger, given, unscaled)
-    with ledger.claim("only_scale_missing"):
-        _scales(data, ledger, given, unscaled)
+    _scales(data, ledger, given, unscaled)
     formulas.check_open_parameters(data, ledger, given.assumed)
     for number, entry in enumerate(listed_in(data, "effects")):
         with ledger.at("effects", number):

@@ -60,8 +60,8 @@ def _quantities(setting: Setting, witness: Saved, ledger: Ledger, first: Weighti
     about, names, model = witness["about"], listed_in(witness, "variables"), setting.graph.model
     if about == "model":
         unscaled = _unscaled(setting, witness, ledger, first)
-        expect(unscaled.issuperset(names), "it names a variable that is no latent with an open scale")
         chosen = set(names or model.kinds)
+        expect(len(unscaled & chosen) == len(names) or not names, "it names no latents with an open scale")
         return [Quantity(False, edge, unscaled) for edge in model.edges if not chosen.isdisjoint(edge)]
     expect(about in ("weight", "effect") and witness["up_to_scale"] == [], "what it is about is unknown")
     cause, outcome = names
