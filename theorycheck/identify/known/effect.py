@@ -103,7 +103,7 @@ class KnownEffect(Effect):
 
     @cached_property
     def bias(self) -> tuple[sympy.Expr, ...] | None:
-        """Each of `values` less the true effect; None if they are infinite, or the model has no such effect."""
+        """Each of `values` less the true effect; None if they are infinite, or there is no true one."""
         if self.values is None or not {self.cause, self.outcome} <= self.model.kinds.keys():
             return None
         if (true := self._true_effect()) is None:
