@@ -72,6 +72,7 @@ __all__ = [
     "Duals",
     "EdgeCondition",
     "Effect",
+    "EffectEstimate",
     "EquivalenceClass",
     "EquivalenceWitness",
     "Exceptions",
@@ -159,6 +160,7 @@ _LAZY = {
     "Derivation": "render.derive.steps",
     "DerivationStep": "render.derive.steps",
     "Drawing": "render.draw.drawing",
+    "EffectEstimate": "estimate.effects",
     "Exceptions": "identify.unknown.exceptions",
     "Fit": "estimate.result",
     "FittedEdge": "estimate.result",
@@ -196,6 +198,7 @@ _LAZY = {
 if TYPE_CHECKING:
     from theorycheck.auditing.results import Audit, AuditedClaim
     from theorycheck.auditing.running import audit
+    from theorycheck.estimate.effects import EffectEstimate
     from theorycheck.estimate.estimator import SEMEstimator
     from theorycheck.estimate.fitting import fit
     from theorycheck.estimate.matching.inference import GoodnessOfFit

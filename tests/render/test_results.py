@@ -78,6 +78,10 @@ RESULTS = {
     "audited claim": (lambda: next(iter(tc.audit(2))), set()),
     "recovery": (lambda: tc.recover(tc.mixing_matrix(BOW), "ur"), MODEL),
     "fit": (lambda: tc.fit(data(), "ur"), MODEL | TABLE),
+    "estimated effect": (
+        lambda: tc.Fit(BOW.subs(c=1, p=2, q=3), "ur", "paper", 9).effect("X", "Y"),
+        PICTURE | TABLE,
+    ),
     "estimator": (lambda: tc.SEMEstimator("ur").fit(data()), MODEL),
     "unfitted estimator": (lambda: tc.SEMEstimator("ur"), set()),
     "separation": (lambda: tc.overcomplete_ica(data()), {"latex"}),

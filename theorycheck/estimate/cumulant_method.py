@@ -16,7 +16,7 @@ from theorycheck.estimate.settings import Settings
 from theorycheck.models.assembly import Edge
 from theorycheck.models.model import Model
 from theorycheck.models.names import fresh_name
-from theorycheck.numerics.arrays import TINY
+from theorycheck.numerics.arrays import TINY, Floats
 
 # The final weights converge far below their standard errors.
 _POLISHED = Effort(steps=100, tolerance=1e-5)
@@ -32,6 +32,8 @@ class CumulantEstimate:
 
     model: Model
     standard_errors: dict[Edge, float]
+    # Of the weights, each as a multiple of its estimate, in the order of the model's edges.
+    covariance: Floats
     test: GoodnessOfFit
     dependent: bool
     sources: int
@@ -51,15 +53,18 @@ def estimate(prepared: StandardTable, settings: Settings, seed: int) -> Cumulant
     strict, selected = search_graph(prepared, settings, seed)
     structure = _polished(selected.criterion, selected.structure)
     count = int(structure.edges.sum())
-    variances = parameter_covariance(strict, EdgeWeights(selected.criterion, structure)).diagonal()[:count]
-    errors = np.sqrt(np.abs(variances))
+    covariance = parameter_covariance(strict, EdgeWeights(selected.criterion, structure))[:count, :count]
+    errors = np.sqrt(np.abs(covariance.diagonal()))
     tested = _polished(strict, structure) if selected.dependent else structure
     names, factors = _names(prepared, structure), _unit_factors(prepared, structure)
     standard_errors = dict(zip(factors, (errors * np.abs(list(factors.values()))).tolist(), strict=True))
     model = named_model(prepared, settings, structure, standard_errors)
+    weights = structure.weights[structure.edges]
+    weights, places = np.where(weights, weights, TINY), [list(factors).index(edge) for edge in model.edges]
     return CumulantEstimate(
         model,
         {edge: standard_errors[edge] for edge in model.edges},
+        (covariance / np.outer(weights, weights))[places][:, places],
         goodness_of_fit(EdgeWeights(strict, tested)),
         selected.dependent,
         len(structure.scales),

@@ -1,6 +1,6 @@
 """Reading a table from what users hold, and refusing one that no estimator could use."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
@@ -8,18 +8,23 @@ from typing import Any
 
 import numpy as np
 
+from theorycheck import limits
 from theorycheck.arguments import Missing, require_choice
-from theorycheck.errors import LimitError, TheoryCheckError, listed, quoted
+from theorycheck.errors import LimitError, TheoryCheckError, listed, quoted, unknown_name
 from theorycheck.formats.arrays import SAMPLES, Variables, read_array
 from theorycheck.formats.cells import Cells
 from theorycheck.formats.tables import words
 from theorycheck.formats.tables.covariance import refuse_covariance
+from theorycheck.models.names import clean_names
 from theorycheck.numerics.arrays import Floats, Indices
 
 # The fourth cumulants grow with the fourth power of the columns, and each needs many rows.
 MOST_COLUMNS = 25
 LEAST_ROWS = 20
 LEAST_ROWS_PER_COLUMN = 5
+# Covariances alone are fewer, and need fewer rows.
+_MOST_FOR_COVARIANCES, _ROWS_FOR_COVARIANCES = 60, 2
+MOST_CONTROLS = 500
 # The share of a column's variance that the others must leave unexplained.
 _LEAST_OWN_VARIANCE = 1e-8
 # A smaller spread, or slope, in standard units is rounding.
@@ -31,36 +36,96 @@ _SHOWN_FAULTS = 5
 
 @dataclass(frozen=True)
 class Data:
-    """Finite `values`, whose rows stood at the positions `kept` among the `given` rows of the input."""
+    """Finite `values`, whose rows stood at the positions `kept` among the `given` rows of the input.
+
+    The `controls` have been partialled out of `values`, but not of `raw`. The `unused` columns were not read.
+    """
 
     variables: Variables
     values: Floats
     kept: Indices
     given: int
+    raw: Floats
+    controls: tuple[str, ...] = ()
+    unused: tuple[str, ...] = ()
 
     @property
     def names(self) -> tuple[str, ...]:
         return self.variables.names
 
 
-def read_data(table: Any, names: object, missing: Missing) -> Data:
+def read_data(
+    table: Any, names: object, missing: Missing, controls: object = (), seen: Collection[str] | None = None
+) -> Data:
+    """All the columns, or for a given graph those that it has `seen`, within the limits for covariances."""
     require_choice(missing, Missing, "way to treat missing values")
     array = read_array(table, SAMPLES)
     _refuse_covariance(array.cells)
-    _require_columns(*array.cells.shape)
-    variables = array.named("column", names, array.column_labels)
-    chosen = variables.names
-    values = _numbers(chosen, array.cells.columns())
+    height, width = array.cells.shape
+    held = tuple(dict.fromkeys(clean_names(() if controls is None else controls)))
+    limits.enforce(len(held), MOST_CONTROLS, "controls")
+    if seen is None:
+        _require_columns(height, max(width - len(held), min(width, 2)), MOST_COLUMNS)
+    every = array.named("column", names, array.column_labels)
+    fitted = _fitted_columns(every.names, held, seen)
+    _require_columns(height, len(fitted), _MOST_FOR_COVARIANCES)
+    chosen, columns = (*fitted, *held), dict(zip(every.names, array.cells.columns(), strict=True))
+    values = _numbers(chosen, [columns[name] for name in chosen])
     finite = np.isfinite(values)
     if missing == "error" and not finite.all():
         raise TheoryCheckError(_not_finite(chosen, values, array.lines))
     if len(values) and (empty := [quoted(chosen[column]) for column in np.flatnonzero(~finite.any(axis=0))]):
         raise TheoryCheckError(f"every value is missing or infinite in {listed(empty)}: leave that out")
     kept = np.flatnonzero(finite.all(axis=1))
-    _require_rows(len(kept), len(values), len(chosen))
-    _refuse_ids(chosen, values)
-    require_variation(chosen, values[kept])
-    return Data(variables, values[kept], kept, len(values))
+    per_column = LEAST_ROWS_PER_COLUMN if seen is None else _ROWS_FOR_COVARIANCES
+    _require_rows(len(kept), len(values), len(chosen), max(LEAST_ROWS, per_column * len(fitted)) + len(held))
+    if seen is None:
+        _refuse_ids(fitted, values[:, : len(fitted)])
+    raw, others = np.hsplit(values if len(kept) == len(values) else values[kept], [len(fitted)])
+    require_variation(fitted, raw)
+    variables = Variables(fitted, tuple(name for name in every.measured if name in fitted))
+    unused = tuple(name for name in every.names if name not in chosen)
+    return Data(
+        variables, _partialled(fitted, raw, others) if held else raw, kept, len(values), raw, held, unused
+    )
+
+
+def _fitted_columns(
+    columns: Sequence[str], controls: Sequence[str], seen: Collection[str] | None
+) -> tuple[str, ...]:
+    for name in controls:
+        if name not in columns:
+            raise unknown_name(name, columns, "control")
+        if seen is not None and name in seen:
+            raise TheoryCheckError(
+                f"{quoted(name)} is both a control and a variable of the graph: choose one"
+            )
+    for name in seen or ():
+        if name not in columns:
+            error = unknown_name(name, columns, "column")
+            raise TheoryCheckError(no_column(name, error))
+    return tuple(name for name in columns if name not in controls and (seen is None or name in seen))
+
+
+def no_column(name: str, error: TheoryCheckError) -> str:
+    return f"the graph's variable {quoted(name)} must be a column, unless it is marked latent; {error}"
+
+
+def _partialled(names: Sequence[str], values: Floats, controls: Floats) -> Floats:
+    """What least squares on the controls leaves. They may be collinear, as a full set of dummies is."""
+    (scores, spread), design = standardised(values), standardised(controls)[0]
+    left = scores - design @ np.linalg.lstsq(design, scores, rcond=_LEAST_OWN_VARIANCE)[0]
+    shares = zip(names, left.var(axis=0), strict=True)
+    if spent := [quoted(name) for name, share in shares if share < _LEAST_OWN_VARIANCE]:
+        raise TheoryCheckError(f"the controls explain all of {listed(spent)}, and leave nothing to fit")
+    require_variation(names, left)
+    return np.asarray(left * spread)
+
+
+def require_higher_orders(rows: int, columns: int) -> None:
+    """Refuse a table that is large enough for its covariances, but not for further cumulants."""
+    limits.enforce(columns, MOST_COLUMNS, "columns for cumulants beyond order=2")
+    _require_rows(rows, rows, columns, LEAST_ROWS_PER_COLUMN * columns)
 
 
 def labels_of(table: Any) -> Sequence[Any] | None:
@@ -90,18 +155,16 @@ def _refuse_ids(names: Sequence[str], values: Floats) -> None:
             )
 
 
-def _require_columns(rows: int, columns: int) -> None:
+def _require_columns(rows: int, columns: int, most: int) -> None:
     if columns < 2:
         raise TheoryCheckError(f"a graph needs at least 2 columns, not {columns}: {SAMPLES.layout}")
-    if columns > MOST_COLUMNS:
+    if columns > most:
         hint = f"is it transposed? {SAMPLES.layout}" if 0 < rows < columns else "choose fewer"
-        raise LimitError(
-            f"too many columns: the table has {columns:,} and the limit is {MOST_COLUMNS}; {hint}"
-        )
+        raise LimitError(f"too many columns: the table has {columns:,} and the limit is {most}; {hint}")
 
 
-def _require_rows(rows: int, given: int, columns: int) -> None:
-    if rows < (least := max(LEAST_ROWS, LEAST_ROWS_PER_COLUMN * columns)):
+def _require_rows(rows: int, given: int, columns: int, least: int) -> None:
+    if rows < least:
         complete = f" complete rows (of {given:,})" if rows < given else " rows"
         raise TheoryCheckError(
             f"too few rows: {rows}{complete} for {columns} columns. A fit needs at least {least}, "

@@ -31,6 +31,7 @@ def fit(
     method: FitMethod = "cumulant",
     forbidden: Iterable[tuple[Name, Name]] = (),
     required: Iterable[tuple[Name, Name]] = (),
+    controls: Iterable[Name] = (),
     missing: Missing = "error",
     trim: bool = True,
     bootstrap: Whole = 0,
@@ -59,6 +60,8 @@ def fit(
         Cumulant matching, or the paper's own pipeline.
     forbidden, required : list of (parent, child)
         Edges between columns that the model must lack, or have.
+    controls : list of str, optional
+        Columns that are partialled out of the others by least squares, and are no part of the model.
     missing : {"error", "drop"}
         What a row with a missing or infinite value leads to.
     trim : bool
@@ -88,7 +91,7 @@ def fit(
     seed, resamples = whole_number(random_state, "random_state"), whole_number(bootstrap, "bootstrap")
     limits.enforce(resamples, MOST_RESAMPLES, "bootstrap resamples")
     processes = None if workers is None else worker_count(workers)
-    data = read_data(X, names, missing)
+    data = read_data(X, names, missing, controls)
     marked = data.variables.measured_or(measured, family)
     settings = read_settings(data.names, family, marked, latents, forbidden, required)
     if method == "paper" and (settings.forbidden or settings.required):
@@ -116,6 +119,7 @@ def fit(
         result,
         dropped_rows=tuple(dropped.tolist()),
         outlying_rows=tuple(data.kept[far].tolist()),
+        controls=data.controls,
         warnings=warnings,
     )
 
@@ -129,6 +133,7 @@ def _cumulant_fit(prepared: StandardTable, settings: Settings, seed: int) -> tup
         "cumulant",
         len(prepared.scores),
         standard_errors=found.standard_errors,
+        _covariance=found.covariance,
         test=found.test,
         dependent_noise=found.dependent,
         warnings=warnings + cautions.about_search(found.unsupported_latents, found.cut_short),

@@ -8,9 +8,16 @@ from typing import Any
 from theorycheck import limits
 from theorycheck.arguments import Name
 from theorycheck.errors import LimitError, listed
+from theorycheck.estimate.effects import (
+    EffectEstimate,
+    Interval,
+    class_estimates,
+    interval_data,
+    intervals_text,
+    wald_estimate,
+)
 from theorycheck.estimate.matching.inference import GoodnessOfFit
 from theorycheck.identify.dispatch import check
-from theorycheck.identify.effect import Effect
 from theorycheck.identify.report import Report
 from theorycheck.identify.unknown.variation import Variation, variation
 from theorycheck.models.assembly import Edge
@@ -18,10 +25,9 @@ from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.names import edge_text, name_text
 from theorycheck.models.oriented import OrientedModel
+from theorycheck.numerics.arrays import Floats
 from theorycheck.recovery.inferred import InferredModel
 
-# A 95% interval reaches this many standard errors to each side.
-_NORMAL_QUANTILE = 1.959963984540054
 # An edge that the model lacks is printed if this share of the resamples has it.
 NOTABLE_SHARE = 0.1
 _SHOWN_OUTCOMES = 30
@@ -39,7 +45,7 @@ class FittedEdge:
     child: str
     weight: float
     standard_error: float | None
-    interval: tuple[float, float] | None
+    interval: Interval | None
     edge_open: bool
     weight_open: bool
     frequency: float | None
@@ -47,7 +53,7 @@ class FittedEdge:
     def __str__(self) -> str:
         parts = [edge_text(self.parent, self.child), f"{self.weight:.4g}"]
         if self.interval is not None:
-            parts.append(f"[{self.interval[0]:.4g}, {self.interval[1]:.4g}]")
+            parts.append(intervals_text([self.interval]))
         if self.frequency is not None:
             parts.append(f"in {self.frequency:.0%} of resamples")
         if self.weight_open:
@@ -61,6 +67,7 @@ class Fit(InferredModel):
 
     `rows` counts the rows used. `dropped_rows` (missing values) and `outlying_rows` give the positions of the
     others, from 0. `dependent_noise` says that the fit allowed for noises that are not independent.
+    The `controls` are the columns that were partialled out of the others.
     """
 
     rows: int
@@ -69,6 +76,8 @@ class Fit(InferredModel):
     test: GoodnessOfFit | None = None
     dependent_noise: bool = False
     frequencies: Mapping[Edge, float] | None = None
+    controls: tuple[str, ...] = ()
+    _covariance: Floats | None = None
 
     @property
     def latents(self) -> tuple[str, ...]:
@@ -93,15 +102,17 @@ class Fit(InferredModel):
         pairs = ((cause, outcome) for cause in columns if cause in grouped for outcome in columns)
         return tuple(pair for pair in pairs if self._variation.of_effect(*pair) is not None)
 
-    def effect(self, cause: Name, outcome: Name) -> Effect:
-        """The estimates of a total effect across the DOG class, and whether it is identified.
+    def effect(self, cause: Name, outcome: Name) -> EffectEstimate:
+        """The estimates of a total effect across the DOG class, with a 95% confidence set.
 
         Parameters
         ----------
         cause, outcome : str or int
             The names of two variables of the model.
         """
-        return self._report.effect(cause, outcome)
+        exact = self._report.effect(cause, outcome)
+        assuming = f"that the fitted graph is right, and {', '.join(self.assumptions)}"
+        return EffectEstimate(exact, class_estimates(exact, self._covariance), self.warnings, assuming)
 
     @cached_property
     def _report(self) -> Report:
@@ -119,14 +130,13 @@ class Fit(InferredModel):
 
     def _fitted(self, edge: Edge, weight: float) -> FittedEdge:
         error = self.standard_errors.get(edge)
-        margin = None if error is None else _NORMAL_QUANTILE * error
         # A latent that can trade places with a noise changes its variance, and so all its weights.
         rescaled = edge[0] in self.latents and (edge[0],) not in self.dog.groups
         return FittedEdge(
             *edge,
             weight,
             error,
-            None if margin is None else (weight - margin, weight + margin),
+            None if error is None else wald_estimate(weight, error).intervals[0],
             edge_open=self._varies(edge, presence=True),
             weight_open=rescaled or self._varies(edge, presence=False),
             frequency=None if self.frequencies is None else self.frequencies.get(edge, 0.0),
@@ -145,7 +155,8 @@ class Fit(InferredModel):
             "dropped_rows": list(self.dropped_rows),
             "outlying_rows": list(self.outlying_rows),
             "edges": [
-                asdict(edge) | {"interval": edge.interval and list(edge.interval)} for edge in self.edges
+                asdict(edge) | {"interval": edge.interval and interval_data(edge.interval)}
+                for edge in self.edges
             ],
             "absent_edges": [
                 {"parent": parent, "child": child, "frequency": share}
@@ -159,6 +170,7 @@ class Fit(InferredModel):
             "open_effects": [{"cause": cause, "outcome": outcome} for cause, outcome in self.open_effects],
             "test": None if self.test is None else asdict(self.test),
             "dependent_noise": self.dependent_noise,
+            "controls": list(self.controls),
         }
 
     def _remarks(self) -> list[str]:
@@ -181,7 +193,12 @@ class Fit(InferredModel):
         return lines
 
     def _headline(self) -> str:
-        return f"{self._title} fitted to {self.rows:,} rows, method: {self.method}"
+        return f"{self._title} fitted to {self._sample}, method: {self.method}"
+
+    @property
+    def _sample(self) -> str:
+        controls = listed([name_text(name) for name in self.controls], _SHOWN_OUTCOMES)
+        return f"{self.rows:,} rows" + f" with {controls} partialled out" * bool(controls)
 
     def __repr__(self) -> str:
         return f"<Fit of a {self._title}: {self._size}, {len(self.warnings)} warnings>"

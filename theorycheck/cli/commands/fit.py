@@ -27,6 +27,7 @@ def register(commands: flags.Commands) -> None:
     lists: dict[str, Any] = {"type": flags.name_list, "action": "extend", "metavar": "A,B"}
     parser.add_argument("--measured", default=[], help="the columns that are measured with error", **lists)
     parser.add_argument("--columns", help="the columns to use (default: all)", **lists)
+    parser.add_argument("--controls", default=[], help="the columns to partial out of the others", **lists)
     numbers: dict[str, Any] = {"type": flags.whole_number, "metavar": "N"}
     parser.add_argument("--latents", help="the number of latents (default: choose it)", **numbers)
     parser.add_argument("--seed", default=0, help="the seed of the starts and resamples", **numbers)
@@ -61,7 +62,11 @@ def run(arguments: argparse.Namespace) -> int:
     from theorycheck.estimate.fitting import fit
     from theorycheck.formats.tables.samples import read_table
 
-    table = read_table(arguments.data, columns=arguments.columns)
+    columns = arguments.columns and [
+        *arguments.columns,
+        *(c for c in arguments.controls if c not in arguments.columns),
+    ]
+    table = read_table(arguments.data, columns=columns)
     printing.print_notices(table.notices)
     result = fit(
         table,
@@ -72,6 +77,7 @@ def run(arguments: argparse.Namespace) -> int:
         method=arguments.method,
         forbidden=arguments.forbid,
         required=arguments.require,
+        controls=arguments.controls,
         missing=arguments.missing,
         trim=not arguments.no_trim,
         bootstrap=arguments.bootstrap,

@@ -2,15 +2,18 @@
 
 from typing import Any
 
+from theorycheck.estimate.effects import EffectEstimate
 from theorycheck.estimate.estimator import SEMEstimator
 from theorycheck.estimate.result import Fit
 from theorycheck.estimate.separation import Separation
 from theorycheck.recovery.result import Recovery
 from theorycheck.render.derive.derivation import Origin
 from theorycheck.render.draw.confidence import confidence_drawing
+from theorycheck.render.draw.verdicts import verdict_models, witness_picture
 from theorycheck.render.html import estimates
 from theorycheck.render.latex import sources_latex
-from theorycheck.render.registry.presentation import Presentation, as_html
+from theorycheck.render.registry.presentation import Presentation, as_html, as_table
+from theorycheck.render.tables.estimates import estimate_table
 from theorycheck.render.tables.fits import fit_table
 from theorycheck.simulate.scores import Score
 from theorycheck.simulate.simulated import Simulated
@@ -21,7 +24,7 @@ def _recovery_origin(recovery: Recovery) -> Origin:
     return Origin(remark, tuple(recovery.warnings), is_recovered=True)
 
 
-def _fit_origin(fit: Fit) -> Origin:
+def _fit_origin(fit: Fit | EffectEstimate) -> Origin:
     return Origin("whose graph and weights are estimates", tuple(fit.warnings))
 
 
@@ -48,6 +51,15 @@ PRESENTATIONS: tuple[Presentation[Any], ...] = (
         json=Fit.to_dict,
         tables=lambda fit: [fit_table(fit)],
         is_picture=True,
+    ),
+    Presentation(
+        EffectEstimate,
+        models=lambda effect: verdict_models(effect.verdict),
+        picture=lambda effect: witness_picture(effect.verdict.witness),
+        origin=_fit_origin,
+        notebook=as_table(estimate_table),
+        tables=lambda effect: [estimate_table(effect)],
+        json=EffectEstimate.to_dict,
     ),
     Presentation(
         SEMEstimator,

@@ -8,6 +8,7 @@ from theorycheck.verification.facts.faithfulness import satisfies
 from theorycheck.verification.facts.instances import Edge, Instance
 from theorycheck.verification.facts.rivals import same_mixing
 from theorycheck.verification.ledger import Ledger, Saved, Unchecked, expect
+from theorycheck.verification.results import reports
 from theorycheck.verification.results.classes import check_groups
 from theorycheck.verification.results.verdicts import check_status, named_parts
 
@@ -149,3 +150,25 @@ def fit(data: Saved, ledger: Ledger) -> None:
         listed = sorted((entry["cause"], entry["outcome"]) for entry in data["open_effects"])
         expect(listed == wanted, "they are not the effects that differ within the DOG class")
     ledger.skip("", "the data are not in the result, so the model, its intervals and its tests are estimates")
+
+
+def _in_set(value: float, intervals: list[list[float | None]]) -> bool:
+    """An open end is saved as null."""
+    slack = _TOLERANCE * abs(value)
+    return any(
+        (low is None or low <= value + slack) and (high is None or value - slack <= high)
+        for low, high in intervals
+    )
+
+
+def _estimates(data: Saved, ledger: Ledger) -> None:
+    with ledger.claim("intervals"):
+        values = (float(Fraction(value)) for value in data["values"] or ())
+        expect(all(_in_set(value, data["intervals"]) for value in values), "they leave out an estimate")
+    ledger.skip("intervals", "the data are not in the result, so their ends are estimates")
+
+
+def effect(data: Saved, ledger: Ledger) -> None:
+    """An estimated effect, whose values and verdict are those of the fitted model."""
+    reports.effect(data, ledger)
+    _estimates(data, ledger)

@@ -104,6 +104,9 @@ RESULT_KINDS = (
     _kind(remedies.remedy, "changes by_covariances model effect"),
     _kind(estimates.recovery, "family method model edges aog dog sparsest unique rival"),
     _kind(estimates.fit, "family method model latents edges absent_edges mixing_matrix dog open_effects"),
+    _kind(
+        estimates.effect, f"cause outcome grouping values identified intervals assuming warnings {_VERDICT}"
+    ),
     _kind(reports.effect, f"cause outcome grouping values identified {_VERDICT}"),
     _kind(searches.audited_claim, f"name statement checked refuted counterexample {_VERDICT}"),
     _kind(searches.search, f"counterexample checked met_premise undecided {_VERDICT}", "pair"),

@@ -1,0 +1,165 @@
+"""An effect that was estimated from data, with a 95% confidence set."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy
+
+from theorycheck.identify.dispatch import check
+from theorycheck.identify.effect import Effect
+from theorycheck.identify.text import wrapped
+from theorycheck.models.assembly import Edge
+from theorycheck.models.model import build_model
+from theorycheck.models.names import name_text
+from theorycheck.numerics.arrays import Floats
+from theorycheck.verdict import Verdict
+
+Interval = tuple[float, float]
+
+WHOLE_LINE = ((-math.inf, math.inf),)
+# A 95% interval reaches this many standard errors to each side.
+NORMAL_QUANTILE = 1.959963984540054
+# The relative change of a weight by which an effect is differentiated, in exact arithmetic.
+_NUDGE = sympy.Rational(1, 10**12)
+
+
+class Estimate(NamedTuple):
+    """One value of a quantity, and the part of the confidence set that belongs to it."""
+
+    value: float
+    standard_error: float | None
+    intervals: tuple[Interval, ...]
+
+
+def wald_estimate(value: float, error: float | None) -> Estimate:
+    if error is None:
+        return Estimate(value, None, WHOLE_LINE)
+    return Estimate(value, error, ((value - NORMAL_QUANTILE * error, value + NORMAL_QUANTILE * error),))
+
+
+def joined(intervals: Iterable[Interval]) -> tuple[Interval, ...]:
+    """The same union, as disjoint intervals in rising order."""
+    found: list[Interval] = []
+    for low, high in sorted(intervals):
+        if found and low <= found[-1][1]:
+            found[-1] = found[-1][0], max(high, found[-1][1])
+        else:
+            found.append((low, high))
+    return tuple(found)
+
+
+def confidence_set(estimates: Sequence[Estimate]) -> tuple[Interval, ...]:
+    """With no estimate, no value is ruled out."""
+    return joined(part for estimate in estimates for part in estimate.intervals) or WHOLE_LINE
+
+
+def intervals_text(intervals: Iterable[Interval]) -> str:
+    return " or ".join(f"[{low:.4g}, {high:.4g}]" for low, high in intervals)
+
+
+def interval_data(interval: Interval) -> list[float | None]:
+    """JSON has no infinity, so an open end is null."""
+    return [end if math.isfinite(end) else None for end in interval]
+
+
+class EffectEstimate(Effect):
+    """A total effect estimated from data, with the `warnings` of its fit and what that is `assuming`.
+
+    The union of `intervals`, which are (low, high) pairs, is a 95% confidence set; an end may be infinite.
+    `standard_errors` has one for each of `values`. `identified` and `verdict` say what the graph would
+    allow if it were right, and nothing about whether it is.
+    """
+
+    def __init__(
+        self,
+        exact: Effect,
+        estimates: Sequence[Estimate],
+        warnings: Sequence[str],
+        assuming: str,
+        intervals: tuple[Interval, ...] | None = None,
+    ) -> None:
+        super().__init__(exact.model, exact.cause, exact.outcome, exact.grouping, exact._status)
+        self._exact, self._estimates = exact, tuple(estimates)
+        self.standard_errors = tuple(estimate.standard_error for estimate in estimates)
+        self.intervals = intervals or confidence_set(estimates)
+        self.warnings, self.assuming = list(warnings), assuming
+
+    @property
+    def verdict(self) -> Verdict:
+        """Whether the effect would be identified, were the graph right."""
+        return self._exact.verdict
+
+    @property
+    def values(self) -> tuple[sympy.Expr, ...] | None:
+        """The distinct estimates, that of the fit's `model` first."""
+        return self._exact.values
+
+    @property
+    def rival_values(self) -> tuple[sympy.Expr, ...]:
+        """The further values in the AOG class, where a failed assumption keeps them from being excluded."""
+        return getattr(self._exact, "rival_values", ())
+
+    @property
+    def shown_values(self) -> tuple[sympy.Expr | str, ...]:
+        """The estimates to four digits."""
+        return tuple(f"{estimate.value:.4g}" for estimate in self._estimates) or ("no number",)
+
+    def _doubts(self) -> dict[str, Any]:
+        return {
+            "standard_errors": list(self.standard_errors),
+            "intervals": list(map(interval_data, self.intervals)),
+            "assuming": self.assuming,
+            "warnings": list(self.warnings),
+        }
+
+    def _details(self, limit: int) -> dict[str, Any]:
+        return self._exact._details(limit) | self._doubts()
+
+    def _remarks(self) -> list[str]:
+        tie = ["these values fit the data equally well"] * (len(self._estimates) > 1)
+        return [*tie, f"assuming {self.assuming}"]
+
+    def lines(self) -> list[str]:
+        """The estimates, their confidence set and the fit's warnings, as text."""
+        pair = f"{name_text(self.cause)} on {name_text(self.outcome)}"
+        remarks = [f"95% confidence set: {intervals_text(self.intervals)}", *self._remarks()]
+        remarks += [f"warning: {warning}" for warning in self.warnings]
+        return [f"estimate of {pair}: {self.value_text}", *(wrapped(r, "  ", "    ") for r in remarks)]
+
+    @property
+    def advice(self) -> str:
+        """Where to turn if the graph leaves the effect open, and otherwise nothing."""
+        return self._exact.advice
+
+    def __repr__(self) -> str:
+        pair = f"{self.cause!r} on {self.outcome!r}"
+        return f"<Estimate of {pair}: {self.value_text}, in {intervals_text(self.intervals)}>"
+
+    def _key(self) -> tuple[object, ...]:
+        return *super()._key(), self.intervals
+
+
+def class_estimates(exact: Effect, covariance: Floats | None) -> list[Estimate]:
+    """Each value across the DOG class, with its error by the delta method.
+
+    `covariance` is that of the model's weights in their order, each as a multiple of its estimate.
+    """
+    model, values = exact.model, exact.values or ()
+    if covariance is None or model.kinds[exact.cause] == "latent" or model.kinds[exact.outcome] == "latent":
+        # A latent has no units, so no multiple of its effect can be ruled out.
+        return [wald_estimate(float(value), None) for value in values]
+
+    slopes = np.array([_slopes(exact, edge) for edge in model.edges]).reshape(-1, len(values))
+    sizes = np.abs(slopes).max(axis=0, initial=0)
+    slopes /= np.where(sizes > 0, sizes, 1)
+    errors = sizes * np.sqrt(np.abs(np.einsum("ev,ef,fv->v", slopes, covariance, slopes)))
+    return [wald_estimate(float(value), error) for value, error in zip(values, errors.tolist(), strict=True)]
+
+
+def _slopes(exact: Effect, edge: Edge) -> list[float]:
+    model, values = exact.model, exact.values or ()
+    nudged = build_model(model.kinds, {**model.edges, edge: model.edges[edge] * (1 + _NUDGE)})
+    moved = check(nudged).effect(exact.cause, exact.outcome).values or ()
+    return [float(min((other - value for other in moved), key=abs) / _NUDGE) for value in values]
