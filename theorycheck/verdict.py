@@ -12,7 +12,15 @@ from theorycheck.results import Result
 from theorycheck.witnesses import Aspect, Witness
 
 Status = Literal["holds", "fails", "undecided"]
-Assumption = Literal["separability", "faithfulness_a", "faithfulness_b", "faithfulness_b1", "faithfulness_b2"]
+Assumption = Literal[
+    "separability",
+    "faithfulness_a",
+    "faithfulness_b",
+    "faithfulness_b1",
+    "faithfulness_b2",
+    "minimality",
+    "sparsity",
+]
 
 
 class UndecidedError(TheoryCheckError):

@@ -75,7 +75,7 @@ class DifferenceWitness(_AboutModel):
 
     kind: Literal["difference"]
     level: Level
-    differs: Literal["variable", "column", "groups"]
+    differs: Literal["variable", "column", "groups", "class"]
     variable: NotRequired[str]
     column: NotRequired[str]
     of: NotRequired[Literal["model", "other"]]
@@ -103,6 +103,18 @@ class MergerWitness(_AboutModel):
     differs: Aspect
     variables: list[str]
     latent: str
+    other: str
+
+
+class ClassMemberWitness(_AboutModel):
+    """`other` is faithful, and has the mixing matrix of `model` with the fewest latents that allow that.
+
+    It has fewer "latents" or fewer "edges", or differs in the aspect named.
+    """
+
+    kind: Literal["class_member"]
+    differs: Literal[Aspect, "latents", "edges"]
+    variables: list[str]
     other: str
 
 
@@ -208,6 +220,7 @@ Witness: TypeAlias = (
     | DifferenceWitness
     | TwinWitness
     | MergerWitness
+    | ClassMemberWitness
     | RefutationWitness
     | CounterexampleWitness
     | CasesWitness

@@ -73,8 +73,8 @@ def test_assumptions_with_rewired_latents_and_both_kinds(plain):
     assert bool(report.faithfulness_a) == reference.faithful_a(rewired)
     if report.family == "mixed":
         data = report.to_dict()
-        assert {data[key]["status"] for key in ("transpose", "faithfulness_b", "aog", "dog")} == {"undecided"}
-        assert "does not cover" in data["dog"]["reason"]
+        assert {data[key]["status"] for key in ("transpose", "faithfulness_b")} == {"undecided"}
+        assert "does not cover" in data["faithfulness_b"]["reason"]
     else:
         assert bool(report.faithfulness_b) == (not reference.fine_tuned_sets(rewired))
     assert str(report)

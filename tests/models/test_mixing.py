@@ -86,12 +86,11 @@ def test_phi_is_the_whole_set_and_each_member_maps_back(plain):
         }
 
 
-def test_a_mixed_model_has_a_matrix_but_no_dual_or_class():
+def test_a_mixed_model_has_a_matrix_but_no_dual():
     model = tc.parse("H [latent] Z [measured] H -> Z -> Y")
     assert tc.mixing_matrix(model, overall=True).columns == ("H", "Z", "Y", "error(Z)")
-    for refused in (tc.dual, tc.equivalence_class):
-        with pytest.raises(tc.TheoryCheckError, match="both measured and latent"):
-            refused(model)
+    with pytest.raises(tc.TheoryCheckError, match="both measured and latent"):
+        tc.dual(model)
 
 
 def test_an_error_column_never_takes_a_variable_s_name():

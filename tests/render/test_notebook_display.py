@@ -227,7 +227,7 @@ def test_a_report_says_what_it_is_about():
     assert Page(tc.check(factors)).text.startswith("Rewired model")
     assert "DOG classdoes not apply" in Page(tc.check(FIGURE)).text
     mixed = tc.parse("H [latent] X [measured exposure] Y [outcome] H -> X -> Y")
-    assert Page(tc.check(mixed)).text.startswith("Effect of X on Y: undecided")
+    assert Page(tc.check(mixed)).text.startswith("Effect of X on Y: identified")
     assert "faithfulness\xa0(a)" in Page(tc.exceptions(BOW)).text
 
 

@@ -1,12 +1,15 @@
 """Condition 1 and the two groupings (Definitions 4 and 6), on the graph of a SEM-ME.
 
-A SEM-UR uses them on its reversed graph, where they read as Condition 2.
+A SEM-UR uses them on its reversed graph, where they read as Condition 2. A mixed model uses them on both.
 """
 
+import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from theorycheck.arguments import Grouping
 from theorycheck.graphs import reachability
-from theorycheck.graphs.dag import Dag, bits
+from theorycheck.graphs.dag import Dag, bits, mask_of
 
 
 def shared_among(parent: int, parent_sets: Iterable[int]) -> int:
@@ -71,6 +74,45 @@ def dog_centres(dag: Dag, leaves: int) -> dict[int, int]:
         for leaf, centre in candidates.items()
         if condition_clauses(dag, centre, leaf, shared[centre]) == (0, 0)
     }
+
+
+_CENTRES = {"aog": aog_centres, "dog": dog_centres}
+
+
+def latent_centres(dag: Dag, latents: int, grouping: Grouping) -> dict[int, int]:
+    """Each latent root that joins the group of a child, with that child: a u-leaf of the reversed graph."""
+    last = len(dag) - 1
+
+    def mirrored(mask: int) -> int:
+        return mask_of(last - vertex for vertex in bits(mask))
+
+    found = _CENTRES[grouping](Dag([mirrored(mask) for mask in reversed(dag.children)]), mirrored(latents))
+    return {last - leaf: last - centre for leaf, centre in reversed(found.items())}
+
+
+def spare_latents(dag: Dag, leaves: int, latents: int) -> dict[int, int]:
+    """Latent roots that can all become the own noises of these u-leaves at once, in causal order.
+
+    A faithful model is minimal just when there are none. The leaf's ancestors must be ancestors of each
+    other child of the latent, and leaves with the same ancestors absorb only one latent between them.
+    """
+    ancestors = dag.ancestors
+    found: dict[int, tuple[int, int]] = {}
+    for latent in bits(latents):
+        shared = -1
+        for child in bits(dag.children[latent]):
+            shared &= ancestors[child]
+        for leaf in bits(dag.children[latent] & leaves):
+            if ancestors[leaf] == shared:
+                found.setdefault(shared, (latent, leaf))
+    return dict(found[shared] for shared in sorted(found, key=int.bit_count))
+
+
+def class_size(dag: Dag, measured: int, latents: int, grouping: Grouping) -> int:
+    """The members of a class of a minimal model at generic weights: a centre and a noise in each group."""
+    leaves = Counter(c for c in _CENTRES[grouping](dag, dag.sinks & measured).values() if measured >> c & 1)
+    noises = Counter(latent_centres(dag, latents, grouping).values())
+    return math.prod(1 + count for count in (*leaves.values(), *noises.values()))
 
 
 def successors(centres: Iterable[tuple[int, int]], movable: int) -> dict[int, list[int]]:

@@ -128,10 +128,11 @@ def equivalent(
     a, b : Model
         Latents may be named differently. A symbol with one name is one number in both models.
     level : {"dog", "aog", "mixing", "distribution"}
-        The groups to compare beside the matrices (Definitions 5 and 7), or "mixing" for none. At
+        The groups to compare beside the matrices (Definitions 5 and 7), or "mixing" for none. Two
+        different mixed models must both be members of that class. At
         "distribution" only the graphs count, with their fixed and tied weights, and they may be of any kind.
     budget : int
-        The steps that each search at "distribution" may take before it answers "undecided".
+        The steps that each search may take before it answers "undecided".
 
     Examples
     --------
@@ -145,4 +146,4 @@ def equivalent(
     require_model(a)
     require_model(b)
     steps = whole_number(budget, "the budget")
-    return same_distributions(a, b, steps) if level == "distribution" else same_matrix(a, b, level)
+    return same_distributions(a, b, steps) if level == "distribution" else same_matrix(a, b, level, steps)

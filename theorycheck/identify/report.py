@@ -14,6 +14,7 @@ from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.identify.unknown.verdicts import Verdicts
 from theorycheck.models.model import name_of
 from theorycheck.results import Result, versioned
+from theorycheck.verdict import Verdict
 
 
 class Report(Verdicts, Result):
@@ -53,9 +54,9 @@ class Report(Verdicts, Result):
         return data if finding.choice is None else data | {"centres": answers.centres(finding.choice)}
 
     def _class_data(self, grouping: Grouping) -> dict[str, Any]:
-        if (not_covered := self._assumptions.not_covered) is not None:
-            return not_covered.to_dict() | {"groups": None, "class_size": None, "group_product": None}
-        return (self.aog if grouping == "aog" else self.dog).to_dict()
+        found = self._class(grouping)
+        nothing = {"groups": None, "class_size": None, "group_product": None}
+        return found.to_dict() | (nothing if isinstance(found, Verdict) else {})
 
     def to_dict(self) -> dict[str, Any]:
         """The report as JSON-ready data; docs/json.md lists its keys."""
@@ -68,6 +69,7 @@ class Report(Verdicts, Result):
             }
             for edge in self.model.edges
         ]
+        is_mixed = self._assumptions.is_mixed
         data = {
             "family": self.family,
             "scope": self.scope,
@@ -82,6 +84,7 @@ class Report(Verdicts, Result):
             "faithfulness_b": self.faithfulness_b.to_dict(),
             "faithfulness_b1": self.faithfulness_b1.to_dict(),
             "faithfulness_b2": self.faithfulness_b2.to_dict(),
+            **{name: getattr(self, name).to_dict() for name in ("minimality", "sparsity") * is_mixed},
             "edge_conditions": [condition.to_dict() for condition in self.edge_conditions],
             "aog": self._class_data("aog"),
             "dog": self._class_data("dog"),

@@ -6,13 +6,15 @@ from theorycheck.algebra.printing import abbreviated
 from theorycheck.errors import LimitError, listed
 from theorycheck.identify.question import Question, marked_pairs
 from theorycheck.identify.text import LABELS, Headline, count, effect_lines, row, wrapped
-from theorycheck.identify.unknown.answers import BASES, Finding
+from theorycheck.identify.unknown.answers import Finding
 from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
+from theorycheck.identify.unknown.classes import GROUPINGS
 from theorycheck.identify.unknown.verdicts import Verdicts
 from theorycheck.models.model import Model
 from theorycheck.models.names import edge_text, name_text
-from theorycheck.models.orientation import family_title
+from theorycheck.models.orientation import SEM_ME, SEM_UR, Orientation, family_title
 from theorycheck.results import notice_lines
+from theorycheck.verdict import Verdict
 from theorycheck.witnesses import Aspect
 
 _SHOWN_CHANGES = 6
@@ -26,15 +28,16 @@ def _edges(edges: list[tuple[str, str]]) -> str:
 
 
 def _why_not(report: Verdicts, finding: Finding) -> str:
-    if finding.dropped is not None:
+    if finding.dropped is not None or finding.member is not None:
         return f"{finding.grounds}."
     text = "another model has the same mixing matrix."
     if (structure := report._finding(Question("structure"))).status == "holds":
         return f"{text} Only weights differ: the structure is identified {structure.grounds}."
     if report.faithfulness_a.status == "fails":
         return f"{text} Faithfulness (a) fails, so neither class need hold all such models."
-    if report.faithfulness_b.status == "fails":
-        return f"{text} Faithfulness (b) fails, so only the AOG class applies."
+    name, narrowing = report._assumptions.narrowing
+    if narrowing.status == "fails":
+        return f"{text} {name.capitalize()} fails, so only the AOG class applies."
     return text
 
 
@@ -72,14 +75,17 @@ def _heading(report: Verdicts) -> str:
     return f"{family_title(report.family)}: {variables}; {edges}. Scope: {scope}."
 
 
-def _assumption_rows(report: Verdicts) -> list[str]:
-    verdicts = {
-        "separability": report.separability,
-        "faithfulness (a)": report.faithfulness_a,
-        "faithfulness (b)": report.faithfulness_b,
-        "transpose": report.transpose,
-    }
-    return [row(label, verdict.status, verdict.reason) for label, verdict in verdicts.items()]
+def assumption_verdicts(report: Verdicts) -> dict[str, Verdict]:
+    needed = report._assumptions.needed_for("dog")
+    return needed if report._assumptions.is_mixed else needed | {"transpose": report.transpose}
+
+
+def class_texts(report: Verdicts) -> dict[str, str]:
+    name, narrowing = report._assumptions.narrowing
+    void = f"does not apply, as {name} fails; " * (narrowing.status == "fails")
+    found = [report._class(grouping) for grouping in GROUPINGS]
+    aog, dog = (f"undecided: {each.reason}" if isinstance(each, Verdict) else str(each) for each in found)
+    return {"AOG class": aog, "DOG class": f"{void}{dog}"}
 
 
 def _whole_row(report: Verdicts, about: Aspect) -> str:
@@ -91,8 +97,8 @@ def _edge_row(report: Verdicts, about: Aspect, edges: list[tuple[str, str]], rem
     findings = {edge: report._finding(Question(about, edge)) for edge in edges}
     levels = Counter(finding.level for finding in findings.values() if finding.status == "holds")
     parts = [
-        f"{levels[level]:,} " * (len(levels) > 1) + f"under {basis}"
-        for level, basis in BASES.items()
+        f"{levels[level]:,} " * (len(levels) > 1) + f"under {report._answers.basis(level)}"
+        for level in GROUPINGS
         if levels[level]
     ]
     for status, word in (("fails", "not"), ("undecided", "undecided")):
@@ -114,20 +120,22 @@ def _identified_rows(report: Verdicts) -> list[str]:
     ]
 
 
-def _group_rows(report: Verdicts) -> list[str]:
-    conditions, orientation = report.edge_conditions, report._assumptions.view.orientation
+def _condition_row(report: Verdicts, orientation: Orientation) -> str:
+    conditions = [entry for entry in report.edge_conditions if entry.condition == orientation.condition]
     violating = [(entry.parent, entry.child) for entry in conditions if not entry.satisfied]
     edges = orientation.edge("into u-leaves", "out of latents")[0]
     met = f"met by {len(conditions) - len(violating):,} of {count(len(conditions), 'edge')} {edges}"
-    void = "does not apply, as faithfulness (b) fails; " * (report.faithfulness_b.status == "fails")
-    return [
-        row("AOG class", str(report.aog)),
-        row("DOG class", f"{void}{report.dog}"),
-        row(
-            f"Condition {orientation.condition}",
-            (met if conditions else f"no edges {edges}") + f"; not by {_edges(violating)}" * bool(violating),
-        ),
-    ]
+    return row(
+        f"Condition {orientation.condition}",
+        (met if conditions else f"no edges {edges}") + f"; not by {_edges(violating)}" * bool(violating),
+    )
+
+
+def _group_rows(report: Verdicts) -> list[str]:
+    decided = report._assumptions
+    orientations = [SEM_ME, SEM_UR] if decided.is_mixed else [decided.view.orientation]
+    classes = [row(label, text) for label, text in class_texts(report).items()]
+    return [*classes, *(_condition_row(report, orientation) for orientation in orientations)]
 
 
 def _only_in(model: Model, other: Model) -> list[str]:
@@ -137,16 +145,20 @@ def _only_in(model: Model, other: Model) -> list[str]:
 
 def _twin_rows(report: Verdicts) -> list[str]:
     finding = report._finding(Question("model"))
-    if finding.choice is None:
+    if finding.choice is None and finding.member is None:
         return []
     try:
-        other, _ = report._answers.second_model(finding)
+        other = report._answers.other_model(finding)
     except LimitError:
         return []
     changes = {"without": _only_in(report.model, other), "with": _only_in(other, report.model)}
-    centres = listed([name_text(name) for name in report._answers.centres(finding.choice)])
+    gone = [name for name in report.model.kinds if name not in other.kinds]
+    word, names = (
+        ("no", gone) if finding.choice is None else ("centre", report._answers.centres(finding.choice))
+    )
+    how = f" ({word} {listed([name_text(name) for name in names])})" * bool(names)
     return [
-        f"A second model with the same mixing matrix (centre {centres}): this one",
+        f"A second model with the same mixing matrix{how}: this one",
         *(row(word, listed(edges, _SHOWN_CHANGES)) for word, edges in changes.items() if edges),
     ]
 
@@ -167,7 +179,11 @@ def summary(report: Verdicts) -> str:
     lines = [*_marked_lines(report), wrapped(f"{label}: {text}"), wrapped(_heading(report))]
     lines.append(f"Every answer assumes {NON_GAUSSIAN}.")
     lines += [wrapped(line, later=" " * 8) for line in notice_lines(report.notices)]
-    lines += ["Assumptions, and Theorem 1", *_assumption_rows(report)]
-    if report._assumptions.not_covered is not None:
-        return "\n".join([*lines, "Conditions 1 and 2, the groupings and identification are not covered."])
+    is_mixed = report._assumptions.is_mixed
+    lines.append(
+        "Assumptions" + (" (theorycheck's own rules, beyond the paper)" if is_mixed else ", and Theorem 1")
+    )
+    lines += [
+        row(name, verdict.status, verdict.reason) for name, verdict in assumption_verdicts(report).items()
+    ]
     return "\n".join([*lines, "Groups", *_group_rows(report), *_identified_rows(report), *_twin_rows(report)])

@@ -10,7 +10,7 @@ from theorycheck.arguments import Grouping
 from theorycheck.graphs.dag import Dag, bits, mask_of
 from theorycheck.graphs.groupings import aog_centres, dog_centres, successors
 from theorycheck.models.model import Model
-from theorycheck.models.orientation import orientation_of
+from theorycheck.models.orientation import Orientation, orientation_of
 from theorycheck.models.vanishing import path_sums
 
 
@@ -18,11 +18,14 @@ class OrientedModel:
     """A SEM-ME as it is, or a SEM-UR reversed, on vertices in causal order. Latents must be roots.
 
     `leaves` is the mask of the u-leaves or latents, and `movable` that of the centres that can give way.
+    A mixed model has no orientation of its own, and can be given either.
     """
 
-    def __init__(self, model: Model, subject: str = "grouping") -> None:
+    def __init__(
+        self, model: Model, subject: str = "grouping", orientation: Orientation | None = None
+    ) -> None:
         self.model = model
-        self.orientation = orientation = orientation_of(model.family, subject)
+        self.orientation = orientation = orientation or orientation_of(model.family, subject)
         self.names = orientation.ordered(model.causal_order)
         self.vertex = {name: index for index, name in enumerate(self.names)}
         self.weights: list[dict[int, sympy.Expr]] = [{} for _ in self.names]

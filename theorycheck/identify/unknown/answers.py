@@ -25,7 +25,7 @@ from theorycheck.models.vanishing import Sum, path_sums
 from theorycheck.verdict import Claim, Status, Verdict
 from theorycheck.witnesses import make_witness
 
-BASES: dict[Grouping, str] = {"aog": "faithfulness (a) alone", "dog": "faithfulness (a) and (b)"}
+_BASES: dict[Grouping, str] = {"aog": "faithfulness (a) alone", "dog": "faithfulness (a) and (b)"}
 
 _MERGED = "separability once the inseparable latents are merged into other noises"
 _ANSWERS = {"holds": "is identified", "fails": "is not identified:", "undecided": "is not settled:"}
@@ -34,7 +34,8 @@ _ANSWERS = {"holds": "is identified", "fails": "is not identified:", "undecided"
 class Finding(NamedTuple):
     """An answer as data: its status, the grounds in words, and the class, if any, that gave it.
 
-    After a no, the second model is a `choice` of centres, or has a latent `rescaled` or `dropped`.
+    After a no, the second model is a `choice` of centres, or has a latent `rescaled` or `dropped`. For a
+    mixed model that is outside its classes it is a `member`: a choice in the class of that grouping.
     """
 
     status: Status
@@ -45,18 +46,21 @@ class Finding(NamedTuple):
     rescaled: str | None = None
     dropped: str | None = None
     is_unconfirmed: bool = False
+    member: tuple[Grouping, Choice] | None = None
 
 
 class Answers:
     """Answers questions about one model whose latents are roots. `rewired` says that they were made so."""
 
+    is_mixed = False
+
     def __init__(self, model: Model, steps: int, scope: str, *, rewired: bool = False) -> None:
         self.model, self.scope, self.rewired = model, scope, rewired
-        self.assumptions = Assumptions(model, steps)
+        self.assumptions = Assumptions(model, steps, is_mixed=self.is_mixed)
         self._second_models: dict[object, tuple[Model, ColumnMap]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Answers, (self.model, self.assumptions.steps, self.scope), {"rewired": self.rewired}
+        return type(self), (self.model, self.assumptions.steps, self.scope), {"rewired": self.rewired}
 
     @cached_property
     def _variations(self) -> dict[Grouping, Variation]:
@@ -70,12 +74,16 @@ class Answers:
     @cached_property
     def _merged(self) -> Answers:
         dropped = {latent for latent, must_go in self._invisible.items() if must_go}
-        return Answers(without_latents(self.model, dropped), self.assumptions.steps, self.scope)
+        return type(self)(without_latents(self.model, dropped), self.assumptions.steps, self.scope)
+
+    def basis(self, level: Grouping) -> str:
+        """What a yes from a class rests on, in words."""
+        return _BASES[level]
 
     def effect_values(self, cause: str, outcome: str, grouping: Grouping) -> list[Value]:
         return self._variations[grouping].effect_values(cause, outcome)
 
-    def _varies(self, question: Question, grouping: Grouping) -> Choice | LimitError | None:
+    def _search(self, question: Question, grouping: Grouping) -> Choice | None:
         found = self._variations[grouping]
         finders: dict[str, Callable[..., Choice | None]] = {
             "model": found.of_model,
@@ -84,8 +92,14 @@ class Answers:
             "weight": lambda *edge: found.of_edge(*edge, presence=False),
             "effect": found.of_effect,
         }
+        return finders[question.about](*question.variables)
+
+    def _is_unconfirmed(self, question: Question, level: Grouping) -> bool:
+        return question.variables in self._variations[level].unconfirmed
+
+    def varies(self, question: Question, grouping: Grouping) -> Choice | LimitError | None:
         try:
-            return finders[question.about](*question.variables)
+            return self._search(question, grouping)
         except LimitError as error:
             return error
 
@@ -99,48 +113,54 @@ class Answers:
 
     def find(self, question: Question, grouping: Grouping = "dog") -> Finding:
         """Use faithfulness (a) alone if that is enough, and (b) too only if `grouping` is "dog"."""
-        if (not_covered := self.assumptions.not_covered) is not None:
-            return Finding("undecided", not_covered.reason)
         if self._depends_on_scale(question):
             latent = question.variables[0]
             return Finding(
                 "fails", f"the scale of the latent {name_text(latent)} is arbitrary", rescaled=latent
             )
-        widest = narrowest = self._varies(question, "aog")
+        widest = narrowest = self.varies(question, "aog")
         level: Grouping = "aog" if widest is None else grouping
         if level == "dog":
-            narrowest = self._varies(question, "dog")
+            narrowest = self.varies(question, "dog")
         if isinstance(narrowest, LimitError):
             return Finding("undecided", f"searching the class takes {narrowest}")
         if narrowest is not None:
             # The DOG class lies within the AOG class, and means nothing once (b) fails.
             return self._no(
-                narrowest, "aog" if level == "aog" or self.assumptions.b.status == "fails" else "dog"
+                narrowest,
+                "aog" if level == "aog" or self.assumptions.narrowing[1].status == "fails" else "dog",
             )
         needed, unmet = self.assumptions.needed_for(level), self.assumptions.unmet(level)
         if not unmet:
-            unconfirmed = question.variables in self._variations[level].unconfirmed
-            is_unconfirmed = unconfirmed and question.about == "effect"
+            is_unconfirmed = question.about == "effect" and self._is_unconfirmed(question, level)
             return Finding(
-                "holds", f"under {BASES[level]}", tuple(needed), level, is_unconfirmed=is_unconfirmed
+                "holds", f"under {self.basis(level)}", tuple(needed), level, is_unconfirmed=is_unconfirmed
             )
         if (merged := self._after_merging(question, grouping)) is not None:
             return merged
         if isinstance(widest, dict) and any(verdict.status == "fails" for verdict in needed.values()):
-            return self._no(widest, "aog", f", which Theorem 3 cannot exclude because {unmet}")
+            excluded = "is not excluded" if self.is_mixed else "Theorem 3 cannot exclude"
+            return self._no(widest, "aog", f", which {excluded} because {unmet}")
         return Finding("undecided", f"it is the same across the {level.upper()} class, but {unmet}")
+
+    def _involved(self, question: Question) -> list[str]:
+        return [name for name in question.variables or self._invisible if name in self._invisible]
+
+    def _inseparable(self, question: Question) -> Finding | None:
+        if (
+            not (involved := self._involved(question))
+            or question.about == "effect"
+            or len(self.model.kinds) == 1
+        ):
+            return None
+        latent = name_text(involved[0])
+        grounds = f"the latent {latent} is inseparable, so the model without it gives the same data"
+        return Finding("fails", grounds, dropped=involved[0])
 
     def _after_merging(self, question: Question, grouping: Grouping) -> Finding | None:
         """Data cannot show an inseparable latent: what involves one is lost; ask the rest without it."""
-        if not self._invisible:
-            return None
-        involved = [name for name in question.variables or self._invisible if name in self._invisible]
-        if involved and (question.about == "effect" or len(self.model.kinds) == 1):
-            return None
-        if involved:
-            latent = name_text(involved[0])
-            grounds = f"the latent {latent} is inseparable, so the model without it gives the same data"
-            return Finding("fails", grounds, dropped=involved[0])
+        if not self._invisible or self._involved(question):
+            return self._inseparable(question)
         found = self._merged.find(question, grouping)
         if found.status != "holds":
             return None
@@ -166,9 +186,14 @@ class Answers:
             if finding.rescaled is not None:
                 self._second_models[key] = swaps.with_latent_doubled(self.model, finding.rescaled)
             else:
-                view, choice = self.assumptions.view, finding.choice or {}
-                self._second_models[key] = swaps.member(view, choice), swaps.column_map(view, choice)
+                self._second_models[key] = self._swapped(finding.choice or {})
         return self._second_models[key]
+
+    def _swapped(self, choice: Choice) -> tuple[Model, ColumnMap]:
+        return swaps.member(self.assumptions.view, choice), swaps.column_map(self.assumptions.view, choice)
+
+    def other_model(self, finding: Finding) -> Model:
+        return self.second_model(finding)[0]
 
     def in_words(self, question: Question, finding: Finding) -> Verdict:
         """The finding as a verdict with neither claim nor witness."""

@@ -1,13 +1,18 @@
 """AOG and DOG equivalence classes (Definitions 4 to 7)."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from theorycheck import limits
 from theorycheck.algebra.printing import count_text
 from theorycheck.arguments import Grouping, Name, require_choice
 from theorycheck.errors import TheoryCheckError, listed
 from theorycheck.identify.unknown import swaps
+from theorycheck.identify.unknown.assumptions.decisions import Assumptions
+from theorycheck.identify.unknown.mixed import exchanges
+from theorycheck.identify.unknown.mixed.theory import NO_FAITHFUL_MODEL
 from theorycheck.identify.unknown.swaps import Choice, every_choice
 from theorycheck.models.model import Model, vertex_of
 from theorycheck.models.names import clean_names, name_text
@@ -29,7 +34,12 @@ class EquivalenceClass(Result):
     `groups` lists every group in causal order. `group_product` is the paper's product of their
     sizes, and `size` the number of members, in which a SEM-ME's observed centre cannot change.
     All members have the same mixing matrix. That no other model has it depends on faithfulness.
+
+    The class of a mixed model has only faithful models with the fewest latents, and for the DOG the fewest
+    edges. `model` is its first member, and `holds_model` says whether that is the given model.
     """
+
+    holds_model = True
 
     def __init__(self, view: OrientedModel, grouping: Grouping) -> None:
         self._view = view
@@ -37,12 +47,16 @@ class EquivalenceClass(Result):
         self.grouping = grouping
         self._centres = view.centres[grouping]
         self._options = view.swaps[grouping]
+        self.groups = self._groups()
+        self.group_product = math.prod(map(len, self.groups))
+        self.size = math.prod(1 + len(leaves) for leaves in self._options.values())
+
+    def _groups(self) -> tuple[tuple[str, ...], ...]:
+        view = self._view
         masks = {vertex: 1 << vertex for vertex in range(len(view.names)) if vertex not in self._centres}
         for leaf, centre in self._centres.items():
             masks[centre] |= 1 << leaf
-        self.groups = tuple(tuple(view.named(masks[c])) for c in view.orientation.ordered(sorted(masks)))
-        self.group_product = math.prod(map(len, self.groups))
-        self.size = math.prod(1 + len(leaves) for leaves in self._options.values())
+        return tuple(tuple(view.named(masks[c])) for c in view.orientation.ordered(sorted(masks)))
 
     def __iter__(self) -> Iterator[Model]:
         return (swaps.member(self._view, choice) for choice in every_choice(self._options))
@@ -50,19 +64,26 @@ class EquivalenceClass(Result):
     def member(self, centres: Iterable[Name] = ()) -> Model:
         """The member with these centres; a group that is not mentioned keeps its own.
 
-        In a SEM-UR, naming a latent makes its noise the own noise of its group's observed variable.
+        Naming a latent makes its noise the own noise of its group's centre.
 
         Parameters
         ----------
         centres : iterable of names
-            At most one from each group.
+            At most one from each group, or in a mixed model a u-leaf and a latent.
         """
+        return swaps.member(self._view, self._choice(centres))
+
+    def _key(self, vertex: int) -> int:
+        """What `vertex` is chosen for in a `Choice`."""
+        return self._centres.get(vertex, vertex)
+
+    def _choice(self, centres: Iterable[Name]) -> Choice:
         view = self._view
         picks: Choice = {}
         for name in clean_names(centres):
             vertex_of(self.model, name)
             vertex = view.vertex[name]
-            centre = self._centres.get(vertex, vertex)
+            centre = self._key(vertex)
             if picks.setdefault(centre, vertex) != vertex:
                 both = f"{name_text(view.names[picks[centre]])} and {name_text(name)}"
                 raise TheoryCheckError(f"{both} are in one group, which has only one centre")
@@ -71,7 +92,7 @@ class EquivalenceClass(Result):
                     f"{name_text(name)} cannot be a centre: {name_text(view.names[centre])} "
                     "is observed exactly, and would become a u-leaf with no noise"
                 )
-        return swaps.member(view, {centre: pick for centre, pick in picks.items() if pick != centre})
+        return {centre: pick for centre, pick in picks.items() if pick != centre}
 
     def to_dict(self) -> dict[str, Any]:
         """The groups and sizes as JSON-ready data."""
@@ -85,14 +106,79 @@ class EquivalenceClass(Result):
             f"groups: {listed(shared, _SHOWN_GROUPS)}{rest}" if shared else "no two variables share a group"
         )
         text = f"{count_text(self.size)} model{'' if self.size == 1 else 's'}; {groups}"
-        return text if self.size == self.group_product else f"{text} (an observed centre cannot be swapped)"
+        return text + "".join(f" ({remark})" for remark in self._remarks())
+
+    def _remarks(self) -> list[str]:
+        return ["an observed centre cannot be swapped"] * (self.size != self.group_product)
 
     def __repr__(self) -> str:
         return f"<{self.grouping.upper()} class of {self}>"
 
 
+class MixedClass(EquivalenceClass):
+    """A member chooses, in each group, who is the centre and which noise it owns."""
+
+    def __init__(self, assumptions: Assumptions, grouping: Grouping) -> None:
+        self.grouping, self._given = grouping, assumptions.model
+        placed = assumptions.mixed.placed(grouping)
+        self._members = members = None if placed is None else placed.members
+        self._view = view = assumptions.view if members is None else members.view
+        self.model = view.model
+        self.holds_model = members is not None and self.model is self._given
+        if members is None:
+            self.groups, self.group_product, self.size = (), 0, 0
+            return
+        self._centres, self._options, self.size = members.centres, members.options, members.size
+        self.groups = self._groups()
+        self.group_product = math.prod(1 + count for count in Counter(map(self._key, self._centres)).values())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _of_mixed, (self._given, self.grouping, limits.UNLIMITED)
+
+    def _key(self, vertex: int) -> int:
+        centre, is_latent = super()._key(vertex), self.model.kinds[self._view.names[vertex]] == "latent"
+        return ~centre if is_latent and centre != vertex else centre
+
+    def __iter__(self) -> Iterator[Model]:
+        return (exchanges.member(self._view, choice) for choice in self._members or ())
+
+    def member(self, centres: Iterable[Name] = ()) -> Model:
+        if self._members is None:
+            raise TheoryCheckError(f"the class has no member: {NO_FAITHFUL_MODEL}")
+        if not self._members.has(choice := self._choice(centres)):
+            raise TheoryCheckError("that member of the AOG class has more edges than those of the DOG class")
+        return exchanges.member(self._view, choice)
+
+    def _remarks(self) -> list[str]:
+        free = math.prod(1 + len(picks) for picks in self._options.values())
+        remarks = {
+            "an observed centre cannot be swapped": free != self.group_product,
+            "not every choice has the fewest edges": free != self.size,
+            "the model itself is not a member": not self.holds_model,
+        }
+        return [remark for remark, applies in remarks.items() if applies]
+
+    def __str__(self) -> str:
+        return super().__str__() if self.size else f"0 models; {NO_FAITHFUL_MODEL}"
+
+
+def class_of(assumptions: Assumptions, grouping: Grouping) -> EquivalenceClass:
+    """For a mixed model, counting edges past the budget raises `LimitError`."""
+    return (
+        MixedClass(assumptions, grouping)
+        if assumptions.is_mixed
+        else EquivalenceClass(assumptions.view, grouping)
+    )
+
+
+def _of_mixed(model: Model, grouping: Grouping, steps: int) -> EquivalenceClass:
+    return MixedClass(Assumptions(model, steps, is_mixed=True), grouping)
+
+
 def equivalence_class(model: Model, grouping: Grouping = "dog") -> EquivalenceClass:
     """The class of `model` by its direct ("dog") or ancestral ("aog") ordered grouping.
+
+    The DOG class of a mixed model at special weights takes a search, which can raise `LimitError`.
 
     Parameters
     ----------
@@ -106,4 +192,5 @@ def equivalence_class(model: Model, grouping: Grouping = "dog") -> EquivalenceCl
     (2, c + q/p)
     """
     require_choice(grouping, Grouping, "grouping")
-    return EquivalenceClass(OrientedModel(rewire_latents(model), "equivalence class"), grouping)
+    model = rewire_latents(model)
+    return class_of(Assumptions(model, limits.SEARCH_BUDGET, is_mixed=model.family == "mixed"), grouping)

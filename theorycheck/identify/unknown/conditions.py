@@ -24,6 +24,11 @@ class EdgeCondition:
     _clauses: tuple[int, int] = field(repr=False, compare=False)
 
     @property
+    def condition(self) -> int:
+        """Which of the two it is. A mixed model has both."""
+        return self._view.orientation.condition
+
+    @property
     def satisfied(self) -> bool:
         """Whether either clause holds."""
         return self.a or self.b
@@ -52,6 +57,7 @@ class EdgeCondition:
         return {
             "parent": self.parent,
             "child": self.child,
+            **({"condition": self.condition} if self._view.model.family == "mixed" else {}),
             "a": self.a,
             "b": self.b,
             "a_count": first.bit_count(),

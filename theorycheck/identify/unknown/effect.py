@@ -59,7 +59,10 @@ class ClassEffect(Effect):
     @cached_property
     def shown_values(self) -> tuple[sympy.Expr | str, ...]:
         """`values` and `rival_values` for display: a long one is abbreviated, and so is text."""
-        shown = self._sums.shown(self._with_rivals)
+        try:
+            shown = self._sums.shown(self._with_rivals)
+        except LimitError:
+            shown = (*self._sums.shown([Value(self.cause)]), "perhaps other values")
         return shown if self._finding.rescaled is None else (shown[0], "any non-zero multiple of that")
 
     def _details(self, limit: int) -> dict[str, Any]:

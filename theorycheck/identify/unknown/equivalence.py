@@ -10,15 +10,16 @@ from theorycheck import limits
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.residues import CHANCE, Residues
 from theorycheck.algebra.weights import weight_text
-from theorycheck.arguments import Level
+from theorycheck.arguments import Grouping, Level
 from theorycheck.errors import LimitError
+from theorycheck.identify.unknown.assumptions.decisions import Assumptions
+from theorycheck.identify.unknown.assumptions.wording import SEPARABILITY
 from theorycheck.identify.unknown.classes import EquivalenceClass, group_text
 from theorycheck.identify.unknown.swaps import unchanged_columns
 from theorycheck.models.effects import term_budget, total_effect
 from theorycheck.models.mixing import Columns, overall_columns
 from theorycheck.models.model import Model, scope_of, vertex_of
 from theorycheck.models.names import name_text
-from theorycheck.models.orientation import MIXED_REASON
 from theorycheck.models.oriented import OrientedModel
 from theorycheck.models.roots import rewire_latents
 from theorycheck.verdict import Status, Verdict
@@ -65,7 +66,8 @@ def _unmatched(first: Columns, second: Columns, matching: Matching) -> tuple[str
 
 
 class _Comparison:
-    def __init__(self, first: Model, second: Model, level: Level, *, modular: bool) -> None:
+    def __init__(self, first: Model, second: Model, level: Level, steps: int, *, modular: bool) -> None:
+        self.steps, self.is_mixed = steps, "mixed" in (first.family, second.family)
         self.first, self.second, self.level, self.modular = first, second, level, modular
         self.scope = scope_of(first, second) + f", {CHANCE}" * modular
 
@@ -78,7 +80,9 @@ class _Comparison:
 
     def same(self, permutation: dict[str, str], scales: dict[str, str]) -> Verdict:
         reason = "the mixing matrices are equal up to the order and scale of their columns"
-        if self.level != "mixing":
+        if self.level != "mixing" and self.is_mixed:
+            reason += f", and the two are one model or members of one {self.level.upper()} class"
+        elif self.level != "mixing":
             reason += f", and the {self.level.upper()} groups are the same"
         return self.verdict("holds", reason, "equivalence", permutation=permutation, scales=scales)
 
@@ -100,6 +104,19 @@ class _Comparison:
         lists = [[list(group) for group in grouping] for grouping in groups]
         return self.differs(reason, differs="groups", groups=lists[0], other_groups=lists[1])
 
+    def class_difference(self, level: Grouping) -> Verdict | None:
+        """Why two different models with one matrix, of which one is mixed, are not both in its class."""
+        for place, model in (("model", self.first), ("other", self.second)):
+            decided = Assumptions(model, self.steps, is_mixed=True)
+            for name, verdict in decided.needed_for(level).items():
+                if name != SEPARABILITY and verdict.status == "undecided":
+                    return Verdict("undecided", verdict.reason, self.scope)
+                if name != SEPARABILITY and verdict.status == "fails":
+                    outside = f"the {_PLACES[place]} model is outside the {level.upper()} class"
+                    reason = f"the mixing matrices agree, but {outside}: {verdict.reason}"
+                    return self.differs(reason, differs="class", of=place)
+        return None
+
     def decide(self) -> Verdict:
         models = (self.first, self.second)
         if self.first == self.second:
@@ -118,7 +135,13 @@ class _Comparison:
             if self.first.symbols != self.second.symbols and self.first.symbols and self.second.symbols:
                 reason += " (symbols with different names are independent)"
             return self.differs(reason, differs="column", column=lone[1], of=lone[0])
-        if self.level != "mixing":
+        if self.level != "mixing" and self.is_mixed:
+            # If each variable owns the same column in both, they differ only in how they write their latents.
+            tags = [{name: name for name, kind in m.kinds.items() if kind != "latent"} for m in models]
+            is_one = not _unmatched(first, second, _match(first, second, field, (tags[0], tags[1])))
+            if not is_one and (verdict := self.class_difference(self.level)) is not None:
+                return verdict
+        elif self.level != "mixing":
             views = [OrientedModel(model) for model in models]
             one, two = (EquivalenceClass(view, self.level).groups for view in views)
             if views[0].orientation.swaps_noises:
@@ -154,14 +177,12 @@ def _anchors(model: Model, groups: Groups) -> dict[str, str]:
     return {name: group[-1] for group in groups if model.kinds[group[-1]] != "latent" for name in group}
 
 
-def same_matrix(a: Model, b: Model, level: Level) -> Verdict:
+def same_matrix(a: Model, b: Model, level: Level, steps: int = limits.SEARCH_BUDGET) -> Verdict:
     """Whether two models share their overall mixing matrix and, unless at "mixing", their groups."""
     a, b = rewire_latents(a), rewire_latents(b)
-    if level != "mixing" and "mixed" in (a.family, b.family):
-        return Verdict("undecided", f"there are no groups: {MIXED_REASON}", scope_of(a, b))
     with suppress(LimitError):
-        return _Comparison(a, b, level, modular=False).decide()
+        return _Comparison(a, b, level, steps, modular=False).decide()
     try:
-        return _Comparison(a, b, level, modular=True).decide()
+        return _Comparison(a, b, level, steps, modular=True).decide()
     except LimitError as error:
         return Verdict("undecided", f"comparing the mixing matrices takes {error}", scope_of(a, b))

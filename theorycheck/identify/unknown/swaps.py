@@ -47,9 +47,16 @@ def every_choice(options: dict[int, list[int]]) -> Iterator[Choice]:
 class Swapped:
     """The model after `choice`, as variables trade places. `field` holds the equations of `vertices` too."""
 
-    def __init__(self, view: OrientedModel, choice: Choice, vertices: list[int], budget: Budget) -> None:
+    def __init__(
+        self,
+        view: OrientedModel,
+        choice: Choice,
+        vertices: list[int],
+        budget: Budget,
+        field: Field | None = None,
+    ) -> None:
         self.view, self.choice = view, choice
-        self.field = field = view.field(*vertices, *choice, *choice.values())
+        self.field = field = field or view.field(*vertices, *choice, *choice.values())
         leaves = {centre: view.equation(field, leaf) for centre, leaf in choice.items()}
         self.links = {centre: equation[centre] for centre, equation in leaves.items()}
         self._centre_of = {leaf: centre for centre, leaf in choice.items()}

@@ -9,16 +9,23 @@ import sympy
 from theorycheck import limits
 from theorycheck.algebra.fields import Field
 from theorycheck.algebra.weights import WeightReader, weight_text
-from theorycheck.arguments import Level, Whole, require_choice, whole_number
-from theorycheck.errors import TheoryCheckError
+from theorycheck.arguments import Grouping, Level, Whole, require_choice, whole_number
+from theorycheck.errors import LimitError, TheoryCheckError
 from theorycheck.graphs.dag import bits
 from theorycheck.graphs.groupings import last_parents
+from theorycheck.identify.question import Question
 from theorycheck.identify.unknown import swaps
+from theorycheck.identify.unknown.answers import Finding
 from theorycheck.identify.unknown.assumptions.separability import without_latents
+from theorycheck.identify.unknown.assumptions.wording import FAITHFULNESS_B, SPARSITY
 from theorycheck.identify.unknown.equivalence import same_matrix
+from theorycheck.identify.unknown.mixed import exchanges
+from theorycheck.identify.unknown.swaps import ColumnMap
 from theorycheck.identify.unknown.verdicts import Verdicts
+from theorycheck.models.mixing import u_leaves
 from theorycheck.models.model import Model
 from theorycheck.models.names import name_text
+from theorycheck.models.orientation import SEM_UR
 from theorycheck.models.oriented import OrientedModel
 from theorycheck.results import Result, notice_lines, versioned
 from theorycheck.verdict import Claim, Verdict
@@ -28,7 +35,7 @@ NoiseScales = Mapping[str, tuple[str, sympy.Expr]]
 
 _LEVELS: dict[Level, str] = {
     "dog": "it is in the same DOG class",
-    "aog": "it is in the same AOG class, and only faithfulness (b) can tell the two apart",
+    "aog": "it is in the same AOG class, and only {} can tell the two apart",
     "mixing": "it is outside the AOG class, and only faithfulness can tell the two apart",
 }
 
@@ -69,7 +76,8 @@ class Twin(Result):
     """`model` is the twin, or None; `verdict` is about the claim that there is no twin.
 
     `level` is the closest kind of equivalence of the two, and `noise_scales` is as that function gives it.
-    A twin that only merges an inseparable latent into another noise has neither.
+    A twin that only merges an inseparable latent into another noise has neither, nor has one that
+    stands for a mixed model that is not minimal or not faithful.
     """
 
     verdict: Verdict
@@ -116,21 +124,58 @@ def _exchanges(view: OrientedModel, level: Level) -> Iterator[tuple[int, int]]:
             yield from ((centre, leaf) for centre in bits(centres & view.movable))
 
 
-def _twin_at(view: OrientedModel, level: Level, scope: str) -> Twin | None:
-    if (exchange := next(_exchanges(view, level), None)) is None:
-        return None
-    choice = dict([exchange])
-    other, columns = swaps.member(view, choice), swaps.column_map(view, choice)
+def _twin_of(report: Verdicts, other: Model, columns: ColumnMap, level: Level, asked: Level) -> Twin:
     details = {"differs": "model", "variables": [], **columns._asdict()}
-    witness = make_witness("twin", view.model, **details, other=str(other))
-    reason = f"a different model has the same mixing matrix: {_LEVELS[level]}"
-    verdict = Verdict("fails", reason, scope, (), witness, Claim("no_twin", view.model, level=level))
-    return Twin(verdict, other, level, _reciprocals(*columns), view.model.notices)
+    witness = make_witness("twin", report.model, **details, other=str(other))
+    narrowing = SPARSITY if report._assumptions.is_mixed else FAITHFULNESS_B
+    where = _LEVELS[level].format(narrowing) if level == asked else "it is in the DOG class, with fewer edges"
+    reason = f"a different model has the same mixing matrix: {where}"
+    verdict = Verdict("fails", reason, report.scope, (), witness, Claim("no_twin", report.model, level=asked))
+    return Twin(verdict, other, level, _reciprocals(*columns), report.notices)
+
+
+def _in_mixed_class(report: Verdicts, level: Grouping) -> Twin | None:
+    answers, theory = report._answers, report._assumptions.mixed
+    if (placed := theory.placed(level)) is None:
+        return None
+    if theory.holds_model(level):
+        if not isinstance(choice := answers.varies(Question("model"), level), dict):
+            return None
+        return _twin_of(report, *answers.second_model(Finding("fails", "", choice=choice)), level, level)
+    other = placed.members.view.model
+    if theory.is_in_aog:
+        return _twin_of(
+            report, other, exchanges.column_map(report._assumptions.view, theory.sparser), "aog", level
+        )
+    reason = (
+        f"a different model has the same mixing matrix: it is in the {level.upper()} class, as this is not"
+    )
+    claim = Claim("no_twin", report.model, level=level)
+    return Twin(
+        Verdict("fails", reason, report.scope, (), theory.witness(other, "model"), claim),
+        other,
+        notices=report.notices,
+    )
+
+
+def _twin_at(report: Verdicts, level: Level) -> Twin | None:
+    views, leaves = [report._assumptions.view], u_leaves(report.model)
+    if report._assumptions.is_mixed:
+        if level != "mixing":
+            return _in_mixed_class(report, level)
+        views.append(OrientedModel(report.model, orientation=SEM_UR))
+    for view in views:
+        for centre, leaf in _exchanges(view, level):
+            # A u-leaf has no noise to exchange, and a variable that gets one must not become a u-leaf.
+            other = None if view.names[centre] in leaves else swaps.member(view, {centre: leaf})
+            if other is not None and len(u_leaves(other)) == len(leaves):
+                return _twin_of(report, other, swaps.column_map(view, {centre: leaf}), level, level)
+    return None
 
 
 def _is_left_open(report: Verdicts, beyond: Level) -> bool:
     """Whether the model itself breaks the assumption that would exclude a twin outside that class."""
-    needed = [report.separability, report.faithfulness_b] if beyond == "dog" else []
+    needed = [report.separability, report._assumptions.narrowing[1]] if beyond == "dog" else []
     return any(verdict.status == "fails" for verdict in (report.faithfulness_a, *needed))
 
 
@@ -155,11 +200,18 @@ def twin(model: Model, level: Level | None = None, *, budget: Whole = limits.SEA
     if level is not None:
         require_choice(level, Level, "level")
     report = Verdicts(model, whole_number(budget, "the budget"))
-    view, scope, notices = OrientedModel(report.model, "twin"), report.scope, report.notices
+    scope, notices = report.scope, report.notices
     claim = Claim("no_twin", report.model, level=level)
     for reach in _LEVELS:
-        if (found := _twin_at(view, reach, scope)) is not None:
-            return found
+        try:
+            if (found := _twin_at(report, reach)) is not None:
+                return found
+        except LimitError as error:
+            if not report._assumptions.is_mixed:
+                raise
+            if level in (reach, None) and (level or report.minimality.status != "fails"):
+                return Twin(Verdict("undecided", f"finding the class takes {error}", scope), notices=notices)
+            continue
         if reach == level and reach != "mixing":
             reason = f"there is no twin in the {reach.upper()} class"
             return Twin(Verdict("holds", reason, scope, claim=claim), notices=notices)

@@ -17,7 +17,7 @@ from theorycheck.models.oriented import OrientedModel
 from theorycheck.models.vanishing import Sum, path_sums
 
 # A member is tried at the price of this many arithmetic steps.
-_STEPS_PER_MEMBER = 10
+STEPS_PER_MEMBER = 10
 
 
 class Variation(ABC):
@@ -51,7 +51,7 @@ class Variation(ABC):
     def _search_edge(self, parent: int, child: int, presence: bool) -> Choice | None:
         view, budget = self.view, self._edge_budget
         for choice in self._edge_choices(parent, child, presence):
-            budget.spend(_STEPS_PER_MEMBER)
+            budget.spend(STEPS_PER_MEMBER)
             swap = swapping(view)(view, choice, [child], budget)
             weight = swap.equation(child).get(parent)
             if weight is None or not (presence or weight == swap.field.element(view.weights[child][parent])):
@@ -154,8 +154,8 @@ class _TradingPlaces(Variation):
         return Value(None) if cause == name else Value(name, over=self.view.weights[leaf][centre])
 
 
-def _shape(model: Model) -> tuple[set[tuple[str, str]], Counter[frozenset[str]]]:
-    """The graph of a SEM-UR up to the names of its latents."""
+def shape_of(model: Model) -> tuple[set[tuple[str, str]], Counter[frozenset[str]]]:
+    """The graph up to the names of its latents."""
     children: dict[str, set[str]] = {name: set() for name, kind in model.kinds.items() if kind == "latent"}
     for parent, child in model.edges:
         children.get(parent, set()).add(child)
@@ -172,12 +172,12 @@ class _TradingNoises(Variation):
         if not adding:
             losses = (self.of_edge(*edge, presence=True) for edge in view.model.edges)
             return next((choice for choice in losses if choice is not None), None)
-        shape, budget = _shape(view.model), Budget(self.steps, "search steps")
+        shape, budget = shape_of(view.model), Budget(self.steps, "search steps")
         for choices in (adding, every_choice(self.options)):
             for choice in choices:
-                if _shape(member(view, choice)) != shape:
+                if shape_of(member(view, choice)) != shape:
                     return choice
-                budget.spend(_STEPS_PER_MEMBER * len(view.model.edges))
+                budget.spend(STEPS_PER_MEMBER * len(view.model.edges))
         return None
 
     def of_edge(self, source: str, target: str, *, presence: bool) -> Choice | None:

@@ -3,17 +3,19 @@
 from functools import cached_property
 
 from theorycheck.arguments import Grouping, Name, require_choice
-from theorycheck.errors import TheoryCheckError
+from theorycheck.errors import LimitError, TheoryCheckError
 from theorycheck.identify.question import Question, marked_pairs
 from theorycheck.identify.unknown.answers import Answers, Finding
 from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
-from theorycheck.identify.unknown.classes import EquivalenceClass
+from theorycheck.identify.unknown.classes import EquivalenceClass, class_of
 from theorycheck.identify.unknown.conditions import EdgeCondition, edge_conditions
 from theorycheck.identify.unknown.effect import ClassEffect
+from theorycheck.identify.unknown.mixed.answers import MixedAnswers
 from theorycheck.identify.unknown.transpose import transpose
 from theorycheck.models.model import Model, name_of, scope_of
 from theorycheck.models.names import edge_text
-from theorycheck.models.orientation import MIXED_REASON
+from theorycheck.models.orientation import SEM_UR
+from theorycheck.models.oriented import OrientedModel
 from theorycheck.models.roots import rewire_latents
 from theorycheck.verdict import Claim, Verdict
 
@@ -31,7 +33,8 @@ class Verdicts:
         self.notices = self.model.notices
         self.rewired = self.model is not model
         self.scope = scope_of(self.model) + ", with latents rewired to roots" * self.rewired
-        self._answers = Answers(self.model, budget, self.scope, rewired=self.rewired)
+        answers = MixedAnswers if self.family == "mixed" else Answers
+        self._answers = answers(self.model, budget, self.scope, rewired=self.rewired)
         self._assumptions = self._answers.assumptions
         self._findings: dict[Question, Finding] = {}
 
@@ -66,20 +69,40 @@ class Verdicts:
         """No u-leaf or latent is replicated by fine tuning, apart from one of its neighbours."""
         return self._assumptions.b2
 
+    @property
+    def minimality(self) -> Verdict:
+        """No faithful model with fewer latents has the mixing matrix. A SEM-ME or SEM-UR always passes."""
+        return self._assumptions.minimality
+
+    @property
+    def sparsity(self) -> Verdict:
+        """No member of the AOG class has fewer edges. In a mixed model it takes the place of (b)."""
+        return self._assumptions.sparsity
+
     @cached_property
     def edge_conditions(self) -> tuple[EdgeCondition, ...]:
-        """Condition 1 for each edge into a u-leaf, or Condition 2 for each edge out of a latent."""
-        return edge_conditions(self._assumptions.view) if self._assumptions.not_covered is None else ()
+        """Condition 1 for each edge into a u-leaf, and Condition 2 for each edge out of a latent."""
+        found = edge_conditions(self._assumptions.view)
+        if self._assumptions.is_mixed:
+            found += edge_conditions(OrientedModel(self.model, orientation=SEM_UR))
+        return found
 
     @cached_property
     def aog(self) -> EquivalenceClass:
         """The class of the ancestral ordered grouping."""
-        return EquivalenceClass(self._assumptions.view, "aog")
+        return class_of(self._assumptions, "aog")
 
     @cached_property
     def dog(self) -> EquivalenceClass:
         """The class of the direct ordered grouping."""
-        return EquivalenceClass(self._assumptions.view, "dog")
+        return class_of(self._assumptions, "dog")
+
+    def _class(self, grouping: Grouping) -> EquivalenceClass | Verdict:
+        """A class, or why it is undecided."""
+        try:
+            return self.aog if grouping == "aog" else self.dog
+        except LimitError as error:
+            return Verdict("undecided", f"finding the class takes {error}", self.scope)
 
     def class_is_complete(self, grouping: Grouping = "dog") -> Verdict:
         """Whether the data single out a class.
@@ -91,8 +114,8 @@ class Verdicts:
         """
         require_choice(grouping, Grouping, "grouping")
         theorem = "Theorem 2" if grouping == "aog" else "Theorem 3"
-        if self._assumptions.not_covered is not None:
-            return self._assumptions.not_covered
+        if self._assumptions.is_mixed:
+            theorem = "its definition"
         if unmet := self._assumptions.unmet(grouping):
             reason = f"{unmet}, so {theorem} does not say that the data single out this class"
             return Verdict("undecided", reason, self.scope)
@@ -146,16 +169,12 @@ class Verdicts:
         return edge
 
     def _class_effect(self, cause: str, outcome: str, grouping: Grouping) -> ClassEffect:
-        if self._assumptions.not_covered is not None:
-            raise TheoryCheckError(
-                f'there is no class to compare effects across: {MIXED_REASON}; ask with given="graph"'
-            )
         return ClassEffect(self._answers, cause, outcome, grouping)
 
     @cached_property
     def marked_effects(self) -> tuple[ClassEffect, ...]:
         """The effect of each marked `exposure` on each marked `outcome`, where the theory covers it."""
-        pairs = marked_pairs(self.model) if self._assumptions.not_covered is None else []
+        pairs = marked_pairs(self.model)
         return tuple(
             self._class_effect(*pair, "dog") for pair in pairs if self.model.kinds[pair[1]] != "latent"
         )

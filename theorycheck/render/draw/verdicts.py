@@ -22,12 +22,10 @@ from theorycheck.witnesses import (
     DistributionsWitness,
     ExplanationWitness,
     InseparableWitness,
-    MergerWitness,
     NoExplanationWitness,
     ReplicationWitness,
     RivalWitness,
     TransposeWitness,
-    TwinWitness,
     Witness,
     of_shape,
 )
@@ -100,7 +98,7 @@ def witness_picture(witness: Witness | None, groups: Groups = (), *, part: bool 
         return side_by_side(models, ["first", "second"], part=part, as_graphs=True)
     if of_shape(witness, TransposeWitness):
         titles = [family_title(each.family) for each in models]
-    elif of_shape(witness, TwinWitness) or of_shape(witness, MergerWitness):
+    elif witness["kind"] in ("twin", "merger", "class_member"):
         titles = ["the model", "its twin"]
     else:
         titles = ["first", "second"] if len(models) == 2 else [""]
@@ -120,15 +118,18 @@ def class_picture(found: EquivalenceClass, most: int | None = None, *, part: boo
     if most is None:
         limits.enforce(found.size, MOST_PANELS, "members of a class in one drawing")
     members = list(islice(found, most))
-    titles = ["the model", *(f"member {number}" for number in range(2, len(members) + 1))]
+    if not members:
+        return side_by_side([found.model], ["the model, which is not a member"], part=part)
+    first = "the model" if found.holds_model else "member 1"
+    titles = [first, *(f"member {number}" for number in range(2, len(members) + 1))]
     return side_by_side(members, titles, found.groups, part=part)
 
 
 def reported_class(report: Report) -> EquivalenceClass | None:
     """The narrowest class whose faithfulness the model is known to meet, or else the AOG class."""
-    if report.family == "mixed":
-        return None
-    return report.dog if report.faithfulness_b.status == "holds" else report.aog
+    found = report._class("dog" if report._assumptions.narrowing[1].status == "holds" else "aog")
+    # The class of a mixed model that is not minimal has the groups of another model.
+    return found if isinstance(found, EquivalenceClass) and found.model is report.model else None
 
 
 def shading_key(found: EquivalenceClass | None) -> list[str]:

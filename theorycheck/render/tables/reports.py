@@ -8,7 +8,7 @@ from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.known.summary import known_headline, known_rows
 from theorycheck.identify.question import marked_pairs
 from theorycheck.identify.report import Report
-from theorycheck.identify.summary import headline
+from theorycheck.identify.summary import assumption_verdicts, class_texts, headline
 from theorycheck.identify.text import Headline
 from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.models.names import name_text
@@ -29,19 +29,9 @@ def _unanswered(report: Report) -> list[Cell]:
 
 
 def _report_rows(report: Report) -> Iterator[Sequence[Cell]]:
-    verdicts = {
-        "Separability": report.separability,
-        "Faithfulness (a)": report.faithfulness_a,
-        "Faithfulness (b)": report.faithfulness_b,
-        "Transpose": report.transpose,
-    }
-    for label, verdict in verdicts.items():
-        yield label, outcome(verdict.status), verdict.reason
-    if report.family == "mixed":
-        return
-    yield "AOG class", "", str(report.aog)
-    void = "does not apply, as faithfulness (b) fails; " * (report.faithfulness_b.status == "fails")
-    yield "DOG class", "", f"{void}{report.dog}"
+    for label, verdict in assumption_verdicts(report).items():
+        yield label.capitalize(), outcome(verdict.status), verdict.reason
+    yield from ((label, "", text) for label, text in class_texts(report).items())
     rewired = "Rewired " * report.rewired
     for label, verdict in (("Model", report.model_identified), ("Structure", report.structure_identified)):
         yield f"{rewired}{label} identified".capitalize(), yes_or_no(verdict.status), verdict.reason

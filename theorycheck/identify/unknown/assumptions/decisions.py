@@ -8,23 +8,51 @@ from theorycheck.arguments import Grouping
 from theorycheck.identify.unknown.assumptions.cancellation import faithfulness_a
 from theorycheck.identify.unknown.assumptions.fine_tuning import faithfulness_clause
 from theorycheck.identify.unknown.assumptions.separability import separability
-from theorycheck.identify.unknown.assumptions.wording import FAITHFULNESS_A, FAITHFULNESS_B, SEPARABILITY
+from theorycheck.identify.unknown.assumptions.wording import (
+    FAITHFULNESS_A,
+    FAITHFULNESS_B,
+    MINIMALITY,
+    SEPARABILITY,
+    SPARSITY,
+)
+from theorycheck.identify.unknown.mixed.theory import MixedTheory
 from theorycheck.models.model import Model, scope_of
-from theorycheck.models.orientation import MIXED_REASON
+from theorycheck.models.orientation import MIXED_REASON, SEM_ME
 from theorycheck.models.oriented import OrientedModel
 from theorycheck.verdict import Assumption, Claim, Verdict
 
 
 class Assumptions:
-    """Assumptions 1 to 3 for a model whose latents are roots, with `steps` for each search."""
+    """Assumptions 1 to 3 for a model whose latents are roots, with `steps` for each search.
 
-    def __init__(self, model: Model, steps: int) -> None:
+    Where `is_mixed`, minimality joins them, and sparsity takes the place of faithfulness (b).
+    """
+
+    def __init__(self, model: Model, steps: int, *, is_mixed: bool = False) -> None:
+        self.is_mixed = is_mixed
         self.model = model
         self.steps = steps
 
     @cached_property
     def view(self) -> OrientedModel:
-        return OrientedModel(self.model, "equivalence class")
+        return OrientedModel(self.model, "equivalence class", SEM_ME if self.is_mixed else None)
+
+    @cached_property
+    def mixed(self) -> MixedTheory:
+        return MixedTheory(self.model, self.steps, lambda: self.a.status == "holds")
+
+    @cached_property
+    def minimality(self) -> Verdict:
+        return self.mixed.minimality(self.separability.status != "fails")
+
+    @cached_property
+    def sparsity(self) -> Verdict:
+        return self.mixed.sparsity()
+
+    @property
+    def narrowing(self) -> tuple[str, Verdict]:
+        """The assumption that narrows the AOG class to the DOG class."""
+        return (SPARSITY, self.sparsity) if self.is_mixed else (FAITHFULNESS_B, self.b)
 
     @cached_property
     def not_covered(self) -> Verdict | None:
@@ -67,9 +95,11 @@ class Assumptions:
         return self._about("faithfulness_b", verdict)
 
     def needed_for(self, grouping: Grouping) -> dict[str, Verdict]:
-        """What Theorem 2 ("aog") or Theorem 3 ("dog") assumes."""
+        """What Theorem 2 ("aog") or Theorem 3 ("dog") assumes, or its counterpart for a mixed model."""
         needed = {SEPARABILITY: self.separability, FAITHFULNESS_A: self.a}
-        return needed if grouping == "aog" else needed | {FAITHFULNESS_B: self.b}
+        if self.is_mixed:
+            needed[MINIMALITY] = self.minimality
+        return needed if grouping == "aog" else needed | dict([self.narrowing])
 
     def unmet(self, grouping: Grouping) -> str:
         """In words, the assumptions of that theorem that are not known to hold; empty if all do."""

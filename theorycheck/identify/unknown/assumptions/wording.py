@@ -10,6 +10,8 @@ NON_GAUSSIAN = "independent non-Gaussian noises"
 SEPARABILITY = "separability"
 FAITHFULNESS_A = "faithfulness (a)"
 FAITHFULNESS_B = "faithfulness (b)"
+MINIMALITY = "minimality"
+SPARSITY = "sparsity"
 
 
 def replication_text(
