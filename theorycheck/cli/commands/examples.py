@@ -16,5 +16,6 @@ def run(options: argparse.Namespace) -> int:
     if options.name:
         print(example(options.name))
     else:
-        print(*(f"{name:<12}{description}" for name, (description, _) in EXAMPLES.items()), sep="\n")
+        width = max(map(len, EXAMPLES)) + 2
+        print(*(f"{name:<{width}}{description}" for name, (description, _) in EXAMPLES.items()), sep="\n")
     return 0
