@@ -4,12 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from theorycheck.algebra.weights import weight_text
 from theorycheck.errors import printable
 from theorycheck.formats.graphs.dot import dot_text
 from theorycheck.models.model import Model
-from theorycheck.models.names import edge_text, name_text
+from theorycheck.models.names import edge_text, name_text, string_text
 from theorycheck.render.draw import geometry
-from theorycheck.render.draw.scene import Panel, Tone, panel_of, with_differences
+from theorycheck.render.draw.scene import Panel, Tone, mark_words, panel_of, with_differences
 from theorycheck.render.draw.svg import panel_origins, svg_text
 from theorycheck.render.draw.tikz import tikz_text
 from theorycheck.results import Result
@@ -131,7 +132,18 @@ def as_tikz(drawing: Drawing) -> str:
 def as_dot(drawing: Drawing) -> str:
     """A drawing of one model, with its groups."""
     (model,), (panel,) = drawing._models, drawing._panels
-    return dot_text(model, panel.groups, labels=any(arrow.label for arrow in panel.arrows.values()))
+    words = mark_words(model)
+    labelled = any(arrow.label for edge, arrow in panel.arrows.items() if edge not in words)
+    is_weighted = labelled or words.keys() == panel.arrows.keys()
+    lines = dot_text(model, panel.groups, labels=is_weighted).split("\n")
+    # The edges come last, before the closing brace, and a marked one has a list of attributes.
+    for place, edge in enumerate(model.edges, start=len(lines) - 2 - len(model.edges)):
+        if edge in words:
+            weight = weight_text(model.edges[edge])
+            label = f"{weight} ({words[edge]})" if is_weighted or edge in model.fixed else words[edge]
+            start = lines[place].removesuffix("];").removesuffix(f", label={string_text(weight)}")
+            lines[place] = f"{start}, label={string_text(label)}];"
+    return "\n".join(lines)
 
 
 def width_of(drawing: Drawing) -> float:

@@ -118,17 +118,23 @@ def arrange(panels: Sequence[Panel]) -> Geometry:
     """One layered layout that has room for every panel, in the causal order of the first."""
     widths: dict[str, float] = {}
     labels: dict[Edge, float] = {}
+    # An edge shares its curve with its reverse in another panel, but not with one in its own.
+    mutual = {edge for panel in panels for edge in panel.arrows if edge[::-1] in panel.arrows}
+    upward: set[Edge] = set()
     for panel in panels:
+        order = {name: index for index, name in enumerate(panel.nodes)}
         for name, node in panel.nodes.items():
             padding = _SHORT_PADDING if node.label.width < _SHORT_NAME else _LONG_PADDING
             widths[name] = max(NODE_HEIGHT, node.label.width + padding)
         for edge, arrow in panel.arrows.items():
-            key = (edge[1], edge[0]) if edge[::-1] in labels else edge
+            key = (edge[1], edge[0]) if edge[::-1] in labels and edge not in mutual else edge
+            if key not in labels and order[edge[0]] > order[edge[1]]:
+                upward.add(edge)
             labels[key] = max(labels.get(key, 0), arrow.label.width + 2 * LABEL_PADDING if arrow.label else 0)
     limits.enforce(len(widths), DRAWN_VARIABLES, "variables to draw")
     limits.enforce(len(labels), DRAWN_EDGES, "edges to draw")
     limits.enforce(_bends(panels[0]), _MOST_BENDS, "layers crossed by the edges of one drawing")
-    result = _run_graphviz(_skeleton(widths, labels, _merged_groups(panels)))
+    result = _run_graphviz(_skeleton(widths, labels, upward, _merged_groups(panels)))
     left, bottom, right, top = map(float, result["bb"].split(","))
 
     def point(text: str) -> complex:
@@ -141,13 +147,14 @@ def arrange(panels: Sequence[Panel]) -> Geometry:
     for item in result.get("edges", ()):
         start, end = (point(boxes[item[key]]["pos"]) for key in ("tail", "head"))
         pieces[item["id"]] = [point(text) for text in item.get("pos", "").split()] or [start, start, end, end]
-    curves, places = {}, {}
-    for index, (parent, child) in enumerate(labels):
-        curve = pieces[f"in{index}"]
-        if labels[parent, child]:
-            places[parent, child] = places[child, parent] = curve[-1]
+    curves, places = dict[Edge, Curve](), dict[Edge, complex]()
+    for index, edge in enumerate(labels):
+        curve, shared = pieces[f"in{index}"], [] if edge in mutual else [edge[::-1]]
+        if labels[edge]:
+            places |= dict.fromkeys([edge, *shared], curve[-1])
             curve = _joined(curve, pieces[f"out{index}"])
-        curves[parent, child], curves[child, parent] = curve, curve[::-1]
+        curves[edge] = curve[::-1] if edge in upward else curve
+        curves |= dict.fromkeys(shared, curves[edge][::-1])
     centres = {name: found[f"v{index}"] for index, name in enumerate(widths)}
     size = complex(right - left + 2 * _MARGIN, top - bottom + 2 * _MARGIN)
     return _with_room_for_curves(Geometry(size, centres, widths, curves, places))
@@ -198,8 +205,13 @@ def _merged_groups(panels: Sequence[Panel]) -> list[set[str]]:
     return merged
 
 
-def _skeleton(widths: dict[str, float], labels: dict[Edge, float], groups: list[set[str]]) -> str:
-    """A label is a box of its own on its edge; beside it, it could be taken for a neighbour's."""
+def _skeleton(
+    widths: dict[str, float], labels: dict[Edge, float], upward: set[Edge], groups: list[set[str]]
+) -> str:
+    """A label is a box of its own on its edge; beside it, it could be taken for a neighbour's.
+
+    The `upward` edges close loops, and are laid out from child to parent so that the layers have none.
+    """
     ids = {name: f"v{index}" for index, name in enumerate(widths)}
     labelled = any(labels.values())
     effort = "nslimit=2, mclimit=0.3, searchsize=10" if len(labels) > _CAREFUL_EDGES else "mclimit=4"
@@ -210,7 +222,8 @@ def _skeleton(widths: dict[str, float], labels: dict[Edge, float], groups: list[
         "edge [dir=none, headclip=false, tailclip=false]",
         *(f"{ids[name]} [width={width / _PIXELS_PER_INCH:.3f}]" for name, width in widths.items()),
     ]
-    for index, ((parent, child), width) in enumerate(labels.items()):
+    for index, (edge, width) in enumerate(labels.items()):
+        parent, child = edge[::-1] if edge in upward else edge
         if width:
             size = complex(width, LABEL_HEIGHT) / _PIXELS_PER_INCH
             lines.append(f"e{index} [width={size.real:.3f}, height={size.imag}]")

@@ -11,8 +11,9 @@ import sympy
 from theorycheck.algebra.printing import is_short
 from theorycheck.formats.graphs.foreign import edges_with_own_symbol
 from theorycheck.models.assembly import Edge
-from theorycheck.models.mixing import u_leaves
-from theorycheck.models.model import Model
+from theorycheck.models.constraint_text import constraint_text
+from theorycheck.models.model import Model, constraints_of
+from theorycheck.models.text import tie_labels
 from theorycheck.render import notation
 from theorycheck.render.notation import Run, Runs
 
@@ -103,6 +104,20 @@ def weight_label(weight: sympy.Expr) -> Label | None:
     )
 
 
+def mark_words(model: Model) -> dict[Edge, str]:
+    """What is known of each fixed or tied weight. Ties are numbered if there are several."""
+    ties = tie_labels(model.edges, constraints_of(model))
+    words = {edge: "tied" if len(model.tied) == 1 else f"tie {label[1:]}" for edge, label in ties.items()}
+    return words | dict.fromkeys(model.fixed, "fixed")
+
+
+def _with_mark(label: Label | None, word: str) -> Label:
+    if label is None:
+        return text_label(word)
+    mark = text_label(f" ({word})")
+    return Label(label.runs + mark.runs, label.latex + mark.latex)
+
+
 def panel_of(
     model: Model,
     *,
@@ -111,8 +126,12 @@ def panel_of(
     weights: bool | None = None,
     only: Iterable[str] | None = None,
 ) -> Panel:
-    """The model, or its part on the variables `only`. Automatic symbols are drawn only if they are few."""
-    leaves = set(u_leaves(model))
+    """The model, or its part on the variables `only`. Automatic symbols are drawn only if they are few.
+
+    A fixed weight is part of the graph, and so is always drawn.
+    """
+    parents = {parent for parent, _ in model.edges}
+    leaves = {name for name, kind in model.kinds.items() if kind == "measured" and name not in parents}
     kept = set(model.kinds if only is None else only)
     nodes = {
         name: Node(name_label(name), "u-leaf" if name in leaves else model.kinds[name])
@@ -120,7 +139,9 @@ def panel_of(
         if name in kept
     }
     edges = [edge for edge in model.edges if kept.issuperset(edge)]
-    hidden = set(edges) if weights is False else set() if weights else edges_with_own_symbol(model)
+    hidden = (
+        set(edges) - model.fixed if weights is False else set() if weights else edges_with_own_symbol(model)
+    )
     notes = []
     if weights is None and len(hidden) <= _MOST_OWN_SYMBOLS:
         hidden = set()
@@ -128,6 +149,13 @@ def panel_of(
         notes.append("An edge with no label has a symbol of its own.")
     labels = {edge: weight_label(model.edges[edge]) for edge in edges if edge not in hidden}
     arrows = {edge: Arrow(labels[edge] or text_label("…") if edge in labels else None) for edge in edges}
+    arrows |= {
+        edge: Arrow(_with_mark(arrows[edge].label, word))
+        for edge, word in mark_words(model).items()
+        if edge in arrows
+    }
+    if others := constraints_of(model).others:
+        notes.append(f"Also assumed: {'; '.join(map(constraint_text, others))}.")
     if None in labels.values():
         notes.append("… stands for a weight that is too long to draw.")
     if len(nodes) < len(model.kinds):
@@ -159,24 +187,28 @@ def with_paths(panel: Panel, paths: Sequence[Sequence[str]]) -> Panel:
     )
 
 
+def _weights(model: Model, as_graph: bool) -> dict[Edge, tuple[sympy.Expr | None, str | None]]:
+    """Each weight with its mark. Of a graph, only the fixed ones count."""
+    words = mark_words(model)
+    return {
+        edge: (None if as_graph and edge not in model.fixed else weight, words.get(edge))
+        for edge, weight in model.edges.items()
+    }
+
+
 def with_differences(
     panels: Sequence[Panel], models: Sequence[Model], *, as_graphs: bool = False
 ) -> list[Panel]:
     """Each panel with what it does not share with the first marked; the first, with any of the others."""
     marked = []
-    for index, (panel, model) in enumerate(zip(panels, models, strict=True)):
+    known = [_weights(model, as_graphs) for model in models]
+    for index, panel in enumerate(panels):
         others = range(1, len(models)) if index == 0 else range(1)
         edges: dict[Edge, Tone] = {}
         for edge in panel.arrows:
-            theirs = [models[other].edges.get(edge) for other in others]
-            if None in theirs:
+            if any(edge not in models[other].edges for other in others):
                 edges[edge] = "marked"
-            elif any(
-                panels[other].arrows.get(edge) != panel.arrows[edge]
-                if as_graphs
-                else weight != model.edges[edge]
-                for other, weight in zip(others, theirs, strict=True)
-            ):
+            elif any(known[other].get(edge) != known[index].get(edge) for other in others):
                 edges[edge] = "second"
         nodes: dict[str, Tone] = {
             name: "marked"
