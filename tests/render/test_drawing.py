@@ -154,6 +154,7 @@ def test_names_bring_no_command_into_latex():
         (lambda: derive(FIGURE, "recovery"), "edges"),
         (lambda: tc.canonical_form(ODD), "<b>"),
         (lambda: tc.twin(FIGURE), "its twin"),
+        (lambda: tc.census(4, "ur"), "54.8%"),
     ],
 )
 def test_latex_compiles_and_shows_the_names(tmp_path, make, expected):

@@ -6,12 +6,14 @@ from typing import Any, TypeAlias
 
 from theorycheck import limits
 from theorycheck.arguments import Family, Grouping, choices
+from theorycheck.cli.printing import TableFormat
 from theorycheck.errors import quoted
 from theorycheck.formats.graphs.examples import EXAMPLES
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 
 MODEL_HELP = f"a model file, - for standard input, or a built-in example ({', '.join(EXAMPLES)})"
+_TABLED = ("check", "effects", "remedies", "exceptions", "census", "audit", "fit")
 # Such a number fits in 64 bits.
 _MOST_DIGITS = 18
 
@@ -65,7 +67,17 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_json_flag(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    """--json and, if the command's result has tables, --table. Either is stored as `json`, a `Form`."""
+    forms = parser.add_mutually_exclusive_group()
+    forms.add_argument("--json", action="store_true", help="print JSON")
+    if parser.prog.split()[-1] in _TABLED:
+        forms.add_argument(
+            "--table",
+            dest="json",
+            default=False,
+            choices=choices(TableFormat),
+            help="print tables, for a paper",
+        )
 
 
 def add_family_option(parser: argparse.ArgumentParser) -> None:

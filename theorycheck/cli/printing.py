@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from theorycheck.errors import printable
 from theorycheck.results import versioned
@@ -13,6 +13,10 @@ from theorycheck.results import versioned
 if TYPE_CHECKING:
     from theorycheck.estimate.result import Fit
     from theorycheck.recovery.result import Recovery
+
+TableFormat = Literal["latex", "markdown"]
+# Tables in that format, or else whether to print JSON in place of text.
+Form = TableFormat | bool
 
 
 class Printable(Protocol):
@@ -33,15 +37,23 @@ def print_json_with_notices(data: Mapping[str, Any], notices: Iterable[str]) -> 
     print_json(versioned(data) | {"notices": list(dict.fromkeys(notices))})
 
 
-def print_estimate(result: Fit | Recovery, as_json: bool) -> None:
+def print_estimate(result: Fit | Recovery, form: Form) -> None:
     """Print a model that was found from numbers, and its warnings on standard error."""
     for warning in result.warnings:
         print(f"warning: {printable(warning)}", file=sys.stderr)
-    print_result(result, as_json)
+    print_result(result, form)
 
 
-def print_result(result: Printable, as_json: bool) -> None:
-    if as_json:
+def print_tables(result: object, form: TableFormat) -> None:
+    from theorycheck.render.export import export
+
+    print(export(result, "booktabs" if form == "latex" else form), end="")
+
+
+def print_result(result: Printable, form: Form) -> None:
+    if isinstance(form, str):
+        print_tables(result, form)
+    elif form:
         print_json(result.to_dict())
     else:
         print(result)

@@ -58,6 +58,7 @@ def prose_latex(text: str) -> str:
     # A blank line would end a paragraph, and two hyphens or quotes would be set as one sign.
     plain = unicodedata.normalize("NFC", re.sub(r"[^\S\xa0]", " ", text))
     escaped = _SIGN.sub(lambda sign: _PROSE_SIGNS.get(sign[0]) or f"${_SIGNS[sign[0]]}$", plain)
+    escaped = re.sub(r"below 10\$\\hat\{\\ \}\$(-\d+)", r"below $10^{\1}$", escaped)
     return re.sub(r"([-'])(?=\1)", r"\1{}", escaped)
 
 

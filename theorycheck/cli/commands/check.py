@@ -68,15 +68,19 @@ def run(options: argparse.Namespace) -> int:
     required = [name.replace("-", "_") for name in options.require]
     for name in required:
         require_choice(name, list(_REQUIREMENTS), "verdict for --require")
+    if options.conditions and isinstance(options.json, str):
+        raise TheoryCheckError("--conditions has no table: leave out --table, or use --json")
     report = check(loading.load_model(options), given=loading.given(options), budget=options.budget)
     if isinstance(report, KnownReport) and (options.conditions or set(required) - {"identified"}):
         raise TheoryCheckError(
             f"{report.because or 'the graph is given'}, so --require can name only 'identified', "
             "and --conditions does not apply"
         )
-    if options.json:
+    if options.json is True:
         printing.print_json(_data(report))
         printing.print_notices(report.notices)
+    elif options.json:
+        printing.print_tables(report, options.json)
     else:
         print(_text(report, options.conditions))
     verdicts = {part: getattr(report, part) for name in required for part in _REQUIREMENTS[name]}

@@ -28,7 +28,10 @@ def run(options: argparse.Namespace) -> int:
     named = options.outcome is not None
     pairs = [(options.cause, options.outcome)] if named else connected_pairs(graph, options.cause)
     effects = [report.effect(cause, outcome, options.grouping) for cause, outcome in pairs]
-    if options.json:
+    if options.json and options.json is not True and effects:
+        printing.print_tables(effects, options.json)
+        return 0
+    if options.json is True:
         about = {"model": str(effects[0].model if named else report.model), "notices": list(report.notices)}
         printing.print_json(versioned({"effects": [effect.entry() for effect in effects], **about}))
         printing.print_notices(report.notices)

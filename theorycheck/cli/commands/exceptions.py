@@ -41,16 +41,18 @@ def run(options: argparse.Namespace) -> int:
 
     if options.satisfy and options.violate is None:
         raise TheoryCheckError("--satisfy needs --violate")
+    if isinstance(options.json, str) and (options.on, options.violate) != (None, None):
+        raise TheoryCheckError("--on and --violate print a model, which has no table")
     model = loading.load_model(options)
     found = exceptions(model, budget=options.budget)
     printing.print_notices(found.notices)
     if options.violate is not None:
         tuned = found.model_violating(options.violate, satisfying=options.satisfy, seed=options.seed)
     elif options.on is None:
-        if options.json:
+        if options.json is True:
             printing.print_json_with_notices(found.to_dict(), found.notices)
         else:
-            print(found)
+            printing.print_result(found, options.json)
         return 0
     elif 1 <= options.on <= len(found):
         tuned = found.model_on(found[options.on - 1], seed=options.seed)

@@ -59,7 +59,9 @@ def column_key(effect: Effect) -> list[str]:
 
 def _footnote(effect: Effect) -> str:
     doubt = [sentence(effect.verdict.reason)] * (effect.identified is None)
-    return " ".join([sentence(question(effect)), grounds(effect.verdict), *doubt])
+    # The scope of an effect on a given graph says so itself.
+    unknown = [] if isinstance(effect, KnownEffect) else [sentence(question(effect))]
+    return " ".join([*unknown, grounds(effect.verdict), *doubt])
 
 
 def effects_table(effects: Sequence[Effect], notices: Sequence[str] = ()) -> Table:
@@ -81,8 +83,7 @@ def effects_table(effects: Sequence[Effect], notices: Sequence[str] = ()) -> Tab
     keys = ("Effect of", "Identified", "Value", _BIAS, _FORMULA, _COVARIANCES, "Note")
     notes = [f"{number} {text}".lstrip() for text, number in numbers.items()]
     notes += dict.fromkeys(line for effect in effects for line in column_key(effect))
-    lead = [] if effects else ["There is no effect to list."]
-    return Table(*columns_in_use(keys, records), lead, notes, notices)
+    return Table(*columns_in_use(keys, records), (), notes, notices)
 
 
 def _remedy_row(number: int, remedy: Remedy) -> list[Cell]:

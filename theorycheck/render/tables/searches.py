@@ -52,7 +52,9 @@ def census_table(census: Census) -> Table:
 
 
 def _claim_row(claim: AuditedClaim, note: int) -> list[Cell]:
-    example = [] if claim.counterexample is None else [Code(repr(claim.counterexample))]
+    example: list[Piece] = (
+        [] if claim.counterexample is None else [". Counterexample:", Code(repr(claim.counterexample))]
+    )
     verdict = outcome(claim.verdict.status)
     return [claim.name, verdict, f"{claim.checked:,}", [claim.statement, *example], f"({note})"]
 

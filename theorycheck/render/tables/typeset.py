@@ -1,7 +1,10 @@
 """Tables as LaTeX and as Markdown. Unlike a notebook's view, they leave no row out."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Sequence
+
+import sympy
 
 from theorycheck.algebra.printing import is_short
 from theorycheck.identify.known.notation import formula_text
@@ -17,10 +20,12 @@ _LINE, _GAP, _NARROW = 76, 3, 12
 _PAGE_LINES = 32
 
 
-def _written(cell: Cell, prose: Callable[[str], str], formula: Callable[..., str]) -> str:
+def _written(
+    cell: Cell, prose: Callable[[str], str], code: Callable[[str], str], formula: Callable[[sympy.Expr], str]
+) -> str:
     def piece_text(piece: Piece) -> str:
         if isinstance(piece, Code):
-            return prose(f" Counterexample: {piece.text}")
+            return f" {code(piece.text)}"
         if isinstance(piece, str | Answer):
             return prose(piece if isinstance(piece, str) else piece.word)
         return formula(piece) if is_short(piece) else prose(formula_text(piece))
@@ -33,21 +38,33 @@ def _words(text: str) -> str:
 
 
 def _markdown(cell: Cell) -> str:
-    def formula(value: object) -> str:
-        return "$" + weight_latex(value).replace("|", r"\vert") + "$"
+    def formula(value: sympy.Expr) -> str:
+        return "$" + weight_latex(value).replace("|", r"\vert").replace("*", r"\ast") + "$"
 
-    return _written(cell, lambda text: prose_markdown(_words(text)), formula)
+    return _written(cell, lambda text: prose_markdown(_words(text)), prose_markdown, formula)
+
+
+def _in_line(value: sympy.Expr) -> str:
+    """A formula that can be broken in a narrow column, and so a ratio of entries with a slash."""
+    top, bottom = sympy.fraction(value)
+    sides = [(top, top.is_Add), (bottom, bottom.is_Add or bottom.is_Mul)]
+    parts = (f"({weight_latex(side)})" if wide else weight_latex(side) for side, wide in sides)
+    latex = r" \mathbin{/} ".join(parts) if bottom.has(sympy.Indexed) else weight_latex(value)
+    plain = re.sub(r"\\(left|right)(?=[()])", "", latex)
+    between_entries = re.sub(r"(?<=]) (?![-+]|\\mathbin)", r"\\allowbreak{} ", plain)
+    # Within an entry only as a last resort.
+    return "$" + between_entries.replace(", ", r",\penalty5000{} ") + "$"
 
 
 def _latex(cell: Cell) -> str:
     def prose(text: str) -> str:
         return prose_latex(_words(text).replace(" -> ", "\xa0→\xa0")).replace("\xa0", "~")
 
-    return _written(cell, prose, lambda value: f"${weight_latex(value)}$")
+    return _written(cell, prose, lambda text: rf"\texttt{{{prose_latex(text)}}}", _in_line)
 
 
 def _length(cell: Cell) -> int:
-    return len(_written(cell, str, lambda value: plain_text(weight_runs(value))))
+    return len(_written(cell, str, str, lambda value: plain_text(weight_runs(value))))
 
 
 def _widths(longest: Sequence[int]) -> list[float]:
@@ -89,7 +106,7 @@ def tables_latex(tables: Iterable[Table]) -> str:
         parts = [rf"\noindent {_latex(text)}" for text in (*table.lead, *notice_lines(table.notices))]
         parts += [_tabular(table)] if table.rows else []
         parts += [rf"{{\noindent\footnotesize {_latex(' '.join(table.notes))}\par}}"] if table.notes else []
-        blocks.append("\n\\par\\smallskip\n".join(parts))
+        blocks.append("\n\\par\\nopagebreak\\smallskip\n".join(parts))
     return f"% Needs {PREAMBLE}\n" + "\n\\par\\bigskip\n".join(blocks)
 
 
