@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
+import sympy
+
 from theorycheck import limits
 from theorycheck.algebra.fields import Field
 from theorycheck.algebra.residues import CHANCE, Residues
@@ -133,16 +135,25 @@ class GraphAnswers:
             yield None
             return
         yield from (Pinning(value) for value in (None, *_PINNED_VALUES))
-        noises = {node for rule in self.graph.restrictions for node in rule.noises.values()}
-        yield from (Pinning(None, frozenset([n])) for n in ends if n in noises and n not in self.graph.sight)
+        bound = (n for n in ends if n not in self.graph.sight and self.graph.block_of[n].restrictions)
+        yield from (Pinning(None, frozenset([n])) for n in bound)
 
     @cached_property
     def unscaled(self) -> frozenset[int]:
         """The latents whose scale nothing on the graph fixes."""
         search = self.search()
+        if search.base is None:
+            return frozenset()
         latents = (node for node in range(self.graph.size) if node not in self.graph.sight)
-        scales = ((node, search.solver.space(node, search.base or []).scale(node)) for node in latents)
+        scales = ((node, search.solver.space(node, search.base).scale(node)) for node in latents)
         return frozenset(node for node, scale in scales if scale and scale.keys() != {CONSTANT})
+
+    def true_value(self, quantity: Quantity) -> sympy.Expr | None:
+        """A quantity of the model's own graph at its own weights, or None if it has no value there."""
+        self.unmetered()
+        found = self.directions
+        truth = Rival(Solver(self.truth, found, self._charge), found, [1 << own for own in found.own])
+        return None if truth.reading(quantity) is NoValue.UNDEFINED else truth.value(quantity)
 
     def spread(self, quantity: Quantity, ends: tuple[int, ...]) -> Spread:
         try:
@@ -157,9 +168,10 @@ class GraphAnswers:
             return Spread("none", survey=widest)
         rivals: dict[Reading | None, Rival] = {}
         if self.is_own:
-            if widest.base_value is NoValue.UNDEFINED:
-                return Spread("none", is_undefined=True)
             truth = Rival(outer.solver, self.directions, outer.base)
+            # The truth may be a special point among rivals that do give the quantity a value.
+            if self.graph.looped and truth.reading(quantity) is NoValue.UNDEFINED:
+                return Spread("none", is_undefined=True)
             is_constant = widest.base_value not in (None, NoValue.OPEN)
             # Without constraints, a quantity that is open at the truth has no values to be compared with.
             rivals[

@@ -16,12 +16,10 @@ from theorycheck.identify.effect import Effect
 from theorycheck.identify.known.answers import Count, GraphAnswers
 from theorycheck.identify.known.covariances.answers import ByCovariances, covariances_of
 from theorycheck.identify.known.engine.quantities import NoValue, total_effect
-from theorycheck.identify.known.engine.rivals import Rival
 from theorycheck.identify.known.formulas import Formula, identifying_formula
 from theorycheck.identify.known.notation import formula_data, formula_text
 from theorycheck.identify.known.wording import verdict_on
 from theorycheck.identify.question import Question
-from theorycheck.models import effects
 from theorycheck.models.model import vertex_of
 from theorycheck.models.names import name_text
 from theorycheck.verdict import Verdict
@@ -90,23 +88,13 @@ class KnownEffect(Effect):
         more = {"none": ["no value"], "infinite": ["infinitely many others"], "unknown": ["perhaps others"]}
         return (*shown, *more.get(self.count, [])) if shown or self.count == "none" else ("not worked out",)
 
-    def _true_effect(self) -> sympy.Expr | None:
-        if not self.model.loops:
-            return effects.total_effect(self.model, self.cause, self.outcome)
-        own = GraphAnswers(self.model, self.model, limits.UNLIMITED)
-        search, ends = own.search(), (vertex_of(self.model, name) for name in (self.cause, self.outcome))
-        truth, quantity = (
-            Rival(search.solver, own.directions, search.base or []),
-            total_effect(own.graph, *ends),
-        )
-        return None if truth.reading(quantity) is NoValue.UNDEFINED else truth.value(quantity)
-
     @cached_property
     def bias(self) -> tuple[sympy.Expr, ...] | None:
         """Each of `values` less the true effect; None if they are infinite, or there is no true one."""
         if self.values is None or not {self.cause, self.outcome} <= self.model.kinds.keys():
             return None
-        if (true := self._true_effect()) is None:
+        ends = vertex_of(self.model, self.cause), vertex_of(self.model, self.outcome)
+        if (true := self._answers.true_value(total_effect(self._answers.truth, *ends))) is None:
             return None
         field = Field([true, *self.values])
         return tuple(field.expression(field.element(value) - field.element(true)) for value in self.values)

@@ -61,12 +61,14 @@ class Weight(Quantity):
         field = solver.field
         if self._is_known:
             return field.element(self.link.weight)
-        directions = [settled(candidates[node]) for node in (self.link.child, *self._unscaled)]
-        if not all(directions):
+        parent, child = self.link[:2]
+        own, *directions = (settled(candidates[node]) for node in (child, *self._unscaled))
+        if own is None or not all(directions):
             return NoValue.OPEN
-        top = solver.space(self.link.parent, candidates).product(self.index) or {}
+        space = solver.space(parent, candidates)
+        top = (space.product(self.index) or {}) if own else space.idle_weight(self.index)
         bottom: Vector = {CONSTANT: field.one}
-        for node in self._divisors if top else ():
+        for node in (node for node in self._divisors if top and (own or node != child)):
             scale = solver.space(node, candidates).scale(node) or {}
             # The numerator is affine, so at most one factor of the denominator can vary.
             if scale.keys() != {CONSTANT}:
@@ -76,7 +78,7 @@ class Weight(Quantity):
             bottom = {key: entry * scale[CONSTANT] for key, entry in bottom.items()}
         if (value := ratio(top, bottom, field.zero)) is None:
             return NoValue.OPEN
-        return (value, *directions[1:]) if self._unscaled else value
+        return (value, *directions) if self._unscaled else value
 
     def at(self, point: Weighting) -> Scalar:
         value = point.weight(self.index)

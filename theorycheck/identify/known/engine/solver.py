@@ -19,7 +19,6 @@ from theorycheck.identify.known.engine.spaces import (
     Pinning,
     SolutionSpace,
     settled,
-    unknown,
 )
 
 
@@ -122,7 +121,7 @@ class Weighting:
         if is_fixed or (is_void and not self.is_solved(parent)):
             return self.lifted(self.solver.field.element(weight))
         if is_void:
-            return self.free(unknown(graph.size + index, ZERO))
+            return self._at(self.solver.space(parent, self.candidates).idle_weight(index))
         if self.is_solved(parent):
             product = self._at(self.solver.space(parent, self.candidates).product(index))
         else:

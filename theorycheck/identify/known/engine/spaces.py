@@ -26,7 +26,7 @@ class Pinning(NamedTuple):
     """A way to obey the constraints that cannot be made linear, at the price of missing some rivals.
 
     Weights are set to `value`, or if that is None to the true ones. Where a constraint names the variance
-    of a noise, that noise stays as it is, but for the sign of those `flipped`.
+    of a noise, that noise stays as it is. The latents that are `flipped` change their signs.
     """
 
     value: int | None = None
@@ -151,11 +151,19 @@ class SolutionSpace:
                 self._require_scales()
             pending = left
 
-    def _quotient(self, index: int) -> tuple[Vector, Vector] | None:
-        """A link's weight as t and s, unless the child has no direction that would give it a meaning."""
+    def idle_weight(self, index: int) -> Vector:
+        """The weight of a link that is fixed or leads into a zero column, which only constraints can bind."""
         link = self._graph.links[index]
         if link.is_fixed:
-            return {CONSTANT: self._field.element(link.weight)}, {CONSTANT: self._field.one}
+            return {CONSTANT: self._field.element(link.weight)}
+        own = unknown(self._graph.size + index, ZERO)
+        return expand({own: self._field.one}, self._basis, self._meter)[1]
+
+    def _quotient(self, index: int) -> tuple[Vector, Vector] | None:
+        """A link's weight as a ratio of affine functions, or None while the child's direction is open."""
+        link = self._graph.links[index]
+        if link.is_fixed or settled(self._candidates[link.child]) == ZERO:
+            return self.idle_weight(index), {CONSTANT: self._field.one}
         top, bottom = self.product(index), self.scale(link.child)
         return None if top is None or not bottom else (top, bottom)
 

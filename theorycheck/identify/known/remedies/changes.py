@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 
 import sympy
 
-from theorycheck.identify.known.engine.diagram import diagram_of
+from theorycheck.graphs.components import strong_components
+from theorycheck.identify.known.engine.diagram import Diagram, diagram_of
 from theorycheck.models.constraints import Constraints, Edge
 from theorycheck.models.model import Model, build_model, constraints_of, vertex_of
 from theorycheck.models.names import edge_symbol_name, edge_text, fresh_name, name_text
@@ -93,18 +94,26 @@ def _tying(model: Model, first: tuple[Edge, ...], second: tuple[Edge, ...]) -> C
     return Change("tie", (*first[0], *second[0]), words, apply)
 
 
+def _reaches(graph: Diagram, start: int, end: int, avoided: set[int]) -> bool:
+    parts = strong_components({start} - avoided, lambda node: set(graph.children[node]) - avoided)
+    return any(end in part for part in parts)
+
+
 def single_changes(
     model: Model, cause: str, outcome: str, doubted: Callable[[tuple[Edge, ...]], bool]
 ) -> Iterator[Change]:
     """Every change, but for knowledge of weights that are not `doubted`, which would exclude no rival."""
-    reach, constraints = diagram_of(model).reach, constraints_of(model)
+    graph, constraints = diagram_of(model), constraints_of(model)
     source, target = vertex_of(model, cause), vertex_of(model, outcome)
 
     def is_on_a_path(edge: Edge) -> bool:
-        if edge[1] == cause or edge[0] == outcome:
+        parent, child = (vertex_of(model, name) for name in edge)
+        if not graph.reach[source] >> parent & graph.reach[child] >> target & 1:
             return False
-        return bool(
-            reach[source] >> vertex_of(model, edge[0]) & reach[vertex_of(model, edge[1])] >> target & 1
+        # Within a loop, an edge may be reached only by passing through a variable twice.
+        return not graph.reach[child] >> parent & 1 or (
+            _reaches(graph, source, parent, {child, target})
+            and _reaches(graph, child, target, {source, parent})
         )
 
     # The cause comes first, since an instrument for it is what most people look for.
