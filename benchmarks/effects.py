@@ -27,16 +27,22 @@ def load_certifier():
     sys.dont_write_bytecode = True
     sys.path.insert(0, str(Path(outside) / "peers" / "tramontano"))
     # Its file imports these for plots and experiments, which the certifier does not use.
-    for name in (
+    unused = [
         "matplotlib",
         "matplotlib.pyplot",
         "matplotlib.patches",
         "multiprocess",
         "pandas",
         "Helpers.utils",
-    ):
-        sys.modules.setdefault(name, MagicMock())
-    return importlib.import_module("cert_utils").check_pair_tce_id
+    ]
+    stand_ins = {name: MagicMock() for name in unused if name not in sys.modules}
+    sys.modules.update(stand_ins)
+    try:
+        return importlib.import_module("cert_utils").check_pair_tce_id
+    finally:
+        sys.path.pop(0)
+        for name in stand_ins:
+            del sys.modules[name]
 
 
 def random_graph(seed):
