@@ -203,7 +203,9 @@ MARKED = tc.parse(
 @pytest.mark.parametrize("make", [tc.check, lambda model: tc.effect(model, "X", "Y")])
 def test_a_marked_effect_leads_with_both_values_the_assumption_and_the_notices(make):
     text = Page(make(MARKED)).text
-    assert text.startswith("Effect of X on Y: not identified. It is c \xa0or\xa0 c + q/p.")
+    assert text.startswith(
+        "Effect of X on Y: not identified with the graph unknown. It is c \xa0or\xa0 c + q/p."
+    )
     assert "independent non-Gaussian noises" in text
     assert text.count(MARKED.notices[0]) == 1
 

@@ -77,8 +77,7 @@ def _effect_lines(effect: Effect) -> str:
         values += f", or {len(shown) - markup.SHOWN_ROWS:,} more values"
     subject = markup.text(f"Effect of {effects.pair_text(effect)}")
     answer = markup.status(verdict.status, LABELS[verdict.status].lower())
-    if isinstance(effect, KnownEffect):
-        answer += f" {effects.question(effect)}"
+    answer = f"{answer} {effects.question(effect)}".rstrip()
     verb = "has" if isinstance(effect, KnownEffect) and effect.count == "none" else "is"
     rows = [(label, markup.cell(content)) for label, content in effects.formulas(effect).items()]
     parts = [

@@ -8,6 +8,7 @@ from theorycheck.errors import LimitError
 from theorycheck.identify.effect import Effect
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.remedies.results import Remedies, Remedy
+from theorycheck.identify.unknown.effect import ClassEffect
 from theorycheck.models.names import name_text
 from theorycheck.render.tables.table import Cell, Table, columns_in_use, grounds, joined, sentence, yes_or_no
 
@@ -19,7 +20,7 @@ _FEW_VALUES = {"finite": "finitely many values; no formula was found", "infinite
 def question(effect: Effect) -> str:
     """What the analyst is taken to know."""
     if not isinstance(effect, KnownEffect):
-        return "with the graph unknown"
+        return "with the graph unknown" if isinstance(effect, ClassEffect) else ""
     return "with the graph known" if effect.graph is effect.model else "on the given graph"
 
 
@@ -60,7 +61,7 @@ def column_key(effect: Effect) -> list[str]:
 def _footnote(effect: Effect) -> str:
     doubt = [sentence(effect.verdict.reason)] * (effect.identified is None)
     # The scope of an effect on a given graph says so itself.
-    unknown = [] if isinstance(effect, KnownEffect) else [sentence(question(effect))]
+    unknown = [sentence(question(effect))] * isinstance(effect, ClassEffect)
     return " ".join([*unknown, grounds(effect.verdict), *doubt])
 
 
