@@ -131,5 +131,3 @@ CLAIMS = (
     _definition("Definition 7, with (a)", "dog", " that satisfies faithfulness (a)", "a"),
     PaperClaim("Star shape", "each group induces a star around its centre", _BOTH, None, checks.stars),
 )
-
-CLAIM_NAMES = (*(claim.name for claim in CLAIMS), REMARK)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from theorycheck.errors import unknown_name
 from theorycheck.models.model import Model
@@ -64,11 +64,14 @@ class Audit(Result):
         The most variables, and the number of structures that there are up to that size.
     claims
         An `AuditedClaim` for each result.
+    family
+        "mixed" for the rules for mixed models, and None for the paper's results.
     """
 
     max_nodes: int
     structures: int
     claims: tuple[AuditedClaim, ...]
+    family: Literal["mixed"] | None = None
 
     def __getitem__(self, name: str) -> AuditedClaim:
         names = [claim.name for claim in self.claims]
@@ -82,13 +85,16 @@ class Audit(Result):
     def to_dict(self) -> dict[str, Any]:
         """The audit as JSON-ready data."""
         claims = [claim.to_dict() for claim in self.claims]
-        return versioned({"max_nodes": self.max_nodes, "structures": self.structures, "claims": claims})
+        data = {"max_nodes": self.max_nodes, "structures": self.structures, "claims": claims}
+        return versioned(data | ({"family": self.family} if self.family else {}))
 
     def __str__(self) -> str:
+        subject = "The rules for mixed models" if self.family else "The results of Yang et al. (2022)"
+        unfaithful = "" if self.family else "at weights where faithfulness fails, "
         heading = (
-            f"The results of Yang et al. (2022), tested on all {self.structures:,} structures of up to "
+            f"{subject}, tested on all {self.structures:,} structures of up to "
             f"{self.max_nodes} variable{'s' * (self.max_nodes != 1)}.\n"
-            "Each structure is tried at random faithful weights, at weights where faithfulness fails, "
+            f"Each structure is tried at random faithful weights, {unfaithful}"
             "and at small repeated weights.\n"
             "AOG and DOG are the ancestral and the direct ordered grouping. "
             "In a counterexample, Z is measured, H latent, and Y or X observed."

@@ -1,19 +1,21 @@
-"""Running the paper's claims on every small structure."""
+"""Running the paper's claims, or the rules for mixed models, on every small structure."""
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import Literal, NamedTuple
 
-from theorycheck.arguments import Family, FilePath, Kind, Whole, whole_number
-from theorycheck.auditing import checks
+from theorycheck.arguments import Family, FilePath, Kind, SearchFamily, Whole, require_choice, whole_number
+from theorycheck.auditing import checks, mixed
 from theorycheck.auditing.cases import Case, assumed_for
-from theorycheck.auditing.claims import CLAIM_NAMES, CLAIMS, REMARK_STATEMENT
+from theorycheck.auditing.claims import CLAIMS, REMARK, REMARK_STATEMENT
 from theorycheck.auditing.results import Audit, AuditedClaim
 from theorycheck.auditing.weightings import weightings
+from theorycheck.errors import TheoryCheckError
 from theorycheck.formats.graphs.language import parse
 from theorycheck.graphs.dag import bits
 from theorycheck.graphs.enumeration import Shard
 from theorycheck.identify.unknown.assumptions.loci import PARTS
-from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN, SEPARABILITY
+from theorycheck.identify.unknown.assumptions.wording import MINIMALITY, NON_GAUSSIAN, SEPARABILITY
 from theorycheck.identify.unknown.exceptions import PartName, parts_named
 from theorycheck.models.model import Model, build_model
 from theorycheck.models.orientation import family_title
@@ -27,9 +29,33 @@ from theorycheck.witnesses import Part, make_witness
 _SECONDS_PER_STRUCTURE = 3e-3
 # With fewer variables, an audit is over before workers have started.
 _WORTH_WORKERS = 5
-_FAMILIES: tuple[Family, ...] = ("me", "ur")
-# The models checked and refuted for each claim, and then the structures.
-_COUNTERS = 2 * len(CLAIM_NAMES) + 1
+_PAPERS_FAMILIES: tuple[Family, ...] = ("me", "ur")
+
+
+class _Topic(NamedTuple):
+    """A claim as it is reported: the `models` that it is about, and the `parts` of faithfulness assumed."""
+
+    name: str
+    statement: str
+    models: str
+    assumptions: tuple[str, ...] = ()
+    parts: tuple[Part, ...] = ()
+
+
+def _papers_topics(assumed: frozenset[Part]) -> Iterator[_Topic]:
+    for name, statement, families, needs, _ in CLAIMS:
+        models = " and ".join(f"{family_title(family)}s" for family in families)
+        parts = tuple(sorted(assumed_for(needs, assumed))) if needs else ()
+        assumptions = (NON_GAUSSIAN, SEPARABILITY, *(f"faithfulness ({part})" for part in parts))
+        yield _Topic(name, statement, models, assumptions if needs else (), parts)
+    yield _Topic(REMARK, REMARK_STATEMENT, "general latent-variable models")
+
+
+def _mixed_topics() -> Iterator[_Topic]:
+    for rule in mixed.RULES:
+        further = [MINIMALITY] * rule.needs_minimality + ["generic weights"] * rule.needs_generic
+        assumptions = (NON_GAUSSIAN, SEPARABILITY, "faithfulness (a)", *further)
+        yield _Topic(rule.name, rule.statement, "mixed models", assumptions)
 
 
 def _with_inner_latents(structure: Structure, model: Model) -> Model | None:
@@ -58,29 +84,27 @@ def _trials(structure: Structure, assumed: frozenset[Part]) -> Iterator[tuple[in
             yield len(CLAIMS), general, checks.rewiring(general)
 
 
-def _audit_shard(assumed: frozenset[Part], shard: Shard) -> Tally[None]:
-    """The counters, and the first counterexample to each claim."""
-    counts, found = [0] * _COUNTERS, {}
-    for family in _FAMILIES:
+def _audit_shard(
+    families: tuple[SearchFamily, ...], names: list[str], assumed: frozenset[Part], shard: Shard
+) -> Tally[None]:
+    """The models checked and refuted for each claim, then the structures; and the first counterexamples."""
+    counts, found = [0] * (2 * len(names) + 1), {}
+    for family in families:
         for structure in StructureFilter(family).structures(shard):
             counts[-1] += 1
-            for number, model, wrong in _trials(structure, assumed):
+            trials = mixed.trials(structure) if family == "mixed" else _trials(structure, assumed)
+            for number, model, wrong in trials:
                 counts[2 * number] += 1
                 if wrong is not None:
                     counts[2 * number + 1] += 1
-                    if CLAIM_NAMES[number] not in found:
-                        found[CLAIM_NAMES[number]] = {"model": str(model), "family": family, "reason": wrong}
+                    if names[number] not in found:
+                        found[names[number]] = {"model": str(model), "family": family, "reason": wrong}
     return Tally(counts, found)
 
 
-def _audited(number: int, tally: Tally[None], max_nodes: int, assumed: frozenset[Part]) -> AuditedClaim:
-    name, (checked, refuted) = CLAIM_NAMES[number], tally.counts[2 * number : 2 * number + 2]
-    statement, models, needs = REMARK_STATEMENT, "general latent-variable models", None
-    if number < len(CLAIMS):
-        _, statement, families, needs, _ = CLAIMS[number]
-        models = " and ".join(f"{family_title(family)}s" for family in families)
-    parts = sorted(assumed_for(needs, assumed)) if needs else []
-    assumptions = (NON_GAUSSIAN, SEPARABILITY, *(f"faithfulness ({part})" for part in parts)) if needs else ()
+def _audited(number: int, topic: _Topic, tally: Tally[None], max_nodes: int) -> AuditedClaim:
+    name, statement, models, assumptions, parts = topic
+    checked, refuted = tally.counts[2 * number : 2 * number + 2]
     scope = f"{models} of up to {max_nodes} variables"
     if not refuted:
         verdict = Verdict("holds", f"true of all {checked:,} models checked", scope, assumptions)
@@ -89,7 +113,11 @@ def _audited(number: int, tally: Tally[None], max_nodes: int, assumed: frozenset
         return AuditedClaim(name, statement, checked, 0, verdict, None)
     first = tally.found[name]
     model = parse(first["model"])
-    witness = make_witness("refutation", model, claim=name, family=first["family"], assuming=parts)
+    if first["family"] == "mixed":
+        size = [len(model.kinds), len(model.edges)]
+        witness = make_witness("counterexample", model, family="mixed", size=size, evidence=None)
+    else:
+        witness = make_witness("refutation", model, claim=name, family=first["family"], assuming=list(parts))
     reason = f"false for {refuted:,} of {checked:,} models checked; for the smallest, {first['reason']}"
     return AuditedClaim(
         name, statement, checked, refuted, Verdict("fails", reason, scope, assumptions, witness), model
@@ -99,18 +127,21 @@ def _audited(number: int, tally: Tally[None], max_nodes: int, assumed: frozenset
 def audit(
     max_nodes: Whole = 4,
     *,
+    family: Literal["mixed"] | None = None,
     without: PartName | Iterable[PartName] = (),
     workers: Whole | None = None,
     scheduler: str | None = None,
     checkpoint: FilePath | None = None,
     progress: bool = False,
 ) -> Audit:
-    """Check the paper's results on every small SEM-ME and SEM-UR.
+    """Check the paper's results on every small SEM-ME and SEM-UR, or the rules for mixed models.
 
     Parameters
     ----------
     max_nodes : int
         The most variables, latents included.
+    family : {"mixed"}, optional
+        Check this project's rules for measured variables and latents together, instead of the paper.
     without : {"a", "b", "b1", "b2"}, or several
         Parts of faithfulness to drop from the assumptions, to show what needs them.
     workers : int or None
@@ -130,19 +161,26 @@ def audit(
     """
     most = whole_number(max_nodes, "the largest number of variables", 1)
     assumed = frozenset(PARTS) - parts_named(without, "part of faithfulness")
+    if family is not None:
+        require_choice(family, ["mixed"], "family (leave it out for the paper's two)")
+        if assumed != frozenset(PARTS):
+            raise TheoryCheckError("a mixed model's classes are defined by faithfulness (a): drop no part")
+    topics = list(_mixed_topics() if family else _papers_topics(assumed))
+    names = [topic.name for topic in topics]
     name = f"an audit of {most:,} variables"
-    sizes.require_within(sizes.AUDIT_VARIABLES, name, most, "me", _SECONDS_PER_STRUCTURE)
+    sizes.require_within(sizes.AUDIT_VARIABLES, name, most, family or "me", _SECONDS_PER_STRUCTURE)
     tally = sweep(
-        partial(_audit_shard, assumed),
+        partial(_audit_shard, (family,) if family else _PAPERS_FAMILIES, names, assumed),
         shards_by_edges(1, most),
         RunOptions(workers, scheduler, checkpoint, progress).for_job(is_long=most >= _WORTH_WORKERS),
         job={
             "task": "audit",
+            "family": family,
             "number of variables": most,
             "faithfulness": sorted(assumed),
-            "claims": [*CLAIM_NAMES],
+            "claims": names,
         },
-        counters=_COUNTERS,
+        counters=2 * len(names) + 1,
     )
-    claims = tuple(_audited(number, tally, most, assumed) for number in range(len(CLAIM_NAMES)))
-    return Audit(most, tally.counts[-1], claims)
+    claims = tuple(_audited(number, topic, tally, most) for number, topic in enumerate(topics))
+    return Audit(most, tally.counts[-1], claims, family)

@@ -20,6 +20,8 @@ _REPEATED_VALUES = (1, -1, 1, -1, 1, -1, 2, -2)
 _SMALL, _REPEATED_WHEN_SMALL = 4, 4
 # Many such weightings of a dense graph cancel, so the draws are bounded.
 _REPEATED_DRAWS = 12
+# Among weights this large, a coincidence in any rival of any audited model is all but impossible.
+_GENERIC_RANGE = (2, 2**60)
 
 
 def _random_for(structure: Structure) -> Random:
@@ -65,4 +67,12 @@ def weightings(structure: Structure, assumed: frozenset[Part]) -> Iterator[Numbe
     yield _faithful_numbers(shared)
     # No claim that depends on the weights applies where an assumed (a) fails.
     yield from exceptional_weights(shared, frozenset(PARTS) - (assumed & {"a"}))
+    yield from _repeated_numbers(shared)
+
+
+def mixed_weightings(structure: Structure) -> Iterator[Numbers]:
+    """Generic weights first, then small repeated ones. All satisfy (a)."""
+    shared = structure._replace(marked=structure.leaves)
+    random = _random_for(shared)
+    yield tuple(sympy.Integer(random.randint(*_GENERIC_RANGE)) for _ in structure.pairs)
     yield from _repeated_numbers(shared)

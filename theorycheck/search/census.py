@@ -10,8 +10,9 @@ from typing import Any
 
 from theorycheck.arguments import CensusFamily, FilePath, Whole, require_choice, whole_number
 from theorycheck.graphs import enumeration
+from theorycheck.graphs.dag import Dag
 from theorycheck.graphs.enumeration import Shape, Shard
-from theorycheck.graphs.groupings import LayerGrouping
+from theorycheck.graphs.groupings import LayerGrouping, class_size, spare_latents
 from theorycheck.graphs.symmetry import Generators, distinct_subsets
 from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN, SEPARABILITY
 from theorycheck.results import Result, versioned
@@ -23,8 +24,10 @@ from theorycheck.search.sweep import RunOptions, Tally, sweep
 _SHARDS = 1000
 # All the choices of kinds for one DAG are counted together, in about this time.
 _SECONDS_PER_DAG = 2e-6
+# Mixed structures are counted one by one, each in about this time.
+_SECONDS_PER_MIXED = 4e-5
 # With fewer variables, a census is over before workers have started.
-_WORTH_WORKERS = 8
+_WORTH_WORKERS, _MIXED_WORTH_WORKERS = 8, 6
 # Past this size, the share of that time that falls on one choice of kinds is too small for a float.
 _LARGEST_TIMED = 20
 _ASSUMPTIONS = (NON_GAUSSIAN, SEPARABILITY)
@@ -41,7 +44,9 @@ class Census(Result):
     total
         The number of structures, up to isomorphism.
     unique_aog, unique_dog
-        Those whose AOG class, and whose DOG class, has one member.
+        Those whose AOG class, and whose DOG class, has one member. A mixed one must be minimal too.
+    minimal
+        The mixed structures that are minimal; None for another family.
     """
 
     variables: int
@@ -49,26 +54,36 @@ class Census(Result):
     total: int
     unique_aog: int
     unique_dog: int
+    minimal: int | None = None
 
     def __str__(self) -> str:
         lines = [
             f"{self.total:,} structures of {self.variables} variable{'s' * (self.variables != 1)} "
             f"in {family_text(self.family)}, up to isomorphism",
-            f"  unique by AOG, under faithfulness (a): {self._share(self.unique_aog)}",
-            f"  unique by DOG, under faithfulness (a) and (b): {self._share(self.unique_dog)}",
+            *(f"  {label}: {self._share(count)}" for label, count in subtotals(self).items()),
             "A unique one is alone in its class by the ancestral (AOG) or direct (DOG) ordered grouping.",
             f"It is identified under that faithfulness, assuming {' and '.join(_ASSUMPTIONS)}.",
         ]
-        if FAMILIES[self.family].parents_to_separate:
+        if FAMILIES[self.family].has_latents:
             lines.append("The counts include structures that are not separable: a latent needs two children.")
         return "\n".join(lines)
 
     def _share(self, count: int) -> str:
-        return f"{count:,} ({count / self.total:.1%})"
+        return f"{count:,} ({count / self.total:.1%})" if self.total else "0"
 
     def to_dict(self) -> dict[str, Any]:
         """The census as JSON-ready data. `assumptions` are those besides faithfulness."""
-        return versioned({**asdict(self), "assumptions": list(_ASSUMPTIONS)})
+        counts = {key: value for key, value in asdict(self).items() if value is not None}
+        return versioned({**counts, "assumptions": list(_ASSUMPTIONS)})
+
+
+def subtotals(census: Census) -> dict[str, int]:
+    """The counts besides the total, by what they count."""
+    minimal = {} if census.minimal is None else {"minimal, as a unique one must be": census.minimal}
+    return minimal | {
+        "unique by AOG, under faithfulness (a)": census.unique_aog,
+        f"unique by DOG, under faithfulness (a) and {'sparsity' if minimal else '(b)'}": census.unique_dog,
+    }
 
 
 def _count_all_marked(core: Shape, width: int) -> tuple[int, int, int]:
@@ -116,6 +131,20 @@ def _count_with_kinds(core: Shape, width: int, rules: StructureFamily) -> tuple[
     return total, unique_aog, unique_dog
 
 
+def _count_mixed(shard: Shard) -> Tally[None]:
+    total = unique_aog = unique_dog = minimal = 0
+    for shape in enumeration.shapes(shard):
+        dag = Dag(shape.parents)
+        for measured, latents in FAMILIES["mixed"].markings(shape):
+            total += 1
+            if not spare_latents(dag, measured & dag.sinks, latents):
+                minimal += 1
+                is_unique = class_size(dag, measured, latents, "aog") == 1
+                unique_aog += is_unique
+                unique_dog += is_unique or class_size(dag, measured, latents, "dog") == 1
+    return Tally([total, unique_aog, unique_dog, minimal])
+
+
 def _count_shard(family: CensusFamily, shard: Shard) -> Tally[None]:
     rules = FAMILIES[family]
     count = _count_all_marked if rules.marks_all else partial(_count_with_kinds, rules=rules)
@@ -138,8 +167,8 @@ def census(
     ----------
     n : int
         The number of variables, latents included.
-    family : {"me", "me-all", "ur"}
-        SEM-MEs with any variables measured, SEM-MEs with all measured, or SEM-URs with any roots latent.
+    family : {"me", "me-all", "ur", "mixed"}
+        SEM-MEs with any or all variables measured, SEM-URs, or both kinds with latent roots.
     workers : int or None
         The number of processes; -1 is every core. None is every core if the job is long enough to gain.
     scheduler : str, optional
@@ -158,12 +187,16 @@ def census(
     size = whole_number(n, "the number of variables", 1)
     require_choice(family, CensusFamily, "family")
     each = _SECONDS_PER_DAG / 10 ** FAMILIES[family].log_markings(min(size, _LARGEST_TIMED))
-    sizes.require_within(sizes.CENSUS_VARIABLES, f"a census of {size:,} variables", size, family, each)
+    count, limit, worth = partial(_count_shard, family), sizes.CENSUS_VARIABLES, _WORTH_WORKERS
+    if is_mixed := family == "mixed":
+        count, limit, worth = partial(_count_mixed), sizes.MIXED_CENSUS_VARIABLES, _MIXED_WORTH_WORKERS
+        each = _SECONDS_PER_MIXED
+    sizes.require_within(limit, f"a census of {size:,} variables", size, family, each)
     tally = sweep(
-        partial(_count_shard, family),
+        count,
         enumeration.shards(size, None, _SHARDS),
-        RunOptions(workers, scheduler, checkpoint, progress).for_job(is_long=size >= _WORTH_WORKERS),
+        RunOptions(workers, scheduler, checkpoint, progress).for_job(is_long=size >= worth),
         job={"task": "census", "number of variables": size, "family": family},
-        counters=3,
+        counters=3 + is_mixed,
     )
     return Census(size, family, *tally.counts)

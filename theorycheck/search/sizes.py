@@ -8,6 +8,7 @@ from theorycheck.limits import enforce
 from theorycheck.search.families import FAMILIES
 
 CENSUS_VARIABLES = 9
+MIXED_CENSUS_VARIABLES = 7
 AUDIT_VARIABLES = 7
 LISTED_VARIABLES = 12
 PATTERN_VARIABLES = 12

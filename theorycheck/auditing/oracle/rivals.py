@@ -70,12 +70,13 @@ def _solve(matrix: Matrix, own: dict[int, int], columns: Sequence[int]) -> Rival
     return Rival(weights, carriers)
 
 
-def rivals(matrix: Matrix, columns: Sequence[int]) -> Iterator[Rival]:
+def rivals(matrix: Matrix, columns: Sequence[int], centres: int | None = None) -> Iterator[Rival]:
     """Every acyclic model with this matrix, up to the order and scale of its columns.
 
     Spare rows are noiseless leaves, as in a SEM-ME, and spare columns are latent roots, as in a SEM-UR.
+    A mixed model has both, and so fewer `centres`, the rows with a noise of their own.
     """
-    side = min(len(matrix), len(columns))
+    side = min(len(matrix), len(columns)) if centres is None else centres
     for noisy in combinations(matrix, side):
         for owned in combinations(columns, side):
             if (own := _triangular_order(matrix, noisy, owned)) is not None:

@@ -16,6 +16,7 @@ def register(commands: flags.Commands) -> None:
         metavar="N",
         help="the most variables (default: 4)",
     )
+    parser.add_argument("--family", choices=["mixed"], help="check the rules for mixed models instead")
     parser.add_argument(
         "--without",
         type=flags.name_list,
@@ -31,6 +32,8 @@ def register(commands: flags.Commands) -> None:
 def run(options: argparse.Namespace) -> int:
     from theorycheck.auditing.running import audit
 
-    result = audit(options.max_nodes, without=options.without, **searching.run_options(options))
+    result = audit(
+        options.max_nodes, family=options.family, without=options.without, **searching.run_options(options)
+    )
     printing.print_result(result, options.json)
     return int(any(claim.refuted for claim in result))

@@ -8,7 +8,7 @@ from theorycheck.auditing.results import Audit, AuditedClaim
 from theorycheck.identify.text import count
 from theorycheck.identify.unknown.exceptions import Degeneracy, Exceptions
 from theorycheck.render.tables.table import Cell, Code, Piece, Table, grounds, outcome, sentence
-from theorycheck.search.census import Census
+from theorycheck.search.census import Census, subtotals
 from theorycheck.search.families import FAMILIES, family_text
 
 
@@ -31,21 +31,17 @@ def exceptions_table(exceptions: Exceptions) -> Table:
 
 
 def census_table(census: Census) -> Table:
-    counts = {
-        "All": census.total,
-        "Unique by AOG, under faithfulness (a)": census.unique_aog,
-        "Unique by DOG, under faithfulness (a) and (b)": census.unique_dog,
-    }
+    counts = {"All": census.total} | {key[0].upper() + key[1:]: n for key, n in subtotals(census).items()}
     size = count(census.variables, "variable")
     notes = [
         "A unique one is alone in its class by the ancestral (AOG) or direct (DOG) ordered grouping, and so "
         f"identified under that faithfulness, assuming {' and '.join(census.to_dict()['assumptions'])}."
     ]
-    if FAMILIES[census.family].parents_to_separate:
+    if FAMILIES[census.family].has_latents:
         notes.append("The counts include structures that are not separable.")
     return Table(
         ("Structures", "Number", "Share"),
-        [(label, f"{number:,}", f"{number / census.total:.1%}") for label, number in counts.items()],
+        [(label, f"{number:,}", f"{number / (census.total or 1):.1%}") for label, number in counts.items()],
         [f"Structures of {size} in {family_text(census.family)}, up to isomorphism."],
         notes,
     )

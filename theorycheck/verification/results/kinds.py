@@ -114,7 +114,7 @@ RESULT_KINDS = (
     _kind(classes.class_listing, f"format grouping complete members omitted {_GROUPS}"),
     _kind(reports.comparison, f"format level {_VERDICT}"),
     _kind(searches.audit, "max_nodes structures claims"),
-    _kind(searches.census, "variables family total unique_aog unique_dog"),
+    _kind(searches.census, "variables family total unique_aog unique_dog", "minimal"),
     _kind(searches.exceptions, "model parts exceptions"),
     _kind(reports.effect_listing, "format effects", test=_lists_effects),
     _kind(matrices.mixing_matrix, "format title rows columns matrix"),

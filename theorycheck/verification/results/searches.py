@@ -50,9 +50,12 @@ def search(data: Saved, ledger: Ledger) -> None:
 
 
 def audited_claim(data: Saved, ledger: Ledger) -> None:
-    witness = search_verdict(data, ledger, "refutation")
+    is_mixed = data["name"].startswith("Mixed ")
+    witness = search_verdict(data, ledger, "counterexample" if is_mixed else "refutation")
     _counterexample(data, ledger, witness)
-    expect(witness is None or witness["claim"] == data["name"], "its witness refutes another claim")
+    expect(
+        witness is None or is_mixed or witness["claim"] == data["name"], "its witness refutes another claim"
+    )
     status = "fails" if data["refuted"] else "holds" if data["checked"] else "undecided"
     expect(data["status"] == status and 0 <= data["refuted"] <= data["checked"], "its counts disagree")
     ledger.skip("", f"{_COUNTED} its counts")
@@ -70,6 +73,7 @@ def audit(data: Saved, ledger: Ledger) -> None:
 
 def census(data: Saved, ledger: Ledger) -> None:
     expect(0 <= data["unique_aog"] <= data["unique_dog"] <= data["total"], "its counts disagree")
+    expect(data["unique_dog"] <= data.get("minimal", data["total"]) <= data["total"], "its counts disagree")
     raise Unchecked(f"{_COUNTED} its counts")
 
 
