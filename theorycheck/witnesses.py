@@ -107,7 +107,7 @@ class MergerWitness(_AboutModel):
 
 
 class ClassMemberWitness(_AboutModel):
-    """`other` is faithful, and has the mixing matrix of `model` with the fewest latents that allow that.
+    """`other` is faithful, and has the mixing matrix of `model` but for columns that merge with errors.
 
     It has fewer "latents" or fewer "edges", or differs in the aspect named.
     """

@@ -20,6 +20,8 @@ _REQUIREMENTS = {
     "faithfulness": ("faithfulness_a", "faithfulness_b"),
     "faithfulness_a": ("faithfulness_a",),
     "faithfulness_b": ("faithfulness_b",),
+    "minimality": ("minimality",),
+    "sparsity": ("sparsity",),
     "identified": ("model_identified",),
     "structure": ("structure_identified",),
 }

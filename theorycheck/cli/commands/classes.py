@@ -23,7 +23,10 @@ def register(commands: flags.Commands) -> None:
         help="most members to print (default %(default)s)",
     )
     choice.add_argument(
-        "--centres", type=flags.name_list, metavar="A,B", help="the member with these centres"
+        "--centres",
+        type=flags.name_list,
+        metavar="A,B",
+        help="the member with these centres and owned latents",
     )
     parser.set_defaults(run=run)
 

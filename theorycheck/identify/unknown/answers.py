@@ -27,7 +27,7 @@ from theorycheck.witnesses import make_witness
 
 _BASES: dict[Grouping, str] = {"aog": "faithfulness (a) alone", "dog": "faithfulness (a) and (b)"}
 
-_MERGED = "separability once the inseparable latents are merged into other noises"
+MERGED = "separability once the inseparable latents are merged into other noises"
 _ANSWERS = {"holds": "is identified", "fails": "is not identified:", "undecided": "is not settled:"}
 
 
@@ -165,7 +165,7 @@ class Answers:
         if found.status != "holds":
             return None
         return found._replace(
-            assumptions=tuple(_MERGED if n == SEPARABILITY else n for n in found.assumptions)
+            assumptions=tuple(MERGED if n == SEPARABILITY else n for n in found.assumptions)
         )
 
     def _no(self, choice: Choice, level: Grouping, remark: str = "") -> Finding:

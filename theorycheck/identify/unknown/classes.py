@@ -149,6 +149,10 @@ class MixedClass(EquivalenceClass):
             raise TheoryCheckError("that member of the AOG class has more edges than those of the DOG class")
         return exchanges.member(self._view, choice)
 
+    def to_dict(self) -> dict[str, Any]:
+        first = {} if self.holds_model else {"first_member": str(self.model) if self.size else None}
+        return super().to_dict() | first
+
     def _remarks(self) -> list[str]:
         free = math.prod(1 + len(picks) for picks in self._options.values())
         remarks = {

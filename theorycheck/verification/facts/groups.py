@@ -14,7 +14,15 @@ def common_parents(model: Instance, children: Iterable[str]) -> set[str]:
 
 def centres_of(instance: Instance, level: str) -> dict[str, str]:
     """Each variable's centre in the grouping "aog" or "dog"."""
-    model = instance.as_sem_me
+    return _centres(instance.as_sem_me, level)
+
+
+def direct_centres(model: Instance) -> dict[str, str]:
+    """Each variable's centre by Condition 1 alone, in a model that may have latents too."""
+    return _centres(model, "dog")
+
+
+def _centres(model: Instance, level: str) -> dict[str, str]:
     centres = {name: name for name in model.kinds}
     common: dict[str, set[str]] = {}
     for leaf in model.u_leaves:

@@ -57,8 +57,11 @@ class Instance:
         """This SEM-ME, or the dual of this SEM-UR."""
         if self.family == "mixed":
             raise ValueError("the model has both measured and latent variables")
-        if self.measured:
-            return self
+        return self if self.measured else self.transposed
+
+    @cached_property
+    def transposed(self) -> "Instance":
+        """The edges reversed, with the latents as the u-leaves."""
         kinds = {name: "measured" if name in self.latents else "observed" for name in self.kinds}
         return Instance(kinds, {edge[::-1]: weight for edge, weight in self.weights.items()}, self.point)
 

@@ -4,8 +4,9 @@ import math
 from itertools import chain
 
 from theorycheck.verification.facts.groups import common_parents, partition
+from theorycheck.verification.facts.instances import Instance
 from theorycheck.verification.ledger import Ledger, Saved, Unchecked, expect
-from theorycheck.verification.results.verdicts import NO_MODEL, Topic, check_verdict
+from theorycheck.verification.results.verdicts import NO_MODEL, Topic, check_verdict, is_not_covered
 
 _LISTED_VARIABLES = 25
 
@@ -13,12 +14,27 @@ _LISTED_VARIABLES = 25
 def check_groups(data: Saved, ledger: Ledger, model: str, level: str) -> None:
     """The keys `groups`, `class_size` and `group_product`."""
     dossier = ledger.dossier(model)
-    if dossier.model.family == "mixed":
+    if dossier.is_mixed and data["groups"] is None:
         for key in ("groups", "class_size", "group_product"):
             ledger.expect_value(data, key, None)
         ledger.expect_value(data, "status", "undecided")
+        if not is_not_covered(data):
+            ledger.skip("status", "the class is left undecided")
         return
     members = dossier.members(level)
+    if dossier.is_mixed and not members.size:
+        for key, wanted in (("groups", []), ("class_size", 0), ("group_product", 0), ("first_member", None)):
+            ledger.expect_value(data, key, wanted)
+        return
+    if dossier.is_mixed:
+        with ledger.claim("first_member"):
+            expect(
+                ("first_member" in data) != members.holds_model,
+                "it is given just when the model is no member",
+            )
+            dossier = ledger.dossier(data.get("first_member", model))
+            expect(members.has(dossier.model), "it is not a member of the class")
+        members = dossier.mixed_members(level)
     groups = partition(members.centres)
     with ledger.claim("groups"):
         place = {name: number for number, name in enumerate(chain(*data["groups"]))}
@@ -26,7 +42,9 @@ def check_groups(data: Saved, ledger: Ledger, model: str, level: str) -> None:
         expect(listed == groups and sum(map(len, data["groups"])) == len(place), "they are not the model's")
         expect(all(place[a] < place[b] for a, b in dossier.model.weights), "they are not in causal order")
     ledger.expect_value(data, "class_size", members.size)
-    ledger.expect_value(data, "group_product", math.prod(map(len, groups)))
+    sides = ((len(group), len(group & dossier.model.latents)) for group in groups)
+    choices = (max((size - latents) * (1 + latents), 1) for size, latents in sides)
+    ledger.expect_value(data, "group_product", math.prod(choices))
 
 
 def _expect_listed(entry: Saved, clause: str, count: int) -> None:
@@ -37,17 +55,24 @@ def _expect_listed(entry: Saved, clause: str, count: int) -> None:
 
 def check_conditions(entries: list[Saved], ledger: Ledger, text: str) -> None:
     instance = ledger.model(text)
-    if instance.family == "mixed":
-        expect(entries == [], "the conditions do not apply to a model of both families")
+    if instance.family != "mixed":
+        _check_condition(dict(enumerate(entries)), ledger, instance.as_sem_me, instance)
         return
-    model = instance.as_sem_me
-    ends = ("parent", "child") if model is instance else ("child", "parent")
-    edges = [(entry[ends[0]], entry[ends[1]]) for entry in entries]
+    expect(all(entry["condition"] in (1, 2) for entry in entries), "a condition is unknown")
+    for condition, model in ((1, instance), (2, instance.transposed)):
+        own = {number: entry for number, entry in enumerate(entries) if entry["condition"] == condition}
+        _check_condition(own, ledger, model, instance)
+
+
+def _check_condition(entries: dict[int, Saved], ledger: Ledger, model: Instance, given: Instance) -> None:
+    """Condition 1 in `model`, which is `given` or its transpose."""
+    ends = ("parent", "child") if model is given else ("child", "parent")
+    edges = [(entry[ends[0]], entry[ends[1]]) for entry in entries.values()]
     wanted = sorted((parent, leaf) for leaf in model.u_leaves for parent in model.parents[leaf])
     expect(sorted(edges) == wanted, "they are not one for each edge that the conditions apply to")
     children = {parent: frozenset(model.children[parent]) for parent in {parent for parent, _ in edges}}
     shared = {family: len(common_parents(model, family)) for family in set(children.values())}
-    for number, ((parent, leaf), entry) in enumerate(zip(edges, entries, strict=True)):
+    for (parent, leaf), (number, entry) in zip(edges, entries.items(), strict=True):
         with ledger.claim(number):
             parents = model.parents[leaf]
             _expect_listed(entry, "a", len(parents) - 1 - len(parents.keys() & model.parents[parent].keys()))

@@ -97,7 +97,7 @@ RESULT_KINDS = (
         reports.report,
         "family model transpose separability faithfulness_a faithfulness_b faithfulness_b1 faithfulness_b2 "
         "edge_conditions aog dog identified",
-        "effects known",
+        "effects known minimality sparsity",
     ),
     _kind(known.report, "given family scope model effects identified only_scale_missing not_by_covariances"),
     _kind(remedies.remedies, "cause outcome summary complete unsettled model effect remedies"),

@@ -9,6 +9,7 @@ from theorycheck.verification.results.verdicts import (
     check_status,
     check_verdict,
     claimed_topic,
+    is_not_covered,
 )
 
 # The clauses of (b) come first, so that a witness against one is known when the whole is rechecked.
@@ -83,11 +84,16 @@ def report(data: Saved, ledger: Ledger) -> None:
                 ledger.as_typed(data["given_model"]).rewired().same_as(model),
                 "rewiring it gives another model",
             )
-    for key in _VERDICTS:
+    # The first release said little of a mixed model.
+    is_bare = (
+        model.family == "mixed" and "minimality" not in data and is_not_covered(data["identified"]["model"])
+    )
+    for key in (*_VERDICTS, *("minimality", "sparsity") * (model.family == "mixed" and not is_bare)):
         with ledger.at(key):
             check_verdict(data[key], ledger, text, Topic(key))
     with ledger.at("edge_conditions"):
-        check_conditions(data["edge_conditions"], ledger, text)
+        if data["edge_conditions"] or not is_bare:
+            check_conditions(data["edge_conditions"], ledger, text)
     for level in ("aog", "dog"):
         with ledger.at(level):
             check_groups(data[level], ledger, text, level)
@@ -129,7 +135,10 @@ def twin(data: Saved, ledger: Ledger) -> None:
     level = None
     if witness.get("kind") == "twin":
         dossier, other = ledger.dossier(witness["model"]), ledger.model(witness["other"])
-        level = next((name for name in ("dog", "aog") if dossier.members(name).has(other)), "mixing")
+        levels = (
+            name for name in ("dog", "aog") if all(map(dossier.members(name).has, (other, dossier.model)))
+        )
+        level = next(levels, "mixing")
     ledger.expect_value(data, "level", level)
     with ledger.claim("noise_scales"):
         scales, point = data["noise_scales"], ledger.point

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 from theorycheck.errors import quoted
 from theorycheck.verdict import Status
-from theorycheck.verification.facts.dossier import NEEDED, Dossier
+from theorycheck.verification.facts.dossier import Dossier
 from theorycheck.verification.facts.instances import Instance
 from theorycheck.verification.facts.members import Members
+from theorycheck.verification.facts.mixed_members import MixedMembers
 from theorycheck.verification.ledger import Ledger, Saved, Unchecked, expect
 from theorycheck.verification.witnesses.kinds import check_witness
 from theorycheck.witnesses import Aspect
@@ -22,7 +23,10 @@ _PARTS = {
     "faithfulness (b)": ("b1", "b2"),
     "faithfulness (b1)": ("b1",),
     "faithfulness (b2)": ("b2",),
+    "minimality": ("minimality",),
+    "sparsity": ("sparsity",),
 }
+_ABSORBED = {f"{part} once the spare latents are absorbed": part for part in ("minimality", "sparsity")}
 _MERGED = "separability once the inseparable latents are merged into other noises"
 _NON_GAUSSIAN = "independent non-Gaussian noises"
 _ASSUMPTIONS = {
@@ -31,8 +35,17 @@ _ASSUMPTIONS = {
     "faithfulness_b": ("b1", "b2"),
     "faithfulness_b1": ("b1",),
     "faithfulness_b2": ("b2",),
+    "minimality": ("minimality",),
+    "sparsity": ("sparsity",),
 }
-_BROKEN_BY = {"inseparable": "separability", "cancellation": "a"}
+# By a witness's kind, or else by what it says differs.
+_BROKEN_BY = {
+    "inseparable": "separability",
+    "cancellation": "a",
+    "latents": "minimality",
+    "edges": "sparsity",
+}
+_NOT_IF_MIXED = ("transpose", "faithfulness_b", "faithfulness_b1", "faithfulness_b2")
 
 
 class Topic(NamedTuple):
@@ -89,7 +102,7 @@ class _Answer:
     def expect_to_name(self, level: str, also: tuple[str, ...] = ()) -> None:
         names_noises = "claim" not in self.data or _NON_GAUSSIAN in self.data["assumptions"]
         expect(
-            names_noises and {*self.named, *also} >= set(NEEDED[level]),
+            names_noises and {*self.named, *also} >= set(self.dossier.needed[level]),
             "it omits an assumption that it needs",
         )
 
@@ -105,8 +118,11 @@ def _transpose(answer: _Answer) -> None:
 
 def _assumption(answer: _Answer) -> None:
     parts = _ASSUMPTIONS[answer.topic.about]
-    answer.expect_witness(_BROKEN_BY.get(str(answer.kind), answer.witness.get("clause")) in parts)
-    if not answer.witness:
+    shown = answer.witness["differs"] if answer.kind == "class_member" else answer.kind
+    answer.expect_witness(_BROKEN_BY.get(str(shown), answer.witness.get("clause")) in parts)
+    if parts == ("sparsity",) and not answer.dossier.meets(("a", "minimality")):
+        expect(answer.status == "undecided", "the model is outside the AOG class, so it does not apply")
+    elif not answer.witness:
         holds = answer.dossier.meets(parts)
         answer.leave_undecided(answer.status == "undecided")
         expect(holds == (answer.status == "holds"), f"the assumption {'holds' if holds else 'fails'}")
@@ -135,40 +151,47 @@ def _is_open_without_a_swap(dossier: Dossier, topic: Topic) -> bool:
 
 
 def _is_identified(dossier: Dossier, topic: Topic) -> bool:
-    """Whether the theorems settle it, if need be once inseparable latents are merged."""
+    """Whether the theorems settle it, if need be once inseparable and spare latents are merged."""
     if _is_arbitrary(dossier, topic) or _involves_invisible(dossier, topic):
         return False
-    merged = dossier.merged
+    merged, is_absorbed = dossier.merged, not dossier.meets(("minimality",))
     return any(
-        not merged.members(level).differ(topic.about, topic.variables) and merged.meets(NEEDED[level])
+        not merged.members(level).differ(topic.about, topic.variables)
+        and merged.meets(("a",) if is_absorbed else dossier.needed[level])
         for level in {"aog": ["aog"], "dog": ["aog", "dog"]}[str(topic.level)]
     )
 
 
 def _yes(answer: _Answer) -> None:
     dossier, topic = answer.dossier, answer.topic
-    level = "dog" if answer.named >= {"b1", "b2"} else "aog"
+    absorbed = tuple(part for name, part in _ABSORBED.items() if name in answer.data["assumptions"])
+    expect(not absorbed or not dossier.meets(("minimality",)), "the model has no spare latent")
+    level = (
+        "dog"
+        if {*answer.named, *absorbed} >= set(dossier.needed["dog"]) - set(dossier.needed["aog"])
+        else "aog"
+    )
     expect("centres" not in answer.data, "it names a second model")
-    expect(level == "aog" or topic.level == "dog", "it assumes faithfulness (b), which its grouping does not")
+    expect(level == "aog" or topic.level == "dog", "it assumes more than its grouping does")
     expect(not _is_arbitrary(dossier, topic), "it changes with the scale of a latent")
     is_merged = _MERGED in answer.data["assumptions"]
     if is_merged:
         expect(not _involves_invisible(dossier, topic), "it involves an inseparable latent")
         dossier = dossier.merged
-    answer.expect_to_name(level, ("separability",) * is_merged)
+    answer.expect_to_name(level, ("separability",) * is_merged + absorbed)
     differs = dossier.members(level).differ(topic.about, topic.variables)
     expect(not differs, f"it differs in another member of the {level.upper()} class")
     answer.expect_named_to_hold(dossier)
 
 
-def _shown_in(answer: _Answer, members: Members) -> bool:
+def _shown_in(answer: _Answer, members: Members | MixedMembers) -> bool:
     """Whether the second model of a no is one of `members`; or, if it names none, whether any differs."""
     topic = answer.topic
     if answer.witness:
         return members.has(answer.other)
     if "centres" not in answer.data:
         return members.differ(topic.about, topic.variables)
-    chosen = members.choice(answer.data["centres"])
+    chosen: Any = members.choice(answer.data["centres"])
     return chosen is not None and members.differ(topic.about, topic.variables, chosen)
 
 
@@ -179,20 +202,20 @@ def _no(answer: _Answer) -> None:
     if "centres" in answer.data or "centres" in witness:
         needs_swap = True
     elif witness:
-        needs_swap = answer.kind == "twin" and not _is_arbitrary(dossier, topic)
+        needs_swap = answer.kind != "merger" and not _is_arbitrary(dossier, topic)
     else:
         needs_swap = not _is_open_without_a_swap(dossier, topic)
     if needs_swap:
-        rests_on_b = not answer.named.isdisjoint(("b1", "b2"))
+        rests_on_b = not answer.named.isdisjoint(("b1", "b2", "sparsity"))
         if not _shown_in(answer, dossier.members("dog" if rests_on_b else str(topic.level))):
             expect(
                 not rests_on_b
                 and _shown_in(answer, dossier.members("aog"))
-                and not dossier.meets(NEEDED["dog"]),
+                and not dossier.meets(dossier.needed["dog"]),
                 "no second model that the assumptions allow shows it",
             )
-            if dossier.invisible and _is_identified(dossier, topic):
-                raise Unchecked("it differs in the AOG class, but not once inseparable latents are merged")
+            if (dossier.invisible or not dossier.meets(("minimality",))) and _is_identified(dossier, topic):
+                raise Unchecked("it differs in the AOG class, but not once needless latents are merged")
     answer.expect_named_to_hold()
 
 
@@ -224,7 +247,7 @@ def _class_is_complete(answer: _Answer) -> None:
     answer.expect_witness(False)
     expect(answer.status != "fails", "the theorems can only show that a class is complete")
     if answer.status == "undecided":
-        answer.leave_undecided(answer.dossier.meets(NEEDED[level]))
+        answer.leave_undecided(answer.dossier.meets(answer.dossier.needed[level]))
     else:
         answer.expect_to_name(level)
         answer.expect_named_to_hold()
@@ -236,7 +259,7 @@ def _no_twin(answer: _Answer) -> None:
         answer.topic = Topic("model", level="dog")
         _aspect(answer)
         return
-    answer.expect_witness(answer.kind == "twin" and answer.witness["differs"] == "model")
+    answer.expect_witness(answer.kind in ("twin", "class_member") and answer.witness["differs"] == "model")
     if level == "mixing":
         expect(answer.status != "holds", "no class holds every model with the mixing matrix")
         expect(answer.witness and not answer.named, "no twin that meets what it names shows it")
@@ -259,7 +282,11 @@ TOPICS: dict[str, Callable[[_Answer], None]] = {
     "class": _class_is_complete,
     "no_twin": _no_twin,
 }
-_IN_BOTH_FAMILIES = ("separability", "faithfulness_a")
+
+
+def is_not_covered(verdict: Saved) -> bool:
+    """Whether it is the answer that the first release gave to most questions about a mixed model."""
+    return verdict["status"] == "undecided" and "the paper does not cover" in str(verdict.get("reason"))
 
 
 def claimed_topic(verdict: Saved) -> Topic:
@@ -283,8 +310,8 @@ def check_verdict(verdict: Saved, ledger: Ledger, model: str | None, topic: Topi
             ledger.expect_same(other, text, "its claim or its witness is about another model")
         check_scope(verdict, ledger, text)
         dossier = ledger.dossier(text)
-        if dossier.model.family == "mixed" and topic.about not in _IN_BOTH_FAMILIES:
-            expect(verdict["status"] == "undecided", "the theory does not cover a model of both families")
+        if dossier.is_mixed and (topic.about in _NOT_IF_MIXED or is_not_covered(verdict)):
+            expect(verdict["status"] == "undecided", "the paper does not cover a model of both families")
         else:
             TOPICS[topic.about](_Answer(verdict, topic, dossier, ledger))
 
@@ -299,7 +326,9 @@ def topic_shown_by(verdict: Saved) -> Topic | None:
         return Topic(
             {"inseparable": "separability", "cancellation": "faithfulness_a"}.get(kind, "faithfulness_b")
         )
-    if kind not in ("twin", "merger") or witness.get("differs") not in get_args(Aspect):
+    if kind == "class_member" and witness.get("differs") in ("latents", "edges"):
+        return Topic(_BROKEN_BY[witness["differs"]])
+    if kind not in ("twin", "merger", "class_member") or witness.get("differs") not in get_args(Aspect):
         return None
     if kind == "twin" and witness["differs"] == "model" and not named_parts(verdict):
         return Topic("no_twin", level="mixing")

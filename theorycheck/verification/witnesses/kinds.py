@@ -28,6 +28,7 @@ WITNESS_KINDS: dict[str, tuple[Callable[[Saved, Ledger], object], str | Callable
     "difference": (pairs.difference, "fails"),
     "twin": (pairs.twin, "fails"),
     "merger": (pairs.merger, "fails"),
+    "class_member": (pairs.class_member, "fails"),
     "refutation": (refutations.refutation, "fails"),
     "counterexample": (_counterexample, "fails"),
     "cases": (known.cases, "holds"),

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from theorycheck.verification.facts.faithful_models import has_same_matrix
 from theorycheck.verification.facts.groups import (
     centres_of,
     grouping_signature,
@@ -38,12 +39,28 @@ def _level(witness: Saved) -> str:
     return str(witness["level"])
 
 
+def _is_mixed(first: Instance, second: Instance) -> bool:
+    return "mixed" in (first.family, second.family)
+
+
+def _are_one(first: Instance, second: Instance) -> bool:
+    return without_latent_names(first, weighted=True) == without_latent_names(second, weighted=True)
+
+
+def _is_member(text: str, level: str, ledger: Ledger) -> bool:
+    return ledger.dossier(text).mixed_members(level).holds_model
+
+
 def equivalence(witness: Saved, ledger: Ledger) -> None:
     first, second = _both(witness, ledger)
     _same_mixing(witness, first, second)
     if (level := _level(witness)) != "mixing":
         expect(_seen_kinds(first) == _seen_kinds(second), "the kinds of the variables differ")
-        expect(grouping_signature(first, level) == grouping_signature(second, level), "the groups differ")
+        if not _is_mixed(first, second):
+            expect(grouping_signature(first, level) == grouping_signature(second, level), "the groups differ")
+        elif not _are_one(first, second):
+            members = (_is_member(witness[key], level, ledger) for key in ("model", "other"))
+            expect(all(members), f"one of the models is outside the {level.upper()} class")
 
 
 def difference(witness: Saved, ledger: Ledger) -> None:
@@ -57,6 +74,9 @@ def difference(witness: Saved, ledger: Ledger) -> None:
         sought = holder.directions[witness["column"]]
         here, there = (Counter(model.directions.values())[sought] for model in (holder, rival))
         expect(here > there, "the column has a match in the other model")
+    elif witness["differs"] == "class" and level != "mixing" and _is_mixed(first, second):
+        expect(witness["of"] in ("model", "other") and not _are_one(first, second), "the two are one model")
+        expect(not _is_member(witness[witness["of"]], level, ledger), "that model is in the class")
     else:
         expect(witness["differs"] == "groups" and level != "mixing", "what differs is unknown")
         for key, model in (("groups", first), ("other_groups", second)):
@@ -76,6 +96,26 @@ def twin(witness: Saved, ledger: Ledger) -> None:
         moved = {name for name, source in witness["permutation"].items() if name != source}
         leaves = moved & (first.u_leaves | first.latents)
         expect(sorted(witness["centres"]) == sorted(leaves), "the centres are wrong")
+    _expect_to_differ(witness, first, second)
+
+
+def class_member(witness: Saved, ledger: Ledger) -> None:
+    first, second = _both(witness, ledger)
+    expect(has_same_matrix(first, second), "the two models differ in their variables or mixing matrices")
+    expect(ledger.dossier(witness["other"]).meets(("a",)), "the second model is not faithful")
+    if witness["differs"] in ("latents", "edges") and not witness["variables"]:
+        latents, edges = len(first.latents) - len(second.latents), len(first.weights) - len(second.weights)
+        is_smaller = latents > 0 if witness["differs"] == "latents" else edges > 0 and not latents
+        expect(is_smaller, f"the second model does not just have fewer {witness['differs']}")
+    else:
+        expect(
+            witness["differs"] != "effect" or witness["variables"][0] not in first.latents,
+            "it rescales a latent",
+        )
+        _expect_to_differ(witness, first, second)
+
+
+def _expect_to_differ(witness: Saved, first: Instance, second: Instance) -> None:
     about, pair = witness["differs"], tuple(witness["variables"])
     if about in ("model", "structure") and not pair:
         values = [without_latent_names(model, weighted=about == "model") for model in (first, second)]

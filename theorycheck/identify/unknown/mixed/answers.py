@@ -5,8 +5,8 @@ from __future__ import annotations
 from theorycheck.arguments import Grouping
 from theorycheck.errors import LimitError
 from theorycheck.identify.question import Question
-from theorycheck.identify.unknown.answers import Answers, Finding
-from theorycheck.identify.unknown.assumptions.wording import MINIMALITY, SPARSITY
+from theorycheck.identify.unknown.answers import MERGED, Answers, Finding
+from theorycheck.identify.unknown.assumptions.wording import MINIMALITY, SEPARABILITY, SPARSITY
 from theorycheck.identify.unknown.mixed import exchanges
 from theorycheck.identify.unknown.mixed.theory import NO_FAITHFUL_MODEL
 from theorycheck.identify.unknown.mixed.variation import ColumnEffects, MixedVariation
@@ -98,7 +98,7 @@ class MixedAnswers(Answers):
     def _from_outside(self, question: Question, grouping: Grouping) -> Finding:
         first, variables = self.theory.members(grouping).view.model, question.variables
         if question.about == "effect":
-            differing = self._of_effect(question, grouping) if variables[0] in first.kinds else {}
+            differing = self._of_effect(question, grouping)
         else:
             weight = first.edges.get(edge := (variables[0], variables[1]))
             is_kept = weight is not None and (question.about == "edge" or weight == self.model.edges[edge])
@@ -108,13 +108,19 @@ class MixedAnswers(Answers):
         else:
             if grouping not in self._stand_ins:
                 self._stand_ins[grouping] = MixedAnswers(first, self.assumptions.steps, self.scope)
-            found = self._stand_ins[grouping].find(question, grouping)
+            # An absorbed latent has no effect here, which rests on what any effect that cannot vary does.
+            is_gone = question.about == "effect" and variables[0] not in first.kinds
+            asked = question._replace(variables=variables[1:] * 2) if is_gone else question
+            found = self._stand_ins[grouping].find(asked, grouping)
+            if found.status == "holds" and self._involved(question):
+                return self._inseparable(question) or Finding("undecided", "separability fails")
         if found.choice is not None:
             grounds = f"it differs in a member of the {str(found.level).upper()} class"
             return Finding("fails", grounds, level=found.level, member=(grouping, found.choice))
+        renamed = _ONCE_ABSORBED | ({SEPARABILITY: MERGED} if self._invisible else {})
         return found._replace(
             grounds=found.grounds + ", once the spare latents are absorbed" * (found.status == "holds"),
-            assumptions=tuple(_ONCE_ABSORBED.get(name, name) for name in found.assumptions),
+            assumptions=tuple(renamed.get(name, name) for name in found.assumptions),
             is_unconfirmed=found.is_unconfirmed or self._is_unconfirmed(question, grouping),
         )
 
