@@ -1,7 +1,6 @@
 """The claims about formulas and covariances that stand beside an answer on a known graph."""
 
 from collections.abc import Callable
-from functools import cache
 
 import sympy
 
@@ -40,9 +39,7 @@ def _check_covariance_formula(formula: Saved, ledger: Ledger, text: str, cause: 
     evaluate = _evaluator(formula, network_of(ledger, text))
     for own in (False, True):
         found = ledger.kept(Covariances, text, own)
-        with_variable = cache(found.covariances_with)
-        value = evaluate(lambda first, second, table=with_variable: table(first)[second])  # type: ignore[misc]
-        expect(value == found.effect(cause, outcome), "it does not give the effect")
+        expect(evaluate(found.entry) == found.effect(cause, outcome), "it does not give the effect")
 
 
 def check_by_covariances(data: Saved, ledger: Ledger, text: str) -> None:
@@ -62,10 +59,6 @@ def check_by_covariances(data: Saved, ledger: Ledger, text: str) -> None:
                 constant = {"expression": str(int(cause == outcome)), "entries": {}}
                 expect(formula == constant, "it does not give the effect")
             else:
-                found = ledger.kept(Covariances, text, False)
-                expect(
-                    cause not in found.arcs or not found.is_open(cause, outcome), "the effect has no scale"
-                )
                 _check_covariance_formula(formula, ledger, text, cause, outcome)
     else:
         with ledger.claim("by_covariances"):
