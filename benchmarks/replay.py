@@ -1,6 +1,6 @@
 """Verifies every kind of result on many random known graphs, and lists any that is not accepted.
 
-Run it as `python -m benchmarks.replay [FIRST_SEED] [MODELS] [MOST_VARIABLES]`.
+Run `python -m benchmarks.replay [FIRST_SEED] [MODELS] [MOST_VARIABLES]`; it exits with 1 if there is one.
 """
 
 import sys
@@ -11,7 +11,7 @@ import theorycheck as tc
 from tests.verification.known_results import random_results
 
 
-def main(first: int = 0, models: int = 1_000, most: int = 6) -> int:
+def main(first=0, models=1_000, most=6):
     kinds, unchecked, refused, checking, start = Counter(), Counter(), 0, 0.0, time.process_time()
     for seed in range(first, first + models):
         for kind, data in random_results(seed, most):

@@ -11,6 +11,9 @@ from theorycheck.verification.known.linear import CONSTANT, Form, System
 from theorycheck.verification.known.networks import Network
 from theorycheck.verification.ledger import Unchecked
 
+# SymPy takes about as long over a derivative as over this many steps of arithmetic.
+_DERIVATIVE_STEPS = 200
+
 
 def _derivative(constraint: Constraint, index: int) -> Constraint:
     return constraint._replace(expression=constraint.expression.diff(placeholder(index)))
@@ -52,7 +55,7 @@ class Parameters:
             list[tuple[Constraint, int | None]](),
         )
         while tops:
-            self._budget.spend(uses.total())
+            self._budget.spend(_DERIVATIVE_STEPS * uses.total())
             choices = (
                 (top, index)
                 for top in tops

@@ -5,32 +5,31 @@ from functools import cached_property
 
 from theorycheck.models.constraints import Edge
 from theorycheck.verification.facts.instances import STEPS, fresh_budget
-from theorycheck.verification.known.linear import Form, combination, members, normalised
+from theorycheck.verification.known.linear import Form, combination, members
 from theorycheck.verification.known.networks import Network, network_of
 from theorycheck.verification.ledger import Ledger, Rejected, expect
 
 # Directions are numbered from 1, and this stands for a column of zeros.
 ZERO = 0
-# One witness can speak of every weight, so it gets more than one claim does.
-_WITNESS_STEPS = 4 * STEPS
 
 
 class Weighting:
     """Weights on a network, with each node's column as its `scale` times the direction of number `way`.
 
-    A direction that is not yet in `numbers` is entered there.
+    A direction is known by a pseudo-random sum of its entries. A new one is entered in `numbers`.
     """
 
     def __init__(
-        self, setting: "Setting", network: Network, weights: Mapping[Edge, int], numbers: dict[object, int]
+        self, setting: "Setting", network: Network, weights: Mapping[Edge, int], numbers: dict[int, int]
     ) -> None:
-        self.weights, prime = weights, network.point.prime
+        self.weights = weights
         if (columns := network.columns(weights, network.seen, setting.budget)) is None:
             raise Rejected("I - B is singular at its weights")
         self.columns, self.ways, self.scales = columns, dict[str, int](), dict[str, int]()
         for node, column in columns.items():
-            self.scales[node], direction = normalised(prime, column)
-            self.ways[node] = numbers.setdefault(frozenset(direction.items()), len(numbers))
+            self.scales[node] = scale = column[max(column)] if column else 0
+            total = sum(setting.row_factors[row] * entry for row, entry in column.items())
+            self.ways[node] = numbers.setdefault(scale and network.point.ratio(total, scale), len(numbers))
 
     def way(self, node: str) -> int:
         return self.ways[node]
@@ -51,12 +50,13 @@ class Setting:
         self.graph = self.truth if graph is None else network_of(ledger, graph)
         expect(self.truth.rows == self.graph.rows, "the two graphs do not have the same seen variables")
         self.renew()
-        self._numbers: dict[object, int] = {frozenset(): ZERO}
+        self.row_factors = {key: self.point.draw(("row", key)) for key in self.truth.rows.values()}
+        self._numbers: dict[int, int] = {0: ZERO}
         self.true = Weighting(self, self.truth, self.truth.weights, self._numbers)
         self._leaders = {way: node for node, way in self.true.ways.items() if way != ZERO}
 
     def renew(self) -> None:
-        self.budget = fresh_budget(_WITNESS_STEPS)
+        self.budget = fresh_budget(STEPS)
 
     def rival(self, weights: Mapping[Edge, int]) -> Weighting:
         """These weights on the graph, which must give the true directions, no more and no fewer."""
