@@ -76,7 +76,7 @@ def rewritten(case, change):
 
 def test_no_forged_case_split_turns_a_no_into_a_yes():
     forged = 0
-    for effect, draw in random_effects(80):
+    for effect, draw in random_effects(120):
         if effect.count != "finite":
             continue
         witness, names = effect.verdict.witness, list(effect.model.variables)
@@ -285,15 +285,16 @@ def test_a_damaged_witness_is_rejected(name):
             assert is_rejected(edited(SAMPLE[name], f"witness.{key}", junk)), (key, junk)
 
 
-def test_what_no_witness_shows_is_unchecked():
-    chain = tc.Model([(n, n + 1) for n in range(0, 202, 2)] + [("H", 0), ("H", 1)], latent=["H"])
-    undecided = tc.check(tc.parse(BOW), given="graph", budget=1).effect("X", "Y")
-    for result, words in (
-        (tc.check(chain, given="graph"), "103 of them have no witness"),
-        (undecided, "undecided"),
-    ):
-        found = tc.verify(result)
-        assert found.status == "holds" and any(words in line for line in found.unchecked)
+def test_what_no_witness_shows_is_unchecked(monkeypatch):
+    found = tc.verify(tc.check(tc.parse(BOW), given="graph", budget=1).effect("X", "Y"))
+    assert found and "(top): it is left undecided" in found.unchecked
+    monkeypatch.setattr("theorycheck.limits.EDGES_WITH_WITNESSES", 2)
+    report = tc.check(tc.parse(f"I -> X; {BOW}"), given="graph").to_dict()
+    (line,) = tc.verify(report).unchecked
+    assert line.startswith("identified.edges: 2 of them have no witness")
+    # The proof for the whole model covers the edges that no open scale touches.
+    entry = edited(report["identified"]["edges"][0], "weight.status", "fails") | {"count": "finite"}
+    assert is_rejected(edited(report, "identified.edges.0", entry))
 
 
 def test_a_proof_past_a_limit_is_undecided(monkeypatch):
