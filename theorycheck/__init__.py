@@ -79,6 +79,10 @@ __all__ = [
     "ExplanationWitness",
     "Fit",
     "FittedEdge",
+    "FittedNoise",
+    "GivenEdge",
+    "GivenEffect",
+    "GivenFit",
     "GoodnessOfFit",
     "InseparableWitness",
     "KnownEffect",
@@ -96,6 +100,7 @@ __all__ = [
     "Remedy",
     "ReplicationWitness",
     "Report",
+    "Residual",
     "RivalWeights",
     "RivalWitness",
     "SEMEstimator",
@@ -164,8 +169,13 @@ _LAZY = {
     "Exceptions": "identify.unknown.exceptions",
     "Fit": "estimate.result",
     "FittedEdge": "estimate.result",
+    "FittedNoise": "estimate.given.result",
+    "GivenEdge": "estimate.given.result",
+    "GivenEffect": "estimate.given.result",
+    "GivenFit": "estimate.given.result",
     "GoodnessOfFit": "estimate.matching.inference",
     "Recovery": "recovery.result",
+    "Residual": "estimate.given.misfit",
     "SEMEstimator": "estimate.estimator",
     "Score": "simulate.scores",
     "SearchResult": "search.results",
@@ -201,6 +211,8 @@ if TYPE_CHECKING:
     from theorycheck.estimate.effects import EffectEstimate
     from theorycheck.estimate.estimator import SEMEstimator
     from theorycheck.estimate.fitting import fit
+    from theorycheck.estimate.given.misfit import Residual
+    from theorycheck.estimate.given.result import FittedNoise, GivenEdge, GivenEffect, GivenFit
     from theorycheck.estimate.matching.inference import GoodnessOfFit
     from theorycheck.estimate.result import Fit, FittedEdge
     from theorycheck.estimate.separation import Separation, overcomplete_ica

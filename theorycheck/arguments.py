@@ -21,6 +21,7 @@ EquivalenceLevel = Literal[Level, "distribution"]
 FitMethod = Literal["cumulant", "paper"]
 RecoveryMethod = Literal["auto", "exhaustive", "aog"]
 Missing = Literal["error", "drop"]
+Order = Literal[2, 3, 4]
 
 # A Python or NumPy integer.
 Whole: TypeAlias = SupportsIndex

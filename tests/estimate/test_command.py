@@ -55,3 +55,32 @@ def test_bad_input_exits_2_with_one_message(path, capsys, arguments, message):
     output = capsys.readouterr()
     assert message in output.err
     assert output.out == ""
+
+
+def test_a_graph_is_fitted_to_the_columns_that_it_uses(path, tmp_path, capsys):
+    graph = tmp_path / "graph.dag"
+    graph.write_text("B -> C")
+    assert main(["fit", path, "--graph", str(graph), "--controls", "D", "--json"]) == 0
+    output = capsys.readouterr()
+    saved = json.loads(output.out)
+    assert (saved["order"], saved["controls"], saved["rows"]) == (2, ["D"], 3000)
+    assert "notice: the graph does not use the columns 'A', 'site'" in output.err
+    assert tc.verify(saved).status == "holds"
+
+
+@pytest.mark.parametrize(
+    "table, options, message",
+    [
+        (None, ["--graph", "bow"], "unknown column 'X'"),
+        (None, ["--graph", "bow", "--family", "ur"], "not both"),
+        (None, [], "either --family"),
+        (",X,Y,Z\nX,2,1,0\nY,1,2,1\nZ,0,1,2\n", ["--graph", "bow"], "covariance matrix"),
+    ],
+)
+def test_a_graph_that_cannot_be_fitted_is_refused_with_the_cause(
+    path, tmp_path, capsys, table, options, message
+):
+    if table:
+        (tmp_path / "data.csv").write_text(table)
+    assert main(["fit", path, *options]) == 2
+    assert message in capsys.readouterr().err

@@ -82,6 +82,8 @@ RESULTS = {
         lambda: tc.Fit(BOW.subs(c=1, p=2, q=3), "ur", "paper", 9).effect("X", "Y"),
         PICTURE | TABLE,
     ),
+    "given fit": (lambda: tc.fit(data(), graph=tc.parse("X1 -> X2")), MODEL | TABLE),
+    "given effect": (lambda: made("given fit").effect("X1", "X2"), MODEL | TABLE),
     "estimator": (lambda: tc.SEMEstimator("ur").fit(data()), MODEL),
     "unfitted estimator": (lambda: tc.SEMEstimator("ur"), set()),
     "separation": (lambda: tc.overcomplete_ica(data()), {"latex"}),

@@ -80,9 +80,9 @@ def add_json_flag(parser: argparse.ArgumentParser) -> None:
         )
 
 
-def add_family_option(parser: argparse.ArgumentParser) -> None:
+def add_family_option(parser: argparse.ArgumentParser, required: bool = True) -> None:
     parser.add_argument(
-        "--family", required=True, choices=choices(Family), help="measurement error or unobserved roots"
+        "--family", required=required, choices=choices(Family), help="measurement error or unobserved roots"
     )
 
 

@@ -10,7 +10,7 @@ from theorycheck.estimate.preparation import StandardTable
 # Fourth cumulants from fewer rows are too rough to trust.
 ROWS_PER_SOURCE = 150
 # The test of fit draws a warning below this p-value.
-_BAD_FIT = 0.001
+BAD_FIT = 0.001
 _LEFT_OUT_BY = {
     "me": "a latent cause, or error in a column not marked as measured",
     "ur": "more latents, or measurement error",
@@ -54,7 +54,7 @@ def about_information(prepared: StandardTable, sources: int) -> list[str]:
 
 def about_fit(test: GoodnessOfFit, family: Family, dependent: bool) -> list[str]:
     warnings = []
-    if test.p_value < _BAD_FIT:
+    if test.p_value < BAD_FIT:
         warnings.append(
             f"the model fits badly ({test}). The data may have {_LEFT_OUT_BY[family]}, "
             "or relations that are not linear, feedback or pooled conditions"

@@ -117,7 +117,7 @@ def named_model(
                 f"the units of {quoted(edge[0])} and {quoted(edge[1])} are too far apart for floating point"
             )
         # A required edge can have no effect at all, and a Model has no edge of weight 0.
-        weights[edge] = _rounded((weight or TINY) * factor, standard_errors.get(edge))
+        weights[edge] = rounded((weight or TINY) * factor, standard_errors.get(edge))
     edges = sorted(weights, key=lambda edge: (variables.index(edge[0]), variables.index(edge[1])))
     return Model(
         {edge: weights[edge] for edge in edges},
@@ -127,7 +127,7 @@ def named_model(
     )
 
 
-def _rounded(weight: float, error: float | None) -> float:
+def rounded(weight: float, error: float | None) -> float:
     """Short enough to read, and always finer than the standard error."""
     needed = int(np.log10(abs(weight) / error)) + _GUARD_DIGITS if error and error < abs(weight) else 0
     return float(f"{weight:.{max(_DIGITS, needed)}g}")

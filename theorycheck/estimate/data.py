@@ -15,6 +15,7 @@ from theorycheck.formats.arrays import SAMPLES, Variables, read_array
 from theorycheck.formats.cells import Cells
 from theorycheck.formats.tables import words
 from theorycheck.formats.tables.covariance import refuse_covariance
+from theorycheck.formats.tables.samples import Table
 from theorycheck.models.names import clean_names
 from theorycheck.numerics.arrays import Floats, Indices
 
@@ -67,7 +68,8 @@ def read_data(
     if seen is None:
         _require_columns(height, max(width - len(held), min(width, 2)), MOST_COLUMNS)
     every = array.named("column", names, array.column_labels)
-    fitted = _fitted_columns(every.names, held, seen)
+    known = (*every.names, *(table.unwanted if isinstance(table, Table) else ()))
+    fitted = _fitted_columns(known, held, seen)
     _require_columns(height, len(fitted), _MOST_FOR_COVARIANCES)
     chosen, columns = (*fitted, *held), dict(zip(every.names, array.cells.columns(), strict=True))
     values = _numbers(chosen, [columns[name] for name in chosen])
@@ -84,7 +86,7 @@ def read_data(
     raw, others = np.hsplit(values if len(kept) == len(values) else values[kept], [len(fitted)])
     require_variation(fitted, raw)
     variables = Variables(fitted, tuple(name for name in every.measured if name in fitted))
-    unused = tuple(name for name in every.names if name not in chosen)
+    unused = tuple(name for name in known if name not in chosen)
     return Data(
         variables, _partialled(fitted, raw, others) if held else raw, kept, len(values), raw, held, unused
     )
@@ -103,12 +105,8 @@ def _fitted_columns(
     for name in seen or ():
         if name not in columns:
             error = unknown_name(name, columns, "column")
-            raise TheoryCheckError(no_column(name, error))
+            raise TheoryCheckError(f"each variable of the graph that is not latent must be a column; {error}")
     return tuple(name for name in columns if name not in controls and (seen is None or name in seen))
-
-
-def no_column(name: str, error: TheoryCheckError) -> str:
-    return f"the graph's variable {quoted(name)} must be a column, unless it is marked latent; {error}"
 
 
 def _partialled(names: Sequence[str], values: Floats, controls: Floats) -> Floats:

@@ -1,29 +1,46 @@
 """`fit`: from a table to a model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from theorycheck import limits
-from theorycheck.arguments import Family, FitMethod, Missing, Name, Whole, flag, require_choice, whole_number
-from theorycheck.errors import TheoryCheckError
+from theorycheck.arguments import (
+    Family,
+    FitMethod,
+    Missing,
+    Name,
+    Order,
+    Whole,
+    flag,
+    is_whole,
+    require_choice,
+    whole_number,
+)
+from theorycheck.errors import TheoryCheckError, quoted
 from theorycheck.estimate import cautions
 from theorycheck.estimate.bootstrap import MOST_RESAMPLES, Refit, edge_frequencies
 from theorycheck.estimate.cumulant_method import estimate
 from theorycheck.estimate.data import read_data
+from theorycheck.estimate.given.fitting import fit_graph, plan_for, seen_variables
+from theorycheck.estimate.given.plan import ORDERS
+from theorycheck.estimate.given.result import GivenFit
 from theorycheck.estimate.paper_method import count_sources, run_pipeline
 from theorycheck.estimate.preparation import StandardTable, outlying, prepare, table_arithmetic
 from theorycheck.estimate.result import Fit
 from theorycheck.estimate.settings import Settings, read_settings
+from theorycheck.models.model import Model, require_model
 from theorycheck.parallel import worker_count
 
 
 def fit(
     X: Any,
-    family: Family,
+    family: Family | None = None,
     *,
+    graph: Model | None = None,
+    order: Order | None = None,
     names: Iterable[Name] | None = None,
     measured: Iterable[Name] = (),
     latents: Whole | None = None,
@@ -38,8 +55,8 @@ def fit(
     workers: Whole | None = None,
     scheduler: str | None = None,
     progress: bool = False,
-) -> Fit:
-    """Estimate the SEM-ME or SEM-UR behind a table, assuming independent non-Gaussian noises.
+) -> Fit | GivenFit:
+    """Estimate the SEM-ME or SEM-UR behind a table, or the weights of a graph that is given.
 
     Parameters
     ----------
@@ -47,7 +64,11 @@ def fit(
         One row per sample: a NumPy array, nested lists, a dict of columns, a pandas or Polars frame, or the
         result of `sample`.
     family : {"me", "ur"}
-        Measurement error, or unobserved roots.
+        Measurement error, or unobserved roots. The search assumes independent non-Gaussian noises.
+    graph : Model, optional
+        In place of `family`, the graph to fit, with its fixed and tied weights; the others are ignored.
+    order : {2, 3, 4}, optional
+        With `graph`, the highest order of cumulants to match; by default the lowest that identifies it.
     names : list of str, optional
         The columns' names; by default the table's own, or X1, X2, ...
     measured : list of str, optional
@@ -65,7 +86,7 @@ def fit(
     missing : {"error", "drop"}
         What a row with a missing or infinite value leads to.
     trim : bool
-        Whether to leave out outlying rows.
+        Whether to leave out outlying rows. At order 2 they only draw a warning.
     bootstrap : int
         The number of resamples, each fitted afresh, that give each edge's frequency.
     workers : int, optional
@@ -78,19 +99,36 @@ def fit(
     Returns
     -------
     Fit
-        The model, its DOG class, intervals, a test of fit and warnings.
+        The model, its DOG class, intervals, a test of fit and warnings. With `graph` it is a `GivenFit`.
 
     Examples
     --------
     >>> data = tc.sample(tc.parse("A -> B [beta=0.9]; B -> C [beta=-0.7]; B [measured]"), 5000)
     >>> [(edge.parent, edge.child, round(edge.weight, 1)) for edge in tc.fit(data, "me").edges]
     [('A', 'B', 0.9), ('B', 'C', -0.7)]
+    >>> given = tc.fit(data, graph=tc.parse("A -> B -> C; B [measured]"))
+    >>> given.order, round(float(given.effect("B", "C").values[0]), 1)
+    (2, -0.7)
     """
-    require_choice(family, Family, "family")
     require_choice(method, FitMethod, "method")
     seed, resamples = whole_number(random_state, "random_state"), whole_number(bootstrap, "bootstrap")
     limits.enforce(resamples, MOST_RESAMPLES, "bootstrap resamples")
     processes = None if workers is None else worker_count(workers)
+    if graph is not None:
+        searching: dict[str, object] = {"family": family, "latents": latents, "bootstrap": resamples or None}
+        searching |= {"method": None if method == "cumulant" else method}
+        lists = {"measured": measured, "forbidden": forbidden, "required": required}
+        _require_graph_alone(graph, order, searching | {k: v for k, v in lists.items() if _is_given(v)})
+        plan = plan_for(graph, order)
+        data = read_data(X, names, missing, controls, seen_variables(graph))
+        return fit_graph(data, plan, order, flag(trim, "trim"), seed)
+    if family is None:
+        raise TheoryCheckError("give a family, to search for the graph, or the graph itself")
+    if order is not None:
+        raise TheoryCheckError(
+            "order is for a graph that is given: the search for one always takes orders 2 to 4"
+        )
+    require_choice(family, Family, "family")
     data = read_data(X, names, missing, controls)
     marked = data.variables.measured_or(measured, family)
     settings = read_settings(data.names, family, marked, latents, forbidden, required)
@@ -122,6 +160,22 @@ def fit(
         controls=data.controls,
         warnings=warnings,
     )
+
+
+def _is_given(names: object) -> bool:
+    return names is not None and (not isinstance(names, Iterable) or bool(list(names)))
+
+
+def _require_graph_alone(graph: object, order: object, options: Mapping[str, object]) -> None:
+    """Refuse the `options` of a search beside a graph, which would otherwise be dropped."""
+    require_model(graph)
+    for option, value in options.items():
+        if value is not None:
+            raise TheoryCheckError(
+                f"{option} and graph are both given, but {option} is only for a search: leave one out"
+            )
+    if order is not None and not (is_whole(order) and order in ORDERS):
+        raise TheoryCheckError(f"order must be 2, 3 or 4, not {quoted(order)}")
 
 
 def _cumulant_fit(prepared: StandardTable, settings: Settings, seed: int) -> tuple[Fit, int]:

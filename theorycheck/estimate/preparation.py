@@ -102,6 +102,11 @@ def outlying(data: Data, trim: bool) -> Flags:
     return np.asarray(far)
 
 
+def any_far(white: Floats) -> bool:
+    """A quick look at whitened components, by row, for a sample that no ordinary tail would give."""
+    return bool(np.einsum("ij,ij->j", white, white).max() > max(_FAR_PER_COLUMN * len(white), _FAR_IN_ALL))
+
+
 def _distances(scores: Floats, core: Flags) -> Floats:
     root = np.linalg.cholesky(np.cov(scores[core].T))
     return np.asarray(np.linalg.norm((scores - scores[core].mean(axis=0)) @ np.linalg.inv(root).T, axis=1))

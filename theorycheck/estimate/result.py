@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from math import isnan
 from typing import Any
 
 from theorycheck import limits
@@ -147,13 +148,23 @@ class Fit(InferredModel):
             edge: share for edge, share in (self.frequencies or {}).items() if edge not in self.model.edges
         }
 
-    def _details(self) -> dict[str, Any]:
-        mixing = self.mixing_matrix
+    def _shared_details(self) -> dict[str, Any]:
+        """The JSON that is the same whether the graph was given or not."""
+        test = None if self.test is None else asdict(self.test)
         return {
             "latents": list(self.latents),
             "rows": self.rows,
             "dropped_rows": list(self.dropped_rows),
             "outlying_rows": list(self.outlying_rows),
+            "controls": list(self.controls),
+            "open_effects": [{"cause": cause, "outcome": outcome} for cause, outcome in self.open_effects],
+            "test": test and test | {"p_value": None if isnan(test["p_value"]) else test["p_value"]},
+            "dependent_noise": self.dependent_noise,
+        }
+
+    def _details(self) -> dict[str, Any]:
+        mixing = self.mixing_matrix
+        return self._shared_details() | {
             "edges": [
                 asdict(edge) | {"interval": edge.interval and interval_data(edge.interval)}
                 for edge in self.edges
@@ -167,10 +178,6 @@ class Fit(InferredModel):
                 "columns": list(mixing.columns),
                 "matrix": [[float(mixing[row, column]) for column in mixing.columns] for row in mixing.rows],
             },
-            "open_effects": [{"cause": cause, "outcome": outcome} for cause, outcome in self.open_effects],
-            "test": None if self.test is None else asdict(self.test),
-            "dependent_noise": self.dependent_noise,
-            "controls": list(self.controls),
         }
 
     def _remarks(self) -> list[str]:

@@ -13,6 +13,8 @@ from theorycheck.files import write_atomically
 from theorycheck.formats.graphs.dagitty import dagitty_text
 from theorycheck.formats.graphs.dot import dot_text
 from theorycheck.identify.effect import Effect
+from theorycheck.identify.known.effect import KnownEffect
+from theorycheck.identify.unknown.effect import ClassEffect
 from theorycheck.render.draw.drawing import Drawing, as_dot, as_svg, as_tikz
 from theorycheck.render.pages import article, formula_page, picture_page, table_page
 from theorycheck.render.registry.lookup import models_of, presentation_of
@@ -118,6 +120,9 @@ def format_of(path: FilePath) -> ExportFormat:
 
 def _tables(result: object) -> Callable[[], Sequence[Table]] | None:
     if isinstance(result, list | tuple) and result and all(isinstance(each, Effect) for each in result):
+        if not all(isinstance(each, ClassEffect | KnownEffect) for each in result):
+            # An estimate is no verdict, so each keeps its own table, with its warnings.
+            return lambda: [table for each in result for table in (_tables(each) or list)()]
         notices = list(dict.fromkeys(notice for effect in result for notice in effect.notices))
         return lambda: [effects_table(result, notices)]
     tables = presentation_of(result).tables

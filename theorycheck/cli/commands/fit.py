@@ -2,11 +2,11 @@
 
 import argparse
 import sys
-from typing import Any
+from typing import Any, get_args
 
-from theorycheck.arguments import FitMethod, Missing, choices
-from theorycheck.cli import flags, printing
-from theorycheck.errors import quoted
+from theorycheck.arguments import FitMethod, Missing, Order, choices
+from theorycheck.cli import flags, loading, printing
+from theorycheck.errors import TheoryCheckError, quoted
 
 
 def _edge(text: str) -> tuple[str, str]:
@@ -17,13 +17,24 @@ def _edge(text: str) -> tuple[str, str]:
 
 
 def register(commands: flags.Commands) -> None:
-    parser = flags.add_command(commands, "fit", "estimate a model and its class from a table of data")
+    parser = flags.add_command(
+        commands, "fit", "estimate a model and its class, or a given graph, from a table of data"
+    )
     parser.add_argument(
         "data",
         metavar="DATA",
         help="a CSV, TSV, xlsx or npy file with one row per sample, or - for standard input",
     )
-    flags.add_family_option(parser)
+    flags.add_family_option(parser, required=False)
+    parser.add_argument(
+        "--graph", metavar="MODEL", help=f"in place of --family, the graph to fit: {flags.MODEL_HELP}"
+    )
+    parser.add_argument(
+        "--order",
+        type=int,
+        choices=get_args(Order),
+        help="with --graph, the highest order of cumulants (default: the lowest that will do)",
+    )
     lists: dict[str, Any] = {"type": flags.name_list, "action": "extend", "metavar": "A,B"}
     parser.add_argument("--measured", default=[], help="the columns that are measured with error", **lists)
     parser.add_argument("--columns", help="the columns to use (default: all)", **lists)
@@ -60,18 +71,30 @@ def register(commands: flags.Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from theorycheck.estimate.fitting import fit
+    from theorycheck.estimate.given.fitting import seen_variables
     from theorycheck.formats.tables.samples import read_table
 
-    columns = arguments.columns and [
-        *arguments.columns,
-        *(c for c in arguments.controls if c not in arguments.columns),
+    if arguments.graph == arguments.data == "-":
+        raise TheoryCheckError("only one of the table and the graph can come from standard input")
+    if (arguments.graph is None) == (arguments.family is None):
+        raise TheoryCheckError("give either --family, to search for the graph, or --graph, but not both")
+    # With a graph, --measured marks its variables, as it does for every other command.
+    marks = argparse.Namespace(measured=arguments.measured, latent=[])
+    graph = None if arguments.graph is None else loading.open_model(arguments.graph, marks)
+    columns = arguments.columns and arguments.columns + [
+        name for name in arguments.controls if name not in arguments.columns
     ]
-    table = read_table(arguments.data, columns=columns)
+    if graph is None or columns:
+        table = read_table(arguments.data, columns=columns)
+    else:
+        table = read_table(arguments.data, wanted=[*seen_variables(graph), *arguments.controls])
     printing.print_notices(table.notices)
     result = fit(
         table,
         arguments.family,
-        measured=arguments.measured,
+        graph=graph,
+        order=arguments.order,
+        measured=arguments.measured if graph is None else (),
         latents=arguments.latents,
         random_state=arguments.seed,
         method=arguments.method,
@@ -85,5 +108,6 @@ def run(arguments: argparse.Namespace) -> int:
         scheduler=arguments.scheduler,
         progress=sys.stderr.isatty() if arguments.progress is None else arguments.progress,
     )
+    printing.print_notices(result.model.notices)
     printing.print_estimate(result, arguments.json)
     return 0

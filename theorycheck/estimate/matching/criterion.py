@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg.lapack import dtrtri
 
 from theorycheck.estimate.matching.cumulants import Cumulants, take_cumulants
 from theorycheck.numerics.arrays import Floats, Indices
@@ -17,6 +18,9 @@ _KURTOSIS_SCALE = 25.0
 _BOUND_STIFFNESS = 10.0
 # The powers of a column with few distinct values are linearly dependent.
 _COVARIANCE_RIDGE = 1e-3
+# Dense weights are for at most so many statistics. They lean towards those of independent components by
+# this many times the statistics for each row.
+_MOST_JOINT, _SHRINKAGE = 250, 10
 
 
 class Mixture:
@@ -27,19 +31,23 @@ class Mixture:
         padded = np.ones((len(columns) + 1, columns.shape[1]))
         padded[:-1] = columns
         self._factors = padded[cumulants.index.T]
-        self._shape = np.array([np.ones_like(skewness), skewness, kurtosis])[cumulants.order - 2]
         self._left = self._factors[0] * self._factors[1]
         self._right = self._factors[2] * self._factors[3]
-        self._products = self._left * self._right
-        self.values: Floats = np.einsum("sj,sj->s", self._products, self._shape)
+        self.products: Floats = self._left * self._right
+        self.set_sources(np.array([np.ones_like(skewness), skewness, kurtosis]))
+
+    def set_sources(self, cumulants: Floats) -> None:
+        """Give the sources these cumulants, by order from 2, before any derivative is taken."""
+        self._shape = cumulants[self._cumulants.order - 2]
+        self.values: Floats = np.einsum("sj,sj->s", self.products, self._shape)
 
     def by_log_scale(self) -> Floats:
-        return np.asarray(self._products * self._shape * self._cumulants.order[:, None])
+        return np.asarray(self.products * self._shape * self._cumulants.order[:, None])
 
     def by_shape(self) -> Floats:
         """Derivatives by every skewness, then by every kurtosis."""
         order = self._cumulants.order[:, None]
-        return np.concatenate([self._products * (order == 3), self._products * (order == 4)], axis=1)
+        return np.concatenate([self.products * (order == 3), self.products * (order == 4)], axis=1)
 
     @cached_property
     def _without_slot(self) -> list[Floats]:
@@ -68,13 +76,45 @@ class Mixture:
 
 @dataclass(frozen=True)
 class Criterion:
-    """J = |whitener·(fitted − sample cumulants)|², on the scale of a χ² statistic."""
+    """J = |whitener·(fitted − sample cumulants)|², on the scale of a χ² statistic.
+
+    `learnt` is the share of the weights that comes from the statistics' whole sample covariance.
+    """
 
     cumulants: Cumulants
     whitener: Any
+    learnt: float = 0.0
 
     def residuals(self, mixture: Mixture) -> Floats:
         return np.asarray(self.whitener @ (mixture.values - self.cumulants.values))
+
+
+class Diagonal(NamedTuple):
+    """A whitener that only scales."""
+
+    scales: Floats
+
+    def __matmul__(self, statistics: Floats) -> Floats:
+        return np.asarray((statistics.T * self.scales).T)
+
+
+def given_criterion(centred: Floats, highest: int) -> Criterion:
+    """The criterion for one graph, with statistics up to the `highest` order.
+
+    Covariances alone are weighed as for Gaussian rows, which is steady on few. Beyond that, the components
+    of extra sources are not independent, so where the rows allow, all statistics are taken as correlated.
+    """
+    cumulants = take_cumulants(centred, highest)
+    count = len(cumulants.index)
+    if highest == 2:
+        is_variance = cumulants.index[:, 0] == cumulants.index[:, 1]
+        return Criterion(cumulants, Diagonal(np.sqrt(cumulants.rows / (1 + is_variance))))
+    share = _SHRINKAGE * count / cumulants.rows
+    if count > _MOST_JOINT or share > 1:
+        return _in_blocks(cumulants)
+    covariance = (1 - share) * cumulants.covariance + share * cumulants.covariance_if_independent()
+    root = np.linalg.cholesky(covariance + _COVARIANCE_RIDGE * np.eye(count))
+    return Criterion(cumulants, dtrtri(root, lower=True)[0] * np.sqrt(cumulants.rows), 1 - share)
 
 
 def strict_criterion(centred: Floats) -> Criterion:
@@ -84,7 +124,10 @@ def strict_criterion(centred: Floats) -> Criterion:
     Only statistics of the same components are taken as correlated: for independent components the others
     are not, and leaving them out keeps the weights sparse.
     """
-    cumulants = take_cumulants(centred)
+    return _in_blocks(take_cumulants(centred))
+
+
+def _in_blocks(cumulants: Cumulants) -> Criterion:
     covariance = (cumulants.covariance + cumulants.covariance_if_independent()) / 2
     covariance[np.diag_indices_from(covariance)] += _COVARIANCE_RIDGE
     whitener = np.zeros_like(covariance)

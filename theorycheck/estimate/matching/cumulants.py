@@ -12,7 +12,7 @@ from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 
-from theorycheck.estimate.matching.rotation import independent_basis
+from theorycheck.estimate.matching.rotation import independent_basis, whitening
 from theorycheck.numerics.arrays import SLIGHT, Floats, Indices
 
 # How many of the cumulants that span three or four components are kept.
@@ -50,6 +50,10 @@ class Cumulants:
 
     @cached_property
     def values(self) -> Floats:
+        if self.order.max() == 2:
+            return np.asarray(
+                (self.components @ self.components.T)[self.index[:, 0], self.index[:, 1]] / self.rows
+            )
         total = np.sum([block.sum(axis=1) for _, block in self._hermite_products()], axis=0)
         # The Hermite products of order 2 have the identity taken off.
         return np.asarray(total / self.rows + self._is_variance)
@@ -57,13 +61,18 @@ class Cumulants:
     @cached_property
     def covariance(self) -> Floats:
         """n times the sampling covariance of `values`, from each row's influence on them."""
-        means = (self.values - self._is_variance)[:, None]
-        linear = self._third_order_terms()
         total = np.zeros((len(self.index), len(self.index)))
-        for components, block in self._hermite_products():
-            block -= linear @ components + means
+        for block in self.influences():
             total += block @ block.T
         return total / self.rows
+
+    def influences(self) -> Iterator[Floats]:
+        """[statistic, row], in blocks of rows."""
+        means = (self.values - self._is_variance)[:, None]
+        linear = self._third_order_terms() if self.order.max() == 4 else None
+        for components, block in self._hermite_products():
+            block -= means if linear is None else linear @ components + means
+            yield block
 
     def covariance_if_independent(self) -> Floats:
         """What `covariance` would be for independent components with the same marginal laws."""
@@ -91,12 +100,13 @@ class Cumulants:
 
     def _hermite_products(self) -> Iterator[tuple[Floats, Floats]]:
         """Blocks of rows: the components, and each statistic's product of Hermite polynomials of them."""
-        present = np.argsort(self.powers == 0, axis=1, kind="stable")[:, :4]
+        present = np.argsort(self.powers == 0, axis=1, kind="stable")[:, : self.order.max()]
         factors = (np.take_along_axis(self.powers, present, axis=1) * self.size + present).T
+        highest = int(self.order.max())
         step = max(_LEAST_ROWS_AT_ONCE, _CELLS_AT_ONCE // len(self.index))
         for start in range(0, self.rows, step):
             components = self.components[:, start : start + step]
-            table = _hermite(components).reshape(5 * self.size, -1)
+            table = _hermite(components, highest).reshape((highest + 1) * self.size, -1)
             block = table[factors[0]]
             for factor in factors[1:]:
                 block *= table[factor]
@@ -114,27 +124,38 @@ class Cumulants:
         return terms
 
 
-def take_cumulants(centred: Floats) -> Cumulants:
-    """The statistics of a table whose columns have mean zero."""
-    basis = independent_basis(centred)
+def take_cumulants(centred: Floats, highest: int = 4) -> Cumulants:
+    """The statistics, up to the `highest` order, of a table whose columns have mean zero."""
+    basis = independent_basis(centred) if highest > 2 else whitening(centred)
     components = basis @ centred.T
-    narrow, wide = _all_indices(len(basis))
+    narrow, wide = _all_indices(len(basis), highest)
     if len(wide) > (room := _WIDE_PER_COLUMN * len(basis)):
         wide = _most_dependent(wide, components, room)
     return Cumulants(basis, components, np.concatenate([narrow, wide]))
 
 
-def _hermite(y: Floats) -> Floats:
+def generic_cumulants(size: int, highest: int, random: np.random.Generator) -> Cumulants:
+    """As many statistics as a table would give, in a random basis and with no rows, for counting ranks."""
+    narrow, wide = _all_indices(size, highest)
+    index = np.concatenate([narrow, random.permutation(wide)[: _WIDE_PER_COLUMN * size]])
+    return Cumulants(np.linalg.qr(random.normal(size=(size, size)))[0], np.zeros((size, 0)), index)
+
+
+def _hermite(y: Floats, highest: int = 4) -> Floats:
     square = y * y
-    return np.stack([np.ones_like(y), y, square - 1, y * (square - 3), square * (square - 6) + 3])
+    if highest == 2:
+        return np.stack([np.ones_like(y), y, square - 1])
+    return np.stack(
+        [np.ones_like(y), y, square - 1, y * (square - 3), square * (square - 6) + 3][: highest + 1]
+    )
 
 
 @cache
-def _all_indices(size: int) -> tuple[Indices, Indices]:
+def _all_indices(size: int, highest: int) -> tuple[Indices, Indices]:
     """The cumulants that span at most two components, and those that span more."""
     narrow: list[tuple[int, ...]] = []
     wide: list[tuple[int, ...]] = []
-    for order in (2, 3, 4):
+    for order in range(2, highest + 1):
         for index in combinations_with_replacement(range(size), order):
             (narrow if len(set(index)) <= 2 else wide).append(index + (size,) * (4 - order))
     return np.array(narrow, dtype=np.intp), np.array(wide, dtype=np.intp).reshape(-1, 4)

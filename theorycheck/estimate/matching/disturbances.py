@@ -77,12 +77,12 @@ class Collector:
         patterns = np.empty((len(self._cumulants.index), len(terms)))
         for start in range(0, len(terms), _TERMS_AT_ONCE):
             part = slice(start, start + _TERMS_AT_ONCE)
-            patterns[:, part] = _permanents(table, self._cumulants.index, terms[part]) / repeats[part]
+            patterns[:, part] = permanents(table, self._cumulants.index, terms[part]) / repeats[part]
         ties = np.array(self._ties, dtype=np.intp).reshape(-1, 2)
         return Disturbances(patterns, np.array(self._family, dtype=np.intp), self._guesses, ties)
 
 
-def _permanents(table: Floats, index: Indices, terms: Indices) -> Floats:
+def permanents(table: Floats, index: Indices, terms: Indices) -> Floats:
     """[statistic, term]: the sum over all ways to pair the statistic's components with the term's vectors."""
     vectors = [table[:, slot] for slot in terms.T]
     pairs = {}

@@ -16,6 +16,8 @@ from theorycheck.numerics.arrays import TINY, Floats, stiffened
 _LEAST_SHOWN = 1e-10
 # Below this mean of J the model has as many parameters as there are statistics.
 _SATURATED = 0.5
+# The share of its leverage by which a row's square is raised. It brings a test on skewed noises to its level.
+_LEVERAGE = 1.0
 # The table looks Gaussian if no component departs at the first level, which is shared among them. If one
 # does, those that do not depart at the second look Gaussian.
 _ANY_DEPARTS, _ONE_DEPARTS = 0.001, 0.02
@@ -35,6 +37,8 @@ class GoodnessOfFit:
     p_value: float
 
     def __str__(self) -> str:
+        if not self.degrees_of_freedom:
+            return "not tested, as no degrees of freedom are left"
         chance = f"< {_LEAST_SHOWN:g}" if self.p_value < _LEAST_SHOWN else f"= {self.p_value:.2g}"
         return (
             f"chi-square {self.statistic:.1f} on {self.degrees_of_freedom:.1f} degrees of freedom, p {chance}"
@@ -57,18 +61,42 @@ def parameter_covariance(strict: Criterion, problem: Problem) -> Floats:
 
 def goodness_of_fit(problem: Problem) -> GoodnessOfFit:
     """J at a strict `problem`'s start, scaled to the χ² with its mean and variance (Satterthwaite)."""
-    criterion = problem.criterion
-    cumulants, whitener = criterion.cumulants, criterion.whitener
-    residuals = criterion.residuals(problem.mixture(problem.start))
+    residuals = problem.criterion.residuals(problem.mixture(problem.start))
     jacobian, curvature = curvature_at_start(problem)
-    absorbed = np.linalg.solve(stiffened(curvature, TINY), jacobian.T)
-    spread = whitener @ (whitener @ cumulants.covariance).T / cumulants.rows
+    absorbed: Floats = np.linalg.solve(stiffened(curvature, TINY), jacobian.T).astype(float, copy=False)
+    spread = left_over(sampling_spread(problem.criterion), jacobian, absorbed)
+    return matched_test(float(residuals @ residuals), spread)
+
+
+def sampling_spread(criterion: Criterion) -> Floats:
+    """The covariance of the weighted statistics.
+
+    Weights that were learnt from the rows play down each far one, so it counts for more by its leverage.
+    """
+    cumulants, whitener = criterion.cumulants, criterion.whitener
+    if criterion.learnt:
+        blocks = (whitener @ block / cumulants.rows for block in cumulants.influences())
+        raised = (
+            block * np.sqrt(1 + _LEVERAGE * criterion.learnt * (block * block).sum(axis=0))
+            for block in blocks
+        )
+        return np.asarray(sum(block @ block.T for block in raised))
+    return np.asarray(whitener @ (whitener @ cumulants.covariance).T / cumulants.rows)
+
+
+def left_over(spread: Floats, jacobian: Floats, absorbed: Floats) -> Floats:
+    """The covariance of the residuals, once the parameters have moved by `absorbed` times the statistics."""
     for _ in range(2):
         spread = (spread - jacobian @ (absorbed @ spread)).T
+    return spread
+
+
+def matched_test(misfit: float, spread: Floats) -> GoodnessOfFit:
+    """The test of J, the `misfit`, for residuals whose covariance is `spread`."""
     mean, half_variance = float(np.trace(spread)), float(np.sum(spread * spread))
     if mean < _SATURATED:
         return GoodnessOfFit(0.0, 0.0, 1.0)
-    statistic, freedom = float(residuals @ residuals) * mean / half_variance, mean**2 / half_variance
+    statistic, freedom = misfit * mean / half_variance, mean**2 / half_variance
     return GoodnessOfFit(statistic, freedom, float(chdtrc(freedom, statistic)))
 
 

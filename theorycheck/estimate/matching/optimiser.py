@@ -6,6 +6,7 @@ beat a rival, which is how most of the fits in a search end.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.linalg.lapack import dposv
@@ -24,6 +25,8 @@ _DAMPING_RISE, _DAMPING_FALL, _MOST_REFUSALS = 8, 6, 8
 _CURVATURE_FLOOR = 10.0
 # A fit is not expected to gain more than this many times its last step.
 _HOPED_GAINS = 6
+# A step that promises less than this share of the tolerance is not worth trying.
+_NEGLIGIBLE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -34,12 +37,31 @@ class Effort:
     tolerance: float
 
 
-class Problem(ABC):
+class LeastSquares(ABC):
+    """What `minimise` takes."""
+
+    start: Floats
+
+    @abstractmethod
+    def evaluate(self, parameters: Floats) -> tuple[float, Any, Floats]:
+        """The cost, whatever the derivatives need, and the weighted residuals."""
+
+    @abstractmethod
+    def normal_equations(
+        self, parameters: Floats, state: Any, residuals: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """The Jacobian of the residuals, the Gauss–Newton matrix, and half the cost's gradient."""
+
+    def stride(self, parameters: Floats, move: Floats) -> float:
+        """The size of a move, which is limited. Far from zero a parameter may move further."""
+        return float((np.abs(move) / np.maximum(1, np.abs(parameters))).max())
+
+
+class Problem(LeastSquares):
     """A family of mixtures. Its parameters end with the skewnesses and then the kurtoses of its sources."""
 
     criterion: Criterion
     sources: int
-    start: Floats
     # The precision of a zero-mean prior on each parameter before those.
     ridge: Floats
 
@@ -49,6 +71,31 @@ class Problem(ABC):
     @abstractmethod
     def derivatives(self, parameters: Floats, mixture: Mixture) -> Floats:
         """The Jacobian of the fitted cumulants."""
+
+    def stride(self, parameters: Floats, move: Floats) -> float:
+        return float(np.abs(move[: len(self.ridge)]).max())
+
+    def evaluate(self, parameters: Floats) -> tuple[float, Mixture, Floats]:
+        mixture = self.mixture(parameters)
+        residuals = self.criterion.residuals(mixture)
+        split = len(self.ridge)
+        penalty = shape_penalty(parameters[split:])
+        cost = residuals @ residuals + penalty @ penalty + self.ridge @ parameters[:split] ** 2
+        return float(cost) if np.isfinite(cost) else np.inf, mixture, residuals
+
+    def normal_equations(
+        self, parameters: Floats, state: Mixture, residuals: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        jacobian = self.criterion.whitener @ self.derivatives(parameters, state)
+        curvature, gradient = jacobian.T @ jacobian, residuals @ jacobian
+        split = len(self.ridge)
+        bounds = shape_penalty_jacobian(parameters[split:])
+        curvature[split:, split:] += bounds.T @ bounds
+        gradient[split:] += shape_penalty(parameters[split:]) @ bounds
+        each = np.arange(split)
+        curvature[each, each] += self.ridge
+        gradient[:split] += self.ridge * parameters[:split]
+        return jacobian, curvature, gradient
 
 
 @dataclass(frozen=True)
@@ -61,18 +108,20 @@ class Minimum:
     curvature: Floats
 
 
-def minimise(problem: Problem, effort: Effort, rival: float = np.inf) -> Minimum:
+def minimise(problem: LeastSquares, effort: Effort, rival: float = np.inf) -> Minimum:
     """A local minimum near the start, abandoned early once it plainly will not cost less than `rival`."""
     parameters, damping = problem.start, _FIRST_DAMPING
-    cost, mixture, residuals = _evaluate(problem, parameters)
+    cost, mixture, residuals = problem.evaluate(parameters)
     for step in range(effort.steps):
-        _, curvature, gradient = _normal_equations(problem, parameters, mixture, residuals)
+        _, curvature, gradient = problem.normal_equations(parameters, mixture, residuals)
         scale = np.diag(curvature.diagonal() + _CURVATURE_FLOOR)
         for _ in range(_MOST_REFUSALS):
             _, move, failed = dposv(curvature + damping * scale, -gradient, lower=True)
             if not failed:
-                move /= max(1.0, np.abs(move[: len(problem.ridge)]).max() / _LARGEST_STEP)
-                trial = _evaluate(problem, parameters + move)
+                if damping <= _FIRST_DAMPING and -gradient @ move < _NEGLIGIBLE * effort.tolerance:
+                    return Minimum(parameters, cost, residuals, curvature)
+                move /= max(1.0, problem.stride(parameters, move) / _LARGEST_STEP)
+                trial = problem.evaluate(parameters + move)
                 if trial[0] < cost:
                     break
             damping = max(damping * _DAMPING_RISE, _LEAST_RAISED_DAMPING)
@@ -89,29 +138,5 @@ def minimise(problem: Problem, effort: Effort, rival: float = np.inf) -> Minimum
 
 def curvature_at_start(problem: Problem) -> tuple[Floats, Floats]:
     """The Jacobian of the weighted residuals, and the Gauss–Newton matrix with the priors in it."""
-    _, mixture, residuals = _evaluate(problem, problem.start)
-    return _normal_equations(problem, problem.start, mixture, residuals)[:2]
-
-
-def _evaluate(problem: Problem, parameters: Floats) -> tuple[float, Mixture, Floats]:
-    mixture = problem.mixture(parameters)
-    residuals = problem.criterion.residuals(mixture)
-    split = len(problem.ridge)
-    penalty = shape_penalty(parameters[split:])
-    cost = residuals @ residuals + penalty @ penalty + problem.ridge @ parameters[:split] ** 2
-    return float(cost) if np.isfinite(cost) else np.inf, mixture, residuals
-
-
-def _normal_equations(
-    problem: Problem, parameters: Floats, mixture: Mixture, residuals: Floats
-) -> tuple[Floats, Floats, Floats]:
-    jacobian = problem.criterion.whitener @ problem.derivatives(parameters, mixture)
-    curvature, gradient = jacobian.T @ jacobian, residuals @ jacobian
-    split = len(problem.ridge)
-    bounds = shape_penalty_jacobian(parameters[split:])
-    curvature[split:, split:] += bounds.T @ bounds
-    gradient[split:] += shape_penalty(parameters[split:]) @ bounds
-    each = np.arange(split)
-    curvature[each, each] += problem.ridge
-    gradient[:split] += problem.ridge * parameters[:split]
-    return jacobian, curvature, gradient
+    _, mixture, residuals = problem.evaluate(problem.start)
+    return problem.normal_equations(problem.start, mixture, residuals)[:2]

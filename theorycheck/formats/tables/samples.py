@@ -36,32 +36,36 @@ class Table(ArrayResult):
     values: Floats
     lines: Sequence[int]
     notices: tuple[str, ...] = ()
+    unwanted: tuple[str, ...] = ()
 
     def _as_array(self) -> LabelledArray:
         return LabelledArray(RowCells(self.values), None, self.names, lines=self.lines, is_sheet=True)
 
 
-def read_table(path: str | os.PathLike[str], *, columns: Sequence[str] | None = None) -> Table:
+def read_table(
+    path: str | os.PathLike[str], *, columns: Sequence[str] | None = None, wanted: Sequence[str] = ()
+) -> Table:
     """The numbers in a CSV, TSV, whitespace-separated, xlsx or npy file; only `columns`, if given.
 
     Columns with no header are named X1, X2, ... The notices say what was left out, and are for the user.
+    With `wanted`, those of these columns that there are get read, and the others are listed as `unwanted`.
     """
     with naming(path):
         grid = read_grid(path)
         if not isinstance(grid, Grid):
-            return _table_from_array(grid, columns)
+            return _table_from_array(grid, columns, wanted)
         try:
-            table = _table_from_grid(grid, columns)
+            table = _table_from_grid(grid, columns, wanted)
         except TheoryCheckError:
             refuse_covariance_rows(grid.rows)
             raise
-        if len(table.names) == 1:
+        if len(table.names) == 1 or table.unwanted:
             # The longer rows of a triangle can pass for titles.
             refuse_covariance_rows(grid.rows)
         return table
 
 
-def _table_from_grid(grid: Grid, columns: Sequence[str] | None) -> Table:
+def _table_from_grid(grid: Grid, columns: Sequence[str] | None, wanted: Sequence[str]) -> Table:
     header, body = header_and_body(grid, is_number)
     doubt_header(header, grid)
     texts = list(zip(*(row.cells for row in body), strict=True))
@@ -74,12 +78,15 @@ def _table_from_grid(grid: Grid, columns: Sequence[str] | None) -> Table:
         del names[-1], texts[0]
     if header is None:
         grid.notices.append("the table has no header, so its columns are named X1, X2 and so on")
-    chosen = {names[index]: texts[index] for index in _choose(names, columns)}
+    chosen = {names[index]: texts[index] for index in _choose(names, columns, wanted)}
+    unwanted = tuple(name for name in names if wanted and name not in chosen)
     lines = [row.line for row in body]
-    return Table(tuple(chosen), _numbers(chosen, lines, grid), lines, tuple(grid.notices))
+    return Table(tuple(chosen), _numbers(chosen, lines, grid), lines, tuple(grid.notices), unwanted)
 
 
-def _choose(names: Sequence[str], columns: Sequence[str] | None) -> list[int]:
+def _choose(names: Sequence[str], columns: Sequence[str] | None, among: Sequence[str]) -> list[int]:
+    if among:
+        columns = [name for name in dict.fromkeys(names) if name in among] or among
     if columns is None and "" in names:
         raise TheoryCheckError(f"column {names.index('') + 1} has no name: name it, or choose with --columns")
     wanted = names if columns is None else [unicodedata.normalize("NFC", str(name)) for name in columns]
@@ -99,12 +106,13 @@ def _choose(names: Sequence[str], columns: Sequence[str] | None) -> list[int]:
     return [position[name] for name in wanted]
 
 
-def _table_from_array(array: NDArray[Any], columns: Sequence[str] | None) -> Table:
+def _table_from_array(array: NDArray[Any], columns: Sequence[str] | None, wanted: Sequence[str]) -> Table:
     names = array.dtype.names or numbered_names(array.shape[1])
-    chosen = _choose(names, columns)
+    chosen = _choose(names, columns, wanted)
+    unwanted = tuple(name for index, name in enumerate(names) if wanted and index not in chosen)
     parts = [array[names[index]] if array.dtype.names else array[:, index] for index in chosen]
     values = np.column_stack(parts).astype(float)
-    return Table(tuple(names[index] for index in chosen), values, range(1, len(values) + 1))
+    return Table(tuple(names[index] for index in chosen), values, range(1, len(values) + 1), (), unwanted)
 
 
 def _quick_floats(cells: Sequence[str], mark: str) -> Floats | None:

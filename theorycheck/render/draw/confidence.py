@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from theorycheck.estimate.given.result import GivenFit
 from theorycheck.estimate.result import Fit
 from theorycheck.models.assembly import Edge
 from theorycheck.recovery.result import Recovery
@@ -32,10 +33,11 @@ def confidence_drawing(result: Fit | Recovery, only: Iterable[str] | None = None
         doubtful, doubt = {(call.parent, call.child) for call in result.close_calls}, "a close call"
     else:
         doubtful, doubt = set(model.edges), "the model does not fit the matrix"
-    panel = panel_of(model, groups=result.dog.groups, only=only)
+    is_given = isinstance(result, GivenFit)
+    panel = panel_of(model, groups=() if is_given else result.dog.groups, only=only)
     arrows = {}
     for edge, arrow in panel.arrows.items():
-        if edge in errors:
+        if edge in errors and model.edges[edge].is_Rational:
             arrow = replace(
                 arrow, label=text_label(f"{number(float(model.edges[edge]))} ± {number(errors[edge], 2)}")
             )
@@ -49,6 +51,7 @@ def confidence_drawing(result: Fit | Recovery, only: Iterable[str] | None = None
         f"Dashed: {doubt}.": doubtful & arrows.keys(),
         "Shaded: a group of the DOG.": panel.groups,
         "Orange: an edge that another member of the class lacks.": "marked" in tones.values(),
-        "Blue: a weight that differs in another member.": "second" in tones.values(),
+        f"Blue: a weight that {'the data leave open' if is_given else 'differs in another member'}.": "second"
+        in tones.values(),
     }
     return Drawing([model], [replace(panel, arrows=arrows)], [key for key, used in keys.items() if used])

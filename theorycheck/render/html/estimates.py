@@ -1,5 +1,6 @@
 """Recovered and fitted models as HTML."""
 
+from theorycheck.estimate.given.result import GivenFit
 from theorycheck.estimate.result import Fit
 from theorycheck.identify.text import count
 from theorycheck.models.names import edge_text
@@ -9,7 +10,11 @@ from theorycheck.render.draw.confidence import confidence_drawing
 from theorycheck.render.draw.drawing import shown_part, side_by_side
 from theorycheck.render.html import markup
 from theorycheck.render.notation import number
+from theorycheck.render.tables.estimates import given_fit_table
 from theorycheck.render.tables.fits import fit_table
+
+# A measurement model has two parameters for each indicator.
+_SHOWN_PARAMETERS = 100
 
 
 def _heading(result: Recovery, how: str) -> str:
@@ -51,3 +56,7 @@ def recovery_html(result: Recovery) -> str:
 
 def fit_html(result: Fit) -> str:
     return markup.described(fit_table(result)) + _graph(result)
+
+
+def given_fit_html(result: GivenFit) -> str:
+    return markup.described(given_fit_table(result), _SHOWN_PARAMETERS) + _graph(result)

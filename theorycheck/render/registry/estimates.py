@@ -4,6 +4,7 @@ from typing import Any
 
 from theorycheck.estimate.effects import EffectEstimate
 from theorycheck.estimate.estimator import SEMEstimator
+from theorycheck.estimate.given.result import GivenEffect, GivenFit
 from theorycheck.estimate.result import Fit
 from theorycheck.estimate.separation import Separation
 from theorycheck.recovery.result import Recovery
@@ -13,7 +14,7 @@ from theorycheck.render.draw.verdicts import verdict_models, witness_picture
 from theorycheck.render.html import estimates
 from theorycheck.render.latex import sources_latex
 from theorycheck.render.registry.presentation import Presentation, as_html, as_table
-from theorycheck.render.tables.estimates import estimate_table
+from theorycheck.render.tables.estimates import estimate_table, given_fit_table
 from theorycheck.render.tables.fits import fit_table
 from theorycheck.simulate.scores import Score
 from theorycheck.simulate.simulated import Simulated
@@ -26,6 +27,10 @@ def _recovery_origin(recovery: Recovery) -> Origin:
 
 def _fit_origin(fit: Fit | EffectEstimate) -> Origin:
     return Origin("whose graph and weights are estimates", tuple(fit.warnings))
+
+
+def _given_origin(fit: GivenFit | GivenEffect) -> Origin:
+    return Origin("whose weights are estimates", tuple(fit.warnings))
 
 
 def _fits(estimator: SEMEstimator) -> list[Fit]:
@@ -60,6 +65,24 @@ PRESENTATIONS: tuple[Presentation[Any], ...] = (
         notebook=as_table(estimate_table),
         tables=lambda effect: [estimate_table(effect)],
         json=EffectEstimate.to_dict,
+    ),
+    Presentation(
+        GivenFit,
+        models=lambda fit: [fit.model],
+        origin=_given_origin,
+        picture=confidence_drawing,
+        notebook=as_html(estimates.given_fit_html),
+        json=GivenFit.to_dict,
+        tables=lambda fit: [given_fit_table(fit)],
+        is_picture=True,
+    ),
+    Presentation(
+        GivenEffect,
+        models=lambda effect: [effect.model],
+        origin=_given_origin,
+        notebook=as_table(estimate_table),
+        json=GivenEffect.to_dict,
+        tables=lambda effect: [estimate_table(effect)],
     ),
     Presentation(
         SEMEstimator,

@@ -172,3 +172,44 @@ def effect(data: Saved, ledger: Ledger) -> None:
     """An estimated effect, whose values and verdict are those of the fitted model."""
     reports.effect(data, ledger)
     _estimates(data, ledger)
+
+
+def given_effect(data: Saved, ledger: Ledger) -> None:
+    """An effect estimated on a given graph, beside what that graph identifies."""
+    answer = data["identification"]
+    with ledger.at("identification"):
+        reports.effect(answer, ledger)
+    with ledger.claim("values"):
+        expect(all(data[end] == answer[end] for end in ("cause", "outcome")), "they are of another effect")
+        expect(data["values"] is None or answer["count"] != "infinite", "the graph leaves it no number")
+    with ledger.claim("identified"):
+        is_single = len(data["values"] or ()) == 1
+        expect(data["identified"] is not True or (is_single and answer["identified"]), "it has other values")
+    _estimates(data, ledger)
+
+
+def given_fit(data: Saved, ledger: Ledger) -> None:
+    model = ledger.parsed(data["model"])
+    ledger.expect_value(data, "family", model.family)
+    with ledger.claim("latents"):
+        latents = (name for name, kind in model.kinds.items() if kind == "latent")
+        expect(sorted(data["latents"]) == sorted(latents), "they are not the model's")
+    with ledger.claim("edges"):
+        edges = sorted((entry["parent"], entry["child"]) for entry in data["edges"])
+        expect(edges == sorted(model.edges), "they are not the edges of the model")
+    for number, entry in enumerate(data["edges"]):
+        with ledger.claim("edges", number):
+            weight, values = model.edges[entry["parent"], entry["child"]], entry["values"]
+            expect(entry["weight"] == next(iter(values), None), "its weight is not the first of its values")
+            is_saved = (
+                not values if weight.is_Symbol else not weight.is_Rational or values[:1] == [float(weight)]
+            )
+            expect(is_saved, "its weight is not the model's")
+            expect(
+                all(_in_set(value, entry["intervals"]) for value in values), "its set leaves out an estimate"
+            )
+            expect(entry["weight_open"] or len(values) == 1, "it is open")
+    for number, entry in enumerate(data["effects"]):
+        with ledger.at("effects", number):
+            given_effect(entry, ledger)
+    ledger.skip("", "the data are not in the result, so the weights, their sets and the test are estimates")

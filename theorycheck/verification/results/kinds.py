@@ -103,6 +103,15 @@ RESULT_KINDS = (
     _kind(remedies.remedies, "cause outcome summary complete unsettled model effect remedies"),
     _kind(remedies.remedy, "changes by_covariances model effect"),
     _kind(estimates.recovery, "family method model edges aog dog sparsest unique rival"),
+    _kind(
+        estimates.given_fit,
+        "family method given order model latents edges noises residuals converged",
+        "effects",
+    ),
+    _kind(
+        estimates.given_effect,
+        "cause outcome given values identified intervals assuming advice identification",
+    ),
     _kind(estimates.fit, "family method model latents edges absent_edges mixing_matrix dog open_effects"),
     _kind(
         estimates.effect, f"cause outcome grouping values identified intervals assuming warnings {_VERDICT}"

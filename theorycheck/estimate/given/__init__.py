@@ -1,0 +1,1 @@
+"""Fitting a graph that the user gives."""

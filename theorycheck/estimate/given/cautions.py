@@ -1,0 +1,156 @@
+"""What a fit on a given graph has to own up to, in plain words."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from theorycheck.errors import TheoryCheckError, listed
+from theorycheck.estimate.cautions import BAD_FIT, ROWS_PER_SOURCE
+from theorycheck.estimate.data import MOST_COLUMNS
+from theorycheck.estimate.given.misfit import worst_residuals
+from theorycheck.estimate.given.plan import Plan, Target
+from theorycheck.estimate.given.precision import WEAK
+from theorycheck.estimate.given.search import INSIDE
+from theorycheck.estimate.given.solving import Solved
+from theorycheck.estimate.matching.inference import GoodnessOfFit
+from theorycheck.identify.known.remedies.search import remedies
+from theorycheck.models.constraint_text import constraint_text
+from theorycheck.models.names import name_text
+
+# The steps of a search for remedies, and how many of those are quoted.
+_REMEDY_BUDGET, _SHOWN_REMEDIES = 20_000, 3
+# With no degrees of freedom a cost above this means that the equations have no solution.
+_UNSOLVED = 0.01
+
+
+def _subjects(targets: Sequence[Target]) -> str:
+    return listed([target.subject for target in targets])
+
+
+def obstacle(plan: Plan, target: Target) -> str:
+    """Why a quantity has no number."""
+    if target.order is not None:
+        return f"it needs order={target.order}, and noises that are not Gaussian"
+    if target.valued == "infinite":
+        return "the graph leaves it infinitely many values"
+    if len(plan.orders) == 1:
+        return f"covariances leave it open, and higher orders take at most {MOST_COLUMNS} columns"
+    return "cumulants up to order 4 leave it infinitely many values"
+
+
+def remedy(plan: Plan, target: Target, order: int) -> str:
+    """Why a quantity has no single value at `order`, and what would give it one."""
+    if target.order is not None and target.order > order:
+        return obstacle(plan, target)
+    parts = [] if target.order else [obstacle(plan, target)]
+    if unscaled := [name_text(name) for name in target.ends if plan.node[name] in plan.unscaled]:
+        parts.append(f"nothing sets the scale of {' or '.join(unscaled)}, as a fixed weight would")
+    with suppress(TheoryCheckError):
+        found = remedies(plan.generic, *target.ends, budget=_REMEDY_BUDGET)
+        if words := [each._words for each in found[:_SHOWN_REMEDIES]]:
+            parts.append(f"to identify the effect, {', or '.join(words)} (tc.remedies lists all the ways)")
+    return "; ".join(parts)
+
+
+def nothing_identified(plan: Plan, order: int) -> TheoryCheckError:
+    start = "nothing in the graph is identified" + f" at order={order}" * bool(plan.goals)
+    if (target := next(iter(plan.goals or plan.weights.values()), None)) is None:
+        return TheoryCheckError(f"{start}: its only edges are those of a <->, whose weights have no scale")
+    return TheoryCheckError(f"{start}. Of {target.subject}: {remedy(plan, target, order)}")
+
+
+def conventions(plan: Plan, target: Target) -> str:
+    """What had to be chosen to give a weight a number."""
+    signed = [
+        name for name in target.ends if plan.node[name] in plan.unsigned and name not in target.rescaled
+    ]
+    parts = [f"{name_text(name)} to have variance 1" for name in target.rescaled]
+    return " and ".join(parts + [f"one of the two signs of {name_text(name)}" for name in signed])
+
+
+def about_weakness(solved: Solved, targets: Sequence[Target]) -> list[str]:
+    shapes = "it rests on non-Gaussian noises, but these are nearly Gaussian or act too much alike"
+    shapes += ", or are symmetric, which needs order=4" * (solved.order == 3)
+    warnings = []
+    for is_by_covariances, cause in (
+        (True, "an instrument or indicator is too weak for so few rows"),
+        (False, shapes),
+    ):
+        if weak := [t for t in targets if (t.order == 2) == is_by_covariances and solved.is_weak(t)]:
+            strength = f"strength {min(map(solved.strength, weak)):.2g}, where {WEAK:g} is needed"
+            warnings.append(
+                f"identification is weak for {_subjects(weak)} ({strength}): {cause}. Do not rely on the "
+                "estimate or its standard error; the confidence set inverts the test, and may be unbounded"
+            )
+    return warnings
+
+
+def about_values(solved: Solved) -> list[str]:
+    plan, warnings = solved.plan, []
+    if several := [target for target in solved.goals if solved.count(target) > 1]:
+        warnings.append(f"several values fit equally well for {_subjects(several)}: the model shows only one")
+    if lacking := [target for target in plan.weights.values() if not solved.identifies(target)]:
+        first = f"of {lacking[0].subject}: " * (len(lacking) > 1)
+        warnings.append(
+            f"there is no number for {_subjects(lacking)}; {first}{remedy(plan, lacking[0], solved.order)}"
+        )
+    unsure = [t for t in solved.goals if t.valued == "unknown" and t.order != 2]
+    if unsure:
+        warnings.append(f"it is undecided whether {_subjects(unsure)} can have other values than those found")
+    return warnings
+
+
+def about_fit(solved: Solved, test: GoodnessOfFit) -> list[str]:
+    best, warnings = solved.best, []
+    if not solved.has_converged:
+        warnings.append(
+            "the optimiser did not converge: do not rely on the estimates, their errors or the test"
+        )
+    if test.p_value < BAD_FIT:
+        worst = "; ".join(map(str, worst_residuals(solved)[:2]))
+        more = " Beyond order 2, noises that are not independent do that too." * (solved.order > 2)
+        warnings.append(f"the graph fits badly ({test}).{more} It misses most: {worst}")
+    if not solved.freedom and best.cost > _UNSOLVED:
+        warnings.append(
+            "the graph has no degrees of freedom, and yet no weights were found that reproduce the data"
+        )
+    for rule, pin in zip(solved.plan.layout.inequalities, solved.search.bounds, strict=True):
+        if (margin := pin.quantity(best.state.point)[0]) < 0:
+            raise TheoryCheckError(f"no weights were found that obey the constraint {constraint_text(rule)}")
+        if margin < 2 * INSIDE:
+            warnings.append(
+                f"the fit lies on the edge of {constraint_text(rule)}, which its errors and test ignore"
+            )
+    rows, sources = solved.family.cumulants.rows, solved.plan.diagram.size
+    if solved.order > 2 and rows < ROWS_PER_SOURCE * sources:
+        warnings.append(
+            f"too few rows to trust cumulants of order {solved.order}: {rows:,} for {sources} noises, "
+            f"which need {ROWS_PER_SOURCE * sources:,} or more"
+        )
+    return warnings
+
+
+def about_noises(solved: Solved) -> list[str]:
+    """Variances and correlations that no distribution has (Heywood cases)."""
+    layout, entries = solved.plan.layout, solved.best.state.point.entries
+    known = {layout.parameters.noises[layout.numbers[p]]: entries[p] for p in solved.noises}
+    negative = [a for (a, b), value in known.items() if a == b and value < 0]
+    nodes = [a for (a, b), value in known.items() if a == b and value > 0]
+    matrix = np.zeros((layout.size, layout.size))
+    for (a, b), value in known.items():
+        matrix[a, b] = matrix[b, a] = value
+    ending = "no distribution has that, so the graph is wrong or the rows are too few"
+    warnings = []
+    if negative:
+        diagram = solved.plan.diagram
+        names = [
+            "the error of " * (n >= diagram.first_error) + name_text(diagram.names[diagram.variable_at[n]])
+            for n in negative
+        ]
+        warnings.append(f"the estimated variance of the noise is negative for {listed(names)}: {ending}")
+    # An arc whose covariance is open may be what makes the others possible.
+    is_whole = all(pair in known for pair in layout.parameters.noises.values() if pair[0] != pair[1])
+    if is_whole and len(known) > len(nodes) > 1 and np.linalg.eigvalsh(matrix[nodes][:, nodes])[0] < 0:
+        warnings.append(f"the covariances of the <-> are too large for the variances beside them: {ending}")
+    return warnings

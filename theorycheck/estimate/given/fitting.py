@@ -1,0 +1,120 @@
+"""From a table and a graph to its fit."""
+
+import numpy as np
+import sympy
+
+from theorycheck.errors import LimitError, TheoryCheckError, listed, quoted
+from theorycheck.estimate.cautions import about_rows
+from theorycheck.estimate.cumulant_method import rounded
+from theorycheck.estimate.data import LEAST_ROWS_PER_COLUMN, Data, require_higher_orders, standardised
+from theorycheck.estimate.given import cautions
+from theorycheck.estimate.given.misfit import graph_test
+from theorycheck.estimate.given.plan import Plan
+from theorycheck.estimate.given.result import GivenFit
+from theorycheck.estimate.given.solving import Solved, exact
+from theorycheck.estimate.preparation import any_far, outlying, table_arithmetic
+from theorycheck.models.constraints import Edge
+from theorycheck.models.model import Model, remembered
+from theorycheck.numerics.arrays import Flags
+
+# A notice names this many columns.
+_SHOWN_COLUMNS = 20
+# The columns' standard deviations whose ratios and products leave room in floating point.
+_LEAST_UNIT, _GREATEST_UNIT = 1e-100, 1e100
+
+
+def seen_variables(graph: Model) -> list[str]:
+    return [name for name, kind in graph.kinds.items() if kind != "latent"]
+
+
+def plan_for(graph: Model, order: int | None) -> Plan:
+    """Refuse a graph with nothing to estimate. One whose weights are all fixed still has its variances."""
+    if len(seen_variables(graph)) < 2:
+        raise TheoryCheckError(
+            "nothing in the graph is identified: it needs at least 2 variables that are not latent"
+        )
+    plan = remembered(graph, Plan)
+    highest = order or plan.lowest_order
+    has_unknowns = plan.weights or (graph.edges and not graph.fixed)
+    if has_unknowns and not any((target.order or 0) <= highest for target in plan.goals):
+        raise cautions.nothing_identified(plan, highest)
+    return plan
+
+
+def unused_notice(columns: tuple[str, ...]) -> tuple[str, ...]:
+    names = listed([quoted(name) for name in columns], _SHOWN_COLUMNS)
+    return (
+        f"the graph does not use the column{'s' * (len(columns) > 1)} {names}, which the fit left out",
+    ) * bool(columns)
+
+
+def fit_graph(data: Data, plan: Plan, order: int | None, trim: bool, seed: int) -> GivenFit:
+    """With no `order`, take the lowest that identifies the graph, and go higher while the data ask for it."""
+    with table_arithmetic():
+        solved, far = _solve(data, plan, order or plan.lowest_order, trim, seed)
+        may_rise = order is None and len(data.values) >= LEAST_ROWS_PER_COLUMN * len(data.names)
+        while may_rise and solved.order < plan.orders[-1] and not solved.is_decisive():
+            solved, far = _solve(data, plan, solved.order + 1, trim, seed, solved)
+        test = graph_test(solved)
+        dropped = (
+            np.setdiff1d(np.arange(data.given), data.kept) if data.given > len(data.kept) else data.kept[:0]
+        )
+        trimmed = data.kept[far & (solved.order > 2)]
+        warnings = about_rows(len(dropped), len(trimmed), data.given)
+        if far.any() and solved.order == 2:
+            warnings.append(
+                f"{far.sum():,} of {data.given:,} rows lie far from all the others, the first being row "
+                f"{data.kept[far][0] + 1}: order 2 keeps them, but they may sway the estimates"
+            )
+        warnings += cautions.about_fit(solved, test) + cautions.about_weakness(solved, solved.goals)
+        warnings += cautions.about_values(solved) + cautions.about_noises(solved)
+        model, errors = _fitted_model(solved, unused_notice(data.unused))
+    return GivenFit(
+        model,
+        model.family,  # type: ignore[arg-type]
+        "cumulant",
+        solved.family.cumulants.rows,
+        tuple(dropped.tolist()),
+        tuple(trimmed.tolist()),
+        test,
+        controls=data.controls,
+        standard_errors=errors,
+        warnings=warnings,
+        _solved=solved,
+    )
+
+
+def _solve(
+    data: Data, plan: Plan, order: int, trim: bool, seed: int, earlier: Solved | None = None
+) -> tuple[Solved, Flags]:
+    """The fit and the outlying rows. The columns are put in the graph's order, so their own is immaterial."""
+    values = data.values[:, [data.names.index(name) for name in plan.diagram.rows]]
+    far = outlying(data, trim and order > 2)
+    if order > 2:
+        values = values[~far]
+        require_higher_orders(*values.shape)
+    scores, units = standardised(values)
+    for name, unit in zip(plan.diagram.rows, units, strict=True):
+        if not _LEAST_UNIT < unit < _GREATEST_UNIT:
+            raise LimitError(f"the units of {quoted(name)} are too extreme for floating point: rescale it")
+    starts = [] if earlier is None else [earlier.best.state.unknowns[: plan.layout.moved]]
+    solved = Solved(plan, scores, units, order, len(data.controls), seed, starts)
+    if order == 2 and trim and any_far(solved.family.cumulants.components):
+        far = outlying(data, trim)
+    return solved, far
+
+
+def _fitted_model(solved: Solved, notices: tuple[str, ...]) -> tuple[Model, dict[Edge, float]]:
+    plan, layout = solved.plan, solved.plan.layout
+    values: dict[int, sympy.Expr] = {}
+    errors = {}
+    for edge, target in plan.weights.items():
+        if solved.identifies(target):
+            value, errors[edge] = solved.branches(target)[0].reading[:2]
+            values[plan.diagram.link_of[edge]] = exact(rounded(value, errors[edge]))
+    for place, quantity in solved.noises.items():
+        if layout.numbers[place] in layout.free[: layout.moved]:
+            values[layout.numbers[place]] = exact(quantity(solved.best.state.point)[0])
+    return plan.model(
+        {number: value for number, value in values.items() if number in layout.free}, notices
+    ), errors

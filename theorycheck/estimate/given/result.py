@@ -1,0 +1,285 @@
+"""What `fit` returns for a given graph."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import sympy
+
+from theorycheck.arguments import Name
+from theorycheck.estimate.effects import (
+    EffectEstimate,
+    Estimate,
+    Interval,
+    confidence_set,
+    interval_data,
+    intervals_text,
+)
+from theorycheck.estimate.given import cautions
+from theorycheck.estimate.given.misfit import Residual, worst_residuals
+from theorycheck.estimate.given.solving import Solved, exact
+from theorycheck.estimate.preparation import table_arithmetic
+from theorycheck.estimate.result import Fit, FittedEdge
+from theorycheck.identify.known.answers import LINEAR_CAUSES
+from theorycheck.identify.question import marked_pairs
+from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
+from theorycheck.models.constraints import Edge
+from theorycheck.models.model import name_of
+from theorycheck.models.names import edge_text, name_text
+from theorycheck.results import versioned
+
+
+@dataclass(frozen=True)
+class GivenEdge(FittedEdge):
+    """An edge of a given graph. `weight` is the first of its `values`, or None if it has no number.
+
+    The union of `intervals` is a 95% confidence set, and `interval` spans them all. `remark` says why the
+    weight is open, or that it is fixed.
+    """
+
+    weight: float | None  # type: ignore[assignment]
+    values: tuple[float, ...] = ()
+    intervals: tuple[Interval, ...] = ()
+    remark: str = ""
+
+    def __str__(self) -> str:
+        values = " or ".join(f"{value:.4g}" for value in self.values) or "no number"
+        sets = intervals_text(self.intervals) if self.standard_error is not None else ""
+        return "  ".join(filter(None, [edge_text(self.parent, self.child), values, sets, self.remark]))
+
+
+@dataclass(frozen=True)
+class FittedNoise:
+    """The variance of a variable's residual or of its measurement's error, or the covariance of a `<->`.
+
+    `value` and `standard_error` are None if the fit's order leaves it open.
+    """
+
+    kind: Literal["variance", "error variance", "covariance"]
+    variables: tuple[str, ...]
+    value: float | None
+    standard_error: float | None
+
+    @property
+    def _subject(self) -> str:
+        return f"{self.kind} of {' <-> '.join(map(name_text, self.variables))}"
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return f"{self._subject}  no number"
+        return f"{self._subject}  {self.value:.4g}" + (
+            f" ± {self.standard_error:.2g}" if self.standard_error else ""
+        )
+
+
+class GivenEffect(EffectEstimate):
+    """An effect estimated on a given graph. With no number `values` is None, and `advice` says why."""
+
+    def __init__(self, fit: "GivenFit", cause: str, outcome: str) -> None:
+        self._solved = solved = fit._solved
+        self._target = target = solved.plan.effect(cause, outcome)
+        warnings = [*fit.warnings]
+        estimates = solved.estimates(target, both_signs=True)
+        if solved.is_weak(target) and not any(map(solved.is_weak, solved.goals)):
+            warnings += cautions.about_weakness(solved, [target])
+        super().__init__(
+            solved.plan.report.effect(cause, outcome), estimates, warnings, ", ".join(fit.assumptions)
+        )
+        self.model, self.notices = fit.model, fit.notices
+        if len(estimates) != 1:
+            self._status = "fails"
+
+    @property
+    def values(self) -> tuple[sympy.Expr, ...] | None:
+        """The estimates that fit equally well, that of the fit's `model` first; None if there are none."""
+        return tuple(exact(e.value) if e.value else sympy.S.Zero for e in self._estimates) or None
+
+    @cached_property
+    def advice(self) -> str:
+        """What would identify the effect, if it has no number or several."""
+        return (
+            cautions.remedy(self._solved.plan, self._target, self._solved.order)
+            if len(self._estimates) != 1
+            else ""
+        )
+
+    def entry(self, limit: int = 0) -> dict[str, Any]:
+        """The JSON for a list of effects that names its model once.
+
+        Parameters
+        ----------
+        limit : int
+            It changes nothing, as the values are floats.
+        """
+        values = [estimate.value for estimate in self._estimates] or None
+        first = {"cause": self.cause, "outcome": self.outcome, "given": "graph", "values": values}
+        last = {"advice": self.advice, "identification": self._exact.to_dict()}
+        return first | {"identified": self.identified} | self._doubts() | last
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GivenFit(Fit):
+    """A given graph, fitted to cumulants up to `order`. A weight with no number is a symbol in `model`."""
+
+    _solved: Solved = field(kw_only=True)
+
+    @property
+    def order(self) -> int:
+        """The highest order of the cumulants that were matched; 2 is the covariances alone."""
+        return self._solved.order
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """Those of the graph, and the columns that it does not use."""
+        return self.model.notices
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        """What the estimates rest on."""
+        graph = self._solved.plan.report.assumptions[0]
+        if self.order == 2:
+            return graph, "linear relations", "noises that are uncorrelated but for each <->"
+        return graph, *[LINEAR_CAUSES] * bool(self.latents), NON_GAUSSIAN
+
+    @cached_property
+    def edges(self) -> tuple[GivenEdge, ...]:
+        """Each edge of the graph, with how well it is known."""
+        return tuple(map(self._given_edge, self.model.edges))
+
+    def _given_edge(self, edge: Edge) -> GivenEdge:
+        solved, weight = self._solved, self.model.edges[edge]
+        target, remark, conventions = solved.plan.weights.get(edge), "", ""
+        estimates = solved.estimates(target) if target else []
+        if edge in self.model.fixed:
+            estimates, remark = [Estimate(float(weight), None, ((float(weight), float(weight)),))], "fixed"
+        elif target is None:
+            remark = "only the covariance of its <-> is estimated"
+        elif not estimates:
+            remark = cautions.obstacle(solved.plan, target)
+        elif conventions := cautions.conventions(solved.plan, target):
+            remark = f"taking {conventions}"
+        values, intervals = [estimate.value for estimate in estimates], confidence_set(estimates)
+        values[:1] = [float(weight)] if weight.is_Rational else values[:1]
+        return GivenEdge(
+            *edge,
+            next(iter(values), None),
+            estimates[0].standard_error if estimates else None,
+            (intervals[0][0], intervals[-1][1]) if estimates else None,
+            edge_open=False,
+            weight_open=len(values) != 1 or bool(conventions),
+            frequency=None,
+            values=tuple(values),
+            intervals=intervals,
+            remark=remark,
+        )
+
+    @cached_property
+    def noises(self) -> tuple[FittedNoise, ...]:
+        """The variances and covariances of the noises, as lavaan has them."""
+        return tuple(fitted_noises(self._solved))
+
+    @cached_property
+    def residuals(self) -> tuple[Residual, ...]:
+        """The few cumulants that the graph fits worst; none if no degrees of freedom are left."""
+        with table_arithmetic():
+            return worst_residuals(self._solved)
+
+    @cached_property
+    def open_effects(self) -> tuple[Edge, ...]:
+        """The pairs (cause, outcome) of columns whose total effect has several values, or no number."""
+        solved, columns = self._solved, list(self._solved.plan.diagram.rows)
+        if solved.order == 2 and solved.plan.have_formulas and not solved.plan.unscaled:
+            return ()
+        pairs = [(a, b) for a in columns for b in columns if solved.plan.leads(a, b)]
+        with table_arithmetic():
+            return tuple(pair for pair in pairs if solved.count(solved.plan.effect(*pair)) != 1)
+
+    def effect(self, cause: Name, outcome: Name) -> GivenEffect:
+        """The estimates of a total effect over the graph's rivals, with a 95% confidence set.
+
+        Parameters
+        ----------
+        cause, outcome : str or int
+            The names of two variables of the graph; either may be latent.
+        """
+        return GivenEffect(self, name_of(self.model, cause), name_of(self.model, outcome))
+
+    @cached_property
+    def marked_effects(self) -> tuple[GivenEffect, ...]:
+        """The effect of each marked `exposure` on each marked `outcome`."""
+        return tuple(self.effect(*pair) for pair in marked_pairs(self.model))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as JSON-ready data."""
+        first = {"family": self.family, "method": self.method, "given": "graph", "order": self.order}
+        edges = [
+            asdict(edge)
+            | {"interval": edge.interval and interval_data(edge.interval), "values": list(edge.values)}
+            | {"intervals": list(map(interval_data, edge.intervals))}
+            for edge in self.edges
+        ]
+        return versioned(
+            first
+            | {"model": str(self.model)}
+            | self._shared_details()
+            | {
+                "edges": edges,
+                "noises": [asdict(noise) | {"variables": list(noise.variables)} for noise in self.noises],
+                "residuals": [asdict(part) | {"variables": list(part.variables)} for part in self.residuals],
+                "effects": [effect.entry() for effect in self.marked_effects],
+                "converged": self.converged,
+                "assumptions": list(self.assumptions),
+                "notices": list(self.notices),
+                "warnings": list(self.warnings),
+            }
+        )
+
+    @property
+    def converged(self) -> bool:
+        """Whether the optimiser reached a minimum. If it did not, a warning says so."""
+        return self._solved.has_converged
+
+    @property
+    def _shown_edges(self) -> list[GivenEdge]:
+        """The halves of a `<->` are shown as its covariance."""
+        plan = self._solved.plan
+        return [edge for edge in self.edges if plan.node[edge.parent] not in plan.layout.arcs]
+
+    def _facts(self) -> Iterator[str]:
+        yield f"test of the graph: {self.test}"
+        if self.residuals:
+            yield f"it misses most: {'; '.join(map(str, self.residuals[:3]))}"
+
+    def _remarks(self) -> list[str]:
+        lines = [*self._facts(), "estimated weights, with 95% confidence sets:"]
+        lines += [f"  {edge}" for edge in self._shown_edges]
+        lines += ["noises, with standard errors:", *(f"  {noise}" for noise in self.noises)]
+        for effect in self.marked_effects:
+            pair = f"{name_text(effect.cause)} on {name_text(effect.outcome)}"
+            lines.append(f"estimate of {pair}: {effect.value_text}  {intervals_text(effect.intervals)}")
+            lines += [f"  {effect.advice}"] * bool(effect.advice)
+        return lines + [f"notice: {notice}" for notice in self.notices]
+
+    @property
+    def _title(self) -> str:
+        return "given graph"
+
+    def _headline(self) -> str:
+        statistics = "covariances" if self.order == 2 else f"cumulants up to order {self.order}"
+        return f"the given graph fitted to {self._sample}, by their {statistics}"
+
+
+def fitted_noises(solved: Solved) -> Iterator[FittedNoise]:
+    layout, diagram = solved.plan.layout, solved.plan.diagram
+    for place, pair in enumerate(layout.parameters.noises.values(), layout.count):
+        names = tuple(diagram.names[diagram.variable_at[node]] for node in dict.fromkeys(pair))
+        value, error = (
+            solved.best.with_error(solved.noises[place]) if place in solved.noises else (None, None)
+        )
+        if len(names) == 2:
+            yield FittedNoise("covariance", names, value, error)
+        else:
+            yield FittedNoise(
+                "variance" if pair[0] < diagram.first_error else "error variance", names, value, error
+            )
