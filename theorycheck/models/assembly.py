@@ -8,10 +8,11 @@ import sympy
 from theorycheck import limits
 from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.errors import TheoryCheckError, quoted, unknown_name
-from theorycheck.models.constraint_text import read_constraints
+from theorycheck.models.constrained.knowledge import Knowledge
+from theorycheck.models.constrained.residuals import arcs_of
+from theorycheck.models.constrained.text import read_constraints
 from theorycheck.models.constraints import UNCONSTRAINED, Constraints
 from theorycheck.models.doubts import Doubts
-from theorycheck.models.knowledge import Knowledge
 from theorycheck.models.marks import KINDS, Mark, read_marks
 from theorycheck.models.names import (
     clean_name,
@@ -246,12 +247,10 @@ class Assembly:
                 self.notices.append(f"{_bidirected_text(pair)} has weight 0, so it is no edge")
                 continue
             # As in one text, to repeat an earlier `<->` adds nothing.
-            earlier = arcs.get(frozenset(pair), ())
-            latent = next(
-                (name for name in earlier if name in (_arc_name(*pair), _arc_name(*pair[::-1]))), ""
-            )
+            names = (arc_name(*pair), arc_name(*pair[::-1]))
+            latent = next((name for name in names if set(arcs.get(name, ())) == set(pair)), "")
             if not latent:
-                latent = fresh_name(_arc_name(*pair), self._kinds)
+                latent = fresh_name(arc_name(*pair), self._kinds)
                 self._kinds[latent] = "latent"
                 self._directed.update({(latent, child): None for child in pair})
             if weight is not None:
@@ -282,19 +281,6 @@ class Assembly:
                 self._directed[edge] = sympy.Symbol(name)
 
 
-def arcs_of(kinds: Mapping[str, str], edges: Iterable[Edge]) -> dict[frozenset[str], list[str]]:
-    """For each pair of variables, the latent roots whose children are just those two."""
-    children: dict[str, list[str]] = {name: [] for name, kind in kinds.items() if kind == "latent"}
-    for parent, child in edges:
-        children.get(parent, []).append(child)
-        children.pop(child, None)
-    arcs: dict[frozenset[str], list[str]] = {}
-    for name, pair in children.items():
-        if len(pair) == 2:
-            arcs.setdefault(frozenset(pair), []).append(name)
-    return arcs
-
-
 def selection_notice(name: str) -> str:
     return (
         f"{name_text(name)} is a selection node, and the theory does not cover selection: "
@@ -302,7 +288,7 @@ def selection_notice(name: str) -> str:
     )
 
 
-def _arc_name(first: str, second: str) -> str:
+def arc_name(first: str, second: str) -> str:
     return f"H_{first}_{second}"[: limits.NAME_LENGTH - 10]
 
 

@@ -16,13 +16,13 @@ from theorycheck.errors import TheoryCheckError, listed, quoted, unknown_name
 from theorycheck.graphs.components import loops_in_order, reach_of
 from theorycheck.graphs.dag import Dag, causal_order, find_cycle
 from theorycheck.models.assembly import Assembly, Edge
-from theorycheck.models.constraint_text import constraint_text, obeyed
+from theorycheck.models.constrained.text import constraint_text, obeyed
 from theorycheck.models.constraints import UNCONSTRAINED, Constraints
-from theorycheck.models.edits import Contents, with_added, with_removed
+from theorycheck.models.language.edits import Contents, with_added, with_removed
+from theorycheck.models.language.places import placed
 from theorycheck.models.loops import SingularLoop, require_solvable
 from theorycheck.models.names import clean_name, clean_names, edge_text, name_text
 from theorycheck.models.networkx_graphs import assemble_networkx
-from theorycheck.models.places import placed
 from theorycheck.models.text import statements, tie_labels, wrapped
 from theorycheck.results import Result
 

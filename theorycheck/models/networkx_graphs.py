@@ -5,9 +5,9 @@ from typing import Any
 
 from theorycheck.errors import TheoryCheckError, quoted
 from theorycheck.models.assembly import Assembly, unoriented_edge
+from theorycheck.models.language.places import placed
 from theorycheck.models.marks import EDGE_MARKS
 from theorycheck.models.names import clean_name, edge_text, name_text
-from theorycheck.models.places import placed
 
 _WEIGHT_KEYS = ("weight", "beta")
 

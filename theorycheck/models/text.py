@@ -7,7 +7,7 @@ import sympy
 
 from theorycheck.algebra.weights import weight_text
 from theorycheck.errors import TheoryCheckError, quoted
-from theorycheck.models.constraint_text import constraint_text
+from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.constraints import Constraints
 from theorycheck.models.marks import mark_named
 from theorycheck.models.names import DEFAULT_WORDS, edge_symbol_name, edge_text, name_text, string_text

@@ -12,6 +12,7 @@ from theorycheck.errors import TheoryCheckError, quoted
 from theorycheck.files import write_atomically
 from theorycheck.formats.graphs.dagitty import dagitty_text
 from theorycheck.formats.graphs.dot import dot_text
+from theorycheck.formats.graphs.lavaan import lavaan_text
 from theorycheck.identify.effect import Effect
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.unknown.effect import ClassEffect
@@ -24,6 +25,7 @@ from theorycheck.render.tables.table import Table
 from theorycheck.render.tables.typeset import tables_latex, tables_markdown
 
 ExportFormat = Literal["booktabs", "dagitty", "dot", "json", "latex", "markdown", "svg", "tikz"]
+ExportFormat = Literal["dagitty", "dot", "json", "latex", "lavaan", "svg", "tikz"]
 
 _NO_FORMAT = f"it takes none of {', '.join(choices(ExportFormat))}"
 _SUFFIXES: dict[str, ExportFormat] = {
@@ -38,6 +40,8 @@ _SUFFIXES: dict[str, ExportFormat] = {
     ".tex": "latex",
     ".md": "markdown",
     ".markdown": "markdown",
+    ".lav": "lavaan",
+    ".lavaan": "lavaan",
     ".svg": "svg",
     ".tikz": "tikz",
 }
@@ -55,6 +59,9 @@ def export(result: object, format: ExportFormat, *, standalone: bool = False) ->
         for a model or a result with `to_dict`; "booktabs" or "markdown" for the tables of a report, an effect
         or a list of them, remedies, exceptions, a census, an audit or a fit; "latex" for a matrix, a
         derivation or those tables, but as "tikz" for a fit and for the rest.
+        "svg" or "tikz" for whatever `draw` takes; "dagitty", "dot" or "lavaan" for whatever holds one model;
+        "json" for a model or a result with `to_dict`; "latex" for a matrix or derivation, and otherwise as
+        "tikz".
     standalone
         Make LaTeX or TikZ a whole document.
 
@@ -153,4 +160,5 @@ def _writers(result: object, standalone: bool) -> Iterator[tuple[ExportFormat, C
             yield name, lambda: typeset(as_tikz(draw(result)), picture_page)
     if len(models) == 1:
         yield "dagitty", lambda: dagitty_text(models[0])
+        yield "lavaan", lambda: lavaan_text(models[0])
         yield "dot", lambda: as_dot(result) if isinstance(result, Drawing) else dot_text(models[0])

@@ -10,11 +10,13 @@ from theorycheck.formats.graphs.reading import read
 
 
 def register(commands: flags.Commands) -> None:
-    summary = "turn a model file, DOT, Tetrad text or an adjacency matrix into dagitty, DOT or JSON"
+    summary = "turn a model file of any format, or an adjacency matrix, into dagitty, DOT, JSON or lavaan"
     parser = flags.add_command(commands, "convert", summary)
     flags.add_model_arguments(parser)
     parser.add_argument(
-        "--to", choices=("dagitty", "dot", "json"), help="the format; by default that of FILE, or dagitty"
+        "--to",
+        choices=("dagitty", "dot", "json", "lavaan"),
+        help="the format; by default that of FILE, or dagitty",
     )
     parser.add_argument("-o", "--output", metavar="FILE", help="write here, not to standard output")
     parser.add_argument(

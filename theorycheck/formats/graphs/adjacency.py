@@ -17,9 +17,9 @@ from theorycheck.formats.tables.numerals import is_blank, is_not_finite
 from theorycheck.formats.tables.sheet import set_labels_apart, vet_text
 from theorycheck.formats.tables.words import TICKS
 from theorycheck.models.assembly import Assembly, Edge
+from theorycheck.models.language.places import placed
 from theorycheck.models.model import Model
 from theorycheck.models.names import edge_text
-from theorycheck.models.places import placed
 
 _NO_TICKS = frozenset({"no", "n", "f", "o"})
 # causal-learn marks each end of an edge: entry [i, j] is the mark at i of the edge between i and j.

@@ -6,10 +6,10 @@ from urllib.parse import unquote
 from theorycheck.errors import TheoryCheckError, unknown_name
 from theorycheck.formats.graphs.foreign import decimal_text, edges_with_own_symbol, finish
 from theorycheck.models.assembly import Assembly, Edge
+from theorycheck.models.language.places import placed
 from theorycheck.models.marks import BARE
 from theorycheck.models.model import Model, constraints_of
 from theorycheck.models.names import string_text
-from theorycheck.models.places import placed
 from theorycheck.models.text import assumptions, edge_marks, lone_name_text, wrapped
 
 _NEW_SYNTAX = re.compile(r'^[^#\n]*?[{\[<>;"→←↔⟶⟵⟷]', re.MULTILINE)

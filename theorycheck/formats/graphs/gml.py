@@ -8,9 +8,9 @@ from typing import Any
 from theorycheck import limits
 from theorycheck.errors import LimitError, TheoryCheckError, printable, quoted
 from theorycheck.formats.graphs.foreign import finish, with_loops_noticed
+from theorycheck.models.language.places import placed, repeated
 from theorycheck.models.model import Model
 from theorycheck.models.networkx_graphs import assemble_networkx
-from theorycheck.models.places import placed, repeated
 
 # Unlike dagitty's `graph [bb=...]`, a key is followed by its value with no sign between.
 _GAP = r"\s*+" + repeated(r"#[^\n]*+\s*+")

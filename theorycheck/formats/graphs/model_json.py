@@ -10,11 +10,11 @@ from theorycheck.arguments import flag
 from theorycheck.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.formats.graphs.foreign import finish
 from theorycheck.models.assembly import Assembly
-from theorycheck.models.constraint_text import constraint_text
+from theorycheck.models.constrained.text import constraint_text
+from theorycheck.models.language.places import placed
 from theorycheck.models.marks import EDGE_MARKS, read_marks
 from theorycheck.models.model import Model, constraints_of
 from theorycheck.models.names import clean_name
-from theorycheck.models.places import placed
 from theorycheck.models.text import MARKED_FORMAT, require_format, tie_labels
 
 

@@ -14,11 +14,12 @@ from theorycheck.formats.graphs.dot import is_dot, read_dot
 from theorycheck.formats.graphs.foreign import ORIENTATION_HELP, without_weights
 from theorycheck.formats.graphs.gml import is_gml, read_gml
 from theorycheck.formats.graphs.language import parse
+from theorycheck.formats.graphs.lavaan import is_lavaan, read_lavaan
 from theorycheck.formats.graphs.model_json import is_json, read_json
 from theorycheck.formats.graphs.tetrad import is_tetrad, read_tetrad
 from theorycheck.formats.tables.numerals import is_number
+from theorycheck.models.language.places import placed
 from theorycheck.models.model import Model
-from theorycheck.models.places import placed
 
 _BINARY_TABLES = (b"\x93NUMPY", b"PK\x03\x04")
 _SIGN_OF_A_GRAPH = re.compile(r'[{>→←↔⟶⟵⟷]|<[-−–]|[\w"\x27] *+(?:--|@-|-@|—)|\w +[-−–] +[^\W\d]|\[\s*[^\W\d]')
@@ -37,7 +38,7 @@ def read(
     orientation: MatrixOrientation | None = None,
     weights: bool | None = None,
 ) -> Model:
-    """The model in a file of the model language, dagitty, DOT, GML, Tetrad, JSON or an adjacency matrix.
+    """The model in a file of the model language, dagitty, lavaan, DOT, GML, Tetrad or JSON, or a matrix.
 
     Parameters
     ----------
@@ -80,17 +81,18 @@ def read(
     with placed(source):
         if data.startswith(_BINARY_TABLES):
             _refuse_table()
-        model = _reader_of(text, weights)(text, measured=measured, latent=latent)
+        model = _reader_of(text, weights, str(path))(text, measured=measured, latent=latent)
     return without_weights(model) if weights is False else model
 
 
-def _reader_of(text: str, weights: bool | None) -> Callable[..., Model]:
+def _reader_of(text: str, weights: bool | None, name: str) -> Callable[..., Model]:
     """The reader of the first format that knows the text, which is otherwise in the model language."""
     formats: tuple[tuple[Callable[[str], bool], Callable[..., Model]], ...] = (
         (is_dot, partial(read_dot, weights=weights)),
         (is_gml, read_gml),
         (is_json, read_json),
         (is_tetrad, read_tetrad),
+        (partial(is_lavaan, expected=name.lower().endswith((".lav", ".lavaan"))), read_lavaan),
     )
     for knows, reader in formats:
         if knows(text):

@@ -7,9 +7,9 @@ from theorycheck import limits
 from theorycheck.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.formats.graphs.foreign import finish, with_loops_noticed
 from theorycheck.models.assembly import Assembly, unoriented_edge
+from theorycheck.models.language.places import MENTIONS, MOST_MENTIONS, placed
 from theorycheck.models.marks import Mark, mark_named
 from theorycheck.models.model import Model
-from theorycheck.models.places import MENTIONS, MOST_MENTIONS, placed
 
 _START = re.compile(r"^[ \t]*Graph Nodes:", re.MULTILINE | re.IGNORECASE)
 _HEADING = re.compile(r"(graph (?:nodes|edges|attributes|node attributes)):(.*)", re.IGNORECASE)

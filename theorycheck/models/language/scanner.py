@@ -6,9 +6,9 @@ from typing import NamedTuple, NoReturn
 
 from theorycheck import limits
 from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.models.language.places import MENTIONS, MOST_MENTIONS, Place, repeated
 from theorycheck.models.marks import BARE
 from theorycheck.models.names import BARE_NAME, continues_name
-from theorycheck.models.places import MENTIONS, MOST_MENTIONS, Place, repeated
 
 _GAP = re.compile(r"[\s;\ufeff]*+" + repeated(r"#[^\n]*+[\s;\ufeff]*+"))
 _ESCAPED = repeated(r'[^"\\\n]++|\\.')

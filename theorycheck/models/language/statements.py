@@ -8,10 +8,10 @@ from theorycheck import limits
 from theorycheck.errors import TheoryCheckError, nearest, quoted
 from theorycheck.models.assembly import Assembly, unoriented_edge
 from theorycheck.models.language.cosmetic import COSMETIC
+from theorycheck.models.language.places import MENTIONS, MOST_MENTIONS, placed
 from theorycheck.models.language.scanner import Attribute, Scanner, refuse_long_text
 from theorycheck.models.marks import BARE, EDGE_MARKS, KINDS, mark_named, read_marks, unknown_mark
 from theorycheck.models.names import DEFAULT_WORDS, GRAPH_TYPES, name_text
-from theorycheck.models.places import MENTIONS, MOST_MENTIONS, placed
 from theorycheck.models.text import require_format
 
 _LAYOUT = ("pos", "bb")

@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 from theorycheck.errors import LimitError, TheoryCheckError, quoted
 from theorycheck.formats.graphs.dot.sizes import refuse_large_graph
 from theorycheck.formats.graphs.dot.tokens import Token, dot_tokens
+from theorycheck.models.language.places import Place
 from theorycheck.models.marks import BARE
-from theorycheck.models.places import Place
 
 
 class DotValue(NamedTuple):

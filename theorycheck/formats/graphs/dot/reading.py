@@ -9,9 +9,9 @@ from theorycheck.formats.graphs.dot.graphviz import DotAttributes, DotEdge, DotG
 from theorycheck.formats.graphs.foreign import finish, with_loops_noticed
 from theorycheck.models.assembly import Assembly, unoriented_edge
 from theorycheck.models.language.cosmetic import COSMETIC
+from theorycheck.models.language.places import placed
 from theorycheck.models.marks import BARE, EDGE_MARKS, KINDS, mark_named, read_marks
 from theorycheck.models.model import Model
-from theorycheck.models.places import placed
 from theorycheck.models.text import require_format
 
 _NODE_KEYS = COSMETIC | {"variable"}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from theorycheck import limits
 from theorycheck.errors import TheoryCheckError
 from theorycheck.formats.graphs.dot.tokens import Token
-from theorycheck.models.places import Place
+from theorycheck.models.language.places import Place
 
 # Graphviz stores each node and edge once for each subgraph around it, and once for each attribute in use.
 _MOST_STORED = 25 * limits.EDGES

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from theorycheck import limits
 from theorycheck.errors import TheoryCheckError, quoted
 from theorycheck.models.assembly import unoriented_edge
-from theorycheck.models.places import MENTIONS, MOST_MENTIONS, Place, placed, repeated
+from theorycheck.models.language.places import MENTIONS, MOST_MENTIONS, Place, placed, repeated
 
 _GAP = r"[\s\ufeff]*+" + repeated(r"(?://[^\n]*+|#[^\n]*+|/\*(?s:.*?)\*/)[\s\ufeff]*+")
 _STRING = '"' + repeated(r'[^"\\]++|\\(?s:.)') + '"'

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from theorycheck.algebra.weights import weight_text
 from theorycheck.formats.graphs.foreign import edges_with_own_symbol
-from theorycheck.models.constraint_text import constraint_text
+from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.mixing import u_leaves
 from theorycheck.models.model import Model, constraints_of
 from theorycheck.models.names import fresh_name, string_text

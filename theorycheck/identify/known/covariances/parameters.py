@@ -1,6 +1,5 @@
 """The parameters of a diagram's covariances: which are free, and what the others are in terms of those."""
 
-from collections.abc import Iterable
 from functools import cached_property
 
 import sympy
@@ -12,6 +11,7 @@ from theorycheck.algebra.residues import Residues
 from theorycheck.errors import TheoryCheckError, listed
 from theorycheck.graphs.components import joined
 from theorycheck.identify.known.engine.diagram import Diagram
+from theorycheck.models.constrained.residuals import arcs_of, on_residuals
 from theorycheck.models.constraints import Constraint, Parameter, placeholder
 from theorycheck.models.model import vertex_of
 from theorycheck.models.names import edge_text
@@ -30,20 +30,6 @@ def parameters_in(expression: sympy.Expr) -> list[int]:
     return sorted(int(symbol.name[1:]) for symbol in expression.free_symbols if symbol.name[0] == _MARK)
 
 
-def arc_latents(diagram: Diagram) -> frozenset[int]:
-    """The latents that say no more than `X <-> Y` does: roots with two children, and no constraint."""
-    constraints = diagram.constraints
-    groups: list[Iterable[Parameter]] = [constraints.fixed, *constraints.tied]
-    groups += [constraint.parameters for constraint in constraints.others]
-    constrained = {parameter[0] for group in groups for parameter in group}
-    return frozenset(
-        node
-        for node, name in enumerate(diagram.names)
-        if node not in diagram.sight and not diagram.parents[node]
-        if len(diagram.children[node]) == 2 and name not in constrained
-    )
-
-
 class Parameters:
     """Numbers each weight as its link is numbered, then the variances, then the covariances of the arcs.
 
@@ -52,7 +38,9 @@ class Parameters:
     """
 
     def __init__(self, diagram: Diagram) -> None:
-        self.diagram, self.arcs = diagram, arc_latents(diagram)
+        model = diagram.model
+        self._pairs, others = on_residuals(arcs_of(model.kinds, model.edges), diagram.constraints)
+        self.diagram, self.arcs = diagram, frozenset(vertex_of(model, arc) for arc in self._pairs)
         links = diagram.links
         self.weights = {i: link for i, link in enumerate(links) if link.parent not in self.arcs}
         self.variance_of = {node: len(links) + node for node in range(diagram.size) if node not in self.arcs}
@@ -65,7 +53,7 @@ class Parameters:
             limits.COVARIANCE_PARAMETERS,
             "parameters for an answer from covariances",
         )
-        equations = [constraint for constraint in diagram.constraints.others if constraint.relation == "=="]
+        equations = [constraint for constraint in others if constraint.relation == "=="]
         numbers = [n for equation in equations for n in equation.expression.atoms(sympy.Rational) if n]
         self.field = Residues([*(link.weight for link in links), *numbers], WORD_BITS)
         self.modulus = Modulus(self.field.prime)
@@ -99,7 +87,8 @@ class Parameters:
     def _number(self, parameter: Parameter) -> int:
         if len(parameter) == 2:
             return self.diagram.link_of[parameter]
-        return self.variance_of[vertex_of(self.diagram.model, parameter[0])]
+        nodes = sorted(vertex_of(self.diagram.model, n) for n in self._pairs.get(parameter[0], parameter))
+        return next(index for index, pair in self.noises.items() if pair == (nodes[0], nodes[-1]))
 
     def _impose(self, constraint: Constraint) -> None:
         """Define one more parameter by an equation, unless the earlier ones imply it."""

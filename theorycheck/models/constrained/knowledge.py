@@ -7,11 +7,11 @@ import sympy
 from theorycheck.algebra.weights import weight_text
 from theorycheck.errors import TheoryCheckError, quoted
 from theorycheck.graphs.components import joined
-from theorycheck.models.constraint_text import obeyed
+from theorycheck.models.constrained.text import obeyed
 from theorycheck.models.constraints import Constraint, Constraints, Edge
+from theorycheck.models.language.places import placed
 from theorycheck.models.marks import read_edge_mark
 from theorycheck.models.names import edge_text
-from theorycheck.models.places import placed
 
 _Weights = Mapping[Edge, sympy.Expr | None]
 

@@ -1,7 +1,7 @@
 """Constraints as text, such as `beta(A -> B) + var(X) > 1`, and whether a model's weights obey one."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import sympy
 
@@ -64,20 +64,24 @@ def read_constraints(text: str) -> Iterator[Constraint]:
         yield constraint_on(named, difference, sign)
 
 
-def constraint_text(constraint: Constraint) -> str:
-    """The constraint, with what it subtracts on the right."""
+def constraint_text(constraint: Constraint, names: Sequence[str] = ()) -> str:
+    """The constraint, with what it subtracts on the right, and any other `names` for its parameters."""
     terms = sympy.Add.make_args(constraint.expression)
     right = -sympy.Add(*(term for term in terms if term.could_extract_minus_sign()))
     left, sign = constraint.expression + right, str(constraint.relation)
     if not left.free_symbols:
         left, right, sign = right, left, sign.replace(">", "<")
-    names = [f"{'beta' if len(p) == 2 else 'var'}({edge_text(*p)})" for p in constraint.parameters]
+    names = names or [f"{'beta' if len(p) == 2 else 'var'}({edge_text(*p)})" for p in constraint.parameters]
     return re.sub(r"x(\d+)", lambda m: names[int(m[1])], f"{weight_text(left)} {sign} {weight_text(right)}")
 
 
 def obeyed(constraint: Constraint, edges: Mapping[Edge, sympy.Expr]) -> Constraint | None:
     """The constraint with absent edges at 0, or None if nothing is left. Refuses weights that break it."""
     named, reader = symbols_of(constraint), WeightReader()
+    first, is_zero = constraint.parameters[:1], constraint[1:] == (placeholder(0), "==")
+    # Noise added to a childless variable adds the same column to every rival, so a yes stands without it.
+    if is_zero and len(first[0]) == 1 and all((parent,) != first[0] for parent, _ in edges):
+        return constraint
     variances = {s.name: sympy.Dummy(positive=True) for s, p in named.items() if len(p) == 1}
     weights = {s.name: edges.get(p, sympy.S.Zero) for s, p in named.items() if len(p) == 2}
     true = constraint.expression.xreplace({sympy.Symbol(k): v for k, v in (weights | variances).items()})
@@ -90,7 +94,7 @@ def obeyed(constraint: Constraint, edges: Mapping[Edge, sympy.Expr]) -> Constrai
     else:
         holds = reader.read(true) == 0
     if not holds:
-        why = ", since every noise has a positive variance" if variances else ""
+        why = ", since a variance is positive, or 0 for a variable with no child" if variances else ""
         raise TheoryCheckError(f"the model does not obey its constraint {constraint_text(constraint)}{why}")
     absent = {name: weight for name, weight in weights.items() if weight == 0}
     left = constraint_on(named, reader.read(constraint.expression, absent), constraint.relation)

@@ -6,8 +6,9 @@ from typing import NamedTuple, NoReturn
 import sympy
 
 from theorycheck.errors import TheoryCheckError, unknown_name
-from theorycheck.models.assembly import Assembly, arcs_of, selection_notice
-from theorycheck.models.constraint_text import constraint_text
+from theorycheck.models.assembly import Assembly, selection_notice
+from theorycheck.models.constrained.residuals import arcs_of
+from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.constraints import Constraints, Edge
 from theorycheck.models.language.statements import model_source, read_statements
 from theorycheck.models.names import edge_text, name_text
@@ -49,7 +50,8 @@ def with_removed(old: Contents, text: str) -> Contents:
             _refuse(f"the mark {'' if holds else 'not '}{word} on {name_text(name)}")
     gone, arcs = set(said.lone), arcs_of(old.kinds, old.edges)
     for pair in bidirected:
-        gone.update(arcs.get(frozenset(pair)) or _refuse(" <-> ".join(map(name_text, pair))))
+        between = [arc for arc, children in arcs.items() if set(children) == set(pair)]
+        gone.update(between or _refuse(" <-> ".join(map(name_text, pair))))
     for edge, weight in directed.items():
         if edge not in old.edges or weight not in (None, old.edges[edge]):
             _refuse(edge_text(*edge) + (" with that weight" if edge in old.edges else ""))

@@ -1,0 +1,126 @@
+"""The model that lavaan's `sem()` would fit to a text."""
+
+import re
+
+import sympy
+
+from theorycheck.errors import TheoryCheckError, listed
+from theorycheck.formats.graphs.foreign import finish, with_loops_noticed
+from theorycheck.formats.graphs.lavaan.defaults import apply_defaults
+from theorycheck.formats.graphs.lavaan.equations import INTERCEPT, Condition, Equations, rank_of
+from theorycheck.formats.graphs.lavaan.syntax import Row, Syntax
+from theorycheck.models.assembly import Assembly, Edge, arc_name
+from theorycheck.models.constrained.residuals import Residuals
+from theorycheck.models.constrained.text import constraint_on
+from theorycheck.models.language.places import placed
+from theorycheck.models.language.statements import model_source
+from theorycheck.models.model import Model
+from theorycheck.models.names import edge_symbol_name, edge_text, fresh_name
+
+
+def read_lavaan(text: str, measured: object, latent: object) -> Model:
+    """Each covariance becomes a hidden common cause, and each label the symbol of its weight."""
+    syntax, parts = Syntax(model_source(text)), Assembly(feedback=True)
+    parts.notices += apply_defaults(syntax)
+    for name, token in syntax.variables.items():
+        with placed(token.place):
+            parts.add_variable(name, "latent" if name in syntax.latents else None)
+    equations = Equations(syntax)
+    _add_edges(parts, equations)
+    _add_constraints(parts, equations, _add_arcs(parts, equations, set(syntax.variables)))
+    if means := [row.left for row in equations.rows if rank_of(row) == INTERCEPT]:
+        parts.notices.append(
+            f"means are not used, so these intercepts and their constraints are left out: {listed(means)}"
+        )
+    return with_loops_noticed(finish(parts, measured, latent))
+
+
+def _place(row: Row | Condition) -> object:
+    return row.token and row.token.place
+
+
+def _add_edges(parts: Assembly, equations: Equations) -> None:
+    names: dict[sympy.Symbol, sympy.Symbol] = {}
+    taken: set[str] = set()
+    for symbol, row in equations.leaders.items():
+        if row.edge and row.labels:
+            label = re.sub(r"\W", "_", row.labels[0])
+            name = fresh_name(label if label.isidentifier() else edge_symbol_name(*row.edge), taken)
+            taken.add(name)
+            names[symbol] = sympy.Symbol(name)
+    alike: dict[sympy.Expr, list[Edge]] = {}
+    for row, value in zip(equations.rows, equations.values, strict=True):
+        if edge := row.edge:
+            with placed(place := _place(row)):
+                if edge in parts.places:
+                    raise TheoryCheckError(f"{edge_text(*edge)} is both a loading and a regression")
+                weight = value.xreplace(names) if value.free_symbols <= names.keys() else None
+                parts.connect(edge, parts.read_weight(weight, edge), place=place)
+            if value.is_Rational:
+                parts.knowledge.fixed[edge] = place
+            else:
+                alike.setdefault(value, []).append(edge)
+    for value, tie in alike.items():
+        if len(tie) > 1:
+            parts.knowledge.tie(tie, value, parts.places[tie[0]])
+
+
+def _add_arcs(parts: Assembly, equations: Equations, taken: set[str]) -> Residuals:
+    arcs = {}
+    for row, value in zip(equations.rows, equations.values, strict=True):
+        if row.operator == "~~" and row.left != row.right and value != 0:
+            arc = parts.add_variable(fresh_name(arc_name(row.left, row.right), taken), "latent")
+            taken.add(arc)
+            arcs[arc] = (row.left, row.right)
+            for child in arcs[arc]:
+                parts.connect((arc, child), None)
+    return Residuals(arcs)
+
+
+def _add_constraints(parts: Assembly, equations: Equations, residuals: Residuals) -> None:
+    """Whatever the fixed and tied edges and the absent arcs do not yet say."""
+    arc_of = {pair: arc for arc, pair in residuals.arcs.items()}
+    parents = {parent for (parent, _), weight in parts.stated()[1].items() if weight != 0}
+
+    def own(row: Row) -> sympy.Expr:
+        if row.edge:
+            return residuals.symbol(row.edge)
+        if row.left == row.right:
+            return residuals.variance(row.left)
+        return residuals.shared(arc_of[row.left, row.right], row.left, row.right)
+
+    def add(known: sympy.Expr, value: sympy.Expr, sign: str, place: object) -> None:
+        leaders = {symbol: equations.leaders[symbol] for symbol in sorted(value.free_symbols, key=str)}
+        if all(rank_of(row) != INTERCEPT for row in leaders.values()):
+            difference = known - value.xreplace({symbol: own(row) for symbol, row in leaders.items()})
+            if sign == "==" and (fraction := difference.as_numer_denom())[1].free_symbols:
+                difference = fraction[0]
+            with placed(place):
+                parts.knowledge.others[constraint_on(residuals.named, difference, sign)] = place
+
+    said = {symbol for symbol, row in equations.leaders.items() if row.edge}
+    for row, value in zip(equations.rows, equations.values, strict=True):
+        is_variance = row.operator == "~~" and row.left == row.right
+        if is_variance and value.is_Rational and value <= 0:
+            _require_noise(row, value, is_leaf=row.left not in parents and row.left not in residuals.into)
+        if rank_of(row) == INTERCEPT or equations.leaders.get(value) is row:
+            continue
+        if (row.edge and (value.is_Rational or value in said)) or (value == 0 and not is_variance):
+            continue
+        if row.edge:
+            said.add(value)
+        add(own(row), value, "==", _place(row))
+    for condition in equations.conditions:
+        add(sympy.S.Zero, -condition.difference, condition.sign, _place(condition))
+
+
+def _require_noise(row: Row, variance: sympy.Expr, *, is_leaf: bool) -> None:
+    with placed(_place(row)):
+        if variance < 0:
+            raise TheoryCheckError(f"the variance of {row.left} is fixed below 0")
+        if not is_leaf:
+            raise TheoryCheckError(
+                f"the variance of {row.left} is 0, as written or as a single indicator's is by default, "
+                "which is not supported for a variable with a child or a covariance: "
+                f"free it with {row.left} ~~ NA*{row.left}, or put its parents in its place"
+            )

@@ -1,0 +1,231 @@
+"""What the statements of lavaan and semopy say: parameters, constraints and definitions."""
+
+import re
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
+
+import sympy
+
+from theorycheck import limits
+from theorycheck.algebra.weights import WeightReader
+from theorycheck.errors import LimitError, TheoryCheckError, quoted
+from theorycheck.formats.graphs.lavaan.tokens import Token, Tokens, refuse, split, statements, text_of
+
+_GROUPS = "groups are not supported: give the model of one group"
+_LEVELS = "levels are not supported: give the model of one level"
+_ORDINAL = "are for ordinal variables, which a linear model does not have"
+_BLOCKS = {"group": _GROUPS, "block": _GROUPS, "class": _GROUPS, "level": _LEVELS}
+_UNSUPPORTED = {
+    "<~": "composites (<~) are not supported, since every variable here has a noise of its own",
+    "|": f"thresholds (|) {_ORDINAL}",
+    "~*~": f"scaling factors (~*~) {_ORDINAL}",
+    "|~": "instruments (|~) are not supported: the graph says which variables are instruments",
+    "~RF~": "random effects (~RF~) are not supported",
+    "~RF2~": "random effects (~RF2~) are not supported",
+    "efa": "exploratory blocks, efa(), are not supported: write out each factor's loadings",
+    "rv": f"random slopes, rv(), belong to two levels, and {_LEVELS}",
+}
+_FORMULAS = ("=~", "~", "~~")
+_BOUNDS = {"lower": ">=", "upper": "<="}
+
+
+@dataclass
+class Row:
+    """A parameter, as in lavaan's table. `operator` is "=~", "~", "~~", or "~1" for an intercept."""
+
+    left: str
+    operator: str
+    right: str
+    token: Token | None = None
+    value: sympy.Expr | None = None
+    is_freed: bool = False
+    start: sympy.Expr | None = None
+    labels: list[str] = field(default_factory=list)
+    bounds: list[tuple[str, sympy.Expr]] = field(default_factory=list)
+
+    @property
+    def edge(self) -> tuple[str, str] | None:
+        return {"=~": (self.left, self.right), "~": (self.right, self.left)}.get(self.operator)
+
+    def __str__(self) -> str:
+        return f"{self.left} {self.operator} {self.right}"
+
+
+class Comparison(NamedTuple):
+    left: Tokens
+    sign: Token
+    right: Tokens
+
+
+class Syntax:
+    """`variables` are in the order of their first mention, and `rows` in that of theirs."""
+
+    def __init__(self, text: str) -> None:
+        self.variables: dict[str, Token] = {}
+        self.latents: dict[str, None] = {}
+        self.rows: dict[tuple[str, ...], Row] = {}
+        self.comparisons: list[Comparison] = []
+        self.definitions: dict[str, Tokens] = {}
+        self._reader = WeightReader()
+        for statement in statements(text):
+            self._read(statement)
+
+    def row(self, left: str, operator: str, right: str, token: Token | None = None) -> Row:
+        """The row of a parameter, which is added if it is new."""
+        row = self.rows.setdefault(key_of(left, operator, right), Row(left, operator, right, token))
+        limits.enforce(len(self.rows), limits.EDGES, "parameters")
+        return row
+
+    def _read(self, tokens: Tokens) -> None:
+        first, second = tokens[0], text_of(tokens[1:2])
+        if second == ":" and first.text.lower() in _BLOCKS:
+            refuse(first, _BLOCKS[first.text.lower()])
+        if second == "(" and first.text in ("DEFINE", "START", "BOUND", "CONSTRAINT"):
+            return self._command(first, tokens)
+        left, sign, right = _sides(tokens)
+        if sign.text in _FORMULAS:
+            self._formula(left, sign, right)
+        elif sign.text != ":=":
+            self.comparisons.append(Comparison(left, sign, right))
+        elif len(left) > 1 or self.definitions.setdefault(first.text, right) is not right:
+            refuse(first, "':=' defines one new name")
+
+    def _command(self, word: Token, tokens: Tokens) -> None:
+        """semopy's commands, such as `DEFINE(latent) F G`."""
+        end = max(index for index, token in enumerate(tokens) if token.text == ")")
+        inside, names = tokens[2:end], [token for token in tokens[end + 1 :] if token.text != ","]
+        if word.text == "CONSTRAINT":
+            inside = [t._replace(kind="operator", text="==") if t.text == "=" else t for t in inside]
+            self.comparisons.append(Comparison(*_sides(inside or [word])))
+            if names or self.comparisons[-1].sign.text in (*_FORMULAS, ":="):
+                refuse(word, "CONSTRAINT takes one comparison, as in CONSTRAINT(a + b = 1)")
+        elif word.text == "BOUND":
+            ends = split(inside, ",", word)
+            if len(ends) != 2:
+                refuse(word, "BOUND takes two numbers, as in BOUND(0, 1) a")
+            for sign, bound in zip(_BOUNDS.values(), ends, strict=True):
+                if bound[-1].text.lower() not in ("inf", "none"):
+                    self.comparisons += [Comparison([n], word._replace(text=sign), bound) for n in names]
+        elif word.text == "DEFINE":
+            if text_of(inside) != "latent":
+                refuse(word, f"{quoted(text_of(inside))} variables are not supported in a linear model")
+            self.latents |= dict.fromkeys(self._variable([name]) for name in names)
+
+    def _formula(self, left: Tokens, sign: Token, right: Tokens) -> None:
+        for token in left:
+            if token.text == "efa" and text_of(left).count("efa ("):
+                refuse(token, _UNSUPPORTED["efa"])
+        terms = split(right, "+", sign)
+        for name in map(self._variable, split(left, "+,", sign)):
+            if sign.text == "=~":
+                self.latents[name] = None
+            for term in terms:
+                *modifiers, last = split(term, "*?", sign)
+                if sign.text == "~" and text_of(last) in ("0", "1"):
+                    row = self.row(name, "~1", "", term[0])
+                elif sign.text == "=~" and text_of(term) == "0":  # A latent with no indicator.
+                    continue
+                else:
+                    row = self.row(name, sign.text, self._variable(last), term[0])
+                starts = {token.place.offset for token, after in pairwise(term) if after.text == "?"}
+                for modifier in modifiers:
+                    if modifier[-1].place.offset in starts:
+                        row.start = self._number(modifier)
+                    else:
+                        self._modify(row, modifier)
+
+    def _variable(self, tokens: Tokens) -> str:
+        first, signs = tokens[0], [token.text for token in tokens[1:]]
+        if ":" in signs:
+            product = quoted("".join(token.text for token in tokens))
+            refuse(first, f"products of variables, such as {product}, are not supported in a linear model")
+        if first.kind != "name" or signs or first.text == "NA":
+            hint = "; terms are joined by +, and a name has no space or hyphen" if signs else ""
+            refuse(first, f"expected the name of a variable, found {quoted(text_of(tokens))}{hint}")
+        self.variables.setdefault(first.text, first)
+        limits.enforce(len(self.variables), limits.VARIABLES, "variables")
+        return first.text
+
+    def _modify(self, row: Row, tokens: Tokens) -> None:
+        word, tokens = _call(tokens)
+        first = tokens[0]
+        if word in _UNSUPPORTED:
+            refuse(first, _UNSUPPORTED[word])
+        if word == "start":
+            row.start = None if first.text == "NA" else self._number(tokens)
+        elif word in _BOUNDS:
+            if tokens[-1].text != "Inf":
+                row.bounds.append((_BOUNDS[word], self._number(tokens)))
+        elif word not in ("", "label", "equal", "prior"):
+            refuse(first, f"the modifier {quoted(word + '()')} is not supported: write a number or a label")
+        elif word != "prior":
+            self._value_or_label(row, tokens)
+
+    def _value_or_label(self, row: Row, tokens: Tokens) -> None:
+        first = tokens[0]
+        if text_of(tokens) == "NA":
+            row.is_freed = True
+        elif len(tokens) == 1 and first.kind in ("name", "string"):
+            if first.text in self.variables and first.kind == "name":
+                refuse(first, product_or_label(first.text))
+            row.labels += filter(None, [re.sub(r"""[\s"'“”]""", "", first.text)])
+        elif row.value not in (None, value := self._number(tokens)):
+            refuse(first, f"{row} is fixed at two different values")
+        else:
+            row.value = value
+        if row.is_freed and row.value is not None:
+            refuse(first, f"{row} is both fixed and, by NA, free")
+
+    def _number(self, tokens: Tokens) -> sympy.Expr:
+        try:
+            if all(token.kind != "name" for token in tokens):
+                return self._reader.read(text_of(tokens))
+        except LimitError as error:
+            raise LimitError(f"{tokens[0].place}: {error}") from None
+        except TheoryCheckError:
+            pass
+        refuse(tokens[0], f"expected a number or a label before '*', found {quoted(text_of(tokens))}")
+
+
+def key_of(left: str, operator: str, right: str) -> tuple[str, ...]:
+    return (operator, *(sorted((left, right)) if operator == "~~" else (left, right)))
+
+
+def product_or_label(name: str) -> str:
+    return (
+        f"{quoted(name)} is both a label and a variable: products of variables are not supported in a "
+        "linear model, and a label needs a name of its own"
+    )
+
+
+def _sides(tokens: Tokens) -> tuple[Tokens, Token, Tokens]:
+    found = [index for index, token in enumerate(tokens) if token.kind == "operator"]
+    if not found:
+        refuse(
+            tokens[0],
+            f"{quoted(text_of(tokens))} has no operator, such as ~, =~ or ~~: start a title's line with #, "
+            "and join a continued line with +",
+        )
+    sign = tokens[at := found[0]]
+    if sign.text in _UNSUPPORTED:
+        refuse(sign, _UNSUPPORTED[sign.text])
+    if len(found) > 1:
+        refuse(
+            tokens[found[1]], f"a second operator: does the formula at {tokens[0].place} end in a stray sign?"
+        )
+    if at in (0, len(tokens) - 1):
+        refuse(sign, f"something is missing beside this {quoted(sign.text)}")
+    return tokens[:at], sign, tokens[at + 1 :]
+
+
+def _call(tokens: Tokens) -> tuple[str, Tokens]:
+    """The function that a modifier calls, if any, and its one argument. `c(a)` is `a`."""
+    word = ""
+    for _ in range(2):
+        if tokens[0].kind == "name" and text_of(tokens[1:2]) == "(" and tokens[-1].text == ")":
+            arguments = split(tokens[2:-1], ",", tokens[1])
+            if len(arguments) > 1 and word != "prior":
+                refuse(tokens[0], f"this gives a value for each group, and {_GROUPS}")
+            word, tokens = word if tokens[0].text == "c" else word or tokens[0].text, arguments[0]
+    return word, tokens

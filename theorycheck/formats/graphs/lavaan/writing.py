@@ -1,0 +1,160 @@
+"""A model in lavaan's syntax, written so that the defaults of `sem()` add nothing to it."""
+
+import re
+from collections.abc import Iterator
+from itertools import combinations
+
+import sympy
+
+from theorycheck import limits
+from theorycheck.algebra.weights import weight_text
+from theorycheck.errors import TheoryCheckError, listed, quoted
+from theorycheck.formats.graphs.foreign import decimal_text
+from theorycheck.formats.graphs.lavaan.defaults import covarying
+from theorycheck.formats.graphs.lavaan.syntax import Syntax, key_of
+from theorycheck.models.assembly import Edge, arc_name
+from theorycheck.models.constrained.residuals import arcs_of, on_residuals
+from theorycheck.models.constrained.text import constraint_text
+from theorycheck.models.constraints import Parameter
+from theorycheck.models.model import Model, constraints_of
+from theorycheck.models.names import edge_text, fresh_name
+from theorycheck.models.text import own_symbol_edges
+
+_R_NAME = re.compile(r"(?:[^\W\d_]|\.(?![\d.]))[\w.]*")
+_R_WORD = re.compile(r"if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN|NA(?:_\w+_)?")
+
+
+def _is_r_name(name: str) -> bool:
+    return bool(_R_NAME.fullmatch(name)) and not _R_WORD.fullmatch(name)
+
+
+def lavaan_text(model: Model) -> str:
+    """The graph with its marks and constraints. A comment says what lavaan cannot hold."""
+    return "".join(f"{line}\n" for line in _Writer(model).lines())
+
+
+def _number(value: sympy.Expr) -> str:
+    text = decimal_text(value)
+    return f"({text})" if "/" in text else text
+
+
+class _Writer:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        # A latent that the user named stays a latent, and a second arc on a pair does too.
+        arcs = {a: pair for a, pair in arcs_of(model.kinds, model.edges).items() if a == arc_name(*pair)}
+        arcs = {a: pair for a, pair in arcs.items() if pair[0] < pair[1] or arc_name(*pair[::-1]) not in arcs}
+        self.arcs, self.others = on_residuals(arcs, constraints_of(model))
+        self.kinds = {name: kind for name, kind in model.kinds.items() if name not in self.arcs}
+        self.edges = {edge: weight for edge, weight in model.edges.items() if edge[0] not in self.arcs}
+        for name in self.kinds:
+            if not _is_r_name(name):
+                raise TheoryCheckError(
+                    f"lavaan cannot hold the name {quoted(name)}: a name is letters, digits, _ and ., "
+                    "starts with a letter, and is no word of R's"
+                )
+        self.taken = set(model.kinds)
+        self.node = {n: self.fresh(f"{n}_true") if k == "measured" else n for n, k in self.kinds.items()}
+        self.values: dict[Parameter, sympy.Expr] = {edge: self.edges[edge] for edge in model.fixed}
+        for other in list(self.others):
+            (part, *more), value = other.parameters, sympy.Symbol("x0") - other.expression
+            is_value = not more and len(part) == 1 and other.relation == "==" and value.is_Rational
+            if is_value and self.values.setdefault(part, value) == value:
+                self.others.remove(other)
+        self.labels = self._labels()
+
+    def fresh(self, stem: str) -> str:
+        self.taken.add(name := fresh_name(stem, self.taken))
+        return name
+
+    def _labels(self) -> dict[Parameter, str]:
+        """A repeated label is a tie, so a symbol that untied edges share names only the first of them."""
+        bound = dict.fromkeys(part for other in self.others for part in other.parameters)
+        tie_of = {edge: tie for tie in self.model.tied for edge in tie}
+        own = own_symbol_edges(self.model.edges)
+        labels: dict[Parameter, str] = {}
+        for edge, weight in self.edges.items():
+            is_named = weight.is_Symbol and _is_r_name(weight.name)
+            if edge not in labels and (edge in tie_of or edge in bound or (is_named and edge not in own)):
+                label = self.fresh(weight.name if is_named else "b")
+                labels.update(dict.fromkeys(tie_of.get(edge, [edge]), label))
+        return labels | {part: self.fresh("v") for part in bound if len(part) == 1}
+
+    def term(self, parameter: Parameter, name: str, *, is_default_fixed: bool = False) -> str:
+        """One modifier to a mention, as every version of lavaan reads it."""
+        weight = self.model.edges.get((parameter[0], parameter[-1]))
+        modifiers = [self.labels[parameter]] if parameter in self.labels else []
+        if parameter in self.values:
+            if not self.values[parameter].is_Rational:
+                raise TheoryCheckError(
+                    f"lavaan fixes a weight only at a number, and {edge_text(*parameter)} is fixed at "
+                    f"{quoted(weight_text(self.values[parameter]))}: give its symbols values first"
+                )
+            modifiers.append(_number(self.values[parameter]))
+        else:
+            modifiers += ["NA"] * is_default_fixed
+            modifiers += [f"start({_number(weight)})"] if weight is not None and weight.is_Rational else []
+        return " + ".join(f"{modifier}*{name}" for modifier in modifiers) or name
+
+    def formulas(self) -> Iterator[str]:
+        node = self.node
+        loadings: dict[str, list[str]] = {name: [] for name, kind in self.kinds.items() if kind == "latent"}
+        regressions: dict[str, list[str]] = {}
+        for edge in self.edges:
+            parent, child = edge
+            if parent in loadings:
+                loadings[parent].append(self.term(edge, node[child], is_default_fixed=not loadings[parent]))
+            else:
+                regressions.setdefault(child, []).append(self.term(edge, node[parent]))
+        for name, terms in loadings.items():
+            yield f"{name} =~ {' + '.join(terms) or 0}"
+        for name in self.kinds:
+            if node[name] != name:
+                yield from (f"{node[name]} =~ 1*{name}", f"{name} ~~ NA*{name}")
+        for name, terms in regressions.items():
+            yield f"{node[name]} ~ {' + '.join(terms)}"
+        for arc, (first, second) in self.arcs.items():
+            yield f"{node[first]} ~~ {self.term((arc,), node[second])}"
+        single = {child for parent, child in self.edges if len(loadings.get(parent, ())) == 1}
+        joined = {name for edge in self.model.edges for name in edge}
+        for name in self.kinds:
+            term = self.term((name,), node[name], is_default_fixed=name in single)
+            if term != node[name] or name not in joined:
+                yield f"{node[name]} ~~ {term}"
+
+    def remarks(self) -> Iterator[str]:
+        if measured := [f"{self.node[name]} of {name}" for name in self.kinds if self.node[name] != name]:
+            yield f"# A measured variable is a latent true value with one indicator: {listed(measured)}."
+        own = own_symbol_edges(self.model.edges)
+        lost: list[Edge] = [
+            edge
+            for edge, weight in self.model.edges.items()
+            if edge not in own and edge not in self.values and self.labels.get(edge) != str(weight)
+        ]
+        if lost:
+            names = listed([edge_text(*edge) for edge in lost])
+            yield f"# lavaan holds no true value for a free weight, only a start, so these are lost: {names}."
+        if any(self.model.roles.values()):
+            yield "# lavaan has no marks for exposure, outcome, adjusted or selected, so they are lost."
+
+    def lines(self) -> Iterator[str]:
+        yield from self.remarks()
+        formulas = list(self.formulas())
+        yield from formulas
+        yield from _zero_covariances(Syntax("\n".join(formulas)))
+        for other in self.others:
+            # lavaan has only < and >, and its optimiser takes them to allow equality.
+            text = constraint_text(other, [self.labels[part] for part in other.parameters])
+            yield re.sub("([<>])=", r"\1", text).replace("**", "^")
+
+
+def _zero_covariances(syntax: Syntax) -> Iterator[str]:
+    """Rule out each covariance that `sem()` would add."""
+    count = limits.Budget(limits.EDGES // 2, "covariances to rule out for lavaan")
+    for group in covarying(syntax):
+        zeros: dict[str, list[str]] = {}
+        for first, second in combinations(group, 2):
+            count.spend()
+            if key_of(first, "~~", second) not in syntax.rows:
+                zeros.setdefault(first, []).append(f"0*{second}")
+        yield from (f"{name} ~~ {' + '.join(terms)}" for name, terms in zeros.items())

@@ -1,0 +1,1 @@
+"""Marks and constraints: gathering them, their text, and their meaning beside a `<->`."""
