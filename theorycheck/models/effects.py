@@ -1,8 +1,8 @@
-"""Total effects, as exact sums over directed paths."""
+"""Total effects, as exact sums over directed paths or, with feedback, at equilibrium."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import sympy
 
@@ -10,8 +10,11 @@ from theorycheck import limits
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.vectors import Vector, combination, sum_of_products
 from theorycheck.arguments import Name
+from theorycheck.errors import TheoryCheckError
 from theorycheck.graphs.dag import bits, mask_of
-from theorycheck.models.model import Model, descendants_of, graph_of, require_model, vertex_of
+from theorycheck.models.loops import equilibrium
+from theorycheck.models.model import Model, descendants_of, graph_of, remembered, require_model, vertex_of
+from theorycheck.models.names import name_text
 
 
 def term_budget(limit: int = limits.EXPANDED_TERMS) -> limits.Budget:
@@ -28,8 +31,26 @@ def effect_rows(model: Model, field: Field, budget: limits.Budget) -> list[Vecto
     return rows
 
 
+def _effects_with_loops(model: Model, cause: int, region: int, budget: limits.Budget) -> tuple[Field, Vector]:
+    """The column of (I - B)⁻¹ for `cause`, on a `region` that holds every path from it into the region."""
+    names = model.causal_order
+    place = {names[vertex]: vertex for vertex in bits(region)}
+    weights = {edge: weight for edge, weight in model.edges.items() if edge[0] in place and edge[1] in place}
+    field = Field(weights.values())
+    equations: dict[int, Vector] = {vertex: {} for vertex in place.values()}
+    for (parent, child), weight in weights.items():
+        equations[place[child]][place[parent]] = field.element(weight)
+    loop_of = {name: loop for loop in model.loops for name in loop}
+    parts = [[place[name] for name in part] for _, part in groupby(place, lambda n: loop_of.get(n, n))]
+    return field, equilibrium(parts, equations, cause, field, budget)
+
+
 def effects_of(model: Model, cause: int, budget: limits.Budget) -> tuple[Field, Vector]:
-    """The non-zero total effects of `cause`, in a field of only the weights below it."""
+    """The non-zero effects of the noise of `cause`, in a field of only the weights below it."""
+    if model.loops:
+        return _effects_with_loops(
+            model, cause, remembered(model, descendants_of)[cause] | 1 << cause, budget
+        )
     dag, names = graph_of(model), model.causal_order
     region = dag.descendants[cause] | 1 << cause
     weights = {
@@ -74,6 +95,8 @@ def effects_on(
 def total_effect(model: Model, cause: Name, outcome: Name) -> sympy.Expr:
     """The sum, over the directed paths from `cause` to `outcome`, of the products of their weights.
 
+    With feedback it is the effect of setting the cause: T[outcome, cause] / T[cause, cause], T = (I - B)⁻¹.
+
     Parameters
     ----------
     model : Model
@@ -86,8 +109,25 @@ def total_effect(model: Model, cause: Name, outcome: Name) -> sympy.Expr:
     c*p + q
     """
     require_model(model)
-    field, (value,) = effects_on(model, [vertex_of(model, cause)], vertex_of(model, outcome), term_budget())
+    source, target = vertex_of(model, cause), vertex_of(model, outcome)
+    if model.loops:
+        return _effect_of_setting(model, source, target)
+    field, (value,) = effects_on(model, [source], target, term_budget())
     return field.expression(value)
+
+
+def _effect_of_setting(model: Model, cause: int, outcome: int) -> sympy.Expr:
+    below = remembered(model, descendants_of)
+    if cause == outcome or not below[cause] >> outcome & 1:
+        return sympy.Integer(cause == outcome)
+    between = mask_of(vertex for vertex in bits(below[cause]) if below[vertex] >> outcome & 1)
+    field, effects = _effects_with_loops(model, cause, between | 1 << cause | 1 << outcome, term_budget())
+    if cause not in effects:
+        name = name_text(model.causal_order[cause])
+        raise TheoryCheckError(
+            f"setting {name} leaves a loop with no single solution, so it has no effect to give"
+        )
+    return field.expression(effects.get(outcome, field.zero) / effects[cause])
 
 
 def connected_pairs(model: Model, cause: Name | None = None) -> list[tuple[str, str]]:

@@ -5,11 +5,15 @@ from collections.abc import Mapping, Sequence
 import sympy
 
 from theorycheck import limits
-from theorycheck.algebra.elimination import echelon
-from theorycheck.algebra.fields import Field
+from theorycheck.algebra.elimination import echelon, metered
+from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.residues import Residues
+from theorycheck.algebra.vectors import Vector, sum_of_products
 from theorycheck.errors import TheoryCheckError, listed
 from theorycheck.models.names import name_text
+
+# The key of an equation's constant, which sorts before every unknown.
+_CONSTANT = -1
 
 
 class SingularLoop(TheoryCheckError):
@@ -35,3 +39,33 @@ def require_solvable(loop: Sequence[str], edges: Mapping[tuple[str, str], sympy.
             "weights: I - B is singular",
             tuple(loop),
         )
+
+
+def equilibrium(
+    parts: Sequence[Sequence[int]],
+    equations: Mapping[int, Vector],
+    source: int,
+    field: Field,
+    budget: limits.Budget,
+) -> Vector:
+    """The non-zero effects of the noise of `source`, given each variable's weights by parent.
+
+    `parts` are the strong components, in causal order.
+    """
+    effects: Vector = {}
+
+    def total(terms: Vector) -> Scalar:
+        return sum_of_products(
+            ((w, effects[key]) for key, w in terms.items() if key in effects), field, budget
+        )
+
+    for part in parts:
+        rows = []
+        for vertex in part:
+            row = {parent: weight for parent, weight in equations[vertex].items() if parent in part}
+            inflow = field.one if vertex == source else total(equations[vertex])
+            rows.append(row | {vertex: -field.one} | ({_CONSTANT: inflow} if inflow else {}))
+        for pivot, row in sorted(echelon(rows, metered(field, budget)).items()):
+            if value := total(row) + row.get(_CONSTANT, field.zero):
+                effects[pivot] = -value / row[pivot]
+    return effects

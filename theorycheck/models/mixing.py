@@ -18,8 +18,10 @@ _TITLES = {"me": "W^ME", "ur": "W^UR", "mixed": "W"}
 
 def u_leaves(model: Model) -> tuple[str, ...]:
     """The measured variables with no child, in causal order."""
-    order = zip(model.causal_order, graph_of(model).children, strict=True)
-    return tuple(name for name, children in order if not children and model.kinds[name] == "measured")
+    parents = {parent for parent, _ in model.edges}
+    return tuple(
+        name for name in model.causal_order if model.kinds[name] == "measured" and name not in parents
+    )
 
 
 def row_labels(model: Model) -> list[str]:
@@ -74,7 +76,8 @@ def overall_columns(model: Model, field: Field, budget: limits.Budget) -> Column
 def mixing_matrix(model: Model, overall: bool = False) -> LabelledMatrix:
     """W^ME (Equation 5) or W^UR (Equation 7), with rows and columns in causal order.
 
-    Each column is named after the variable whose noise it carries.
+    Each column is named after the variable whose noise it carries. With feedback the entries are those of
+    (I - B)⁻¹.
 
     Parameters
     ----------
@@ -88,9 +91,11 @@ def mixing_matrix(model: Model, overall: bool = False) -> LabelledMatrix:
     c*p + q
     """
     require_model(model)
-    model = rewire_latents(model)
-    names, noiseless, budget = model.causal_order, set(u_leaves(model)), term_budget()
-    refuse_long_expansion(model, budget)
+    budget = term_budget()
+    if not model.loops:
+        model = rewire_latents(model)
+        refuse_long_expansion(model, budget)
+    names, noiseless = model.causal_order, set(u_leaves(model))
     # Converting to SymPy is the slow step, so it waits until the whole matrix is known to fit.
     columns = {name: effects_of(model, v, budget) for v, name in enumerate(names) if name not in noiseless}
     by_row: dict[str, dict[str, sympy.Expr]] = {row: {} for row in row_labels(model)}

@@ -28,6 +28,7 @@ from theorycheck.results import Result
 
 Derived = TypeVar("Derived")
 _FEEDBACK_HINT = "if feedback is meant, put the text in digraph { }, or build the model with feedback=True"
+_TAKE_LOOPS = "check, effect, explains and remedies take loops, with the graph known"
 
 
 class CycleError(TheoryCheckError):
@@ -181,7 +182,9 @@ class Model(Result):
     def _dag(self) -> Dag:
         if self.loops:
             loop = listed([name_text(name) for name in self.loops[0]])
-            raise CycleError(f"this needs an acyclic model, and {loop} lie on a loop", self.loops[0])
+            raise CycleError(
+                f"this needs an acyclic model, and {loop} lie on a loop; {_TAKE_LOOPS}", self.loops[0]
+            )
         parents = [0] * len(self._kinds)
         for parent, child in self._edges:
             parents[self._position[child]] |= 1 << self._position[parent]

@@ -24,8 +24,7 @@ from theorycheck.render.tables.effects import effects_table
 from theorycheck.render.tables.table import Table
 from theorycheck.render.tables.typeset import tables_latex, tables_markdown
 
-ExportFormat = Literal["booktabs", "dagitty", "dot", "json", "latex", "markdown", "svg", "tikz"]
-ExportFormat = Literal["dagitty", "dot", "json", "latex", "lavaan", "svg", "tikz"]
+ExportFormat = Literal["booktabs", "dagitty", "dot", "json", "latex", "lavaan", "markdown", "svg", "tikz"]
 
 _NO_FORMAT = f"it takes none of {', '.join(choices(ExportFormat))}"
 _SUFFIXES: dict[str, ExportFormat] = {
@@ -55,13 +54,10 @@ def export(result: object, format: ExportFormat, *, standalone: bool = False) ->
     result
         A model, or what another call returned. A format that it lacks is refused, naming those that it has.
     format
-        "svg" or "tikz" for whatever `draw` takes; "dagitty" or "dot" for whatever holds one model; "json"
-        for a model or a result with `to_dict`; "booktabs" or "markdown" for the tables of a report, an effect
-        or a list of them, remedies, exceptions, a census, an audit or a fit; "latex" for a matrix, a
-        derivation or those tables, but as "tikz" for a fit and for the rest.
         "svg" or "tikz" for whatever `draw` takes; "dagitty", "dot" or "lavaan" for whatever holds one model;
-        "json" for a model or a result with `to_dict`; "latex" for a matrix or derivation, and otherwise as
-        "tikz".
+        "json" for a model or a result with `to_dict`; "booktabs" or "markdown" for the tables of a report, an
+        effect or a list of them, remedies, exceptions, a census, an audit or a fit; "latex" for a matrix, a
+        derivation or those tables, but as "tikz" for a fit and for the rest.
     standalone
         Make LaTeX or TikZ a whole document.
 

@@ -44,7 +44,7 @@ def _print_entry(model: Model, row: str, column: str, as_json: bool) -> None:
 
 def run(options: argparse.Namespace) -> int:
     given = loading.load_model(options)
-    model = given if options.entry else rewire_latents(given)
+    model = given if options.entry or given.loops else rewire_latents(given)
     printing.print_notices(model.notices)
     if options.entry:
         _print_entry(model, options.entry[0], options.entry[1], options.json)

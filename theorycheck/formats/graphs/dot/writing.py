@@ -21,7 +21,7 @@ _LOOKS = {
 def dot_text(model: Model, groups: Iterable[Iterable[str]] = (), *, labels: bool = True) -> str:
     """DOT that Graphviz draws and `read_dot` reads back, with a box around each of `groups`."""
     constraints = constraints_of(model)
-    leaves = set() if model.loops else set(u_leaves(model))
+    leaves = set(u_leaves(model))
     # Graphviz keeps ids that start with a percent sign for itself.
     ids = {
         name: string_text(fresh_name(f"{place}:{name}", model.kinds) if name[0] == "%" else name)
