@@ -5,7 +5,7 @@ from itertools import product
 
 from theorycheck.arguments import Family, ModelFamily
 from theorycheck.models.mixing import u_leaves
-from theorycheck.models.model import Model, build_model, family_of, graph_of
+from theorycheck.models.model import MARKS_SET_ASIDE, Model, build_model, family_of, graph_of
 from theorycheck.models.orientation import orientation_of
 from theorycheck.models.roots import rewire_latents
 
@@ -34,8 +34,9 @@ class Duals:
 
     def __iter__(self) -> Iterator[Model]:
         edges = {(child, parent): weight for (parent, child), weight in self._model.edges.items()}
+        notices = [notice for notice in self._model.notices if notice == MARKS_SET_ASIDE]
         for choice in product(("measured", "observed"), repeat=len(self.free)):
-            yield build_model(self._kinds | dict(zip(self.free, choice, strict=True)), edges)
+            yield build_model(self._kinds | dict(zip(self.free, choice, strict=True)), edges, notices)
 
     def __repr__(self) -> str:
         return f"<{self.size} dual models>"

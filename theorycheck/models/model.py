@@ -28,6 +28,7 @@ from theorycheck.results import Result
 
 Derived = TypeVar("Derived")
 _FEEDBACK_HINT = "if feedback is meant, put the text in digraph { }, or build the model with feedback=True"
+MARKS_SET_ASIDE = "fixed, tied and constrained parameters were set free, as only a known graph uses them"
 _TAKE_LOOPS = "check, effect, explains and remedies take loops, with the graph known"
 
 
@@ -442,4 +443,6 @@ def family_of(model: Model, family: Family | None) -> ModelFamily:
 
 def scope_of(*models: Model) -> str:
     """Where a verdict about these models applies."""
-    return "generic in the symbols" if any(model.symbols for model in models) else "at these weights"
+    scope = "generic in the symbols" if any(model.symbols for model in models) else "at these weights"
+    is_freed = any(MARKS_SET_ASIDE in model.notices and not model._constraints for model in models)
+    return scope + ", ignoring what is fixed, tied or constrained" * is_freed

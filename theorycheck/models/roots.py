@@ -6,14 +6,31 @@ from theorycheck.algebra.vectors import Vector, combination
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.errors import LimitError, listed
 from theorycheck.graphs.dag import bits
-from theorycheck.models.model import Model, build_model, graph_of, require_model
+from theorycheck.models.model import (
+    MARKS_SET_ASIDE,
+    Model,
+    build_model,
+    constraints_of,
+    graph_of,
+    require_model,
+)
 from theorycheck.models.names import edge_text, name_text
+
+
+def for_unknown_graph(model: Model) -> Model:
+    """The model as the paper's theory takes it: acyclic, and with no knowledge of its parameters."""
+    require_model(model)
+    graph_of(model)
+    if not constraints_of(model):
+        return model
+    return build_model(model.kinds, model.edges, (*model.notices, MARKS_SET_ASIDE), model.roles)
 
 
 def rewire_latents(model: Model) -> Model:
     """The model with every latent a root, the same mixing matrix and the same effects among the rest.
 
     Each directed path whose inner variables are all latent becomes one edge, weighted by its product.
+    Fixed, tied and constrained parameters are set free, with a notice.
 
     Parameters
     ----------
@@ -24,7 +41,7 @@ def rewire_latents(model: Model) -> Model:
     >>> tc.rewire_latents(tc.parse("L [latent]  X -> L [beta=a]  L -> Y [beta=b]")).edges["X", "Y"]
     a*b
     """
-    require_model(model)
+    model = for_unknown_graph(model)
     dag, names = graph_of(model), model.causal_order
     latent = {name for name, kind in model.kinds.items() if kind == "latent"}
     inner = {vertex for vertex, name in enumerate(names) if name in latent and dag.parents[vertex]}

@@ -184,7 +184,7 @@ def test_other_constraints():
     assert ask(text, others=[Constraint(edges, (x0 - 1) * (3 * x1 - 2 * x2))]).count == "infinite"
     answers = covariances_of(graph(text, others=[Constraint(edges[:2], x0**2 + x1**2 - 40)]))
     assert answers.effect("X", "Y").count is answers.count("X", "Y") is answers.unidentified() is None
-    assert "the constraint on X -> Y, A -> B" in answers.effect("X", "Y").method
+    assert "the constraint on A -> B, X -> Y" in answers.effect("X", "Y").method
 
 
 def test_holzinger_and_swineford():

@@ -5,6 +5,7 @@ from itertools import islice
 
 from theorycheck.cli import flags, loading, printing
 from theorycheck.identify.dispatch import check
+from theorycheck.models.roots import for_unknown_graph
 
 _LISTED_MEMBERS = 20
 
@@ -32,7 +33,7 @@ def register(commands: flags.Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    report = check(loading.load_model(options))
+    report = check(for_unknown_graph(loading.load_model(options)))
     printing.print_notices(report.notices)
     found = report.aog if options.grouping == "aog" else report.dog
     members = islice(found, options.limit) if options.centres is None else [found.member(options.centres)]

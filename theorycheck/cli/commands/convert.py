@@ -27,15 +27,22 @@ def register(commands: flags.Commands) -> None:
         action=argparse.BooleanOptionalAction,
         help="take DOT labels and a matrix's ones or ticks for weights; or give every edge its own symbol",
     )
+    parser.add_argument("--feedback", action="store_true", help="for a matrix: allow loops")
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:
     from theorycheck.render.export import export, write
 
-    if options.orientation or options.model == "-" or os.path.exists(options.model):
+    if options.orientation or options.feedback or options.model == "-" or os.path.exists(options.model):
         kinds = {"measured": options.measured, "latent": options.latent}
-        model = read(options.model, **kinds, orientation=options.orientation, weights=options.weights)
+        model = read(
+            options.model,
+            **kinds,
+            orientation=options.orientation,
+            weights=options.weights,
+            feedback=options.feedback,
+        )
     else:
         model = loading.open_model(options.model, options)
         model = without_weights(model) if options.weights is False else model

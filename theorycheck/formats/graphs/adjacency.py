@@ -36,6 +36,7 @@ def from_adjacency(
     measured: Iterable[Name] = (),
     latent: Iterable[Name] = (),
     weights: bool | None = None,
+    feedback: bool = False,
 ) -> Model:
     """The model of an adjacency matrix.
 
@@ -53,6 +54,8 @@ def from_adjacency(
     weights : bool, optional
         Whether the entries are weights. By default they are, unless they are only ones or ticks; each edge
         then gets a symbol of its own.
+    feedback : bool
+        Allow loops. A matrix cannot say which weights are fixed or tied: `model.add` marks them.
 
     Returns
     -------
@@ -74,19 +77,20 @@ def from_adjacency(
     if height != width:
         raise TheoryCheckError(f"the matrix must be square, but has {height} rows and {width} columns")
     row_names, column_names = _matching_names(array, names)
-    parts = Assembly()
+    parts = Assembly(feedback=flag(feedback, "feedback"))
     parts.notices += array.notices
     for name in row_names:
         parts.add_variable(name)
     entries = _entries(parts, array.cells.sparse(), row_names, column_names, orientation)
     values = set(entries.values())
-    if not weights and (marked := _directed_end_marks(entries, orientation)):
+    if not (weights or feedback) and (marked := _directed_end_marks(entries, orientation)):
         entries, weights = marked, False
         parts.notices.append(
             "the matrix holds causal-learn's end marks, whatever the orientation stated: -1 at [i, j] with 1 "
             f"at [j, i] is i -> j, {_OWN_SYMBOLS}"
         )
-    _refuse_mutual(entries)
+    if not feedback:
+        _refuse_mutual(entries)
     if weights is None:
         weights = values != {1}
         if tick is not None:
@@ -209,4 +213,7 @@ def _refuse_mutual(entries: dict[Edge, sympy.Expr]) -> None:
     elif values <= {-1, 1, 2, 3}:
         cause = "the end marks of a PAG or CPDAG, as causal-learn and pcalg write them, or a cycle"
     both = f"{edge_text(*mutual[0])} and {edge_text(*mutual[0][::-1])}"
-    raise TheoryCheckError(f"the matrix has both {both}: that is {cause}, and a model must be a DAG")
+    raise TheoryCheckError(
+        f"the matrix has both {both}: that is {cause}; if feedback is meant, use feedback=True or "
+        "`theorycheck convert --feedback`"
+    )

@@ -37,6 +37,7 @@ def read(
     latent: Iterable[Name] = (),
     orientation: MatrixOrientation | None = None,
     weights: bool | None = None,
+    feedback: bool = False,
 ) -> Model:
     """The model in a file of the model language, dagitty, lavaan, DOT, GML, Tetrad or JSON, or a matrix.
 
@@ -50,7 +51,9 @@ def read(
         Says that the file is an adjacency matrix, and which way it runs, as in `from_adjacency`.
     weights : bool, optional
         True takes DOT labels, and the ones of a 0/1 matrix, for weights. False gives every edge a symbol
-        of its own.
+        of its own, unless it is fixed or constrained.
+    feedback : bool
+        Allow loops in an adjacency matrix. The other formats say so themselves.
 
     Returns
     -------
@@ -74,8 +77,17 @@ def read(
         found = read_matrix(path)
         with placed(source):
             return from_adjacency(
-                found, orientation=orientation, measured=measured, latent=latent, weights=weights
+                found,
+                orientation=orientation,
+                measured=measured,
+                latent=latent,
+                weights=weights,
+                feedback=feedback,
             )
+    if flag(feedback, "feedback"):
+        raise TheoryCheckError(
+            "feedback is stated only for a matrix, with its orientation; text uses digraph { }"
+        )
     data = read_bytes(path)
     text = "" if data.startswith(_BINARY_TABLES) else _FENCE.sub("", decode(data, str(path)))
     with placed(source):

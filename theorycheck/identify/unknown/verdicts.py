@@ -31,7 +31,7 @@ class Verdicts:
         self.model = rewire_latents(model)
         self.family = self.model.family
         self.notices = self.model.notices
-        self.rewired = self.model is not model
+        self.rewired = self.model.edges != model.edges
         self.scope = scope_of(self.model) + ", with latents rewired to roots" * self.rewired
         answers = MixedAnswers if self.family == "mixed" else Answers
         self._answers = answers(self.model, budget, self.scope, rewired=self.rewired)

@@ -77,7 +77,7 @@ def derivation_of(given: Model, topic: Topic, centres: Iterable[Name] | None, or
         steps = recovery_steps(model, None) if origin.is_recovered else _recovered_anew(model)
     if not steps:
         raise TheoryCheckError("there is nothing to derive: the mixing matrix is empty")
-    rewired = "with its latents rewired to roots (Remark 1)" * (model is not given)
+    rewired = "with its latents rewired to roots (Remark 1)" * (model.edges != given.edges)
     scope = ", ".join(filter(None, [scope_of(model), rewired, origin.remark]))
     return Derivation(_TITLES[topic], tuple(steps), scope, (*model.notices, *origin.warnings))
 

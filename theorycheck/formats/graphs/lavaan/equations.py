@@ -7,9 +7,9 @@ import sympy
 
 from theorycheck import limits
 from theorycheck.algebra.weights import WeightReader
-from theorycheck.errors import TheoryCheckError, quoted, unknown_name
+from theorycheck.errors import LimitError, TheoryCheckError, quoted, unknown_name
 from theorycheck.formats.graphs.lavaan.syntax import Row, Syntax, product_or_label
-from theorycheck.formats.graphs.lavaan.tokens import Token, Tokens, refuse
+from theorycheck.formats.graphs.lavaan.tokens import Token, Tokens, refuse, text_of
 from theorycheck.graphs.components import joined
 from theorycheck.models.language.places import placed
 
@@ -17,6 +17,8 @@ from theorycheck.models.language.places import placed
 INTERCEPT, MOMENT, WEIGHT = range(3)
 # Each equation rewrites the earlier ones.
 _MOST_COMPARISONS = 1_000
+# Equations that feed one another can square in length at each step.
+_MOST_OPERATIONS = 1_000
 
 
 class Condition(NamedTuple):
@@ -68,8 +70,12 @@ class Equations:
                     refuse(row.token, product_or_label(label))
                 groups.setdefault(label, []).append(index)
         # `equal("F=~x")` names a parameter by its formula.
-        for index, row in enumerate(self.rows):
-            groups.get(f"{row.left}{row.operator}{row.right}", []).append(index)
+        formulas = {f"{row.left}{row.operator}{row.right}": index for index, row in enumerate(self.rows)}
+        for label, group in groups.items():
+            if label in formulas:
+                group.append(formulas[label])
+            elif "~" in label and (token := self.rows[group[0]].token):
+                refuse(token, f"the model has no parameter {quoted(label)}")
         return iter(groups.values())
 
     def _shared(self, rows: list[Row]) -> sympy.Expr:
@@ -109,18 +115,23 @@ class Equations:
                 values[name := f"v{len(words)}"] = self._labelled[token.text]
             words.append(name)
         try:
-            return self._reader.read(self._reader.read(" ".join(words)), values)
-        except TheoryCheckError as error:
-            written = quoted(" ".join(token.text for token in tokens))
-            raise type(error)(
-                f"{tokens[0].place}: {written} is not a finite expression within the limits"
-            ) from None
+            return self._substituted(self._reader.read(" ".join(words)), values)
+        except LimitError as error:
+            raise LimitError(f"{tokens[0].place}: {error}") from None
+        except TheoryCheckError:
+            refuse(tokens[0], f"{quoted(text_of(tokens))} is not a finite sum, product, ratio or whole power")
 
     def _reduced(self, expression: sympy.Expr, token: Token | None) -> sympy.Expr:
         if expression.is_Symbol:
             return self._solved.get(expression.name, expression)
         with placed(token and token.place):
-            return self._reader.read(expression, self._solved)
+            return self._substituted(expression, self._solved)
+
+    def _substituted(self, expression: sympy.Expr, values: dict[str, sympy.Expr]) -> sympy.Expr:
+        result = self._reader.read(expression, values)
+        size = sum(not part.is_Atom for part in sympy.preorder_traversal(result))
+        limits.enforce(size, _MOST_OPERATIONS, "operations in a constraint, once the others are put into it")
+        return result
 
     def _solve(self, equation: Condition) -> bool:
         """Define one more symbol by an equation. False if it has to stay as it is."""
@@ -140,7 +151,7 @@ class Equations:
                 with placed(equation.token.place):
                     new = {symbol.name: self._reader.read(-rest / slope)}
                     bound = {name: old for name, old in self._solved.items() if old.has(symbol)}
-                    self._solved |= {name: self._reader.read(old, new) for name, old in bound.items()} | new
+                    self._solved |= {name: self._substituted(old, new) for name, old in bound.items()} | new
                 return True
         if lowest != MOMENT:
             refuse(equation.token, "this constraint has no single solution for any one of its parameters")

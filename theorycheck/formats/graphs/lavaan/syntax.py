@@ -11,6 +11,7 @@ from theorycheck import limits
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.errors import LimitError, TheoryCheckError, quoted
 from theorycheck.formats.graphs.lavaan.tokens import Token, Tokens, refuse, split, statements, text_of
+from theorycheck.models.language.places import MENTIONS, MOST_MENTIONS
 
 _GROUPS = "groups are not supported: give the model of one group"
 _LEVELS = "levels are not supported: give the model of one level"
@@ -67,7 +68,7 @@ class Syntax:
         self.rows: dict[tuple[str, ...], Row] = {}
         self.comparisons: list[Comparison] = []
         self.definitions: dict[str, Tokens] = {}
-        self._reader = WeightReader()
+        self._reader, self._mentions = WeightReader(), limits.Budget(MOST_MENTIONS, MENTIONS)
         for statement in statements(text):
             self._read(statement)
 
@@ -117,7 +118,9 @@ class Syntax:
             if token.text == "efa" and text_of(left).count("efa ("):
                 refuse(token, _UNSUPPORTED["efa"])
         terms = split(right, "+", sign)
-        for name in map(self._variable, split(left, "+,", sign)):
+        names = list(map(self._variable, split(left, "+,", sign)))
+        self._mentions.spend(len(names) * len(right))
+        for name in names:
             if sign.text == "=~":
                 self.latents[name] = None
             for term in terms:

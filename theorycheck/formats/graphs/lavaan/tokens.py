@@ -11,7 +11,7 @@ from theorycheck.models.language.places import MENTIONS, MOST_MENTIONS, Place
 _NAME = r"[\w.\u0300-\u036f]++"
 _TOKEN = re.compile(
     r"(?P<gap>(?:[^\S\n]|\ufeff)++|[#!].*)|(?P<end>[\n;][\s;]*+)"
-    r"""|(?P<string>"[^"\n]*+"|'[^'\n]*+'|“[^”\n]*+”)"""
+    r"""|(?P<string>"[^"\n]*+"|'[^'\n]*+'|“[^“”\n]*+”)"""
     rf"|(?P<number>(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d++)?+(?![\w.]))|(?P<name>{_NAME})"
     r"|(?P<operator>= *+~|~ *+~|~\*~|~RF2?~|<~|~|==|:=|[<>]=?|\|~?)|(?P<sign>\*\*|.)"
 )
@@ -22,7 +22,7 @@ _ASSIGNED = re.compile(
     rf"""\A(?>(?:\s++|#.*+)*)(?P<open>(?:{_NAME}\s*+(?:<-|=)\s*+)?(?P<quote>"{{3}}|'{{3}}|["']))"""
     r"(?s:.*)(?P<close>(?P=quote))[\s;]*+\Z"
 )
-_REMARK = re.compile(r"""[#!].*|"[^"\n]*+"|(?<!\w)'[^'\n]*+'|“[^”\n]*+”|`[^`\n]*+`""")
+_REMARK = re.compile(r"""[#!].*|"[^"\n]*+"|(?<!\w)'[^'\n]*+'|“[^“”\n]*+”|`[^`\n]*+`""")
 _NOT_LAVAAN = re.compile(r"->|<-(?!\s*+[\d.\"'])|[{→←↔]|\s@[-\d.]")
 _JOINS = frozenset("+-*/^,?")
 
@@ -47,6 +47,8 @@ def _unwrapped(text: str) -> str:
     match = _ASSIGNED.match(text)
     if match is None or match["quote"] in re.sub(r"#.*", "", text[match.end("open") : match.start("close")]):
         return text
+    if match["open"] == match["quote"] and len(match["quote"]) == 1 and "\n" not in text.strip():
+        return text  # One quoted name of the model language.
     head = re.sub(r"[^\n]", " ", text[: match.end("open")])
     return head + text[len(head) : match.start("close")]
 
