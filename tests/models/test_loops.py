@@ -1,5 +1,5 @@
 import inspect
-from itertools import permutations, product
+from itertools import permutations
 from random import Random
 
 import pytest

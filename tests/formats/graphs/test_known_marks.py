@@ -110,6 +110,7 @@ def test_a_digraph_that_is_not_dot_is_in_the_model_language(read, body):
 
 
 def test_a_digraph_that_is_dot_stays_dot(read):
+    assert "'format' has no meaning" in read("digraph { format=png; a -> b }").notices[0]
     assert read("digraph { a [latent]; a -> b, c [beta=1e+1] }") == tc.parse(
         "a [latent] a -> {b c} [beta=10]"
     )

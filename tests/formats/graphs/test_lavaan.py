@@ -139,7 +139,8 @@ def test_refusals_name_the_cause_and_its_place(text, message):
     [
         "y ~ " + " + ".join(f"x{i}" for i in range(200)),
         "y + " * 1000 + "y ~ " + "x + " * 1000 + "x",
-        "".join(f"y ~ a{i}*x{i}; a{i + 2} == a{i}*a{i + 1} + a{i}^2\n" for i in range(30)) + "y ~ a30*u + a31*v",
+        "".join(f"y ~ a{i}*x{i}; a{i + 2} == a{i}*a{i + 1} + a{i}^2\n" for i in range(30))
+        + "y ~ a30*u + a31*v",
     ],
     ids=["covariances", "mentions", "constraints"],
 )

@@ -34,7 +34,7 @@ def read_dot(text: str, measured: object, latent: object, weights: bool | None =
     for key, (value, place) in graph.settings:
         if key in COSMETIC:
             parts.doubts.caption(str(value), place)
-        elif key == "format":
+        elif key == "format" and str(value).isdigit():
             with placed(place):
                 require_format(value)
         elif key == "assume":
@@ -49,7 +49,8 @@ def read_dot(text: str, measured: object, latent: object, weights: bool | None =
         )
     model = finish(parts, measured, latent)
     # Only this package writes a format, and it writes a loop on purpose.
-    return model if "format" in dict(graph.settings) else with_loops_noticed(model)
+    is_ours = any(key == "format" and str(entry.value).isdigit() for key, entry in graph.settings)
+    return model if is_ours else with_loops_noticed(model)
 
 
 def _text(attributes: DotAttributes, key: str, default: str = "") -> str:
