@@ -11,7 +11,7 @@ import sympy
 from theorycheck.algebra.printing import is_short
 from theorycheck.formats.graphs.foreign import edges_with_own_symbol
 from theorycheck.models.assembly import Edge
-from theorycheck.models.constraint_text import constraint_text
+from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.model import Model, constraints_of
 from theorycheck.models.text import tie_labels
 from theorycheck.render import notation

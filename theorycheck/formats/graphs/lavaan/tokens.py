@@ -6,20 +6,21 @@ from typing import NamedTuple, NoReturn
 
 from theorycheck import limits
 from theorycheck.errors import TheoryCheckError, quoted
-from theorycheck.models.language.places import MENTIONS, MOST_MENTIONS, Place
+from theorycheck.models.language.places import MENTIONS, MOST_MENTIONS, Place, repeated
 
 _NAME = r"[\w.\u0300-\u036f]++"
 _TOKEN = re.compile(
-    r"(?P<gap>(?:[^\S\n]|\ufeff)++|[#!].*)|(?P<end>[\n;][\s;]*+)"
+    r"(?P<gap>[^\S\n]++|\ufeff|[#!].*)|(?P<end>[\n;][\s;]*+)"
     r"""|(?P<string>"[^"\n]*+"|'[^'\n]*+'|“[^“”\n]*+”)"""
-    rf"|(?P<number>(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d++)?+(?![\w.]))|(?P<name>{_NAME})"
+    rf"|(?P<number>(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d++)?(?![\w.]))|(?P<name>{_NAME})"
     r"|(?P<operator>= *+~|~ *+~|~\*~|~RF2?~|<~|~|==|:=|[<>]=?|\|~?)|(?P<sign>\*\*|.)"
 )
 # What word processors and PDFs make of these signs. Each stays one character, so places stay right.
 _PASTED = str.maketrans(dict.fromkeys("∼˜～", "~") | dict.fromkeys("−–", "-") | dict.fromkeys("∗×", "*"))
+_PREAMBLE = repeated(r"\s++|#.*+")
 # A model as R or Python holds it: the assignment of one string, after any comments.
 _ASSIGNED = re.compile(
-    rf"""\A(?>(?:\s++|#.*+)*)(?P<open>(?:{_NAME}\s*+(?:<-|=)\s*+)?(?P<quote>"{{3}}|'{{3}}|["']))"""
+    rf"""\A{_PREAMBLE}(?P<open>(?:{_NAME}\s*+(?:<-|=)\s*+)?(?P<quote>"{{3}}|'{{3}}|["']))"""
     r"(?s:.*)(?P<close>(?P=quote))[\s;]*+\Z"
 )
 _REMARK = re.compile(r"""[#!].*|"[^"\n]*+"|(?<!\w)'[^'\n]*+'|“[^“”\n]*+”|`[^`\n]*+`""")
