@@ -15,7 +15,7 @@ from theorycheck.estimate.given.search import INSIDE
 from theorycheck.estimate.given.solving import Solved
 from theorycheck.estimate.matching.inference import GoodnessOfFit
 from theorycheck.identify.known.remedies.search import remedies
-from theorycheck.models.constraint_text import constraint_text
+from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.names import name_text
 
 # The steps of a search for remedies, and how many of those are quoted.
