@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from theorycheck.errors import TheoryCheckError, listed, quoted
 from theorycheck.formats.graphs.dot.graphviz import DotAttributes, DotEdge, DotGraph, parse_dot
+from theorycheck.formats.graphs.dot.writing import GUARD_ROLE
 from theorycheck.formats.graphs.foreign import finish, with_loops_noticed
 from theorycheck.models.assembly import Assembly, unoriented_edge
 from theorycheck.models.language.cosmetic import COSMETIC
@@ -92,6 +93,8 @@ def _add_nodes(parts: Assembly, graph: DotGraph, names: dict[str, str]) -> None:
             seen.add(name)
         for key, (value, place) in attributes.items():
             with placed(place):
+                if key == "roles" and isinstance(value, str):
+                    value = value.removesuffix(GUARD_ROLE)
                 parts.describe(name, key, value, place, _NODE_KEYS)
         if node in graph.crowded:
             parts.doubts.word(name, graph.crowded[node], crowded=True)

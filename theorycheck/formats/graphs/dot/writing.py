@@ -10,6 +10,8 @@ from theorycheck.models.model import Model, constraints_of
 from theorycheck.models.names import fresh_name, string_text
 from theorycheck.models.text import MARKED_FORMAT, tie_labels
 
+# A reader of format 1 passes over unknown attributes, `format` and `fixed` too, but refuses an unknown role.
+GUARD_ROLE = f"needs_format_{MARKED_FORMAT}"
 _LOOKS = {
     "observed": "shape=box",
     "measured": "shape=ellipse",
@@ -34,8 +36,9 @@ def dot_text(model: Model, groups: Iterable[Iterable[str]] = (), *, labels: bool
         lines.append(f"graph [assume={string_text('; '.join(map(constraint_text, constraints.others)))}];")
     for name, kind in model.kinds.items():
         attributes = [f"kind={kind}", _LOOKS["u-leaf" if name in leaves else kind]]
-        if model.roles.get(name):
-            attributes.append(f"roles={string_text(' '.join(model.roles[name]))}")
+        guard = [GUARD_ROLE] if constraints and name == next(iter(ids)) else []
+        if roles := [*model.roles.get(name, ()), *guard]:
+            attributes.append(f"roles={string_text(' '.join(roles))}")
         if name[0] == "%":
             attributes.append(f"variable={string_text(name)}")
         if name[0] == "%" or "&" in name:  # Graphviz decodes entities in a label.
