@@ -65,3 +65,30 @@ def every_graph(rows, pinned):
                 found[subset] = _edges_given(rows, centres, columns)
                 break
     return found
+
+
+def _owners(rows, done=()):
+    """Every set of (centre, own column) in which no centre's noise reaches an earlier centre."""
+    yield done
+    for centre, row in enumerate(rows):
+        for column, entry in enumerate(row):
+            if entry and all(centre != c and not rows[c][column] for c, _ in done):
+                yield from _owners(rows, (*done, (centre, column)))
+
+
+def faithful_graphs(rows, pinned):
+    """The edges of each mixed model with this matrix, no effect that cancels, and the fewest latents."""
+    height, width, found = len(rows), len(rows[0]), {}
+    for owners in {frozenset(owners): owners for owners in _owners(rows)}.values():
+        if not pinned <= {centre for centre, _ in owners}:
+            continue
+        latents = [(height + j, j) for j in range(width) if all(j != column for _, column in owners)]
+        whole = [*rows, *([Fraction(i == j) for i in range(width)] for j in range(width))]
+        centres, columns = zip(*latents, *owners, strict=True) if width else ((), ())
+        edges = {edge for edge in _edges_given(whole, centres, columns) if edge[1] < height}
+        reach = {centre: {centre} for centre in centres}
+        for centre in reversed(centres):
+            reach[centre].update(*(reach.get(c, {c}) for p, c in edges if p == centre))
+        if all(whole[v][j] for centre, j in zip(centres, columns, strict=True) for v in reach[centre]):
+            found.setdefault(len(latents), []).append(edges)
+    return (min(found), found[min(found)]) if found else (None, [])

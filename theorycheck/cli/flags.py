@@ -5,7 +5,7 @@ import csv
 from typing import Any, TypeAlias
 
 from theorycheck import limits
-from theorycheck.arguments import Family, Grouping, choices
+from theorycheck.arguments import Grouping, ModelFamily, choices
 from theorycheck.cli.printing import TableFormat
 from theorycheck.errors import quoted
 from theorycheck.formats.graphs.examples import EXAMPLES
@@ -82,7 +82,10 @@ def add_json_flag(parser: argparse.ArgumentParser) -> None:
 
 def add_family_option(parser: argparse.ArgumentParser, required: bool = True) -> None:
     parser.add_argument(
-        "--family", required=required, choices=choices(Family), help="measurement error or unobserved roots"
+        "--family",
+        required=required,
+        choices=choices(ModelFamily),
+        help="measurement error, unobserved roots or both",
     )
 
 

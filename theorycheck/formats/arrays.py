@@ -50,13 +50,13 @@ class Variables:
     measured: tuple[str, ...]
 
     def measured_or(self, given: object, family: str) -> list[str]:
-        """Those that the caller marks as measured, or else, in a SEM-ME, the holder's own."""
+        """Those that the caller marks as measured, or else, outside a SEM-UR, the holder's own."""
         marked = clean_names(given)
-        if family == "me":
+        if family != "ur":
             return marked or list(self.measured)
         if marked:
             raise TheoryCheckError(
-                "a SEM-UR has no measured variables: leave them out, or use the family 'me'"
+                "a SEM-UR has no measured variables: leave them out, or use the family 'me' or 'mixed'"
             )
         return []
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from theorycheck import limits
 from theorycheck.arguments import (
-    Family,
+    ModelFamily,
     Name,
     RecoveryMethod,
     Whole,
@@ -73,7 +73,7 @@ def _recover_floats(frame: Frame, values: Floats, noise: float | Floats | None, 
 
 def recover(
     W: Any,
-    family: Family,
+    family: ModelFamily,
     *,
     names: Iterable[Name] | None = None,
     measured: Iterable[Name] = (),
@@ -93,16 +93,16 @@ def recover(
         One row per variable and one column per noise, in any order, scale and sign; W^ME itself will do.
         Nested lists, NumPy, SymPy, a data frame, or the result of `mixing_matrix`, `perturbed_matrix` or
         `overcomplete_ica`.
-    family : {"me", "ur"}
-        Measurement error, or unobserved roots.
+    family : {"me", "ur", "mixed"}
+        Measurement error, unobserved roots, or both, with the fewest latents that will do.
     names : list of str, optional
         The rows' names; by default the matrix's own, or X1, X2, ...
     measured : list of str, optional
-        The variables of a SEM-ME that carry error; by default those that the matrix marks.
+        The variables that carry error; by default those that the matrix marks.
     noise : float or matrix, optional
         The entries' standard error, or one for each. 0 states that there is none; None estimates it.
     method : {"auto", "exhaustive", "aog"}
-        The last two are the paper's method and its baseline.
+        The last two are the paper's method and its baseline, for its two families.
     threshold : float, optional
         For those two, floats this near to 0 are set to 0; by default 0.05.
     budget : int
@@ -119,15 +119,18 @@ def recover(
     >>> dict(result.model.edges), result.sparsest.status
     ({('X', 'Y'): 3}, 'holds')
     """
-    require_choice(family, Family, "family")
+    require_choice(family, ModelFamily, "family")
     require_choice(method, RecoveryMethod, "method")
     steps = whole_number(budget, "budget", least=1)
     if method == "auto" and threshold is not None:
         raise TheoryCheckError("only the methods 'exhaustive' and 'aog' use a threshold; 'auto' takes noise")
     if method != "auto" and noise is not None:
         raise TheoryCheckError(f"the method {quoted(method)} takes a threshold, not noise")
+    if method != "auto" and family == "mixed":
+        raise TheoryCheckError("the paper's methods do not cover the family 'mixed': use method 'auto'")
     matrix, marked = entries.read_mixing(W), clean_names(measured)
     cells, frame = matrix.cells.sparse(), entries.read_frame(matrix, family, names, marked)
+    frame = replace(frame, lacks_errors=frame.is_mixed and entries.lacks_errors(W))
     noise = matrix.standard_errors if noise is None and method == "auto" else noise
     inexact = noise is not None or threshold is not None
     numbers = entries.read_numbers(cells, frame, as_float=True)

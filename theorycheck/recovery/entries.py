@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from numbers import Complex, Rational, Real
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import sympy
@@ -12,6 +12,7 @@ from theorycheck import limits
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.vectors import Vector
 from theorycheck.algebra.weights import WeightReader
+from theorycheck.arguments import ModelFamily
 from theorycheck.errors import TheoryCheckError, listed, quoted, unknown_name
 from theorycheck.formats.arrays import MIXING, MOST_ENTRIES, LabelledArray, read_array
 from theorycheck.formats.cells import SparseCells
@@ -19,7 +20,6 @@ from theorycheck.formats.tables.numerals import is_decimal, is_not_finite
 from theorycheck.formats.tables.sheet import set_labels_apart, vet_text
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.names import clean_names, name_text
-from theorycheck.models.orientation import orientation_of
 from theorycheck.numerics.arrays import Floats
 from theorycheck.recovery.frame import Frame
 
@@ -38,17 +38,19 @@ def read_mixing(value: Any) -> LabelledArray:
     return vet_text(set_labels_apart(array, is_square=False), expects_symbols=True)
 
 
+def lacks_errors(value: object) -> TypeGuard[LabelledMatrix]:
+    return isinstance(value, LabelledMatrix) and value.kind == "mixing"
+
+
 def about_measured(value: object, family: str, measured: object) -> list[str]:
     """A warning if the measured variables are taken from W^ME, which shows only those with no child."""
-    if not isinstance(value, LabelledMatrix) or value.kind != "mixing" or not value.measured:
-        return []
-    if family != "me" or clean_names(measured):
+    if not lacks_errors(value) or not value.measured or family == "ur" or clean_names(measured):
         return []
     shown = listed([name_text(name) for name in value.measured])
     return [f"W^ME shows only that {shown} are measured; the rest were taken as observed"]
 
 
-def read_frame(matrix: LabelledArray, family: str, names: object, measured: object) -> Frame:
+def read_frame(matrix: LabelledArray, family: ModelFamily, names: object, measured: object) -> Frame:
     height, width = matrix.cells.shape
     if not height:
         raise TheoryCheckError(f"the matrix is empty: {MIXING.layout}")
@@ -58,7 +60,7 @@ def read_frame(matrix: LabelledArray, family: str, names: object, measured: obje
     for name in marked:
         if name not in known:
             raise unknown_name(name, row_names, "measured variable")
-    frame = Frame(orientation_of(family), row_names, frozenset(marked), width)
+    frame = Frame(family, row_names, frozenset(marked), width)
     frame.check_shape()
     return frame
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import count, islice
 
-from theorycheck.arguments import Family
+from theorycheck.arguments import ModelFamily
 from theorycheck.errors import TheoryCheckError, listed
 from theorycheck.models.model import Model
 from theorycheck.models.names import name_text
-from theorycheck.models.orientation import Orientation
+from theorycheck.models.orientation import SEM_ME, SEM_UR, Orientation
 
 ORIENTATION = "the matrix needs one row per variable and one column per noise"
 READ_AS_W_ME = "no measured variable has an error column, so the matrix was read as W^ME"
@@ -19,17 +19,33 @@ READ_AS_W_ME = "no measured variable has an error column, so the matrix was read
 class Frame:
     """`names` are those of the input's rows; `width` is the number of its columns.
 
-    Recovery runs on the *working matrix*: the input without its error columns, laid out as a SEM-ME.
+    Recovery runs on the *working matrix*: the input without its error columns, laid out as a SEM-ME. In a
+    mixed model its last rows are the `latents`. `lacks_errors` says that the input surely has none.
     """
 
-    orientation: Orientation
+    family: ModelFamily
     names: tuple[str, ...]
     measured: frozenset[str]
     width: int
+    lacks_errors: bool = False
+    latents: int = 0
 
     @property
-    def family(self) -> Family:
-        return self.orientation.family
+    def is_mixed(self) -> bool:
+        """Whether the shape leaves the number of latents open. With nothing measured it does not."""
+        return self.family == "mixed" and bool(self.measured)
+
+    @cached_property
+    def orientation(self) -> Orientation:
+        return SEM_ME if self.family == "me" or self.measured else SEM_UR
+
+    @property
+    def title(self) -> str:
+        return "mixed model" if self.family == "mixed" else self.orientation.title
+
+    @property
+    def latent_rows(self) -> range:
+        return range(len(self.names), len(self.names) + self.latents)
 
     @cached_property
     def measured_rows(self) -> list[int]:
@@ -39,24 +55,26 @@ class Frame:
     def pinned(self) -> frozenset[int]:
         """The rows of the working matrix that must be centres."""
         kinds = ("measured" if name in self.measured else "observed" for name in self.names)
-        return frozenset(row for row, kind in enumerate(kinds) if not self.orientation.can_give_way(kind))
+        seen = (row for row, kind in enumerate(kinds) if not self.orientation.can_give_way(kind))
+        return frozenset([*seen, *self.latent_rows])
 
     @property
     def latent_count(self) -> int:
-        return max(self.width - len(self.names), 0) if self.orientation.leaf_kind == "latent" else 0
+        return max(self.width - len(self.names), 0) if self.orientation.swaps_noises else self.latents
 
     def rows_text(self, rows: Iterable[int]) -> str:
         return listed([name_text(self.names[row]) for row in sorted(rows)])
 
     def check_shape(self) -> None:
         height, errors = len(self.names), len(self.measured)
-        if height - errors <= self.width <= height + errors + self.latent_count:
+        if height - errors <= self.width and (self.family != "me" or self.width <= height + errors):
             return
         span = f"{height} to {height + errors} columns ({height - errors} to {height} in W^ME)"
         wanted = {
             "ur": f"a SEM-UR on {height} observed variables has at least {height} columns",
             "me": f"a SEM-ME on {height} variables, {errors} of them measured, has "
             f"{span if errors else f'{height} columns'}: check which variables are measured",
+            "mixed": f"each of {height - errors} exactly observed variables needs a column",
         }[self.family]
         raise TheoryCheckError(f"a {height} x {self.width} matrix fits no model: {wanted}; {ORIENTATION}")
 
@@ -65,6 +83,12 @@ class Frame:
             f"no error column for the measured {self.rows_text(rows)}: each measured variable needs a column "
             f"that is zero in every other row{detail}"
         )
+
+    def merged_errors(self, rows: list[int]) -> tuple[str, ...]:
+        """A notice if these measured variables have a second column to themselves, which needs no latent."""
+        if not rows:
+            return ()
+        return (f"a column that reaches only one of the measured {self.rows_text(rows)} counts as its error",)
 
     def latent_names(self) -> list[str]:
         taken = set(self.names)
@@ -103,7 +127,13 @@ class Naming:
             self.of_row = dict(zip(self.centres, frame.names, strict=True))
             latents = [row for row in range(len(parents)) if row not in self.of_row]
             latents.sort(key=lambda row: sorted(parents[row]))
-            self.of_row.update(zip(latents, frame.latent_names(), strict=True))
+        else:
+            children: dict[int, list[int]] = {row: [] for row in frame.latent_rows}
+            for row, columns in enumerate(parents if children else ()):
+                for column in columns:
+                    children.get(self.centres[column], []).append(row)
+            latents = sorted(children, key=children.__getitem__)
+        self.of_row.update(zip(latents, frame.latent_names(), strict=True))
 
     def edge(self, row: int, column: int) -> tuple[str, str]:
         """The model's edge for the coefficient in `row` of the centre of `column`."""

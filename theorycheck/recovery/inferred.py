@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
-from theorycheck.arguments import Family
+from theorycheck.arguments import ModelFamily
 from theorycheck.errors import printable
 from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
@@ -21,7 +21,7 @@ class InferredModel(Result, ABC):
     """One `model` of a DOG class, found by `method`. The `standard_errors` take its graph as given."""
 
     model: Model
-    family: Family
+    family: ModelFamily
     method: str
     _: KW_ONLY
     standard_errors: Mapping[Edge, float] = field(default_factory=dict)

@@ -84,16 +84,10 @@ def _read_estimate(estimate: Model | Iterable[Edge], truth: Model) -> tuple[set[
     return edges, latents
 
 
-def _with_latents_renamed(
-    truth: Model, found: set[Edge], latents: list[str], groups: list[list[str]]
-) -> set[Edge]:
-    """The true edges, with each latent named as its match. Which of a group is the centre is still open."""
-    centre = {name: group[0] for group in groups for name in group}
-    wanted, merged = (
-        {(centre.get(p, p), centre.get(c, c)) for p, c in edges} for edges in (truth.edges, found)
-    )
+def _with_latents_renamed(truth: Model, member: set[Edge], found: set[Edge], latents: list[str]) -> set[Edge]:
+    """The true edges, with each latent named as the estimated one that it matches in `member`."""
     true_latents = of_kind(truth, "latent")
-    names = matched_latents(wanted, true_latents, merged, latents)
+    names = matched_latents(member, true_latents, found, latents)
     taken = {*latents, *truth.variables}
     for latent in true_latents:
         if latent not in names and latent in latents:
@@ -192,9 +186,9 @@ def score(estimate: Model | InferredModel | Iterable[Edge], truth: Model | Simul
     if not truth.loops and not any(child in latents for _, child in found):
         truth = rewire_latents(truth)
     groups = _swappable_groups(truth)
-    wanted = _with_latents_renamed(truth, found, latents, groups)
-    if groups:
-        wanted = _closest_member(wanted, groups, found)
+    # The edges without latents choose the centres by which latents are matched; then all choose them anew.
+    member = _closest_member(set(truth.edges), groups, {edge for edge in found if edge[0] not in latents})
+    wanted = _closest_member(_with_latents_renamed(truth, member, found, latents), groups, found)
     missed, extra, right = wanted - found, found - wanted, len(wanted & found)
     shd = len(missed) + len(extra) - sum(edge[::-1] in extra for edge in missed)
     return Score(

@@ -11,17 +11,19 @@ from theorycheck.algebra.vectors import Vector
 from theorycheck.errors import TheoryCheckError
 from theorycheck.identify.dispatch import equivalent
 from theorycheck.identify.unknown.assumptions.wording import FAITHFULNESS_A
+from theorycheck.recovery.exact.latents import with_latents
 from theorycheck.recovery.exact.solution import CentredModel, solve
 from theorycheck.recovery.exact.sparsest import SparsestFound, sparsest
 from theorycheck.recovery.exact.support import ancestral_groups, candidates, first_centres, is_ancestral
 from theorycheck.recovery.exact.unfaithful import best_of, count_subsets, every_model, sparser_neighbour
 from theorycheck.recovery.exact.working import Centres, WorkingMatrix, working_matrix
-from theorycheck.recovery.frame import READ_AS_W_ME, Frame
+from theorycheck.recovery.frame import Frame
 from theorycheck.recovery.result import Recovery
 from theorycheck.verdict import Claim, Status, Verdict
 
 _ALL = "among all acyclic models with this mixing matrix"
 _AOG = "among the models with this mixing matrix in which no total effect cancels"
+_MINIMAL = f"{_AOG} and the latents are fewest"
 _NOT_ANCESTRAL = (
     "every model with this mixing matrix has a total effect that cancels, against faithfulness (a)"
 )
@@ -45,11 +47,11 @@ def aog_choices(system: WorkingMatrix, centres: Centres, most: int) -> Iterator[
     return (dict(zip(centres, rows, strict=True)) for rows in product(*options))
 
 
-def _descend(system: WorkingMatrix, found: SparsestFound, steps: int) -> SparsestFound:
+def _descend(found: SparsestFound, steps: int) -> SparsestFound:
     """With no AOG class to search, alternate swaps inside groups and across them."""
     while (neighbour := sparser_neighbour(found.best)) is not None:
         steps //= 2
-        found = sparsest(system, neighbour.centres, steps)
+        found = sparsest(neighbour.system, neighbour.centres, steps)
         if found.best.size > neighbour.size:
             return SparsestFound(neighbour)
     return SparsestFound(found.best)
@@ -61,7 +63,7 @@ class _Findings:
     def __init__(self, system: WorkingMatrix, arithmetic: Arithmetic, method: str, steps: int) -> None:
         self.arithmetic, self.method, self.steps = arithmetic, method, steps
         self.frame = system.frame
-        self.warnings = [READ_AS_W_ME] if system.lacks_error_columns else []
+        self.warnings = list(system.notices)
 
     def report(self, found: SparsestFound, among: str, sparser: CentredModel | None = None) -> Recovery:
         arithmetic, size = self.arithmetic, found.best.size
@@ -72,12 +74,16 @@ class _Findings:
         def verdict(status: Status, reason: str) -> Verdict:
             shown = status == "fails" and rival is not None and arithmetic.is_exact
             witness = equivalent(model, rival, "mixing").witness if shown and rival is not None else None
-            assumptions = (FAITHFULNESS_A,) if among == _AOG else ()
+            assumptions = (FAITHFULNESS_A,) if among != _ALL else ()
             return Verdict(status, reason, f"{among}, {arithmetic.scope}", assumptions, witness)
 
         unfinished = f"the search did not finish within its budget of {self.steps:,} steps"
         if self.method == "aog":
             fewest = unique = verdict("undecided", "the AOG-only baseline compares no choices of centres")
+        elif self.frame.is_mixed and among == _ALL:
+            reason = "where total effects cancel, a model with fewer latents or edges may exist"
+            fewest = unique = verdict("undecided", reason)
+            self.warnings.append(reason)
         elif sparser is not None:
             reason = (
                 f"a model outside the AOG class, so with a total effect that cancels, has the same mixing "
@@ -122,6 +128,9 @@ def recover_system(system: WorkingMatrix, arithmetic: Arithmetic, method: str, s
     subsets = count_subsets(system)
     if not has_aog:
         findings.warnings.append(_NOT_ANCESTRAL)
+    if system.frame.is_mixed:
+        # Models that cancel can do with fewer latents, so only those that do not are compared.
+        return findings.report(found, _MINIMAL) if has_aog else findings.report(_descend(found, steps), _ALL)
     if subsets == 1:
         return findings.report(SparsestFound(found.best, is_sparsest=True, ties_known=True), _ALL)
     if subsets <= steps and subsets * (sum(terms) + len(system.rows)) <= steps:
@@ -130,7 +139,7 @@ def recover_system(system: WorkingMatrix, arithmetic: Arithmetic, method: str, s
             return findings.report(overall, _ALL)
         return findings.report(found, _ALL, sparser=overall.best)
     if not has_aog:
-        return findings.report(_descend(system, found, steps), _ALL)
+        return findings.report(_descend(found, steps), _ALL)
     if found.is_sparsest and (neighbour := sparser_neighbour(found.best)) is not None:
         return findings.report(found, _ALL, sparser=neighbour)
     return findings.report(found, _AOG)
@@ -141,7 +150,7 @@ def exact_system(frame: Frame, field: Field, rows: list[Vector]) -> WorkingMatri
         first = next(iter(column.values()))
         return [str(entry / first) for entry in column.values()]
 
-    return working_matrix(frame, rows, precedes)
+    return with_latents(working_matrix(frame, rows, precedes), field.one)
 
 
 def recover_exact(frame: Frame, field: Field, rows: list[Vector], method: str, steps: int) -> Recovery:

@@ -77,12 +77,21 @@ class CentredModel:
             equations.append(scaled)
         return equations
 
+    def _with_unit_latents(self) -> list[Vector]:
+        """The equations of a mixed model, in which a latent's edge to its first child has the weight 1."""
+        latents = {column for column, row in self.centres.items() if row in self.system.frame.latent_rows}
+        units: Vector = {}
+        return [
+            {c: x / units.setdefault(c, x) if c in latents else x for c, x in equation.items()}
+            for equation in self.equations
+        ]
+
     def model(self, value: Callable[[Scalar], object]) -> Model:
         """The model, with each weight converted by `value`."""
         frame = self.system.frame
         centres = [self.centres[column] for column in range(self.system.width)]
         naming = Naming(frame, centres, [list(equation) for equation in self.equations])
-        equations = self._in_unit_noises() if frame.orientation.swaps_noises else self.equations
+        equations = self._in_unit_noises() if frame.orientation.swaps_noises else self._with_unit_latents()
         return frame.model(
             {
                 naming.edge(row, column): value(weight)

@@ -15,8 +15,8 @@ from theorycheck import limits
 from theorycheck.errors import LimitError
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.graphs.groupings import shared_among
-from theorycheck.recovery.exact.solution import CentredModel, solve
-from theorycheck.recovery.exact.tableau import CentreChoice, Tableau
+from theorycheck.recovery.exact.solution import CentredModel
+from theorycheck.recovery.exact.tableau import CentreChoice, Option, Tableau
 from theorycheck.recovery.exact.working import Centres, WorkingMatrix
 
 # One hard group may take this share of the first pass, so that it cannot starve the later ones.
@@ -35,23 +35,33 @@ class SparsestFound:
     tie: CentredModel | None = None
 
 
-def _keep_tied(tableau: Tableau, group: int, tied: dict[int, list[int]]) -> None:
-    """Keep the centres whose swap would add no edge to the groups so far: the DOG of those rows."""
+def _keep_tied(tableau: Tableau, group: int, tied: dict[int, list[Option]]) -> None:
+    """Keep the options that would add no edge to the groups so far: the DOG of those rows."""
     # With the group itself added, the centre's parents give Condition 1(a) as the others' give 1(b).
     parent_sets = [
-        mask_of(parents) | 1 << group for parents in tableau.equations(group, tableau.centre[group])
+        mask_of(parents) | 1 << group for parents in tableau.equations(group, tableau.choice[group])
     ]
     tied[group] = tableau.options[group]
-    for parent in filter(tied.__contains__, bits(reduce(or_, parent_sets))):
+    for parent in filter(tied.__contains__, bits(tableau.with_owners(reduce(or_, parent_sets)))):
         shared = shared_among(parent, parent_sets)
-        tied[parent] = [row for row in tied[parent] if not mask_of(tableau.shift(row)) & ~shared]
+        # Condition 2: a trade gives the latent's children the centre and its parents.
+        passed_on = mask_of(tableau.inherited[tableau.choice[parent][0]]) | 1 << parent
+        tied[parent] = [
+            option
+            for option in tied[parent]
+            if not mask_of(tableau.shift(option[0])) & ~shared
+            and not (
+                (latent := tableau.partner(option)) != parent
+                and passed_on & ~shared_among(latent, parent_sets)
+            )
+        ]
         if len(tied[parent]) < 2:
             del tied[parent]
 
 
 def first_pass(system: WorkingMatrix, centres: Centres, steps: int) -> Tableau:
     tableau = Tableau(system, centres)
-    tied: dict[int, list[int]] = {}
+    tied: dict[int, list[Option]] = {}
     left = steps
     for group in range(len(tableau.members)):
         tableau.enter(group)
@@ -81,7 +91,7 @@ class _Proof:
     ) -> tuple[frozenset[int], CentreChoice | None]:
         """A sparser model, or with `forced` centres one as sparse; else a cluster that rules it out."""
         tableau, allowed = self.tableau, 1 if forced else 0
-        options = self.options | {group: [row] for group, row in forced.items()}
+        options = self.options | {group: [option] for group, option in forced.items()}
         while choices := list(
             tableau.cheaper(cluster, options, tableau.cost(cluster) + allowed, self.budget)
         ):
@@ -110,13 +120,15 @@ class _Proof:
             else:
                 unproven |= self.tableau.apply(better)
 
-    def tie(self, dog_rows: frozenset[int]) -> Centres | None:
-        """After `minimise`, the centres of a model as sparse that has a centre outside `dog_rows`."""
-        for group, rows in self.options.items():
-            for row in rows:
-                if row not in dog_rows and (tie := self.challenge(self.cluster_of[group], {group: row})[1]):
+    def tie(self, dog_rows: frozenset[int]) -> CentredModel | None:
+        """After `minimise`, a model as sparse that has a centre outside `dog_rows`."""
+        for group, options in self.options.items():
+            for option in options:
+                if option[0] in dog_rows:
+                    continue
+                if tie := self.challenge(self.cluster_of[group], {group: option})[1]:
                     self.tableau.apply(tie)
-                    return self.tableau.centres()
+                    return self.tableau.solution()
         return None
 
 
@@ -127,12 +139,11 @@ def sparsest(system: WorkingMatrix, centres: Centres, steps: int) -> SparsestFou
     try:
         proof.minimise()
     except LimitError:
-        return SparsestFound(solve(system, tableau.centres()))
-    best = solve(system, tableau.centres())
+        return SparsestFound(tableau.solution())
+    best = tableau.solution()
     try:
-        tie = proof.tie(best.dog_rows)
+        # The DOG class of a mixed model is defined by counting edges, so no tie lies outside it.
+        tie = None if system.frame.latents else proof.tie(best.dog_rows)
     except LimitError:
         return SparsestFound(best, is_sparsest=True)
-    return SparsestFound(
-        best, is_sparsest=True, ties_known=True, tie=None if tie is None else solve(system, tie)
-    )
+    return SparsestFound(best, is_sparsest=True, ties_known=True, tie=tie)

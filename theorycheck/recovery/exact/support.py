@@ -61,16 +61,16 @@ def _no_order(system: WorkingMatrix, unclaimed: int) -> TheoryCheckError:
     knot = min(uses, key=lambda support: (uses[support] < 2, support.bit_count()), default=0)
     rows = [row for row, support in enumerate(left) if knot and support == knot]
     variables, noises = frame.orientation.edge(rows, list(bits(knot or unclaimed)))
-    with_knot, with_zeros = _NO_ORDER[frame.family]
+    with_knot, with_zeros = _NO_ORDER[frame.orientation.family]
     cause = (with_knot if knot else with_zeros).format(
         variables=frame.rows_text(variables), noises=columns_text(system.sources[noise] for noise in noises)
     )
     return TheoryCheckError(f"no acyclic model has this mixing matrix: {cause}")
 
 
-def _pinned_without_own_noise(system: WorkingMatrix) -> list[int]:
-    """The pinned rows that are left once those with a column to themselves are peeled off."""
-    rows = sorted(system.pinned)
+def peel(system: WorkingMatrix, rows: list[int]) -> tuple[list[int], list[int]]:
+    """Peel off the rows that have columns to themselves. Gives the masks of those, and the rows left."""
+    owned: list[int] = []
     while True:
         once = twice = 0
         for row in rows:
@@ -78,8 +78,16 @@ def _pinned_without_own_noise(system: WorkingMatrix) -> list[int]:
             once |= system.supports[row]
         kept = [row for row in rows if not system.supports[row] & ~twice]
         if len(kept) == len(rows):
-            return rows
+            return owned, rows
+        owned += filter(None, (system.supports[row] & ~twice for row in rows))
         rows = kept
+
+
+def no_own_noise(system: WorkingMatrix, rows: Iterable[int]) -> TheoryCheckError:
+    return TheoryCheckError(
+        "no acyclic model has this mixing matrix: no causal order gives a noise of its own to every observed "
+        f"variable; it breaks at {system.frame.rows_text(rows)}. Only a measured leaf has none"
+    )
 
 
 def _with_every_pinned_row(system: WorkingMatrix, budget: limits.Budget) -> Centres | None:
@@ -120,15 +128,11 @@ def first_centres(system: WorkingMatrix) -> Centres:
     noiseless = system.pinned - set(centres.values())
     if not noiseless:
         return centres
-    stuck = _pinned_without_own_noise(system)
+    _, stuck = peel(system, sorted(system.pinned))
     budget = limits.Budget(limits.SEARCH_BUDGET, "steps in the search for a causal order")
     if not stuck and (found := _with_every_pinned_row(system, budget)) is not None:
         return found
-    raise TheoryCheckError(
-        "no acyclic model has this mixing matrix: no causal order gives a noise of its own to every observed "
-        f"variable; it breaks at {system.frame.rows_text(stuck or noiseless)}. "
-        "Only a measured leaf has none"
-    )
+    raise no_own_noise(system, stuck or noiseless)
 
 
 def is_ancestral(system: WorkingMatrix, centres: Centres) -> bool:

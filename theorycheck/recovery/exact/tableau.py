@@ -8,13 +8,16 @@ from theorycheck.algebra.elimination import expand
 from theorycheck.algebra.fields import Scalar
 from theorycheck.algebra.swap import Swap
 from theorycheck.algebra.vectors import Vector, plus_multiple
-from theorycheck.graphs.dag import mask_of
+from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.graphs.reachability import reached_beyond, reached_through
+from theorycheck.recovery.exact.solution import CentredModel, solve
 from theorycheck.recovery.exact.support import ancestral_groups, candidates
 from theorycheck.recovery.exact.working import Centres, WorkingMatrix
 
-# A centre for each of some groups.
-CentreChoice = dict[int, int]
+# A group's centre, and its noise, named by the group that had it at first.
+Option = tuple[int, int]
+CentreChoice = dict[int, Option]
+_Snapshot = tuple[list[Option], list[int], dict[int, Vector], dict[int, Vector], list[Vector]]
 
 # This many entries count as one step, which keeps steps comparable with those of the other searches.
 _ENTRIES_PER_STEP = 8
@@ -27,24 +30,42 @@ class Tableau:
     combination of the earlier centres. So a centre c has the parents `inherited[c]`, and another member u
     has c and `inherited[u] - inherited[c]`. Groups are entered one at a time, so that each is expanded on
     centres that have already been improved.
+
+    A latent of a mixed model is a group of its own. A centre whose noise has the same support as the latent's
+    can trade with it, which exchanges their columns.
     """
 
     def __init__(self, system: WorkingMatrix, centres: Centres) -> None:
-        self.columns = list(centres)
+        self._columns = list(centres)
         self.members = ancestral_groups(system, centres)
         grouped = {row for group in self.members for row in group}
         self.members += [[row] for row in range(len(system.rows)) if row not in grouped]
         self.group_of = {row: index for index, group in enumerate(self.members) for row in group}
-        self.centre = [group[0] for group in self.members]
+        self.choice = [(members[0], group) for group, members in enumerate(self.members)]
+        # The group that now has each noise.
+        self._holder = list(range(len(self.members)))
         self.inherited: dict[int, Vector] = {}
         # The possible centres, with one row standing for all that are proportional to it.
-        self.options: list[list[int]] = []
+        self.options: list[list[Option]] = []
         self._system = system
         self._rows = system.renumbered(centres)
         self._basis = dict(enumerate(self._rows[row] for row in centres.values()))
         self._ancestors: list[int] = []
         # The 1 in each group's column, as a number of the matrix's own type.
         self._ones: list[Scalar] = [row[group] / row[group] for group, row in self._basis.items()]
+        self._owner = self._owners(centres) if system.frame.latents else {}
+        self._traders = mask_of(self._owner)
+
+    def _owners(self, centres: Centres) -> dict[int, int]:
+        """The group with which each latent can trade, if any."""
+        supports = [self._system.column_supports[column] for column in centres]
+        is_latent = [row in self._system.frame.latent_rows for row in centres.values()]
+        owners = {support: group for group, support in enumerate(supports) if not is_latent[group]}
+        return {h: owners[s] for h, s in enumerate(supports) if is_latent[h] and s in owners}
+
+    def with_owners(self, mask: int, among: int = -1) -> int:
+        """`mask`, and those of the groups `among` whose trades move one of its latents."""
+        return mask | mask_of(self._owner[h] for h in bits(mask & self._traders)) & among
 
     def enter(self, group: int) -> None:
         reach = 0
@@ -58,17 +79,32 @@ class Tableau:
         distinct: dict[int, list[int]] = {}
         for row in candidates(self._system, self.members[group]):
             alike = distinct.setdefault(mask_of(self.inherited[row]), [])
-            if all(self._excess(row, other) for other in alike):
+            if all(self._excess(row, other, group) for other in alike):
                 alike.append(row)
-        self.options.append([row for alike in distinct.values() for row in alike])
+        noises = [group, *(h for h in bits(reach & self._traders) if self._owner[h] == group)]
+        self.options.append(
+            [(row, noise) for alike in distinct.values() for row in alike for noise in noises]
+        )
 
-    def _excess(self, row: int, other: int) -> Vector:
-        """What `row` has beyond another member of its group."""
+    def partner(self, option: Option) -> int:
+        """The latent with which `option` trades, or else its own group."""
+        return self._holder[option[1]]
+
+    def _traded(self, row: int, latent: int) -> Vector:
+        """What `row` inherits once its group has the noise that `latent` has now, which may be its own."""
+        vector, group = self.inherited[row], self.group_of[row]
+        if latent == group:
+            return vector
+        return {h: x / vector[latent] for h, x in (vector | {latent: self._ones[group]}).items()}
+
+    def _excess(self, row: int, other: int, latent: int) -> Vector:
+        """What `row` has beyond another member of its group, after a trade with `latent`."""
         if row == other:
             return {}
-        return plus_multiple(self.inherited[row], -self._ones[self.group_of[row]], self.inherited[other])
+        minus = -self._ones[self.group_of[row]]
+        return plus_multiple(self._traded(row, latent), minus, self._traded(other, latent))
 
-    def _swap_to(self, row: int) -> Callable[[Vector], Vector]:
+    def _recentred(self, row: int) -> Callable[[Vector], Vector]:
         """What becomes of a vector once `row` is the centre of its group."""
         group = self.group_of[row]
         if not (shift := self.shift(row)):
@@ -76,45 +112,87 @@ class Tableau:
         rewritten = Swap({group: shift | {group: self._ones[group]}}).rewritten
         return lambda vector: rewritten(vector) if group in vector else vector
 
-    def centres(self) -> Centres:
-        return dict(zip(self.columns, self.centre, strict=False))
+    def _swap_to(self, option: Option) -> Callable[[Vector], Vector]:
+        """What becomes of a later group's vector under `option`."""
+        row, latent = option[0], self.partner(option)
+        group, own, recentred = self.group_of[row], self.inherited[row], self._recentred(row)
+        if latent == group:
+            return recentred
+        # The centre's old noise, which is the centre less its parents, takes the latent's place.
+        rewritten = Swap({latent: {h: -x for h, x in own.items()} | {group: self._ones[group]}}).rewritten
+
+        def traded(vector: Vector) -> Vector:
+            vector = rewritten(recentred(vector))
+            return vector | {group: vector[group] * own[latent]} if group in vector else vector
+
+        return traded
+
+    def solution(self) -> CentredModel:
+        """The model that the present choices give."""
+        columns = self._columns
+        moves = {columns[noise]: columns[now] for noise, now in enumerate(self._holder) if noise != now}
+        centres = {column: row for column, (row, _) in zip(columns, self.choice, strict=False)}
+        return solve(self._system.traded(moves), centres)
 
     def shift(self, row: int) -> Vector:
         """What `row` has beyond its group's centre."""
-        return self._excess(row, self.centre[self.group_of[row]])
+        group = self.group_of[row]
+        return self._excess(row, self.choice[group][0], group)
 
-    def equations(self, group: int, centre: int) -> list[Vector]:
-        """The parents outside the group of each of its members, if `centre` is its centre."""
-        own = self.inherited[centre]
-        return [own if row == centre else self._excess(row, centre) for row in self.members[group]]
+    def equations(self, group: int, option: Option) -> list[Vector]:
+        """The parents outside the group of each of its members, under `option`."""
+        centre, latent = option[0], self.partner(option)
+        own = self._traded(centre, latent)
+        return [own if row == centre else self._excess(row, centre, latent) for row in self.members[group]]
 
     def cost(self, groups: Collection[int]) -> int:
         """The edges into these groups from outside. Those inside a group are the same for every choice."""
-        return sum(len(vector) for group in groups for vector in self.equations(group, self.centre[group]))
+        return sum(len(vector) for group in groups for vector in self.equations(group, self.choice[group]))
 
     def apply(self, choice: CentreChoice) -> set[int]:
         """Change these centres. Returns the groups whose cost may have changed."""
         touched = set()
-        for group, row in choice.items():
-            if row == self.centre[group]:
+        for group, option in choice.items():
+            if option == self.choice[group]:
                 continue
-            users = {other: vector for other, vector in self.inherited.items() if group in vector}
-            self.inherited.update(zip(users, map(self._swap_to(row), users.values()), strict=True))
-            self.centre[group], self._basis[group] = row, self._rows[row]
+            latent, members = self.partner(option), self.members[group]
+            users = {
+                other: vector
+                for other, vector in self.inherited.items()
+                if (group in vector or latent in vector) and self.group_of[other] != group
+            }
+            self.inherited.update(zip(users, map(self._swap_to(option), users.values()), strict=True))
+            self._basis[group] = self._rows[option[0]]
+            if latent != group:
+                self.inherited.update({row: self._traded(row, latent) for row in members})
+                self._exchange_columns(group, latent)
+                self.choice[latent] = self.choice[latent][0], self.choice[group][1]
+            self.choice[group] = option
             touched |= {group, *(self.group_of[other] for other in users)}
         return touched
 
-    def snapshot(self) -> tuple[list[int], dict[int, Vector], dict[int, Vector]]:
-        return list(self.centre), dict(self.inherited), dict(self._basis)
+    def _exchange_columns(self, group: int, latent: int) -> None:
+        def exchanged(row: Vector) -> Vector:
+            return row | {group: row[latent], latent: row[group]} if group in row else row
 
-    def restore(self, snapshot: tuple[list[int], dict[int, Vector], dict[int, Vector]]) -> None:
-        self.centre, self.inherited, self._basis = snapshot
+        self._holder = [{group: latent, latent: group}.get(now, now) for now in self._holder]
+        self._rows = list(map(exchanged, self._rows))
+        self._basis = {h: exchanged(row) for h, row in self._basis.items()}
+
+    def snapshot(self) -> _Snapshot:
+        return list(self.choice), self._holder, dict(self.inherited), dict(self._basis), self._rows
+
+    def restore(self, snapshot: _Snapshot) -> None:
+        self.choice, self._holder, self.inherited, self._basis, self._rows = snapshot
 
     def _unavoidable(self, vectors: list[Vector], open_groups: int) -> tuple[int, int]:
         """The entries that no choice in `open_groups` can cancel, and which of those groups occur."""
         count = occurring = 0
         for vector in vectors:
             mask = mask_of(vector)
+            if mask & self._traders:
+                # A trade can move the entry between the latent and the centre, but one of them keeps it.
+                mask = self.with_owners(mask, open_groups)
             count += (mask & ~reached_beyond(mask & open_groups, self._ancestors)).bit_count()
             occurring |= mask
         return count, occurring & open_groups
@@ -122,7 +200,7 @@ class Tableau:
     def cheaper(
         self,
         groups: Collection[int],
-        options: Mapping[int, Sequence[int]],
+        options: Mapping[int, Sequence[Option]],
         bound: int,
         budget: limits.Budget,
     ) -> Iterator[CentreChoice]:
@@ -145,12 +223,12 @@ class Tableau:
                 continue
             group = undecided.bit_length() - 1
             earlier, branches = (1 << group) - 1, []
-            for row in options.get(group) or [self.centre[group]]:
-                changed = list(map(swap_to(row), vectors))
+            for option in options.get(group) or [self.choice[group]]:
+                changed = list(map(swap_to(option), vectors))
                 if wanted >> group & 1:
-                    changed += filter(None, self.equations(group, row))
+                    changed += filter(None, self.equations(group, option))
                 budget.spend(1 + sum(map(len, changed)) // _ENTRIES_PER_STEP)
                 count, occurring = self._unavoidable(changed, flexible & earlier)
-                branches.append((count, occurring | wanted & earlier, changed, choice | {group: row}))
+                branches.append((count, occurring | wanted & earlier, changed, choice | {group: option}))
             branches.sort(key=lambda branch: (branch[0], sum(map(len, branch[2]))))
             stack += reversed(branches)

@@ -11,8 +11,9 @@ from theorycheck.algebra.vectors import Vector
 from theorycheck.errors import TheoryCheckError
 from theorycheck.graphs.dag import bits
 from theorycheck.numerics.arrays import Floats
+from theorycheck.recovery.exact.latents import with_latents
 from theorycheck.recovery.exact.recovering import Arithmetic, recover_system
-from theorycheck.recovery.exact.solution import CentredModel, solve
+from theorycheck.recovery.exact.solution import CentredModel
 from theorycheck.recovery.exact.sparsest import first_pass
 from theorycheck.recovery.exact.support import first_centres, is_ancestral
 from theorycheck.recovery.exact.working import WorkingMatrix, working_matrix
@@ -52,7 +53,7 @@ def _system(frame: Frame, values: Floats, tolerance: float) -> WorkingMatrix:
     rows: list[Vector] = [
         {int(j): Rounded(float(row[j]), 0, tolerance) for j in np.flatnonzero(row)} for row in values
     ]
-    system = working_matrix(frame, rows, _precedes)
+    system = with_latents(working_matrix(frame, rows, _precedes), Rounded(1, 0, tolerance))
     entries = (cast(Rounded, row[column]) for row in system.rows for column in sorted(row))
     for number, entry in enumerate(entries):
         entry.error = entry.value * cmath.rect(tolerance, number**2 * _GOLDEN_ANGLE)
@@ -113,7 +114,7 @@ class _NoiselessReading:
 def _read(frame: Frame, values: Floats, tolerance: float) -> _NoiselessReading:
     system = _system(frame, values, tolerance)
     tableau = first_pass(system, first_centres(system), _SURVEY_STEPS)
-    return _NoiselessReading(values, tolerance, solve(system, tableau.centres()))
+    return _NoiselessReading(values, tolerance, tableau.solution())
 
 
 def _first_reading(frame: Frame, values: Floats) -> _NoiselessReading:

@@ -22,7 +22,8 @@ def _model(data: Saved, ledger: Ledger) -> Dossier:
     dossier = ledger.dossier(data["model"])
     model = dossier.model
     with ledger.claim("family"):
-        expect(not {"me": model.latents, "ur": model.measured}[data["family"]], "the model is not in it")
+        barred = {"me": model.latents, "ur": model.measured, "mixed": ()}[data["family"]]
+        expect(not barred, "the model is not in it")
     with ledger.at("edges"):
         edges = sorted((entry["parent"], entry["child"]) for entry in data["edges"])
         expect(edges == sorted(model.weights), "they are not the edges of the model")
