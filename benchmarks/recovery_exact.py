@@ -94,9 +94,8 @@ def main():
     for seed in range(3):
         plain = timed(grouped_model(130, 70, "me", seed), "me", "auto")[0]
         seconds, _, is_right = timed(mixed_model(130, 35, 35, seed), "mixed", "auto")
-        print(
-            f"| seed {seed} | {plain:.2f} | {seconds:.2f} | {seconds / plain:.2f} | {'yes' if is_right else 'NO'} |"
-        )
+        proved = "yes" if is_right else "NO"
+        print(f"| seed {seed} | {plain:.2f} | {seconds:.2f} | {seconds / plain:.2f} | {proved} |")
         met &= is_right and seconds < MIXED_RATIO * plain
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     print(f"\npeak memory of the whole run: {peak:.0f} MB")

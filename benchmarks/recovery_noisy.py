@@ -21,11 +21,13 @@ METHODS = ("auto", "exhaustive", "aog")
 
 def cell(family, size, d, graphs):
     """Each method's F1 on each graph, the default's estimates of d, and its mean CPU seconds."""
-    scores, levels, seconds = {method: [] for method in METHODS}, [], 0
+    # The paper's methods cover only its own two families.
+    methods = METHODS[:1] if family == "mixed" else METHODS
+    scores, levels, seconds = {method: [] for method in methods}, [], 0
     for seed in range(FIRST_SEED, FIRST_SEED + graphs):
         truth = random_model(size, family, random_state=seed)
         given = perturbed_matrix(truth, d, random_state=seed)
-        for method in METHODS:
+        for method in methods:
             start = time.process_time()
             result = recover(given.values, family, names=given.names, measured=given.measured, method=method)
             if method == "auto":
@@ -42,14 +44,15 @@ def main():
     print("| d | family | variables | default | target | exhaustive | aog | estimate of d | CPU seconds |")
     print("|---|---|---|---|---|---|---|---|---|")
     for d, target in TARGETS.items():
-        for family in ("me", "ur"):
+        for family in ("me", "ur", "mixed"):
             for size in (10, 20):
                 scores, levels, seconds = cell(family, size, d, graphs)
-                ours, paper, baseline = (fmean(scores[method]) for method in METHODS)
+                ours = fmean(scores["auto"])
+                paper, baseline = (f"{fmean(scores[m]):.2f}" if m in scores else "" for m in METHODS[1:])
                 error = stdev(scores["auto"]) / graphs**0.5
                 print(
-                    f"| {d} | {family} | {size} | {ours:.3f} ± {error:.3f} | {target} | {paper:.2f} "
-                    f"| {baseline:.2f} | {fmean(levels):.3f} | {seconds:.2f} |",
+                    f"| {d} | {family} | {size} | {ours:.3f} ± {error:.3f} | {target} | {paper} "
+                    f"| {baseline} | {fmean(levels):.3f} | {seconds:.2f} |",
                     flush=True,
                 )
                 met &= ours >= target

@@ -141,7 +141,7 @@ def recover(
         name = "exact" if method == "auto" else method
         result = recover_exact(frame, *entries.exact_rows(numbers), name, steps)
     else:
-        values = entries.float_array(numbers, frame)
+        values, frame = entries.float_array(numbers, frame), replace(frame, is_exact=False)
         with floating_point(_BREAKDOWN):
             if method == "auto":
                 result = _recover_floats(frame, values, _noise(noise, frame), steps)

@@ -28,6 +28,7 @@ class Frame:
     measured: frozenset[str]
     width: int
     lacks_errors: bool = False
+    is_exact: bool = True
     latents: int = 0
 
     @property
@@ -96,7 +97,9 @@ class Frame:
         return list(islice(free, self.latent_count))
 
     def model(self, weights: Mapping[tuple[str, str], object]) -> Model:
-        variables = [*self.names, *self.latent_names()]
+        """The model with these edges. Only an exact column of zeros stands for a latent with no child."""
+        parents = {parent for parent, _ in weights}
+        variables = [*self.names, *(h for h in self.latent_names() if self.is_exact or h in parents)]
         place = {name: index for index, name in enumerate(variables)}
         edges = sorted(weights, key=lambda edge: (place[edge[0]], place[edge[1]]))
         return Model(
@@ -126,13 +129,13 @@ class Naming:
             # The names belong to the columns, and pass to whichever rows are their centres.
             self.of_row = dict(zip(self.centres, frame.names, strict=True))
             latents = [row for row in range(len(parents)) if row not in self.of_row]
-            latents.sort(key=lambda row: sorted(parents[row]))
+            latents.sort(key=lambda row: (not parents[row], sorted(parents[row])))
         else:
             children: dict[int, list[int]] = {row: [] for row in frame.latent_rows}
             for row, columns in enumerate(parents if children else ()):
                 for column in columns:
                     children.get(self.centres[column], []).append(row)
-            latents = sorted(children, key=children.__getitem__)
+            latents = sorted(children, key=lambda row: (not children[row], children[row]))
         self.of_row.update(zip(latents, frame.latent_names(), strict=True))
 
     def edge(self, row: int, column: int) -> tuple[str, str]:

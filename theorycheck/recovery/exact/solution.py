@@ -91,7 +91,8 @@ class CentredModel:
         frame = self.system.frame
         centres = [self.centres[column] for column in range(self.system.width)]
         naming = Naming(frame, centres, [list(equation) for equation in self.equations])
-        equations = self._in_unit_noises() if frame.orientation.swaps_noises else self._with_unit_latents()
+        equations = self._with_unit_latents() if frame.latents else self.equations
+        equations = self._in_unit_noises() if frame.orientation.swaps_noises else equations
         return frame.model(
             {
                 naming.edge(row, column): value(weight)

@@ -41,19 +41,20 @@ def _keep_tied(tableau: Tableau, group: int, tied: dict[int, list[Option]]) -> N
     parent_sets = [
         mask_of(parents) | 1 << group for parents in tableau.equations(group, tableau.choice[group])
     ]
+
+    def trades_freely(owner: int, latent: int) -> bool:
+        """Condition 2: a trade gives the latent's children the centre and its parents."""
+        passed_on = mask_of(tableau.inherited[tableau.choice[owner][0]]) | 1 << owner
+        return not passed_on & ~shared_among(latent, parent_sets)
+
     tied[group] = tableau.options[group]
     for parent in filter(tied.__contains__, bits(tableau.with_owners(reduce(or_, parent_sets)))):
         shared = shared_among(parent, parent_sets)
-        # Condition 2: a trade gives the latent's children the centre and its parents.
-        passed_on = mask_of(tableau.inherited[tableau.choice[parent][0]]) | 1 << parent
         tied[parent] = [
             option
             for option in tied[parent]
             if not mask_of(tableau.shift(option[0])) & ~shared
-            and not (
-                (latent := tableau.partner(option)) != parent
-                and passed_on & ~shared_among(latent, parent_sets)
-            )
+            and ((latent := tableau.partner(option)) == parent or trades_freely(parent, latent))
         ]
         if len(tied[parent]) < 2:
             del tied[parent]

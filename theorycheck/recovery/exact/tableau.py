@@ -65,6 +65,8 @@ class Tableau:
 
     def with_owners(self, mask: int, among: int = -1) -> int:
         """`mask`, and those of the groups `among` whose trades move one of its latents."""
+        if not mask & self._traders:
+            return mask
         return mask | mask_of(self._owner[h] for h in bits(mask & self._traders)) & among
 
     def enter(self, group: int) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 from theorycheck.algebra.vectors import Vector
 from theorycheck.errors import TheoryCheckError
 from theorycheck.graphs.dag import mask_of
-from theorycheck.recovery.frame import READ_AS_W_ME, Frame
+from theorycheck.recovery.frame import READ_AS_W_ME, Frame, columns_text
 
 # The centre of each column. The columns are listed in causal order.
 Centres = dict[int, int]
@@ -97,6 +97,8 @@ def working_matrix(frame: Frame, rows: list[Vector], precedes: Callable[[Vector]
         for column, entry in entries.items():
             columns[column][row] = entry
     errors, notices = _error_columns(frame, rows)
+    if empty := [column for column, entries in enumerate(columns) if not entries]:
+        notices += (f"there are only zeros in {columns_text(empty)}, which no data could show",)
     alike: dict[tuple[int, ...], list[int]] = {}
     for column in range(frame.width):
         if column not in errors:

@@ -29,11 +29,33 @@ _IMITATED = 1e-10
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """The matrix to fit. `pinned` rows must be centres; `weights` are relative inverse variances."""
+    """The matrix to fit. `pinned` rows must be centres; `weights` are relative inverse variances.
+
+    If it `is_mixed`, any column may be a latent's. The last rows are then the `latents`: each has one entry,
+    which only settles its scale.
+    """
 
     values: Floats
     pinned: Flags
     weights: Floats | None = None
+    is_mixed: bool = False
+    latents: int = 0
+
+    @cached_property
+    def seen(self) -> "Target":
+        """The matrix without the latents' rows."""
+        if not self.latents:
+            return self
+        rows = slice(-self.latents)
+        weights = None if self.weights is None else self.weights[rows]
+        return Target(self.values[rows], self.pinned[rows], weights, self.is_mixed)
+
+    def with_latents(self, columns: Indices) -> "Target":
+        seen = self.seen
+        rows = np.eye(seen.values.shape[1])[columns]
+        weights = None if seen.weights is None else np.vstack([seen.weights, np.ones(rows.shape)])
+        pinned = np.pad(seen.pinned, (0, len(rows)), constant_values=True)
+        return Target(np.vstack([seen.values, rows * seen.scale]), pinned, weights, True, len(rows))
 
     @cached_property
     def standardised(self) -> Floats:
@@ -43,7 +65,7 @@ class Target:
     @cached_property
     def scale(self) -> float:
         """About the size of a pivot: that of a column's largest entry, where no total effect is larger."""
-        largest = np.abs(self.standardised).max(axis=0)
+        largest = np.abs(self.seen.standardised).max(axis=0)
         return float(np.quantile(largest[largest > 0], _PIVOT_QUANTILE))
 
     def weighted(self, matrix: Floats) -> Floats:
@@ -198,6 +220,7 @@ class MatrixFit:
     def additions(self, most: int) -> "Additions":
         """Score tests for the absent edges that keep the graph acyclic, or the `most` promising of them."""
         allowed = ~self.edges
+        allowed[len(allowed) - self.target.latents :] = False
         allowed[self.centres] &= ~self.support[self.centres].T
         rows, columns = np.nonzero(allowed)
         spread, basis, weights = self._spread, self.basis, self.target.weights
@@ -220,13 +243,18 @@ class MatrixFit:
         return Additions(rows, columns, slopes**2 / curvatures, values**2 / variances)
 
     @cached_property
-    def swaps(self) -> list[tuple[int, int]]:
-        """Each (u-leaf, column) such that the u-leaf could become the column's centre."""
+    def graph(self) -> tuple[list[int], list[int], Dag]:
+        """The columns in causal order, the u-leaves, and the graph on the first and then the second."""
         # A centre has more ancestors than any of its parents, so this is a causal order.
         order = np.argsort(self.support[self.centres].sum(axis=1)).tolist()
         leaves = sorted(set(range(len(self.edges))) - set(self.centres.tolist()))
         lines = self.edges[[*self.centres[order], *leaves]][:, order]
-        dag = Dag([mask_of(line.nonzero()[0].tolist()) for line in lines])
+        return order, leaves, Dag([mask_of(line.nonzero()[0].tolist()) for line in lines])
+
+    @cached_property
+    def swaps(self) -> list[tuple[int, int]]:
+        """Each (u-leaf, column) such that the u-leaf could become the column's centre."""
+        order, leaves, dag = self.graph
         return [
             (leaf, column)
             for vertex, leaf in enumerate(leaves, len(order))

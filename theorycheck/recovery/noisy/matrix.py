@@ -9,9 +9,12 @@ from scipy.optimize import linear_sum_assignment
 from theorycheck import limits
 from theorycheck.errors import TheoryCheckError
 from theorycheck.numerics.arrays import Floats, Indices
-from theorycheck.recovery.frame import READ_AS_W_ME, Frame
+from theorycheck.recovery.frame import READ_AS_W_ME, Frame, columns_text
 from theorycheck.recovery.noisy.least_squares import MatrixFit, Target
 from theorycheck.recovery.noisy.selection import MOST_ROWS
+
+# A column is no error column if a second entry is this share of its largest.
+_SECOND_ENTRY = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,13 +50,22 @@ class NoisyMatrix:
         )
         return np.asarray(linear_sum_assignment(outside)[1], dtype=np.intp)
 
+    def has_no_errors(self, share: float = 0) -> bool:
+        """Whether even the best error columns all have a second entry of this share of their largest."""
+        errors = self.error_columns()
+        sizes = np.abs(self.values[:, errors])
+        second = (sizes * self.stray(errors)).max(axis=0, initial=0)
+        return bool((second > max(share, _SECOND_ENTRY) * sizes.max(axis=0)).all())
+
     def target(self, errors: Indices) -> Target:
         def working(matrix: Floats) -> Floats:
             return np.asarray(self.frame.orientation.matrix(np.delete(matrix, errors, axis=1)))
 
         values = working(self.values)
         pinned = np.isin(np.arange(len(values)), list(self.frame.pinned))
-        return Target(values, pinned, None if self.weights is None else working(self.weights))
+        return Target(
+            values, pinned, None if self.weights is None else working(self.weights), self.frame.is_mixed
+        )
 
     def stray(self, errors: Indices) -> Floats:
         """Marks the entries of the error columns that should be zero."""
@@ -70,5 +82,24 @@ class NoisyMatrix:
         misfit = 0 if fit is None else np.linalg.norm(fit.residuals)
         return math.hypot(misfit, stray) / float(np.linalg.norm(self.values))
 
-    def notices(self, errors: Indices) -> list[str]:
-        return [READ_AS_W_ME] if self.frame.measured and not len(errors) else []
+    def notices(self, errors: Indices, fit: MatrixFit) -> list[str]:
+        """What the model leaves out of the matrix, or has only on weak grounds."""
+        frame, sources = self.frame, np.delete(self.sources, errors)
+        notices = [READ_AS_W_ME] if frame.measured and not len(errors) else []
+        if frame.orientation.swaps_noises:
+            latents = np.setdiff1d(np.arange(len(fit.edges)), fit.centres)
+            children = fit.edges.sum(axis=1)
+        else:
+            latents, children = np.flatnonzero(fit.centres >= len(frame.names)), fit.edges.sum(axis=0)
+        if frame.is_mixed:
+            notices += frame.merged_errors(
+                [row for row in fit.centres[children == 0] if not fit.target.pinned[row]]
+            )
+        if len(idle := sources[latents[children[latents] == 0]]):
+            notices.append(f"{columns_text(idle)} cannot be told from zeros, so no latent stands for that")
+        if len(single := sources[latents[children[latents] == 1]]):
+            notices.append(
+                f"a latent with one child ({columns_text(single)}) cannot be told from that child's own noise: "
+                "the matrix may have too many columns"
+            )
+        return notices

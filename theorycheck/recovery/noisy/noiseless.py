@@ -156,6 +156,13 @@ def _tidy(entry: object) -> float:
 def _noisy_instead(frame: Frame, reading: _NoiselessReading) -> Recovery | None:
     """The noisy recovery, if it is the better account of a matrix that nothing confirms to be noiseless."""
     solution = reading.solution
+    if (latents := solution.system.frame.latents) and len(solution.equations) <= MOST_ROWS:
+        # Enough latents explain any noise exactly, and error columns with noise pass for latents too.
+        noisy = recover_noisy(frame, reading.values, None)
+        if noisy.fits and len(noisy.model.kinds) < len(frame.names) + latents:
+            return noisy
+    if not reading.is_testable:
+        return None
     if is_ancestral(solution.system, solution.centres):
         return recover_noisy(frame, reading.values, None) if reading.looks_noisy() else None
     # Stray noise that happens to leave the matrix triangular reads as total effects that cancel.
@@ -180,9 +187,9 @@ def recover_floats(frame: Frame, values: Floats, steps: int, *, stated: bool) ->
         )
         if (confirmed := next((other for other in looser if other.is_confirmed), None)) is not None:
             reading = confirmed
+        elif not stated and (noisy := _noisy_instead(frame, reading)) is not None:
+            return noisy
         elif not stated and reading.is_testable:
-            if (noisy := _noisy_instead(frame, reading)) is not None:
-                return noisy
             warnings.append(
                 "the matrix was read as noiseless, as its zeros are exact and no noise was detected; "
                 "if it has errors, give their level as noise"

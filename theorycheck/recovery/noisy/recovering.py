@@ -1,12 +1,14 @@
 """Recovery from a matrix with noise: the model, its standard errors, and how well it fits."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import chdtri
 
 from theorycheck.numerics.arrays import Floats, Indices
 from theorycheck.recovery.frame import Frame
+from theorycheck.recovery.noisy.latents import with_fewest_latents
 from theorycheck.recovery.noisy.least_squares import MatrixFit
 from theorycheck.recovery.noisy.matrix import NoisyMatrix
 from theorycheck.recovery.noisy.rounding import without_rounding_error
@@ -31,7 +33,10 @@ def _structure(
     """The error columns and the fit of the others, if there are any."""
     frame = data.frame
     errors = np.zeros(0, dtype=np.intp)
-    if not frame.measured or frame.width <= len(frame.names):
+    if frame.is_mixed:
+        if frame.lacks_errors or frame.width < len(frame.names) or data.has_no_errors():
+            return errors, *select_structure(data.target(errors), level)
+    elif not frame.measured or frame.width <= len(frame.names):
         fit, search = select_structure(data.target(errors), level)
         # A square matrix is W^ME if its measured variables have children, and the overall one if not.
         parents = set(fit.centres[fit.edges.any(axis=0)].tolist())
@@ -64,9 +69,7 @@ def recover_noisy(frame: Frame, values: Floats, noise: float | Floats | None) ->
         residual = data.relative_residual(errors, None)
         fits = residual < _FITS_WITHOUT_EDGES
         warnings = (
-            []
-            if fits
-            else [f"the matrix fits no {frame.orientation.title} well (relative residual {residual:.2g})"]
+            [] if fits else [f"the matrix fits no {frame.title} well (relative residual {residual:.2g})"]
         )
         return Recovery(
             frame.model({}),
@@ -79,7 +82,8 @@ def recover_noisy(frame: Frame, values: Floats, noise: float | Floats | None) ->
             warnings=warnings,
         )
     criterion = search.criterion
-    fit = fit.refined(_POLISHED * criterion.variance(fit))
+    fit = with_fewest_latents(fit).refined(_POLISHED * criterion.variance(fit))
+    frame = replace(frame, latents=fit.target.latents)
     squares, freedom = fit.squares, criterion.freedom(fit)
     if misfit(fit, squares, freedom, level, np.zeros(0)) is None:
         refuse_missing_errors(data, errors, criterion.variance(fit), values.size if level else freedom)
@@ -87,11 +91,11 @@ def recover_noisy(frame: Frame, values: Floats, noise: float | Floats | None) ->
     freedom += int(np.count_nonzero(data.values[:, errors] * data.stray(errors)))
     variance = level**2 if level else squares / max(freedom, 1)
     residual = data.relative_residual(errors, fit)
-    warnings = data.notices(errors)
+    warnings = data.notices(errors, fit)
     error_sizes = np.sqrt(data.power[frame.measured_rows[: len(errors)], errors])
     if (problem := misfit(fit, squares, freedom, level, error_sizes)) is not None:
         warnings.append(
-            f"the matrix fits no {frame.orientation.title} well (relative residual {residual:.2g}): "
+            f"the matrix fits no {frame.title} well (relative residual {residual:.2g}): "
             f"{problem}. Do not rely on this graph"
         )
     elif level is None and freedom < _FEW_ENTRIES:

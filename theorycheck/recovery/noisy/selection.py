@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from theorycheck.numerics.greedy import climb
+from theorycheck.recovery.noisy.latents import Move, moved, moves
 from theorycheck.recovery.noisy.least_squares import MatrixFit, Target
-from theorycheck.recovery.noisy.starts import choose_centres, column_order, mass_against_order, regress_rows
+from theorycheck.recovery.noisy.starts import layout, mass_against_order, regress_rows
 
 MOST_ROWS = 200
 # Twice the log odds against an edge, which grow once there are more possible parents than `_FEW_PARENTS`.
@@ -63,7 +64,7 @@ class PenalisedScore:
 
     def freedom(self, fit: MatrixFit) -> int:
         """The residual degrees of freedom. An exact 0 carries no noise, so it does not count."""
-        return max(int(np.count_nonzero(self.target.values)) - len(fit.parameters), 0)
+        return max(int(np.count_nonzero(self.target.values)) - len(fit.parameters) + fit.target.latents, 0)
 
     def variance(self, fit: MatrixFit) -> float:
         if self.known or not (freedom := self.freedom(fit)):
@@ -90,9 +91,8 @@ class PenalisedScore:
             misfit += fit.size * self._odds
         # Where exact zeros fall is evidence too, unless they fall at random.
         present = self.target.values != 0
-        pattern = sum(
-            _code_length(int(present[part].sum()), int(part.sum())) for part in (fit.support, ~fit.support)
-        )
+        support = fit.support[: len(present)]
+        pattern = sum(_code_length(int(present[part].sum()), int(part.sum())) for part in (support, ~support))
         return misfit + pattern + self.penalty(variance) * self._cancellations(fit, variance)
 
     def exact_score(self, size: int) -> float:
@@ -107,12 +107,15 @@ class PenalisedScore:
     def _cancellations(self, fit: MatrixFit, variance: float) -> int:
         """The edges whose total effect vanishes, against faithfulness (a)."""
         total, direct = fit.fitted**2, (fit.coefficients * fit.pivots) ** 2
-        vanished = (self.target.weighted(total) < _VANISHED * variance) & (_DWARFED * total < direct)
+        vanished = (fit.target.weighted(total) < _VANISHED * variance) & (_DWARFED * total < direct)
         return int(np.count_nonzero(fit.edges & vanished))
 
 
 class MatrixSearch:
-    """Local search by adding, deleting and replacing edges, and by swapping one or two centres."""
+    """Local search by adding, deleting and replacing edges, and by swapping one or two centres.
+
+    In a mixed model a row can also take a latent as its own noise, or give its own up as a latent.
+    """
 
     def __init__(self, criterion: PenalisedScore) -> None:
         self.criterion = criterion
@@ -164,6 +167,9 @@ class MatrixSearch:
     def swap(self, fit: MatrixFit, leaf: int, column: int) -> MatrixFit:
         return self.settle(self.prune(fit.swapped(leaf, column), self.criterion.variance(fit)), 0)
 
+    def move(self, fit: MatrixFit, move: Move) -> MatrixFit:
+        return self.settle(self.prune(moved(fit, *move), self.criterion.variance(fit)), 0)
+
     def _better_centres(self, fit: MatrixFit, leaf: int, column: int) -> MatrixFit | None:
         bar = self.criterion(fit) - _LEAST_GAIN
         first = self.swap(fit, leaf, column)
@@ -186,6 +192,12 @@ class MatrixSearch:
         for swap in start.swaps:
             if swap in fit.swaps and (better := self._better_centres(fit, *swap)) is not None:
                 fit = self.settle(better)
+        for move in list(moves(fit)):
+            if (
+                move in moves(fit)
+                and self.criterion(new := self.move(fit, move)) < self.criterion(fit) - _LEAST_GAIN
+            ):
+                fit = self.settle(new)
         return None if fit is start else fit
 
     def run(self, start: MatrixFit) -> MatrixFit:
@@ -193,18 +205,15 @@ class MatrixSearch:
 
 
 def _start(criterion: PenalisedScore) -> MatrixFit:
-    target, level = criterion.target, criterion.level
-    order = column_order(target, level)
-    centres = choose_centres(target, order, level)
-    return regress_rows(target, order, centres, criterion.penalty(level**2) * level**2)
+    level = criterion.level
+    return regress_rows(*layout(criterion.target, level), criterion.penalty(level**2) * level**2)
 
 
 def _first_levels(target: Target) -> list[float]:
     """The level of the entries that no acyclic model explains; if they are few, a range of levels."""
     level, count = _FIRST_LEVEL * target.scale, 0
     for _ in range(_LEVEL_ROUNDS):
-        order = column_order(target, level)
-        squares, count = mass_against_order(target, order, choose_centres(target, order, level))
+        squares, count = mass_against_order(*layout(target, level))
         if not count:
             break
         level = max(math.sqrt(squares / count), _RESOLUTION * target.scale)

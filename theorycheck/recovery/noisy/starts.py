@@ -4,6 +4,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from theorycheck.numerics.arrays import Floats, Indices
+from theorycheck.recovery.noisy.latents import first_latents
 from theorycheck.recovery.noisy.least_squares import MatrixFit, Target
 
 # An entry this many noise levels from 0 is a sound pivot.
@@ -20,11 +21,12 @@ _COLLINEAR, _ROUNDING = 1e-12, 1e-14
 _STEPS_PER_REGRESSOR = 3
 
 
-def column_order(target: Target, level: float) -> Indices:
+def _column_order(target: Target, level: float) -> Indices:
     """Claim in turn the column that leaves least of some row outside the claimed columns."""
     power = target.standardised**2
-    rows, columns = list(range(power.shape[0])), list(range(power.shape[1]))
-    order = []
+    seen = len(power) - target.latents
+    order = power[seen:].argmax(axis=1).tolist()
+    rows, columns = list(range(seen)), [column for column in range(power.shape[1]) if column not in order]
     while columns:
         block = power[np.ix_(rows, columns)]
         largest = block.max(axis=1)
@@ -39,7 +41,7 @@ def column_order(target: Target, level: float) -> Indices:
     return np.array(order, dtype=np.intp)
 
 
-def choose_centres(target: Target, order: Indices, level: float) -> Indices:
+def _choose_centres(target: Target, order: Indices, level: float) -> Indices:
     """For each column a row with a sound pivot, little after it, and few entries before it."""
     power = (target.standardised[:, order] / level) ** 2
     after = np.zeros_like(power)
@@ -50,12 +52,22 @@ def choose_centres(target: Target, order: Indices, level: float) -> Indices:
     costs = np.minimum(
         after + weakness + entries * _SPARSITY_CAP / max(entries.max(), _SPARSITY_CAP), 2 * _HUGE
     )
+    latents = np.arange(len(costs) - target.latents, len(costs))
+    costs[latents] = np.where(power[latents] > 0, 0, np.inf)
     # The rows that are left over become u-leaves, which a pinned row cannot.
     spare = np.where(target.pinned, np.inf, 0)[:, None].repeat(len(costs) - len(order), axis=1)
     rows, places = linear_sum_assignment(np.hstack([costs, spare]))
     centres = np.empty(len(order), dtype=np.intp)
     centres[order[places[places < len(order)]]] = rows[places < len(order)]
     return centres
+
+
+def layout(target: Target, level: float) -> tuple[Target, Indices, Indices]:
+    """The matrix with any latents' rows, its columns in causal order, and their centres."""
+    if target.is_mixed:
+        target = target.with_latents(first_latents(target, level))
+    order = _column_order(target, level)
+    return target, order, _choose_centres(target, order, level)
 
 
 def mass_against_order(target: Target, order: Indices, centres: Indices) -> tuple[float, int]:

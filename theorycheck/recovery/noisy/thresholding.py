@@ -14,8 +14,6 @@ from theorycheck.recovery.noisy.trust import undecided
 from theorycheck.recovery.noisy.weights import edges_of, weight_matrix, weights_of
 from theorycheck.recovery.result import Recovery
 
-# A column is no error column if a second entry is this share of its largest.
-_SECOND_ENTRY = 0.4
 # A graph fits if its relative residual is below this.
 _FITS = 0.2
 
@@ -62,14 +60,9 @@ def _inverted(
 
 
 def _error_columns(data: NoisyMatrix, threshold: float) -> Indices:
-    frame, errors = data.frame, data.error_columns()
-    stray = np.abs(data.values[:, errors]) * data.stray(errors)
-    looks_like_w_me = (
-        stray.max(axis=0, initial=0)
-        > max(threshold, _SECOND_ENTRY) * np.abs(data.values[:, errors]).max(axis=0)
-    ).all()
-    is_w_me = frame.width < len(frame.names) or (frame.width == len(frame.names) and looks_like_w_me)
-    return errors[:0] if is_w_me else errors
+    height, width = data.values.shape
+    is_w_me = width < height or (width == height and data.has_no_errors(threshold))
+    return data.error_columns()[: 0 if is_w_me else None]
 
 
 def recover_by_threshold(frame: Frame, values: Floats, method: str, threshold: float, steps: int) -> Recovery:
@@ -83,7 +76,7 @@ def recover_by_threshold(frame: Frame, values: Floats, method: str, threshold: f
     limits.enforce(math.prod(map(len, groups)), steps, "choices of centres for the exhaustive search")
     choices = (_inverted(frame, target, order, rows, threshold) for rows in product(*groups))
     fit = min(choices, key=lambda choice: choice.size)
-    residual, warnings = data.relative_residual(errors, fit), data.notices(errors)
+    residual, warnings = data.relative_residual(errors, fit), data.notices(errors, fit)
     fits = residual < _FITS
     if not fits:
         warnings.append(f"the graph fits badly (relative residual {residual:.2g}). Do not rely on it")

@@ -12,7 +12,7 @@ from theorycheck.recovery.frame import Frame, columns_text
 from theorycheck.recovery.noisy.least_squares import MatrixFit
 from theorycheck.recovery.noisy.matrix import NoisyMatrix
 from theorycheck.recovery.noisy.selection import MatrixSearch
-from theorycheck.recovery.noisy.weights import naming_of
+from theorycheck.recovery.noisy.weights import edges_of, naming_of
 from theorycheck.recovery.result import CloseCall
 from theorycheck.verdict import Verdict
 
@@ -53,6 +53,8 @@ def close_calls(frame: Frame, fit: MatrixFit, search: MatrixSearch) -> tuple[Clo
             key = naming.edge(row, column), bool(fit.edges[row, column])
             margins[key] = min(margin, margins.get(key, margin))
     calls = [CloseCall(*edge, included, round(margin, 2)) for (edge, included), margin in margins.items()]
+    childless = set(frame.latent_names()) - {parent for parent, _ in edges_of(frame, fit)}
+    calls = [call for call in calls if call.parent not in childless]
     return tuple(sorted(calls, key=lambda call: (call.margin, call.parent, call.child)))
 
 
@@ -82,17 +84,21 @@ def misfit(
     target, freedom = fit.target, max(freedom, 1)
     weights = np.ones(target.values.shape) if target.weights is None else target.weights
     pivots = np.abs(fit.pivots) * np.sqrt(weights[fit.centres, np.arange(len(fit.centres))])
+    is_seen = fit.centres < len(target.seen.values)
+    pivots, centres = pivots[is_seen], np.ix_(fit.centres[is_seen], is_seen.nonzero()[0])
     highest = seen = math.sqrt(squares / freedom)
     if level is not None:
         if seen > _EXCESS * level and chdtrc(freedom, squares / level**2) < _EXCESS_CHANCE:
             return f"its errors are {seen / level:.3g} times the stated noise"
         highest = seen = level
-    elif not _is_triangular(target.values[fit.centres] != 0):
+    elif not _is_triangular(target.values[centres] != 0):
         # The search chose the entries that pass for noise, so a few of them may be small by luck.
         luck = min(_MOST_LUCK, max(_LUCK / math.comb(*target.values.shape), _LEAST_LUCK))
         highest = math.sqrt(squares / chdtri(freedom, 1 - luck))
-    if np.median(pivots) < _TYPICAL_PIVOT * highest or (
-        len(error_sizes) and np.median(error_sizes) < _TYPICAL_PIVOT * seen
+    if (
+        not len(pivots)
+        or np.median(pivots) < _TYPICAL_PIVOT * highest
+        or (len(error_sizes) and np.median(error_sizes) < _TYPICAL_PIVOT * seen)
     ):
         return "its errors may be as large as the entries that fix the causal order"
     if pivots.min() < _LEAST_PIVOT * seen:

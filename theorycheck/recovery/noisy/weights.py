@@ -1,7 +1,8 @@
 """From a fit of the working matrix to the model's edges and weights.
 
 The transpose does not carry scale, so this is where the families differ. Where a group trades noises, each
-own noise has the weight 1 and a latent keeps its column's scale. Otherwise the coefficients are the weights.
+own noise has the weight 1 and a latent keeps its column's scale. Otherwise the coefficients are the weights,
+but for those of a mixed model's latents, which keep their columns' scales too.
 """
 
 import math
@@ -30,9 +31,15 @@ def weight_matrix(frame: Frame, centres: Indices, coefficients: Floats, pivots: 
 def weights_of(frame: Frame, fit: MatrixFit) -> tuple[Floats, Floats]:
     """The weights of the edges, and their derivatives by the fit's parameters."""
     values, slopes = fit.parameters[: fit.size].copy(), np.eye(fit.size, len(fit.parameters))
-    if not frame.orientation.swaps_noises:
-        return values, slopes
     # A latent's sign makes its first weight positive.
+    if not frame.orientation.swaps_noises:
+        columns = fit.positions[1]
+        for column in np.flatnonzero(fit.centres >= len(frame.names)):
+            own = np.flatnonzero(columns == column)
+            pivot, sign = fit.pivots[column], np.sign(values[own[:1]] * fit.pivots[column])
+            slopes[own, own], slopes[own, fit.size + column] = sign * pivot, sign * values[own]
+            values[own] *= sign * pivot
+        return values, slopes
     column_of = {int(row): column for column, row in enumerate(fit.centres)}
     signs: dict[int, float] = {}
     for index, (row, column) in enumerate(zip(*(part.tolist() for part in fit.positions), strict=True)):
