@@ -239,3 +239,33 @@ def test_stray_noise_that_leaves_the_matrix_triangular_is_still_noise(seed):
 def test_a_noiseless_total_effect_that_cancels_keeps_its_edge():
     result = recover([[1.0, 0, 0], [0.5, 1, 0], [0, 0.8, 1]], "ur", names=list("ABC"))
     assert float_weights(result.model) == {("A", "B"): 0.5, ("B", "C"): 0.8, ("A", "C"): -0.4}
+
+
+@pytest.mark.parametrize(
+    ("family", "shape", "measured"),
+    [("ur", (3, 4), 0), ("ur", (3, 5), 0), ("me", (3, 1), 3), ("me", (4, 2), 4), ("mixed", (3, 5), 3)],
+)
+def test_a_small_random_matrix_does_not_pass_as_fitting(family, shape, measured):
+    for seed in range(12):
+        values = np.random.default_rng(seed).uniform(size=shape)
+        result = recover(values, family, names=range(shape[0]), measured=range(measured))
+        assert not result.fits and result.warnings
+
+
+def test_a_fit_with_no_degrees_of_freedom_is_no_evidence():
+    for matrix, fits in (([[0.3], [0.7], [1.1]], False), ([[3], [7], [11]], True)):
+        result = recover(matrix, "me", measured=["X1", "X2", "X3"])
+        assert result.fits == fits and "no degrees of freedom" in result.warnings[-1]
+
+
+@pytest.mark.parametrize(
+    ("family", "options"),
+    [("ur", {}), ("ur", {"noise": 0.01}), ("ur", {"method": "exhaustive"}), ("mixed", {"measured": ["X1"]})],
+)
+def test_a_column_of_noise_gives_no_latent(family, options):
+    model = tc.parse("H [latent]; X1 -> X2 [beta=0.8]; H -> X2 [beta=0.9]; H -> X3 [beta=0.7]")
+    clean = np.array([[0, 1, 0, 0, 0, 1], [0, 0.8, 1, 0, 0.9, 0], [0, 0, 0, 1, 0.7, 0]])
+    values = (clean + 0.01 * np.random.default_rng(0).standard_normal((3, 6)))[:, : 5 + (family == "mixed")]
+    result = recover(values, family, **options)
+    assert result.model.variables == ("X1", "X2", "X3", "H1") and score(result, model).shd == 0
+    assert "column 1 cannot be told from zeros" in result.warnings[0] and tc.verify(result.to_dict())

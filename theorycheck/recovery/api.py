@@ -31,6 +31,7 @@ from theorycheck.recovery.result import Recovery
 AUTHORS_THRESHOLD = 0.05
 # An entry that is known exactly is given the smallest standard error over this.
 _EXACT_ENTRY_PRECISION = 100
+_SATURATED = "no degrees of freedom are left: any matrix of this shape fits, so the fit is no evidence"
 _BREAKDOWN = "the matrix is singular, or the sizes of its entries and their errors are too far apart"
 
 
@@ -69,6 +70,12 @@ def _recover_floats(frame: Frame, values: Floats, noise: float | Floats | None, 
     if noise is None or (isinstance(noise, float) and not noise):
         return recover_floats(frame, values, steps, stated=noise is not None)
     return recover_noisy(frame, values, noise)
+
+
+def _is_saturated(result: Recovery, frame: Frame) -> bool:
+    """Whether the model has a parameter for each entry: its weights, and the scale of each own noise."""
+    edges, latents = len(result.model.edges), len(result.model.kinds) - len(frame.names)
+    return edges > 0 and edges + frame.width - latents >= len(frame.names) * frame.width
 
 
 def recover(
@@ -154,6 +161,9 @@ def recover(
         # Its title already says whether it is W^ME.
         result.warnings[:] = [text for text in result.warnings if text != READ_AS_W_ME]
     result.warnings[:0] = [*matrix.notices, *entries.about_measured(W, family, marked)]
+    if all(len(row) == frame.width for row in numbers) and _is_saturated(result, frame):
+        result.warnings.append(_SATURATED)
+        result = replace(result, fits=frame.is_exact or (isinstance(noise, Real) and not noise))
     # `sparsest` speaks only of the matrix, but `unique` is read as saying what data can identify.
     assumptions = (*result.unique.assumptions, *result.assumptions)
     return replace(result, unique=replace(result.unique, assumptions=assumptions))

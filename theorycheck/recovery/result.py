@@ -29,7 +29,7 @@ class Recovery(InferredModel):
     `sparsest` says whether no model with this matrix has fewer edges, and `unique` whether all the sparsest
     lie in the model's DOG class; where either fails, `rival` is the model that shows it. For a float matrix,
     `residual` is the norm of the misfit over that of the matrix, and `noise` the level of its errors.
-    `fits` is false when the matrix is too far from every model found for the graph to mean anything.
+    `fits` is false when the matrix is too far from every model found, or a random one would fit too.
     """
 
     sparsest: Verdict

@@ -39,6 +39,8 @@ _NEARLY_CANCELS, _EXACT_PER_NEAR = 0.01, 10
 _BLURRED = 100
 # A model with more parameters than entries, by more than this, is worse than even a noisy fit that is poor.
 _MOST_DEFICIT = 2
+# A matrix with no zero at all is noisy if fewer latents leave a smaller relative residual than this.
+_SLIGHT_RESIDUAL = 0.2
 # Turning by multiples of this gives each entry's error a direction of its own.
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
@@ -159,7 +161,8 @@ def _noisy_instead(frame: Frame, reading: _NoiselessReading) -> Recovery | None:
     if (latents := solution.system.frame.latents) and len(solution.equations) <= MOST_ROWS:
         # Enough latents explain any noise exactly, and error columns with noise pass for latents too.
         noisy = recover_noisy(frame, reading.values, None)
-        if noisy.fits and len(noisy.model.kinds) < len(frame.names) + latents:
+        is_plausible = noisy.fits or (reading.values.all() and (noisy.residual or 0) < _SLIGHT_RESIDUAL)
+        if is_plausible and len(noisy.model.kinds) < len(frame.names) + latents:
             return noisy
     if not reading.is_testable:
         return None

@@ -13,7 +13,13 @@ from theorycheck.recovery.noisy.least_squares import MatrixFit
 from theorycheck.recovery.noisy.matrix import NoisyMatrix
 from theorycheck.recovery.noisy.rounding import without_rounding_error
 from theorycheck.recovery.noisy.selection import MatrixSearch, select_structure
-from theorycheck.recovery.noisy.trust import close_calls, misfit, refuse_missing_errors, undecided
+from theorycheck.recovery.noisy.trust import (
+    chance_of_fit,
+    close_calls,
+    misfit,
+    refuse_missing_errors,
+    undecided,
+)
 from theorycheck.recovery.noisy.weights import edges_of, weights_of
 from theorycheck.recovery.result import Recovery
 
@@ -25,6 +31,8 @@ _FITS_WITHOUT_EDGES = 0.25
 _POLISHED = 1e-9
 # A noise level that rests on fewer entries draws a warning.
 _FEW_ENTRIES = 5
+# A fit that random matrices reach with a greater chance is no evidence.
+_MERE_CHANCE = 1e-3
 
 
 def _structure(
@@ -93,8 +101,15 @@ def recover_noisy(frame: Frame, values: Floats, noise: float | Floats | None) ->
     residual = data.relative_residual(errors, fit)
     warnings = data.notices(errors, fit)
     error_sizes = np.sqrt(data.power[frame.measured_rows[: len(errors)], errors])
-    if (problem := misfit(fit, squares, freedom, level, error_sizes)) is not None:
-        warnings.append(
+    problem = misfit(fit, squares, freedom, level, error_sizes)
+    if problem is None and level is None and chance_of_fit(data, fit, squares, freedom) > _MERE_CHANCE:
+        problem = (
+            f"with {freedom} degree{'s' * (freedom != 1)} of freedom left a random matrix can fit as well, so "
+            "the fit is no evidence unless the level is given as noise"
+        )
+    if problem is not None:
+        warnings.insert(
+            0,
             f"the matrix fits no {frame.title} well (relative residual {residual:.2g}): "
             f"{problem}. Do not rely on this graph"
         )

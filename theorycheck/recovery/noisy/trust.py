@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
-from scipy.special import chdtrc, chdtri
+from scipy.special import chdtr, chdtrc, chdtri
 
 from theorycheck.models.assembly import Edge
 from theorycheck.numerics.arrays import Flags, Floats, Indices
@@ -30,6 +30,10 @@ _EXCESS, _EXCESS_CHANCE = 1.4, 1e-4
 _LUCK, _LEAST_LUCK, _MOST_LUCK = 0.03, 1e-5, 0.01
 # In standard errors: the least size of a typical pivot, and of any.
 _TYPICAL_PIVOT, _LEAST_PIVOT = 3, 2
+# With more degrees of freedom than this, the sizes of the pivots alone keep a random matrix from fitting.
+_AMPLE_FREEDOM = 30
+# A random matrix's entries have about this share of the size of those that are picked as pivots.
+_RANDOM_SPREAD = 0.75
 
 
 def undecided(reason: str) -> Verdict:
@@ -75,6 +79,19 @@ def refuse_missing_errors(data: NoisyMatrix, errors: Indices, variance: float, f
 def _is_triangular(present: Flags) -> bool:
     """Whether exact zeros alone give the centres a causal order."""
     return bool(connected_components(present, connection="strong")[0] == len(present))
+
+
+def chance_of_fit(data: NoisyMatrix, fit: MatrixFit, squares: float, freedom: int) -> float:
+    """About how often a matrix of random entries leaves as little, in some graph of this size."""
+    if not data.values.all() or not 0 < freedom <= _AMPLE_FREEDOM:
+        return 0
+    (height, width), latents = fit.target.seen.values.shape, fit.target.latents
+    centres = width - latents
+    errors = 0 if data.frame.orientation.swaps_noises else data.frame.width - width
+    layouts = math.perm(height, centres) * math.perm(width + errors, centres + errors)
+    possible = height * width - centres * (centres + 1) // 2
+    spread = _RANDOM_SPREAD * np.median(np.abs(fit.pivots))
+    return min(1.0, layouts * math.comb(possible, fit.size) * float(chdtr(freedom, squares / spread**2)))
 
 
 def misfit(
