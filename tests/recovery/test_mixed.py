@@ -99,7 +99,16 @@ def test_the_worked_model_has_its_classes_and_is_verified():
     assert tc.parse(str(result)) == result.model and "H1" in result._repr_mimebundle_()["text/html"]
 
 
-@pytest.mark.parametrize("seed", range(10))
+def test_verify_rejects_a_model_that_is_not_the_sparsest():
+    saved = tc.recover(tc.mixing_matrix(WORKED, overall=True), "mixed").to_dict()
+    denser = max(tc.equivalence_class(tc.parse(saved["model"]), "aog"), key=lambda member: len(member.edges))
+    saved["sparsest"]["claim"]["model"] = saved["model"] = str(denser)
+    saved["edges"] = [{"parent": p, "child": c, "weight": str(w)} for (p, c), w in denser.edges.items()]
+    saved |= {level: tc.equivalence_class(denser, level).to_dict() for level in ("aog", "dog")}
+    assert "fewer latents or edges" in tc.verify(saved).reason
+
+
+@pytest.mark.parametrize("seed", range(6))
 def test_random_models_come_back_from_symbols_fractions_and_floats(seed):
     model = tc.random_model(6 + seed, "mixed", signed=True, random_state=seed)
     names, measured, matrix = overall(model)

@@ -111,7 +111,7 @@ def recover_noisy(frame: Frame, values: Floats, noise: float | Floats | None) ->
         warnings.insert(
             0,
             f"the matrix fits no {frame.title} well (relative residual {residual:.2g}): "
-            f"{problem}. Do not rely on this graph"
+            f"{problem}. Do not rely on this graph",
         )
     elif level is None and freedom < _FEW_ENTRIES:
         warnings.append(

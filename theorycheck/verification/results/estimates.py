@@ -65,6 +65,10 @@ def _sparsity(data: Saved, ledger: Ledger, about: str) -> None:
             expect(kinds[0] == kinds[1] and ways[0] == ways[1], "the rival has another mixing matrix")
             expect(_beats(rival, dossier, about), "the rival is in the DOG class")
             return
+        if dossier.is_mixed:
+            # Its DOG class is defined as the sparsest models, so one check serves for both verdicts.
+            expect(dossier.meets(("a", "minimality", "sparsity")), "a rival has fewer latents or edges")
+            return
         for other in same_mixing(model):
             if other.u_leaves <= model.measured and all(
                 satisfies(other, p) for p in named_parts(verdict) & {"a"}
