@@ -17,9 +17,11 @@ from theorycheck.models.model import Model, name_of, require_model
 
 # Trying a model is charged at this many steps for each of its variables and edges.
 _STEPS_PER_PART = 4
+# A tie of unequal weights changes the truth, and so its rivals. Up to so many edges, each one is tried.
+_EDGES_FOR_EVERY_TIE = 12
 
 
-def _changes_for(effect: KnownEffect) -> Iterator[Change]:
+def _changes_for(effect: KnownEffect, *, every_tie: bool = False) -> Iterator[Change]:
     answers, model = effect._answers, effect.model
     answers.unmetered()
     rivals = [rival.weight_readings() for rival in effect._spread.rivals]
@@ -39,6 +41,8 @@ def _changes_for(effect: KnownEffect) -> Iterator[Change]:
         return is_loose and all(rival[edge] for edge in edges)
 
     def doubted(edges: tuple[Edge, ...]) -> bool:
+        if every_tie and model.edges[edges[0]] != model.edges[edges[-1]]:
+            return True
         return not any(survives(rival, edges) for rival in rivals[1:])
 
     return single_changes(model, effect.cause, effect.outcome, doubted)
@@ -122,7 +126,7 @@ def remedies(model: Model, cause: Name, outcome: Name, *, budget: Whole = limits
         return Remedies(effect)
     trials, is_complete = _Trials(effect, steps), False
     with suppress(LimitError):
-        for change in _changes_for(effect):
+        for change in _changes_for(effect, every_tie=len(model.edges) <= _EDGES_FOR_EVERY_TIE):
             trials.tried(change)
         # Knowing the effect itself, or that two unrelated weights are equal, is no way to design a study.
         itself = ((effect.cause, effect.outcome),)
