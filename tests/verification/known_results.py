@@ -25,7 +25,7 @@ def _statements(draw, names, has_loops):
     if len(shuffled) > 1 and style == "numbers" and draw.random() < 0.2:
         (x, a), (y, b) = ((f"beta({p} -> {c})", int(weights[p, c])) for p, c in shuffled[:2])
         extra.append(draw.choice([f"{x} + {y} == {a + b}", f"{x} * {y} == {a * b}", f"{a} * {x} > 0"]))
-    if draw.random() < 0.08:
+    if draw.random() < 0.08 and names:
         extra.append(f"var({draw.choice(names)}) == 1")
     edges = [
         f"{p} -> {c}" + f' [beta="{w}"{marks.get((p, c), "")}]' * bool(w) for (p, c), w in weights.items()
