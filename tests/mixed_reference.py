@@ -63,6 +63,17 @@ def classes(model):
     return {"aog": [], "dog": []}
 
 
+def merged(model):
+    """The model without each latent whose column is zero, or proportional to one that is kept."""
+    columns, latents = model.columns(), model.of_kind("latent")
+    taken = {(), *(((name, 1),) for name in model.of_kind("measured"))}
+    taken |= {direction(column) for name, column in columns.items() if name not in latents}
+    kept = {direction(columns[name]): name for name in reversed(latents)}
+    dropped = set(latents) - {name for way, name in kept.items() if way not in taken}
+    kinds = {name: kind for name, kind in model.kinds.items() if name not in dropped}
+    return Plain(kinds, {edge: weight for edge, weight in model.weights.items() if edge[0] in kinds})
+
+
 def identity(model, weighted=True):
     """The model up to the names and scales of its latents, or unless `weighted`, its graph."""
     latents = model.of_kind("latent")
@@ -94,6 +105,28 @@ def reweighted(model, draw, special):
     """With weights from a few small numbers, which often cancel, or else from very many."""
     numbers = (1, -1, 1, -1, 2, -2, 3) if special else range(2, 10**9)
     return Plain(model.kinds, {edge: Fraction(draw.choice(numbers)) for edge in model.weights})
+
+
+def random_groups(draw, centres):
+    """A minimal graph in which most centres have a u-leaf and a latent, and the groups are linked."""
+    names = [f"c{i}" for i in range(centres)]
+    kinds = {name: "measured" if draw.random() < 0.85 else "observed" for name in names}
+    core = Plain(kinds, {pair: 1 for pair in combinations(names, 2) if draw.random() < 0.6})
+    kinds, edges = dict(kinds), list(core.weights)
+    for name in names:
+        for leaf in (f"l{name}", f"m{name}")[: draw.choice([0, 1, 1, 1, 2])]:
+            kinds[leaf] = "measured"
+            edges += [
+                (p, leaf) for p in sorted({name} | core.ancestors(name)) if p == name or draw.random() < 0.4
+            ]
+    for name in names:
+        below = sorted(Plain(kinds, dict.fromkeys(edges)).descendants(name))
+        if below and draw.random() < 0.6:
+            kinds[f"H{name}"] = "latent"
+            edges += [
+                (f"H{name}", c) for c in (name, *draw.sample(below, min(len(below), draw.randint(1, 3))))
+            ]
+    return Plain(kinds, dict.fromkeys(edges, 1))
 
 
 def random_mixed(draw, most=7):

@@ -7,7 +7,7 @@ from itertools import permutations
 import theorycheck as tc
 from tests import reference
 from tests.generators import build, plain_of
-from tests.mixed_reference import classes, identity
+from tests.mixed_reference import classes, identity, merged
 
 
 def with_symbols(plain):
@@ -38,7 +38,8 @@ def compare(plain, symbolic=False):
         assert getattr(report, level).size == len(found)
     holds = {level: identity(plain) in map(identity, expected[level]) for level in expected}
     assert report.sparsity.status == ("holds" if holds["dog"] else "fails" if holds["aog"] else "undecided")
-    is_separable = reference.separable(plain)
+    is_separable, separable = reference.separable(plain), merged(plain)
+    after_merging = expected if is_separable else classes(separable)
 
     def judge(status, value, level="dog", among=expected):
         """A yes needs the class to agree, and where the assumptions hold nothing is undecided."""
@@ -48,8 +49,10 @@ def compare(plain, symbolic=False):
         elif reference.faithful_a(plain) and is_separable:
             assert status == ("holds" if agrees[level] else "fails")
         elif status == "holds":
-            assert agrees[level] or not is_separable
-            assert reference.faithful_a(plain)
+            assert not is_separable and reference.faithful_a(separable)
+            assert among is not expected or all(
+                value(other) == value(plain) for other in after_merging[level]
+            )
         elif is_separable:
             assert (status == "undecided") == agrees["aog"]
 
@@ -61,6 +64,7 @@ def compare(plain, symbolic=False):
             assert sorted(values) == sorted(
                 {other.effect(cause, outcome) for other in (plain, *expected[level])}
             )
+            assert not effect.identified or len(values) == 1
             judge(effect.verdict.status, lambda other, pair=(cause, outcome): other.effect(*pair), level)
     judge(report.model_identified.status, identity)
     judge(report.structure_identified.status, lambda other: identity(other, weighted=False))

@@ -8,7 +8,7 @@ from theorycheck.identify.known.report import KnownReport
 from theorycheck.models.effects import connected_pairs
 from theorycheck.models.names import name_text
 from theorycheck.results import notice_lines, versioned
-from theorycheck.witnesses import RivalWitness, TwinWitness, of_shape
+from theorycheck.witnesses import ClassMemberWitness, RivalWitness, TwinWitness, of_shape
 
 
 def register(commands: flags.Commands) -> None:
@@ -43,7 +43,7 @@ def run(options: argparse.Namespace) -> int:
     if advice := next((effect.advice for effect in effects if effect.advice), None):
         print(advice)
     witness = effects[0].verdict.witness if named and effects[0].identified is False else None
-    if twin := of_shape(witness, TwinWitness):
+    if twin := of_shape(witness, TwinWitness) or of_shape(witness, ClassMemberWitness):
         print(f"A second model with the same mixing matrix:\n{twin['other']}")
     elif rival := of_shape(witness, RivalWitness):
         print(f"A second model on this graph that gives the same data:\n{rival['other']}")

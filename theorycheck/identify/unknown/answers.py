@@ -128,7 +128,7 @@ class Answers:
             # The DOG class lies within the AOG class, and means nothing once (b) fails.
             return self._no(
                 narrowest,
-                "aog" if level == "aog" or self.assumptions.narrowing[1].status == "fails" else "dog",
+                "aog" if level == "aog" or self._is_too_narrow else "dog",
             )
         needed, unmet = self.assumptions.needed_for(level), self.assumptions.unmet(level)
         if not unmet:
@@ -142,6 +142,11 @@ class Answers:
             excluded = "is not excluded" if self.is_mixed else "Theorem 3 cannot exclude"
             return self._no(widest, "aog", f", which {excluded} because {unmet}")
         return Finding("undecided", f"it is the same across the {level.upper()} class, but {unmet}")
+
+    @property
+    def _is_too_narrow(self) -> bool:
+        """Whether a member that was found for the DOG class is known only to be in the AOG class."""
+        return self.assumptions.b.status == "fails"
 
     def _involved(self, question: Question) -> list[str]:
         return [name for name in question.variables or self._invisible if name in self._invisible]

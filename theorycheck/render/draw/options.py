@@ -78,7 +78,12 @@ def _lists_of_names(lists: object, role: str, models: Sequence[Model]) -> list[l
 def _groups(groups: object, models: Sequence[Model]) -> list[Groups]:
     """The groups of each model."""
     if isinstance(groups, str):
-        return [equivalence_class(model, cast(Grouping, groups)).groups for model in models]
+        classes = [equivalence_class(model, cast(Grouping, groups)) for model in models]
+        if not all(found.holds_model for found in classes):
+            raise TheoryCheckError(
+                f"a model is outside its {groups.upper()} class, so has no groups: see tc.check"
+            )
+        return [found.groups for found in classes]
     lists = _lists_of_names(groups, "group", models)
     names = [name for group in lists for name in group]
     if len(set(names)) < len(names):

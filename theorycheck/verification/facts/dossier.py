@@ -47,7 +47,7 @@ class Dossier:
         if isinstance(models := self._faithful_models, LimitError):
             raise LimitError(str(models))
         if level not in self._mixed_classes:
-            self._mixed_classes[level] = MixedMembers(models, level)
+            self._mixed_classes[level] = MixedMembers(models, level, is_free=self.is_free)
         return self._mixed_classes[level]
 
     def members(self, level: str) -> Any:

@@ -9,6 +9,7 @@ from collections import Counter
 from functools import cached_property
 from typing import NamedTuple
 
+from theorycheck.errors import LimitError
 from theorycheck.verification.facts.arithmetic import Row
 from theorycheck.verification.facts.instances import STEPS, Instance, fresh_budget
 
@@ -70,7 +71,11 @@ class FaithfulModels:
         self.group_of_column = {c: number for number, group in enumerate(self.groups) for c in group.columns}
         exists = {g.options[0][0] for g in self.groups} >= self.rows.keys() - model.measured
         self.latents = len(bit) - len(self.groups) if exists else None
-        self._solutions: dict[str, list[Solution]] = {}
+        own = {(name, name) for name in self.rows.keys() - model.u_leaves}
+        self._is_own = self.latents == len(model.latents) and own == {g.options[0] for g in self.groups}
+        # Only an equation that has one of these differs between members.
+        self._open = {name for g in self.groups if len(g.options) > 1 for pick in g.options for name in pick}
+        self._solutions: dict[str, list[Solution] | LimitError] = {}
         self._optima: dict[object, tuple[int, int]] = {}
 
     def _group(self, rows: list[str], columns: list[str]) -> Group:
@@ -82,10 +87,19 @@ class FaithfulModels:
     def solutions(self, variable: str) -> list[Solution]:
         """The equation of `variable` in every member, branching only on the groups that it meets."""
         if variable not in self._solutions:
-            self._solutions[variable] = self._solve(variable)
-        return self._solutions[variable]
+            try:
+                self._solutions[variable] = self._solve(variable)
+            except LimitError as error:
+                self._solutions[variable] = error
+        if isinstance(found := self._solutions[variable], LimitError):
+            raise LimitError(str(found))
+        return found
 
     def _solve(self, variable: str) -> list[Solution]:
+        parents = self.model.parents[variable]
+        if self._is_own and self._open.isdisjoint([variable, *parents]):
+            latents = {name: weight for name, weight in parents.items() if name in self.model.latents}
+            return [Solution({}, {name: w for name, w in parents.items() if name not in latents}, latents)]
         point, budget, found = self.model.point, fresh_budget(_STEPS_PER_EQUATION), []
         pending = [(Solution({}, {}, self.rows[variable]), len(self.groups))]
         while pending:

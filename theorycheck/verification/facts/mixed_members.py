@@ -17,23 +17,43 @@ class MixedMembers:
 
     owners = None
 
-    def __init__(self, models: FaithfulModels, level: str) -> None:
+    def __init__(self, models: FaithfulModels, level: str, *, is_free: bool) -> None:
         self.models, self.model, self.level = models, models.model, level
         self._own = {number: group.options[0] for number, group in enumerate(models.groups)}
+        # With a symbol on each edge of a minimal model, Conditions 1 and 2 say which members are sparsest.
+        self._is_counted = level == "dog" and not (is_free and models.latents == len(self.model.latents))
+
+    @cached_property
+    def _barred(self) -> set[str]:
+        """The u-leaves and latents that no member picks, unless edges have to be counted."""
+        sides = (self.model, self.model.transposed) if self.level == "dog" else ()
+        return {
+            name
+            for side in sides
+            for name, centre in direct_centres(side).items()
+            if name == centre and name in side.u_leaves
+        }
+
+    @property
+    def _fewest_edges(self) -> int:
+        return self.models.sparsest[0] if self._is_counted else len(self.model.weights)
 
     @cached_property
     def size(self) -> int:
         if self.models.latents is None:
             return 0
-        groups = self.models.groups
-        return self.models.sparsest[1] if self.level == "dog" else math.prod(len(g.options) for g in groups)
+        return (
+            self.models.sparsest[1]
+            if self._is_counted
+            else math.prod(len(self._options(n)) for n in self._own)
+        )
 
     def has(self, other: Instance) -> bool:
         return (
             len(other.latents) == self.models.latents
             and has_same_matrix(self.model, other)
             and satisfies(other, "a")
-            and (self.level == "aog" or len(other.weights) == self.models.sparsest[0])
+            and (self.level == "aog" or len(other.weights) == self._fewest_edges)
         )
 
     has_up_to_names = has
@@ -45,7 +65,11 @@ class MixedMembers:
     def _allows(self, picks: Picks, only: Picks | None = None) -> bool:
         if only is not None:
             return all(only[number] == pick for number, pick in picks.items())
-        return self.level == "aog" or self.models.can_be_sparsest(picks)
+        return (
+            self.models.can_be_sparsest(picks)
+            if self._is_counted
+            else self._barred.isdisjoint(chain(*picks.values()))
+        )
 
     def _options(self, number: int, only: Picks | None = None) -> list[tuple[str, str]]:
         return [pick for pick in self.models.groups[number].options if self._allows({number: pick}, only)]

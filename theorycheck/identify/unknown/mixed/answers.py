@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from theorycheck.arguments import Grouping
 from theorycheck.errors import LimitError
 from theorycheck.identify.question import Question
 from theorycheck.identify.unknown.answers import MERGED, Answers, Finding
 from theorycheck.identify.unknown.assumptions.wording import MINIMALITY, SEPARABILITY, SPARSITY
 from theorycheck.identify.unknown.mixed import exchanges
-from theorycheck.identify.unknown.mixed.theory import NO_FAITHFUL_MODEL
+from theorycheck.identify.unknown.mixed.members import Members
+from theorycheck.identify.unknown.mixed.theory import NO_FAITHFUL_MODEL, Placed
 from theorycheck.identify.unknown.mixed.variation import ColumnEffects, MixedVariation
 from theorycheck.identify.unknown.swaps import Choice, ColumnMap
 from theorycheck.identify.unknown.values import Value
@@ -27,7 +30,7 @@ class MixedAnswers(Answers):
     def __init__(self, model: Model, steps: int, scope: str, *, rewired: bool = False) -> None:
         super().__init__(model, steps, scope, rewired=rewired)
         self.theory = self.assumptions.mixed
-        self._finders: dict[Grouping, MixedVariation] = {}
+        self._finders: dict[Members, MixedVariation] = {}
         self._stand_ins: dict[Grouping, MixedAnswers] = {}
         self._unconfirmed: set[tuple[Grouping, tuple[str, ...]]] = set()
 
@@ -38,42 +41,47 @@ class MixedAnswers(Answers):
             else "faithfulness (a), minimality and sparsity"
         )
 
-    def _effects(self, grouping: Grouping) -> ColumnEffects | None:
-        placed, is_faithful = self.theory.placed(grouping), self.assumptions.a.status == "holds"
-        return None if placed is None else ColumnEffects(self.model, placed, is_faithful=is_faithful)
+    def _effects(self, placed: Placed) -> ColumnEffects:
+        return ColumnEffects(self.model, placed, is_faithful=self.assumptions.a.status == "holds")
 
     def effect_values(self, cause: str, outcome: str, grouping: Grouping) -> list[Value]:
-        effects = self._effects(grouping)
-        return [Value(cause)] if effects is None else effects.values(cause, outcome)
-
-    def _finder(self, grouping: Grouping) -> MixedVariation:
-        if grouping not in self._finders:
-            self._finders[grouping] = MixedVariation(self.theory.members(grouping), self.assumptions.steps)
-        return self._finders[grouping]
-
-    def _of_effect(self, question: Question, grouping: Grouping) -> Choice | None:
-        effects = self._effects(grouping)
-        for change, choice in () if effects is None else effects.changes(*question.variables):
-            if change is Sum.NOT_ZERO:
-                return choice
-            if change is Sum.ZERO_AT_A_RANDOM_POINT:
-                self._unconfirmed.add((grouping, question.variables))
-        return None
+        placed = self.theory.placed(grouping)
+        return [Value(cause)] if placed is None else self._effects(placed).values(cause, outcome)
 
     def _is_unconfirmed(self, question: Question, level: Grouping) -> bool:
         return (level, question.variables) in self._unconfirmed
 
-    def _search(self, question: Question, grouping: Grouping) -> Choice | None:
-        if not self.theory.holds_model(grouping):
-            # Sparsity fails, so only the AOG class applies: its limit counts, and its rivals come next.
-            self._search(question, "aog")
-            return None
+    @property
+    def _is_too_narrow(self) -> bool:
+        return self.assumptions.sparsity.status != "holds"
+
+    def _differing(self, question: Question, grouping: Grouping, placed: Placed) -> Choice | None:
         if question.about == "effect":
-            return self._of_effect(question, grouping)
-        found = self._finder(grouping)
+            for change, choice in self._effects(placed).changes(*question.variables):
+                if change is Sum.NOT_ZERO:
+                    return choice
+                if change is Sum.ZERO_AT_A_RANDOM_POINT:
+                    self._unconfirmed.add((grouping, question.variables))
+            return None
+        if (found := self._finders.get(placed.members)) is None:
+            found = self._finders[placed.members] = MixedVariation(placed.members, self.assumptions.steps)
         if question.variables:
             return found.of_edge(*question.variables, presence=question.about == "edge")
         return found.of_model() if question.about == "model" else found.of_structure()
+
+    def _search(self, question: Question, grouping: Grouping) -> Choice | None:
+        try:
+            is_member = self.theory.holds_model(grouping)
+        except LimitError:
+            # A rival that is no denser shows a no whether sparsity holds or fails.
+            if (choice := self._differing(question, grouping, self.theory.no_denser)) is None:
+                raise
+            return choice
+        if is_member:
+            return self._differing(question, grouping, self.theory.filled(grouping))
+        # Sparsity fails, so only the AOG class applies: its limit counts, and its rivals come next.
+        self._search(question, "aog")
+        return None
 
     def find(self, question: Question, grouping: Grouping = "dog") -> Finding:
         if self.theory.is_in_aog or self._depends_on_scale(question):
@@ -82,7 +90,7 @@ class MixedAnswers(Answers):
         try:
             if (saved := self.theory.smallest.saved) is None:
                 grounds = f"faithfulness (a) fails, and {NO_FAITHFUL_MODEL}"
-                return self._inseparable(question) or Finding("undecided", grounds)
+                return self._after_merging(question, grouping) or Finding("undecided", grounds)
             if not question.variables:
                 kind = "a faithful model" + " with fewer latents" * (saved > 0)
                 return Finding("fails", f"{kind} has the same mixing matrix", level="aog", member=("aog", {}))
@@ -92,13 +100,24 @@ class MixedAnswers(Answers):
         except LimitError as error:
             return Finding("undecided", f"finding the class takes {error}")
         if found.status == "holds" and not is_faithful:
-            return Finding("undecided", "it is the same across the AOG class, but faithfulness (a) fails")
+            grounds = "it is the same across the AOG class, but faithfulness (a) fails"
+            return self._after_merging(question, grouping) or Finding("undecided", grounds)
+        return found
+
+    def _after_merging(self, question: Question, grouping: Grouping) -> Finding | None:
+        found = super()._after_merging(question, grouping)
+        if found is None or found.level != "dog" or question.about != "effect":
+            return found
+        # The values are those across this model's own DOG class, so a yes needs that one to agree too.
+        with suppress(LimitError):
+            placed = self.theory.placed("dog")
+            return found if placed is None or self._differing(question, "dog", placed) is None else None
         return found
 
     def _from_outside(self, question: Question, grouping: Grouping) -> Finding:
-        first, variables = self.theory.members(grouping).view.model, question.variables
+        first, variables = self.theory.filled(grouping).members.view.model, question.variables
         if question.about == "effect":
-            differing = self._of_effect(question, grouping)
+            differing = self._differing(question, grouping, self.theory.filled(grouping))
         else:
             weight = first.edges.get(edge := (variables[0], variables[1]))
             is_kept = weight is not None and (question.about == "edge" or weight == self.model.edges[edge])
@@ -132,7 +151,7 @@ class MixedAnswers(Answers):
         if finding.member is None:
             return super().other_model(finding)
         grouping, choice = finding.member
-        return exchanges.member(self.theory.members(grouping).view, choice)
+        return exchanges.member(self.theory.filled(grouping).members.view, choice)
 
     def verdict(self, question: Question, finding: Finding, grouping: Grouping = "dog") -> Verdict:
         if finding.member is None:

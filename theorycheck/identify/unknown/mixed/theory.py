@@ -11,7 +11,8 @@ from theorycheck.algebra.residues import CHANCE
 from theorycheck.arguments import Grouping
 from theorycheck.errors import LimitError, listed
 from theorycheck.identify.unknown.mixed import exchanges
-from theorycheck.identify.unknown.mixed.members import Classes, Members
+from theorycheck.identify.unknown.mixed.counting import Classes
+from theorycheck.identify.unknown.mixed.members import Members
 from theorycheck.identify.unknown.mixed.smallest import Absorption, Regrouping
 from theorycheck.identify.unknown.swaps import Choice
 from theorycheck.models.model import Model, scope_of
@@ -72,19 +73,24 @@ class MixedTheory:
             raise LimitError(str(found))
         return found
 
-    def members(self, grouping: Grouping) -> Members:
+    def filled(self, grouping: Grouping) -> Placed:
         """A class that is known not to be empty."""
         found = self.placed(grouping)
         assert found is not None
-        return found.members
+        return found
 
     @property
     def sparser(self) -> Choice:
         """The choice that gives the first member of the DOG class from that of the AOG class."""
         return self._classes.dog.first
 
+    @property
+    def no_denser(self) -> Placed:
+        """Members of the AOG class that are in the DOG class if its first is, found with no counting."""
+        return Placed(self._classes.no_denser, self.smallest.origins)
+
     def holds_model(self, grouping: Grouping) -> bool:
-        return self.is_in_aog and (grouping == "aog" or self.members("dog").view.model is self.model)
+        return self.is_in_aog and (grouping == "aog" or self.filled("dog").members.view.model is self.model)
 
     def witness(self, other: Model, differs: str, variables: tuple[str, ...] = ()) -> Witness:
         details = {"differs": differs, "variables": list(variables), "other": str(other)}
@@ -120,7 +126,7 @@ class MixedTheory:
             reason = "it compares the members of the AOG class, which has only faithful, minimal models"
             return Verdict("undecided", reason, scope, claim=claim)
         try:
-            first = self.members("dog").view.model
+            first = self.filled("dog").members.view.model
         except LimitError as error:
             return Verdict("undecided", f"comparing the AOG class takes {error}", scope, claim=claim)
         if first is self.model:

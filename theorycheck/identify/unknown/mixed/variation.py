@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from itertools import combinations, product
 
 from theorycheck.identify.unknown.mixed import exchanges
-from theorycheck.identify.unknown.mixed.members import Members, Options, Part
+from theorycheck.identify.unknown.mixed.members import Members, Part
+from theorycheck.identify.unknown.mixed.reach import Options
 from theorycheck.identify.unknown.mixed.theory import Placed
 from theorycheck.identify.unknown.swaps import Choice
 from theorycheck.identify.unknown.values import EffectValues, Value
