@@ -246,6 +246,8 @@ def _not_finite(names: Sequence[str], values: Floats, lines: Sequence[int] | Non
 
 def standardised(values: Floats) -> tuple[Floats, Floats]:
     """The columns with mean 0 and variance 1, and their standard deviations, without overflow."""
+    # NumPy sums a column several times faster where it lies in one piece.
+    values = np.asfortranarray(values)
     largest = np.abs(values).max(axis=0)
     largest[largest == 0] = 1
     # A power of two loses no digits.

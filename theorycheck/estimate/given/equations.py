@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 import sympy
+from scipy.linalg.lapack import dgesv
 
 from theorycheck.identify.known.covariances.parameters import Parameters, parameters_in, symbol_of
 from theorycheck.identify.known.engine.diagram import diagram_of
@@ -133,7 +134,10 @@ class Equations:
         layout = self.layout
         system = np.eye(layout.size)
         system[layout.children, layout.parents] = -entries[: layout.count]
-        return Point(self, free, entries, slopes, np.linalg.inv(system).astype(float, copy=False))
+        _, _, total, failed = dgesv(system, np.eye(layout.size), overwrite_a=True, overwrite_b=True)
+        if failed:
+            raise np.linalg.LinAlgError
+        return Point(self, free, entries, slopes, total)
 
 
 @dataclass

@@ -201,7 +201,7 @@ class Plan:
     def _weight(self, edge: Edge) -> Target:
         quantity: Quantity = partial(entry, self.layout.place[self.diagram.link_of[edge]])
         spread = partial(_of_weight, edge)
-        if covariances_of(self.generic).weight(*edge).count == "one":
+        if covariances_of(self.generic).weight(*edge, written=False).count == "one":
             return Target(edge, quantity, 2, "one", spread, has_formula=True)
         ends = {self.node[name]: power for name, power in zip(edge, (0.5, -0.5), strict=True)}
         if powers := {node: power for node, power in ends.items() if node in self.unscaled}:

@@ -74,10 +74,10 @@ class Family:
         self._variances[:nodes] = -self._entering[layout.firsts[:nodes]][:, self._columns]
         self._variances[self._columns, np.arange(nodes + pairs)] = 1
         self._solved = layout.free_places[layout.moved :] - layout.count
+        self._by_solved = self._variances[:, self._solved]
         self._orders = [(cumulants.order == order)[:, None] for order in range(2, self.order + 1)]
         self.count = self.moved + len(self._solved) + self._shaped * (self.order - 2)
         self.free = np.concatenate([np.arange(layout.moved), self.moved + np.arange(len(self._solved))])
-        self._blank = np.zeros(self._shaped + pairs)
 
     def state(self, unknowns: Floats, basis: Floats) -> State:
         layout, point, entering = self.layout, self.equations.at(unknowns[self.free]), self._entering
@@ -85,19 +85,20 @@ class Family:
             angles, entering = unknowns[layout.moved : self.moved], entering.copy()
             entering[layout.arc_ends, self._turning] = np.cos(angles), np.sin(angles)
         loadings = point.total @ entering
-        mixture = Mixture(self.cumulants, basis @ loadings[layout.seen], self._blank, self._blank)
-        parts = [(mixture.products * self._orders[0]) @ self._variances[:, self._solved]]
+        mixture = Mixture(self.cumulants, basis @ loadings[layout.seen])
+        parts = [mixture.products @ self._by_solved * self._orders[0]]
         parts += [mixture.products[:, : self._shaped] * rows for rows in self._orders[1:]]
         state = State(unknowns, basis, point, loadings, mixture, np.concatenate(parts, axis=1))
         self._set_sources(state)
         return state
 
     def _set_sources(self, state: State) -> None:
-        sources = np.zeros((self.order - 1, len(self._blank)))
+        sources = np.zeros((self.order - 1, len(self._variances)))
         sources[0] = self._variances @ state.point.entries[self.layout.count :]
-        sources[1:, : self._shaped] = state.unknowns[self.moved + len(self._solved) :].reshape(
-            -1, self._shaped
-        )
+        if self.order > 2:
+            sources[1:, : self._shaped] = state.unknowns[self.moved + len(self._solved) :].reshape(
+                -1, self._shaped
+            )
         state.mixture.set_sources(sources)
 
     def complete(self, state: State, solved: Floats) -> None:
@@ -121,7 +122,9 @@ class Family:
             return found
         angles, (first, second) = state.unknowns[layout.moved : self.moved], layout.arc_ends
         turns = effects[:, second] * np.cos(angles) - effects[:, first] * np.sin(angles)
-        return np.concatenate([found, mixture.along(turns, np.eye(len(self._blank))[self._turning])], axis=1)
+        return np.concatenate(
+            [found, mixture.along(turns, np.eye(len(self._variances))[self._turning])], axis=1
+        )
 
     def jacobian(self, state: State) -> Floats:
         return np.concatenate([self.by_moved(state), state.design], axis=1)

@@ -12,7 +12,9 @@ from theorycheck.estimate.matching.criterion import Criterion
 from theorycheck.estimate.matching.optimiser import Effort
 from theorycheck.numerics.arrays import TINY, Floats
 
-_ROUGH, POLISHED = Effort(steps=30, tolerance=0.01), Effort(steps=300, tolerance=1e-6)
+_ROUGH, POLISHED = Effort(steps=30, tolerance=0.02), Effort(steps=300, tolerance=1e-6)
+# Enough to hand the one solution that formulas allow over to the likelihood.
+_HASTY = Effort(steps=30, tolerance=0.3)
 # Fits whose costs differ by less than the first have found the same minimum, or tied ones. One that trails
 # by more than the second is of no interest.
 _SAME_COST, WINDOW = 0.1, 12.0
@@ -84,8 +86,8 @@ class Search:
     def _best(self) -> float:
         return min((found.cost for found in self._found), default=np.inf)
 
-    def _try(self, start: Floats) -> None:
-        found = Matching(self.family, self.criterion, start).solve(_ROUGH, self._best + WINDOW)
+    def _try(self, start: Floats, effort: Effort) -> None:
+        found = Matching(self.family, self.criterion, start).solve(effort, self._best + WINDOW)
         if found is not None and self.bounds:
             start = self.oriented(found.state.unknowns)
             found = Matching(self.family, self.criterion, start, self.bounds).solve(POLISHED)
@@ -109,7 +111,7 @@ class Search:
         random = np.random.default_rng(self._seed)
         least, hits = _WITH_FORMULAS if has_formulas else _WITHOUT
         for tried, start in enumerate(self._starts(firsts, random), 1):
-            self._try(start)
+            self._try(start, _HASTY if has_formulas else _ROUGH)
             best = self._best
             reached = sum(
                 found.cost < best + _SAME_COST * max(1, best / self._plausible) for found in self._found
@@ -153,7 +155,9 @@ class Search:
             for part in (np.frombuffer(part, dtype=bool) for part in sorted(parts)):
                 for number in range(_REDRAWS if self._best > self._plausible else 1) if part.any() else ():
                     best = min(self._found, key=lambda found: found.cost).state.unknowns[: self.family.moved]
-                    self._try(np.where(part, self._scattered(first, _SCATTERS[number - 2], random), best))
+                    self._try(
+                        np.where(part, self._scattered(first, _SCATTERS[number - 2], random), best), _ROUGH
+                    )
             if self._best > before - _SAME_COST:
                 return
 
@@ -167,6 +171,8 @@ class Search:
 
     def _likeliest(self, found: Solution) -> Solution | None:
         family, unknowns = self.family, found.state.unknowns
+        if found.cost < POLISHED.tolerance:
+            return found
         if (likely := Likelihood(family, self.criterion, unknowns, self.bounds).solve(POLISHED)) is None:
             # A graph that fits badly can leave no covariance matrix at all, until its noises are made plain.
             layout, unknowns = family.layout, unknowns.copy()

@@ -26,19 +26,27 @@ _MOST_JOINT, _SHRINKAGE = 250, 10
 class Mixture:
     """The cumulants of Σ columns[:, j]·s_j for sources of unit variance, and their derivatives."""
 
-    def __init__(self, cumulants: Cumulants, columns: Floats, skewness: Floats, kurtosis: Floats) -> None:
+    def __init__(
+        self,
+        cumulants: Cumulants,
+        columns: Floats,
+        skewness: Floats | None = None,
+        kurtosis: Floats | None = None,
+    ) -> None:
+        """With no shapes, `set_sources` must follow."""
         self._cumulants = cumulants
         padded = np.ones((len(columns) + 1, columns.shape[1]))
         padded[:-1] = columns
-        self._factors = padded[cumulants.index.T]
-        self._left = self._factors[0] * self._factors[1]
-        self._right = self._factors[2] * self._factors[3]
+        self._factors = factors = padded[cumulants.slots]
+        is_pair = len(factors) == 2
+        self._left, self._right = factors if is_pair else (factors[0] * factors[1], factors[2] * factors[3])
         self.products: Floats = self._left * self._right
-        self.set_sources(np.array([np.ones_like(skewness), skewness, kurtosis]))
+        if skewness is not None:
+            self.set_sources(np.array([np.ones_like(skewness), skewness, kurtosis]))
 
     def set_sources(self, cumulants: Floats) -> None:
         """Give the sources these cumulants, by order from 2, before any derivative is taken."""
-        self._shape = cumulants[self._cumulants.order - 2]
+        self._shape = cumulants if len(cumulants) == 1 else cumulants[self._cumulants.order - 2]
         self.values: Floats = np.einsum("sj,sj->s", self.products, self._shape)
 
     def by_log_scale(self) -> Floats:
@@ -52,6 +60,8 @@ class Mixture:
     @cached_property
     def _without_slot(self) -> list[Floats]:
         left, right = self._left * self._shape, self._right * self._shape
+        if len(self._factors) == 2:
+            return [right, left]
         first, second, third, fourth = self._factors
         return [second * right, first * right, fourth * left, third * left]
 
@@ -60,7 +70,7 @@ class Mixture:
         index = self._cumulants.index
         every = np.arange(len(index))
         result = np.zeros((len(index), self._cumulants.size + 1, count))
-        for slot, rest in zip(index.T, self._without_slot, strict=True):
+        for slot, rest in zip(self._cumulants.slots, self._without_slot, strict=True):
             result[every, slot] += rest[:, :count]
         return result[:, :-1].reshape(len(index), -1)
 
@@ -69,7 +79,7 @@ class Mixture:
         padded = np.zeros((len(directions) + 1, directions.shape[1]))
         padded[:-1] = directions
         result = np.zeros((len(self.values), len(loadings)))
-        for slot, rest in zip(self._cumulants.index.T, self._without_slot, strict=True):
+        for slot, rest in zip(self._cumulants.slots, self._without_slot, strict=True):
             result += (rest @ loadings.T) * padded[slot]
         return result
 

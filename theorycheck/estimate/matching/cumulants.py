@@ -44,6 +44,11 @@ class Cumulants:
         return np.asarray((self.index < self.size).sum(axis=1))
 
     @cached_property
+    def slots(self) -> Indices:
+        """[slot, statistic]: the component. Covariances alone need just two slots."""
+        return np.ascontiguousarray(self.index.T[: 2 if self.order.max() == 2 else 4])
+
+    @cached_property
     def powers(self) -> Indices:
         """[statistic, component]: how often the component occurs."""
         return np.asarray((self.index[:, :, None] == np.arange(self.size)).sum(axis=1))

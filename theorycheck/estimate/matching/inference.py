@@ -16,8 +16,8 @@ from theorycheck.numerics.arrays import TINY, Floats, stiffened
 _LEAST_SHOWN = 1e-10
 # Below this mean of J the model has as many parameters as there are statistics.
 _SATURATED = 0.5
-# The share of its leverage by which a row's square is raised. It brings a test on skewed noises to its level.
-_LEVERAGE = 1.0
+# A row's square is raised by so many times its leverage, which brings a test on skewed noises to its level.
+_LEVERAGE = 1.3
 # The table looks Gaussian if no component departs at the first level, which is shared among them. If one
 # does, those that do not depart at the second look Gaussian.
 _ANY_DEPARTS, _ONE_DEPARTS = 0.001, 0.02

@@ -147,7 +147,8 @@ class Covariances:
             return _FINITE
         return _checked(self._formulas.effect(*nodes), truth)
 
-    def weight(self, parent: str, child: str) -> ByCovariances:
+    def weight(self, parent: str, child: str, *, written: bool = True) -> ByCovariances:
+        """Unless it is to be `written`, a formula is found and tested, but left out."""
         edge = name_of(self._model, parent), name_of(self._model, child)
         if edge not in self._diagram.link_of:
             raise TheoryCheckError(f"the model has no edge {edge_text(*edge)}")
@@ -162,7 +163,7 @@ class Covariances:
             truth = self._point.values[index], self._own.values[index]
         except ZeroDivisionError:
             return _FINITE
-        return _checked(self._formulas.weight(index), truth)
+        return _checked(self._formulas.weight(index), truth, written)
 
     def unidentified(self) -> tuple[UnidentifiedParameter, ...] | None:
         """The parameters with infinitely many values, or None if there is an `obstacle`."""
@@ -185,11 +186,11 @@ class Covariances:
         return tuple(found)
 
 
-def _checked(finding: Finding | None, truth: Values) -> ByCovariances:
+def _checked(finding: Finding | None, truth: Values, written: bool = True) -> ByCovariances:
     """The search works in units of its own, so what it finds is compared with the quantity itself."""
     if finding is None or not is_formula_for(finding.term, truth):
         return _FINITE
-    return ByCovariances("one", finding.term.expression, finding.method)
+    return ByCovariances("one", finding.term.expression if written else None, finding.method)
 
 
 def covariances_of(model: Model) -> Covariances:
