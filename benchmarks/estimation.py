@@ -125,6 +125,23 @@ def counting(graphs):
     print(markdown(["protocol", "columns", "F1", "count right", "too few", "too many"], rows))
 
 
+def mixed(graphs):
+    """Eight columns, with latents and measurement error together. The number of latents is not given."""
+    rows = []
+    for number, (hard, extra) in enumerate(product((False, True), (3, 5)), 50):
+        runs, latents = [], extra * 2 // 5
+        for seed in seeds_of(number, graphs):
+            model = tc.random_model(8 + latents, "mixed", extra_sources=extra, signed=hard, random_state=seed)
+            options = {"noise": "mixed", "unequal_variances": True, "random_units": True} if hard else {}
+            table = tc.sample(model, random_state=seed, **options)
+            result, seconds = timed(fitted, table, "mixed")
+            runs.append([tc.score(result, table).f1, len(result.latents) == latents, seconds])
+        (f1, right, seconds), protocol = np.mean(runs, axis=0), "hard" if hard else "authors'"
+        rows.append([protocol, latents, extra - latents, f"{f1:.3f}", f"{right:.0%}", f"{seconds:.1f}"])
+        target(f"mixed, {protocol}, {extra} extra sources: F1 >= 0.90", f"{f1:.3f}", f1 >= 0.9)
+    print(markdown(["protocol", "latents", "measured non-leaves", "F1", "count right", "CPU s"], rows))
+
+
 def speed(graphs):
     rows = []
     for number, family in enumerate(("me", "ur"), 20):
@@ -253,7 +270,9 @@ def sachs(graphs):
 
 
 def main():
-    parts = {part.__name__: part for part in (accuracy, counting, speed, size, robustness, tunnel, sachs)}
+    parts = {
+        part.__name__: part for part in (accuracy, counting, mixed, speed, size, robustness, tunnel, sachs)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)} (default: all)")
     parser.add_argument("--graphs", type=int, default=20, help="graphs in each cell")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from theorycheck.arguments import Family
+from theorycheck.arguments import ModelFamily
 from theorycheck.errors import listed, quoted
 from theorycheck.estimate.matching.inference import GoodnessOfFit, gaussian_columns
 from theorycheck.estimate.preparation import StandardTable
@@ -14,6 +14,7 @@ BAD_FIT = 0.001
 _LEFT_OUT_BY = {
     "me": "a latent cause, or error in a column not marked as measured",
     "ur": "more latents, or measurement error",
+    "mixed": "more latents, or error in a column not marked as measured",
 }
 
 DEPENDENT = (
@@ -52,7 +53,7 @@ def about_information(prepared: StandardTable, sources: int) -> list[str]:
     return warnings
 
 
-def about_fit(test: GoodnessOfFit, family: Family, dependent: bool) -> list[str]:
+def about_fit(test: GoodnessOfFit, family: ModelFamily, dependent: bool) -> list[str]:
     warnings = []
     if test.p_value < BAD_FIT:
         warnings.append(
@@ -60,6 +61,15 @@ def about_fit(test: GoodnessOfFit, family: Family, dependent: bool) -> list[str]
             "or relations that are not linear, feedback or pooled conditions"
         )
     return warnings + [DEPENDENT] * dependent
+
+
+def about_minimality(asked: int | None, latents: int) -> list[str]:
+    if asked is None or asked == latents:
+        return []
+    return [
+        f"the model has {latents} of the {asked} latents that were asked for: it gives the same distribution "
+        "with each of the others as a measured variable's own noise"
+    ]
 
 
 def about_search(unsupported: Sequence[str], cut_short: bool) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from theorycheck.arguments import Family, FitMethod, Missing, Name, Whole, is_whole
+from theorycheck.arguments import FitMethod, Missing, ModelFamily, Name, Whole, is_whole
 from theorycheck.errors import TheoryCheckError, unknown_name
 from theorycheck.estimate.data import labels_of
 from theorycheck.estimate.fitting import fit
@@ -19,8 +19,8 @@ class SEMEstimator:
 
     Parameters
     ----------
-    family : {"ur", "me"}
-        Unobserved roots, or measurement error.
+    family : {"ur", "me", "mixed"}
+        Unobserved roots, measurement error, or both.
     measured, latents, forbidden, required
         What is known of the model, as for `fit`.
     method, missing, trim
@@ -57,7 +57,7 @@ class SEMEstimator:
 
     def __init__(
         self,
-        family: Family = "ur",
+        family: ModelFamily = "ur",
         *,
         measured: Iterable[Name] = (),
         latents: Whole | None = None,

@@ -8,9 +8,9 @@ import numpy as np
 
 from theorycheck import limits
 from theorycheck.arguments import (
-    Family,
     FitMethod,
     Missing,
+    ModelFamily,
     Name,
     Order,
     Whole,
@@ -37,7 +37,7 @@ from theorycheck.parallel import worker_count
 
 def fit(
     X: Any,
-    family: Family | None = None,
+    family: ModelFamily | None = None,
     *,
     graph: Model | None = None,
     order: Order | None = None,
@@ -56,15 +56,15 @@ def fit(
     scheduler: str | None = None,
     progress: bool = False,
 ) -> Fit | GivenFit:
-    """Estimate the SEM-ME or SEM-UR behind a table, or the weights of a graph that is given.
+    """Estimate the model behind a table, or the weights of a graph that is given.
 
     Parameters
     ----------
     X : table
         One row per sample: a NumPy array, nested lists, a dict of columns, a pandas or Polars frame, or the
         result of `sample`.
-    family : {"me", "ur"}
-        Measurement error, or unobserved roots. The search assumes independent non-Gaussian noises.
+    family : {"me", "ur", "mixed"}
+        Measurement error, unobserved roots, or both. The search assumes independent non-Gaussian noises.
     graph : Model, optional
         In place of `family`, the graph to fit, with its fixed and tied weights; the others are ignored.
     order : {2, 3, 4}, optional
@@ -72,9 +72,9 @@ def fit(
     names : list of str, optional
         The columns' names; by default the table's own, or X1, X2, ...
     measured : list of str, optional
-        The columns of a SEM-ME that carry error; by default those that the table marks.
+        The columns that carry error; by default those that the table marks.
     latents : int, optional
-        The number of a SEM-UR's latents; None chooses it.
+        The number of latents; None chooses it.
     random_state : int
         The same seed gives the same result.
     method : {"cumulant", "paper"}
@@ -128,10 +128,14 @@ def fit(
         raise TheoryCheckError(
             "order is for a graph that is given: the search for one always takes orders 2 to 4"
         )
-    require_choice(family, Family, "family")
+    require_choice(family, ModelFamily, "family")
     data = read_data(X, names, missing, controls)
     marked = data.variables.measured_or(measured, family)
     settings = read_settings(data.names, family, marked, latents, forbidden, required)
+    if method == "paper" and family == "mixed":
+        raise TheoryCheckError(
+            "the paper's pipeline does not cover the family 'mixed': use the default method"
+        )
     if method == "paper" and (settings.forbidden or settings.required):
         raise TheoryCheckError("the paper's pipeline cannot forbid or require edges: use the default method")
     with table_arithmetic():
@@ -181,6 +185,7 @@ def _require_graph_alone(graph: object, order: object, options: Mapping[str, obj
 def _cumulant_fit(prepared: StandardTable, settings: Settings, seed: int) -> tuple[Fit, int]:
     found = estimate(prepared, settings, seed)
     warnings = cautions.about_fit(found.test, settings.family, found.dependent)
+    warnings += cautions.about_minimality(settings.latents, len(found.model.kinds) - len(prepared.names))
     result = Fit(
         found.model,
         settings.family,

@@ -6,9 +6,8 @@ from functools import cached_property
 from math import isnan
 from typing import Any
 
-from theorycheck import limits
 from theorycheck.arguments import Name
-from theorycheck.errors import LimitError, listed
+from theorycheck.errors import listed
 from theorycheck.estimate.effects import (
     EffectEstimate,
     Interval,
@@ -19,15 +18,15 @@ from theorycheck.estimate.effects import (
 )
 from theorycheck.estimate.matching.inference import GoodnessOfFit
 from theorycheck.identify.dispatch import check
+from theorycheck.identify.question import Question
 from theorycheck.identify.report import Report
-from theorycheck.identify.unknown.variation import Variation, variation
 from theorycheck.models.assembly import Edge
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.names import edge_text, name_text
-from theorycheck.models.oriented import OrientedModel
 from theorycheck.numerics.arrays import Floats
 from theorycheck.recovery.inferred import InferredModel
+from theorycheck.witnesses import Aspect
 
 # An edge that the model lacks is printed if this share of the resamples has it.
 NOTABLE_SHARE = 0.1
@@ -101,7 +100,7 @@ class Fit(InferredModel):
         grouped = {name for group in self.dog.groups if len(group) > 1 for name in group}
         columns = [name for name in self.model.variables if name not in self.latents]
         pairs = ((cause, outcome) for cause in columns if cause in grouped for outcome in columns)
-        return tuple(pair for pair in pairs if self._variation.of_effect(*pair) is not None)
+        return tuple(pair for pair in pairs if self._varies("effect", pair))
 
     def effect(self, cause: Name, outcome: Name) -> EffectEstimate:
         """The estimates of a total effect across the DOG class, with a 95% confidence set.
@@ -119,15 +118,9 @@ class Fit(InferredModel):
     def _report(self) -> Report:
         return check(self.model)
 
-    @cached_property
-    def _variation(self) -> Variation:
-        return variation(OrientedModel(self.model), "dog", limits.SEARCH_BUDGET)
-
-    def _varies(self, edge: Edge, presence: bool) -> bool:
-        try:
-            return self._variation.of_edge(*edge, presence=presence) is not None
-        except LimitError:
-            return True
+    def _varies(self, about: Aspect, pair: Edge) -> bool:
+        """Whether it differs within the DOG class, or the search for a difference passed its budget."""
+        return self._report._answers.varies(Question(about, pair), "dog") is not None
 
     def _fitted(self, edge: Edge, weight: float) -> FittedEdge:
         error = self.standard_errors.get(edge)
@@ -138,8 +131,8 @@ class Fit(InferredModel):
             weight,
             error,
             None if error is None else wald_estimate(weight, error).intervals[0],
-            edge_open=self._varies(edge, presence=True),
-            weight_open=rescaled or self._varies(edge, presence=False),
+            edge_open=self._varies("edge", edge),
+            weight_open=rescaled or self._varies("weight", edge),
             frequency=None if self.frequencies is None else self.frequencies.get(edge, 0.0),
         )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from theorycheck.arguments import Family, pairs, whole_number
+from theorycheck.arguments import ModelFamily, pairs, whole_number
 from theorycheck.errors import LimitError, TheoryCheckError, unknown_name
 from theorycheck.estimate.graph.weighted import Knowledge
 from theorycheck.estimate.ica.unmixing import most_latents
@@ -19,7 +19,7 @@ from theorycheck.numerics.arrays import Flags
 class Settings:
     """What the user says about the model, by column name. With `latents` None, their number is chosen."""
 
-    family: Family
+    family: ModelFamily
     measured: tuple[str, ...]
     latents: int | None
     forbidden: tuple[Edge, ...] = ()
@@ -36,7 +36,7 @@ class Settings:
 
 def read_settings(
     columns: Sequence[str],
-    family: Family,
+    family: ModelFamily,
     measured: object,
     latents: object,
     forbidden: object,
@@ -48,11 +48,11 @@ def read_settings(
         if count:
             raise TheoryCheckError(
                 "a SEM-ME has no latents, and the graph settles its number of sources: "
-                "leave latents out, or use the family 'ur'"
+                "leave latents out, or use the family 'ur' or 'mixed'"
             )
         count = 0
-        if not marked:
-            warnings.append("no column is marked as measured, so the fit allows for no measurement error")
+    if family != "ur" and not marked:
+        warnings.append("no column is marked as measured, so the fit allows for no measurement error")
     if count is not None and count > (most := most_latents(len(columns))):
         raise LimitError(f"too many latents: the limit for {len(columns)} columns is {most}")
     never, always = _edges(columns, forbidden, "forbidden"), _edges(columns, required, "required")

@@ -1,9 +1,8 @@
 """From a noisy mixing matrix to starting graphs, by choosing which sources are the variables' own."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
-from math import comb
+from itertools import combinations, product
+from math import comb, prod
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -31,25 +30,32 @@ class _CentreChoice:
     roughness: float
 
 
-def starting_structures(knowledge: Knowledge, sources: Sources, rows: int, count: int) -> list[WeightedGraph]:
-    """Up to `count` sparse readings of `sources`, the sparsest first."""
+def starting_structures(
+    knowledge: Knowledge, sources: Sources, rows: int, count: int, latents: int
+) -> list[WeightedGraph]:
+    """Up to `count` sparse readings of `sources`, the sparsest first. The other extra sources are errors."""
     level = min(_HIGHEST_LEVEL, max(_LOWEST_LEVEL, _STANDARD_ERRORS / np.sqrt(rows)))
-    readings = [_centre_choice(knowledge, sources, extra, level) for extra in _choices(sources)]
+    readings = [_centre_choice(knowledge, sources, extra, level) for extra in _choices(sources, latents)]
     readings.sort(key=lambda reading: round(reading.roughness, _TIE_DIGITS))
     return [_structure(knowledge, sources, reading, level) for reading in readings[:count]]
 
 
-def _choices(sources: Sources) -> list[Indices]:
-    """Sets of columns whose removal leaves a matrix far from singular."""
+def _choices(sources: Sources, latents: int) -> list[Indices]:
+    """Sets of `latents` free columns and of error columns whose removal leaves a matrix far from singular."""
     size, total = sources.mixing.shape
+    counts = latents, sources.extra - latents
+    if latents > sources.free or not 0 <= counts[1] <= len(sources.errors):
+        return []
     if not sources.extra:
         return [np.zeros(0, dtype=np.intp)]
     null = np.linalg.svd(sources.mixing)[2][size:].T
-    pool: Sequence[int] = range(sources.free if sources.errors else 0, total)
-    pool = sorted(pool, key=lambda column: -float(null[column] @ null[column]))
-    while comb(len(pool), sources.extra) > _CHOICES_LISTED:
-        pool = pool[:-1]
-    choices = np.array(list(combinations(pool, sources.extra)))
+    pools = [
+        sorted(pool, key=lambda column: -float(null[column] @ null[column]))
+        for pool in (range(sources.free), range(sources.free, total))
+    ]
+    while prod(sizes := list(map(comb, map(len, pools), counts))) > _CHOICES_LISTED:
+        pools[int(np.argmax(sizes))].pop()
+    choices = np.array([free + known for free, known in product(*map(combinations, pools, counts))])
     volumes = np.abs(np.linalg.det(null[choices]))
     best = np.argsort(-volumes, kind="stable")[:_CHOICES_TRIED]
     return [np.sort(choices[choice]) for choice in best if volumes[choice] >= _LEAST_VOLUME * volumes.max()]
@@ -62,12 +68,10 @@ def _centre_choice(knowledge: Knowledge, sources: Sources, extra: Indices, level
     # Weigh each coefficient by the part of its variable that no other variable predicts.
     scaled = np.abs(unmixing) / np.linalg.norm(unmixing, axis=0)
     _, owner = linear_sum_assignment(-np.log(scaled.T + SLIGHT))
-    strength = np.zeros((size + len(extra),) * 2)
+    latents = extra[extra < sources.free]
+    strength = np.zeros((size + len(latents),) * 2)
     strength[:size, :size] = scaled[owner] * ~np.eye(size, dtype=bool)
-    if sources.errors:
-        strength = strength[:size, :size]
-    else:
-        strength[:size, size:] = np.abs(unmixing[owner] @ mixing[:, extra])
+    strength[:size, size:] = np.abs(unmixing[owner] @ mixing[:, latents])
     presence = strength**2 / (strength**2 + (2 * level) ** 2)
     among = presence[:size, :size]
     # Short cycles show a wrong choice, as do edges that the user rules out.
@@ -80,11 +84,9 @@ def _centre_choice(knowledge: Knowledge, sources: Sources, extra: Indices, level
 def _structure(knowledge: Knowledge, sources: Sources, reading: _CentreChoice, level: float) -> WeightedGraph:
     edges = strongest_dag(knowledge, reading.strength, level)
     mixing, noise = sources.mixing, np.zeros_like(sources.mixing)
-    if sources.errors:
-        noise[:, reading.extra] = mixing[:, reading.extra]
-        loadings = mixing - noise
-    else:
-        loadings = np.vstack([mixing, np.eye(mixing.shape[1])[reading.extra]])
+    latents, errors = np.split(reading.extra, [len(edges) - knowledge.size])
+    noise[:, errors] = mixing[:, errors]
+    loadings = np.vstack([mixing - noise, np.eye(mixing.shape[1])[latents]])
     return regress(knowledge, edges, loadings, noise, sources.skewness, sources.kurtosis)
 
 

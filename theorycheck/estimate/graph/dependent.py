@@ -7,7 +7,7 @@ import numpy as np
 
 from theorycheck.estimate.graph.centres import starting_structures
 from theorycheck.estimate.graph.disturbances import of_structure
-from theorycheck.estimate.graph.independent import MEASURED_STARTS, fit_independent
+from theorycheck.estimate.graph.independent import MEASURED_STARTS, fit_independent, fits_for, rungs
 from theorycheck.estimate.graph.search import GraphSearch
 from theorycheck.estimate.graph.starts import latent_starts, ordered_start, seeded_starts
 from theorycheck.estimate.graph.weighted import (
@@ -19,7 +19,6 @@ from theorycheck.estimate.graph.weighted import (
 )
 from theorycheck.estimate.ica.unmixing import (
     Sources,
-    fits_by_source_count,
     grow,
     most_latents,
     refine_allowing,
@@ -121,19 +120,19 @@ def fit_dependent(
     """The best graph from the ICA's `by_count` and the `known` graphs, adding one latent at a time."""
     knowledge, cumulants = search.knowledge, search.strict.cumulants
 
-    def readings(fits: list[Sources]) -> list[WeightedGraph]:
-        return starting_structures(
-            knowledge, refine_allowing(search.strict, fits[0])[0], cumulants.rows, _STARTS
-        )
+    def readings(count: int) -> list[WeightedGraph]:
+        refined = (refine_allowing(search.strict, fits[0])[0] for fits in rungs(knowledge, by_count, count))
+        return [
+            start
+            for sources in refined
+            for start in starting_structures(knowledge, sources, cumulants.rows, _STARTS, count)
+        ]
 
-    starts = [ordered_start(knowledge, cumulants)]
+    starts, plain = [ordered_start(knowledge, cumulants)], [found for found in known if not found.latents]
     if knowledge.measured.any():
-        read = [start for fits in by_count[-MEASURED_STARTS:] for start in readings(fits)]
-        return search.best([*starts, *known, *read], MEASURED_STARTS)
-    best = search.best(
-        [*starts, *readings(by_count[0]), *(found for found in known if not found.latents)],
-        1 if latents else _CLIMBS,
-    )
+        best = search.best([*starts, *plain, *readings(0)], 1 if latents else MEASURED_STARTS)
+    else:
+        best = search.best([*starts, *readings(0), *plain], 1 if latents else _CLIMBS)
     for count in range(1, (most_latents(knowledge.size) if latents is None else latents) + 1):
         if latents is None and search.exhausted:
             break
@@ -143,9 +142,8 @@ def fit_dependent(
             criterion, base, random, _STARTS
         )
         for sources in grow(criterion, base.sources(), random)[:_STARTS]:
-            starts += starting_structures(knowledge, sources, cumulants.rows, _STARTS)
-        if count < len(by_count):
-            starts += readings(by_count[count])
+            starts += starting_structures(knowledge, sources, cumulants.rows, _STARTS, count)
+        starts += readings(count)
         larger = search.best(starts, _CLIMBS if latents in (None, count) else 1)
         if latents in (None, count):
             larger = _restarted(search, larger, random)
@@ -163,7 +161,7 @@ def _restarted(search: DependentSearch, found: Adapted, random: np.random.Genera
         if search.exhausted:
             return None
         criterion = found.allowance.criterion
-        by_count = fits_by_source_count(criterion, [], count, random)
+        by_count = fits_for(criterion, search.knowledge, count, random)
         fresh, _ = fit_independent(
             GraphSearch(criterion, search.knowledge, search.penalty), by_count, count, random
         )

@@ -7,8 +7,9 @@ import numpy as np
 from theorycheck.estimate.graph.centres import starting_structures
 from theorycheck.estimate.graph.search import GraphSearch
 from theorycheck.estimate.graph.starts import latent_starts, ordered_start, seeded_starts, without_latent
-from theorycheck.estimate.graph.weighted import FittedGraph, WeightedGraph
-from theorycheck.estimate.ica.unmixing import Sources, column_price, grow, most_latents
+from theorycheck.estimate.graph.weighted import FittedGraph, Knowledge, WeightedGraph
+from theorycheck.estimate.ica.unmixing import Sources, column_price, fits_by_source_count, grow, most_latents
+from theorycheck.estimate.matching.criterion import Criterion
 
 # Prices for choosing the number of latents, times log n. A latent brings several edges at once, so the
 # search's own price would hide the weak ones.
@@ -31,26 +32,31 @@ _NEW_LATENT_LAG, _LAG = 2, 4
 _Attempt = Callable[[FittedGraph], tuple[FittedGraph, FittedGraph | None]]
 
 
+def fits_for(
+    criterion: Criterion, knowledge: Knowledge, latents: int | None, random: np.random.Generator
+) -> list[list[Sources]]:
+    """The ICA fits that a search for so many latents starts from. The errors are not counted beforehand."""
+    if measured := np.flatnonzero(knowledge.measured).tolist():
+        return fits_by_source_count(criterion, measured, None, random, has_latents=latents != 0)
+    return fits_by_source_count(criterion, [], latents, random)
+
+
 def fit_independent(
     search: GraphSearch, by_count: list[list[Sources]], latents: int | None, random: np.random.Generator
 ) -> tuple[FittedGraph, list[FittedGraph]]:
     """The best graph, and those with fewer latents that it beat."""
-    if search.knowledge.measured.any():
-        # The search adds and removes errors by itself, so every rung is only a start.
-        starts = [start for fits in by_count[-MEASURED_STARTS:] for start in _readings(search, fits)]
-        starts.append(ordered_start(search.knowledge, search.criterion.cumulants))
-        return _climbed(search, _settled(search, starts), MEASURED_STARTS), []
     if latents is not None:
-        return _with_latents(search, by_count[-1], random), []
+        return _with_latents(search, by_count, latents, random), []
     plain = _PLAIN * column_price(search.criterion, known=False)
+    # With measured columns, the ICA does not say whether a source is a latent or an error.
+    costs = [] if search.knowledge.measured.any() else [fits[0].cost for fits in by_count]
     count = 0
-    while count + 1 < len(by_count) and by_count[count][0].cost - by_count[count + 1][0].cost > plain:
+    while count + 1 < len(costs) and costs[count] - costs[count + 1] > plain:
         count += 1
 
     def by_placing_a_latent(best: FittedGraph) -> tuple[FittedGraph, FittedGraph | None]:
-        wanted = best.structure.latents + 1
-        fits = by_count[wanted] if wanted < len(by_count) else []
-        settled = _settled(search, [*_with_new_latent(search, best, random), *_readings(search, fits)])
+        read = _readings(search, by_count, best.structure.latents + 1)
+        settled = _settled(search, [*_with_new_latent(search, best, random), *read])
         bar = _score_of_count(search, best) + _NEW_LATENT_LAG * search.penalty
         if _score_of_count(search, settled[0]) > bar:
             return best, None
@@ -60,7 +66,7 @@ def fit_independent(
             best = min(best, search.climb(reduced), key=search.score)
         return best, larger
 
-    *smaller, best = _add_latents(search, _with_latents(search, by_count[count], random), by_placing_a_latent)
+    *smaller, best = _add_latents(search, _with_latents(search, by_count, count, random), by_placing_a_latent)
     return best, smaller
 
 
@@ -77,7 +83,7 @@ def with_missed_latents(
         wanted = best.structure.latents + 1
         while len(by_count) <= wanted:
             by_count.append(grow(search.criterion, by_count[-1][0], random))
-        larger = _with_latents(search, by_count[wanted], random)
+        larger = _with_latents(search, by_count, wanted, random)
         if _score_of_count(search, larger) < _score_of_count(search, best):
             # The larger search may only have found a better graph for the same latents.
             reduced = search.climb(_reduced(search, larger))
@@ -101,17 +107,21 @@ def _add_latents(search: GraphSearch, start: FittedGraph, attempt: _Attempt) -> 
 def _score_of_count(search: GraphSearch, fitted: FittedGraph) -> float:
     """The score by which graphs with different numbers of latents are compared."""
     structure = fitted.structure
-    size = LATENT_EDGE_PRICE * structure.edges.sum() + _LATENT_PRICE * structure.latents
+    size = LATENT_EDGE_PRICE * structure.edges.sum() + _LATENT_PRICE * structure.extra
     places = _PLACES_PRICE * max(0.0, np.log(structure.size / _NARROW)) * structure.latents
     return float(fitted.minimum.cost + size * np.log(search.criterion.cumulants.rows) + places)
 
 
-def _with_latents(search: GraphSearch, fits: list[Sources], random: np.random.Generator) -> FittedGraph:
-    """The best graph with as many sources as `fits` have."""
-    starts = list(_readings(search, fits))
-    if not fits[0].extra:
+def _with_latents(
+    search: GraphSearch, by_count: list[list[Sources]], latents: int, random: np.random.Generator
+) -> FittedGraph:
+    """The best graph with so many latents."""
+    starts, is_measured = list(_readings(search, by_count, latents)), search.knowledge.measured.any()
+    if not latents:
         starts.append(ordered_start(search.knowledge, search.criterion.cumulants))
-    best = _climbed(search, _settled(search, starts), _CLIMBS)
+    elif not starts:
+        starts = _with_new_latent(search, _with_latents(search, by_count, latents - 1, random), random)
+    best = _climbed(search, _settled(search, starts), MEASURED_STARTS if is_measured else _CLIMBS)
     if not best.structure.latents:
         return best
     # Free columns often miss a weak latent, so the weakest is placed afresh.
@@ -135,13 +145,21 @@ def _with_new_latent(
     return seeded + latent_starts(search.knowledge, fitted.structure, _PLACEMENTS)
 
 
-def _readings(search: GraphSearch, fits: list[Sources]) -> Iterator[WeightedGraph]:
-    """Starts from each distinct fit that is nearly as good as the first."""
+def rungs(knowledge: Knowledge, by_count: list[list[Sources]], latents: int) -> list[list[Sources]]:
+    """The ICA fits in which to look for so many latents. The search adds and removes errors by itself."""
+    return (
+        by_count[latents:][-MEASURED_STARTS:] if knowledge.measured.any() else by_count[latents : latents + 1]
+    )
+
+
+def _readings(search: GraphSearch, by_count: list[list[Sources]], latents: int) -> Iterator[WeightedGraph]:
+    """Starts from each distinct fit that is nearly as good as the first of its rung."""
     rows = search.criterion.cumulants.rows
-    for rank, sources in enumerate(fits):
-        if not rank or fits[rank - 1].cost + _DISTINCT < sources.cost < fits[0].cost + _FAR_BEHIND:
-            count = _OTHER_READINGS if rank else _BEST_READINGS
-            yield from starting_structures(search.knowledge, sources, rows, count)
+    for fits in rungs(search.knowledge, by_count, latents):
+        for rank, sources in enumerate(fits):
+            if not rank or fits[rank - 1].cost + _DISTINCT < sources.cost < fits[0].cost + _FAR_BEHIND:
+                count = _OTHER_READINGS if rank else _BEST_READINGS
+                yield from starting_structures(search.knowledge, sources, rows, count, latents)
 
 
 def _settled(search: GraphSearch, starts: Iterable[WeightedGraph]) -> list[FittedGraph]:

@@ -158,7 +158,11 @@ class GraphSearch:
             yield b"", start, _SLACK
         if structure.extra:
             for start in starting_structures(
-                self.knowledge, structure.sources(), rows, _SWAPS + _SWAPS_PER_SOURCE * structure.extra
+                self.knowledge,
+                structure.sources(),
+                rows,
+                _SWAPS + _SWAPS_PER_SOURCE * structure.extra,
+                structure.latents,
             ):
                 if not np.array_equal(start.edges, structure.edges):
                     yield (
@@ -171,9 +175,9 @@ class GraphSearch:
             yield name, start, self._slack(start, fitted)
         complete = rewire(self.knowledge, structure, self._completed(structure))
         yield b"complete", complete, self._slack(complete, fitted) + _SLACK
-        if structure.errors.size or not self.knowledge.measured.any():
+        if structure.extra or not self.knowledge.measured.any():
             relaxed = refine(self.criterion, structure.sources(), _FREED)
-            for start in starting_structures(self.knowledge, relaxed, rows, _FREED_STARTS):
+            for start in starting_structures(self.knowledge, relaxed, rows, _FREED_STARTS, structure.latents):
                 if not np.array_equal(start.edges, structure.edges):
                     yield b"", start, self._slack(start, fitted) + _SLACK
 
@@ -232,8 +236,8 @@ class GraphSearch:
         """A measured leaf takes over the children of a variable that it closely follows."""
         allowed, fixed = self.knowledge.allowed(structure.nodes), self.knowledge.fixed(structure.nodes)
         for leaf in self.knowledge.leaves(structure.errors):
-            for parent in np.flatnonzero(structure.edges[leaf]):
-                renamed = np.arange(size)
+            for parent in np.flatnonzero(structure.edges[leaf, :size]):
+                renamed = np.arange(structure.nodes)
                 renamed[[leaf, parent]] = parent, leaf
                 edges = structure.edges[renamed][:, renamed]
                 if not (edges & ~allowed).any() and not (fixed & ~edges).any():

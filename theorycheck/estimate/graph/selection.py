@@ -5,11 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from theorycheck.estimate.graph.dependent import GLANCE, DependentSearch, fit_dependent
-from theorycheck.estimate.graph.independent import LATENT_EDGE_PRICE, fit_independent, with_missed_latents
+from theorycheck.estimate.graph.independent import (
+    LATENT_EDGE_PRICE,
+    fit_independent,
+    fits_for,
+    with_missed_latents,
+)
 from theorycheck.estimate.graph.search import GraphSearch
-from theorycheck.estimate.graph.starts import ordered_start
+from theorycheck.estimate.graph.starts import ordered_start, without_spare_latent
 from theorycheck.estimate.graph.weighted import FittedGraph, Knowledge, WeightedGraph
-from theorycheck.estimate.ica.unmixing import fits_by_source_count
 from theorycheck.estimate.matching.criterion import Criterion
 
 # The price of an edge, times log n.
@@ -45,12 +49,13 @@ def select(
 ) -> Selected:
     """The best graph for independent sources, or for dependent ones if the evidence is for those."""
     log_rows = float(np.log(strict.cumulants.rows))
-    measured = np.flatnonzero(knowledge.measured).tolist()
-    by_count = fits_by_source_count(strict, measured, None if measured else latents, random)
+    by_count = fits_for(strict, knowledge, latents, random)
     allowing = DependentSearch(strict, knowledge, _EDGE_PRICE * log_rows)
 
     def selected(fitted: FittedGraph, criterion: Criterion) -> Selected:
         search = GraphSearch(criterion, knowledge, LATENT_EDGE_PRICE * log_rows)
+        while (smaller := without_spare_latent(knowledge, fitted.structure)) is not None:
+            fitted = search.settle(smaller)
         needless = search.needless_latents(fitted) if latents else []
         is_dependent = criterion is not strict
         return Selected(
@@ -71,7 +76,7 @@ def select(
         best = min(best, search.settle(adapted.fitted.structure), key=search.score)
         if adapted.score < search.score(best) - _PREMIUM * search.penalty:
             return selected(adapted.fitted, adapted.allowance.criterion)
-    if latents is None and not measured and knowledge.size <= _FEW_COLUMNS:
+    if latents is None and knowledge.size <= _FEW_COLUMNS:
         best = with_missed_latents(search, best, by_count, random)
     return selected(best, strict)
 

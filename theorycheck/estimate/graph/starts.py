@@ -4,10 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from theorycheck.estimate.graph.weighted import Knowledge, WeightedGraph, regress
+from theorycheck.estimate.graph.weighted import Knowledge, WeightedGraph, regress, rewire
 from theorycheck.estimate.ica.seeds import seeds
 from theorycheck.estimate.matching.criterion import Criterion
 from theorycheck.estimate.matching.cumulants import Cumulants
+from theorycheck.graphs.dag import Dag, mask_of
+from theorycheck.graphs.groupings import spare_latents
 from theorycheck.graphs.reachability import closure
 from theorycheck.numerics.arrays import SLIGHT, Floats
 
@@ -56,7 +58,7 @@ def with_latent(
     With a `partner` it starts as a weak cause of the two, and the other edges stay.
     """
     edges, weights = np.pad(structure.edges, (0, 1)), np.pad(structure.weights, (0, 1))
-    scales = np.append(structure.scales, 1.0)
+    scales = np.insert(structure.scales, structure.nodes, 1.0)
     own = scales[proxy]
     edges[proxy, -1], weights[proxy, -1], scales[proxy] = True, _TAKEN * own, _LEFT * own
     if partner is not None:
@@ -68,9 +70,13 @@ def with_latent(
             edges[child, proxy], weights[child, proxy] = knowledge.required[child, proxy], 0
         edges &= knowledge.allowed(len(edges))
     skewness, kurtosis = (
-        np.append(shape, shape[proxy]) for shape in (structure.skewness, structure.kurtosis)
+        np.insert(shape, structure.nodes, shape[proxy]) for shape in (structure.skewness, structure.kurtosis)
     )
-    return WeightedGraph(structure.size, edges, weights * edges, structure.errors, scales, skewness, kurtosis)
+    start = WeightedGraph(
+        structure.size, edges, weights * edges, structure.errors, scales, skewness, kurtosis
+    )
+    # A measured proxy has become a leaf.
+    return start if np.array_equal(knowledge.errors(edges), start.errors) else rewire(knowledge, start, edges)
 
 
 def seeded_starts(
@@ -82,15 +88,15 @@ def seeded_starts(
     edges[:size, -1] = True
     starts = []
     for seed in seeds(criterion, structure.sources().mixture(criterion), random, count):
-        weights, scales = np.pad(structure.weights, (0, 1)), np.append(structure.scales, 1.0)
+        weights, scales = np.pad(structure.weights, (0, 1)), np.insert(structure.scales, structure.nodes, 1.0)
         weights[:size, -1] = seed.column - weights[:size, :size] @ seed.column
         scales[:size] = np.sqrt(
             np.maximum(
                 scales[:size] ** 2 - weights[:size, -1] ** 2, scales[:size] ** 2 * _LEAST_VARIANCE_LEFT
             )
         )
-        skewness = np.append(structure.skewness, seed.skewness)
-        kurtosis = np.append(structure.kurtosis, seed.kurtosis)
+        skewness = np.insert(structure.skewness, structure.nodes, seed.skewness)
+        kurtosis = np.insert(structure.kurtosis, structure.nodes, seed.kurtosis)
         starts.append(WeightedGraph(size, edges, weights, structure.errors, scales, skewness, kurtosis))
     return starts
 
@@ -105,8 +111,29 @@ def without_latent(knowledge: Knowledge, structure: WeightedGraph, latent: int) 
         edges[later, earlier] = True
     kept = np.arange(structure.nodes) != latent
     edges = (edges & knowledge.allowed(structure.nodes))[kept][:, kept]
-    noise = np.zeros_like(structure.mixing)
-    return regress(knowledge, edges, structure.loadings[kept], noise, structure.skewness, structure.kurtosis)
+    shapes = structure.skewness, structure.kurtosis
+    return regress(knowledge, edges, structure.loadings[kept], structure.noise, *shapes)
+
+
+def without_spare_latent(knowledge: Knowledge, structure: WeightedGraph) -> WeightedGraph | None:
+    """The same distribution with a latent as a measured leaf's own noise, if the graph is not minimal."""
+    order = np.argsort(closure(structure.edges).sum(axis=1), kind="stable")
+    dag = Dag([mask_of(np.flatnonzero(line).tolist()) for line in structure.edges[np.ix_(order, order)]])
+    place = np.argsort(order)
+    leaves = mask_of(place[knowledge.leaves(structure.errors)].tolist())
+    latents = mask_of(place[structure.size :].tolist())
+    for spare in spare_latents(dag, leaves, latents).items():
+        latent, leaf = order[list(spare)]
+        edges, kept = structure.edges.copy(), np.arange(structure.nodes) != latent
+        children = edges[:, latent] & (np.arange(structure.nodes) != leaf)
+        edges[children] |= edges[leaf]
+        edges[children, leaf] = True
+        if not (edges & ~knowledge.allowed(structure.nodes)).any():
+            loadings, noise = structure.loadings.copy(), structure.noise
+            noise[leaf, leaf], loadings[leaf, leaf] = loadings[leaf, leaf], 0
+            shapes = structure.skewness, structure.kurtosis
+            return regress(knowledge, edges[kept][:, kept], loadings[kept], noise, *shapes)
+    return None
 
 
 def latent_starts(knowledge: Knowledge, structure: WeightedGraph, count: int) -> list[WeightedGraph]:

@@ -110,6 +110,11 @@ class WeightedGraph:
         mixing[self.errors, np.arange(self.nodes, len(self.scales))] = self.scales[self.nodes :]
         return mixing
 
+    @property
+    def noise(self) -> Floats:
+        """[column, source]: the errors of the measured non-leaves."""
+        return self.mixing - self.loadings[: self.size]
+
     def sources(self) -> Sources:
         return Sources(self.mixing, self.skewness, self.kurtosis, tuple(self.errors.tolist()))
 
@@ -211,6 +216,5 @@ def regress(
 
 def rewire(knowledge: Knowledge, structure: WeightedGraph, edges: Flags) -> WeightedGraph:
     """A start on other edges that keeps as much of `structure`'s distribution as regression can."""
-    noise = structure.mixing - structure.loadings[: structure.size]
     loadings = structure.loadings[: len(edges)]
-    return regress(knowledge, edges, loadings, noise, structure.skewness, structure.kurtosis)
+    return regress(knowledge, edges, loadings, structure.noise, structure.skewness, structure.kurtosis)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment, minimize
 from scipy.special import stdtrit
 
-from theorycheck.arguments import Family
+from theorycheck.arguments import ModelFamily
 from theorycheck.estimate.data import standardised
 from theorycheck.estimate.matching.rotation import whitening
 from theorycheck.numerics.arrays import Floats
@@ -41,7 +41,7 @@ def _rica(white: Floats, start: Floats) -> tuple[float, Floats]:
     return found.fun, columns
 
 
-def pruned_mixing(values: Floats, sources: int, family: Family, seed: int) -> Floats:
+def pruned_mixing(values: Floats, sources: int, family: ModelFamily, seed: int) -> Floats:
     """The mean mixing matrix over resamples, each column's largest entry 1, its doubtful entries 0."""
     random = np.random.default_rng(seed)
     scores, units = standardised(values)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -109,14 +110,19 @@ def square_sources(criterion: Criterion) -> Sources:
 
 
 def fits_by_source_count(
-    criterion: Criterion, measured: Sequence[int], extra: int | None, random: np.random.Generator
+    criterion: Criterion,
+    measured: Sequence[int],
+    extra: int | None,
+    random: np.random.Generator,
+    has_latents: bool = False,
 ) -> list[list[Sources]]:
     """Item k lists the fits with k more sources than columns, the best first.
 
-    The last has `extra` more, or with None is the first that plainly has too many.
+    The last has `extra` more, or with None is the first that plainly has too many. With `measured` rows
+    the extra sources are errors, unless the model `has_latents` too.
     """
     by_count: list[list[Sources]] = []
-    for fits in _ever_more_sources(criterion, measured, random):
+    for fits in _ever_more_sources(criterion, measured, random, has_latents):
         by_count.append(fits)
         if fits[0].extra == extra:
             break
@@ -126,7 +132,7 @@ def fits_by_source_count(
             )
             if by_count[-2][0].cost - fits[0].cost < price:
                 break
-            if not measured and fits[0].extra >= most_latents(criterion.cumulants.size):
+            if fits[0].extra >= len(measured) + most_latents(criterion.cumulants.size):
                 break
     return by_count
 
@@ -143,24 +149,22 @@ def most_latents(columns: int) -> int:
 
 
 def _ever_more_sources(
-    criterion: Criterion, measured: Sequence[int], random: np.random.Generator
+    criterion: Criterion, measured: Sequence[int], random: np.random.Generator, has_latents: bool
 ) -> Iterator[list[Sources]]:
     """Fits with 0, 1, 2, ... more sources than columns, each time the best first.
 
-    With `measured` rows their error columns are fixed, and they end when none of them is a leaf.
+    With `measured` rows their error columns are fixed. Without latents they end when none of them is a leaf.
     """
     square = square_sources(criterion)
-    if measured:
-        for extra in range(len(measured) + 1):
-            if len(square.mixing) + extra > len(measured):
-                yield [refine(criterion, _with_errors(criterion, square, measured, extra))]
-            else:
-                yield [square]
-        return
-    fits = [square]
-    while True:
+    fits: list[Sources] = []
+    for extra in count() if has_latents or not measured else range(len(measured) + 1):
+        base, fits = fits[:1], []
+        if measured and extra <= len(measured) < len(square.mixing) + extra:
+            fits.append(refine(criterion, _with_errors(criterion, square, measured, extra)))
+        if base and len(base[0].errors) == len(measured) and (has_latents or not measured):
+            fits += grow(criterion, base[0], random)
+        fits = sorted(fits, key=lambda fit: fit.cost) or [square]
         yield fits
-        fits = grow(criterion, fits[0], random)
 
 
 def grow(criterion: Criterion, base: Sources, random: np.random.Generator) -> list[Sources]:
@@ -203,6 +207,7 @@ def _with_column(base: Sources, seed: Seed) -> Sources:
         np.column_stack([seed.column, shrunk]),
         np.append(seed.skewness, base.skewness),
         np.append(seed.kurtosis, base.kurtosis),
+        base.errors,
     )
 
 
