@@ -120,7 +120,11 @@ class Fit(InferredModel):
 
     def _varies(self, about: Aspect, pair: Edge) -> bool:
         """Whether it differs within the DOG class, or the search for a difference passed its budget."""
-        return self._report._answers.varies(Question(about, pair), "dog") is not None
+        answers, question = self._report._answers, Question(about, pair)
+        if self.model.family == "mixed" and not self._report.minimality:
+            # A forbidden edge can keep a spare latent, and the model is then outside its own class.
+            return answers.find(question).status != "holds"
+        return answers.varies(question, "dog") is not None
 
     def _fitted(self, edge: Edge, weight: float) -> FittedEdge:
         error = self.standard_errors.get(edge)
