@@ -147,9 +147,7 @@ def _with_new_latent(
 
 def rungs(knowledge: Knowledge, by_count: list[list[Sources]], latents: int) -> list[list[Sources]]:
     """The ICA fits in which to look for so many latents. The search adds and removes errors by itself."""
-    return (
-        by_count[latents:][-MEASURED_STARTS:] if knowledge.measured.any() else by_count[latents : latents + 1]
-    )
+    return by_count[latents : latents + 1 + int(knowledge.measured.sum())][-MEASURED_STARTS:]
 
 
 def _readings(search: GraphSearch, by_count: list[list[Sources]], latents: int) -> Iterator[WeightedGraph]:
