@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any, Literal, SupportsIndex, TypeAlias, get_args
 
@@ -26,6 +26,8 @@ Order = Literal[2, 3, 4]
 # A Python or NumPy integer.
 Whole: TypeAlias = SupportsIndex
 Name: TypeAlias = str | SupportsIndex
+# The numbers that stand for a missing value, in every column or by column.
+Codes: TypeAlias = float | Iterable[float] | Mapping[Any, float | Iterable[float]]
 FilePath: TypeAlias = str | os.PathLike[str]
 
 

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from theorycheck import limits
-from theorycheck.arguments import Missing, require_choice
+from theorycheck.arguments import Codes, Missing, choices
 from theorycheck.errors import LimitError, TheoryCheckError, listed, quoted, unknown_name
+from theorycheck.estimate.doubt.codes import coded_cells
 from theorycheck.formats.arrays import SAMPLES, Variables, read_array
 from theorycheck.formats.cells import Cells
 from theorycheck.formats.tables import words
@@ -39,7 +40,8 @@ _SHOWN_FAULTS = 5
 class Data:
     """Finite `values`, whose rows stood at the positions `kept` among the `given` rows of the input.
 
-    The `controls` have been partialled out of `values`, but not of `raw`. The `unused` columns were not read.
+    The `controls`, whose values are `held`, have been partialled out of `values`, but not of `raw`. The
+    `unused` columns were not read.
     """
 
     variables: Variables
@@ -47,6 +49,7 @@ class Data:
     kept: Indices
     given: int
     raw: Floats
+    held: Floats
     controls: tuple[str, ...] = ()
     unused: tuple[str, ...] = ()
 
@@ -56,10 +59,13 @@ class Data:
 
 
 def read_data(
-    table: Any, names: object, missing: Missing, controls: object = (), seen: Collection[str] | None = None
+    table: Any,
+    names: object,
+    missing: Missing | Codes,
+    controls: object = (),
+    seen: Collection[str] | None = None,
 ) -> Data:
     """All the columns, or for a given graph those that it has `seen`, within the limits for covariances."""
-    require_choice(missing, Missing, "way to treat missing values")
     array = read_array(table, SAMPLES)
     _refuse_covariance(array.cells)
     height, width = array.cells.shape
@@ -73,8 +79,11 @@ def read_data(
     _require_columns(height, len(fitted), _MOST_FOR_COVARIANCES)
     chosen, columns = (*fitted, *held), dict(zip(every.names, array.cells.columns(), strict=True))
     values = _numbers(chosen, [columns[name] for name in chosen])
+    way = missing if isinstance(missing, str) and missing in choices(Missing) else None
+    if way is None:
+        values[coded_cells(missing, chosen, values)] = np.nan
     finite = np.isfinite(values)
-    if missing == "error" and not finite.all():
+    if way == "error" and not finite.all():
         raise TheoryCheckError(_not_finite(chosen, values, array.lines))
     if len(values) and (empty := [quoted(chosen[column]) for column in np.flatnonzero(~finite.any(axis=0))]):
         raise TheoryCheckError(f"every value is missing or infinite in {listed(empty)}: leave that out")
@@ -87,9 +96,8 @@ def read_data(
     require_variation(fitted, raw)
     variables = Variables(fitted, tuple(name for name in every.measured if name in fitted))
     unused = tuple(name for name in known if name not in chosen)
-    return Data(
-        variables, _partialled(fitted, raw, others) if held else raw, kept, len(values), raw, held, unused
-    )
+    left = _partialled(fitted, raw, others) if held else raw
+    return Data(variables, left, kept, len(values), raw, others, held, unused)
 
 
 def _fitted_columns(

@@ -1,12 +1,12 @@
 """`fit` as a scikit-learn estimator, with the attribute names of the lingam package."""
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
 
-from theorycheck.arguments import FitMethod, Missing, ModelFamily, Name, Whole, is_whole
+from theorycheck.arguments import Codes, FitMethod, Missing, ModelFamily, Name, Whole, is_whole
 from theorycheck.errors import TheoryCheckError, unknown_name
 from theorycheck.estimate.data import labels_of
 from theorycheck.estimate.fitting import fit
@@ -65,7 +65,7 @@ class SEMEstimator:
         method: FitMethod = "cumulant",
         forbidden: Iterable[tuple[Name, Name]] = (),
         required: Iterable[tuple[Name, Name]] = (),
-        missing: Missing = "error",
+        missing: Missing | Codes = "error",
         trim: bool = True,
         bootstrap: Whole = 0,
         workers: Whole | None = None,
@@ -129,6 +129,8 @@ class SEMEstimator:
             parameters |= {
                 key: _by_position(parameters[key]) for key in ("measured", "forbidden", "required")
             }
+            if isinstance(self.missing, Mapping):
+                parameters["missing"] = {_by_position(key): codes for key, codes in self.missing.items()}
         self.result_ = result = fit(X, **parameters)
         place = {name: index for index, name in enumerate(result.model.variables)}
         size = self.n_features_in_ = len(place) - len(result.latents)

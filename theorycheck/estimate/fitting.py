@@ -1,5 +1,6 @@
 """`fit`: from a table to a model."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from theorycheck import limits
 from theorycheck.arguments import (
+    Codes,
     FitMethod,
     Missing,
     ModelFamily,
@@ -24,6 +26,7 @@ from theorycheck.estimate import cautions
 from theorycheck.estimate.bootstrap import MOST_RESAMPLES, Refit, edge_frequencies
 from theorycheck.estimate.cumulant_method import estimate
 from theorycheck.estimate.data import read_data
+from theorycheck.estimate.doubt.symptoms import about_table, about_table_for
 from theorycheck.estimate.given.fitting import fit_graph, plan_for, seen_variables
 from theorycheck.estimate.given.plan import ORDERS
 from theorycheck.estimate.given.result import GivenFit
@@ -49,7 +52,7 @@ def fit(
     forbidden: Iterable[tuple[Name, Name]] = (),
     required: Iterable[tuple[Name, Name]] = (),
     controls: Iterable[Name] = (),
-    missing: Missing = "error",
+    missing: Missing | Codes = "error",
     trim: bool = True,
     bootstrap: Whole = 0,
     workers: Whole | None = None,
@@ -83,8 +86,9 @@ def fit(
         Edges between columns that the model must lack, or have.
     controls : list of str, optional
         Columns that are partialled out of the others by least squares, and are no part of the model.
-    missing : {"error", "drop"}
-        What a row with a missing or infinite value leads to.
+    missing : {"error", "drop"}, number, list or dict
+        What a row with a missing or infinite value leads to. A code such as -999, a list of codes, or either
+        for each column by name drops the rows that hold one too.
     trim : bool
         Whether to leave out outlying rows. At order 2 they only draw a warning.
     bootstrap : int
@@ -121,7 +125,10 @@ def fit(
         _require_graph_alone(graph, order, searching | {k: v for k, v in lists.items() if _is_given(v)})
         plan = plan_for(graph, order)
         data = read_data(X, names, missing, controls, seen_variables(graph))
-        return fit_graph(data, plan, order, flag(trim, "trim"), seed)
+        given = fit_graph(data, plan, order, flag(trim, "trim"), seed)
+        with table_arithmetic():
+            given.warnings[:0] = about_table_for(graph, given.order, data)
+        return given
     if family is None:
         raise TheoryCheckError("give a family, to search for the graph, or the graph itself")
     if order is not None:
@@ -150,6 +157,7 @@ def fit(
             result, sources = _cumulant_fit(prepared, settings, seed)
         dropped = np.setdiff1d(np.arange(data.given), data.kept)
         warnings = cautions.about_rows(len(dropped), int(far.sum()), data.given)
+        warnings += about_table(data, "search", _roots(settings, data.names))
         warnings += cautions.about_information(prepared, sources) + result.warnings
     warnings += settings.warnings
     if resamples:
@@ -164,6 +172,12 @@ def fit(
         controls=data.controls,
         warnings=warnings,
     )
+
+
+def _roots(settings: Settings, columns: tuple[str, ...]) -> list[str]:
+    """The columns with no error, into which every edge is forbidden."""
+    causes = Counter(child for parent, child in settings.forbidden if parent != child)
+    return [name for name in columns if causes[name] == len(columns) - 1 and name not in settings.measured]
 
 
 def _is_given(names: object) -> bool:

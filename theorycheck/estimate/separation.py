@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from theorycheck.alignment import aligned
-from theorycheck.arguments import Missing, Name, Whole, flag, whole_number
+from theorycheck.arguments import Codes, Missing, Name, Whole, flag, whole_number
 from theorycheck.errors import TheoryCheckError, printable
 from theorycheck.estimate import cautions
 from theorycheck.estimate.data import read_data
+from theorycheck.estimate.doubt.symptoms import about_table
 from theorycheck.estimate.ica.unmixing import (
     FreeColumns,
     Sources,
@@ -109,7 +110,7 @@ def overcomplete_ica(
     names: Iterable[Name] | None = None,
     measured: Iterable[Name] = (),
     random_state: Whole = 0,
-    missing: Missing = "error",
+    missing: Missing | Codes = "error",
     trim: bool = True,
 ) -> Separation:
     """Estimate the mixing matrix of a table with at least as many non-Gaussian sources as columns.
@@ -127,8 +128,9 @@ def overcomplete_ica(
         The columns with an error that reaches them alone; by default those that the table marks.
     random_state : int
         The same seed gives the same result.
-    missing : {"error", "drop"}
-        What a row with a missing or infinite value leads to.
+    missing : {"error", "drop"}, number, list or dict
+        What a row with a missing or infinite value leads to. A code such as -999, a list of codes, or either
+        for each column by name drops the rows that hold one too.
     trim : bool
         Whether to leave out outlying rows.
 
@@ -168,7 +170,7 @@ def overcomplete_ica(
         ][least:]
         found, criterion, test = _choose(strict, by_count if extra is None else by_count[-1:])
         warnings = cautions.about_rows(data.given - len(data.kept), int(far.sum()), data.given)
-        warnings += cautions.about_information(prepared, size + found.extra)
+        warnings += about_table(data, "search") + cautions.about_information(prepared, size + found.extra)
         warnings += cautions.about_fit(test, "me" if marked else "ur", criterion is not strict)
         problem = FreeColumns(criterion, found)
         spread = problem.entry_errors(parameter_covariance(strict, problem))

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Sequence
 from typing import Any, get_args
 
 from theorycheck.arguments import FitMethod, Missing, Order, choices
@@ -14,6 +15,18 @@ def _edge(text: str) -> tuple[str, str]:
     if len(names) != 2:
         raise argparse.ArgumentTypeError(f"{quoted(text)} is not an edge: write PARENT,CHILD")
     return names[0], names[1]
+
+
+def _missing(words: list[str], columns: Sequence[str]) -> Any:
+    """A way to treat missing values, or the codes by column. `COLUMN=CODE` is for that column alone."""
+    if all(word in choices(Missing) for word in words):
+        return words[-1] if words else "error"
+    codes: dict[str, list[str]] = {}
+    for word in words:
+        column, equals, code = word.rpartition("=")
+        for name in [column.strip()] if equals else columns if word != "drop" else ():
+            codes.setdefault(name, []).append(code.replace("−", "-"))
+    return codes
 
 
 def register(commands: flags.Commands) -> None:
@@ -50,9 +63,11 @@ def register(commands: flags.Commands) -> None:
     parser.add_argument("--require", help="keep this edge; may be repeated", **edges)
     parser.add_argument(
         "--missing",
-        choices=choices(Missing),
-        default="error",
-        help="for rows with a missing or infinite value",
+        type=flags.name_list,
+        action="extend",
+        default=[],
+        metavar="error|drop|CODES",
+        help="for rows with a missing or infinite value; codes such as --missing=-999,age=99 drop theirs too",
     )
     parser.add_argument("--no-trim", action="store_true", help="keep outlying rows")
     parser.add_argument("--bootstrap", default=0, help="resamples, for each edge's frequency", **numbers)
@@ -101,7 +116,7 @@ def run(arguments: argparse.Namespace) -> int:
         forbidden=arguments.forbid,
         required=arguments.require,
         controls=arguments.controls,
-        missing=arguments.missing,
+        missing=_missing(arguments.missing, table.names),
         trim=not arguments.no_trim,
         bootstrap=arguments.bootstrap,
         workers=arguments.workers,
