@@ -77,7 +77,7 @@ def test_the_command_takes_codes(coded, tmp_path, capsys, flags):
 
 @pytest.mark.parametrize(
     ("missing", "message"),
-    [("skip", "not 'skip'"), (None, "not None"), (True, "not True"), ({"Q": 9}, "unknown column .*'Q'")],
+    [("skip", "not 'skip'"), (None, "not 'None'"), (True, "not 'True'"), ({"Q": 9}, "unknown column .*'Q'")],
 )
 def test_bad_codes_are_refused(coded, missing, message):
     with pytest.raises(tc.TheoryCheckError, match=message):
