@@ -31,6 +31,7 @@ from theorycheck.verdict import Claim, UndecidedError, Verdict
 from theorycheck.witnesses import (
     CancellationWitness,
     CasesWitness,
+    ClassMemberWitness,
     CounterexampleWitness,
     DifferenceWitness,
     DistributionsWitness,
@@ -60,6 +61,7 @@ __all__ = [
     "Claim",
     "ClaimError",
     "ClassEffect",
+    "ClassMemberWitness",
     "CloseCall",
     "CounterexampleWitness",
     "CycleError",

@@ -99,7 +99,7 @@ class NoisyMatrix:
             notices.append(f"{columns_text(idle)} cannot be told from zeros, so no latent stands for that")
         if len(single := sources[latents[children[latents] == 1]]):
             notices.append(
-                f"a latent with one child ({columns_text(single)}) cannot be told from that child's own noise: "
-                "the matrix may have too many columns"
+                f"a latent with one child ({columns_text(single)}) cannot be told from that child's own "
+                "noise: the matrix may have too many columns"
             )
         return notices

@@ -104,8 +104,8 @@ def recover_noisy(frame: Frame, values: Floats, noise: float | Floats | None) ->
     problem = misfit(fit, squares, freedom, level, error_sizes)
     if problem is None and level is None and chance_of_fit(data, fit, squares, freedom) > _MERE_CHANCE:
         problem = (
-            f"with {freedom} degree{'s' * (freedom != 1)} of freedom left a random matrix can fit as well, so "
-            "the fit is no evidence unless the level is given as noise"
+            f"with {freedom} degree{'s' * (freedom != 1)} of freedom left a random matrix can fit as well, "
+            "so the fit is no evidence unless the level is given as noise"
         )
     if problem is not None:
         warnings.insert(

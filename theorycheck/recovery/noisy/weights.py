@@ -35,10 +35,10 @@ def weights_of(frame: Frame, fit: MatrixFit) -> tuple[Floats, Floats]:
     if not frame.orientation.swaps_noises:
         columns = fit.positions[1]
         for column in np.flatnonzero(fit.centres >= len(frame.names)):
-            own = np.flatnonzero(columns == column)
-            pivot, sign = fit.pivots[column], np.sign(values[own[:1]] * fit.pivots[column])
-            slopes[own, own], slopes[own, fit.size + column] = sign * pivot, sign * values[own]
-            values[own] *= sign * pivot
+            out = np.flatnonzero(columns == column)
+            pivot, sign = fit.pivots[column], np.sign(values[out[:1]] * fit.pivots[column])
+            slopes[out, out], slopes[out, fit.size + column] = sign * pivot, sign * values[out]
+            values[out] *= sign * pivot
         return values, slopes
     column_of = {int(row): column for column, row in enumerate(fit.centres)}
     signs: dict[int, float] = {}

@@ -150,7 +150,7 @@ def fit(data: Saved, ledger: Ledger) -> None:
         _fitted_matrix(data["mixing_matrix"], model, weights)
     with ledger.claim("open_effects"):
         seen = sorted(model.kinds.keys() - model.latents)
-        causes = [name for name in seen if members.centres[name] in members.owners]
+        causes = [name for name in seen if dossier.is_mixed or members.centres[name] in members.owners]
         wanted = [(a, b) for a in causes for b in seen if members.differ("effect", (a, b))]
         listed = sorted((entry["cause"], entry["outcome"]) for entry in data["open_effects"])
         expect(listed == wanted, "they are not the effects that differ within the DOG class")
