@@ -8,6 +8,7 @@ from theorycheck import limits
 from theorycheck.errors import TheoryCheckError, listed, quoted
 from theorycheck.models.marks import KINDS, mark_named, speaks_of_hiding
 from theorycheck.models.names import name_text
+from theorycheck.models.provenance import notice_for
 
 _MEANINGFUL = ("beta", "kind", "hidden", "unobserved", *KINDS)
 # Each draws a notice of its own.
@@ -22,6 +23,7 @@ class Doubts:
     def __init__(self) -> None:
         self._ignored: dict[str, object] = {}
         self._hints: dict[str | None, tuple[object, str]] = {}
+        self._carried: dict[str, None] = {}
         self._words: dict[str, object] = {}
         self._unbracketed: dict[str, object] = {}
 
@@ -32,7 +34,9 @@ class Doubts:
 
     def caption(self, text: str, place: object, name: str | None = None) -> None:
         """Text that only decorates a variable, or with no `name` the graph, but may call it hidden."""
-        if speaks_of_hiding(text) and not speaks_of_hiding(name or ""):
+        if notice := notice_for(text):
+            self._carried[notice] = None
+        elif speaks_of_hiding(text) and not speaks_of_hiding(name or ""):
             self._hints.setdefault(name, (place, text))
 
     def word(self, name: str, place: object, *, crowded: bool) -> None:
@@ -49,6 +53,7 @@ class Doubts:
                     f"{place}: {quoted(name)} would be a variable with no edge. A mark goes in square "
                     f"brackets, as in U [{name}]; a variable of that name goes in double quotes"
                 )
+        yield from self._carried
         if stray := [name for name in self._words if name not in used]:
             yield (
                 f"{self._words[stray[0]]}: read as variables with no edge: "

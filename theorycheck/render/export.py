@@ -16,6 +16,8 @@ from theorycheck.formats.graphs.lavaan import lavaan_text
 from theorycheck.identify.effect import Effect
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.unknown.effect import ClassEffect
+from theorycheck.models.model import Model, build_model
+from theorycheck.models.provenance import notices_for
 from theorycheck.render.draw.drawing import Drawing, as_dot, as_svg, as_tikz
 from theorycheck.render.pages import article, formula_page, picture_page, table_page
 from theorycheck.render.registry.lookup import models_of, presentation_of
@@ -155,6 +157,14 @@ def _writers(result: object, standalone: bool) -> Iterator[tuple[ExportFormat, C
         for name in ("tikz", "latex"):
             yield name, lambda: typeset(as_tikz(draw(result)), picture_page)
     if len(models) == 1:
-        yield "dagitty", lambda: dagitty_text(models[0])
-        yield "lavaan", lambda: lavaan_text(models[0])
-        yield "dot", lambda: as_dot(result) if isinstance(result, Drawing) else dot_text(models[0])
+        model = partial(_with_warnings, models[0], result)
+        yield "dagitty", lambda: dagitty_text(model())
+        yield "lavaan", lambda: lavaan_text(model())
+        yield "dot", lambda: as_dot(result) if isinstance(result, Drawing) else dot_text(model())
+
+
+def _with_warnings(model: Model, result: object) -> Model:
+    origin = presentation_of(result).origin(result)
+    if not (notices := notices_for(origin.warnings, is_estimate=origin.is_estimate)):
+        return model
+    return build_model(*model._contents._replace(notices=(*model.notices, *notices)))

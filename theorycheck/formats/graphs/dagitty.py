@@ -1,6 +1,7 @@
 """What is dagitty's alone: the text that it opens, and its old format of two blocks."""
 
 import re
+from itertools import product
 from urllib.parse import unquote
 
 from theorycheck.errors import TheoryCheckError, unknown_name
@@ -10,6 +11,7 @@ from theorycheck.models.language.places import placed
 from theorycheck.models.marks import BARE
 from theorycheck.models.model import Model, constraints_of
 from theorycheck.models.names import string_text
+from theorycheck.models.provenance import remarks
 from theorycheck.models.text import assumptions, edge_marks, lone_name_text, wrapped
 
 _NEW_SYNTAX = re.compile(r'^[^#\n]*?[{\[<>;"→←↔⟶⟵⟷]', re.MULTILINE)
@@ -25,6 +27,9 @@ def dagitty_text(model: Model) -> str:
     for name, kind in model.kinds.items():
         marks = ([] if kind == "observed" else [kind]) + list(model.roles.get(name, ()))
         lines.append(_name(name) + (f" [{','.join(marks)}]" if marks else ""))
+    # Earlier releases refuse a comment on the graph, so it goes on a variable.
+    for name, remark in product(list(model.kinds)[:1], remarks(model.notices)):
+        lines.append(f"{_name(name)} [comment={string_text(remark)}]")
     # dagitty simulates only from decimals.
     constraints = constraints_of(model)
     marked, own = edge_marks(model.edges, constraints), edges_with_own_symbol(model)

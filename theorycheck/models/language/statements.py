@@ -12,6 +12,7 @@ from theorycheck.models.language.places import MENTIONS, MOST_MENTIONS, placed
 from theorycheck.models.language.scanner import Attribute, Scanner, refuse_long_text
 from theorycheck.models.marks import BARE, EDGE_MARKS, KINDS, mark_named, read_marks, unknown_mark
 from theorycheck.models.names import DEFAULT_WORDS, GRAPH_TYPES, name_text
+from theorycheck.models.provenance import heading_notices, notice_for
 from theorycheck.models.text import require_format
 
 _LAYOUT = ("pos", "bb")
@@ -290,10 +291,12 @@ class _Parser:
             self.ignore(attribute)
 
     def ignore(self, attribute: Attribute) -> None:
-        key, _, self.scanner.blamed = attribute
+        key, value, self.scanner.blamed = attribute
         if key == "dir":
             raise TheoryCheckError("'dir' belongs to DOT; here write ->, <- or <->")
-        if key not in _LAYOUT:
+        if key == "comment" and (notice := notice_for(str(value))):
+            self.parts.notices.append(notice)
+        elif key not in _LAYOUT:
             self.parts.doubts.ignore(key, self.scanner.place(attribute.offset))
 
     def read(self) -> Assembly:
@@ -326,4 +329,5 @@ def model_source(text: object) -> str:
 
 def read_statements(text: str, parts: Assembly) -> Assembly:
     """Add to `parts` what a text from `model_source` says."""
+    parts.notices += heading_notices(text)
     return _Parser(text, parts).read()

@@ -45,6 +45,7 @@ class Origin(NamedTuple):
     typed: Model | None = None
     graph: Model | None = None
     ends: tuple[str, str] | None = None
+    is_estimate: bool = False
 
 
 def effect_of(

@@ -26,11 +26,11 @@ def _recovery_origin(recovery: Recovery) -> Origin:
 
 
 def _fit_origin(fit: Fit | EffectEstimate) -> Origin:
-    return Origin("whose graph and weights are estimates", tuple(fit.warnings))
+    return Origin("whose graph and weights are estimates", tuple(fit.warnings), is_estimate=True)
 
 
 def _given_origin(fit: GivenFit | GivenEffect) -> Origin:
-    return Origin("whose weights are estimates", tuple(fit.warnings))
+    return Origin("whose weights are estimates", tuple(fit.warnings), is_estimate=True)
 
 
 def _fits(estimator: SEMEstimator) -> list[Fit]:

@@ -8,6 +8,7 @@ from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.mixing import u_leaves
 from theorycheck.models.model import Model, constraints_of
 from theorycheck.models.names import fresh_name, string_text
+from theorycheck.models.provenance import remarks
 from theorycheck.models.text import MARKED_FORMAT, tie_labels
 
 # A reader of format 1 passes over unknown attributes, `format` and `fixed` too, but refuses an unknown role.
@@ -34,6 +35,7 @@ def dot_text(model: Model, groups: Iterable[Iterable[str]] = (), *, labels: bool
         lines.append(f"graph [format={MARKED_FORMAT}];")
     if constraints.others:
         lines.append(f"graph [assume={string_text('; '.join(map(constraint_text, constraints.others)))}];")
+    lines += [f"graph [comment={string_text(remark)}];" for remark in remarks(model.notices)]
     for name, kind in model.kinds.items():
         attributes = [f"kind={kind}", _LOOKS["u-leaf" if name in leaves else kind]]
         guard = [GUARD_ROLE] if constraints and name == next(iter(ids)) else []

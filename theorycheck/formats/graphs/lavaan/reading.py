@@ -16,12 +16,13 @@ from theorycheck.models.language.places import placed
 from theorycheck.models.language.statements import model_source
 from theorycheck.models.model import Model
 from theorycheck.models.names import edge_symbol_name, edge_text, fresh_name
+from theorycheck.models.provenance import heading_notices
 
 
 def read_lavaan(text: str, measured: object, latent: object) -> Model:
     """Each covariance becomes a hidden common cause, and each label the symbol of its weight."""
     syntax, parts = Syntax(model_source(text)), Assembly(feedback=True)
-    parts.notices += apply_defaults(syntax)
+    parts.notices += [*heading_notices(text), *apply_defaults(syntax)]
     for name, token in syntax.variables.items():
         with placed(token.place):
             parts.add_variable(name, "latent" if name in syntax.latents else None)

@@ -12,6 +12,7 @@ from theorycheck.errors import TheoryCheckError, listed, quoted
 from theorycheck.formats.graphs.foreign import decimal_text
 from theorycheck.formats.graphs.lavaan.defaults import covarying
 from theorycheck.formats.graphs.lavaan.syntax import Syntax, key_of
+from theorycheck.models import provenance
 from theorycheck.models.assembly import Edge, arc_name
 from theorycheck.models.constrained.residuals import arcs_of, on_residuals
 from theorycheck.models.constrained.text import constraint_text
@@ -123,6 +124,7 @@ class _Writer:
                 yield f"{node[name]} ~~ {term}"
 
     def remarks(self) -> Iterator[str]:
+        yield from (f"# {remark}" for remark in provenance.remarks(self.model.notices))
         if measured := [f"{self.node[name]} of {name}" for name in self.kinds if self.node[name] != name]:
             yield f"# A measured variable is a latent true value with one indicator: {listed(measured)}."
         own = own_symbol_edges(self.model.edges)
