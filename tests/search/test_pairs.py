@@ -5,6 +5,7 @@ from itertools import permutations
 import pytest
 
 import theorycheck as tc
+from theorycheck import limits
 
 
 def at_most_two(model, cause, outcome):
@@ -106,6 +107,63 @@ def test_an_undecided_effect_is_neither_a_yes_nor_a_no(read):
     result = tc.find_counterexample(claim, "ur", max_nodes=3, containing=tc.example("bow"))
     assert (result.status, result.checked, result.undecided) == ("undecided", 1, 1)
     assert "with cause X2 and outcome X3" in str(result) and "search steps" in str(result)
+
+
+CANCELLING = "X -> Y -> Z [beta=1]  X -> Z [beta=-1]"
+
+
+def _starved(model):
+    return tc.check(model, given="graph", budget=0)
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        lambda m: _starved(m).model_identified.status == "holds",
+        lambda m: _starved(m).weight_identified("X2", "X3").status != "fails",
+        lambda m: {"holds": True}.get(tc.explains(m, m, budget=0).status, False),
+        lambda m: tc.check(tc.parse(CANCELLING)).model_identified.status == "holds",
+    ],
+)
+def test_an_undecided_status_that_is_compared_by_hand_is_no_answer(claim):
+    result = tc.find_counterexample(claim, "ur", max_nodes=3, containing=tc.example("bow"))
+    assert (result.status, result.checked, result.undecided) == ("undecided", 1, 1)
+
+
+def test_a_claim_that_names_undecided_has_dealt_with_it():
+    def unless_open(model):
+        verdict = _starved(model).model_identified
+        return verdict.status == "undecided" or verdict.status == "holds"
+
+    def is_decided(model):
+        return _starved(model).model_identified.status != "undecided"
+
+    found = (
+        tc.find_counterexample(claim, "ur", max_nodes=3, containing=tc.example("bow"))
+        for claim in (unless_open, is_decided)
+    )
+    assert [result.status for result in found] == ["holds", "fails"]
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        lambda m: tc.effect(m, "X2", "X3", given="graph").by_covariances == "infinite",
+        lambda m: tc.effect(m, "X2", "X3", given="graph").covariance_formula is None,
+        lambda m: not tc.check(m, given="graph").not_by_covariances,
+    ],
+)
+def test_covariances_past_their_limit_are_no_answer(claim, monkeypatch):
+    monkeypatch.setattr(limits, "COVARIANCE_PARAMETERS", 1)
+    result = tc.find_counterexample(claim, "ur", max_nodes=3, containing=tc.example("bow"))
+    assert (result.status, result.undecided) == ("undecided", 1) and "covariances" in str(result)
+
+
+def test_remedies_that_were_cut_short_are_no_answer():
+    def has_eight(model):
+        return len(tc.remedies(model, "X2", "X3", budget=100)) >= 8
+
+    assert tc.find_counterexample(has_eight, "ur", max_nodes=3, containing=tc.example("bow")).undecided == 1
 
 
 def test_values_that_were_cut_short_do_not_pass_for_all(three_values):

@@ -1,7 +1,6 @@
 """A total effect, and whether it is identified."""
 
 from abc import ABC, abstractmethod
-from contextvars import ContextVar
 from typing import Any
 
 import sympy
@@ -12,10 +11,7 @@ from theorycheck.arguments import Grouping
 from theorycheck.models.model import Model
 from theorycheck.models.names import name_text
 from theorycheck.results import Result, notice_lines, versioned
-from theorycheck.verdict import Status, Verdict
-
-# While a search asks a user's claim, the effects that the claim has asked for.
-ASKED: ContextVar["list[Effect] | None"] = ContextVar("asked", default=None)
+from theorycheck.verdict import Status, Verdict, note_open
 
 
 class Effect(Result, ABC):
@@ -28,8 +24,8 @@ class Effect(Result, ABC):
         self.model, self.notices = model, model.notices
         self.cause, self.outcome, self.grouping = cause, outcome, grouping
         self._status = status
-        if (asked := ASKED.get()) is not None:
-            asked.append(self)
+        if status == "undecided":
+            note_open(lambda: self.verdict.reason, for_pairs_only=True)
 
     @property
     def identified(self) -> bool | None:

@@ -15,10 +15,8 @@ import sympy
 
 from theorycheck.errors import TheoryCheckError, printable, quoted, unknown_name
 from theorycheck.files import read_text
-from theorycheck.identify.effect import ASKED, Effect
-from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.models.model import Model
-from theorycheck.verdict import UndecidedError, Verdict
+from theorycheck.verdict import OPEN_ANSWERS, OpenAnswer, UndecidedError, Verdict
 
 # A claim or a premise: it returns a bool or a Verdict.
 ModelPredicate = Callable[[Model], Any] | Callable[[Model, str, str], Any]
@@ -85,24 +83,21 @@ def case_text(model: Model, pair: tuple[str, ...]) -> str:
     return repr(model) + (f" with cause {pair[0]} and outcome {pair[1]}" if pair else "")
 
 
-def _doubt(effects: list[Effect], *, has_pair: bool) -> Verdict | None:
-    """The first effect left open, whose `identified` or `values` a claim could take for a yes or a no.
+def _doubt(read: list[OpenAnswer], *, has_pair: bool) -> Verdict | None:
+    """The first open answer that a claim could have taken for a yes or a no.
 
     With the graph unknown, a claim about a whole model is left to deal with `identified` being None.
     """
-    for effect in effects:
-        is_known = isinstance(effect, KnownEffect)
-        if effect.identified is None and (has_pair or is_known):
-            return Verdict("undecided", effect.verdict.reason, "")
-        if isinstance(effect, KnownEffect) and effect.count == "unknown":
-            return Verdict("undecided", f"{effect.cause} on {effect.outcome} may have further values", "")
+    for answer in read:
+        if not answer.is_handled and (has_pair or not answer.for_pairs_only):
+            return Verdict("undecided", answer.reason() if callable(answer.reason) else answer.reason, "")
     return None
 
 
 def ask(function: Callable[..., Any], model: Model, pair: tuple[str, ...], role: str) -> Verdict | bool:
     """What a claim or premise says of `model`, and of `pair` unless that is empty."""
-    effects: list[Effect] = []
-    token = ASKED.set(effects)
+    read: list[OpenAnswer] = []
+    token = OPEN_ANSWERS.set(read)
     try:
         answer = function(model, *pair)
     except UndecidedError as error:
@@ -114,8 +109,8 @@ def ask(function: Callable[..., Any], model: Model, pair: tuple[str, ...], role:
         message = f"the {role} raised {_described(error, own_file)} on {case_text(model, pair)}"
         raise ClaimError(message, model) from error
     finally:
-        ASKED.reset(token)
-    if (doubt := _doubt(effects, has_pair=bool(pair))) is not None:
+        OPEN_ANSWERS.reset(token)
+    if (doubt := _doubt(read, has_pair=bool(pair))) is not None:
         return doubt
     if isinstance(answer, bool | Verdict):
         return answer

@@ -22,10 +22,10 @@ from theorycheck.identify.known.wording import verdict_on
 from theorycheck.identify.question import Question
 from theorycheck.models.model import vertex_of
 from theorycheck.models.names import name_text
-from theorycheck.verdict import Verdict
+from theorycheck.verdict import Verdict, note_open
 
 _FROM_COVARIANCES = {
-    "one": "identified {method}, so the noises need not be non-Gaussian",
+    "one": "identified {method}",
     "finite": "finitely many values, but no formula was found",
     "infinite": "infinitely many values",
     None: "undecided: {method}",
@@ -49,6 +49,10 @@ class KnownEffect(Effect):
             pair = f"{name_text(cause)} on {name_text(outcome)}"
             raise TheoryCheckError(f"there is no effect of {pair}: {NoValue.UNDEFINED.value}")
         super().__init__(answers.model, cause, outcome, grouping, self._spread.status)
+        if self.identified is None:
+            note_open(lambda: self.verdict.reason)
+        elif self.count == "unknown":
+            note_open(f"{cause} on {outcome} may have further values")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return KnownEffect, (self._answers, self.cause, self.outcome, self.grouping, self._because)
@@ -116,8 +120,14 @@ class KnownEffect(Effect):
         return dict(self._formula.columns) if self._formula else {}
 
     @cached_property
-    def _covariances(self) -> ByCovariances:
+    def _from_covariances(self) -> ByCovariances:
         return covariances_of(self.graph).effect(self.cause, self.outcome)
+
+    @property
+    def _covariances(self) -> ByCovariances:
+        if (found := self._from_covariances).count is None:
+            note_open(f"what covariances give {self.cause} on {self.outcome} is not settled: {found.method}")
+        return found
 
     @property
     def by_covariances(self) -> Literal["one", "finite", "infinite"] | None:
@@ -160,6 +170,11 @@ class KnownEffect(Effect):
             "covariance_method": self.covariance_method,
         }
 
+    @property
+    def covariance_text(self) -> str:
+        """What covariances alone give, in a phrase."""
+        return _FROM_COVARIANCES[self.by_covariances].format(method=self.covariance_method)
+
     def formula_lines(self) -> list[str]:
         """The formulas, and what covariances alone give, as text."""
         try:
@@ -167,10 +182,8 @@ class KnownEffect(Effect):
             lines += [f"  the column {name_text(name)} is {words}" for name, words in self.columns.items()]
         except LimitError as error:
             lines = [f"from the mixing matrix: the formula takes {error}"]
-        lines.append(
-            "from covariances alone: "
-            + _FROM_COVARIANCES[self.by_covariances].format(method=self.covariance_method)
-        )
+        gaussian = ", so the noises need not be non-Gaussian" * (self.by_covariances == "one")
+        lines.append(f"from covariances alone: {self.covariance_text}{gaussian}")
         if self.covariance_formula is not None and self.covariance_formula.free_symbols:
             lines.append(f"  {formula_text(self.covariance_formula)}")
         return lines

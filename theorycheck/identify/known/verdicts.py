@@ -13,7 +13,7 @@ from theorycheck.identify.question import Question, marked_pairs
 from theorycheck.models.constraints import Edge
 from theorycheck.models.model import Model, name_of
 from theorycheck.models.names import edge_text, name_text
-from theorycheck.verdict import Verdict
+from theorycheck.verdict import Verdict, note_open
 
 
 class KnownVerdicts:
@@ -113,11 +113,12 @@ class KnownVerdicts:
             reason = f"the model is not settled: the search for rivals takes {error}"
             return Verdict("undecided", reason, self.scope, self.assumptions)
         up_to = f", up to the scale of {unscaled}" if unscaled else ""
-        if (failed := next((part for part in parts if part[2].status == "fails"), None)) is not None:
-            edge, quantity, spread = failed
-            reason = (
-                f"the model is not identified: the weight of {edge_text(*edge)} has {how_many(spread)}{up_to}"
-            )
+        if failed := [part for part in parts if part[2].status == "fails"]:
+            # A weight that no scale touches is the plainest example.
+            unscaled_names = set(self._unscaled_names())
+            edge, quantity, spread = min(failed, key=lambda part: not unscaled_names.isdisjoint(part[0]))
+            up_to *= not unscaled_names.isdisjoint(edge)
+            reason = f"the weight of {edge_text(*edge)} has {how_many(spread)}{up_to}"
             return deferred(answers, "fails", reason, lambda c: c.not_identified(question, quantity, spread))
         for edge, _, spread in parts:
             if spread.status == "undecided":
@@ -127,7 +128,10 @@ class KnownVerdicts:
             answers, "holds", f"every weight is identified{up_to}", lambda c: c.identified(question, parts)
         )
 
-    @cached_property
+    @property
     def not_by_covariances(self) -> tuple[UnidentifiedParameter, ...] | None:
         """The parameters to which covariances alone leave infinitely many values; None if undecided."""
-        return covariances_of(self.graph).unidentified()
+        covariances = covariances_of(self.graph)
+        if covariances.obstacle:
+            note_open(f"what covariances identify is not settled: {covariances.obstacle}")
+        return covariances.unidentified()

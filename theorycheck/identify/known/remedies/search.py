@@ -14,6 +14,7 @@ from theorycheck.identify.known.remedies.changes import Change, single_changes
 from theorycheck.identify.known.remedies.results import Remedies, Remedy
 from theorycheck.models.constraints import Edge
 from theorycheck.models.model import Model, name_of, require_model
+from theorycheck.verdict import note_open
 
 # Trying a model is charged at this many steps for each of its variables and edges.
 _STEPS_PER_PART = 4
@@ -133,4 +134,6 @@ def remedies(model: Model, cause: Name, outcome: Name, *, budget: Whole = limits
         if all(r.kinds == ("tie",) or (r.kinds, r.subjects) == (("fix",), itself) for r in trials.found):
             trials.pairs()
         is_complete = True
+    if not is_complete:
+        note_open("the budget ran out before every remedy was tried")
     return Remedies(effect, tuple(trials.found), trials.unsettled, is_complete)
