@@ -5,6 +5,7 @@ import json
 import pytest
 
 import theorycheck as tc
+from theorycheck.formats.graphs.examples import EXAMPLES
 
 
 def test_check_answers_both_questions_or_the_second_alone(run):
@@ -15,6 +16,20 @@ def test_check_answers_both_questions_or_the_second_alone(run):
     status, out, _ = run("check bow --given graph --require identified")
     assert status == 1 and out.startswith("NOT IDENTIFIED with the graph known") and "unknown" not in out
     assert "X -> Y (2 values)" in out and "do not identify the weight of X -> Y" in " ".join(out.split())
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_both_answers_fit_on_one_screen(run, name):
+    assert run(f"check {name}")[1].count("\n") <= 30
+
+
+def test_a_long_report_is_shortened_and_keeps_every_answer(run):
+    text = "X [exposure] Y [outcome] {A B} [latent]  X -> Y  X <-> Y  A -> X  B -> Y  Y -> Z"
+    out = run("check -", text)[1]
+    assert out.count("\n") <= 30 and "separability      fails" in out
+    words = " ".join(out.split())
+    assert "X on Y: NOT IDENTIFIED with the graph unknown" in words and "NOT IDENTIFIED (2 values)" in words
+    assert "acts linearly" in words and "covariances alone do not identify" in words
 
 
 def test_the_json_of_a_large_model_has_both_answers_too(run):

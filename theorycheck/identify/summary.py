@@ -108,13 +108,17 @@ def _edge_row(report: Verdicts, about: Aspect, edges: list[tuple[str, str]], rem
     return row(f"{about}s", f"{levels.total()} of {len(edges)} ", detail)
 
 
-def _identified_rows(report: Verdicts) -> list[str]:
+def _identified_rows(report: Verdicts, brief: bool) -> list[str]:
     edges = list(report.model.edges)
     scaled = [edge for edge in edges if report.model.kinds[edge[0]] != "latent"]
+    whole, structure = (report._finding(Question(about)) for about in ("model", "structure"))
+    is_repeated = whole.status == structure.status == "fails" and whole.grounds == structure.grounds
     return [
         "Identified" + " in the rewired model" * report.rewired,
-        _whole_row(report, "model"),
-        _whole_row(report, "structure"),
+        *[_whole_row(report, "model")] * (not brief),
+        row("structure", "no", "for the same reason as the model")
+        if brief and is_repeated
+        else _whole_row(report, "structure"),
         _edge_row(report, "edge", edges),
         _edge_row(report, "weight", scaled, "those out of latents have no fixed scale" * (scaled != edges)),
     ]
@@ -131,10 +135,13 @@ def _condition_row(report: Verdicts, orientation: Orientation) -> str:
     )
 
 
-def _group_rows(report: Verdicts) -> list[str]:
+def _group_rows(report: Verdicts, brief: bool) -> list[str]:
     decided = report._assumptions
     orientations = [SEM_ME, SEM_UR] if decided.is_mixed else [decided.view.orientation]
-    classes = [row(label, text) for label, text in class_texts(report).items()]
+    texts = class_texts(report)
+    if brief and texts["AOG class"] == texts["DOG class"]:
+        texts = {"AOG and DOG class": texts["AOG class"]}
+    classes = [row(label, text) for label, text in texts.items()]
     return [*classes, *(_condition_row(report, orientation) for orientation in orientations)]
 
 
@@ -163,27 +170,33 @@ def _twin_rows(report: Verdicts) -> list[str]:
     ]
 
 
-def _marked_lines(report: Verdicts) -> list[str]:
-    lines = effect_lines(report.marked_effects, "unknown")
+def _assumption_rows(report: Verdicts, brief: bool) -> list[str]:
+    verdicts = assumption_verdicts(report)
+    folded = [name for name, verdict in verdicts.items() if brief and verdict.status == "holds"]
+    rows = [row(name, v.status, v.reason) for name, v in verdicts.items() if name not in folded]
+    return [*rows, *[row("each holds", ", ".join(folded))] * bool(folded)]
+
+
+def _marked_lines(report: Verdicts, brief: bool) -> list[str]:
+    lines = effect_lines(report.marked_effects, "unknown", brief=brief)
     answered = {(effect.cause, effect.outcome) for effect in report.marked_effects}
     if rest := [
         " on ".join(map(name_text, pair)) for pair in marked_pairs(report.model) if pair not in answered
     ]:
         text = f"The effect of {listed(rest)} has an answer only with the graph known."
         lines.append(wrapped(text))
-    return [*lines, ""] if lines else []
+    return [*lines, ""] if lines and not brief else lines
 
 
-def summary(report: Verdicts) -> str:
+def summary(report: Verdicts, *, brief: bool = False) -> str:
+    """If `brief`, it leaves out what it would say twice, and why an assumption holds."""
     _, label, text = headline(report)
-    lines = [*_marked_lines(report), wrapped(f"{label}: {text}"), wrapped(_heading(report))]
+    lines = [*_marked_lines(report, brief), wrapped(f"{label}: {text}"), wrapped(_heading(report))]
     lines.append(f"Every answer assumes {NON_GAUSSIAN}.")
     lines += [wrapped(line, later=" " * 8) for line in notice_lines(report.notices)]
     is_mixed = report._assumptions.is_mixed
     lines.append(
         "Assumptions" + (" (theorycheck's own rules, beyond the paper)" if is_mixed else ", and Theorem 1")
     )
-    lines += [
-        row(name, verdict.status, verdict.reason) for name, verdict in assumption_verdicts(report).items()
-    ]
-    return "\n".join([*lines, "Groups", *_group_rows(report), *_identified_rows(report), *_twin_rows(report)])
+    lines += [*_assumption_rows(report, brief), "Groups", *_group_rows(report, brief)]
+    return "\n".join([*lines, *_identified_rows(report, brief), *_twin_rows(report)])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from theorycheck.identify.effect import Effect
+from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.models.names import name_text
 from theorycheck.verdict import Status
 
@@ -12,7 +13,7 @@ LABELS = {"holds": "IDENTIFIED", "fails": "NOT IDENTIFIED", "undecided": "UNDECI
 
 _WIDTH = 100
 _GLUED_ARROW = "\0->\0"
-_SHOWN_EFFECTS = 12
+SHOWN_EFFECTS = 12
 
 
 class Headline(NamedTuple):
@@ -42,15 +43,19 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def effect_lines(effects: Sequence[Effect], graph: Literal["known", "unknown"]) -> list[str]:
-    """The effects that lead a report."""
+def effect_lines(
+    effects: Sequence[Effect], graph: Literal["known", "unknown"], *, brief: bool = False
+) -> list[str]:
+    """The effects that lead a report. If `brief`, they leave out what the report says below."""
     lines = []
-    for effect in effects[:_SHOWN_EFFECTS]:
+    for effect in effects[:SHOWN_EFFECTS]:
         verdict = effect.verdict
         pair = f"{name_text(effect.cause)} on {name_text(effect.outcome)}"
         answer = f"{LABELS[verdict.status]} with the graph {graph}"
         lines.append(wrapped(f"Effect of {pair}: {answer}. It is {effect.value_text}.", "", "  "))
-        lines.append(wrapped(f"{verdict.reason}; assuming {', '.join(verdict.assumptions)}", "  ", "  "))
-    if len(effects) > _SHOWN_EFFECTS:
-        lines.append(f"The JSON report lists {count(len(effects) - _SHOWN_EFFECTS, 'more marked effect')}.")
+        reason = "" if brief and effect.identified else f"{verdict.reason}; "
+        assumed = [each for each in verdict.assumptions if not (brief and each == NON_GAUSSIAN)]
+        lines.append(wrapped(f"{reason}assuming {', '.join(assumed or verdict.assumptions)}", "  ", "  "))
+    if len(effects) > SHOWN_EFFECTS:
+        lines.append(f"The JSON report lists {count(len(effects) - SHOWN_EFFECTS, 'more marked effect')}.")
     return lines

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from contextlib import suppress
+from itertools import product
 from typing import Any
 
 from theorycheck.arguments import require_choice
@@ -10,9 +11,12 @@ from theorycheck.cli import flags, loading, printing
 from theorycheck.errors import LimitError, TheoryCheckError
 from theorycheck.identify.dispatch import check
 from theorycheck.identify.known.report import KnownReport
-from theorycheck.identify.known.summary import known_summary
+from theorycheck.identify.known.summary import brief_summary, known_summary
 from theorycheck.identify.report import Report
+from theorycheck.identify.summary import summary
 
+_SCREEN_LINES = 30
+_MORE = "`--given graph` gives this part in full, with the formulas for a marked effect."
 # What --require can name, and the verdicts of the report that must then hold.
 _REQUIREMENTS = {
     "transpose": ("transpose",),
@@ -45,17 +49,24 @@ def register(commands: flags.Commands) -> None:
     parser.set_defaults(run=run)
 
 
+def _on_one_screen(report: Report) -> tuple[str, str]:
+    """The answers to both questions, each in full if there is room."""
+    unknown = str(report)
+    try:
+        full, brief = known_summary(report.known, notices=False), brief_summary(report.known)
+    except LimitError as error:
+        return unknown, f"UNDECIDED with the graph known: {error}."
+    layouts = product([unknown, summary(report, brief=True)], [full, f"{brief}\n{_MORE}"])
+    fitting = (parts for parts in layouts if "\n\n".join(parts).count("\n") < _SCREEN_LINES)
+    return next(fitting, None) or (summary(report, brief=True), brief)
+
+
 def _text(report: Report | KnownReport, conditions: bool) -> str:
     if isinstance(report, KnownReport):
         return str(report)
-    parts = [str(report)]
-    if conditions and report.edge_conditions:
-        parts.append("\n  ".join(["Conditions, edge by edge", *map(str, report.edge_conditions)]))
-    try:
-        parts.append(known_summary(report.known, notices=False))
-    except LimitError as error:
-        parts.append(f"UNDECIDED with the graph known: {error}.")
-    return "\n\n".join(parts)
+    unknown, known = _on_one_screen(report)
+    listing = "\n  ".join(["Conditions, edge by edge", *map(str, report.edge_conditions)])
+    return "\n\n".join([unknown, *[listing] * bool(conditions and report.edge_conditions), known])
 
 
 def _data(report: Report | KnownReport) -> dict[str, Any]:

@@ -79,13 +79,13 @@ class GraphAnswers:
         return GraphAnswers, (self.model, self.graph.model, self.steps)
 
     @property
+    def weights_scope(self) -> str:
+        return f"generic in the symbols, {CHANCE}" if self._is_symbolic else scope_of(self.model)
+
+    @property
     def scope(self) -> str:
         graph = "with the graph known" if self.is_own else "with the given graph assumed"
-        return (
-            f"{graph}, generic in the symbols, {CHANCE}"
-            if self._is_symbolic
-            else f"{graph}, {scope_of(self.model)}"
-        )
+        return f"{graph}, {self.weights_scope}"
 
     @cached_property
     def assumptions(self) -> tuple[str, ...]:

@@ -1,13 +1,14 @@
 """The report on a given graph as plain text, conclusion first."""
 
 from theorycheck.errors import listed
+from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.verdicts import KnownVerdicts
 from theorycheck.identify.known.wording import how_many
-from theorycheck.identify.text import LABELS, Headline, effect_lines, row, wrapped
+from theorycheck.identify.text import LABELS, SHOWN_EFFECTS, Headline, effect_lines, row, wrapped
 from theorycheck.models.names import edge_text, name_text
 from theorycheck.results import notice_lines
 
-_SHOWN_EDGES = 6
+_SHOWN_EDGES, _BRIEF_EDGES = 6, 2
 
 
 def known_headline(report: KnownVerdicts) -> Headline:
@@ -17,7 +18,7 @@ def known_headline(report: KnownVerdicts) -> Headline:
     return Headline(verdict.status, f"{LABELS[verdict.status]} {graph}", f"{verdict.reason}.{because}")
 
 
-def known_rows(report: KnownVerdicts) -> list[tuple[str, str]]:
+def known_rows(report: KnownVerdicts, shown: int = _SHOWN_EDGES) -> list[tuple[str, str]]:
     """What is identified, as labels and sentences."""
     spreads = {edge: report._weight(edge)[1] for edge in report.graph.edges if edge not in report.graph.fixed}
     scale_only = set(report.only_scale_missing)
@@ -30,7 +31,7 @@ def known_rows(report: KnownVerdicts) -> list[tuple[str, str]]:
             for edge, spread in spreads.items()
             if spread.status == status and scale_only.isdisjoint(edge)
         ]
-        parts += [f"{word}: {listed(edges, _SHOWN_EDGES)}"] if edges else []
+        parts += [f"{word}: {listed(edges, shown)}"] if edges else []
     rows = [("free weights", "; ".join(parts))]
     if names := [name_text(name) for name in report.only_scale_missing]:
         rows.append(
@@ -42,10 +43,27 @@ def known_rows(report: KnownVerdicts) -> list[tuple[str, str]]:
     if (open_parameters := report.not_by_covariances) is None:
         covariances = "undecided: the model is past their limit, or has a constraint that they cannot take"
     elif open_parameters:
-        covariances = f"alone do not identify {listed([str(p) for p in open_parameters], _SHOWN_EDGES)}"
+        covariances = f"alone do not identify {listed([str(p) for p in open_parameters], shown)}"
     else:
-        covariances = "alone leave each parameter finitely many values, with no need for non-Gaussian noises"
+        covariances = "alone leave each parameter finitely many values, even with Gaussian noises"
     return [*rows, ("covariances", covariances)]
+
+
+def _effect_row(effect: KnownEffect) -> str:
+    pair = f"{name_text(effect.cause)} on {name_text(effect.outcome)}"
+    values = f" ({how_many(effect._spread)})" * (effect.identified is False)
+    answer = LABELS[effect.verdict.status] + values
+    return row("effect", f"{pair}: {answer}; from covariances alone: {effect.covariance_text}")
+
+
+def brief_summary(report: KnownVerdicts) -> str:
+    """Every answer of `known_summary`, with shorter lists and no formula."""
+    _, label, text = known_headline(report)
+    lead = (
+        f"{label}: {text} Assuming {'; '.join(report.assumptions)}. Scope: {report._answers.weights_scope}."
+    )
+    effects = map(_effect_row, report.marked_effects[:SHOWN_EFFECTS])
+    return "\n".join([wrapped(lead), *effects, *(row(*cells) for cells in known_rows(report, _BRIEF_EDGES))])
 
 
 def known_summary(report: KnownVerdicts, *, notices: bool = True) -> str:
