@@ -33,6 +33,7 @@ class Layout:
         links = [link[:2] for link in parameters.weights.values()]
         self.parents, self.children = np.array(links, dtype=np.intp).reshape(-1, 2).T
         self.firsts, self.seconds = np.array(list(parameters.noises.values())).T
+        self.reaches = np.array([[reach >> node & 1 for reach in diagram.reach] for node in range(self.size)])
         self.latents = [n for n in parameters.variance_of if n not in diagram.sight]
         self.arcs = sorted(parameters.arcs)
         self.arc_ends = np.array([diagram.children[arc] for arc in self.arcs], dtype=np.intp).reshape(-1, 2).T
@@ -137,7 +138,8 @@ class Equations:
         _, _, total, failed = dgesv(system, np.eye(layout.size), overwrite_a=True, overwrite_b=True)
         if failed:
             raise np.linalg.LinAlgError
-        return Point(self, free, entries, slopes, total)
+        # Pivoting leaves rounding where no path leads, which a noise that reaches no column would magnify.
+        return Point(self, free, entries, slopes, total * layout.reaches)
 
 
 @dataclass

@@ -17,7 +17,7 @@ from theorycheck.estimate.given.equations import Quantity
 from theorycheck.estimate.given.problem import Direct, Family, Matching, Pin, Solution
 from theorycheck.estimate.matching.inference import left_over, sampling_spread
 from theorycheck.estimate.matching.optimiser import Effort
-from theorycheck.numerics.arrays import LEAST_FLOAT, Floats
+from theorycheck.numerics.arrays import LEAST_FLOAT, TINY, Floats
 
 # Below the first strength identification is weak (Staiger and Stock's rule), and below the second the
 # test is inverted, since a Wald interval would cover too seldom.
@@ -131,7 +131,7 @@ class Inversion:
 
     def _held(self, start: Floats, value: float, step: float) -> tuple[Floats, float]:
         local = self._local
-        pins = [*self._pins, Pin(self._quantity, value, _PIN_SLACK * step)]
+        pins = [*self._pins, Pin(self._quantity, value, _PIN_SLACK * max(step, TINY * self._unit))]
         found = (Direct if self._is_direct else Matching)(local.family, local.criterion, start, pins).solve(
             _PINNED
         )
