@@ -23,5 +23,5 @@ def test_holzinger_and_swinefords_factors_get_lavaans_loadings_and_are_rejected(
     fit = tc.fit(pd.read_csv(outside / "data/real/holzinger-swineford.csv"), graph=tc.parse(THREE_FACTORS))
     for row in pd.read_csv(outside / "data/real/holzinger-swineford.lavaan.csv").itertuples():
         assert float(fit.model.edges[row.parent, row.child]) == pytest.approx(row.weight, abs=0.001)
-    assert fit._solved.best.cost == pytest.approx(85.3, abs=0.05)
+    assert fit.likelihood_ratio == pytest.approx(85.3, abs=0.05)
     assert fit.test.degrees_of_freedom == 24 and fit.test.p_value < 1e-5

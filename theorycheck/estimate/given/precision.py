@@ -25,6 +25,9 @@ WEAK, FIRM = 10.0, 25.0
 LEVEL = 0.05
 # At this strength, summed over its dimensions, a critical value is halfway between its two extremes.
 _HALFWAY = 3.0
+# Far rows make learnt weights understate a standard error, but move the rise in cost much less. So much of
+# the logarithm of that inflation is left out of a critical value, which brings inverted tests to their level.
+_SPARED = 2 / 3
 # The least curvature, with the Jacobian's columns of length 1.
 _FLOOR = 1e-14
 # The step of a finite difference, in standard errors or in standard units, whichever is less.
@@ -39,7 +42,7 @@ _PINNED = Effort(steps=40, tolerance=1e-3)
 
 
 class Reading(NamedTuple):
-    """`inflation` is the sandwich variance over the one that the weights assume. `dimensions` counts the
+    """`inflation` is the mean rise in cost at the true value, which ideal weights make 1. `dimensions` counts the
     directions in which noise can mimic identification, as the number of instruments does."""
 
     value: float
@@ -114,7 +117,8 @@ class Local:
         noise = turning.T @ turning @ self._inner
         total = float(np.trace(noise)) + LEAST_FLOAT
         dimensions = max(1.0, total**2 / (float(np.sum(noise * noise.T)) + LEAST_FLOAT))
-        return Reading(value, float(size * naive * inflation**0.5), 1 / total, inflation, dimensions)
+        error, rise = size * naive * inflation**0.5, inflation ** (1 - _SPARED * self.criterion.learnt)
+        return Reading(value, float(error), 1 / total, rise, dimensions)
 
 
 class Inversion:

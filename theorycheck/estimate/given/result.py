@@ -130,6 +130,11 @@ class GivenFit(Fit):
         return self._solved.order
 
     @property
+    def likelihood_ratio(self) -> float | None:
+        """At order 2, the χ² that lavaan prints, which unlike `test` holds only for Gaussian rows."""
+        return self._solved.best.cost if self.order == 2 else None
+
+    @property
     def notices(self) -> tuple[str, ...]:
         """Those of the graph, and the columns that it does not use."""
         return self.model.notices
@@ -228,6 +233,7 @@ class GivenFit(Fit):
                 "noises": [asdict(noise) | {"variables": list(noise.variables)} for noise in self.noises],
                 "residuals": [asdict(part) | {"variables": list(part.variables)} for part in self.residuals],
                 "effects": [effect.entry() for effect in self.marked_effects],
+                "likelihood_ratio": self.likelihood_ratio,
                 "converged": self.converged,
                 "assumptions": list(self.assumptions),
                 "notices": list(self.notices),
@@ -248,6 +254,8 @@ class GivenFit(Fit):
 
     def _facts(self) -> Iterator[str]:
         yield f"test of the graph: {self.test}"
+        if self._solved.freedom and (ratio := self.likelihood_ratio) is not None:
+            yield f"likelihood ratio, a chi-square only for Gaussian rows: {ratio:.1f}"
         if self.residuals:
             yield f"it misses most: {'; '.join(map(str, self.residuals[:3]))}"
 

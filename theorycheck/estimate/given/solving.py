@@ -182,7 +182,10 @@ class Solved:
     def strength(self, target: Target) -> float:
         if target.order != 2 and self.looks_gaussian:
             return 0.0
-        return min(branch.reading.strength for branch in self.branches(target) if branch.is_tied)
+        # The likelihood bears many instruments well: Stock and Yogo's bounds for it fall about as this root.
+        power = 0.5 * (self.order == 2)
+        readings = (branch.reading for branch in self.branches(target) if branch.is_tied)
+        return min(reading.strength * reading.dimensions**power for reading in readings)
 
     def is_decisive(self) -> bool:
         """Whether a higher order has nothing to add: no value that the graph rules out, and beyond order 2 no

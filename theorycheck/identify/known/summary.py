@@ -33,7 +33,10 @@ def known_rows(report: KnownVerdicts, shown: int = _SHOWN_EDGES) -> list[tuple[s
         ]
         parts += [f"{word}: {listed(edges, shown)}"] if edges else []
     rows = [("free weights", "; ".join(parts))]
-    if names := [name_text(name) for name in report.only_scale_missing]:
+    signs = report._only_sign_missing if scale_only else ()
+    if names := [name_text(name) for name in signs]:
+        rows.append(("sign alone", f"can be open for {listed(names)}: a fixed variance settles the rest"))
+    if names := [name_text(name) for name in report.only_scale_missing if name not in signs]:
         rows.append(
             (
                 "scale alone",

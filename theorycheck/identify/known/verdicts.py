@@ -6,6 +6,7 @@ from theorycheck.arguments import Grouping, Name, require_choice
 from theorycheck.errors import LimitError, TheoryCheckError, listed
 from theorycheck.identify.known.answers import GraphAnswers, Spread
 from theorycheck.identify.known.covariances.answers import UnidentifiedParameter, covariances_of
+from theorycheck.identify.known.covariances.parameters import Parameters
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.engine.quantities import Weight
 from theorycheck.identify.known.wording import deferred, how_many, verdict_on
@@ -88,6 +89,28 @@ class KnownVerdicts:
         except LimitError:
             return ()
 
+    @cached_property
+    def _only_sign_missing(self) -> tuple[str, ...]:
+        """The latents of `only_scale_missing` whose scale a fixed variance settles but for its sign.
+
+        With every weight known up to scale the covariances are linear in the variances, so one that they
+        leave finitely many values has just one.
+        """
+        if not self._answers.graph.constraints.others or any(
+            spread.status != "holds" for _, spread in self._up_to_scale.values()
+        ):
+            return ()
+        if (open_parameters := self.not_by_covariances) is None:
+            return ()
+        parameters = Parameters(self._answers.graph)
+        loose = {name for part in open_parameters if part.kind == "weight" for name in part.variables}
+        sized = {
+            self._answers.graph.names[node]
+            for node in self._answers.unscaled & parameters.variance_of.keys()
+            if parameters.expression(parameters.variance_of[node]).is_positive
+        }
+        return tuple(name for name in self.only_scale_missing if name in sized - loose)
+
     def _scale_verdict(self) -> Verdict:
         """The proof of `only_scale_missing`, for a model whose own verdict does not hold it."""
         names = self.only_scale_missing
@@ -105,14 +128,20 @@ class KnownVerdicts:
         answers, question = self._answers, Question("model")
         try:
             parts = [(edge, *found) for edge, found in self._up_to_scale.items()]
-            unscaled = listed([name_text(name) for name in self._unscaled_names()])
+            signs = self._only_sign_missing
+            scales = [name for name in self._unscaled_names() if name not in signs]
             if answers.search().base is None:
                 reason = "no weights on the given graph give the model's data"
                 return deferred(answers, "fails", reason, lambda certifier: certifier.no_explanation())
         except LimitError as error:
             reason = f"the model is not settled: the search for rivals takes {error}"
             return Verdict("undecided", reason, self.scope, self.assumptions)
-        up_to = f", up to the scale of {unscaled}" if unscaled else ""
+        left = " and ".join(
+            f"the {what} of {listed(list(map(name_text, names)))}"
+            for what, names in (("sign", signs), ("scale", scales))
+            if names
+        )
+        up_to = f", up to {left}" if left else ""
         if failed := [part for part in parts if part[2].status == "fails"]:
             # A weight that no scale touches is the plainest example.
             unscaled_names = set(self._unscaled_names())
