@@ -19,7 +19,7 @@ FORMATS = get_args(ExportFormat)
 BOW, FIGURE, PROXY = map(tc.example, ("bow", "figure2a", "proxy"))
 CHAIN = tc.parse("A -> B [beta=0.8]  B -> C [beta=-0.7]")
 PICTURE = {"svg", "tikz", "latex"}
-MODEL = PICTURE | {"dagitty", "dot"}
+MODEL = PICTURE | {"dagitty", "dot", "lavaan"}
 TABLE = {"latex", "booktabs", "markdown"}
 NAIVE, WIDER = tc.parse("X -> Y"), tc.parse("{H K} [latent]  X -> Y  {H K} -> {X Y}")
 

@@ -13,6 +13,7 @@ from theorycheck.models.constrained.residuals import arcs_of
 from theorycheck.models.constrained.text import read_constraints
 from theorycheck.models.constraints import UNCONSTRAINED, Constraints
 from theorycheck.models.doubts import Doubts
+from theorycheck.models.looks import LOOK_KEYS, Looks
 from theorycheck.models.marks import KINDS, Mark, read_marks
 from theorycheck.models.names import (
     clean_name,
@@ -35,6 +36,7 @@ class Assembly:
         self.feedback = feedback
         self.knowledge = Knowledge()
         self.places: dict[Edge, object] = {}
+        self.looks = Looks({}, {})
         self.lone: dict[str, None] = {}
         self.notices: list[str] = []
         self.doubts = Doubts()
@@ -94,6 +96,11 @@ class Assembly:
         self, name: str, key: str, value: object, place: object, cosmetic: Collection[str] = ()
     ) -> None:
         """Take an attribute of a known variable. All but marks and `cosmetic` keys draw a notice."""
+        if key in LOOK_KEYS:
+            # Graphviz and NetworkX both count upward.
+            if not self.looks.take(name, key, value, upward=True):
+                self.doubts.ignore(key, place)
+            return
         marks = read_marks(key, value)
         for mark in marks or ():
             self.mark(name, mark)
@@ -286,6 +293,12 @@ def selection_notice(name: str) -> str:
         f"{name_text(name)} is a selection node, and the theory does not cover selection: "
         "every verdict is about the population before selection"
     )
+
+
+def written_arcs(kinds: Mapping[str, str], edges: Iterable[Edge]) -> dict[str, Edge]:
+    """The latents that `<->` made, each with its two children."""
+    arcs = arcs_of(kinds, edges).items()
+    return {name: ends for name, pair in arcs for ends in (pair[::-1], pair) if name == arc_name(*ends)}
 
 
 def arc_name(first: str, second: str) -> str:

@@ -1,7 +1,7 @@
 """What an analyst knows about a graph's parameters, beyond which edges there are."""
 
 from collections.abc import Callable, Iterable
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import sympy
 
@@ -48,6 +48,11 @@ class Constraints(NamedTuple):
         return Constraints.of(
             filter(is_left, self.fixed), (filter(is_left, tie) for tie in self.tied), others
         )
+
+    def mapped(self, new: Callable[[Any], Any]) -> "Constraints":
+        """The same constraints, on the `new` parameter in the place of each one."""
+        others = (other._replace(parameters=tuple(map(new, other.parameters))) for other in self.others)
+        return Constraints.of(map(new, self.fixed), (map(new, tie) for tie in self.tied), others)
 
 
 UNCONSTRAINED = Constraints()

@@ -20,6 +20,7 @@ from theorycheck.models.constrained.text import constraint_text, obeyed
 from theorycheck.models.constraints import UNCONSTRAINED, Constraints
 from theorycheck.models.language.edits import Contents, with_added, with_removed
 from theorycheck.models.language.places import placed
+from theorycheck.models.looks import PLAIN, Looks, Position
 from theorycheck.models.loops import SingularLoop, require_solvable
 from theorycheck.models.names import clean_name, clean_names, edge_text, name_text
 from theorycheck.models.networkx_graphs import assemble_networkx
@@ -72,6 +73,7 @@ class Model(Result):
     _roles: dict[str, tuple[str, ...]]
     _constraints: Constraints
     _feedback: bool
+    _looks: Looks
     loops: tuple[tuple[str, ...], ...]
     notices: tuple[str, ...]
     causal_order: tuple[str, ...]
@@ -103,6 +105,7 @@ class Model(Result):
         roles: Mapping[str, tuple[str, ...]],
         constraints: Constraints = UNCONSTRAINED,
         feedback: bool = False,
+        looks: Looks = PLAIN,
     ) -> None:
         if not kinds:
             raise TheoryCheckError("the model is empty: it needs at least one variable")
@@ -126,6 +129,7 @@ class Model(Result):
             _roles=dict(roles),
             _constraints=constraints,
             _feedback=feedback,
+            _looks=looks.kept(kinds),
             loops=tuple(loops),
             notices=tuple(notices),
             causal_order=tuple(names[vertex] for vertex in order),
@@ -145,6 +149,16 @@ class Model(Result):
     def roles(self) -> Mapping[str, tuple[str, ...]]:
         """dagitty's marks (exposure, outcome, adjusted, selected), which change no verdict."""
         return MappingProxyType(self._roles)
+
+    @property
+    def positions(self) -> Mapping[str, Position]:
+        """The `pos` of each variable that has one, to the right and downward. Only drawings use it."""
+        return MappingProxyType(self._looks.positions)
+
+    @property
+    def labels(self) -> Mapping[str, str]:
+        """The `math` of each variable that has one, which drawings show in place of its name."""
+        return MappingProxyType(self._looks.labels)
 
     @property
     def fixed(self) -> frozenset[Edge]:
@@ -229,7 +243,7 @@ class Model(Result):
         fixed, tied, _ = self._constraints.kept(edges.__contains__)
         others = filter(None, (obeyed(other, edges) for other in self._constraints.others))
         constraints = Constraints.of(fixed, tied, others)
-        return build_model(self._kinds, edges, notices, self._roles, constraints, self._feedback)
+        return build_model(self._kinds, edges, notices, self._roles, constraints, self._feedback, self._looks)
 
     def add(self, text: str) -> Model:
         """The model with more variables, edges, marks or constraints. All else is kept.
@@ -266,7 +280,13 @@ class Model(Result):
     @property
     def _contents(self) -> Contents:
         return Contents(
-            self._kinds, self._edges, self.notices, self._roles, self._constraints, self._feedback
+            self._kinds,
+            self._edges,
+            self.notices,
+            self._roles,
+            self._constraints,
+            self._feedback,
+            self._looks,
         )
 
     def to_networkx(self) -> Any:
@@ -274,7 +294,10 @@ class Model(Result):
         import networkx
 
         graph: Any = networkx.DiGraph()
-        graph.add_nodes_from((name, {"kind": kind}) for name, kind in self._kinds.items())
+        graph.add_nodes_from(
+            (name, {"kind": kind, **self._looks.data(name, upward=True)})
+            for name, kind in self._kinds.items()
+        )
         graph.add_edges_from((*edge, {"weight": weight}) for edge, weight in self._edges.items())
         networkx.set_edge_attributes(graph, dict.fromkeys(self.fixed, True), "fixed")
         networkx.set_edge_attributes(graph, tie_labels(self._edges, self._constraints), "tied")
@@ -337,7 +360,7 @@ class Model(Result):
 
     @cached_property
     def _statements(self) -> list[str]:
-        return statements(self._kinds, self._edges, self._roles, self._constraints)
+        return statements(self._kinds, self._edges, self._roles, self._constraints, self._looks)
 
     def __str__(self) -> str:
         return wrapped(self._statements, self._constraints, loops=bool(self.loops))
@@ -364,18 +387,30 @@ def build_model(
     roles: Mapping[str, tuple[str, ...]] | None = None,
     constraints: Constraints = UNCONSTRAINED,
     feedback: bool = False,
+    looks: Looks = PLAIN,
 ) -> Model:
     """A model from clean names and non-zero weights in the form that `Field.expression` gives."""
     model = Model.__new__(Model)
-    model._fill(kinds, edges, notices, roles or {}, constraints, feedback)
+    model._fill(kinds, edges, notices, roles or {}, constraints, feedback, looks)
     return model
+
+
+def looks_of(model: Model) -> Looks:
+    """A copy of the model's positions and labels."""
+    return model._looks.kept(model.kinds)
+
+
+def with_looks(model: Model, looks: Looks) -> Model:
+    return build_model(*model._contents._replace(looks=looks))
 
 
 def assembled(parts: Assembly) -> Model:
     """The model that has been gathered. A faulty loop is blamed on the last of its edges to be stated."""
     kinds, edges = parts.kinds(), parts.edges()
     try:
-        return build_model(kinds, edges, parts.notices, parts.roles, parts.constraints(), parts.feedback)
+        return build_model(
+            kinds, edges, parts.notices, parts.roles, parts.constraints(), parts.feedback, parts.looks
+        )
     except (CycleError, SingularLoop) as error:
         loop = set(error.cycle if isinstance(error, CycleError) else error.loop)
         places = [place for edge, place in parts.places.items() if loop.issuperset(edge) and edge in edges]

@@ -12,6 +12,7 @@ from theorycheck.models.model import (
     build_model,
     constraints_of,
     graph_of,
+    looks_of,
     require_model,
 )
 from theorycheck.models.names import edge_text, name_text
@@ -76,4 +77,6 @@ def rewire_latents(model: Model) -> Model:
                 raise LimitError(f"rewiring latents to roots gives {edge_text(*edge)} {error}") from None
     moved = listed([name_text(names[vertex]) for vertex in sorted(inner)])
     notice = f"latents with parents were rewired to roots (Remark 1), with products as weights: {moved}"
-    return build_model(model.kinds, edges, (*model.notices, notice, *notices), model.roles)
+    return build_model(
+        model.kinds, edges, (*model.notices, notice, *notices), model.roles, looks=looks_of(model)
+    )

@@ -9,6 +9,7 @@ from theorycheck.algebra.weights import weight_text
 from theorycheck.errors import TheoryCheckError, quoted
 from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.constraints import Constraints
+from theorycheck.models.looks import Looks
 from theorycheck.models.marks import mark_named
 from theorycheck.models.names import DEFAULT_WORDS, edge_symbol_name, edge_text, name_text, string_text
 
@@ -68,13 +69,17 @@ def wrapped(lines: list[str], constraints: Constraints, *, loops: bool, indent: 
 
 
 def statements(
-    kinds: Mapping[str, str], edges: _Edges, roles: Mapping[str, tuple[str, ...]], constraints: Constraints
+    kinds: Mapping[str, str],
+    edges: _Edges,
+    roles: Mapping[str, tuple[str, ...]],
+    constraints: Constraints,
+    looks: Looks,
 ) -> list[str]:
     """A weight is left out when reading the text gives the same symbol back."""
     connected = {name for edge in edges for name in edge}
     lines = []
     for name, kind in kinds.items():
-        marks = ([] if kind == "observed" else [kind]) + list(roles.get(name, ()))
+        marks = ([] if kind == "observed" else [kind]) + [*roles.get(name, ()), *looks.attributes(name)]
         if marks or name not in connected:
             lines.append(lone_name_text(name) + (f" [{', '.join(marks)}]" if marks else ""))
     marked = edge_marks(edges, constraints)

@@ -16,12 +16,12 @@ _GREEK_NAMES = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon "
     "phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 )
-_GREEK = dict(zip(_GREEK_NAMES.split(), "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", strict=True))
+GREEK = dict(zip(_GREEK_NAMES.split(), "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", strict=True))
 # Inside \text, LaTeX, MathJax and KaTeX disagree on escapes, so signs are set in math mode.
 _SIGNS = (
     {sign: rf"\{sign}" for sign in "_%#&${}"}
     | {sign: f"{{{sign}}}" for sign in "<>|*[]"}
-    | {letter: rf"{{\{name}}}" for name, letter in _GREEK.items()}
+    | {letter: rf"{{\{name}}}" for name, letter in GREEK.items()}
     | {"\\": r"{\backslash}", "^": r"\hat{\ }", "~": r"{\sim}", "`": r"\grave{\ }", '"': r'\texttt{"}'}
     | {"'": r"\text{'}", "-": r"\text{-}", "−": "{-}", "→": r"{\to}", "≈": r"{\approx}", "…": r"{\ldots}"}
     | {"≤": r"{\le}", "≥": r"{\ge}", "φ": r"{\varphi}", "±": r"{\pm}"}
@@ -86,7 +86,7 @@ def noise_latex(name: str, mark: str = "") -> str:
 
 def _symbol_parts(name: str) -> tuple[str, list[str]]:
     stem, *indices = name.split("_")
-    return (_GREEK.get(stem, stem), indices) if stem and all(indices) else (name, [])
+    return (GREEK.get(stem, stem), indices) if stem and all(indices) else (name, [])
 
 
 def _symbol_latex(name: str) -> str:
@@ -157,7 +157,7 @@ def weight_runs(weight: sympy.Expr) -> Runs:
     for power, number, word, sign in _WEIGHT_TOKEN.findall(decimal_text(weight)):
         if word in entries:
             base, row, column = entries[word]
-            runs += [Run(_GREEK.get(base, base), base not in _GREEK), Run("["), *name_runs(row)]
+            runs += [Run(GREEK.get(base, base), base not in GREEK), Run("["), *name_runs(row)]
             runs += [Run(", "), *name_runs(column), Run("]")]
         elif word:
             stem, indices = _symbol_parts(word)

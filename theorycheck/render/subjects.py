@@ -1,9 +1,9 @@
 """`draw` and `derive`, which take a model or any result that holds one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
-from theorycheck.arguments import Grouping, Name, require_choice
+from theorycheck.arguments import Grouping, Name, flag, require_choice
 from theorycheck.errors import TheoryCheckError
 from theorycheck.identify.dispatch import Given
 from theorycheck.models.effects import Path
@@ -11,7 +11,7 @@ from theorycheck.models.model import Model, require_model
 from theorycheck.render.derive.derivation import Topic, derivation_of, effect_of
 from theorycheck.render.derive.steps import Derivation
 from theorycheck.render.draw.drawing import MOST_PANELS, Drawing
-from theorycheck.render.draw.options import drawing_of, retitled
+from theorycheck.render.draw.options import Style, drawing_of, labelled, retitled
 from theorycheck.render.registry.lookup import UNKNOWN, models_of, presentation_of
 
 
@@ -21,15 +21,18 @@ def draw(
     titles: Sequence[str] | None = None,
     paths: Iterable[Sequence[Name] | Path] | None = None,
     weights: bool | None = None,
+    arcs: bool = False,
+    labels: Mapping[Name, str] | None = None,
+    differences: bool = True,
 ) -> Drawing:
-    """A layered drawing; of several models, side by side with their differences from the first marked.
+    """A drawing, at the model's positions or in layers; of several models, side by side.
 
     Parameters
     ----------
     *models
         Models, or results that hold them, such as a fit, recovery, twin, report, class or counterexample.
         A result alone is drawn with what it found, such as its witness or its standard errors. Beside
-        others, or with `groups`, `paths` or `weights`, it stands for its model, and a class for its members.
+        others, or with any option but `titles`, it stands for its model, and a class for its members.
     groups
         "aog", "dog" or lists of names, to put in boxes.
     titles
@@ -38,6 +41,12 @@ def draw(
         Lists of names, or what `paths` gives, to highlight instead of the differences.
     weights
         True labels every edge, and False none. By default many automatic symbols are left out.
+    arcs
+        Draw each `<->` as an arc, and not as its hidden cause.
+    labels
+        What to show for some variables, as mathematics such as "X*", "Y_0" or "ξ".
+    differences
+        Mark what several models do not share with the first.
 
     Examples
     --------
@@ -49,12 +58,17 @@ def draw(
     """
     if not models:
         raise TheoryCheckError("there is no model to draw")
-    if len(models) == 1 and all(option is None for option in (groups, paths, weights)):
+    style = Style(
+        None if weights is None else flag(weights, "weights"),
+        flag(arcs, "arcs"),
+        flag(differences, "differences"),
+    )
+    if len(models) == 1 and style == Style() and all(option is None for option in (groups, paths, labels)):
         picture = presentation_of(models[0]).picture(models[0])
         if picture is not None:
             return picture if titles is None else retitled(picture, titles)
     held = [model for subject in models for model in _held(subject, MOST_PANELS + 1, "draw")]
-    return drawing_of(held, groups, titles, paths, weights)
+    return drawing_of(labelled(held, labels), groups, titles, paths, style)
 
 
 def derive(

@@ -24,6 +24,13 @@ def register(commands: flags.Commands) -> None:
     parser.add_argument("--groups", choices=choices(Grouping), help="put the groups in boxes")
     parser.add_argument("--dual", action="store_true", help="draw the dual beside the model")
     parser.add_argument("--weights", action=argparse.BooleanOptionalAction, help="label every edge, or none")
+    parser.add_argument("--arcs", action="store_true", help="draw each <-> as an arc")
+    parser.add_argument(
+        "--label", nargs=2, action="append", metavar=("NAME", "MATH"), help="show a variable as X*, Y_0, ..."
+    )
+    parser.add_argument(
+        "--no-differences", action="store_true", help="do not mark what the models do not share"
+    )
     parser.add_argument("--standalone", action="store_true", help="make TikZ a whole LaTeX document")
     parser.set_defaults(run=run)
 
@@ -40,7 +47,14 @@ def run(options: argparse.Namespace) -> int:
     from theorycheck.render.subjects import draw
 
     models = _models(options)
-    drawing = draw(*models, groups=options.groups, weights=options.weights)
+    drawing = draw(
+        *models,
+        groups=options.groups,
+        weights=options.weights,
+        arcs=options.arcs,
+        labels=options.label and dict(options.label),
+        differences=not options.no_differences,
+    )
     if options.to == "dot" and len(models) > 1:
         raise TheoryCheckError("DOT holds one model: draw several as svg or tikz")
     printing.print_notices([*(notice for model in models for notice in model.notices), *drawing.notes])

@@ -9,7 +9,7 @@ from theorycheck.formats.graphs.foreign import decimal_text, edges_with_own_symb
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import BARE
-from theorycheck.models.model import Model, constraints_of
+from theorycheck.models.model import Model, constraints_of, looks_of
 from theorycheck.models.names import string_text
 from theorycheck.models.provenance import remarks
 from theorycheck.models.text import assumptions, edge_marks, lone_name_text, wrapped
@@ -23,9 +23,9 @@ _Rows = list[tuple[int, list[str]]]
 
 def dagitty_text(model: Model) -> str:
     """Stricter than `str(model)`: every variable is listed, and only ASCII names go unquoted."""
-    lines = []
+    lines, looks = [], looks_of(model)
     for name, kind in model.kinds.items():
-        marks = ([] if kind == "observed" else [kind]) + list(model.roles.get(name, ()))
+        marks = ([] if kind == "observed" else [kind]) + [*model.roles.get(name, ()), *looks.attributes(name)]
         lines.append(_name(name) + (f" [{','.join(marks)}]" if marks else ""))
     # Earlier releases refuse a comment on the graph, so it goes on a variable.
     for name, remark in product(list(model.kinds)[:1], remarks(model.notices)):
@@ -57,13 +57,15 @@ def is_old_dagitty(text: str) -> bool:
 def read_old_dagitty(text: str, measured: object, latent: object) -> Model:
     """A line for each variable and its status, then one for each parent and its children, or a 0/1 matrix."""
     variables, rows = _blocks(text)
-    parts = Assembly()
+    parts, lines = Assembly(), text.split("\n")
     names: dict[str, None] = {}
     for number, words in variables:
         with placed(f"line {number}"):
             *pieces, status = words if len(words) > 1 else [*words, "1"]
             name = parts.add_variable(unquote(" ".join(pieces)))
             names[name] = None
+            if position := _POSITION.search(lines[number - 1].partition("#")[0]):
+                parts.looks.take(name, "pos", position[0][1:])
             for letter in status.lstrip("0123456789"):
                 parts.describe(name, letter, BARE, f"line {number}")
     is_matrix = all(word in ("0", "1") for _, words in rows for word in words) and not {"0", "1"} <= {*names}

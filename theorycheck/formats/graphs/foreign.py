@@ -5,7 +5,7 @@ import sympy
 from theorycheck.algebra.weights import weight_text
 from theorycheck.errors import listed
 from theorycheck.models.assembly import Assembly, Edge
-from theorycheck.models.model import Model, assembled, build_model, constraints_of
+from theorycheck.models.model import Model, assembled, build_model, constraints_of, looks_of
 from theorycheck.models.names import name_text
 from theorycheck.models.text import own_symbol_edges
 
@@ -39,6 +39,7 @@ def with_loops_noticed(model: Model) -> Model:
         model.roles,
         constraints_of(model),
         bool(notices),
+        looks_of(model),
     )
 
 
@@ -48,7 +49,15 @@ def without_weights(model: Model) -> Model:
     kept = {*model.fixed, *(part for other in constraints.others for part in other.parameters)}
     edges = {edge: weight if edge in kept else None for edge, weight in model.edges.items()}
     generic = Model(edges, variables=model.variables, tied=model.tied, feedback=True)
-    return build_model(model.kinds, generic.edges, model.notices, model.roles, constraints, bool(model.loops))
+    return build_model(
+        model.kinds,
+        generic.edges,
+        model.notices,
+        model.roles,
+        constraints,
+        bool(model.loops),
+        looks_of(model),
+    )
 
 
 def decimal_text(weight: sympy.Expr) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any
+from typing import Any, cast
 
 from theorycheck import limits
 from theorycheck.algebra.weights import weight_text
@@ -12,8 +12,9 @@ from theorycheck.formats.graphs.foreign import finish
 from theorycheck.models.assembly import Assembly
 from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.language.places import placed
+from theorycheck.models.looks import LOOK_KEYS
 from theorycheck.models.marks import EDGE_MARKS, read_marks
-from theorycheck.models.model import Model, constraints_of
+from theorycheck.models.model import Model, constraints_of, looks_of
 from theorycheck.models.names import clean_name
 from theorycheck.models.text import MARKED_FORMAT, require_format, tie_labels
 
@@ -25,12 +26,14 @@ def is_json(text: str) -> bool:
 def model_data(model: Model) -> dict[str, Any]:
     """The model as JSON-ready data. Weights are text, which keeps them exact."""
     constraints = constraints_of(model)
+    looks = looks_of(model)
     labels = tie_labels(model.edges, constraints)
     data: dict[str, Any] = {
-        "format": MARKED_FORMAT if constraints or model.loops else 1,
+        "format": MARKED_FORMAT if constraints or model.loops or any(looks) else 1,
         "variables": [
             {"name": name, "kind": kind}
             | ({"roles": list(model.roles[name])} if model.roles.get(name) else {})
+            | looks.data(name)
             for name, kind in model.kinds.items()
         ],
         "edges": [
@@ -87,7 +90,10 @@ def read_json(text: str, measured: object, latent: object) -> Model:
 def _add_variable(parts: Assembly, item: object) -> str:
     marks = {key: read_marks(key, value) for key, value in item.items()} if isinstance(item, dict) else {}
     marking = tuple(key for key, found in marks.items() if found is not None)
-    name = parts.add_variable(_fields(item, ("name",), ("kind", "roles", *marking))[0])
+    name = parts.add_variable(_fields(item, ("name",), ("kind", "roles", *LOOK_KEYS, *marking))[0])
+    for key, value in zip(LOOK_KEYS, map(cast(dict[str, Any], item).get, LOOK_KEYS), strict=True):
+        if value is not None and not parts.looks.take(name, key, value):
+            raise TheoryCheckError(f'"pos" must be two numbers, not {quoted(value)}')
     for found in marks.values():
         for mark in found or ():
             parts.mark(name, mark)

@@ -11,6 +11,7 @@ from theorycheck.models.constrained.residuals import arcs_of
 from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.constraints import Constraints, Edge
 from theorycheck.models.language.statements import model_source, read_statements
+from theorycheck.models.looks import Looks
 from theorycheck.models.names import edge_text, name_text
 
 
@@ -23,11 +24,13 @@ class Contents(NamedTuple):
     roles: Mapping[str, tuple[str, ...]]
     constraints: Constraints
     feedback: bool
+    looks: Looks
 
 
 def with_added(old: Contents, text: str) -> Assembly:
     parts = Assembly(feedback=old.feedback)
     parts.start_from(old.kinds, old.edges, old.roles, old.constraints)
+    parts.looks = old.looks.kept(old.kinds)
     read_statements(model_source(text), parts)
     kinds, edges = parts.kinds(), parts.edges()
     parts.notices = list(dict.fromkeys((*_still_true(old, kinds, edges, parts.roles), *parts.notices)))
@@ -67,7 +70,13 @@ def with_removed(old: Contents, text: str) -> Contents:
         if other not in constraints.others
     ]
     return Contents(
-        kinds, edges, (*notices, *said.doubts.notices({}, old.kinds)), roles, constraints, old.feedback
+        kinds,
+        edges,
+        (*notices, *said.doubts.notices({}, old.kinds)),
+        roles,
+        constraints,
+        old.feedback,
+        old.looks,
     )
 
 

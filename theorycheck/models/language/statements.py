@@ -10,6 +10,7 @@ from theorycheck.models.assembly import Assembly, unoriented_edge
 from theorycheck.models.language.cosmetic import COSMETIC
 from theorycheck.models.language.places import MENTIONS, MOST_MENTIONS, placed
 from theorycheck.models.language.scanner import Attribute, Scanner, refuse_long_text
+from theorycheck.models.looks import LOOK_KEYS
 from theorycheck.models.marks import BARE, EDGE_MARKS, KINDS, mark_named, read_marks, unknown_mark
 from theorycheck.models.names import DEFAULT_WORDS, GRAPH_TYPES, name_text
 from theorycheck.models.provenance import heading_notices, notice_for
@@ -274,7 +275,11 @@ class _Parser:
     def mark(self, names: list[str], attribute: Attribute) -> None:
         key, value, self.scanner.blamed = attribute
         marks = read_marks(key, value)
-        if marks is not None:
+        if key in LOOK_KEYS and value is not BARE:
+            self.mentions.spend(len(names))
+            if not all(self.parts.looks.take(name, key, value) for name in names):
+                self.parts.doubts.ignore(key, self.scanner.place(attribute.offset))
+        elif marks is not None:
             self.mentions.spend(len(names))
             for name in names:
                 for mark in marks:

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from theorycheck.algebra.weights import weight_text
 from theorycheck.errors import printable
 from theorycheck.formats.graphs.dot import dot_text
-from theorycheck.models.model import Model
-from theorycheck.models.names import edge_text, name_text, string_text
+from theorycheck.models.model import Model, looks_of, with_looks
+from theorycheck.models.names import edge_text, name_text
 from theorycheck.render.draw import geometry
 from theorycheck.render.draw.scene import Panel, Tone, mark_words, panel_of, with_differences
 from theorycheck.render.draw.svg import panel_origins, svg_text
@@ -69,6 +68,8 @@ def side_by_side(
     `as_graphs`, their free weights are neither drawn nor compared.
     """
     first, shown = models[0], [list(model.kinds) for model in models]
+    if first.labels:
+        models = [with_looks(model, looks_of(first)) for model in models]
     if part:
         changed = (edge for model in models[1:] for edge, _ in model.edges.items() ^ first.edges.items())
         in_change = {name for edge in changed for name in edge}
@@ -134,16 +135,7 @@ def as_dot(drawing: Drawing) -> str:
     (model,), (panel,) = drawing._models, drawing._panels
     words = mark_words(model)
     labelled = any(arrow.label for edge, arrow in panel.arrows.items() if edge not in words)
-    is_weighted = labelled or words.keys() == panel.arrows.keys()
-    lines = dot_text(model, panel.groups, labels=is_weighted).split("\n")
-    # The edges come last, before the closing brace, and a marked one has a list of attributes.
-    for place, edge in enumerate(model.edges, start=len(lines) - 2 - len(model.edges)):
-        if edge in words:
-            weight = weight_text(model.edges[edge])
-            label = f"{weight} ({words[edge]})" if is_weighted or edge in model.fixed else words[edge]
-            start = lines[place].removesuffix("];").removesuffix(f", label={string_text(weight)}")
-            lines[place] = f"{start}, label={string_text(label)}];"
-    return "\n".join(lines)
+    return dot_text(model, panel.groups, labels=labelled or words.keys() == panel.arrows.keys(), words=words)
 
 
 def width_of(drawing: Drawing) -> float:
@@ -153,5 +145,11 @@ def width_of(drawing: Drawing) -> float:
 
 def description(drawing: Drawing) -> str:
     """The picture in words, for a reader who cannot see it."""
-    edges = [", ".join(edge_text(*edge) for edge in panel.arrows) or "no edge" for panel in drawing._panels]
+    edges = [
+        ", ".join(
+            [*(edge_text(*e) for e in panel.arrows), *(" <-> ".join(map(name_text, p)) for p in panel.arcs)]
+        )
+        or "no edge"
+        for panel in drawing._panels
+    ]
     return " ".join(f"Causal graph with {text}." for text in edges)

@@ -3,13 +3,14 @@
 import json
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
 from theorycheck import limits
 from theorycheck.models.assembly import Edge
-from theorycheck.render.draw.scene import Panel
+from theorycheck.render.draw.placing import centres_of
+from theorycheck.render.draw.scene import LABEL_HEIGHT, NODE_HEIGHT, Arrow, Panel
 
 # Points are complex numbers in pixels, with the imaginary axis pointing down.
 Curve = list[complex]
@@ -22,16 +23,12 @@ _MOST_BENDS = 12_000
 _CAREFUL_EDGES = 60
 
 # Lengths, in pixels.
-NODE_HEIGHT = 38
-LABEL_HEIGHT = 20
 LABEL_PADDING = 3
 RING = 3.5
 _MARGIN = 6
 _GROUP_MARGIN = 9
 _GROUP_GAP = 5
 _STROKE_ROOM = 2 + 2j
-# A name narrower than `_SHORT_NAME` gets less padding, so that its circle stays round.
-_SHORT_NAME, _SHORT_PADDING, _LONG_PADDING = 22, 18, 28
 # Squares look larger than circles, so they are drawn smaller.
 _INSETS = {"observed": 3 + 3j, "measured": complex(RING, RING) / 2, "u-leaf": 0j, "latent": 2j}
 # Points that are closer than this look the same.
@@ -50,13 +47,18 @@ _SAMPLES = 8
 
 @dataclass(frozen=True)
 class Geometry:
-    """`curves` are cubic Bézier chains from centre to centre; `size` is that of one panel."""
+    """`curves` and `arcs` are cubic Bézier chains from centre to centre; `size` is that of one panel.
+
+    An arc comes with the place of its label, and `origin` is where the model's position (0, 0) is drawn.
+    """
 
     size: complex
     centres: dict[str, complex]
     widths: dict[str, float]
     curves: dict[Edge, Curve]
     labels: dict[Edge, complex]
+    arcs: dict[Edge, tuple[Curve, complex]] = field(default_factory=dict)
+    origin: complex = 0j
 
     def box(self, group: Sequence[str]) -> tuple[complex, complex]:
         """The top left and bottom right corners of the box around a group."""
@@ -65,17 +67,17 @@ class Geometry:
         margin = complex(_GROUP_MARGIN, _GROUP_MARGIN)
         return complex(min(xs), min(ys)) - margin, complex(max(xs), max(ys)) + margin
 
-    def route(self, edge: Edge, panel: Panel, gap: float) -> Curve:
-        """The edge from the outline of its parent to `gap` short of where it meets that of its child."""
+    def _leaving(self, curve: Curve, name: str, panel: Panel, gap: float) -> Curve:
+        """A curve out of a variable, from `gap` past its outline."""
+        centre, width, shape = self.centres[name], self.widths[name], panel.nodes[name].shape
+        outside = _trimmed(curve, lambda point: _distance(point - centre, width, shape) < TOUCHING)
+        return _trimmed(outside, lambda point: abs(point - outside[0]) < gap) if gap else outside
 
-        def within(name: str) -> Callable[[complex], bool]:
-            centre, width, shape = self.centres[name], self.widths[name], panel.nodes[name].shape
-            return lambda point: _distance(point - centre, width, shape) < TOUCHING
-
-        backwards = _trimmed(self.curves[edge][::-1], within(edge[1]))
-        tip = backwards[0]
-        backwards = _trimmed(backwards, lambda point: abs(point - tip) < gap)
-        return _trimmed(backwards[::-1], within(edge[0]))
+    def route(self, edge: Edge, panel: Panel, gap: float, *, arc: bool = False) -> Curve:
+        """An edge or arc between the outlines of its ends, stopping `gap` short where it has a head."""
+        curve = self.arcs[edge][0] if arc else self.curves[edge]
+        backwards = self._leaving(curve[::-1], edge[1], panel, gap)
+        return self._leaving(backwards[::-1], edge[0], panel, gap * arc)
 
 
 def _trimmed(curve: Curve, inside: Callable[[complex], bool]) -> Curve:
@@ -114,8 +116,11 @@ def _after(segment: Curve, time: float) -> Curve:
     return lasts[::-1]
 
 
-def arrange(panels: Sequence[Panel]) -> Geometry:
-    """One layered layout that has room for every panel, in the causal order of the first."""
+def arrange(panels: Sequence[Panel], *, steady: bool = False) -> Geometry:
+    """One layout with room for every panel: at the given positions, or in layers by the first one's order.
+
+    If `steady`, positions keep their scale unless variables collide, as they must while a user moves them.
+    """
     widths: dict[str, float] = {}
     labels: dict[Edge, float] = {}
     # An edge shares its curve with its reverse in another panel, but not with one in its own.
@@ -123,16 +128,62 @@ def arrange(panels: Sequence[Panel]) -> Geometry:
     upward: set[Edge] = set()
     for panel in panels:
         order = {name: index for index, name in enumerate(panel.nodes)}
-        for name, node in panel.nodes.items():
-            padding = _SHORT_PADDING if node.label.width < _SHORT_NAME else _LONG_PADDING
-            widths[name] = max(NODE_HEIGHT, node.label.width + padding)
+        widths |= {name: max(node.width, widths.get(name, 0)) for name, node in panel.nodes.items()}
         for edge, arrow in panel.arrows.items():
             key = (edge[1], edge[0]) if edge[::-1] in labels and edge not in mutual else edge
             if key not in labels and order[edge[0]] > order[edge[1]]:
                 upward.add(edge)
-            labels[key] = max(labels.get(key, 0), arrow.label.width + 2 * LABEL_PADDING if arrow.label else 0)
+            labels[key] = max(labels.get(key, 0), _room(arrow))
+    arcs = {pair: _room(arrow) for panel in panels for pair, arrow in panel.arcs.items()}
     limits.enforce(len(widths), DRAWN_VARIABLES, "variables to draw")
-    limits.enforce(len(labels), DRAWN_EDGES, "edges to draw")
+    limits.enforce(len(labels) + len(arcs), DRAWN_EDGES, "edges to draw")
+    geometry = (
+        Geometry(0j, centres_of(panels, steady), widths, {}, {}) if any(p.places for p in panels) else None
+    )
+    if geometry is None or not all(_can_box(geometry, group) for group in _merged_groups(panels)):
+        geometry = _in_layers(panels, widths, labels, upward)
+    if arcs or labels.keys() - geometry.curves.keys():
+        geometry = _routed(geometry, labels, arcs, mutual)
+    shared = [edge for edge in labels if edge not in mutual]
+    curves = geometry.curves | {edge[::-1]: geometry.curves[edge][::-1] for edge in shared}
+    places = geometry.labels | {edge[::-1]: geometry.labels[edge] for edge in shared if labels[edge]}
+    return _framed(replace(geometry, curves=curves, labels=places), panels)
+
+
+def _room(arrow: Arrow) -> float:
+    return arrow.label.width + 2 * LABEL_PADDING if arrow.label else 0
+
+
+def _can_box(geometry: Geometry, group: set[str]) -> bool:
+    """Whether a box around the group would hold no other variable, which would seem a member."""
+    low, high = geometry.box(sorted(group))
+    others = (centre for name, centre in geometry.centres.items() if name not in group)
+    return not any(low.real < at.real < high.real and low.imag < at.imag < high.imag for at in others)
+
+
+def _routed(
+    geometry: Geometry, labels: dict[Edge, float], arcs: dict[Edge, float], mutual: set[Edge]
+) -> Geometry:
+    from theorycheck.render.draw.routing import Router
+
+    router, curves, places = Router(geometry.centres, geometry.widths), {}, {}
+    # Labels have the least freedom, so their edges go first.
+    for edge in sorted(labels, key=lambda edge: not labels[edge]):
+        if edge in geometry.curves:
+            router.avoid(geometry.curves[edge], geometry.labels.get(edge), labels[edge])
+        else:
+            curves[edge], places[edge] = router.route(edge, labels[edge], bent=edge in mutual)
+    return replace(
+        geometry,
+        curves=geometry.curves | curves,
+        labels=geometry.labels | {edge: place for edge, place in places.items() if labels[edge]},
+        arcs={pair: router.route(pair, width, bent=True) for pair, width in arcs.items()},
+    )
+
+
+def _in_layers(
+    panels: Sequence[Panel], widths: dict[str, float], labels: dict[Edge, float], upward: set[Edge]
+) -> Geometry:
     limits.enforce(_bends(panels[0]), _MOST_BENDS, "layers crossed by the edges of one drawing")
     result = _run_graphviz(_skeleton(widths, labels, upward, _merged_groups(panels)))
     left, bottom, right, top = map(float, result["bb"].split(","))
@@ -149,26 +200,36 @@ def arrange(panels: Sequence[Panel]) -> Geometry:
         pieces[item["id"]] = [point(text) for text in item.get("pos", "").split()] or [start, start, end, end]
     curves, places = dict[Edge, Curve](), dict[Edge, complex]()
     for index, edge in enumerate(labels):
-        curve, shared = pieces[f"in{index}"], [] if edge in mutual else [edge[::-1]]
+        curve = pieces[f"in{index}"]
         if labels[edge]:
-            places |= dict.fromkeys([edge, *shared], curve[-1])
+            places[edge] = curve[-1]
             curve = _joined(curve, pieces[f"out{index}"])
         curves[edge] = curve[::-1] if edge in upward else curve
-        curves |= dict.fromkeys(shared, curves[edge][::-1])
     centres = {name: found[f"v{index}"] for index, name in enumerate(widths)}
     size = complex(right - left + 2 * _MARGIN, top - bottom + 2 * _MARGIN)
-    return _with_room_for_curves(Geometry(size, centres, widths, curves, places))
+    return Geometry(size, centres, widths, curves, places)
 
 
-def _with_room_for_curves(geometry: Geometry) -> Geometry:
-    """Smoothing can carry a curve past the bounds that Graphviz gave."""
-    points = [0j, geometry.size] + [
-        _after(curve[start : start + 4], step / _SAMPLES)[0] + side * _STROKE_ROOM
-        for curve in geometry.curves.values()
-        for start in range(0, len(curve) - 1, 3)
-        for step in range(_SAMPLES)
-        for side in (-1, 1)
+def _along(curve: Curve) -> list[complex]:
+    starts = range(0, len(curve) - 1, 3)
+    return [_after(curve[i : i + 4], step / _SAMPLES)[0] for i in starts for step in range(_SAMPLES + 1)]
+
+
+def _framed(geometry: Geometry, panels: Sequence[Panel]) -> Geometry:
+    """The geometry moved and sized so that all of it shows."""
+    curves = [*geometry.curves.values(), *(curve for curve, _ in geometry.arcs.values())]
+    boxes = [(point, _STROKE_ROOM) for curve in curves for point in _along(curve)]
+    margin = complex(_MARGIN, _MARGIN)
+    boxes += [
+        (at, complex(geometry.widths[name], NODE_HEIGHT) / 2 + margin)
+        for name, at in geometry.centres.items()
     ]
+    for panel in panels:
+        tags = [(geometry.labels[edge], arrow) for edge, arrow in panel.arrows.items() if arrow.label]
+        tags += [(geometry.arcs[pair][1], arrow) for pair, arrow in panel.arcs.items() if arrow.label]
+        boxes += [(at, complex(_room(arrow), LABEL_HEIGHT) / 2) for at, arrow in tags]
+        boxes += [(corner, _STROKE_ROOM) for group in panel.groups for corner in geometry.box(group)]
+    points = [centre + side * half for centre, half in boxes for side in (-1, 1)]
     low, high = (complex(pick(p.real for p in points), pick(p.imag for p in points)) for pick in (min, max))
     return Geometry(
         high - low,
@@ -176,6 +237,8 @@ def _with_room_for_curves(geometry: Geometry) -> Geometry:
         geometry.widths,
         {edge: [point - low for point in curve] for edge, curve in geometry.curves.items()},
         {edge: place - low for edge, place in geometry.labels.items()},
+        {pair: ([point - low for point in curve], at - low) for pair, (curve, at) in geometry.arcs.items()},
+        -low,
     )
 
 

@@ -1,31 +1,65 @@
 """A drawing from the options that a user gives to `draw`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice, pairwise
-from typing import cast
+from typing import NamedTuple, cast
 
 from theorycheck import limits
-from theorycheck.arguments import Grouping, flag
+from theorycheck.arguments import Grouping
 from theorycheck.errors import TheoryCheckError, quoted
 from theorycheck.identify.unknown.classes import equivalence_class
+from theorycheck.models.assembly import written_arcs
 from theorycheck.models.effects import Path
-from theorycheck.models.model import Model, vertex_of
+from theorycheck.models.model import Model, looks_of, vertex_of, with_looks
 from theorycheck.models.names import edge_text
+from theorycheck.models.text import own_symbol_edges
 from theorycheck.render.draw.drawing import MOST_PANELS, Drawing, Groups, compared
-from theorycheck.render.draw.scene import panel_of, with_paths
+from theorycheck.render.draw.scene import Panel, mark_words, panel_of, weight_label, with_arcs, with_paths
 
 # `tc.paths` is lazy, and a dense graph has too many to read.
 _MOST_LISTS = 10_000
 
 
+class Style(NamedTuple):
+    weights: bool | None = None
+    arcs: bool = False
+    differences: bool = True
+
+
+def labelled(models: Sequence[Model], labels: object) -> Sequence[Model]:
+    """The models with the labels that a user gives by name."""
+    if labels is None:
+        return models
+    if not isinstance(labels, Mapping):
+        raise TheoryCheckError(f"labels must map names to text, as {{'X': 'X*'}} does, not {quoted(labels)}")
+    looks = list(map(looks_of, models))
+    for name, label in zip(_lists_of_names([labels], "label", models)[0], labels.values(), strict=True):
+        for each in looks:
+            each.take(name, "math", label)
+    return list(map(with_looks, models, looks))
+
+
+def _with_its_arcs(panel: Panel, model: Model) -> Panel:
+    """An arc's label is the covariance of its noises, if its weights are drawn and are not automatic."""
+    arcs, own = written_arcs(model.kinds, model.edges), own_symbol_edges(model.edges)
+    # A mark would not show on an arc.
+    marked = mark_words(model)
+    arcs = {name: pair for name, pair in arcs.items() if not any((name, end) in marked for end in pair)}
+    labels = {
+        name: weight_label(model.edges[name, first] * model.edges[name, second])
+        for name, (first, second) in arcs.items()
+        if panel.arrows[name, second].label and not own >= {(name, first), (name, second)}
+    }
+    return with_arcs(panel, arcs, labels)
+
+
 def drawing_of(
-    models: Sequence[Model], groups: object, titles: object, paths: object, weights: object
+    models: Sequence[Model], groups: object, titles: object, paths: object, style: Style
 ) -> Drawing:
     limits.enforce(len(models), MOST_PANELS, "models in one drawing")
-    labelled = None if weights is None else flag(weights, "weights")
     panels = [
-        panel_of(model, title=title, groups=boxes, weights=labelled)
+        panel_of(model, title=title, groups=boxes, weights=style.weights)
         for model, title, boxes in zip(
             models, _titles(titles, len(models)), _groups(groups, models), strict=True
         )
@@ -35,8 +69,12 @@ def drawing_of(
         if not any(edge in model.edges for model in models):
             raise TheoryCheckError(f"a path uses {edge_text(*edge)}, which is not an edge")
     if routes:
-        return Drawing(models, [with_paths(panel, routes) for panel in panels])
-    return compared(models, panels)
+        drawing = Drawing(models, [with_paths(panel, routes) for panel in panels])
+    else:
+        drawing = compared(models, panels) if style.differences else Drawing(models, panels)
+    if style.arcs:
+        return Drawing(models, list(map(_with_its_arcs, drawing._panels, models)), drawing.notes)
+    return drawing
 
 
 def retitled(drawing: Drawing, titles: object) -> Drawing:

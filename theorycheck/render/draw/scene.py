@@ -15,6 +15,7 @@ from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.model import Model, constraints_of
 from theorycheck.models.text import tie_labels
 from theorycheck.render import notation
+from theorycheck.render.labels import label_runs, runs_latex
 from theorycheck.render.notation import Run, Runs
 
 Tone = Literal["plain", "marked", "second", "third"]
@@ -22,6 +23,10 @@ Tone = Literal["plain", "marked", "second", "third"]
 # In pixels, and the scale of subscripts.
 FONT_SIZE = 15
 SMALL = 0.72
+NODE_HEIGHT = 38
+LABEL_HEIGHT = 20
+# A name narrower than `_SHORT_NAME` gets less padding, so that its circle stays round.
+_SHORT_NAME, _SHORT_PADDING, _LONG_PADDING = 22, 18, 28
 SHAPES = ("observed", "measured", "u-leaf", "latent")
 # Mid tones, each with a contrast of at least 3:1 on white and on near-black.
 TONES: dict[Tone, str] = {"plain": "#7d8590", "marked": "#d9620f", "second": "#2f81f7", "third": "#2a9d5c"}
@@ -54,6 +59,11 @@ class Node:
     shape: str
     tone: Tone = "plain"
 
+    @property
+    def width(self) -> float:
+        text = self.label.width
+        return max(NODE_HEIGHT, text + (_SHORT_PADDING if text < _SHORT_NAME else _LONG_PADDING))
+
 
 @dataclass(frozen=True)
 class Arrow:
@@ -65,16 +75,20 @@ class Arrow:
 
 @dataclass(frozen=True)
 class Panel:
-    """One graph. The panels of a picture share the places of their variables."""
+    """One graph. The panels of a picture share one layout, that of the first with any `places`."""
 
     nodes: dict[str, Node]
     arrows: dict[Edge, Arrow]
     groups: tuple[tuple[str, ...], ...] = ()
     title: str = ""
     notes: tuple[str, ...] = field(default=())
+    places: dict[str, complex] = field(default_factory=dict)
+    arcs: dict[Edge, Arrow] = field(default_factory=dict)
 
 
 def _advance(char: str) -> float:
+    if unicodedata.combining(char):
+        return 0
     if unicodedata.east_asian_width(char) in "WF" or char in "MW%@…":
         return _FULL_ADVANCE
     if char in " .,:;'|!ijl()[]/·":
@@ -86,7 +100,9 @@ def text_label(text: str) -> Label:
     return Label((Run(text),), notation.text_latex(text))
 
 
-def name_label(name: str) -> Label:
+def name_label(name: str, label: str = "") -> Label:
+    if label:
+        return Label(runs := label_runs(label), runs_latex(runs))
     return Label(notation.name_runs(name), notation.name_latex(name))
 
 
@@ -125,6 +141,7 @@ def panel_of(
     groups: Iterable[Sequence[str]] = (),
     weights: bool | None = None,
     only: Iterable[str] | None = None,
+    most_own_symbols: int = _MOST_OWN_SYMBOLS,
 ) -> Panel:
     """The model, or its part on the variables `only`. Automatic symbols are drawn only if they are few.
 
@@ -134,7 +151,9 @@ def panel_of(
     leaves = {name for name, kind in model.kinds.items() if kind == "measured" and name not in parents}
     kept = set(model.kinds if only is None else only)
     nodes = {
-        name: Node(name_label(name), "u-leaf" if name in leaves else model.kinds[name])
+        name: Node(
+            name_label(name, model.labels.get(name, "")), "u-leaf" if name in leaves else model.kinds[name]
+        )
         for name in model.causal_order
         if name in kept
     }
@@ -143,7 +162,7 @@ def panel_of(
         set(edges) - model.fixed if weights is False else set() if weights else edges_with_own_symbol(model)
     )
     notes = []
-    if weights is None and len(hidden) <= _MOST_OWN_SYMBOLS:
+    if weights is None and len(hidden) <= most_own_symbols:
         hidden = set()
     elif weights is None:
         notes.append("An edge with no label has a symbol of its own.")
@@ -164,7 +183,28 @@ def panel_of(
             f"{len(model.edges) - len(edges):,} of {len(model.edges):,} edges are left out."
         )
     boxes = (tuple(name for name in group if name in kept) for group in groups)
-    return Panel(nodes, arrows, tuple(box for box in boxes if len(box) > 1), title, tuple(notes))
+    places = {name: complex(*model.positions[name]) for name in nodes if name in model.positions}
+    return Panel(nodes, arrows, tuple(box for box in boxes if len(box) > 1), title, tuple(notes), places)
+
+
+def with_arcs(panel: Panel, arcs: Mapping[str, Edge], labels: Mapping[str, Label | None] = {}) -> Panel:
+    """The panel with each of some latents as an arc between its two children, unless it is in a group."""
+    grouped = {name for group in panel.groups for name in group}
+    arcs = {
+        name: pair for name, pair in arcs.items() if name not in grouped and {name, *pair} <= {*panel.nodes}
+    }
+
+    def tone(latent: str) -> Tone:
+        parts = [panel.nodes[latent].tone, *(panel.arrows[latent, child].tone for child in arcs[latent])]
+        return next((each for each in parts if each != "plain"), "plain")
+
+    return replace(
+        panel,
+        nodes={name: node for name, node in panel.nodes.items() if name not in arcs},
+        arrows={edge: arrow for edge, arrow in panel.arrows.items() if edge[0] not in arcs},
+        places={name: place for name, place in panel.places.items() if name not in arcs},
+        arcs={pair: Arrow(labels.get(name), tone(name)) for name, pair in arcs.items()},
+    )
 
 
 def toned(panel: Panel, tones: Mapping[str, Tone] | Mapping[Edge, Tone]) -> Panel:
@@ -213,7 +253,7 @@ def with_differences(
         nodes: dict[str, Tone] = {
             name: "marked"
             for name, node in panel.nodes.items()
-            if any(panels[other].nodes.get(name) != node for other in others)
+            if any(name not in panels[o].nodes or panels[o].nodes[name].shape != node.shape for o in others)
         }
         marked.append(toned(toned(panel, edges), nodes))
     return marked

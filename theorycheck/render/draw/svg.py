@@ -4,9 +4,9 @@ import html
 import math
 from collections.abc import Iterator, Sequence
 
+from theorycheck.models.assembly import Edge
 from theorycheck.render.draw.geometry import (
     HEXAGON_SLOPE,
-    LABEL_HEIGHT,
     LABEL_PADDING,
     RING,
     TOUCHING,
@@ -14,14 +14,14 @@ from theorycheck.render.draw.geometry import (
     Geometry,
     outline,
 )
-from theorycheck.render.draw.scene import FONT_SIZE, SMALL, TONES, Arrow, Label, Panel, text_label
+from theorycheck.render.draw.scene import FONT_SIZE, LABEL_HEIGHT, SMALL, TONES, Label, Panel, text_label
 
 # Lengths, in pixels.
 TITLE_HEIGHT = 28
-_TITLE_PADDING = 12
+_TITLE_PADDING = 8
 _PANEL_GAP = 24
 _WIDEST_ROW = 1000
-_PLAIN_STROKE, _TONED_STROKE = 1.4, 2.2
+_PLAIN_STROKE, _TONED_STROKE, _RIM = 1.4, 2.2, 5
 _GROUP_RADIUS, _TAG_RADIUS, _BOX_RADIUS = 12, 5, 2
 # An arrowhead's length, its reach to each side of the line, and its overlap with the line.
 _ARROWHEAD, _BARB, _OVERLAP = 8.5, 2.8, 0.5
@@ -29,6 +29,7 @@ _ARROWHEAD, _BARB, _OVERLAP = 8.5, 2.8, 0.5
 _SCRIPT_SHIFT, _BASELINE, _SCRIPTED_BASELINE = 4, 4.5, 3.5
 
 _FONTS = "'STIX Two Text',Cambria,'Times New Roman','Liberation Serif',serif"
+TEXT_ATTRIBUTES = {"font-family": _FONTS, "font-size": FONT_SIZE, "text-anchor": "middle"}
 _PAPER, _INK = "#ffffff", "#1f2328"
 _DARK_TONES = {"plain": _INK, "marked": "#a84300", "second": "#0b5cd1", "third": "#17703e"}
 _GROUP_STYLE = 'class="group" fill="#8b6fd6" fill-opacity="0.14" stroke="#8b6fd6"'
@@ -37,7 +38,7 @@ _GROUP_STYLE = 'class="group" fill="#8b6fd6" fill-opacity="0.14" stroke="#8b6fd6
 def panel_origins(panels: Sequence[Panel], geometry: Geometry) -> tuple[list[complex], complex]:
     """Where each panel starts when they fill rows, and the size of the whole."""
     top = TITLE_HEIGHT if any(panel.title for panel in panels) else 0
-    width = max(geometry.size.real, *(text_label(panel.title).width + _TITLE_PADDING for panel in panels))
+    width = max(geometry.size.real, *(text_label(panel.title).width + 2 * _TITLE_PADDING for panel in panels))
     step = complex(width + _PANEL_GAP, geometry.size.imag + top + _PANEL_GAP)
     rows = math.ceil(len(panels) / max(2, int(_WIDEST_ROW // step.real)))
     columns = math.ceil(len(panels) / rows)
@@ -49,10 +50,10 @@ def panel_origins(panels: Sequence[Panel], geometry: Geometry) -> tuple[list[com
 def svg_text(panels: Sequence[Panel], geometry: Geometry, description: str) -> str:
     origins, size = panel_origins(panels, geometry)
     width, height = math.ceil(size.real), math.ceil(size.imag)
+    text = " ".join(f'{name}="{value}"' for name, value in TEXT_ATTRIBUTES.items())
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" role="img" '
-        f'viewBox="0 0 {width} {height}" font-family="{_FONTS}" font-size="{FONT_SIZE}" '
-        'text-anchor="middle">',
+        f'viewBox="0 0 {width} {height}" {text}>',
         f"<title>{html.escape(description)}</title>",
     ]
     for panel, origin in zip(panels, origins, strict=True):
@@ -78,20 +79,23 @@ def _rectangle(centre: complex, half: complex, radius: float, style: str) -> str
 
 def _panel(panel: Panel, geometry: Geometry) -> Iterator[str]:
     if panel.title:
-        yield from _tag(text_label(panel.title), complex(geometry.size.real / 2, -TITLE_HEIGHT / 2), "plain")
+        above = complex(geometry.size.real / 2, -TITLE_HEIGHT / 2)
+        yield _tag(text_label(panel.title), above, "plain", _TITLE_PADDING)
     for group in panel.groups:
         start, end = geometry.box(group)
         yield _rectangle((start + end) / 2, (end - start) / 2, _GROUP_RADIUS, _GROUP_STYLE)
-    for edge, arrow in panel.arrows.items():
-        yield from _arrow(geometry.route(edge, panel, _ARROWHEAD), arrow)
-    for edge, arrow in panel.arrows.items():
-        if arrow.label:
-            yield from _tag(arrow.label, geometry.labels[edge], arrow.tone)
-    for name, node in panel.nodes.items():
-        centre = geometry.centres[name]
-        style = f'fill="{_PAPER}" stroke="{TONES[node.tone]}" stroke-width="{_stroke(node.tone)}"'
-        yield from _shape(node.shape, centre, outline(geometry.widths[name], node.shape), style)
-        yield _text(node.label, centre, _INK)
+    yield from (arrow_markup(pair, panel, geometry, arc=True) for pair in panel.arcs)
+    yield from (arrow_markup(edge, panel, geometry) for edge in panel.arrows)
+    yield from filter(None, (tag_markup(pair, panel, geometry, arc=True) for pair in panel.arcs))
+    yield from filter(None, (tag_markup(edge, panel, geometry) for edge in panel.arrows))
+    yield from (node_markup(name, panel, geometry) for name in panel.nodes)
+
+
+def node_markup(name: str, panel: Panel, geometry: Geometry) -> str:
+    node, centre = panel.nodes[name], geometry.centres[name]
+    style = f'fill="{_PAPER}" stroke="{TONES[node.tone]}" stroke-width="{_stroke(node.tone)}"'
+    shapes = _shape(node.shape, centre, outline(geometry.widths[name], node.shape), style)
+    return "\n".join([*shapes, _text(node.label, centre, _INK)])
 
 
 def _shape(shape: str, centre: complex, half: complex, style: str) -> Iterator[str]:
@@ -100,6 +104,8 @@ def _shape(shape: str, centre: complex, half: complex, style: str) -> Iterator[s
         shoulder = complex(half.real - half.imag * math.tan(HEXAGON_SLOPE), half.imag)
         corners = (half.real, shoulder, -shoulder.conjugate(), -half.real, -shoulder, shoulder.conjugate())
         points = " ".join(_xy(centre + corner) for corner in corners)
+        # Grey dashes between white and a dark page would pass for the shape's edge, so they lie on white.
+        yield f'<path d="M{points}Z" data-rim="" fill="none" stroke="{_PAPER}" stroke-width="{_RIM}"/>'
         yield f'<polygon points="{points}" stroke-dasharray="5 3" {marked}/>'
     else:
         yield _rectangle(centre, half, _BOX_RADIUS if shape == "observed" else half.imag, marked)
@@ -107,25 +113,41 @@ def _shape(shape: str, centre: complex, half: complex, style: str) -> Iterator[s
         yield _rectangle(centre, half - complex(RING, RING), half.imag - RING, style)
 
 
-def _arrow(curve: Curve, arrow: Arrow) -> Iterator[str]:
-    colour = TONES[arrow.tone]
-    width = arrow.thickness * _stroke(arrow.tone)
+def arrow_markup(edge: Edge, panel: Panel, geometry: Geometry, *, arc: bool = False) -> str:
+    arrow, curve = (
+        (panel.arcs if arc else panel.arrows)[edge],
+        geometry.route(edge, panel, _ARROWHEAD, arc=arc),
+    )
+    colour, width = TONES[arrow.tone], arrow.thickness * _stroke(arrow.tone)
     dashes = ' stroke-dasharray="6 4"' if arrow.dashed else ""
     path = f"M{_xy(curve[0])} C{' '.join(map(_xy, curve[1:]))}"
-    yield f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="{width:.1f}"{dashes}/>'
+    line = f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="{width:.1f}"{dashes}/>'
+    return "\n".join([line, *(_head(way, colour, width) for way in (curve, curve[::-1])[: 1 + arc])])
+
+
+def _head(curve: Curve, colour: str, width: float) -> str:
     end = curve[-1]
     heading = next((end - point for point in curve[::-1] if abs(end - point) > TOUCHING), 1j)
     heading /= abs(heading)
     barb = complex(-_OVERLAP, _BARB + width / 2)
     corners = (_ARROWHEAD, barb, barb.conjugate())
-    yield f'<polygon points="{" ".join(_xy(end + heading * corner) for corner in corners)}" fill="{colour}"/>'
-
-
-def _tag(label: Label, centre: complex, tone: str) -> Iterator[str]:
-    yield _rectangle(
-        centre, complex(label.width / 2 + LABEL_PADDING, LABEL_HEIGHT / 2), _TAG_RADIUS, f'fill="{_PAPER}"'
+    return (
+        f'<polygon points="{" ".join(_xy(end + heading * corner) for corner in corners)}" fill="{colour}"/>'
     )
-    yield _text(label, centre, _DARK_TONES[tone])
+
+
+def tag_markup(edge: Edge, panel: Panel, geometry: Geometry, *, arc: bool = False) -> str:
+    """The label of an edge or arc, if it has one."""
+    arrow = (panel.arcs if arc else panel.arrows)[edge]
+    if arrow.label is None:
+        return ""
+    return _tag(arrow.label, geometry.arcs[edge][1] if arc else geometry.labels[edge], arrow.tone)
+
+
+def _tag(label: Label, centre: complex, tone: str, padding: float = LABEL_PADDING) -> str:
+    half = complex(label.width / 2 + padding, LABEL_HEIGHT / 2)
+    box = _rectangle(centre, half, _TAG_RADIUS, f'fill="{_PAPER}"')
+    return f"{box}\n{_text(label, centre, _DARK_TONES[tone])}"
 
 
 def _text(label: Label, centre: complex, colour: str) -> str:

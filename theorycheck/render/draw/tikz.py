@@ -21,6 +21,7 @@ _STYLES = (
     "u-leaf/.style={measured, double, double distance=1.2pt}",
     "latent/.style={vertex, signal, signal to=east and west, signal pointer angle=120, densely dashed}",
     "link/.style={-{Stealth[length=5pt]}}",
+    "hidden cause/.style={{Stealth[length=5pt]}-{Stealth[length=5pt]}}",
     r"weight/.style={font=\small, fill=white, inner sep=1.5pt, rounded corners=2pt}",
     "group/.style={draw=black!40, fill=black!6, rounded corners=8pt}",
 )
@@ -28,7 +29,7 @@ _STYLES = (
 
 def tikz_text(panels: Sequence[Panel], geometry: Geometry) -> str:
     used = {node.tone for panel in panels for node in panel.nodes.values()}
-    used |= {arrow.tone for panel in panels for arrow in panel.arrows.values()}
+    used |= {arrow.tone for panel in panels for arrow in (*panel.arrows.values(), *panel.arcs.values())}
     tones = [
         f"{tone}/.style={{thick, color={{rgb,255:red,{red};green,{green};blue,{blue}}}}}"
         for tone, colour in TONES.items()
@@ -64,19 +65,21 @@ def _panel(panel: Panel, geometry: Geometry, origin: complex) -> Iterator[str]:
             node.tone, node.shape, f"minimum width={size.real:.0f}pt, minimum height={size.imag:.0f}pt"
         )
         yield rf"\node[{style}] {ids[name]} at {at(geometry.centres[name])} {{${node.label.latex}$}};"
-    for edge, arrow in panel.arrows.items():
-        curve = geometry.route(edge, panel, _TIP_GAP)
+    links = [(*item, True) for item in panel.arcs.items()] + [(*item, False) for item in panel.arrows.items()]
+    for edge, arrow, arc in links:
+        curve = geometry.route(edge, panel, _TIP_GAP, arc=arc)
         stops = [ids[edge[0]], *map(at, curve[1:-1]), ids[edge[1]]]
         bends = (
             f" .. controls {stops[i]} and {stops[i + 1]} .. {stops[i + 2]}" for i in range(1, len(stops), 3)
         )
-        path = f" -- {stops[-1]}" if _is_straight(geometry.curves[edge]) else "".join(bends)
+        path = f" -- {stops[-1]}" if not arc and _is_straight(geometry.curves[edge]) else "".join(bends)
         width = f"line width={_LINE_POINTS * arrow.thickness:.1f}pt" if arrow.thickness != 1 else ""
-        yield rf"\draw[{options(arrow.tone, 'link', 'dashed' * arrow.dashed, width)}] {stops[0]}{path};"
-    for edge, arrow in panel.arrows.items():
+        style = options(arrow.tone, "hidden cause" if arc else "link", "dashed" * arrow.dashed, width)
+        yield rf"\draw[{style}] {stops[0]}{path};"
+    for edge, arrow, arc in links:
         if arrow.label:
-            style = options(arrow.tone, "weight")
-            yield rf"\node[{style}] at {at(geometry.labels[edge])} {{${arrow.label.latex}$}};"
+            place = geometry.arcs[edge][1] if arc else geometry.labels[edge]
+            yield rf"\node[{options(arrow.tone, 'weight')}] at {at(place)} {{${arrow.label.latex}$}};"
 
 
 def _is_straight(curve: Curve) -> bool:

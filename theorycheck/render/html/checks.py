@@ -33,8 +33,12 @@ _SMALL_VARIABLES = 12
 _SHOWN_EFFECTS = 6
 
 
+def model_picture(model: Model) -> str:
+    return markup.picture(side_by_side([model], [""], part=True))
+
+
 def model_html(model: Model) -> str:
-    return markup.picture(side_by_side([model], [""], part=True)) + markup.notices(model.notices)
+    return model_picture(model) + markup.notices(model.notices)
 
 
 def class_html(found: EquivalenceClass) -> str:
@@ -48,7 +52,7 @@ def class_html(found: EquivalenceClass) -> str:
     return heading + markup.notices(found.model.notices) + markup.picture(drawing, rest)
 
 
-def _witness_html(witness: Witness | None, groups: Groups = (), *, legend: bool = True) -> str:
+def witness_html(witness: Witness | None, groups: Groups = (), *, legend: bool = True) -> str:
     try:
         drawing = witness_picture(witness, groups, part=True)
     except TheoryCheckError as error:
@@ -64,12 +68,12 @@ def verdict_html(verdict: Verdict, lead: str = "") -> str:
         markup.paragraph(f"{start}: {markup.text(verdict.reason)}"),
         markup.note(grounds(verdict)),
         markup.notices(about.notices if isinstance(about, Model) else ()),
-        _witness_html(verdict.witness),
+        witness_html(verdict.witness),
     ]
     return "".join(parts)
 
 
-def _effect_lines(effect: Effect) -> str:
+def effect_lines(effect: Effect) -> str:
     """The answer, with every value that it leaves open, and its formulas."""
     shown, verdict = effect.shown_values, effect.verdict
     values = markup.cell(joined(shown[: markup.SHOWN_ROWS], effects.OR))
@@ -90,8 +94,8 @@ def _effect_lines(effect: Effect) -> str:
 
 
 def effect_html(effect: Effect) -> str:
-    picture = _witness_html(effect.verdict.witness)
-    return _effect_lines(effect) + markup.notices(effect.notices) + picture + markup.note(effect.advice)
+    picture = witness_html(effect.verdict.witness)
+    return effect_lines(effect) + markup.notices(effect.notices) + picture + markup.note(effect.advice)
 
 
 def remedy_html(remedy: Remedy) -> str:
@@ -101,7 +105,7 @@ def remedy_html(remedy: Remedy) -> str:
 def _marked_effects(marked: Sequence[Effect]) -> str:
     rest = len(marked) - _SHOWN_EFFECTS
     more = markup.note(f"The report's marked_effects has {rest:,} more.") if rest > 0 else ""
-    return "".join(map(_effect_lines, marked[:_SHOWN_EFFECTS])) + more
+    return "".join(map(effect_lines, marked[:_SHOWN_EFFECTS])) + more
 
 
 def _report_pictures(report: Report) -> str:
@@ -111,13 +115,13 @@ def _report_pictures(report: Report) -> str:
         return markup.picture(report_picture(report, part=True))
     found = reported_class(report)
     groups = found.groups if found else ()
-    pictures = (_witness_html(witness, groups, legend=not index) for index, witness in enumerate(witnesses))
+    pictures = (witness_html(witness, groups, legend=not index) for index, witness in enumerate(witnesses))
     return markup.row(pictures) + markup.notes(shading_key(found))
 
 
 def known_html(report: KnownReport) -> str:
     table, verdict = markup.described(reports.known_table(report)), report.model_identified
-    rival = _witness_html(verdict.witness) if verdict.status == "fails" else ""
+    rival = witness_html(verdict.witness) if verdict.status == "fails" else ""
     return (
         _marked_effects(report.marked_effects)
         + table

@@ -1,12 +1,13 @@
 """A model as DOT."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from theorycheck.algebra.weights import weight_text
 from theorycheck.formats.graphs.foreign import edges_with_own_symbol
+from theorycheck.models.assembly import Edge
 from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.mixing import u_leaves
-from theorycheck.models.model import Model, constraints_of
+from theorycheck.models.model import Model, constraints_of, looks_of
 from theorycheck.models.names import fresh_name, string_text
 from theorycheck.models.provenance import remarks
 from theorycheck.models.text import MARKED_FORMAT, tie_labels
@@ -21,9 +22,14 @@ _LOOKS = {
 }
 
 
-def dot_text(model: Model, groups: Iterable[Iterable[str]] = (), *, labels: bool = True) -> str:
-    """DOT that Graphviz draws and `read_dot` reads back, with a box around each of `groups`."""
-    constraints = constraints_of(model)
+def dot_text(
+    model: Model, groups: Iterable[Iterable[str]] = (), *, labels: bool = True, words: Mapping[Edge, str] = {}
+) -> str:
+    """DOT that Graphviz draws and `read_dot` reads back, with a box around each of `groups`.
+
+    `words` stand on their edges, after the weight if that is shown.
+    """
+    constraints, looks = constraints_of(model), looks_of(model)
     leaves = set(u_leaves(model))
     # Graphviz keeps ids that start with a percent sign for itself.
     ids = {
@@ -41,6 +47,7 @@ def dot_text(model: Model, groups: Iterable[Iterable[str]] = (), *, labels: bool
         guard = [GUARD_ROLE] if constraints and name == next(iter(ids)) else []
         if roles := [*model.roles.get(name, ()), *guard]:
             attributes.append(f"roles={string_text(' '.join(roles))}")
+        attributes += looks.attributes(name, upward=True)
         if name[0] == "%":
             attributes.append(f"variable={string_text(name)}")
         if name[0] == "%" or "&" in name:  # Graphviz decodes entities in a label.
@@ -54,6 +61,9 @@ def dot_text(model: Model, groups: Iterable[Iterable[str]] = (), *, labels: bool
     for (parent, child), weight in model.edges.items():
         text = string_text(weight_text(weight))
         shown = f", label={text}" if labels else ""
+        if word := words.get((parent, child)):
+            is_weighted = labels or (parent, child) in constraints.fixed
+            shown = f", label={string_text(f'{weight_text(weight)} ({word})' if is_weighted else word)}"
         marks = ", fixed=true" if (parent, child) in constraints.fixed else ""
         marks += f", tied={ties[parent, child]}" if (parent, child) in ties else ""
         suffix = "" if (parent, child) in own else f" [beta={text}{marks}{shown}]"

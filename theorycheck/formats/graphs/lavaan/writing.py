@@ -138,6 +138,8 @@ class _Writer:
             yield f"# lavaan holds no true value for a free weight, only a start, so these are lost: {names}."
         if any(self.model.roles.values()):
             yield "# lavaan has no marks for exposure, outcome, adjusted or selected, so they are lost."
+        if self.model.positions or self.model.labels:
+            yield "# lavaan has no positions or labels for a drawing, so they are lost."
 
     def lines(self) -> Iterator[str]:
         yield from self.remarks()
