@@ -12,7 +12,7 @@ import pytest
 import theorycheck as tc
 from theorycheck import strategies
 
-PUBLIC = {name: getattr(tc, name) for name in tc.__all__}
+PUBLIC = {name: getattr(tc, name) for name in [*tc.__all__, "Editor"]}
 PUBLIC |= {f"strategies.{name}": getattr(strategies, name) for name in strategies.__all__}
 FUNCTIONS = {name: value for name, value in PUBLIC.items() if inspect.isfunction(value)}
 FUNCTIONS |= {name: PUBLIC[name] for name in ("Model", "SEMEstimator")}

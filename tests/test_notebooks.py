@@ -14,6 +14,8 @@ from nbclient import NotebookClient
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 # A picture's layout depends on the version of Graphviz. Its `alt` text, which lists its edges, does not.
 LAYOUT = re.compile(r'base64,[^"]*|max-width:\d+px')
+WIDGET = "application/vnd.jupyter.widget-view+json"
+EDITOR_ID = re.compile(r' class="theorycheck-[0-9a-f]{32}"')
 DECIMAL = re.compile(r"(\d+\.\d+(?:e[-−+]\d+)?|\d+e[-−+]\d+)")
 
 
@@ -27,6 +29,14 @@ def executed(path):
         )
         client.execute()
     notebook.metadata.language_info = {"name": "python"}
+    # Of an editor, only the picture and the verdict can be shown with no kernel.
+    notebook.metadata.pop("widgets", None)
+    for cell in notebook.cells:
+        for output in list(cell.get("outputs", ())):
+            if WIDGET in (data := output.get("data", {})):
+                cell.outputs.remove(output)
+            elif "text/html" in data:
+                data["text/html"] = EDITOR_ID.sub("", data["text/html"])
     return notebook
 
 

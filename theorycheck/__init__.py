@@ -126,6 +126,7 @@ __all__ = [
     "draw",
     "dual",
     "duals",
+    "editor",
     "effect",
     "equivalence_class",
     "equivalent",
@@ -194,6 +195,9 @@ _LAZY = {
     "fit": "estimate.fitting",
     "from_adjacency": "formats.graphs.adjacency",
     "noise_scales": "identify.unknown.twins",
+    "editor": "editing.api",
+    # Not in `__all__`, since `import *` must work without the notebook extra.
+    "Editor": "editing.widget",
     "overcomplete_ica": "estimate.separation",
     "perturbed_matrix": "simulate.perturbation",
     "random_model": "simulate.random_models",
@@ -210,6 +214,8 @@ _LAZY = {
 if TYPE_CHECKING:
     from theorycheck.auditing.results import Audit, AuditedClaim
     from theorycheck.auditing.running import audit
+    from theorycheck.editing.api import editor
+    from theorycheck.editing.widget import Editor as Editor
     from theorycheck.estimate.effects import EffectEstimate
     from theorycheck.estimate.estimator import SEMEstimator
     from theorycheck.estimate.fitting import fit

@@ -85,7 +85,7 @@ def _exit_with(parent: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-def _run_for(parent: int, function: Callable[[Job], Output], job: Job) -> Output:
+def run_for(parent: int, function: Callable[[Job], Output], job: Job) -> Output:
     _exit_with(parent)
     return function(job)
 
@@ -110,7 +110,7 @@ def _on_cores(
     stopping = threading.Event()
     feed = takewhile(lambda _: not stopping.is_set(), jobs)
     pool = Parallel(n_jobs=processes, return_as="generator")
-    results = pool(delayed(_run_for)(os.getpid(), function, job) for job in feed)
+    results = pool(delayed(run_for)(os.getpid(), function, job) for job in feed)
     try:
         # `yield from` would close the results before the warning is silenced.
         for result in results:  # noqa: UP028

@@ -1,0 +1,165 @@
+"""What each gesture on the picture does to a sketch."""
+
+from collections.abc import Callable, Mapping
+from itertools import count
+from typing import Any
+
+import sympy
+
+from theorycheck.editing.sketch import Sketch
+from theorycheck.errors import TheoryCheckError, quoted, unknown_name
+from theorycheck.models.assembly import Assembly, Edge
+from theorycheck.models.constrained.text import constraint_text
+from theorycheck.models.constraints import Constraints, Parameter
+from theorycheck.models.names import clean_name, edge_text, name_text
+from theorycheck.render.draw.placing import UNIT
+
+Gesture = Mapping[str, Any]
+
+
+def _name(sketch: Sketch, gesture: Gesture) -> str:
+    if gesture["name"] not in sketch.kinds:
+        raise unknown_name(gesture["name"], sketch.kinds)
+    return str(gesture["name"])
+
+
+def _ends(sketch: Sketch, gesture: Gesture) -> Edge:
+    first, second = (_name(sketch, {"name": name}) for name in gesture["ends"])
+    return first, second
+
+
+def _edge(sketch: Sketch, gesture: Gesture) -> Edge:
+    if (edge := _ends(sketch, gesture)) not in sketch.weights:
+        raise TheoryCheckError(f"there is no edge {edge_text(*edge)}")
+    return edge
+
+
+def _tie_of(sketch: Sketch, edge: Edge) -> frozenset[Edge]:
+    return next((tie for tie in sketch.constraints.tied if edge in tie), frozenset([edge]))
+
+
+def _put(sketch: Sketch, name: str, x: float, y: float) -> None:
+    sketch.looks.positions[name] = (x / UNIT, y / UNIT)
+
+
+def add(sketch: Sketch, gesture: Gesture) -> str:
+    name = next(name for number in count(1) if (name := f"V{number}") not in sketch.kinds)
+    sketch.kinds[name] = "observed"
+    if gesture["at"]:
+        _put(sketch, name, *gesture["at"])
+    return name
+
+
+def rename(sketch: Sketch, gesture: Gesture) -> str:
+    old, new = _name(sketch, gesture), clean_name(gesture["text"].strip())
+    if new != old and new in sketch.kinds:
+        raise TheoryCheckError(f"there is already a variable {quoted(new)}")
+    vars(sketch).update(vars(sketch.renamed(lambda name: new if name == old else name)))
+    return new
+
+
+def move(sketch: Sketch, gesture: Gesture) -> str:
+    _put(sketch, name := _name(sketch, gesture), *gesture["at"])
+    return name
+
+
+def nudge(sketch: Sketch, gesture: Gesture) -> str:
+    (x, y), (right, down) = sketch.looks.positions[name := _name(sketch, gesture)], gesture["by"]
+    _put(sketch, name, x * UNIT + right, y * UNIT + down)
+    return name
+
+
+def label(sketch: Sketch, gesture: Gesture) -> str:
+    sketch.looks.take(name := _name(sketch, gesture), "math", gesture["text"])
+    return name
+
+
+def kind(sketch: Sketch, gesture: Gesture) -> None:
+    sketch.kinds[_name(sketch, gesture)] = gesture["kind"]
+
+
+def role(sketch: Sketch, gesture: Gesture) -> None:
+    """One variable, or none, takes the role from any that had it, and gives up the other role."""
+    sketch.roles = {
+        name: tuple(r for r in roles if r != gesture["role"]) for name, roles in sketch.roles.items()
+    }
+    if gesture["name"] is not None:
+        name = _name(sketch, gesture)
+        others = (role for role in sketch.roles.get(name, ()) if role not in ("exposure", "outcome"))
+        sketch.roles[name] = (*others, gesture["role"])
+
+
+def connect(sketch: Sketch, gesture: Gesture) -> Edge | frozenset[str]:
+    ends = _ends(sketch, gesture)
+    if gesture["type"] == "edge":
+        sketch.weights.setdefault(ends, None)
+        return ends
+    if set(ends) not in map(set, sketch.arcs):
+        sketch.arcs.append(ends)
+    return frozenset(ends)
+
+
+def delete(sketch: Sketch, gesture: Gesture) -> None:
+    if gesture["type"] == "arc":
+        sketch.arcs = [arc for arc in sketch.arcs if set(arc) != set(_ends(sketch, gesture))]
+        return
+    if gesture["type"] == "edge":
+        del sketch.weights[_edge(sketch, gesture)]
+    else:
+        del sketch.kinds[name := _name(sketch, gesture)]
+        sketch.weights = {edge: weight for edge, weight in sketch.weights.items() if name not in edge}
+        sketch.arcs = [arc for arc in sketch.arcs if name not in arc]
+
+    def is_left(part: Parameter) -> bool:
+        return part in sketch.weights if len(part) == 2 else part[0] in sketch.kinds
+
+    for other in sketch.constraints.others:
+        if not all(map(is_left, other.parameters)):
+            raise TheoryCheckError(f"first remove the constraint {constraint_text(other)} from the text")
+    sketch.constraints = sketch.constraints.kept(is_left)
+
+
+def reverse(sketch: Sketch, gesture: Gesture) -> Edge:
+    parent, child = old = _edge(sketch, gesture)
+    if (new := (child, parent)) in sketch.weights:
+        raise TheoryCheckError(f"there is already an edge from {name_text(child)} to {name_text(parent)}")
+    sketch.weights = {new if edge == old else edge: weight for edge, weight in sketch.weights.items()}
+    sketch.constraints = sketch.constraints.mapped(lambda part: new if part == old else part)
+    return new
+
+
+def weigh(sketch: Sketch, gesture: Gesture) -> None:
+    """Tied edges take the weight together."""
+    edge = _edge(sketch, gesture)
+    weight = Assembly().read_weight(gesture["text"].strip() or None, edge)
+    sketch.weights.update(dict.fromkeys(_tie_of(sketch, edge), weight))
+
+
+def fix(sketch: Sketch, gesture: Gesture) -> None:
+    """An edge with no weight is fixed at 1, as a loading usually is."""
+    edge, (fixed, tied, others) = _edge(sketch, gesture), sketch.constraints
+    if gesture["on"] and sketch.weights[edge] is None:
+        sketch.weights[edge] = sympy.Integer(1)
+    sketch.constraints = Constraints.of(fixed | {edge} if gesture["on"] else fixed - {edge}, tied, others)
+
+
+def tie(sketch: Sketch, gesture: Gesture) -> None:
+    """The edge leaves its tie, and joins that of the other edge with that one's weight."""
+    edge, (fixed, tied, others) = _edge(sketch, gesture), sketch.constraints
+    ties = [each - {edge} for each in tied]
+    if gesture["to"] is not None:
+        other = _edge(sketch, {"ends": gesture["to"]})
+        ties = [*(each for each in ties if other not in each), _tie_of(sketch, other) | {edge}]
+        if sketch.weights[other] is not None:
+            sketch.weights[edge] = sketch.weights[other]
+    elif isinstance(sketch.weights[edge], sympy.Symbol) and edge not in fixed:
+        # A shared symbol would still say that the two weights are equal in truth.
+        sketch.weights[edge] = None
+    sketch.constraints = Constraints.of(fixed, ties, others)
+
+
+# Each returns what is then selected, if that changes: a variable, an edge or an arc.
+GESTURES: dict[str, Callable[[Sketch, Gesture], str | Edge | frozenset[str] | None]] = {
+    gesture.__name__: gesture
+    for gesture in (add, rename, move, nudge, label, kind, role, connect, delete, reverse, weigh, fix, tie)
+}

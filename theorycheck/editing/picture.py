@@ -1,0 +1,110 @@
+"""A model's picture, as the parts that the page places and lets the user select."""
+
+import json
+from functools import cached_property
+from typing import Any
+
+from theorycheck.algebra.weights import weight_text
+from theorycheck.editing.sketch import plain_arcs
+from theorycheck.models.assembly import Edge
+from theorycheck.models.looks import Looks, Position
+from theorycheck.models.model import Model, with_looks
+from theorycheck.models.text import own_symbol_edges
+from theorycheck.render.draw import svg
+from theorycheck.render.draw.geometry import arrange, outline
+from theorycheck.render.draw.placing import UNIT, free_place
+from theorycheck.render.draw.scene import panel_of, with_arcs
+
+# A variable, an edge or an arc.
+Subject = str | Edge | frozenset[str]
+# Positions are kept to a pixel.
+_DIGITS = 2
+
+
+def key_of(subject: Subject) -> str:
+    if isinstance(subject, str):
+        return json.dumps(["variable", subject])
+    return json.dumps(["edge", *subject] if isinstance(subject, tuple) else ["arc", *sorted(subject)])
+
+
+def _pair(point: complex) -> Position:
+    return round(point.real, _DIGITS), round(point.imag, _DIGITS)
+
+
+class Picture:
+    """Making one raises `LimitError` for a model that is too large to draw."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._panel = with_arcs(panel_of(model, most_own_symbols=0), plain_arcs(model))
+        self._geometry = arrange([self._panel], steady=True)
+
+    @classmethod
+    def settled(cls, model: Model, name: str | None) -> "Picture":
+        """The picture, with the variable `name` moved aside if it has come too near another."""
+        if name is not None and name in model.positions:
+            panel = with_arcs(panel_of(model, weights=False), plain_arcs(model))
+            place = _pair(free_place(name, panel) / UNIT)
+            model = with_looks(model, Looks({**model.positions, name: place}, dict(model.labels)))
+        return cls(model)
+
+    @property
+    def positions(self) -> dict[str, Position]:
+        """Where each variable is drawn, as a model's positions."""
+        geometry = self._geometry
+        return {name: _pair((centre - geometry.origin) / UNIT) for name, centre in geometry.centres.items()}
+
+    @cached_property
+    def view(self) -> dict[str, Any]:
+        items = [*map(self._variable, self._panel.nodes), *self._edges(), *map(self._arc, self._panel.arcs)]
+        return {
+            "items": items,
+            "font": svg.TEXT_ATTRIBUTES,
+            "shift": _pair(-self._geometry.origin),
+            "size": _pair(self._geometry.size),
+        }
+
+    def _variable(self, name: str) -> dict[str, Any]:
+        model, geometry = self.model, self._geometry
+        return {
+            "type": "variable",
+            "key": key_of(name),
+            "name": name,
+            "kind": model.kinds[name],
+            "roles": model.roles.get(name, ()),
+            "label": model.labels.get(name, ""),
+            "at": _pair(geometry.centres[name] - geometry.origin),
+            "corner": _pair(geometry.centres[name] - outline(geometry.widths[name], "observed")),
+            "words": ", ".join([name, model.kinds[name], *model.roles.get(name, ())]),
+            "markup": svg.node_markup(name, self._panel, geometry),
+        }
+
+    def _edges(self) -> list[dict[str, Any]]:
+        model = self.model
+        own = own_symbol_edges(model.edges) - model.fixed
+        partners = {edge: key_of(min(tie - {edge})) for tie in model.tied for edge in tie}
+        return [
+            {
+                "type": "edge",
+                "key": key_of(edge),
+                "ends": edge,
+                "title": " → ".join(edge),
+                "words": " to ".join(edge),
+                "weight": "" if edge in own else weight_text(model.edges[edge]),
+                "fixed": edge in model.fixed,
+                "tied": partners.get(edge),
+                "markup": svg.arrow_markup(edge, self._panel, self._geometry),
+                "tag": svg.tag_markup(edge, self._panel, self._geometry),
+            }
+            for edge in self._panel.arrows
+        ]
+
+    def _arc(self, pair: Edge) -> dict[str, Any]:
+        return {
+            "type": "arc",
+            "key": key_of(frozenset(pair)),
+            "ends": pair,
+            "title": " ↔ ".join(pair),
+            "words": f"a hidden cause of {' and '.join(pair)}",
+            "markup": svg.arrow_markup(pair, self._panel, self._geometry, arc=True),
+        }

@@ -1,0 +1,86 @@
+"""A model as its user drew it: with each `<->` as an arc, and no made-up symbol."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import sympy
+
+from theorycheck.models.assembly import Assembly, Edge, written_arcs
+from theorycheck.models.constraints import Constraints
+from theorycheck.models.looks import Looks
+from theorycheck.models.model import Model, assembled, constraints_of, looks_of
+from theorycheck.models.names import name_text
+from theorycheck.models.text import own_symbol_edges, statements, wrapped
+
+
+def plain_arcs(model: Model) -> dict[str, Edge]:
+    """The latents of which `<->` says all that there is to say, with their children."""
+    own = own_symbol_edges(model.edges) - model.fixed
+    named = {part[0] for other in constraints_of(model).others for part in other.parameters}
+    named |= {*model.labels, *(name for name, roles in model.roles.items() if roles)}
+    return {
+        latent: pair
+        for latent, pair in written_arcs(model.kinds, model.edges).items()
+        if latent not in named and all((latent, child) in own for child in pair)
+    }
+
+
+@dataclass
+class Sketch:
+    """Parts that a gesture changes in place. A weight of None is the edge's own symbol."""
+
+    kinds: dict[str, str]
+    weights: dict[Edge, sympy.Expr | None]
+    arcs: list[Edge]
+    roles: dict[str, tuple[str, ...]]
+    constraints: Constraints
+    looks: Looks
+
+    @classmethod
+    def of(cls, model: Model) -> "Sketch":
+        arcs, own = plain_arcs(model), own_symbol_edges(model.edges) - model.fixed
+        kinds = {name: kind for name, kind in model.kinds.items() if name not in arcs}
+        weights = {edge: None if edge in own else w for edge, w in model.edges.items() if edge[0] in kinds}
+        return cls(
+            kinds, weights, list(arcs.values()), dict(model.roles), constraints_of(model), looks_of(model)
+        )
+
+    def renamed(self, new: Callable[[str], str]) -> "Sketch":
+        def pair(edge: Edge) -> Edge:
+            return new(edge[0]), new(edge[1])
+
+        return Sketch(
+            {new(name): kind for name, kind in self.kinds.items()},
+            {pair(edge): weight for edge, weight in self.weights.items()},
+            list(map(pair, self.arcs)),
+            {new(name): roles for name, roles in self.roles.items()},
+            self.constraints.mapped(lambda part: pair(part) if len(part) == 2 else (new(part[0]),)),
+            self.looks.renamed(new),
+        )
+
+    def model(self) -> Model:
+        parts = Assembly(feedback=True)
+        for name, kind in self.kinds.items():
+            parts.add_variable(name, kind)
+        for edge, weight in self.weights.items():
+            parts.connect(edge, weight)
+        for pair in self.arcs:
+            parts.connect(pair, None, bidirected=True)
+        parts.mark_edges(fixed=self.constraints.fixed, tied=self.constraints.tied)
+        parts.knowledge.others = dict.fromkeys(self.constraints.others)
+        parts.roles = {name: roles for name, roles in self.roles.items() if roles and name in self.kinds}
+        parts.looks = self.looks
+        model = assembled(parts)
+        # Without a loop, `model.add` should go on refusing one.
+        parts.feedback = bool(model.loops)
+        return model if model.loops else assembled(parts)
+
+
+def text_of(model: Model) -> str:
+    """The model's text with its arcs, and without the positions, which the picture shows."""
+    arcs, constraints = plain_arcs(model), constraints_of(model)
+    kinds = {name: kind for name, kind in model.kinds.items() if name not in arcs}
+    edges = {edge: weight for edge, weight in model.edges.items() if edge[0] in kinds}
+    lines = statements(kinds, edges, model.roles, constraints, Looks({}, dict(model.labels)))
+    lines += [" <-> ".join(map(name_text, pair)) for pair in arcs.values()]
+    return wrapped(lines, constraints, loops=bool(model.loops))
