@@ -1,6 +1,6 @@
 """From a gesture to its verdict in JupyterLab, for 15 variables. Run it as `python -m benchmarks.editor`.
 
-The allowance is the time of the same calls in plain Python, and three round trips from the page to the kernel.
+The allowance is the time of the same calls in plain Python, and three round trips to the kernel.
 """
 
 import tempfile

@@ -64,7 +64,7 @@ def test_links_and_names_exist(page):
     text = page.read_text(encoding="utf-8")
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", text)
     assert [target for target in targets if not (page.parent / target).exists()] == []
-    assert set(re.findall(r"\btc\.(\w+)", text)) <= set(dir(tc))
+    assert [name for name in re.findall(r"\btc\.(\w+)", text) if not hasattr(tc, name)] == []
 
 
 def test_the_manual_lists_every_page_and_public_name():

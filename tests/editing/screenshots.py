@@ -7,7 +7,8 @@ from pathlib import Path
 from tests.editing.graphs import MEDIUM, SMALL, random_text
 from tests.editing.lab import jupyter_lab
 
-SCHOOLING = """ability [latent, pos="1,-1"]  schooling [measured, exposure, pos="0,0"]  wage [outcome, pos="2,0"]
+SCHOOLING = """ability [latent, pos="1,-1"]  schooling [measured, exposure, pos="0,0"]
+    wage [outcome, pos="2,0"]
     ability -> schooling [beta=p]  ability -> wage [beta=q]  schooling -> wage [beta=c]"""
 GRAPHS = {3: SMALL, 10: MEDIUM, 30: random_text(30)}
 

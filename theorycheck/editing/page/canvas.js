@@ -50,7 +50,7 @@ class Canvas {
     const items = view.items.map((item) => {
       const element = shape("g", { class: `tc-${item.type}`, tabindex: 0, role: "button", "data-key": item.key });
       element.innerHTML = item.markup;
-      const outline = element.querySelector(":not(.rim)").cloneNode();
+      const outline = element.querySelector(":not([data-rim])").cloneNode();
       outline.setAttribute("class", "tc-outline");
       element.prepend(shape("title"), outline);
       for (const role of item.roles?.filter((role) => role in BADGES) ?? []) {
