@@ -2,6 +2,7 @@
 
 // In milliseconds: the pause in typing after which the text is read.
 const PAUSE = 250;
+const OPEN_REMEDIES = 10;
 const TOOLS = { move: "Move", edge: "Draw →", arc: "Draw ↔" };
 const KEYS =
   "Tab selects. N adds a variable; Enter edits; Delete deletes; the arrow keys move. " +
@@ -174,7 +175,9 @@ class Page {
     const remedies = answer.remedies.map((words, index) =>
       html("li", {}, button("Apply", apply(index), { "aria-label": `Apply: ${words}` }), html("span", {}, words)),
     );
+    const rest = remedies.splice(OPEN_REMEDIES);
     this.remedies.replaceChildren(html("p", {}, answer.remedy_summary), html("ul", {}, ...remedies));
+    if (rest.length) this.remedies.append(html("details", {}, html("summary", {}, `${rest.length} more`), html("ul", {}, ...rest)));
   }
 }
 
