@@ -1,16 +1,14 @@
 """Fitting a given graph: coverage, width, the test's size and power, real data, and speed beside semopy.
 
-    python benchmarks/given_graph.py [coverage] [power] [weak] [real] [speed] [--runs N] [--seed N]
+    python benchmarks/given_graph.py [coverage] [power] [weak] [graphs] [real] [speed] [--runs N] [--seed N]
 
-"real" takes its data from THEORYCHECK_OUTSIDE. "speed" needs semopy, in this Python or in that of --semopy.
+"real" takes its data from THEORYCHECK_OUTSIDE. "speed" needs semopy.
 """
 
 import argparse
-import json
 import os
-import subprocess
-import sys
 import time
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -22,8 +20,13 @@ ROWS, EFFECT = 3000, 0.6
 NOISES = {
     "exponential": lambda random, size: random.exponential(size=size) - 1,
     "uniform": lambda random, size: random.uniform(-(3**0.5), 3**0.5, size),
+    "Laplace": lambda random, size: random.laplace(size=size) / 2**0.5,
+    "bimodal": lambda random, size: 0.92 * random.choice([-1, 1], size) + 0.39 * random.normal(size=size),
+    "lognormal": lambda random, size: (random.lognormal(0, 0.5, size) - 1.133) / 0.604,
+    "t, 30 degrees": lambda random, size: random.standard_t(30, size),
     "Gaussian": lambda random, size: random.normal(size=size),
 }
+SHAPED = list(NOISES)[:5]
 BOW = "H [latent]  X -> Y [beta=0.6]  H -> X [beta=0.8]  H -> Y [beta=0.8]"
 MISMEASURED = f"{BOW}  X [measured]  I -> X [beta=0.9]"
 FACTORS = """{X Y} [latent]  X -> Y [beta=0.6]  X -> a [beta=1, fixed]  X -> b [beta=0.8]
@@ -48,13 +51,22 @@ THREE_FACTORS = """{visual textual speed} [latent]
     speed -> x7 [beta=1, fixed]  speed -> {x8 x9}  visual <-> textual  visual <-> speed  textual <-> speed"""
 
 
-def draw(model, noise, seed, rows=ROWS):
-    """Rows from the equations themselves, with noises and errors of variance 1."""
-    random, names = np.random.default_rng(seed), model.variables
+def total_effects(model):
+    names = model.variables
     weights = np.array([[float(model.edges.get((parent, child), 0)) for parent in names] for child in names])
-    values = np.linalg.solve(np.eye(len(names)) - weights, NOISES[noise](random, (len(names), rows)))
+    return np.linalg.inv(np.eye(len(names)) - weights)
+
+
+def draw(model, noise, seed, rows=ROWS):
+    """Rows from the equations, with noises and errors of variance 1. With no `noise` each has its own law."""
+    random, names = np.random.default_rng(seed), model.variables
+
+    def source():
+        return NOISES[noise or random.choice(SHAPED)](random, rows)
+
+    values = total_effects(model) @ np.array([source() for _ in names])
     return {
-        name: column + (NOISES[noise](random, rows) if model.kinds[name] == "measured" else 0)
+        name: column + (source() if model.kinds[name] == "measured" else 0)
         for name, column in zip(names, values, strict=True)
         if model.kinds[name] != "latent"
     }
@@ -62,6 +74,14 @@ def draw(model, noise, seed, rows=ROWS):
 
 def covers(effect, value=EFFECT):
     return any(low <= value <= high for low, high in effect.intervals)
+
+
+def width(effect):
+    """The length of the set. The trial had only the true one of several values, so then of its part."""
+    parts = effect.intervals
+    if len(effect.values) > 1:
+        parts = [min(parts, key=lambda part: max(part[0] - EFFECT, EFFECT - part[1]))]
+    return sum(high - low for low, high in parts)
 
 
 def rmse(values):
@@ -80,9 +100,8 @@ def coverage(seeds, only):
             fits = [tc.fit(table, graph=model, order=order) for table in tables]
             effects = [fit.effect("X", "Y") for fit in fits]
             spent = (time.process_time() - start) / len(seeds)
-            # Of several values, the trial had the one that is nearest to the truth.
-            nearest = [min(effect._estimates, key=lambda e: abs(e.value - EFFECT)) for effect in effects]
-            width = np.median([sum(high - low for low, high in each.intervals) for each in nearest])
+            nearest = [min(map(float, effect.values), key=lambda v: abs(v - EFFECT)) for effect in effects]
+            median = np.median(list(map(width, effects)))
             hits, tested = (
                 list(map(covers, effects)),
                 [f.test.p_value < 0.05 for f in fits if f.test.degrees_of_freedom],
@@ -90,9 +109,9 @@ def coverage(seeds, only):
             covered += hits
             rejected += tested
             cells = [name, noise, f"{order or 'default'}, {np.mean([fit.order for fit in fits]):.1f}"]
-            cells += [f"{rmse([each.value for each in nearest]):.4f}", f"{np.mean(hits):.3f}"]
+            cells += [f"{rmse(nearest):.4f}", f"{np.mean(hits):.3f}"]
             cells += [
-                f"{width:.3f}" + (f", {width / trial:.2f}" if trial else ""),
+                f"{median:.3f}" + (f", {median / trial:.2f}" if trial else ""),
                 f"{np.mean(tested):.3f}" if tested else "-",
             ]
             print(
@@ -124,7 +143,8 @@ def power(seeds, _):
 
 def weak(seeds, _):
     cases = [(f"{BOW}  I -> X [beta={b}]", "uniform", ROWS) for b in (0.001, 0.03, 0.08, 0.12)]
-    cases += [(GRAPHS["(X) -> Y"][0], "Gaussian", ROWS), (FACTORS, "exponential", 100)]
+    cases += [(GRAPHS["(X) -> Y"][0], noise, ROWS) for noise in ("Gaussian", "t, 30 degrees", "Laplace")]
+    cases += [(FACTORS, "exponential", 100)]
     for text, noise, rows in cases:
         model = tc.parse(text)
         fits = [tc.fit(draw(model, noise, seed, rows), graph=model) for seed in seeds]
@@ -137,6 +157,30 @@ def weak(seeds, _):
             f"  coverage {covered:.3f}, warned {warned:.2f}, unbounded {unbounded:.2f}",
             flush=True,
         )
+
+
+def graphs(seeds, _):
+    """A random graph of 4 to 8 variables for each seed, and every effect between columns that has a path."""
+    hits, rejected, lacking = {}, [], 0
+    for seed in seeds:
+        model = tc.random_model(4 + seed % 5, "any", signed=True, random_state=seed)
+        table, total = draw(model, None, seed), total_effects(model)
+        try:
+            fit = tc.fit(table, graph=model)
+        except tc.TheoryCheckError as error:
+            print(f"  seed {seed}: {str(error)[:100]}")
+            continue
+        rejected += [fit.test.p_value < 0.05] * bool(fit.test.degrees_of_freedom)
+        for cause, outcome in permutations(table, 2):
+            if abs(truth := total[model.variables.index(outcome), model.variables.index(cause)]) > 1e-9:
+                effect = fit.effect(cause, outcome)
+                lacking += effect.values is None
+                if effect.values is not None:
+                    is_weak = any("is weak" in warning for warning in effect.warnings)
+                    hits.setdefault((fit.order, is_weak), []).append(covers(effect, truth))
+    for (order, is_weak), each in sorted(hits.items()):
+        print(f"order {order}{', warned as weak' * is_weak}: coverage {np.mean(each):.3f} of {len(each)}")
+    print(f"{lacking} effects have no number; rejected {np.mean(rejected):.3f} of {len(rejected)}")
 
 
 def real_table(name):
@@ -158,24 +202,30 @@ def real(*_):
     print(f"the loadings are within {gap:.4f} of lavaan's standard errors from its own")
 
 
-SEMOPY = """
-import io, json, sys, time, pandas, semopy
-text, table, repeats = json.load(sys.stdin)
-table, times = pandas.read_csv(io.StringIO(table)), []
-for _ in range(repeats):
-    start = time.process_time()
-    model = semopy.Model(text)
-    model.fit(table)
-    fitted = time.process_time()
-    model.inspect()
-    semopy.calc_chi2(model)
-    times.append([fitted - start, time.process_time() - start])
-print(json.dumps(times))
-""".replace("semopy.calc_chi2", "semopy.stats.calc_chi2")
+def race(table, text, lavaan):
+    """CPU times of each stage, on a graph that is new to both sides. The last is that of a second fit."""
+    import semopy
+
+    marks = [time.process_time()]
+    other = semopy.Model(lavaan)
+    other.fit(table)
+    marks.append(time.process_time())
+    _ = other.inspect(), semopy.stats.calc_chi2(other)
+    marks.append(time.process_time())
+    fit = tc.fit(table, graph=(graph := tc.parse(text)))
+    marks.append(time.process_time())
+    _ = fit.standard_errors, fit.test
+    marks.append(time.process_time())
+    _ = fit.warnings
+    marks.append(time.process_time())
+    tc.fit(table, graph=graph)
+    return np.diff([*marks, time.process_time()])
 
 
-def speed(_, python, repeats=40):
-    """Each side starts from the model's text, so nothing is remembered from the run before."""
+def speed(*_, repeats=60):
+    print(
+        "graph | semopy, ms | ours over it | on a new graph | with errors and test on both sides | warnings"
+    )
     wide = "\n".join(
         f"F{k} [latent]  F{k} -> v{k}0 [beta=1, fixed]  "
         + " ".join(f"F{k} -> v{k}{i} [beta=0.8]" for i in range(1, 5))
@@ -196,27 +246,17 @@ def speed(_, python, repeats=40):
         lavaan = "visual =~ x1 + x2 + x3\ntextual =~ x4 + x5 + x6\nspeed =~ x7 + x8 + x9"
         cases["Holzinger and Swineford"] = THREE_FACTORS, lavaan, real_table("holzinger-swineford")
     for name, (text, lavaan, given) in cases.items():
-        table, ours = pd.DataFrame(draw(tc.parse(text), "exponential", 0)) if given is None else given, []
-        for _ in range(repeats):
-            start = time.process_time()
-            graph = tc.parse(text)
-            tc.fit(table, graph=graph)
-            fitted = time.process_time()
-            tc.fit(table, graph=graph)
-            ours.append([fitted - start, time.process_time() - fitted])
-        job = json.dumps([lavaan, table.to_csv(index=False), repeats])
-        done = subprocess.run([python, "-c", SEMOPY], input=job, capture_output=True, text=True, check=True)
-        (fresh, again), (bare, whole) = (
-            1000 * np.median(times, axis=0) for times in (ours, json.loads(done.stdout))
+        table = pd.DataFrame(draw(tc.parse(text), "exponential", 0)) if given is None else given
+        bare, rest, new, errors, warnings, again = np.median(
+            [race(table, text, lavaan) for _ in range(repeats)], axis=0
         )
-        print(
-            f"{name}: {fresh:.1f} ms with errors and test, {again:.1f} on a graph used before; "
-            f"semopy {whole:.1f}, or {bare:.1f} for the estimates alone; ratio {fresh / whole:.2f}"
-        )
+        whole = bare + rest
+        ratios = again / bare, new / bare, (new + errors) / whole, (new + errors + warnings) / whole
+        print(name, f"{1000 * bare:.1f}", *(f"{ratio:.2f}" for ratio in ratios), sep=" | ")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (coverage, power, weak, real, speed)}
+    parts = {part.__name__: part for part in (coverage, power, weak, graphs, real, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--runs", type=int, default=200)
@@ -224,10 +264,6 @@ if __name__ == "__main__":
         "--seed", type=int, default=100_000, help="the first; those below 1,000 were tuned on"
     )
     parser.add_argument("--only", default="", help="part of a graph's name")
-    parser.add_argument("--semopy", default=sys.executable, metavar="PYTHON")
     options = parser.parse_args()
     for part in options.parts:
-        parts[part](
-            range(options.seed, options.seed + options.runs),
-            options.semopy if part == "speed" else options.only,
-        )
+        parts[part](range(options.seed, options.seed + options.runs), options.only)

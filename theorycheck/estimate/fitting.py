@@ -26,7 +26,7 @@ from theorycheck.estimate import cautions
 from theorycheck.estimate.bootstrap import MOST_RESAMPLES, Refit, edge_frequencies
 from theorycheck.estimate.cumulant_method import estimate
 from theorycheck.estimate.data import read_data
-from theorycheck.estimate.doubt.symptoms import about_table, about_table_for
+from theorycheck.estimate.doubt.symptoms import about_table
 from theorycheck.estimate.given.fitting import fit_graph, plan_for, seen_variables
 from theorycheck.estimate.given.plan import ORDERS
 from theorycheck.estimate.given.result import GivenFit
@@ -125,10 +125,7 @@ def fit(
         _require_graph_alone(graph, order, searching | {k: v for k, v in lists.items() if _is_given(v)})
         plan = plan_for(graph, order)
         data = read_data(X, names, missing, controls, seen_variables(graph))
-        given = fit_graph(data, plan, order, flag(trim, "trim"), seed)
-        with table_arithmetic():
-            given.warnings[:0] = about_table_for(graph, given.order, data)
-        return given
+        return fit_graph(data, plan, order, flag(trim, "trim"), seed)
     if family is None:
         raise TheoryCheckError("give a family, to search for the graph, or the graph itself")
     if order is not None:

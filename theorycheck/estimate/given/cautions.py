@@ -6,14 +6,16 @@ from contextlib import suppress
 import numpy as np
 
 from theorycheck.errors import TheoryCheckError, listed
-from theorycheck.estimate.cautions import BAD_FIT, ROWS_PER_SOURCE
-from theorycheck.estimate.data import MOST_COLUMNS
+from theorycheck.estimate.cautions import BAD_FIT, ROWS_PER_SOURCE, about_rows
+from theorycheck.estimate.data import MOST_COLUMNS, Data
+from theorycheck.estimate.doubt.symptoms import about_table_for
 from theorycheck.estimate.given.misfit import worst_residuals
 from theorycheck.estimate.given.plan import Plan, Target
 from theorycheck.estimate.given.precision import WEAK
 from theorycheck.estimate.given.search import INSIDE
 from theorycheck.estimate.given.solving import Solved
 from theorycheck.estimate.matching.inference import GoodnessOfFit
+from theorycheck.estimate.preparation import any_far, outlying
 from theorycheck.identify.known.remedies.search import remedies
 from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.names import name_text
@@ -56,7 +58,8 @@ def remedy(plan: Plan, target: Target, order: int) -> str:
 def nothing_identified(plan: Plan, order: int) -> TheoryCheckError:
     start = "nothing in the graph is identified" + f" at order={order}" * bool(plan.goals)
     if (target := next(iter(plan.goals or plan.weights.values()), None)) is None:
-        return TheoryCheckError(f"{start}: its only edges are those of a <->, whose weights have no scale")
+        edges = "those of a <->, or of a latent with two children"
+        return TheoryCheckError(f"{start}: its only edges are {edges}, whose weights have no scale")
     return TheoryCheckError(f"{start}. Of {target.subject}: {remedy(plan, target, order)}")
 
 
@@ -101,6 +104,24 @@ def about_values(solved: Solved) -> list[str]:
     return warnings
 
 
+def require_bounds(solved: Solved) -> None:
+    for rule, pin in zip(solved.plan.layout.inequalities, solved.search.bounds, strict=True):
+        if pin.quantity(solved.best.state.point)[0] < 0:
+            raise TheoryCheckError(f"no weights were found that obey the constraint {constraint_text(rule)}")
+
+
+def about_data(solved: Solved, data: Data, trim: bool) -> list[str]:
+    kept, cumulants = len(data.kept), solved.family.cumulants
+    warnings = about_table_for(solved.plan.graph, solved.order, data)
+    warnings += about_rows(data.given - kept, kept - cumulants.rows, data.given)
+    if solved.order == 2 and any_far(cumulants.components) and (far := outlying(data, trim)).any():
+        warnings.append(
+            f"{far.sum():,} of {data.given:,} rows lie far from all the others, the first being row "
+            f"{data.kept[far][0] + 1}: order 2 keeps them, but they may sway the estimates"
+        )
+    return warnings
+
+
 def about_fit(solved: Solved, test: GoodnessOfFit) -> list[str]:
     best, warnings = solved.best, []
     if not solved.has_converged:
@@ -116,9 +137,7 @@ def about_fit(solved: Solved, test: GoodnessOfFit) -> list[str]:
             "the graph has no degrees of freedom, and yet no weights were found that reproduce the data"
         )
     for rule, pin in zip(solved.plan.layout.inequalities, solved.search.bounds, strict=True):
-        if (margin := pin.quantity(best.state.point)[0]) < 0:
-            raise TheoryCheckError(f"no weights were found that obey the constraint {constraint_text(rule)}")
-        if margin < 2 * INSIDE:
+        if pin.quantity(best.state.point)[0] < 2 * INSIDE:
             warnings.append(
                 f"the fit lies on the edge of {constraint_text(rule)}, which its errors and test ignore"
             )

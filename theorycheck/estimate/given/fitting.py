@@ -1,19 +1,15 @@
 """From a table and a graph to its fit."""
 
 import numpy as np
-import sympy
 
 from theorycheck.errors import LimitError, TheoryCheckError, listed, quoted
-from theorycheck.estimate.cautions import about_rows
 from theorycheck.estimate.cumulant_method import rounded
 from theorycheck.estimate.data import LEAST_ROWS_PER_COLUMN, Data, require_higher_orders, standardised
 from theorycheck.estimate.given import cautions
-from theorycheck.estimate.given.misfit import graph_test
 from theorycheck.estimate.given.plan import Plan
 from theorycheck.estimate.given.result import GivenFit
 from theorycheck.estimate.given.solving import Solved, exact
-from theorycheck.estimate.preparation import any_far, outlying, table_arithmetic
-from theorycheck.models.constraints import Edge
+from theorycheck.estimate.preparation import outlying, table_arithmetic
 from theorycheck.models.model import Model, remembered
 from theorycheck.numerics.arrays import Flags
 
@@ -55,32 +51,21 @@ def fit_graph(data: Data, plan: Plan, order: int | None, trim: bool, seed: int) 
         may_rise = order is None and len(data.values) >= LEAST_ROWS_PER_COLUMN * len(data.names)
         while may_rise and solved.order < plan.orders[-1] and not solved.is_decisive():
             solved, far = _solve(data, plan, solved.order + 1, trim, seed, solved)
-        test = graph_test(solved)
-        dropped = (
-            np.setdiff1d(np.arange(data.given), data.kept) if data.given > len(data.kept) else data.kept[:0]
-        )
-        trimmed = data.kept[far & (solved.order > 2)]
-        warnings = about_rows(len(dropped), len(trimmed), data.given)
-        if far.any() and solved.order == 2:
-            warnings.append(
-                f"{far.sum():,} of {data.given:,} rows lie far from all the others, the first being row "
-                f"{data.kept[far][0] + 1}: order 2 keeps them, but they may sway the estimates"
-            )
-        warnings += cautions.about_fit(solved, test) + cautions.about_weakness(solved, solved.goals)
-        warnings += cautions.about_values(solved) + cautions.about_noises(solved)
-        model, errors = _fitted_model(solved, unused_notice(data.unused))
+        cautions.require_bounds(solved)
+        model = _fitted_model(solved, unused_notice(data.unused))
+    is_dropped = np.ones(data.given, dtype=bool)
+    is_dropped[data.kept] = False
     return GivenFit(
         model,
-        model.family,  # type: ignore[arg-type]
+        model.family,
         "cumulant",
         solved.family.cumulants.rows,
-        tuple(dropped.tolist()),
-        tuple(trimmed.tolist()),
-        test,
+        tuple(np.flatnonzero(is_dropped).tolist()),
+        tuple(data.kept[far].tolist()),
         controls=data.controls,
-        standard_errors=errors,
-        warnings=warnings,
         _solved=solved,
+        _data=data,
+        _trims=trim,
     )
 
 
@@ -98,23 +83,17 @@ def _solve(
         if not _LEAST_UNIT < unit < _GREATEST_UNIT:
             raise LimitError(f"the units of {quoted(name)} are too extreme for floating point: rescale it")
     starts = [] if earlier is None else [earlier.best.state.unknowns[: plan.layout.moved]]
-    solved = Solved(plan, scores, units, order, len(data.controls), seed, starts)
-    if order == 2 and trim and any_far(solved.family.cumulants.components):
-        far = outlying(data, trim)
-    return solved, far
+    return Solved(plan, scores, units, order, len(data.controls), seed, starts), far
 
 
-def _fitted_model(solved: Solved, notices: tuple[str, ...]) -> tuple[Model, dict[Edge, float]]:
+def _fitted_model(solved: Solved, notices: tuple[str, ...]) -> Model:
     plan, layout = solved.plan, solved.plan.layout
-    values: dict[int, sympy.Expr] = {}
-    errors = {}
-    for edge, target in plan.weights.items():
-        if solved.identifies(target):
-            value, errors[edge] = solved.branches(target)[0].reading[:2]
-            values[plan.diagram.link_of[edge]] = exact(rounded(value, errors[edge]))
-    for place, quantity in solved.noises.items():
-        if layout.numbers[place] in layout.free[: layout.moved]:
-            values[layout.numbers[place]] = exact(quantity(solved.best.state.point)[0])
-    return plan.model(
-        {number: value for number, value in values.items() if number in layout.free}, notices
-    ), errors
+    values = {
+        plan.diagram.link_of[edge]: exact(rounded(*solved.best.with_plain_error(target.quantity)))
+        for edge, target in plan.weights.items()
+        if solved.identifies(target)
+    }
+    for place in layout.free_places[: layout.moved].tolist():
+        if place >= layout.count and place in solved.noises:
+            values[layout.numbers[place]] = exact(solved.noises[place](solved.best.state.point)[0])
+    return plan.model({number: value for number, value in values.items() if number in layout.free}, notices)

@@ -4,6 +4,7 @@ The strength is the squared length of the quantity's own direction among the wei
 sampling variance of that direction. For an instrument it is about the first stage's F.
 """
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -42,8 +43,8 @@ _PINNED = Effort(steps=40, tolerance=1e-3)
 
 
 class Reading(NamedTuple):
-    """`inflation` is the mean rise in cost at the true value, which ideal weights make 1. `dimensions` counts the
-    directions in which noise can mimic identification, as the number of instruments does."""
+    """`inflation` is the mean rise in cost at the true value, which ideal weights make 1. `dimensions`
+    counts the directions in which noise can mimic identification, as the number of instruments does."""
 
     value: float
     error: float
@@ -91,6 +92,11 @@ class Local:
         return bool(
             np.sum((self.residuals @ self.tangent) ** 2) < _SETTLED * max(1, self.cost / len(self.residuals))
         )
+
+    def with_plain_error(self, quantity: Quantity) -> tuple[float, float]:
+        """With the error that the weights assume, which takes no pass over the rows."""
+        value, slopes = self.family.reading(quantity, self.state.point)
+        return value, math.hypot(*(slopes @ self._root).tolist())
 
     def with_error(self, quantity: Quantity) -> tuple[float, float]:
         value, slopes = self.family.reading(quantity, self.state.point)

@@ -79,8 +79,8 @@ class Family:
         self.count = self.moved + len(self._solved) + self._shaped * (self.order - 2)
         self.free = np.concatenate([np.arange(layout.moved), self.moved + np.arange(len(self._solved))])
 
-    def state(self, unknowns: Floats, basis: Floats) -> State:
-        layout, point, entering = self.layout, self.equations.at(unknowns[self.free]), self._entering
+    def state(self, unknowns: Floats, basis: Floats, point: Point | None = None) -> State:
+        layout, point, entering = self.layout, point or self.equations.at(unknowns[self.free]), self._entering
         if self.angles:
             angles, entering = unknowns[layout.moved : self.moved], entering.copy()
             entering[layout.arc_ends, self._turning] = np.cos(angles), np.sin(angles)
@@ -252,17 +252,20 @@ class Likelihood(GivenProblem):
         misses = np.eye(len(turn)) - turn @ turn.T
         ratio = cumulants.rows * (2 * np.log(lower.diagonal()).sum() - misses.trace())
         residuals = self.criterion.whitener @ misses[cumulants.index[:, 0], cumulants.index[:, 1]]
-        return max(float(ratio), 0.0), point, (parameters, turn), residuals
+        return max(float(ratio), 0.0), point, (point, turn), residuals
 
     def _jacobian(self, state: Any) -> Floats:
-        inner = self.family.state(state[0], state[1] @ self.criterion.cumulants.basis)
+        point, turn = state
+        inner = self.family.state(point.free, turn @ self.criterion.cumulants.basis, point)
         return np.asarray(self.criterion.whitener @ self.family.jacobian(inner))
 
     def _solution(self, state: Any, cost: float) -> Solution:
-        (parameters, turn), cumulants = state, self.criterion.cumulants
+        (point, turn), cumulants = state, self.criterion.cumulants
         turned = Cumulants(turn @ cumulants.basis, turn @ cumulants.components, cumulants.index)
         return Solution(
-            self.family.state(parameters, turned.basis), cost, Criterion(turned, self.criterion.whitener)
+            self.family.state(point.free, turned.basis, point),
+            cost,
+            Criterion(turned, self.criterion.whitener),
         )
 
 

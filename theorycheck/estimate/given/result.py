@@ -1,6 +1,6 @@
 """What `fit` returns for a given graph."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -8,6 +8,7 @@ from typing import Any, Literal
 import sympy
 
 from theorycheck.arguments import Name
+from theorycheck.estimate.data import Data
 from theorycheck.estimate.effects import (
     EffectEstimate,
     Estimate,
@@ -17,8 +18,9 @@ from theorycheck.estimate.effects import (
     intervals_text,
 )
 from theorycheck.estimate.given import cautions
-from theorycheck.estimate.given.misfit import Residual, worst_residuals
+from theorycheck.estimate.given.misfit import Residual, graph_test, worst_residuals
 from theorycheck.estimate.given.solving import Solved, exact
+from theorycheck.estimate.matching.inference import GoodnessOfFit
 from theorycheck.estimate.preparation import table_arithmetic
 from theorycheck.estimate.result import Fit, FittedEdge
 from theorycheck.identify.known.answers import LINEAR_CAUSES
@@ -76,6 +78,7 @@ class FittedNoise:
 class GivenEffect(EffectEstimate):
     """An effect estimated on a given graph. With no number `values` is None, and `advice` says why."""
 
+    @table_arithmetic()
     def __init__(self, fit: "GivenFit", cause: str, outcome: str) -> None:
         self._solved = solved = fit._solved
         self._target = target = solved.plan.effect(cause, outcome)
@@ -118,11 +121,37 @@ class GivenEffect(EffectEstimate):
         return first | {"identified": self.identified} | self._doubts() | last
 
 
+def _when_read(work: Callable[["GivenFit"], object]) -> Any:
+    """Has a field worked out when it is first read, so that a loop over many fits pays for no more."""
+    return cached_property(table_arithmetic()(work))
+
+
+def _standard_errors(fit: "GivenFit") -> dict[Edge, float]:
+    solved = fit._solved
+    return {
+        edge: solved.best.with_error(target.quantity)[1]
+        for edge, target in solved.plan.weights.items()
+        if solved.identifies(target)
+    }
+
+
+def _warnings(fit: "GivenFit") -> list[str]:
+    solved = fit._solved
+    warnings = cautions.about_data(solved, fit._data, fit._trims) + cautions.about_fit(solved, fit.test)
+    warnings += cautions.about_weakness(solved, solved.goals)
+    return warnings + cautions.about_values(solved) + cautions.about_noises(solved)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class GivenFit(Fit):
     """A given graph, fitted to cumulants up to `order`. A weight with no number is a symbol in `model`."""
 
     _solved: Solved = field(kw_only=True)
+    _data: Data = field(kw_only=True)
+    _trims: bool = field(kw_only=True)
+    standard_errors: Mapping[Edge, float] = field(init=False, default=_when_read(_standard_errors))
+    test: GoodnessOfFit = field(init=False, default=_when_read(lambda fit: graph_test(fit._solved)))
+    warnings: list[str] = field(init=False, default=_when_read(_warnings))
 
     @property
     def order(self) -> int:

@@ -13,8 +13,8 @@ from theorycheck.estimate.matching.optimiser import Effort
 from theorycheck.numerics.arrays import TINY, Floats
 
 _ROUGH, POLISHED = Effort(steps=30, tolerance=0.02), Effort(steps=300, tolerance=1e-6)
-# Enough to hand the one solution that formulas allow over to the likelihood.
-_HASTY = Effort(steps=30, tolerance=0.3)
+# Enough to hand the one solution that formulas allow over to the likelihood. It ends so near the least cost.
+_HASTY, _HASTY_COST = Effort(steps=30, tolerance=0.3), 1.0
 # Fits whose costs differ by less than the first have found the same minimum, or tied ones. One that trails
 # by more than the second is of no interest.
 _SAME_COST, WINDOW = 0.1, 12.0
@@ -113,9 +113,8 @@ class Search:
         for tried, start in enumerate(self._starts(firsts, random), 1):
             self._try(start, _HASTY if has_formulas else _ROUGH)
             best = self._best
-            reached = sum(
-                found.cost < best + _SAME_COST * max(1, best / self._plausible) for found in self._found
-            )
+            slack = (_HASTY_COST if has_formulas else _SAME_COST) * max(1, best / self._plausible)
+            reached = sum(found.cost < best + slack for found in self._found)
             if tried >= least and (reached >= hits or (has_formulas and best < self._plausible)):
                 break
         if self._found and not has_formulas and self.family.moved > _SMALL:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property, partial
-from typing import NamedTuple
 
 import numpy as np
 import sympy
@@ -30,12 +30,17 @@ _TIED, _SAME_VALUE = 1e-3, 0.05
 _IMPOSSIBLE = 3.0
 
 
-class Branch(NamedTuple):
+@dataclass
+class Branch:
     """A quantity at one minimum, which `is_tied` with the best or only not far behind."""
 
     local: Local
-    reading: Reading
+    quantity: Quantity
     is_tied: bool
+
+    @cached_property
+    def reading(self) -> Reading:
+        return self.local.read(self.quantity)
 
 
 def exact(value: float) -> sympy.Rational:
@@ -169,9 +174,10 @@ class Solved:
                 if all(
                     abs(value - b.reading.value) > max(_SAME_VALUE * b.reading.error, slack) for b in found
                 ):
-                    reading, behind = local.read(target.quantity), local.cost - self.best.cost
-                    if not found or behind < max(reading.critical, found[0].reading.critical):
-                        found.append(Branch(local, reading, behind < _TIED))
+                    behind = local.cost - self.best.cost
+                    branch = Branch(local, target.quantity, behind < _TIED)
+                    if not found or behind < max(branch.reading.critical, found[0].reading.critical):
+                        found.append(branch)
             self._branches[key] = found
         return self._branches[key]
 
@@ -185,7 +191,7 @@ class Solved:
         # The likelihood bears many instruments well: Stock and Yogo's bounds for it fall about as this root.
         power = 0.5 * (self.order == 2)
         readings = (branch.reading for branch in self.branches(target) if branch.is_tied)
-        return min(reading.strength * reading.dimensions**power for reading in readings)
+        return float(min(reading.strength * reading.dimensions**power for reading in readings))
 
     def is_decisive(self) -> bool:
         """Whether a higher order has nothing to add: no value that the graph rules out, and beyond order 2 no
@@ -202,7 +208,7 @@ class Solved:
         return True
 
     def _intervals(self, target: Target, branch: Branch, critical: float) -> Sequence[Interval]:
-        local, reading, _ = branch
+        local, reading = branch.local, branch.reading
         if reading.strength >= FIRM:
             return wald_estimate(reading.value, reading.error).intervals
         inversion = Inversion(
