@@ -9,6 +9,7 @@ import pytest
 
 import theorycheck as tc
 from theorycheck.estimate.given import search
+from theorycheck.estimate.given.solving import Solved
 from theorycheck.estimate.matching.optimiser import Effort
 
 BOW = "H [latent]  X -> Y [beta=0.6]  H -> X [beta=0.8]  H -> Y [beta=0.8]"
@@ -244,3 +245,56 @@ def test_a_fit_is_saved_verified_and_shown():
     assert tc.verify(saved | {"model": str(tc.parse(BOW))}).status == "fails"
     assert "several values" in result._repr_mimebundle_()["text/html"]
     assert "identified" not in tc.export([result.effect("X", "Y")] * 2, "markdown")
+
+
+def test_a_latent_that_reaches_no_column_changes_nothing():
+    loop = "V0 [measured]  V3 [measured]  V0 -> V5 [beta=-0.74]  V0 -> V6 [beta=-0.75]  V1 -> V5 [beta=-1]"
+    loop += "  V1 -> V6 [beta=-0.74]  V2 -> V3 [beta=-0.57]  V3 -> V6 [beta=0.76]  V5 -> V1 [beta=0.77]"
+    loop += "  V6 -> V1 [beta=-0.59]"
+    for seed in range(4):
+        table = draw(f"digraph {{ {loop} }}", seed=seed)
+        plain, idle = (
+            tc.fit(table, graph=tc.parse(f"digraph {{ {loop} {more} }}"))
+            for more in ("", "V4 [latent]  {V0 V1} -> V4")
+        )
+        assert idle.converged and not warns(idle, "weak")
+        assert idle.standard_errors == pytest.approx(plain.standard_errors, rel=0.01)
+
+
+def test_standardised_factors_lack_only_their_signs(tmp_path):
+    (path := tmp_path / "factors.lav").write_text("F =~ NA*a+b+c; G =~ NA*d+e+f; F ~~ 1*F; G ~~ 1*G")
+    truth = "{F G} [latent]  F -> G [beta=0.75]  F -> {a b c} [beta=0.8]  G -> {d e f} [beta=0.8]"
+    result = tc.fit(draw(truth), graph=tc.read(path))
+    assert [edge.weight for edge in result.edges[:6]] == pytest.approx([0.8] * 3 + [1] * 3, abs=0.08)
+    assert [n.value for n in result.noises if n.kind == "covariance"] == [pytest.approx(0.6, abs=0.05)]
+    assert values(result, "F", "a") == pytest.approx([-0.8, 0.8], abs=0.08) and result.warnings == []
+    report = tc.check(tc.parse(str(result)))
+    assert report.model_identified.reason.endswith("up to the sign of F, G and the scale of H_F_G")
+    assert "can be open for F, G" in str(report) and tc.verify(report).status == "holds"
+
+
+def test_a_fixed_variance_that_the_data_cannot_find_leaves_the_scale_open():
+    report = tc.check(tc.parse('F [latent]  X -> F -> Y  assume="var(F) == 1"'))
+    assert "up to the scale of F" in str(report) and "sign" not in str(report)
+
+
+def test_the_likelihood_ratio_is_that_of_gaussian_rows():
+    table, graph = draw(INSTRUMENT), tc.parse("I -> X -> Y")
+    precision = np.linalg.inv(np.cov([table[name] for name in "IYX"]))
+    partial_square = precision[0, 1] ** 2 / (precision[0, 0] * precision[1, 1])
+    assert tc.fit(table, graph=graph).likelihood_ratio == pytest.approx(-3000 * math.log(1 - partial_square))
+    assert tc.fit(table, graph=graph, order=3).likelihood_ratio is None
+
+
+def test_what_is_read_late_does_not_follow_the_table():
+    table, graph = draw(INSTRUMENT), tc.parse(INSTRUMENT)
+    expected, late = tc.fit(table, graph=graph).to_dict(), tc.fit(table, graph=graph)
+    table["X"].sort()
+    assert late.to_dict() == expected
+
+
+def test_a_weak_fit_that_did_not_converge_rules_nothing_out(monkeypatch):
+    text = INSTRUMENT.replace("0.9", "0.03")
+    assert fit(text, noise="normal").effect("X", "Y").intervals != WHOLE_LINE
+    monkeypatch.setattr(Solved, "has_converged", False)
+    assert fit(text, noise="normal").effect("X", "Y").intervals == WHOLE_LINE

@@ -25,3 +25,14 @@ def test_holzinger_and_swinefords_factors_get_lavaans_loadings_and_are_rejected(
         assert float(fit.model.edges[row.parent, row.child]) == pytest.approx(row.weight, abs=0.001)
     assert fit.likelihood_ratio == pytest.approx(85.3, abs=0.05)
     assert fit.test.degrees_of_freedom == 24 and fit.test.p_value < 1e-5
+
+
+def test_standardised_factors_get_lavaans_loadings_and_no_warning_of_weakness(outside, tmp_path):
+    lines = ["F =~ NA*x1+x2+x3", "G =~ NA*x4+x5+x6", "K =~ NA*x7+x8+x9", "F ~~ 1*F; G ~~ 1*G; K ~~ 1*K"]
+    (path := tmp_path / "factors.lav").write_text("\n".join(lines))
+    table = pd.read_csv(outside / "data/real/holzinger-swineford.csv")
+    fit, marked = (tc.fit(table, graph=graph) for graph in (tc.read(path), tc.parse(THREE_FACTORS)))
+    sizes = {noise.variables[0]: noise.value**0.5 for noise in marked.noises if noise.kind == "variance"}
+    expected = [edge.weight * sizes[edge.parent] for edge in marked.edges[:9]]
+    assert [edge.weight for edge in fit.edges[:9]] == pytest.approx(expected, abs=0.001)
+    assert not any("weak" in warning for warning in (*fit.warnings, *marked.warnings))

@@ -75,11 +75,12 @@ def conventions(plan: Plan, target: Target) -> str:
 def about_weakness(solved: Solved, targets: Sequence[Target]) -> list[str]:
     shapes = "it rests on non-Gaussian noises, but these are nearly Gaussian or act too much alike"
     shapes += ", or are symmetric, which needs order=4" * (solved.order == 3)
+    slopes = "an instrument or indicator is too weak for so few rows"
+    slopes += ", though order=4 may help if the noises are not Gaussian" * (
+        solved.order == 2 < solved.plan.orders[-1]
+    )
     warnings = []
-    for is_by_covariances, cause in (
-        (True, "an instrument or indicator is too weak for so few rows"),
-        (False, shapes),
-    ):
+    for is_by_covariances, cause in ((True, slopes), (False, shapes)):
         if weak := [t for t in targets if (t.order == 2) == is_by_covariances and solved.is_weak(t)]:
             strength = f"strength {min(map(solved.strength, weak)):.2g}, where {WEAK:g} is needed"
             warnings.append(
@@ -98,6 +99,8 @@ def about_values(solved: Solved) -> list[str]:
         warnings.append(
             f"there is no number for {_subjects(lacking)}; {first}{remedy(plan, lacking[0], solved.order)}"
         )
+    if merged := [t for t in solved.goals if t.valued == "finite" and solved.count(t) == 1]:
+        warnings.append(f"the graph leaves several values for {_subjects(merged)}, but only one was found")
     unsure = [t for t in solved.goals if t.valued == "unknown" and t.order != 2]
     if unsure:
         warnings.append(f"it is undecided whether {_subjects(unsure)} can have other values than those found")

@@ -227,7 +227,8 @@ class Solved:
         if not self.identifies(target):
             return []
         branches = self.branches(target)
-        if not self.strength(target):
+        # Where the best fit was not reached, nor would be those that an inverted test compares with it.
+        if not self.strength(target) or (self.is_weak(target) and not self.has_converged):
             sets: list[Sequence[Interval]] = [WHOLE_LINE] * len(branches)
         else:
             sets = [self._intervals(target, branch, branches[0].reading.critical) for branch in branches]
