@@ -38,6 +38,20 @@ def test_what_the_class_leaves_open_is_marked():
     assert ("X", "Y") in result.open_effects and all(edge.weight_open for edge in result.edges)
 
 
+def test_a_new_centre_changes_the_weights_out_of_a_latent():
+    truth = tc.parse(
+        "H [latent]; X [measured]; Z [measured]; X -> Z [beta=0.9]; H -> X [beta=1]; H -> Z [beta=-2]; "
+        "H -> Y [beta=1.5]"
+    )
+    result = tc.fit(draw(truth, 20_000, "exponential"), "mixed", measured=["X", "Z"], latents=1)
+    assert tc.score(result, truth).shd == 0
+    assert {edge.child for edge in result.edges if edge.parent == "H1" and edge.weight_open} == {"X", "Z"}
+    assert tc.verify(saved := result.to_dict())
+    for edge in saved["edges"]:
+        edited = [each | {"weight_open": each["weight_open"] != (each is edge)} for each in saved["edges"]]
+        assert tc.verify(saved | {"edges": edited}).status == "fails"
+
+
 def test_a_latent_that_can_be_a_leafs_noise_is_given_up_with_a_warning():
     result = tc.fit(draw(SPARE, 5000), "mixed", measured=["Z"], latents=1)
     assert set(result.model.edges) == {("Z", "A"), ("Z", "B")} and warned(result, "0 of the 1 latents")

@@ -1,5 +1,6 @@
 """Holds everything said of a mixed model against the brute force. The long run is in benchmarks/."""
 
+import random
 from collections import Counter
 from fractions import Fraction
 from itertools import permutations
@@ -8,12 +9,20 @@ import theorycheck as tc
 from tests import reference
 from tests.generators import build, plain_of
 from tests.mixed_reference import classes, identity, merged
+from tests.recovery.oracle import overall, scrambled
 
 
 def with_symbols(plain):
     """The graph with a symbol on each edge, and the values that give `plain`."""
     symbols = {edge: "w_{}_{}".format(*edge) for edge in plain.weights}
     return build(plain._replace(weights=symbols)), {symbols[edge]: w for edge, w in plain.weights.items()}
+
+
+def recovered(plain):
+    """The model that comes back from the overall matrix, with its columns shuffled and rescaled."""
+    names, measured, matrix = overall(build(plain))
+    matrix = scrambled(matrix, random.Random(len(plain.weights)))
+    return plain_of(tc.recover(matrix, "mixed", names=names, measured=measured).model)
 
 
 def compare(plain, symbolic=False):
@@ -40,6 +49,8 @@ def compare(plain, symbolic=False):
     assert report.sparsity.status == ("holds" if holds["dog"] else "fails" if holds["aog"] else "undecided")
     is_separable, separable = reference.separable(plain), merged(plain)
     after_merging = expected if is_separable else classes(separable)
+    if holds["aog"]:
+        assert identity(recovered(plain)) in map(identity, expected["dog"])
 
     def judge(status, value, level="dog", among=expected):
         """A yes needs the class to agree, and where the assumptions hold nothing is undecided."""

@@ -137,6 +137,9 @@ class MixedMembers:
             weights = {found.centres.get(parent, 0) for found in self._solutions(child, only)}
             return 0 in weights if about == "edge" else weights != {model.weights[parent, child]}
         solutions = self._solutions(child, only)
+        if about == "weight":
+            # A fit asks this, since it holds each latent's variance, and so its column, fixed.
+            return any(found.latents.get(parent) != model.weights[parent, child] for found in solutions)
         if (number := models.group_of_column.get(parent)) is None:
             return any(parent not in found.latents for found in solutions)
         # An owned latent gives its name to the column that is freed, and outside the class to any column.
