@@ -8,10 +8,11 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import nbformat
+import zmq
 from jupyter_client import BlockingKernelClient
 from playwright.sync_api import expect, sync_playwright
 
@@ -60,7 +61,8 @@ def jupyter_lab(folder):
             info = json.loads(next(folder.glob("runtime/jpserver-*.json")).read_text())
             expect.set_options(timeout=1000 * PATIENCE_SECONDS)
             browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-            yield Lab(folder, info, browser)
+            with closing(Lab(folder, info, browser)) as lab:
+                yield lab
         finally:
             server.terminate()
             server.wait()
@@ -71,6 +73,7 @@ class Lab:
         self.folder, self.info = folder, info
         self.page = browser.new_page(viewport={"width": 1200, "height": 1500})
         self.page.set_default_timeout(1000 * PATIENCE_SECONDS)
+        self.kernel = BlockingKernelClient(context=zmq.Context())
         self.errors, self.requests = [], []
         self.page.on("pageerror", lambda error: self.errors.append(error.stack))
         self.page.on("request", lambda request: self.requests.append(request.url))
@@ -86,12 +89,15 @@ class Lab:
         self.page.wait_for_function(f"{kernel}?.connectionStatus === 'connected'")
         self.page.evaluate(f"{kernel}.info.then(() => jupyterapp.shell.collapseLeft())")
         self.command("notebook:run-all-cells")
-        self.kernel = BlockingKernelClient()
         self.kernel.load_connection_file(
             self.folder / f"runtime/kernel-{self.page.evaluate(f'{kernel}.id')}.json"
         )
         self.kernel.start_channels(iopub=False, stdin=False, hb=False, control=False)
         self.settled()
+
+    def close(self):
+        # Left to the garbage collector, a context waits for its open sockets for ever.
+        self.kernel.context.destroy(linger=0)
 
     def command(self, name, **arguments):
         self.page.evaluate(
