@@ -127,6 +127,7 @@ def _when_read(work: Callable[["GivenFit"], object]) -> Any:
 
 
 def _standard_errors(fit: "GivenFit") -> dict[Edge, float]:
+    """By (parent, child), for each free weight that has a number."""
     solved = fit._solved
     return {
         edge: solved.best.with_error(target.quantity)[1]
@@ -135,7 +136,13 @@ def _standard_errors(fit: "GivenFit") -> dict[Edge, float]:
     }
 
 
+def _test(fit: "GivenFit") -> GoodnessOfFit:
+    """The test of the graph, which holds for rows that are not Gaussian too."""
+    return graph_test(fit._solved)
+
+
 def _warnings(fit: "GivenFit") -> list[str]:
+    """Each reason to doubt the table, the graph or the estimates."""
     solved = fit._solved
     warnings = cautions.about_data(solved, fit._data, fit._trims) + cautions.about_fit(solved, fit.test)
     warnings += cautions.about_weakness(solved, solved.goals)
@@ -150,7 +157,7 @@ class GivenFit(Fit):
     _data: Data = field(kw_only=True)
     _trims: bool = field(kw_only=True)
     standard_errors: Mapping[Edge, float] = field(init=False, default=_when_read(_standard_errors))
-    test: GoodnessOfFit = field(init=False, default=_when_read(lambda fit: graph_test(fit._solved)))
+    test: GoodnessOfFit = field(init=False, default=_when_read(_test))
     warnings: list[str] = field(init=False, default=_when_read(_warnings))
 
     @property
