@@ -1,7 +1,7 @@
 """A total effect, and whether it is identified."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sympy
 
@@ -12,6 +12,8 @@ from theorycheck.models.model import Model
 from theorycheck.models.names import name_text
 from theorycheck.results import Result, notice_lines, versioned
 from theorycheck.verdict import Status, Verdict, note_open
+
+_WITH_A_GRAPH_GIVEN = ("formula", "columns", "bias", "by_covariances", "covariance_formula", "covariance_method")
 
 
 class Effect(Result, ABC):
@@ -26,6 +28,13 @@ class Effect(Result, ABC):
         self._status = status
         if status == "undecided":
             note_open(lambda: self.verdict.reason, for_pairs_only=True)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in _WITH_A_GRAPH_GIVEN or hasattr(type(self), name):
+                return object.__getattribute__(self, name)
+            raise AttributeError(f'an effect has .{name} only with the graph known: pass given="graph"')
 
     @property
     def identified(self) -> bool | None:

@@ -13,7 +13,7 @@ from tests.identify.known.cases import generic, graph_at, value_at
 from tests.known_reference import INFINITE, Graph, Rivals, direction, is_rescaled, reach
 
 W, SIGMA = sympy.IndexedBase("W"), sympy.IndexedBase("Sigma")
-PATTERN = re.compile(r"(?:the only one that is|of the (\d+) that are) (.*?)(?:, one .*)?")
+PATTERN = re.compile(r"(?:the only one that is|one of the (\d+) that are) (.*?)(?:; take any .*)?")
 
 
 def entry(base, row, column):

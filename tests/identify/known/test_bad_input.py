@@ -1,6 +1,6 @@
 """Each refusal names its cause, and a spent budget is "undecided"."""
 
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, permutations
 
 import pytest
 
@@ -72,6 +72,20 @@ def test_a_graph_past_a_limit_is_refused(edges, what):
     for call in (*ASKING.values(), lambda model, _: tc.remedies(model, "X", "Y")):
         with pytest.raises(LimitError, match=f"too many {what} for a known graph"):
             call(model, model)
+
+
+def test_the_weights_of_a_report_share_one_budget():
+    edges = " ".join(f"{a} -> {b} [beta={3 + a * a + 7 * b}]" for a, b in permutations(range(7), 2))
+    report = tc.check(tc.parse(f"digraph {{ {edges} }}"), given="graph", budget=100_000)
+    assert str(report).startswith("NOT IDENTIFIED") and report.to_dict()["identified"]["edges"]
+    assert report._answers.spent < 400_000
+
+
+def test_what_one_question_lacks_points_to_the_other():
+    with pytest.raises(AttributeError, match='pass given="graph"'):
+        _ = tc.effect(BOW, "X", "Y").formula
+    with pytest.raises(AttributeError, match="only with the graph unknown: .* has a loop"):
+        _ = tc.check(tc.parse("digraph { X -> Y -> X }")).minimality
 
 
 def test_past_the_budget_nothing_is_claimed():

@@ -30,7 +30,7 @@ NOT_LINEAR = "it turns on constraints that are not linear in the unknowns, and t
 
 # Besides the true weights, these are tried for a tie that cannot be made linear.
 _PINNED_VALUES = (2, 3)
-# Preparing a graph may take the budget once for each so many of its nodes.
+# A task on the whole graph may take the budget once for each so many of its nodes.
 _NODES_PER_BUDGET = 100
 
 
@@ -70,6 +70,8 @@ class GraphAnswers:
                 f"the two graphs must have the same seen variables, but only one has {names}"
             )
         self._budget = limits.Budget(steps, "search steps")
+        # The steps taken up to the last renewal of the budget.
+        self.spent = 0
         self._searches: dict[Pinning | None, CaseSearch | LimitError] = {}
         pinned = (link.weight for link in self.graph.links if link.is_fixed or self.graph.restrictions)
         self._weights = [*model.edges.values(), *pinned]
@@ -104,17 +106,26 @@ class GraphAnswers:
     def _charge(self, _: object, vector: dict[int, Any]) -> None:
         self._budget.spend(len(vector))
 
-    def _renew(self, budgets: int = 1) -> None:
-        self._budget.limit, self._budget.spent = self.steps * budgets, 0
+    @property
+    def whole_steps(self) -> int:
+        """The steps for a task on the whole graph."""
+        return self.steps * (1 + self.graph.size // _NODES_PER_BUDGET)
+
+    def _renew(self, steps: int) -> None:
+        self.spent += self._budget.spent
+        self._budget.limit, self._budget.spent = steps, 0
 
     @cached_property
     def directions(self) -> Directions:
         return Directions(self.truth, Residues(self._weights) if self._is_symbolic else Field(), self._charge)
 
-    def search(self, pinning: Pinning | None = None) -> CaseSearch:
-        """The rivals that obey the constraints as far as they are linear, or those of one pinning."""
+    def search(self, pinning: Pinning | None = None, steps: int | None = None) -> CaseSearch:
+        """The rivals that obey the constraints as far as they are linear, or those of one pinning.
+
+        The next question that is put to the search may take `steps`, or else the whole budget.
+        """
         if pinning not in self._searches:
-            self._renew(1 + self.graph.size // _NODES_PER_BUDGET)
+            self._renew(self.whole_steps)
             try:
                 solver = Solver(self.graph, self.directions, self._charge, pinning)
                 self._searches[pinning] = CaseSearch(solver, self.directions, self._budget)
@@ -122,7 +133,7 @@ class GraphAnswers:
                 self._searches[pinning] = error
         if isinstance(found := self._searches[pinning], LimitError):
             raise found
-        self._renew()
+        self._renew(self.steps if steps is None else steps)
         return found
 
     def unmetered(self) -> None:
@@ -155,14 +166,16 @@ class GraphAnswers:
         truth = Rival(Solver(self.truth, found, self._charge), found, [1 << own for own in found.own])
         return None if truth.reading(quantity) is NoValue.UNDEFINED else truth.value(quantity)
 
-    def spread(self, quantity: Quantity, ends: tuple[int, ...]) -> Spread:
+    def spread(self, quantity: Quantity, ends: tuple[int, ...], steps: int | None = None) -> Spread:
         try:
-            return self._spread(quantity, ends)
+            return self._spread(quantity, ends, steps)
         except LimitError as error:
             return Spread("unknown", doubt=f"the search for rivals takes {error}")
+        finally:
+            self._renew(self.steps)
 
-    def _spread(self, quantity: Quantity, ends: tuple[int, ...]) -> Spread:
-        outer = self.search()
+    def _spread(self, quantity: Quantity, ends: tuple[int, ...], steps: int | None) -> Spread:
+        outer = self.search(None, steps)
         widest = outer.survey(quantity)
         if outer.base is None:
             return Spread("none", survey=widest)
@@ -180,7 +193,7 @@ class GraphAnswers:
         for pinning in self.pinnings(ends):
             if widest.proof is not None and rivals and rivals.keys() == widest.values.keys():
                 break
-            search = self.search(pinning)
+            search = self.search(pinning, steps)
             survey = widest if search is outer else search.survey(quantity)
             for value, assignment in survey.values.items():
                 rivals.setdefault(value, Rival(search.solver, self.directions, assignment))

@@ -1,6 +1,6 @@
 """Whether one graph can give another model's data, and whether two graphs allow the same data."""
 
-from itertools import count
+from itertools import count, permutations
 
 import sympy
 
@@ -20,26 +20,27 @@ from theorycheck.verdict import DeferredVerdict, Status, Verdict
 from theorycheck.witnesses import Witness, make_witness
 
 
-def _obstacle(answers: GraphAnswers, proof: Branch) -> str:
+def _obstacle(answers: GraphAnswers, proof: Branch, model: str, graph: str) -> str:
     """Why every case is excluded, in words."""
     nodes, found = [name_text(name) for name in answers.graph.names], answers.directions
     if (reason := proof.excluded) is None:
-        return f"whichever column {nodes[proof.split or 0]} is given, the graph's equations have no solution"
+        return f"whichever column {nodes[proof.split or 0]} is given, the equations have no solution"
     if reason.by == "counting":
         columns = listed([name_text(found.truth.names[found.leaders[d]]) for d in bits(reason.directions)])
         if reason.directions.bit_count() == 1:
-            return f"none of its noises can have the column that {columns} has in the model"
-        return f"too few of its noises can have the columns that {columns} have in the model"
+            return f"none of its noises can have the column that {columns} has in {model}"
+        return f"too few of its noises can have the columns that {columns} have in {model}"
     node = nodes[reason.node]
     if reason.by == "support":
-        return f"the model has no column that is non-zero at {node} and zero off its descendants in the graph"
-    return f"no choice of the model's columns solves the equation of the column of {node}"
+        return f"{model} has no column that is non-zero at {node} and zero off its descendants in {graph}"
+    return f"no choice of {model}'s columns solves the equation of the column of {node}"
 
 
-def _explains(answers: GraphAnswers) -> Verdict:
+def _explains(answers: GraphAnswers, model: str = "the model", graph: str = "the graph") -> Verdict:
     try:
         if (outer := answers.search()).base is None:
-            reason = f"no weights on the graph give the model's data: {_obstacle(answers, outer.opening)}"
+            obstacle = _obstacle(answers, outer.opening, model, graph)
+            reason = f"no weights on {graph} give {model}'s data: {obstacle}"
             return deferred(answers, "fails", reason, lambda certifier: certifier.no_explanation())
         searches = map(answers.search, answers.pinnings())
         rivals = (Rival(found.solver, answers.directions, found.base) for found in searches if found.base)
@@ -49,7 +50,7 @@ def _explains(answers: GraphAnswers) -> Verdict:
         doubt = NOT_LINEAR
     except LimitError as error:
         doubt = f"the search takes {error}"
-    reason = f"whether the graph can give the model's data is not settled: {doubt}"
+    reason = f"whether {graph} can give {model}'s data is not settled: {doubt}"
     return Verdict("undecided", reason, answers.scope, answers.assumptions)
 
 
@@ -96,13 +97,10 @@ def same_distributions(a: Model, b: Model, steps: int) -> Verdict:
     first, second = (_generic(graph, {*a.symbols, *b.symbols}) for graph in (a, b))
     parts: list[Verdict] = []
     status: Status
-    for model, graph, names in ((first, second, ("first", "second")), (second, first, ("second", "first"))):
-        parts.append(part := _explains(GraphAnswers(model, graph, steps)))
+    for (model, name), (graph, other) in permutations([(first, "first"), (second, "second")]):
+        parts.append(part := _explains(GraphAnswers(model, graph, steps), f"the {name}", f"the {other} graph"))
         if part.status == "fails":
-            reason = (
-                f"the {names[0]} graph (the model) allows data that the {names[1]} does not: {part.reason}"
-            )
-            status, parts = part.status, [part]
+            status, reason, parts = part.status, part.reason, [part]
             break
     else:
         status = "holds" if all(part.status == "holds" for part in parts) else "undecided"

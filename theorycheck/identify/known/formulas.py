@@ -73,8 +73,8 @@ def _told_apart(answers: GraphAnswers, number: int) -> str:
     near = sorted({*holders, *(parent for node in holders for parent in graph.parents[node])})
     names = listed([name_text(graph.names[node]) for node in near])
     return (
-        f"of the {alike} that are {pattern}, one with which the graph's equations "
-        f"(those of {names} among them) can be solved; every such choice gives the same value"
+        f"one of the {alike} that are {pattern}; take any with which the graph's equations "
+        f"(those of {names} among them) can be solved, as each gives the same value"
     )
 
 

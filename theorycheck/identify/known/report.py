@@ -1,6 +1,6 @@
 """The report on a model whose graph is given."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from theorycheck import limits
 from theorycheck.identify.known.summary import known_summary
@@ -9,6 +9,11 @@ from theorycheck.models.constraints import Edge
 from theorycheck.results import Result, versioned
 from theorycheck.verdict import Verdict
 
+_WITH_THE_GRAPH_UNKNOWN = frozenset(
+    "aog dog edge_conditions edge_identified faithfulness_a faithfulness_b faithfulness_b1 faithfulness_b2 "
+    "minimality separability sparsity structure_identified transpose".split()
+)
+
 
 class KnownReport(KnownVerdicts, Result):
     """The verdicts on `model` for an analyst who assumes `graph`, each worked out when first asked for."""
@@ -16,14 +21,22 @@ class KnownReport(KnownVerdicts, Result):
     def __reduce__(self) -> tuple[Any, ...]:
         return KnownReport, (self.model, self.graph, self._answers.steps, self.because)
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in _WITH_THE_GRAPH_UNKNOWN:
+                return object.__getattribute__(self, name)
+            why = f"here it is taken as known because {self.because}" if self.because else "leave out `given`"
+            raise AttributeError(f"a report has .{name} only with the graph unknown: {why}")
+
     def _edge_data(self, edge: Edge) -> dict[str, Any]:
-        verdict = self.weight_identified(*edge)
+        verdict = self._weight_verdict(edge)
         if len(self.graph.edges) > limits.EDGES_WITH_WITNESSES:
             verdict = Verdict(verdict.status, verdict.reason, verdict.scope, verdict.assumptions)
         return {
             "parent": edge[0],
             "child": edge[1],
-            "count": self._weight(edge)[1].count,
+            "count": self._every_weight[edge][1].count,
             "weight": verdict.to_dict(),
         }
 

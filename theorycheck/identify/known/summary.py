@@ -20,7 +20,7 @@ def known_headline(report: KnownVerdicts) -> Headline:
 
 def known_rows(report: KnownVerdicts, shown: int = _SHOWN_EDGES) -> list[tuple[str, str]]:
     """What is identified, as labels and sentences."""
-    spreads = {edge: report._weight(edge)[1] for edge in report.graph.edges if edge not in report.graph.fixed}
+    spreads = {edge: s for edge, (_, s) in report._every_weight.items() if edge not in report.graph.fixed}
     scale_only = set(report.only_scale_missing)
     parts = [
         f"{sum(spread.status == 'holds' for spread in spreads.values()):,} of {len(spreads):,} identified"
@@ -32,7 +32,8 @@ def known_rows(report: KnownVerdicts, shown: int = _SHOWN_EDGES) -> list[tuple[s
             if spread.status == status and scale_only.isdisjoint(edge)
         ]
         parts += [f"{word}: {listed(edges, shown)}"] if edges else []
-    rows = [("free weights", "; ".join(parts))]
+    is_excluded = any(spread.count == "none" for spread in spreads.values())
+    rows = [("free weights", "no choice of them gives the data" if is_excluded else "; ".join(parts))]
     signs = report._only_sign_missing if scale_only else ()
     if names := [name_text(name) for name in signs]:
         rows.append(("sign alone", f"can be open for {listed(names)}: a fixed variance settles the rest"))

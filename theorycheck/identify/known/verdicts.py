@@ -1,5 +1,6 @@
 """Everything that is decided about one model when its graph is given."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from theorycheck.arguments import Grouping, Name, require_choice
@@ -16,6 +17,9 @@ from theorycheck.models.model import Model, name_of
 from theorycheck.models.names import edge_text, name_text
 from theorycheck.verdict import Verdict, note_open
 
+# Enough to count the values of nearly any weight that is on no large loop.
+_LEAST_STEPS = 5_000
+
 
 class KnownVerdicts:
     """`graph` is what the analyst assumes, and `because` why it is taken as known if nobody said so."""
@@ -27,6 +31,7 @@ class KnownVerdicts:
         self._answers = GraphAnswers(model, graph, budget)
         self.scope, self.assumptions = self._answers.scope, self._answers.assumptions
         self._weights: dict[tuple[Edge, bool], tuple[Weight, Spread]] = {}
+        self._spare_steps = self._answers.whole_steps
 
     def effect(self, cause: Name, outcome: Name, grouping: Grouping = "dog") -> KnownEffect:
         """A total effect over all rivals, as `tc.effect` gives it.
@@ -48,15 +53,40 @@ class KnownVerdicts:
         """The effect of each marked `exposure` on each marked `outcome`."""
         return tuple(self.effect(*pair) for pair in marked_pairs(self.graph))
 
-    def _weight(self, edge: Edge, *, up_to_scale: bool = False) -> tuple[Weight, Spread]:
+    def _weight(
+        self, edge: Edge, *, up_to_scale: bool = False, steps: int | None = None
+    ) -> tuple[Weight, Spread]:
         answers = self._answers
         index = answers.graph.link_of[edge]
         ends = answers.graph.links[index][:2]
         up_to_scale = up_to_scale and not answers.unscaled.isdisjoint(ends)
-        if (edge, up_to_scale) not in self._weights:
-            quantity = Weight(answers.graph, index, answers.unscaled if up_to_scale else frozenset())
-            self._weights[edge, up_to_scale] = quantity, answers.spread(quantity, ends)
-        return self._weights[edge, up_to_scale]
+        if (edge, up_to_scale) in self._weights:
+            return self._weights[edge, up_to_scale]
+        quantity = Weight(answers.graph, index, answers.unscaled if up_to_scale else frozenset())
+        found = quantity, answers.spread(quantity, ends, steps)
+        if steps is None or found[1].count != "unknown":
+            self._weights[edge, up_to_scale] = found
+        return found
+
+    def _in_one_budget(self, edges: Iterable[Edge], *, up_to_scale: bool) -> dict[Edge, tuple[Weight, Spread]]:
+        """Each weight has a small part of the budget, and those left undecided share what the report has."""
+        answers = self._answers
+        part = min(answers.steps, max(answers.steps // (4 * len(self.graph.edges) + 1), _LEAST_STEPS))
+        found = {edge: self._weight(edge, up_to_scale=up_to_scale, steps=part) for edge in edges}
+        for edge, (_, spread) in found.items():
+            if spread.status == "undecided" and (steps := min(answers.steps, self._spare_steps)) > part:
+                before = answers.spent
+                found[edge] = self._weight(edge, up_to_scale=up_to_scale, steps=steps)
+                self._spare_steps -= answers.spent - before
+        return found
+
+    @cached_property
+    def _every_weight(self) -> dict[Edge, tuple[Weight, Spread]]:
+        return self._in_one_budget(self.graph.edges, up_to_scale=False)
+
+    def _weight_verdict(self, edge: Edge) -> Verdict:
+        """The verdict that the report gives among all the others."""
+        return verdict_on(self._answers, Question("weight", edge), *self._every_weight[edge])
 
     def weight_identified(self, parent: Name, child: Name) -> Verdict:
         """Whether every rival gives an edge the same weight.
@@ -73,7 +103,9 @@ class KnownVerdicts:
 
     @cached_property
     def _up_to_scale(self) -> dict[Edge, tuple[Weight, Spread]]:
-        return {edge: self._weight(edge, up_to_scale=True) for edge in self.graph.edges}
+        unscaled = set(self._unscaled_names())
+        touched = (edge for edge in self.graph.edges if not unscaled.isdisjoint(edge))
+        return self._every_weight | self._in_one_budget(touched, up_to_scale=True)
 
     def _unscaled_names(self) -> list[str]:
         return [self._answers.graph.names[node] for node in sorted(self._answers.unscaled)]

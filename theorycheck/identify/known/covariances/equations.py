@@ -216,6 +216,7 @@ class Equations:
             controls = frozenset(seen for form in kept[1:] for seen in form)
             method = with_notes(regression_method(self._moments.names(controls)), *notes)
             return Finding(term, method, None if any(s.note for s in notes) else controls)
-        plural = "s" if len(instruments) > 1 else ""
-        method = f"with the instrument{plural} {', '.join(z.name for z in instruments)}"
+        plural, names = "s" if len(instruments) > 1 else "", ", ".join(z.name for z in instruments)
+        has_residual = any(len(z.form) > 1 for z in instruments)
+        method = f"with {names} as instrument{plural}" if has_residual else f"with the instrument{plural} {names}"
         return Finding(term, with_notes(method, *notes))
