@@ -8,7 +8,7 @@ import pytest
 import sympy
 
 import theorycheck as tc
-from tests.identify.known.cases import Case, generic, graph_at
+from tests.identify.known.cases import Case, generic, graph_at, value_at
 from tests.identify.known.comparison import SIGMA, Comparison, W, entry
 
 BOW = "X->Y H->X H->Y"
@@ -95,6 +95,25 @@ def test_the_classic_designs_get_their_covariance_formulas(graph, formula, named
     effect = tc.effect(model_of(graph), "X", "Y", given="graph")
     assert sympy.cancel(effect.covariance_formula - formula) == 0
     assert set(named) <= set(re.findall(r"\w+", effect.covariance_method))
+
+
+@pytest.mark.parametrize(
+    ("graph", "pair"),
+    [
+        ("X->Y H->{X Y A B C D} G->{X Y A B C D}", "XY"),
+        ("X->F X->G F<->G F->{A B C}! G->B! G->C [beta=2, fixed]", "XG"),
+        ("X->F X->G F->{A B C}! G->A [beta=-1, fixed] G->B! G->C [beta=3, fixed]", "XF"),
+    ],
+    ids=["two confounders with four proxies", "a growth curve's slope", "its level, with time centred"],
+)
+def test_latents_that_share_every_indicator_are_measured_together(graph, pair):
+    model, draw = model_of(graph), random.Random(0)
+    effect = tc.effect(model, *pair, given="graph")
+    truth = graph_at(model, {symbol: generic(draw) for symbol in sorted(model.symbols, key=str)})
+    covariances = truth.covariances({node: generic(draw) for node in truth.columns})
+    point = {entry(SIGMA, *names): value for names, value in covariances.items()}
+    assert value_at(effect.covariance_formula, point) == truth.effect(*pair)
+    assert "together" in effect.covariance_method
 
 
 def test_the_instruments_formula_in_the_mixing_matrix():

@@ -17,6 +17,7 @@ from theorycheck.identify.known.covariances.moments import (
     Form,
     at,
     combined,
+    extends,
     length,
     regression_method,
 )
@@ -42,14 +43,6 @@ class Instrument(NamedTuple):
 
 def _instrument(form: Form, name: str) -> Instrument:
     return Instrument(form, name, (at(form, GENERIC), at(form, OWN)))
-
-
-def _extends(basis: dict[int, Vector], vector: Vector) -> bool:
-    """Add `vector` to `basis` if it is independent of it. Negative keys only record where it came from."""
-    remainder = expand({key: value for key, value in vector.items() if value}, basis)[1]
-    if is_new := max(remainder, default=-1) >= 0:
-        basis[max(remainder)] = remainder
-    return is_new
 
 
 class Equations:
@@ -175,8 +168,8 @@ class Equations:
         generic: dict[int, Vector] = {}
         own: dict[int, Vector] = {}
         for z in instruments:
-            if len(chosen) < len(regressors) and _extends(own, row(z, OWN)):
-                _extends(generic, row(z, GENERIC) | {~len(chosen): self._moments.modulus.one})
+            if len(chosen) < len(regressors) and extends(own, row(z, OWN)):
+                extends(generic, row(z, GENERIC) | {~len(chosen): self._moments.modulus.one})
                 chosen.append(z)
         return chosen, generic
 
@@ -194,7 +187,7 @@ class Equations:
         kept = []
         for form in regressors:
             values = at(form, OWN)
-            if _extends(
+            if extends(
                 basis, {i: moments.number(z.values[OWN], values, OWN) for i, z in enumerate(instruments)}
             ):
                 kept.append(form)
@@ -218,5 +211,7 @@ class Equations:
             return Finding(term, method, None if any(s.note for s in notes) else controls)
         plural, names = "s" if len(instruments) > 1 else "", ", ".join(z.name for z in instruments)
         has_residual = any(len(z.form) > 1 for z in instruments)
-        method = f"with {names} as instrument{plural}" if has_residual else f"with the instrument{plural} {names}"
+        method = (
+            f"with {names} as instrument{plural}" if has_residual else f"with the instrument{plural} {names}"
+        )
         return Finding(term, with_notes(method, *notes))

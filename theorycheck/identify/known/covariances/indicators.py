@@ -1,17 +1,21 @@
 """What is known of the weights so far, and the seen variables that can stand in for a hidden one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from theorycheck.algebra.elimination import expand
 from theorycheck.algebra.vectors import Vector, add_multiple
-from theorycheck.identify.known.covariances.moments import Finding, Form, Moments, combined, length
+from theorycheck.errors import LimitError
+from theorycheck.identify.known.covariances.moments import Finding, Form, Moments, combined, extends, length
 from theorycheck.identify.known.covariances.parameters import parameters_in
 from theorycheck.identify.known.covariances.scales import Scales
-from theorycheck.identify.known.covariances.terms import GENERIC, OWN
+from theorycheck.identify.known.covariances.terms import GENERIC, OWN, Term, first_unknown
 
 # How many stand-ins are tried for a node, and through how many hidden nodes one is sought.
 _CHOICES = 4
 _DEPTH = 3
+# The most indicators that stand in for a latent together.
+_JOINT = 4
 
 
 class StandIn(NamedTuple):
@@ -80,7 +84,7 @@ class Knowledge:
             found = self._best(node, (avoiding,))
             if node not in self.diagram.seen and node != avoiding and not any(s.is_scaled for s in found):
                 found = [*self._from_parents(node), *found]
-            self._stand_ins[node, avoiding] = found
+            self._stand_ins[node, avoiding] = [*self._jointly(node, avoiding), *found]
         return self._stand_ins[node, avoiding]
 
     def scaled(self, node: int, avoiding: int) -> list[StandIn]:
@@ -103,9 +107,9 @@ class Knowledge:
                     )
         return [found for _, found in sorted(ranked, key=lambda pair: pair[0])[:_CHOICES]]
 
-    def _through(self, index: int, below: StandIn) -> StandIn:
-        """Solve the equation of a link's child for its parent."""
-        moments, (node, child) = self.moments, self.links[index][:2]
+    def _less_seen_parents(self, child: int, below: StandIn) -> StandIn:
+        """From a stand-in for `child`, one for what its hidden parents add to it."""
+        moments = self.moments
         form, exact, controls = below.form, dict(below.exact), set(below.controls)
         for other in self.into[child]:
             if (parent := self.links[other].parent) in self.diagram.seen:
@@ -114,6 +118,12 @@ class Knowledge:
                     form = combined((moments.one, form), (-self.found[other].term, moments.single(parent)))
                 else:
                     controls.add(parent)
+        return StandIn(form, exact, below.is_scaled, frozenset(controls))
+
+    def _through(self, index: int, below: StandIn) -> StandIn:
+        """Solve the equation of a link's child for its parent."""
+        moments, (node, child) = self.moments, self.links[index][:2]
+        form, exact, _, controls, _ = self._less_seen_parents(child, below)
         weight = self.scales.weight(index)[GENERIC]
         exact = {seen: value / weight for seen, value in exact.items()}
         is_scaled = below.is_scaled and index in self.found
@@ -124,7 +134,71 @@ class Knowledge:
         else:
             kind = "fixed indicator" if self.links[index].is_fixed else "indicator"
             note = f"{moments.name(node)} measured by its {kind} {moments.name(child)}"
-        return StandIn(form, exact, is_scaled, frozenset(controls), note)
+        return StandIn(form, exact, is_scaled, controls, note)
+
+    def _loadings(self, child: int) -> dict[int, int]:
+        """The link from each hidden parent."""
+        links = (index for index in self.into[child] if all(self.scales.weight(index)))
+        return {self.links[i].parent: i for i in links if self.links[i].parent not in self.diagram.seen}
+
+    def _isolating(self, node: int, avoiding: int) -> Vector:
+        """Multiples of a few indicators, in whose sum every hidden parent but `node` cancels."""
+        diagram, one = self.diagram, self.moments.modulus.one
+        barred = {avoiding, *(diagram.parents[avoiding] if avoiding != node else ())}
+
+        def indicators(hidden: Iterable[int]) -> set[int]:
+            return {child for h in hidden for child in diagram.children[h] if child in diagram.sight} - barred
+
+        own = [self._loadings(child) for child in indicators([node])]
+        if any(loadings.keys() == {node} for loadings in own):
+            return {}
+        rows = {child: self._loadings(child) for child in indicators({h for each in own for h in each})}
+        basis: dict[int, Vector] = {}
+        for child in sorted(rows, key=lambda child: (len(rows[child]), len(diagram.parents[child]), child)):
+            row = {parent: self.scales.weight(index)[GENERIC] for parent, index in rows[child].items()}
+            if extends(basis, row | {~child: one}) and max(rest := expand({node: one}, basis)[1]) < 0:
+                return {~key: -value for key, value in rest.items()} if len(rest) <= _JOINT else {}
+        return {}
+
+    def _coefficients(self, node: int, children: list[int]) -> list[Term] | None:
+        """Formulas for those multiples, if the loadings have them."""
+        moments, rows = self.moments, list(map(self._loadings, children))
+        hidden = sorted({parent for row in rows for parent in row})
+        if len(hidden) != len(rows) or any(i not in self.found for row in rows for i in row.values()):
+            return None
+        right = [moments.one if parent == node else moments.zero for parent in hidden]
+
+        def first(order: list[dict[int, int]]) -> Term:
+            matrix = [[self.found[r[h]].term if h in r else moments.zero for r in order] for h in hidden]
+            return first_unknown(matrix, right, moments.zero)
+
+        try:
+            return [first([*rows[place:], *rows[:place]]) for place in range(len(rows))]
+        except (ZeroDivisionError, LimitError):
+            return None
+
+    def _jointly(self, node: int, avoiding: int) -> Iterator[StandIn]:
+        """For a latent that shares each indicator with others, as a growth curve's slope does."""
+        if node in self.diagram.sight or node in self.diagram.seen:
+            return
+        moments, multiples = self.moments, self._isolating(node, avoiding)
+        if not (children := sorted(multiples)):
+            return
+        shown = [self.diagram.sight[child] for child in children]
+        parts = [
+            self._less_seen_parents(child, self._best(seen, ())[0])
+            for child, seen in zip(children, shown, strict=True)
+        ]
+        exact: Vector = {}
+        for child, part in zip(children, parts, strict=True):
+            add_multiple(exact, multiples[child], part.exact)
+        controls = frozenset(seen for part in parts for seen in part.controls)
+        note = f"{moments.name(node)} measured by its indicators {moments.names(children)} together"
+        if (terms := self._coefficients(node, children)) is None:
+            seen = (seen for part in parts for seen in part.form)
+            yield StandIn(moments.single(shown[0]), exact, False, controls.union(seen), note)
+        elif form := combined(*zip(terms, (part.form for part in parts), strict=True)):
+            yield StandIn(form, exact, True, controls, note)
 
     def _from_parents(self, node: int) -> Iterator[StandIn]:
         """A latent whose scale is set by a weight into it is the part that its known causes predict."""

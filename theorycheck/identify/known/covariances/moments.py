@@ -6,6 +6,7 @@ from typing import NamedTuple
 import sympy
 
 from theorycheck import limits
+from theorycheck.algebra.elimination import expand
 from theorycheck.algebra.fields import Scalar
 from theorycheck.algebra.vectors import Vector
 from theorycheck.errors import LimitError
@@ -54,6 +55,14 @@ def length(form: Form) -> int:
 
 def at(form: Form, point: int = GENERIC) -> Vector:
     return {node: term.values[point] for node, term in form.items()}
+
+
+def extends(basis: dict[int, Vector], vector: Vector) -> bool:
+    """Add `vector` to `basis` if it is independent of it. Negative keys only record where it came from."""
+    remainder = expand({key: value for key, value in vector.items() if value}, basis)[1]
+    if is_new := max(remainder, default=-1) >= 0:
+        basis[max(remainder)] = remainder
+    return is_new
 
 
 class Moments:
