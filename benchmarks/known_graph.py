@@ -14,6 +14,7 @@ from exact_checker import timed
 import theorycheck as tc
 
 SEEDS = range(5)
+REMEDY_GRAPHS = 20
 MEGABYTES = 500
 
 
@@ -65,7 +66,7 @@ def main():
         )
         rows.append((f"{density} edges a variable: 1,000 variables over 200", large, small, 15))
     for density in (1.5, 3):
-        costs = max(islice(remedy_costs(density), len(SEEDS)), key=lambda pair: pair[0] / pair[1])
+        costs = max(islice(remedy_costs(density), REMEDY_GRAPHS), key=lambda pair: pair[0] / pair[1])
         rows.append(
             (
                 f"{density} edges a variable: all remedies in 20 variables over one check, at worst",

@@ -13,7 +13,14 @@ from theorycheck.models.names import name_text
 from theorycheck.results import Result, notice_lines, versioned
 from theorycheck.verdict import Status, Verdict, note_open
 
-_WITH_A_GRAPH_GIVEN = ("formula", "columns", "bias", "by_covariances", "covariance_formula", "covariance_method")
+_WITH_A_GRAPH_GIVEN = (
+    "formula",
+    "columns",
+    "bias",
+    "by_covariances",
+    "covariance_formula",
+    "covariance_method",
+)
 
 
 class Effect(Result, ABC):

@@ -84,7 +84,7 @@ def test_the_weights_of_a_report_share_one_budget():
 def test_what_one_question_lacks_points_to_the_other():
     with pytest.raises(AttributeError, match='pass given="graph"'):
         _ = tc.effect(BOW, "X", "Y").formula
-    with pytest.raises(AttributeError, match="only with the graph unknown: .* has a loop"):
+    with pytest.raises(AttributeError, match=r"only with the graph unknown: .* has a loop"):
         _ = tc.check(tc.parse("digraph { X -> Y -> X }")).minimality
 
 

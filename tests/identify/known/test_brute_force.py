@@ -6,10 +6,12 @@ from random import Random
 
 import pytest
 
+import theorycheck as tc
 from tests.identify.known.cases import Case
 from tests.identify.known.remedy_check import compare_remedies
 from tests.identify.known.runs import RUNS
 from tests.known_reference import Graph, structures
+from theorycheck.identify.known.answers import GraphAnswers
 
 
 @pytest.mark.parametrize(
@@ -31,6 +33,20 @@ def test_the_brute_force_agrees(name, seeds, met):
     for seed in seeds:
         RUNS[name](seed, tally)
     assert all(tally[key] for key in met), tally
+
+
+def test_a_tie_that_a_rival_in_hand_survives_is_one_that_the_search_rejects(monkeypatch):
+    quick, said = GraphAnswers.keeps_apart, Counter()
+
+    def checked(answers, quantity, rival):
+        if is_apart := quick(answers, quantity, rival):
+            assert answers.spread(quantity, ()).status == "fails"
+        said[is_apart] += 1
+        return is_apart
+
+    monkeypatch.setattr(GraphAnswers, "keeps_apart", checked)
+    tc.remedies(tc.parse("H [latent] C -> {X Y Z} H -> {X Y} X -> Y -> Z"), "X", "Y")
+    assert said[True] and said[False]
 
 
 def test_the_brute_force_counts_the_structures():

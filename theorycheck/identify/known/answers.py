@@ -166,6 +166,28 @@ class GraphAnswers:
         truth = Rival(Solver(self.truth, found, self._charge), found, [1 << own for own in found.own])
         return None if truth.reading(quantity) is NoValue.UNDEFINED else truth.value(quantity)
 
+    def keeps_apart(self, quantity: Quantity, rival: Rival) -> bool:
+        """Whether the directions of a rival from a model with the same nodes give a second value here too.
+
+        It solves a few blocks and searches nothing, so a no says nothing.
+        """
+        self._renew(self.steps)
+        found, graph, assignment = self.directions, self.graph, rival.assignment
+        if found.own != rival.found.own or graph.constraints.others:
+            return False
+        truth = [1 << own for own in found.own]
+        first = quantity.value(Solver(graph, found, self._charge), truth)
+        moved = (node for node, mask in enumerate(truth) if assignment[node] != mask)
+        blocks = graph.blocks_around([*moved, *quantity.solved])
+        for pinning in self.pinnings() if not isinstance(first, NoValue) else ():
+            solver = Solver(graph, found, self._charge, pinning)
+            if all(solver.is_feasible(block, assignment) for block in blocks if block.restrictions):
+                if not all(solver.is_feasible(block, assignment) for block in blocks):
+                    return False
+                second = quantity.value(solver, assignment)
+                return not isinstance(second, NoValue) and second != first
+        return False
+
     def spread(self, quantity: Quantity, ends: tuple[int, ...], steps: int | None = None) -> Spread:
         try:
             return self._spread(quantity, ends, steps)

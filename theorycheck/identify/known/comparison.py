@@ -98,7 +98,9 @@ def same_distributions(a: Model, b: Model, steps: int) -> Verdict:
     parts: list[Verdict] = []
     status: Status
     for (model, name), (graph, other) in permutations([(first, "first"), (second, "second")]):
-        parts.append(part := _explains(GraphAnswers(model, graph, steps), f"the {name}", f"the {other} graph"))
+        parts.append(
+            part := _explains(GraphAnswers(model, graph, steps), f"the {name}", f"the {other} graph")
+        )
         if part.status == "fails":
             status, reason, parts = part.status, part.reason, [part]
             break

@@ -10,8 +10,21 @@ from theorycheck.results import Result, versioned
 from theorycheck.verdict import Verdict
 
 _WITH_THE_GRAPH_UNKNOWN = frozenset(
-    "aog dog edge_conditions edge_identified faithfulness_a faithfulness_b faithfulness_b1 faithfulness_b2 "
-    "minimality separability sparsity structure_identified transpose".split()
+    [
+        "aog",
+        "dog",
+        "edge_conditions",
+        "edge_identified",
+        "faithfulness_a",
+        "faithfulness_b",
+        "faithfulness_b1",
+        "faithfulness_b2",
+        "minimality",
+        "separability",
+        "sparsity",
+        "structure_identified",
+        "transpose",
+    ]
 )
 
 

@@ -68,7 +68,9 @@ class KnownVerdicts:
             self._weights[edge, up_to_scale] = found
         return found
 
-    def _in_one_budget(self, edges: Iterable[Edge], *, up_to_scale: bool) -> dict[Edge, tuple[Weight, Spread]]:
+    def _in_one_budget(
+        self, edges: Iterable[Edge], *, up_to_scale: bool
+    ) -> dict[Edge, tuple[Weight, Spread]]:
         """Each weight has a small part of the budget, and those left undecided share what the report has."""
         answers = self._answers
         part = min(answers.steps, max(answers.steps // (4 * len(self.graph.edges) + 1), _LEAST_STEPS))

@@ -10,6 +10,7 @@ from theorycheck.arguments import Name, Whole, whole_number
 from theorycheck.errors import LimitError, TheoryCheckError
 from theorycheck.identify.known.answers import GraphAnswers
 from theorycheck.identify.known.effect import KnownEffect
+from theorycheck.identify.known.engine.quantities import total_effect
 from theorycheck.identify.known.remedies.changes import Change, single_changes
 from theorycheck.identify.known.remedies.results import Remedies, Remedy
 from theorycheck.models.constraints import Edge
@@ -20,6 +21,7 @@ from theorycheck.verdict import note_open
 _STEPS_PER_PART = 4
 # A tie of unequal weights changes the truth, and so its rivals. Up to so many edges, each one is tried.
 _EDGES_FOR_EVERY_TIE = 12
+_RIVALS_RETRIED = 4
 
 
 def _changes_for(effect: KnownEffect, *, every_tie: bool = False) -> Iterator[Change]:
@@ -56,13 +58,24 @@ class _Trials:
         self.found: list[Remedy] = []
         self.unsettled = 0
 
+    def _leaves_a_rival(self, answers: GraphAnswers) -> bool:
+        """Most changes are ties, and many fail for a rival in hand, which is much quicker to see."""
+        effect = self._effect
+        if answers.graph.names != effect._answers.graph.names:
+            return False
+        quantity = total_effect(answers.graph, *effect._ends)
+        return any(answers.keeps_apart(quantity, rival) for rival in effect._spread.rivals[1:_RIVALS_RETRIED])
+
     def tried(self, *changes: Change) -> KnownEffect | None:
-        """The effect after `changes`, if it is still not identified."""
+        """The effect after `changes`, if it took a search to find that it is still not identified."""
         effect = self._effect
         self._budget.spend(_STEPS_PER_PART * (len(effect.model.kinds) + len(effect.model.edges)))
         try:
             model = changes[-1].apply()
-            after = KnownEffect(GraphAnswers(model, model, self._steps), effect.cause, effect.outcome)
+            answers = GraphAnswers(model, model, self._steps)
+            if changes[-1].kind == "tie" and self._leaves_a_rival(answers):
+                return None
+            after = KnownEffect(answers, effect.cause, effect.outcome)
         except LimitError:
             self.unsettled += 1
             return None
