@@ -43,6 +43,15 @@ def test_a_latent_outcome_takes_the_graph_as_known_and_says_so(run):
     assert "infinitely many" in out and "because the outcome is latent" in out and "remedies" in out
 
 
+def test_an_effect_that_does_not_exist_stops_no_listing(run):
+    text = "digraph { B -> C [beta=2] B -> D [beta=1] C -> B [beta=1] D -> B [beta=1] }"
+    status, out, _ = run("effects -", text)
+    assert status == 0 and "B on C: 2" in out and "Notice: there is no effect of C on B" in out
+    assert tc.verify(json.loads(run("effects - --json", text)[1])).status == "holds"
+    status, _, err = run("effects - C B", text)
+    assert status == 2 and "there is no effect of C on B" in err
+
+
 def test_a_wrong_graph(run):
     wrong = "I -> {T Y}  T -> Y  T <-> Y"
     assert "bias against the true effect: 0 or q/p" in run("effects instrument T Y --given -", wrong)[1]

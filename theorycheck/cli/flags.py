@@ -13,7 +13,6 @@ from theorycheck.formats.graphs.examples import EXAMPLES
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 
 MODEL_HELP = f"a model file, - for standard input, or a built-in example ({', '.join(EXAMPLES)})"
-_TABLED = ("check", "effects", "remedies", "exceptions", "census", "audit", "fit")
 # Such a number fits in 64 bits.
 _MOST_DIGITS = 18
 
@@ -66,18 +65,17 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser)
 
 
-def add_json_flag(parser: argparse.ArgumentParser) -> None:
-    """--json and, if the command's result has tables, --table. Either is stored as `json`, a `Form`."""
+def add_json_flag(parser: argparse.ArgumentParser, *, tables: bool = False) -> None:
+    """--json and, if the command's result has `tables`, --table. `printing.form` reads both."""
     forms = parser.add_mutually_exclusive_group()
     forms.add_argument("--json", action="store_true", help="print JSON")
-    if parser.prog.split()[-1] in _TABLED:
-        forms.add_argument(
-            "--table",
-            dest="json",
-            default=False,
-            choices=choices(TableFormat),
-            help="print tables, for a paper",
-        )
+    parser.set_defaults(table=None)
+    table: dict[str, Any] = {"choices": choices(TableFormat), "help": "print tables, for a paper"}
+    if tables:
+        forms.add_argument("--table", **table)
+    elif parser.prog.endswith(" fit"):
+        # That command hands `json` to `printing` as the whole form.
+        forms.add_argument("--table", dest="json", default=False, **table)
 
 
 def add_family_option(parser: argparse.ArgumentParser, required: bool = True) -> None:

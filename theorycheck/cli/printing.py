@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import json
 import sys
 from collections.abc import Iterable, Mapping
@@ -21,6 +22,12 @@ Form = TableFormat | bool
 
 class Printable(Protocol):
     def to_dict(self) -> dict[str, Any]: ...
+
+
+def form(options: argparse.Namespace) -> Form:
+    """What --table or --json asks for."""
+    chosen: Form = options.table or options.json
+    return chosen
 
 
 def print_notices(notices: Iterable[str]) -> None:

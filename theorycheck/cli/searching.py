@@ -25,7 +25,7 @@ def add_family_option(parser: argparse.ArgumentParser, families: Any) -> None:
     )
 
 
-def add_run_options(parser: argparse.ArgumentParser) -> None:
+def add_run_options(parser: argparse.ArgumentParser, *, tables: bool = False) -> None:
     """--workers, --scheduler, --checkpoint, --progress and --json; `run_options` reads the first four."""
     parser.add_argument(
         "--workers",
@@ -40,7 +40,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="show a bar on standard error (default: if that is a terminal)",
     )
-    flags.add_json_flag(parser)
+    flags.add_json_flag(parser, tables=tables)
 
 
 def run_options(options: argparse.Namespace) -> dict[str, Any]:

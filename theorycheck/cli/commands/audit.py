@@ -25,7 +25,7 @@ def register(commands: flags.Commands) -> None:
         metavar="PARTS",
         help="do not assume these parts of faithfulness: a, b1, b2, or b for both",
     )
-    searching.add_run_options(parser)
+    searching.add_run_options(parser, tables=True)
     parser.set_defaults(run=run)
 
 
@@ -35,5 +35,5 @@ def run(options: argparse.Namespace) -> int:
     result = audit(
         options.max_nodes, family=options.family, without=options.without, **searching.run_options(options)
     )
-    printing.print_result(result, options.json)
+    printing.print_result(result, printing.form(options))
     return int(any(claim.refuted for claim in result))

@@ -35,7 +35,7 @@ def register(commands: flags.Commands) -> None:
     parser = flags.add_command(commands, "check", "report what can be identified in a model, and why")
     flags.add_model_arguments(parser)
     flags.add_given_option(parser)
-    flags.add_json_flag(parser)
+    flags.add_json_flag(parser, tables=True)
     parser.add_argument(
         "--require",
         type=flags.name_list,
@@ -81,7 +81,7 @@ def run(options: argparse.Namespace) -> int:
     required = [name.replace("-", "_") for name in options.require]
     for name in required:
         require_choice(name, list(_REQUIREMENTS), "verdict for --require")
-    if options.conditions and isinstance(options.json, str):
+    if options.conditions and options.table:
         raise TheoryCheckError("--conditions has no table: leave out --table, or use --json")
     report = check(loading.load_model(options), given=loading.given(options), budget=options.budget)
     if isinstance(report, KnownReport) and (options.conditions or set(required) - {"identified"}):
@@ -89,11 +89,11 @@ def run(options: argparse.Namespace) -> int:
             f"{report.because or 'the graph is given'}, so --require can name only 'identified', "
             "and --conditions does not apply"
         )
-    if options.json is True:
+    if options.json:
         printing.print_json(_data(report))
         printing.print_notices(report.notices)
-    elif options.json:
-        printing.print_tables(report, options.json)
+    elif options.table:
+        printing.print_tables(report, options.table)
     else:
         print(_text(report, options.conditions))
     verdicts = {part: getattr(report, part) for name in required for part in _REQUIREMENTS[name]}

@@ -4,6 +4,8 @@ import argparse
 
 from theorycheck.cli import flags, loading, printing
 from theorycheck.identify.dispatch import check
+from theorycheck.identify.effect import Effect
+from theorycheck.identify.known.effect import NoEffect
 from theorycheck.identify.known.report import KnownReport
 from theorycheck.models.effects import connected_pairs
 from theorycheck.models.names import name_text
@@ -18,7 +20,7 @@ def register(commands: flags.Commands) -> None:
     parser.add_argument("outcome", nargs="?", metavar="OUTCOME", help="default: each descendant of the cause")
     flags.add_grouping_option(parser)
     flags.add_given_option(parser)
-    flags.add_json_flag(parser)
+    flags.add_json_flag(parser, tables=True)
     parser.set_defaults(run=run)
 
 
@@ -26,20 +28,30 @@ def run(options: argparse.Namespace) -> int:
     report = check(loading.load_model(options), given=loading.given(options))
     graph = report.graph if isinstance(report, KnownReport) else report.model
     named = options.outcome is not None
-    pairs = [(options.cause, options.outcome)] if named else connected_pairs(graph, options.cause)
-    effects = [report.effect(cause, outcome, options.grouping) for cause, outcome in pairs]
-    if options.json and options.json is not True and effects:
-        printing.print_tables(effects, options.json)
+    pairs = [(options.cause, options.outcome)] if named else list(connected_pairs(graph, options.cause))
+    effects: list[Effect] = []
+    notices = list(report.notices)
+    for cause, outcome in pairs:
+        try:
+            effects.append(report.effect(cause, outcome, options.grouping))
+        except NoEffect as error:
+            if named:
+                raise
+            notices.append(str(error))
+    if options.table and effects:
+        printing.print_tables(effects, options.table)
+        printing.print_notices(notices[len(report.notices) :])
         return 0
-    if options.json is True:
-        about = {"model": str(effects[0].model if named else report.model), "notices": list(report.notices)}
+    if options.json:
+        about = {"model": str(effects[0].model if named else report.model), "notices": notices}
         printing.print_json(versioned({"effects": [effect.entry() for effect in effects], **about}))
-        printing.print_notices(report.notices)
+        printing.print_notices(notices)
         return 0
     of_cause = f" of {name_text(options.cause)}" if options.cause else ""
     lines = [line for effect in effects for line in effect.lines()]
-    print(*lines or [f"There is no descendant{of_cause} to have an effect on."], sep="\n")
-    print(*(f"{line}\n" for line in notice_lines(report.notices)), sep="", end="")
+    if lines or not pairs:
+        print(*lines or [f"There is no descendant{of_cause} to have an effect on."], sep="\n")
+    print(*(f"{line}\n" for line in notice_lines(notices)), sep="", end="")
     if advice := next((effect.advice for effect in effects if effect.advice), None):
         print(advice)
     witness = effects[0].verdict.witness if named and effects[0].identified is False else None

@@ -12,7 +12,7 @@ def register(commands: flags.Commands) -> None:
         commands, "exceptions", "list the conditions on the weights under which faithfulness fails"
     )
     flags.add_model_arguments(parser)
-    flags.add_json_flag(parser)
+    flags.add_json_flag(parser, tables=True)
     number = flags.whole_number
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--on", type=number, metavar="K", help="print the model at weights on exception K")
@@ -41,7 +41,7 @@ def run(options: argparse.Namespace) -> int:
 
     if options.satisfy and options.violate is None:
         raise TheoryCheckError("--satisfy needs --violate")
-    if isinstance(options.json, str) and (options.on, options.violate) != (None, None):
+    if options.table and (options.on, options.violate) != (None, None):
         raise TheoryCheckError("--on and --violate print a model, which has no table")
     model = loading.load_model(options)
     found = exceptions(model, budget=options.budget)
@@ -49,10 +49,10 @@ def run(options: argparse.Namespace) -> int:
     if options.violate is not None:
         tuned = found.model_violating(options.violate, satisfying=options.satisfy, seed=options.seed)
     elif options.on is None:
-        if options.json is True:
+        if options.json:
             printing.print_json_with_notices(found.to_dict(), found.notices)
         else:
-            printing.print_result(found, options.json)
+            printing.print_result(found, printing.form(options))
         return 0
     elif 1 <= options.on <= len(found):
         tuned = found.model_on(found[options.on - 1], seed=options.seed)

@@ -13,7 +13,7 @@ def register(commands: flags.Commands) -> None:
     flags.add_model_arguments(parser)
     parser.add_argument("cause", nargs="?", metavar="CAUSE", help="default: the variable marked exposure")
     parser.add_argument("outcome", nargs="?", metavar="OUTCOME", help="default: the variable marked outcome")
-    flags.add_json_flag(parser)
+    flags.add_json_flag(parser, tables=True)
     flags.add_budget_option(parser)
     parser.set_defaults(run=run)
 
@@ -23,5 +23,5 @@ def run(options: argparse.Namespace) -> int:
     pairs = marked_pairs(model) if options.cause is None else [(options.cause, options.outcome)]
     if len(pairs) != 1 or pairs[0][1] is None:
         raise TheoryCheckError("name a cause and an outcome, or mark one [exposure] and one [outcome]")
-    printing.print_result(remedies(model, *pairs[0], budget=options.budget), options.json)
+    printing.print_result(remedies(model, *pairs[0], budget=options.budget), printing.form(options))
     return 0

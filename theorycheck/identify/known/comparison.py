@@ -24,7 +24,7 @@ def _obstacle(answers: GraphAnswers, proof: Branch, model: str, graph: str) -> s
     """Why every case is excluded, in words."""
     nodes, found = [name_text(name) for name in answers.graph.names], answers.directions
     if (reason := proof.excluded) is None:
-        return f"whichever column {nodes[proof.split or 0]} is given, the equations have no solution"
+        return f"whichever column {nodes[proof.split or 0]} is given, {graph}'s equations have no solution"
     if reason.by == "counting":
         columns = listed([name_text(found.truth.names[found.leaders[d]]) for d in bits(reason.directions)])
         if reason.directions.bit_count() == 1:

@@ -32,6 +32,10 @@ _FROM_COVARIANCES = {
 }
 
 
+class NoEffect(TheoryCheckError):
+    """At the model's weights, setting the cause leaves a loop with no solution."""
+
+
 class KnownEffect(Effect):
     """A total effect for an analyst who assumes `graph`: its values over all rivals, and its formulas.
 
@@ -47,7 +51,7 @@ class KnownEffect(Effect):
         self._spread = answers.spread(self._quantity, self._ends)
         if self._spread.is_undefined:
             pair = f"{name_text(cause)} on {name_text(outcome)}"
-            raise TheoryCheckError(f"there is no effect of {pair}: {NoValue.UNDEFINED.value}")
+            raise NoEffect(f"there is no effect of {pair}: {NoValue.UNDEFINED.value}")
         super().__init__(answers.model, cause, outcome, grouping, self._spread.status)
         if self.identified is None:
             note_open(lambda: self.verdict.reason)
