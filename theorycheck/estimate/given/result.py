@@ -126,29 +126,6 @@ def _when_read(work: Callable[["GivenFit"], object]) -> Any:
     return cached_property(table_arithmetic()(work))
 
 
-def _standard_errors(fit: "GivenFit") -> dict[Edge, float]:
-    """By (parent, child), for each free weight that has a number."""
-    solved = fit._solved
-    return {
-        edge: solved.best.with_error(target.quantity)[1]
-        for edge, target in solved.plan.weights.items()
-        if solved.identifies(target)
-    }
-
-
-def _test(fit: "GivenFit") -> GoodnessOfFit:
-    """The test of the graph, which holds for rows that are not Gaussian too."""
-    return graph_test(fit._solved)
-
-
-def _warnings(fit: "GivenFit") -> list[str]:
-    """Each reason to doubt the table, the graph or the estimates."""
-    solved = fit._solved
-    warnings = cautions.about_data(solved, fit._data, fit._trims) + cautions.about_fit(solved, fit.test)
-    warnings += cautions.about_weakness(solved, solved.goals)
-    return warnings + cautions.about_values(solved) + cautions.about_noises(solved)
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class GivenFit(Fit):
     """A given graph, fitted to cumulants up to `order`. A weight with no number is a symbol in `model`."""
@@ -156,6 +133,29 @@ class GivenFit(Fit):
     _solved: Solved = field(kw_only=True)
     _data: Data = field(kw_only=True)
     _trims: bool = field(kw_only=True)
+
+    def _standard_errors(self) -> dict[Edge, float]:
+        """By (parent, child), for each free weight that has a number."""
+        solved = self._solved
+        return {
+            edge: solved.best.with_error(target.quantity)[1]
+            for edge, target in solved.plan.weights.items()
+            if solved.identifies(target)
+        }
+
+    def _test(self) -> GoodnessOfFit:
+        """The test of the graph, which holds for rows that are not Gaussian too."""
+        return graph_test(self._solved)
+
+    def _warnings(self) -> list[str]:
+        """Each reason to doubt the table, the graph or the estimates."""
+        solved = self._solved
+        warnings = cautions.about_data(solved, self._data, self._trims) + cautions.about_fit(
+            solved, self.test
+        )
+        warnings += cautions.about_weakness(solved, solved.goals)
+        return warnings + cautions.about_values(solved) + cautions.about_noises(solved)
+
     standard_errors: Mapping[Edge, float] = field(init=False, default=_when_read(_standard_errors))
     test: GoodnessOfFit = field(init=False, default=_when_read(_test))
     warnings: list[str] = field(init=False, default=_when_read(_warnings))
