@@ -6,6 +6,8 @@ from theorycheck.arguments import ModelFamily
 from theorycheck.errors import listed, quoted
 from theorycheck.estimate.matching.inference import GoodnessOfFit, gaussian_columns
 from theorycheck.estimate.preparation import StandardTable
+from theorycheck.models.assembly import Edge
+from theorycheck.models.names import edge_text
 
 # Fourth cumulants from fewer rows are too rough to trust.
 ROWS_PER_SOURCE = 150
@@ -21,6 +23,11 @@ DEPENDENT = (
     "the noises are not independent: their size depends on the signal, or a response is not linear. "
     "The fit allows for that, but weak edges and the number of latents are less certain"
 )
+NOT_TESTED = (
+    "the model is not tested: it has no degrees of freedom left, so it would fit whether it is right or not"
+)
+NOT_THE_BEST = "this is not the best graph, but one that fits about as well"
+_SHOWN_EDGES = 12
 
 
 def about_rows(dropped: int, trimmed: int, given: int) -> list[str]:
@@ -60,7 +67,20 @@ def about_fit(test: GoodnessOfFit, family: ModelFamily, dependent: bool) -> list
             f"the model fits badly ({test}). The data may have {_LEFT_OUT_BY[family]}, "
             "or relations that are not linear, feedback or pooled conditions"
         )
-    return warnings + [DEPENDENT] * dependent
+    return warnings + [NOT_TESTED] * (not test.degrees_of_freedom) + [DEPENDENT] * dependent
+
+
+def about_alternatives(count: int, disputed: Sequence[Edge]) -> str:
+    if not count:
+        return "the data do not settle the graph: others fit about as well, but not in these units"
+    others = "1 other graph fits" if count == 1 else f"{count} other graphs fit"
+    edges = listed([edge_text(*edge) for edge in disputed], _SHOWN_EDGES)
+    doubt = (
+        f"the data do not settle the graph: {others} about as well, and they disagree on {edges}"
+        if disputed
+        else "the data do not settle the weights: this graph fits about as well with quite different ones"
+    )
+    return f"{doubt}. An edge's interval holds for this fit alone, and an effect's intervals span them all"
 
 
 def about_minimality(asked: int | None, latents: int) -> list[str]:

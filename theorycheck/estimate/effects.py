@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy
 
+from theorycheck.algebra.weights import weight_text
 from theorycheck.identify.dispatch import check
 from theorycheck.identify.effect import Effect
-from theorycheck.identify.text import wrapped
+from theorycheck.identify.text import count, wrapped
 from theorycheck.models.assembly import Edge
-from theorycheck.models.model import build_model
+from theorycheck.models.model import Model, build_model
 from theorycheck.models.names import name_text
 from theorycheck.numerics.arrays import Floats
 from theorycheck.verdict import Verdict
@@ -69,7 +70,8 @@ class EffectEstimate(Effect):
 
     The union of `intervals`, which are (low, high) pairs, is a 95% confidence set; an end may be infinite.
     `standard_errors` has one for each of `values`. `identified` and `verdict` say what the graph would
-    allow if it were right, and nothing about whether it is.
+    allow if it were right, and nothing about whether it is. They are undecided if there are
+    `alternative_values`: estimates on graphs that fit about as well, which this graph would rule out.
     """
 
     def __init__(
@@ -85,16 +87,35 @@ class EffectEstimate(Effect):
         self.standard_errors = tuple(estimate.standard_error for estimate in estimates)
         self.intervals = intervals or confidence_set(estimates)
         self.warnings, self.assuming = list(warnings), assuming
+        self.alternative_values: tuple[float, ...] = ()
+        # These are set where the fit knows more than the exact answer about its model.
+        self._values: tuple[sympy.Expr, ...] | None = None
+        self._reason = ""
+
+    def _narrow(self, values: tuple[sympy.Expr, ...], is_whole_class: bool) -> None:
+        """Keep only the `values` that background knowledge leaves."""
+        self._values = values
+        self._status = "fails" if len(values) > 1 else "holds" if is_whole_class else "undecided"
+        self._reason = f"the background knowledge leaves {count(len(values), 'value')} in the DOG class"
+
+    def _widen(self, others: Sequence[Estimate]) -> None:
+        """Take in the estimates on other graphs."""
+        apart = (e.value for e in others if not any(low <= e.value <= high for low, high in self.intervals))
+        self.alternative_values = tuple(sorted(set(apart)))
+        self.intervals = joined([*self.intervals, *(part for other in others for part in other.intervals)])
+        if self.alternative_values and self._status == "holds":
+            self._status, self._reason = "undecided", "graphs that fit about as well give other values"
 
     @property
     def verdict(self) -> Verdict:
         """Whether the effect would be identified, were the graph right."""
-        return self._exact.verdict
+        exact = self._exact.verdict
+        return Verdict(self._status, self._reason, exact.scope, exact.assumptions) if self._reason else exact
 
     @property
     def values(self) -> tuple[sympy.Expr, ...] | None:
         """The distinct estimates, that of the fit's `model` first."""
-        return self._exact.values
+        return self._values or self._exact.values
 
     @property
     def rival_values(self) -> tuple[sympy.Expr, ...]:
@@ -115,10 +136,16 @@ class EffectEstimate(Effect):
         }
 
     def _details(self, limit: int) -> dict[str, Any]:
-        return self._exact._details(limit) | self._doubts()
+        data = self._exact._details(limit) | self._doubts()
+        data["alternative_values"] = list(self.alternative_values)
+        if self._values:
+            data["values"] = list(map(weight_text, self._values))
+        return data | ({"identification": self._exact.to_dict()} if self._reason else {})
 
     def _remarks(self) -> list[str]:
         tie = ["these values fit the data equally well"] * (len(self._estimates) > 1)
+        others = ", ".join(dict.fromkeys(f"{value:.2g}" for value in self.alternative_values))
+        tie += [f"other graphs fit about as well, and give {others}"] * bool(others)
         return [*tie, f"assuming {self.assuming}"]
 
     def lines(self) -> list[str]:
@@ -131,7 +158,7 @@ class EffectEstimate(Effect):
     @property
     def advice(self) -> str:
         """Where to turn if the graph leaves the effect open, and otherwise nothing."""
-        return self._exact.advice
+        return self._exact.advice if self.identified is False else ""
 
     def __repr__(self) -> str:
         pair = f"{self.cause!r} on {self.outcome!r}"
@@ -139,6 +166,25 @@ class EffectEstimate(Effect):
 
     def _key(self) -> tuple[object, ...]:
         return *super()._key(), self.intervals
+
+
+class TotalEffects:
+    """Those of a fitted acyclic model, in floating point. With no path, one is exactly 0."""
+
+    def __init__(self, model: Model) -> None:
+        self._place = place = {name: index for index, name in enumerate(model.causal_order)}
+        self._edges = [(place[a], place[b], float(weight)) for (a, b), weight in model.edges.items()]
+        self._matrix = np.eye(len(place))
+        for parent, child, weight in sorted(self._edges):
+            self._matrix[child] += weight * self._matrix[parent]
+
+    def of(self, cause: str, outcome: str) -> float:
+        return float(self._matrix[self._place[outcome], self._place[cause]])
+
+    def slopes(self, cause: str, outcome: str) -> Floats:
+        """The derivatives by the logarithm of each weight."""
+        before, after = self._matrix[:, self._place[cause]], self._matrix[self._place[outcome]]
+        return np.array([before[parent] * weight * after[child] for parent, child, weight in self._edges])
 
 
 def class_estimates(exact: Effect, covariance: Floats | None) -> list[Estimate]:
@@ -151,7 +197,10 @@ def class_estimates(exact: Effect, covariance: Floats | None) -> list[Estimate]:
         # A latent has no units, so no multiple of its effect can be ruled out.
         return [wald_estimate(float(value), None) for value in values]
 
-    slopes = np.array([_slopes(exact, edge) for edge in model.edges]).reshape(-1, len(values))
+    if len(values) == 1:
+        slopes = TotalEffects(model).slopes(exact.cause, exact.outcome)[:, None]
+    else:
+        slopes = np.array([_slopes(exact, edge) for edge in model.edges]).reshape(-1, len(values))
     sizes = np.abs(slopes).max(axis=0, initial=0)
     slopes /= np.where(sizes > 0, sizes, 1)
     errors = sizes * np.sqrt(np.abs(np.einsum("ev,ef,fv->v", slopes, covariance, slopes)))

@@ -21,7 +21,7 @@ class SEMEstimator:
     ----------
     family : {"ur", "me", "mixed"}
         Unobserved roots, measurement error, or both.
-    measured, latents, forbidden, required
+    measured, latents, forbidden, required, tiers
         What is known of the model, as for `fit`.
     method, missing, trim
         How the table is treated, as for `fit`.
@@ -65,6 +65,7 @@ class SEMEstimator:
         method: FitMethod = "cumulant",
         forbidden: Iterable[tuple[Name, Name]] = (),
         required: Iterable[tuple[Name, Name]] = (),
+        tiers: Iterable[Iterable[Name]] = (),
         missing: Missing | Codes = "error",
         trim: bool = True,
         bootstrap: Whole = 0,
@@ -79,6 +80,7 @@ class SEMEstimator:
         self.method = method
         self.forbidden = forbidden
         self.required = required
+        self.tiers = tiers
         self.missing = missing
         self.trim = trim
         self.bootstrap = bootstrap
@@ -127,7 +129,7 @@ class SEMEstimator:
         labels = labels_of(X)
         if labels is None:
             parameters |= {
-                key: _by_position(parameters[key]) for key in ("measured", "forbidden", "required")
+                key: _by_position(parameters[key]) for key in ("measured", "forbidden", "required", "tiers")
             }
             if isinstance(self.missing, Mapping):
                 parameters["missing"] = {_by_position(key): codes for key, codes in self.missing.items()}

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from theorycheck.estimate import cautions
 from theorycheck.estimate.bootstrap import MOST_RESAMPLES, Refit, edge_frequencies
 from theorycheck.estimate.cumulant_method import estimate
 from theorycheck.estimate.data import read_data
+from theorycheck.estimate.doubt.narrowing import Background
 from theorycheck.estimate.doubt.symptoms import about_table
 from theorycheck.estimate.given.fitting import fit_graph, plan_for, seen_variables
 from theorycheck.estimate.given.plan import ORDERS
@@ -51,6 +53,7 @@ def fit(
     method: FitMethod = "cumulant",
     forbidden: Iterable[tuple[Name, Name]] = (),
     required: Iterable[tuple[Name, Name]] = (),
+    tiers: Iterable[Iterable[Name]] = (),
     controls: Iterable[Name] = (),
     missing: Missing | Codes = "error",
     trim: bool = True,
@@ -83,7 +86,9 @@ def fit(
     method : {"cumulant", "paper"}
         Cumulant matching, or the paper's own pipeline.
     forbidden, required : list of (parent, child)
-        Edges between columns that the model must lack, or have.
+        Edges that the model must lack, or have. The parent may be a latent: H1, H2, ...
+    tiers : list of lists of str
+        Columns in order of time, the earliest first. No edge leads into an earlier tier.
     controls : list of str, optional
         Columns that are partialled out of the others by least squares, and are no part of the model.
     missing : {"error", "drop"}, number, list or dict
@@ -103,7 +108,8 @@ def fit(
     Returns
     -------
     Fit
-        The model, its DOG class, intervals, a test of fit and warnings. With `graph` it is a `GivenFit`.
+        The model, its DOG class, the graphs that fit about as well, intervals, a test of fit and warnings.
+        With `graph` it is a `GivenFit`.
 
     Examples
     --------
@@ -121,7 +127,7 @@ def fit(
     if graph is not None:
         searching: dict[str, object] = {"family": family, "latents": latents, "bootstrap": resamples or None}
         searching |= {"method": None if method == "cumulant" else method}
-        lists = {"measured": measured, "forbidden": forbidden, "required": required}
+        lists = {"measured": measured, "forbidden": forbidden, "required": required, "tiers": tiers}
         _require_graph_alone(graph, order, searching | {k: v for k, v in lists.items() if _is_given(v)})
         plan = plan_for(graph, order)
         data = read_data(X, names, missing, controls, seen_variables(graph))
@@ -135,13 +141,15 @@ def fit(
     require_choice(family, ModelFamily, "family")
     data = read_data(X, names, missing, controls)
     marked = data.variables.measured_or(measured, family)
-    settings = read_settings(data.names, family, marked, latents, forbidden, required)
+    settings = read_settings(data.names, family, marked, latents, forbidden, required, tiers)
     if method == "paper" and family == "mixed":
         raise TheoryCheckError(
             "the paper's pipeline does not cover the family 'mixed': use the default method"
         )
     if method == "paper" and (settings.forbidden or settings.required):
-        raise TheoryCheckError("the paper's pipeline cannot forbid or require edges: use the default method")
+        raise TheoryCheckError(
+            "the paper's pipeline cannot forbid or require edges, or take tiers: use the default method"
+        )
     with table_arithmetic():
         far = outlying(data, flag(trim, "trim"))
         values = data.values[~far]
@@ -162,18 +170,21 @@ def fit(
         refit = Refit(data.names, values, settings, result.model, seed, result.dependent_noise, paper_sources)
         frequencies, failures = edge_frequencies(refit, resamples, processes, scheduler, progress)
         result, warnings = replace(result, frequencies=frequencies), warnings + failures
-    return replace(
-        result,
+    shared = partial(
+        replace,
         dropped_rows=tuple(dropped.tolist()),
         outlying_rows=tuple(data.kept[far].tolist()),
         controls=data.controls,
-        warnings=warnings,
     )
+    others = tuple(
+        shared(other, warnings=[cautions.NOT_THE_BEST, *warnings]) for other in result.alternatives
+    )
+    return shared(result, warnings=warnings, alternatives=others)
 
 
 def _roots(settings: Settings, columns: tuple[str, ...]) -> list[str]:
     """The columns with no error, into which every edge is forbidden."""
-    causes = Counter(child for parent, child in settings.forbidden if parent != child)
+    causes = Counter(child for parent, child in settings.forbidden if parent != child and parent in columns)
     return [name for name in columns if causes[name] == len(columns) - 1 and name not in settings.measured]
 
 
@@ -195,17 +206,24 @@ def _require_graph_alone(graph: object, order: object, options: Mapping[str, obj
 
 def _cumulant_fit(prepared: StandardTable, settings: Settings, seed: int) -> tuple[Fit, int]:
     found = estimate(prepared, settings, seed)
-    warnings = cautions.about_fit(found.test, settings.family, found.dependent)
-    warnings += cautions.about_minimality(settings.latents, len(found.model.kinds) - len(prepared.names))
-    result = Fit(
-        found.model,
-        settings.family,
-        "cumulant",
-        len(prepared.scores),
-        standard_errors=found.standard_errors,
-        _covariance=found.covariance,
-        test=found.test,
-        dependent_noise=found.dependent,
-        warnings=warnings + cautions.about_search(found.unsupported_latents, found.cut_short),
+    background = Background(frozenset(settings.forbidden), frozenset(settings.required))
+    best, *others = (
+        Fit(
+            each.model,
+            settings.family,
+            "cumulant",
+            len(prepared.scores),
+            standard_errors=each.standard_errors,
+            _covariance=each.covariance,
+            _background=background,
+            dependent_noise=found.dependent,
+        )
+        for each in (found.best, *found.alternatives)
     )
-    return result, found.sources
+    result = replace(best, test=found.test, alternatives=tuple(others))
+    warnings = cautions.about_fit(found.test, settings.family, found.dependent)
+    warnings += cautions.about_minimality(settings.latents, len(result.latents))
+    warnings += cautions.about_search(found.unsupported_latents, found.cut_short)
+    if found.is_disputed:
+        warnings.append(cautions.about_alternatives(len(others), result._disputed))
+    return replace(result, warnings=warnings), found.sources

@@ -1,15 +1,18 @@
 """What `fit` returns."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from math import isnan
 from typing import Any
+
+import sympy
 
 from theorycheck.arguments import Name
 from theorycheck.errors import listed
+from theorycheck.estimate.doubt.narrowing import Background, NarrowedClass
 from theorycheck.estimate.effects import (
     EffectEstimate,
+    Estimate,
     Interval,
     class_estimates,
     interval_data,
@@ -18,14 +21,17 @@ from theorycheck.estimate.effects import (
 )
 from theorycheck.estimate.matching.inference import GoodnessOfFit
 from theorycheck.identify.dispatch import check
+from theorycheck.identify.effect import Effect
 from theorycheck.identify.question import Question
 from theorycheck.identify.report import Report
+from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
 from theorycheck.models.assembly import Edge
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.names import edge_text, name_text
 from theorycheck.numerics.arrays import Floats
 from theorycheck.recovery.inferred import InferredModel
+from theorycheck.simulate.scores import Score, score
 from theorycheck.witnesses import Aspect
 
 # An edge that the model lacks is printed if this share of the resamples has it.
@@ -33,12 +39,17 @@ NOTABLE_SHARE = 0.1
 _SHOWN_OUTCOMES = 30
 
 
+def _edge_data(edges: Iterable[Edge]) -> list[dict[str, str]]:
+    return [{"parent": parent, "child": child} for parent, child in edges]
+
+
 @dataclass(frozen=True)
 class FittedEdge:
     """An edge's weight in the data's units, with its 95% interval given the graph.
 
     `edge_open` says that another member of the DOG class lacks the edge, and `weight_open` that one lacks it
-    or weighs it differently. `frequency` is the share of bootstrap fits that have it.
+    or weighs it differently. `frequency` is the share of bootstrap fits that have it. `disputed` says that
+    one of the fit's `alternatives` lacks it.
     """
 
     parent: str
@@ -49,6 +60,7 @@ class FittedEdge:
     edge_open: bool
     weight_open: bool
     frequency: float | None
+    disputed: bool = False
 
     def __str__(self) -> str:
         parts = [edge_text(self.parent, self.child), f"{self.weight:.4g}"]
@@ -58,7 +70,7 @@ class FittedEdge:
             parts.append(f"in {self.frequency:.0%} of resamples")
         if self.weight_open:
             parts.append("edge open" if self.edge_open else "weight open")
-        return "  ".join(parts)
+        return "  ".join(parts + ["disputed"] * self.disputed)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,7 +79,8 @@ class Fit(InferredModel):
 
     `rows` counts the rows used. `dropped_rows` (missing values) and `outlying_rows` give the positions of the
     others, from 0. `dependent_noise` says that the fit allowed for noises that are not independent.
-    The `controls` are the columns that were partialled out of the others.
+    The `controls` are the columns that were partialled out of the others. The `alternatives` are the fits
+    of other graphs, outside the class, that the data do not tell apart from this one.
     """
 
     rows: int
@@ -78,6 +91,42 @@ class Fit(InferredModel):
     frequencies: Mapping[Edge, float] | None = None
     controls: tuple[str, ...] = ()
     _covariance: Floats | None = None
+    alternatives: tuple["Fit", ...] = ()
+    _background: Background = field(default_factory=Background)
+
+    @cached_property
+    def dog(self) -> EquivalenceClass:
+        """The models that fit exactly as well with as few edges, and obey the background knowledge."""
+        return self._background.narrowed(equivalence_class(self.model, "dog"))
+
+    @property
+    def _narrowed(self) -> NarrowedClass | None:
+        """The class, if the background knowledge leaves the model with fewer rivals than it would have."""
+        is_free = self._background == Background()
+        return (
+            self.dog if not is_free and isinstance(self.dog, NarrowedClass) and self.dog.holds_model else None
+        )
+
+    @cached_property
+    def _changes(self) -> list[Score]:
+        """How the nearest member of each alternative's class differs from the model."""
+        return [score(self.model, other.model) for other in self.alternatives]
+
+    @property
+    def _disputed(self) -> list[Edge]:
+        """The edges on which the graphs disagree, those between columns first."""
+        edges = dict.fromkeys(edge for change in self._changes for edge in (*change.extra, *change.missed))
+        return sorted(edges, key=lambda edge: self.model.kinds.get(edge[0], "latent") == "latent")
+
+    def _alternatives_text(self) -> list[str]:
+        texts = []
+        for change in self._changes:
+            parts = {"without": change.extra, "with": change.missed}
+            said = (
+                f"{word} {', '.join(edge_text(*e) for e in edges)}" for word, edges in parts.items() if edges
+            )
+            texts.append("; ".join(said) or "the same graph with other weights")
+        return texts
 
     @property
     def latents(self) -> tuple[str, ...]:
@@ -103,7 +152,7 @@ class Fit(InferredModel):
         return tuple(pair for pair in pairs if self._varies("effect", pair))
 
     def effect(self, cause: Name, outcome: Name) -> EffectEstimate:
-        """The estimates of a total effect across the DOG class, with a 95% confidence set.
+        """The estimates of a total effect across the class, and a 95% set that spans the alternatives too.
 
         Parameters
         ----------
@@ -111,8 +160,30 @@ class Fit(InferredModel):
             The names of two variables of the model.
         """
         exact = self._report.effect(cause, outcome)
-        assuming = f"that the fitted graph is right, and {', '.join(self.assumptions)}"
-        return EffectEstimate(exact, class_estimates(exact, self._covariance), self.warnings, assuming)
+        graph = "the fitted graph or one of its alternatives" if self.alternatives else "the fitted graph"
+        assuming = f"that {graph} is right, and {', '.join(self.assumptions)}"
+        estimates = self._estimates(exact)
+        effect = EffectEstimate(exact, list(estimates.values()), self.warnings, assuming)
+        if len(estimates) < len(exact.values or ()):
+            effect._narrow(
+                tuple(estimates),
+                self._report._assumptions.narrowing[1].status == "holds"
+                and self._report.faithfulness_a.status == "holds",
+            )
+        # A latent of one graph is not that of another, whatever its name.
+        if not {exact.cause, exact.outcome} & set(self.latents):
+            others = (other._estimates(other._report.effect(cause, outcome)) for other in self.alternatives)
+            effect._widen([estimate for found in others for estimate in found.values()])
+        return effect
+
+    def _estimates(self, exact: Effect) -> dict[sympy.Expr, Estimate]:
+        """By each value of the effect that the background knowledge leaves."""
+        found = dict(zip(exact.values or (), class_estimates(exact, self._covariance), strict=True))
+        if self._narrowed is None or {exact.cause, exact.outcome} & set(self.latents):
+            return found
+        left = self._narrowed.effects(exact.cause, exact.outcome)
+        kept = {min(found, key=lambda value: abs(found[value].value - number)) for number in left}
+        return {value: estimate for value, estimate in found.items() if value in kept}
 
     @cached_property
     def _report(self) -> Report:
@@ -120,6 +191,8 @@ class Fit(InferredModel):
 
     def _varies(self, about: Aspect, pair: Edge) -> bool:
         """Whether it differs within the DOG class, or the search for a difference passed its budget."""
+        if self._narrowed is not None:
+            return self._narrowed.varies(about, pair)
         answers, question = self._report._answers, Question(about, pair)
         if self.model.family == "mixed" and not self._report.minimality:
             # A forbidden edge can keep a spare latent, and the model is then outside its own class.
@@ -138,6 +211,7 @@ class Fit(InferredModel):
             edge_open=self._varies("edge", edge),
             weight_open=rescaled or self._varies("weight", edge),
             frequency=None if self.frequencies is None else self.frequencies.get(edge, 0.0),
+            disputed=any(edge in change.extra for change in self._changes),
         )
 
     def _absent_edges(self) -> dict[Edge, float]:
@@ -147,7 +221,6 @@ class Fit(InferredModel):
 
     def _shared_details(self) -> dict[str, Any]:
         """The JSON that is the same whether the graph was given or not."""
-        test = None if self.test is None else asdict(self.test)
         return {
             "latents": list(self.latents),
             "rows": self.rows,
@@ -155,7 +228,7 @@ class Fit(InferredModel):
             "outlying_rows": list(self.outlying_rows),
             "controls": list(self.controls),
             "open_effects": [{"cause": cause, "outcome": outcome} for cause, outcome in self.open_effects],
-            "test": test and test | {"p_value": None if isnan(test["p_value"]) else test["p_value"]},
+            "test": self.test and self.test._data(),
             "dependent_noise": self.dependent_noise,
         }
 
@@ -169,6 +242,14 @@ class Fit(InferredModel):
             "absent_edges": [
                 {"parent": parent, "child": child, "frequency": share}
                 for (parent, child), share in self._absent_edges().items()
+            ],
+            "alternatives": [
+                {
+                    "model": str(other.model),
+                    "lacks": _edge_data(change.extra),
+                    "adds": _edge_data(change.missed),
+                }
+                for other, change in zip(self.alternatives, self._changes, strict=True)
             ],
             "mixing_matrix": {
                 "rows": list(mixing.rows),
@@ -194,7 +275,8 @@ class Fit(InferredModel):
         for edge, share in self._absent_edges().items():
             if share >= NOTABLE_SHARE:
                 lines.append(f"absent, but in {share:.0%} of resamples: {edge_text(*edge)}")
-        return lines
+        lines += ["graphs that fit about as well:"] * bool(self.alternatives)
+        return lines + [f"  {text}" for text in self._alternatives_text()]
 
     def _headline(self) -> str:
         return f"{self._title} fitted to {self._sample}, method: {self.method}"

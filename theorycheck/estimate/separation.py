@@ -1,7 +1,7 @@
 """Overcomplete ICA as a step of its own: from a table to its overall mixing matrix."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -72,7 +72,7 @@ class Separation(Result, ArrayResult):
                 "standard_errors": self.standard_errors.tolist(),
                 "skewness": self.skewness.tolist(),
                 "kurtosis": self.kurtosis.tolist(),
-                "test": asdict(self.test),
+                "test": self.test._data(),
                 "assumptions": [NON_GAUSSIAN],
                 "warnings": list(self.warnings),
             }
@@ -182,7 +182,7 @@ def _choose(strict: Criterion, by_count: list[Sources]) -> tuple[Sources, Criter
     best = min(by_count, key=lambda rung: rung.cost + price * rung.extra)
     best = refine(strict, best, _POLISHED)
     test = goodness_of_fit(FreeColumns(strict, best))
-    if test.p_value > _DEPENDENT:
+    if not test.degrees_of_freedom or test.p_value > _DEPENDENT:
         return best, strict, test
     fits = [refine_allowing(strict, rung) for rung in by_count]
     found, allowance = min(fits, key=lambda fit: fit[0].cost + fit[1].price + price * fit[0].extra)

@@ -60,7 +60,17 @@ def register(commands: flags.Commands) -> None:
     )
     edges: dict[str, Any] = {"type": _edge, "action": "append", "default": [], "metavar": "PARENT,CHILD"}
     parser.add_argument("--forbid", help="rule out this edge; may be repeated", **edges)
-    parser.add_argument("--require", help="keep this edge; may be repeated", **edges)
+    parser.add_argument(
+        "--require", help="keep this edge, which may start at a latent H1, H2, ...; may be repeated", **edges
+    )
+    parser.add_argument(
+        "--tier",
+        type=flags.name_list,
+        action="append",
+        default=[],
+        metavar="A,B",
+        help="columns that no later tier causes; repeat it, the earliest first",
+    )
     parser.add_argument(
         "--missing",
         type=flags.name_list,
@@ -115,6 +125,7 @@ def run(arguments: argparse.Namespace) -> int:
         method=arguments.method,
         forbidden=arguments.forbid,
         required=arguments.require,
+        tiers=arguments.tier,
         controls=arguments.controls,
         missing=_missing(arguments.missing, table.names),
         trim=not arguments.no_trim,

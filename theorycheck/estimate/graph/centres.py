@@ -77,7 +77,7 @@ def _centre_choice(knowledge: Knowledge, sources: Sources, extra: Indices, level
     # Short cycles show a wrong choice, as do edges that the user rules out.
     cycles = np.sum(among * among.T) + np.sum((among @ among) * among.T) / 3
     return _CentreChoice(
-        extra, strength, float(presence.sum() + cycles + 2 * among[knowledge.forbidden].sum())
+        extra, strength, float(presence.sum() + cycles + 2 * among[knowledge.forbidden[:, :size]].sum())
     )
 
 

@@ -57,8 +57,8 @@ def fit_independent(
     def by_placing_a_latent(best: FittedGraph) -> tuple[FittedGraph, FittedGraph | None]:
         read = _readings(search, by_count, best.structure.latents + 1)
         settled = _settled(search, [*_with_new_latent(search, best, random), *read])
-        bar = _score_of_count(search, best) + _NEW_LATENT_LAG * search.penalty
-        if _score_of_count(search, settled[0]) > bar:
+        bar = score_of_count(search, best) + _NEW_LATENT_LAG * search.penalty
+        if score_of_count(search, settled[0]) > bar:
             return best, None
         larger = _climbed(search, settled, _CLIMBS)
         # The new latent may only have led the search out of a local minimum.
@@ -84,10 +84,10 @@ def with_missed_latents(
         while len(by_count) <= wanted:
             by_count.append(grow(search.criterion, by_count[-1][0], random))
         larger = _with_latents(search, by_count, wanted, random)
-        if _score_of_count(search, larger) < _score_of_count(search, best):
+        if score_of_count(search, larger) < score_of_count(search, best):
             # The larger search may only have found a better graph for the same latents.
             reduced = search.climb(_reduced(search, larger))
-            best = min(best, reduced, key=lambda fitted: _score_of_count(search, fitted))
+            best = min(best, reduced, key=lambda fitted: score_of_count(search, fitted))
         return best, larger
 
     return _add_latents(search, best, by_a_whole_search)[-1]
@@ -98,13 +98,13 @@ def _add_latents(search: GraphSearch, start: FittedGraph, attempt: _Attempt) -> 
     found = [start]
     while found[-1].structure.latents < most_latents(search.knowledge.size):
         found[-1], larger = attempt(found[-1])
-        if larger is None or _score_of_count(search, larger) >= _score_of_count(search, found[-1]):
+        if larger is None or score_of_count(search, larger) >= score_of_count(search, found[-1]):
             break
         found.append(larger)
     return found
 
 
-def _score_of_count(search: GraphSearch, fitted: FittedGraph) -> float:
+def score_of_count(search: GraphSearch, fitted: FittedGraph) -> float:
     """The score by which graphs with different numbers of latents are compared."""
     structure = fitted.structure
     size = LATENT_EDGE_PRICE * structure.edges.sum() + _LATENT_PRICE * structure.extra

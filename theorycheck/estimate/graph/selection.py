@@ -17,7 +17,7 @@ from theorycheck.estimate.graph.weighted import FittedGraph, Knowledge, Weighted
 from theorycheck.estimate.matching.criterion import Criterion
 
 # The price of an edge, times log n.
-_EDGE_PRICE = 1.5
+EDGE_PRICE = 1.5
 # Past this J per statistic no graph can fit, and searching among independent sources is time lost.
 _HOPELESS = 3.0
 # The search with dependence has far more freedom, so it has to win by the price of this many edges.
@@ -50,7 +50,7 @@ def select(
     """The best graph for independent sources, or for dependent ones if the evidence is for those."""
     log_rows = float(np.log(strict.cumulants.rows))
     by_count = fits_for(strict, knowledge, latents, random)
-    allowing = DependentSearch(strict, knowledge, _EDGE_PRICE * log_rows)
+    allowing = DependentSearch(strict, knowledge, EDGE_PRICE * log_rows)
 
     def selected(fitted: FittedGraph, criterion: Criterion) -> Selected:
         search = GraphSearch(criterion, knowledge, LATENT_EDGE_PRICE * log_rows)
@@ -65,7 +65,7 @@ def select(
     if dependent or (dependent is None and by_count[-1][0].cost > _HOPELESS * len(strict.cumulants.index)):
         adapted = fit_dependent(allowing, by_count, latents, [], random)
         return selected(adapted.fitted, adapted.allowance.criterion)
-    search = GraphSearch(strict, knowledge, _EDGE_PRICE * log_rows)
+    search = GraphSearch(strict, knowledge, EDGE_PRICE * log_rows)
     best, smaller = fit_independent(search, by_count, latents, random)
 
     known = [fitted.structure for fitted in (best, *smaller)]

@@ -27,11 +27,22 @@ _LEAST_SCALE = 1e-7
 
 @dataclass(frozen=True)
 class Knowledge:
-    """What the user says about the columns. The matrices are [child, parent]."""
+    """What the user says about the columns. The matrices are [child, parent].
+
+    The parents are the columns, and then the first few latents if the user has named any.
+    """
 
     measured: Flags
     forbidden: Flags
     required: Flags
+
+    @property
+    def named(self) -> int:
+        return len(self.required.T) - self.size
+
+    @property
+    def of_columns(self) -> "Knowledge":
+        return Knowledge(self.measured, self.forbidden[:, : self.size], self.required[:, : self.size])
 
     @property
     def size(self) -> int:
@@ -48,12 +59,13 @@ class Knowledge:
     def allowed(self, nodes: int) -> Flags:
         allowed = np.zeros((nodes, nodes), dtype=bool)
         allowed[: self.size] = True
-        allowed[: self.size, : self.size] = ~(self.forbidden | np.eye(self.size, dtype=bool))
+        allowed[: self.size, : self.size + self.named] = ~self.forbidden[:, :nodes]
+        np.fill_diagonal(allowed, False)
         return allowed
 
     def fixed(self, nodes: int) -> Flags:
         fixed = np.zeros((nodes, nodes), dtype=bool)
-        fixed[: self.size, : self.size] = self.required
+        fixed[: self.size, : self.size + self.named] = self.required[:, :nodes]
         return fixed
 
 

@@ -1,6 +1,6 @@
 """Standard errors and tests. They use each row's influence, so they do not trust the weights of the fit."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -30,11 +30,16 @@ class GoodnessOfFit:
     """A χ² test that the sample's cumulants are those of the model with independent noises.
 
     A small `p_value` speaks against the model. The `degrees_of_freedom` are matched, so need not be whole.
+    With none left nothing is tested, and `p_value` is NaN.
     """
 
     statistic: float
     degrees_of_freedom: float
     p_value: float
+
+    def _data(self) -> dict[str, float | None]:
+        """JSON has no NaN."""
+        return asdict(self) | ({} if self.degrees_of_freedom else {"p_value": None})
 
     def __str__(self) -> str:
         if not self.degrees_of_freedom:
@@ -95,7 +100,7 @@ def matched_test(misfit: float, spread: Floats) -> GoodnessOfFit:
     """The test of J, the `misfit`, for residuals whose covariance is `spread`."""
     mean, half_variance = float(np.trace(spread)), float(np.sum(spread * spread))
     if mean < _SATURATED:
-        return GoodnessOfFit(0.0, 0.0, 1.0)
+        return GoodnessOfFit(0.0, 0.0, np.nan)
     statistic, freedom = misfit * mean / half_variance, mean**2 / half_variance
     return GoodnessOfFit(statistic, freedom, float(chdtrc(freedom, statistic)))
 

@@ -28,7 +28,12 @@ def confidence_drawing(result: Fit | Recovery, only: Iterable[str] | None = None
             (e.parent, e.child): "marked" if e.edge_open else "second" for e in result.edges if e.weight_open
         }
         doubtful = {edge for edge, share in frequencies.items() if share < RARE}
-        doubt = f"in under {RARE:.0%} of resamples"
+        disputed = {(e.parent, e.child) for e in result.edges if e.disputed}
+        reasons = {
+            f"in under {RARE:.0%} of resamples": doubtful,
+            "not in a graph that fits about as well": disputed,
+        }
+        doubtful, doubt = doubtful | disputed, ", or ".join(text for text, edges in reasons.items() if edges)
     elif result.fits:
         doubtful, doubt = {(call.parent, call.child) for call in result.close_calls}, "a close call"
     else:

@@ -15,6 +15,7 @@ from theorycheck.render.tables.fits import fit_table
 
 # A measurement model has two parameters for each indicator.
 _SHOWN_PARAMETERS = 100
+_SHOWN_ALTERNATIVES = 3
 
 
 def _heading(result: Recovery, how: str) -> str:
@@ -55,7 +56,9 @@ def recovery_html(result: Recovery) -> str:
 
 
 def fit_html(result: Fit) -> str:
-    return markup.described(fit_table(result)) + _graph(result)
+    heading = markup.paragraph("<b>A graph that fits about as well</b>")
+    others = (heading + _graph(other) for other in result.alternatives[:_SHOWN_ALTERNATIVES])
+    return markup.described(fit_table(result)) + _graph(result) + "".join(others)
 
 
 def given_fit_html(result: GivenFit) -> str:

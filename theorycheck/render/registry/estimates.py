@@ -59,7 +59,7 @@ PRESENTATIONS: tuple[Presentation[Any], ...] = (
     ),
     Presentation(
         EffectEstimate,
-        models=lambda effect: verdict_models(effect.verdict),
+        models=lambda effect: verdict_models(effect.verdict) or [effect.model],
         picture=lambda effect: witness_picture(effect.verdict.witness),
         origin=_fit_origin,
         notebook=as_table(estimate_table),

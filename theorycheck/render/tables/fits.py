@@ -14,6 +14,7 @@ def _edge_cells(edge: FittedEdge) -> dict[str, Cell]:
         "95% interval": "" if edge.interval is None else " to ".join(map(number, edge.interval)),
         "Resamples": "" if edge.frequency is None else f"{edge.frequency:.0%}",
         "Open": "edge" if edge.edge_open else "weight" if edge.weight_open else "",
+        "Disputed": "yes" * edge.disputed,
     }
 
 
@@ -25,10 +26,11 @@ def fit_table(fit: Fit) -> Table:
         if share >= NOTABLE_SHARE
     ]
     heading, rows = columns_in_use(
-        ("Edge", "Weight", "Standard error", "95% interval", "Resamples", "Open"), edges
+        ("Edge", "Weight", "Standard error", "95% interval", "Resamples", "Open", "Disputed"), edges
     )
     warnings: list[Cell] = [[Answer("fails", "Warning"), f": {text}"] for text in fit.warnings]
     notes = [f"DOG class: {fit.dog}.", *([] if fit.test is None else [f"Test of fit: {fit.test}."])]
     notes += ["What is open differs in another model that fits as well."] * ("Open" in heading)
+    notes += [f"A graph that fits about as well: {text}." for text in fit._alternatives_text()]
     lead = sentence(f"{fit._headline()}; assuming {', '.join(fit.assumptions)}")
     return Table(heading, rows, [lead, *warnings], notes, fit.model.notices)

@@ -7,6 +7,7 @@ from theorycheck.verification.facts.dossier import Dossier
 from theorycheck.verification.facts.faithfulness import satisfies
 from theorycheck.verification.facts.instances import Edge, Instance
 from theorycheck.verification.facts.rivals import same_mixing
+from theorycheck.verification.known.results import IDENTIFIED
 from theorycheck.verification.ledger import Ledger, Saved, Unchecked, expect
 from theorycheck.verification.results import reports
 from theorycheck.verification.results.classes import check_groups
@@ -130,8 +131,13 @@ def fit(data: Saved, ledger: Ledger) -> None:
     weights = {e: float(Fraction(int(w.p), int(w.q))) for e, w in ledger.parsed(data["model"]).edges.items()}
     with ledger.claim("latents"):
         expect(sorted(data["latents"]) == sorted(model.latents), "they are not the model's")
+    ruled_out = data["dog"].get("ruled_out", 0)
     with ledger.at("dog"):
-        check_groups(data["dog"], ledger, data["model"], "dog")
+        expect(not ruled_out or min(ruled_out, data["dog"]["class_size"]) >= 0, "a count is negative")
+        whole = {"class_size": data["dog"]["class_size"] + ruled_out} if ruled_out else {}
+        check_groups({**data["dog"], **whole}, ledger, data["model"], "dog")
+    if ruled_out:
+        ledger.skip("dog", "the background knowledge is not in the result, so neither is what it settles")
     for number, entry in enumerate(data["edges"]):
         with ledger.at("edges", number):
             edge = entry["parent"], entry["child"]
@@ -141,8 +147,10 @@ def fit(data: Saved, ledger: Ledger) -> None:
             )
             # A latent that can trade places with a noise changes its variance, and so all its weights.
             is_rescaled = edge[0] in model.latents and members.centres[edge[0]] != edge[0]
-            ledger.expect_value(entry, "edge_open", members.differ("edge", edge))
-            ledger.expect_value(entry, "weight_open", is_rescaled or members.differ("weight", edge))
+            if entry["edge_open"] or not ruled_out:
+                ledger.expect_value(entry, "edge_open", members.differ("edge", edge))
+            if entry["weight_open"] or not ruled_out:
+                ledger.expect_value(entry, "weight_open", is_rescaled or members.differ("weight", edge))
     with ledger.at("absent_edges"):
         absent = ((entry["parent"], entry["child"]) for entry in data["absent_edges"])
         expect(model.weights.keys().isdisjoint(absent), "the model has one of them")
@@ -153,6 +161,7 @@ def fit(data: Saved, ledger: Ledger) -> None:
         causes = [name for name in seen if dossier.is_mixed or members.centres[name] in members.owners]
         wanted = [(a, b) for a in causes for b in seen if members.differ("effect", (a, b))]
         listed = sorted((entry["cause"], entry["outcome"]) for entry in data["open_effects"])
+        wanted = [pair for pair in wanted if pair in listed or not ruled_out]
         expect(listed == wanted, "they are not the effects that differ within the DOG class")
     ledger.skip("", "the data are not in the result, so the model, its intervals and its tests are estimates")
 
@@ -174,8 +183,33 @@ def _estimates(data: Saved, ledger: Ledger) -> None:
 
 
 def effect(data: Saved, ledger: Ledger) -> None:
-    """An estimated effect, whose values and verdict are those of the fitted model."""
-    reports.effect(data, ledger)
+    """An estimated effect. Where a fit knows more than its model, that model's answer is `identification`."""
+    if "identification" not in data:
+        reports.effect(data, ledger)
+    else:
+        answer = data["identification"]
+        with ledger.at("identification"):
+            reports.effect(answer, ledger)
+        with ledger.claim("values"):
+            expect(
+                all(data[key] == answer[key] for key in ("cause", "outcome", "model")),
+                "they are of another effect",
+            )
+            expect(data["values"][0] == answer["values"][0], "the first is not the model's")
+            expect(set(data["values"]) <= set(answer["values"]), "the class has no such value")
+        with ledger.claim("identified"):
+            status = (
+                "fails"
+                if len(data["values"]) > 1
+                else "undecided"
+                if data["alternative_values"]
+                else data["status"]
+            )
+            expect(
+                (data["status"], data["identified"]) == (status, IDENTIFIED[status]),
+                "it disagrees with the values",
+            )
+        ledger.skip("status", "it rests on the data or on background knowledge, which are not in the result")
     _estimates(data, ledger)
 
 
