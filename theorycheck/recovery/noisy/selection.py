@@ -95,6 +95,15 @@ class PenalisedScore:
         pattern = sum(_code_length(int(present[part].sum()), int(part.sum())) for part in (support, ~support))
         return misfit + pattern + self.penalty(variance) * self._cancellations(fit, variance)
 
+    def bar(self, fit: MatrixFit) -> float:
+        """The score that a move from `fit` must get below.
+
+        At far too low a level the slightest change gains whole units, and a search that took such gains would
+        not end. So the least gain grows with the misfit per entry.
+        """
+        excess = fit.squares / self.variance(fit) / self.target.values.size
+        return self(fit) - _LEAST_GAIN * max(excess, 1)
+
     def exact_score(self, size: int) -> float:
         """The score of a structure with `size` edges whose support and entries are exactly the matrix's."""
         present = int(np.count_nonzero(self.target.values))
@@ -158,7 +167,7 @@ class MatrixSearch:
         """The best fit that edits of single edges lead to."""
 
         def better(fit: MatrixFit) -> MatrixFit | None:
-            bar = self.criterion(fit) - _LEAST_GAIN
+            bar = self.criterion.bar(fit)
             edited = self.edits(fit, margin, _TRIED_MOVES)
             return next((new for new in edited if self.criterion(new) < bar), None)
 
@@ -171,7 +180,7 @@ class MatrixSearch:
         return self.settle(self.prune(moved(fit, *move), self.criterion.variance(fit)), 0)
 
     def _better_centres(self, fit: MatrixFit, leaf: int, column: int) -> MatrixFit | None:
-        bar = self.criterion(fit) - _LEAST_GAIN
+        bar = self.criterion.bar(fit)
         first = self.swap(fit, leaf, column)
         if (value := self.criterion(first)) < bar:
             return first
@@ -193,10 +202,7 @@ class MatrixSearch:
             if swap in fit.swaps and (better := self._better_centres(fit, *swap)) is not None:
                 fit = self.settle(better)
         for move in list(moves(fit)):
-            if (
-                move in moves(fit)
-                and self.criterion(new := self.move(fit, move)) < self.criterion(fit) - _LEAST_GAIN
-            ):
+            if move in moves(fit) and self.criterion(new := self.move(fit, move)) < self.criterion.bar(fit):
                 fit = self.settle(new)
         return None if fit is start else fit
 
