@@ -1,7 +1,7 @@
 """What `fit` returns."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +20,7 @@ from theorycheck.estimate.effects import (
     wald_estimate,
 )
 from theorycheck.estimate.matching.inference import GoodnessOfFit
+from theorycheck.estimate.settings import latent_names
 from theorycheck.identify.dispatch import check
 from theorycheck.identify.effect import Effect
 from theorycheck.identify.question import Question
@@ -110,7 +111,15 @@ class Fit(InferredModel):
     @cached_property
     def _changes(self) -> list[Score]:
         """How the nearest member of each alternative's class differs from the model."""
-        return [score(self.model, other.model) for other in self.alternatives]
+        return [self._in_own_names(score(self.model, other.model)) for other in self.alternatives]
+
+    def _in_own_names(self, change: Score) -> Score:
+        """Latents that the model lacks are numbered on from its own."""
+        new = dict.fromkeys(parent for parent, _ in change.missed if parent not in self.model.kinds)
+        columns = [name for name in self.model.variables if name not in self.latents]
+        names = latent_names(columns, len(self.latents) + len(new))[len(self.latents) :]
+        renamed = dict(zip(new, names, strict=True))
+        return replace(change, missed=tuple((renamed.get(a, a), b) for a, b in change.missed))
 
     @property
     def _disputed(self) -> list[Edge]:

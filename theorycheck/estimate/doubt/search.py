@@ -34,8 +34,8 @@ _CONVERGED = Effort(steps=40, tolerance=0.003)
 _MOST_ADDED = 3
 # The starts with one more latent, behind the variables that pass on most of their noise.
 _NEW_LATENTS = 3
-# Past the best graph's own neighbours, so many more starts are tried.
-_FURTHER_STARTS = 40
+# Past the best graph's own neighbours so many more starts are tried, and fewer on wide tables.
+_FURTHER_STARTS, _STARTS_TIMES_COLUMNS = 40, 120
 # How widely a standardised weight, a log scale, a skewness and a kurtosis vary from one study to another.
 _WEIGHT, _LOG_SCALE, _SKEWNESS, _KURTOSIS = 0.7, 0.5, 1.5, 4.0
 
@@ -76,7 +76,8 @@ class AlternativeSearch(GraphSearch):
         self._kept = [self._best]
 
     def run(self) -> Alternatives:
-        queue, passed, left = [self._best], {self._best.structure.key}, _FURTHER_STARTS
+        queue, passed = [self._best], {self._best.structure.key}
+        left = min(_FURTHER_STARTS, _STARTS_TIMES_COLUMNS // self.knowledge.size)
         for source in queue:
             for start in self._starts(source):
                 left -= source is not self._best
@@ -155,12 +156,11 @@ class AlternativeSearch(GraphSearch):
         added = found.structure.complexity - other.structure.complexity
         if added < 0:
             return False
-        distance = self._distance(found, other)
+        distance, size = self._distance(found, other), self.knowledge.size
+        agree = np.array_equal(found.structure.edges[:size, :size], other.structure.edges[:size, :size])
         if not added:
-            return distance < (_MATERIAL if found.structure.key == other.structure.key else _SAME)
-        size = self.knowledge.size
-        own, theirs = (fitted.structure.edges[:size, :size] for fitted in (found, other))
-        if other is not self._best and (own != theirs).any():
+            return distance < (_MATERIAL if agree else _SAME)
+        if other is not self._best and not agree:
             # It may be close to an alternative, and still say something that no graph so far does.
             return False
         return other.minimum.cost - found.minimum.cost < added * self.penalty and distance < _MATERIAL
