@@ -111,7 +111,7 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--runs", type=int, default=100)
     parser.add_argument(
-        "--seed", type=int, default=100_000, help="the first; those below 1,000 were tuned on"
+        "--seed", type=int, default=200_000, help="the first; those below 1,000 were tuned on"
     )
     parser.add_argument("--only", default="", help="part of a graph's name")
     options = parser.parse_args()

@@ -157,9 +157,11 @@ class AlternativeSearch(GraphSearch):
         if added < 0:
             return False
         distance, size = self._distance(found, other), self.knowledge.size
-        agree = np.array_equal(found.structure.edges[:size, :size], other.structure.edges[:size, :size])
+        differ = found.structure.edges[:size, :size] ^ other.structure.edges[:size, :size]
+        agree, is_exact = not differ.any(), ~self.knowledge.measured
         if not added:
-            return distance < (_MATERIAL if agree else _SAME)
+            # Members of one class differ only in the edges of measured columns.
+            return distance < (_MATERIAL if agree else _SAME) and not differ[is_exact][:, is_exact].any()
         if other is not self._best and not agree:
             # It may be close to an alternative, and still say something that no graph so far does.
             return False
