@@ -18,6 +18,7 @@ SIZES = {
     "another graph": 500,
     "remedies": 200,
     "certifier": 300,
+    "covariances": 1500,
 }
 
 

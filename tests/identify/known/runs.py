@@ -12,6 +12,7 @@ from benchmarks.effects import load_certifier
 from tests.identify.known.cases import Case, another_graph, every_structure, random_case
 from tests.identify.known.comparison import Comparison
 from tests.identify.known.remedy_check import compare_remedies
+from tests.identify.known.test_covariances_planted import planted_counts
 from tests.known_reference import INFINITE, Graph, Rivals
 
 
@@ -85,6 +86,12 @@ def _certifier(seed, tally):
         tally["identified" if expected else "not identified"] += 1
 
 
+def _covariances(seed, tally):
+    """Each effect is counted at the model's weights and again at others."""
+    counts = planted_counts([seed])
+    tally.update({"with a formula": counts["one"] // 2, "finite with none": counts["finite"] // 2})
+
+
 RUNS = {
     "structures": _structure,
     "random": _random,
@@ -92,4 +99,5 @@ RUNS = {
     "another graph": _another_graph,
     "remedies": _remedies,
     "certifier": _certifier,
+    "covariances": _covariances,
 }
