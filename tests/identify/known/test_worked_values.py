@@ -3,11 +3,13 @@
 import random
 import re
 from collections import Counter
+from functools import partial
 
 import pytest
 import sympy
 
 import theorycheck as tc
+from benchmarks.conjectures import CONJECTURES, all_hold
 from tests.identify.known.cases import Case, generic, graph_at, value_at
 from tests.identify.known.comparison import SIGMA, Comparison, W, entry
 
@@ -120,6 +122,17 @@ def test_the_instruments_formula_in_the_mixing_matrix():
     effect = tc.effect(model_of(f"{BOW} I->X"), "X", "Y", given="graph")
     assert effect.formula == entry(W, "Y", "I") / entry(W, "X", "I")
     assert effect.columns == {"I": "the only one that is non-zero at I"}
+
+
+def test_the_three_conjectures_hold_up_to_four_variables():
+    result = tc.find_counterexample(partial(all_hold, list(CONJECTURES)), "any", max_nodes=4, min_nodes=2)
+    assert (result.status, result.checked) == ("holds", 15 + 127 + 2019)
+
+
+def test_the_rivals_of_separate_bows_are_not_multiplied_out():
+    bows = " ".join(f"X{n} -> Y{n}  X{n} <-> Y{n}" for n in range(100))
+    report = tc.check(tc.parse(bows), given="graph", budget=20_000)
+    assert all(len(report.effect(f"X{n}", f"Y{n}").values) == 2 for n in range(100))
 
 
 def test_a_shared_symbol_is_knowledge_only_where_it_is_tied():
