@@ -60,6 +60,7 @@ def test_a_latent_that_can_be_a_leafs_noise_is_given_up_with_a_warning():
 def test_a_forbidden_edge_keeps_that_latent():
     result = tc.fit(draw(SPARE, 5000), "mixed", measured=["Z"], forbidden=[("Z", "A"), ("Z", "B")])
     assert tc.score(result, SPARE).shd == 0 and "the model itself is not a member" in str(result)
+    assert tc.verify(result.to_dict())
 
 
 def test_noise_that_follows_the_signal_is_allowed_for():
