@@ -46,7 +46,8 @@ def test_a_new_centre_changes_the_weights_out_of_a_latent():
     result = tc.fit(draw(truth, 20_000, "exponential"), "mixed", measured=["X", "Z"], latents=1)
     assert tc.score(result, truth).shd == 0
     assert {edge.child for edge in result.edges if edge.parent == "H1" and edge.weight_open} == {"X", "Z"}
-    assert tc.verify(saved := result.to_dict())
+    saved = result.to_dict()
+    assert tc.verify(saved)
     for edge in saved["edges"]:
         edited = [each | {"weight_open": each["weight_open"] != (each is edge)} for each in saved["edges"]]
         assert tc.verify(saved | {"edges": edited}).status == "fails"

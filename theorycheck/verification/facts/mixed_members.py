@@ -138,8 +138,9 @@ class MixedMembers:
             return 0 in weights if about == "edge" else weights != {model.weights[parent, child]}
         solutions = self._solutions(child, only)
         if about == "weight":
-            # A fit asks this, since it holds each latent's variance, and so its column, fixed.
-            return any(found.latents.get(parent) != model.weights[parent, child] for found in solutions)
+            # A fit asks this, since it fixes each latent's scale. That carries over only within its class.
+            weights = {found.latents.get(parent) for found in solutions}
+            return not self.holds_model or weights != {model.weights[parent, child]}
         if (number := models.group_of_column.get(parent)) is None:
             return any(parent not in found.latents for found in solutions)
         # An owned latent gives its name to the column that is freed, and outside the class to any column.
