@@ -139,7 +139,7 @@ class MixedMembers:
         solutions = self._solutions(child, only)
         if about == "weight":
             # A fit asks this, since it fixes each latent's scale. That carries over only within its class.
-            weights = {found.latents.get(parent) for found in solutions}
+            weights = {found.latents.get(parent, 0) for found in solutions}
             return not self.holds_model or weights != {model.weights[parent, child]}
         if (number := models.group_of_column.get(parent)) is None:
             return any(parent not in found.latents for found in solutions)
