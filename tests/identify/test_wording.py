@@ -72,3 +72,12 @@ def test_the_marked_effect_leads_the_report():
     )
     (entry,) = report.to_dict()["effects"]
     assert (entry["cause"], entry["outcome"], entry["identified"]) == ("X", "Y", False)
+
+
+def test_a_class_says_that_it_set_the_marks_aside():
+    for text in (
+        "H [latent]  H -> X [beta=1, fixed]  H -> Y",
+        "Z [measured] H [latent]  H -> {Z Y} [beta=1, fixed]",
+    ):
+        assert "were set free" in str(tc.equivalence_class(tc.parse(text)))
+    assert "set free" not in str(tc.equivalence_class(tc.example("bow")))

@@ -70,12 +70,8 @@ def add_json_flag(parser: argparse.ArgumentParser, *, tables: bool = False) -> N
     forms = parser.add_mutually_exclusive_group()
     forms.add_argument("--json", action="store_true", help="print JSON")
     parser.set_defaults(table=None)
-    table: dict[str, Any] = {"choices": choices(TableFormat), "help": "print tables, for a paper"}
     if tables:
-        forms.add_argument("--table", **table)
-    elif parser.prog.endswith(" fit"):
-        # That command hands `json` to `printing` as the whole form.
-        forms.add_argument("--table", dest="json", default=False, **table)
+        forms.add_argument("--table", choices=choices(TableFormat), help="print tables, for a paper")
 
 
 def add_family_option(parser: argparse.ArgumentParser, required: bool = True) -> None:

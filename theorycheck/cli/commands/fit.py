@@ -90,7 +90,7 @@ def register(commands: flags.Commands) -> None:
         action=argparse.BooleanOptionalAction,
         help="show a bar for them on standard error (default: if that is a terminal)",
     )
-    flags.add_json_flag(parser)
+    flags.add_json_flag(parser, tables=True)
     parser.set_defaults(run=run)
 
 
@@ -135,5 +135,5 @@ def run(arguments: argparse.Namespace) -> int:
         progress=sys.stderr.isatty() if arguments.progress is None else arguments.progress,
     )
     printing.print_notices(result.model.notices)
-    printing.print_estimate(result, arguments.json)
+    printing.print_estimate(result, printing.form(arguments))
     return 0

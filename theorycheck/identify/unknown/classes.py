@@ -14,7 +14,7 @@ from theorycheck.identify.unknown.assumptions.decisions import Assumptions
 from theorycheck.identify.unknown.mixed import exchanges
 from theorycheck.identify.unknown.mixed.theory import NO_FAITHFUL_MODEL
 from theorycheck.identify.unknown.swaps import Choice, every_choice
-from theorycheck.models.model import Model, vertex_of
+from theorycheck.models.model import MARKS_SET_ASIDE, Model, vertex_of
 from theorycheck.models.names import clean_names, name_text
 from theorycheck.models.oriented import OrientedModel
 from theorycheck.models.roots import rewire_latents
@@ -43,7 +43,7 @@ class EquivalenceClass(Result):
 
     def __init__(self, view: OrientedModel, grouping: Grouping) -> None:
         self._view = view
-        self.model = view.model
+        self.model = self._given = view.model
         self.grouping = grouping
         self._centres = view.centres[grouping]
         self._options = view.swaps[grouping]
@@ -106,7 +106,8 @@ class EquivalenceClass(Result):
             f"groups: {listed(shared, _SHOWN_GROUPS)}{rest}" if shared else "no two variables share a group"
         )
         text = f"{count_text(self.size)} model{'' if self.size == 1 else 's'}; {groups}"
-        return text + "".join(f" ({remark})" for remark in self._remarks())
+        freed = [MARKS_SET_ASIDE] * (MARKS_SET_ASIDE in self._given.notices)
+        return text + "".join(f" ({remark})" for remark in (*self._remarks(), *freed))
 
     def _remarks(self) -> list[str]:
         return ["an observed centre cannot be swapped"] * (self.size != self.group_product)

@@ -154,7 +154,7 @@ def known_picture(report: KnownReport, *, part: bool = False) -> Drawing:
     if len(models := known_models(report)) > 1:
         return side_by_side(models, [_MODEL, _GIVEN], part=part, as_graphs=True)
     panel = panel_of(report.model, only=shown_part(report.model) if part else None)
-    statuses = {edge: report.weight_identified(*edge).status for edge in panel.arrows}
+    statuses = {edge: report._weight_verdict(edge).status for edge in panel.arrows}
     tones = {edge: _OPEN[status][0] for edge, status in statuses.items() if status in _OPEN}
     keys = [key for status, (_, key) in _OPEN.items() if status in statuses.values()]
     return Drawing(models, [toned(panel, tones)], keys)
