@@ -1,6 +1,5 @@
 """What every answer looks like."""
 
-import sys
 from collections.abc import Callable
 from contextvars import ContextVar
 from copy import deepcopy
@@ -29,13 +28,12 @@ class UndecidedError(TheoryCheckError):
     """An undecided verdict was used as if it were true or false."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class OpenAnswer:
     """Something undecided that a user's claim has read, and so may have taken for a yes or a no."""
 
     reason: str | Callable[[], str]
     for_pairs_only: bool = False
-    is_handled: bool = False
 
 
 # What a user's claim has read, while a search asks it.
@@ -45,47 +43,6 @@ OPEN_ANSWERS: ContextVar[list[OpenAnswer] | None] = ContextVar("open answers", d
 def note_open(reason: str | Callable[[], str], *, for_pairs_only: bool = False) -> None:
     if (read := OPEN_ANSWERS.get()) is not None:
         read.append(OpenAnswer(reason, for_pairs_only))
-
-
-class _WatchedStatus(str):
-    """The word "undecided". A claim that compares it with that word has dealt with it."""
-
-    answer: OpenAnswer
-
-    def __eq__(self, other: object) -> bool:
-        is_equal = other == "undecided"
-        self.answer.is_handled |= is_equal
-        return is_equal
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
-
-    __hash__ = str.__hash__
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return str, ("undecided",)
-
-
-class _StatusField:
-    """A verdict's status, which tells a search when a user's claim reads an undecided one."""
-
-    def __set__(self, verdict: "Verdict", status: Status) -> None:
-        vars(verdict)["status"] = status
-
-    def __get__(self, verdict: "Verdict | None", owner: type) -> Status:
-        if verdict is None:
-            raise AttributeError("status")
-        status: Status = vars(verdict)["status"]
-        if status != "undecided" or (read := OPEN_ANSWERS.get()) is None:
-            return status
-        # The package reads undecided verdicts on its way to decided ones.
-        if sys._getframe(1).f_globals.get("__name__", "").partition(".")[0] in ("theorycheck", "dataclasses"):
-            return status
-        watched = _WatchedStatus(status)
-        if (known := next((each for each in read if each.reason is verdict.reason), None)) is None:
-            read.append(known := OpenAnswer(verdict.reason))
-        watched.answer = known
-        return cast(Status, watched)
 
 
 @dataclass(frozen=True)
@@ -149,9 +106,6 @@ class Verdict(Result):
         if self.witness is not None:
             data["witness"] = deepcopy(self.witness)
         return data
-
-
-Verdict.status = _StatusField()  # type: ignore[assignment]
 
 
 class DeferredVerdict(Verdict):

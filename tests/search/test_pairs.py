@@ -109,25 +109,8 @@ def test_an_undecided_effect_is_neither_a_yes_nor_a_no(read):
     assert "with cause X2 and outcome X3" in str(result) and "search steps" in str(result)
 
 
-CANCELLING = "X -> Y -> Z [beta=1]  X -> Z [beta=-1]"
-
-
 def _starved(model):
     return tc.check(model, given="graph", budget=0)
-
-
-@pytest.mark.parametrize(
-    "claim",
-    [
-        lambda m: _starved(m).model_identified.status == "holds",
-        lambda m: _starved(m).weight_identified("X2", "X3").status != "fails",
-        lambda m: {"holds": True}.get(tc.explains(m, m, budget=0).status, False),
-        lambda m: tc.check(tc.parse(CANCELLING)).model_identified.status == "holds",
-    ],
-)
-def test_an_undecided_status_that_is_compared_by_hand_is_no_answer(claim):
-    result = tc.find_counterexample(claim, "ur", max_nodes=3, containing=tc.example("bow"))
-    assert (result.status, result.checked, result.undecided) == ("undecided", 1, 1)
 
 
 def test_a_claim_that_names_undecided_has_dealt_with_it():

@@ -89,7 +89,7 @@ def _doubt(read: list[OpenAnswer], *, has_pair: bool) -> Verdict | None:
     With the graph unknown, a claim about a whole model is left to deal with `identified` being None.
     """
     for answer in read:
-        if not answer.is_handled and (has_pair or not answer.for_pairs_only):
+        if has_pair or not answer.for_pairs_only:
             return Verdict("undecided", answer.reason() if callable(answer.reason) else answer.reason, "")
     return None
 
