@@ -102,3 +102,10 @@ def test_an_error_column_never_takes_a_variable_s_name():
 def test_the_canonical_form_moves_a_u_leaf_s_noise_into_its_measurement():
     lines = str(tc.canonical_form(tc.parse("Y -> Z [beta=a]", measured="Z"))).split("\n")
     assert lines == ["Y = N(Y)", "Z = (a)*Y", "U(Z) = Z + N(Z) + error(Z)"]
+
+
+def test_only_a_mixed_model_has_the_mixed_canonical_form():
+    mixed = tc.parse("H [latent]  Z [measured]  H -> {Z Y}  Z -> Y")
+    assert set(tc.canonical_form(mixed, "mixed").blocks) == {"B", "C", "D"}
+    with pytest.raises(tc.TheoryCheckError, match="of the family 'ur', not 'mixed'"):
+        tc.canonical_form(tc.parse("X -> Y"), "mixed")

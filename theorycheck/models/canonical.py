@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from theorycheck.algebra.weights import weight_text
-from theorycheck.arguments import Family
+from theorycheck.arguments import ModelFamily
 from theorycheck.graphs.dag import bits
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.mixing import u_leaves
@@ -50,13 +50,13 @@ def _block(model: Model, title: str, children: Sequence[str], parents: Sequence[
     return LabelledMatrix(title, children, parents, entries)
 
 
-def canonical_form(model: Model, family: Family | None = None) -> CanonicalForm:
+def canonical_form(model: Model, family: ModelFamily | None = None) -> CanonicalForm:
     """The canonical SEM-ME (Definition 2), or the SEM-UR in the form of Equation 4.
 
     Parameters
     ----------
     model : Model
-    family : {"me", "ur"}, optional
+    family : {"me", "ur", "mixed"}, optional
         How to read a model whose variables are all observed, and so in both families; "ur" by default.
 
     Examples

@@ -11,7 +11,7 @@ import sympy
 
 from theorycheck import limits
 from theorycheck.algebra.weights import WeightReader, weight_text
-from theorycheck.arguments import Family, ModelFamily, Name, flag, require_choice
+from theorycheck.arguments import ModelFamily, Name, flag, require_choice
 from theorycheck.errors import TheoryCheckError, listed, quoted, unknown_name
 from theorycheck.graphs.components import loops_in_order, reach_of
 from theorycheck.graphs.dag import Dag, causal_order, find_cycle
@@ -466,12 +466,12 @@ def with_role(model: Model, role: str) -> list[str]:
     return [name for name in model.causal_order if role in model._roles.get(name, ())]
 
 
-def family_of(model: Model, family: Family | None) -> ModelFamily:
+def family_of(model: Model, family: ModelFamily | None) -> ModelFamily:
     """The family to read `model` in. Only one whose variables are all observed leaves a choice."""
     if family is None:
         return model.family
-    require_choice(family, Family, "family")
-    if family != model.family and set(model.kinds.values()) != {"observed"}:
+    require_choice(family, ModelFamily, "family")
+    if family != model.family and (family == "mixed" or set(model.kinds.values()) != {"observed"}):
         raise TheoryCheckError(f"the model is of the family {model.family!r}, not {family!r}")
     return family
 
