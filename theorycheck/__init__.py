@@ -4,21 +4,6 @@ import importlib
 from typing import TYPE_CHECKING
 
 from theorycheck.errors import LimitError, TheoryCheckError
-from theorycheck.formats.graphs.examples import example
-from theorycheck.formats.graphs.language import parse
-from theorycheck.formats.graphs.reading import read
-from theorycheck.identify.dispatch import check, effect, equivalent
-from theorycheck.identify.effect import Effect
-from theorycheck.identify.known.comparison import explains
-from theorycheck.identify.known.covariances.answers import UnidentifiedParameter
-from theorycheck.identify.known.effect import KnownEffect
-from theorycheck.identify.known.remedies.results import Remedies, Remedy
-from theorycheck.identify.known.remedies.search import remedies
-from theorycheck.identify.known.report import KnownReport
-from theorycheck.identify.report import Report
-from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
-from theorycheck.identify.unknown.conditions import EdgeCondition
-from theorycheck.identify.unknown.effect import ClassEffect
 from theorycheck.models.canonical import CanonicalForm, canonical_form
 from theorycheck.models.duality import Duals, dual, duals
 from theorycheck.models.effects import Path, paths, total_effect
@@ -157,18 +142,24 @@ __all__ = [
     "write",
 ]
 
-# These are imported on first use, so that checking a graph loads no numeric or drawing code.
+# These are imported on first use, so that a program loads only the layers that it needs.
 _LAZY = {
     "Audit": "auditing.results",
     "AuditedClaim": "auditing.results",
     "Census": "search.census",
     "ClaimError": "search.claims",
+    "ClassEffect": "identify.unknown.effect",
     "CloseCall": "recovery.result",
     "Degeneracy": "identify.unknown.exceptions",
     "Derivation": "render.derive.steps",
     "DerivationStep": "render.derive.steps",
     "Drawing": "render.draw.drawing",
+    "EdgeCondition": "identify.unknown.conditions",
+    # Not in `__all__`, since `import *` must work without the notebook extra.
+    "Editor": "editing.widget",
+    "Effect": "identify.effect",
     "EffectEstimate": "estimate.effects",
+    "EquivalenceClass": "identify.unknown.classes",
     "Exceptions": "identify.unknown.exceptions",
     "Fit": "estimate.result",
     "FittedEdge": "estimate.result",
@@ -177,7 +168,12 @@ _LAZY = {
     "GivenEffect": "estimate.given.result",
     "GivenFit": "estimate.given.result",
     "GoodnessOfFit": "estimate.matching.inference",
+    "KnownEffect": "identify.known.effect",
+    "KnownReport": "identify.known.report",
     "Recovery": "recovery.result",
+    "Remedies": "identify.known.remedies.results",
+    "Remedy": "identify.known.remedies.results",
+    "Report": "identify.report",
     "Residual": "estimate.given.misfit",
     "SEMEstimator": "estimate.estimator",
     "Score": "simulate.scores",
@@ -185,28 +181,36 @@ _LAZY = {
     "Separation": "estimate.separation",
     "Simulated": "simulate.simulated",
     "Twin": "identify.unknown.twins",
+    "UnidentifiedParameter": "identify.known.covariances.answers",
+    "Verification": "verification.recheck",
     "audit": "auditing.running",
     "census": "search.census",
+    "check": "identify.dispatch",
     "derive": "render.subjects",
     "draw": "render.subjects",
+    "editor": "editing.api",
+    "effect": "identify.dispatch",
+    "equivalence_class": "identify.unknown.classes",
+    "equivalent": "identify.dispatch",
+    "example": "formats.graphs.examples",
     "exceptions": "identify.unknown.exceptions",
+    "explains": "identify.known.comparison",
     "export": "render.export",
     "find_counterexample": "search.counterexamples",
     "fit": "estimate.fitting",
     "from_adjacency": "formats.graphs.adjacency",
     "noise_scales": "identify.unknown.twins",
-    "editor": "editing.api",
-    # Not in `__all__`, since `import *` must work without the notebook extra.
-    "Editor": "editing.widget",
     "overcomplete_ica": "estimate.separation",
+    "parse": "formats.graphs.language",
     "perturbed_matrix": "simulate.perturbation",
     "random_model": "simulate.random_models",
+    "read": "formats.graphs.reading",
     "recover": "recovery",
+    "remedies": "identify.known.remedies.search",
     "sample": "simulate.samples",
     "score": "simulate.scores",
     "structures": "search.catalogue",
     "twin": "identify.unknown.twins",
-    "Verification": "verification.recheck",
     "verify": "verification.recheck",
     "write": "render.export",
 }
@@ -225,6 +229,21 @@ if TYPE_CHECKING:
     from theorycheck.estimate.result import Fit, FittedEdge
     from theorycheck.estimate.separation import Separation, overcomplete_ica
     from theorycheck.formats.graphs.adjacency import from_adjacency
+    from theorycheck.formats.graphs.examples import example
+    from theorycheck.formats.graphs.language import parse
+    from theorycheck.formats.graphs.reading import read
+    from theorycheck.identify.dispatch import check, effect, equivalent
+    from theorycheck.identify.effect import Effect
+    from theorycheck.identify.known.comparison import explains
+    from theorycheck.identify.known.covariances.answers import UnidentifiedParameter
+    from theorycheck.identify.known.effect import KnownEffect
+    from theorycheck.identify.known.remedies.results import Remedies, Remedy
+    from theorycheck.identify.known.remedies.search import remedies
+    from theorycheck.identify.known.report import KnownReport
+    from theorycheck.identify.report import Report
+    from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
+    from theorycheck.identify.unknown.conditions import EdgeCondition
+    from theorycheck.identify.unknown.effect import ClassEffect
     from theorycheck.identify.unknown.exceptions import Degeneracy, Exceptions, exceptions
     from theorycheck.identify.unknown.twins import Twin, noise_scales, twin
     from theorycheck.recovery import recover
@@ -249,7 +268,8 @@ else:
     def __getattr__(name: str) -> object:
         if name not in _LAZY:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)
+        globals()[name] = getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)
+        return globals()[name]
 
 
 def _notebook_view(result: object) -> Bundle:

@@ -23,12 +23,14 @@ class _OneLineErrorParser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: error: {printable(message)} (see {self.prog} --help)\n")
 
 
-def build_parser() -> argparse.ArgumentParser:
+def build_parser(command: str | None = None) -> argparse.ArgumentParser:
+    """With a `command` that has a module of its name, no other is imported."""
     parser = _OneLineErrorParser(prog="theorycheck", description=theorycheck.__doc__, epilog=_EXIT_CODES)
     parser.add_argument("--version", action="version", version=f"theorycheck {theorycheck.__version__}")
     subcommands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f"{commands.__name__}.{module.name}").register(subcommands)
+    modules = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in [command] if command in modules else modules:
+        importlib.import_module(f"{commands.__name__}.{name}").register(subcommands)
     return parser
 
 
@@ -36,7 +38,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Results are read back by `check -`, so a pipe carries UTF-8 whatever the locale.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
-    options = build_parser().parse_args(arguments)
+    words = sys.argv[1:] if arguments is None else arguments
+    options = build_parser(next(iter(words), None)).parse_args(words)
     try:
         status = int(options.run(options))
         sys.stdout.flush()
