@@ -42,7 +42,7 @@ class NarrowedClass(EquivalenceClass):
     def __init__(self, whole: EquivalenceClass, members: list[Model]) -> None:
         self._whole, self._members, self.size = whole, members, len(members)
         self.model, self.holds_model, self.grouping = whole.model, whole.holds_model, whole.grouping
-        self.groups, self.group_product = whole.groups, whole.group_product
+        self.groups, self.group_product, self._given = whole.groups, whole.group_product, whole._given
 
     def __iter__(self) -> Iterator[Model]:
         return iter(self._members)

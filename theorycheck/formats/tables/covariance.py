@@ -25,7 +25,7 @@ def refuse_covariance(values: Floats) -> None:
     if np.allclose(mirrored, mirrored.T, rtol=_ROUNDING, atol=0):
         raise TheoryCheckError(
             "this is a covariance matrix, or one of correlations, and the method needs the rows of data "
-            "behind it: it tells cause from effect by the shape of the distributions, which covariances lose"
+            "behind it: directions and standard errors rest on their shapes, which covariances lose"
         ) from None
 
 
