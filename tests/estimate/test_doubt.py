@@ -167,3 +167,11 @@ def test_tiers_in_the_estimator_and_the_command(tmp_path, capsys):
 def test_bad_knowledge_is_refused(options, message):
     with pytest.raises(tc.TheoryCheckError, match=message):
         tc.fit(draw(CHAIN, 200), **{"family": "ur"} | options)
+
+
+@pytest.mark.parametrize("seed", [1, 3, 9])
+def test_a_reversed_instrument_graph_does_not_hide_an_error_in_the_cause(seed):
+    z, x, y, h, error = np.random.default_rng(seed).uniform(-1, 1, (5, 2000))
+    x = 0.8 * z + 0.8 * h + x
+    result = tc.fit({"Z": z, "X": x + error, "Y": 0.6 * x + 0.8 * h + y}, "ur")
+    assert covers(result.effect("X", "Y"), 0.6) and warned(result, UNSETTLED)

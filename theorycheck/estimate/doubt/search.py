@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from theorycheck.estimate.doubt.placing import placed
-from theorycheck.estimate.doubt.starts import among_confounded, bows, with_best_shapes
+from theorycheck.estimate.doubt.starts import among_confounded, bows, tangles, with_best_shapes
 from theorycheck.estimate.graph.search import GraphSearch
 from theorycheck.estimate.graph.starts import latent_starts, without_latent, without_spare_latent
 from theorycheck.estimate.graph.weighted import FittedGraph, Knowledge, WeightedGraph, fit_structure
@@ -30,8 +30,12 @@ _FALSE_EDGE, _MISFIT = 0.03, 0.05
 _MATERIAL, _SAME = 0.15, 0.02
 # Graphs are compared by their sources, which converge more slowly than J.
 _CONVERGED = Effort(steps=40, tolerance=0.003)
-# The most edges and sources that a graph has beyond the best one's.
-_MOST_ADDED = 3
+# So few columns resolve a tangled pair poorly, and Laplace's price is erratic for a weak source there.
+# Beside a latent with two children, one with two edges pays at most a fixed price. Beside a mismeasured
+# variable in a triangle, a source is material at a shorter distance.
+_NARROW, _SOURCE_PRICE, _MATERIAL_BY_ERROR = 4, 7, 0.1
+# The most edges and sources that a graph has beyond the best one's, and more once a latent is in doubt.
+_MOST_ADDED, _BEHIND_A_LATENT = 3, 2
 # The starts with one more latent, behind the variables that pass on most of their noise.
 _NEW_LATENTS = 3
 # Past the best graph's own neighbours so many more starts are tried, and fewer on wide tables.
@@ -60,6 +64,11 @@ def _tuning(fitted: FittedGraph) -> float:
     return float(np.linalg.slogdet(np.eye(len(spread)) + information)[1])
 
 
+def _strain(fitted: FittedGraph) -> float:
+    """How unlikely its weights are. A graph that stands in for a larger one needs large ones that cancel."""
+    return float(np.square(fitted.structure.weights / _WEIGHT).sum())
+
+
 class AlternativeSearch(GraphSearch):
     """Walks out from `best`, through the graphs that fit about as well. `latents` are the numbers allowed."""
 
@@ -74,6 +83,12 @@ class AlternativeSearch(GraphSearch):
         self._spread = max(1.0, minimum.cost / chdtri(freedom, _MISFIT))
         super().__init__(criterion, knowledge, self._spread * chdtri(1, _FALSE_EDGE / self._absent))
         self._kept = [self._best]
+        is_private, is_triangle = tangles(best)
+        self._is_narrow = best.size <= _NARROW
+        self._is_capped = self._is_narrow and is_private.any()
+        is_blurred = self._is_narrow and is_triangle[best.errors].any()
+        self._material = _MATERIAL_BY_ERROR if is_blurred else _MATERIAL
+        self._most = best.complexity + _MOST_ADDED
 
     def run(self) -> Alternatives:
         queue, passed = [self._best], {self._best.structure.key}
@@ -118,12 +133,17 @@ class AlternativeSearch(GraphSearch):
     def _excess(self, found: FittedGraph, level: float = _RULED_OUT) -> float:
         """Positive if `found` is ruled out."""
         added = found.structure.complexity - self._best.structure.complexity
-        price = max(_tuning(found) - _tuning(self._best), added) if added > 0 else 0
+        price = 0.0
+        if added > 0:
+            relief = max(_strain(self._best) - _strain(found), 0)
+            price = max(_tuning(found) - _tuning(self._best) - relief, added)
+        if self._is_capped and (sources := found.structure.extra - self._best.structure.extra) > 0:
+            price = min(price, _SOURCE_PRICE * max(sources, added - 2 * sources))
         return found.minimum.cost + price - self._bar(found.structure.complexity, level)
 
     def _candidates(self, start: WeightedGraph) -> Iterator[FittedGraph]:
         """`start` fitted, without its weak edges and with them."""
-        bar, most = self._bar(start.complexity), self._best.structure.complexity + _MOST_ADDED
+        bar, most = self._bar(start.complexity), self._most
         fitted = fit_structure(self.criterion, placed(self.knowledge, start), rival=bar)
         if fitted.minimum.cost > bar:
             return
@@ -165,7 +185,7 @@ class AlternativeSearch(GraphSearch):
         if other is not self._best and not agree:
             # It may be close to an alternative, and still say something that no graph so far does.
             return False
-        return other.minimum.cost - found.minimum.cost < added * self.penalty and distance < _MATERIAL
+        return other.minimum.cost - found.minimum.cost < added * self.penalty and distance < self._material
 
     def _is_twin(self, found: FittedGraph) -> bool:
         """Another member of a class that is kept adds nothing itself, but has other neighbours."""
@@ -178,12 +198,16 @@ class AlternativeSearch(GraphSearch):
         if any(self._imitates(found, other) for other in self._kept):
             return False
         self._kept[1:] = [other for other in self._kept[1:] if not self._imitates(other, found)] + [found]
+        best = self._best.structure
+        is_first_latent = self._is_narrow and found.structure.extra > best.extra == 0
+        if is_first_latent and self._excess(found, _IN_DOUBT) < 0:
+            self._most = best.complexity + _MOST_ADDED + _BEHIND_A_LATENT
         return True
 
     def _starts(self, fitted: FittedGraph) -> Iterator[WeightedGraph]:
         structure, knowledge = fitted.structure, self.knowledge
         for start in bows(knowledge, structure, self._latents):
-            if start.complexity <= self._best.structure.complexity + _MOST_ADDED:
+            if start.complexity <= self._most:
                 yield with_best_shapes(self.criterion, start)
         yield from among_confounded(knowledge, structure)
         may_add = structure.latents + 1 in self._latents and structure.latents <= self._best.structure.latents

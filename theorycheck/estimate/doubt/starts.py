@@ -51,6 +51,13 @@ class _Pair(NamedTuple):
     outcome: int
 
 
+def tangles(structure: WeightedGraph) -> tuple[Flags, Flags]:
+    """The latents with only two children, and the pairs with an edge and a common parent."""
+    size, edges = structure.size, structure.edges
+    is_private = (np.arange(structure.nodes) >= size) & (edges.sum(axis=0) == 2)
+    return is_private, (edges | edges.T) & (edges[:, :size] @ edges[:, :size].T)
+
+
 def bows(knowledge: Knowledge, structure: WeightedGraph, latents: range) -> Iterator[WeightedGraph]:
     """Each tangled pair of columns solved afresh, as a confounded effect whose cause may have an error.
 
@@ -58,9 +65,8 @@ def bows(knowledge: Knowledge, structure: WeightedGraph, latents: range) -> Iter
     stays within `latents`.
     """
     size, edges = structure.size, structure.edges
-    is_private = (np.arange(structure.nodes) >= size) & (edges.sum(axis=0) == 2)
+    is_private, is_triangle = tangles(structure)
     is_confounded = edges[:, is_private] @ edges[:, is_private].T
-    is_triangle = (edges | edges.T) & (edges[:, :size] @ edges[:, :size].T)
     for cause, outcome in np.argwhere(
         (is_confounded | is_triangle) & ~np.eye(len(edges), dtype=bool)
     ).tolist():
