@@ -83,6 +83,7 @@ class AlternativeSearch(GraphSearch):
         self._spread = max(1.0, minimum.cost / chdtri(freedom, _MISFIT))
         super().__init__(criterion, knowledge, self._spread * chdtri(1, _FALSE_EDGE / self._absent))
         self._kept = [self._best]
+        self._best_tuning, self._best_strain = _tuning(self._best), _strain(self._best)
         is_private, is_triangle = tangles(best)
         self._is_narrow = best.size <= _NARROW
         self._is_capped = self._is_narrow and is_private.any()
@@ -132,14 +133,18 @@ class AlternativeSearch(GraphSearch):
 
     def _excess(self, found: FittedGraph, level: float = _RULED_OUT) -> float:
         """Positive if `found` is ruled out."""
+        return found.minimum.cost + self._price(found) - self._bar(found.structure.complexity, level)
+
+    def _price(self, found: FittedGraph) -> float:
+        """What `found` pays for being larger than the best graph."""
         added = found.structure.complexity - self._best.structure.complexity
-        price = 0.0
-        if added > 0:
-            relief = max(_strain(self._best) - _strain(found), 0)
-            price = max(_tuning(found) - _tuning(self._best) - relief, added)
+        if added <= 0:
+            return 0.0
+        relief = max(self._best_strain - _strain(found), 0)
+        price = max(_tuning(found) - self._best_tuning - relief, added)
         if self._is_capped and (sources := found.structure.extra - self._best.structure.extra) > 0:
-            price = min(price, _SOURCE_PRICE * max(sources, added - 2 * sources))
-        return found.minimum.cost + price - self._bar(found.structure.complexity, level)
+            return min(price, _SOURCE_PRICE * max(sources, added - 2 * sources))
+        return price
 
     def _candidates(self, start: WeightedGraph) -> Iterator[FittedGraph]:
         """`start` fitted, without its weak edges and with them."""
