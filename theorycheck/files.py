@@ -1,5 +1,6 @@
 """Reading text as people save it, and writing files whole or not at all."""
 
+import errno
 import json
 import logging
 import os
@@ -32,6 +33,14 @@ def read_bytes(path: FilePath, limit: int = limits.TEXT_SIZE) -> bytes:
     return data
 
 
+def read_sheet(path: FilePath, limit: int = limits.TEXT_SIZE) -> tuple[bytes, str | None]:
+    """The content of a file, and the sheet if one is named as in `book.xlsx#Sheet`."""
+    if isinstance(path, str) and ".xlsx#" in path and not os.path.exists(path):
+        stem, _, sheet = path.partition(".xlsx#")
+        return read_bytes(f"{stem}.xlsx", limit), sheet
+    return read_bytes(path, limit), None
+
+
 def decode(data: bytes, source: str) -> str:
     """Text from UTF-8, UTF-16, UTF-32 or Windows-1252 bytes, with every line end as a line feed."""
     from bs4 import UnicodeDammit
@@ -58,6 +67,8 @@ def write_atomically(path: FilePath, content: str | bytes) -> None:
             # A pipe or device is written to, never replaced.
             Path(path).write_bytes(data)
             return
+        if target.exists() and not os.access(target, os.W_OK):
+            raise PermissionError(errno.EACCES, "it is read-only")
         try:
             with open(draft, "xb") as file:
                 file.write(data)

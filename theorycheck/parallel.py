@@ -105,11 +105,14 @@ def _on_cores(
     function: Callable[[Job], Output], jobs: Sequence[Job], processes: int
 ) -> Generator[Output, None, None]:
     from joblib import Parallel, delayed
+    from joblib.parallel import get_active_backend
 
     _require_sendable(function)
     stopping = threading.Event()
     feed = takewhile(lambda _: not stopping.is_set(), jobs)
-    pool = Parallel(n_jobs=processes, return_as="generator")
+    # A search must be able to stop early, and joblib's "multiprocessing" gives results only all at once.
+    backend = None if get_active_backend()[0].supports_return_generator else "loky"
+    pool = Parallel(n_jobs=processes, backend=backend, return_as="generator")
     results = pool(delayed(run_for)(os.getpid(), function, job) for job in feed)
     try:
         # `yield from` would close the results before the warning is silenced.

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
+from theorycheck.errors import printable
+
 RESULT_FORMAT = 1
 _SHOWN_NOTICES = 50
 
@@ -19,7 +21,7 @@ def versioned(data: Mapping[str, Any]) -> dict[str, Any]:
 
 def notice_lines(notices: Sequence[str]) -> list[str]:
     """A model's notices as a result prints them."""
-    lines = [f"Notice: {notice}" for notice in notices[:_SHOWN_NOTICES]]
+    lines = [f"Notice: {printable(notice)}" for notice in notices[:_SHOWN_NOTICES]]
     if len(notices) > _SHOWN_NOTICES:
         lines.append(f"The JSON lists all {len(notices):,} notices.")
     return lines

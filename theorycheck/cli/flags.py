@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import re
 from typing import Any, TypeAlias
 
 from theorycheck import limits
@@ -9,12 +10,14 @@ from theorycheck.arguments import Grouping, ModelFamily, choices
 from theorycheck.cli.printing import TableFormat
 from theorycheck.errors import quoted
 from theorycheck.formats.graphs.examples import EXAMPLES
+from theorycheck.formats.graphs.lavaan.options import FUNCTIONS
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 
 MODEL_HELP = f"a model file, - for standard input, or a built-in example ({', '.join(EXAMPLES)})"
 # Such a number fits in 64 bits.
 _MOST_DIGITS = 18
+_TRUTH = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 
 
 def name_list(text: str) -> list[str]:
@@ -40,6 +43,29 @@ def add_command(commands: Commands, name: str, summary: str) -> argparse.Argumen
     return parser
 
 
+def _lavaan_options(text: str) -> list[tuple[str, object]]:
+    """From `function=cfa,std.lv=TRUE`, and as well from `cfa(std.lv = TRUE)` or a mapping in JSON."""
+    options: list[tuple[str, object]] = []
+    for item in (
+        re.sub(r"""[{}()"']""", " ", re.sub(r"""["']?\s*[=:]\s*["']?""", "=", text)).replace(",", " ").split()
+    ):
+        key, equals, value = item.partition("=")
+        if not equals:
+            key, value = ("function", key) if key in FUNCTIONS else (key, "true")
+        options.append((key, _TRUTH.get(value.lower(), value)))
+    return options
+
+
+def add_lavaan_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--lavaan",
+        type=_lavaan_options,
+        action="extend",
+        metavar="OPTION=VALUE,...",
+        help="the call whose defaults a lavaan model gets, as in function=cfa,std.lv=TRUE",
+    )
+
+
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     for kind in ("measured", "latent"):
         parser.add_argument(
@@ -50,6 +76,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
             metavar="A,B",
             help=f"mark these as {kind}",
         )
+    add_lavaan_option(parser)
     parser.add_argument(
         "--set",
         action="append",
@@ -60,7 +87,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
-    """MODEL, --measured, --latent and --set, which `load_model` reads."""
+    """MODEL, --measured, --latent, --lavaan and --set, which `load_model` reads."""
     parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
     add_model_options(parser)
 

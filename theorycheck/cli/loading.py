@@ -3,24 +3,42 @@
 import argparse
 import os
 from collections.abc import Sequence
+from typing import Any
 
 from theorycheck.errors import TheoryCheckError, nearest, quoted, unknown_name
+from theorycheck.files import read_text
 from theorycheck.formats.graphs.examples import EXAMPLES, example_key
 from theorycheck.formats.graphs.language import parse
-from theorycheck.formats.graphs.reading import read
+from theorycheck.formats.graphs.reading import has_formulas, read
 from theorycheck.identify.dispatch import Given
 from theorycheck.models.model import Model
 
 
-def open_model(source: str, options: argparse.Namespace) -> Model:
-    """A file wins over a built-in example of the same name."""
-    kinds = {"measured": options.measured, "latent": options.latent}
-    if source == "-" or os.path.isfile(source):
-        return read(source, **kinds)
-    if example_key(source) in EXAMPLES:
-        return parse(EXAMPLES[example_key(source)][1], **kinds)
-    if os.path.exists(source):
-        return read(source, **kinds)
+def lavaan_options(source: str, options: argparse.Namespace) -> dict[str, object] | None:
+    """What --lavaan gives. Of a command's several models, it is for those that have formulas."""
+    if options.lavaan is None:
+        return None
+    chosen: dict[str, object] = {}
+    for key, value in options.lavaan:
+        if chosen.setdefault(key, value) != value:
+            raise TheoryCheckError(f"--lavaan gives {quoted(key)} two values")
+    named = [
+        getattr(options, key, None) for key in ("model", "first", "second", "graph", "given", "containing")
+    ]
+    sources = [each for each in (*named, *getattr(options, "models", ())) if each]
+    takers = [each for each in sources if os.path.isfile(each) and has_formulas(read_text(each))]
+    takers = takers or [each for each in sources if each == "-"] or sources
+    return chosen if source in takers else None
+
+
+def open_model(source: str, options: argparse.Namespace, **reading: Any) -> Model:
+    """A file wins over a built-in example of the same name. `reading` replaces --measured and --latent."""
+    reading = {kind: getattr(options, kind, []) for kind in ("measured", "latent")} | reading
+    reading["lavaan"] = lavaan_options(source, options)
+    if not os.path.isfile(source) and example_key(source) in EXAMPLES:
+        return parse(EXAMPLES[example_key(source)][1], **reading)
+    if source == "-" or os.path.exists(source) or ".xlsx#" in source:
+        return read(source, **reading)
     if "->" in source:
         hint = "to give a model as text, pipe it in and name it -"
     elif not os.path.dirname(source) and (match := nearest(source, EXAMPLES)):
@@ -63,12 +81,12 @@ def load_model(options: argparse.Namespace) -> Model:
     return load_models([options.model], options)[0]
 
 
-def plain_model(source: str) -> Model:
+def plain_model(source: str, options: argparse.Namespace) -> Model:
     """An assumed graph is read as it stands, without the --measured, --latent and --set of the model."""
-    return open_model(source, argparse.Namespace(measured=[], latent=[]))
+    return open_model(source, options, measured=[], latent=[])
 
 
 def given(options: argparse.Namespace) -> Given | None:
     if options.given is None or options.given == "graph":
         return None if options.given is None else "graph"
-    return plain_model(options.given)
+    return plain_model(options.given, options)

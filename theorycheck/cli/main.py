@@ -1,6 +1,7 @@
 """The `theorycheck` command."""
 
 import argparse
+import contextlib
 import importlib
 import io
 import os
@@ -47,10 +48,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         message = "\n".join(map(printable, str(error).split("\n")))
         print(f"theorycheck: error: {message}", file=sys.stderr)
         return 2
-    except BrokenPipeError:
-        # The reader, such as `head`, has what it wanted. This keeps the final flush quiet.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+    except OSError as error:
+        # This keeps the final flush quiet.
+        with contextlib.suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return 0  # The reader, such as `head`, has what it wanted.
+        print(f"theorycheck: error: {printable(str(error))}", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         return 130
     return status

@@ -179,7 +179,7 @@ def _unpacked(value: Any, purpose: Purpose) -> LabelledArray:
         cells = ColumnCells([column for _, column in value.items()], len(value))
         return LabelledArray(cells, value.index, list(value.columns), is_sheet=True)
     if _is_from(value, "polars", "DataFrame"):
-        return LabelledArray(ColumnCells(value.get_columns(), len(value)), None, value.columns, is_sheet=True)
+        return replace(_from_columns(value.to_dict()), is_sheet=True)
     if _is_from(value, "polars", "LazyFrame"):
         raise TheoryCheckError("the frame is lazy: pass frame.collect()")
     if _is_from(value, "scipy.sparse", "sparray") or _is_from(value, "scipy.sparse", "spmatrix"):
@@ -294,4 +294,6 @@ def _from_columns(columns: Mapping[Any, Any]) -> LabelledArray:
         lengths = [f"{quoted(label)} has {len(column):,}" for label, column in columns.items()]
         raise TheoryCheckError(f"the columns differ in length: {listed(lengths)}")
     _require_one_index(series, "column")
+    # Polars has integers of 128 bits, and NumPy has none.
+    series = [c.to_list() if str(getattr(c, "dtype", "")).endswith("Int128") else c for c in series]
     return LabelledArray(ColumnCells(series, len(series[0]) if series else 0), None, list(columns))

@@ -113,9 +113,12 @@ class Assembly:
         """Give kinds to variables that are already there."""
         for kind, names in (("measured", measured), ("latent", latent)):
             for name in clean_names(names):
-                if name not in self._kinds:
-                    raise unknown_name(name, self._kinds, f"{kind} variable")
-                self.add_variable(name, kind)
+                self.add_variable(self.known(name, kind), kind)
+
+    def known(self, name: str, mark: str) -> str:
+        if name not in self._kinds:
+            raise unknown_name(name, self._kinds, f"{mark} variable")
+        return name
 
     def read_weight(self, weight: object, edge: Edge) -> sympy.Expr | None:
         try:

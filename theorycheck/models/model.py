@@ -41,6 +41,10 @@ class CycleError(TheoryCheckError):
         self.cycle = cycle
 
 
+class EmptyModel(TheoryCheckError):
+    """There is no variable, which only the editor's canvas can do without."""
+
+
 class Model(Result):
     """A weighted directed graph whose variables are observed, measured (with error) or latent.
 
@@ -108,7 +112,7 @@ class Model(Result):
         looks: Looks = PLAIN,
     ) -> None:
         if not kinds:
-            raise TheoryCheckError("the model is empty: it needs at least one variable")
+            raise EmptyModel("the model is empty: it needs at least one variable")
         limits.enforce(len(edges), limits.EDGES, "edges")
         names = list(kinds)
         number = {name: index for index, name in enumerate(names)}

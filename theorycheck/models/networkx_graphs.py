@@ -10,6 +10,10 @@ from theorycheck.models.marks import EDGE_MARKS
 from theorycheck.models.names import clean_name, edge_text, name_text
 
 _WEIGHT_KEYS = ("weight", "beta")
+# How yEd, Cytoscape and Graphviz draw an arrow from its source to its target, and no other way.
+_NO_HEAD = ("none", "0", "false")
+_PLAIN_ENDS = {"arrow": ("last",), "dir": ("forward",), "sourcearrow": _NO_HEAD}
+_HEADS = ("targetarrow", "arrowhead")
 
 
 def assemble_networkx(graph: Any, cosmetic: Collection[str] = ()) -> Assembly:
@@ -38,6 +42,8 @@ def assemble_networkx(graph: Any, cosmetic: Collection[str] = ()) -> Assembly:
     for parent, child, attributes in graph.edges(data=True):
         edge = parts.add_edge(parent, child)
         place = f"edge {edge_text(*edge)}"
+        with placed(place):
+            _require_one_head(attributes)
         for key, value in attributes.items():
             if key in _WEIGHT_KEYS:
                 parts.add_edge(parent, child, value)
@@ -54,3 +60,15 @@ def assemble_networkx(graph: Any, cosmetic: Collection[str] = ()) -> Assembly:
         elif key != "name" and key not in cosmetic:
             parts.doubts.ignore(str(key), "the graph")
     return parts
+
+
+def _require_one_head(attributes: dict[Any, Any]) -> None:
+    """An edge that is drawn with two heads, or none, is not meant as a cause and its effect."""
+    graphics = attributes.get("graphics")
+    for key, value in (attributes | (graphics if isinstance(graphics, dict) else {})).items():
+        name, text = str(key).lower().replace("_", ""), str(value).lower().strip('"')
+        if text not in _PLAIN_ENDS.get(name, [text]) or (name in _HEADS and text in (*_NO_HEAD, "odot")):
+            raise TheoryCheckError(
+                f"with {quoted(f'{key} {value}')} it is not one arrow from its source to its target: "
+                "draw it so, or draw a hidden common cause as a latent with two children"
+            )

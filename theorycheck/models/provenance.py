@@ -24,7 +24,7 @@ def notice_for(remark: str) -> str | None:
     """The notice that a file's remark draws, if it is one of these."""
     if remark == ESTIMATED or _HEADLINE.match(remark):
         return _TAKEN_AS_EXACT
-    return _CARRIED + remark.removeprefix(_WARNING) if remark.startswith(_WARNING) else None
+    return _CARRIED + printable(remark.removeprefix(_WARNING)) if remark.startswith(_WARNING) else None
 
 
 def heading_notices(text: str) -> Iterator[str]:

@@ -123,7 +123,7 @@ MODEL_JSON = '{"format": 1, "variables": [{"name": "a"}, {"name": "b"}], "edges"
         ('{"format": 1, "family": "me"}', "not a model"),
         ("0,1\n0,0\n", "orientation"),
         (",a,b\na,0,1\nb,0,0\n", "orientation"),
-        ("from,to\na,b\n", "A -> B"),
+        ("this,that\na,b\n", "from and to"),
     ],
     ids=lambda value: value[:30],
 )

@@ -5,6 +5,7 @@ import sympy
 
 import theorycheck as tc
 from theorycheck.cli.main import main
+from theorycheck.identify.known.covariances.answers import covariances_of
 
 THREE = "F [latent]  F -> a [beta=1, fixed]  F -> b  F -> c"
 TWO_FACTORS = "F =~ NA*a + b + c\nG =~ NA*d + e + f\nF ~~ 1*F\nG ~~ 1*G"
@@ -23,6 +24,12 @@ SAME = {
     "F =~ a": 'F [latent]  F -> a [beta=1, fixed]  assume="var(a) == 0"',
     "F =~ a\na ~~ a": "F [latent]  F -> a [beta=1, fixed]",
     "F =~ 0\ny ~ F": "F [latent]  F -> y",
+    "F =~ 0\nG =~ 0*G\ny ~ F + G": "{F G} [latent]  {F G} -> y",
+    "F =~ 0\nF =~ a + b": "F [latent]  F -> {a b}",
+    "y ~ 1L*x\nz ~ 0x10*y\nw ~ fixed(2)*z": "x -> y [beta=1, fixed]  y -> z [beta=16, fixed]"
+    " z -> w [beta=2, fixed]",
+    "m ~ x\ny ~ m\n.p1. == .p2.": "x -> m -> y [tied]",
+    "m ~ 'a b'*x\ny ~ ab*m": "x -> m [beta=a_b]  m -> y [beta=ab]",
     "DEFINE(latent) F\ny ~ F": "F [latent]  F -> y",
     "y ~ x + 0*w\nx ~ w": "w -> x -> y",
     "y ~ x + w": "{x w} -> y  x <-> w",
@@ -85,6 +92,24 @@ def test_an_export_says_what_lavaan_cannot_hold():
             tc.export(tc.parse(text), "lavaan")
 
 
+def test_no_label_is_written_that_is_read_as_a_number():
+    text = tc.export(tc.parse("z -> x [beta=pi]  x -> y [beta=START]"), "lavaan")
+    assert text.endswith("x ~ pi_2*z\ny ~ START_2*x\n") and not tc.parse(text).fixed
+
+
+@pytest.mark.parametrize(
+    ("text", "rank", "parameters"),
+    [
+        ("U =~ 0\nV =~ 0\nU ~~ 1*U\nV ~~ 1*V\nz ~ 0.5*V\nx ~ z + 1*U\ny ~ x + U", 6, 6),
+        ("F =~ 0\nF =~ a + b + c", 6, 7),
+    ],
+)
+def test_a_phantom_has_lavaans_rank(text, rank, parameters):
+    model = tc.parse(text)
+    assert covariances_of(model).free_parameters == parameters
+    assert bool(tc.check(model, given="graph").not_by_covariances) == (rank < parameters)
+
+
 def test_notices_list_what_the_defaults_added():
     notices = tc.parse("F =~ a + b\nG =~ c\na ~ 1").notices
     assert [notice.split(": ")[1] for notice in notices] == ["F =~ 1*a, G =~ 1*c", "c ~~ 0*c", "F ~~ G", "a"]
@@ -105,10 +130,21 @@ def test_notices_list_what_the_defaults_added():
         ("y ~ x\nDEFINE(ordinal) y", "line 2.*'ordinal'"),
         ("efa('f')*F =~ a + b", "exploratory"),
         ("y ~ equal('y~w')*x", "no parameter 'y~w'"),
+        ('y ~ x + equal("y ~ x")*z', "lavaan makes no tie"),
+        ('y ~ a*x + equal("y~x")*z', "lavaan makes no tie"),
+        ('y ~ x + equal("x~~y")*z\nx ~~ y', "lavaan makes no tie"),
+        ("y ~ a*x + b*x + a*z", "column 11: .*keeps only the last"),
+        ("x ~~ y\ny ~~ a*x", "line 2.*lavaan would ignore"),
+        ("y ~ 2*x + start(1)*x", "replace by its start"),
+        ("y ~ pi*x", "pi for the number"),
+        ("y ~ Inf*x", "'Inf' is neither"),
+        ("y ~ TRUE*x", "'TRUE' is neither"),
+        ("y ~ .", "expected the name of a variable, found '.'"),
+        ("y ~ x\n.p1. == .p9.", "unknown label '.p9.'"),
         ("y ~ sqrt(2)*x", "sqrt"),
         ("A title\ny ~ x", "line 1, column 1: .*no operator"),
         ("y ~ x +\nz ~ x", "line 2, column 3: a second operator"),
-        ("y ~ x + + w", "column 9: something is missing"),
+        ("y ~ x + * w", "column 9: something is missing"),
         ("y ~ x +", "column 7: something is missing"),
         ("y ~ self-esteem", "hyphen"),
         ("y ~ (1*x", "never closed"),

@@ -273,3 +273,46 @@ def test_every_format_refuses_a_long_file_before_building_it(tmp_path):
         [sys.executable, "-c", OVERSIZED, tmp_path / "big"], capture_output=True, text=True
     )
     assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    "marks",
+    ["U, V [latent]", "U V [latent]", "U,\nV [measured]", "U and V [hidden=yes]", "{T U}, V [exposure]"],
+)
+def test_a_mark_after_several_names_is_refused_with_the_form_in_braces(read, marks):
+    for text in (f"{marks}\nU -> {{X Y}}", f"dag {{ X -> Y; {marks} }}"):
+        with pytest.raises(tc.TheoryCheckError, match=r"use braces, as in \{\w+ V\} \["):
+            read(text)
+    assert tc.parse("U; V [latent]") == tc.parse("U\nV [latent]") == tc.parse("V [latent], U")
+
+
+@pytest.mark.parametrize("word", ["edge", "node", "graph"])
+def test_a_variable_with_a_position_may_have_one_of_dots_words_for_its_name(word):
+    model = tc.parse(f'dag {{\n{word} [pos="1,2"]\na -> b\n}}')
+    assert model.variables == (word, "a", "b") and model.positions == {word: (1, 2)}
+
+
+@pytest.mark.parametrize(
+    ("attributes", "message"),
+    [
+        ('graphics [ sourceArrow "standard" targetArrow "standard" ]', "not one arrow"),
+        ('graphics [ targetArrow "none" ]', "not one arrow"),
+        ('graphics [ arrow "both" ]', "not one arrow"),
+        ('dir "back"', "not one arrow"),
+        ("bidirected 1", "is bidirected"),
+        *((f"weight {number}", "not a finite number") for number in ("+INF", "-Inf", "NAN", '"NaN"')),
+    ],
+)
+def test_a_gml_edge_that_is_no_plain_arrow_is_refused(read, attributes, message):
+    text = (
+        'graph [ directed 1 node [ id 0 label "x" ] node [ id 1 label "y" ] edge [ source 0 target 1 {} ] ]'
+    )
+    assert read(text.format('graphics [ sourceArrow "none" targetArrow "standard" ]')) == tc.parse("x -> y")
+    with pytest.raises(tc.TheoryCheckError, match=f"x -> y.*{message}"):
+        read(text.format(attributes))
+
+
+@pytest.mark.parametrize("arc", ['X <-> Y [beta="0.3"]', 'Y <-> X [beta="a*b"]', "X <-> Y"])
+def test_an_arc_is_written_to_dagitty_as_an_arc(arc):
+    text = tc.export(tc.parse(arc), "dagitty")
+    assert arc in text and "H_" not in text and tc.parse(text) == tc.parse(arc)

@@ -27,7 +27,9 @@ def register(commands: flags.Commands) -> None:
         action=argparse.BooleanOptionalAction,
         help="take DOT labels and a matrix's ones or ticks for weights; or give every edge its own symbol",
     )
-    parser.add_argument("--feedback", action="store_true", help="for a matrix: allow loops")
+    parser.add_argument(
+        "--feedback", action="store_true", help="for a matrix or a list of edges: allow loops"
+    )
     parser.set_defaults(run=run)
 
 
@@ -42,6 +44,7 @@ def run(options: argparse.Namespace) -> int:
             orientation=options.orientation,
             weights=options.weights,
             feedback=options.feedback,
+            lavaan=loading.lavaan_options(options.model, options),
         )
     else:
         model = loading.open_model(options.model, options)

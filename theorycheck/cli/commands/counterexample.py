@@ -31,6 +31,7 @@ def register(commands: flags.Commands) -> None:
         default="generic",
         help="exceptions also tries exact weights at which faithfulness fails",
     )
+    flags.add_lavaan_option(parser)
     parser.add_argument("--latents", type=number, metavar="N", help="only structures with this many latents")
     for name in ("connected", "separable"):
         parser.add_argument(
@@ -61,7 +62,7 @@ def run(options: argparse.Namespace) -> int:
         FileClaim(options.claim),
         options.family,
         premise=None if options.premise is None else FileClaim(options.premise),
-        containing=None if options.containing is None else plain_model(options.containing),
+        containing=None if options.containing is None else plain_model(options.containing, options),
         **{name: getattr(options, name) for name in passed},
         **searching.run_options(options),
     )

@@ -18,7 +18,7 @@ def register(commands: flags.Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    graph, model = loading.plain_model(options.graph), loading.load_model(options)
+    graph, model = loading.plain_model(options.graph, options), loading.load_model(options)
     printing.print_notices(notices := graph.notices + model.notices)
     verdict = explains(graph, model, budget=options.budget)
     if options.json:

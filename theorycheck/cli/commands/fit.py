@@ -42,6 +42,7 @@ def register(commands: flags.Commands) -> None:
     parser.add_argument(
         "--graph", metavar="MODEL", help=f"in place of --family, the graph to fit: {flags.MODEL_HELP}"
     )
+    flags.add_lavaan_option(parser)
     parser.add_argument(
         "--order",
         type=int,
@@ -103,9 +104,10 @@ def run(arguments: argparse.Namespace) -> int:
         raise TheoryCheckError("only one of the table and the graph can come from standard input")
     if (arguments.graph is None) == (arguments.family is None):
         raise TheoryCheckError("give either --family, to search for the graph, or --graph, but not both")
+    if arguments.graph is None and arguments.lavaan:
+        raise TheoryCheckError("--lavaan is for the model of --graph")
     # With a graph, --measured marks its variables, as it does for every other command.
-    marks = argparse.Namespace(measured=arguments.measured, latent=[])
-    graph = None if arguments.graph is None else loading.open_model(arguments.graph, marks)
+    graph = None if arguments.graph is None else loading.open_model(arguments.graph, arguments)
     columns = arguments.columns and arguments.columns + [
         name for name in arguments.controls if name not in arguments.columns
     ]

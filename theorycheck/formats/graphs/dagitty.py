@@ -5,7 +5,7 @@ from itertools import product
 from urllib.parse import unquote
 
 from theorycheck.errors import TheoryCheckError, unknown_name
-from theorycheck.formats.graphs.foreign import decimal_text, edges_with_own_symbol, finish
+from theorycheck.formats.graphs.foreign import decimal_text, drawn_arcs, edges_with_own_symbol, finish
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import BARE
@@ -24,11 +24,13 @@ _Rows = list[tuple[int, list[str]]]
 def dagitty_text(model: Model) -> str:
     """Stricter than `str(model)`: every variable is listed, and only ASCII names go unquoted."""
     lines, looks = [], looks_of(model)
-    for name, kind in model.kinds.items():
+    arcs = drawn_arcs(model)
+    kinds = {name: kind for name, kind in model.kinds.items() if name not in arcs}
+    for name, kind in kinds.items():
         marks = ([] if kind == "observed" else [kind]) + [*model.roles.get(name, ()), *looks.attributes(name)]
         lines.append(_name(name) + (f" [{','.join(marks)}]" if marks else ""))
     # Earlier releases refuse a comment on the graph, so it goes on a variable.
-    for name, remark in product(list(model.kinds)[:1], remarks(model.notices)):
+    for name, remark in product(list(kinds)[:1], remarks(model.notices)):
         lines.append(f"{_name(name)} [comment={string_text(remark)}]")
     # dagitty simulates only from decimals.
     constraints = constraints_of(model)
@@ -36,7 +38,11 @@ def dagitty_text(model: Model) -> str:
     for edge, weight in model.edges.items():
         attributes = [f'beta="{decimal_text(weight)}"', *marked.get(edge, ())]
         beta = "" if edge in own else f" [{','.join(attributes)}]"
-        lines.append(" -> ".join(map(_name, edge)) + beta)
+        if edge[0] not in arcs:
+            lines.append(" -> ".join(map(_name, edge)) + beta)
+    for pair, covariance in arcs.values():
+        beta = "" if covariance is None else f' [beta="{decimal_text(covariance)}"]'
+        lines.append(" <-> ".join(map(_name, pair)) + beta)
     return wrapped(lines + assumptions(constraints), constraints, loops=bool(model.loops), indent="") + "\n"
 
 

@@ -1,12 +1,14 @@
 """What the readers and writers of other tools' graphs share."""
 
+from collections import Counter
+
 import sympy
 
 from theorycheck.algebra.weights import weight_text
 from theorycheck.errors import listed
-from theorycheck.models.assembly import Assembly, Edge
+from theorycheck.models.assembly import Assembly, Edge, written_arcs
 from theorycheck.models.model import Model, assembled, build_model, constraints_of, looks_of
-from theorycheck.models.names import name_text
+from theorycheck.models.names import edge_symbol_name, name_text
 from theorycheck.models.text import own_symbol_edges
 
 ORIENTATION_HELP = (
@@ -24,6 +26,25 @@ def finish(parts: Assembly, measured: object, latent: object) -> Model:
 def edges_with_own_symbol(model: Model) -> set[Edge]:
     """The edges whose weight is the symbol that they get when written with none."""
     return own_symbol_edges(model.edges) - model.fixed
+
+
+def drawn_arcs(model: Model) -> dict[str, tuple[Edge, sympy.Expr | None]]:
+    """The latents of which `<->` says all that there is to say, with their children and any covariance."""
+    own, constraints = edges_with_own_symbol(model), constraints_of(model)
+    named = {part[0] for other in constraints.others for part in other.parameters}
+    named |= {edge[0] for edges in (model.fixed, *model.tied) for edge in edges}
+    named |= {*model.labels, *model.positions, *(name for name, roles in model.roles.items() if roles)}
+    uses = Counter(symbol for weight in model.edges.values() for symbol in weight.free_symbols)
+    arcs: dict[str, tuple[Edge, sympy.Expr | None]] = {}
+    for latent, pair in written_arcs(model.kinds, model.edges).items():
+        first, second = (model.edges[latent, child] for child in pair)
+        if latent in named or str(first) != edge_symbol_name(latent, pair[0]):
+            continue
+        if all((latent, child) in own for child in pair):
+            arcs[latent] = pair, None
+        elif uses[first] == 2 and not (covariance := sympy.cancel(first * second)).has(first):
+            arcs[latent] = pair, covariance
+    return arcs
 
 
 def with_loops_noticed(model: Model) -> Model:

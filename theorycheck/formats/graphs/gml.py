@@ -8,8 +8,10 @@ from typing import Any
 from theorycheck import limits
 from theorycheck.errors import LimitError, TheoryCheckError, printable, quoted
 from theorycheck.formats.graphs.foreign import finish, with_loops_noticed
+from theorycheck.formats.tables.numerals import is_not_finite
 from theorycheck.models.language.places import placed, repeated
 from theorycheck.models.model import Model
+from theorycheck.models.names import edge_text
 from theorycheck.models.networkx_graphs import assemble_networkx
 
 # Unlike dagitty's `graph [bb=...]`, a key is followed by its value with no sign between.
@@ -44,6 +46,15 @@ def read_gml(text: str, measured: object, latent: object) -> Model:
     if any(isinstance(name, list | dict) for name in names.values()):
         raise TheoryCheckError("a node has several labels, or a list for one")
     graph.graph.pop("label", None)
+    for parent, child, found in graph.edges(data=True):
+        edge = edge_text(str(names[parent]), str(names[child]))
+        if found.get("bidirected", 0) not in (0, "false", "no"):
+            raise TheoryCheckError(
+                f"{edge} is bidirected: draw its hidden cause as a latent with two children"
+            )
+        for weight in (str(found.get(key, 0)) for key in ("weight", "beta")):
+            if is_not_finite(weight) or weight == "NA":
+                raise TheoryCheckError(f"the weight of {edge} is {quoted(weight)}, not a finite number")
     parts = assemble_networkx(networkx.relabel_nodes(graph, names), _COSMETIC)
     parts.feedback = True
     return with_loops_noticed(finish(parts, measured, latent))

@@ -1,26 +1,42 @@
 """Models from text."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 
 from theorycheck.arguments import Name
 from theorycheck.formats.graphs.dagitty import is_old_dagitty, read_old_dagitty
+from theorycheck.formats.graphs.edge_lists import is_edge_list, read_edge_list, refuse_bare_pairs
 from theorycheck.formats.graphs.foreign import finish
 from theorycheck.formats.graphs.lavaan import is_lavaan, read_lavaan
+from theorycheck.formats.graphs.lavaan.options import refuse_options
+from theorycheck.formats.graphs.scripts import is_script, read_script
 from theorycheck.models.assembly import Assembly
 from theorycheck.models.language.statements import model_source, read_statements
 from theorycheck.models.model import Model
 
+# Text copied from Markdown or R Markdown keeps its fences.
+FENCE = re.compile(r"^```(?:\w*+|\{.*\})[ \t]*+$", re.MULTILINE)
 
-def parse(text: str, *, measured: Iterable[Name] = (), latent: Iterable[Name] = ()) -> Model:
-    """The model that a text in the model language, or in dagitty's or lavaan's syntax, describes.
+
+def parse(
+    text: str,
+    *,
+    measured: Iterable[Name] = (),
+    latent: Iterable[Name] = (),
+    lavaan: Mapping[str, object] | None = None,
+) -> Model:
+    """The model in a text: the model language, dagitty, lavaan, an R script or a list of edges.
 
     Parameters
     ----------
     text : str
         Edges such as `X -> Y [beta=2]`, and marks such as `U [latent]`. `digraph { }` allows feedback.
-        Formulas such as `F =~ a + b` are read as lavaan's `sem()` reads them.
+        Formulas such as `F =~ a + b` get the defaults of their call, or else those of lavaan's `sem()`.
     measured, latent : iterable of names
         Further variables of these kinds, among those that the text mentions.
+    lavaan : mapping, optional
+        The function and options of the call, such as `{"function": "cfa", "std.lv": True}`. The functions are
+        "sem", "cfa", "growth", "lavaan" and "semopy". These go before those of a call in the text.
 
     Returns
     -------
@@ -32,9 +48,18 @@ def parse(text: str, *, measured: Iterable[Name] = (), latent: Iterable[Name] = 
     >>> tc.parse("U -> {X Y}; X -> Y [beta=2]", latent=["U"])
     tc.parse('U [latent]; U -> X; U -> Y; X -> Y [beta=2]')
     """
-    text = model_source(text)
+    text = FENCE.sub("", model_source(text))
+    if is_script(text):
+        return read_script(text, measured, latent, lavaan)
     if is_lavaan(text):
-        return read_lavaan(text, measured, latent)
+        return read_lavaan(text, measured, latent, lavaan)
+    refuse_options(lavaan)
+    if is_edge_list(text):
+        # This needs NumPy, which reading a graph does not.
+        from theorycheck.formats.tables.grid import split_text
+
+        return read_edge_list(split_text(text), measured, latent)
+    refuse_bare_pairs(text)
     if is_old_dagitty(text):
         return read_old_dagitty(text, measured, latent)
     return finish(read_statements(text, Assembly()), measured, latent)

@@ -1,21 +1,24 @@
 """Models from files, whose format is told by their content."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from itertools import islice
 from typing import NoReturn
 
 from theorycheck.arguments import FilePath, MatrixOrientation, Name, flag
 from theorycheck.errors import TheoryCheckError, printable
-from theorycheck.files import decode, read_bytes
+from theorycheck.files import decode, read_sheet
 from theorycheck.formats.graphs.dagitty import is_old_dagitty
 from theorycheck.formats.graphs.dot import is_dot, read_dot
+from theorycheck.formats.graphs.edge_lists import is_edge_list, is_header, read_edge_list
 from theorycheck.formats.graphs.foreign import ORIENTATION_HELP, without_weights
 from theorycheck.formats.graphs.gml import is_gml, read_gml
-from theorycheck.formats.graphs.language import parse
+from theorycheck.formats.graphs.language import FENCE, parse
 from theorycheck.formats.graphs.lavaan import is_lavaan, read_lavaan
+from theorycheck.formats.graphs.lavaan.options import refuse_options
 from theorycheck.formats.graphs.model_json import is_json, read_json
+from theorycheck.formats.graphs.scripts import is_script
 from theorycheck.formats.graphs.tetrad import is_tetrad, read_tetrad
 from theorycheck.formats.tables.numerals import is_number
 from theorycheck.models.language.places import placed
@@ -24,8 +27,6 @@ from theorycheck.models.model import Model
 _BINARY_TABLES = (b"\x93NUMPY", b"PK\x03\x04")
 _SIGN_OF_A_GRAPH = re.compile(r'[{>→←↔⟶⟵⟷]|<[-−–]|[\w"\x27] *+(?:--|@-|-@|—)|\w +[-−–] +[^\W\d]|\[\s*[^\W\d]')
 _COMMENT = re.compile(r"^[^\S\n]*+#.*", re.MULTILINE)
-# Text copied from Markdown keeps its fences.
-_FENCE = re.compile(r"^```\w*+[ \t]*+$", re.MULTILINE)
 # Enough to tell a table from a list of variables.
 _ROWS_SEEN = 100
 
@@ -38,8 +39,9 @@ def read(
     orientation: MatrixOrientation | None = None,
     weights: bool | None = None,
     feedback: bool = False,
+    lavaan: Mapping[str, object] | None = None,
 ) -> Model:
-    """The model in a file of the model language, dagitty, lavaan, DOT, GML, Tetrad or JSON, or a matrix.
+    """The model in a file: any text that `parse` takes, DOT, GML, Tetrad, JSON, or a matrix.
 
     Parameters
     ----------
@@ -50,10 +52,12 @@ def read(
     orientation : {"parent-child", "child-parent"}, optional
         Says that the file is an adjacency matrix, and which way it runs, as in `from_adjacency`.
     weights : bool, optional
-        True takes DOT labels, and the ones of a 0/1 matrix, for weights. False gives every edge a symbol
-        of its own, unless it is fixed or constrained.
+        True takes DOT labels, and the ones of a 0/1 matrix or a list of edges, for weights. False gives
+        every edge a symbol of its own, unless it is fixed or constrained.
     feedback : bool
-        Allow loops in an adjacency matrix. The other formats say so themselves.
+        Allow loops in an adjacency matrix or a list of edges. The other formats say so themselves.
+    lavaan : mapping, optional
+        The function and options of lavaan's call, as in `parse`.
 
     Returns
     -------
@@ -70,6 +74,7 @@ def read(
     weights = None if weights is None else flag(weights, "weights")
     source = "standard input" if path == "-" else printable(str(path))
     if orientation is not None:
+        refuse_options(lavaan)
         # These need NumPy, which reading a graph does not.
         from theorycheck.formats.graphs.adjacency import from_adjacency
         from theorycheck.formats.tables.matrix import read_matrix
@@ -84,27 +89,51 @@ def read(
                 weights=weights,
                 feedback=feedback,
             )
-    if flag(feedback, "feedback"):
-        raise TheoryCheckError(
-            "feedback is stated only for a matrix, with its orientation; text uses digraph { }"
-        )
-    data = read_bytes(path)
-    text = "" if data.startswith(_BINARY_TABLES) else _FENCE.sub("", decode(data, str(path)))
+    feedback = flag(feedback, "feedback")
+    data, sheet = read_sheet(path)
+    text = None if data.startswith(_BINARY_TABLES) else FENCE.sub("", decode(data, str(path)))
     with placed(source):
-        if data.startswith(_BINARY_TABLES):
-            _refuse_table()
-        model = _reader_of(text, weights, str(path))(text, measured=measured, latent=latent)
+        reader = None if text is None else _reader_of(text, weights, source)
+        if reader is None:
+            from theorycheck.formats.tables.grid import Grid, grid_of
+
+            grid = grid_of(data, str(path), sheet)
+            if not isinstance(grid, Grid) or not (text or any(is_header(row.cells) for row in grid.rows)):
+                _refuse_table()
+            refuse_options(lavaan)
+            model = read_edge_list(grid, measured, latent, weights=weights, feedback=feedback)
+        elif feedback:
+            raise TheoryCheckError(
+                "feedback is stated only for a matrix, with its orientation, or a list of edges; "
+                "text uses digraph { }"
+            )
+        elif reader in (parse, read_lavaan):
+            model = reader(text, measured=measured, latent=latent, lavaan=lavaan)
+        else:
+            refuse_options(lavaan)
+            model = reader(text, measured=measured, latent=latent)
     return without_weights(model) if weights is False else model
 
 
-def _reader_of(text: str, weights: bool | None, name: str) -> Callable[..., Model]:
-    """The reader of the first format that knows the text, which is otherwise in the model language."""
-    formats: tuple[tuple[Callable[[str], bool], Callable[..., Model]], ...] = (
+def has_formulas(text: str) -> bool:
+    return is_script(text) or is_lavaan(text)
+
+
+def is_own_format(text: str) -> bool:
+    """Whether the text is in a format that can be written back with nothing of its model lost."""
+    return is_dot(text) or is_json(text) or (_reader_of(text, None, "") is parse and not is_script(text))
+
+
+def _reader_of(text: str, weights: bool | None, name: str) -> Callable[..., Model] | None:
+    """The reader of the first format that knows the text, or None for a list of edges."""
+    formats: tuple[tuple[Callable[[str], bool], Callable[..., Model] | None], ...] = (
         (is_dot, partial(read_dot, weights=weights)),
         (is_gml, read_gml),
         (is_json, read_json),
         (is_tetrad, read_tetrad),
+        (is_script, parse),
         (partial(is_lavaan, expected=name.lower().endswith((".lav", ".lavaan"))), read_lavaan),
+        (is_edge_list, None),
     )
     for knows, reader in formats:
         if knows(text):
@@ -127,7 +156,7 @@ def _is_table(text: str) -> bool:
 
 def _refuse_table() -> NoReturn:
     raise TheoryCheckError(
-        "this is a table, not a graph. If it is an adjacency matrix, state its orientation, with "
-        "tc.read(path, orientation=...) or `theorycheck convert --orientation`: "
-        f"{ORIENTATION_HELP}. If it lists edges, write each as A -> B"
+        "this is a table, not a graph. If it lists edges, head its columns with from and to. If it is an "
+        "adjacency matrix, state its orientation, with tc.read(path, orientation=...) or "
+        f"`theorycheck convert --orientation`: {ORIENTATION_HELP}"
     )

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from theorycheck import limits
 from theorycheck.errors import TheoryCheckError, listed, printable, quoted, unknown_name
-from theorycheck.files import decode, read_bytes
+from theorycheck.files import decode, read_sheet
 from theorycheck.formats.tables.numerals import is_missing, is_number
 
 TABLE_BYTES = 200_000_000
@@ -39,6 +39,8 @@ _NESTED_LIST = re.compile(r"\s*(?:[\w.]+\()?\s*(\[\s*\[.*\])\s*(?:(?:,\s*dtype=\
 _MATLAB_MATRIX = re.compile(r"\s*\[([^\[\]]*;[^\[\]]*)\];?\s*")
 _R_HEADER = re.compile(r"^[ \t]*(?:\[,\d+\][ \t]*)+$", re.MULTILINE)
 _R_ROW = re.compile(r"^[ \t]*\[(\d+),\]", re.MULTILINE)
+_FORMULA = re.compile(rb"<(?:\w+:)?f[ />]")
+_STALE = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
 _OTHER_FILES = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file: save it as xlsx or CSV",
     b"\x1f\x8b": "compressed with gzip: unpack it first",
@@ -71,11 +73,11 @@ class Grid:
 
 def read_grid(path: str | os.PathLike[str]) -> Grid | NDArray[Any]:
     """The rows of a file, told by its content and not its name. An npy file gives its array."""
-    sheet = None
-    if isinstance(path, str) and not os.path.exists(path) and ".xlsx#" in path:
-        stem, _, sheet = path.partition(".xlsx#")
-        path = f"{stem}.xlsx"
-    data = read_bytes(path, TABLE_BYTES)
+    data, sheet = read_sheet(path, TABLE_BYTES)
+    return grid_of(data, str(path), sheet)
+
+
+def grid_of(data: bytes, source: str, sheet: str | None = None) -> Grid | NDArray[Any]:
     if data.startswith(b"\x93NUMPY"):
         return _read_array(data)
     if data.startswith(b"PK\x03\x04"):
@@ -83,7 +85,7 @@ def read_grid(path: str | os.PathLike[str]) -> Grid | NDArray[Any]:
     for signature, description in _OTHER_FILES.items():
         if data.startswith(signature):
             raise TheoryCheckError(f"the file is {description}")
-    return split_text(decode(data, str(path)))
+    return split_text(decode(data, source))
 
 
 @contextmanager
@@ -268,10 +270,15 @@ def _read_workbook(data: bytes, sheet: str | None) -> Grid:
                     "the file is an archive but no xlsx workbook: save it as xlsx, CSV or npy"
                 )
             limits.enforce(sum(item.file_size for item in archive.infolist()), TABLE_BYTES, "unpacked bytes")
+            has_formulas = any(_FORMULA.search(archive.read(n)) for n in archive.namelist() if "sheet" in n)
+            is_stale = _STALE.search(archive.read("xl/workbook.xml")) is not None
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # They concern styles, which are not read.
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
             sheets = {page.title: _collect(_sheet_rows(page)) for page in book.worksheets}
+            for page in openpyxl.load_workbook(io.BytesIO(data), read_only=True) if has_formulas else ():
+                if sheet in (None, page.title):
+                    _require_saved_values(page, book[page.title], is_stale)
     except TheoryCheckError:
         raise
     except Exception as error:  # openpyxl lets the errors of zipfile and of its XML parser through.
@@ -289,6 +296,20 @@ def _read_workbook(data: bytes, sheet: str | None) -> Grid:
         )
     notices = [f"read the sheet {quoted(tables[0])}, the only one with a table"] if len(filled) > 1 else []
     return Grid(sheets[tables[0]] if tables else [], notices=notices)
+
+
+def _require_saved_values(formulas: Any, values: Any, is_stale: bool) -> None:
+    """A program that writes formulas leaves their values empty, or at 0 in a workbook that `is_stale`."""
+    formulas.reset_dimensions()
+    for cells, saved_cells in zip(formulas.iter_rows(), values.iter_rows(), strict=True):
+        for cell, saved in zip(cells, saved_cells, strict=True):
+            # A formula whose value is the empty text is saved with the type "str".
+            is_unsaved = saved.data_type != "str" if saved.value is None else is_stale and saved.value == 0
+            if cell.data_type == "f" and is_unsaved:
+                raise TheoryCheckError(
+                    f"cell {cell.coordinate} of the sheet {quoted(formulas.title)} has a formula with no "
+                    "saved value: open the workbook in a spreadsheet program, recalculate it and save it"
+                )
 
 
 def _holds_numbers(rows: Sequence[Row]) -> bool:

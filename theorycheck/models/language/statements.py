@@ -5,7 +5,7 @@ from itertools import product
 from typing import NamedTuple
 
 from theorycheck import limits
-from theorycheck.errors import TheoryCheckError, nearest, quoted
+from theorycheck.errors import TheoryCheckError, nearest, printable, quoted
 from theorycheck.models.assembly import Assembly, unoriented_edge
 from theorycheck.models.language.cosmetic import COSMETIC
 from theorycheck.models.language.places import MENTIONS, MOST_MENTIONS, placed
@@ -23,6 +23,7 @@ _HEADER = re.compile(
 )
 # How the arrows of Tetrad's PAGs read here: as a variable `o` that touches an arrow.
 _CIRCLE = re.compile(r"o(?:->|-o)\s")
+_COMMA = re.compile(r"\s*+,[^;]*+\Z")
 _SETTING = re.compile(r"[\w.]++[\s;]*+(?:=(?!>)|\[)")
 
 
@@ -30,6 +31,7 @@ class _Statement(NamedTuple):
     names: list[str]
     has_edge: bool
     has_attributes: bool
+    has_mark: bool
     start: int
 
 
@@ -107,6 +109,8 @@ class _Parser:
             statement = self.statement(depth)
             if depth == 0 and arrows == self.arrows and not statement.has_attributes:
                 self.parts.lone.update(dict.fromkeys(statement.names))
+            if previous is not None and (crowded or _COMMA.match(gap)):
+                self.refuse_shared_mark(previous, statement)
             if previous is not None and crowded:
                 self.note_neighbours(previous, statement)
             elif not statement.has_edge:
@@ -114,6 +118,17 @@ class _Parser:
             previous, previous_end = statement, scanner.previous_end
             mentioned.update(dict.fromkeys(statement.names))
         return list(mentioned)
+
+    def refuse_shared_mark(self, first: _Statement, second: _Statement) -> None:
+        """`U, V [latent]` marks both variables in DOT and in most readers' eyes, and only V in dagitty."""
+        if second.has_mark and first.names and not (first.has_edge or first.has_attributes):
+            one, other = name_text(first.names[-1]), name_text(second.names[0])
+            marks = re.sub(r"(?s)\A.*\[", "[", self.scanner.text[second.start : self.scanner.previous_end])
+            self.scanner.refuse(
+                f"{quoted(marks)} may be meant for {one} as well as {other}. For both, use braces, as in "
+                f"{{{one} {other}}} {printable(marks[:60])}; for {other} alone, put a ; before it",
+                first.start,
+            )
 
     def note_neighbours(self, first: _Statement, second: _Statement) -> None:
         """`U latent`, `A -> heart rate` and `A, B -> C` are legal, but seldom mean what they say."""
@@ -167,9 +182,11 @@ class _Parser:
             )
 
     def defaults(self, word: str) -> bool:
-        """Read DOT's `graph [...]`, `node [...]` or `edge [...]`. With a mark, the word is a variable."""
+        """Read DOT's `graph [...]`, `node [...]` or `edge [...]`. A mark or a position makes it a name."""
         attributes = self.scanner.attributes()
         for key, value, self.scanner.blamed in attributes:
+            if key in LOOK_KEYS:
+                return False
             if value is BARE or read_marks(key, value) is not None:
                 notice = f"{word} [{key}] marks a variable named {word}, and sets no default for the others"
                 if notice not in self.parts.notices:
@@ -220,7 +237,8 @@ class _Parser:
         if attributes and scanner.arrow():
             scanner.refuse("attributes end a statement: write X [latent] and X -> Y separately", offset)
         names = [name for names in operands for name in names]
-        return _Statement(names, bool(arrows), bool(attributes), start)
+        has_mark = bool(names) and not arrows and any(read_marks(key, value) for key, value, _ in attributes)
+        return _Statement(names, bool(arrows), bool(attributes), has_mark, start)
 
     def refuse_unoriented(self, left: list[str], arrow: str, offset: int, depth: int) -> None:
         right = self.operand(depth)

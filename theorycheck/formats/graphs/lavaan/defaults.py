@@ -1,60 +1,191 @@
-"""What lavaan's `sem()` adds to the parameters that a user writes."""
+"""What lavaan or semopy adds to the parameters that a user writes.
+
+The rules are those of lavaan 0.7-2 (Rosseel 2012, J. Stat. Softw. 48(2)) and semopy 2.3.11. lavaan's rows are
+added in the order of its own table, since a constraint can name a parameter by its number there.
+"""
 
 from collections import Counter
-from collections.abc import Iterator
-from itertools import combinations
+from collections.abc import Iterable, Iterator
+from itertools import chain, combinations, islice, product
 
 import sympy
 
 from theorycheck import limits
 from theorycheck.errors import listed
+from theorycheck.formats.graphs.lavaan.options import Call
 from theorycheck.formats.graphs.lavaan.syntax import Row, Syntax, key_of
+from theorycheck.formats.graphs.lavaan.tokens import refuse
 
 _MOST_LISTED = 100
+_OTHER_CALL = 'paste the call too, or give it as in lavaan={"function": "lavaan"} or --lavaan function=lavaan'
 
 
-def covarying(syntax: Syntax) -> Iterator[list[str]]:
-    """The sets within which any two covary: exogenous latents, pure outcomes, and exogenous covariates."""
-    rows, latents = syntax.rows.values(), syntax.latents
-    indicators = {row.right for row in rows if row.operator == "=~"}
-    outcomes = {row.left for row in rows if row.operator == "~"}
-    causes = {row.right for row in rows if row.operator == "~"}
-    # A covariate whose moments are spoken of is no longer taken as given, and gets no covariance unasked.
-    modelled = {name for row in rows if row.operator in ("~~", "~1") for name in (row.left, row.right)}
-    rest = [name for name in syntax.variables if name not in indicators]
-    yield [name for name in rest if name in latents and name not in outcomes]
-    yield [name for name in rest if name in outcomes and name not in causes]
-    covariates = [name for name in rest if name in causes and name not in outcomes and name not in latents]
-    yield [name for name in covariates if name not in modelled]
+class Roles:
+    """The variables of a text, classed and ordered as lavaan's `lavNames` has them."""
+
+    def __init__(self, syntax: Syntax) -> None:
+        rows, latents = list(syntax.rows.values()), syntax.latents
+        self.loadings: dict[str, list[Row]] = {}
+        for row in rows:
+            if row.operator == "=~":
+                self.loadings.setdefault(row.left, []).append(row)
+        indicators = dict.fromkeys(row.right for row in rows if row.operator == "=~")
+        outcomes = dict.fromkeys(row.left for row in rows if row.operator == "~")
+        causes = dict.fromkeys(row.right for row in rows if row.operator == "~")
+        covariances = [row for row in rows if row.operator == "~~"]
+        modelled = dict.fromkeys([row.left for row in covariances] + [row.right for row in covariances])
+        modelled |= dict.fromkeys(row.left for row in rows if row.operator == "~1")
+        self.observed = [name for name in indicators | outcomes | causes | modelled if name not in latents]
+        rest = [name for name in (*latents, *self.observed) if name not in indicators]
+        self.exogenous_latents = [name for name in rest if name in latents and name not in outcomes]
+        self.final_outcomes = [name for name in rest if name in outcomes and name not in causes]
+        self.covariates = [n for n in rest if n in causes and n not in outcomes and n not in latents]
+        # A covariate whose moments are spoken of is no longer taken as given, and gets no covariance unasked.
+        self.given_covariates = [name for name in self.covariates if name not in modelled]
 
 
-def apply_defaults(syntax: Syntax) -> list[str]:
-    """Add the defaults to `syntax`. Returns a notice for each kind that added something."""
-    groups = list(covarying(syntax))
-    loadings: dict[str, list[Row]] = {}
-    for row in syntax.rows.values():
-        if row.operator == "=~":
-            loadings.setdefault(row.left, []).append(row)
-    markers = [row for row, *_ in loadings.values() if row.value is None and not row.is_freed]
-    for row in markers:
+class _Table:
+    """Adds rows to a text's parameters, and keeps what it did for the notices."""
+
+    def __init__(self, syntax: Syntax) -> None:
+        self.syntax = syntax
+        self.markers: list[Row] = []
+        self.standardised: list[Row] = []
+        self.exact: list[Row] = []
+        self.unwritten: list[Row] = []
+        self.variances: list[Row] = []
+        self.covariances: list[Row] = []
+
+    def add_variances(self, names: Iterable[str]) -> list[Row]:
+        missing = [name for name in names if key_of(name, "~~", name) not in self.syntax.rows]
+        added = [self.syntax.row(name, "~~", name, self.syntax.variables[name]) for name in missing]
+        self.variances += added
+        return added
+
+    def add_covariances(self, pairs: Iterable[tuple[str, str]]) -> None:
+        for first, second in pairs:
+            if key_of(first, "~~", second) not in self.syntax.rows:
+                self.covariances.append(self.syntax.row(first, "~~", second))
+                limits.enforce(len(self.covariances), limits.VARIABLES, "covariances that the defaults add")
+
+    def notices(self, call: Call) -> Iterator[str]:
+        kinds = {
+            "fix each first loading": self.markers,
+            "fix each latent's variance": self.standardised,
+            "take a single indicator as free of error": self.exact,
+            "fix at 0 each variance that is not written": self.unwritten,
+            "add covariances, each read as a hidden common cause": [
+                row for row in self.covariances if row.value is None
+            ],
+        }
+        for what, rows in kinds.items():
+            if rows:
+                yield f"the defaults of {call.name} {what}: {_listed(rows)}"
+
+
+def _listed(rows: Iterable[Row]) -> str:
+    texts = [str(r) if r.value is None else f"{r.left} {r.operator} {r.value}*{r.right}" for r in rows]
+    return listed(texts, _MOST_LISTED)
+
+
+def _fix_at_one(rows: Iterable[Row]) -> list[Row]:
+    """Fix those that the text leaves open. To lavaan, the start of a fixed parameter is its value."""
+    unstated = [row for row in rows if row.value is None and not row.is_freed]
+    for row in unstated:
         row.value = sympy.S.One if row.start is None else row.start
-    uses = Counter(row.right for rows in loadings.values() for row in rows)
-    alone = [row.right for row, *more in loadings.values() if not more and uses[row.right] == 1]
-    exact = [name for name in alone if key_of(name, "~~", name) not in syntax.rows]
-    for name in exact:
-        syntax.row(name, "~~", name, syntax.variables[name]).value = sympy.S.Zero
-    added = []
-    for pair in (pair for group in groups for pair in combinations(group, 2)):
-        if key_of(pair[0], "~~", pair[1]) not in syntax.rows:
-            added.append(syntax.row(pair[0], "~~", pair[1]))
-            limits.enforce(len(added), limits.VARIABLES, "covariances that the defaults of sem() add")
-    kinds = {
-        "fix each first loading": [f"{row.left} =~ {row.value}*{row.right}" for row in markers],
-        "take a single indicator as free of error": [f"{name} ~~ 0*{name}" for name in exact],
-        "add covariances, each read as a hidden common cause": list(map(str, added)),
-    }
-    return [
-        f"the defaults of lavaan's sem() {what}: {listed(items, _MOST_LISTED)}"
-        for what, items in kinds.items()
-        if items
-    ]
+    return unstated
+
+
+def _add_lavaans(table: _Table, roles: Roles, on: frozenset[str]) -> None:
+    syntax, latents, given = table.syntax, table.syntax.latents, roles.given_covariates
+    is_given = set(given).__contains__
+    variances = table.add_variances([*(name for name in roles.observed if not is_given(name)), *latents])
+    if on & {"auto.cov.lv.x", "auto.cov.x"}:
+        table.add_covariances(combinations(roles.exogenous_latents, 2))
+    if "auto.cov.x" in on and "conditional.x" not in on:
+        table.add_covariances(product(roles.exogenous_latents, given))
+    if "auto.cov.y" in on:
+        table.add_covariances(combinations(roles.final_outcomes, 2))
+    for index, name in enumerate(given):
+        variance = table.add_variances([name])
+        # With fixed.x these are the sample's own, which is to leave them free.
+        variances += [] if "fixed.x" in on else variance
+        table.add_covariances(product([name], given[index + 1 :]))
+
+    if "std.lv" in on:
+        table.standardised = _fix_at_one(syntax.row(name, "~~", name) for name in latents)
+    elif "auto.fix.first" in on:
+        table.markers = _fix_at_one(first for first, *_ in roles.loadings.values())
+    if "auto.var" not in on:
+        table.unwritten = [row for row in variances if row.value is None]
+    elif "auto.fix.single" in on:
+        uses = Counter(row.right for rows in roles.loadings.values() for row in rows)
+        single = {row.right for row, *more in roles.loadings.values() if not more and row.left != row.right}
+        table.exact = [row for row in variances if row.left in single and uses[row.left] == 1]
+    for row in (*table.unwritten, *table.exact):
+        row.value = sympy.S.Zero
+    exogenous = set(roles.exogenous_latents)
+    for row in table.covariances:
+        if row.left in exogenous:
+            is_zero = "orthogonal.x" in on or ("orthogonal" in on and row.right in latents)
+        else:
+            is_zero = bool(on & {"orthogonal", "orthogonal.y"}) and row.right in latents
+        row.value = sympy.S.Zero if is_zero else None
+
+
+def _add_semopys(table: _Table, roles: Roles, on: frozenset[str]) -> None:
+    for row in table.syntax.rows.values():
+        _apply_start(row, table.syntax, roles)
+    for rows in roles.loadings.values():
+        if all(row.value is None for row in rows):
+            table.markers += _fix_at_one([row for row in rows if not row.label][:1])
+    table.add_variances(table.syntax.variables)
+    table.add_covariances(combinations(roles.covariates, 2))
+    if "cov.diag" not in on:
+        table.add_covariances(combinations(roles.exogenous_latents, 2))
+        if "mimic.lavaan" in on:
+            outcomes = [name for name in roles.final_outcomes if name not in roles.loadings]
+            table.add_covariances(combinations(outcomes, 2))
+
+
+def _apply_start(row: Row, syntax: Syntax, roles: Roles) -> None:
+    """semopy's `START*` fixes a parameter at its starting value."""
+    if row.token and row.label == "START":
+        row.label = ""
+        if row.edge and row.edge[0] not in syntax.latents:
+            row.value = sympy.S.Zero
+        elif row.operator == "=~" and row is roles.loadings[row.left][0] and _is_output(row.right, syntax):
+            row.value = sympy.S.One
+        elif row.edge or not {row.left, row.right} <= set(roles.covariates):
+            refuse(row.token, f"START fixes {row} at a value of semopy's choosing: write that number")
+
+
+def _is_output(name: str, syntax: Syntax) -> bool:
+    edges = filter(None, (row.edge for row in syntax.rows.values()))
+    return name not in syntax.latents and all(parent != name for parent, _ in edges)
+
+
+def apply_defaults(syntax: Syntax, call: Call, *, is_assumed: bool) -> list[str]:
+    """Add the defaults to `syntax`, and return notices of them. The call `is_assumed` if none was given."""
+    table, roles = _Table(syntax), Roles(syntax)
+    written = sum(row.operator == "~~" and row.left == row.right for row in syntax.rows.values())
+    add = _add_semopys if call.function == "semopy" else _add_lavaans
+    add(table, roles, call.switches)
+    notices = list(table.notices(call))
+    pairs = chain(product(roles.exogenous_latents, roles.covariates), combinations(roles.covariates, 2))
+    missing = (f"{a} ~~ {b}" for a, b in pairs if key_of(a, "~~", b) not in syntax.rows)
+    if apart := list(islice(missing, _MOST_LISTED + 1)):
+        notices.append(
+            f"{call.name} takes these exogenous variables as uncorrelated; for a covariance, add its line: "
+            + ", ".join(apart[:_MOST_LISTED])
+            + (" and more" if len(apart) > _MOST_LISTED else "")
+        )
+    given = set(roles.given_covariates)
+    freed = [row for row in table.variances if row.value is None and row.left not in given]
+    # lavaan() adds no variance, so it can fit only a text that has as many as there are variables to explain.
+    if is_assumed and freed and written >= len(roles.observed) - len(given):
+        notices.append(
+            f"{call.name} also frees these variances, which lavaan() would fix at 0: {_listed(freed)}. "
+            f"If the model is meant for lavaan(), {_OTHER_CALL}"
+        )
+    return notices

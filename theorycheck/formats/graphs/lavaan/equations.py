@@ -1,6 +1,6 @@
 """Solves the fixed values, labels and constraints of lavaan's parameters for as few free ones as can be."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import sympy
@@ -36,7 +36,8 @@ class Equations:
     and `conditions` what is left: inequalities, and equations in variances that could not be solved.
     """
 
-    def __init__(self, syntax: Syntax) -> None:
+    def __init__(self, syntax: Syntax, order: list[str]) -> None:
+        """`order` is lavaan's order of the variables, by which it names a covariance."""
         limits.enforce(len(syntax.comparisons), _MOST_COMPARISONS, "constraints")
         self._syntax, self._reader = syntax, WeightReader()
         self.rows = rows = list(syntax.rows.values())
@@ -44,10 +45,12 @@ class Equations:
         self._labelled: dict[str, sympy.Expr] = {}
         self._solved: dict[str, sympy.Expr] = {}
         values: dict[int, sympy.Expr] = {}
-        for members in joined(range(len(rows)), self._label_groups()):
+        for members in joined(range(len(rows)), self._label_groups(order)):
             value = self._shared([rows[index] for index in members])
             values.update(dict.fromkeys(members, value))
-            self._labelled.update((label, value) for index in members for label in rows[index].labels)
+            self._labelled.update((rows[index].label, value) for index in members if rows[index].label)
+        # lavaan also names each parameter by its place in the table.
+        self._numbered = {f".p{index + 1}.": value for index, value in values.items()}
         self._order = {symbol: place for place, symbol in enumerate(self.leaders)}
         stated = [
             Condition(self._expression(left) - self._expression(right), sign.text, sign)
@@ -62,21 +65,25 @@ class Equations:
         self.conditions = [c._replace(difference=self._reduced(c.difference, c.token)) for c in left]
         self.values = [self._reduced(values[index], row.token) for index, row in enumerate(rows)]
 
-    def _label_groups(self) -> Iterator[list[int]]:
+    def _label_groups(self, order: list[str]) -> Iterable[list[int]]:
+        """The rows that share each label. One with no label has its formula for one, as in equal("F=~x")."""
+        place = {name: index for index, name in enumerate(order)}
         groups: dict[str, list[int]] = {}
         for index, row in enumerate(self.rows):
-            for label in row.labels:
-                if label in self._syntax.variables and row.token:
-                    refuse(row.token, product_or_label(label))
-                groups.setdefault(label, []).append(index)
-        # `equal("F=~x")` names a parameter by its formula.
-        formulas = {f"{row.left}{row.operator}{row.right}": index for index, row in enumerate(self.rows)}
+            if row.label in self._syntax.variables and row.token:
+                refuse(row.token, product_or_label(row.label))
+            ends = [row.left, row.right]
+            left, right = sorted(ends, key=place.__getitem__) if row.operator == "~~" else ends
+            groups.setdefault(row.label or f"{left}{row.operator}{right}", []).append(index)
         for label, group in groups.items():
-            if label in formulas:
-                group.append(formulas[label])
-            elif "~" in label and (token := self.rows[group[0]].token):
-                refuse(token, f"the model has no parameter {quoted(label)}")
-        return iter(groups.values())
+            rows = [self.rows[index] for index in group]
+            if "~" in label and all(row.label for row in rows) and rows[0].token:
+                refuse(
+                    rows[0].token,
+                    f"the model has no parameter {quoted(label)}, so lavaan makes no tie to it: it names one "
+                    "by its label or, with none, by its formula with no spaces. Give both one label",
+                )
+        return groups.values()
 
     def _shared(self, rows: list[Row]) -> sympy.Expr:
         """The one value of rows that share labels: a number if any is fixed, and else a new symbol."""
@@ -109,6 +116,8 @@ class Equations:
                     if depth > limits.NESTING:
                         refuse(token, f"{quoted(name)} is defined by itself, or through too many others")
                     self._labelled[name] = self._expression(definitions[name], depth + 1)
+                if name not in self._labelled and name in self._numbered:
+                    self._labelled[name] = self._numbered[name]
                 if name not in self._labelled:
                     with placed(token.place):
                         raise unknown_name(name, [*self._labelled, *definitions], "label")

@@ -1,14 +1,17 @@
-"""The model that lavaan's `sem()` would fit to a text."""
+"""The model that lavaan or semopy would fit to a text."""
 
 import re
+from collections.abc import Sequence
 
 import sympy
 
 from theorycheck.errors import TheoryCheckError, listed
 from theorycheck.formats.graphs.foreign import finish, with_loops_noticed
-from theorycheck.formats.graphs.lavaan.defaults import apply_defaults
+from theorycheck.formats.graphs.lavaan.defaults import Roles, apply_defaults
 from theorycheck.formats.graphs.lavaan.equations import INTERCEPT, Condition, Equations, rank_of
+from theorycheck.formats.graphs.lavaan.options import Call, Options, call_of, settings_of
 from theorycheck.formats.graphs.lavaan.syntax import Row, Syntax
+from theorycheck.formats.graphs.lavaan.tokens import is_semopy
 from theorycheck.models.assembly import Assembly, Edge, arc_name
 from theorycheck.models.constrained.residuals import Residuals
 from theorycheck.models.constrained.text import constraint_on
@@ -19,21 +22,58 @@ from theorycheck.models.names import edge_symbol_name, edge_text, fresh_name
 from theorycheck.models.provenance import heading_notices
 
 
-def read_lavaan(text: str, measured: object, latent: object) -> Model:
-    """Each covariance becomes a hidden common cause, and each label the symbol of its weight."""
-    syntax, parts = Syntax(model_source(text)), Assembly(feedback=True)
-    parts.notices += [*heading_notices(text), *apply_defaults(syntax)]
+def read_lavaan(
+    text: str, measured: object, latent: object, lavaan: object = None, calls: Sequence[Options] = ()
+) -> Model:
+    """Each covariance becomes a hidden common cause, and each label the symbol of its weight.
+
+    `calls` are those that fit the model in its script, and the user's options for `lavaan` go before theirs.
+    """
+    parts = Assembly(feedback=True)
+    call, is_assumed = _chosen_call(text, lavaan, calls, parts.notices)
+    syntax = Syntax(model_source(text), is_semopy=call.function == "semopy")
+    order = [*syntax.latents, *Roles(syntax).observed]
+    parts.notices += [*heading_notices(text), *apply_defaults(syntax, call, is_assumed=is_assumed)]
     for name, token in syntax.variables.items():
         with placed(token.place):
             parts.add_variable(name, "latent" if name in syntax.latents else None)
-    equations = Equations(syntax)
+    equations = Equations(syntax, order)
     _add_edges(parts, equations)
     _add_constraints(parts, equations, _add_arcs(parts, equations, set(syntax.variables)))
     if means := [row.left for row in equations.rows if rank_of(row) == INTERCEPT]:
         parts.notices.append(
             f"means are not used, so these intercepts and their constraints are left out: {listed(means)}"
         )
+    if call.function == "growth":
+        parts.notices.append(
+            "means are not used, so the intercepts that growth() fixes at 0 identify nothing"
+        )
     return with_loops_noticed(finish(parts, measured, latent))
+
+
+def _chosen_call(
+    text: str, options: object, calls: Sequence[Options], notices: list[str]
+) -> tuple[Call, bool]:
+    """The call whose defaults apply, and whether it is only assumed."""
+    given = settings_of({} if options is None else options)
+    found: dict[frozenset[str], tuple[Call, object]] = {}
+    for place, written in calls:
+        with placed(place):
+            settings = settings_of(written)
+            call = call_of(settings | given)
+        if replaced := [key for key in given if settings.get(key, given[key]) != given[key]]:
+            notices.append(f"{place}: the options that were given replace this call's {listed(replaced)}")
+        found.setdefault(call.switches, (call, place))
+    if len(found) > 1:
+        (first, here), (second, there) = list(found.values())[:2]
+        raise TheoryCheckError(
+            f"{there}: this call of {second.name} and that of {first.name} at {here} fit two models, as they "
+            f"differ in {listed(sorted(first.switches ^ second.switches))}: keep one"
+        )
+    if found:
+        return next(iter(found.values()))[0], False
+    call = call_of({"function": "semopy" if is_semopy(text) else "sem"} | given)
+    return call, call.function == "sem" and "function" not in given
 
 
 def _place(row: Row | Condition) -> object:
@@ -44,14 +84,14 @@ def _add_edges(parts: Assembly, equations: Equations) -> None:
     names: dict[sympy.Symbol, sympy.Symbol] = {}
     taken: set[str] = set()
     for symbol, row in equations.leaders.items():
-        if row.edge and row.labels:
-            label = re.sub(r"\W", "_", row.labels[0])
+        if row.edge and row.label:
+            label = re.sub(r"\W", "_", row.label)
             name = fresh_name(label if label.isidentifier() else edge_symbol_name(*row.edge), taken)
             taken.add(name)
             names[symbol] = sympy.Symbol(name)
     alike: dict[sympy.Expr, list[Edge]] = {}
     for row, value in zip(equations.rows, equations.values, strict=True):
-        if edge := row.edge:
+        if (edge := row.edge) and (row.left != row.right or value != 0):
             with placed(place := _place(row)):
                 if edge in parts.places:
                     raise TheoryCheckError(f"{edge_text(*edge)} is both a loading and a regression")
@@ -121,7 +161,7 @@ def _require_noise(row: Row, variance: sympy.Expr, *, is_leaf: bool) -> None:
             raise TheoryCheckError(f"the variance of {row.left} is fixed below 0")
         if not is_leaf:
             raise TheoryCheckError(
-                f"the variance of {row.left} is 0, as written or as a single indicator's is by default, "
+                f"the variance of {row.left} is 0, as written or by the call's defaults, "
                 "which is not supported for a variable with a child or a covariance: "
                 f"free it with {row.left} ~~ NA*{row.left}, or put its parents in its place"
             )

@@ -1,7 +1,6 @@
 """What the statements of lavaan and semopy say: parameters, constraints and definitions."""
 
-import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -10,7 +9,15 @@ import sympy
 from theorycheck import limits
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.errors import LimitError, TheoryCheckError, quoted
-from theorycheck.formats.graphs.lavaan.tokens import Token, Tokens, refuse, split, statements, text_of
+from theorycheck.formats.graphs.lavaan.tokens import (
+    Token,
+    Tokens,
+    is_r_name,
+    refuse,
+    split,
+    statements,
+    text_of,
+)
 from theorycheck.models.language.places import MENTIONS, MOST_MENTIONS
 
 _GROUPS = "groups are not supported: give the model of one group"
@@ -33,7 +40,10 @@ _BOUNDS = {"lower": ">=", "upper": "<="}
 
 @dataclass
 class Row:
-    """A parameter, as in lavaan's table. `operator` is "=~", "~", "~~", or "~1" for an intercept."""
+    """A parameter, as in lavaan's table. `operator` is "=~", "~", "~~", or "~1" for an intercept.
+
+    As there, `F =~ 0` is a loading of F on itself that is fixed at 0.
+    """
 
     left: str
     operator: str
@@ -42,8 +52,8 @@ class Row:
     value: sympy.Expr | None = None
     is_freed: bool = False
     start: sympy.Expr | None = None
-    labels: list[str] = field(default_factory=list)
-    bounds: list[tuple[str, sympy.Expr]] = field(default_factory=list)
+    label: str = ""
+    bounds: tuple[tuple[str, sympy.Expr], ...] = ()
 
     @property
     def edge(self) -> tuple[str, str] | None:
@@ -62,7 +72,8 @@ class Comparison(NamedTuple):
 class Syntax:
     """`variables` are in the order of their first mention, and `rows` in that of theirs."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, is_semopy: bool = False) -> None:
+        self.is_semopy = is_semopy
         self.variables: dict[str, Token] = {}
         self.latents: dict[str, None] = {}
         self.rows: dict[tuple[str, ...], Row] = {}
@@ -83,7 +94,15 @@ class Syntax:
         if second == ":" and first.text.lower() in _BLOCKS:
             refuse(first, _BLOCKS[first.text.lower()])
         if second == "(" and first.text in ("DEFINE", "START", "BOUND", "CONSTRAINT"):
-            return self._command(first, tokens)
+            end = max(index for index, token in enumerate(tokens) if token.text == ")")
+            return self._command(first, tokens[2:end], tokens[end + 1 :])
+        if first.text == "constraint" and len(tokens) == 2 and tokens[1].kind == "string":
+            inside = [t._replace(place=first.place) for part in statements(second[1:-1]) for t in part]
+            return self._command(first, inside, [])
+        signs = [token.text for token in tokens if token.kind == "operator" or token.text == ":"]
+        if first.text in ("latent", "ordinal", "start", "bound") and signs == [":"]:
+            head, names = split(tokens, ":", first)
+            return self._command(first, head[1:] or head, names)
         left, sign, right = _sides(tokens)
         if sign.text in _FORMULAS:
             self._formula(left, sign, right)
@@ -92,23 +111,23 @@ class Syntax:
         elif len(left) > 1 or self.definitions.setdefault(first.text, right) is not right:
             refuse(first, "':=' defines one new name")
 
-    def _command(self, word: Token, tokens: Tokens) -> None:
-        """semopy's commands, such as `DEFINE(latent) F G`."""
-        end = max(index for index, token in enumerate(tokens) if token.text == ")")
-        inside, names = tokens[2:end], [token for token in tokens[end + 1 :] if token.text != ","]
-        if word.text == "CONSTRAINT":
+    def _command(self, word: Token, inside: Tokens, names: Tokens) -> None:
+        """semopy's commands, such as `DEFINE(latent) F G`, which it also writes `latent: F G`."""
+        command, names = word.text.upper(), [token for token in names if token.text != ","]
+        if command == "CONSTRAINT":
             inside = [t._replace(kind="operator", text="==") if t.text == "=" else t for t in inside]
             self.comparisons.append(Comparison(*_sides(inside or [word])))
             if names or self.comparisons[-1].sign.text in (*_FORMULAS, ":="):
                 refuse(word, "CONSTRAINT takes one comparison, as in CONSTRAINT(a + b = 1)")
-        elif word.text == "BOUND":
-            ends = split(inside, ",", word)
-            if len(ends) != 2:
+        elif command == "BOUND":
+            cut = next((i + 1 for i, token in enumerate(inside) if token.kind != "sign"), 0)
+            ends = split(inside, ",", word) if word.text == command else [inside[:cut], inside[cut:]]
+            if len(ends) != 2 or not all(ends):
                 refuse(word, "BOUND takes two numbers, as in BOUND(0, 1) a")
             for sign, bound in zip(_BOUNDS.values(), ends, strict=True):
                 if bound[-1].text.lower() not in ("inf", "none"):
                     self.comparisons += [Comparison([n], word._replace(text=sign), bound) for n in names]
-        elif word.text == "DEFINE":
+        elif command != "START":
             if text_of(inside) != "latent":
                 refuse(word, f"{quoted(text_of(inside))} variables are not supported in a linear model")
             self.latents |= dict.fromkeys(self._variable([name]) for name in names)
@@ -117,6 +136,8 @@ class Syntax:
         for token in left:
             if token.text == "efa" and text_of(left).count("efa ("):
                 refuse(token, _UNSUPPORTED["efa"])
+        # lavaan passes over a + that follows no term, as when one line ends with it and the next starts so.
+        right = [b for a, b in pairwise([sign, *right]) if b.text != "+" or a.text not in ("+", sign.text)]
         terms = split(right, "+", sign)
         names = list(map(self._variable, split(left, "+,", sign)))
         self._mentions.spend(len(names) * len(right))
@@ -124,26 +145,36 @@ class Syntax:
             if sign.text == "=~":
                 self.latents[name] = None
             for term in terms:
-                *modifiers, last = split(term, "*?", sign)
-                if sign.text == "~" and text_of(last) in ("0", "1"):
-                    row = self.row(name, "~1", "", term[0])
-                elif sign.text == "=~" and text_of(term) == "0":  # A latent with no indicator.
-                    continue
-                else:
-                    row = self.row(name, sign.text, self._variable(last), term[0])
-                starts = {token.place.offset for token, after in pairwise(term) if after.text == "?"}
-                for modifier in modifiers:
-                    if modifier[-1].place.offset in starts:
-                        row.start = self._number(modifier)
-                    else:
-                        self._modify(row, modifier)
+                self._term(name, sign, term)
+
+    def _term(self, name: str, sign: Token, term: Tokens) -> None:
+        *modifiers, last = split(term, "*?", sign)
+        if sign.text == "~" and text_of(last) in ("0", "1"):
+            row = self.row(name, "~1", "", term[0])
+        elif sign.text == "=~" and text_of(term) == "0":
+            row, modifiers = self.row(name, sign.text, name, term[0]), [term]
+        else:
+            row = self.row(name, sign.text, self._variable(last), term[0])
+        earlier = replace(row)
+        starts = {token.place.offset for token, after in pairwise(term) if after.text == "?"}
+        for modifier in modifiers:
+            if modifier[-1].place.offset in starts:
+                row.start = self._number(modifier)
+            else:
+                self._modify(row, modifier)
+        if row.left != name and row != earlier:
+            refuse(term[0], f"this parameter is {row} above, and lavaan would ignore what is said of it here")
+        if self.is_semopy and row.token is not term[0] and not modifiers and (row.label or row.value):
+            refuse(term[0], f"{row} is written twice, and semopy would forget what the first says of it")
+        if row.value is not None and row.start not in (None, row.value):
+            refuse(term[0], f"{row} is fixed at {row.value}, which lavaan would replace by its start")
 
     def _variable(self, tokens: Tokens) -> str:
         first, signs = tokens[0], [token.text for token in tokens[1:]]
         if ":" in signs:
             product = quoted("".join(token.text for token in tokens))
             refuse(first, f"products of variables, such as {product}, are not supported in a linear model")
-        if first.kind != "name" or signs or first.text == "NA":
+        if first.kind != "name" or signs or first.text == "NA" or not first.text.strip("."):
             hint = "; terms are joined by +, and a name has no space or hyphen" if signs else ""
             refuse(first, f"expected the name of a variable, found {quoted(text_of(tokens))}{hint}")
         self.variables.setdefault(first.text, first)
@@ -159,26 +190,43 @@ class Syntax:
             row.start = None if first.text == "NA" else self._number(tokens)
         elif word in _BOUNDS:
             if tokens[-1].text != "Inf":
-                row.bounds.append((_BOUNDS[word], self._number(tokens)))
-        elif word not in ("", "label", "equal", "prior"):
+                row.bounds += ((_BOUNDS[word], self._number(tokens)),)
+        elif word not in ("", "fixed", "label", "equal", "prior"):
             refuse(first, f"the modifier {quoted(word + '()')} is not supported: write a number or a label")
+        elif word == "fixed" and first.kind in ("name", "string") and first.text != "NA":
+            refuse(first, f"expected a number in fixed(), found {quoted(first.text)}")
+        elif word in ("label", "equal") and first.kind not in ("name", "string"):
+            refuse(first, f"expected a label in {word}(), found {quoted(text_of(tokens))}")
         elif word != "prior":
             self._value_or_label(row, tokens)
 
     def _value_or_label(self, row: Row, tokens: Tokens) -> None:
         first = tokens[0]
         if text_of(tokens) == "NA":
+            if self.is_semopy:
+                refuse(first, "semopy takes NA for a label, and frees no parameter by it")
             row.is_freed = True
         elif len(tokens) == 1 and first.kind in ("name", "string"):
-            if first.text in self.variables and first.kind == "name":
-                refuse(first, product_or_label(first.text))
-            row.labels += filter(None, [re.sub(r"""[\s"'“”]""", "", first.text)])
+            label = first.text[1:-1] if first.kind == "string" else self._label(first)
+            if label and row.label not in ("", label):
+                refuse(first, f"{row} has the label {quoted(row.label)} too, and lavaan keeps only the last")
+            row.label = label or row.label
         elif row.value not in (None, value := self._number(tokens)):
             refuse(first, f"{row} is fixed at two different values")
         else:
             row.value = value
         if row.is_freed and row.value is not None:
             refuse(first, f"{row} is both fixed and, by NA, free")
+
+    def _label(self, token: Token) -> str:
+        name = token.text
+        if name in self.variables:
+            refuse(token, product_or_label(name))
+        if name == "pi" and not self.is_semopy:
+            refuse(token, "lavaan takes pi for the number 3.14...: write a decimal, or choose another label")
+        if not is_r_name(name) and not self.is_semopy:
+            refuse(token, f"{quoted(name)} is neither a finite number nor a name that R allows for a label")
+        return name
 
     def _number(self, tokens: Tokens) -> sympy.Expr:
         try:

@@ -6,26 +6,27 @@ from typing import NamedTuple, NoReturn
 
 from theorycheck import limits
 from theorycheck.errors import TheoryCheckError, quoted
-from theorycheck.models.language.places import MENTIONS, MOST_MENTIONS, Place, repeated
+from theorycheck.models.language.places import MENTIONS, MOST_MENTIONS, Place
 
-_NAME = r"[\w.\u0300-\u036f]++"
 _TOKEN = re.compile(
     r"(?P<gap>[^\S\n]++|\ufeff|[#!].*)|(?P<end>[\n;][\s;]*+)"
     r"""|(?P<string>"[^"\n]*+"|'[^'\n]*+'|“[^“”\n]*+”)"""
-    rf"|(?P<number>(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d++)?(?![\w.]))|(?P<name>{_NAME})"
+    r"|(?P<number>(?:0[xX][\da-fA-F]{1,13}+|(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d++)?)L?(?![\w.]))"
+    r"|(?P<name>[\w.\u0300-\u036f]++)"
     r"|(?P<operator>= *+~|~ *+~|~\*~|~RF2?~|<~|~|==|:=|[<>]=?|\|~?)|(?P<sign>\*\*|.)"
 )
 # What word processors and PDFs make of these signs. Each stays one character, so places stay right.
 _PASTED = str.maketrans(dict.fromkeys("∼˜～", "~") | dict.fromkeys("−–", "-") | dict.fromkeys("∗×", "*"))
-_PREAMBLE = repeated(r"\s++|#.*+")
-# A model as R or Python holds it: the assignment of one string, after any comments.
-_ASSIGNED = re.compile(
-    rf"""\A{_PREAMBLE}(?P<open>(?:{_NAME}\s*+(?:<-|=)\s*+)?(?P<quote>"{{3}}|'{{3}}|["']))"""
-    r"(?s:.*)(?P<close>(?P=quote))[\s;]*+\Z"
-)
 _REMARK = re.compile(r"""[#!].*|"[^"\n]*+"|(?<!\w)'[^'\n]*+'|“[^“”\n]*+”|`[^`\n]*+`""")
 _NOT_LAVAAN = re.compile(r"->|<-(?!\s*+[\d.\"'])|[{→←↔]|\s@[-\d.]")
+_SEMOPY = re.compile(
+    r"""^[^\S\n]*+(?: (?:DEFINE|START|BOUND|CONSTRAINT) \ *+ \( | constraint \ *+ "
+    | (?:latent|ordinal|start|bound) \b [^\n~:]*+ :(?!=) | [\w.]++ \ *+ , ) | \bSTART \ *+ \*""",
+    re.MULTILINE | re.VERBOSE,
+)
 _JOINS = frozenset("+-*/^,?")
+_R_NAME = re.compile(r"(?:[^\W\d_]|\.(?![\d.]))[\w.\u0300-\u036f]*")
+_R_WORD = re.compile(r"if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN|NA(?:_\w+_)?")
 
 
 class Token(NamedTuple):
@@ -43,35 +44,32 @@ def refuse(token: Token, cause: str) -> NoReturn:
     raise TheoryCheckError(f"{token.place}: {cause}")
 
 
-def _unwrapped(text: str) -> str:
-    text = text.translate(_PASTED)
-    match = _ASSIGNED.match(text)
-    if match is None or match["quote"] in re.sub(r"#.*", "", text[match.end("open") : match.start("close")]):
-        return text
-    if match["open"] == match["quote"] and len(match["quote"]) == 1 and "\n" not in text.strip():
-        return text  # One quoted name of the model language.
-    head = re.sub(r"[^\n]", " ", text[: match.end("open")])
-    return head + text[len(head) : match.start("close")]
-
-
 def is_lavaan(text: str, *, expected: bool = False) -> bool:
     """Whether the text has a formula or is `expected` to, and has nothing that only a graph's text has."""
     if not expected and re.search("[~∼˜～]", text) is None:
         return False
-    bare = _REMARK.sub("", _unwrapped(text))
+    bare = _REMARK.sub("", text.translate(_PASTED))
     return (expected or "~" in bare) and _NOT_LAVAAN.search(bare) is None
+
+
+def is_semopy(text: str) -> bool:
+    """Whether the text has a command or a form that only semopy reads."""
+    return _SEMOPY.search(_REMARK.sub('""', text)) is not None
 
 
 def statements(text: str) -> Iterator[Tokens]:
     mentions = limits.Budget(MOST_MENTIONS, MENTIONS)
     statement: Tokens = []
     depth, has_ended = 0, False
-    for match in _TOKEN.finditer(_unwrapped(text)):
+    for match in _TOKEN.finditer(text.translate(_PASTED)):
         kind = match.lastgroup or ""
         if kind in ("gap", "end"):
             has_ended |= kind == "end"
             continue
         written = match[0].replace(" ", "") if kind == "operator" else match[0]
+        if kind == "number":  # R also writes 1L and 0x10.
+            written = written.removesuffix("L")
+            written = str(int(written, 16)) if "x" in written.lower() else written
         token = Token(kind, written, Place(text, match.start()))
         if has_ended and statement and not depth and not (_joins(token) or _joins(statement[-1])):
             yield statement
@@ -107,6 +105,10 @@ def split(tokens: Tokens, signs: Collection[str], around: Token) -> list[Tokens]
     if not parts[-1]:
         refuse(around, f"something is missing beside this {quoted(around.text)}")
     return parts
+
+
+def is_r_name(name: str) -> bool:
+    return bool(_R_NAME.fullmatch(name)) and not _R_WORD.fullmatch(name)
 
 
 def text_of(tokens: Tokens) -> str:

@@ -10,8 +10,9 @@ from theorycheck import limits
 from theorycheck.algebra.weights import weight_text
 from theorycheck.errors import TheoryCheckError, listed, quoted
 from theorycheck.formats.graphs.foreign import decimal_text
-from theorycheck.formats.graphs.lavaan.defaults import covarying
+from theorycheck.formats.graphs.lavaan.defaults import Roles
 from theorycheck.formats.graphs.lavaan.syntax import Syntax, key_of
+from theorycheck.formats.graphs.lavaan.tokens import is_r_name
 from theorycheck.models import provenance
 from theorycheck.models.assembly import Edge, arc_name
 from theorycheck.models.constrained.residuals import arcs_of, on_residuals
@@ -21,12 +22,8 @@ from theorycheck.models.model import Model, constraints_of
 from theorycheck.models.names import edge_text, fresh_name
 from theorycheck.models.text import own_symbol_edges
 
-_R_NAME = re.compile(r"(?:[^\W\d_]|\.(?![\d.]))[\w.]*")
-_R_WORD = re.compile(r"if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN|NA(?:_\w+_)?")
-
-
-def _is_r_name(name: str) -> bool:
-    return bool(_R_NAME.fullmatch(name)) and not _R_WORD.fullmatch(name)
+# Before a `*`, lavaan takes the first for a number, and semopy the second for a starting value.
+_NO_LABELS = ("pi", "START")
 
 
 def lavaan_text(model: Model) -> str:
@@ -49,12 +46,12 @@ class _Writer:
         self.kinds = {name: kind for name, kind in model.kinds.items() if name not in self.arcs}
         self.edges = {edge: weight for edge, weight in model.edges.items() if edge[0] not in self.arcs}
         for name in self.kinds:
-            if not _is_r_name(name):
+            if not is_r_name(name):
                 raise TheoryCheckError(
                     f"lavaan cannot hold the name {quoted(name)}: a name is letters, digits, _ and ., "
                     "starts with a letter, and is no word of R's"
                 )
-        self.taken = set(model.kinds)
+        self.taken = {*model.kinds, *_NO_LABELS}
         self.node = {n: self.fresh(f"{n}_true") if k == "measured" else n for n, k in self.kinds.items()}
         self.values: dict[Parameter, sympy.Expr] = {edge: self.edges[edge] for edge in model.fixed}
         for other in list(self.others):
@@ -75,7 +72,7 @@ class _Writer:
         own = own_symbol_edges(self.model.edges)
         labels: dict[Parameter, str] = {}
         for edge, weight in self.edges.items():
-            is_named = weight.is_Symbol and _is_r_name(weight.name)
+            is_named = weight.is_Symbol and is_r_name(weight.name)
             if edge not in labels and (edge in tie_of or edge in bound or (is_named and edge not in own)):
                 label = self.fresh(weight.name if is_named else "b")
                 labels.update(dict.fromkeys(tie_of.get(edge, [edge]), label))
@@ -155,7 +152,8 @@ class _Writer:
 def _zero_covariances(syntax: Syntax) -> Iterator[str]:
     """Rule out each covariance that `sem()` would add."""
     count = limits.Budget(limits.EDGES // 2, "covariances to rule out for lavaan")
-    for group in covarying(syntax):
+    roles = Roles(syntax)
+    for group in (roles.exogenous_latents, roles.final_outcomes, roles.given_covariates):
         zeros: dict[str, list[str]] = {}
         for first, second in combinations(group, 2):
             count.spend()
