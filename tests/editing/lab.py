@@ -12,12 +12,20 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import nbformat
+import pytest
 import zmq
 from jupyter_client import BlockingKernelClient
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 PATIENCE_SECONDS = 120
+# A person holds a button down, and much can happen meanwhile.
+HELD_MILLISECONDS = 100
+KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
+IN_BROWSER = [
+    pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs chromium"),
+    pytest.mark.xdist_group("browser"),
+]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
@@ -72,6 +80,8 @@ class Lab:
     def __init__(self, folder, info, browser):
         self.folder, self.info = folder, info
         self.page = browser.new_page(viewport={"width": 1200, "height": 1500})
+        self.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+        self.page.on("dialog", lambda dialog: dialog.accept())
         self.page.set_default_timeout(1000 * PATIENCE_SECONDS)
         self.kernel = BlockingKernelClient(context=zmq.Context())
         self.errors, self.requests = [], []
@@ -79,21 +89,54 @@ class Lab:
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.editor = self.page.locator(".tc-editor").first
 
-    def open(self, *cells):
-        """Run the cells in a new notebook, and join its kernel."""
-        notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+    def open(self, *cells, name="editor.ipynb", minor=5):
+        """Run the cells in a new notebook. Every notebook gives its cells the same ids, as a copy would."""
+        notebook = nbformat.v4.new_notebook(nbformat_minor=minor)
+        notebook.cells = [nbformat.v4.new_code_cell(code, id=f"cell-{i}") for i, code in enumerate(cells)]
+        for cell in notebook.cells if minor < 5 else ():
+            del cell["id"]
         notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
-        nbformat.write(notebook, self.folder / "editor.ipynb")
-        self.page.goto(f"{self.info['url']}doc/tree/editor.ipynb?reset&token={self.info['token']}")
-        kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
-        self.page.wait_for_function(f"{kernel}?.connectionStatus === 'connected'")
-        self.page.evaluate(f"{kernel}.info.then(() => jupyterapp.shell.collapseLeft())")
-        self.command("notebook:run-all-cells")
+        nbformat.write(notebook, self.folder / name)
+        self.visit(name)
+        self.run_all()
+
+    def visit(self, name):
+        """Load the page of a notebook, and join its kernel."""
+        self.name = name
+        self.page.goto(f"{self.info['url']}doc/tree/{name}?reset&token={self.info['token']}")
+        self.join()
+        self.page.evaluate("jupyterapp.shell.collapseLeft()")
+
+    def join(self):
+        self.page.wait_for_function(
+            f"{KERNEL}?.connectionStatus === 'connected' && {KERNEL}.status === 'idle'"
+        )
+        self.page.evaluate(f"{KERNEL}.info.then(() => 0)")
+        self.close()
+        self.kernel = BlockingKernelClient(context=zmq.Context())
         self.kernel.load_connection_file(
-            self.folder / f"runtime/kernel-{self.page.evaluate(f'{kernel}.id')}.json"
+            self.folder / f"runtime/kernel-{self.page.evaluate(f'{KERNEL}.id')}.json"
         )
         self.kernel.start_channels(iopub=False, stdin=False, hb=False, control=False)
+
+    def run_all(self):
+        self.command("notebook:run-all-cells")
         self.settled()
+
+    def restart(self):
+        self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+        self.join()
+
+    def shut_down(self):
+        self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+
+    def saved(self):
+        """The outputs with a picture, as the notebook's file has them."""
+        cells = json.loads((self.folder / self.name).read_text() or "{}").get("cells", ())
+        outputs = (output.get("data", {}) for cell in cells for output in cell["outputs"])
+        return [
+            {kind: "".join(text) for kind, text in data.items()} for data in outputs if "text/html" in data
+        ]
 
     def close(self):
         # Left to the garbage collector, a context waits for its open sockets for ever.
@@ -163,11 +206,12 @@ class Lab:
         )
 
     def click(self, *key):
-        self.page.mouse.click(*self.middle(*key))
+        self.page.mouse.click(*self.middle(*key), delay=HELD_MILLISECONDS)
 
     def drag(self, start, end):
         self.page.mouse.move(*start)
         self.page.mouse.down()
+        self.page.wait_for_timeout(HELD_MILLISECONDS)
         self.page.mouse.move(*end, steps=3)
         self.page.mouse.up()
 
@@ -177,7 +221,7 @@ class Lab:
             self.idle()
 
     def button(self, name):
-        self.editor.get_by_role("button", name=name, exact=True).click()
+        self.editor.get_by_role("button", name=name, exact=True).click(delay=HELD_MILLISECONDS)
         self.idle()
 
     def control(self, label):

@@ -1,29 +1,23 @@
 """The editor in JupyterLab, as a user drives it."""
 
-import os
-
 import nbformat
 import pytest
 from playwright.sync_api import expect
 
 import theorycheck as tc
 from tests.editing.graphs import MEDIUM, SMALL, random_text
-from tests.editing.lab import CHROMIUM, jupyter_lab, until
+from tests.editing.lab import HELD_MILLISECONDS, IN_BROWSER, until
 
-pytestmark = [
-    pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs chromium"),
-    pytest.mark.xdist_group("browser"),
-]
+pytestmark = IN_BROWSER
 
 ROW = 'X [exposure, pos="0,0"]  Y [outcome, pos="2,0"]  Z [pos="1,1.2"]  X -> Y'
 BOW = "X [exposure]  Y [outcome]  H [latent]  H -> X [beta=p]  H -> Y [beta=q]  X -> Y [beta=c]"
 
 
 @pytest.fixture(scope="module")
-def notebook(tmp_path_factory):
-    with jupyter_lab(tmp_path_factory.mktemp("lab")) as lab:
-        lab.open("import theorycheck as tc\neditor = tc.editor()\neditor")
-        yield lab
+def notebook(server):
+    server.open("import theorycheck as tc\neditor = tc.editor()\neditor")
+    return server
 
 
 @pytest.fixture
@@ -31,7 +25,8 @@ def lab(notebook):
     notebook.button("Move")
     notebook.load(ROW)
     yield notebook
-    assert notebook.errors == []
+    errors, notebook.errors[:] = list(notebook.errors), []
+    assert errors == []
 
 
 def text_box(lab):
@@ -93,7 +88,7 @@ def test_weights_are_set_fixed_and_tied(lab):
     assert lab.model == tc.parse('{X Z} -> Y [beta="2*a", tied]')
     lab.control("Tied to").select_option("none")
     lab.idle()
-    lab.control("Fixed").click()
+    lab.control("Fixed").click(delay=HELD_MILLISECONDS)
     assert lab.model == tc.parse('X -> Y [beta="2*a", fixed]  Z -> Y [beta="2*a"]')
     expect(lab.editor.locator(".tc-tag").first).to_have_text("2a (fixed)")
 
@@ -175,7 +170,9 @@ def test_a_no_shows_its_values_rival_and_remedies_and_one_click_cures_it(lab):
     expect(lab.item("edge", "X", "Y")).to_have_attribute("aria-label", "X to Y; weight not identified")
     expect(lab.item("variable", "H")).to_have_attribute("aria-label", "H, latent; in a group")
     expect(lab.editor.locator(".tc-remedies li")).to_have_count(len(tc.remedies(tc.example("bow"), "X", "Y")))
-    lab.editor.get_by_role("button", name="Apply: observe an instrument I that acts on X").click()
+    lab.editor.get_by_role("button", name="Apply: observe an instrument I that acts on X").click(
+        delay=HELD_MILLISECONDS
+    )
     assert lab.model == tc.example("bow").add("I -> X")
     for words in ("X on Y: identified with the graph known", "W[Y, I]/W[X, I]", "Σ[I, Y]/Σ[I, X]"):
         expect(verdict(lab)).to_contain_text(words)
@@ -224,6 +221,148 @@ def test_no_label_overlaps_or_is_cut(lab, theme, width):
         lab.item("variable", lab.model.variables[0]).focus()
         lab.press("ArrowLeft")
         assert lab.model.positions and lab.faults_of_layout() == []
+
+
+def test_a_click_or_a_drag_that_follows_typing_takes_effect(lab):
+    lab.click("edge", "X", "Y")
+    lab.control("Weight").fill("0.5")
+    lab.control("Fixed").click(delay=3 * HELD_MILLISECONDS)
+    assert lab.model == tc.parse("X -> Y [beta=0.5, fixed]  Z")
+    lab.control("Weight").fill("3")
+    lab.button("Reverse")
+    assert lab.model == tc.parse("Y -> X [beta=3, fixed]  Z")
+    lab.button("Draw →")
+    lab.button("Add variable")
+    start, end = lab.middle("variable", "V1"), lab.middle("variable", "Z")
+    lab.page.keyboard.type("dose")
+    lab.drag(start, end)
+    assert lab.model == tc.parse("Y -> X [beta=3, fixed]  dose -> Z")
+    expect(lab.editor.locator(".tc-message")).to_be_hidden()
+    lab.button("Move")
+    lab.click("variable", "Z")
+    lab.control("Name").fill("W")
+    lab.button("Delete")
+    assert lab.model == tc.parse("Y -> X [beta=3, fixed]  dose")
+
+
+def test_a_refusal_outlives_the_click_that_followed_it(lab):
+    lab.click("variable", "Z")
+    lab.control("Name").fill("X")
+    lab.button("Arrange")
+    expect(lab.editor.locator(".tc-message")).to_contain_text("already a variable 'X'")
+
+
+def test_positions_stay_while_the_text_is_typed(lab):
+    text_box(lab).fill('dag {\nA [pos="0,0"]\nB [pos="2,0"]\nC [pos="1,1"]\nA -> B -> C\n}')
+    x, y = lab.middle("variable", "C")
+    lab.drag((x, y), (x + 100, y))
+    positions = dict(lab.model.positions)
+    assert positions["C"] == pytest.approx((2, 1), abs=0.02)
+    text_box(lab).press("End")
+    lab.press("Space")
+    assert lab.model.positions == positions
+    text_box(lab).fill(text_box(lab).input_value().replace("B", "middle").replace('pos="0,0"', 'pos="0,1"'))
+    assert lab.model.positions["A"] == (0, 1) and lab.model.positions["C"] == positions["C"]
+    assert lab.model.positions["middle"] == positions["B"]
+
+
+@pytest.mark.parametrize("interruption", ["nothing", "tool", "edge", "outside"])
+def test_an_edge_that_was_begun_is_given_up(lab, interruption):
+    lab.button("Draw →")
+    lab.click("variable", "Z")
+    x, y = lab.middle("variable", "Z")
+    {
+        "nothing": lambda: lab.page.mouse.click(x - 150, y, delay=HELD_MILLISECONDS),
+        "tool": lambda: lab.button("Move"),
+        "edge": lambda: lab.click("edge", "X", "Y"),
+        "outside": lambda: lab.page.locator(".cm-content").first.click(),
+    }[interruption]()
+    lab.click("variable", "Y")
+    assert lab.model == tc.parse(ROW)
+
+
+def test_keys_go_where_the_focus_is_seen(lab):
+    lab.click("variable", "Z")
+    lab.editor.get_by_text("Box: observed").first.click(delay=HELD_MILLISECONDS)
+    lab.press("m", "x")
+    assert lab.model.kinds["Z"] == "measured" and lab.model.roles["Z"] == ("exposure",)
+    # The button that had the focus is gone, and then one is disabled.
+    lab.button("Delete")
+    lab.press("x", "m")
+    lab.button("Undo")
+    lab.button("Redo")
+    lab.press("x", "m")
+    expect(lab.page.locator(".jp-CodeCell .tc-editor")).to_have_count(1)
+
+
+def test_a_name_can_be_typed_while_the_kernel_is_busy(lab, tmp_path):
+    x, y = lab.middle("variable", "X")
+    gate = tmp_path / "gate"
+    lab.kernel.execute(
+        f"import os, time\nwith editor._guard:\n    open({f'{gate}.in'!r}, 'w').close()\n"
+        f"    while not os.path.exists({str(gate)!r}): time.sleep(0.05)"
+    )
+    until(gate.with_suffix(".in").exists)
+    lab.page.mouse.dblclick(x, y + 120, delay=HELD_MILLISECONDS)
+    lab.page.keyboard.type("anna_nn\n")
+    expect(lab.editor.locator(".tc-kernel")).to_contain_text("While a cell runs")
+    gate.touch()
+    assert lab.model.variables == ("X", "Y", "Z", "anna_nn")
+    expect(lab.control("Name")).to_have_value("anna_nn")
+    expect(lab.editor.locator(".tc-kernel")).to_be_hidden()
+
+
+def fits_and_shows_its_mistake(lab, text):
+    lab.page.set_viewport_size({"width": 1200, "height": 800})
+    text_box(lab).fill(text)
+    lab.idle()
+    pane, canvas = (lab.editor.locator(name) for name in (".tc-scroller", ".tc-canvas"))
+    fitting = canvas.bounding_box()
+    assert fitting["height"] <= pane.bounding_box()["height"] < 600
+    assert fitting["width"] <= pane.bounding_box()["width"]
+    for _ in range(4):
+        lab.button("Zoom in")
+    assert canvas.bounding_box()["height"] > 2.5 * fitting["height"] and pane.bounding_box()["height"] < 600
+    lab.button("Fit")
+    assert canvas.bounding_box()["height"] == fitting["height"]
+    lines = text.split("\n")
+    text_box(lab).fill("\n".join([*lines[:7], "a -> b [beta=]", *lines[8:]]))
+    expect(lab.editor.locator(".tc-text-error")).to_contain_text("line 8")
+    expect(lab.editor.locator(".tc-text-error")).to_be_in_viewport(ratio=0.9)
+    expect(lab.editor.locator(".tc-numbers mark")).to_have_text("8")
+    expect(lab.editor.locator(".tc-numbers mark")).to_be_in_viewport()
+    lab.page.set_viewport_size({"width": 1200, "height": 1500})
+
+
+def test_a_tall_graph_fits_the_pane_and_its_mistake_is_in_view(lab):
+    lines = [f'V{i} [pos="{i % 3},{i}"]' for i in range(40)] + [f"V{i} -> V{i + 1}" for i in range(39)]
+    fits_and_shows_its_mistake(lab, "\n".join(lines))
+
+
+def test_so_does_a_published_graph(outside, lab):
+    fits_and_shows_its_mistake(lab, (outside / "graphs/dagitty/sebastiani_2005.txt").read_text())
+
+
+def test_the_canvas_can_be_empty(lab):
+    for name in "XYZ":
+        lab.click("variable", name)
+        lab.press("Delete")
+    assert lab.model is None and text_box(lab).input_value() == ""
+    expect(verdict(lab)).to_contain_text("The canvas is empty")
+    lab.control("The graph").dblclick(delay=HELD_MILLISECONDS)
+    assert lab.model.variables == ("V1",)
+    text_box(lab).fill("")
+    assert lab.model is None
+
+
+def test_the_model_is_copied_as_python(lab):
+    lab.click("edge", "X", "Y")
+    lab.control("Weight").fill("2")
+    lab.button("Copy as Python")
+    expect(lab.editor).to_contain_text("Copied")
+    copied = lab.value(lab.page.evaluate("navigator.clipboard.readText()"))
+    assert copied == lab.model == tc.parse("X -> Y [beta=2]  Z")
+    assert (copied.positions, copied.roles) == (lab.model.positions, lab.model.roles)
 
 
 def test_a_saved_notebook_shows_the_picture_and_verdict_and_nothing_came_from_elsewhere(lab):

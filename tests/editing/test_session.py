@@ -59,6 +59,9 @@ def test_after_any_gestures_the_text_is_the_model_and_undo_retraces_them(gesture
             models.append(session.model)
         except tc.TheoryCheckError:
             assert session.model is models[-1]
+        if session.model is None:
+            assert session.step.text == ""
+            continue
         typed = tc.parse(session.step.text)
         assert (typed, typed.roles) == (session.model, session.model.roles)
     for model in models[::-1]:

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from theorycheck.arguments import FilePath
 from theorycheck.errors import TheoryCheckError
 from theorycheck.formats.graphs.language import parse
 from theorycheck.models.model import Model, require_model
@@ -12,13 +13,15 @@ if TYPE_CHECKING:
 _FIRST_MODEL = "X [exposure]  Y [outcome]  X -> Y"
 
 
-def editor(model: Model | None = None) -> "Editor":
+def editor(model: Model | None = None, *, path: FilePath | None = None) -> "Editor":
     """A widget for a notebook, in which to draw a graph and watch its verdicts change.
 
     Parameters
     ----------
     model : Model, optional
         What to start from; by default X -> Y. The editor's `.model` can be read and set.
+    path : str or path, optional
+        A .dag, .dot or .json file in which every change is saved. If it exists, its model replaces `model`.
 
     Examples
     --------
@@ -27,12 +30,16 @@ def editor(model: Model | None = None) -> "Editor":
     >>> editor.model.variables
     ('H', 'X', 'Y', 'I')
     """
-    model = parse(_FIRST_MODEL) if model is None else model
-    require_model(model)
+    if model is not None:
+        require_model(model)
     try:
+        from theorycheck.editing.keeping import ModelFile
         from theorycheck.editing.widget import Editor
     except ModuleNotFoundError as error:
         raise TheoryCheckError(
             f"the editor needs {error.name}: pip install 'theorycheck[notebook]'"
         ) from None
-    return Editor(model)
+    file = None if path is None else ModelFile(path)
+    if file and file.exists:
+        return Editor(file.read() or model, file)
+    return Editor(model or parse(_FIRST_MODEL), file)

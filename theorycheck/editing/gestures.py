@@ -1,7 +1,6 @@
 """What each gesture on the picture does to a sketch."""
 
 from collections.abc import Callable, Mapping
-from itertools import count
 from typing import Any
 
 import sympy
@@ -18,9 +17,16 @@ Gesture = Mapping[str, Any]
 
 
 def _name(sketch: Sketch, gesture: Gesture) -> str:
-    if gesture["name"] not in sketch.kinds:
-        raise unknown_name(gesture["name"], sketch.kinds)
-    return str(gesture["name"])
+    name = str(gesture["name"])
+    if name not in sketch.kinds and (name := sketch.former_names.get(name, name)) not in sketch.kinds:
+        raise unknown_name(name, sketch.kinds)
+    return name
+
+
+def _new_name(sketch: Sketch, text: str) -> str:
+    if (name := clean_name(text)) in sketch.kinds:
+        raise TheoryCheckError(f"there is already a variable {quoted(name)}")
+    return name
 
 
 def _ends(sketch: Sketch, gesture: Gesture) -> Edge:
@@ -43,17 +49,16 @@ def _put(sketch: Sketch, name: str, x: float, y: float) -> None:
 
 
 def add(sketch: Sketch, gesture: Gesture) -> str:
-    name = next(name for number in count(1) if (name := f"V{number}") not in sketch.kinds)
+    name = _new_name(sketch, gesture["name"])
     sketch.kinds[name] = "observed"
-    if gesture["at"]:
-        _put(sketch, name, *gesture["at"])
+    if gesture["at"] or len(sketch.kinds) == 1:
+        _put(sketch, name, *(gesture["at"] or (0, 0)))
     return name
 
 
 def rename(sketch: Sketch, gesture: Gesture) -> str:
-    old, new = _name(sketch, gesture), clean_name(gesture["text"].strip())
-    if new != old and new in sketch.kinds:
-        raise TheoryCheckError(f"there is already a variable {quoted(new)}")
+    old, text = _name(sketch, gesture), gesture["text"].strip()
+    new = old if text == old else _new_name(sketch, text)
     vars(sketch).update(vars(sketch.renamed(lambda name: new if name == old else name)))
     return new
 

@@ -11,9 +11,11 @@ from theorycheck.models.looks import Looks, Position
 from theorycheck.models.model import Model, with_looks
 from theorycheck.models.text import own_symbol_edges
 from theorycheck.render.draw import svg
-from theorycheck.render.draw.geometry import arrange, outline
+from theorycheck.render.draw.drawing import Drawing, description
+from theorycheck.render.draw.geometry import Geometry, arrange, outline
 from theorycheck.render.draw.placing import UNIT, free_place
-from theorycheck.render.draw.scene import panel_of, with_arcs
+from theorycheck.render.draw.scene import Panel, panel_of, with_arcs
+from theorycheck.render.html import markup
 
 # A variable, an edge or an arc.
 Subject = str | Edge | frozenset[str]
@@ -34,15 +36,17 @@ def _pair(point: complex) -> Position:
 class Picture:
     """Making one raises `LimitError` for a model that is too large to draw."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model | None) -> None:
         self.model = model
-        self._panel = with_arcs(panel_of(model, most_own_symbols=0), plain_arcs(model))
-        self._geometry = arrange([self._panel], steady=True)
+        self._panel, self._geometry = Panel({}, {}), Geometry(0j, {}, {}, {}, {})
+        if model is not None:
+            self._panel = with_arcs(panel_of(model, most_own_symbols=0), plain_arcs(model))
+            self._geometry = arrange([self._panel], steady=True)
 
     @classmethod
-    def settled(cls, model: Model, name: str | None) -> "Picture":
+    def settled(cls, model: Model | None, name: str | None) -> "Picture":
         """The picture, with the variable `name` moved aside if it has come too near another."""
-        if name is not None and name in model.positions:
+        if model is not None and name is not None and name in model.positions:
             panel = with_arcs(panel_of(model, weights=False), plain_arcs(model))
             place = _pair(free_place(name, panel) / UNIT)
             model = with_looks(model, Looks({**model.positions, name: place}, dict(model.labels)))
@@ -56,7 +60,10 @@ class Picture:
 
     @cached_property
     def view(self) -> dict[str, Any]:
-        items = [*map(self._variable, self._panel.nodes), *self._edges(), *map(self._arc, self._panel.arcs)]
+        items = []
+        if model := self.model:
+            items = [self._variable(model, name) for name in self._panel.nodes]
+            items += [*self._edges(model), *map(self._arc, self._panel.arcs)]
         return {
             "items": items,
             "font": svg.TEXT_ATTRIBUTES,
@@ -64,8 +71,16 @@ class Picture:
             "size": _pair(self._geometry.size),
         }
 
-    def _variable(self, name: str) -> dict[str, Any]:
-        model, geometry = self.model, self._geometry
+    @cached_property
+    def html(self) -> str:
+        """The same picture as an image."""
+        if self.model is None:
+            return ""
+        drawing = Drawing((self.model,), (self._panel,))
+        return markup.image(svg.svg_text([self._panel], self._geometry, description(drawing)), drawing)
+
+    def _variable(self, model: Model, name: str) -> dict[str, Any]:
+        geometry = self._geometry
         return {
             "type": "variable",
             "key": key_of(name),
@@ -79,8 +94,7 @@ class Picture:
             "markup": svg.node_markup(name, self._panel, geometry),
         }
 
-    def _edges(self) -> list[dict[str, Any]]:
-        model = self.model
+    def _edges(self, model: Model) -> list[dict[str, Any]]:
         own = own_symbol_edges(model.edges) - model.fixed
         partners = {edge: key_of(min(tie - {edge})) for tie in model.tied for edge in tie}
         return [

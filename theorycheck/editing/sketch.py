@@ -1,28 +1,23 @@
 """A model as its user drew it: with each `<->` as an arc, and no made-up symbol."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import sympy
 
-from theorycheck.models.assembly import Assembly, Edge, written_arcs
+from theorycheck.formats.graphs.foreign import drawn_arcs
+from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.constraints import Constraints
 from theorycheck.models.looks import Looks
-from theorycheck.models.model import Model, assembled, constraints_of, looks_of
+from theorycheck.models.model import Model, assembled, constraints_of, looks_of, with_looks
 from theorycheck.models.names import name_text
 from theorycheck.models.text import own_symbol_edges, statements, wrapped
 
 
 def plain_arcs(model: Model) -> dict[str, Edge]:
-    """The latents of which `<->` says all that there is to say, with their children."""
-    own = own_symbol_edges(model.edges) - model.fixed
-    named = {part[0] for other in constraints_of(model).others for part in other.parameters}
-    named |= {*model.labels, *(name for name, roles in model.roles.items() if roles)}
-    return {
-        latent: pair
-        for latent, pair in written_arcs(model.kinds, model.edges).items()
-        if latent not in named and all((latent, child) in own for child in pair)
-    }
+    """The `<->` with no covariance, by their latents. A position does not make one a variable here."""
+    arcs = drawn_arcs(with_looks(model, Looks({}, dict(model.labels))))
+    return {latent: pair for latent, (pair, covariance) in arcs.items() if covariance is None}
 
 
 @dataclass
@@ -35,9 +30,12 @@ class Sketch:
     roles: dict[str, tuple[str, ...]]
     constraints: Constraints
     looks: Looks
+    former_names: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, model: Model) -> "Sketch":
+    def of(cls, model: Model | None) -> "Sketch":
+        if model is None:
+            return cls({}, {}, [], {}, Constraints(), Looks({}, {}))
         arcs, own = plain_arcs(model), own_symbol_edges(model.edges) - model.fixed
         kinds = {name: kind for name, kind in model.kinds.items() if name not in arcs}
         weights = {edge: None if edge in own else w for edge, w in model.edges.items() if edge[0] in kinds}
@@ -56,9 +54,12 @@ class Sketch:
             {new(name): roles for name, roles in self.roles.items()},
             self.constraints.mapped(lambda part: pair(part) if len(part) == 2 else (new(part[0]),)),
             self.looks.renamed(new),
+            {old: new(name) for old, name in (self.former_names | {n: n for n in self.kinds}).items()},
         )
 
-    def model(self) -> Model:
+    def model(self) -> Model | None:
+        if not self.kinds:
+            return None
         parts = Assembly(feedback=True)
         for name, kind in self.kinds.items():
             parts.add_variable(name, kind)
@@ -76,8 +77,10 @@ class Sketch:
         return model if model.loops else assembled(parts)
 
 
-def text_of(model: Model) -> str:
+def text_of(model: Model | None) -> str:
     """The model's text with its arcs, and without the positions, which the picture shows."""
+    if model is None:
+        return ""
     arcs, constraints = plain_arcs(model), constraints_of(model)
     kinds = {name: kind for name, kind in model.kinds.items() if name not in arcs}
     edges = {edge: weight for edge, weight in model.edges.items() if edge[0] in kinds}

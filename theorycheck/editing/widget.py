@@ -10,15 +10,18 @@ import traitlets
 
 from theorycheck.editing.answers import Answer, Cures, cures, verdicts
 from theorycheck.editing.gestures import Gesture
+from theorycheck.editing.keeping import Draft, Drafts, ModelFile
 from theorycheck.editing.picture import key_of
-from theorycheck.editing.session import LoopQuestion, Session
+from theorycheck.editing.session import LoopQuestion, Session, Step
+from theorycheck.editing.sketch import Sketch
 from theorycheck.editing.worker import Worker
-from theorycheck.errors import TheoryCheckError
+from theorycheck.errors import TheoryCheckError, listed
 from theorycheck.formats.graphs.examples import EXAMPLES
 from theorycheck.models.model import Model, require_model, with_role
-from theorycheck.render.html import checks, markup
+from theorycheck.render.html import markup
 
 _PAGE = files("theorycheck.editing") / "page"
+_SCRIPTS = ("controls.js", "canvas.js", "source.js", "notebook.js", "page.js")
 _LEGEND = (
     "Box: observed; circle: measured; dashed hexagon: latent; ▶ exposure; ◉ outcome. "
     "With the graph known, a solid edge's weight is "
@@ -31,32 +34,51 @@ _PROMPT_VARIABLES = 12
 
 class Asked(NamedTuple):
     revision: int
-    model: Model
+    model: Model | None
 
 
 def _verdicts(asked: Asked) -> Answer | Cures:
+    if asked.model is None:
+        return Answer(markup.paragraph("The canvas is empty. Double-click it to add a variable, or type."))
     return verdicts(asked.model)
 
 
 def _cures(asked: Asked) -> Answer | Cures:
+    assert asked.model is not None  # The answer for an empty canvas is complete.
     return cures(asked.model)
 
 
-def _meaning(model: Model) -> tuple[object, ...]:
+def _meaning(model: Model | None) -> object:
     """All that a verdict depends on or shows; equality of models ignores some of it."""
-    return model, dict(model.roles), model.notices, dict(model.labels)
+    return model and (model, dict(model.roles), model.notices, dict(model.labels))
+
+
+def python_code(model: Model) -> str:
+    """An expression for the model with its positions, on several lines unless a name would need escapes."""
+    text = str(model)
+    return repr(model) if "\\" in text or '"""' in text else f'tc.parse("""\n{text}\n""")'
 
 
 class Editor(anywidget.AnyWidget):
     """A graph to draw on, with its text and live verdicts. `observe(f, "model")` follows changes."""
 
-    _esm = "\n".join((_PAGE / name).read_text("utf-8") for name in ("controls.js", "canvas.js", "page.js"))
+    _esm = "\n".join((_PAGE / name).read_text("utf-8") for name in _SCRIPTS)
     _css = (_PAGE / "page.css").read_text("utf-8")
     _view = traitlets.Dict().tag(sync=True)
     _answer = traitlets.Dict().tag(sync=True)
+    _output = traitlets.Dict().tag(sync=True)
 
-    def __init__(self, model: Model) -> None:
-        self._session, self._asked = Session(model), Asked(0, model)
+    def __init__(self, model: Model | None, file: ModelFile | None = None) -> None:
+        self._session, self._asked = Session(model, file.comments if file else ""), Asked(0, model)
+        self._file, self._drafts = file, Drafts.of_running_cell()
+        if file and not file.exists:
+            file.write(model, "")
+        # The newest state once anything has been drawn, and whether a gesture made it.
+        self._draft: Draft | None = None
+        self._is_drawn = False
+        self._earlier = list(self._drafts.earlier if self._drafts else ())
+        self._is_offering = bool(self._earlier) and self._earlier[0].content != Draft.of(self._step).content
+        self._faults = list(self._drafts.faults if self._drafts else ())
         # Gestures, cells and the worker each come on a thread of their own.
         self._guard = threading.RLock()
         self._worker = Worker[Asked, Answer | Cures]((_verdicts, _cures), self._receive)
@@ -69,25 +91,37 @@ class Editor(anywidget.AnyWidget):
         self._show()
 
     @property
-    def model(self) -> Model:
-        """The model that the picture shows. Setting it redraws, and can be undone."""
+    def _step(self) -> Step:
+        return self._session.step
+
+    @property
+    def model(self) -> Model | None:
+        """The model that the picture shows, or None if it is empty. Setting it redraws, and can be undone."""
         return self._session.model
 
     @model.setter
-    def model(self, model: Model) -> None:
-        require_model(model)
+    def model(self, model: Model | None) -> None:
+        if model is not None:
+            require_model(model)
         with self._guard:
-            old = self.model
+            old = self._step
             self._session.load(model)
+            # What code sets, code can set again, so it is a draft only where it follows a drawing.
+            self._set_aside()
+            self._keep(is_draft=self._draft is not None)
             self._changed(old)
+            if self._faults:
+                raise TheoryCheckError(" ".join(self._faults))
 
     def _take(self, gesture: Gesture) -> None:
         with self._guard:
-            old, reply = self.model, {"done": gesture.get("id")}
+            old, reply = self._step, {"done": gesture.get("id")}
             try:
                 if gesture["do"] == "open":
-                    return self._open()
-                if gesture["do"] == "remedy":
+                    self._open()
+                elif gesture["do"] == "restore":
+                    self._restore(self._earlier[gesture["index"]])
+                elif gesture["do"] == "remedy":
                     self._apply_remedy(gesture)
                 elif gesture["do"] != "dismiss" and (selected := self._session.apply(gesture)) is not None:
                     reply["select"] = key_of(selected)
@@ -95,10 +129,47 @@ class Editor(anywidget.AnyWidget):
                 reply |= {"message": str(question), "asked": dict(gesture)}
             except TheoryCheckError as error:
                 reply["message"] = f"Not changed: {error}."
+            if self._step is not old:
+                # These replace the whole drawing, and Undo does not outlive the kernel.
+                is_emptied = self.model is None and old.picture.model is not None
+                if gesture["do"] in ("restore", "example") or is_emptied:
+                    self._set_aside()
+                self._keep(is_draft=True)
+                self._is_drawn = gesture["do"] != "example"
             self._changed(old, reply)
 
+    def _restore(self, draft: Draft) -> None:
+        if self._file:  # It is about to be written over.
+            self._keep(is_draft=True)
+            self._is_drawn = True
+        self._session.restore(draft.model, draft.text)
+        self._is_offering = False
+
+    def _set_aside(self) -> None:
+        if self._draft and self._is_drawn:
+            self._earlier.append(self._draft)
+            self._is_drawn = False
+            if self._drafts:
+                self._drafts.begin()
+
+    def _keep(self, *, is_draft: bool) -> None:
+        self._faults = []
+        if is_draft:
+            self._draft = Draft.of(self._step)
+        try:
+            if self._file:
+                self._file.write(self.model, self._step.text)
+                self._faults += filter(None, [self._file.conflict])
+        except TheoryCheckError as error:
+            self._faults.append(f"Not saved to its file: {error}. The next change tries again.")
+        try:
+            if self._drafts and self._draft:
+                self._drafts.keep(self._draft)
+        except TheoryCheckError as error:
+            self._faults.append(f"No draft was kept, so save the notebook to keep this drawing: {error}.")
+
     def _apply_remedy(self, gesture: Gesture) -> None:
-        if gesture["revision"] != self._asked.revision or self._session.step.error:
+        if gesture["revision"] != self._asked.revision or self._step.error:
             raise TheoryCheckError("that remedy is for an earlier model")
         self._session.replace(self._remedies[gesture["index"]])
 
@@ -108,29 +179,44 @@ class Editor(anywidget.AnyWidget):
             self._is_open = True
             self._worker.ask(self._asked)
 
-    def _changed(self, old: Model, reply: dict[str, Any] | None = None) -> None:
+    def _changed(self, old: Step, reply: dict[str, Any] | None = None) -> None:
         if _meaning(self.model) != _meaning(self._asked.model):
             self._asked, self._remedies = Asked(self._asked.revision + 1, self.model), []
             if self._is_open:
                 self._worker.ask(self._asked)
-        self._show(reply)
-        if self.model is not old:
+        # The page saves the notebook once it has its reply, so the output must come first.
+        if self._step is not old:
             self._update_snapshot()
-            self.notify_change(
-                traitlets.Bunch(name="model", old=old, new=self.model, owner=self, type="change")
-            )
+        self._show(reply)
+        if self.model is not old.picture.model:
+            change = {"name": "model", "old": old.picture.model, "new": self.model, "type": "change"}
+            self.notify_change(traitlets.Bunch(change, owner=self))
+
+    def _offers(self) -> list[dict[str, Any]]:
+        """The drawings that can be restored, each once, the newest first."""
+        seen, offers = {Draft.of(self._step).content}, []
+        for index, draft in sorted(enumerate(self._earlier), key=lambda pair: -pair[1].time):
+            if draft.content not in seen and draft.text.strip():
+                seen.add(draft.content)
+                names = list(Sketch.of(draft.model).kinds)
+                offers.append({"index": index, "time": draft.time, "names": listed(names, 4) or "text alone"})
+        return offers
 
     def _show(self, reply: dict[str, Any] | None = None) -> None:
-        session = self._session
+        session, model = self._session, self.model
         self._view = {
             **session.step.picture.view,
-            **{role: next(iter(with_role(self.model, role)), None) for role in ("exposure", "outcome")},
+            **{role: model and next(iter(with_role(model, role)), None) for role in ("exposure", "outcome")},
             "text": session.step.text,
             "error": session.step.error,
+            "code": python_code(model) if model else "",
             "revision": self._asked.revision,
             "layout": session.layout,
             "can_undo": session.can_undo,
             "can_redo": session.can_redo,
+            "offers": self._offers() if self._earlier else [],
+            "is_offering": self._is_offering,
+            "faults": " ".join(self._faults),
             "examples": list(EXAMPLES),
             "legend": _LEGEND,
             "snapshot": self._snapshot_id,
@@ -151,38 +237,40 @@ class Editor(anywidget.AnyWidget):
                 self._answer = self._answer | remedies | {"complete": True}
                 return False
             summary = "" if found.complete else "Looking for remedies…"
-            self._answer = vars(found) | {
-                "revision": asked.revision,
-                "remedy_summary": summary,
-                "remedies": [],
-            }
-            self._update_snapshot()
+            answer = vars(found) | {"revision": asked.revision, "remedy_summary": summary, "remedies": []}
+            self._update_snapshot(answer)
+            self._answer = answer
             return not found.complete
 
-    def _static(self) -> dict[str, str]:
+    def _update_snapshot(self, answer: dict[str, Any] | None = None) -> None:
         """What a notebook shows without a kernel. While the page is live, it hides this."""
-        is_current = self._answer.get("revision") == self._asked.revision
-        verdict = self._answer["html"] if is_current else markup.note("The verdict had not been worked out.")
-        content = checks.model_picture(self.model) + verdict
-        return {
-            "text/html": f'<div class="{self._snapshot_id}">{content}</div>',
-            "text/plain": str(self.model),
+        answer = answer or self._answer
+        is_current = answer.get("revision") == self._asked.revision
+        verdict = answer["html"] if is_current else markup.note("The verdict had not been worked out.")
+        picture = self._step.picture.html + markup.note("A saved picture: run its cell to edit the drawing.")
+        data = {
+            "text/html": f'<div class="{self._snapshot_id}">{picture}{verdict}</div>',
+            "text/plain": str(self.model or ""),
         }
-
-    def _update_snapshot(self) -> None:
+        kept: dict[str, Any] = {"id": self._snapshot_id}
+        if self._drafts and (draft := self._draft or next(iter(self._earlier), None)):
+            kept |= {"place": self._drafts.place, "draft": draft.to_data()}
+        self._output = {"data": data, "metadata": {"theorycheck": kept}}
         if self._snapshot is not None:
-            self._snapshot.update(self._static(), raw=True)
+            self._snapshot.update(data, metadata=self._output["metadata"], raw=True)
 
     def _ipython_display_(self) -> None:
         import IPython.display
 
         display: Any = IPython.display.display
         with self._guard:
-            if not self._answer and len(self.model.kinds) <= _PROMPT_VARIABLES:
-                self._receive(self._asked, verdicts(self.model))
+            if not self._answer and len(self.model.kinds if self.model else ()) <= _PROMPT_VARIABLES:
+                self._receive(self._asked, _verdicts(self._asked))
+            self._update_snapshot()
             bundle, metadata = self._repr_mimebundle_() or ({}, {})
             display(bundle, metadata=metadata, raw=True)
-            self._snapshot = display(self._static(), raw=True, display_id=self._snapshot_id)
+            data, metadata = self._output["data"], self._output["metadata"]
+            self._snapshot = display(data, metadata=metadata, raw=True, display_id=self._snapshot_id)
 
     def close(self) -> None:
         """Remove the editor from the page, and stop its process."""

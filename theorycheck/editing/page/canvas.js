@@ -3,8 +3,11 @@
 const SVG = "http://www.w3.org/2000/svg";
 // In pixels: a press that moves less is a click; an arrow key's step; the room around the graph.
 const DRAG = 4, STEP = 20, ROOM = 50;
-// The picture is never smaller than this, and scrolls rather than shrink its text below SMALLEST.
-const LEAST = { width: 320, height: 260 }, SMALLEST = 0.7;
+// The pane is never smaller than this, nor taller than TALLEST or that SHARE of the window.
+const LEAST = { width: 320, height: 260 }, TALLEST = 640, SHARE = 0.6;
+// One step of zoom, and its limits.
+const ZOOM = 1.3, ZOOMS = [0.05, 3];
+const ZOOM_KEYS = { "+": ZOOM, "=": ZOOM, "-": 1 / ZOOM, 0: null };
 const KINDS = { o: "observed", m: "measured", l: "latent" }, ROLES = { x: "exposure", y: "outcome" };
 const ARROW_KEYS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const BADGES = {
@@ -23,7 +26,16 @@ class Canvas {
   constructor(page) {
     this.page = page;
     this.svg = shape("svg", { class: "tc-canvas", tabindex: 0, role: "group", "aria-label": "The graph" });
-    this.element = html("div", { class: "tc-scroller" }, this.svg);
+    this.scroller = html("div", { class: "tc-scroller" }, this.svg);
+    const zoom = (sign, words, factor) => button(sign, () => this.zoomBy(factor), { "aria-label": words, title: words });
+    const zooms = [zoom("+", "Zoom in", ZOOM), zoom("−", "Zoom out", 1 / ZOOM), zoom("Fit", "Fit", null)];
+    this.element = html("div", { class: "tc-picture" }, this.scroller, html("div", { class: "tc-zoom" }, ...zooms));
+    const wheel = (event) => {
+      if (!event.ctrlKey && !event.metaKey) return;
+      event.preventDefault();
+      this.zoomBy(ZOOM ** Math.max(-1, Math.min(1, -event.deltaY / 100)), event);
+    };
+    this.scroller.addEventListener("wheel", wheel, { passive: false });
     this.tool = "move";
     this.drawn = new Map();
     this.svg.addEventListener("pointerdown", (event) => this.press(event));
@@ -42,10 +54,12 @@ class Canvas {
   }
 
   draw(view) {
-    if (this.pressed) return void (this.waiting = view);
-    const focused = this.svg.contains(this.svg.getRootNode().activeElement);
-    if (view.layout !== this.view?.layout) this.box = null;
-    [this.view, this.waiting, this.drawn] = [view, null, new Map()];
+    // A variable that was dragged stays where it was dropped until the reply comes.
+    const isMoving = this.page.awaits(({ gesture }) => gesture.do === "move");
+    if (view === this.view && (isMoving || !this.isDisturbed)) return;
+    const focused = hasFocus(this.svg);
+    if (view.layout !== this.view?.layout) this.box = this.zoom = null;
+    [this.view, this.isDisturbed, this.drawn] = [view, false, new Map()];
     [this.shading, this.rubber] = [shape("g", { class: "tc-groups" }), shape("g", { class: "tc-rubber" })];
     const items = view.items.map((item) => {
       const element = shape("g", { class: `tc-${item.type}`, tabindex: 0, role: "button", "data-key": item.key });
@@ -69,18 +83,22 @@ class Canvas {
       return element;
     });
     layer.append(this.shading, this.rubber, ...items, ...tags);
+    // The focus must not leave the editor with the element that has it.
+    if (focused) this.svg.focus({ preventScroll: true });
     this.svg.replaceChildren(layer);
-    // A wide graph takes the whole row, and the text goes below it.
-    this.element.parentElement.style.flexBasis = `${Math.max(LEAST.width, SMALLEST * (view.size[0] + ROOM))}px`;
     this.frame();
     this.annotate();
-    if (focused) (this.drawn.get(this.page.selected)?.element ?? this.svg).focus({ preventScroll: true });
+    if (focused) this.focus();
+  }
+
+  focus() {
+    (this.drawn.get(this.page.selected)?.element ?? this.svg).focus({ preventScroll: true });
   }
 
   // The frame only grows while the user edits, so that the picture does not jump.
   frame() {
-    const room = this.element.clientWidth;
-    if (!this.view || !room) return;
+    const room = this.element.clientWidth - 2;
+    if (!this.view || room <= 0) return;
     if (room !== this.room) this.box = null;
     const [[x, y], [width, height]] = [this.view.shift, this.view.size];
     const margin = (length, least) => (this.box ? 0 : Math.max(ROOM / 2, (least - length) / 2));
@@ -89,10 +107,28 @@ class Canvas {
     this.box = wanted.map((side, i) => (i < 2 ? Math.min : Math.max)(side, this.box?.[i] ?? side));
     this.room = room;
     const [left, top, right, bottom] = this.box;
-    const scale = Math.min(1, Math.max(SMALLEST, room / (right - left)));
-    this.svg.setAttribute("viewBox", `${left} ${top} ${right - left} ${bottom - top}`);
-    this.svg.style.width = `${Math.floor((right - left) * scale)}px`;
-    this.svg.style.height = `${Math.floor((bottom - top) * scale)}px`;
+    const tallest = Math.max(LEAST.height, Math.min(TALLEST, SHARE * window.innerHeight));
+    const fitting = Math.min(1, room / (right - left), tallest / (bottom - top));
+    const high = Math.max(LEAST.height, Math.min(tallest, (bottom - top) * fitting));
+    this.scale = this.zoom ?? fitting;
+    // The canvas fills the pane, so that a variable can be put anywhere in it.
+    const [wide, tall] = [Math.max(right - left, room / this.scale), Math.max(bottom - top, high / this.scale)];
+    this.svg.setAttribute("viewBox", `${(left + right - wide) / 2} ${(top + bottom - tall) / 2} ${wide} ${tall}`);
+    this.svg.style.width = `${Math.floor(wide * this.scale)}px`;
+    this.svg.style.height = `${Math.floor(tall * this.scale)}px`;
+    this.scroller.style.height = `${Math.floor(high) + 2}px`;
+  }
+
+  // About the pointer, or else the middle of the pane. With no factor, the whole graph fits again.
+  zoomBy(factor, pointer = null) {
+    const pane = this.scroller.getBoundingClientRect();
+    const { clientX, clientY } = pointer ?? { clientX: pane.x + pane.width / 2, clientY: pane.y + pane.height / 2 };
+    const [x, y] = this.point({ clientX, clientY });
+    this.zoom = factor && Math.max(ZOOMS[0], Math.min(ZOOMS[1], this.scale * factor));
+    if (!factor) this.box = null;
+    this.frame();
+    const moved = new DOMPoint(x, y).matrixTransform(this.svg.getScreenCTM());
+    this.scroller.scrollBy(moved.x - clientX, moved.y - clientY);
   }
 
   // The selection, and what the verdict says of each edge, if it is about this graph.
@@ -127,8 +163,8 @@ class Canvas {
     if (event.button) return;
     const item = this.itemAt(event);
     this.page.select(item?.key ?? null);
-    (this.drawn.get(item?.key)?.element ?? this.svg).focus({ preventScroll: true });
-    if (item?.type !== "variable") return;
+    this.focus();
+    if (item?.type !== "variable") return this.forgetSource();
     const tool = event.shiftKey && this.tool === "move" ? "edge" : this.tool;
     this.pressed = { item, tool, start: this.point(event), moved: false };
     this.svg.setPointerCapture(event.pointerId);
@@ -140,7 +176,9 @@ class Canvas {
     const here = this.point(event), offset = here.map((value, i) => value - start[i]);
     this.pressed.moved ||= Math.hypot(...offset) > DRAG;
     if (!this.pressed.moved) return;
+    this.forgetSource();
     if (tool !== "move") return this.stretch([item.at], here);
+    this.isDisturbed = true;
     this.pressed.at = item.at.map((value, i) => value + offset[i]);
     this.drawn.get(item.key).element.setAttribute("transform", `translate(${offset})`);
     const links = this.view.items.filter((each) => each.ends?.includes(item.name));
@@ -161,16 +199,24 @@ class Canvas {
     const { item, tool, moved, at } = this.pressed, target = this.itemAt(event);
     this.pressed = null;
     this.rubber.replaceChildren();
-    if (this.waiting) this.draw(this.waiting);
     if (moved && tool === "move") this.page.send({ do: "move", name: item.name, at });
     else if (moved && target?.type === "variable" && target.key !== item.key) this.join(item.name, target.name, tool);
     else if (!moved && (this.source || tool !== "move")) this.pick(item.name, tool);
   }
 
   cancel() {
-    this.pressed = this.source = null;
-    this.draw(this.waiting ?? this.view);
-    this.page.hint("");
+    this.pressed = null;
+    this.rubber.replaceChildren();
+    this.forgetSource();
+    this.draw(this.view);
+  }
+
+  // An edge that was begun is given up.
+  forgetSource() {
+    if (!this.source) return;
+    this.source = null;
+    this.page.hint();
+    this.annotate();
   }
 
   // Two clicks, or two keys, draw an edge as a drag does.
@@ -183,8 +229,7 @@ class Canvas {
   }
 
   join(parent, child, type) {
-    this.source = null;
-    this.page.hint("");
+    this.forgetSource();
     this.page.send({ do: "connect", type, ends: [parent, child] });
   }
 
@@ -195,6 +240,7 @@ class Canvas {
     const name = item?.name;
     if (event.key === "Escape") this.cancel();
     else if (letter === "n") page.add();
+    else if (event.key in ZOOM_KEYS) this.zoomBy(ZOOM_KEYS[event.key]);
     else if (!item) return false;
     else if (event.key === "Delete" || event.key === "Backspace") page.act("delete");
     else if (event.key === "Enter" && this.source && name !== undefined) this.pick(name);

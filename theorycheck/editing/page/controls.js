@@ -1,4 +1,5 @@
 // Native controls, which the keyboard and screen readers already know. Children that are strings stay text.
+// A control is made once and then updated: one that was replaced would lose the focus, or a click under way.
 
 function html(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
@@ -15,22 +16,31 @@ const labelled = (words, control) => {
   control.setAttribute("aria-label", words);
   return html("label", {}, words, control);
 };
+const hasFocus = (element) => element.contains(element.getRootNode().activeElement);
 
-// `options` are [value, words]; a value need not be a string.
-function menu(options, chosen, choose) {
+// `select.show` takes options as [value, words], and the chosen value. A value need not be a string.
+function menu(choose) {
+  let options = [];
   const select = html("select", { onchange: () => choose(options[select.selectedIndex][0]) });
-  select.append(...options.map(([, words]) => html("option", {}, words)));
-  select.selectedIndex = Math.max(0, options.findIndex(([value]) => value === chosen));
+  select.show = (wanted, chosen = null) => {
+    if (JSON.stringify(wanted) !== JSON.stringify(options)) {
+      select.replaceChildren(...wanted.map(([, words]) => html("option", {}, words)));
+    }
+    options = wanted;
+    const index = Math.max(0, options.findIndex(([value]) => value === chosen));
+    if (select.selectedIndex !== index) select.selectedIndex = index;
+  };
   return select;
 }
 
-// Replaces controls without taking the keyboard from the user.
-function refill(parent, children) {
-  const active = parent.getRootNode().activeElement;
-  const name = (control) => control.getAttribute("aria-label") ?? control.textContent;
-  const focused = parent.contains(active) ? name(active) : null;
-  parent.replaceChildren(...children);
-  [...parent.querySelectorAll("input, select, button")].find((control) => name(control) === focused)?.focus();
+// A menu of things to do, whose first line is its title.
+function actions(words, act) {
+  const select = menu((value) => {
+    select.selectedIndex = 0;
+    if (value !== null) act(value);
+  });
+  select.setAttribute("aria-label", words);
+  return select;
 }
 
 // The selected variable or edge, as a row of controls.
@@ -38,8 +48,35 @@ class Inspector {
   constructor(page) {
     this.page = page;
     this.element = html("div", { class: "tc-row tc-inspector", role: "group", "aria-label": "The selection" });
-    // What was typed and not yet accepted, which outlives a refusal.
-    this.drafts = new Map();
+    this.name = this.field("", "rename");
+    this.label = this.field("Y_0", "label");
+    this.weight = this.field("its own symbol", "weigh");
+    this.kind = menu((kind) => page.act("kind", { kind }));
+    this.links = ["edge", "arc"].map((type) => actions("", (other) => page.canvas.join(page.item().name, other, type)));
+    this.fixed = html("input", { type: "checkbox", onchange: () => page.act("fix", { on: this.fixed.checked }) });
+    this.tie = menu((key) => page.act("tie", { to: page.item(key)?.ends ?? null }));
+    this.title = html("b");
+    const remove = button("Delete", () => page.act("delete"));
+    this.rows = {
+      none: [html("span", { class: "tc-quiet" }, "Select a variable or an edge. Double-click to add a variable.")],
+      variable: [
+        labelled("Name", this.name),
+        labelled("Label", this.label),
+        labelled("Kind", this.kind),
+        labelled("Edge to", this.links[0]),
+        labelled("Hidden cause with", this.links[1]),
+        remove,
+      ],
+      edge: [
+        this.title,
+        labelled("Weight", this.weight),
+        labelled("Fixed", this.fixed),
+        labelled("Tied to", this.tie),
+        button("Reverse", () => page.act("reverse")),
+        remove,
+      ],
+      arc: [this.title, html("span", { class: "tc-quiet" }, "one hidden cause of just these two"), remove],
+    };
   }
 
   focus() {
@@ -47,76 +84,54 @@ class Inspector {
     this.element.querySelector("input")?.select();
   }
 
-  draw() {
-    const item = this.page.item();
-    const shown = JSON.stringify([item, this.page.view.items.map((each) => each.key)]);
-    if (item?.key !== this.key) this.drafts.clear();
-    if (shown === this.shown) return;
-    [this.key, this.shown, this.redrawing] = [item?.key, shown, true];
-    const hint = html("span", { class: "tc-quiet" }, "Select a variable or an edge. Double-click to add a variable.");
-    refill(this.element, item ? [...this[item.type](item), button("Delete", () => this.page.act("delete"))] : [hint]);
-    this.redrawing = false;
+  // Send what has been typed, for the item that was selected while it was.
+  commit() {
+    for (const field of [this.name, this.label, this.weight]) field.commit();
   }
 
-  field(words, value, placeholder, gesture) {
-    const [key, item] = [JSON.stringify([words, value]), this.page.item()];
+  field(placeholder, gesture) {
     const input = html("input", { type: "text", placeholder, spellcheck: false });
-    input.value = this.drafts.get(key) ?? value;
-    let sent = input.value;
-    const commit = () => {
-      if (input.value === sent || this.redrawing) return;
-      sent = input.value;
-      this.page.act(gesture, { text: sent }, item, () => this.drafts.delete(key));
+    // What was typed stays until it is accepted, and so outlives a refusal.
+    let item, accepted, sent, isTyped;
+    input.show = (shown, value, isOther) => {
+      [item, accepted] = [shown, value];
+      if (isTyped && !isOther) return;
+      if (input.value !== value) input.value = value;
+      [sent, isTyped] = [value, false];
     };
-    input.addEventListener("input", () => this.drafts.set(key, input.value));
-    input.addEventListener("change", commit);
+    input.commit = () => {
+      if (!isTyped || input.value === sent) return;
+      const text = (sent = input.value);
+      this.page.act(gesture, { text }, item, () => (isTyped &&= input.value !== text));
+    };
+    input.addEventListener("input", () => (isTyped = true));
+    input.addEventListener("blur", input.commit);
     input.addEventListener("keydown", (event) => {
-      if (event.key === "Enter") commit();
+      if (event.key === "Enter") input.commit();
       if (event.key !== "Escape") return;
-      input.value = value;
-      this.drafts.delete(key);
-      this.page.canvas.drawn.get(item.key)?.element.focus();
+      input.show(item, accepted, true);
+      this.page.canvas.focus();
     });
-    return labelled(words, input);
+    return input;
   }
 
-  variable(item) {
-    const { page } = this;
-    const others = page.variables().filter((each) => each !== item).map(({ name }) => [name, name]);
-    const link = (words, type) => {
-      const select = menu([[null, "…"], ...others], null, (other) => {
-        select.selectedIndex = 0;
-        if (other !== null) page.canvas.join(item.name, other, type);
-      });
-      return labelled(words, select);
-    };
-    const kinds = Object.values(KINDS).map((kind) => [kind, kind]);
-    return [
-      this.field("Name", item.name, "", "rename"),
-      this.field("Label", item.label, "Y_0", "label"),
-      labelled("Kind", menu(kinds, item.kind, (kind) => page.act("kind", { kind }))),
-      link("Edge to", "edge"),
-      link("Hidden cause with", "arc"),
-    ];
-  }
-
-  edge(item) {
-    const { page } = this;
-    const fixed = html("input", { type: "checkbox", onchange: () => page.act("fix", { on: fixed.checked }) });
-    fixed.checked = item.fixed;
-    const others = page.view.items.filter((each) => each.type === "edge" && each !== item);
-    const ties = [[null, "none"], ...others.map((each) => [each, each.title])];
-    const partner = others.find((each) => each.key === item.tied) ?? null;
-    return [
-      html("b", {}, item.title),
-      this.field("Weight", item.weight, "its own symbol", "weigh"),
-      labelled("Fixed", fixed),
-      labelled("Tied to", menu(ties, partner, (other) => page.act("tie", { to: other?.ends ?? null }))),
-      button("Reverse", () => page.act("reverse")),
-    ];
-  }
-
-  arc(item) {
-    return [html("b", {}, item.title), html("span", { class: "tc-quiet" }, "one hidden cause of just these two")];
+  // `isOther` says that the user has selected something else, and not that the same has a new name.
+  draw(isOther = false) {
+    const { page } = this, item = page.item(), type = item?.type ?? "none";
+    // Until every gesture is answered, the controls are newer than the model.
+    if (!isOther && type === this.type && page.pending.size) return;
+    if (type !== this.type) this.element.replaceChildren(...this.rows[(this.type = type)]);
+    this.title.textContent = item?.title ?? "";
+    const others = page.view.items.filter((each) => each.type === type && each.key !== item.key);
+    if (type === "variable") {
+      this.name.show(item, item.name, isOther);
+      this.label.show(item, item.label, isOther);
+      this.kind.show(Object.values(KINDS).map((kind) => [kind, kind]), item.kind);
+      for (const link of this.links) link.show([[null, "…"], ...others.map(({ name }) => [name, name])]);
+    } else if (type === "edge") {
+      this.weight.show(item, item.weight, isOther);
+      this.fixed.checked = item.fixed;
+      this.tie.show([[null, "none"], ...others.map((each) => [each.key, each.title])], item.tied);
+    }
   }
 }

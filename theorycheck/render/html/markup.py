@@ -111,6 +111,10 @@ def picture(drawing: Drawing, *remarks: str, legend: bool = True) -> str:
         svg = as_svg(drawing)
     except LimitError as error:
         return code(str(drawing)) + note(f"No picture: {error}.")
+    return image(svg, drawing, *remarks, legend=legend)
+
+
+def image(svg: str, drawing: Drawing, *remarks: str, legend: bool = True) -> str:
     data = base64.b64encode(svg.encode()).decode()
     used = {node.shape for panel in drawing._panels for node in panel.nodes.values()}
     key = "; ".join(f"{_SHAPE_NAMES[shape]}: {shape}" for shape in SHAPES if shape in used)
