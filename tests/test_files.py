@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import theorycheck as tc
-from theorycheck.files import decode, write_atomically
+from theorycheck.core.files import decode, write_atomically
 
 
 def test_a_failed_write_leaves_the_old_file_whole(tmp_path, monkeypatch):

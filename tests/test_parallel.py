@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from theorycheck.errors import TheoryCheckError
-from theorycheck.parallel import run_jobs
+from theorycheck.core.errors import TheoryCheckError
+from theorycheck.core.parallel import run_jobs
 
 
 @pytest.mark.parametrize("workers", [1, 2])

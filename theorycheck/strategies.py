@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import sympy
 
-from theorycheck import limits
-from theorycheck.arguments import SearchFamily, Whole, require_choice, whole_number
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core import limits
+from theorycheck.core.arguments import SearchFamily, Whole, require_choice, whole_number
+from theorycheck.core.errors import TheoryCheckError
+from theorycheck.core.witnesses import Part
 from theorycheck.graphs.dag import mask_of
 from theorycheck.identify.dispatch import check
 from theorycheck.identify.unknown.exceptions import PartName, exceptions, parts_named
@@ -20,7 +21,6 @@ from theorycheck.models.model import Model
 from theorycheck.search import sizes
 from theorycheck.search.catalogue import Structure, StructureFilter, shards_by_edges
 from theorycheck.search.families import FAMILIES
-from theorycheck.witnesses import Part
 
 try:
     from hypothesis import strategies as _st

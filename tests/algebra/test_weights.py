@@ -3,8 +3,7 @@ from fractions import Fraction
 
 import pytest
 import sympy
-from hypothesis import assume, given
-from hypothesis import strategies as st
+from hypothesis import assume, given, strategies as st
 
 import theorycheck as tc
 from theorycheck.algebra.weights import WeightReader, weight_text

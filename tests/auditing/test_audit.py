@@ -8,8 +8,7 @@ import sympy
 
 import theorycheck as tc
 from tests.search.helpers import violated
-from theorycheck.auditing import cases, checks
-from theorycheck.auditing import claims as paper
+from theorycheck.auditing import cases, checks, claims as paper
 from theorycheck.auditing.running import audit
 from theorycheck.identify.unknown import swaps
 from theorycheck.models import oriented as view

@@ -5,11 +5,10 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import theorycheck as tc
-from theorycheck.errors import LimitError, TheoryCheckError
+from theorycheck.core.errors import LimitError, TheoryCheckError
 from theorycheck.formats.tables import grid
 from theorycheck.formats.tables.matrix import read_matrix
 from theorycheck.formats.tables.samples import read_table

@@ -1,8 +1,7 @@
 import random
 from fractions import Fraction
 
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from tests.reference import reduced
 from theorycheck.graphs.matching import generic_rank

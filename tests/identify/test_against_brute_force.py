@@ -8,8 +8,7 @@ from itertools import permutations
 from math import prod
 
 import sympy
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import theorycheck as tc
 from tests import reference

@@ -5,8 +5,7 @@ from fractions import Fraction
 
 import pytest
 import sympy
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
+from hypothesis import assume, given, settings, strategies as st
 
 import theorycheck as tc
 from tests.recovery.oracle import every_graph, overall, scrambled, weighted

@@ -8,8 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import sympy
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import theorycheck as tc
 from theorycheck.cli.main import main

@@ -3,8 +3,7 @@ from itertools import combinations
 
 import pytest
 import sympy
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from hypothesis import example, given, settings, strategies as st
 
 import theorycheck as tc
 from theorycheck.identify.unknown.classes import EquivalenceClass

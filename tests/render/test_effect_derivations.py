@@ -4,8 +4,7 @@ from itertools import permutations
 
 import pytest
 import sympy
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
+from hypothesis import assume, given, settings, strategies as st
 
 import theorycheck as tc
 

@@ -4,8 +4,7 @@ from itertools import combinations, permutations
 
 import pygraphviz
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import theorycheck as tc
 from tests.render.test_drawing import texts, tones

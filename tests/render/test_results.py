@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 import theorycheck as tc
+from theorycheck.core.results import Result
 from theorycheck.render.export import ExportFormat
 from theorycheck.render.registry.lookup import presentations
-from theorycheck.results import Result
 
 FORMATS = get_args(ExportFormat)
 BOW, FIGURE, PROXY = map(tc.example, ("bow", "figure2a", "proxy"))

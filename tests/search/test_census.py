@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from theorycheck.errors import LimitError, TheoryCheckError
+from theorycheck.core.errors import LimitError, TheoryCheckError
 from theorycheck.search.census import census
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "checkpoint-1.json"

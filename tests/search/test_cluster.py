@@ -2,8 +2,9 @@ import socket
 
 import pytest
 
-from theorycheck import parallel, parse
-from theorycheck.errors import TheoryCheckError
+from theorycheck import parse
+from theorycheck.core import parallel
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.search.census import census
 from theorycheck.search.claims import ClaimError
 from theorycheck.search.counterexamples import find_counterexample

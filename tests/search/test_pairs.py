@@ -5,7 +5,7 @@ from itertools import permutations
 import pytest
 
 import theorycheck as tc
-from theorycheck import limits
+from theorycheck.core import limits
 
 
 def at_most_two(model, cause, outcome):

@@ -1,6 +1,5 @@
 import pytest
-from hypothesis import find, given, settings
-from hypothesis import strategies as st
+from hypothesis import find, given, settings, strategies as st
 
 import theorycheck as tc
 from tests.search.helpers import violated

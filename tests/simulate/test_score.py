@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.models.model import Model
 from theorycheck.simulate.scores import score
 

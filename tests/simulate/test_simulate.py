@@ -4,7 +4,7 @@ import pytest
 import sympy
 from scipy import stats
 
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.model import Model, build_model
 from theorycheck.simulate.perturbation import perturbed_matrix

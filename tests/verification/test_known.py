@@ -288,7 +288,7 @@ def test_a_damaged_witness_is_rejected(name):
 def test_what_no_witness_shows_is_unchecked(monkeypatch):
     found = tc.verify(tc.check(tc.parse(BOW), given="graph", budget=1).effect("X", "Y"))
     assert found and "(top): it is left undecided" in found.unchecked
-    monkeypatch.setattr("theorycheck.limits.EDGES_WITH_WITNESSES", 2)
+    monkeypatch.setattr("theorycheck.core.limits.EDGES_WITH_WITNESSES", 2)
     report = tc.check(tc.parse(f"I -> X; {BOW}"), given="graph").to_dict()
     (line,) = tc.verify(report).unchecked
     assert line.startswith("identified.edges: 2 of them have no witness")

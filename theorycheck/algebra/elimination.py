@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.vectors import Vector, add_multiple
-from theorycheck.limits import Budget
+from theorycheck.core.limits import Budget
 
 # Told of each multiple of a vector before it is subtracted, so that a budget can stop the work.
 Meter = Callable[[Scalar, Vector], None]

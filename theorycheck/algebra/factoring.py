@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, cast
 import flint
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.rational_functions import RationalFunction, guard_step
+from theorycheck.core import limits
 
 Polynomial = Any
 Factors = dict[str, Polynomial]  # irreducible and monic, by their text, since flint's cannot be hashed

@@ -8,7 +8,7 @@ import flint
 import sympy
 
 from theorycheck.algebra.rational_functions import RationalFunction, guard_step, polynomial_words
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core.errors import TheoryCheckError, quoted
 
 
 class Scalar(Protocol):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Iterable
 from theorycheck.algebra.elimination import Meter, expand
 from theorycheck.algebra.fields import Scalar
 from theorycheck.algebra.vectors import Vector
-from theorycheck.errors import LimitError
+from theorycheck.core.errors import LimitError
 
 
 class Propagation:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from theorycheck.errors import LimitError
+from theorycheck.core.errors import LimitError
 
 # The most machine words that the result of one product or cancellation may take.
 _STEP_WORDS = 30_000_000

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from theorycheck.algebra.fields import Field, Scalar
-from theorycheck.limits import Budget
+from theorycheck.core.limits import Budget
 
 Key = TypeVar("Key")
 Vector = dict[int, Scalar]

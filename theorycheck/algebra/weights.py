@@ -8,9 +8,9 @@ from typing import NoReturn
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.fields import Field, Scalar
-from theorycheck.errors import LimitError, TheoryCheckError, quoted
+from theorycheck.core import limits
+from theorycheck.core.errors import LimitError, TheoryCheckError, quoted
 
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 # A symbol runs on through accents and vowel signs, which \w does not match.

@@ -6,16 +6,16 @@ from functools import lru_cache
 
 import sympy
 
-from theorycheck.arguments import Grouping, Kind
 from theorycheck.auditing.oracle.evidence import Candidate, Evidence, normal_form
 from theorycheck.auditing.oracle.rivals import Weights
+from theorycheck.core.arguments import Grouping, Kind
+from theorycheck.core.witnesses import Part
 from theorycheck.graphs.dag import bits
 from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
 from theorycheck.models.model import Model, build_model
 from theorycheck.models.oriented import OrientedModel
 from theorycheck.search.catalogue import Structure
 from theorycheck.search.families import FAMILIES
-from theorycheck.witnesses import Part
 
 Numbers = tuple[sympy.Expr, ...]
 Group = tuple[frozenset[int], frozenset[int]]

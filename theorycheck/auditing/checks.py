@@ -7,10 +7,11 @@ from collections import Counter
 from itertools import product
 from typing import Literal
 
-from theorycheck.arguments import Grouping
 from theorycheck.auditing.cases import Case, Group, fractions_of, groups_of
 from theorycheck.auditing.oracle.evidence import Candidate
 from theorycheck.auditing.oracle.rivals import block, total_effects
+from theorycheck.core.arguments import Grouping
+from theorycheck.core.witnesses import Part
 from theorycheck.graphs.dag import bits
 from theorycheck.identify.unknown.conditions import edge_conditions
 from theorycheck.models.duality import dual
@@ -18,7 +19,6 @@ from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.model import Model
 from theorycheck.models.oriented import OrientedModel
 from theorycheck.models.roots import rewire_latents
-from theorycheck.witnesses import Part
 
 # Corollaries 1 and 2 as they stand, with only measured centres giving way, or with no kinds known.
 Reading = Literal["printed", "corrected", "kinds unknown"]

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from theorycheck.arguments import Family, Grouping
 from theorycheck.auditing import checks
 from theorycheck.auditing.cases import Case
-from theorycheck.witnesses import Part
+from theorycheck.core.arguments import Family, Grouping
+from theorycheck.core.witnesses import Part
 
 _ME: tuple[Family, ...] = ("me",)
 _UR: tuple[Family, ...] = ("ur",)

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from theorycheck.arguments import Grouping
 from theorycheck.auditing.cases import Numbers, fractions_of
 from theorycheck.auditing.oracle.evidence import normal_form
 from theorycheck.auditing.oracle.mixed import MixedEvidence
 from theorycheck.auditing.weightings import mixed_weightings
+from theorycheck.core.arguments import Grouping
 from theorycheck.graphs.dag import bits
 from theorycheck.identify.dispatch import check
 from theorycheck.identify.unknown.classes import GROUPINGS, equivalence_class

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from theorycheck.errors import unknown_name
+from theorycheck.core.errors import unknown_name
+from theorycheck.core.results import Result, versioned
+from theorycheck.core.verdict import Verdict
 from theorycheck.models.model import Model
-from theorycheck.results import Result, versioned
-from theorycheck.verdict import Verdict
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class AuditedClaim:
             "checked": self.checked,
             "refuted": self.refuted,
             **self.verdict.to_dict(),
+            "kind": "audited_claim",
             "counterexample": None if self.counterexample is None else str(self.counterexample),
         }
 
@@ -86,7 +87,7 @@ class Audit(Result):
         """The audit as JSON-ready data."""
         claims = [claim.to_dict() for claim in self.claims]
         data = {"max_nodes": self.max_nodes, "structures": self.structures, "claims": claims}
-        return versioned(data | ({"family": self.family} if self.family else {}))
+        return versioned("audit", data | ({"family": self.family} if self.family else {}))
 
     def __str__(self) -> str:
         subject = "The rules for mixed models" if self.family else "The results of Yang et al. (2022)"

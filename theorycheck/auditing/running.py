@@ -4,26 +4,34 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Literal, NamedTuple
 
-from theorycheck.arguments import Family, FilePath, Kind, SearchFamily, Whole, require_choice, whole_number
 from theorycheck.auditing import checks, mixed
 from theorycheck.auditing.cases import Case, assumed_for
 from theorycheck.auditing.claims import CLAIMS, REMARK, REMARK_STATEMENT
 from theorycheck.auditing.results import Audit, AuditedClaim
 from theorycheck.auditing.weightings import weightings
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core.arguments import (
+    Family,
+    FilePath,
+    Kind,
+    SearchFamily,
+    Whole,
+    require_choice,
+    whole_number,
+)
+from theorycheck.core.assumptions import Assumption
+from theorycheck.core.errors import TheoryCheckError
+from theorycheck.core.verdict import Verdict
+from theorycheck.core.witnesses import Part, make_witness
 from theorycheck.formats.graphs.language import parse
 from theorycheck.graphs.dag import bits
 from theorycheck.graphs.enumeration import Shard
 from theorycheck.identify.unknown.assumptions.loci import PARTS
-from theorycheck.identify.unknown.assumptions.wording import MINIMALITY, NON_GAUSSIAN, SEPARABILITY
 from theorycheck.identify.unknown.exceptions import PartName, parts_named
 from theorycheck.models.model import Model, build_model
 from theorycheck.models.orientation import family_title
 from theorycheck.search import sizes
 from theorycheck.search.catalogue import Structure, StructureFilter, shards_by_edges
 from theorycheck.search.sweep import RunOptions, Tally, sweep
-from theorycheck.verdict import Verdict
-from theorycheck.witnesses import Part, make_witness
 
 # All the weightings and claims of one structure take about this long.
 _SECONDS_PER_STRUCTURE = 3e-3
@@ -46,15 +54,19 @@ def _papers_topics(assumed: frozenset[Part]) -> Iterator[_Topic]:
     for name, statement, families, needs, _ in CLAIMS:
         models = " and ".join(f"{family_title(family)}s" for family in families)
         parts = tuple(sorted(assumed_for(needs, assumed))) if needs else ()
-        assumptions = (NON_GAUSSIAN, SEPARABILITY, *(f"faithfulness ({part})" for part in parts))
+        assumptions = (
+            Assumption.NON_GAUSSIAN,
+            Assumption.SEPARABILITY,
+            *(Assumption[f"FAITHFULNESS_{part.upper()}"] for part in parts),
+        )
         yield _Topic(name, statement, models, assumptions if needs else (), parts)
     yield _Topic(REMARK, REMARK_STATEMENT, "general latent-variable models")
 
 
 def _mixed_topics() -> Iterator[_Topic]:
     for rule in mixed.RULES:
-        further = [MINIMALITY] * rule.needs_minimality + ["generic weights"] * rule.needs_generic
-        assumptions = (NON_GAUSSIAN, SEPARABILITY, "faithfulness (a)", *further)
+        further = [Assumption.MINIMALITY] * rule.needs_minimality + [Assumption.GENERIC] * rule.needs_generic
+        assumptions = (Assumption.NON_GAUSSIAN, Assumption.SEPARABILITY, Assumption.FAITHFULNESS_A, *further)
         yield _Topic(rule.name, rule.statement, "mixed models", assumptions)
 
 

@@ -8,9 +8,9 @@ import sympy
 
 from theorycheck.auditing.cases import Numbers, evidence_for
 from theorycheck.auditing.oracle.rivals import total_effects
+from theorycheck.core.witnesses import Part
 from theorycheck.identify.unknown.assumptions.loci import PARTS
 from theorycheck.search.catalogue import Structure, exceptional_weights
-from theorycheck.witnesses import Part
 
 # Wide enough that a draw seldom lands on an exception, and narrow enough to read.
 _FAITHFUL_RANGE = (2, 99)

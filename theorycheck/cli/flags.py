@@ -5,10 +5,10 @@ import csv
 import re
 from typing import Any, TypeAlias
 
-from theorycheck import limits
-from theorycheck.arguments import Grouping, ModelFamily, choices
 from theorycheck.cli.printing import TableFormat
-from theorycheck.errors import quoted
+from theorycheck.core import limits
+from theorycheck.core.arguments import Grouping, ModelFamily, choices
+from theorycheck.core.errors import quoted
 from theorycheck.formats.graphs.examples import EXAMPLES
 from theorycheck.formats.graphs.lavaan.options import FUNCTIONS
 

@@ -5,8 +5,8 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from theorycheck.errors import TheoryCheckError, nearest, quoted, unknown_name
-from theorycheck.files import read_text
+from theorycheck.core.errors import TheoryCheckError, nearest, quoted, unknown_name
+from theorycheck.core.files import read_text
 from theorycheck.formats.graphs.examples import EXAMPLES, example_key
 from theorycheck.formats.graphs.language import parse
 from theorycheck.formats.graphs.reading import has_formulas, read

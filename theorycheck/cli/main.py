@@ -12,7 +12,7 @@ from typing import NoReturn
 
 import theorycheck
 from theorycheck.cli import commands
-from theorycheck.errors import TheoryCheckError, printable
+from theorycheck.core.errors import TheoryCheckError, printable
 
 _EXIT_CODES = """\
 Exit status: 0 when the command has answered, whatever the answer; 1 when a claim is refuted or a

@@ -8,8 +8,8 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
-from theorycheck.errors import printable
-from theorycheck.results import versioned
+from theorycheck.core.errors import printable
+from theorycheck.core.results import ResultKind, versioned
 
 if TYPE_CHECKING:
     from theorycheck.estimate.result import Fit
@@ -39,9 +39,9 @@ def print_json(data: object) -> None:
     print(json.dumps(data, indent=2))
 
 
-def print_json_with_notices(data: Mapping[str, Any], notices: Iterable[str]) -> None:
+def print_json_with_notices(kind: ResultKind, data: Mapping[str, Any], notices: Iterable[str]) -> None:
     """Print an answer about a model. Its notices go in, since standard error is not saved with it."""
-    print_json(versioned(data) | {"notices": list(dict.fromkeys(notices))})
+    print_json(versioned(kind, data) | {"notices": list(dict.fromkeys(notices))})
 
 
 def print_estimate(result: Fit | Recovery, form: Form) -> None:

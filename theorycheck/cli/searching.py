@@ -4,8 +4,8 @@ import argparse
 import sys
 from typing import Any
 
-from theorycheck.arguments import choices
 from theorycheck.cli import flags
+from theorycheck.core.arguments import choices
 
 _FAMILY_HELP = {
     "me": "SEM-MEs with any kinds",

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.editing.picture import Subject, key_of
 from theorycheck.editing.sketch import plain_arcs
-from theorycheck.errors import TheoryCheckError
 from theorycheck.identify import dispatch
 from theorycheck.identify.known.remedies.search import remedies
 from theorycheck.identify.known.report import KnownReport

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from theorycheck.arguments import FilePath
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core.arguments import FilePath
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.formats.graphs.language import parse
 from theorycheck.models.model import Model, require_model
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import sympy
 
+from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.editing.sketch import Sketch
-from theorycheck.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.constraints import Constraints, Parameter

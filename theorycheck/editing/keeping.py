@@ -17,10 +17,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from theorycheck.arguments import FilePath, require_path
+from theorycheck.core.arguments import FilePath, require_path
+from theorycheck.core.errors import TheoryCheckError, quoted
+from theorycheck.core.files import decode, read_bytes, write_atomically
 from theorycheck.editing.session import Step, comments_of
-from theorycheck.errors import TheoryCheckError, quoted
-from theorycheck.files import decode, read_bytes, write_atomically
 from theorycheck.formats.graphs.dagitty import dagitty_text
 from theorycheck.formats.graphs.dot import dot_text, is_dot
 from theorycheck.formats.graphs.model_json import is_json, model_data, read_json

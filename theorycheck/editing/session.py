@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from theorycheck.core.errors import TheoryCheckError, listed
 from theorycheck.editing.gestures import GESTURES, Gesture
 from theorycheck.editing.picture import Picture, Subject
 from theorycheck.editing.sketch import Sketch, text_of
-from theorycheck.errors import TheoryCheckError, listed
 from theorycheck.formats.graphs.examples import example
 from theorycheck.formats.graphs.language import parse
 from theorycheck.models.looks import Looks, Position

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import anywidget
 import traitlets
 
+from theorycheck.core.errors import TheoryCheckError, listed
 from theorycheck.editing.answers import Answer, Cures, cures, verdicts
 from theorycheck.editing.gestures import Gesture
 from theorycheck.editing.keeping import Draft, Drafts, ModelFile
@@ -15,7 +16,6 @@ from theorycheck.editing.picture import key_of
 from theorycheck.editing.session import LoopQuestion, Session, Step
 from theorycheck.editing.sketch import Sketch
 from theorycheck.editing.worker import Worker
-from theorycheck.errors import TheoryCheckError, listed
 from theorycheck.formats.graphs.examples import EXAMPLES
 from theorycheck.models.model import Model, require_model, with_role
 from theorycheck.render.html import markup

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from joblib.externals.loky import ProcessPoolExecutor
 
-from theorycheck.parallel import run_for
+from theorycheck.core.parallel import run_for
 
 Question = TypeVar("Question")
 Answer = TypeVar("Answer")

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core.errors import TheoryCheckError
+from theorycheck.core.parallel import run_jobs
 from theorycheck.estimate.cumulant_method import named_model, search_graph
 from theorycheck.estimate.data import require_variation
 from theorycheck.estimate.paper_method import run_pipeline
@@ -14,7 +15,6 @@ from theorycheck.estimate.settings import Settings
 from theorycheck.models.assembly import Edge
 from theorycheck.models.model import Model
 from theorycheck.numerics.arrays import Floats
-from theorycheck.parallel import run_jobs
 from theorycheck.simulate.scores import score
 
 MOST_RESAMPLES = 10_000

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from theorycheck.arguments import ModelFamily
-from theorycheck.errors import listed, quoted
+from theorycheck.core.arguments import ModelFamily
+from theorycheck.core.errors import listed, quoted
 from theorycheck.estimate.matching.inference import GoodnessOfFit, gaussian_columns
 from theorycheck.estimate.preparation import StandardTable
 from theorycheck.models.assembly import Edge

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.estimate.doubt.placing import with_named_latents
 from theorycheck.estimate.doubt.search import AlternativeSearch
 from theorycheck.estimate.graph.selection import Selected, select

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from theorycheck import limits
-from theorycheck.arguments import Codes, Missing, choices
-from theorycheck.errors import LimitError, TheoryCheckError, listed, quoted, unknown_name
+from theorycheck.core import limits
+from theorycheck.core.arguments import Codes, Missing, choices
+from theorycheck.core.errors import LimitError, TheoryCheckError, listed, quoted, unknown_name
 from theorycheck.estimate.doubt.codes import coded_cells
 from theorycheck.formats.arrays import SAMPLES, Variables, read_array
 from theorycheck.formats.cells import Cells

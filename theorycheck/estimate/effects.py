@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import sympy
 
 from theorycheck.algebra.weights import weight_text
+from theorycheck.core.results import ResultKind
+from theorycheck.core.verdict import Verdict
 from theorycheck.identify.dispatch import check
 from theorycheck.identify.effect import Effect
 from theorycheck.identify.text import count, wrapped
@@ -15,7 +17,6 @@ from theorycheck.models.assembly import Edge
 from theorycheck.models.model import Model, build_model
 from theorycheck.models.names import name_text
 from theorycheck.numerics.arrays import Floats
-from theorycheck.verdict import Verdict
 
 Interval = tuple[float, float]
 
@@ -73,6 +74,8 @@ class EffectEstimate(Effect):
     allow if it were right, and nothing about whether it is. They are undecided if there are
     `alternative_values`: estimates on graphs that fit about as well, which this graph would rule out.
     """
+
+    kind: ClassVar[ResultKind] = "effect_estimate"
 
     def __init__(
         self,

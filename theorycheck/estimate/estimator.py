@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from theorycheck.arguments import Codes, FitMethod, Missing, ModelFamily, Name, Whole, is_whole
-from theorycheck.errors import TheoryCheckError, unknown_name
+from theorycheck.core.arguments import Codes, FitMethod, Missing, ModelFamily, Name, Whole, is_whole
+from theorycheck.core.errors import TheoryCheckError, unknown_name
 from theorycheck.estimate.data import labels_of
 from theorycheck.estimate.fitting import fit
 from theorycheck.estimate.result import Fit

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from theorycheck import limits
-from theorycheck.arguments import (
+from theorycheck.core import limits
+from theorycheck.core.arguments import (
     Codes,
     FitMethod,
     Missing,
@@ -22,7 +22,8 @@ from theorycheck.arguments import (
     require_choice,
     whole_number,
 )
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core.errors import TheoryCheckError, quoted
+from theorycheck.core.parallel import worker_count
 from theorycheck.estimate import cautions
 from theorycheck.estimate.bootstrap import MOST_RESAMPLES, Refit, edge_frequencies
 from theorycheck.estimate.cumulant_method import estimate
@@ -37,7 +38,6 @@ from theorycheck.estimate.preparation import StandardTable, outlying, prepare, t
 from theorycheck.estimate.result import Fit
 from theorycheck.estimate.settings import Settings, read_settings
 from theorycheck.models.model import Model, require_model
-from theorycheck.parallel import worker_count
 
 
 def fit(

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.estimate.data import Data, require_variation, standardised
 from theorycheck.numerics.arrays import Flags, Floats, Indices
 from theorycheck.numerics.guard import floating_point

@@ -7,8 +7,9 @@ from typing import Any
 
 import sympy
 
-from theorycheck.arguments import Name
-from theorycheck.errors import listed
+from theorycheck.core.arguments import Name
+from theorycheck.core.errors import listed
+from theorycheck.core.witnesses import Aspect
 from theorycheck.estimate.doubt.narrowing import Background, NarrowedClass
 from theorycheck.estimate.effects import (
     EffectEstimate,
@@ -33,7 +34,6 @@ from theorycheck.models.names import edge_text, name_text
 from theorycheck.numerics.arrays import Floats
 from theorycheck.recovery.inferred import InferredModel
 from theorycheck.simulate.scores import Score, score
-from theorycheck.witnesses import Aspect
 
 # An edge that the model lacks is printed if this share of the resamples has it.
 NOTABLE_SHARE = 0.1
@@ -84,6 +84,7 @@ class Fit(InferredModel):
     of other graphs, outside the class, that the data do not tell apart from this one.
     """
 
+    kind = "fit"
     rows: int
     dropped_rows: tuple[int, ...] = ()
     outlying_rows: tuple[int, ...] = ()

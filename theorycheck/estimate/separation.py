@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from theorycheck.alignment import aligned
-from theorycheck.arguments import Codes, Missing, Name, Whole, flag, whole_number
-from theorycheck.errors import TheoryCheckError, printable
+from theorycheck.core.alignment import aligned
+from theorycheck.core.arguments import Codes, Missing, Name, Whole, flag, whole_number
+from theorycheck.core.assumptions import Assumption, assumption_data
+from theorycheck.core.errors import TheoryCheckError, printable
+from theorycheck.core.results import Result, versioned
 from theorycheck.estimate import cautions
 from theorycheck.estimate.data import read_data
 from theorycheck.estimate.doubt.symptoms import about_table
@@ -28,10 +30,8 @@ from theorycheck.estimate.preparation import StandardTable, outlying, prepare, t
 from theorycheck.estimate.settings import measured_columns
 from theorycheck.formats.arrays import MIXING, ArrayResult, LabelledArray
 from theorycheck.formats.cells import RowCells
-from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.models.names import name_text
 from theorycheck.numerics.arrays import Floats
-from theorycheck.results import Result, versioned
 
 # Only a misfit this far beyond chance is put down to dependent sources.
 _DEPENDENT = 1e-6
@@ -64,6 +64,7 @@ class Separation(Result, ArrayResult):
     def to_dict(self) -> dict[str, Any]:
         """The result as JSON-ready data."""
         return versioned(
+            "separation",
             {
                 "names": list(self.names),
                 "measured": list(self.measured),
@@ -73,9 +74,9 @@ class Separation(Result, ArrayResult):
                 "skewness": self.skewness.tolist(),
                 "kurtosis": self.kurtosis.tolist(),
                 "test": self.test._data(),
-                "assumptions": [NON_GAUSSIAN],
+                **assumption_data([Assumption.NON_GAUSSIAN]),
                 "warnings": list(self.warnings),
-            }
+            },
         )
 
     def to_numpy(self) -> Floats:
@@ -95,7 +96,7 @@ class Separation(Result, ArrayResult):
         for label, row in zip(labels, [*self.matrix, self.skewness, self.kurtosis], strict=True):
             table.append([label, *(f"{entry + 0:.3g}" for entry in row)])
         lines = aligned(table, right=True)
-        lines += [f"assuming {NON_GAUSSIAN}", f"test of fit: {self.test}"]
+        lines += [f"assuming {Assumption.NON_GAUSSIAN}", f"test of fit: {self.test}"]
         lines += [f"warning: {warning}" for warning in self.warnings]
         return "\n".join(map(printable, lines))
 

@@ -6,8 +6,8 @@ from typing import TypeGuard
 
 import numpy as np
 
-from theorycheck.arguments import ModelFamily, pairs, whole_number
-from theorycheck.errors import LimitError, TheoryCheckError, listed, quoted, unknown_name
+from theorycheck.core.arguments import ModelFamily, pairs, whole_number
+from theorycheck.core.errors import LimitError, TheoryCheckError, listed, quoted, unknown_name
 from theorycheck.estimate.graph.weighted import Knowledge
 from theorycheck.estimate.ica.unmixing import most_latents
 from theorycheck.models.assembly import Edge

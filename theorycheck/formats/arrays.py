@@ -11,8 +11,8 @@ from typing import Any, Literal, Protocol, runtime_checkable
 import numpy as np
 import sympy
 
-from theorycheck import limits
-from theorycheck.errors import TheoryCheckError, listed, quoted
+from theorycheck.core import limits
+from theorycheck.core.errors import TheoryCheckError, listed, quoted
 from theorycheck.formats.cells import Cells, ColumnCells, RowCells, SparseCells
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.names import clean_names

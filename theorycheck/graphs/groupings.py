@@ -7,7 +7,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from theorycheck.arguments import Grouping
+from theorycheck.core.arguments import Grouping
 from theorycheck.graphs import reachability
 from theorycheck.graphs.dag import Dag, bits, mask_of
 

@@ -2,9 +2,10 @@
 
 from typing import Any, Literal, overload
 
-from theorycheck import limits
-from theorycheck.arguments import EquivalenceLevel, Grouping, Name, Whole, require_choice, whole_number
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core import limits
+from theorycheck.core.arguments import EquivalenceLevel, Grouping, Name, Whole, require_choice, whole_number
+from theorycheck.core.errors import TheoryCheckError, quoted
+from theorycheck.core.verdict import Verdict
 from theorycheck.identify.effect import Effect
 from theorycheck.identify.known.comparison import same_distributions
 from theorycheck.identify.known.effect import KnownEffect
@@ -12,7 +13,6 @@ from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.report import Report
 from theorycheck.identify.unknown.equivalence import same_matrix
 from theorycheck.models.model import Model, constraints_of, remembered, require_model
-from theorycheck.verdict import Verdict
 
 Given = Literal["graph"] | Model
 

@@ -1,17 +1,17 @@
 """A total effect, and whether it is identified."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.weights import weight_text
-from theorycheck.arguments import Grouping
+from theorycheck.core import limits
+from theorycheck.core.arguments import Grouping
+from theorycheck.core.results import Result, ResultKind, notice_lines, versioned
+from theorycheck.core.verdict import Status, Verdict, note_open
 from theorycheck.models.model import Model
 from theorycheck.models.names import name_text
-from theorycheck.results import Result, notice_lines, versioned
-from theorycheck.verdict import Status, Verdict, note_open
 
 _WITH_A_GRAPH_GIVEN = (
     "formula",
@@ -28,6 +28,8 @@ class Effect(Result, ABC):
 
     Whether it is identified is known at once. Values and the witness are worked out when first read.
     """
+
+    kind: ClassVar[ResultKind] = "effect"
 
     def __init__(self, model: Model, cause: str, outcome: str, grouping: Grouping, status: Status) -> None:
         self.model, self.notices = model, model.notices
@@ -80,11 +82,13 @@ class Effect(Result, ABC):
         verdict = self.verdict.to_dict()
         verdict.pop("claim", None)
         question = {"cause": self.cause, "outcome": self.outcome, "grouping": self.grouping}
-        return question | self._details(limit) | {"identified": self.identified} | verdict
+        return (
+            question | self._details(limit) | {"identified": self.identified} | verdict | {"kind": self.kind}
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The effect as JSON-ready data."""
-        return versioned(self.entry() | {"notices": list(self.notices), "model": str(self.model)})
+        return versioned(self.kind, self.entry() | {"notices": list(self.notices), "model": str(self.model)})
 
     @property
     def value_text(self) -> str:

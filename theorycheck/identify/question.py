@@ -3,9 +3,9 @@
 from itertools import product
 from typing import NamedTuple
 
+from theorycheck.core.witnesses import Aspect
 from theorycheck.models.model import Model, with_role
 from theorycheck.models.names import edge_text, name_text
-from theorycheck.witnesses import Aspect
 
 
 class Question(NamedTuple):

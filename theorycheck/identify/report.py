@@ -3,18 +3,18 @@
 from functools import cached_property
 from typing import Any
 
-from theorycheck import limits
-from theorycheck.arguments import Grouping, Name, require_choice
+from theorycheck.core import limits
+from theorycheck.core.arguments import Grouping, Name, require_choice
+from theorycheck.core.assumptions import MODEL_CLASSES, Assumption, assumption_data
+from theorycheck.core.results import Result, versioned
+from theorycheck.core.verdict import Verdict
 from theorycheck.identify.effect import Effect
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.question import Question
 from theorycheck.identify.summary import summary
-from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.identify.unknown.verdicts import Verdicts
 from theorycheck.models.model import name_of
-from theorycheck.results import Result, versioned
-from theorycheck.verdict import Verdict
 
 
 class Report(Verdicts, Result):
@@ -73,7 +73,7 @@ class Report(Verdicts, Result):
         data = {
             "family": self.family,
             "scope": self.scope,
-            "assumptions": [NON_GAUSSIAN],
+            **assumption_data([MODEL_CLASSES[self.family], Assumption.NON_GAUSSIAN]),
             "notices": list(self.notices),
             "model": str(self.model),
             **({"given_model": str(self.given_model)} if self.rewired else {}),
@@ -95,7 +95,7 @@ class Report(Verdicts, Result):
             },
         }
         small = len(self.given_model.edges) <= limits.EDGES_WITH_WITNESSES >= len(self.model.kinds)
-        return versioned(data | {"known": self.known.to_dict() if small else None})
+        return versioned("report", data | {"known": self.known.to_dict() if small else None})
 
     def __str__(self) -> str:
         return summary(self)

@@ -3,19 +3,19 @@
 from collections import Counter
 
 from theorycheck.algebra.printing import abbreviated
-from theorycheck.errors import LimitError, listed
+from theorycheck.core.assumptions import Assumption
+from theorycheck.core.errors import LimitError, listed
+from theorycheck.core.results import notice_lines
+from theorycheck.core.verdict import Verdict
+from theorycheck.core.witnesses import Aspect
 from theorycheck.identify.question import Question, marked_pairs
 from theorycheck.identify.text import LABELS, Headline, count, effect_lines, row, wrapped
 from theorycheck.identify.unknown.answers import Finding
-from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.identify.unknown.classes import GROUPINGS
 from theorycheck.identify.unknown.verdicts import Verdicts
 from theorycheck.models.model import Model
 from theorycheck.models.names import edge_text, name_text
 from theorycheck.models.orientation import SEM_ME, SEM_UR, Orientation, family_title
-from theorycheck.results import notice_lines
-from theorycheck.verdict import Verdict
-from theorycheck.witnesses import Aspect
 
 _SHOWN_CHANGES = 6
 _SHOWN_EDGES = 4
@@ -192,7 +192,7 @@ def summary(report: Verdicts, *, brief: bool = False) -> str:
     """If `brief`, it leaves out what it would say twice, and why an assumption holds."""
     _, label, text = headline(report)
     lines = [*_marked_lines(report, brief), wrapped(f"{label}: {text}"), wrapped(_heading(report))]
-    lines.append(f"Every answer assumes {NON_GAUSSIAN}.")
+    lines.append(f"Every answer assumes {Assumption.NON_GAUSSIAN}.")
     lines += [wrapped(line, later=" " * 8) for line in notice_lines(report.notices)]
     is_mixed = report._assumptions.is_mixed
     lines.append(

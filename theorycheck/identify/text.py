@@ -4,10 +4,10 @@ import textwrap
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from theorycheck.core.assumptions import Assumption
+from theorycheck.core.verdict import Status
 from theorycheck.identify.effect import Effect
-from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.models.names import name_text
-from theorycheck.verdict import Status
 
 LABELS = {"holds": "IDENTIFIED", "fails": "NOT IDENTIFIED", "undecided": "UNDECIDED"}
 
@@ -54,7 +54,7 @@ def effect_lines(
         answer = f"{LABELS[verdict.status]} with the graph {graph}"
         lines.append(wrapped(f"Effect of {pair}: {answer}. It is {effect.value_text}.", "", "  "))
         reason = "" if brief and effect.identified else f"{verdict.reason}; "
-        assumed = [each for each in verdict.assumptions if not (brief and each == NON_GAUSSIAN)]
+        assumed = [each for each in verdict.assumptions if not (brief and each == Assumption.NON_GAUSSIAN)]
         lines.append(wrapped(f"{reason}assuming {', '.join(assumed or verdict.assumptions)}", "  ", "  "))
     if len(effects) > SHOWN_EFFECTS:
         lines.append(f"The JSON report lists {count(len(effects) - SHOWN_EFFECTS, 'more marked effect')}.")

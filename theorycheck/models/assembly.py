@@ -5,9 +5,9 @@ from typing import Any
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.weights import WeightReader, weight_text
-from theorycheck.errors import TheoryCheckError, quoted, unknown_name
+from theorycheck.core import limits
+from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.models.constrained.knowledge import Knowledge
 from theorycheck.models.constrained.residuals import arcs_of
 from theorycheck.models.constrained.text import read_constraints

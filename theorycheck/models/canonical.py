@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from theorycheck.algebra.weights import weight_text
-from theorycheck.arguments import ModelFamily
+from theorycheck.core.arguments import ModelFamily
+from theorycheck.core.results import Result
 from theorycheck.graphs.dag import bits
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.mixing import u_leaves
 from theorycheck.models.model import Model, family_of, graph_of
 from theorycheck.models.names import name_text
 from theorycheck.models.roots import rewire_latents
-from theorycheck.results import Result
 
 
 @dataclass(frozen=True)

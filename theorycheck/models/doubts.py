@@ -4,8 +4,8 @@ import difflib
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 
-from theorycheck import limits
-from theorycheck.errors import TheoryCheckError, listed, quoted
+from theorycheck.core import limits
+from theorycheck.core.errors import TheoryCheckError, listed, quoted
 from theorycheck.models.marks import KINDS, mark_named, speaks_of_hiding
 from theorycheck.models.names import name_text
 from theorycheck.models.provenance import notice_for

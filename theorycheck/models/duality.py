@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import product
 
-from theorycheck.arguments import Family, ModelFamily
+from theorycheck.core.arguments import Family, ModelFamily
 from theorycheck.models.mixing import u_leaves
 from theorycheck.models.model import MARKS_SET_ASIDE, Model, build_model, family_of, graph_of
 from theorycheck.models.orientation import orientation_of

@@ -6,11 +6,11 @@ from itertools import groupby, pairwise
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.vectors import Vector, combination, sum_of_products
-from theorycheck.arguments import Name
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core import limits
+from theorycheck.core.arguments import Name
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.models.loops import equilibrium
 from theorycheck.models.model import Model, descendants_of, graph_of, remembered, require_model, vertex_of

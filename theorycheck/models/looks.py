@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Container
 from typing import Any, NamedTuple
 
-from theorycheck import limits
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core import limits
+from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.models.names import string_text
 
 # To the right and downward, as in dagitty.

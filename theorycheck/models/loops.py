@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.elimination import echelon, metered
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.residues import Residues
 from theorycheck.algebra.vectors import Vector, sum_of_products
-from theorycheck.errors import TheoryCheckError, listed
+from theorycheck.core import limits
+from theorycheck.core.errors import TheoryCheckError, listed
 from theorycheck.models.names import name_text
 
 # The key of an equation's constant, which sorts before every unknown.

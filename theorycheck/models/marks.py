@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from theorycheck.arguments import Kind, choices
-from theorycheck.errors import TheoryCheckError, nearest, quoted
+from theorycheck.core.arguments import Kind, choices
+from theorycheck.core.errors import TheoryCheckError, nearest, quoted
 
 KINDS = choices(Kind)
 ROLES = ("exposure", "outcome", "adjusted", "selected")

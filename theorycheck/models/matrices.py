@@ -9,10 +9,10 @@ import sympy
 
 from theorycheck.algebra.printing import abbreviated, is_short
 from theorycheck.algebra.weights import weight_text
-from theorycheck.alignment import aligned, display_width
-from theorycheck.errors import TheoryCheckError, unknown_name
+from theorycheck.core.alignment import aligned, display_width
+from theorycheck.core.errors import TheoryCheckError, unknown_name
+from theorycheck.core.results import Result, versioned
 from theorycheck.models.names import clean_name, name_text
-from theorycheck.results import Result, versioned
 
 MatrixKind = Literal["block", "mixing", "overall"]
 
@@ -115,7 +115,8 @@ class LabelledMatrix(Result):
         """The matrix as JSON-ready data, with each entry in full, as text in the syntax of weights."""
         cells = self._cells({place: weight_text(entry) for place, entry in self._entries.items()})
         return versioned(
-            {"title": self.title, "rows": list(self.rows), "columns": list(self.columns), "matrix": cells}
+            "matrix",
+            {"title": self.title, "rows": list(self.rows), "columns": list(self.columns), "matrix": cells},
         )
 
     def to_text(self) -> str:

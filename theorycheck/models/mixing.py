@@ -2,8 +2,8 @@
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.fields import Field, Scalar
+from theorycheck.core import limits
 from theorycheck.graphs.dag import bits
 from theorycheck.models.effects import effect_rows, effects_of, term_budget
 from theorycheck.models.matrices import LabelledMatrix

@@ -9,10 +9,11 @@ from typing import Any, NoReturn, TypeVar
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.weights import WeightReader, weight_text
-from theorycheck.arguments import ModelFamily, Name, flag, require_choice
-from theorycheck.errors import TheoryCheckError, listed, quoted, unknown_name
+from theorycheck.core import limits
+from theorycheck.core.arguments import ModelFamily, Name, flag, require_choice
+from theorycheck.core.errors import TheoryCheckError, listed, quoted, unknown_name
+from theorycheck.core.results import Result
 from theorycheck.graphs.components import loops_in_order, reach_of
 from theorycheck.graphs.dag import Dag, causal_order, find_cycle
 from theorycheck.models.assembly import Assembly, Edge
@@ -25,7 +26,6 @@ from theorycheck.models.loops import SingularLoop, require_solvable
 from theorycheck.models.names import clean_name, clean_names, edge_text, name_text
 from theorycheck.models.networkx_graphs import assemble_networkx
 from theorycheck.models.text import statements, tie_labels, wrapped
-from theorycheck.results import Result
 
 Derived = TypeVar("Derived")
 _FEEDBACK_HINT = "if feedback is meant, put the text in digraph { }, or build the model with feedback=True"

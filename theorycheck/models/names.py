@@ -5,8 +5,8 @@ import re
 import unicodedata
 from collections.abc import Container, Iterable
 
-from theorycheck import limits
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core import limits
+from theorycheck.core.errors import TheoryCheckError, quoted
 
 BARE_NAME = re.compile(r"[\w.]+")
 GRAPH_TYPES = frozenset({"dag", "digraph", "graph", "pdag", "cpdag", "mag", "pag", "strict"})

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.models.assembly import Assembly, unoriented_edge
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import EDGE_MARKS

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from theorycheck.arguments import Family, Kind
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core.arguments import Family, Kind
+from theorycheck.core.errors import TheoryCheckError
 
 Item = TypeVar("Item")
 

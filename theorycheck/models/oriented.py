@@ -6,7 +6,7 @@ import sympy
 
 from theorycheck.algebra.fields import Field
 from theorycheck.algebra.vectors import Vector
-from theorycheck.arguments import Grouping
+from theorycheck.core.arguments import Grouping
 from theorycheck.graphs.dag import Dag, bits, mask_of
 from theorycheck.graphs.groupings import aog_centres, dog_centres, successors
 from theorycheck.models.model import Model

@@ -7,7 +7,7 @@ has no comments, and for DOT. A model that is read from it has each as a notice.
 import re
 from collections.abc import Iterable, Iterator
 
-from theorycheck.errors import printable
+from theorycheck.core.errors import printable
 
 ESTIMATED = "estimated from data"
 _WARNING = "warning: "

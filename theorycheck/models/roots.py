@@ -1,10 +1,10 @@
 """Rewiring latents that have parents into roots (Remark 1)."""
 
-from theorycheck import limits
 from theorycheck.algebra.fields import Field
 from theorycheck.algebra.vectors import Vector, combination
 from theorycheck.algebra.weights import WeightReader
-from theorycheck.errors import LimitError, listed
+from theorycheck.core import limits
+from theorycheck.core.errors import LimitError, listed
 from theorycheck.graphs.dag import bits
 from theorycheck.models.model import (
     MARKS_SET_ASIDE,

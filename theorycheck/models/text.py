@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import sympy
 
 from theorycheck.algebra.weights import weight_text
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.constraints import Constraints
 from theorycheck.models.looks import Looks

@@ -3,12 +3,12 @@
 from enum import Enum
 from functools import cached_property
 
-from theorycheck import limits
 from theorycheck.algebra.fields import Field
 from theorycheck.algebra.genericity import possibly_related
 from theorycheck.algebra.residues import Residues
 from theorycheck.algebra.vectors import sum_of_products
-from theorycheck.errors import LimitError
+from theorycheck.core import limits
+from theorycheck.core.errors import LimitError
 from theorycheck.graphs.dag import bits
 from theorycheck.models.effects import effects_on, term_budget
 from theorycheck.models.model import Model, graph_of, remembered

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core.errors import TheoryCheckError
 
 
 @contextmanager

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from theorycheck import limits
-from theorycheck.arguments import (
+from theorycheck.core import limits
+from theorycheck.core.arguments import (
     ModelFamily,
     Name,
     RecoveryMethod,
@@ -17,7 +17,7 @@ from theorycheck.arguments import (
     require_choice,
     whole_number,
 )
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.names import clean_names
 from theorycheck.numerics.arrays import Floats

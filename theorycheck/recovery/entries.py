@@ -8,12 +8,12 @@ from typing import Any, TypeGuard
 import numpy as np
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.vectors import Vector
 from theorycheck.algebra.weights import WeightReader
-from theorycheck.arguments import ModelFamily
-from theorycheck.errors import TheoryCheckError, listed, quoted, unknown_name
+from theorycheck.core import limits
+from theorycheck.core.arguments import ModelFamily
+from theorycheck.core.errors import TheoryCheckError, listed, quoted, unknown_name
 from theorycheck.formats.arrays import MIXING, MOST_ENTRIES, LabelledArray, read_array
 from theorycheck.formats.cells import SparseCells
 from theorycheck.formats.tables.numerals import is_decimal, is_not_finite

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import count, islice
 
-from theorycheck.arguments import ModelFamily
-from theorycheck.errors import TheoryCheckError, listed
+from theorycheck.core.arguments import ModelFamily
+from theorycheck.core.errors import TheoryCheckError, listed
 from theorycheck.models.model import Model
 from theorycheck.models.names import name_text
 from theorycheck.models.orientation import SEM_ME, SEM_UR, Orientation

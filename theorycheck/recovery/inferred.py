@@ -4,16 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
-from theorycheck.arguments import ModelFamily
-from theorycheck.errors import printable
-from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
+from theorycheck.core.arguments import ModelFamily
+from theorycheck.core.assumptions import Assumption, assumption_data
+from theorycheck.core.errors import printable
+from theorycheck.core.results import Result, ResultKind, versioned
 from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
 from theorycheck.models.assembly import Edge
 from theorycheck.models.model import Model
 from theorycheck.models.orientation import family_title
-from theorycheck.results import Result, versioned
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,11 +26,12 @@ class InferredModel(Result, ABC):
     _: KW_ONLY
     standard_errors: Mapping[Edge, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    kind: ClassVar[ResultKind]
 
     @property
     def assumptions(self) -> tuple[str, ...]:
         """What it takes for data to determine a mixing matrix, and so this model."""
-        return (NON_GAUSSIAN,)
+        return (Assumption.NON_GAUSSIAN,)
 
     @cached_property
     def dog(self) -> EquivalenceClass:
@@ -42,10 +43,10 @@ class InferredModel(Result, ABC):
         first = {"family": self.family, "method": self.method, "model": str(self.model)}
         last = {
             "dog": self.dog.to_dict(),
-            "assumptions": list(self.assumptions),
+            **assumption_data(self.assumptions),
             "warnings": list(self.warnings),
         }
-        return versioned(first | self._details() | last)
+        return versioned(self.kind, first | self._details() | last)
 
     @abstractmethod
     def _details(self) -> dict[str, Any]:

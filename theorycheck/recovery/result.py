@@ -5,11 +5,11 @@ from functools import cached_property
 from typing import Any
 
 from theorycheck.algebra.weights import weight_text
+from theorycheck.core.verdict import Verdict
 from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
 from theorycheck.models.model import Model
 from theorycheck.models.names import edge_text
 from theorycheck.recovery.inferred import InferredModel
-from theorycheck.verdict import Verdict
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Recovery(InferredModel):
     `fits` is false when the matrix is too far from every model found, or a random one would fit too.
     """
 
+    kind = "recovery"
     sparsest: Verdict
     unique: Verdict
     rival: Model | None = None

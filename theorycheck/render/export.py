@@ -7,9 +7,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from theorycheck.arguments import FilePath, choices, flag, require_choice, require_path
-from theorycheck.errors import TheoryCheckError, quoted
-from theorycheck.files import write_atomically
+from theorycheck.core.arguments import FilePath, choices, flag, require_choice, require_path
+from theorycheck.core.errors import TheoryCheckError, quoted
+from theorycheck.core.files import write_atomically
 from theorycheck.formats.graphs.dagitty import dagitty_text
 from theorycheck.formats.graphs.dot import dot_text
 from theorycheck.formats.graphs.lavaan import lavaan_text

@@ -1,8 +1,8 @@
 """What a notebook shows for a result."""
 
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core.errors import TheoryCheckError
+from theorycheck.core.results import Bundle
 from theorycheck.render.registry.lookup import presentation_of
-from theorycheck.results import Bundle
 
 # The plain text is stored in the notebook's file, even where it is not displayed.
 _SHOWN_LINES = 120

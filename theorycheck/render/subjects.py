@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
-from theorycheck.arguments import Grouping, Name, flag, require_choice
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core.arguments import Grouping, Name, flag, require_choice
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.identify.dispatch import Given
 from theorycheck.models.effects import Path
 from theorycheck.models.model import Model, require_model

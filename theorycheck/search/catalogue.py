@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import sympy
 
-from theorycheck.arguments import Kind, SearchFamily, Whole, flag, require_choice, whole_number
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core.arguments import Kind, SearchFamily, Whole, flag, require_choice, whole_number
+from theorycheck.core.errors import TheoryCheckError, quoted
+from theorycheck.core.witnesses import Part
 from theorycheck.graphs import enumeration
 from theorycheck.graphs.dag import Dag, bits
 from theorycheck.graphs.enumeration import Shard
@@ -22,7 +23,6 @@ from theorycheck.models.names import edge_symbol_name
 from theorycheck.search import sizes
 from theorycheck.search.families import FAMILIES, family_text
 from theorycheck.search.patterns import Pattern
-from theorycheck.witnesses import Part
 
 # Enough shards to keep a cluster busy. Checkpoints count shards, so a change would turn stored ones away.
 _SHARDS_PER_EDGE_COUNT = 400

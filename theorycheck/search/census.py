@@ -8,14 +8,14 @@ from dataclasses import asdict, dataclass
 from functools import cache, lru_cache, partial
 from typing import Any
 
-from theorycheck.arguments import CensusFamily, FilePath, Whole, require_choice, whole_number
+from theorycheck.core.arguments import CensusFamily, FilePath, Whole, require_choice, whole_number
+from theorycheck.core.assumptions import Assumption, assumption_data
+from theorycheck.core.results import Result, versioned
 from theorycheck.graphs import enumeration
 from theorycheck.graphs.dag import Dag
 from theorycheck.graphs.enumeration import Shape, Shard
 from theorycheck.graphs.groupings import LayerGrouping, class_size, spare_latents
 from theorycheck.graphs.symmetry import Generators, distinct_subsets
-from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN, SEPARABILITY
-from theorycheck.results import Result, versioned
 from theorycheck.search import sizes
 from theorycheck.search.families import FAMILIES, StructureFamily, family_text
 from theorycheck.search.sweep import RunOptions, Tally, sweep
@@ -30,7 +30,7 @@ _SECONDS_PER_MIXED = 4e-5
 _WORTH_WORKERS, _MIXED_WORTH_WORKERS = 8, 6
 # Past this size, the share of that time that falls on one choice of kinds is too small for a float.
 _LARGEST_TIMED = 20
-_ASSUMPTIONS = (NON_GAUSSIAN, SEPARABILITY)
+_ASSUMPTIONS = (Assumption.NON_GAUSSIAN, Assumption.SEPARABILITY)
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Census(Result):
     def to_dict(self) -> dict[str, Any]:
         """The census as JSON-ready data. `assumptions` are those besides faithfulness."""
         counts = {key: value for key, value in asdict(self).items() if value is not None}
-        return versioned({**counts, "assumptions": list(_ASSUMPTIONS)})
+        return versioned("census", {**counts, **assumption_data(_ASSUMPTIONS)})
 
 
 def subtotals(census: Census) -> dict[str, int]:

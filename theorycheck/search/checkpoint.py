@@ -10,9 +10,9 @@ import os
 import time
 from typing import Any
 
-from theorycheck.arguments import FilePath
-from theorycheck.errors import TheoryCheckError, printable, quoted
-from theorycheck.files import read_text, write_atomically
+from theorycheck.core.arguments import FilePath
+from theorycheck.core.errors import TheoryCheckError, printable, quoted
+from theorycheck.core.files import read_text, write_atomically
 
 CHECKPOINT_FORMAT = 1
 # The most work that an interruption loses, beyond the shards under way.

@@ -13,10 +13,10 @@ from typing import Any
 
 import sympy
 
-from theorycheck.errors import TheoryCheckError, printable, quoted, unknown_name
-from theorycheck.files import read_text
+from theorycheck.core.errors import TheoryCheckError, printable, quoted, unknown_name
+from theorycheck.core.files import read_text
+from theorycheck.core.verdict import OPEN_ANSWERS, OpenAnswer, UndecidedError, Verdict
 from theorycheck.models.model import Model
-from theorycheck.verdict import OPEN_ANSWERS, OpenAnswer, UndecidedError, Verdict
 
 # A claim or a premise: it returns a bool or a Verdict.
 ModelPredicate = Callable[[Model], Any] | Callable[[Model, str, str], Any]

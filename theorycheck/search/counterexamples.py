@@ -5,7 +5,16 @@ from collections.abc import Sequence
 from math import log10
 from typing import Any
 
-from theorycheck.arguments import FilePath, SearchFamily, SearchWeights, Whole, require_choice, whole_number
+from theorycheck.core.arguments import (
+    FilePath,
+    SearchFamily,
+    SearchWeights,
+    Whole,
+    require_choice,
+    whole_number,
+)
+from theorycheck.core.verdict import Verdict
+from theorycheck.core.witnesses import make_witness
 from theorycheck.models.model import Model, build_model
 from theorycheck.search import sizes
 from theorycheck.search.catalogue import StructureFilter, shards_by_edges
@@ -14,8 +23,6 @@ from theorycheck.search.fingerprint import fingerprint
 from theorycheck.search.results import SearchResult
 from theorycheck.search.sweep import RunOptions, sweep
 from theorycheck.search.tester import COUNTERS, ClaimTester, Counterexample, SearchTally, counted
-from theorycheck.verdict import Verdict
-from theorycheck.witnesses import make_witness
 
 # Enough to keep a cluster busy. Checkpoints count shards, so a change would turn stored ones away.
 _SAMPLE_SHARDS = 1000

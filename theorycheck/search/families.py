@@ -10,7 +10,7 @@ from math import log10
 from random import Random
 from typing import Literal
 
-from theorycheck.arguments import Kind, SearchFamily
+from theorycheck.core.arguments import Kind, SearchFamily
 from theorycheck.graphs.dag import mask_of
 from theorycheck.graphs.enumeration import Shape
 from theorycheck.graphs.symmetry import distinct_subset_pairs, distinct_subsets

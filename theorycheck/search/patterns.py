@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from theorycheck import limits
-from theorycheck.arguments import SearchFamily
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core import limits
+from theorycheck.core.arguments import SearchFamily
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.graphs.dag import Dag, bits, mask_of
 from theorycheck.models.model import Model, constraints_of, require_model
 from theorycheck.models.names import edge_text, name_text

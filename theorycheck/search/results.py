@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core.errors import TheoryCheckError
+from theorycheck.core.results import Result, versioned
+from theorycheck.core.verdict import Status, Verdict
+from theorycheck.core.witnesses import Witness
 from theorycheck.models.model import Model
-from theorycheck.results import Result, versioned
-from theorycheck.verdict import Status, Verdict
-from theorycheck.witnesses import Witness
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,7 @@ class SearchResult(Result):
     def to_dict(self) -> dict[str, Any]:
         """The result as JSON-ready data."""
         return versioned(
+            "search",
             {
                 **self.verdict.to_dict(),
                 "counterexample": None if self.counterexample is None else str(self.counterexample),
@@ -70,5 +71,5 @@ class SearchResult(Result):
                 "met_premise": self.met_premise,
                 "undecided": self.undecided,
                 **({} if self.pair is None else {"pair": list(self.pair)}),
-            }
+            },
         )

@@ -2,9 +2,9 @@
 
 from math import comb, floor, log10
 
-from theorycheck.arguments import SearchFamily
-from theorycheck.errors import LimitError
-from theorycheck.limits import enforce
+from theorycheck.core.arguments import SearchFamily
+from theorycheck.core.errors import LimitError
+from theorycheck.core.limits import enforce
 from theorycheck.search.families import FAMILIES
 
 CENSUS_VARIABLES = 9

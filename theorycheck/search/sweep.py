@@ -5,8 +5,8 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from theorycheck.arguments import FilePath, Whole
-from theorycheck.parallel import run_jobs
+from theorycheck.core.arguments import FilePath, Whole
+from theorycheck.core.parallel import run_jobs
 from theorycheck.search.checkpoint import Checkpoint
 
 Work = TypeVar("Work")

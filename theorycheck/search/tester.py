@@ -6,14 +6,14 @@ from itertools import permutations
 from random import Random
 from typing import NamedTuple
 
-from theorycheck.errors import LimitError
+from theorycheck.core.errors import LimitError
+from theorycheck.core.verdict import Verdict
 from theorycheck.graphs.enumeration import Shard
 from theorycheck.models.model import Model
 from theorycheck.search.catalogue import Structure, StructureFilter, exceptional_weights
 from theorycheck.search.claims import ClaimError, ModelPredicate, ask, case_text
 from theorycheck.search.sampling import random_structure, shrink
 from theorycheck.search.sweep import Tally
-from theorycheck.verdict import Verdict
 
 _CHECKED, _MET_PREMISE, _UNDECIDED = COUNTERS = range(3)
 

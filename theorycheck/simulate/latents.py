@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from theorycheck import limits
+from theorycheck.core import limits
 from theorycheck.models.assembly import Edge
 
 MOST_LATENT_LINKS = 10_000

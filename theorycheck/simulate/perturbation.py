@@ -1,6 +1,6 @@
 """Mixing matrices with noise, by the protocol of the paper's Section 5."""
 
-from theorycheck.arguments import Whole, non_negative
+from theorycheck.core.arguments import Whole, non_negative
 from theorycheck.models.model import Model
 from theorycheck.simulate.simulated import Simulated, of_kind, overall_matrix
 from theorycheck.simulate.streams import generator

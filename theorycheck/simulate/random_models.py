@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from theorycheck import limits
-from theorycheck.arguments import ModelFamily, Whole, flag, require_choice, whole_number
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core import limits
+from theorycheck.core.arguments import ModelFamily, Whole, flag, require_choice, whole_number
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.graphs.dag import Dag, bits, mask_of
 from theorycheck.models.model import Model
 from theorycheck.simulate.streams import generator

@@ -6,15 +6,15 @@ from typing import Any, Literal
 
 import numpy as np
 
-from theorycheck import limits
 from theorycheck.algebra.weights import WeightReader
-from theorycheck.arguments import (
+from theorycheck.core import limits
+from theorycheck.core.arguments import (
     Whole,
     flag,
     require_choice,
     whole_number,
 )
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.models.constraints import Constraints
 from theorycheck.models.model import Model, build_model, constraints_of
 from theorycheck.numerics.arrays import Floats

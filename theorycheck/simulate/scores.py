@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from theorycheck import limits
-from theorycheck.arguments import pairs
-from theorycheck.errors import TheoryCheckError, listed, printable, quoted, unknown_name
+from theorycheck.core import limits
+from theorycheck.core.arguments import pairs
+from theorycheck.core.errors import TheoryCheckError, listed, printable, quoted, unknown_name
+from theorycheck.core.results import Result, versioned
 from theorycheck.graphs.dag import mask_of
 from theorycheck.graphs.groupings import dog_centres, successors
 from theorycheck.models.assembly import Edge
@@ -18,7 +19,6 @@ from theorycheck.models.model import Model, graph_of
 from theorycheck.models.names import edge_text
 from theorycheck.models.roots import rewire_latents
 from theorycheck.recovery.inferred import InferredModel
-from theorycheck.results import Result, versioned
 from theorycheck.simulate.latents import matched_latents
 from theorycheck.simulate.simulated import Simulated, of_kind
 
@@ -51,7 +51,7 @@ class Score(Result):
             key: [{"parent": parent, "child": child} for parent, child in found]
             for key, found in (("missed", self.missed), ("extra", self.extra))
         }
-        return versioned(asdict(self) | edges)
+        return versioned("score", asdict(self) | edges)
 
     def __str__(self) -> str:
         lines = [

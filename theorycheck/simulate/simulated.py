@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from theorycheck.arguments import Kind
-from theorycheck.errors import TheoryCheckError, listed, printable, quoted
+from theorycheck.core.arguments import Kind
+from theorycheck.core.errors import TheoryCheckError, listed, printable, quoted
+from theorycheck.core.results import Result, versioned
 from theorycheck.formats.arrays import MIXING, SAMPLES, ArrayResult, LabelledArray
 from theorycheck.formats.cells import RowCells
 from theorycheck.models.assembly import Edge
 from theorycheck.models.model import Model
 from theorycheck.models.names import name_text
 from theorycheck.numerics.arrays import Floats
-from theorycheck.results import Result, versioned
 
 # Of a larger array only the corners are printed.
 _SHOWN_VALUES = 200
@@ -43,13 +43,14 @@ class Simulated(Result, ArrayResult):
     def to_dict(self) -> dict[str, Any]:
         """The result as JSON-ready data, with every value."""
         return versioned(
+            "simulation",
             {
                 "model": str(self.model),
                 "names": list(self.names),
                 "measured": list(self.measured),
                 "is_mixing": self.is_mixing,
                 "values": self.values.tolist(),
-            }
+            },
         )
 
     @property

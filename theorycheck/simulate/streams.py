@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from theorycheck.arguments import Whole, choices, whole_number
+from theorycheck.core.arguments import Whole, choices, whole_number
 
 # A purpose's place in this list is part of its seed.
 Stream = Literal["model", "perturbation", "sample"]

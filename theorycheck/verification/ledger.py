@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, TypeVar, cast
 
-from theorycheck.errors import LimitError, printable, quoted
+from theorycheck.core.errors import LimitError, printable, quoted
 from theorycheck.formats.graphs.language import parse
 from theorycheck.models.model import Model
 from theorycheck.verification.facts.arithmetic import Point

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from theorycheck import limits
-from theorycheck.errors import LimitError, TheoryCheckError, quoted
-from theorycheck.files import read_text
+from theorycheck.core import limits
+from theorycheck.core.errors import LimitError, TheoryCheckError, quoted
+from theorycheck.core.files import read_text
 from theorycheck.verification.ledger import Saved, joined
 from theorycheck.verification.results.kinds import WITNESS, ResultKind, kind_of
 

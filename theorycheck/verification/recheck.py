@@ -5,9 +5,9 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from theorycheck.errors import TheoryCheckError, printable
-from theorycheck.results import RESULT_FORMAT
-from theorycheck.verdict import Verdict
+from theorycheck.core.errors import TheoryCheckError, printable
+from theorycheck.core.results import RESULT_FORMAT
+from theorycheck.core.verdict import Verdict
 from theorycheck.verification.facts.arithmetic import Point
 from theorycheck.verification.ledger import Ledger, NewerFormat, Rejected, expect_format
 from theorycheck.verification.reading import FoundResult, find_results, load

@@ -12,8 +12,7 @@ import pygraphviz
 import pytest
 import scipy.sparse
 import sympy
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import theorycheck as tc
 from tests.formats.awkward import AWKWARD, awkward_models

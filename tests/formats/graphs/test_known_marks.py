@@ -7,8 +7,7 @@ from pathlib import Path
 
 import networkx
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import theorycheck as tc
 from tests.formats.awkward import AWKWARD

@@ -5,8 +5,8 @@ from itertools import combinations, pairwise, permutations
 import pytest
 
 import theorycheck as tc
-from theorycheck import limits
-from theorycheck.errors import LimitError
+from theorycheck.core import limits
+from theorycheck.core.errors import LimitError
 
 BOW = tc.example("bow")
 ASKING = {

@@ -4,7 +4,7 @@ import pytest
 import sympy
 
 import theorycheck as tc
-from theorycheck import limits
+from theorycheck.core import limits
 from theorycheck.identify.known.covariances.answers import covariances_of
 from theorycheck.models.constraints import Constraint, Constraints, placeholder
 from theorycheck.models.model import build_model

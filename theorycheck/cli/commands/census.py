@@ -2,8 +2,8 @@
 
 import argparse
 
-from theorycheck.arguments import CensusFamily
 from theorycheck.cli import flags, printing, searching
+from theorycheck.core.arguments import CensusFamily
 
 
 def register(commands: flags.Commands) -> None:

@@ -6,9 +6,9 @@ from contextlib import suppress
 from itertools import product
 from typing import Any
 
-from theorycheck.arguments import require_choice
 from theorycheck.cli import flags, loading, printing
-from theorycheck.errors import LimitError, TheoryCheckError
+from theorycheck.core.arguments import require_choice
+from theorycheck.core.errors import LimitError, TheoryCheckError
 from theorycheck.identify.dispatch import check
 from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.known.summary import brief_summary, known_summary

@@ -42,7 +42,7 @@ def run(options: argparse.Namespace) -> int:
     if options.json:
         listing = {"members": [str(member) for member in members], "omitted": omitted}
         head = {"grouping": options.grouping, "model": str(report.model), "complete": complete.to_dict()}
-        printing.print_json_with_notices(head | found.to_dict() | listing, report.notices)
+        printing.print_json_with_notices("class", head | found.to_dict() | listing, report.notices)
         return 0
     print(f"# {options.grouping.upper()} class: {found}\n# {complete.reason} [{complete.scope}]")
     for number, member in enumerate(members, start=1):

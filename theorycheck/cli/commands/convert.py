@@ -3,8 +3,8 @@
 import argparse
 import os
 
-from theorycheck.arguments import MatrixOrientation, choices
 from theorycheck.cli import flags, loading, printing
+from theorycheck.core.arguments import MatrixOrientation, choices
 from theorycheck.formats.graphs.foreign import ORIENTATION_HELP, without_weights
 from theorycheck.formats.graphs.reading import read
 

@@ -2,8 +2,8 @@
 
 import argparse
 
-from theorycheck.arguments import SearchFamily, SearchWeights, choices
 from theorycheck.cli import flags, printing, searching
+from theorycheck.core.arguments import SearchFamily, SearchWeights, choices
 
 # With fewer variables, starting the workers takes longer than the search. "any" gets there one sooner.
 _WORTH_WORKERS = 6

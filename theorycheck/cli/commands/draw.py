@@ -3,9 +3,9 @@
 import argparse
 from typing import Literal
 
-from theorycheck.arguments import Grouping, choices
 from theorycheck.cli import flags, loading, printing
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core.arguments import Grouping, choices
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.models.duality import dual
 from theorycheck.models.model import Model
 from theorycheck.models.roots import rewire_latents

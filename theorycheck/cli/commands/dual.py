@@ -22,7 +22,7 @@ def run(options: argparse.Namespace) -> int:
     first = next(iter(found))
     if options.json:
         data = {"model": str(first), "free": list(found.free), "size": found.size, "dual_of": str(model)}
-        printing.print_json_with_notices(data, model.notices)
+        printing.print_json_with_notices("dual", data, model.notices)
         return 0
     if found.free:
         print(f"# Each of these may be observed instead of measured: {', '.join(map(name_text, found.free))}")

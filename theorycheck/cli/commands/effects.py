@@ -3,14 +3,14 @@
 import argparse
 
 from theorycheck.cli import flags, loading, printing
+from theorycheck.core.results import notice_lines, versioned
+from theorycheck.core.witnesses import ClassMemberWitness, RivalWitness, TwinWitness, of_shape
 from theorycheck.identify.dispatch import check
 from theorycheck.identify.effect import Effect
 from theorycheck.identify.known.effect import NoEffect
 from theorycheck.identify.known.report import KnownReport
 from theorycheck.models.effects import connected_pairs
 from theorycheck.models.names import name_text
-from theorycheck.results import notice_lines, versioned
-from theorycheck.witnesses import ClassMemberWitness, RivalWitness, TwinWitness, of_shape
 
 
 def register(commands: flags.Commands) -> None:
@@ -44,7 +44,9 @@ def run(options: argparse.Namespace) -> int:
         return 0
     if options.json:
         about = {"model": str(effects[0].model if named else report.model), "notices": notices}
-        printing.print_json(versioned({"effects": [effect.entry() for effect in effects], **about}))
+        printing.print_json(
+            versioned("effects", {"effects": [effect.entry() for effect in effects], **about})
+        )
         printing.print_notices(notices)
         return 0
     of_cause = f" of {name_text(options.cause)}" if options.cause else ""

@@ -2,12 +2,12 @@
 
 import argparse
 
-from theorycheck.arguments import EquivalenceLevel, choices
 from theorycheck.cli import flags, loading, printing
+from theorycheck.core.arguments import EquivalenceLevel, choices
+from theorycheck.core.witnesses import EquivalenceWitness, of_shape
 from theorycheck.identify.dispatch import equivalent
 from theorycheck.models.names import name_text
 from theorycheck.models.roots import rewire_latents
-from theorycheck.witnesses import EquivalenceWitness, of_shape
 
 
 def register(commands: flags.Commands) -> None:
@@ -35,7 +35,7 @@ def run(options: argparse.Namespace) -> int:
     printing.print_notices(notices)
     verdict = equivalent(first, second, options.level)
     if options.json:
-        printing.print_json_with_notices({"level": options.level} | verdict.to_dict(), notices)
+        printing.print_json_with_notices("comparison", {"level": options.level} | verdict.to_dict(), notices)
     else:
         print(verdict)
         if witness := of_shape(verdict.witness, EquivalenceWitness):

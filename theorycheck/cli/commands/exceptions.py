@@ -2,9 +2,9 @@
 
 import argparse
 
-from theorycheck import limits
 from theorycheck.cli import flags, loading, printing
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core import limits
+from theorycheck.core.errors import TheoryCheckError
 
 
 def register(commands: flags.Commands) -> None:
@@ -50,7 +50,7 @@ def run(options: argparse.Namespace) -> int:
         tuned = found.model_violating(options.violate, satisfying=options.satisfy, seed=options.seed)
     elif options.on is None:
         if options.json:
-            printing.print_json_with_notices(found.to_dict(), found.notices)
+            printing.print_json_with_notices("exceptions", found.to_dict(), found.notices)
         else:
             printing.print_result(found, printing.form(options))
         return 0
@@ -61,7 +61,7 @@ def run(options: argparse.Namespace) -> int:
             f"there is no exception {options.on}: the model has {len(found)}, counted from 1"
         )
     if options.json:
-        printing.print_json_with_notices({"model": str(tuned)}, found.notices)
+        printing.print_json_with_notices("model", {"model": str(tuned)}, found.notices)
     else:
         print(tuned)
     return 0

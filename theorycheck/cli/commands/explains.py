@@ -3,8 +3,8 @@
 import argparse
 
 from theorycheck.cli import flags, loading, printing
+from theorycheck.core.witnesses import ExplanationWitness, of_shape
 from theorycheck.identify.known.comparison import explains
-from theorycheck.witnesses import ExplanationWitness, of_shape
 
 
 def register(commands: flags.Commands) -> None:
@@ -22,7 +22,7 @@ def run(options: argparse.Namespace) -> int:
     printing.print_notices(notices := graph.notices + model.notices)
     verdict = explains(graph, model, budget=options.budget)
     if options.json:
-        printing.print_json_with_notices(verdict.to_dict(), notices)
+        printing.print_json_with_notices("verdict", verdict.to_dict(), notices)
     else:
         print(verdict)
         if witness := of_shape(verdict.witness, ExplanationWitness):

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 from typing import Any, get_args
 
-from theorycheck.arguments import FitMethod, Missing, Order, choices
 from theorycheck.cli import flags, loading, printing
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core.arguments import FitMethod, Missing, Order, choices
+from theorycheck.core.errors import TheoryCheckError, quoted
 
 
 def _edge(text: str) -> tuple[str, str]:

@@ -3,10 +3,10 @@
 import argparse
 from itertools import islice
 
-from theorycheck import limits
 from theorycheck.algebra.weights import weight_text
 from theorycheck.cli import flags, loading, printing
-from theorycheck.errors import LimitError
+from theorycheck.core import limits
+from theorycheck.core.errors import LimitError
 from theorycheck.models.canonical import canonical_form
 from theorycheck.models.effects import paths, total_effect
 from theorycheck.models.mixing import mixing_matrix
@@ -36,7 +36,7 @@ def _print_entry(model: Model, row: str, column: str, as_json: bool) -> None:
             {"variables": list(path.variables), "product": weight_text(path.product)} for path in found
         ]
         data = {"row": row, "column": column, "paths": listing, "total": total, "model": str(model)}
-        printing.print_json_with_notices(data, model.notices)
+        printing.print_json_with_notices("entry", data, model.notices)
     else:
         lines = (f"{edge_text(*path.variables)}: {weight_text(path.product)}" for path in found)
         print(*lines, f"total: {total}", sep="\n")
@@ -52,12 +52,12 @@ def run(options: argparse.Namespace) -> int:
         form = canonical_form(model)
         if options.json:
             blocks = {name: block.to_dict() for name, block in form.blocks.items()}
-            printing.print_json_with_notices(blocks | {"model": str(model)}, model.notices)
+            printing.print_json_with_notices("blocks", blocks | {"model": str(model)}, model.notices)
         else:
             print(form, *(block.to_text() for block in form.blocks.values()), sep="\n\n")
     elif options.json:
         data = mixing_matrix(model, options.overall).to_dict() | {"model": str(model)}
-        printing.print_json_with_notices(data, model.notices)
+        printing.print_json_with_notices("matrix", data, model.notices)
     else:
         print(mixing_matrix(model, options.overall).to_text())
     return 0

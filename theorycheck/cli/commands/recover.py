@@ -5,9 +5,9 @@ from dataclasses import replace
 from decimal import Decimal, InvalidOperation
 from typing import TYPE_CHECKING, Any
 
-from theorycheck import limits
-from theorycheck.arguments import RecoveryMethod, choices
 from theorycheck.cli import flags, printing
+from theorycheck.core import limits
+from theorycheck.core.arguments import RecoveryMethod, choices
 
 if TYPE_CHECKING:
     from theorycheck.formats.arrays import LabelledArray

@@ -3,7 +3,7 @@
 import argparse
 
 from theorycheck.cli import flags, loading, printing
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.identify.known.remedies.search import remedies
 from theorycheck.identify.question import marked_pairs
 

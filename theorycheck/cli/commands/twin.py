@@ -2,8 +2,8 @@
 
 import argparse
 
-from theorycheck.arguments import Level, choices
 from theorycheck.cli import flags, loading, printing
+from theorycheck.core.arguments import Level, choices
 
 
 def register(commands: flags.Commands) -> None:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from theorycheck.cli import flags, printing
-from theorycheck.results import versioned
+from theorycheck.core.results import versioned
 from theorycheck.verification.recheck import verify
 
 
@@ -22,7 +22,7 @@ def register(commands: flags.Commands) -> None:
 def run(options: argparse.Namespace) -> int:
     verdict = verify("-" if options.file == "-" else Path(options.file))
     if options.json:
-        printing.print_json(versioned(verdict.to_dict()))
+        printing.print_json(versioned("verification", verdict.to_dict()))
     else:
         print(verdict)
     return int(verdict.status != "holds")

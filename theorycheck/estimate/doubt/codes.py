@@ -7,7 +7,7 @@ from numbers import Real
 
 import numpy as np
 
-from theorycheck.errors import TheoryCheckError, quoted, unknown_name
+from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.models.names import clean_name
 from theorycheck.numerics.arrays import Flags, Floats, Indices
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from theorycheck.arguments import Name
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core.arguments import Name
+from theorycheck.core.errors import TheoryCheckError
+from theorycheck.core.witnesses import Aspect
 from theorycheck.estimate.effects import TotalEffects
 from theorycheck.identify.unknown.classes import EquivalenceClass
 from theorycheck.models.assembly import Edge
 from theorycheck.models.model import Model
-from theorycheck.witnesses import Aspect
 
 # Total effects are compared in floating point, and are the same if they agree to this share.
 _SAME = 1e-9

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from theorycheck.errors import listed, quoted
+from theorycheck.core.errors import listed, quoted
 from theorycheck.estimate.data import Data, standardised
 from theorycheck.estimate.doubt.codes import code_text, suspected_codes
 from theorycheck.estimate.doubt.series import Serial, serial_columns

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from theorycheck.errors import TheoryCheckError, listed
+from theorycheck.core.errors import TheoryCheckError, listed
 from theorycheck.estimate.cautions import BAD_FIT, ROWS_PER_SOURCE, about_rows
 from theorycheck.estimate.data import MOST_COLUMNS, Data
 from theorycheck.estimate.doubt.symptoms import about_table_for

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from theorycheck.errors import LimitError, TheoryCheckError, listed, quoted
+from theorycheck.core.errors import LimitError, TheoryCheckError, listed, quoted
 from theorycheck.estimate.cumulant_method import rounded
 from theorycheck.estimate.data import LEAST_ROWS_PER_COLUMN, Data, require_higher_orders, standardised
 from theorycheck.estimate.given import cautions

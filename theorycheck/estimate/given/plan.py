@@ -8,7 +8,7 @@ import numpy as np
 import sympy
 
 from theorycheck.algebra.weights import WeightReader
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.estimate.data import MOST_COLUMNS
 from theorycheck.estimate.given.equations import (
     Equations,

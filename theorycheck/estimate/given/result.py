@@ -7,7 +7,9 @@ from typing import Any, Literal
 
 import sympy
 
-from theorycheck.arguments import Name
+from theorycheck.core.arguments import Name
+from theorycheck.core.assumptions import Assumption, assumption_data
+from theorycheck.core.results import versioned
 from theorycheck.estimate.data import Data
 from theorycheck.estimate.effects import (
     EffectEstimate,
@@ -23,13 +25,10 @@ from theorycheck.estimate.given.solving import Solved, exact
 from theorycheck.estimate.matching.inference import GoodnessOfFit
 from theorycheck.estimate.preparation import table_arithmetic
 from theorycheck.estimate.result import Fit, FittedEdge
-from theorycheck.identify.known.answers import LINEAR_CAUSES
 from theorycheck.identify.question import marked_pairs
-from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.models.constraints import Edge
 from theorycheck.models.model import name_of
 from theorycheck.models.names import edge_text, name_text
-from theorycheck.results import versioned
 
 
 @dataclass(frozen=True)
@@ -77,6 +76,8 @@ class FittedNoise:
 
 class GivenEffect(EffectEstimate):
     """An effect estimated on a given graph. With no number `values` is None, and `advice` says why."""
+
+    kind = "given_effect"
 
     @table_arithmetic()
     def __init__(self, fit: "GivenFit", cause: str, outcome: str) -> None:
@@ -178,10 +179,12 @@ class GivenFit(Fit):
     @property
     def assumptions(self) -> tuple[str, ...]:
         """What the estimates rest on."""
-        graph = self._solved.plan.report.assumptions[0]
+        graph = [Assumption.OWN_GRAPH]
+        if Assumption.CONSTRAINTS in self._solved.plan.report.assumptions:
+            graph.append(Assumption.CONSTRAINTS)
         if self.order == 2:
-            return graph, "linear relations", "noises that are uncorrelated but for each <->"
-        return graph, *[LINEAR_CAUSES] * bool(self.latents), NON_GAUSSIAN
+            return *graph, Assumption.LINEAR, Assumption.UNCORRELATED
+        return *graph, *[Assumption.LINEAR_CAUSES] * bool(self.latents), Assumption.NON_GAUSSIAN
 
     @cached_property
     def edges(self) -> tuple[GivenEdge, ...]:
@@ -261,6 +264,7 @@ class GivenFit(Fit):
             for edge in self.edges
         ]
         return versioned(
+            "given_fit",
             first
             | {"model": str(self.model)}
             | self._shared_details()
@@ -271,10 +275,10 @@ class GivenFit(Fit):
                 "effects": [effect.entry() for effect in self.marked_effects],
                 "likelihood_ratio": self.likelihood_ratio,
                 "converged": self.converged,
-                "assumptions": list(self.assumptions),
+                **assumption_data(self.assumptions),
                 "notices": list(self.notices),
                 "warnings": list(self.warnings),
-            }
+            },
         )
 
     @property

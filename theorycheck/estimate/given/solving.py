@@ -9,7 +9,7 @@ from functools import cached_property, partial
 import numpy as np
 import sympy
 
-from theorycheck.errors import LimitError, TheoryCheckError
+from theorycheck.core.errors import LimitError, TheoryCheckError
 from theorycheck.estimate.effects import WHOLE_LINE, Estimate, Interval, joined, wald_estimate
 from theorycheck.estimate.given.equations import Equations, Quantity, entry
 from theorycheck.estimate.given.plan import Plan, Target

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment, minimize
 from scipy.special import stdtrit
 
-from theorycheck.arguments import ModelFamily
+from theorycheck.core.arguments import ModelFamily
 from theorycheck.estimate.data import standardised
 from theorycheck.estimate.matching.rotation import whitening
 from theorycheck.numerics.arrays import Floats

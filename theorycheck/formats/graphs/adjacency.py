@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import sympy
 
-from theorycheck import limits
-from theorycheck.arguments import MatrixOrientation, Name, flag, require_choice
-from theorycheck.errors import TheoryCheckError, nearest, quoted
+from theorycheck.core import limits
+from theorycheck.core.arguments import MatrixOrientation, Name, flag, require_choice
+from theorycheck.core.errors import TheoryCheckError, nearest, quoted
 from theorycheck.formats.arrays import ADJACENCY, LabelledArray, read_array
 from theorycheck.formats.cells import RowCells, SparseCells
 from theorycheck.formats.graphs.foreign import ORIENTATION_HELP, finish

@@ -4,7 +4,7 @@ import re
 from itertools import product
 from urllib.parse import unquote
 
-from theorycheck.errors import TheoryCheckError, unknown_name
+from theorycheck.core.errors import TheoryCheckError, unknown_name
 from theorycheck.formats.graphs.foreign import decimal_text, drawn_arcs, edges_with_own_symbol, finish
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.language.places import placed

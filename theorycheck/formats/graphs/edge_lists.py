@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.formats.graphs.foreign import finish
 from theorycheck.formats.tables import numerals, words
 from theorycheck.models.assembly import Assembly, unoriented_edge

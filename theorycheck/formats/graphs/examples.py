@@ -2,7 +2,7 @@
 
 import re
 
-from theorycheck.errors import unknown_name
+from theorycheck.core.errors import unknown_name
 from theorycheck.formats.graphs.language import parse
 from theorycheck.models.model import Model
 

@@ -5,7 +5,7 @@ from collections import Counter
 import sympy
 
 from theorycheck.algebra.weights import weight_text
-from theorycheck.errors import listed
+from theorycheck.core.errors import listed
 from theorycheck.models.assembly import Assembly, Edge, written_arcs
 from theorycheck.models.model import Model, assembled, build_model, constraints_of, looks_of
 from theorycheck.models.names import edge_symbol_name, name_text

@@ -5,8 +5,8 @@ from collections import Counter
 from itertools import islice
 from typing import Any
 
-from theorycheck import limits
-from theorycheck.errors import LimitError, TheoryCheckError, printable, quoted
+from theorycheck.core import limits
+from theorycheck.core.errors import LimitError, TheoryCheckError, printable, quoted
 from theorycheck.formats.graphs.foreign import finish, with_loops_noticed
 from theorycheck.formats.tables.numerals import is_not_finite
 from theorycheck.models.language.places import placed, repeated

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from theorycheck.arguments import Name
+from theorycheck.core.arguments import Name
 from theorycheck.formats.graphs.dagitty import is_old_dagitty, read_old_dagitty
 from theorycheck.formats.graphs.edge_lists import is_edge_list, read_edge_list, refuse_bare_pairs
 from theorycheck.formats.graphs.foreign import finish

@@ -4,10 +4,10 @@ import json
 import re
 from typing import Any, cast
 
-from theorycheck import limits
 from theorycheck.algebra.weights import weight_text
-from theorycheck.arguments import flag
-from theorycheck.errors import TheoryCheckError, quoted, unknown_name
+from theorycheck.core import limits
+from theorycheck.core.arguments import flag
+from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.formats.graphs.foreign import finish
 from theorycheck.models.assembly import Assembly
 from theorycheck.models.constrained.text import constraint_text

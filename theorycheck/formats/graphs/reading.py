@@ -6,9 +6,9 @@ from functools import partial
 from itertools import islice
 from typing import NoReturn
 
-from theorycheck.arguments import FilePath, MatrixOrientation, Name, flag
-from theorycheck.errors import TheoryCheckError, printable
-from theorycheck.files import decode, read_sheet
+from theorycheck.core.arguments import FilePath, MatrixOrientation, Name, flag
+from theorycheck.core.errors import TheoryCheckError, printable
+from theorycheck.core.files import decode, read_sheet
 from theorycheck.formats.graphs.dagitty import is_old_dagitty
 from theorycheck.formats.graphs.dot import is_dot, read_dot
 from theorycheck.formats.graphs.edge_lists import is_edge_list, is_header, read_edge_list

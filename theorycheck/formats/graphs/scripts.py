@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, NoReturn
 
-from theorycheck import limits
-from theorycheck.errors import TheoryCheckError, listed, quoted
+from theorycheck.core import limits
+from theorycheck.core.errors import TheoryCheckError, listed, quoted
 from theorycheck.formats.graphs.foreign import finish
 from theorycheck.formats.graphs.lavaan import read_lavaan
 from theorycheck.formats.graphs.lavaan.options import Options, refuse_options

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from theorycheck import limits
-from theorycheck.errors import TheoryCheckError, quoted, unknown_name
+from theorycheck.core import limits
+from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.formats.graphs.foreign import finish, with_loops_noticed
 from theorycheck.models.assembly import Assembly, unoriented_edge
 from theorycheck.models.language.places import MENTIONS, MOST_MENTIONS, placed

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.formats.tables.grid import Row
 from theorycheck.formats.tables.numerals import decimal_marks, plain
 from theorycheck.numerics.arrays import Floats

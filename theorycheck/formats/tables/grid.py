@@ -17,9 +17,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from theorycheck import limits
-from theorycheck.errors import TheoryCheckError, listed, printable, quoted, unknown_name
-from theorycheck.files import decode, read_sheet
+from theorycheck.core import limits
+from theorycheck.core.errors import TheoryCheckError, listed, printable, quoted, unknown_name
+from theorycheck.core.files import decode, read_sheet
 from theorycheck.formats.tables.numerals import is_missing, is_number
 
 TABLE_BYTES = 200_000_000

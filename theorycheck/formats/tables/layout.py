@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.formats.tables.grid import SAMPLE_ROWS, TITLE_ROWS, Grid, Row, usual_width
 from theorycheck.formats.tables.numerals import is_missing, is_number
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.formats.arrays import ArrayResult, LabelledArray
 from theorycheck.formats.cells import RowCells
 from theorycheck.formats.tables import numerals, words

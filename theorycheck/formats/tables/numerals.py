@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core.errors import TheoryCheckError, quoted
 
 _MISSING = frozenset(
     {

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from theorycheck.errors import TheoryCheckError, listed, printable, quoted, unknown_name
+from theorycheck.core.errors import TheoryCheckError, listed, printable, quoted, unknown_name
 from theorycheck.formats.arrays import ArrayResult, LabelledArray, numbered_names
 from theorycheck.formats.cells import RowCells
 from theorycheck.formats.tables import numerals, words

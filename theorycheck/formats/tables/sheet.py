@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from theorycheck.errors import TheoryCheckError, listed, quoted
+from theorycheck.core.errors import TheoryCheckError, listed, quoted
 from theorycheck.formats.arrays import LabelledArray
 from theorycheck.formats.cells import SparseCells
 from theorycheck.formats.tables import words

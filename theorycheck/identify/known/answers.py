@@ -7,10 +7,12 @@ from typing import Any, Literal
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.fields import Field
 from theorycheck.algebra.residues import CHANCE, Residues
-from theorycheck.errors import LimitError, TheoryCheckError, listed
+from theorycheck.core import limits
+from theorycheck.core.assumptions import Assumption
+from theorycheck.core.errors import LimitError, TheoryCheckError, listed
+from theorycheck.core.verdict import Status
 from theorycheck.identify.known.engine.cases import CaseSearch, Survey
 from theorycheck.identify.known.engine.diagram import diagram_of
 from theorycheck.identify.known.engine.directions import Directions
@@ -18,14 +20,11 @@ from theorycheck.identify.known.engine.quantities import NoValue, Quantity, Read
 from theorycheck.identify.known.engine.rivals import Rival
 from theorycheck.identify.known.engine.solver import Solver
 from theorycheck.identify.known.engine.spaces import CONSTANT, Pinning
-from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.models.model import Model, scope_of
 from theorycheck.models.names import name_text
-from theorycheck.verdict import Status
 
 Count = Literal["none", "one", "finite", "infinite", "unknown"]
 
-LINEAR_CAUSES = "each latent or <-> is one cause that acts linearly on just its children"
 NOT_LINEAR = "it turns on constraints that are not linear in the unknowns, and the values tried show nothing"
 
 # Besides the true weights, these are tried for a tie that cannot be made linear.
@@ -92,16 +91,12 @@ class GraphAnswers:
     @cached_property
     def assumptions(self) -> tuple[str, ...]:
         constraints = self.graph.constraints
-        parts = {
-            "fixed weights": constraints.fixed,
-            "ties": constraints.tied,
-            "constraints": constraints.others,
-        }
-        marks = " and ".join(name for name, part in parts.items() if part)
-        graph = ("the graph as drawn" if self.is_own else "the given graph") + f", with its {marks}" * bool(
-            marks
-        )
-        return (graph, *[LINEAR_CAUSES] * (len(self.graph.sight) < self.graph.size), NON_GAUSSIAN)
+        assumed = [Assumption.OWN_GRAPH if self.is_own else Assumption.GIVEN_GRAPH]
+        if constraints:
+            assumed.append(Assumption.CONSTRAINTS)
+        if len(self.graph.sight) < self.graph.size:
+            assumed.append(Assumption.LINEAR_CAUSES)
+        return (*assumed, Assumption.NON_GAUSSIAN)
 
     def _charge(self, _: object, vector: dict[int, Any]) -> None:
         self._budget.spend(len(vector))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from theorycheck.core.witnesses import Witness, make_witness
 from theorycheck.graphs.dag import bits
 from theorycheck.identify.known.answers import GraphAnswers, Spread
 from theorycheck.identify.known.engine.cases import Branch, needed_steps
@@ -11,7 +12,6 @@ from theorycheck.identify.known.engine.narrowing import Deduction
 from theorycheck.identify.known.engine.quantities import NoValue, Quantity, Reading
 from theorycheck.identify.known.engine.rivals import Rival
 from theorycheck.identify.question import Question
-from theorycheck.witnesses import Witness, make_witness
 
 
 class Certifier:

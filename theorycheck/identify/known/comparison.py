@@ -4,20 +4,20 @@ from itertools import count, permutations
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.residues import CHANCE
-from theorycheck.arguments import Whole, whole_number
-from theorycheck.errors import LimitError, listed
+from theorycheck.core import limits
+from theorycheck.core.arguments import Whole, whole_number
+from theorycheck.core.assumptions import Assumption
+from theorycheck.core.errors import LimitError, listed
+from theorycheck.core.verdict import DeferredVerdict, Status, Verdict
+from theorycheck.core.witnesses import Witness, make_witness
 from theorycheck.graphs.dag import bits
 from theorycheck.identify.known.answers import NOT_LINEAR, GraphAnswers
 from theorycheck.identify.known.engine.cases import Branch
 from theorycheck.identify.known.engine.rivals import Rival
 from theorycheck.identify.known.wording import deferred
-from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.models.model import Model, build_model, constraints_of, require_model
 from theorycheck.models.names import name_text
-from theorycheck.verdict import DeferredVerdict, Status, Verdict
-from theorycheck.witnesses import Witness, make_witness
 
 
 def _obstacle(answers: GraphAnswers, proof: Branch, model: str, graph: str) -> str:
@@ -116,4 +116,6 @@ def same_distributions(a: Model, b: Model, steps: int) -> Verdict:
         return make_witness("distributions", first, other=str(second), parts=[p.witness for p in parts])
 
     scope = f"at generic weights on each graph, {CHANCE}"
-    return DeferredVerdict(status, reason, scope, (NON_GAUSSIAN,), None if status == "undecided" else witness)
+    return DeferredVerdict(
+        status, reason, scope, (Assumption.NON_GAUSSIAN,), None if status == "undecided" else witness
+    )

@@ -6,12 +6,13 @@ from typing import Any, Literal
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.fields import Field
 from theorycheck.algebra.printing import abbreviated, is_short
 from theorycheck.algebra.weights import weight_text
-from theorycheck.arguments import Grouping
-from theorycheck.errors import LimitError, TheoryCheckError
+from theorycheck.core import limits
+from theorycheck.core.arguments import Grouping
+from theorycheck.core.errors import LimitError, TheoryCheckError
+from theorycheck.core.verdict import Verdict, note_open
 from theorycheck.identify.effect import Effect
 from theorycheck.identify.known.answers import Count, GraphAnswers
 from theorycheck.identify.known.covariances.answers import ByCovariances, covariances_of
@@ -22,7 +23,6 @@ from theorycheck.identify.known.wording import verdict_on
 from theorycheck.identify.question import Question
 from theorycheck.models.model import vertex_of
 from theorycheck.models.names import name_text
-from theorycheck.verdict import Verdict, note_open
 
 _FROM_COVARIANCES = {
     "one": "identified {method}",

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import sympy
 
-from theorycheck.errors import LimitError, listed
+from theorycheck.core.errors import LimitError, listed
 from theorycheck.graphs.dag import bits
 from theorycheck.identify.known.answers import GraphAnswers
 from theorycheck.identify.known.engine.diagram import Diagram

@@ -2,12 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
-from theorycheck import limits
+from theorycheck.core import limits
+from theorycheck.core.assumptions import assumption_data
+from theorycheck.core.results import Result, versioned
+from theorycheck.core.verdict import Verdict
 from theorycheck.identify.known.summary import known_summary
 from theorycheck.identify.known.verdicts import KnownVerdicts
 from theorycheck.models.constraints import Edge
-from theorycheck.results import Result, versioned
-from theorycheck.verdict import Verdict
 
 _WITH_THE_GRAPH_UNKNOWN = frozenset(
     [
@@ -61,7 +62,7 @@ class KnownReport(KnownVerdicts, Result):
             "given": "graph" if self.graph is self.model else str(self.graph),
             "family": self.family,
             "scope": self.scope,
-            "assumptions": list(self.assumptions),
+            **assumption_data(self.assumptions),
             "notices": list(self.notices),
             "model": str(self.model),
             "effects": [effect.entry(limits.WEIGHT_TERMS) for effect in self.marked_effects],
@@ -75,7 +76,7 @@ class KnownReport(KnownVerdicts, Result):
             if parameters is None
             else [parameter.to_dict() for parameter in parameters],
         }
-        return versioned(data)
+        return versioned("known_report", data)
 
     def __str__(self) -> str:
         return known_summary(self)

@@ -1,12 +1,12 @@
 """The report on a given graph as plain text, conclusion first."""
 
-from theorycheck.errors import listed
+from theorycheck.core.errors import listed
+from theorycheck.core.results import notice_lines
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.verdicts import KnownVerdicts
 from theorycheck.identify.known.wording import how_many
 from theorycheck.identify.text import LABELS, SHOWN_EFFECTS, Headline, effect_lines, row, wrapped
 from theorycheck.models.names import edge_text, name_text
-from theorycheck.results import notice_lines
 
 _SHOWN_EDGES, _BRIEF_EDGES = 6, 2
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from theorycheck.arguments import Grouping, Name, require_choice
-from theorycheck.errors import LimitError, TheoryCheckError, listed
+from theorycheck.core.arguments import Grouping, Name, require_choice
+from theorycheck.core.errors import LimitError, TheoryCheckError, listed
+from theorycheck.core.verdict import Verdict, note_open
 from theorycheck.identify.known.answers import GraphAnswers, Spread
 from theorycheck.identify.known.covariances.answers import UnidentifiedParameter, covariances_of
 from theorycheck.identify.known.covariances.parameters import Parameters
@@ -15,7 +16,6 @@ from theorycheck.identify.question import Question, marked_pairs
 from theorycheck.models.constraints import Edge
 from theorycheck.models.model import Model, name_of
 from theorycheck.models.names import edge_text, name_text
-from theorycheck.verdict import Verdict, note_open
 
 # Enough to count the values of nearly any weight that is on no large loop.
 _LEAST_STEPS = 5_000

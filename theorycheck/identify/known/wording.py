@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
-from theorycheck.errors import listed
+from theorycheck.core.errors import listed
+from theorycheck.core.verdict import DeferredVerdict, Status, Verdict
+from theorycheck.core.witnesses import Witness
 from theorycheck.identify.known.answers import GraphAnswers, Spread
 from theorycheck.identify.known.certificates import Certifier
 from theorycheck.identify.known.engine.quantities import Quantity
 from theorycheck.identify.question import Question
 from theorycheck.models.model import vertex_of
 from theorycheck.models.names import name_text
-from theorycheck.verdict import DeferredVerdict, Status, Verdict
-from theorycheck.witnesses import Witness
 
 _RIVALS = "the weights on this graph that give the same data"
 _SOLVABLE = ", among rivals in which setting the cause leaves a system with a solution"

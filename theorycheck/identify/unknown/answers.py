@@ -8,13 +8,15 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from theorycheck.algebra.residues import CHANCE
-from theorycheck.arguments import Grouping
-from theorycheck.errors import LimitError
+from theorycheck.core.arguments import Grouping
+from theorycheck.core.assumptions import MODEL_CLASSES, Assumption
+from theorycheck.core.errors import LimitError
+from theorycheck.core.verdict import Claim, Status, Verdict
+from theorycheck.core.witnesses import make_witness
 from theorycheck.identify.question import Question
 from theorycheck.identify.unknown import swaps
 from theorycheck.identify.unknown.assumptions.decisions import Assumptions
 from theorycheck.identify.unknown.assumptions.separability import invisible_latents, without_latents
-from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN, SEPARABILITY
 from theorycheck.identify.unknown.classes import GROUPINGS
 from theorycheck.identify.unknown.swaps import Choice, ColumnMap
 from theorycheck.identify.unknown.values import Value
@@ -22,8 +24,6 @@ from theorycheck.identify.unknown.variation import Variation, variation
 from theorycheck.models.model import Model, vertex_of
 from theorycheck.models.names import name_text
 from theorycheck.models.vanishing import Sum, path_sums
-from theorycheck.verdict import Claim, Status, Verdict
-from theorycheck.witnesses import make_witness
 
 _BASES: dict[Grouping, str] = {"aog": "faithfulness (a) alone", "dog": "faithfulness (a) and (b)"}
 
@@ -170,7 +170,7 @@ class Answers:
         if found.status != "holds":
             return None
         return found._replace(
-            assumptions=tuple(MERGED if n == SEPARABILITY else n for n in found.assumptions)
+            assumptions=tuple(MERGED if n == Assumption.SEPARABILITY else n for n in found.assumptions)
         )
 
     def _no(self, choice: Choice, level: Grouping, remark: str = "") -> Finding:
@@ -204,7 +204,12 @@ class Answers:
         """The finding as a verdict with neither claim nor witness."""
         reason = f"{question.subject(rewired=self.rewired)} {_ANSWERS[finding.status]} {finding.grounds}"
         scope = f"{self.scope}, {CHANCE}" if finding.is_unconfirmed else self.scope
-        return Verdict(finding.status, reason, scope, (*finding.assumptions, NON_GAUSSIAN))
+        return Verdict(
+            finding.status,
+            reason,
+            scope,
+            (*finding.assumptions, MODEL_CLASSES[self.model.family], Assumption.NON_GAUSSIAN),
+        )
 
     def verdict(self, question: Question, finding: Finding, grouping: Grouping = "dog") -> Verdict:
         """The finding as a verdict, with the second model when the answer is no."""

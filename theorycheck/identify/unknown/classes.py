@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from theorycheck import limits
 from theorycheck.algebra.printing import count_text
-from theorycheck.arguments import Grouping, Name, require_choice
-from theorycheck.errors import TheoryCheckError, listed
+from theorycheck.core import limits
+from theorycheck.core.arguments import Grouping, Name, require_choice
+from theorycheck.core.errors import TheoryCheckError, listed
+from theorycheck.core.results import Result
 from theorycheck.identify.unknown import swaps
 from theorycheck.identify.unknown.assumptions.decisions import Assumptions
 from theorycheck.identify.unknown.mixed import exchanges
@@ -18,7 +19,6 @@ from theorycheck.models.model import MARKS_SET_ASIDE, Model, vertex_of
 from theorycheck.models.names import clean_names, name_text
 from theorycheck.models.oriented import OrientedModel
 from theorycheck.models.roots import rewire_latents
-from theorycheck.results import Result
 
 GROUPINGS: tuple[Grouping, ...] = ("aog", "dog")
 _SHOWN_GROUPS = 4

@@ -5,15 +5,15 @@ from typing import Any
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.weights import weight_text
-from theorycheck.arguments import Grouping
-from theorycheck.errors import LimitError
+from theorycheck.core import limits
+from theorycheck.core.arguments import Grouping
+from theorycheck.core.errors import LimitError
+from theorycheck.core.verdict import Verdict
 from theorycheck.identify.effect import Effect
 from theorycheck.identify.question import Question
 from theorycheck.identify.unknown.answers import Answers
 from theorycheck.identify.unknown.values import EffectValues, Value
-from theorycheck.verdict import Verdict
 
 
 class ClassEffect(Effect):

@@ -6,14 +6,16 @@ from typing import Any
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.residues import CHANCE, Residues
 from theorycheck.algebra.weights import weight_text
-from theorycheck.arguments import Grouping, Level
-from theorycheck.errors import LimitError
+from theorycheck.core import limits
+from theorycheck.core.arguments import Grouping, Level
+from theorycheck.core.assumptions import Assumption
+from theorycheck.core.errors import LimitError
+from theorycheck.core.verdict import Status, Verdict
+from theorycheck.core.witnesses import make_witness
 from theorycheck.identify.unknown.assumptions.decisions import Assumptions
-from theorycheck.identify.unknown.assumptions.wording import SEPARABILITY
 from theorycheck.identify.unknown.classes import EquivalenceClass, group_text
 from theorycheck.identify.unknown.swaps import unchanged_columns
 from theorycheck.models.effects import term_budget, total_effect
@@ -22,8 +24,6 @@ from theorycheck.models.model import Model, scope_of, vertex_of
 from theorycheck.models.names import name_text
 from theorycheck.models.oriented import OrientedModel
 from theorycheck.models.roots import rewire_latents
-from theorycheck.verdict import Status, Verdict
-from theorycheck.witnesses import make_witness
 
 Groups = tuple[tuple[str, ...], ...]
 Matching = dict[str, tuple[str, Scalar]]
@@ -109,9 +109,9 @@ class _Comparison:
         for place, model in (("model", self.first), ("other", self.second)):
             decided = Assumptions(model, self.steps, is_mixed=True)
             for name, verdict in decided.needed_for(level).items():
-                if name != SEPARABILITY and verdict.status == "undecided":
+                if name != Assumption.SEPARABILITY and verdict.status == "undecided":
                     return Verdict("undecided", verdict.reason, self.scope)
-                if name != SEPARABILITY and verdict.status == "fails":
+                if name != Assumption.SEPARABILITY and verdict.status == "fails":
                     outside = f"the {_PLACES[place]} model is outside the {level.upper()} class"
                     reason = f"the mixing matrices agree, but {outside}: {verdict.reason}"
                     return self.differs(reason, differs="class", of=place)

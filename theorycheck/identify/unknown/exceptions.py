@@ -9,17 +9,17 @@ from typing import Any, Literal, overload
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.factoring import Parametrisation, Point, WeightConditions
 from theorycheck.algebra.weights import weight_text
-from theorycheck.arguments import Whole, choices, require_choice, whole_number
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core import limits
+from theorycheck.core.arguments import Whole, choices, require_choice, whole_number
+from theorycheck.core.errors import TheoryCheckError, quoted
+from theorycheck.core.results import Result, versioned
+from theorycheck.core.witnesses import Part
 from theorycheck.identify.unknown.assumptions.loci import PARTS, Locus, defined_parts, find_loci
 from theorycheck.models.model import Model, build_model, require_model
 from theorycheck.models.orientation import MIXED_REASON
 from theorycheck.models.roots import rewire_latents
-from theorycheck.results import Result, versioned
-from theorycheck.witnesses import Part
 
 # A part of faithfulness as a user names it: "b" is both of its halves.
 PartName = Literal[Part, "b"]
@@ -154,7 +154,9 @@ class Exceptions(Result, Sequence[Degeneracy]):
     def to_dict(self) -> dict[str, Any]:
         """The exceptions as JSON-ready data. `parts` lists the parts of faithfulness that were examined."""
         listed = [exception.to_dict() for exception in self]
-        return versioned({"model": str(self.model), "parts": list(self._covered), "exceptions": listed})
+        return versioned(
+            "exceptions", {"model": str(self.model), "parts": list(self._covered), "exceptions": listed}
+        )
 
     def _hit(self, point: Point) -> list[Locus]:
         return [locus for locus in self._loci if locus.contains(point)]

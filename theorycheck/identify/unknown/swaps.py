@@ -15,8 +15,8 @@ from theorycheck.algebra.fields import Field
 from theorycheck.algebra.swap import Swap
 from theorycheck.algebra.vectors import Vector
 from theorycheck.algebra.weights import WeightReader, weight_text
+from theorycheck.core.limits import Budget
 from theorycheck.graphs.dag import bits
-from theorycheck.limits import Budget
 from theorycheck.models.effects import term_budget
 from theorycheck.models.mixing import column_labels
 from theorycheck.models.model import Model, build_model

@@ -1,10 +1,12 @@
 """Theorem 1: the mixing matrices of corresponding models are transposes of one another."""
 
-from theorycheck import limits
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.vectors import combination
-from theorycheck.errors import LimitError
-from theorycheck.limits import Budget
+from theorycheck.core import limits
+from theorycheck.core.errors import LimitError
+from theorycheck.core.limits import Budget
+from theorycheck.core.verdict import Claim, Verdict
+from theorycheck.core.witnesses import make_witness
 from theorycheck.models.canonical import canonical_form
 from theorycheck.models.duality import dual
 from theorycheck.models.effects import term_budget
@@ -12,8 +14,6 @@ from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.mixing import refuse_long_expansion
 from theorycheck.models.model import Model, scope_of
 from theorycheck.models.orientation import orientation_of
-from theorycheck.verdict import Claim, Verdict
-from theorycheck.witnesses import make_witness
 
 Rows = dict[str, dict[str, Scalar]]
 Blocks = dict[str, LabelledMatrix]

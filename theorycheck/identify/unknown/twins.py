@@ -6,18 +6,21 @@ from typing import Any
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.fields import Field
 from theorycheck.algebra.weights import WeightReader, weight_text
-from theorycheck.arguments import Grouping, Level, Whole, require_choice, whole_number
-from theorycheck.errors import LimitError, TheoryCheckError
+from theorycheck.core import limits
+from theorycheck.core.arguments import Grouping, Level, Whole, require_choice, whole_number
+from theorycheck.core.assumptions import Assumption
+from theorycheck.core.errors import LimitError, TheoryCheckError
+from theorycheck.core.results import Result, notice_lines, versioned
+from theorycheck.core.verdict import Claim, Verdict
+from theorycheck.core.witnesses import EquivalenceWitness, MergerWitness, Witness, make_witness, of_shape
 from theorycheck.graphs.dag import bits
 from theorycheck.graphs.groupings import last_parents
 from theorycheck.identify.question import Question
 from theorycheck.identify.unknown import swaps
 from theorycheck.identify.unknown.answers import Finding
 from theorycheck.identify.unknown.assumptions.separability import without_latents
-from theorycheck.identify.unknown.assumptions.wording import FAITHFULNESS_B, SPARSITY
 from theorycheck.identify.unknown.equivalence import same_matrix
 from theorycheck.identify.unknown.mixed import exchanges
 from theorycheck.identify.unknown.swaps import ColumnMap
@@ -27,9 +30,6 @@ from theorycheck.models.model import Model
 from theorycheck.models.names import name_text
 from theorycheck.models.orientation import SEM_UR
 from theorycheck.models.oriented import OrientedModel
-from theorycheck.results import Result, notice_lines, versioned
-from theorycheck.verdict import Claim, Verdict
-from theorycheck.witnesses import EquivalenceWitness, MergerWitness, Witness, make_witness, of_shape
 
 NoiseScales = Mapping[str, tuple[str, sympy.Expr]]
 
@@ -96,7 +96,7 @@ class Twin(Result):
         scales = {c: {"noise": n, "factor": weight_text(f)} for c, (n, f) in self.noise_scales.items()}
         twin = None if self.model is None else str(self.model)
         data = {"twin": twin, "level": self.level, "noise_scales": scales, "notices": list(self.notices)}
-        return versioned(self.verdict.to_dict() | data)
+        return versioned("twin_search", self.verdict.to_dict() | data)
 
     def __str__(self) -> str:
         """The twin in the model language, with the rest as comments; or why there is none."""
@@ -127,7 +127,7 @@ def _exchanges(view: OrientedModel, level: Level) -> Iterator[tuple[int, int]]:
 def _twin_of(report: Verdicts, other: Model, columns: ColumnMap, level: Level, asked: Level) -> Twin:
     details = {"differs": "model", "variables": [], **columns._asdict()}
     witness = make_witness("twin", report.model, **details, other=str(other))
-    narrowing = SPARSITY if report._assumptions.is_mixed else FAITHFULNESS_B
+    narrowing = Assumption.SPARSITY if report._assumptions.is_mixed else Assumption.FAITHFULNESS_B
     where = _LEVELS[level].format(narrowing) if level == asked else "it is in the DOG class, with fewer edges"
     reason = f"a different model has the same mixing matrix: {where}"
     verdict = Verdict("fails", reason, report.scope, (), witness, Claim("no_twin", report.model, level=asked))

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.printing import abbreviated, count_text, is_short
-from theorycheck.errors import LimitError
+from theorycheck.core import limits
+from theorycheck.core.errors import LimitError
 from theorycheck.models.effects import effects_on, term_budget
 from theorycheck.models.model import Model, graph_of, vertex_of
 from theorycheck.models.names import name_text

@@ -7,11 +7,11 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
 
-from theorycheck.arguments import Grouping
+from theorycheck.core.arguments import Grouping
+from theorycheck.core.limits import Budget
 from theorycheck.graphs.dag import bits
 from theorycheck.identify.unknown.swaps import Choice, every_choice, member, swapping
 from theorycheck.identify.unknown.values import Value
-from theorycheck.limits import Budget
 from theorycheck.models.model import Model, vertex_of
 from theorycheck.models.oriented import OrientedModel
 from theorycheck.models.vanishing import Sum, path_sums

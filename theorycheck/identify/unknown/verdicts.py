@@ -2,11 +2,12 @@
 
 from functools import cached_property
 
-from theorycheck.arguments import Grouping, Name, require_choice
-from theorycheck.errors import LimitError, TheoryCheckError
+from theorycheck.core.arguments import Grouping, Name, require_choice
+from theorycheck.core.assumptions import MODEL_CLASSES, Assumption
+from theorycheck.core.errors import LimitError, TheoryCheckError
+from theorycheck.core.verdict import Claim, Verdict
 from theorycheck.identify.question import Question, marked_pairs
 from theorycheck.identify.unknown.answers import Answers, Finding
-from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.identify.unknown.classes import EquivalenceClass, class_of
 from theorycheck.identify.unknown.conditions import EdgeCondition, edge_conditions
 from theorycheck.identify.unknown.effect import ClassEffect
@@ -17,7 +18,6 @@ from theorycheck.models.names import edge_text
 from theorycheck.models.orientation import SEM_UR
 from theorycheck.models.oriented import OrientedModel
 from theorycheck.models.roots import rewire_latents
-from theorycheck.verdict import Claim, Verdict
 
 
 class Verdicts:
@@ -119,7 +119,11 @@ class Verdicts:
         if unmet := self._assumptions.unmet(grouping):
             reason = f"{unmet}, so {theorem} does not say that the data single out this class"
             return Verdict("undecided", reason, self.scope)
-        needed = (*self._assumptions.needed_for(grouping), NON_GAUSSIAN)
+        needed = (
+            *self._assumptions.needed_for(grouping),
+            MODEL_CLASSES[self.model.family],
+            Assumption.NON_GAUSSIAN,
+        )
         reason = f"the data single out this class by {theorem}, assuming {', '.join(needed)}"
         return Verdict("holds", reason, self.scope, needed, claim=Claim("class", self.model, level=grouping))
 

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Mapping
 import sympy
 
 from theorycheck.algebra.weights import weight_text
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.graphs.components import joined
 from theorycheck.models.constrained.text import obeyed
 from theorycheck.models.constraints import Constraint, Constraints, Edge

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import sympy
 
 from theorycheck.algebra.weights import WeightReader, weight_text
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.models.constraints import Constraint, Edge, Parameter, Relation, placeholder
 from theorycheck.models.names import edge_text
 

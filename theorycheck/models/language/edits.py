@@ -5,7 +5,7 @@ from typing import NamedTuple, NoReturn
 
 import sympy
 
-from theorycheck.errors import TheoryCheckError, unknown_name
+from theorycheck.core.errors import TheoryCheckError, unknown_name
 from theorycheck.models.assembly import Assembly, selection_notice
 from theorycheck.models.constrained.residuals import arcs_of
 from theorycheck.models.constrained.text import constraint_text

@@ -3,8 +3,8 @@
 from types import TracebackType
 from typing import NamedTuple
 
-from theorycheck import limits
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core import limits
+from theorycheck.core.errors import TheoryCheckError
 
 # A text may repeat an edge or a mark, so the work of reading it is limited as well as the result.
 MOST_MENTIONS = 4 * limits.EDGES

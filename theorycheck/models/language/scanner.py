@@ -4,8 +4,8 @@ import re
 from itertools import islice
 from typing import NamedTuple, NoReturn
 
-from theorycheck import limits
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core import limits
+from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.models.language.places import MENTIONS, MOST_MENTIONS, Place, repeated
 from theorycheck.models.marks import BARE
 from theorycheck.models.names import BARE_NAME, continues_name

@@ -4,8 +4,8 @@ import re
 from itertools import product
 from typing import NamedTuple
 
-from theorycheck import limits
-from theorycheck.errors import TheoryCheckError, nearest, printable, quoted
+from theorycheck.core import limits
+from theorycheck.core.errors import TheoryCheckError, nearest, printable, quoted
 from theorycheck.models.assembly import Assembly, unoriented_edge
 from theorycheck.models.language.cosmetic import COSMETIC
 from theorycheck.models.language.places import MENTIONS, MOST_MENTIONS, placed

@@ -5,8 +5,8 @@ A latent is a root that must stay a centre. So once its row, a single 1, is adde
 
 from dataclasses import replace
 
-from theorycheck import limits
 from theorycheck.algebra.fields import Scalar
+from theorycheck.core import limits
 from theorycheck.graphs.dag import bits
 from theorycheck.recovery.exact.support import no_own_noise, peel
 from theorycheck.recovery.exact.working import WorkingMatrix

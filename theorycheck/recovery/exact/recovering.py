@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 
-from theorycheck import limits
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.vectors import Vector
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core import limits
+from theorycheck.core.assumptions import Assumption
+from theorycheck.core.errors import TheoryCheckError
+from theorycheck.core.verdict import Claim, Status, Verdict
 from theorycheck.identify.dispatch import equivalent
-from theorycheck.identify.unknown.assumptions.wording import FAITHFULNESS_A
 from theorycheck.recovery.exact.latents import with_latents
 from theorycheck.recovery.exact.solution import CentredModel, solve
 from theorycheck.recovery.exact.sparsest import SparsestFound, sparsest
@@ -19,7 +20,6 @@ from theorycheck.recovery.exact.unfaithful import best_of, count_subsets, every_
 from theorycheck.recovery.exact.working import Centres, WorkingMatrix, working_matrix
 from theorycheck.recovery.frame import Frame
 from theorycheck.recovery.result import Recovery
-from theorycheck.verdict import Claim, Status, Verdict
 
 _ALL = "among all acyclic models with this mixing matrix"
 _AOG = "among the models with this mixing matrix in which no total effect cancels"
@@ -74,7 +74,7 @@ class _Findings:
         def verdict(status: Status, reason: str) -> Verdict:
             shown = status == "fails" and rival is not None and arithmetic.is_exact
             witness = equivalent(model, rival, "mixing").witness if shown and rival is not None else None
-            assumptions = (FAITHFULNESS_A,) if among != _ALL else ()
+            assumptions = (Assumption.FAITHFULNESS_A,) if among != _ALL else ()
             return Verdict(status, reason, f"{among}, {arithmetic.scope}", assumptions, witness)
 
         unfinished = f"the search did not finish within its budget of {self.steps:,} steps"

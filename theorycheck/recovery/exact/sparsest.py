@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 
-from theorycheck import limits
-from theorycheck.errors import LimitError
+from theorycheck.core import limits
+from theorycheck.core.errors import LimitError
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.graphs.groupings import shared_among
 from theorycheck.recovery.exact.solution import CentredModel

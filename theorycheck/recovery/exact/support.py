@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import reduce
 from operator import or_
 
-from theorycheck import limits
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core import limits
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.graphs.groupings import aog_centres_by_noises
 from theorycheck.recovery.exact.working import Centres, WorkingMatrix

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cache
 
-from theorycheck import limits
 from theorycheck.algebra.elimination import expand
 from theorycheck.algebra.fields import Scalar
 from theorycheck.algebra.swap import Swap
 from theorycheck.algebra.vectors import Vector, plus_multiple
+from theorycheck.core import limits
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.graphs.reachability import reached_beyond, reached_through
 from theorycheck.recovery.exact.solution import CentredModel, solve

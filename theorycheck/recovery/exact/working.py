@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from theorycheck.algebra.vectors import Vector
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.graphs.dag import mask_of
 from theorycheck.recovery.frame import READ_AS_W_ME, Frame, columns_text
 

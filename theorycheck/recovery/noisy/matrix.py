@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from theorycheck import limits
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core import limits
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.numerics.arrays import Floats, Indices
 from theorycheck.recovery.frame import READ_AS_W_ME, Frame, columns_text
 from theorycheck.recovery.noisy.least_squares import MatrixFit, Target

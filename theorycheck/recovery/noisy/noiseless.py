@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from theorycheck.algebra.vectors import Vector
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.graphs.dag import bits
 from theorycheck.numerics.arrays import Floats
 from theorycheck.recovery.exact.latents import with_latents

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from theorycheck import limits
+from theorycheck.core import limits
 from theorycheck.numerics.arrays import Floats, Indices
 from theorycheck.recovery.frame import Frame
 from theorycheck.recovery.noisy.least_squares import MatrixFit, Target

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.special import chdtr, chdtrc, chdtri
 
+from theorycheck.core.verdict import Verdict
 from theorycheck.models.assembly import Edge
 from theorycheck.numerics.arrays import Flags, Floats, Indices
 from theorycheck.recovery.frame import Frame, columns_text
@@ -14,7 +15,6 @@ from theorycheck.recovery.noisy.matrix import NoisyMatrix
 from theorycheck.recovery.noisy.selection import MatrixSearch
 from theorycheck.recovery.noisy.weights import edges_of, naming_of
 from theorycheck.recovery.result import CloseCall
-from theorycheck.verdict import Verdict
 
 # Odds of 20 to 1, as twice their logarithm.
 _CLOSE = 6.0

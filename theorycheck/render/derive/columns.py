@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.elimination import metered
 from theorycheck.algebra.fields import Field
+from theorycheck.core import limits
 from theorycheck.identify.known.engine.diagram import Diagram, diagram_of
 from theorycheck.identify.known.engine.directions import TrueColumns
 from theorycheck.identify.known.tracing import W

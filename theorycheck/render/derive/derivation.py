@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from theorycheck.arguments import Name
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core.arguments import Name
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.identify.dispatch import Given, effect
 from theorycheck.identify.question import marked_pairs
 from theorycheck.identify.unknown.assumptions.separability import separability

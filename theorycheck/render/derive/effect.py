@@ -5,9 +5,16 @@ from itertools import islice
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.weights import WeightReader
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core import limits
+from theorycheck.core.errors import TheoryCheckError
+from theorycheck.core.witnesses import (
+    CasesWitness,
+    NoExplanationWitness,
+    RivalWeights,
+    RivalWitness,
+    of_shape,
+)
 from theorycheck.formats.graphs.language import parse
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.engine.diagram import diagram_of
@@ -28,7 +35,6 @@ from theorycheck.render.derive.equations import (
     variable,
 )
 from theorycheck.render.derive.steps import Derivation, DerivationStep
-from theorycheck.witnesses import CasesWitness, NoExplanationWitness, RivalWeights, RivalWitness, of_shape
 
 # A longer case split is for `verify` to read, and not for a person.
 _MOST_STEPS = 80

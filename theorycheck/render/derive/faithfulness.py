@@ -5,7 +5,8 @@ import random
 import sympy
 
 from theorycheck.algebra.weights import WeightReader
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core.errors import TheoryCheckError
+from theorycheck.core.witnesses import CancellationWitness, ReplicationWitness, of_shape
 from theorycheck.formats.graphs.foreign import without_weights
 from theorycheck.identify.dispatch import check
 from theorycheck.models.model import Model
@@ -24,7 +25,6 @@ from theorycheck.render.derive.equations import (
 from theorycheck.render.derive.mixing import path_sum
 from theorycheck.render.derive.steps import DerivationStep
 from theorycheck.render.derive.terms import DERIVED_TERMS, ModelTerms, entry
-from theorycheck.witnesses import CancellationWitness, ReplicationWitness, of_shape
 
 # In terms: a longer polynomial shows nothing to a reader.
 _LONGEST_MINOR = 12

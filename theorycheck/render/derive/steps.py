@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
+from theorycheck.core.assumptions import Assumption
+from theorycheck.core.results import Result, notice_lines
 from theorycheck.render.derive.equations import Identity, Term
 from theorycheck.render.notation import prose_latex, prose_markdown
-from theorycheck.results import Result, notice_lines
 
-_PREMISE = f"To find a mixing matrix from data, the paper assumes {NON_GAUSSIAN}."
+_PREMISE = f"To find a mixing matrix from data, the paper assumes {Assumption.NON_GAUSSIAN}."
 
 
 class DerivationStep:

@@ -7,8 +7,9 @@ import sympy
 
 from theorycheck.algebra.swap import Swap
 from theorycheck.algebra.weights import WeightReader
-from theorycheck.arguments import Grouping, Name
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core.arguments import Grouping, Name
+from theorycheck.core.errors import TheoryCheckError
+from theorycheck.core.witnesses import EquivalenceWitness, of_shape
 from theorycheck.graphs.dag import mask_of
 from theorycheck.identify.dispatch import equivalent
 from theorycheck.identify.unknown.classes import equivalence_class
@@ -27,7 +28,6 @@ from theorycheck.render.derive.equations import (
 )
 from theorycheck.render.derive.steps import DerivationStep
 from theorycheck.render.derive.terms import ModelTerms, structural_equation
-from theorycheck.witnesses import EquivalenceWitness, of_shape
 
 
 def successors_of(model: Model, grouping: Grouping) -> dict[str, list[str]]:

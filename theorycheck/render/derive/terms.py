@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import sympy
 
-from theorycheck import limits
-from theorycheck.arguments import Family
+from theorycheck.core import limits
+from theorycheck.core.arguments import Family
 from theorycheck.models.effects import term_budget, total_effect
 from theorycheck.models.mixing import mixing_matrix, refuse_long_expansion, u_leaves
 from theorycheck.models.model import Model

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from theorycheck.errors import printable
+from theorycheck.core.errors import printable
+from theorycheck.core.results import Result
 from theorycheck.formats.graphs.dot import dot_text
 from theorycheck.models.model import Model, looks_of, with_looks
 from theorycheck.models.names import edge_text, name_text
@@ -12,7 +13,6 @@ from theorycheck.render.draw import geometry
 from theorycheck.render.draw.scene import Panel, Tone, mark_words, panel_of, with_differences
 from theorycheck.render.draw.svg import panel_origins, svg_text
 from theorycheck.render.draw.tikz import tikz_text
-from theorycheck.results import Result
 
 # What can be read in a notebook's picture without zooming, and the models that fill a page.
 SHOWN_VARIABLES = 40

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
-from theorycheck import limits
+from theorycheck.core import limits
 from theorycheck.models.assembly import Edge
 from theorycheck.render.draw.placing import centres_of
 from theorycheck.render.draw.scene import LABEL_HEIGHT, NODE_HEIGHT, Arrow, Panel

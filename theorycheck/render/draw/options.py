@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import islice, pairwise
 from typing import NamedTuple, cast
 
-from theorycheck import limits
-from theorycheck.arguments import Grouping
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core import limits
+from theorycheck.core.arguments import Grouping
+from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.identify.unknown.classes import equivalence_class
 from theorycheck.models.assembly import written_arcs
 from theorycheck.models.effects import Path

@@ -3,19 +3,9 @@
 from collections.abc import Mapping
 from itertools import islice
 
-from theorycheck import limits
-from theorycheck.formats.graphs.language import parse
-from theorycheck.identify.known.report import KnownReport
-from theorycheck.identify.report import Report
-from theorycheck.identify.unknown.classes import EquivalenceClass
-from theorycheck.models.assembly import Edge
-from theorycheck.models.model import Model
-from theorycheck.models.names import name_text
-from theorycheck.models.orientation import family_title, orientation_of
-from theorycheck.render.draw.drawing import MOST_PANELS, Drawing, Groups, shown_part, side_by_side
-from theorycheck.render.draw.scene import Tone, panel_of, toned, with_paths
-from theorycheck.verdict import Status, Verdict
-from theorycheck.witnesses import (
+from theorycheck.core import limits
+from theorycheck.core.verdict import Status, Verdict
+from theorycheck.core.witnesses import (
     CancellationWitness,
     CasesWitness,
     CounterexampleWitness,
@@ -29,6 +19,16 @@ from theorycheck.witnesses import (
     Witness,
     of_shape,
 )
+from theorycheck.formats.graphs.language import parse
+from theorycheck.identify.known.report import KnownReport
+from theorycheck.identify.report import Report
+from theorycheck.identify.unknown.classes import EquivalenceClass
+from theorycheck.models.assembly import Edge
+from theorycheck.models.model import Model
+from theorycheck.models.names import name_text
+from theorycheck.models.orientation import family_title, orientation_of
+from theorycheck.render.draw.drawing import MOST_PANELS, Drawing, Groups, shown_part, side_by_side
+from theorycheck.render.draw.scene import Tone, panel_of, toned, with_paths
 
 _MODEL, _GIVEN, _FITTED = "the model", "the given graph", "the given graph, fitted"
 _OPEN: dict[Status, tuple[Tone, str]] = {

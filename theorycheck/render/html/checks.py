@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
-from theorycheck.errors import LimitError, TheoryCheckError
+from theorycheck.core.errors import LimitError, TheoryCheckError
+from theorycheck.core.verdict import Verdict
+from theorycheck.core.witnesses import Witness
 from theorycheck.identify.effect import Effect
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.remedies.results import Remedy
@@ -23,8 +25,6 @@ from theorycheck.render.draw.verdicts import (
 from theorycheck.render.html import markup
 from theorycheck.render.tables import effects, reports
 from theorycheck.render.tables.table import grounds, joined, sentence
-from theorycheck.verdict import Verdict
-from theorycheck.witnesses import Witness
 
 # The members of a class that fill a notebook's width twice, if they are small, and if they are not.
 _SMALL_MEMBERS, _LARGE_MEMBERS = 6, 2

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Sequence
 import sympy
 
 from theorycheck.algebra.printing import is_short
-from theorycheck.errors import LimitError
+from theorycheck.core.errors import LimitError
+from theorycheck.core.results import notice_lines
+from theorycheck.core.verdict import Status
 from theorycheck.identify.known.notation import formula_text
 from theorycheck.render.draw.drawing import Drawing, as_svg, description, width_of
 from theorycheck.render.draw.scene import SHAPES, TONES, Tone
 from theorycheck.render.notation import escaped, runs_html, weight_runs
 from theorycheck.render.tables.table import Answer, Cell, Code, Piece, Table, pieces_of
-from theorycheck.results import notice_lines
-from theorycheck.verdict import Status
 
 # What a notebook shows of something long: a table's rows, and the characters of a text.
 SHOWN_ROWS = 20

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from theorycheck.core.verdict import Claim, Verdict
 from theorycheck.formats.graphs.model_json import model_data
 from theorycheck.identify.effect import Effect
 from theorycheck.identify.known.covariances.answers import UnidentifiedParameter
@@ -33,7 +34,6 @@ from theorycheck.render.html import checks, markup
 from theorycheck.render.latex import blocks_latex, matrix_latex
 from theorycheck.render.registry.presentation import Presentation, as_html, as_math, as_table
 from theorycheck.render.tables import effects, reports
-from theorycheck.verdict import Claim, Verdict
 
 
 def _effect_origin(effect: Effect) -> Origin:

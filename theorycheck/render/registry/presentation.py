@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from theorycheck.core.results import Bundle
 from theorycheck.models.model import Model
 from theorycheck.render.derive.derivation import Origin
 from theorycheck.render.draw.drawing import Drawing
 from theorycheck.render.html.markup import SHOWN_ROWS, described
 from theorycheck.render.tables.table import Table
-from theorycheck.results import Bundle
 
 Shown = TypeVar("Shown")
 

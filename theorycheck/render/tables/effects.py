@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from theorycheck import limits
-from theorycheck.errors import LimitError
+from theorycheck.core import limits
+from theorycheck.core.errors import LimitError
 from theorycheck.identify.effect import Effect
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.remedies.results import Remedies, Remedy

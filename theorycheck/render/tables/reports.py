@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from theorycheck.errors import LimitError, listed
+from theorycheck.core.assumptions import Assumption
+from theorycheck.core.errors import LimitError, listed
 from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.known.summary import known_headline, known_rows
 from theorycheck.identify.question import marked_pairs
 from theorycheck.identify.report import Report
 from theorycheck.identify.summary import assumption_verdicts, class_texts, headline
 from theorycheck.identify.text import Headline
-from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.models.names import name_text
 from theorycheck.models.orientation import family_title
 from theorycheck.render.tables.effects import effects_table
@@ -43,7 +43,8 @@ def unknown_table(report: Report) -> Table:
         list(_report_rows(report)),
         [*_unanswered(report), _lead(headline(report))],
         [
-            f"{family_title(report.family)}, {report.scope}. Every answer assumes {NON_GAUSSIAN}, and that "
+            f"{family_title(report.family)}, {report.scope}. "
+            f"Every answer assumes {Assumption.NON_GAUSSIAN}, and that "
             "the graph is unknown."
         ],
         report.notices,

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import sympy
 
-from theorycheck.verdict import Status, Verdict
+from theorycheck.core.verdict import Status, Verdict
 
 _ANSWERS = {"holds": "yes", "fails": "no", "undecided": "undecided"}
 

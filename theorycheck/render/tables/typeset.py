@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 import sympy
 
 from theorycheck.algebra.printing import is_short
+from theorycheck.core.results import notice_lines
 from theorycheck.identify.known.notation import formula_text
 from theorycheck.render.notation import plain_text, prose_latex, prose_markdown, weight_latex, weight_runs
 from theorycheck.render.tables.table import Answer, Cell, Code, Piece, Table, pieces_of
-from theorycheck.results import notice_lines
 
 PREAMBLE = r"\usepackage{amsmath,array,booktabs,longtable}"
 

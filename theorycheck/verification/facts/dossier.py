@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from theorycheck.errors import LimitError
+from theorycheck.core.errors import LimitError
 from theorycheck.verification.facts.faithful_models import FaithfulModels
 from theorycheck.verification.facts.faithfulness import satisfies
 from theorycheck.verification.facts.instances import Instance

@@ -9,7 +9,7 @@ from collections import Counter
 from functools import cached_property
 from typing import NamedTuple
 
-from theorycheck.errors import LimitError
+from theorycheck.core.errors import LimitError
 from theorycheck.verification.facts.arithmetic import Row
 from theorycheck.verification.facts.instances import STEPS, Instance, fresh_budget
 

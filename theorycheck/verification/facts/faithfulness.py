@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from theorycheck.limits import Budget
+from theorycheck.core.limits import Budget
 from theorycheck.verification.facts.arithmetic import Row
 from theorycheck.verification.facts.instances import Instance, fresh_budget
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from graphlib import TopologicalSorter
 
-from theorycheck.limits import Budget
+from theorycheck.core.limits import Budget
 from theorycheck.models.model import Model
 from theorycheck.verification.facts.arithmetic import Point, Row
 

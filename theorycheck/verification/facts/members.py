@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain, product
 
-from theorycheck.errors import LimitError
+from theorycheck.core.errors import LimitError
 from theorycheck.verification.facts.arithmetic import Row
 from theorycheck.verification.facts.groups import centres_of, without_latent_names
 from theorycheck.verification.facts.instances import STEPS, Instance, fresh_budget

@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Iterable, Iterator, Mapping
 
-from theorycheck.limits import Budget
+from theorycheck.core.limits import Budget
 
 # A linear form. Its unknowns have keys from 0 up, and its constant parts negative ones.
 Form = dict[int, int]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cached_property
 
-from theorycheck import limits
+from theorycheck.core import limits
 from theorycheck.models.constraints import Edge
 from theorycheck.models.model import constraints_of
 from theorycheck.verification.known.linear import Form, propagated

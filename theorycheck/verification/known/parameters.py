@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from theorycheck.limits import Budget
+from theorycheck.core.limits import Budget
 from theorycheck.models.constraints import Constraint, Parameter, placeholder
 from theorycheck.verification.known.equations import slopes_of
 from theorycheck.verification.known.linear import CONSTANT, Form, System

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import NamedTuple, Protocol
 
-from theorycheck.limits import Budget
+from theorycheck.core.limits import Budget
 from theorycheck.models.constraints import Edge
 from theorycheck.verification.known.linear import propagated
 from theorycheck.verification.known.networks import Network

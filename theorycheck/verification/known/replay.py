@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from theorycheck import limits
-from theorycheck.errors import quoted
+from theorycheck.core import limits
+from theorycheck.core.errors import quoted
 from theorycheck.verification.known.equations import Equations
 from theorycheck.verification.known.linear import System, members
 from theorycheck.verification.known.quantities import Quantity, Value

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, get_args
 
-from theorycheck import limits
-from theorycheck.verdict import Status
+from theorycheck.core import limits
+from theorycheck.core.verdict import Status
 from theorycheck.verification.known import formulas
 from theorycheck.verification.known.networks import expect_same_graph, network_of
 from theorycheck.verification.known.quantities import Quantity, Value, path_sum

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import chain
 
+from theorycheck.core.witnesses import WITNESS_FORMAT
 from theorycheck.verification.known.equations import Equations
 from theorycheck.verification.known.networks import Network, network_of
 from theorycheck.verification.known.quantities import Quantity, Value
@@ -11,7 +12,6 @@ from theorycheck.verification.known.replay import Replay, listed_in
 from theorycheck.verification.known.rivals import checked_rival, on_graph
 from theorycheck.verification.known.settings import Setting, Weighting, setting_of
 from theorycheck.verification.ledger import Ledger, Saved, expect, expect_format
-from theorycheck.witnesses import WITNESS_FORMAT
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, get_args
 
-from theorycheck.verdict import Status
-from theorycheck.verification.known import remedies
-from theorycheck.verification.known import results as known
+from theorycheck.core.results import ResultKind as Kind
+from theorycheck.core.verdict import Status
+from theorycheck.verification.known import remedies, results as known
 from theorycheck.verification.ledger import Ledger, Saved, Unchecked
 from theorycheck.verification.results import classes, estimates, matrices, reports, searches, verdicts
 from theorycheck.verification.witnesses.kinds import WITNESS_KINDS, check_witness
@@ -146,6 +146,10 @@ def kind_of(data: Mapping[Any, Any]) -> ResultKind | None:
     keys = _ANY_MARK.intersection(data)
     if len(keys) < 2:
         return None
-    if keys >= WITNESS.marks and ("format" in keys or str(data["kind"]) in WITNESS_KINDS):
+    if (
+        keys >= WITNESS.marks
+        and data["kind"] not in get_args(Kind)
+        and ("format" in keys or str(data["kind"]) in WITNESS_KINDS)
+    ):
         return WITNESS
     return next((kind for kind in RESULT_KINDS if kind.fits(data, keys)), None)

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple, get_args
 
-from theorycheck.errors import quoted
-from theorycheck.verdict import Status
+from theorycheck.core.errors import quoted
+from theorycheck.core.verdict import Status
+from theorycheck.core.witnesses import Aspect
 from theorycheck.verification.facts.dossier import Dossier
 from theorycheck.verification.facts.instances import Instance
 from theorycheck.verification.facts.members import Members
 from theorycheck.verification.facts.mixed_members import MixedMembers
 from theorycheck.verification.ledger import Ledger, Saved, Unchecked, expect
 from theorycheck.verification.witnesses.kinds import check_witness
-from theorycheck.witnesses import Aspect
 
 NO_MODEL = "the result does not say which model it is about"
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from theorycheck.errors import LimitError, quoted
+from theorycheck.core.errors import LimitError, quoted
+from theorycheck.core.witnesses import WITNESS_FORMAT
 from theorycheck.verification.known import witnesses as known
 from theorycheck.verification.ledger import Ledger, Saved, expect, expect_format
 from theorycheck.verification.witnesses import counterexamples, pairs, refutations, single
-from theorycheck.witnesses import WITNESS_FORMAT
 
 
 def _counterexample(witness: Saved, ledger: Ledger) -> None:

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable
 
-from theorycheck import limits
+from theorycheck.core import limits
 from theorycheck.verification.facts.faithfulness import satisfies
 from theorycheck.verification.facts.groups import centres_of, grouping_signature, without_latent_names
 from theorycheck.verification.facts.instances import Instance

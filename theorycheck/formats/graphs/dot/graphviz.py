@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from theorycheck.errors import LimitError, TheoryCheckError, quoted
+from theorycheck.core.errors import LimitError, TheoryCheckError, quoted
 from theorycheck.formats.graphs.dot.sizes import refuse_large_graph
 from theorycheck.formats.graphs.dot.tokens import Token, dot_tokens
 from theorycheck.models.language.places import Place

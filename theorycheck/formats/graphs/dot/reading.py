@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 
-from theorycheck.errors import TheoryCheckError, listed, quoted
+from theorycheck.core.errors import TheoryCheckError, listed, quoted
 from theorycheck.formats.graphs.dot.graphviz import DotAttributes, DotEdge, DotGraph, parse_dot
 from theorycheck.formats.graphs.dot.writing import GUARD_ROLE
 from theorycheck.formats.graphs.foreign import finish, with_loops_noticed

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sized
 from dataclasses import dataclass, field
 
-from theorycheck import limits
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core import limits
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.formats.graphs.dot.tokens import Token
 from theorycheck.models.language.places import Place
 

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from theorycheck import limits
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core import limits
+from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.models.assembly import unoriented_edge
 from theorycheck.models.language.places import MENTIONS, MOST_MENTIONS, Place, placed, repeated
 

@@ -10,8 +10,8 @@ from itertools import chain, combinations, islice, product
 
 import sympy
 
-from theorycheck import limits
-from theorycheck.errors import listed
+from theorycheck.core import limits
+from theorycheck.core.errors import listed
 from theorycheck.formats.graphs.lavaan.options import Call
 from theorycheck.formats.graphs.lavaan.syntax import Row, Syntax, key_of
 from theorycheck.formats.graphs.lavaan.tokens import refuse

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.weights import WeightReader
-from theorycheck.errors import LimitError, TheoryCheckError, quoted, unknown_name
+from theorycheck.core import limits
+from theorycheck.core.errors import LimitError, TheoryCheckError, quoted, unknown_name
 from theorycheck.formats.graphs.lavaan.syntax import Row, Syntax, product_or_label
 from theorycheck.formats.graphs.lavaan.tokens import Token, Tokens, refuse, text_of
 from theorycheck.graphs.components import joined

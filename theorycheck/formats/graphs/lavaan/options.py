@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from theorycheck.arguments import flag, require_choice
-from theorycheck.errors import TheoryCheckError, nearest, quoted
+from theorycheck.core.arguments import flag, require_choice
+from theorycheck.core.errors import TheoryCheckError, nearest, quoted
 
 _AUTOMATIC = ("auto.fix.first", "auto.fix.single", "auto.var", "auto.cov.lv.x", "auto.cov.y", "fixed.x")
 # The switches that each function turns on, in lavaan 0.7-2 and semopy 2.3.11.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import sympy
 
-from theorycheck.errors import TheoryCheckError, listed
+from theorycheck.core.errors import TheoryCheckError, listed
 from theorycheck.formats.graphs.foreign import finish, with_loops_noticed
 from theorycheck.formats.graphs.lavaan.defaults import Roles, apply_defaults
 from theorycheck.formats.graphs.lavaan.equations import INTERCEPT, Condition, Equations, rank_of

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.weights import WeightReader
-from theorycheck.errors import LimitError, TheoryCheckError, quoted
+from theorycheck.core import limits
+from theorycheck.core.errors import LimitError, TheoryCheckError, quoted
 from theorycheck.formats.graphs.lavaan.tokens import (
     Token,
     Tokens,

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple, NoReturn
 
-from theorycheck import limits
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core import limits
+from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.models.language.places import MENTIONS, MOST_MENTIONS, Place
 
 _TOKEN = re.compile(

@@ -6,9 +6,9 @@ from itertools import combinations
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.weights import weight_text
-from theorycheck.errors import TheoryCheckError, listed, quoted
+from theorycheck.core import limits
+from theorycheck.core.errors import TheoryCheckError, listed, quoted
 from theorycheck.formats.graphs.foreign import decimal_text
 from theorycheck.formats.graphs.lavaan.defaults import Roles
 from theorycheck.formats.graphs.lavaan.syntax import Syntax, key_of

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import sympy
 
-from theorycheck.errors import TheoryCheckError
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.identify.known.covariances.chains import Formulas
 from theorycheck.identify.known.covariances.jacobian import Drift, moment_count
 from theorycheck.identify.known.covariances.moments import Finding, Moments, is_formula_for

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 
-from theorycheck import limits
-from theorycheck.errors import LimitError, listed
+from theorycheck.core import limits
+from theorycheck.core.errors import LimitError, listed
 from theorycheck.graphs.components import strong_components
 from theorycheck.identify.known.covariances.adjustment import OneStep
 from theorycheck.identify.known.covariances.equations import Equations

@@ -6,10 +6,10 @@ from contextlib import suppress
 from itertools import product
 from typing import NamedTuple
 
-from theorycheck import limits
 from theorycheck.algebra.elimination import expand
 from theorycheck.algebra.vectors import Vector, add_multiple
-from theorycheck.errors import LimitError
+from theorycheck.core import limits
+from theorycheck.core.errors import LimitError
 from theorycheck.identify.known.covariances.adjustment import OneStep
 from theorycheck.identify.known.covariances.indicators import Knowledge, StandIn, with_notes
 from theorycheck.identify.known.covariances.moments import (

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from theorycheck.algebra.elimination import expand
 from theorycheck.algebra.vectors import Vector, add_multiple
-from theorycheck.errors import LimitError
+from theorycheck.core.errors import LimitError
 from theorycheck.identify.known.covariances.moments import Finding, Form, Moments, combined, extends, length
 from theorycheck.identify.known.covariances.parameters import parameters_in
 from theorycheck.identify.known.covariances.scales import Scales

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.elimination import expand
 from theorycheck.algebra.fields import Scalar
 from theorycheck.algebra.vectors import Vector
-from theorycheck.errors import LimitError
+from theorycheck.core import limits
+from theorycheck.core.errors import LimitError
 from theorycheck.identify.known.covariances.parameters import parameters_in
 from theorycheck.identify.known.covariances.points import Point
 from theorycheck.identify.known.covariances.terms import (

@@ -4,11 +4,11 @@ from functools import cached_property
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.fields import Scalar
 from theorycheck.algebra.modular import WORD_BITS, Modulus
 from theorycheck.algebra.residues import Residues
-from theorycheck.errors import TheoryCheckError, listed
+from theorycheck.core import limits
+from theorycheck.core.errors import TheoryCheckError, listed
 from theorycheck.graphs.components import joined
 from theorycheck.identify.known.engine.diagram import Diagram
 from theorycheck.models.constrained.residuals import arcs_of, on_residuals

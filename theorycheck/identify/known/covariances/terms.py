@@ -7,8 +7,8 @@ from operator import add
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.fields import Scalar
+from theorycheck.core import limits
 
 # A value at the point that is generic for the graph, and at the model's own weights.
 Values = tuple[Scalar, Scalar]

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
-from theorycheck import limits
-from theorycheck.errors import LimitError
+from theorycheck.core import limits
+from theorycheck.core.errors import LimitError
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.identify.known.engine.diagram import Block
 from theorycheck.identify.known.engine.directions import ZERO, Directions

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from theorycheck.algebra.elimination import echelon, expand
+from theorycheck.core.limits import Budget
 from theorycheck.graphs.components import joined, strong_components
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.graphs.matching import largest_matching
 from theorycheck.identify.known.engine.directions import ZERO, Directions
 from theorycheck.identify.known.engine.solver import Solver
 from theorycheck.identify.known.engine.spaces import settled
-from theorycheck.limits import Budget
 
 
 class Deduction(NamedTuple):

@@ -7,11 +7,12 @@ from random import Random
 
 import sympy
 
-from theorycheck import limits
 from theorycheck.algebra.elimination import metered
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.weights import WeightReader, weight_text
-from theorycheck.errors import LimitError
+from theorycheck.core import limits
+from theorycheck.core.errors import LimitError
+from theorycheck.core.witnesses import NoiseGroup
 from theorycheck.identify.known.engine.cases import Assignment
 from theorycheck.identify.known.engine.directions import ZERO, Directions, ExactDirections
 from theorycheck.identify.known.engine.quantities import NoValue, Quantity, Reading
@@ -21,7 +22,6 @@ from theorycheck.models.constraints import Edge
 from theorycheck.models.effects import term_budget
 from theorycheck.models.model import Model, build_model
 from theorycheck.models.names import fresh_name
-from theorycheck.witnesses import NoiseGroup
 
 TRIALS = 40
 

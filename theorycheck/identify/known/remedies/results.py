@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, overload
 
-from theorycheck import limits
-from theorycheck.errors import listed
+from theorycheck.core import limits
+from theorycheck.core.errors import listed
+from theorycheck.core.results import Result, notice_lines, versioned
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.remedies.changes import Change, ChangeKind
 from theorycheck.identify.question import Question
 from theorycheck.identify.text import count, wrapped
 from theorycheck.models.model import Model
-from theorycheck.results import Result, notice_lines, versioned
 
 _SHOWN_OF_A_KIND = 8
 _COVARIANCES = {
@@ -48,6 +48,7 @@ class Remedy(Result):
     def to_dict(self) -> dict[str, Any]:
         """The remedy as JSON-ready data."""
         return {
+            "kind": "remedy",
             "description": self.description,
             "changes": [
                 {"change": k, "variables": list(s)} for k, s in zip(self.kinds, self.subjects, strict=True)
@@ -115,7 +116,7 @@ class Remedies(Result, Sequence[Remedy]):
             "effect": effect.entry(limits.WEIGHT_TERMS),
             "remedies": [remedy.to_dict() for remedy in self],
         }
-        return versioned(data | state | {"model": str(effect.model)} | found)
+        return versioned("remedies", data | state | {"model": str(effect.model)} | found)
 
     def __str__(self) -> str:
         lines, shown = [wrapped(self.summary)], Counter[tuple[str, ...]]()

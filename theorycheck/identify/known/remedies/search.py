@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
-from theorycheck import limits
 from theorycheck.algebra.fields import Scalar
-from theorycheck.arguments import Name, Whole, whole_number
-from theorycheck.errors import LimitError, TheoryCheckError
+from theorycheck.core import limits
+from theorycheck.core.arguments import Name, Whole, whole_number
+from theorycheck.core.errors import LimitError, TheoryCheckError
+from theorycheck.core.verdict import note_open
 from theorycheck.identify.known.answers import GraphAnswers
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.engine.quantities import total_effect
@@ -15,7 +16,6 @@ from theorycheck.identify.known.remedies.changes import Change, single_changes
 from theorycheck.identify.known.remedies.results import Remedies, Remedy
 from theorycheck.models.constraints import Edge
 from theorycheck.models.model import Model, name_of, require_model
-from theorycheck.verdict import note_open
 
 # Trying a model is charged at this many steps for each of its variables and edges.
 _STEPS_PER_PART = 4

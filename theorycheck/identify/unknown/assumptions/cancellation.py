@@ -5,14 +5,14 @@ from itertools import islice
 
 from theorycheck.algebra.residues import CHANCE, Residues
 from theorycheck.algebra.weights import weight_text
-from theorycheck.errors import listed
+from theorycheck.core.errors import listed
+from theorycheck.core.verdict import Verdict
+from theorycheck.core.witnesses import make_witness
 from theorycheck.graphs.dag import bits
 from theorycheck.models.effects import paths
 from theorycheck.models.model import Model, graph_of, scope_of, vertex_of
 from theorycheck.models.names import edge_text, name_text
 from theorycheck.models.vanishing import Sum, path_sums
-from theorycheck.verdict import Verdict
-from theorycheck.witnesses import make_witness
 
 _LISTED_PATHS = 100
 _CAUSES_AT_ONCE = 1024

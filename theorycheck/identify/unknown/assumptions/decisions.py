@@ -4,22 +4,16 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
-from theorycheck.arguments import Grouping
+from theorycheck.core.arguments import Grouping
+from theorycheck.core.assumptions import Assumption
+from theorycheck.core.verdict import Checkable, Claim, Verdict
 from theorycheck.identify.unknown.assumptions.cancellation import faithfulness_a
 from theorycheck.identify.unknown.assumptions.fine_tuning import faithfulness_clause
 from theorycheck.identify.unknown.assumptions.separability import separability
-from theorycheck.identify.unknown.assumptions.wording import (
-    FAITHFULNESS_A,
-    FAITHFULNESS_B,
-    MINIMALITY,
-    SEPARABILITY,
-    SPARSITY,
-)
 from theorycheck.identify.unknown.mixed.theory import MixedTheory
 from theorycheck.models.model import Model, scope_of
 from theorycheck.models.orientation import MIXED_REASON, SEM_ME
 from theorycheck.models.oriented import OrientedModel
-from theorycheck.verdict import Assumption, Claim, Verdict
 
 
 class Assumptions:
@@ -52,7 +46,7 @@ class Assumptions:
     @property
     def narrowing(self) -> tuple[str, Verdict]:
         """The assumption that narrows the AOG class to the DOG class."""
-        return (SPARSITY, self.sparsity) if self.is_mixed else (FAITHFULNESS_B, self.b)
+        return (Assumption.SPARSITY, self.sparsity) if self.is_mixed else (Assumption.FAITHFULNESS_B, self.b)
 
     @cached_property
     def not_covered(self) -> Verdict | None:
@@ -60,7 +54,7 @@ class Assumptions:
         mixed = self.model.family == "mixed"
         return Verdict("undecided", MIXED_REASON, scope_of(self.model)) if mixed else None
 
-    def _about(self, assumption: Assumption, verdict: Verdict) -> Verdict:
+    def _about(self, assumption: Checkable, verdict: Verdict) -> Verdict:
         return replace(verdict, claim=Claim(assumption, self.model))
 
     @cached_property
@@ -96,9 +90,12 @@ class Assumptions:
 
     def needed_for(self, grouping: Grouping) -> dict[str, Verdict]:
         """What Theorem 2 ("aog") or Theorem 3 ("dog") assumes, or its counterpart for a mixed model."""
-        needed = {SEPARABILITY: self.separability, FAITHFULNESS_A: self.a}
+        needed: dict[str, Verdict] = {
+            Assumption.SEPARABILITY: self.separability,
+            Assumption.FAITHFULNESS_A: self.a,
+        }
         if self.is_mixed:
-            needed[MINIMALITY] = self.minimality
+            needed[Assumption.MINIMALITY] = self.minimality
         return needed if grouping == "aog" else needed | dict([self.narrowing])
 
     def unmet(self, grouping: Grouping) -> str:

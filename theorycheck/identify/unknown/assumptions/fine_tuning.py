@@ -6,16 +6,16 @@ from typing import NamedTuple
 from theorycheck.algebra.genericity import has_generic_minors
 from theorycheck.algebra.vectors import plus_multiple
 from theorycheck.algebra.weights import weight_text
-from theorycheck.errors import LimitError, listed
+from theorycheck.core.errors import LimitError, listed
+from theorycheck.core.limits import Budget
+from theorycheck.core.verdict import Verdict
+from theorycheck.core.witnesses import make_witness
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.identify.unknown.assumptions.replication import Replication
 from theorycheck.identify.unknown.assumptions.wording import replication_text
-from theorycheck.limits import Budget
 from theorycheck.models.model import scope_of
 from theorycheck.models.names import name_text
 from theorycheck.models.oriented import OrientedModel
-from theorycheck.verdict import Verdict
-from theorycheck.witnesses import make_witness
 
 _QUICK_STEPS = 2_000
 

@@ -14,6 +14,7 @@ from theorycheck.algebra.factoring import Factors, Polynomial, WeightConditions
 from theorycheck.algebra.fields import Scalar
 from theorycheck.algebra.swap import Swap
 from theorycheck.algebra.vectors import Vector
+from theorycheck.core.witnesses import Part
 from theorycheck.graphs.dag import bits, causal_order, mask_of
 from theorycheck.graphs.matching import generic_rank
 from theorycheck.graphs.reachability import linked
@@ -22,7 +23,6 @@ from theorycheck.models.effects import effect_rows
 from theorycheck.models.model import Model, graph_of
 from theorycheck.models.names import name_text
 from theorycheck.models.oriented import OrientedModel
-from theorycheck.witnesses import Part
 
 PARTS: tuple[Part, ...] = ("a", "b1", "b2")
 

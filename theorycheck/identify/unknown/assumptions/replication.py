@@ -12,9 +12,9 @@ from typing import NamedTuple
 from theorycheck.algebra.elimination import echelon, eliminate, expand, metered
 from theorycheck.algebra.fields import Field
 from theorycheck.algebra.vectors import Vector
+from theorycheck.core.limits import Budget
 from theorycheck.graphs.dag import mask_of
 from theorycheck.graphs.matching import generic_rank
-from theorycheck.limits import Budget
 
 
 class _State(NamedTuple):

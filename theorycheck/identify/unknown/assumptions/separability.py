@@ -7,14 +7,14 @@ import sympy
 
 from theorycheck.algebra.fields import Field
 from theorycheck.algebra.weights import weight_text
-from theorycheck.errors import LimitError
+from theorycheck.core.assumptions import Assumption
+from theorycheck.core.errors import LimitError
+from theorycheck.core.verdict import Verdict
+from theorycheck.core.witnesses import make_witness
 from theorycheck.graphs.dag import bits
-from theorycheck.identify.unknown.assumptions.wording import NON_GAUSSIAN
 from theorycheck.models.mixing import error_labels
 from theorycheck.models.model import Model, build_model, graph_of, scope_of
 from theorycheck.models.names import name_text
-from theorycheck.verdict import Verdict
-from theorycheck.witnesses import make_witness
 
 Direction = tuple[tuple[int, sympy.Expr], ...]
 
@@ -66,7 +66,7 @@ def _inseparable_latents(model: Model) -> Iterator[_Inseparable]:
 
 def separability(model: Model) -> Verdict:
     """Whether ICA could tell the columns apart, for a model whose latents are roots."""
-    scope, assumptions = scope_of(model), (NON_GAUSSIAN,)
+    scope, assumptions = scope_of(model), (Assumption.NON_GAUSSIAN,)
     try:
         found = list(_inseparable_latents(model)) if "latent" in model.kinds.values() else []
     except LimitError as error:

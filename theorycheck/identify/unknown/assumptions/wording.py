@@ -2,16 +2,9 @@
 
 from collections.abc import Sequence
 
-from theorycheck.errors import listed
+from theorycheck.core.errors import listed
 from theorycheck.models.names import name_text
 from theorycheck.models.orientation import Orientation
-
-NON_GAUSSIAN = "independent non-Gaussian noises"
-SEPARABILITY = "separability"
-FAITHFULNESS_A = "faithfulness (a)"
-FAITHFULNESS_B = "faithfulness (b)"
-MINIMALITY = "minimality"
-SPARSITY = "sparsity"
 
 
 def replication_text(

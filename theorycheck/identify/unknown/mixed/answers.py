@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from theorycheck.arguments import Grouping
-from theorycheck.errors import LimitError
+from theorycheck.core.arguments import Grouping
+from theorycheck.core.assumptions import Assumption
+from theorycheck.core.errors import LimitError
+from theorycheck.core.verdict import Claim, DeferredVerdict, Verdict
 from theorycheck.identify.question import Question
 from theorycheck.identify.unknown.answers import MERGED, Answers, Finding
-from theorycheck.identify.unknown.assumptions.wording import MINIMALITY, SEPARABILITY, SPARSITY
 from theorycheck.identify.unknown.mixed import exchanges
 from theorycheck.identify.unknown.mixed.members import Members
 from theorycheck.identify.unknown.mixed.theory import NO_FAITHFUL_MODEL, Placed
@@ -17,9 +18,11 @@ from theorycheck.identify.unknown.swaps import Choice, ColumnMap
 from theorycheck.identify.unknown.values import Value
 from theorycheck.models.model import Model
 from theorycheck.models.vanishing import Sum
-from theorycheck.verdict import Claim, DeferredVerdict, Verdict
 
-_ONCE_ABSORBED = {name: f"{name} once the spare latents are absorbed" for name in (MINIMALITY, SPARSITY)}
+_ONCE_ABSORBED: dict[str, str] = {
+    Assumption.MINIMALITY: Assumption.ABSORBED_MINIMALITY,
+    Assumption.SPARSITY: Assumption.ABSORBED_SPARSITY,
+}
 
 
 class MixedAnswers(Answers):
@@ -136,7 +139,7 @@ class MixedAnswers(Answers):
         if found.choice is not None:
             grounds = f"it differs in a member of the {str(found.level).upper()} class"
             return Finding("fails", grounds, level=found.level, member=(grouping, found.choice))
-        renamed = _ONCE_ABSORBED | ({SEPARABILITY: MERGED} if self._invisible else {})
+        renamed = _ONCE_ABSORBED | ({Assumption.SEPARABILITY: MERGED} if self._invisible else {})
         return found._replace(
             grounds=found.grounds + ", once the spare latents are absorbed" * (found.status == "holds"),
             assumptions=tuple(renamed.get(name, name) for name in found.assumptions),

@@ -9,15 +9,15 @@ from contextlib import suppress
 from functools import cached_property, reduce
 from operator import or_
 
-from theorycheck.arguments import Grouping
-from theorycheck.errors import LimitError
+from theorycheck.core.arguments import Grouping
+from theorycheck.core.errors import LimitError
+from theorycheck.core.limits import Budget
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.graphs.groupings import latent_centres
 from theorycheck.identify.unknown.mixed.exchanges import Exchanged, centre_of
 from theorycheck.identify.unknown.mixed.members import Members, Part
 from theorycheck.identify.unknown.mixed.reach import Options, Reach
 from theorycheck.identify.unknown.swaps import Choice, every_choice
-from theorycheck.limits import Budget
 from theorycheck.models.model import Model
 from theorycheck.models.orientation import SEM_ME
 from theorycheck.models.oriented import OrientedModel

@@ -9,9 +9,9 @@ from theorycheck.algebra.fields import Field
 from theorycheck.algebra.swap import Swap
 from theorycheck.algebra.vectors import Vector, add_multiple
 from theorycheck.algebra.weights import WeightReader, weight_text
+from theorycheck.core.limits import Budget
 from theorycheck.identify.unknown import swaps
 from theorycheck.identify.unknown.swaps import Choice, ColumnMap, Swapped
-from theorycheck.limits import Budget
 from theorycheck.models.model import Model
 from theorycheck.models.orientation import SEM_UR
 from theorycheck.models.oriented import OrientedModel

@@ -8,8 +8,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from theorycheck.algebra.residues import CHANCE
-from theorycheck.arguments import Grouping
-from theorycheck.errors import LimitError, listed
+from theorycheck.core.arguments import Grouping
+from theorycheck.core.errors import LimitError, listed
+from theorycheck.core.verdict import Claim, DeferredVerdict, Status, Verdict
+from theorycheck.core.witnesses import Witness, make_witness
 from theorycheck.identify.unknown.mixed import exchanges
 from theorycheck.identify.unknown.mixed.counting import Classes
 from theorycheck.identify.unknown.mixed.members import Members
@@ -17,8 +19,6 @@ from theorycheck.identify.unknown.mixed.smallest import Absorption, Regrouping
 from theorycheck.identify.unknown.swaps import Choice
 from theorycheck.models.model import Model, scope_of
 from theorycheck.models.names import name_text
-from theorycheck.verdict import Claim, DeferredVerdict, Status, Verdict
-from theorycheck.witnesses import Witness, make_witness
 
 NO_FAITHFUL_MODEL = "no faithful model has this mixing matrix"
 

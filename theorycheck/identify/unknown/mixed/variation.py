@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import combinations, product
 
+from theorycheck.core.limits import Budget
 from theorycheck.identify.unknown.mixed import exchanges
 from theorycheck.identify.unknown.mixed.members import Members, Part
 from theorycheck.identify.unknown.mixed.reach import Options
@@ -10,7 +11,6 @@ from theorycheck.identify.unknown.mixed.theory import Placed
 from theorycheck.identify.unknown.swaps import Choice
 from theorycheck.identify.unknown.values import EffectValues, Value
 from theorycheck.identify.unknown.variation import STEPS_PER_MEMBER, shape_of
-from theorycheck.limits import Budget
 from theorycheck.models.effects import total_effect
 from theorycheck.models.model import Model, graph_of, vertex_of
 from theorycheck.models.vanishing import Sum, path_sums

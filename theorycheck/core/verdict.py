@@ -7,13 +7,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, cast
 
-from theorycheck.arguments import Level
-from theorycheck.errors import LimitError, TheoryCheckError
-from theorycheck.results import Result
-from theorycheck.witnesses import Aspect, Witness
+from theorycheck.core.arguments import Level
+from theorycheck.core.assumptions import assumption_data
+from theorycheck.core.errors import LimitError, TheoryCheckError
+from theorycheck.core.results import Result
+from theorycheck.core.witnesses import Aspect, Witness
 
 Status = Literal["holds", "fails", "undecided"]
-Assumption = Literal[
+# The assumptions that can themselves be decided.
+Checkable = Literal[
     "separability",
     "faithfulness_a",
     "faithfulness_b",
@@ -54,7 +56,7 @@ class Claim:
     recovered model is the `sparsest`, or `unique` in being so.
     """
 
-    about: Literal[Assumption, Aspect, "transpose", "class", "no_twin", "sparsest", "unique"]
+    about: Literal[Checkable, Aspect, "transpose", "class", "no_twin", "sparsest", "unique"]
     model: object
     variables: tuple[str, ...] = ()
     level: Level | None = None
@@ -96,10 +98,11 @@ class Verdict(Result):
     def to_dict(self) -> dict[str, Any]:
         """The verdict as JSON-ready data."""
         data: dict[str, Any] = {
+            "kind": "verdict",
             "status": self.status,
             "reason": self.reason,
             "scope": self.scope,
-            "assumptions": list(self.assumptions),
+            **assumption_data(self.assumptions),
         }
         if self.claim is not None:
             data["claim"] = self.claim.to_dict()

@@ -1,12 +1,45 @@
 """What every result shares: a version on its JSON, and a view in notebooks."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
-from theorycheck.errors import printable
+from theorycheck.core.errors import printable
 
 RESULT_FORMAT = 1
 _SHOWN_NOTICES = 50
+
+# No witness has one of these for its kind.
+ResultKind = Literal[
+    "verdict",
+    "comparison",
+    "verification",
+    "report",
+    "known_report",
+    "effect",
+    "effects",
+    "remedy",
+    "remedies",
+    "class",
+    "twin_search",
+    "exceptions",
+    "model",
+    "dual",
+    "matrix",
+    "blocks",
+    "entry",
+    "search",
+    "census",
+    "audit",
+    "audited_claim",
+    "recovery",
+    "fit",
+    "given_fit",
+    "effect_estimate",
+    "given_effect",
+    "separation",
+    "simulation",
+    "score",
+]
 
 # The content of a notebook's output, by MIME type.
 Bundle = dict[str, str]
@@ -14,9 +47,9 @@ Bundle = dict[str, str]
 _views: list[Callable[[Any], Bundle]] = []
 
 
-def versioned(data: Mapping[str, Any]) -> dict[str, Any]:
-    """The JSON of a result, with the version of its format first."""
-    return {"format": RESULT_FORMAT, **data}
+def versioned(kind: ResultKind, data: Mapping[str, Any]) -> dict[str, Any]:
+    """The JSON of a result, with the version of its format and its kind first."""
+    return {"format": RESULT_FORMAT, "kind": kind} | dict(data) | {"kind": kind}
 
 
 def notice_lines(notices: Sequence[str]) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any, Literal, SupportsIndex, TypeAlias, get_args
 
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core.errors import TheoryCheckError, quoted
 
 Family = Literal["me", "ur"]
 ModelFamily = Literal[Family, "mixed"]

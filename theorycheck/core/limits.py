@@ -1,6 +1,6 @@
 """The limits of the exact path. docs/limits.md explains each."""
 
-from theorycheck.errors import LimitError
+from theorycheck.core.errors import LimitError
 
 TEXT_SIZE = 10_000_000
 NAME_LENGTH = 1_000

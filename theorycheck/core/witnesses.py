@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict, TypeVar, cast, get_args
 
-from theorycheck.arguments import Family, Level, SearchFamily
+from theorycheck.core.arguments import Family, Level, SearchFamily
 
 WITNESS_FORMAT = 1
 

@@ -9,9 +9,9 @@ import sys
 import uuid
 from pathlib import Path
 
-from theorycheck import limits
-from theorycheck.arguments import FilePath, require_path
-from theorycheck.errors import TheoryCheckError, quoted
+from theorycheck.core import limits
+from theorycheck.core.arguments import FilePath, require_path
+from theorycheck.core.errors import TheoryCheckError, quoted
 
 # Beautiful Soup logs what `decode` raises, and with no handler the line would go to standard error.
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())

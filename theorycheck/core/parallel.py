@@ -11,8 +11,8 @@ from functools import cache
 from itertools import takewhile
 from typing import Any, TypeVar
 
-from theorycheck.arguments import Whole, is_whole
-from theorycheck.errors import TheoryCheckError, printable, quoted
+from theorycheck.core.arguments import Whole, is_whole
+from theorycheck.core.errors import TheoryCheckError, printable, quoted
 
 Job = TypeVar("Job")
 Output = TypeVar("Output")

@@ -1,0 +1,61 @@
+"""What an answer can rest on. Each assumption has one id, which `verify` reads, and one phrase for people."""
+
+from collections.abc import Iterable, Mapping
+from enum import StrEnum
+
+from theorycheck.core.arguments import ModelFamily
+
+
+class Assumption(StrEnum):
+    """An assumption is its phrase, so an answer's `assumptions` can be read as text."""
+
+    NON_GAUSSIAN = "independent non-Gaussian noises"
+    UNCORRELATED = "noises that are uncorrelated but for each <->"
+    LINEAR = "linear relations"
+    GENERIC = "generic weights"
+
+    # With the graph known.
+    OWN_GRAPH = "the graph as drawn"
+    GIVEN_GRAPH = "the given graph"
+    CONSTRAINTS = "its fixed weights, ties and constraints"
+    LINEAR_CAUSES = "each latent or <-> is one cause that acts linearly on just its children"
+
+    # With the graph unknown: the class of models, and what narrows it.
+    SEM_ME = "no hidden confounder, no feedback, and error only in the variables marked as measured"
+    SEM_UR = "no measurement error, no feedback, and hidden causes that have no parents"
+    MIXED = (
+        "no feedback, hidden causes that have no parents, and error only in the variables marked as measured"
+    )
+    SEPARABILITY = "separability"
+    FAITHFULNESS_A = "faithfulness (a)"
+    FAITHFULNESS_B = "faithfulness (b)"
+    FAITHFULNESS_B1 = "faithfulness (b1)"
+    FAITHFULNESS_B2 = "faithfulness (b2)"
+    MINIMALITY = "minimality"
+    SPARSITY = "sparsity"
+    ABSORBED_MINIMALITY = "minimality once the spare latents are absorbed"
+    ABSORBED_SPARSITY = "sparsity once the spare latents are absorbed"
+
+    @property
+    def id(self) -> str:
+        """Stored results hold this, so it never changes. The phrase may."""
+        return self.name.lower()
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+MODEL_CLASSES: Mapping[ModelFamily, Assumption] = {
+    "me": Assumption.SEM_ME,
+    "ur": Assumption.SEM_UR,
+    "mixed": Assumption.MIXED,
+}
+
+
+def assumption_data(assumptions: Iterable[str]) -> dict[str, list[str]]:
+    """The two JSON keys. A user's own verdict may also name assumptions that have no id."""
+    named = list(assumptions)
+    return {
+        "assumptions": list(map(str, named)),
+        "assumes": [each.id for each in named if isinstance(each, Assumption)],
+    }
