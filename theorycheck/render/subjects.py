@@ -21,7 +21,7 @@ def draw(
     titles: Sequence[str] | None = None,
     paths: Iterable[Sequence[Name] | Path] | None = None,
     weights: bool | None = None,
-    arcs: bool = False,
+    arcs: bool | None = None,
     labels: Mapping[Name, str] | None = None,
     differences: bool = True,
 ) -> Drawing:
@@ -40,9 +40,10 @@ def draw(
     paths
         Lists of names, or what `paths` gives, to highlight instead of the differences.
     weights
-        True labels every edge, and False none. By default many automatic symbols are left out.
+        True labels every edge, and False none. By default automatic symbols are left out, as in the editor.
     arcs
-        Draw each `<->` as an arc, and not as its hidden cause.
+        False draws each `<->` as its hidden cause, and True as an arc. By default it is an arc, as in the
+        editor, unless the hidden cause has been given weights of its own.
     labels
         What to show for some variables, as mathematics such as "X*", "Y_0" or "ξ".
     differences
@@ -60,7 +61,7 @@ def draw(
         raise TheoryCheckError("there is no model to draw")
     style = Style(
         None if weights is None else flag(weights, "weights"),
-        flag(arcs, "arcs"),
+        None if arcs is None else flag(arcs, "arcs"),
         flag(differences, "differences"),
     )
     if len(models) == 1 and style == Style() and all(option is None for option in (groups, paths, labels)):

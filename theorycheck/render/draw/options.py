@@ -23,7 +23,7 @@ _MOST_LISTS = 10_000
 
 class Style(NamedTuple):
     weights: bool | None = None
-    arcs: bool = False
+    arcs: bool | None = None
     differences: bool = True
 
 
