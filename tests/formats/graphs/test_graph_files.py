@@ -19,7 +19,7 @@ from tests.formats.awkward import AWKWARD, awkward_models
 from theorycheck.formats.graphs.adjacency import from_adjacency
 from theorycheck.formats.graphs.dagitty import dagitty_text
 from theorycheck.formats.graphs.dot import dot_text
-from theorycheck.formats.graphs.dot.graphviz import parse_dot
+from theorycheck.formats.graphs.dot_syntax import parse_dot
 from theorycheck.formats.graphs.model_json import model_data
 
 SAMPLES = Path(__file__).parents[2] / "samples"

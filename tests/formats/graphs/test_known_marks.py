@@ -78,9 +78,7 @@ def test_only_a_model_that_needs_it_is_in_the_second_format(name):
         assert (json.loads(written)["format"], json.loads(plain)["format"]) == (2, 1)
     else:
         assert "format=2" in written and "format" not in plain
-        assert ("needs_format_2" in written) == (name == "dot") and tc.read(
-            SAMPLES / f"model-2.{name}"
-        ).roles == {}
+        assert "needs_format_2" not in written and tc.read(SAMPLES / f"model-2.{name}").roles == {}
 
 
 @pytest.mark.parametrize(

@@ -1,24 +1,38 @@
-"""The model that the nodes, edges and attributes of a digraph stand for."""
+"""Graphviz's DOT language, in and out. `beta` holds a weight and `kind` a variable's kind."""
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
+from theorycheck.algebra.weights import weight_text
 from theorycheck.core.errors import TheoryCheckError, listed, quoted
-from theorycheck.formats.graphs.dot.graphviz import DotAttributes, DotEdge, DotGraph, parse_dot
-from theorycheck.formats.graphs.dot.writing import GUARD_ROLE
-from theorycheck.formats.graphs.foreign import finish, with_loops_noticed
-from theorycheck.models.assembly import Assembly, unoriented_edge
+from theorycheck.formats.graphs.dot_syntax import DotAttributes, DotEdge, DotGraph, is_dot, parse_dot
+from theorycheck.formats.graphs.foreign import edges_with_own_symbol, finish, with_loops_noticed
+from theorycheck.models.assembly import Assembly, Edge, unoriented_edge
+from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.language.cosmetic import COSMETIC
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import BARE, EDGE_MARKS, KINDS, mark_named, read_marks
-from theorycheck.models.model import Model
-from theorycheck.models.text import require_format
+from theorycheck.models.mixing import u_leaves
+from theorycheck.models.model import Model, constraints_of, looks_of
+from theorycheck.models.names import fresh_name, string_text
+from theorycheck.models.provenance import remarks
+from theorycheck.models.text import MARKED_FORMAT, require_format, tie_labels
+
+__all__ = ["dot_text", "is_dot", "read_dot"]
 
 _NODE_KEYS = COSMETIC | {"variable"}
 _EDGE_KEYS = COSMETIC | {"beta", "dir", "arrowhead", "arrowtail", "weight"}
 _WEIGHT_KEYS = ("beta", "label", "xlabel", "headlabel", "taillabel", "weight")
 _COMPASS = ("n", "ne", "e", "se", "s", "sw", "w", "nw", "c", "_")
+# Some stored files of format 2 have this role, which says nothing about the variable.
+_STORED_ROLE = "needs_format_2"
+_LOOKS = {
+    "observed": "shape=box",
+    "measured": "shape=ellipse",
+    "u-leaf": "shape=ellipse, peripheries=2",
+    "latent": "shape=hexagon, style=dashed",
+}
 
 
 def read_dot(text: str, measured: object, latent: object, weights: bool | None = None) -> Model:
@@ -94,7 +108,7 @@ def _add_nodes(parts: Assembly, graph: DotGraph, names: dict[str, str]) -> None:
         for key, (value, place) in attributes.items():
             with placed(place):
                 if key == "roles" and isinstance(value, str):
-                    value = value.removesuffix(GUARD_ROLE)
+                    value = value.removesuffix(_STORED_ROLE)
                 parts.describe(name, key, value, place, _NODE_KEYS)
         if node in graph.crowded:
             parts.doubts.word(name, graph.crowded[node], crowded=True)
@@ -155,7 +169,7 @@ def _edge_notices(graph: DotGraph, drawn: list[DotEdge], weights: bool | None) -
             yield f"{edge.place}: 'arrowtail' is ignored, as in Graphviz, unless the edge has dir=both"
             break
     kept = {(edge.tail, edge.head): edge for edge in graph.edges}
-    for edge in graph.merged:
+    for edge in graph.unmerged:
         last = kept[edge.tail, edge.head]
         if _ends(edge) != _ends(last) or _weight(edge, weights) not in (None, _weight(last, weights)):
             yield (
@@ -175,3 +189,51 @@ def _looks_stand_for_kinds(graph: DotGraph) -> bool:
     looks = {tuple(_text(found, key) for key in ("shape", "style", "peripheries")) for found in nodes}
     marks = (read_marks(key, entry.value) or () for found in nodes for key, entry in found.items())
     return len(looks) > 1 and not any(mark.word in KINDS for some in marks for mark in some)
+
+
+def dot_text(
+    model: Model, groups: Iterable[Iterable[str]] = (), *, labels: bool = True, words: Mapping[Edge, str] = {}
+) -> str:
+    """DOT that Graphviz draws and `read_dot` reads back, with a box around each of `groups`.
+
+    `words` stand on their edges, after the weight if that is shown.
+    """
+    constraints, looks = constraints_of(model), looks_of(model)
+    leaves = set(u_leaves(model))
+    # Graphviz keeps ids that start with a percent sign for itself.
+    ids = {
+        name: string_text(fresh_name(f"{place}:{name}", model.kinds) if name[0] == "%" else name)
+        for place, name in enumerate(model.kinds)
+    }
+    lines = [r'node [label="\N"];']
+    if constraints or model.loops:
+        lines.append(f"graph [format={MARKED_FORMAT}];")
+    if constraints.others:
+        lines.append(f"graph [assume={string_text('; '.join(map(constraint_text, constraints.others)))}];")
+    lines += [f"graph [comment={string_text(remark)}];" for remark in remarks(model.notices)]
+    for name, kind in model.kinds.items():
+        attributes = [f"kind={kind}", _LOOKS["u-leaf" if name in leaves else kind]]
+        if roles := model.roles.get(name):
+            attributes.append(f"roles={string_text(' '.join(roles))}")
+        attributes += looks.attributes(name, upward=True)
+        if name[0] == "%":
+            attributes.append(f"variable={string_text(name)}")
+        if name[0] == "%" or "&" in name:  # Graphviz decodes entities in a label.
+            attributes.append(f"label={string_text(name.replace('&', '&amp;'))}")
+        lines.append(f"{ids[name]} [{', '.join(attributes)}];")
+    for number, group in enumerate(groups):
+        lines.append(
+            f"subgraph cluster_{number} {{ style=rounded; {'; '.join(ids[name] for name in group)}; }}"
+        )
+    own, ties = edges_with_own_symbol(model), tie_labels(model.edges, constraints)
+    for (parent, child), weight in model.edges.items():
+        text = string_text(weight_text(weight))
+        shown = f", label={text}" if labels else ""
+        if word := words.get((parent, child)):
+            is_weighted = labels or (parent, child) in constraints.fixed
+            shown = f", label={string_text(f'{weight_text(weight)} ({word})' if is_weighted else word)}"
+        marks = ", fixed=true" if (parent, child) in constraints.fixed else ""
+        marks += f", tied={ties[parent, child]}" if (parent, child) in ties else ""
+        suffix = "" if (parent, child) in own else f" [beta={text}{marks}{shown}]"
+        lines.append(f"{ids[parent]} -> {ids[child]}{suffix};")
+    return "digraph {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
