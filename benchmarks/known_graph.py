@@ -6,7 +6,11 @@ Run `python benchmarks/known_graph.py`. Times are CPU seconds; it exits with 1 i
 import random
 import resource
 import statistics
-from itertools import count, islice, permutations
+import subprocess
+import sys
+import tempfile
+from itertools import combinations, count, islice, permutations
+from pathlib import Path
 
 import exact_checker
 from exact_checker import timed
@@ -55,6 +59,20 @@ def remedy_costs(density):
             yield seconds, median_time(random_model(20, density, seed) for _ in range(3))
 
 
+def command_time(*arguments):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+    subprocess.run([sys.executable, "-m", "theorycheck", *arguments], check=True, stdout=subprocess.DEVNULL)
+    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
+
+
+def effects_costs():
+    """The command `effects` on a complete graph of 20 variables, with the graph known and unknown."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "complete.dag")
+        path.write_text("\n".join(f"v{i} -> v{j}" for i, j in combinations(range(20), 2)))
+        return command_time("effects", str(path), "--given", "graph"), command_time("effects", str(path))
+
+
 def main():
     decide(bows(1))
     baseline = statistics.median(exact_checker.baseline(exact_checker.random_model(60, s))[0] for s in SEEDS)
@@ -76,6 +94,7 @@ def main():
         )
     one, hundred = (median_time(bows(number) for _ in range(21)) for number in (1, 100))
     rows.append(("A hundred bows over one", hundred, one, 200))
+    rows.append(("All effects of a complete graph of 20, known over unknown", *effects_costs(), 3))
     for title, ours, theirs, most in rows:
         print(
             f"{title}\n  {ours:.4f} s against {theirs:.4f} s: ratio {ours / theirs:.3g}, want at most {most}"

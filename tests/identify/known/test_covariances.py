@@ -32,8 +32,12 @@ def ask(text, cause="X", outcome="Y", **marks):
     return covariances_of(graph(text, **marks)).effect(cause, outcome)
 
 
-def s(first, second):
-    return sympy.IndexedBase("Sigma")[sympy.Symbol(min(first, second)), sympy.Symbol(max(first, second))]
+def stated(answer):
+    return answer.count, answer.formula
+
+
+def s(first, second, *given):
+    return sympy.IndexedBase("Sigma")[tuple(map(sympy.Symbol, [*sorted([first, second]), *given]))]
 
 
 def variance(name, value=1):
@@ -159,7 +163,7 @@ def test_a_tie_carries_a_formula():
 
 def test_an_instrument_that_cancels_is_not_used():
     text = f"{BOW} I>X=1 I>K=1 K>X=-1"
-    assert ask(text)[:2] == ("finite", None)
+    assert stated(ask(text)) == ("finite", None)
     assert ask(f"{text} J>X").formula == s("J", "Y") / s("J", "X")
 
 
@@ -170,7 +174,7 @@ def test_a_known_error_variance_corrects_the_regression():
 
 def test_a_fixed_variance_leaves_the_sign_open():
     answers = covariances_of(graph("F>a F>b F>c", others=[variance("F")]))
-    assert answers.weight("F", "a")[:2] == ("finite", None)
+    assert stated(answers.weight("F", "a")) == ("finite", None)
     assert (answers.unidentified(), answers.free_parameters, answers.degrees_of_freedom) == ((), 6, 0)
 
 
@@ -207,22 +211,49 @@ def test_unidentified_parameters():
 
 def test_trivial_and_bad_questions():
     answers = covariances_of(graph(BOW))
-    assert answers.effect("Y", "X")[:2] == ("one", 0)
+    assert stated(answers.effect("Y", "X")) == ("one", 0)
     assert ask("F>G", "F", "G").count == "infinite"
-    assert ask("F>G=2! G>K=3!", "F", "K")[:2] == ("one", 6)
-    assert ask("X>Y=-1! X>M! M>Y! H>X H>Y")[:2] == ("one", 0)
+    assert stated(ask("F>G=2! G>K=3!", "F", "K")) == ("one", 6)
+    assert stated(ask("X>Y=-1! X>M! M>Y! H>X H>Y")) == ("one", 0)
     with pytest.raises(tc.TheoryCheckError, match="no edge Y -> X"):
         answers.weight("Y", "X")
     with pytest.raises(tc.TheoryCheckError, match="unknown variable"):
         answers.effect("X", "Z")
 
 
-def test_a_formula_too_long_to_write_is_not_claimed():
+def test_a_formula_too_long_to_write_is_in_partial_covariances_or_not_claimed():
     confounders = [f"Z{i}" for i in range(12)]
     text = " ".join(["X>Y", *(f"{z}>X {z}>Y" for z in confounders)])
     assert ask(text).method == f"by adjusting for {', '.join(confounders)}"
     dense = " ".join(f"{a}>{b}" for i, a in enumerate(confounders) for b in confounders[i + 1 :])
-    assert ask(f"{text} {dense}")[:2] == ("finite", None)
+    answer = ask(f"{text} {dense}")
+    assert answer.count == "one" and answer.steps == (("effect", answer.formula),)
+    assert answer.formula == s("X", "Y", *confounders) / s("X", "X", *confounders)
+    # Twelve endogenous regressors leave no control to partial out.
+    confounded = " ".join(f"H>{z} I{z}>{z}" for z in [*confounders, "X"])
+    mixed = " ".join(f"I{a}>{b}" for a in [*confounders, "X"] for b in [*confounders, "X"])
+    assert stated(ask(f"{text} {confounded} {mixed} H>Y", "Z0")) == ("finite", None)
+
+
+@pytest.mark.parametrize("predictors", [6, 7, 30])
+def test_a_multiple_regression_is_one_partial_regression(predictors):
+    names = [f"x{i}" for i in range(predictors)]
+    answer = covariances_of(tc.parse(f"y ~ {' + '.join(names)}")).effect("x0", "y")
+    ((name, formula),) = answer.steps
+    top, bottom = (entry.indices for entry in formula.as_numer_denom())
+    assert (answer.count, name) == ("one", "effect")
+    assert list(map(str, [*top[:2], *bottom[:2]])) == ["x0", "y", "x0", "x0"]
+    assert set(map(str, top[2:])) == set(map(str, bottom[2:])) == set(names[1:])
+    assert "formula" not in vars(answer)
+
+
+def test_a_front_door_comes_in_named_steps():
+    b1, b2, b3 = sympy.symbols("b1:4")
+    first, second = s("M", "X") / s("X", "X"), s("M", "Y", "X") / s("M", "M", "X")
+    *named, last = ask("X>M M>Y H>X H>Y").steps
+    assert {formula for _, formula in named} == {first, second} and last == ("effect", b1 * b2)
+    assert ask("X>M M>Y=b1 H>X H>Y").steps[-1] == ("effect", b2 * b3)
+    assert ask(BOW).steps == () and ask(BOW, "Y", "X").steps == (("effect", 0),)
 
 
 def test_past_the_limit_there_is_no_answer():
@@ -231,4 +262,4 @@ def test_past_the_limit_there_is_no_answer():
     )
     assert answers.effect("v0", "v1").count is answers.unidentified() is answers.free_parameters is None
     assert "the limit is 1,500" in answers.weight("v0", "v1").method
-    assert answers.effect("v1", "v0")[:2] == ("one", 0)
+    assert stated(answers.effect("v1", "v0")) == ("one", 0)

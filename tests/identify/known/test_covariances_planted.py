@@ -58,6 +58,24 @@ def moments(model, weights, value):
     }
 
 
+def value_of_steps(steps, sigma):
+    """Each partial covariance is a Schur complement."""
+    plain = {frozenset(entry.indices): value for entry, value in sigma.items()}
+
+    def partial(a, b, *given):
+        if not given:
+            return plain[frozenset([a, b])]
+        z, *rest = given
+        return partial(a, b, *rest) - partial(a, z, *rest) * partial(z, b, *rest) / partial(z, z, *rest)
+
+    values = {}
+    for name, formula in steps:
+        entries = {entry: partial(*entry.indices) for entry in formula.atoms(sympy.Indexed)}
+        assert len(entries) <= 16
+        values[sympy.Symbol(name)] = formula.xreplace(entries | values)
+    return values.get(sympy.Symbol("effect"))
+
+
 def planted_counts(seeds, most=7):
     counts = Counter()
     for seed in seeds:
@@ -77,6 +95,7 @@ def planted_counts(seeds, most=7):
             for answer, truth in asked:
                 assert (answer.count == "one") == (answer.formula is not None)
                 assert answer.formula is None or answer.formula.xreplace(sigma) == truth, (seed, answer)
+                assert value_of_steps(answer.steps, sigma) == (None if answer.formula is None else truth)
     return counts
 
 

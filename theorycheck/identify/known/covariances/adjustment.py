@@ -22,8 +22,8 @@ class OneStep:
     If it is the cause itself the formula is a regression; otherwise it is an instrument.
     """
 
-    def __init__(self, moments: Moments) -> None:
-        self._moments, self._diagram = moments, moments.diagram
+    def __init__(self, moments: Moments, *, partial: bool = False) -> None:
+        self._moments, self._diagram, self._partial = moments, moments.diagram, partial
 
     @cached_property
     def _above(self) -> list[int]:
@@ -50,7 +50,9 @@ class OneStep:
         candidates = self._candidates(at(x.form), error, cause, above, barred)
         for _, (instrument, controls) in zip(range(_TRIES), candidates, strict=False):
             given = [moments.single(node) for node in controls]
-            term = moments.coefficient(y.form, [x.form, *given], [moments.single(instrument), *given], truth)
+            term = moments.coefficient(
+                y.form, [x.form, *given], [moments.single(instrument), *given], truth, partial=self._partial
+            )
             if term is None:
                 continue
             if [instrument] == [*x.form]:
@@ -63,16 +65,10 @@ class OneStep:
 
     def _needed(self, vector: Vector, pool: list[int]) -> list[int]:
         """The nodes of `pool` that have a coefficient when `vector` is regressed on them all."""
-        moments = self._moments
-        table, one = moments.tables[GENERIC], moments.modulus.one
-        right = [moments.number({node: one}, vector) for node in pool]
-        if not any(right):
-            return []
         try:
-            solution = moments.modulus.solve([[table[a][b] for b in pool] for a in pool], right)
+            return list(self._moments.regression(vector, pool))
         except ZeroDivisionError:
             return pool
-        return [node for node, coefficient in zip(pool, solution, strict=True) if coefficient]
 
     def _candidates(
         self, x: Vector, error: Vector, cause: int, above: int, barred: int

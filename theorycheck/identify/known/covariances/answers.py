@@ -1,8 +1,9 @@
 """The questions that can be put to the covariances of a model whose graph is known."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import sympy
 
@@ -12,21 +13,40 @@ from theorycheck.identify.known.covariances.jacobian import Drift, moment_count
 from theorycheck.identify.known.covariances.moments import Finding, Moments, is_formula_for
 from theorycheck.identify.known.covariances.parameters import Parameters
 from theorycheck.identify.known.covariances.points import Point
-from theorycheck.identify.known.covariances.terms import Values
+from theorycheck.identify.known.covariances.terms import Term, Values
 from theorycheck.identify.known.engine.diagram import diagram_of
 from theorycheck.models.model import Model, name_of, remembered, vertex_of
 from theorycheck.models.names import edge_text, name_text
 
 
-class ByCovariances(NamedTuple):
+@dataclass(frozen=True)
+class ByCovariances:
     """How many values the covariances leave a quantity, and its formula if that is "one".
 
-    `method` says how the formula was found or, if `count` is None, why there is no answer.
+    `method` says how the formula was found or, if `count` is None, why there is no answer. Nothing is
+    written in SymPy before `formula` or `steps` is read. The model's symbols are `taken` as names of steps.
     """
 
-    count: Literal["one", "finite", "infinite"] | None  # type: ignore[assignment]
-    formula: sympy.Expr | None
+    count: Literal["one", "finite", "infinite"] | None
+    found: Term | sympy.Expr | None
     method: str
+    taken: Container[str] = ()
+
+    @cached_property
+    def formula(self) -> sympy.Expr | None:
+        """The formula in the entries `Sigma[a, b]`, or as in `steps` if it is too long for those."""
+        return self.found.expression() if isinstance(self.found, Term) else self.found
+
+    @cached_property
+    def steps(self) -> tuple[tuple[str, sympy.Expr], ...]:
+        """Short named steps, of which the last is "effect"; none if there is no formula.
+
+        A step uses the symbols of earlier ones, and `Sigma[a, b, z1, z2, ...]` for the partial covariance
+        of a and b given z1, z2, ...
+        """
+        if isinstance(self.found, Term):
+            return self.found.steps(self.taken)
+        return () if self.found is None else (("effect", self.found),)
 
 
 _INFINITE = ByCovariances("infinite", None, "infinitely many values give the same covariances")
@@ -67,6 +87,7 @@ class Covariances:
 
     def __init__(self, model: Model) -> None:
         self._model, self._diagram = model, diagram_of(model)
+        self._symbols = {symbol.name for symbol in model.symbols}
 
     @cached_property
     def _start(self) -> Point | str:
@@ -145,10 +166,10 @@ class Covariances:
             truth = self._point.effect(*nodes), self._own.effect(*nodes)
         except ZeroDivisionError:
             return _FINITE
-        return _checked(self._formulas.effect(*nodes), truth)
+        return self._checked(self._formulas.effect(*nodes), truth, *nodes, nodes[0])
 
     def weight(self, parent: str, child: str, *, written: bool = True) -> ByCovariances:
-        """Unless it is to be `written`, a formula is found and tested, but left out."""
+        """The answer for an edge. `written` changes nothing, as a formula is written when it is read."""
         edge = name_of(self._model, parent), name_of(self._model, child)
         if edge not in self._diagram.link_of:
             raise TheoryCheckError(f"the model has no edge {edge_text(*edge)}")
@@ -163,7 +184,18 @@ class Covariances:
             truth = self._point.values[index], self._own.values[index]
         except ZeroDivisionError:
             return _FINITE
-        return _checked(self._formulas.weight(index), truth, written)
+        return self._checked(self._formulas.weight(index), truth, link.parent, link.child, link.child)
+
+    def _checked(
+        self, found: Finding | None, truth: Values, cause: int, outcome: int, first: int
+    ) -> ByCovariances:
+        """The search works in units of its own, so what it finds is compared with the quantity itself."""
+        found = found or self._formulas.in_partial_covariances(
+            cause, outcome, truth, self._diagram.reach[first]
+        )
+        if found is None or not is_formula_for(found.term, truth):
+            return _FINITE
+        return ByCovariances("one", found.term, found.method, self._symbols)
 
     def unidentified(self) -> tuple[UnidentifiedParameter, ...] | None:
         """The parameters with infinitely many values, or None if there is an `obstacle`."""
@@ -184,13 +216,6 @@ class Covariances:
             else:
                 found.append(UnidentifiedParameter("error variance", (names[first],)))
         return tuple(found)
-
-
-def _checked(finding: Finding | None, truth: Values, written: bool = True) -> ByCovariances:
-    """The search works in units of its own, so what it finds is compared with the quantity itself."""
-    if finding is None or not is_formula_for(finding.term, truth):
-        return _FINITE
-    return ByCovariances("one", finding.term.expression if written else None, finding.method)
 
 
 def covariances_of(model: Model) -> Covariances:

@@ -12,7 +12,7 @@ from theorycheck.identify.known.covariances.indicators import Knowledge
 from theorycheck.identify.known.covariances.jacobian import Drift
 from theorycheck.identify.known.covariances.moments import Finding, Moments, is_formula_for
 from theorycheck.identify.known.covariances.scales import Scales
-from theorycheck.identify.known.covariances.terms import Term, first_unknown, total
+from theorycheck.identify.known.covariances.terms import Term, Values, first_unknown, total
 
 # An effect is cut in two at no more than this many of the nodes that lie on all its paths.
 _CUTS = 6
@@ -50,6 +50,10 @@ class Formulas:
         if found := self._whole(cause, outcome):
             return found
         return self._shortest(cause, outcome, self._splits(cause, outcome))
+
+    def in_partial_covariances(self, cause: int, outcome: int, truth: Values, barred: int) -> Finding | None:
+        """The last resort: one step with more controls than plain covariances can be written for."""
+        return OneStep(self._moments, partial=True).find(self._given, cause, outcome, truth, barred)
 
     def _on_paths(self, cause: int, outcome: int, without: int | None = None) -> list[int]:
         """The links that carry the effect of setting `cause`, with the node `without` taken away."""

@@ -1,6 +1,8 @@
 """The covariances of the seen variables as terms, and of combinations of those variables."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from functools import cache
 from typing import NamedTuple
 
 import sympy
@@ -14,6 +16,7 @@ from theorycheck.identify.known.covariances.parameters import parameters_in
 from theorycheck.identify.known.covariances.points import Point
 from theorycheck.identify.known.covariances.terms import (
     GENERIC,
+    OWN,
     Term,
     Values,
     first_unknown,
@@ -77,13 +80,14 @@ class Moments:
             {a: {b: point.covariances[point.place[a]][point.place[b]] for b in self.seen} for a in self.seen}
             for point in self.points
         ]
-        self._entries: dict[tuple[int, int], Term] = {}
+        self._entries: dict[tuple[int, ...], Term] = {}
+        self._errors: dict[int, Term] = {}
         for node in self.seen:
             variance = self.parameters.expression(self.parameters.variance_of[node])
             if not diagram.children[node] and not parameters_in(variance):
-                self._entries[node, node] = self._entry(node, node) - self.constant(variance)
-                for table, value in zip(self.tables, self._entries[node, node].values, strict=True):
-                    table[node][node] = value
+                self._errors[node] = self.constant(variance)
+                for table in self.tables:
+                    table[node][node] -= self.parameters.value(variance)
 
     def name(self, node: int) -> str:
         return name_text(self.diagram.names[self.diagram.variable_at[node]])
@@ -98,17 +102,35 @@ class Moments:
     def single(self, node: int) -> Form:
         return {node: self.one}
 
-    def _entry(self, first: int, second: int) -> Term:
-        pair = (min(first, second), max(first, second))
-        if pair not in self._entries:
-            generic, own = (table[first][second] for table in self.tables)
-            labels = sorted(self.diagram.row_of[node] for node in pair)
-            self._entries[pair] = Term((generic, own), 1, lambda: SIGMA[tuple(map(sympy.Symbol, labels))])
-        return self._entries[pair]
+    def regression(self, outcome: Vector, regressors: Sequence[int], point: int = GENERIC) -> Vector:
+        """The non-zero coefficients of `outcome` on seen nodes; ZeroDivisionError if they are collinear."""
+        table, one = self.tables[point], self.modulus.one
+        right = [self.number({node: one}, outcome, point) for node in regressors]
+        if not any(right):
+            return {}
+        solution = self.modulus.solve([[table[a][b] for b in regressors] for a in regressors], right)
+        return {node: value for node, value in zip(regressors, solution, strict=True) if value}
 
-    def covariance(self, first: Form, second: Form) -> Term:
+    def _entry(self, first: int, second: int, given: Sequence[int]) -> Term:
+        """The partial covariance of two nodes, which is their covariance if nothing is `given`."""
+        key = (min(first, second), max(first, second), *given)
+        if key not in self._entries:
+            error = self._errors.get(first, self.zero) if first == second else self.zero
+
+            def value(point: int) -> Scalar:
+                fitted = self.regression({second: self.modulus.one}, given, point)
+                explained = self.number({first: self.modulus.one}, fitted, point)
+                return self.tables[point][first][second] + error.values[point] - explained
+
+            rows = [self.diagram.row_of[node] for node in key]
+            labels = map(sympy.Symbol, [*sorted(rows[:2]), *rows[2:]])
+            entry = Term((value(GENERIC), value(OWN)), 1, cache(lambda: SIGMA[tuple(labels)]))
+            self._entries[key] = entry - error if error else entry
+        return self._entries[key]
+
+    def covariance(self, first: Form, second: Form, given: Sequence[int]) -> Term:
         def with_second(node: int) -> Term:
-            return total((term * self._entry(node, other) for other, term in second.items()), self.zero)
+            return total((term * self._entry(node, b, given) for b, term in second.items()), self.zero)
 
         return total((term * with_second(node) for node, term in first.items()), self.zero)
 
@@ -120,19 +142,65 @@ class Moments:
                 result += left * right * table[a][b]
         return result
 
-    def coefficient(
-        self, outcome: Form, regressors: Sequence[Form], instruments: Sequence[Form], truth: Values
+    def _solved(
+        self, outcome: Form, regressors: Sequence[Form], instruments: Sequence[Form], given: Sequence[int]
     ) -> Term | None:
-        """The first regressor's coefficient by these instruments, if it is `truth` and can be written."""
+        """The first regressor's coefficient by instrumental variables, unless it is singular or too long."""
+        try:
+            matrix = [[self.covariance(z, x, given) for x in regressors] for z in instruments]
+            return first_unknown(matrix, [self.covariance(z, outcome, given) for z in instruments], self.zero)
+        except (ZeroDivisionError, LimitError):
+            return None
+
+    def _partialled(
+        self, outcome: Form, regressors: Sequence[Form], instruments: Sequence[Form]
+    ) -> Term | None:
+        """The same with the controls partialled out (the Frisch-Waugh-Lovell theorem).
+
+        A control is a seen variable that is both a further regressor and an instrument.
+        """
+        plain = (
+            {node for form in forms if len(form) == 1 for node in form}
+            for forms in (regressors[1:], instruments)
+        )
+        controls = set.intersection(*plain) - self._errors.keys()
+        xs, zs = (
+            [form for form in forms if not form.keys() <= controls] for forms in (regressors, instruments)
+        )
+        return (
+            self._solved(outcome, xs, zs, [node for node in self.seen if node in controls])
+            if len(xs) == len(zs) > 0
+            else None
+        )
+
+    def coefficient(
+        self,
+        outcome: Form,
+        regressors: Sequence[Form],
+        instruments: Sequence[Form],
+        truth: Values,
+        *,
+        partial: bool = False,
+    ) -> Term | None:
+        """The first regressor's coefficient by these instruments, if it is `truth` and can be written.
+
+        Unless it may use `partial` covariances, it must be short enough in plain ones.
+        """
+        if partial:
+            term = self._partialled(outcome, regressors, instruments)
+            return term if term is not None and is_formula_for(term, truth) else None
         columns = [at(x) for x in regressors]
         filled = (sum(bool(self.number(z, x)) for x in columns) for z in map(at, instruments))
         try:
             require_writable(len(columns), filled)
-            matrix = [[self.covariance(z, x) for x in regressors] for z in instruments]
-            term = first_unknown(matrix, [self.covariance(z, outcome) for z in instruments], self.zero)
-        except (ZeroDivisionError, LimitError):
+        except LimitError:
             return None
-        return term if is_formula_for(term, truth) else None
+        whole = self._solved(outcome, regressors, instruments, ())
+        if whole is None or not is_formula_for(whole, truth):
+            return None
+        term = copy(whole)
+        term.partialled = cache(lambda: self._partialled(outcome, regressors, instruments) or whole)
+        return term
 
 
 def is_formula_for(term: Term, truth: Values) -> bool:

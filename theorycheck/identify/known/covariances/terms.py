@@ -1,9 +1,11 @@
 """Formulas that carry their values, so that a guess is tested before SymPy writes anything."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, reduce
-from operator import add
+from collections.abc import Callable, Container, Iterable, Sequence
+from functools import reduce
+from itertools import count
+from operator import add, truediv
+from typing import TypeVar
 
 import sympy
 
@@ -16,6 +18,11 @@ GENERIC, OWN = 0, 1
 
 # A dense determinant that needs more minors than this is far too long to write.
 _MINORS = 600
+# A part of a formula with more entries than this becomes a step of its own.
+_STEP_ENTRIES = 8
+
+Node = TypeVar("Node")
+Value = TypeVar("Value")
 
 
 class Term:
@@ -27,6 +34,8 @@ class Term:
     def __init__(self, values: Values, size: int, write: Callable[..., sympy.Expr], *parts: "Term") -> None:
         self.values, self._write, self._parts = values, write, parts
         self.size = size if self else 0
+        # For the coefficient of a regression: the same number in partial covariances.
+        self.partialled: Callable[[], Term] | None = None
 
     def __bool__(self) -> bool:
         return bool(self.values[GENERIC] or self.values[OWN])
@@ -50,24 +59,60 @@ class Term:
 
     def __truediv__(self, other: "Term") -> "Term":
         (a, b), (c, d) = self.values, other.values
-        return self._with(other, (a / c, b / d), _quotient)
+        return self._with(other, (a / c, b / d), truediv)
 
-    @cached_property
+    def _operands(self) -> Sequence["Term"]:
+        return self._parts if self else ()
+
+    def _written(self, parts: Sequence[sympy.Expr]) -> sympy.Expr:
+        return self._write(*parts) if self else sympy.S.Zero
+
     def expression(self) -> sympy.Expr:
-        # A sum of many terms is nested too deeply for recursion.
-        written: dict[Term, sympy.Expr] = {}
-        pending = [self]
-        while pending:
-            term = pending[-1]
-            if missing := [part for part in term._parts if term and part not in written]:
-                pending += missing
-            elif pending.pop() not in written:
-                written[term] = term._write(*map(written.get, term._parts)) if term else sympy.S.Zero
-        return written[self]
+        """The whole formula, which can run to thousands of entries."""
+        return folded(self, Term._operands, Term._written)
+
+    def steps(self, taken: Container[str]) -> tuple[tuple[str, sympy.Expr], ...]:
+        """The formula as short steps: one for each coefficient or long part, and then "effect"."""
+        names = (name for number in count(1) if (name := f"b{number}") not in taken)
+        symbols: dict[sympy.Expr, sympy.Symbol] = {}
+
+        def operands(term: Term) -> Sequence[Term]:
+            return [term.partialled()] if term.partialled else term._operands()
+
+        def step(term: Term, parts: Sequence[sympy.Expr]) -> sympy.Expr:
+            written = parts[0] if term.partialled else term._written(parts)
+            if _leaves(written) <= (1 if term.partialled else _STEP_ENTRIES):
+                return written
+            if written not in symbols:
+                symbols[written] = sympy.Symbol(next(names))
+            return symbols[written]
+
+        last = folded(self, operands, step)
+        if last in symbols.values():
+            last = next(written for written, symbol in symbols.items() if symbol == last)
+            del symbols[last]
+        return (*((symbol.name, written) for written, symbol in symbols.items()), ("effect", last))
 
 
-def _quotient(top: sympy.Expr, bottom: sympy.Expr) -> sympy.Expr:
-    return top / bottom
+def _leaves(expression: sympy.Expr) -> int:
+    if expression.is_Add or expression.is_Mul or expression.is_Pow:
+        return sum(map(_leaves, expression.args))
+    return int(not expression.is_Rational)
+
+
+def folded(
+    root: Node, operands: Callable[[Node], Sequence[Node]], combine: Callable[[Node, list[Value]], Value]
+) -> Value:
+    """Evaluate a circuit from its leaves up, each node once. A long sum is too deep for recursion."""
+    done: dict[Node, Value] = {}
+    pending = [root]
+    while pending:
+        parts = operands(pending[-1])
+        if missing := [part for part in reversed(parts) if part not in done]:
+            pending += missing
+        elif (node := pending.pop()) not in done:
+            done[node] = combine(node, [done[part] for part in parts])
+    return done[root]
 
 
 def total(terms: Iterable[Term], zero: Term) -> Term:

@@ -7,8 +7,9 @@ from random import Random
 
 import sympy
 
-from theorycheck.algebra.elimination import metered
 from theorycheck.algebra.fields import Field, Scalar
+from theorycheck.algebra.printing import abbreviated, is_short
+from theorycheck.algebra.vectors import Vector
 from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.core import limits
 from theorycheck.core.errors import LimitError
@@ -24,6 +25,8 @@ from theorycheck.models.model import Model, build_model
 from theorycheck.models.names import fresh_name
 
 TRIALS = 40
+# No value with more terms is short enough to print whole.
+_WRITTEN_TERMS = 120
 
 
 def _trial_number(trial: int, unknown: int) -> int:
@@ -106,15 +109,36 @@ class Rival:
     def _exact(self, limit: int, *extra: sympy.Symbol) -> Solver:
         graph = self.solver.graph
         field = Field([*self.found.truth.model.symbols, *graph.model.symbols, *extra])
-        meter = metered(field, term_budget(limit))
+        budget = term_budget(limit)
+
+        def meter(factor: Scalar, vector: Vector) -> None:
+            # A sum over paths grows in the entries while the factors stay single weights.
+            budget.spend(field.cost(factor) * len(vector))
+            limits.enforce(max(map(field.term_count, vector.values())), limit, "expanded terms")
+
         return Solver(graph, ExactDirections(self.found, field, meter), meter, self.solver.pinning)
 
-    def value(self, quantity: Quantity, limit: int = limits.EXPANDED_TERMS) -> sympy.Expr:
-        """The quantity in this rival, in the model's symbols. Past `limit` terms it raises `LimitError`."""
+    def _value(self, quantity: Quantity, limit: int) -> tuple[Field, Scalar]:
         solver = self._exact(limit)
         value = quantity.at(self._tried(solver, self._trial))
         assert not isinstance(value, NoValue), "a rival is kept for a value that it has"
-        return solver.field.expression(value)
+        return solver.field, value
+
+    def value(self, quantity: Quantity, limit: int = limits.EXPANDED_TERMS) -> sympy.Expr:
+        """The quantity in this rival, in the model's symbols. Past `limit` terms it raises `LimitError`."""
+        field, value = self._value(quantity, limit)
+        return field.expression(value)
+
+    def shown(self, quantity: Quantity) -> sympy.Expr | str:
+        """The value if it is short, and otherwise a few words on it, for which nothing long is written."""
+        try:
+            field, value = self._value(quantity, limits.SHOWN_TERMS)
+        except LimitError:
+            return "a value too long to show"
+        if (terms := field.term_count(value)) > _WRITTEN_TERMS:
+            return f"an expression of {terms:,} terms"
+        written = field.expression(value)
+        return written if is_short(written) else abbreviated(written)
 
     def _model_at(self, point: Weighting) -> Model:
         graph, reader = self.solver.graph, WeightReader()
