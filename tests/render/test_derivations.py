@@ -8,7 +8,7 @@ from hypothesis import example, given, settings, strategies as st
 import theorycheck as tc
 from theorycheck.identify.unknown.classes import EquivalenceClass
 from theorycheck.render.derive import terms
-from theorycheck.render.derive.equations import equal, scalar
+from theorycheck.render.derive.steps import equal, scalar
 from theorycheck.render.subjects import derive
 
 TOPICS = ("mixing", "transpose", "faithfulness", "swap", "recovery")

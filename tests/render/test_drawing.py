@@ -57,7 +57,8 @@ def test_each_kind_has_its_shape_and_edges_carry_their_weights():
     }
     assert list(shapes) == ["latent", "observed", "measured", "u-leaf"]
     assert len(set(shapes.values())) == 4
-    assert texts(model)[:3] == ["−ab", "≈0.123", "wZ,L"]
+    assert texts(draw(model, weights=True))[:3] == ["−ab", "≈0.123", "wZ,L"]
+    assert texts(model) == ["−ab", "≈0.123", "H", "Y", "Z", "L"]
 
 
 def test_a_box_holds_its_group_and_nothing_else():

@@ -14,7 +14,7 @@ import theorycheck as tc
 from tests.programs import needs
 from theorycheck.cli.main import main
 from theorycheck.render.draw.geometry import NODE_HEIGHT
-from theorycheck.render.labels import label_runs, runs_latex
+from theorycheck.render.notation import label_runs, runs_latex
 
 PLACES = {"X": (0, 0), "Y": (3, 0), "Z": (1.5, -1.25), "W": (1.5, 2)}
 GRAPH = "X [measured]  Z -> {X Y}  X -> Y  W -> Y  X <-> W"
@@ -98,7 +98,8 @@ def test_no_positions_make_variables_overlap(places):
 
 def test_an_arc_stands_for_a_written_latent_alone():
     model = tc.parse("X -> Y  X <-> Y  U [latent]  U -> {X Y}")
-    assert len(svg_texts(tc.draw(model, weights=False))) == 4
+    assert len(svg_texts(tc.draw(model, arcs=False))) == 4
+    assert set(svg_texts(model)) == {"X", "Y", "U"}
     assert set(svg_texts(tc.draw(model, arcs=True, weights=False))) == {"X", "Y", "U"}
     assert tc.export(tc.draw(model, arcs=True), "tikz").count(r"\draw[hidden cause]") == 1
     assert tc.parse(tc.export(tc.draw(model, arcs=True), "dagitty")) == model

@@ -11,7 +11,7 @@ from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.constraints import Constraints, Parameter
 from theorycheck.models.names import clean_name, edge_text, name_text
-from theorycheck.render.draw.placing import UNIT
+from theorycheck.render.draw.geometry import UNIT
 
 Gesture = Mapping[str, Any]
 
@@ -100,20 +100,21 @@ def connect(sketch: Sketch, gesture: Gesture) -> Edge | frozenset[str]:
         sketch.weights.setdefault(ends, None)
         return ends
     if set(ends) not in map(set, sketch.arcs):
-        sketch.arcs.append(ends)
+        sketch.arcs[ends] = None
     return frozenset(ends)
 
 
 def delete(sketch: Sketch, gesture: Gesture) -> None:
     if gesture["type"] == "arc":
-        sketch.arcs = [arc for arc in sketch.arcs if set(arc) != set(_ends(sketch, gesture))]
+        ends = set(_ends(sketch, gesture))
+        sketch.arcs = {arc: value for arc, value in sketch.arcs.items() if set(arc) != ends}
         return
     if gesture["type"] == "edge":
         del sketch.weights[_edge(sketch, gesture)]
     else:
         del sketch.kinds[name := _name(sketch, gesture)]
         sketch.weights = {edge: weight for edge, weight in sketch.weights.items() if name not in edge}
-        sketch.arcs = [arc for arc in sketch.arcs if name not in arc]
+        sketch.arcs = {arc: value for arc, value in sketch.arcs.items() if name not in arc}
 
     def is_left(part: Parameter) -> bool:
         return part in sketch.weights if len(part) == 2 else part[0] in sketch.kinds

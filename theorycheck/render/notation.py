@@ -1,16 +1,25 @@
-"""Names and weights as mathematics: in LaTeX, and as runs of text for SVG and HTML."""
+"""Names, labels and weights as mathematics: in LaTeX, and as runs of text for SVG and HTML.
+
+A user's text is escaped or read into runs, so none of it reaches LaTeX as a command.
+"""
 
 import html
 import re
 import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from decimal import Context, Decimal
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 import sympy
 
 from theorycheck.algebra.weights import weight_text
 from theorycheck.formats.graphs.foreign import decimal_text
-from theorycheck.models.names import fresh_name
+from theorycheck.models.names import edge_symbol_name, fresh_name
+
+_Level = Literal[-1, 0, 1]
 
 _GREEK_NAMES = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon "
@@ -35,16 +44,47 @@ _LONGEST_EXACT_NUMBER = 9
 # From here on an estimate is written with an exponent.
 _LARGEST_PLAIN_NUMBER = 1e7
 
+_ACCENTS = {"tilde": "\u0303", "hat": "\u0302", "bar": "\u0304"}
+_LABEL_SIGNS = GREEK | {"ast": "*", "star": "*", "prime": "′", "varepsilon": "ε", "varphi": "φ"}
+_COMMAND = re.compile(rf"\\({'|'.join(_LABEL_SIGNS)})(?![A-Za-z]) ?")
+_ACCENTED = re.compile(rf"\\({'|'.join(_ACCENTS)})(?:\{{(\w)\}}| (\w))")
+_SCRIPT = re.compile(r"([_^])(?:\{([^{}]+)\}|([^{}]))|(.)", re.DOTALL)
+_LONE_LETTER = re.compile(r"(?<![^\W\d_]|[\u0300-\u036f])([^\W\d_][\u0300-\u036f]*+)(?![^\W\d_])|(.)")
+_LEVELS: dict[str, _Level] = {"_": -1, "^": 1, "<sub>": -1, "<super>": 1}
+
 
 class Run(NamedTuple):
     """A stretch of text in one style."""
 
     text: str
     italic: bool = False
-    level: Literal[-1, 0, 1] = 0
+    level: _Level = 0
 
 
 Runs = tuple[Run, ...]
+
+# The edges that each automatic symbol can stand for, and the short forms of names in subscripts.
+_NAMING: ContextVar[tuple[Mapping[str, set[tuple[str, str]]], Mapping[str, str]]] = ContextVar(
+    "naming", default=({}, {})
+)
+
+
+@contextmanager
+def naming(edges: Iterable[tuple[str, str]], short: Mapping[str, str] = {}) -> Iterator[None]:
+    """Within this, the automatic symbol of one of `edges` is set as w with the subscript "parent,child".
+
+    Its name alone does not say where the parent ends: `w_a_b_c` can be on a -> b_c or on a_b -> c. So it is
+    otherwise set as it is written. `short` has the forms that long names take in subscripts.
+    """
+    ends = dict(_NAMING.get()[0])
+    for edge in edges:
+        name = edge_symbol_name(*edge)
+        ends[name] = {edge, *ends.get(name, ())}
+    token = _NAMING.set((ends, short))
+    try:
+        yield
+    finally:
+        _NAMING.reset(token)
 
 
 def text_latex(text: str) -> str:
@@ -80,25 +120,32 @@ def name_latex(name: str) -> str:
     return text_latex(name)
 
 
+def subscript_latex(name: str) -> str:
+    """A variable in a subscript."""
+    return name if re.fullmatch("[0-9]+", name) else name_latex(_NAMING.get()[1].get(name, name))
+
+
 def noise_latex(name: str, mark: str = "") -> str:
-    return f"N{mark}_{{{name_latex(name)}}}"
+    return f"N{mark}_{{{subscript_latex(name)}}}"
 
 
 def _symbol_parts(name: str) -> tuple[str, list[str]]:
+    """A symbol's stem and subscripts."""
+    if len(edges := _NAMING.get()[0].get(name, ())) == 1:
+        return "w", list(*edges)
     stem, *indices = name.split("_")
-    return (GREEK.get(stem, stem), indices) if stem and all(indices) else (name, [])
+    if not stem or not all(indices):
+        return name, []
+    return GREEK.get(stem, stem), ["_".join(indices)] if stem == "w" and len(indices) > 2 else indices
 
 
 def _symbol_latex(name: str) -> str:
     stem, indices = _symbol_parts(name)
-    if stem.isascii() and stem.isalnum():
-        base = stem if len(stem) == 1 else rf"\mathit{{{stem}}}"
-    else:
-        base = text_latex(stem)
-    subscript = ",".join(
-        index if index.isascii() and index.isdigit() else name_latex(index) for index in indices
-    )
-    return f"{base}_{{{subscript}}}" if indices else base
+    if not stem.isascii() or not stem.isalnum():
+        stem = text_latex(stem)
+    elif len(stem) > 1:
+        stem = rf"\mathit{{{stem}}}"
+    return f"{stem}_{{{','.join(map(subscript_latex, indices))}}}" if indices else stem
 
 
 def _without_entries(formula: sympy.Expr) -> tuple[sympy.Expr, dict[str, list[str]]]:
@@ -120,7 +167,7 @@ def weight_latex(weight: sympy.Expr) -> str:
     names = {symbol: _symbol_latex(symbol.name) for symbol in weight.free_symbols}
     for symbol, (base, *labels) in entries.items():
         letter = r"\Sigma" if base == "Sigma" else base
-        names[sympy.Symbol(symbol)] = f"{letter}[{', '.join(map(name_latex, labels))}]"
+        names[sympy.Symbol(symbol)] = f"{letter}[{', '.join(map(subscript_latex, labels))}]"
     times = None if _are_letters(weight) else "dot"
     return str(sympy.latex(weight, symbol_names=names, order="lex", mul_symbol=times))
 
@@ -183,3 +230,50 @@ def runs_html(runs: Runs) -> str:
         f"<{tag}>{escaped(run.text)}</{tag}>" if tag else escaped(run.text)
         for run, tag in zip(runs, tags, strict=True)
     )
+
+
+def _label_characters(label: str) -> Iterator[tuple[str, _Level]]:
+    text = _COMMAND.sub(lambda found: _LABEL_SIGNS[found[1]], re.sub(r"^\$(.+)\$$", r"\1", label))
+    text = _ACCENTED.sub(lambda found: (found[2] or found[3]) + _ACCENTS[found[1]], text)
+    for sign, group, single, plain in _SCRIPT.findall(text):
+        if sign:
+            yield from ((char, _LEVELS[sign]) for char in group or single)
+        elif (form := unicodedata.decomposition(plain).partition(" ")[0]) in _LEVELS:
+            yield from ((char, _LEVELS[form]) for char in unicodedata.normalize("NFKC", plain))
+        else:
+            yield from ((char, 1 if plain == "*" else 0) for char in unicodedata.normalize("NFD", plain))
+
+
+def label_runs(label: str) -> Runs:
+    """`X*`, `Y_0`, `Y₀`, `\\xi` and `\\tilde{X}` as they are meant. Only a lone letter is italic."""
+    runs: list[Run] = []
+    for level, group in groupby(_label_characters(label), key=lambda pair: pair[1]):
+        text = "".join(char for char, _ in group)
+        for letter, rest in _LONE_LETTER.findall(text):
+            if rest and runs and runs[-1][1:] == (False, level):
+                rest = runs.pop().text + rest
+            runs.append(Run(letter or rest, bool(letter), level))
+    return tuple(runs)
+
+
+def _run_latex(run: Run) -> str:
+    if not run.italic:
+        return r"{\prime}".join(map(text_latex, run.text.split("′")))
+    letter, marks = run.text[0], run.text[1:]
+    commands = [name for name, mark in _ACCENTS.items() if mark == marks]
+    if marks and not commands:
+        return text_latex(run.text)
+    base = letter if letter.isascii() else text_latex(letter)
+    return rf"\{commands[0]}{{{base}}}" if commands else base
+
+
+def runs_latex(runs: Runs) -> str:
+    text, scripts = "", {-1, 1}
+    for level, group in groupby(runs, key=lambda run: run.level):
+        body = "".join(map(_run_latex, group))
+        # A base takes one script of each kind, so a further one gets an empty base.
+        if level in scripts:
+            text, scripts = text + "{}", set()
+        text += f"{'_^'[level > 0]}{{{body}}}" if level else body
+        scripts = scripts | {level} if level else set()
+    return text

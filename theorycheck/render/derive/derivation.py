@@ -1,6 +1,9 @@
 """Step-by-step derivations for one model."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from theorycheck.core.arguments import Name
@@ -11,15 +14,15 @@ from theorycheck.identify.unknown.assumptions.separability import separability
 from theorycheck.models.duality import require_one_family
 from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.model import Model, scope_of
+from theorycheck.models.names import fresh_name
 from theorycheck.models.orientation import orientation_of
 from theorycheck.models.roots import rewire_latents
+from theorycheck.render.derive.classes import recovery_steps, swap_steps
 from theorycheck.render.derive.effect import effect_derivation
-from theorycheck.render.derive.faithfulness import faithfulness_steps
-from theorycheck.render.derive.mixing import mixing_steps, transpose_steps
-from theorycheck.render.derive.recovery import recovery_steps
-from theorycheck.render.derive.steps import Derivation, DerivationStep
-from theorycheck.render.derive.swap import swap_steps
+from theorycheck.render.derive.mixing import faithfulness_steps, mixing_steps, transpose_steps
+from theorycheck.render.derive.steps import Derivation, DerivationStep, Term, joined, listing, variable
 from theorycheck.render.derive.terms import require_small
+from theorycheck.render.notation import naming
 
 Topic = Literal["mixing", "transpose", "faithfulness", "swap", "recovery", "effect"]
 
@@ -30,6 +33,8 @@ _TITLES: dict[Topic, str] = {
     "swap": "A centre swap",
     "recovery": "From the mixing matrix to the model",
 }
+# In characters: a longer name is shortened in subscripts.
+_LONGEST_SUBSCRIPT = 6
 
 
 class Origin(NamedTuple):
@@ -48,6 +53,20 @@ class Origin(NamedTuple):
     is_estimate: bool = False
 
 
+@contextmanager
+def _naming(*models: Model) -> Iterator[Term | None]:
+    """Within this, a long name in a subscript is its initials, or a word's first letters. Yields the key."""
+    short = {name: name for model in models for name in model.causal_order}
+    key = []
+    for name in short:
+        if len(name) > _LONGEST_SUBSCRIPT:
+            initials = "".join(re.findall(r"(?<![^\W_])[^\W_]|\d", name))[:_LONGEST_SUBSCRIPT]
+            short[name] = fresh_name(initials if len(initials) > 1 else name[:3], short.values())
+            key.append(joined(map(variable, (short[name], name)), " = ", ""))
+    with naming((edge for model in models for edge in model.edges), short):
+        yield listing(key) if key else None
+
+
 def effect_of(
     model: Model, cause: Name | None, outcome: Name | None, given: Given | None, origin: Origin
 ) -> Derivation:
@@ -58,7 +77,8 @@ def effect_of(
             raise TheoryCheckError("the topic 'effect' needs both cause= and outcome=")
         cause, outcome = pairs[0]
     found = effect(model, cause, outcome, given=(origin.graph or "graph") if given is None else given)
-    return effect_derivation(found, origin.remark, origin.warnings)
+    with _naming(model, found.graph) as key:
+        return replace(effect_derivation(found, origin.remark, origin.warnings), _key=key)
 
 
 def derivation_of(given: Model, topic: Topic, centres: Iterable[Name] | None, origin: Origin) -> Derivation:
@@ -66,21 +86,22 @@ def derivation_of(given: Model, topic: Topic, centres: Iterable[Name] | None, or
     require_small(model)
     if topic in ("transpose", "swap", "recovery"):
         require_one_family(model, f"{topic} to derive")
-    if topic == "mixing":
-        steps = mixing_steps(model)
-    elif topic == "faithfulness":
-        steps = faithfulness_steps(model)
-    elif topic == "transpose":
-        steps = transpose_steps(model)
-    elif topic == "swap":
-        steps = swap_steps(model, centres)
-    else:
-        steps = recovery_steps(model, None) if origin.is_recovered else _recovered_anew(model)
+    with _naming(given) as key:
+        if topic == "swap":
+            steps = swap_steps(model, centres)
+        elif topic == "recovery":
+            steps = recovery_steps(model, None) if origin.is_recovered else _recovered_anew(model)
+        else:
+            steps = {
+                "mixing": mixing_steps,
+                "faithfulness": faithfulness_steps,
+                "transpose": transpose_steps,
+            }[topic](model)
     if not steps:
         raise TheoryCheckError("there is nothing to derive: the mixing matrix is empty")
-    rewired = "with its latents rewired to roots (Remark 1)" * (model.edges != given.edges)
+    rewired = "with its latents rewired to roots (Remark 1)" if model.edges != given.edges else ""
     scope = ", ".join(filter(None, [scope_of(model), rewired, origin.remark]))
-    return Derivation(_TITLES[topic], tuple(steps), scope, (*model.notices, *origin.warnings))
+    return Derivation(_TITLES[topic], tuple(steps), scope, (*model.notices, *origin.warnings), _key=key)
 
 
 def _recovered_anew(model: Model) -> list[DerivationStep]:

@@ -1,43 +1,176 @@
-"""The derivation of an effect on a known graph: to its formulas, or to a rival."""
+"""The derivation of an effect on a known graph: to its formulas, or to a rival.
 
-from collections.abc import Iterator, Sequence
+It starts from the theorem of Kagan, Linnik and Rao (1973) that independent non-Gaussian noises determine the
+columns of a mixing matrix up to order and scale. The case split over those columns is ours. It is worded here
+from the verdict's certificate, which `verify` replays.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
+from typing import Any
 
 import sympy
 
+import theorycheck
+from theorycheck.algebra.elimination import metered
+from theorycheck.algebra.fields import Field
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError
-from theorycheck.core.witnesses import (
-    CasesWitness,
-    NoExplanationWitness,
-    RivalWeights,
-    RivalWitness,
-    of_shape,
-)
 from theorycheck.formats.graphs.language import parse
+from theorycheck.graphs.dag import bits
 from theorycheck.identify.known.effect import KnownEffect
-from theorycheck.identify.known.engine.diagram import diagram_of
+from theorycheck.identify.known.engine.diagram import Diagram, diagram_of
+from theorycheck.identify.known.engine.directions import TrueColumns
+from theorycheck.identify.known.notation import formula_text
+from theorycheck.identify.known.tracing import W
 from theorycheck.identify.question import Question
-from theorycheck.models.model import constraints_of
-from theorycheck.render.derive.cases import CaseSteps
-from theorycheck.render.derive.columns import ColumnTerms, tau
-from theorycheck.render.derive.equations import (
+from theorycheck.models.effects import term_budget
+from theorycheck.models.model import Model, constraints_of
+from theorycheck.models.names import name_text
+from theorycheck.render.derive.steps import (
     WIDEST_LINE,
+    Derivation,
+    DerivationStep,
+    Identity,
     Term,
+    applied,
+    bold,
+    braced,
     combination,
     equal,
-    formula,
     is_zero,
+    listing,
+    matrix,
+    noise,
     primed,
     scalar,
     tidy,
     variable,
+    written_out,
 )
-from theorycheck.render.derive.steps import Derivation, DerivationStep
+from theorycheck.render.derive.terms import DERIVED_TERMS, DERIVED_VARIABLES
+from theorycheck.render.notation import subscript_latex, weight_latex
 
+# A part of a witness.
+Data = Mapping[str, Any]
+# For each node of the assumed graph, the columns that it can still have, by name. None is the zero column.
+Options = dict[str, list[str | None]]
+
+# Solving a loop passes through more terms than its solution has.
+_WORKING_TERMS = 50 * DERIVED_TERMS
 # A longer case split is for `verify` to read, and not for a person.
 _MOST_STEPS = 80
+_EFFECT = Term(r"\tau", "effect")
+# By the name that a certificate gives each reason.
+_REASONS = {
+    "support": "No column is left for {nodes}",
+    "span": "By its equation, the column of {nodes} is a combination of its children's columns and, if it is "
+    "seen, its unit vector",
+    "counting": "Each column needs a noise of its own, and no noise can take {columns} but that of {nodes}",
+    "rank": "With the options that are left, the column equations of {nodes} have no solution with non-zero "
+    "scales that keeps the constraints and leaves I - B invertible",
+}
+
+
+class ColumnTerms:
+    """Any model's equations and mixing matrix, with latents where they are and loops allowed.
+
+    The nodes are the variables, and for each measured one its measurement.
+
+    `total[c, j]` is what the noise of node j adds to node c. The exact core computes it, and SymPy checks
+    it in each structural equation.
+    """
+
+    def __init__(self, model: Model, rows: Sequence[str] = ()) -> None:
+        limits.enforce(len(model.kinds), DERIVED_VARIABLES, "variables for a derivation")
+        self.model, self.graph = model, diagram_of(model)
+        self.rows, self.nodes = list(rows or self.graph.rows), range(self.graph.size)
+        field = Field(model.symbols)
+        meter = metered(field, term_budget(_WORKING_TERMS))
+        effects = TrueColumns(self.graph, field, meter).propagation(watched=self.nodes)
+        columns = [effects.column(node) for node in self.nodes]
+        terms = sum(field.term_count(entry) for column in columns for entry in column.values())
+        limits.enforce(terms, DERIVED_TERMS, "expanded terms for a derivation")
+        self.total = sympy.Matrix(
+            [[field.expression(column.get(node, field.zero)) for column in columns] for node in self.nodes]
+        )
+
+    def noise(self, node: int) -> Term:
+        name = self.graph.names[self.graph.variable_at[node]]
+        # No weight can have such a name, so a noise is never confused with one.
+        symbol = sympy.Symbol(f"N({self.graph.names[node]})")
+        if node < self.graph.first_error:
+            return noise(name, symbol)
+        return _subscript(name).within(r"\varepsilon_{%s}", "error(%s)", symbol)
+
+    def column(self, node: int) -> Term:
+        """The effects of a node's noise on what is seen."""
+        value = self.total[[self.graph.rows[row] for row in self.rows], node]
+        return _node_term(self.graph, node, _subscript).within("w_{%s}", "w(%s)", value)
+
+    def column_equation(self, node: int) -> Identity:
+        links = (self.graph.links[index] for index in self.graph.out[node])
+        parts, column = [(link.weight, self.column(link.child)) for link in links], self.column(node)
+        if node in self.graph.seen:
+            unit = sympy.eye(len(self.rows))[:, self.rows.index(self.graph.row_of[node])]
+            parts.insert(0, (1, _node_term(self.graph, node, _subscript).within("e_{%s}", "e(%s)", unit)))
+        return equal(column, combination(parts) if parts else Term("0", "0", 0 * column.value))
+
+    def values(self, noises: Sequence[Term]) -> list[Term]:
+        """Each node as its sum of `noises`."""
+        sums = self.total * sympy.Matrix([each.value for each in noises])
+        return [_node_term(self.graph, node)._replace(value=sums[node]) for node in self.nodes]
+
+    def structural(self, nodes: Sequence[Term], noises: Sequence[Term]) -> list[Identity]:
+        def equation(node: int) -> Identity:
+            parents = [(b, nodes[parent]) for parent, child, b, _ in self.graph.links if child == node]
+            return equal(nodes[node], combination([*parents, (1, noises[node])]))
+
+        return list(map(equation, self.nodes))
+
+    def effect(self, cause: str, outcome: str, mark: str = "") -> Term:
+        """The effect of setting `cause`."""
+        start, end = map(self.graph.names.index, (cause, outcome))
+        return primed(_EFFECT, mark, tidy(self.total[end, start] / self.total[start, start]))
+
+    def covariance(self, entry: sympy.Indexed) -> Term:
+        """`Sigma[a, b]` in the variances of the noises."""
+        first, second = (self.total[self.graph.rows[index.name], :] for index in entry.indices)
+        variances = (applied("var", self.noise(n), sympy.Symbol(f"var({n})")) for n in self.nodes)
+        return combination((tidy(a * b), v) for a, b, v in zip(first, second, variances, strict=True))
+
+    def _entry(self, entry: sympy.Indexed) -> sympy.Expr:
+        row, column = (index.name for index in entry.indices)
+        if entry.base == W:
+            return self.total[self.graph.rows[row], self.graph.names.index(column)]
+        return self.covariance(entry).value
+
+    def evaluated(self, formula: sympy.Expr) -> sympy.Expr:
+        """What a formula in the entries of W or Sigma comes to in this model, in lowest terms."""
+        values = {entry: self._entry(entry) for entry in formula.atoms(sympy.Indexed)}
+        symbols = {entry: sympy.Symbol(f"entry {number}") for number, entry in enumerate(values)}
+        plain = formula.xreplace(symbols)
+        weights = plain.free_symbols - {*symbols.values()}
+        field = Field([*weights, *values.values()])
+        given = {symbol.name: field.symbol(symbol.name) for symbol in weights}
+        given |= {symbols[entry].name: field.element(value) for entry, value in values.items()}
+        return field.expression(field.element(plain, given))
+
+
+def _subscript(name: str) -> Term:
+    return Term(subscript_latex(name), name_text(name))
+
+
+def _node_term(graph: Diagram, node: int, write: Callable[[str], Term] = variable) -> Term:
+    """A variable, or its measurement."""
+    name = write(graph.names[graph.variable_at[node]])
+    return name if node < graph.first_error else name.within(r"\widetilde{%s}", "seen(%s)")
+
+
+def _formula(expression: sympy.Expr, value: sympy.Expr) -> Term:
+    """An expression in the entries of W or Sigma."""
+    return Term(weight_latex(expression), formula_text(expression), value)
 
 
 def effect_derivation(effect: KnownEffect, remark: str, warnings: Sequence[str]) -> Derivation:
@@ -45,13 +178,15 @@ def effect_derivation(effect: KnownEffect, remark: str, warnings: Sequence[str])
     if verdict.witness is None:
         cause = verdict.reason if effect.identified is None else "its witness is too large to write out"
         raise TheoryCheckError(f"there is nothing to derive: {cause}")
-    steps = tuple(islice(_steps(effect, truth), _MOST_STEPS + 1))
+    steps = tuple(islice(_steps(effect, truth, verdict.witness), _MOST_STEPS + 1))
     limits.enforce(len(steps), _MOST_STEPS, "steps for a derivation")
+    if (checked := theorycheck.verify(effect)).status == "fails":
+        raise AssertionError(f"the proof to be derived is false, which is a bug: {checked.reason}")
     subject = Question("effect", (effect.cause, effect.outcome)).subject()
-    answer = "has no value" if effect.count == "none" else f"is {'not ' * (not effect.identified)}identified"
+    answer = "is identified" if effect.identified else "is not identified"
     graph = "with the graph known" if effect.graph is effect.model else "on the given graph"
     return Derivation(
-        f"Why {subject} {answer}, {graph}",
+        f"Why {subject} {'has no value' if effect.count == 'none' else answer}, {graph}",
         steps,
         ", ".join(filter(None, [verdict.scope, remark])),
         tuple(dict.fromkeys((*effect.notices, *effect.graph.notices, *warnings))),
@@ -59,41 +194,13 @@ def effect_derivation(effect: KnownEffect, remark: str, warnings: Sequence[str])
     )
 
 
-def _steps(effect: KnownEffect, truth: ColumnTerms) -> Iterator[DerivationStep]:
-    witness, ends = effect.verdict.witness, (effect.cause, effect.outcome)
-    columns = sorted(effect._answers.directions.leaders[1:])
-    yield from _model_steps(truth, columns)
-    if rival := of_shape(witness, RivalWitness):
-        yield from _two_values(effect, truth, rival)
-        return
-    cases = of_shape(witness, CasesWitness)
-    certificate = cases or of_shape(witness, NoExplanationWitness)
-    assert certificate is not None
-    if cases and "fitted" in cases:
-        yield from _rival_steps(truth, cases["fitted"], "'")[1]
-    yield DerivationStep(
-        "column equations",
-        "Each column is its own variable's unit vector, if that is seen, plus its children's columns times "
-        "the weights. A rival obeys such equations too, for the graph that is assumed, with columns that are "
-        "multiples of those of {W}.",
-        map(truth.column_equation, truth.nodes),
-        W=Term(r"\mathbf{W}", "W"),
-    )
-    split = CaseSteps(truth, columns, diagram_of(effect.graph), ends, effect.values or ())
-    yield from split.steps(certificate["proof"])
-    if effect.values:
-        yield _formula_step(effect, truth, effect.values[0])
-        yield from _covariance_steps(effect, truth, effect.values[0])
-        yield from _bias_steps(effect, truth, [tau(effect.values[0])])
-
-
-def _model_steps(truth: ColumnTerms, columns: Sequence[int]) -> Iterator[DerivationStep]:
+def _steps(effect: KnownEffect, truth: ColumnTerms, witness: Data) -> Iterator[DerivationStep]:
     noises = list(map(truth.noise, truth.nodes))
     sentence = "Each variable is the weighted sum of its parents, plus a noise of its own."
-    sentence += " Of a measured one, only a copy with an error is seen." * (
-        "measured" in truth.model.kinds.values()
-    )
+    if "measured" in truth.model.kinds.values():
+        sentence += " Of a measured one, only a copy with an error is seen."
     yield DerivationStep("the model", sentence, truth.structural(truth.values(noises), noises))
+    columns = {truth.graph.names[n]: truth.column(n) for n in sorted(effect._answers.directions.leaders[1:])}
     if not columns:
         raise TheoryCheckError("there is nothing to derive: the mixing matrix is empty")
     sentence = (
@@ -101,26 +208,135 @@ def _model_steps(truth: ColumnTerms, columns: Sequence[int]) -> Iterator[Derivat
         "mixing matrix, but not their order or scale. Any weights on the graph that give the same columns "
         "are a rival."
     )
-    sentence += " Columns that are zero, or a multiple of another, are left out." * (
-        len(columns) < len(noises)
+    if len(columns) < len(noises):
+        sentence += " Columns that are zero, or a multiple of another, are left out."
+    mixing = bold("W", sympy.Matrix.hstack(*(column.value for column in columns.values())))
+    written = matrix(mixing.value, truth.rows, list(columns.values()))
+    yield DerivationStep("Kagan, Linnik and Rao", sentence, [equal(mixing, written)])
+    if witness["kind"] == "rival":
+        yield from _two_values(effect, truth, witness)
+        return
+    if "fitted" in witness:
+        yield from _rival_steps(truth, witness["fitted"], "'")[1]
+    yield DerivationStep(
+        "column equations",
+        "Each column is its own variable's unit vector, if that is seen, plus its children's columns times "
+        "the weights. A rival obeys such equations too, for the graph that is assumed, with columns that are "
+        "multiples of those of {W}.",
+        map(truth.column_equation, truth.nodes),
+        W=mixing,
     )
-    yield DerivationStep("Kagan, Linnik and Rao", sentence, [truth.mixing(columns)])
+    yield from _CaseSplit(effect, columns).steps(witness["proof"], truth.rows)
+    if effect.values:
+        value = _EFFECT._replace(value=effect.values[0])
+        yield _formula_step(effect, truth, value)
+        yield from _covariance_steps(effect, truth, value)
+        yield from _bias_steps(effect, truth, [value])
 
 
-def _formula_step(effect: KnownEffect, truth: ColumnTerms, value: sympy.Expr) -> DerivationStep:
+class _CaseSplit:
+    """A certificate's proof in words. It keeps track of each node's options, and does no algebra."""
+
+    def __init__(self, effect: KnownEffect, columns: Mapping[str, Term]) -> None:
+        self._graph, self._values = diagram_of(effect.graph), effect.values or ()
+        self._nodes = {name: _node_term(self._graph, node) for node, name in enumerate(self._graph.names)}
+        self._columns = columns
+
+    def _named(self, columns: Iterable[str | None]) -> Term:
+        return listing(scalar(0) if name is None else self._columns[name] for name in columns)
+
+    def _left(self, options: Options, nodes: Iterable[str]) -> Iterator[Identity]:
+        """Definitions, so that both sides have one value: the number of options."""
+        for node in nodes:
+            size, left = sympy.Integer(len(options[node])), self._named(options[node])
+            yield (
+                applied("options", self._nodes[node], size),
+                braced(left, size) if size else left._replace(value=size),
+            )
+
+    def steps(self, proof: Data, rows: Sequence[str]) -> Iterator[DerivationStep]:
+        graph, options = self._graph, Options()
+        supports: dict[str | None, set[int]] = {
+            name: {graph.rows[row] for row, entry in zip(rows, column.value, strict=True) if entry != 0}
+            for name, column in self._columns.items()
+        }
+        supports[None] = set()
+        for node, name in enumerate(graph.names):
+            needed = {graph.sight[node]} if node in graph.sight and node not in graph.looped else set()
+            allowed = set(bits(graph.reach[node]))
+            options[name] = [column for column, support in supports.items() if needed <= support <= allowed]
+        sentence = (
+            "A noise's column is zero outside its variable's descendants. Unless the variable is latent or "
+            "on a loop, it is not zero at the variable itself. That leaves each these options, up to scale."
+        )
+        yield DerivationStep("support", sentence, self._left(options, options))
+        if "splits" in proof:
+            (split,) = proof["splits"]
+            proof = {**split, "steps": proof["steps"] + split["steps"]}
+        yield from self._case(proof, options, "")
+
+    def _case(self, case: Data, options: Options, number: str, **choice: Term) -> Iterator[DerivationStep]:
+        opening = f"Case {number}, in which {{owner}} has {{column}}. " if number else ""
+        for reason in case["steps"]:
+            yield self._reason(reason, options, opening + "%s.", choice)
+        if "excluded" in case:
+            yield self._reason(case["excluded"], options, opening + "%s. So this is impossible.", choice)
+        elif "split" in case:
+            name, node = case["split"], self._nodes[case["split"]]
+            sentence = "Take the options of {node} in turn."
+            yield DerivationStep(
+                "cases", opening + sentence, self._left(options, [name]), node=node, **choice
+            )
+            for place, inner in enumerate(case["cases"], start=1):
+                chosen, label = [inner["column"]], f"{number}.{place}".lstrip(".")
+                yield from self._case(
+                    inner, options | {name: chosen}, label, owner=node, column=self._named(chosen)
+                )
+        elif case["value"] is None:
+            sentence = "Setting the cause would then leave a loop with no solution, so there is no value."
+            yield DerivationStep("value", opening + sentence, (), **choice)
+        else:
+            sentence = "With these options, each solution of the column equations gives the effect {value}."
+            yield DerivationStep(
+                "value", opening + sentence, (), value=scalar(self._values[case["value"]]), **choice
+            )
+
+    def _reason(
+        self, reason: Data, options: Options, frame: str, choice: Mapping[str, Term]
+    ) -> DerivationStep:
+        """One reason, within the sentence `frame`. It cuts `options` in place."""
+        nodes, kept = (
+            reason.get("equations", [reason.get("node")]),
+            reason.get("keeps", reason.get("columns")),
+        )
+        if reason["by"] == "counting":
+            nodes = [node for node, left in options.items() if set(left) & set(kept)]
+        if kept is not None:
+            options |= {node: [name for name in options[node] if name in kept] for node in nodes}
+        return DerivationStep(
+            reason["by"],
+            frame % _REASONS[reason["by"]],
+            self._left(options, nodes),
+            nodes=listing(self._nodes[node] for node in nodes),
+            columns=self._named(kept or ()),
+            **choice,
+        )
+
+
+def _formula_step(effect: KnownEffect, truth: ColumnTerms, value: Term) -> DerivationStep:
     sentence = "No other case is left, so every rival gives the effect of {cause} on {outcome} this value."
-    sides, words = [tau(value), scalar(value)], dict[str, Term | str]()
+    sides = [value, scalar(value.value)]
+    words: dict[str, Term | str] = {"cause": variable(effect.cause), "outcome": variable(effect.outcome)}
     if effect.formula is not None and effect.columns:
-        sides.insert(1, formula(effect.formula, truth.evaluated(effect.formula)))
+        sides.insert(1, _formula(effect.formula, truth.evaluated(effect.formula)))
         sentence += " The formula holds whatever the scales of the columns."
     for place, (name, how) in enumerate(effect.columns.items()):
         sentence += f" The column {{name{place}}} is {{how{place}}}."
         words |= {f"name{place}": variable(name), f"how{place}": how}
-    names = {"cause": variable(effect.cause), "outcome": variable(effect.outcome)}
-    return DerivationStep("conclusion", sentence, [equal(*sides)], **names, **words)
+    return DerivationStep("conclusion", sentence, [equal(*sides)], **words)
 
 
-def _covariance_steps(effect: KnownEffect, truth: ColumnTerms, value: sympy.Expr) -> Iterator[DerivationStep]:
+def _covariance_steps(effect: KnownEffect, truth: ColumnTerms, value: Term) -> Iterator[DerivationStep]:
     if (found := effect.covariance_formula) is None or not found.atoms(sympy.Indexed):
         return
     entries = {entry: truth.covariance(entry) for entry in sorted(found.atoms(sympy.Indexed), key=str)}
@@ -129,23 +345,23 @@ def _covariance_steps(effect: KnownEffect, truth: ColumnTerms, value: sympy.Expr
     except ZeroDivisionError:
         # The formula is the given graph's, and the model can lack an edge that it divides by.
         return
-    if constraints_of(effect.graph).others and not is_zero(result - value):
+    if constraints_of(effect.graph).others and not is_zero(result - value.value):
         # It uses a known variance, and here every variance is a symbol.
         return
-    listed = [equal(formula(entry, term.value), term) for entry, term in entries.items()]
-    fits = all(term.width < WIDEST_LINE for term in entries.values())
+    listed = [equal(_formula(entry, term.value), term) for entry, term in entries.items()]
+    if any(len(term.text) > WIDEST_LINE for term in entries.values()):
+        listed = []
     yield DerivationStep(
         "covariances",
         "Covariances alone identify it too, {method}. So the noises need not be non-Gaussian.",
-        [*listed * fits, equal(tau(value), formula(found, result), scalar(value))],
+        [*listed, equal(value, _formula(found, result), scalar(value.value))],
         method=effect.covariance_method,
     )
 
 
 def _bias_steps(effect: KnownEffect, truth: ColumnTerms, values: Sequence[Term]) -> Iterator[DerivationStep]:
     if effect.graph is not effect.model and effect.bias:
-        true = truth.effect(effect.cause, effect.outcome)
-        true = Term(r"\tau_{\text{true}}", "true effect", true.value)
+        true = Term(r"\tau_{\text{true}}", "true effect", truth.effect(effect.cause, effect.outcome).value)
         gaps = (
             equal(combination([(1, v), (-1, true)]), scalar(b))
             for v, b in zip(values, effect.bias, strict=False)
@@ -153,11 +369,11 @@ def _bias_steps(effect: KnownEffect, truth: ColumnTerms, values: Sequence[Term])
         yield DerivationStep(
             "bias",
             "Against the model's own effect, the bias is this.",
-            [equal(true, scalar(true.value)), *gaps],
+            [written_out(true), *gaps],
         )
 
 
-def _two_values(effect: KnownEffect, truth: ColumnTerms, witness: RivalWitness) -> Iterator[DerivationStep]:
+def _two_values(effect: KnownEffect, truth: ColumnTerms, witness: Data) -> Iterator[DerivationStep]:
     rivals = [witness["fitted"], witness] if "fitted" in witness else [witness]
     values = [truth.effect(effect.cause, effect.outcome)] if len(rivals) == 1 else []
     for primes, weights in enumerate(rivals, start=1):
@@ -184,9 +400,7 @@ def _two_values(effect: KnownEffect, truth: ColumnTerms, witness: RivalWitness) 
     yield from _bias_steps(effect, truth, values)
 
 
-def _rival_steps(
-    truth: ColumnTerms, weights: RivalWeights, mark: str
-) -> tuple[ColumnTerms, list[DerivationStep]]:
+def _rival_steps(truth: ColumnTerms, weights: Data, mark: str) -> tuple[ColumnTerms, list[DerivationStep]]:
     """The rival's noises in those of the truth, and its equations, which then hold of the truth's data."""
     rival, read = ColumnTerms(parse(weights["other"]), truth.rows), WeightReader().read
     old = {name: truth.noise(node) for node, name in enumerate(truth.graph.names)}
@@ -205,16 +419,16 @@ def _rival_steps(
         (first, scale), *rest = ((name, read(scale)) for name, scale in group["other"].items())
         others = [(factor, new[name]) for name, factor in rest]
         remainder = (combination(shared).value - combination(others).value) / scale
-        new[first] = Term(new[first].latex, new[first].text, remainder, new[first].width)
+        new[first] = new[first]._replace(value=remainder)
         if others:
             definitions.append(equal(combination([(scale, new[first]), *others]), combination(shared)))
         else:
             definitions.append(equal(new[first], combination((tidy(s / scale), n) for s, n in shared)))
     data, noises = truth.values(list(old.values())), list(new.values())
     nodes = [
-        rival.node(node, data[truth.graph.rows[rival.graph.row_of[node]]].value)
+        value._replace(value=data[truth.graph.rows[rival.graph.row_of[node]]].value)
         if node in rival.graph.seen
-        else primed(value, mark)
+        else primed(value, mark, value.value)
         for node, value in enumerate(rival.values(noises))
     ]
     sentence = "Define new noises, which are independent too."

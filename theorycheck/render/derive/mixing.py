@@ -1,28 +1,50 @@
-"""Derivations of a mixing matrix and of the transpose correspondence."""
+"""Derivations of a mixing matrix, of the transpose correspondence (Theorem 1), and of unfaithfulness.
 
+Each step names its place in the paper.
+"""
+
+import random
 from itertools import islice, pairwise
 
 import sympy
 
+from theorycheck.algebra.weights import WeightReader
+from theorycheck.core.errors import TheoryCheckError
+from theorycheck.core.witnesses import CancellationWitness, ReplicationWitness, of_shape
+from theorycheck.formats.graphs.foreign import without_weights
+from theorycheck.identify.dispatch import check
 from theorycheck.models.duality import dual
 from theorycheck.models.effects import paths
-from theorycheck.models.model import Model, graph_of, vertex_of
-from theorycheck.render.derive.equations import (
+from theorycheck.models.mixing import u_leaves
+from theorycheck.models.model import Model
+from theorycheck.models.oriented import OrientedModel
+from theorycheck.render.derive.steps import (
+    DerivationStep,
+    Identity,
     Term,
     bold,
-    column,
+    braced,
+    combination,
     equal,
+    joined,
     listing,
     matrix,
+    names,
     scalar,
+    tidy,
     variable,
+    written_out,
 )
-from theorycheck.render.derive.steps import DerivationStep
-from theorycheck.render.derive.terms import ModelTerms, entry, resolvent
+from theorycheck.render.derive.terms import DERIVED_TERMS, ModelTerms, entry, resolvent
 
 # What fits on one line: the paths of a worked entry, and the powers of a series.
 _MOST_PATHS = 6
 _MOST_POWERS = 5
+# In terms: a longer polynomial shows nothing to a reader.
+_LONGEST_MINOR = 12
+# At a point drawn from this range, a non-zero minor is all but never zero.
+_GENERIC_RANGE = 2**60
+_SUPPORT = Term("J", "J")
 
 
 def mixing_steps(model: Model) -> list[DerivationStep]:
@@ -30,31 +52,27 @@ def mixing_steps(model: Model) -> list[DerivationStep]:
     rows, columns = terms.mixing.rows, terms.mixing.columns
     if not rows:
         return []
-    whole = terms.mixing_term(rows, columns)[0]
-    remark = " A u-leaf has none: its noise cannot be told from its measurement error." * bool(terms.u_leaves)
-    noises = column([terms.noises[name] for name in columns])
+    sentence = "Each variable is a weighted sum of its parents, plus its own noise."
+    if u_leaves(model):
+        sentence += " A u-leaf has none: its noise cannot be told from its measurement error."
+    variables = [terms.variables[row] for row in rows]
+    if columns:
+        whole, noises = terms.mixing_term(rows, columns)[0], _column(list(terms.noises.values()))
+        solved = [equal(_column(variables), whole @ noises, matrix(whole.value) @ noises)]
+    else:
+        solved = list(map(written_out, variables))
+    together = "Together these give every variable that is seen or measured in terms of the noises."
     return [
-        DerivationStep(
-            terms.words.model_source,
-            f"Each variable is a weighted sum of its parents, plus its own noise.{remark}",
-            map(terms.structural, model.causal_order),
-        ),
+        DerivationStep(terms.words.model_source, sentence, map(terms.structural, model.causal_order)),
         *_block_steps(terms),
-        DerivationStep(
-            terms.words.mixing_source,
-            "Together these give every variable that is seen or measured in terms of the noises.",
-            [
-                equal(
-                    column([terms.variables[row] for row in rows]),
-                    whole @ noises,
-                    matrix(whole.value) @ noises,
-                )
-            ]
-            if columns
-            else [equal(terms.variables[row], scalar(sympy.S.Zero)) for row in rows],
-        ),
+        DerivationStep(terms.words.mixing_source, together, solved),
         *_longest_sum(terms),
     ]
+
+
+def _column(entries: list[Term]) -> Term:
+    value = sympy.Matrix([each.value for each in entries])
+    return joined(entries, r" \\ ", "; ").within(r"\left[\begin{array}{c}%s\end{array}\right]", "[%s]", value)
 
 
 def _block_steps(terms: ModelTerms) -> list[DerivationStep]:
@@ -67,8 +85,8 @@ def _block_steps(terms: ModelTerms) -> list[DerivationStep]:
         DerivationStep(
             terms.words.blocks_source,
             "The weights among {centres} fill a strictly lower triangular matrix, with a row for each child.",
-            [equal(square, matrix(square.value))],
-            centres=listing(map(variable, centres)),
+            [written_out(square)],
+            centres=names(centres),
         ),
         DerivationStep(
             terms.words.mixing_source,
@@ -79,71 +97,57 @@ def _block_steps(terms: ModelTerms) -> list[DerivationStep]:
     if leaves:
         rows, columns = terms.orientation.edge(leaves, centres)
         side = bold(terms.words.side, terms.block(rows, columns))
-        factors, result = terms.orientation.ordered([side, inverse]), terms.effects(rows, columns)
-        sentence = terms.words.side_sentence
-        written = matrix(factors[0].value) @ matrix(factors[1].value)
-        product = equal(factors[0] @ factors[1], written, matrix(result))
+        left, right = terms.orientation.ordered([side, inverse])
+        product = equal(
+            left @ right, matrix(left.value) @ matrix(right.value), matrix(terms.effects(rows, columns))
+        )
         steps.append(
             DerivationStep(
-                terms.words.mixing_source, sentence, [product], leaves=listing(map(variable, leaves))
+                terms.words.mixing_source, terms.words.side_sentence, [product], leaves=names(leaves)
             )
         )
     return steps
 
 
 def _series(block: Term) -> Term:
+    """I + block + block^2 + ..., for as long as the powers are not zero."""
     total = power = sympy.eye(block.value.rows)
-    terms = [(r"\mathbf{I}", "I")]
+    terms = [bold("I")]
     while any(power := (power * block.value).expand()) and len(terms) < total.rows:
         total += power
-        count = len(terms)
-        terms.append(
-            (f"{block.latex}^{{{count}}}", f"{block.text}^{count}")
-            if count > 1
-            else (block.latex, block.text)
-        )
+        terms.append(block.within(f"%s^{{{len(terms)}}}", f"%s^{len(terms)}") if len(terms) > 1 else block)
     if len(terms) > _MOST_POWERS:
-        terms[_MOST_POWERS - 2 : -1] = [(r"\cdots", "...")]
-    latex, text = (" + ".join(parts) for parts in zip(*terms, strict=True))
-    return Term(latex, text, total, 4 * len(terms))
+        terms[_MOST_POWERS - 2 : -1] = [Term(r"\cdots", "...")]
+    return joined(terms, " + ", " + ", total)
 
 
-def path_sum(model: Model, cause: str, outcome: str, most: int) -> tuple[Term, Term]:
-    """The paths as chains of arrows, and the sum of their weights multiplied but not yet simplified."""
-    found = list(islice(paths(model, cause, outcome), most))
-    chains = [[variable(name) for name in path.variables] for path in found]
-    arrows = (
-        Term(r" \to ".join(v.latex for v in chain), " -> ".join(v.text for v in chain)) for chain in chains
-    )
-    products = [[scalar(model.edges[edge]) for edge in pairwise(path.variables)] for path in found]
+def _factor(weight: sympy.Expr) -> Term:
+    if weight.is_Add or weight.could_extract_minus_sign():
+        return scalar(weight).within("(%s)", "(%s)")
+    return scalar(weight)
 
-    def written(form: str, times: str) -> str:
-        def factor(term: Term) -> str:
-            text: str = getattr(term, form)
-            return f"({text})" if term.value.is_Add or term.value.could_extract_minus_sign() else text
 
-        return " + ".join(times.join(map(factor, product)) for product in products)
-
-    value = sympy.Add(*(sympy.Mul(*(term.value for term in product)) for product in products))
-    width = sum(term.width + 2 for product in products for term in product)
-    return listing(arrows), Term(written("latex", r" \cdot "), written("text", "*"), value, width)
+def _path_sum(terms: ModelTerms, cause: str, outcome: str) -> tuple[Term, Identity]:
+    """The paths as chains of arrows, and an entry of the mixing matrix as the sum of their products."""
+    found = [path.variables for path in islice(paths(terms.model, cause, outcome), DERIVED_TERMS)]
+    weights = [[terms.model.edges[edge] for edge in pairwise(path)] for path in found]
+    products = (joined(map(_factor, each), r" \cdot ", "*") for each in weights)
+    total = joined(products, " + ", " + ", sum(map(sympy.prod, weights)))
+    value = terms.mixing[outcome, cause]
+    chains = listing(joined(map(variable, path), r" \to ", " -> ") for path in found)
+    return chains, equal(entry(variable(outcome), variable(cause), value), total, scalar(value))
 
 
 def _longest_sum(terms: ModelTerms) -> list[DerivationStep]:
-    model, dag = terms.model, graph_of(terms.model)
     counts = {
-        (cause, row): dag.count_paths(vertex_of(model, cause), vertex_of(model, row))
+        (cause, row): len(list(islice(paths(terms.model, cause, row), _MOST_PATHS + 1)))
         for row in terms.mixing.rows
         for cause in terms.mixing.columns
         if cause != row
     }
-    few = [pair for pair, count in counts.items() if 0 < count <= _MOST_PATHS]
-    if not few:
+    if not (few := [pair for pair, count in counts.items() if 0 < count <= _MOST_PATHS]):
         return []
-    cause, outcome = max(few, key=counts.__getitem__)
-    value = terms.mixing[outcome, cause]
-    chains, total = path_sum(model, cause, outcome, _MOST_PATHS)
-    identity = equal(entry(variable(outcome), variable(cause), value), total, scalar(value))
+    chains, identity = _path_sum(terms, *max(few, key=counts.__getitem__))
     sentence = (
         "Each entry is a total effect: the sum over paths of the products of their weights, as for {chains}."
     )
@@ -160,11 +164,11 @@ def transpose_steps(model: Model) -> list[DerivationStep]:
     d, b = bold("D", me.block(leaves, centres)), bold("B", ur.block(centres, leaves))
     if not centres:
         return []
-    reversal = [equal(a, matrix(a.value), c.transposed())]
-    inversion = [equal(resolvent(a), matrix(resolvent(a).value), resolvent(c).transposed())]
+    reversal = [written_out(a, c.transposed())]
+    inversion = [written_out(resolvent(a), resolvent(c).transposed())]
     change = "every variable keeps its noise"
     if leaves:
-        reversal.append(equal(b, matrix(b.value), d.transposed()))
+        reversal.append(written_out(b, d.transposed()))
         inversion.append(
             equal(resolvent(a) @ b, matrix(ur.effects(centres, leaves)), (d @ resolvent(c)).transposed())
         )
@@ -176,8 +180,8 @@ def transpose_steps(model: Model) -> list[DerivationStep]:
             f"The SEM-ME is the SEM-UR with every edge reversed, and {change}. "
             "In the order {centres}, reversing the edges transposes the weights.",
             reversal,
-            centres=listing(map(variable, centres)),
-            leaves=listing(map(variable, leaves)),
+            centres=names(centres),
+            leaves=names(leaves),
         ),
         DerivationStep(
             "Equations 5 and 7", "The inverse of a transpose is the transpose of the inverse.", inversion
@@ -190,4 +194,118 @@ def transpose_steps(model: Model) -> list[DerivationStep]:
             "Side by side they are the SEM-UR's, which is therefore its transpose.",
             [equal(*w_ur, w_me[0].transposed())],
         ),
+    ]
+
+
+def faithfulness_steps(model: Model) -> list[DerivationStep]:
+    report, terms = check(model), ModelTerms(model)
+    steps = []
+    if cancellation := of_shape(report.faithfulness_a.witness, CancellationWitness):
+        cause, outcome = cancellation["cause"], cancellation["outcome"]
+        chains, identity = _path_sum(terms, cause, outcome)
+        steps.append(
+            DerivationStep(
+                f"{terms.words.faithfulness_source}(a)",
+                "Faithfulness (a) fails: {outcome} is a descendant of {cause}, "
+                "but the paths {chains} cancel.",
+                [equal(*identity, scalar(0))],
+                cause=variable(cause),
+                outcome=variable(outcome),
+                chains=chains,
+            )
+        )
+    if replication := of_shape(report.faithfulness_b.witness, ReplicationWitness):
+        steps += _replication(terms, replication)
+    if not steps:
+        raise TheoryCheckError(
+            f"there is no violation to derive: faithfulness (a) {report.faithfulness_a.status}, "
+            f"and for (b): {report.faithfulness_b.reason}"
+        )
+    return steps
+
+
+def _replication(terms: ModelTerms, witness: ReplicationWitness) -> list[DerivationStep]:
+    model, target, members = terms.model, witness["variable"], witness["replicated_by"]
+    coefficients = [WeightReader().read(witness["coefficients"][name]) for name in members]
+    view, orientation = OrientedModel(model), terms.orientation
+    related = view.named(view.dag.ancestors[view.vertex[target]])
+    support = [name for name in related if name != witness.get("apart_from")]
+    named = [
+        entry(*orientation.edge(variable(name), _SUPPORT), orientation.matrix(terms.lines([name], support)))
+        for name in [*members, target]
+    ]
+    mentions = {
+        "J": _SUPPORT,
+        "target": variable(target),
+        "members": names(members),
+        "support": names(support),
+        "apart": variable(witness.get("apart_from", "")),
+    }
+    relatives, line = terms.words.relatives, terms.words.line
+    apart = " other than {apart}" if "apart_from" in witness else ""
+    source = f"{terms.words.faithfulness_source}(b)"
+    sum_of_members = (
+        combination(zip(coefficients, named, strict=False)) if members else matrix(0 * named[-1].value)
+    )
+    steps = [
+        DerivationStep(
+            source,
+            f"Let {{J}} be the {relatives} of {{target}}{apart}, namely {{support}}.",
+            map(written_out, named),
+            **mentions,
+        ),
+        DerivationStep(
+            f"{source}, formalised as faithfulness ({witness['clause']})",
+            f"On {{J}}, the {line} of {{target}} "
+            + ("is replicated by {members}." if members else "vanishes."),
+            [equal(named[-1], sum_of_members)],
+            **mentions,
+        ),
+    ]
+    # A row of the mixing matrix is a variable, and so has an equation; a column is only a noise.
+    if not orientation.swaps_noises:
+        steps.append(_shorter_equation(terms, target, list(zip(coefficients, members, strict=True))))
+    return steps + _fine_tuning(terms, [*members, target], support, source)
+
+
+def _shorter_equation(terms: ModelTerms, target: str, pairs: list[tuple[sympy.Expr, str]]) -> DerivationStep:
+    summands = [(coefficient, terms.variables[name]) for coefficient, name in pairs]
+    rest = terms.variables[target].value - combination(summands).value
+    noises = [(tidy(sympy.diff(rest, noise.value)), noise) for noise in terms.noises.values()]
+    identity = equal(terms.variables[target], combination([*summands, *noises]))
+    sentence = "So {target} has a second equation, beside the model's own."
+    return DerivationStep(
+        "Section 4.1", sentence, [terms.structural(target), identity], target=variable(target)
+    )
+
+
+def _fine_tuning(
+    terms: ModelTerms, variables: list[str], support: list[str], source: str
+) -> list[DerivationStep]:
+    """A minor that is a non-zero polynomial in free weights, and zero at the model's."""
+    generic = ModelTerms(without_weights(terms.model))
+    lines = generic.lines(variables, support)
+    generator = random.Random(0)
+    point = {symbol: generator.randrange(1, _GENERIC_RANGE) for symbol in generic.model.symbols}
+    chosen = lines.xreplace(point).rref()[1]
+    if len(chosen) < len(variables):
+        return []
+    minor = lines[:, list(chosen)]
+    polynomial = sympy.expand(minor.det(method="berkowitz"))
+    if len(sympy.Add.make_args(polynomial)) > _LONGEST_MINOR:
+        return []
+    actual = {generic.model.edges[edge]: weight for edge, weight in terms.model.edges.items()}
+    tuned = minor.xreplace(actual)
+    ends = terms.orientation.edge(braced(names(variables)), braced(names(support[index] for index in chosen)))
+    free = joined(ends, ", ", ", ").within(r"\det \tilde{\mathbf{W}}[%s]", "det W~[%s]", polynomial)
+    fixed = matrix(tidy(terms.orientation.matrix(tuned))).within(
+        r"\det %s", "det %s", tuned.det(method="berkowitz")
+    )
+    return [
+        DerivationStep(
+            source,
+            "That is fine tuning: with a free weight on each edge, this minor of those effects is not zero.",
+            [equal(free, scalar(sympy.factor(polynomial)))],
+        ),
+        DerivationStep(source, "At the model's weights it is.", [equal(fixed, scalar(0))]),
     ]

@@ -1,14 +1,161 @@
-"""A derivation and its steps, as text, Markdown and LaTeX."""
+"""A derivation, its steps and their equations, as text, Markdown and LaTeX.
 
-from collections.abc import Callable, Iterable, Mapping
+An equation cannot be shown without being checked, since each side carries its value with its notation.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
+import sympy
+
+from theorycheck.algebra.weights import weight_text
 from theorycheck.core.assumptions import Assumption
 from theorycheck.core.results import Result, notice_lines
-from theorycheck.render.derive.equations import Identity, Term
-from theorycheck.render.notation import prose_latex, prose_markdown
+from theorycheck.models.names import name_text
+from theorycheck.render.latex import bordered, bracketed
+from theorycheck.render.notation import name_latex, noise_latex, prose_latex, prose_markdown, weight_latex
 
+# In characters of plain text: a longer equation takes several lines.
+WIDEST_LINE = 90
+# In letters: a longer stretch with no place for a break can be wider than a page.
+_WIDEST_PIECE = 36
 _PREMISE = f"To find a mixing matrix from data, the paper assumes {Assumption.NON_GAUSSIAN}."
+# \fitted scales what is wider than the line, if graphicx is loaded.
+_DEFINITIONS = r"""\begingroup\raggedright\lineskip=3pt \providecommand{\resizebox}[3]{\mbox{#3}}%
+\def\fitted#1{\resizebox{\ifdim\width>0.92\linewidth 0.92\linewidth\else\width\fi}{!}{$\displaystyle#1$}}%"""
+_EQUATIONS = r"\begin{list}{}{\leftmargin=2em \itemindent=-1em \itemsep=0pt \everymath{\displaystyle}}"
+_TOKEN = re.compile(r"( [-+=] | \\to |,\\, )|\\begin|\\end|\\.|.", re.DOTALL)
+_DEPTHS = {"{": 1, "}": -1, r"\begin": 1, r"\end": -1}
+
+
+class Term(NamedTuple):
+    """A SymPy scalar or matrix, as LaTeX and as text. One that is only mentioned has no value."""
+
+    latex: str
+    text: str
+    value: Any = None
+
+    def within(self, latex: str, text: str, value: Any = None) -> "Term":
+        """The term in place of %s in each pattern."""
+        return Term(latex % self.latex, text % self.text, value)
+
+    def __matmul__(self, other: "Term") -> "Term":
+        return joined([self, other], " ", " ", self.value * other.value)
+
+    def transposed(self) -> "Term":
+        return self.within(r"(%s)^{\top}" if "^" in self.text else r"%s^{\top}", "(%s)^T", self.value.T)
+
+
+# Sides that SymPy has found equal.
+Identity = tuple[Term, ...]
+
+
+def joined(terms: Iterable[Term], latex: str, text: str, value: Any = None) -> Term:
+    """The terms with a sign between them."""
+    parts = list(terms)
+    return Term(latex.join(part.latex for part in parts), text.join(part.text for part in parts), value)
+
+
+def listing(terms: Iterable[Term]) -> Term:
+    found = joined(terms, r",\, ", ", ")
+    return found if found.text else Term(r"\emptyset", "none")
+
+
+def scalar(value: Any) -> Term:
+    value = sympy.Integer(value) if isinstance(value, int) else value
+    return Term(weight_latex(value), weight_text(value), value)
+
+
+def matrix(value: sympy.Matrix, rows: Iterable[str] = (), columns: Sequence[Term] = ()) -> Term:
+    """A matrix written out, with labels if they are given."""
+    text = f"[{'; '.join(', '.join(map(weight_text, row)) for row in value.tolist())}]"
+    if not rows:
+        return Term(bracketed(value), text, value)
+    cells = [list(map(weight_latex, row)) for row in value.tolist()]
+    table = bordered("", list(map(name_latex, rows)), [column.latex for column in columns], cells)
+    return Term(table, f"{text} (rows {names(rows).text}; columns {listing(columns).text})", value)
+
+
+def bold(letter: str, value: Any = None, family: str = "") -> Term:
+    """A matrix by its name."""
+    term = Term(rf"\mathbf{{{letter}}}", letter, value)
+    return term.within(f"%s^{{{family}}}", f"%s^{family}", value) if family else term
+
+
+def variable(name: str, value: Any = None) -> Term:
+    return Term(name_latex(name), name_text(name), value)
+
+
+def names(variables: Iterable[str]) -> Term:
+    return listing(map(variable, variables))
+
+
+def braced(term: Term, value: Any = None) -> Term:
+    return term.within(r"\{%s\}", "{%s}", value)
+
+
+def noise(name: str, value: Any = None, mark: str = "") -> Term:
+    return Term(noise_latex(name, mark), f"N{mark}({name_text(name)})", value)
+
+
+def primed(term: Term, mark: str, value: Any) -> Term:
+    """The counterpart of `term` in another model."""
+    return term.within("{%s}" + mark, "%s" + mark, value)
+
+
+def applied(word: str, argument: Term, value: Any) -> Term:
+    """Such as var(a)."""
+    return argument.within(rf"\operatorname{{{word}}}(%s)", f"{word}(%s)", value)
+
+
+def combination(pairs: Iterable[tuple[Any, Term]]) -> Term:
+    """The sum of coefficient times term."""
+    latex = text = ""
+    values = []
+    for factor, term in ((scalar(c), term) for c, term in pairs if c != 0):
+        values.append(factor.value * term.value)
+        sign = " + " if text else ""
+        if factor.value.is_Add:
+            factor = factor.within(r"\left(%s\right)", "(%s)")
+        elif factor.value.could_extract_minus_sign():
+            sign, factor = " - " if text else "-", scalar(-factor.value)
+        product = term if factor.value == 1 else joined([factor, term], r"\,", "*")
+        latex += sign + product.latex
+        text += sign + product.text
+    return Term(latex, text, sum(values[1:], values[0])) if values else scalar(0)
+
+
+def is_zero(value: Any) -> bool:
+    if isinstance(value, sympy.MatrixBase):
+        return all(map(is_zero, value))
+    return bool(sympy.expand(value) == 0 or sympy.expand(value.as_numer_denom()[0]) == 0)
+
+
+def tidy(value: Any) -> Any:
+    """Each entry as one expanded polynomial, or one fraction in lowest terms."""
+    if isinstance(value, sympy.MatrixBase):
+        return value.applyfunc(tidy)
+    return sympy.expand(value) if value.is_polynomial() else sympy.cancel(value)
+
+
+def equal(*sides: Term) -> Identity:
+    """The identity, checked, and without a side that only repeats the one before it."""
+    if not all(is_zero(side.value - sides[0].value) for side in sides[1:]):
+        raise AssertionError(f"a step of the derivation is false, which is a bug: {_text(sides)}")
+    return tuple(
+        side for index, side in enumerate(sides) if index < 2 or side.latex != sides[index - 1].latex
+    )
+
+
+def written_out(term: Term, *others: Term) -> Identity:
+    """A term, its value, and any others that equal it."""
+    return equal(term, matrix(term.value) if term.value.is_Matrix else scalar(term.value), *others)
+
+
+def _text(identity: Identity) -> str:
+    return " = ".join(side.text for side in identity)
 
 
 class DerivationStep:
@@ -18,29 +165,20 @@ class DerivationStep:
     """
 
     def __init__(
-        self, source: str, sentence: str, identities: Iterable[Identity], **mentions: Term | str
+        self, source: str, sentence: str, identities: Iterable[Identity] = (), **mentions: Term | str
     ) -> None:
-        self.source = source
-        self._sentence = sentence
-        self._mentions: Mapping[str, Term | str] = mentions
+        self.source, self._sentence, self._mentions = source, sentence, mentions
         self._identities = tuple(identities)
-        self.text = sentence.format(**{k: m if isinstance(m, str) else m.text for k, m in mentions.items()})
-        self.equations = tuple(tuple(side.value for side in found.sides) for found in self._identities)
+        self.text = self._worded(str, lambda term: term.text)
+        self.equations = tuple(tuple(side.value for side in sides) for sides in self._identities)
 
-    def _after(self, opening: str, **mentions: Term) -> "DerivationStep":
-        sentence = f"{opening} {self._sentence}"
-        return DerivationStep(self.source, sentence, self._identities, **self._mentions, **mentions)
-
-    def _typeset(self, prose: Callable[[str], str]) -> tuple[str, str]:
-        """The sentence with inline math, and the equations. Users' names are in math, or else escaped."""
-        mentions = {k: prose(m) if isinstance(m, str) else f"${m.latex}$" for k, m in self._mentions.items()}
-        sentence = self._sentence.format(**mentions)
-        tall = any(side.is_tall for found in self._identities for side in found.sides)
-        lines = (" \\\\[8pt]\n" if tall else " \\\\\n").join(found.latex() for found in self._identities)
-        return sentence, f"\\begin{{aligned}}\n{lines}\n\\end{{aligned}}"
+    def _worded(self, prose: Callable[[str], str], math: Callable[[Term], str]) -> str:
+        """The sentence. Users' names are only in its mentions, which are math or else escaped."""
+        mentions = {key: prose(m) if isinstance(m, str) else math(m) for key, m in self._mentions.items()}
+        return self._sentence.format(**mentions)
 
     def __repr__(self) -> str:
-        return "\n".join([f"{self.text} [{self.source}]", *(f"     {found}" for found in self._identities)])
+        return "\n     ".join([f"{self.text} [{self.source}]", *map(_text, self._identities)])
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,34 +193,68 @@ class Derivation(Result):
     scope: str
     notices: tuple[str, ...] = ()
     premise: str = _PREMISE
+    # What stands for each long name in the subscripts of the typeset forms.
+    _key: Term | None = None
 
-    def _opening(self) -> list[str]:
-        return notice_lines(self.notices)
+    def _opening(self, prose: Callable[[str], str], math: Callable[[Term], str]) -> list[str]:
+        key = [f"In subscripts, {math(self._key)}."] if self._key else []
+        return [*map(prose, notice_lines(self.notices)), *key]
 
     def _closing(self) -> list[str]:
         return [f"SymPy checked every equation for this model, {self.scope}.", self.premise]
 
     def __str__(self) -> str:
         steps = (f"{number}. {step!r}" for number, step in enumerate(self.steps, 1))
-        return "\n".join([self.title, *self._opening(), *steps, *self._closing()])
+        return "\n".join([self.title, *notice_lines(self.notices), *steps, *self._closing()])
 
     def __repr__(self) -> str:
         return f"<derivation: {self.title}, {len(self.steps)} steps>"
 
 
+def _inline(term: Term) -> str:
+    return f"${term.latex}$"
+
+
+def _aligned(identity: Identity) -> str:
+    left, *others = (side.latex for side in identity)
+    return f"{left} &= " + (" = " if len(_text(identity)) <= WIDEST_LINE else " \\\\\n&= ").join(others)
+
+
 def derivation_markdown(derivation: Derivation) -> str:
-    parts = [f"**{prose_markdown(derivation.title)}**", *map(prose_markdown, derivation._opening())]
+    parts = [f"**{prose_markdown(derivation.title)}**", *derivation._opening(prose_markdown, _inline)]
     for number, step in enumerate(derivation.steps, 1):
-        sentence, equations = step._typeset(prose_markdown)
-        parts += [f"**{number}.** {sentence} *({step.source})*", f"$$\n{equations}\n$$"]
+        sentence = step._worded(prose_markdown, _inline)
+        parts.append(f"**{number}.** {sentence} *({step.source})*")
+        if lines := " \\\\[4pt]\n".join(map(_aligned, step._identities)):
+            parts.append(f"$$\n\\begin{{aligned}}\n{lines}\n\\end{{aligned}}\n$$")
     return "\n\n".join([*parts, f"*{prose_markdown(' '.join(derivation._closing()))}*"])
 
 
+def _breakable(term: Term) -> str:
+    """LaTeX that TeX can break at each sign and comma outside a fraction or matrix, and scale in between."""
+    pieces, depth = [""], 0
+    for token in _TOKEN.finditer(term.latex.replace(r"\left(", r"\bigl(").replace(r"\right)", r"\bigr)")):
+        depth += _DEPTHS.get(token[0], 0)
+        if token[1] and not depth:
+            pieces += [token[0].replace(r"\,", r"\allowbreak\,"), ""]
+        else:
+            pieces[-1] += token[0]
+    fitted = (
+        rf"\fitted{{{piece}}}" if len(re.sub(r"\\[a-zA-Z]+|[{}]", "", piece)) > _WIDEST_PIECE else piece
+        for piece in pieces
+    )
+    return f"${''.join(fitted)}$"
+
+
 def derivation_latex(derivation: Derivation) -> str:
-    lines = [rf"\paragraph{{{prose_latex(derivation.title)}.}}", *map(prose_latex, derivation._closing())]
-    lines += [rf"\par {prose_latex(notice)}" for notice in derivation._opening()]
+    """Each equation is a paragraph, so that TeX breaks its lines and pages."""
+    lines = [rf"\paragraph{{{prose_latex(derivation.title)}.}}", _DEFINITIONS]
+    lines += map(prose_latex, derivation._closing())
+    lines += [rf"\par {line}" for line in derivation._opening(prose_latex, _breakable)]
     lines.append(r"\begin{enumerate}")
     for step in derivation.steps:
-        sentence, equations = step._typeset(prose_latex)
-        lines += [rf"\item {sentence} \emph{{({step.source})}}", r"\[", equations, r"\]"]
-    return "\n".join([*lines, r"\end{enumerate}"])
+        sentence = step._worded(prose_latex, _breakable)
+        lines.append(rf"\item {sentence} \emph{{({step.source})}}")
+        if items := [rf"\item {_breakable(joined(each, ' = ', ''))}" for each in step._identities]:
+            lines += [_EQUATIONS, *items, r"\end{list}"]
+    return "\n".join([*lines, r"\end{enumerate}\endgroup"])

@@ -1,6 +1,11 @@
-"""One model's variables and matrices as terms for a derivation."""
+"""One model's variables and matrices as terms for a derivation, in the paper's notation.
+
+The paper is Yang, Ghassami, Nafea, Kiyavash, Zhang and Shpitser (2022), "Causal discovery in linear latent
+variable models subject to measurement error".
+"""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import sympy
 
@@ -9,23 +14,74 @@ from theorycheck.core.arguments import Family
 from theorycheck.models.effects import term_budget, total_effect
 from theorycheck.models.mixing import mixing_matrix, refuse_long_expansion, u_leaves
 from theorycheck.models.model import Model
-from theorycheck.models.orientation import SEM_ME, orientation_of
-from theorycheck.render.derive.equations import (
+from theorycheck.models.orientation import SEM_ME, SEM_UR, orientation_of
+from theorycheck.render.derive.steps import (
     Identity,
     Term,
     bold,
     combination,
     equal,
+    joined,
     matrix,
     noise,
     tidy,
     variable,
 )
-from theorycheck.render.derive.wording import WORDINGS
 
 # Past these, the matrices no longer fit on a page and SymPy's checks take many seconds.
 DERIVED_VARIABLES = 16
 DERIVED_TERMS = 600
+
+
+class Wording(NamedTuple):
+    """What the paper calls things in one family. Only words differ here: the algebra is `Orientation`'s.
+
+    `square` and `side` are the letters of the weights among the centres, and between them and the leaves.
+    `line` is what a variable has in the mixing matrix, which is non-zero at its `relatives`.
+    """
+
+    superscript: str
+    square: str
+    side: str
+    line: str
+    relatives: str
+    model_source: str
+    blocks_source: str
+    mixing_source: str
+    faithfulness_source: str
+    side_sentence: str
+    swap_sentence: str
+
+
+_ME = Wording(
+    superscript="ME",
+    square="C",
+    side="D",
+    line="row",
+    relatives="ancestors",
+    model_source="Equation 1 and Definition 2",
+    blocks_source="Equation 2",
+    mixing_source=f"Equation {SEM_ME.equation}",
+    faithfulness_source="Assumption 2",
+    side_sentence="The weights into the u-leaves, {leaves}, give their rows.",
+    swap_sentence="The u-leaf {leaf} is in the group of {centre}, so it can become the centre.",
+)
+_UR = Wording(
+    superscript="UR",
+    square="A",
+    side="B",
+    line="column",
+    relatives="descendants",
+    model_source="Equation 3",
+    blocks_source="Equation 4",
+    mixing_source=f"Equation {SEM_UR.equation}",
+    faithfulness_source="Assumption 3",
+    side_sentence="The weights out of the latents, {leaves}, give their columns.",
+    swap_sentence="The latent {leaf} is in the group of {centre}, so they can trade noises.",
+)
+_MIXED = _ME._replace(superscript="", mixing_source=f"Equations {SEM_ME.equation} and {SEM_UR.equation}")
+
+_WORDINGS = {"me": _ME, "ur": _UR, "mixed": _MIXED}
 
 
 def require_small(model: Model) -> None:
@@ -46,18 +102,13 @@ class ModelTerms:
 
     def __init__(self, model: Model, family: Family | None = None) -> None:
         self.model = model
-        self.words = WORDINGS[family or model.family]
+        self.words = _WORDINGS[family or model.family]
         # A mixed model is laid out as a SEM-ME, with its latents among the centres.
         self.orientation = SEM_ME if model.family == "mixed" else orientation_of(family or model.family)
         self.mixing = mixing_matrix(model)
-        self.latents = tuple(name for name in model.causal_order if model.kinds[name] == "latent")
-        self.u_leaves = u_leaves(model)
-        self.leaves = tuple(
-            name
-            for name in (*self.u_leaves, *self.latents)
-            if model.kinds[name] == self.orientation.leaf_kind
-        )
-        self.centres = tuple(name for name in model.causal_order if name not in self.leaves)
+        self.latents = [name for name in model.causal_order if model.kinds[name] == "latent"]
+        self.leaves = u_leaves(model) if self.orientation is SEM_ME else self.latents
+        self.centres = [name for name in model.causal_order if name not in self.leaves]
         # No weight can have such a name, so a noise is never confused with one.
         self.noises = {name: noise(name, sympy.Symbol(f"N({name})")) for name in self.mixing.columns}
         self.variables = {name: variable(name, self.noises[name].value) for name in self.latents} | {
@@ -80,12 +131,10 @@ class ModelTerms:
         """A row for each name: its row of W^ME, or its column of W^UR, on `support`."""
         return self.orientation.matrix(self.effects(*self.orientation.edge(names, support)))
 
-    def mixing_term(self, rows: Sequence[str], columns: Sequence[str]) -> tuple[Term, Term]:
+    def mixing_term(self, rows: Sequence[str], columns: Sequence[str]) -> Identity:
         """The mixing matrix in a given order: by its name, and written out with its labels."""
-        value = sympy.Matrix(len(rows), len(columns), lambda i, j: self.mixing[rows[i], columns[j]])
-        return bold("W", value, self.words.superscript), matrix(
-            value, [*map(variable, rows)], [*map(noise, columns)]
-        )
+        value = self.effects(rows, columns)
+        return bold("W", value, self.words.superscript), matrix(value, rows, list(map(noise, columns)))
 
     def structural(self, name: str) -> Identity:
         return structural_equation(self.model, name, self.variables, self.noises)
@@ -109,10 +158,9 @@ def triangular_inverse(square: sympy.Matrix) -> sympy.Matrix:
 def resolvent(block: Term) -> Term:
     """(I - block)^-1 for a triangular block."""
     value = triangular_inverse(sympy.eye(block.value.rows) - block.value)
-    latex, text = rf"(\mathbf{{I}} - {block.latex})^{{-1}}", f"(I - {block.text})^-1"
-    return Term(latex, text, value, 8, has_superscript=True)
+    return block.within(r"(\mathbf{I} - %s)^{-1}", "(I - %s)^-1", value)
 
 
 def entry(rows: Term, columns: Term, value: object) -> Term:
     """W[rows, columns] by its name."""
-    return Term(rf"\mathbf{{W}}[{rows.latex}, {columns.latex}]", f"W[{rows.text}, {columns.text}]", value, 8)
+    return joined([rows, columns], ", ", ", ").within(r"\mathbf{W}[%s]", "W[%s]", value)

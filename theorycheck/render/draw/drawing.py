@@ -1,23 +1,35 @@
-"""Drawings of one model, or of several side by side."""
+"""Drawings of one model or of several side by side, and the options that a user gives to `draw`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice, pairwise
+from typing import NamedTuple, cast
 
-from theorycheck.core.errors import printable
+from theorycheck.core import limits
+from theorycheck.core.arguments import Grouping
+from theorycheck.core.errors import TheoryCheckError, printable, quoted
 from theorycheck.core.results import Result
 from theorycheck.formats.graphs.dot import dot_text
-from theorycheck.models.model import Model, looks_of, with_looks
+from theorycheck.formats.graphs.foreign import edges_with_own_symbol
+from theorycheck.identify.unknown.classes import equivalence_class
+from theorycheck.models.effects import Path
+from theorycheck.models.model import Model, looks_of, vertex_of, with_looks
 from theorycheck.models.names import edge_text, name_text
-from theorycheck.render.draw import geometry
-from theorycheck.render.draw.scene import Panel, Tone, mark_words, panel_of, with_differences
+from theorycheck.render.draw import geometry, scene
+from theorycheck.render.draw.scene import Panel, Tone, arcs_of, panel_of, with_arcs
 from theorycheck.render.draw.svg import panel_origins, svg_text
 from theorycheck.render.draw.tikz import tikz_text
+from theorycheck.render.notation import naming
 
 # What can be read in a notebook's picture without zooming, and the models that fill a page.
 SHOWN_VARIABLES = 40
 SHOWN_EDGES = 80
 MOST_PANELS = 24
+# Beside another model, whose weights can be formulas in them, up to this many automatic symbols are drawn.
+_MOST_OWN_SYMBOLS = 8
+# `tc.paths` is lazy, and a dense graph has too many to read.
+_MOST_LISTS = 10_000
 
 _DIFFERENCES: dict[Tone, str] = {
     "marked": "Orange: an edge or a kind that is not shared.",
@@ -41,7 +53,8 @@ class Drawing(Result):
 
     @cached_property
     def _geometry(self) -> geometry.Geometry:
-        return geometry.arrange(self._panels)
+        is_editors = len(self._panels) == 1 and not self._panels[0].needs_room
+        return geometry.arrange(self._panels, steady=is_editors)
 
     def __str__(self) -> str:
         parts = []
@@ -55,6 +68,57 @@ class Drawing(Result):
         return f"<drawing of {len(self._panels)} model(s)>"
 
 
+class Style(NamedTuple):
+    """The options of `draw` that are the same for every model."""
+
+    weights: bool | None = None
+    arcs: bool | None = None
+    differences: bool = True
+
+
+def _composed(
+    models: Sequence[Model],
+    titles: Sequence[str],
+    groups: Sequence[Groups],
+    style: Style,
+    *,
+    paths: Groups = (),
+    part: bool = False,
+    as_graphs: bool = False,
+) -> Drawing:
+    """A panel for each model, with the paths or else the differences in colour."""
+    several = len(models) > 1
+    notes: list[str] = []
+    most = _MOST_OWN_SYMBOLS if several and len(edges_with_own_symbol(models[0])) <= _MOST_OWN_SYMBOLS else 0
+    shown = _shown_parts(models) if part else [model.kinds for model in models]
+    with naming(edge for model in models for edge in model.edges):
+        panels = [
+            panel_of(
+                model, title=title, groups=boxes, only=only, weights=style.weights, most_own_symbols=most
+            )
+            for model, title, boxes, only in zip(models, titles, groups, shown, strict=True)
+        ]
+        if paths:
+            panels = [scene.toned(panel, scene.path_tones(paths)) for panel in panels]
+        elif several and style.differences:
+            panels, notes = _compared(models, panels, as_graphs)
+        if style.arcs is not False:
+            arcs = (arcs_of(model, weighted=bool(style.arcs)) for model in models)
+            panels = list(map(with_arcs, panels, arcs))
+    return Drawing(models, list(map(scene.with_short_labels, panels)) if part and several else panels, notes)
+
+
+def _compared(
+    models: Sequence[Model], panels: Sequence[Panel], as_graphs: bool
+) -> tuple[list[Panel], list[str]]:
+    """The panels with what differs marked, and the key to their colours."""
+    reverse = {edge[::-1]: weight for edge, weight in models[0].edges.items()}
+    marked = scene.with_differences(panels, models, as_graphs)
+    if not as_graphs and reverse != models[0].edges and all(model.edges == reverse for model in models[1:]):
+        return [replace(new, arrows=old.arrows) for new, old in zip(marked, panels, strict=True)], [_REVERSAL]
+    return marked, [key for tone, key in _DIFFERENCES.items() if tone in scene.tones_of(marked)]
+
+
 def side_by_side(
     models: Sequence[Model],
     titles: Sequence[str],
@@ -63,62 +127,121 @@ def side_by_side(
     part: bool = False,
     as_graphs: bool = False,
 ) -> Drawing:
-    """The models with their differences. With `part`, of large ones only the part where they differ.
+    """The models with their differences. With `part`, only as much of them as can be read in a notebook.
 
     `as_graphs`, their free weights are neither drawn nor compared.
     """
-    first, shown = models[0], [list(model.kinds) for model in models]
-    if first.labels:
-        models = [with_looks(model, looks_of(first)) for model in models]
-    if part:
-        changed = (edge for model in models[1:] for edge, _ in model.edges.items() ^ first.edges.items())
-        in_change = {name for edge in changed for name in edge}
-        kept = shown_part(first, [name for name in first.causal_order if name in in_change])
-        shown = [shown_part(model) if len(kept) == len(first.kinds) else kept for model in models]
-    panels = [
-        panel_of(model, title=title, groups=groups, only=names, weights=False if as_graphs else None)
-        for model, title, names in zip(models, titles, shown, strict=True)
-    ]
-    return compared(models, panels, as_graphs=as_graphs)
+    if models[0].labels:
+        models = [with_looks(model, looks_of(models[0])) for model in models]
+    # Where weights are compared, those of a hidden cause can differ, or enter the others' formulas.
+    style = Style(False, True) if as_graphs else Style(arcs=False if len(models) > 1 else None)
+    return _composed(models, titles, [groups] * len(models), style, part=part, as_graphs=as_graphs)
 
 
-def compared(models: Sequence[Model], panels: Sequence[Panel], *, as_graphs: bool = False) -> Drawing:
-    """The panels side by side, with what differs marked."""
-    if len(models) == 1:
-        return Drawing(models, panels)
-    reverse = {(child, parent): weight for (parent, child), weight in models[0].edges.items()}
-    marked = with_differences(panels, models, as_graphs=as_graphs)
-    if not as_graphs and reverse != models[0].edges and all(model.edges == reverse for model in models[1:]):
-        plain = [replace(each, arrows=panel.arrows) for each, panel in zip(marked, panels, strict=True)]
-        return Drawing(models, plain, [_REVERSAL])
-    used = {node.tone for panel in marked for node in panel.nodes.values()}
-    used |= {arrow.tone for panel in marked for arrow in panel.arrows.values()}
-    return Drawing(models, marked, [key for tone, key in _DIFFERENCES.items() if tone in used])
+def _shown_parts(models: Sequence[Model]) -> Sequence[Iterable[str]]:
+    """Of large models, the part where they differ."""
+    first = models[0]
+    changed = {
+        name for model in models for edge, _ in model.edges.items() ^ first.edges.items() for name in edge
+    }
+    kept = shown_part(first, filter(changed.__contains__, first.causal_order))
+    return [shown_part(model) if len(kept) == len(first.kinds) else kept for model in models]
 
 
 def shown_part(model: Model, focus: Iterable[str] = ()) -> list[str]:
     """The variables that fit in a notebook's picture: the focus, then the first in causal order."""
-    parents: dict[str, list[str]] = {name: [] for name in model.kinds}
+    parents: dict[str, list[str]] = {name: [] for name in model.causal_order}
     for parent, child in model.edges:
         parents[child].append(parent)
+    order = list(focus)
+    if len(parents) > SHOWN_VARIABLES:
+        # Each child comes just after its parents, so that the part is not all roots.
+        order += [name for child in parents if parents[child] for name in (*parents[child], child)]
     kept: set[str] = set()
-    if len(model.kinds) > SHOWN_VARIABLES:
-        order = _connected_first(model, parents)
-    else:
-        order = list(model.causal_order)
-    for name in dict.fromkeys([*focus, *order]):
+    for name in dict.fromkeys([*order, *parents]):
         wider = kept | {name}
         edges = sum(parent in wider for child in wider for parent in parents[child])
         if len(wider) > SHOWN_VARIABLES or edges > SHOWN_EDGES:
             break
         kept = wider
-    return [name for name in model.causal_order if name in kept]
+    return [name for name in parents if name in kept]
 
 
-def _connected_first(model: Model, parents: dict[str, list[str]]) -> list[str]:
-    """Each child just after its parents, so that a part of a large model is not all roots."""
-    families = (name for child in model.causal_order if parents[child] for name in (*parents[child], child))
-    return [*families, *model.causal_order]
+def drawing_of(
+    models: Sequence[Model], groups: object, titles: object, paths: object, style: Style
+) -> Drawing:
+    """The drawing for the arguments of `draw`, which are checked here."""
+    limits.enforce(len(models), MOST_PANELS, "models in one drawing")
+    routes = _lists_of_names(paths, "path", models)
+    for edge in (edge for route in routes for edge in pairwise(route)):
+        if not any(edge in model.edges for model in models):
+            raise TheoryCheckError(f"a path uses {edge_text(*edge)}, which is not an edge")
+    return _composed(models, _titles(titles, len(models)), _groups(groups, models), style, paths=routes)
+
+
+def labelled(models: Sequence[Model], labels: object) -> Sequence[Model]:
+    """The models with the labels that a user gives by name."""
+    if labels is None:
+        return models
+    if not isinstance(labels, Mapping):
+        raise TheoryCheckError(f"labels must map names to text, as {{'X': 'X*'}} does, not {quoted(labels)}")
+    looks = list(map(looks_of, models))
+    for name, label in zip(_lists_of_names([labels], "label", models)[0], labels.values(), strict=True):
+        for each in looks:
+            each.take(name, "math", label)
+    return list(map(with_looks, models, looks))
+
+
+def retitled(drawing: Drawing, titles: object) -> Drawing:
+    named = zip(drawing._panels, _titles(titles, len(drawing._panels)), strict=True)
+    return Drawing(drawing._models, [replace(panel, title=title) for panel, title in named], drawing.notes)
+
+
+def _as_list(items: object, role: str) -> list[object]:
+    if items is None:
+        return []
+    if isinstance(items, str) or not isinstance(items, Iterable):
+        return [items]
+    found = list(islice(items, _MOST_LISTS + 1))
+    limits.enforce(len(found), _MOST_LISTS, f"{role}s to draw")
+    return found
+
+
+def _titles(titles: object, count: int) -> list[str]:
+    lines = _as_list(titles, "title") or [""] * count
+    if len(lines) != count or not all(isinstance(line, str) and line.isprintable() for line in lines):
+        raise TheoryCheckError(f"titles must be {count} line(s) of text, one for each model")
+    return list(map(str, lines))
+
+
+def _lists_of_names(lists: object, role: str, models: Sequence[Model]) -> list[list[str]]:
+    found = []
+    for item in _as_list(lists, role):
+        given = item.variables if isinstance(item, Path) else item
+        if isinstance(given, str) or not isinstance(given, Iterable):
+            raise TheoryCheckError(f"each {role} must be a list of names, not {quoted(given)}")
+        names = []
+        for name in given:
+            home = next((model for model in models if str(name) in model.kinds), models[0])
+            names.append(home.causal_order[vertex_of(home, name)])
+        found.append(names)
+    return found
+
+
+def _groups(groups: object, models: Sequence[Model]) -> list[Groups]:
+    """The groups of each model."""
+    if isinstance(groups, str):
+        classes = [equivalence_class(model, cast(Grouping, groups)) for model in models]
+        if not all(found.holds_model for found in classes):
+            raise TheoryCheckError(
+                f"a model is outside its {groups.upper()} class, so has no groups: see tc.check"
+            )
+        return [found.groups for found in classes]
+    lists = _lists_of_names(groups, "group", models)
+    names = [name for group in lists for name in group]
+    if len(set(names)) < len(names):
+        raise TheoryCheckError("groups cannot overlap")
+    return [lists] * len(models)
 
 
 def as_svg(drawing: Drawing) -> str:
@@ -133,7 +256,7 @@ def as_tikz(drawing: Drawing) -> str:
 def as_dot(drawing: Drawing) -> str:
     """A drawing of one model, with its groups."""
     (model,), (panel,) = drawing._models, drawing._panels
-    words = mark_words(model)
+    words = scene.mark_words(model)
     labelled = any(arrow.label for edge, arrow in panel.arrows.items() if edge not in words)
     return dot_text(model, panel.groups, labels=labelled or words.keys() == panel.arrows.keys(), words=words)
 
@@ -145,11 +268,10 @@ def width_of(drawing: Drawing) -> float:
 
 def description(drawing: Drawing) -> str:
     """The picture in words, for a reader who cannot see it."""
-    edges = [
+    links = (
         ", ".join(
-            [*(edge_text(*e) for e in panel.arrows), *(" <-> ".join(map(name_text, p)) for p in panel.arcs)]
+            (" <-> " if scene.is_arc(link) else " -> ").join(map(name_text, link[:2])) for link in panel.links
         )
-        or "no edge"
         for panel in drawing._panels
-    ]
-    return " ".join(f"Causal graph with {text}." for text in edges)
+    )
+    return " ".join(f"Causal graph with {text or 'no edge'}." for text in links)

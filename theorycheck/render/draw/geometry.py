@@ -1,16 +1,23 @@
-"""Positions for a picture. Graphviz sees only numbered boxes, never a user's text."""
+"""Where the variables, edges and labels of a picture go.
 
+A model with no positions is laid out in layers by Graphviz's `dot` (Gansner, Koutsofios, North and Vo, 1993),
+which sees only numbered boxes, never a user's text. Placing variables at given positions, and routing curves
+between them, are greedy heuristics of ours.
+"""
+
+import cmath
 import json
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import pairwise
-from typing import Any
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from itertools import combinations, count, groupby, pairwise, product
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from theorycheck.core import limits
-from theorycheck.models.assembly import Edge
-from theorycheck.render.draw.placing import centres_of
-from theorycheck.render.draw.scene import LABEL_HEIGHT, NODE_HEIGHT, Arrow, Panel
+from theorycheck.render.draw.scene import LABEL_HEIGHT, NODE_HEIGHT, Link, Panel, is_arc
 
 # Points are complex numbers in pixels, with the imaginary axis pointing down.
 Curve = list[complex]
@@ -25,7 +32,7 @@ _CAREFUL_EDGES = 60
 # Lengths, in pixels.
 LABEL_PADDING = 3
 RING = 3.5
-_MARGIN = 6
+_MARGIN = 4
 _GROUP_MARGIN = 9
 _GROUP_GAP = 5
 _STROKE_ROOM = 2 + 2j
@@ -44,28 +51,52 @@ HEXAGON_SLOPE = math.pi / 6
 _BISECTIONS = 16
 _SAMPLES = 8
 
+# Pixels in one unit of `pos`, unless variables would then collide or lie far apart.
+UNIT = 100
+# In pixels, between two variables: the least that looks apart, and the room for an arrow beside its label.
+_LEAST_GAP, _ARROW_GAP = 14, 36
+# In pixels: a picture is not enlarged past the first, and a sparse one past it shrinks toward the second.
+_LARGEST, _USUAL = 1600, 600
+# A free place is sought on rings this far apart, in this many directions.
+_RING_STEP, _DIRECTIONS = 12, 12
 
-@dataclass(frozen=True)
-class Geometry:
-    """`curves` and `arcs` are cubic Bézier chains from centre to centre; `size` is that of one panel.
+# In pixels: how far a routed curve's two handles may stand to one side. Each pair has its cost, least first.
+_SIDES = (0, 30, -30, 55, -55, 85, -85, 125, -125, 180, -180)
+_BENDS = sorted((0.03 * (abs(a) + abs(b) + 2 * abs(a - b)), -a, -b) for a, b in product(_SIDES, repeat=2))
+# How far along its curve a label may sit, the best first.
+_LABEL_TIMES = (0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74)
+# In pixels: the room around what a curve avoids, the side of a cell of the grid, and the step at which
+# a curve is tried.
+_CLEARANCE, _CELL, _STEP = 5 + 5j, 6, 12
+_MOST_SAMPLES = 300
+# Curves that touch for more steps than this run together, rather than cross.
+_CROSSING_STEPS = 2
+# What a curve pays for a variable or a label that it crosses, and for a step along another curve; and what
+# its label pays for covering a variable or a label, or a curve.
+_VARIABLE_COST, _LABEL_COST, _STEP_COST, _COVERING_COST, _COVERED_CURVE_COST = 60, 8, 4, 300, 3
+# To pass near something costs this share of crossing it.
+_GRAZING_SHARE = 0.15
 
-    An arc comes with the place of its label, and `origin` is where the model's position (0, 0) is drawn.
+
+class Geometry(NamedTuple):
+    """`curves` are cubic Bézier chains from centre to centre, and `size` is that of one panel.
+
+    `origin` is where the model's position (0, 0) is drawn.
     """
 
     size: complex
     centres: dict[str, complex]
     widths: dict[str, float]
-    curves: dict[Edge, Curve]
-    labels: dict[Edge, complex]
-    arcs: dict[Edge, tuple[Curve, complex]] = field(default_factory=dict)
+    curves: dict[Link, Curve]
+    labels: dict[Link, complex]
     origin: complex = 0j
 
-    def box(self, group: Sequence[str]) -> tuple[complex, complex]:
-        """The top left and bottom right corners of the box around a group."""
-        xs = [self.centres[name].real + side * self.widths[name] / 2 for name in group for side in (-1, 1)]
-        ys = [self.centres[name].imag + side * NODE_HEIGHT / 2 for name in group for side in (-1, 1)]
-        margin = complex(_GROUP_MARGIN, _GROUP_MARGIN)
-        return complex(min(xs), min(ys)) - margin, complex(max(xs), max(ys)) + margin
+    def box(self, group: Iterable[str], margin: float = _GROUP_MARGIN) -> tuple[complex, complex]:
+        """The top left and bottom right corners of the box around some variables."""
+        return _bounds(
+            (self.centres[name], complex(self.widths[name] / 2 + margin, NODE_HEIGHT / 2 + margin))
+            for name in group
+        )
 
     def _leaving(self, curve: Curve, name: str, panel: Panel, gap: float) -> Curve:
         """A curve out of a variable, from `gap` past its outline."""
@@ -73,11 +104,33 @@ class Geometry:
         outside = _trimmed(curve, lambda point: _distance(point - centre, width, shape) < TOUCHING)
         return _trimmed(outside, lambda point: abs(point - outside[0]) < gap) if gap else outside
 
-    def route(self, edge: Edge, panel: Panel, gap: float, *, arc: bool = False) -> Curve:
+    def route(self, link: Link, panel: Panel, gap: float) -> Curve:
         """An edge or arc between the outlines of its ends, stopping `gap` short where it has a head."""
-        curve = self.arcs[edge][0] if arc else self.curves[edge]
-        backwards = self._leaving(curve[::-1], edge[1], panel, gap)
-        return self._leaving(backwards[::-1], edge[0], panel, gap * arc)
+        backwards = self._leaving(self.curves[link][::-1], link[1], panel, gap)
+        return self._leaving(backwards[::-1], link[0], panel, gap if is_arc(link) else 0)
+
+
+def _bounds(boxes: Iterable[tuple[complex, complex]]) -> tuple[complex, complex]:
+    """The corners of the box around boxes, each a centre and half a size."""
+    points = [centre + side * half for centre, half in boxes for side in (-1, 1)]
+    xs, ys = [point.real for point in points], [point.imag for point in points]
+    return complex(min(xs), min(ys)), complex(max(xs), max(ys))
+
+
+def _point(segment: Curve, time: float) -> complex:
+    """A point of a cubic Bézier segment."""
+    (start, first, second, end), rest = segment, 1 - time
+    return ((rest * start + 3 * time * first) * rest + 3 * time * time * second) * rest + time**3 * end
+
+
+def _along(curve: Curve, step: float) -> list[complex]:
+    """Points of a curve, about `step` apart."""
+    points = []
+    for start in range(0, len(curve) - 1, 3):
+        segment = curve[start : start + 4]
+        steps = min(_MOST_SAMPLES, int(abs(segment[3] - segment[0]) / step) + _SAMPLES)
+        points += [_point(segment, each / steps) for each in range(steps + 1)]
+    return points
 
 
 def _trimmed(curve: Curve, inside: Callable[[complex], bool]) -> Curve:
@@ -87,7 +140,7 @@ def _trimmed(curve: Curve, inside: Callable[[complex], bool]) -> Curve:
     low, high = 0.0, 1.0
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
-        low, high = (middle, high) if inside(_after(curve[:4], middle)[0]) else (low, middle)
+        low, high = (middle, high) if inside(_point(curve[:4], middle)) else (low, middle)
     return _after(curve[:4], high) + curve[4:]
 
 
@@ -116,147 +169,38 @@ def _after(segment: Curve, time: float) -> Curve:
     return lasts[::-1]
 
 
+def _widths(panels: Iterable[Panel]) -> dict[str, float]:
+    widths: dict[str, float] = {}
+    for panel in panels:
+        widths |= {name: max(node.width, widths.get(name, 0)) for name, node in panel.nodes.items()}
+    return widths
+
+
 def arrange(panels: Sequence[Panel], *, steady: bool = False) -> Geometry:
     """One layout with room for every panel: at the given positions, or in layers by the first one's order.
 
     If `steady`, positions keep their scale unless variables collide, as they must while a user moves them.
     """
-    widths: dict[str, float] = {}
-    labels: dict[Edge, float] = {}
     # An edge shares its curve with its reverse in another panel, but not with one in its own.
     mutual = {edge for panel in panels for edge in panel.arrows if edge[::-1] in panel.arrows}
-    upward: set[Edge] = set()
-    for panel in panels:
-        order = {name: index for index, name in enumerate(panel.nodes)}
-        widths |= {name: max(node.width, widths.get(name, 0)) for name, node in panel.nodes.items()}
-        for edge, arrow in panel.arrows.items():
-            key = (edge[1], edge[0]) if edge[::-1] in labels and edge not in mutual else edge
-            if key not in labels and order[edge[0]] > order[edge[1]]:
-                upward.add(edge)
-            labels[key] = max(labels.get(key, 0), _room(arrow))
-    arcs = {pair: _room(arrow) for panel in panels for pair, arrow in panel.arcs.items()}
-    limits.enforce(len(widths), DRAWN_VARIABLES, "variables to draw")
-    limits.enforce(len(labels) + len(arcs), DRAWN_EDGES, "edges to draw")
-    geometry = (
-        Geometry(0j, centres_of(panels, steady), widths, {}, {}) if any(p.places for p in panels) else None
-    )
-    if geometry is None or not all(_can_box(geometry, group) for group in _merged_groups(panels)):
-        geometry = _in_layers(panels, widths, labels, upward)
-    if arcs or labels.keys() - geometry.curves.keys():
-        geometry = _routed(geometry, labels, arcs, mutual)
-    shared = [edge for edge in labels if edge not in mutual]
-    curves = geometry.curves | {edge[::-1]: geometry.curves[edge][::-1] for edge in shared}
-    places = geometry.labels | {edge[::-1]: geometry.labels[edge] for edge in shared if labels[edge]}
-    return _framed(replace(geometry, curves=curves, labels=places), panels)
-
-
-def _room(arrow: Arrow) -> float:
-    return arrow.label.width + 2 * LABEL_PADDING if arrow.label else 0
-
-
-def _can_box(geometry: Geometry, group: set[str]) -> bool:
-    """Whether a box around the group would hold no other variable, which would seem a member."""
-    low, high = geometry.box(sorted(group))
-    others = (centre for name, centre in geometry.centres.items() if name not in group)
-    return not any(low.real < at.real < high.real and low.imag < at.imag < high.imag for at in others)
-
-
-def _routed(
-    geometry: Geometry, labels: dict[Edge, float], arcs: dict[Edge, float], mutual: set[Edge]
-) -> Geometry:
-    from theorycheck.render.draw.routing import Router
-
-    router, curves, places = Router(geometry.centres, geometry.widths), {}, {}
-    # Labels have the least freedom, so their edges go first.
-    for edge in sorted(labels, key=lambda edge: not labels[edge]):
-        if edge in geometry.curves:
-            router.avoid(geometry.curves[edge], geometry.labels.get(edge), labels[edge])
-        else:
-            curves[edge], places[edge] = router.route(edge, labels[edge], bent=edge in mutual)
-    return replace(
-        geometry,
-        curves=geometry.curves | curves,
-        labels=geometry.labels | {edge: place for edge, place in places.items() if labels[edge]},
-        arcs={pair: router.route(pair, width, bent=True) for pair, width in arcs.items()},
-    )
-
-
-def _in_layers(
-    panels: Sequence[Panel], widths: dict[str, float], labels: dict[Edge, float], upward: set[Edge]
-) -> Geometry:
-    limits.enforce(_bends(panels[0]), _MOST_BENDS, "layers crossed by the edges of one drawing")
-    result = _run_graphviz(_skeleton(widths, labels, upward, _merged_groups(panels)))
-    left, bottom, right, top = map(float, result["bb"].split(","))
-
-    def point(text: str) -> complex:
-        x, y = map(float, text.split(","))
-        return complex(x - left + _MARGIN, top - y + _MARGIN)
-
-    boxes = {item["_gvid"]: item for item in result["objects"] if "pos" in item}
-    found = {item["name"]: point(item["pos"]) for item in boxes.values()}
-    pieces = {}
-    for item in result.get("edges", ()):
-        start, end = (point(boxes[item[key]]["pos"]) for key in ("tail", "head"))
-        pieces[item["id"]] = [point(text) for text in item.get("pos", "").split()] or [start, start, end, end]
-    curves, places = dict[Edge, Curve](), dict[Edge, complex]()
-    for index, edge in enumerate(labels):
-        curve = pieces[f"in{index}"]
-        if labels[edge]:
-            places[edge] = curve[-1]
-            curve = _joined(curve, pieces[f"out{index}"])
-        curves[edge] = curve[::-1] if edge in upward else curve
-    centres = {name: found[f"v{index}"] for index, name in enumerate(widths)}
-    size = complex(right - left + 2 * _MARGIN, top - bottom + 2 * _MARGIN)
-    return Geometry(size, centres, widths, curves, places)
-
-
-def _along(curve: Curve) -> list[complex]:
-    starts = range(0, len(curve) - 1, 3)
-    return [_after(curve[i : i + 4], step / _SAMPLES)[0] for i in starts for step in range(_SAMPLES + 1)]
-
-
-def _framed(geometry: Geometry, panels: Sequence[Panel]) -> Geometry:
-    """The geometry moved and sized so that all of it shows."""
-    curves = [*geometry.curves.values(), *(curve for curve, _ in geometry.arcs.values())]
-    boxes = [(point, _STROKE_ROOM) for curve in curves for point in _along(curve)]
-    margin = complex(_MARGIN, _MARGIN)
-    boxes += [
-        (at, complex(geometry.widths[name], NODE_HEIGHT) / 2 + margin)
-        for name, at in geometry.centres.items()
-    ]
-    for panel in panels:
-        tags = [(geometry.labels[edge], arrow) for edge, arrow in panel.arrows.items() if arrow.label]
-        tags += [(geometry.arcs[pair][1], arrow) for pair, arrow in panel.arcs.items() if arrow.label]
-        boxes += [(at, complex(_room(arrow), LABEL_HEIGHT) / 2) for at, arrow in tags]
-        boxes += [(corner, _STROKE_ROOM) for group in panel.groups for corner in geometry.box(group)]
-    points = [centre + side * half for centre, half in boxes for side in (-1, 1)]
-    low, high = (complex(pick(p.real for p in points), pick(p.imag for p in points)) for pick in (min, max))
-    return Geometry(
-        high - low,
-        {name: centre - low for name, centre in geometry.centres.items()},
-        geometry.widths,
-        {edge: [point - low for point in curve] for edge, curve in geometry.curves.items()},
-        {edge: place - low for edge, place in geometry.labels.items()},
-        {pair: ([point - low for point in curve], at - low) for pair, (curve, at) in geometry.arcs.items()},
-        -low,
-    )
-
-
-def _joined(first: Curve, second: Curve) -> Curve:
-    """Two curves as one, with no corner where they meet."""
-    joint, back, ahead = first[-1], first[-4] - first[-1], second[3] - second[0]
-    heading = ahead / (abs(ahead) or 1) - back / (abs(back) or 1)
-    heading /= 3 * abs(heading) or 1
-    return [*first[:-2], joint - heading * abs(back), joint, joint + heading * abs(ahead), *second[2:]]
-
-
-def _bends(panel: Panel) -> int:
-    """The layers that edges cross, which is what the time of a layout depends on."""
-    order = {name: index for index, name in enumerate(panel.nodes)}
-    depth = dict.fromkeys(panel.nodes, 0)
-    for parent, child in sorted(panel.arrows, key=lambda edge: order[edge[0]]):
-        depth[child] = max(depth[child], depth[parent] + 1)
-    return sum(abs(depth[child] - depth[parent]) for parent, child in panel.arrows)
+    rooms: dict[Link, float] = {}
+    for link, arrow in (item for panel in panels for item in panel.links.items()):
+        key = link[::-1] if link[::-1] in rooms and link not in mutual else link
+        rooms[key] = max(rooms.get(key, 0), arrow.label.width + 2 * LABEL_PADDING if arrow.label else 0)
+    geometry, groups = Geometry(0j, {}, _widths(panels), {}, {}), _merged_groups(panels)
+    limits.enforce(len(geometry.widths), DRAWN_VARIABLES, "variables to draw")
+    limits.enforce(len(rooms), DRAWN_EDGES, "edges to draw")
+    if places := next((panel.places for panel in panels if panel.places), None):
+        geometry.centres.update(_placed(places, geometry.widths, rooms, steady))
+    if not places or not all(_can_box(geometry, group) for group in groups):
+        _lay_out_in_layers(geometry, panels, rooms, groups)
+    if rooms.keys() - geometry.curves.keys():
+        _Router(geometry).route(rooms, mutual)
+    for link in rooms.keys() - mutual:
+        geometry.curves[link[::-1]] = geometry.curves[link][::-1]
+        if rooms[link]:
+            geometry.labels[link[::-1]] = geometry.labels[link]
+    return _framed(geometry, rooms, groups)
 
 
 def _merged_groups(panels: Sequence[Panel]) -> list[set[str]]:
@@ -268,49 +212,244 @@ def _merged_groups(panels: Sequence[Panel]) -> list[set[str]]:
     return merged
 
 
-def _skeleton(
-    widths: dict[str, float], labels: dict[Edge, float], upward: set[Edge], groups: list[set[str]]
-) -> str:
-    """A label is a box of its own on its edge; beside it, it could be taken for a neighbour's.
+def _can_box(geometry: Geometry, group: set[str]) -> bool:
+    """Whether a box around the group would hold no other variable, which would seem a member."""
+    low, high = geometry.box(group)
+    others = (centre for name, centre in geometry.centres.items() if name not in group)
+    return not any(low.real < at.real < high.real and low.imag < at.imag < high.imag for at in others)
 
-    The `upward` edges close loops, and are laid out from child to parent so that the layers have none.
-    """
+
+def _framed(geometry: Geometry, rooms: Mapping[Link, float], groups: Sequence[set[str]]) -> Geometry:
+    """The geometry moved and sized so that all of it shows."""
+    points = [*geometry.box(geometry.centres, _MARGIN), *(c for group in groups for c in geometry.box(group))]
+    points += [point for link in rooms for point in _along(geometry.curves[link], math.inf)]
+    boxes = [(point, _STROKE_ROOM) for point in points]
+    boxes += [
+        (geometry.labels[link], complex(room, LABEL_HEIGHT) / 2) for link, room in rooms.items() if room
+    ]
+    low, high = _bounds(boxes)
+    return Geometry(
+        high - low,
+        {name: centre - low for name, centre in geometry.centres.items()},
+        geometry.widths,
+        {link: [point - low for point in curve] for link, curve in geometry.curves.items()},
+        {link: place - low for link, place in geometry.labels.items()},
+        -low,
+    )
+
+
+def _lay_out_in_layers(
+    geometry: Geometry, panels: Sequence[Panel], rooms: Mapping[Link, float], groups: Sequence[set[str]]
+) -> None:
+    """Fill in the centres, and the curves and labels of the edges."""
+    depths = panels[0].depths
+    bends = sum(abs(depths[child] - depths[parent]) for parent, child in panels[0].arrows)
+    limits.enforce(bends, _MOST_BENDS, "layers crossed by the edges of one drawing")
+    edges = {link: room for link, room in rooms.items() if not is_arc(link)}
+    # An edge that closes a loop is laid out from child to parent, so that the layers have none.
+    upward = {(a, b) for panel in panels for a, b in panel.arrows if panel.depths[a] >= panel.depths[b]}
+    downward = [(edge[::-1] if edge in upward else edge, room) for edge, room in edges.items()]
+    found = _run_graphviz(_skeleton(geometry.widths, downward, groups))
+    geometry.centres.update({name: found[f"v{index}"][0] for index, name in enumerate(geometry.widths)})
+    for index, edge in enumerate(edges):
+        curve, rest = found[f"in{index}"], found.get(f"out{index}")
+        if curve and rest:
+            geometry.labels[edge], curve = curve[-1], _joined(curve, rest)
+        # What Graphviz gives no curve is left to the router.
+        if curve and (rest or not edges[edge]):
+            geometry.curves[edge] = curve[::-1] if edge in upward else curve
+
+
+def _joined(first: Curve, second: Curve) -> Curve:
+    """Two curves as one, with no corner where they meet."""
+    joint, back, ahead = first[-1], first[-4] - first[-1], second[3] - second[0]
+    heading = ahead / (abs(ahead) or 1) - back / (abs(back) or 1)
+    heading /= 3 * abs(heading) or 1
+    return [*first[:-2], joint - heading * abs(back), joint, joint + heading * abs(ahead), *second[2:]]
+
+
+def _skeleton(
+    widths: Mapping[str, float], edges: Sequence[tuple[Link, float]], groups: Sequence[set[str]]
+) -> str:
+    """A label is a box of its own on its edge; beside it, it could be taken for a neighbour's."""
     ids = {name: f"v{index}" for index, name in enumerate(widths)}
-    labelled = any(labels.values())
-    effort = "nslimit=2, mclimit=0.3, searchsize=10" if len(labels) > _CAREFUL_EDGES else "mclimit=4"
-    layer_gap = _LABELLED_LAYER_GAP if labelled else _LAYER_GAP
+    layer_gap, span = (_LABELLED_LAYER_GAP, 2) if any(room for _, room in edges) else (_LAYER_GAP, 1)
+    effort = "nslimit=2, mclimit=0.3, searchsize=10" if len(edges) > _CAREFUL_EDGES else "mclimit=4"
     lines = [
         f"graph [nodesep={_NODE_GAP}, ranksep={layer_gap}, newrank=true, {effort}]",
         f'node [shape=box, fixedsize=true, label="", height={NODE_HEIGHT / _PIXELS_PER_INCH}]',
         "edge [dir=none, headclip=false, tailclip=false]",
         *(f"{ids[name]} [width={width / _PIXELS_PER_INCH:.3f}]" for name, width in widths.items()),
     ]
-    for index, (edge, width) in enumerate(labels.items()):
-        parent, child = edge[::-1] if edge in upward else edge
-        if width:
-            size = complex(width, LABEL_HEIGHT) / _PIXELS_PER_INCH
-            lines.append(f"e{index} [width={size.real:.3f}, height={size.imag}]")
+    for index, ((parent, child), room) in enumerate(edges):
+        if room:
             lines.append(
+                f"e{index} [width={room / _PIXELS_PER_INCH:.3f}, height={LABEL_HEIGHT / _PIXELS_PER_INCH}] "
                 f"{ids[parent]} -> e{index} [id=in{index}]; e{index} -> {ids[child]} [id=out{index}]"
             )
         else:
-            lines.append(f"{ids[parent]} -> {ids[child]} [id=in{index}, minlen={1 + labelled}]")
+            lines.append(f"{ids[parent]} -> {ids[child]} [id=in{index}, minlen={span}]")
     for number, group in enumerate(groups):
         members = [ids[name] for name in widths if name in group]
-        members += [
-            f"e{index}" for index, edge in enumerate(labels) if labels[edge] and group.issuperset(edge)
-        ]
+        members += [f"e{i}" for i, (edge, room) in enumerate(edges) if room and group.issuperset(edge)]
         lines.append(
             f"subgraph cluster{number} {{ margin={_GROUP_MARGIN + _GROUP_GAP}; {' '.join(members)} }}"
         )
     return "digraph {\n" + "\n".join(lines) + "\n}"
 
 
-def _run_graphviz(skeleton: str) -> Any:
+def _run_graphviz(skeleton: str) -> dict[str, Curve]:
+    """The points of each node by its name, and of each edge by its id."""
     import pygraphviz
 
-    graph = pygraphviz.AGraph(string=skeleton)
-    try:
-        return json.loads(graph.draw(format="json0", prog="dot"))
-    finally:
-        graph.close()
+    with closing(pygraphviz.AGraph(string=skeleton)) as graph:
+        result = json.loads(graph.draw(format="json0", prog="dot"))
+    top = float(result["bb"].split(",")[3])
+    return {
+        item.get("id") or item["name"]: [
+            complex(float(x), top - float(y)) for x, y in re.findall(r"(\S+),(\S+)", item.get("pos", ""))
+        ]
+        for item in result["objects"] + result.get("edges", [])
+    }
+
+
+def _crowding(offset: complex, widths: float, gap: float) -> float:
+    """By what factor two variables must move apart to leave `gap`; `widths` is the sum of theirs."""
+    room = max(abs(offset.real) / (widths / 2 + gap), abs(offset.imag) / (NODE_HEIGHT + gap))
+    return 1 / room if room else float("inf")
+
+
+def _scale(places: Mapping[str, complex], widths: Mapping[str, float], gap: float, steady: bool) -> float:
+    pairs = [(places[a] - places[b], widths[a] + widths[b]) for a, b in combinations(places, 2)]
+    if not (pairs := [pair for pair in pairs if pair[0]]):
+        return UNIT
+    extent = max(abs(offset) for offset, _ in pairs)
+    roomy = max(_crowding(*pair, gap) for pair in pairs)
+    if roomy < UNIT / 2 and extent * UNIT > _LARGEST:
+        return max(roomy, _USUAL / extent)
+    if not steady or any(_crowding(*pair, _LEAST_GAP) > UNIT for pair in pairs):
+        return max(UNIT, min(roomy, _LARGEST / extent))
+    return UNIT
+
+
+def _is_on(point: complex, start: complex, end: complex) -> bool:
+    along = (point - start) / (end - start)
+    return 0 < along.real < 1 and abs(along.imag * (end - start)) < NODE_HEIGHT
+
+
+def _nearest_free(
+    name: str,
+    wanted: complex,
+    taken: Mapping[str, complex],
+    widths: Mapping[str, float],
+    gap: float,
+    edges: Sequence[Link] = (),
+) -> complex:
+    """The first place, from `wanted` outward, that is `gap` from the others and off the `edges`."""
+    tries = (
+        wanted + cmath.rect(ring * _RING_STEP, turn * cmath.tau / _DIRECTIONS)
+        for ring in count()
+        for turn in range(_DIRECTIONS if ring else 1)
+    )
+    return next(
+        place
+        for place in tries
+        if all(_crowding(place - at, widths[name] + widths[other], gap) <= 1 for other, at in taken.items())
+        and not any(_is_on(place, taken[link[0]], taken[link[1]]) for link in edges)
+    )
+
+
+def free_place(name: str, panel: Panel) -> complex:
+    """In pixels, the place nearest to a variable's own at which it leaves the others where they are."""
+    taken = {other: place * UNIT for other, place in panel.places.items()}
+    # One more pixel, as positions are rounded.
+    return _nearest_free(name, taken.pop(name), taken, _widths([panel]), _LEAST_GAP + 1)
+
+
+def _placed(
+    places: Mapping[str, complex], widths: Mapping[str, float], rooms: Mapping[Link, float], steady: bool
+) -> dict[str, complex]:
+    """In pixels, the positions that are given, and for each other variable a place near its neighbours."""
+    gap = _ARROW_GAP + max(rooms.values(), default=0)
+    scale = _scale(places, widths, gap, steady)
+    centres: dict[str, complex] = {}
+    for name, place in places.items():
+        centres[name] = _nearest_free(name, place * scale, centres, widths, _LEAST_GAP)
+    for name in (name for name in widths if name not in places):
+        near = [centres[other] for link in rooms if name in link for other in link if other in centres]
+        near = near or list(centres.values())
+        drawn = [link for link in rooms if centres.keys() >= set(link[:2])]
+        centres[name] = _nearest_free(name, sum(near) / len(near), centres, widths, gap, drawn)
+    return centres
+
+
+def _cell(point: complex) -> tuple[int, int]:
+    return round(point.real / _CELL), round(point.imag / _CELL)
+
+
+def _cells(centre: complex, half: complex) -> list[tuple[int, int]]:
+    """The cells of the grid that a box covers."""
+    (left, top), (right, bottom) = _cell(centre - half), _cell(centre + half)
+    return list(product(range(left, right + 1), range(top, bottom + 1)))
+
+
+class _Router:
+    """Gives each link in turn the least bent curve that avoids the variables, labels and curves so far.
+
+    Graphviz can route between fixed variables, but bends neither an arc nor an edge whose label has no room.
+    """
+
+    def __init__(self, geometry: Geometry) -> None:
+        self._geometry = geometry
+        # What lies in each cell: the variables and labels, each with the cost of meeting it, and any curve.
+        self._obstacles = defaultdict[tuple[int, int], set[tuple[object, float]]](set)
+        self._lines: set[tuple[int, int]] = set()
+        for name, centre in geometry.centres.items():
+            self._add_obstacle(name, centre, complex(geometry.widths[name], NODE_HEIGHT) / 2, _VARIABLE_COST)
+
+    def _add_obstacle(self, owner: object, centre: complex, half: complex, cost: float) -> None:
+        for reach, share in ((half + _CLEARANCE, _GRAZING_SHARE), (half - _CLEARANCE, 1)):
+            for cell in _cells(centre, reach):
+                self._obstacles[cell].add((owner, share * cost))
+
+    def route(self, rooms: Mapping[Link, float], mutual: set[tuple[str, str]]) -> None:
+        """Fill in the curves that are missing, and their labels, which take `rooms`."""
+        curves, labels = self._geometry.curves, self._geometry.labels
+        # Labels have the least freedom, so their edges go first.
+        for link in sorted(rooms, key=lambda link: (is_arc(link), not rooms[link])):
+            half = complex(rooms[link], LABEL_HEIGHT) / 2
+            if link not in curves:
+                curves[link], labels[link] = self._best(link, half, is_arc(link) or link in mutual)
+            for point in _along(curves[link], _CELL):
+                self._lines.update(_cell(point + side * _CELL / 2) for side in (1, -1, 1j, -1j))
+            if rooms[link]:
+                self._add_obstacle(link, labels[link], half, _LABEL_COST)
+
+    def _best(self, link: Link, half: complex, is_bent: bool) -> tuple[Curve, complex]:
+        start, end = (self._geometry.centres[name] for name in link[:2])
+        third, side = (end - start) / 3, (end - start) / abs(end - start) * 1j
+        best: Any = (math.inf,)
+        for cost, first, second in _BENDS:
+            if cost >= best[0]:
+                break
+            if is_bent and first * second <= 0:
+                continue
+            curve = [start, start + third + first * side, end - third + second * side, end]
+            if (cost := cost + self._curve_cost(curve, link)) < best[0]:
+                spots = (_point(curve, time) for time in _LABEL_TIMES)
+                costs = {at: self._label_cost(at, half) for at in spots} if half.real else {start: 0}
+                label = min(costs, key=costs.__getitem__)
+                best = min(best, (cost + costs[label], curve, label), key=itemgetter(0))
+        return best[1], best[2]
+
+    def _curve_cost(self, curve: Curve, link: Link) -> float:
+        cells = list(map(_cell, _along(curve, _STEP)))
+        met = {obstacle for cell in cells for obstacle in self._obstacles.get(cell, ())}
+        runs = groupby(cell in self._lines and cell not in self._obstacles for cell in cells)
+        along = sum(max(0, sum(run) - _CROSSING_STEPS) for _, run in runs)
+        return _STEP_COST * along + sum(sorted(cost for owner, cost in met if owner not in link[:2]))
+
+    def _label_cost(self, place: complex, half: complex) -> int:
+        cells = _cells(place, half)
+        covered = {owner for cell in cells for owner, _ in self._obstacles.get(cell, ())}
+        return _COVERING_COST * len(covered) + (0 if self._lines.isdisjoint(cells) else _COVERED_CURVE_COST)

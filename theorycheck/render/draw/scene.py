@@ -1,24 +1,32 @@
-"""What a picture shows, before anything has a position."""
+"""What a picture shows, before anything has a position.
+
+`with_arcs(panel_of(model), arcs_of(model))` is a model's picture in the editor, a notebook and an export.
+"""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
-from typing import Literal
+from functools import cached_property
+from itertools import pairwise, repeat
+from typing import Any, Literal, NamedTuple
 
 import sympy
 
 from theorycheck.algebra.printing import is_short
-from theorycheck.formats.graphs.foreign import edges_with_own_symbol
-from theorycheck.models.assembly import Edge
+from theorycheck.formats.graphs.foreign import drawn_arcs, edges_with_own_symbol
+from theorycheck.models.assembly import Edge, written_arcs
 from theorycheck.models.constrained.text import constraint_text
-from theorycheck.models.model import Model, constraints_of
+from theorycheck.models.looks import Looks
+from theorycheck.models.model import Model, constraints_of, with_looks
 from theorycheck.models.text import tie_labels
 from theorycheck.render import notation
-from theorycheck.render.labels import label_runs, runs_latex
 from theorycheck.render.notation import Run, Runs
 
 Tone = Literal["plain", "marked", "second", "third"]
+# An edge as (parent, child), or an arc as (first, second, ARC).
+Link = tuple[str, ...]
+ARC = "<->"
 
 # In pixels, and the scale of subscripts.
 FONT_SIZE = 15
@@ -31,15 +39,16 @@ SHAPES = ("observed", "measured", "u-leaf", "latent")
 # Mid tones, each with a contrast of at least 3:1 on white and on near-black.
 TONES: dict[Tone, str] = {"plain": "#7d8590", "marked": "#d9620f", "second": "#2f81f7", "third": "#2a9d5c"}
 
-# Longer labels, or more automatic symbols, would hide the graph.
+# In characters: a longer label would hide the graph.
 _LONGEST_LABEL = 36
-_MOST_OWN_SYMBOLS = 8
-# The advance of a character, as a share of the font size, a little above that of the usual serif fonts.
-_FULL_ADVANCE, _WIDE_ADVANCE, _USUAL_ADVANCE, _THIN_ADVANCE = 1.0, 0.78, 0.54, 0.32
+# In pixels: the room for the labels of one layer in a narrow pane, and the least that one label is given.
+_LAYER_ROOM, _LEAST_LABEL_ROOM = 480, 70
+# The advance of a character, as a share of the font size, in DejaVu Serif: the widest usual fallback.
+_FULL_ADVANCE, _WIDE_ADVANCE, _USUAL_ADVANCE, _THIN_ADVANCE = 1.0, 0.84, 0.64, 0.38
+_TOO_LONG = "… stands for a weight that is too long to draw."
 
 
-@dataclass(frozen=True)
-class Label:
+class Label(NamedTuple):
     """One text, for SVG and for LaTeX."""
 
     runs: Runs
@@ -53,8 +62,7 @@ class Label:
         )
 
 
-@dataclass(frozen=True)
-class Node:
+class Node(NamedTuple):
     label: Label
     shape: str
     tone: Tone = "plain"
@@ -65,59 +73,87 @@ class Node:
         return max(NODE_HEIGHT, text + (_SHORT_PADDING if text < _SHORT_NAME else _LONG_PADDING))
 
 
-@dataclass(frozen=True)
-class Arrow:
+class Arrow(NamedTuple):
+    """`weight` is what the label states, unless that is an automatic symbol."""
+
     label: Label | None
     tone: Tone = "plain"
     dashed: bool = False
     thickness: float = 1.0
+    weight: sympy.Expr | None = None
 
 
 @dataclass(frozen=True)
 class Panel:
-    """One graph. The panels of a picture share one layout, that of the first with any `places`."""
+    """One graph. The panels of a picture share one layout, that of the first with any `places`.
+
+    One that `needs_room` has labels that the editor does not show, for which its places may be spread.
+    """
 
     nodes: dict[str, Node]
     arrows: dict[Edge, Arrow]
     groups: tuple[tuple[str, ...], ...] = ()
     title: str = ""
-    notes: tuple[str, ...] = field(default=())
+    notes: tuple[str, ...] = ()
     places: dict[str, complex] = field(default_factory=dict)
     arcs: dict[Edge, Arrow] = field(default_factory=dict)
+    needs_room: bool = False
+
+    @cached_property
+    def links(self) -> dict[Link, Arrow]:
+        """The arcs, then the edges."""
+        return dict([*(((*pair, ARC), arc) for pair, arc in self.arcs.items()), *self.arrows.items()])
+
+    @cached_property
+    def depths(self) -> dict[str, int]:
+        """The number of variables on the longest path to each, without the edges that close loops."""
+        depths: dict[str, int] = {}
+        for name in self.nodes:
+            above = (depths.get(parent, 0) for parent, child in self.arrows if child == name)
+            depths[name] = 1 + max(above, default=0)
+        return depths
+
+
+def is_arc(link: Link) -> bool:
+    return len(link) > 2
+
+
+def tones_of(panels: Iterable[Panel]) -> set[Tone]:
+    return {part.tone for panel in panels for parts in (panel.nodes, panel.links) for part in parts.values()}
 
 
 def _advance(char: str) -> float:
     if unicodedata.combining(char):
         return 0
-    if unicodedata.east_asian_width(char) in "WF" or char in "MW%@…":
+    if unicodedata.east_asian_width(char) in "WF" or char in "MWm%@…":
         return _FULL_ADVANCE
-    if char in " .,:;'|!ijl()[]/·":
+    if char in " .,:;'|!fijlt()[]/·":
         return _THIN_ADVANCE
-    return _WIDE_ADVANCE if char.isupper() or char in "mw+−<>=≈&" else _USUAL_ADVANCE
+    return _WIDE_ADVANCE if char.isupper() or char in "w+−±<>=≈&" else _USUAL_ADVANCE
 
 
 def text_label(text: str) -> Label:
     return Label((Run(text),), notation.text_latex(text))
 
 
-def name_label(name: str, label: str = "") -> Label:
+_ELLIPSIS = text_label("…")
+
+
+def _name_label(name: str, label: str | None) -> Label:
     if label:
-        return Label(runs := label_runs(label), runs_latex(runs))
+        return Label(runs := notation.label_runs(label), notation.runs_latex(runs))
     return Label(notation.name_runs(name), notation.name_latex(name))
 
 
-def weight_label(weight: sympy.Expr) -> Label | None:
-    """The weight, or None if it is too long to draw."""
-    if (short := notation.rounded(weight)) is not None:
+def _weight_label(weight: sympy.Expr) -> Label:
+    if short := notation.rounded(weight):
         return text_label(short)
     if not is_short(weight):
-        return None
+        return _ELLIPSIS
     runs = notation.weight_runs(weight)
-    return (
-        Label(runs, notation.weight_latex(weight))
-        if len(notation.plain_text(runs)) <= _LONGEST_LABEL
-        else None
-    )
+    if not weight.is_Symbol and len(notation.plain_text(runs)) > _LONGEST_LABEL:
+        return _ELLIPSIS
+    return Label(runs, notation.weight_latex(weight))
 
 
 def mark_words(model: Model) -> dict[Edge, str]:
@@ -127,7 +163,9 @@ def mark_words(model: Model) -> dict[Edge, str]:
     return words | dict.fromkeys(model.fixed, "fixed")
 
 
-def _with_mark(label: Label | None, word: str) -> Label:
+def _with_mark(label: Label | None, word: str | None) -> Label | None:
+    if word is None:
+        return label
     if label is None:
         return text_label(word)
     mark = text_label(f" ({word})")
@@ -141,119 +179,122 @@ def panel_of(
     groups: Iterable[Sequence[str]] = (),
     weights: bool | None = None,
     only: Iterable[str] | None = None,
-    most_own_symbols: int = _MOST_OWN_SYMBOLS,
+    most_own_symbols: int = 0,
 ) -> Panel:
-    """The model, or its part on the variables `only`. Automatic symbols are drawn only if they are few.
+    """The model, or its part on the variables `only`, with each `<->` as its hidden cause.
 
-    A fixed weight is part of the graph, and so is always drawn.
+    Unless `weights` says otherwise, automatic symbols are drawn if there are at most `most_own_symbols`. A
+    fixed weight is part of the graph, and so is always drawn.
     """
     parents = {parent for parent, _ in model.edges}
-    leaves = {name for name, kind in model.kinds.items() if kind == "measured" and name not in parents}
     kept = set(model.kinds if only is None else only)
-    nodes = {
-        name: Node(
-            name_label(name, model.labels.get(name, "")), "u-leaf" if name in leaves else model.kinds[name]
+    nodes = {}
+    for name in filter(kept.__contains__, model.causal_order):
+        is_leaf = model.kinds[name] == "measured" and name not in parents
+        nodes[name] = Node(
+            _name_label(name, model.labels.get(name)), "u-leaf" if is_leaf else model.kinds[name]
         )
-        for name in model.causal_order
-        if name in kept
-    }
-    edges = [edge for edge in model.edges if kept.issuperset(edge)]
-    hidden = (
-        set(edges) - model.fixed if weights is False else set() if weights else edges_with_own_symbol(model)
-    )
-    notes = []
-    if weights is None and len(hidden) <= most_own_symbols:
-        hidden = set()
-    elif weights is None:
+    own, words, arrows, notes = edges_with_own_symbol(model), mark_words(model), {}, []
+    hidden = model.edges.keys() - model.fixed if weights is False else set()
+    if weights is None and len(own) > most_own_symbols:
+        hidden = own
         notes.append("An edge with no label has a symbol of its own.")
-    labels = {edge: weight_label(model.edges[edge]) for edge in edges if edge not in hidden}
-    arrows = {edge: Arrow(labels[edge] or text_label("…") if edge in labels else None) for edge in edges}
-    arrows |= {
-        edge: Arrow(_with_mark(arrows[edge].label, word))
-        for edge, word in mark_words(model).items()
-        if edge in arrows
-    }
+    with notation.naming(model.edges):
+        for edge in filter(kept.issuperset, model.edges):
+            label = None if edge in hidden else _weight_label(model.edges[edge])
+            weight = model.edges[edge] if label and edge not in own else None
+            arrows[edge] = Arrow(_with_mark(label, words.get(edge)), weight=weight)
+            if label is _ELLIPSIS:
+                notes.append(_TOO_LONG)
     if others := constraints_of(model).others:
         notes.append(f"Also assumed: {'; '.join(map(constraint_text, others))}.")
-    if None in labels.values():
-        notes.append("… stands for a weight that is too long to draw.")
     if len(nodes) < len(model.kinds):
         notes.append(
             f"This is a part: {len(model.kinds) - len(nodes):,} of {len(model.kinds):,} variables and "
-            f"{len(model.edges) - len(edges):,} of {len(model.edges):,} edges are left out."
+            f"{len(model.edges) - len(arrows):,} of {len(model.edges):,} edges are left out."
         )
-    boxes = (tuple(name for name in group if name in kept) for group in groups)
+    inside = (tuple(filter(kept.__contains__, group)) for group in groups)
+    boxes = tuple(box for box in inside if len(box) > 1)
     places = {name: complex(*model.positions[name]) for name in nodes if name in model.positions}
-    return Panel(nodes, arrows, tuple(box for box in boxes if len(box) > 1), title, tuple(notes), places)
+    return Panel(nodes, arrows, boxes, title, tuple(notes), places, needs_room=bool(own - hidden))
 
 
-def with_arcs(panel: Panel, arcs: Mapping[str, Edge], labels: Mapping[str, Label | None] = {}) -> Panel:
-    """The panel with each of some latents as an arc between its two children, unless it is in a group."""
-    grouped = {name for group in panel.groups for name in group}
-    arcs = {
-        name: pair for name, pair in arcs.items() if name not in grouped and {name, *pair} <= {*panel.nodes}
+def arcs_of(model: Model, *, weighted: bool = False) -> dict[str, Edge]:
+    """The latents that are drawn as arcs, each with its two children: those of which `<->` says all.
+
+    With `weighted`, also those with weights of their own, unless one has a mark, which an arc cannot show.
+    """
+    if weighted:
+        marked = {parent for parent, _ in mark_words(model)}
+        return {n: pair for n, pair in written_arcs(model.kinds, model.edges).items() if n not in marked}
+    # A position does not make a latent a variable.
+    arcs = drawn_arcs(with_looks(model, Looks({}, dict(model.labels))))
+    return {latent: pair for latent, (pair, _) in arcs.items()}
+
+
+def with_arcs(panel: Panel, latents: Mapping[str, Edge]) -> Panel:
+    """The panel with each of some latents as an arc between its two children, unless it is in a group.
+
+    An arc's label is the product of the latent's weights, which is the covariance that it adds.
+    """
+    nodes, arrows, places, arcs = dict(panel.nodes), dict(panel.arrows), dict(panel.places), {}
+    for name, pair in latents.items():
+        if nodes.keys() >= {name, *pair} and not any(name in group for group in panel.groups):
+            first, second = (arrows.pop((name, child)) for child in pair)
+            tones = (nodes.pop(name).tone, first.tone, second.tone)
+            label = None
+            if first.weight is not None and second.weight is not None:
+                label = _weight_label(first.weight * second.weight)
+            arcs[pair] = Arrow(label, next((tone for tone in tones if tone != "plain"), "plain"))
+            places.pop(name, None)
+    return replace(panel, nodes=nodes, arrows=arrows, places=places, arcs=arcs)
+
+
+def with_short_labels(panel: Panel) -> Panel:
+    """The panel without the labels that would make its widest layer too wide for a narrow pane."""
+    abreast = max(Counter(panel.depths[parent] for parent, _ in panel.arrows).values(), default=1)
+    room = max(_LEAST_LABEL_ROOM, _LAYER_ROOM / abreast)
+    cut = {
+        edge: arrow._replace(label=_ELLIPSIS)
+        for edge, arrow in panel.arrows.items()
+        if arrow.label and arrow.label.width > room
     }
-
-    def tone(latent: str) -> Tone:
-        parts = [panel.nodes[latent].tone, *(panel.arrows[latent, child].tone for child in arcs[latent])]
-        return next((each for each in parts if each != "plain"), "plain")
-
-    return replace(
-        panel,
-        nodes={name: node for name, node in panel.nodes.items() if name not in arcs},
-        arrows={edge: arrow for edge, arrow in panel.arrows.items() if edge[0] not in arcs},
-        places={name: place for name, place in panel.places.items() if name not in arcs},
-        arcs={pair: Arrow(labels.get(name), tone(name)) for name, pair in arcs.items()},
-    )
+    return replace(panel, arrows=panel.arrows | cut, notes=(*panel.notes, _TOO_LONG)) if cut else panel
 
 
-def toned(panel: Panel, tones: Mapping[str, Tone] | Mapping[Edge, Tone]) -> Panel:
+def toned(panel: Panel, tones: Mapping[Any, Tone]) -> Panel:
     """The panel with some variables or edges in another tone."""
-    wanted: dict[object, Tone] = {key: tone for key, tone in tones.items()}  # noqa: C416
     return replace(
         panel,
-        nodes={name: replace(node, tone=wanted.get(name, node.tone)) for name, node in panel.nodes.items()},
-        arrows={
-            edge: replace(arrow, tone=wanted.get(edge, arrow.tone)) for edge, arrow in panel.arrows.items()
-        },
+        nodes={name: node._replace(tone=tones.get(name, node.tone)) for name, node in panel.nodes.items()},
+        arrows={edge: each._replace(tone=tones.get(edge, each.tone)) for edge, each in panel.arrows.items()},
     )
 
 
-def with_paths(panel: Panel, paths: Sequence[Sequence[str]]) -> Panel:
-    """The panel with the paths in colours, one each if there are enough."""
-    colours: list[Tone] = list(TONES)[1:] if len(paths) < len(TONES) else ["marked"] * len(paths)
-    return toned(
-        panel, {edge: tone for path, tone in zip(paths, colours, strict=False) for edge in pairwise(path)}
-    )
+def path_tones(paths: Sequence[Sequence[str]]) -> dict[Edge, Tone]:
+    """A colour for each path, if there are enough."""
+    colours: Iterable[Tone] = list(TONES)[1:] if len(paths) < len(TONES) else repeat("marked")
+    return {edge: tone for path, tone in zip(paths, colours, strict=False) for edge in pairwise(path)}
 
 
-def _weights(model: Model, as_graph: bool) -> dict[Edge, tuple[sympy.Expr | None, str | None]]:
-    """Each weight with its mark. Of a graph, only the fixed ones count."""
-    words = mark_words(model)
-    return {
-        edge: (None if as_graph and edge not in model.fixed else weight, words.get(edge))
-        for edge, weight in model.edges.items()
-    }
+def with_differences(panels: Sequence[Panel], models: Sequence[Model], as_graphs: bool) -> list[Panel]:
+    """Each panel with what it does not share with the first marked; the first, with any of the others.
 
-
-def with_differences(
-    panels: Sequence[Panel], models: Sequence[Model], *, as_graphs: bool = False
-) -> list[Panel]:
-    """Each panel with what it does not share with the first marked; the first, with any of the others."""
+    Of graphs, only the fixed weights are compared.
+    """
+    features: list[dict[str | Edge, object]] = []
+    for panel, model in zip(panels, models, strict=True):
+        words = mark_words(model)
+        features.append({name: node.shape for name, node in panel.nodes.items()})
+        for edge, weight in model.edges.items():
+            features[-1][edge] = None if as_graphs and edge not in model.fixed else weight, words.get(edge)
     marked = []
-    known = [_weights(model, as_graphs) for model in models]
-    for index, panel in enumerate(panels):
-        others = range(1, len(models)) if index == 0 else range(1)
-        edges: dict[Edge, Tone] = {}
-        for edge in panel.arrows:
-            if any(edge not in models[other].edges for other in others):
-                edges[edge] = "marked"
-            elif any(known[other].get(edge) != known[index].get(edge) for other in others):
-                edges[edge] = "second"
-        nodes: dict[str, Tone] = {
-            name: "marked"
-            for name, node in panel.nodes.items()
-            if any(name not in panels[o].nodes or panels[o].nodes[name].shape != node.shape for o in others)
+    for index, own in enumerate(features):
+        others = features[:1] if index else features[1:]
+        tones: dict[str | Edge, Tone] = {
+            part: "second" if part in models[0].edges and all(part in each for each in others) else "marked"
+            for part in own
+            if any(each.get(part) != own[part] for each in others)
         }
-        marked.append(toned(toned(panel, edges), nodes))
+        marked.append(toned(panels[index], tones))
     return marked

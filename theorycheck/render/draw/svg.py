@@ -4,7 +4,6 @@ import html
 import math
 from collections.abc import Iterator, Sequence
 
-from theorycheck.models.assembly import Edge
 from theorycheck.render.draw.geometry import (
     HEXAGON_SLOPE,
     LABEL_PADDING,
@@ -14,13 +13,25 @@ from theorycheck.render.draw.geometry import (
     Geometry,
     outline,
 )
-from theorycheck.render.draw.scene import FONT_SIZE, LABEL_HEIGHT, SMALL, TONES, Label, Panel, text_label
+from theorycheck.render.draw.scene import (
+    ARC,
+    FONT_SIZE,
+    LABEL_HEIGHT,
+    SMALL,
+    TONES,
+    Label,
+    Link,
+    Panel,
+    is_arc,
+    text_label,
+)
 
 # Lengths, in pixels.
 TITLE_HEIGHT = 28
 _TITLE_PADDING = 8
 _PANEL_GAP = 24
-_WIDEST_ROW = 1000
+# A wider row would shrink its text too far in a narrow pane, or on a page.
+_WIDEST_ROW = 720
 _PLAIN_STROKE, _TONED_STROKE, _RIM = 1.4, 2.2, 5
 _GROUP_RADIUS, _TAG_RADIUS, _BOX_RADIUS = 12, 5, 2
 # An arrowhead's length, its reach to each side of the line, and its overlap with the line.
@@ -40,7 +51,7 @@ def panel_origins(panels: Sequence[Panel], geometry: Geometry) -> tuple[list[com
     top = TITLE_HEIGHT if any(panel.title for panel in panels) else 0
     width = max(geometry.size.real, *(text_label(panel.title).width + 2 * _TITLE_PADDING for panel in panels))
     step = complex(width + _PANEL_GAP, geometry.size.imag + top + _PANEL_GAP)
-    rows = math.ceil(len(panels) / max(2, int(_WIDEST_ROW // step.real)))
+    rows = math.ceil(len(panels) / max(1, int(_WIDEST_ROW // step.real)))
     columns = math.ceil(len(panels) / rows)
     inset = complex((width - geometry.size.real) / 2, top)
     origins = [inset + complex(i % columns * step.real, i // columns * step.imag) for i in range(len(panels))]
@@ -84,10 +95,8 @@ def _panel(panel: Panel, geometry: Geometry) -> Iterator[str]:
     for group in panel.groups:
         start, end = geometry.box(group)
         yield _rectangle((start + end) / 2, (end - start) / 2, _GROUP_RADIUS, _GROUP_STYLE)
-    yield from (arrow_markup(pair, panel, geometry, arc=True) for pair in panel.arcs)
-    yield from (arrow_markup(edge, panel, geometry) for edge in panel.arrows)
-    yield from filter(None, (tag_markup(pair, panel, geometry, arc=True) for pair in panel.arcs))
-    yield from filter(None, (tag_markup(edge, panel, geometry) for edge in panel.arrows))
+    yield from (_line(link, panel, geometry) for link in panel.links)
+    yield from filter(None, (tag_markup(link, panel, geometry) for link in panel.links))
     yield from (node_markup(name, panel, geometry) for name in panel.nodes)
 
 
@@ -113,16 +122,20 @@ def _shape(shape: str, centre: complex, half: complex, style: str) -> Iterator[s
         yield _rectangle(centre, half - complex(RING, RING), half.imag - RING, style)
 
 
-def arrow_markup(edge: Edge, panel: Panel, geometry: Geometry, *, arc: bool = False) -> str:
-    arrow, curve = (
-        (panel.arcs if arc else panel.arrows)[edge],
-        geometry.route(edge, panel, _ARROWHEAD, arc=arc),
-    )
+def arrow_markup(edge: Link, panel: Panel, geometry: Geometry, *, arc: bool = False) -> str:
+    """An edge, or an arc with its label."""
+    if arc:
+        return _line((*edge, ARC), panel, geometry) + tag_markup((*edge, ARC), panel, geometry)
+    return _line(edge, panel, geometry)
+
+
+def _line(link: Link, panel: Panel, geometry: Geometry) -> str:
+    arrow, curve = panel.links[link], geometry.route(link, panel, _ARROWHEAD)
     colour, width = TONES[arrow.tone], arrow.thickness * _stroke(arrow.tone)
     dashes = ' stroke-dasharray="6 4"' if arrow.dashed else ""
     path = f"M{_xy(curve[0])} C{' '.join(map(_xy, curve[1:]))}"
     line = f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="{width:.1f}"{dashes}/>'
-    return "\n".join([line, *(_head(way, colour, width) for way in (curve, curve[::-1])[: 1 + arc])])
+    return line + _head(curve, colour, width) + (_head(curve[::-1], colour, width) if is_arc(link) else "")
 
 
 def _head(curve: Curve, colour: str, width: float) -> str:
@@ -136,12 +149,10 @@ def _head(curve: Curve, colour: str, width: float) -> str:
     )
 
 
-def tag_markup(edge: Edge, panel: Panel, geometry: Geometry, *, arc: bool = False) -> str:
+def tag_markup(link: Link, panel: Panel, geometry: Geometry) -> str:
     """The label of an edge or arc, if it has one."""
-    arrow = (panel.arcs if arc else panel.arrows)[edge]
-    if arrow.label is None:
-        return ""
-    return _tag(arrow.label, geometry.arcs[edge][1] if arc else geometry.labels[edge], arrow.tone)
+    arrow = panel.links[link]
+    return _tag(arrow.label, geometry.labels[link], arrow.tone) if arrow.label else ""
 
 
 def _tag(label: Label, centre: complex, tone: str, padding: float = LABEL_PADDING) -> str:

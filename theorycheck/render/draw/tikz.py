@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from theorycheck.render.draw.geometry import Curve, Geometry, outline
-from theorycheck.render.draw.scene import TONES, Panel
+from theorycheck.render.draw.scene import TONES, Panel, is_arc, tones_of
 from theorycheck.render.draw.svg import TITLE_HEIGHT, panel_origins
 from theorycheck.render.notation import prose_latex
 
@@ -12,6 +12,8 @@ PREAMBLE = (r"\usepackage{amsmath,tikz}", r"\usetikzlibrary{arrows.meta,shapes.m
 # This makes the layout's font about the size of a paper's.
 _POINTS_PER_PIXEL = 0.7
 _LINE_POINTS = 0.5
+# TeX's arithmetic is coarse, so a picture that is scaled aims a little short of the line's end.
+_SLACK = 1.01
 # In pixels: the gap before an arrow's tip, and how far a curve may stray and still be drawn straight.
 _TIP_GAP, _STRAIGHT = 1, 1.5
 _STYLES = (
@@ -28,20 +30,22 @@ _STYLES = (
 
 
 def tikz_text(panels: Sequence[Panel], geometry: Geometry) -> str:
-    used = {node.tone for panel in panels for node in panel.nodes.values()}
-    used |= {arrow.tone for panel in panels for arrow in (*panel.arrows.values(), *panel.arcs.values())}
+    """A picture that scales itself down, text and all, if it is wider than the line."""
     tones = [
-        f"{tone}/.style={{thick, color={{rgb,255:red,{red};green,{green};blue,{blue}}}}}"
-        for tone, colour in TONES.items()
-        for red, green, blue in [bytes.fromhex(colour[1:])]
-        if tone in used - {"plain"}
+        "{}/.style={{thick, color={{rgb,255:red,{};green,{};blue,{}}}}}".format(
+            tone, *bytes.fromhex(TONES[tone][1:])
+        )
+        for tone in sorted(tones_of(panels) - {"plain"})
     ]
+    origins, size = panel_origins(panels, geometry)
     lines = [
         f"% Needs {' '.join(PREAMBLE)}",
-        rf"\begin{{tikzpicture}}[x={_POINTS_PER_PIXEL}pt, y=-{_POINTS_PER_PIXEL}pt,",
+        rf"\noindent\begin{{tikzpicture}}[x={_POINTS_PER_PIXEL}pt, y=-{_POINTS_PER_PIXEL}pt,",
+        rf"    scale={{min(1, \linewidth/{size.real * _POINTS_PER_PIXEL * _SLACK:.0f})}}, transform shape,",
         ",\n".join(f"    {style}" for style in (*_STYLES, *tones)) + "]",
+        rf"  \useasboundingbox (0,0) rectangle ({size.real:.0f},{size.imag:.0f});",
     ]
-    for panel, origin in zip(panels, panel_origins(panels, geometry)[0], strict=True):
+    for panel, origin in zip(panels, origins, strict=True):
         lines += [f"  {line}" for line in _panel(panel, geometry, origin)]
     return "\n".join([*lines, r"\end{tikzpicture}"])
 
@@ -65,21 +69,18 @@ def _panel(panel: Panel, geometry: Geometry, origin: complex) -> Iterator[str]:
             node.tone, node.shape, f"minimum width={size.real:.0f}pt, minimum height={size.imag:.0f}pt"
         )
         yield rf"\node[{style}] {ids[name]} at {at(geometry.centres[name])} {{${node.label.latex}$}};"
-    links = [(*item, True) for item in panel.arcs.items()] + [(*item, False) for item in panel.arrows.items()]
-    for edge, arrow, arc in links:
-        curve = geometry.route(edge, panel, _TIP_GAP, arc=arc)
-        stops = [ids[edge[0]], *map(at, curve[1:-1]), ids[edge[1]]]
-        bends = (
-            f" .. controls {stops[i]} and {stops[i + 1]} .. {stops[i + 2]}" for i in range(1, len(stops), 3)
-        )
-        path = f" -- {stops[-1]}" if not arc and _is_straight(geometry.curves[edge]) else "".join(bends)
+    for link, arrow in panel.links.items():
+        start, *stops = ids[link[0]], *map(at, geometry.route(link, panel, _TIP_GAP)[1:-1]), ids[link[1]]
+        path = (" .. controls {} and {} .. {}" * (len(stops) // 3)).format(*stops)
+        if _is_straight(geometry.curves[link]):
+            path = f" -- {stops[-1]}"
         width = f"line width={_LINE_POINTS * arrow.thickness:.1f}pt" if arrow.thickness != 1 else ""
-        style = options(arrow.tone, "hidden cause" if arc else "link", "dashed" * arrow.dashed, width)
-        yield rf"\draw[{style}] {stops[0]}{path};"
-    for edge, arrow, arc in links:
+        kind = "hidden cause" if is_arc(link) else "link"
+        yield rf"\draw[{options(arrow.tone, kind, 'dashed' if arrow.dashed else '', width)}] {start}{path};"
+    for link, arrow in panel.links.items():
         if arrow.label:
-            place = geometry.arcs[edge][1] if arc else geometry.labels[edge]
-            yield rf"\node[{options(arrow.tone, 'weight')}] at {at(place)} {{${arrow.label.latex}$}};"
+            style = options(arrow.tone, "weight")
+            yield rf"\node[{style}] at {at(geometry.labels[link])} {{${arrow.label.latex}$}};"
 
 
 def _is_straight(curve: Curve) -> bool:

@@ -1,0 +1,218 @@
+"""Derivations within an AOG class: a centre swap (Proposition 2), and recovery (Section 4.4).
+
+Each step names its place in the paper.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain, islice, product
+
+import sympy
+
+from theorycheck.algebra.weights import WeightReader
+from theorycheck.core.arguments import Grouping, Name
+from theorycheck.core.errors import TheoryCheckError
+from theorycheck.core.witnesses import EquivalenceWitness, of_shape
+from theorycheck.graphs.dag import mask_of
+from theorycheck.identify.dispatch import equivalent
+from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
+from theorycheck.models.model import Model
+from theorycheck.models.names import clean_names
+from theorycheck.models.oriented import OrientedModel
+from theorycheck.render.derive.steps import (
+    DerivationStep,
+    Identity,
+    Term,
+    applied,
+    bold,
+    braced,
+    combination,
+    equal,
+    listing,
+    matrix,
+    names,
+    noise,
+    primed,
+    scalar,
+    tidy,
+    variable,
+    written_out,
+)
+from theorycheck.render.derive.terms import ModelTerms, structural_equation, triangular_inverse
+
+# Each choice takes a line, and an inverse by SymPy.
+_MOST_CHOICES = 8
+
+
+def _successors(model: Model, grouping: Grouping) -> dict[str, list[str]]:
+    """The leaves that can take the place of each centre, all in causal order."""
+    view = OrientedModel(model)
+    swaps = view.swaps[grouping]
+    return {view.names[c]: view.named(mask_of(swaps[c])) for c in view.in_causal_order(mask_of(swaps))}
+
+
+def swap_steps(model: Model, centres: Iterable[Name] | None) -> list[DerivationStep]:
+    terms, successors = ModelTerms(model), _successors(model, "aog")
+    if centres is None:
+        centres = list(chain(*_successors(model, "dog").values(), *successors.values()))[:1]
+    chosen = clean_names(centres)
+    member = equivalence_class(model, "aog").member(chosen)
+    swaps = {centre: leaf for centre, leaves in successors.items() for leaf in leaves if leaf in chosen}
+    if not swaps:
+        cause = "these are the centres already" if chosen else "the model is alone in its AOG class"
+        raise TheoryCheckError(f"there is no centre swap to derive: {cause}")
+    witness = of_shape(equivalent(model, member, "mixing").witness, EquivalenceWitness)
+    assert witness is not None
+    sources = witness["permutation"]
+    new = ModelTerms(member)
+    scales = {name: WeightReader().read(witness["scales"][name]) for name in new.noises}
+    noises = {name: term for name, term in terms.noises.items() if name in scales}
+    variables, definitions = dict(terms.variables), []
+    for name, scale in scales.items():
+        if (sources[name], scale) != (name, 1):
+            old = combination([(tidy(1 / scale), terms.noises[sources[name]])])
+            noises[name] = noise(name, old.value, "'")
+            definitions.append(equal(noises[name], old))
+            if name in terms.latents:
+                variables[name] = primed(variables[name], "'", old.value)
+    equations = {name: structural_equation(member, name, variables, noises) for name in member.causal_order}
+    changed = [each for name, each in equations.items() if each != terms.structural(name)]
+    rows, before, after = terms.mixing.rows, terms.mixing.columns, list(scales)
+    old_matrix, value = terms.mixing_term(rows, before)[0], new.effects(rows, after)
+    written = matrix(value, rows, [noises[name] for name in after])
+    change = sympy.Matrix(
+        len(before), len(after), lambda i, j: scales[after[j]] * int(sources[after[j]] == before[i])
+    )
+    counts = f"{len(member.edges)} edges, against {len(model.edges)} before"
+    return [
+        *(_pivot(terms, centre, leaf) for centre, leaf in swaps.items()),
+        DerivationStep(
+            "Assumption 1",
+            "The order and scale of the noises cannot be known, so define new ones.",
+            definitions,
+        ),
+        DerivationStep(
+            "Proposition 2",
+            f"Substituting gives a second model, with {counts}. It differs in these equations.",
+            changed,
+        ),
+        DerivationStep(
+            "Definition 5",
+            "Its mixing matrix is the first model's, with the columns permuted and scaled.",
+            [equal(Term(r"\mathbf{W}'", "W'", value), written, old_matrix @ matrix(change))],
+        ),
+    ]
+
+
+def _pivot(terms: ModelTerms, centre: str, leaf: str) -> DerivationStep:
+    """The equation that holds the group's edge, solved for that edge's parent."""
+    parent, child = terms.orientation.edge(centre, leaf)
+    weights = {p: weight for (p, c), weight in terms.model.edges.items() if c == child}
+    pivot = weights.pop(parent)
+    summands = [
+        (1, terms.variables[child]),
+        *((-weight, terms.variables[p]) for p, weight in weights.items()),
+    ]
+    if child in terms.noises:
+        summands.append((-1, terms.noises[child]))
+    solved = combination((tidy(weight / pivot), term) for weight, term in summands)
+    return DerivationStep(
+        "Definition 4",
+        terms.words.swap_sentence + " Solve the equation of {child} for {parent}.",
+        [terms.structural(child), equal(terms.variables[parent], solved)],
+        leaf=variable(leaf),
+        centre=variable(centre),
+        child=variable(child),
+        parent=variable(parent),
+    )
+
+
+def recovery_steps(model: Model, given: tuple[Sequence[str], sympy.Matrix] | None) -> list[DerivationStep]:
+    """From a matrix to `model`, which was recovered from it. `given` is the input and its row names."""
+    terms, aog = ModelTerms(model), equivalence_class(model, "aog")
+    centres, leaves = terms.centres, terms.leaves
+    if not centres:
+        return []
+    whole = terms.mixing_term(terms.mixing.rows, terms.mixing.columns)
+    groups = listing(braced(names(group)) for group in aog.groups)
+    square = bold("M", terms.effects(centres, centres))
+    weights = bold(terms.words.square, terms.block(centres, centres))
+    inverse = bold("M", triangular_inverse(square.value), "-1")
+    difference = inverse.within(r"\mathbf{I} - %s", "I - %s", sympy.eye(len(centres)) - inverse.value)
+    solved = [equal(weights, difference, matrix(weights.value, centres, list(map(variable, centres))))]
+    if leaves:
+        rows, columns = terms.orientation.edge(leaves, centres)
+        left, right = terms.orientation.ordered([matrix(terms.effects(rows, columns)), inverse])
+        side = terms.block(rows, columns)
+        solved.append(
+            equal(
+                bold(terms.words.side, side), left @ right, matrix(side, rows, list(map(variable, columns)))
+            )
+        )
+    line = f"{terms.words.line}s"
+    return [
+        *([] if given is None else _normalisation(terms, *given)),
+        DerivationStep(
+            "Section 4.4, step 2",
+            f"The ancestral ordered groups are {{groups}}. Under faithfulness (a) they show in the mixing "
+            f"matrix, where the {line} of a group have their zeros in the same places.",
+            [equal(*whole)],
+            groups=groups,
+        ),
+        *_choices(terms, aog),
+        DerivationStep(
+            "Proposition 2",
+            f"With {{centres}} as the centres, their {line} form a unit lower triangular matrix.",
+            [written_out(square)],
+            centres=names(centres),
+        ),
+        DerivationStep(
+            terms.words.mixing_source, "Inverting it gives the weights, with a row for each child.", solved
+        ),
+    ]
+
+
+def _normalisation(terms: ModelTerms, rows: Sequence[str], given: sympy.Matrix) -> list[DerivationStep]:
+    """Each column of the model's matrix as a multiple of one of the input's."""
+    ours = terms.effects(rows, terms.mixing.columns)
+    change = sympy.zeros(given.cols, ours.cols)
+    for target, source in product(range(ours.cols), range(given.cols)):
+        lead = next(index for index in range(ours.rows) if ours[index, target] != 0)
+        if given[lead, source] != 0 and not any(change[source, :]) and not any(change[:, target]):
+            scale = tidy(ours[lead, target] / given[lead, source])
+            if not any(tidy(ours[:, target] - scale * given[:, source])):
+                change[source, target] = scale
+    sentence = "The order and scale of the given columns are arbitrary, so change them. The rows are {rows}."
+    identity = equal(matrix(given) @ matrix(change), matrix(ours))
+    step = DerivationStep("Assumption 1", sentence, [identity], rows=names(rows))
+    return [] if given == ours else [step]
+
+
+def _choices(terms: ModelTerms, aog: EquivalenceClass) -> list[DerivationStep]:
+    options = [[centre, *leaves] for centre, leaves in _successors(terms.model, "aog").items()]
+    if not options:
+        return []
+    counts = [_edge_count(terms, aog, picks, options) for picks in islice(product(*options), _MOST_CHOICES)]
+    shown = (
+        "" if aog.size <= _MOST_CHOICES else f" These are the first {_MOST_CHOICES} of {aog.size:,} choices."
+    )
+    sentence = (
+        f"Each choice of centres gives a model. Count its edges, and keep a choice with the fewest.{shown}"
+    )
+    if min(count[1].value for count in counts) < len(terms.model.edges):
+        sentence += " This result kept the first choice, which is not one of those."
+    return [DerivationStep("Section 4.4, step 3, and Proposition 4", sentence, counts)]
+
+
+def _edge_count(
+    terms: ModelTerms, aog: EquivalenceClass, picks: Sequence[str], options: list[list[str]]
+) -> Identity:
+    """The edges of the member that the swap gives, against SymPy's count from the mixing matrix alone."""
+    centres, leaves = list(terms.centres), list(terms.leaves)
+    for (centre, *_), pick in zip(options, picks, strict=True):
+        if pick != centre:
+            centres[centres.index(centre)], leaves[leaves.index(pick)] = pick, centre
+    lines = terms.lines([*centres, *leaves], terms.centres)
+    inverse = triangular_inverse(lines[: len(centres), :])
+    entries = [*inverse, *tidy(lines[len(centres) :, :] * inverse)]
+    counted = sum(entry != 0 for entry in entries) - len(centres)
+    return equal(applied("edges", names(picks), sympy.Integer(counted)), scalar(len(aog.member(picks).edges)))
