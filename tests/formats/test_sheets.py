@@ -69,7 +69,6 @@ def is_chain(model, names=("X1", "X2", "X3")):
         (sheet("id,n1,n2,n3", "{1},{0}"), "id"),
         (sheet("Row ID,n1,n2,n3", "{1},{0}", labels=(101, 205, 102)), "Row ID"),
         (sheet("id,n1,n2,n3", "{1}.0,{0}"), "id"),
-        (sheet("n1,n2,n3,No.", "{0},{1}"), "No."),
         (sheet("index,n1,n2,n3", "{1},{0}", ["4,0,0", "2,2,0", "3,3,1"], "012"), "index"),
     ],
 )
@@ -92,16 +91,19 @@ def test_ids_and_names_may_both_be_there(recover):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (sheet("Zeile,n1,n2,n3", "{1},{0}"), "column 'Zeile' counts the rows"),
+        (sheet("Zeile,n1,n2,n3", "{1},{0}"), "column 'Zeile', 1, 2, 3, could be a header"),
+        (sheet("n1,n2,n3,No.", "{0},{1}"), "column 'No.', which starts with '1'.*front"),
+        ("n1,QA,n2\n1,fine,0\n2,good,1", "column 'QA', which starts with 'fine'"),
+        ("a,b\n1,0\n1-decay,1", "'1-decay' in row 2, column 'a'.* spaces around the minus"),
         (sheet("n1,n2,n3,Remarks", "{0},checked"), "column 'Remarks'"),
-        (sheet("n1,n2,n3,Bemerkung", "{0},checked"), "column 'Bemerkung' holds text, such as 'checked'"),
-        (sheet("n1,n2,n3,QA", "{0},{1}", labels=["ok", "see above", "ok"]), "column 'QA' holds text"),
+        (sheet("n1,n2,n3,Bemerkung", "{0},checked"), "column 'Bemerkung', which starts with 'checked'"),
+        (sheet("n1,n2,n3,QA", "{0},{1}", labels=["ok", "see above", "ok"]), "column 'QA'.* remarks"),
         (sheet("n1,n2,n3,QA", "{0},{1}", labels=["", "redo", ""]), "column 'QA'.* remarks"),
-        (sheet("n1,n2,n3,QA", "{0},done", ["1,0,0", "2,1,0", "6,3,1"]), "column 'QA' holds text"),
-        (sheet("n1,n2,n3,name", "{0},{1}", labels="abc"), "column 'name' holds text.*front"),
-        (sheet("n1,n2,n3,Total", "{0},{1}", labels=[1, 1.5, 3.25]), "column 'Total' is no part"),
-        ("n1,n2\n1,O\n2,1", "'O' in row 1, column 'n2' is a letter"),
-        ("n1,n2\n1,0\n02-Jan,1", "'02-Jan' in row 2, column 'n1' looks like a date"),
+        (sheet("n1,n2,n3,QA", "{0},done", ["1,0,0", "2,1,0", "6,3,1"]), "column 'QA'.* remarks"),
+        (sheet("n1,n2,n3,name", "{0},{1}", labels="abc"), "column 'name'.*front"),
+        (sheet("n1,n2,n3,Total", "{0},{1}", labels=[1, 1.5, 3.25]), "column 'Total'.* is no part"),
+        ("n1,n2\n1,O\n2,1", "'O' in row 1, column 'n2'.* write 0"),
+        ("n1,n2\n1,0\n02-Jan,1", "'02-Jan' in row 2, column 'n1'.* a date"),
     ],
 )
 def test_what_is_no_entry_of_a_mixing_matrix_is_refused(recover, text, message):
@@ -112,9 +114,14 @@ def test_what_is_no_entry_of_a_mixing_matrix_is_refused(recover, text, message):
 @pytest.mark.parametrize(
     ("text", "doubt"),
     [
-        (sheet("k,n1,n2,n3", "{1},{0}", ["1,0,0", "5,1,0", "7,3,1"]), "column 'k' was read as a noise"),
-        (sheet("subject,n1,n2,n3", "{1},{0}", labels=(11, 12, 15)), "column 'subject' was read as a noise"),
-        ("n1,QA,n2\n1,fine,0\n2,good,1", "symbols: 'fine', 'good'"),
+        (
+            sheet("k,n1,n2,n3", "{1},{0}", ["1,0,0", "5,1,0", "7,3,1"]),
+            "column 'k', 1, 2, 3, was read as entries",
+        ),
+        (
+            sheet("subject,n1,n2,n3", "{1},{0}", labels=(11, 12, 15)),
+            "column 'subject', 11, 12, 15, was read as entries",
+        ),
         ("n1,n2\n1,0\noops,1", "symbols: 'oops'"),
         (sheet("n1,n2,n3,H", "{0},{1}", labels="pqr"), "symbols: 'p', 'q', 'r'"),
         ("n1,n2\nl,0\n2,1", "symbols: 'l'"),
@@ -133,7 +140,7 @@ def test_a_plain_symbolic_matrix_draws_no_notice(recover):
 def test_entries_are_not_taken_for_labels(recover, command):
     assert recover("case,b,c\n1,0,0\n2,1,0\n6,3,1") == (tc.parse("X1 -> X2 [beta=2] X2 -> X3 [beta=3]"), "")
     assert len(command("convert", "0,x,x\n0,0,x\n0,0,0", "--orientation", "parent-child")[0].edges) == 3
-    assert "decay" in str(recover("a,b\n1,0\n1-decay,1")[0])
+    assert "decay" in str(recover("a,b\n1,0\n1 - decay,1")[0])
 
 
 def test_ids_in_a_table_of_samples_are_refused(command):
@@ -159,9 +166,8 @@ def test_a_header_of_numbers_is_not_a_row_in_silence(command):
         command("recover", "0,1\n1,0\n2,1\n6,3\n", "--family", "me", "--measured", "X3")
     assert "first row, 0, 1, 2, 3," in command("recover", "0,1,2,3\n1,0,0,1\n2,0,1,5\n", "--family", "ur")[1]
     for header in ("0,1,2", "1,2,3"):
-        model, said = command("convert", f"{header}\n0,2,0\n0,0,3\n0,0,0", "--orientation", "parent-child")
-        assert model == tc.parse("X1 -> X2 [beta=2]  X2 -> X3 [beta=3]")
-        assert "numbers the columns" in said
+        with pytest.raises(tc.TheoryCheckError, match="delete a first row or column that only numbers"):
+            command("convert", f"{header}\n0,2,0\n0,0,3\n0,0,0", "--orientation", "parent-child")
     assert is_chain(
         command("recover", sheet("name,0,1,2", "{1},{0}", labels="abc"), "--family", "ur")[0], ("a", "b", "c")
     )
@@ -184,17 +190,12 @@ ARRAY = np.loadtxt(ENTRIES, delimiter=",")
         "Matrix([[1, 0, 0], [1/2, 1, 0], [3/4, 3/2, 1]])",
         "[1 0 0; 0.5 1 0; 0.75 1.5 1]",
         "[1, 0, 0;\n 0.5, 1, 0;\n 0.75, 1.5, 1];",
+        R_PRINT * 2,
+        str(np.ones((2000, 2))),
     ],
 )
-def test_a_printed_matrix_is_read(command, text):
-    assert is_chain(command("recover", text, "--family", "ur")[0])
-
-
-@pytest.mark.parametrize(
-    ("text", "message"), [(R_PRINT * 2, "several blocks"), (str(np.ones((2000, 2))), "save it whole")]
-)
-def test_a_matrix_printed_in_part_is_refused(command, text, message):
-    with pytest.raises(tc.TheoryCheckError, match=message):
+def test_a_printed_matrix_is_refused_with_its_line(command, text):
+    with pytest.raises(tc.TheoryCheckError, match=r"line [12] .* print-out: save the table as CSV"):
         command("recover", text, "--family", "ur")
 
 
@@ -257,15 +258,17 @@ def test_a_word_among_weights_is_quoted(convert, cell):
 
 @pytest.mark.parametrize("name", ["name", "von"])
 def test_names_in_the_last_column_are_pointed_out(convert, name):
-    with pytest.raises(tc.TheoryCheckError, match=f"column '{name}' holds text, such as 'dose': move it"):
+    with pytest.raises(tc.TheoryCheckError, match=f"column '{name}', which starts with 'dose'.*: move it"):
         convert(f"response,level,dose,{name}\n-1.25,0.5,0,dose\n1200.5,0,0,level\n0,0,0,response")
 
 
-@pytest.mark.parametrize("heading", ["id", "Zeile"])
-def test_row_numbers_are_no_variable(convert, heading):
-    model, said = convert(f"{heading},A,B,C\n1,0,2,0\n2,0,0,3\n3,0,0,0")
+def test_row_numbers_are_no_variable(convert):
+    rows = ",A,B,C\n1,0,2,0\n2,0,0,3\n3,0,0,0"
+    model, said = convert("id" + rows)
     assert model == tc.parse("A -> B [beta=2]  B -> C [beta=3]")
-    assert f"column '{heading}' was left out" in said
+    assert "column 'id' was left out" in said
+    with pytest.raises(tc.TheoryCheckError, match="delete a first row or column that only numbers"):
+        convert("Zeile" + rows)
 
 
 @pytest.mark.parametrize("orientation", ["parent-child", "child-parent"])
@@ -302,9 +305,6 @@ LOWER = SAMPLES.cov().where(np.tri(3, dtype=bool))
 @pytest.mark.parametrize(
     "text",
     [
-        "250\nrain soil crop\n1.0\n0.5 1.0\n0.3 0.6 1.0\n",
-        "2.0 0.5 0.3\n1.5 0.6\n4.0\n",
-        "var,rain,soil,crop\nrain,1,,\nsoil,.5**,1,\ncrop,.3*,.6**,1\n",
         SAMPLES.cov().to_csv(),
         SAMPLES.corr().to_csv(index=False),
         SAMPLES.cov().to_csv(index_label="name", sep=";", decimal=","),
@@ -313,6 +313,19 @@ LOWER = SAMPLES.cov().where(np.tri(3, dtype=bool))
 )
 def test_a_file_of_covariances_is_named_as_such(command, text):
     with pytest.raises(tc.TheoryCheckError, match=r"covariance matrix.* needs the rows"):
+        command("fit", text, "--family", "ur")
+
+
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        ("250\nrain soil crop\n1.0\n0.5 1.0\n0.3 0.6 1.0\n", r"line \d"),
+        ("2.0 0.5 0.3\n1.5 0.6\n4.0\n", r"line \d"),
+        ("var,rain,soil,crop\nrain,1,,\nsoil,.5**,1,\ncrop,.3*,.6**,1\n", r"'\.5\*\*' on line 3"),
+    ],
+)
+def test_a_triangle_of_covariances_is_refused_with_a_line(command, text, place):
+    with pytest.raises(tc.TheoryCheckError, match=place):
         command("fit", text, "--family", "ur")
 
 

@@ -71,8 +71,7 @@ SAME = {
     "padded title": "Trial 7,,\n,,\n" + CLEAN + ",,\n",
     "title over words": "The results of our trial\n" + CLEAN.replace(",", " "),
     "title of as many words": "Trial (second run)\n" + CLEAN.replace(",", " "),
-    "footnote": CLEAN + "\nSource: our lab\n",
-    "units": CLEAN.replace("y\n", "y\n(mg),(cm),\n"),
+    "footnote after a hash": CLEAN + "\n# Source: our lab\n",
     "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "pandas index": FRAME.to_csv(),
@@ -98,7 +97,7 @@ def test_every_way_of_saving_gives_the_same_table(saved, form):
     assert (table.names, table.values.tolist()) == (NAMES, VALUES)
 
 
-@pytest.mark.parametrize("form", ["title", "footnote", "units", "pandas index", "xlsx offset"])
+@pytest.mark.parametrize("form", ["title", "pandas index", "xlsx offset"])
 def test_what_is_left_out_is_said(saved, form):
     assert read_table(saved(SAME[form])).notices
     assert not read_table(saved(CLEAN)).notices
@@ -117,6 +116,10 @@ def test_the_numbered_header_of_pandas_is_not_a_sample(saved, index):
 
 
 REFUSED = {
+    CLEAN + "\nSource: our lab\n": "line 6 has 1 cells .* start it with #",
+    CLEAN + "Source: our lab,,\n": "'Source: our lab' on line 5",
+    CLEAN.replace("y\n", "y\n(mg),(cm),\n"): r"line 2 \('\(mg\) \(cm\)'\) could each",
+    "1.5,oops,3\n4,5,6\n7,8,9\n": "'oops' on line 1",
     "a;b\n1,234;5\n2,500;6\n": "'1,234' .line 2, column 'a'. is ambiguous",
     "a;b\n1.234;5\n2.500;6\n": "ambiguous",
     "a;b\n1.5;5\n2,5;6\n": "decimal point .* decimal comma",
@@ -225,7 +228,13 @@ def test_no_text_crashes_the_readers(saved, pieces):
         table = read_table(path)
         assert table.values.shape == (len(table.lines), len(table.names))
     with contextlib.suppress(TheoryCheckError):
-        assert len({len(row) for row in read_matrix(path).cells}) == 1
+        assert len({len(column) for column in read_matrix(path).cells.columns()}) == 1
+
+
+def names_and_entries(path):
+    matrix = read_matrix(path)
+    labels = (None if names is None else tuple(names) for names in (matrix.row_labels, matrix.column_labels))
+    return *labels, [list(row) for row in zip(*matrix.cells.columns(), strict=True)]
 
 
 NUMERIC = [["1", "0", "0.5"], ["-2", "1", "1/3"]]
@@ -233,7 +242,6 @@ SYMBOLIC = [["p", "1", "0"], ["c*p + q", "c", "1"]]
 MATRICES = {
     "1,0,0.5\n-2,1,1/3\n": (None, None, NUMERIC),
     "1;0;0,5\n−2;1;1/3\n": (None, None, NUMERIC),
-    "[[1, 0, 0.5],\n [-2, 1, 1/3]]": (None, None, NUMERIC),
     "Mixing matrix\n1,0,0.5\n-2,1,1/3\n": (None, None, NUMERIC),
     "X 1 0 0.5\nIL-6 -2 1 1/3\n": (("X", "IL-6"), None, NUMERIC),
     "a,b,c\n1,0,0.5\n-2,1,1/3\n": (None, ("a", "b", "c"), NUMERIC),
@@ -257,23 +265,25 @@ MATRICES = {
 
 @pytest.mark.parametrize(("content", "expected"), MATRICES.items(), ids=range(len(MATRICES)))
 def test_names_are_told_from_entries(saved, content, expected):
-    matrix = read_matrix(saved(content))
-    assert (matrix.row_names, matrix.column_names, matrix.cells) == expected
+    assert names_and_entries(saved(content)) == expected
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("a,b\nc,d\n", "names or symbols"), ("1,\n2,1\n", "is empty"), ("1,0\n(0.5),1\n", "negative")],
+    [
+        ("a,b\nc,d\n", "names or symbols"),
+        ("1,\n2,1\n", "'' in row 1, column 2"),
+        ("[[1, 0, 0.5],\n [-2, 1, 1/3]]", "line 1 .* print-out"),
+        ("1,0\n(0.5),1\n", "negative"),
+    ],
 )
 def test_a_doubtful_matrix_is_refused(saved, content, message):
     with pytest.raises(TheoryCheckError, match=message):
-        read_matrix(saved(content))
+        tc.recover(read_matrix(saved(content)), "ur")
 
 
 @pytest.mark.parametrize("name", ["figure2a", "figure2b", "bow", "instrument", "proxy"])
 @pytest.mark.parametrize("overall", [False, True])
 def test_a_printed_mixing_matrix_reads_back(saved, name, overall):
     mixing = tc.mixing_matrix(tc.example(name), overall)
-    found = read_matrix(saved(str(mixing)))
-    assert (found.row_names, found.column_names) == (mixing.rows, mixing.columns)
-    assert found.cells == mixing.to_dict()["matrix"]
+    assert names_and_entries(saved(str(mixing))) == (mixing.rows, mixing.columns, mixing.to_dict()["matrix"])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from theorycheck.numerics import wald
+from theorycheck.core import numerics
 
 
 def regression(seed):
@@ -32,6 +32,8 @@ def test_pruning_is_backward_elimination(seed, protected):
             break
         expected[weakest] = False
     covariance = np.linalg.inv(design.T @ design)
-    estimates, kept = wald.prune(start, covariance, 5, 4, lambda kept: kept & ~np.isin(range(5), protected))
+    estimates, kept = numerics.prune(
+        start, covariance, 5, 4, lambda kept: kept & ~np.isin(range(5), protected)
+    )
     assert kept.tolist() == expected[:5].tolist() and not kept.all()
     assert estimates == pytest.approx(refit(design, response, expected)[0], abs=1e-8)

@@ -1,26 +1,129 @@
-"""The one intake for arrays: whatever holds a table or a matrix becomes a `LabelledArray`."""
+"""The one intake for arrays: whatever holds a table or a matrix becomes a `LabelledArray`.
 
+Its cells are stored by rows, by columns or sparsely. Each way gives the columns and the non-zero entries.
+"""
+
+import math
 import os
+import re
 import sys
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set, Sized
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Protocol, runtime_checkable
+from numbers import Rational
+from typing import Any, Literal, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 import sympy
 
 from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError, listed, quoted
-from theorycheck.formats.cells import Cells, ColumnCells, RowCells, SparseCells
+from theorycheck.formats.tables.numerals import is_decimal
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.names import clean_names
+
+_FLOATS = (float, np.floating, sympy.Float)
+_PLAIN = (int, float, str)
+_ZERO = re.compile(r"[-+]?0+(\.0*)?([eE][-+]?0+)?")
 
 # Made dense, a matrix of this many floats takes 240 MB.
 MOST_ENTRIES = 30_000_000
 
 Axis = Literal["row", "column"]
+
+
+@dataclass(frozen=True, eq=False)
+class SparseCells:
+    """The entries that are not plainly zero, by row and then column, as the user gave them."""
+
+    rows: list[dict[int, Any]]
+    width: int
+    has_floats: bool = False
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), self.width
+
+    def column(self, index: int) -> list[Any]:
+        return [row.get(index, 0) for row in self.rows]
+
+    def columns(self) -> list[Any]:
+        return list(map(self.column, range(self.width)))
+
+    def sparse(self) -> "SparseCells":
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class RowCells:
+    """A NumPy array, or rows of one length."""
+
+    rows: Any
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        if isinstance(self.rows, np.ndarray):
+            return len(self.rows), self.rows.shape[1]
+        return len(self.rows), len(self.rows[0])
+
+    def columns(self) -> list[Any]:
+        return list(self.rows.T if isinstance(self.rows, np.ndarray) else zip(*self.rows, strict=True))
+
+    def sparse(self) -> SparseCells:
+        lines = [_non_zero(row) for row in self.rows]
+        return SparseCells([line for line, _ in lines], self.shape[1], any(floats for _, floats in lines))
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnCells:
+    """Columns of one length, each with a type of its own, as in a data frame."""
+
+    series: list[Any]
+    height: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, len(self.series)
+
+    def columns(self) -> list[Any]:
+        return self.series
+
+    def sparse(self) -> SparseCells:
+        rows: list[dict[int, Any]] = [{} for _ in range(self.height)]
+        has_floats = False
+        for column, series in enumerate(self.series):
+            entries, floats = _non_zero(series)
+            has_floats |= floats
+            for row, entry in entries.items():
+                rows[row][column] = entry
+        return SparseCells(rows, len(self.series), has_floats)
+
+
+Cells: TypeAlias = SparseCells | RowCells | ColumnCells
+
+
+def _non_zero(line: Any) -> tuple[dict[int, Any], bool]:
+    """The entries of a row or column by their places, and whether any cell is a float or a decimal."""
+    if np.ma.is_masked(line):
+        line = line.tolist()
+    elif not isinstance(line, Sequence):
+        line = np.asarray(line)
+        if line.dtype.kind in "biuf":
+            places = np.flatnonzero(line)
+            # Widening a float32 would turn 0.1 into 0.10000000149.
+            is_narrow = line.dtype.kind == "f" and line.dtype != np.float64
+            values = list(line[places]) if is_narrow else line[places].tolist()
+            return dict(zip(places.tolist(), values, strict=True)), line.dtype.kind == "f"
+        line = (line.astype(str) if line.dtype.kind in "mM" else line).tolist()
+    kinds = set(map(type, line))
+    has_floats = any(issubclass(kind, _FLOATS) for kind in kinds)
+    if all(issubclass(kind, Rational | float) and kind is not bool for kind in kinds):
+        return {place: cell for place, cell in enumerate(line) if cell}, has_floats
+    texts = {cell for cell in line if isinstance(cell, str)}
+    zeros = {0, *filter(_ZERO.fullmatch, texts)}
+    entries = {place: cell for place, cell in enumerate(line) if not (type(cell) in _PLAIN and cell in zeros)}
+    return entries, has_floats or any(map(is_decimal, texts))
 
 
 @dataclass(frozen=True)
@@ -170,20 +273,24 @@ def _unpacked(value: Any, purpose: Purpose) -> LabelledArray:
     if isinstance(value, ArrayResult):
         return value._as_array()
     if isinstance(value, LabelledMatrix):
-        return _from_labelled_matrix(value)
+        cells = _sparse(value.entries, value.rows, value.columns)
+        stated = None if value.kind == "block" else MIXING
+        return LabelledArray(cells, value.rows, value.columns, stated, value.measured)
     if isinstance(value, sympy.MatrixBase):
-        entries = value.todok()
+        limits.enforce(max(value.shape), MOST_ENTRIES, "rows or columns")
+        entries = dict(sorted(value.todok().items()))
         has_floats = any(entry.has(sympy.Float) for entry in entries.values())
-        return LabelledArray(_sparse(entries, value.shape, has_floats))
+        return LabelledArray(_sparse(entries, range(value.rows), range(value.cols), has_floats))
     if _is_from(value, "pandas", "DataFrame"):
-        cells = ColumnCells([column for _, column in value.items()], len(value))
-        return LabelledArray(cells, value.index, list(value.columns), is_sheet=True)
+        series = [column for _, column in value.items()]
+        return LabelledArray(ColumnCells(series, len(value)), value.index, list(value.columns), is_sheet=True)
     if _is_from(value, "polars", "DataFrame"):
         return replace(_from_columns(value.to_dict()), is_sheet=True)
     if _is_from(value, "polars", "LazyFrame"):
         raise TheoryCheckError("the frame is lazy: pass frame.collect()")
     if _is_from(value, "scipy.sparse", "sparray") or _is_from(value, "scipy.sparse", "spmatrix"):
-        return _from_scipy(value, purpose)
+        limits.enforce(math.prod(value.shape), limits.VARIABLES**2, f"entries in the {purpose.noun}")
+        return _from_numpy(value.toarray(), purpose)
     if isinstance(value, EstimatedMixing):
         cells_only = _from_numpy(value.to_numpy(), purpose).cells
         measured = tuple(clean_names(value.measured))
@@ -204,28 +311,14 @@ def _unpacked(value: Any, purpose: Purpose) -> LabelledArray:
     return _from_numpy(value, purpose)
 
 
-def _sparse(entries: Mapping[tuple[int, int], Any], shape: tuple[int, int], has_floats: bool) -> SparseCells:
-    limits.enforce(shape[0], MOST_ENTRIES, "rows")
-    rows: list[dict[int, Any]] = [{} for _ in range(shape[0])]
-    for row, column in sorted(entries):
-        rows[row][column] = entries[row, column]
-    return SparseCells(rows, shape[1], has_floats)
-
-
-def _from_labelled_matrix(matrix: LabelledMatrix) -> LabelledArray:
-    place = {label: index for index, label in enumerate(matrix.columns)}
-    rows: dict[str, dict[int, Any]] = {name: {} for name in matrix.rows}
-    for (name, label), entry in matrix.entries.items():
-        rows[name][place[label]] = entry
-    cells = SparseCells(list(rows.values()), len(place))
-    purpose = None if matrix.kind == "block" else MIXING
-    return LabelledArray(cells, matrix.rows, matrix.columns, purpose, matrix.measured)
-
-
-def _from_scipy(matrix: Any, purpose: Purpose) -> LabelledArray:
-    _require_two_dimensions(len(matrix.shape), purpose)
-    limits.enforce(matrix.shape[0] * matrix.shape[1], limits.VARIABLES**2, f"entries in the {purpose.noun}")
-    return _from_numpy(matrix.toarray(), purpose)
+def _sparse(
+    entries: Mapping[Any, Any], rows: Sequence[Any], columns: Sequence[Any], has_floats: bool = False
+) -> SparseCells:
+    place = {label: index for index, label in enumerate(columns)}
+    found: dict[Any, dict[int, Any]] = {label: {} for label in rows}
+    for (row, column), entry in entries.items():
+        found[row][place[column]] = entry
+    return SparseCells(list(found.values()), len(columns), has_floats)
 
 
 def _from_numpy(value: Any, purpose: Purpose) -> LabelledArray:
@@ -237,21 +330,17 @@ def _from_numpy(value: Any, purpose: Purpose) -> LabelledArray:
             f"expected a {purpose.noun} as nested lists, NumPy, SymPy or a data frame, "
             f"not {type(value).__name__}"
         )
-    _require_two_dimensions(array.ndim, purpose)
+    if array.ndim != 2:
+        dimensions = "1 dimension" if array.ndim == 1 else f"{array.ndim} dimensions"
+        raise TheoryCheckError(
+            f"expected a two-dimensional {purpose.noun}, not one of {dimensions}: {purpose.layout}"
+        )
     found = LabelledArray(RowCells(array))
     # The frames of other libraries, such as Arrow's and Modin's, must not lose their names.
     labels = getattr(value, "column_names", getattr(value, "columns", None))
     if labels is None:
         return found
     return replace(found, row_labels=getattr(value, "index", None), column_labels=list(labels), is_sheet=True)
-
-
-def _require_two_dimensions(count: int, purpose: Purpose) -> None:
-    if count != 2:
-        raise TheoryCheckError(
-            f"expected a two-dimensional {purpose.noun}, not one of {count} dimension{'s' * (count > 1)}: "
-            f"{purpose.layout}"
-        )
 
 
 def _is_line(value: object) -> bool:

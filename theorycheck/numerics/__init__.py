@@ -1,1 +1,1 @@
-"""The floating-point mechanisms that recovery and estimation share."""
+"""FORWARDER"""

@@ -14,10 +14,9 @@ from theorycheck.algebra.weights import WeightReader
 from theorycheck.core import limits
 from theorycheck.core.arguments import ModelFamily
 from theorycheck.core.errors import TheoryCheckError, listed, quoted, unknown_name
-from theorycheck.formats.arrays import MIXING, MOST_ENTRIES, LabelledArray, read_array
-from theorycheck.formats.cells import SparseCells
+from theorycheck.formats.arrays import MIXING, MOST_ENTRIES, LabelledArray, SparseCells, read_array
+from theorycheck.formats.tables.matrix import vet_entries, with_row_names
 from theorycheck.formats.tables.numerals import is_decimal, is_not_finite
-from theorycheck.formats.tables.sheet import set_labels_apart, vet_text
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.names import clean_names, name_text
 from theorycheck.numerics.arrays import Floats
@@ -35,7 +34,7 @@ def read_mixing(value: Any) -> LabelledArray:
     limits.enforce(width, 2 * limits.VARIABLES, "columns")
     if not isinstance(value, LabelledMatrix):
         limits.enforce(height * width, MOST_ENTRIES, "entries in the matrix")
-    return vet_text(set_labels_apart(array, is_square=False), expects_symbols=True)
+    return vet_entries(with_row_names(array), is_mixing=True)
 
 
 def lacks_errors(value: object) -> TypeGuard[LabelledMatrix]:

@@ -1,6 +1,6 @@
 """Adjacency matrices, whose orientation is always stated."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,18 +10,17 @@ import sympy
 from theorycheck.core import limits
 from theorycheck.core.arguments import MatrixOrientation, Name, flag, require_choice
 from theorycheck.core.errors import TheoryCheckError, nearest, quoted
-from theorycheck.formats.arrays import ADJACENCY, LabelledArray, read_array
-from theorycheck.formats.cells import RowCells, SparseCells
+from theorycheck.formats.arrays import ADJACENCY, LabelledArray, SparseCells, read_array
 from theorycheck.formats.graphs.foreign import ORIENTATION_HELP, finish
+from theorycheck.formats.tables.matrix import vet_entries, with_row_names
 from theorycheck.formats.tables.numerals import is_blank, is_not_finite
-from theorycheck.formats.tables.sheet import set_labels_apart, vet_text
-from theorycheck.formats.tables.words import TICKS
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.language.places import placed
 from theorycheck.models.model import Model
 from theorycheck.models.names import edge_text
 
-_NO_TICKS = frozenset({"no", "n", "f", "o"})
+_TICKS = frozenset({"x", "y", "t", "yes", "+", "×", "✓", "✔", "✗", "✘", "•", "●", "→"})
+_NO_TICKS = frozenset({"", "no", "n", "f", "o"})
 # causal-learn marks each end of an edge: entry [i, j] is the mark at i of the edge between i and j.
 _TAIL, _ARROW = -1, 1
 _OWN_SYMBOLS = "so each edge got a symbol of its own"
@@ -71,11 +70,14 @@ def from_adjacency(
     if orientation is None:
         raise TheoryCheckError(f"state the orientation of the adjacency matrix: {ORIENTATION_HELP}")
     require_choice(orientation, MatrixOrientation, "orientation")
-    array, tick = (array, None) if weights else _without_ticks(array)
-    array = vet_text(array, expects_symbols=False)
+    tick = None if weights else _tick(array.cells.sparse())
+    array = vet_entries(_marked(array, _TICKS, _NO_TICKS) if tick else array, is_mixing=False)
     height, width = array.cells.shape
     if height != width:
-        raise TheoryCheckError(f"the matrix must be square, but has {height} rows and {width} columns")
+        raise TheoryCheckError(
+            f"the matrix must be square, but has {height} rows and {width} columns: delete a first row or "
+            "column that only numbers the others"
+        )
     row_names, column_names = _matching_names(array, names)
     parts = Assembly(feedback=flag(feedback, "feedback"))
     parts.notices += array.notices
@@ -114,38 +116,32 @@ def from_adjacency(
 def _bare(array: LabelledArray) -> LabelledArray:
     """The matrix without its columns of labels, and with 1 and 0 for truth values."""
     limits.enforce(min(array.cells.shape), limits.VARIABLES, "variables")
-    if isinstance(array.cells, RowCells) and array.cells.is_numeric:
+    if isinstance(dense := getattr(array.cells, "rows", None), np.ndarray) and dense.dtype.kind in "biuf":
         # Counting is far quicker than listing the entries of a dense matrix.
-        limits.enforce(int(np.count_nonzero(array.cells.rows)), limits.EDGES, "edges")
-    array = set_labels_apart(array, is_square=True)
+        limits.enforce(int(np.count_nonzero(dense)), limits.EDGES, "edges")
+    return _marked(with_row_names(array), {"true"}, {"false"})
+
+
+def _word(cell: object) -> str:
+    """The cell in lower case. A data frame holds an empty cell as NaN or None."""
+    return "" if not isinstance(cell, str) and is_blank(cell) else str(cell).strip().lower()
+
+
+def _marked(array: LabelledArray, ones: Container[str], zeros: Container[str]) -> LabelledArray:
+    """The matrix with 1 and 0 for these words."""
     cells = array.cells.sparse()
     rows = [
-        {
-            j: 1 if text == "true" else cell
-            for j, cell in row.items()
-            if (text := str(cell).lower()) != "false"
-        }
+        {j: 1 if word in ones else cell for j, cell in row.items() if (word := _word(cell)) not in zeros}
         for row in cells.rows
     ]
     return replace(array, cells=replace(cells, rows=rows))
 
 
-def _without_ticks(array: LabelledArray) -> tuple[LabelledArray, str | None]:
-    """The matrix with 1 for each tick, and that tick, if one such mark stands for every edge."""
-    cells, ticks = array.cells.sparse(), {}
-    rows: list[dict[int, Any]] = []
-    for row in cells.rows:
-        rows.append({})
-        for column, cell in row.items():
-            text = str(cell).strip().lower()
-            if text in TICKS or text in ("1", "1.0"):
-                rows[-1][column] = 1
-                ticks.update({text: cell} if text in TICKS else {})
-            elif text and text not in _NO_TICKS and (isinstance(cell, str) or not is_blank(cell)):
-                return array, None
-    if len(ticks) != 1 or not isinstance(tick := next(iter(ticks.values())), str):
-        return array, None
-    return replace(array, cells=replace(cells, rows=rows)), tick
+def _tick(cells: SparseCells) -> str | None:
+    """The mark, such as "x", if a single one stands for every edge."""
+    words = {_word(cell): cell for row in cells.rows for cell in row.values()}
+    marks = [cell for word, cell in words.items() if word not in _NO_TICKS and word not in ("1", "1.0")]
+    return marks[0] if len(marks) == 1 and isinstance(marks[0], str) and _word(marks[0]) in _TICKS else None
 
 
 def _matching_names(array: LabelledArray, names: object) -> tuple[Sequence[str], Sequence[str]]:

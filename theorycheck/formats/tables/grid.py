@@ -1,4 +1,7 @@
-"""From a text, xlsx or npy file to rows of cells, before any cell has a meaning."""
+"""From a text, xlsx or npy file to rows of cells, and from those to a header and a body.
+
+Titles, separators and empty rows are worked out. Any other layout is refused with its line.
+"""
 
 import csv
 import io
@@ -8,10 +11,10 @@ import re
 import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +23,7 @@ from numpy.typing import NDArray
 from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError, listed, printable, quoted, unknown_name
 from theorycheck.core.files import decode, read_sheet
-from theorycheck.formats.tables.numerals import is_missing, is_number
+from theorycheck.formats.tables.numerals import heading, is_number, is_value
 
 TABLE_BYTES = 200_000_000
 TABLE_ROWS = 2_000_000
@@ -28,17 +31,24 @@ TABLE_CELLS = 20_000_000
 # The rows that settle the delimiter and the width; titles are sought among the first third of them.
 SAMPLE_ROWS = 60
 TITLE_ROWS = 20
+# In this many rows, a column does not count up or keep rising by chance.
+TELLING_ROWS = 10
 
 _WHITESPACE = " "
 _DELIMITERS = ("\t", ";", "|", ",", _WHITESPACE)
 _DIRECTIVE = re.compile(r"""["#\s]*(sep|decimal) ?= ?(.)[\s",;]*""")
-_WORD = re.compile(r'"((?:[^"]|"")*)"(?![^ \t])|([^ \t]+)')
+# "#N/A" and "#DIV/0!" are cells of a spreadsheet, whose rows must not vanish.
+_COMMENT = re.compile(r"```|\s*#(?!N/A|[A-Z/0]+[!?]|#+\s*[,;\t]\s*-?\d)")
+_RULE = re.compile(r":?[-=+]{3}[-=+:]*")
+# The brackets with which Python, R and MATLAB print a matrix.
+_PRINT_OUT = re.compile(r"\s*(?:[\w.]+\()?\[\s*[\[,\d.-]")
+# A cell between spaces: text in quotes, or a word, or a sum such as `c*p + q`.
+_WORD = re.compile(r'"((?:[^"]|"")*)"(?![^ \t])|([^ \t]+(?: [-+] [^ \t]+)*)')
 _GAP = re.compile(r"[ \t]{2,}")
+# A name such as x, T2 or heart_rate, of which no title is made.
+_CODE = re.compile(r"\w{0,2}|(?=.*[\d_.])[^\W\d][\w.]*")
+_SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|mean:?|average:?", re.IGNORECASE)
 _PHRASE = re.compile(r'[^\s"]+(?: [^\s"]+)+')
-_NESTED_LIST = re.compile(r"\s*(?:[\w.]+\()?\s*(\[\s*\[.*\])\s*(?:(?:,\s*dtype=\w+)?\)\s*)?", re.DOTALL)
-_MATLAB_MATRIX = re.compile(r"\s*\[([^\[\]]*;[^\[\]]*)\];?\s*")
-_R_HEADER = re.compile(r"^[ \t]*(?:\[,\d+\][ \t]*)+$", re.MULTILINE)
-_R_ROW = re.compile(r"^[ \t]*\[(\d+),\]", re.MULTILINE)
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ />]")
 _STALE = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
 _OTHER_FILES = {
@@ -55,20 +65,27 @@ class Row(NamedTuple):
     line: int
     cells: list[str]
 
+    @property
+    def filled(self) -> list[str]:
+        return list(filter(None, self.cells))
+
+    def __str__(self) -> str:
+        return f"line {self.line} ({quoted(' '.join(self.filled), 40)})"
+
 
 @dataclass
 class Grid:
     """The rows of a file that are not empty, and what the file says about how to read them.
 
-    `phrases` numbers the lines that have single spaces between their cells, as a title has between its words.
+    `lines` are the lines of a text, and `comments` the numbers of those that start with #.
     """
 
     rows: list[Row]
-    comments: list[Row] = field(default_factory=list)
-    delimiter: str | None = None
-    decimal: str | None = None
     notices: list[str] = field(default_factory=list)
-    phrases: frozenset[int] = frozenset()
+    lines: Sequence[str] = ()
+    comments: Sequence[int] = ()
+    delimiter: str = ","
+    decimal: str | None = None
 
 
 def read_grid(path: str | os.PathLike[str]) -> Grid | NDArray[Any]:
@@ -100,7 +117,7 @@ def naming(path: object) -> Iterator[None]:
         raise type(error)(f"{source}: {error}") from None
 
 
-def usual_width(rows: Sequence[Row]) -> int:
+def _usual_width(rows: Sequence[Row]) -> int:
     """The commonest number of cells, going by the rows that hold numbers, since titles seldom do."""
     sample = rows[:SAMPLE_ROWS]
     numeric = [row for row in sample if 2 * sum(map(is_number, row.cells)) >= len(row.cells)]
@@ -110,67 +127,45 @@ def usual_width(rows: Sequence[Row]) -> int:
 def split_text(text: str) -> Grid:
     """The rows of delimited text."""
     limits.enforce(text.count("\n"), TABLE_ROWS, "lines in a table")
-    lines = _without_brackets(text.rstrip("\x1a").replace("\ufeff", "").replace("\u200b", "")).split("\n")
+    written = text.rstrip("\x1a").replace("\ufeff", "").replace("\u200b", "").split("\n")
+    lines = ["" if _COMMENT.match(line) else line for line in written]
     stated: dict[str, str] = {}
-    for index, line in enumerate(lines[:3]):
+    for index, line in enumerate(written[:TITLE_ROWS]):
         if match := _DIRECTIVE.fullmatch(line):
             stated[match[1]] = match[2]
-            lines[index] = ""
+            lines[index] = written[index] = ""
+        elif _PRINT_OUT.match(line):
+            raise TheoryCheckError(
+                f"line {index + 1} ({quoted(line.strip(), 40)}) is a program's print-out: save the table as "
+                "CSV, with numpy.savetxt, write.csv or writematrix"
+            )
     if stated.get("decimal", ".") not in ".," or stated.get("sep") == '"':
         raise TheoryCheckError(
             "the first lines may state 'decimal=,' or 'decimal=.', and a 'sep=' but no quote"
         )
-    comments = {index: line for index, line in enumerate(lines) if _is_comment(line)}
-    for index in comments:
-        lines[index] = ""
     delimiter = stated.get("sep") or _find_delimiter(list(islice(filter(str.strip, lines), SAMPLE_ROWS)))
-    limits.enforce(text.count(delimiter) if delimiter != _WHITESPACE else 0, TABLE_CELLS, "cells in a table")
-    remarks = [
-        Row(index + 1, row.cells)
-        for index, line in islice(comments.items(), SAMPLE_ROWS)
-        for row in _split([line.lstrip()[1:].replace('"', "")], delimiter)
-    ]
-    rows = _collect(_split(lines, delimiter))
-    top = rows[:TITLE_ROWS] if delimiter == _WHITESPACE else []
-    phrases = frozenset(row.line for row in top if _PHRASE.fullmatch(lines[row.line - 1].strip()))
-    return Grid(rows, remarks, delimiter, stated.get("decimal"), phrases=phrases)
+    if delimiter != _WHITESPACE:
+        limits.enforce(text.count(delimiter), TABLE_CELLS, "cells in a table")
+    comments = [number for number, line in enumerate(written, 1) if line != lines[number - 1]]
+    return Grid(_collect(_split(lines, delimiter)), [], written, comments, delimiter, stated.get("decimal"))
 
 
-def _is_comment(line: str) -> bool:
-    if line.startswith("```"):
-        return True
-    # "#N/A" and "#DIV/0!" are cells of a spreadsheet, whose rows must not vanish.
-    return line.lstrip().startswith("#") and not re.match(r"\s*#(N/A|[A-Z/0]+[!?]|#+\s*[,;\t]\s*-?\d)", line)
-
-
-def _without_brackets(text: str) -> str:
-    """A matrix as Python, MATLAB or R prints it, as one row on each line."""
-    if match := _MATLAB_MATRIX.fullmatch(text):
-        return "\n".join(" ".join(row.split()) for row in re.split(r"[;\n]", match[1]) if row.strip())
-    if match := _NESTED_LIST.fullmatch(text):
-        if "..." in text:
-            raise TheoryCheckError("the array was printed with '...' for some of its cells: save it whole")
-        return "\n".join(" ".join(row.split()) for row in re.findall(r"\[([^\[\]]*)\]", match[1]))
-    if "[," not in text and "[1,]" not in text:
-        return text
-    if len(_R_HEADER.findall(text)) > 1 or _R_ROW.findall(text).count("1") > 1:
-        raise TheoryCheckError("R printed the matrix in several blocks: save it with write.csv")
-    # R leaves the corner blank, so its header is one name short, as that of write.table is.
-    text = _R_HEADER.sub(lambda header: re.sub(r"\[,(\d+)\]", r"X\1", header[0]), text)
-    return _R_ROW.sub(r"\1 ", text)
+def _spaced_cells(line: str) -> list[str]:
+    """A single space parts two cells, except in a line of names that wider gaps set apart."""
+    words = [bare or inner.replace('""', '"') for inner, bare in _WORD.findall(line)]
+    if (
+        '"' in line
+        or "  " not in line
+        or any(is_value(first) and is_value(second) for first, second in pairwise(words))
+    ):
+        return words
+    aligned = _GAP.split(line.strip())
+    return aligned if len(aligned) > 1 else words
 
 
 def _split(lines: Sequence[str], delimiter: str) -> Iterator[Row]:
     if delimiter == _WHITESPACE:
-        width = _aligned_width(lines)
-        for number, line in enumerate(lines, 1):
-            cells = [bare or inner.replace('""', '"') for inner, bare in _WORD.findall(line)]
-            if 0 < width < len(cells) and len(spaced := _GAP.split(line.strip())) in (
-                width,
-                max(width - 1, 2),
-            ):
-                cells = [cell.strip('"') for cell in spaced]
-            yield Row(number, cells)
+        yield from (Row(number, _spaced_cells(line)) for number, line in enumerate(lines, 1))
         return
     # Spaces after a closing quote are harmless; the strict reader is for quotes that never close.
     padding = re.compile(f'(?<=[^"{re.escape(delimiter)} ]") +(?={re.escape(delimiter)}|$)')
@@ -187,19 +182,6 @@ def _split(lines: Sequence[str], delimiter: str) -> Iterator[Row]:
         ) from None
 
 
-def _aligned_width(lines: Sequence[str]) -> int:
-    """The number of columns if wide gaps set them apart, so that a cell may hold one space; otherwise 0."""
-    sample = list(islice(filter(str.strip, lines), SAMPLE_ROWS))
-    rows = [_GAP.split(line.strip()) for line in sample[len(sample) // 2 :]]
-    if len(sample) < 2 or len(set(map(len, rows))) > 1:
-        return 0
-    if any('"' in cell and not re.fullmatch('"[^"]*"', cell) for row in rows for cell in row):
-        return 0
-    crowded = any(re.search(r"[\w.] -?[\d.]|\d [\w.]", cell) for row in rows for cell in row[1:])
-    crowded |= any(" " in row[0] and is_number(row[0].split()[0]) and "*" not in row[0] for row in rows)
-    return 0 if crowded or len(rows[0]) == 1 else len(rows[0])
-
-
 def _collect(rows: Iterable[Row]) -> list[Row]:
     kept = []
     count = 0
@@ -207,13 +189,10 @@ def _collect(rows: Iterable[Row]) -> list[Row]:
         count += len(cells)
         limits.enforce(count, TABLE_CELLS, "cells in a table")
         cells = [cell.strip() for cell in cells]
-        if any(cells) and not (cells[-1][-3:] in ("", "---", "--:", "===") and _is_rule(cells)):
+        # An empty row goes as the rule under a Markdown header does.
+        if not all(map(_RULE.fullmatch, filter(None, cells))):
             kept.append(Row(line, cells))
     return kept
-
-
-def _is_rule(cells: Sequence[str]) -> bool:
-    return all(re.fullmatch(r"(:?[-=+]{3,}:?)?", cell) for cell in cells)
 
 
 def _find_delimiter(lines: Sequence[str]) -> str:
@@ -222,18 +201,17 @@ def _find_delimiter(lines: Sequence[str]) -> str:
     for delimiter in _DELIMITERS:
         rows = []
         for line in lines:
-            try:
+            with suppress(TheoryCheckError):
                 rows += _collect(_split([line], delimiter))
-            except TheoryCheckError:
-                continue
-        if not rows or (width := usual_width(rows)) == 1:
+        if not rows or (width := _usual_width(rows)) == 1:
             continue
         alike = [row.cells for row in rows if len(row.cells) == width]
-        numeric = sum(all(is_number(cell) or is_missing(cell) for cell in cells) for cells in alike)
+        numeric = sum(all(map(is_value, cells)) for cells in alike)
         if 2 * numeric > len(alike):
             return delimiter
-        splitting.append((3 * sum(len(row.cells) > 1 for row in rows) > len(lines), delimiter))
-    return next((delimiter for often, delimiter in splitting if often), ",")
+        if 3 * sum(len(row.cells) > 1 for row in rows) > len(lines):
+            splitting.append(delimiter)
+    return splitting[0] if splitting else ","
 
 
 def _read_array(data: bytes) -> NDArray[Any]:
@@ -287,15 +265,20 @@ def _read_workbook(data: bytes, sheet: str | None) -> Grid:
         if sheet not in sheets:
             raise unknown_name(sheet, sheets, "sheet")
         return Grid(sheets[sheet])
-    filled = [name for name, rows in sheets.items() if rows]
-    tables = [name for name in filled if _holds_numbers(sheets[name])] or filled
+    # A sheet of notes has no two rows with numbers.
+    numeric = {
+        name: sum(any(map(is_number, row.cells)) for row in rows[:SAMPLE_ROWS])
+        for name, rows in sheets.items()
+    }
+    filled = [name for name in sheets if sheets[name]]
+    tables = [name for name in filled if numeric[name] > 1] or filled
     if len(tables) > 1:
         raise TheoryCheckError(
             f"the workbook has several tables ({printable(listed(tables))}): "
             f"name a sheet after the file, as in {quoted(f'book.xlsx#{tables[0]}')}"
         )
     notices = [f"read the sheet {quoted(tables[0])}, the only one with a table"] if len(filled) > 1 else []
-    return Grid(sheets[tables[0]] if tables else [], notices=notices)
+    return Grid(sheets[tables[0]] if tables else [], notices)
 
 
 def _require_saved_values(formulas: Any, values: Any, is_stale: bool) -> None:
@@ -310,10 +293,6 @@ def _require_saved_values(formulas: Any, values: Any, is_stale: bool) -> None:
                     f"cell {cell.coordinate} of the sheet {quoted(formulas.title)} has a formula with no "
                     "saved value: open the workbook in a spreadsheet program, recalculate it and save it"
                 )
-
-
-def _holds_numbers(rows: Sequence[Row]) -> bool:
-    return sum(any(map(is_number, row.cells)) for row in rows[:SAMPLE_ROWS]) > 1
 
 
 def _sheet_rows(page: Any) -> Iterator[Row]:
@@ -336,3 +315,135 @@ def _cell_text(value: object) -> str:
     text = "" if value is None else str(value)
     # A stored number is certain, so it is spelled in a way that cannot be taken for thousands.
     return f"{text}0" if isinstance(value, float) and re.fullmatch(r"-?[1-9]\d*\.\d{3}", text) else text
+
+
+def are_row_numbers(cells: Sequence[str]) -> bool:
+    """Whether the cells count up by one from 0 or 1."""
+    return any(all(cell == str(count) for count, cell in enumerate(cells, first)) for first in (0, 1))
+
+
+def are_row_labels(cells: Sequence[str]) -> bool:
+    """Whether the cells are text, or whole numbers that all differ, as an index does."""
+    if all(map(str.isdecimal, cells)):
+        return len(set(cells)) == len(cells)
+    return not any(map(is_number, cells[:SAMPLE_ROWS]))
+
+
+def header_and_body(
+    grid: Grid, has_names: Callable[[Row, Sequence[Row]], bool]
+) -> tuple[list[str] | None, list[Row]]:
+    """The headings, if any, and the rows below them, all of one width. What is left out gets a notice.
+
+    `has_names` judges the first row below the titles, given some of those that follow.
+    """
+    if not grid.rows:
+        raise TheoryCheckError("the table is empty")
+    width = _usual_width(grid.rows)
+    start = _count_titles(grid, width)
+    titles, (first, *body) = grid.rows[:start], grid.rows[start:]
+    header: Row | None = first
+    if not (_numbers_the_columns(first, body[:SAMPLE_ROWS], width) or has_names(first, body[:SAMPLE_ROWS])):
+        body.insert(0, first)
+        header = _header_in_comment(grid, first.line - 1, width)
+        if titles and len(titles[-1].filled) > 1:
+            raise _too_few_names(titles[-1], width)
+    elif not body:
+        raise TheoryCheckError("the table has names but no rows of numbers")
+    elif any(map(is_number, first.cells)) or _may_be_title(first, grid):
+        grid.notices.append(f"{first} was read as the names of the columns; a title starts with #")
+    grid.notices += [f"{title} was left out as a title" for title in titles]
+    if comments := [str(line) for line in grid.comments if body[0].line < line < body[-1].line]:
+        grid.notices.append(f"line {listed(comments)} was left out as a comment")
+    return _squared(header, body, width, grid.delimiter)
+
+
+def _count_titles(grid: Grid, width: int) -> int:
+    """A title does not fit the columns, or else it stands apart from the names below it."""
+
+    def fits(row: Row) -> bool:
+        filled = row.filled
+        if 2 * sum(map(is_number, filled)) > len(filled):
+            return True
+        if len(filled) == 1:
+            return width == 1 or (width == 2 and row.cells[-1] != "")
+        is_prose = any(word.count("(") != word.count(")") or word[-1] in ":," for word in filled)
+        is_wide = len(row.cells) >= width - 1 and not any(row.cells[width:])
+        return is_wide and not (is_prose and grid.delimiter == _WHITESPACE)
+
+    fitting = list(filter(fits, grid.rows[:TITLE_ROWS])) or grid.rows[:1]
+    for row, below in pairwise(fitting):
+        stands_apart = below.line > row.line + 1 or len(row.filled) < max(len(below.filled) - 1, 2)
+        if not stands_apart or any(map(is_value, below.filled)) or sum(map(is_number, row.cells)) > 1:
+            return grid.rows.index(row)
+    return grid.rows.index(fitting[-1])
+
+
+def _numbers_the_columns(row: Row, below: Sequence[Row], width: int) -> bool:
+    """Whether whole numbers are a header: the 0, 1, 2 that pandas writes, or years above decimals."""
+    names = row.filled
+    if not below or not all(map(str.isdecimal, names)):
+        return False
+    if not row.cells[0] or len(row.cells) < width:
+        labels = [other.cells[0] for other in below]
+        return any(labels) and (are_row_numbers(names) or set(labels) <= set(names))
+    if len(names) < 2 or any(cell.lstrip("-").isdecimal() for other in below for cell in other.cells):
+        return False
+    is_from_pandas = len(below) > 1 and names[0] == "0" and are_row_numbers(names)
+    return is_from_pandas or (len(below) >= TELLING_ROWS and are_row_labels(names))
+
+
+def _may_be_title(header: Row, grid: Grid) -> bool:
+    """Whether a header could be a sentence with as many words as there are columns."""
+    if grid.delimiter != _WHITESPACE or all(map(_CODE.fullmatch, header.cells)):
+        return False
+    return _PHRASE.fullmatch(grid.lines[header.line - 1].strip()) is not None
+
+
+def _header_in_comment(grid: Grid, line: int, width: int) -> Row | None:
+    """NumPy's savetxt writes the names as a comment just above the numbers."""
+    if line in grid.comments:
+        for _, cells in _collect(
+            _split([grid.lines[line - 1].lstrip("# ").replace('"', "")], grid.delimiter)
+        ):
+            if len(cells) == width > 1 and not any(map(is_number, cells)):
+                grid.notices.append(f"the comment on line {line} was read as the names of the columns")
+                return Row(line, cells)
+    return None
+
+
+def _too_few_names(header: Row, width: int) -> TheoryCheckError:
+    return TheoryCheckError(
+        f"{header} has {len(header.filled)} names but the rows have {width} cells: name every column, quote "
+        "names with spaces and check for decimal commas, or start the line with # if it is a title"
+    )
+
+
+def _squared(
+    header: Row | None, body: list[Row], width: int, delimiter: str
+) -> tuple[list[str] | None, list[Row]]:
+    """The headings and rows at one width, without the columns that are empty from top to bottom."""
+    names = header.cells if header else []
+    used = {j for j in range(width) if any(row.cells[j] for row in body if j < len(row.cells))}
+    needed = max(used, default=0) + 1
+    for row in body:
+        if len(row.cells) != width:
+            if len(row.cells) < needed or any(row.cells[width:]):
+                raise TheoryCheckError(
+                    f"line {row.line} has {len(row.cells)} cells where other rows have {width}; "
+                    "if it is a note, start it with #"
+                )
+            row.cells[:] = (row.cells + [""] * width)[:width]
+        if row.cells == names and not all(map(is_number, row.filled)):
+            raise TheoryCheckError(f"line {row.line} repeats the names of the columns: delete it")
+    if len(body) > 2 and any(map(_SUMMARY.fullmatch, set(body[-1].cells).difference(body[-2].cells, names))):
+        raise TheoryCheckError(f"{body[-1]} is a summary, not data: delete it")
+    if header and len(names) < needed:
+        # R and printed data frames give no name to their first column, the index.
+        if not are_row_labels([row.cells[0] for row in body]) or (width == 2 and delimiter == ","):
+            raise _too_few_names(header, width)
+        names = ["", *names]
+    names = names + [""] * width
+    kept = [j for j in range(width) if names[j] or j in used]
+    if len(kept) < width:
+        body = [Row(line, [cells[j] for j in kept]) for line, cells in body]
+    return [heading(names[j]) for j in kept] if header else None, body

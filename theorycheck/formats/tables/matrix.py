@@ -1,148 +1,236 @@
-"""The entries of a matrix in a file, and the names of its rows and columns."""
+"""A matrix in a file or a data frame: its entries, and the names of its rows and columns.
+
+Any word is a valid symbol and any column a valid noise, so nothing later could tell a name or a remark from
+an entry. Names stand in the first row and the first column. What looks like one elsewhere is refused, and
+any other text is read as symbols, with a notice.
+"""
 
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any
 
 import numpy as np
+from sympy.core.alphabets import greeks
 
-from theorycheck.core.errors import TheoryCheckError, quoted
-from theorycheck.formats.arrays import ArrayResult, LabelledArray
-from theorycheck.formats.cells import RowCells
-from theorycheck.formats.tables import numerals, words
-from theorycheck.formats.tables.grid import Grid, Row, naming, read_grid
-from theorycheck.formats.tables.layout import (
-    are_row_numbers,
-    doubt_header,
-    header_and_body,
+from theorycheck.core.errors import TheoryCheckError, listed, quoted
+from theorycheck.formats.arrays import ColumnCells, LabelledArray, RowCells
+from theorycheck.formats.tables import numerals
+from theorycheck.formats.tables.grid import Grid, Row, are_row_numbers, header_and_body, naming, read_grid
+from theorycheck.formats.tables.numerals import heading, heads_labels, is_blank, is_missing, is_number
+
+_NUMBER = re.compile(r"[-+]?[0-9]*(\.[0-9]*)?([eE][-+]?[0-9]+|/[0-9]+)?")
+_WHOLE_NUMBER = re.compile(r"[0-9]{1,18}")
+_FORMULA = re.compile(r"[\w)]\s*(\*\*?|\^|\+|\s-\s)\s*[\w(]|^[-−(]|/\s*\d")
+_WORD = re.compile(r"[^\W\d]\w*")
+_PHRASE = re.compile(r"(?!.* - )[^\W\d]\w*([ .,:;!?'-]+\w+)*[.!?]?")
+# Language, unlike the symbols a, b1, w_X_Y and beta.
+_PROSE = re.compile(rf"(?!(?:{'|'.join(greeks)})$)[^\W\d_]{{3,}}|ok|no|ja|\w+ \w.*", re.IGNORECASE)
+_REMARK_HEADING = re.compile(
+    r"(remark|note|comment|description|status|unit|total|sum|mean|average)s?", re.IGNORECASE
 )
-from theorycheck.formats.tables.numerals import is_missing, is_number
-
-_SIGN_OF_FORMULA = re.compile(r"[\w)]\s*(\*\*?|\^|\+|\s-\s)\s*[\w(]|^[-−(]|/\s*\d")
-
-
-@dataclass(frozen=True)
-class MatrixFile(ArrayResult):
-    """The entries of a matrix as text, numbers written as in Python, and the names that the file gives."""
-
-    row_names: tuple[str, ...] | None
-    column_names: tuple[str, ...] | None
-    cells: list[list[str]]
-    notices: tuple[str, ...] = ()
-
-    def _as_array(self) -> LabelledArray:
-        labels = (self.row_names, self.column_names)
-        return LabelledArray(RowCells(self.cells), *labels, is_sheet=True, notices=self.notices)
+# What would pass for a formula: 2-Jan, Jan-02, 1/2/2024, the range 1-2, and an accountant's negative (0.5).
+_NO_FORMULA = re.compile(
+    r"""(?: \d+ (?:-|\.?[ ]) [^\W\d_]{3,} \.? (?:[-/ ]\d+)?  |  [^\W\d_]{3,} (?:-|\.?[ ]) \d+
+    | \d+ / [A-Z][a-z]{2} (?:/\d+)?  |  \d+ ([-/.]) \d+ \1 \d+  |  \d+ - \d+  |  \( \d [\d.,]* \)
+    ) (?: [ T] \d\d? : [\d:.]+ )?""",
+    re.VERBOSE,
+)
+# Two numbers count up by chance too often to mean anything.
+_LEAST_COUNT = 3
+_AS_SYMBOL = "write 1*a for a symbol a"
 
 
-def read_matrix(path: str | os.PathLike[str]) -> MatrixFile:
-    """The matrix in a file of any kind that `read_table` takes. Entries may be fractions or formulas."""
+def read_matrix(path: str | os.PathLike[str]) -> LabelledArray:
+    """The matrix in a file of any kind that `read_table` takes: text, with numbers written as in Python."""
     with naming(path):
         grid = read_grid(path)
         if not isinstance(grid, Grid):
             rows = [[str(int(x) if isinstance(x, np.bool_) else x) for x in row] for row in grid]
-            return MatrixFile(None, grid.dtype.names, rows)
-        header, body = header_and_body(grid, _is_matrix_entry)
-        if header is not None and not _names_the_columns(header, body):
-            body.insert(0, header)
-            header = None
-        elif header is None and len(body) > 1 and words.heads_labels(body[0].cells[0]):
-            header = body.pop(0)
-        doubt_header(header, grid)
-        names = None if header is None else [words.heading(cell) for cell in header.cells]
-        row_names = _take_row_names(body, names, grid)
-        cells = _entries(body, names, grid)
-        return MatrixFile(row_names, tuple(names) if names else None, cells, tuple(grid.notices))
+            return LabelledArray(RowCells(rows), None, grid.dtype.names, is_sheet=True)
+        names, body = header_and_body(grid, _has_names)
+        cells = RowCells([row.cells for row in body])
+        array = with_row_names(LabelledArray(cells, None, names, is_sheet=True, notices=tuple(grid.notices)))
+        columns = array.cells.columns()
+        if grid.delimiter == ";" or grid.decimal or not all(map(numerals.are_plain, columns)):
+            line_of = {cell: row.line for column in columns for row, cell in zip(body, column, strict=True)}
+            marked = ((f"line {line}", cell) for cell, line in line_of.items())
+            mark = numerals.decimal_mark(marked, semicolons=grid.delimiter == ";", stated=grid.decimal)
+            plain = {
+                cell: "nan" if cell and is_missing(cell) else numerals.plain(cell, mark) for cell in line_of
+            }
+            columns = [[plain[cell] for cell in column] for column in columns]
+        return replace(array, cells=ColumnCells(columns, len(body)))
 
 
-def _is_matrix_entry(cell: str) -> bool:
-    return all(is_number(part.strip()) for part in cell.split("/", 1))
+def _is_numeric(cell: str) -> bool:
+    return is_number(cell.partition("/")[0].strip())
 
 
-def _are_entries(cells: Sequence[str], others: Sequence[Sequence[str]], place: str) -> bool:
-    """Whether a first row or column holds entries of the matrix rather than names."""
-    if any(_is_matrix_entry(cell) or _SIGN_OF_FORMULA.search(cell) for cell in cells):
-        return True
-    formulas = [cell for row in others for cell in row if not (_is_matrix_entry(cell) or is_missing(cell))]
-    symbols = {word for cell in formulas for word in re.findall(r"[^\W\d]\w*", cell)}
-    if symbols.intersection(cells):
-        return True
-    if symbols and len(formulas) == sum(map(len, others)):
+def _are_names(cells: Sequence[str], others: Iterable[object], place: str) -> bool:
+    """Whether a first row or column holds names, rather than symbols that the `others` may share."""
+    if any(_is_numeric(cell) or _FORMULA.search(cell) for cell in cells):
+        return False
+    texts = set(map(str, others))
+    formulas = [text for text in texts if not _is_numeric(text)]
+    if set(cells).intersection(_WORD.findall(" ".join(formulas))):
+        return False
+    if 0 < len(formulas) == len(texts):
         raise TheoryCheckError(
             f"{place} could hold names or symbols: for names, label both the rows and the columns and leave "
-            "the corner empty; for symbols, write one of them as a product, such as 1*a"
+            f"the corner empty, or else {_AS_SYMBOL}"
         )
-    return False
+    return True
 
 
-def _names_the_columns(header: Row, body: Sequence[Row]) -> bool:
-    if not header.cells[0] or words.heads_labels(header.cells[0]) or all(map(str.isdigit, header.cells)):
-        return True
-    # A last column that repeats the header names the rows; `sheet` says so.
-    last = {row.cells[-1] for row in body}
-    names_rows = len(last) == len(body) > 1 and last <= set(header.cells[:-1])
-    if all(words.is_text(cell) or not cell for cell in header.cells) and (
-        names_rows or any(map(words.heads_labels, header.cells))
-    ):
-        return True
-    is_wordy = 2 * sum(map(words.is_prose, header.cells)) > len(header.cells)
-    if is_wordy and all(_is_matrix_entry(cell) for row in body for cell in row.cells[1:]):
-        return True
-    entries = [row.cells if _SIGN_OF_FORMULA.search(row.cells[0]) else row.cells[1:] for row in body]
-    return not _are_entries(header.cells, entries, f"line {header.line}")
-
-
-def _names_the_rows(first: Sequence[str], names: Sequence[str] | None, body: Sequence[Row]) -> bool:
-    if names is None and len(set(first)) < len(first):
+def _has_names(first: Row, below: Sequence[Row]) -> bool:
+    corner, *rest = first.cells
+    if not below or all(map(_is_numeric, first.filled)):
         return False
-    if names is not None and words.heads_labels(names[0]) and all(map(words.is_text, first)):
+    labels = [row.cells[0] for row in below]
+    if not corner or heads_labels(corner) or len(first.cells) < len(below[0].cells) or rest == labels:
         return True
-    return not _are_entries(first, [row.cells[1:] for row in body], "the first column")
+    # A word in the first column may name its row, but a formula there is an entry.
+    others = [cell for row in below for cell in row.cells[1:]] + list(filter(_FORMULA.search, labels))
+    is_wordy = 2 * len(list(filter(_PROSE.fullmatch, first.cells))) > len(first.cells)
+    return (is_wordy and all(_is_numeric(cell) or _WORD.fullmatch(cell) for cell in others)) or _are_names(
+        first.cells, others, str(first)
+    )
 
 
-def _take_row_names(body: list[Row], names: list[str] | None, grid: Grid) -> tuple[str, ...] | None:
-    """Remove from `body` and `names` the leading columns that number or name the rows."""
-    while len(body[0].cells) > 1:
-        first = [row.cells[0] for row in body]
-        if names is None or (names[0] and first != names[1:]):
-            if not _names_the_rows(first, names, body):
-                break
-            grid.notices.append("the first column was read as names; to make it symbols, write 1*a for a")
-        if "" in first:
-            raise TheoryCheckError(f"line {body[first.index('')].line}: the row has no name")
-        for cells in [names or [], *(row.cells for row in body)]:
-            del cells[:1]
-        if not are_row_numbers(first):
-            return tuple(map(words.heading, first))
-    return None
+def _headings(array: LabelledArray) -> list[str] | None:
+    labels = array.own_labels("column")
+    return None if labels is None else [heading(str(label)) for label in labels]
 
 
-def _fill_blanks(body: Sequence[Row], names: Sequence[str] | None, grid: Grid) -> None:
-    """An empty cell is a zero only where the others are all ticks."""
-    if (row := next((row for row in body if "" in row.cells), None)) is None:
-        return
-    if all(cell.lower() in words.TICKS or cell in ("", "1") for other in body for cell in other.cells):
-        grid.notices.append("the empty cells were read as 0")
-        for other in body:
-            other.cells[:] = [cell or "0" for cell in other.cells]
-        return
-    column = row.cells.index("")
-    name = f" (column {quoted(names[column])})" if names else ""
-    is_text = all(words.is_text(other.cells[column]) for other in body if other.cells[column])
-    advice = "write 0 for a zero" + ", or delete the column if it holds remarks" * is_text
-    raise TheoryCheckError(f"line {row.line}: entry {column + 1}{name} is empty; {advice}")
+def _row_names(array: LabelledArray) -> set[str]:
+    labels = array.own_labels("row")
+    return set() if labels is None else set(map(str, labels))
 
 
-def _entries(body: Sequence[Row], names: Sequence[str] | None, grid: Grid) -> list[list[str]]:
-    _fill_blanks(body, names, grid)
-    if grid.delimiter != ";" and not grid.decimal and all(numerals.are_plain(row.cells) for row in body):
-        return [row.cells for row in body]
-    line_of = {cell: row.line for row in reversed(body) for cell in row.cells}
-    marked = ((f"line {line}", cell) for cell, line in line_of.items())
-    mark = numerals.decimal_mark(marked, semicolons=grid.delimiter == ";", stated=grid.decimal)
-    clean = {cell: "nan" if is_missing(cell) else numerals.plain(cell, mark) for cell in line_of}
-    for cell, line in line_of.items():
-        if cell[0] + cell[-1] == "()" and is_number(cell[1:-1]) and cell[1].isdigit():
-            raise TheoryCheckError(f"line {line}: {quoted(cell)} may or may not be negative: write its sign")
-    return [[clean[cell] for cell in row.cells] for row in body]
+def _noted(array: LabelledArray, notice: str) -> LabelledArray:
+    return replace(array, notices=(*array.notices, notice))
+
+
+def with_row_names(array: LabelledArray) -> LabelledArray:
+    """The matrix without the first columns of a file or data frame, if they name or number its rows."""
+    height, width = array.cells.shape
+    if not array.is_sheet or not height or width < 2:
+        return array
+    headings, row_names = _headings(array), _row_names(array)
+    name, others = (headings[0], headings[1:]) if headings else (None, [])
+    first, *rest = array.cells.columns()
+    # An array of floats has saved whole numbers as 1.0, 2.0 and so on.
+    labels = [str(cell).removesuffix(".0") for cell in first]
+    is_headed = name is not None and name not in row_names and (not name or heads_labels(name))
+    is_distinct = len(set(labels)) == height
+    if all(map(_WHOLE_NUMBER.fullmatch, labels)):
+        counts = are_row_numbers(labels)
+        if not (is_headed and is_distinct and (counts or width > height or not name)):
+            return array
+        are_names = (set(labels) == set(others) and labels != others) or not (name or counts)
+        notice = (
+            f"column {quoted(name)} was left out, since it only numbers the rows"
+            if name and not are_names
+            else None
+        )
+    elif row_names or not all(isinstance(cell, str) for cell in first):
+        return array
+    elif (is_headed and (not name or not any(map(_is_numeric, labels)))) or set(labels) == set(others):
+        are_names, notice, labels = True, None, list(first)
+    elif is_distinct and _are_names(labels, chain.from_iterable(rest), "the first column"):
+        are_names, notice = True, f"the first column was read as names; to make it symbols, {_AS_SYMBOL}"
+    else:
+        return array
+    if "" in labels:
+        raise TheoryCheckError(f"row {labels.index('') + 1} has no name")
+    if are_names and not row_names:
+        array = replace(array, row_labels=list(map(heading, labels)))
+    if notice:
+        array = _noted(array, notice)
+    kept = None if headings is None or array.column_labels is None else array.column_labels[1:]
+    return with_row_names(replace(array, cells=ColumnCells(rest, height), column_labels=kept))
+
+
+def vet_entries(array: LabelledArray, *, is_mixing: bool) -> LabelledArray:
+    """The matrix with sparse cells. In a file or data frame, what may be no entry is refused or noticed."""
+    cells = array.cells.sparse()
+    array = replace(array, cells=cells)
+    height, width = cells.shape
+    if not (array.is_sheet and height and width):
+        return array
+    headings, row_names = _headings(array), _row_names(array)
+    names = headings or [""] * width
+    titles = [f"column {quoted(name) if name else number}" for number, name in enumerate(names, 1)]
+    # A column that is named after a row is that variable's own.
+    others = [j for j, name in enumerate(names) if name not in row_names]
+    texts = {cell for row in cells.rows for cell in row.values() if isinstance(cell, str)}
+    texts = {text for text in texts if not text or not (_NUMBER.fullmatch(text) or is_missing(text))}
+    # Symbols are expected in a mixing matrix as this package prints it.
+    is_printed = is_mixing and len(others) < width and not cells.has_floats
+    wordy = [j for j in others if texts and _holds_words(cells.column(j), names)]
+    for j in others:
+        is_remark = _REMARK_HEADING.fullmatch(names[j]) or (heads_labels(names[j]) and not is_printed)
+        if (is_remark and width > height) or (j in wordy and not is_printed):
+            raise TheoryCheckError(
+                f"{titles[j]}, which starts with {quoted(cells.column(j)[0], 30)}, is no part of the matrix: "
+                "move it to the front if it names the rows, and delete it if it holds remarks or totals. "
+                f"If it holds entries, rename it or {_AS_SYMBOL}"
+            )
+    if slips := {text for text in texts if not text or _NO_FORMULA.fullmatch(text) or texts <= {"O", "o"}}:
+        row, j, slip = next(
+            (row, j, cell)
+            for row, entries in enumerate(cells.rows)
+            for j, cell in entries.items()
+            if isinstance(cell, str) and cell in slips
+        )
+        labels = array.own_labels("row")
+        raise TheoryCheckError(
+            f"{quoted(slip)} in row {row + 1 if labels is None else quoted(labels[row])}, {titles[j]} is "
+            "no clear entry: write 0 for a zero, a decimal for a fraction that became a date, a sign for a "
+            f"negative number and spaces around the minus of a formula, or {_AS_SYMBOL}"
+        )
+    words = sorted(filter(_PHRASE.fullmatch, texts))
+    if words and (not is_printed or width - 1 in wordy):
+        array = _noted(
+            array, f"text among the numbers was read as symbols: {listed(list(map(quoted, words)))}"
+        )
+    # A row or column too many leaves an adjacency matrix not square, but a mixing matrix has any shape.
+    lines: dict[str, Any] = {}
+    if is_mixing and headings is None:
+        lines["the first row"] = [cells.rows[0].get(j, 0) for j in range(width)]
+    if is_mixing and (headings or width > height):
+        lines |= {titles[j]: cells.column(j) for j in (0, width - 1) if j in others}
+    for title, line in lines.items():
+        array = _doubt_counting(array, title, list(map(str, line)))
+    return array
+
+
+def _holds_words(column: Sequence[Any], headings: Sequence[str]) -> bool:
+    """Whether a column has only remarks, or only the names of other columns."""
+    filled = [str(cell) for cell in column if not is_blank(cell)]
+    if not filled or not all(map(_PHRASE.fullmatch, filled)):
+        return False
+    return set(filled) <= set(headings) or any(map(_PROSE.fullmatch, filled))
+
+
+def _doubt_counting(array: LabelledArray, title: str, line: list[str]) -> LabelledArray:
+    """A row or column of rising whole numbers may only number the others."""
+    numbers = list(map(int, line)) if all(map(_WHOLE_NUMBER.fullmatch, line)) else []
+    if len(numbers) < 2 or numbers != sorted(set(numbers)):
+        return array
+    cells, counts = array.cells.sparse(), are_row_numbers(line)
+    shown = f"{title}, {listed(line, 4)},"
+    (height, width), is_long = cells.shape, len(line) >= _LEAST_COUNT
+    # Along the shorter side, it may be what keeps the matrix from being square.
+    stands_out = len(line) < max(height, width) and cells.has_floats
+    if counts and ((stands_out and is_long) or (len(line) < height and not numbers[0])):
+        raise TheoryCheckError(
+            f"{shown} could be a header or entries: delete it if it only counts, "
+            "or else write its entries as decimals"
+        )
+    if (counts and is_long) or (stands_out and numbers[0]):
+        return _noted(array, f"{shown} was read as entries; delete it if it only numbers the others")
+    return array

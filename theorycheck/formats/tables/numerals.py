@@ -1,6 +1,7 @@
-"""Numbers as people and spreadsheets write them."""
+"""What the text of a cell says: a number as people and spreadsheets write it, nothing, or a heading."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from theorycheck.core.errors import TheoryCheckError, quoted
@@ -27,6 +28,12 @@ _MISSING = frozenset(
 )
 _DECIMAL = re.compile(r"[-+]?(?:(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)")
 _NOT_FINITE = re.compile(r"[-+]?(?:nan|inf|infinity)", re.IGNORECASE | re.ASCII)
+_NO_NAME = re.compile(r"|#|Unnamed: \d+(\.\d+)?|\.\.\.\d+")
+_LABEL_HEADING = re.compile(
+    r"(.+[ _.])?(id|name|label)s?|(index|idx|no|nr|num|number|rn)\.?"
+    r"|(row|var|variable|node|item|case|obs)[ _.]?(id|name|index|no|nr|number)?",
+    re.IGNORECASE,
+)
 _SIGNS = str.maketrans(
     dict.fromkeys("−–—－", "-")
     | dict.fromkeys("\xa0\u202f\u2009", " ")
@@ -67,6 +74,10 @@ def decimal_marks(cell: str) -> str:
 def is_number(cell: str) -> bool:
     """Whether the cell is a number in some convention."""
     return bool(decimal_marks(cell))
+
+
+def is_value(cell: str) -> bool:
+    return is_number(cell) or is_missing(cell)
 
 
 def is_decimal(cell: str) -> bool:
@@ -115,3 +126,16 @@ def decimal_mark(cells: Iterable[tuple[str, str]], *, semicolons: bool, stated: 
             "State the decimal mark in a first line, 'decimal=,' or 'decimal=.'"
         )
     return "."
+
+
+def heading(cell: str) -> str:
+    """The name in a cell, without quotes or extra spaces; empty for the fillers that tools write."""
+    name = " ".join(unicodedata.normalize("NFC", cell).split())
+    if len(name) > 2 and name[0] + name[-1] in ("“”", "„“", "‘’", "''"):
+        name = name[1:-1]
+    return "" if _NO_NAME.fullmatch(name) else name
+
+
+def heads_labels(name: str) -> bool:
+    """Whether a column of this name, such as "id", says which row is which."""
+    return _LABEL_HEADING.fullmatch(name) is not None

@@ -5,27 +5,31 @@ import shlex
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from itertools import product
+from typing import Any, NoReturn
 
 import numpy as np
-from numpy.typing import NDArray
 
 from theorycheck.core.errors import TheoryCheckError, listed, printable, quoted, unknown_name
-from theorycheck.formats.arrays import ArrayResult, LabelledArray, numbered_names
-from theorycheck.formats.cells import RowCells
-from theorycheck.formats.tables import numerals, words
-from theorycheck.formats.tables.covariance import refuse_covariance_rows
-from theorycheck.formats.tables.grid import Grid, naming, read_grid
-from theorycheck.formats.tables.layout import (
+from theorycheck.core.numerics import Floats
+from theorycheck.formats.arrays import ArrayResult, LabelledArray, RowCells, numbered_names
+from theorycheck.formats.tables import numerals
+from theorycheck.formats.tables.grid import (
     TELLING_ROWS,
+    Grid,
+    Row,
     are_row_labels,
     are_row_numbers,
-    doubt_header,
     header_and_body,
+    naming,
+    read_grid,
 )
-from theorycheck.formats.tables.numerals import is_missing, is_number
-from theorycheck.numerics.arrays import Floats
+from theorycheck.formats.tables.numerals import is_missing, is_number, is_value
+
+# Software prints the two halves of a symmetric matrix to the same few digits, or computes them apart.
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,146 +56,142 @@ def read_table(
     """
     with naming(path):
         grid = read_grid(path)
-        if not isinstance(grid, Grid):
-            return _table_from_array(grid, columns, wanted)
-        try:
-            table = _table_from_grid(grid, columns, wanted)
-        except TheoryCheckError:
-            refuse_covariance_rows(grid.rows)
-            raise
-        if len(table.names) == 1 or table.unwanted:
-            # The longer rows of a triangle can pass for titles.
-            refuse_covariance_rows(grid.rows)
-        return table
+        lines: Sequence[int]
+        cells: list[Any]
+        if isinstance(grid, Grid):
+            names, cells, lines = _columns(grid)
+        else:
+            names, lines = list(grid.dtype.names or numbered_names(grid.shape[1])), range(1, len(grid) + 1)
+            cells = [grid[name] for name in names] if grid.dtype.names else list(grid.T)
+        if wanted:
+            columns = [name for name in dict.fromkeys(names) if name in wanted] or wanted
+        chosen = _chosen(names, cells, columns)
+        unwanted = tuple(name for name in names if wanted and name not in chosen)
+        if isinstance(grid, Grid):
+            return Table(tuple(chosen), _numbers(chosen, lines, grid), lines, tuple(grid.notices), unwanted)
+        return Table(tuple(chosen), np.column_stack(list(chosen.values())).astype(float), lines, (), unwanted)
 
 
-def _table_from_grid(grid: Grid, columns: Sequence[str] | None, wanted: Sequence[str]) -> Table:
-    header, body = header_and_body(grid, is_number)
-    doubt_header(header, grid)
-    texts = list(zip(*(row.cells for row in body), strict=True))
-    names = numbered_names(len(texts)) if header is None else [words.heading(cell) for cell in header.cells]
-    while len(names) > 1 and not names[0] and are_row_labels(texts[0]):
-        grid.notices.append("the first column has no name and was left out as row labels")
-        del names[0], texts[0]
-    if header is None and len(body) >= TELLING_ROWS and are_row_numbers(texts[0]) and len(texts) > 1:
-        grid.notices.append("the first column counts the rows and was left out")
-        del names[-1], texts[0]
-    if header is None:
+def refuse_covariance(values: Floats) -> None:
+    """Refuse a symmetric matrix with a positive diagonal, or one triangle of it with the other missing."""
+    size = len(values)
+    if size < 2 or values.shape != (size, size) or not (values.diagonal() > 0).all():
+        return
+    mirrored = np.where(np.isnan(values), values.T, values)
+    if np.allclose(mirrored, mirrored.T, rtol=_ROUNDING, atol=0):
+        raise TheoryCheckError(
+            "this is a covariance matrix, or one of correlations, and the method needs the rows of data "
+            "behind it: directions and standard errors rest on their shapes, which covariances lose"
+        )
+
+
+def _has_names(first: Row, below: Sequence[Row]) -> bool:
+    """Whether the first row is a header: it has only text, or it has text above numbers and no decimal."""
+    numbers = list(filter(is_number, first.cells))
+    if numbers:
+        words = [j for j, cell in enumerate(first.cells) if not is_value(cell)]
+        is_above_numbers = any(
+            is_number(cell) for row in below for j, cell in enumerate(row.cells) if j in words
+        )
+        return is_above_numbers and all(map(str.isdecimal, numbers))
+    if len(below) > 1 and not any(map(is_value, below[0].filled)) and any(map(is_number, below[1].cells)):
+        raise TheoryCheckError(
+            f"{first} and {below[0]} could each be the names of the columns: delete the other one, "
+            "or start it with #"
+        )
+    return not all(map(is_missing, first.cells))
+
+
+def _columns(grid: Grid) -> tuple[list[str], list[Any], list[int]]:
+    """The names and cells of the columns that do not only label the rows, and the line of each row."""
+    names, body = header_and_body(grid, _has_names)
+    cells = list(zip(*(row.cells for row in body), strict=True))
+    if names is None:
+        if len(body) >= TELLING_ROWS and len(cells) > 1 and are_row_numbers(cells[0]):
+            grid.notices.append("the first column counts the rows and was left out")
+            del cells[0]
         grid.notices.append("the table has no header, so its columns are named X1, X2 and so on")
-    chosen = {names[index]: texts[index] for index in _choose(names, columns, wanted)}
-    unwanted = tuple(name for name in names if wanted and name not in chosen)
-    lines = [row.line for row in body]
-    return Table(tuple(chosen), _numbers(chosen, lines, grid), lines, tuple(grid.notices), unwanted)
+        names = numbered_names(len(cells))
+    while len(names) > 1 and not names[0] and are_row_labels(cells[0]):
+        grid.notices.append("the first column has no name and was left out as row labels")
+        del names[0], cells[0]
+    return names, cells, [row.line for row in body]
 
 
-def _choose(names: Sequence[str], columns: Sequence[str] | None, among: Sequence[str]) -> list[int]:
-    if among:
-        columns = [name for name in dict.fromkeys(names) if name in among] or among
+def _chosen(names: list[str], cells: list[Any], columns: Sequence[str] | None) -> dict[str, Any]:
     if columns is None and "" in names:
         raise TheoryCheckError(f"column {names.index('') + 1} has no name: name it, or choose with --columns")
-    wanted = names if columns is None else [unicodedata.normalize("NFC", str(name)) for name in columns]
-    if not wanted:
-        raise TheoryCheckError("no columns were chosen")
-    position = {name: index for index, name in enumerate(names)}
-    in_file, asked = Counter(names), Counter(wanted)
-    for name in wanted:
-        if name not in position:
+    by_name, uses = dict(zip(names, cells, strict=True)), Counter(names)
+    chosen = {}
+    for column in names if columns is None else columns:
+        name = unicodedata.normalize("NFC", str(column))
+        if name not in by_name:
             raise unknown_name(name, filter(None, names), "column")
-        if in_file[name] > 1:
+        if uses[name] > 1:
             raise TheoryCheckError(
                 f"the name {quoted(name)} is repeated in the header: give each column its own"
             )
-        if asked[name] > 1:
+        if name in chosen:
             raise TheoryCheckError(f"the column {quoted(name)} is chosen twice")
-    return [position[name] for name in wanted]
+        chosen[name] = by_name[name]
+    if not chosen:
+        raise TheoryCheckError("no columns were chosen")
+    return chosen
 
 
-def _table_from_array(array: NDArray[Any], columns: Sequence[str] | None, wanted: Sequence[str]) -> Table:
-    names = array.dtype.names or numbered_names(array.shape[1])
-    chosen = _choose(names, columns, wanted)
-    unwanted = tuple(name for index, name in enumerate(names) if wanted and index not in chosen)
-    parts = [array[names[index]] if array.dtype.names else array[:, index] for index in chosen]
-    values = np.column_stack(parts).astype(float)
-    return Table(tuple(names[index] for index in chosen), values, range(1, len(values) + 1), (), unwanted)
-
-
-def _quick_floats(cells: Sequence[str], mark: str) -> Floats | None:
-    """The column, if it holds nothing but plain numbers with this decimal mark."""
-    try:
-        if numerals.are_plain(cells, mark):
-            return np.array([float(cell.replace(mark, ".") or "nan") for cell in cells])
-    except ValueError:
-        pass
-    return None
-
-
-def _numbers(columns: dict[str, tuple[str, ...]], lines: Sequence[int], grid: Grid) -> Floats:
-    values: dict[str, Floats | None] = {}
+def _numbers(columns: dict[str, Sequence[str]], lines: Sequence[int], grid: Grid) -> Floats:
+    # Most columns are plain numbers with one of the decimal marks, and `float` reads those quickly.
+    values: dict[str, Floats] = {}
     marks: dict[str, str] = {}
-    text: dict[str, int] = {}
-    for name, cells in columns.items():
-        for mark in ".,":
-            if name not in marks and (quick := _quick_floats(cells, mark)) is not None:
-                values[name], marks[name] = quick, mark
-        if name not in marks:
-            values[name] = None
-            odd = (index for index, cell in enumerate(cells) if not (is_number(cell) or is_missing(cell)))
-            if (index := next(odd, None)) is not None:
-                text[name] = index
-    if text:
-        raise TheoryCheckError(_unusable_columns(columns, values, text, lines))
-    marked = (
-        (f"line {line}, column {quoted(name)}", cell)
-        for name, cells in columns.items()
-        for line, cell in _telling(cells, lines, marks.get(name))
-    )
-    mark = numerals.decimal_mark(marked, semicolons=grid.delimiter == ";", stated=grid.decimal)
+    for name, mark in product(columns, ".,"):
+        if name not in marks and numerals.are_plain(columns[name], mark):
+            with suppress(ValueError):
+                values[name] = np.array([float(cell.replace(mark, ".") or "nan") for cell in columns[name]])
+                marks[name] = mark
+    if texts := [name for name in columns if name not in marks and not all(map(is_value, columns[name]))]:
+        _refuse_text(columns, texts, values, lines)
+
+    def telling() -> Iterator[tuple[str, str]]:
+        """The cells that bear on the decimal mark. A plain column has no more to tell after one proof."""
+        for name, cells in columns.items():
+            for line, cell in zip(lines, cells, strict=True):
+                if "." in cell or "," in cell:
+                    yield f"line {line}, column {quoted(name)}", cell
+                    if name in marks and numerals.decimal_marks(cell) == marks[name]:
+                        break
+
+    mark = numerals.decimal_mark(telling(), semicolons=grid.delimiter == ";", stated=grid.decimal)
     for name, cells in columns.items():
         if marks.get(name) != mark:
             exact = {cell: "nan" if is_missing(cell) else numerals.plain(cell, mark) for cell in set(cells)}
             values[name] = np.array([float(exact[cell]) for cell in cells])
-    return np.column_stack([column for column in values.values() if column is not None])
+    return np.column_stack([values[name] for name in columns])
 
 
-def _telling(cells: Sequence[str], lines: Sequence[int], plain_with: str | None) -> Iterator[tuple[int, str]]:
-    """The cells that bear on the decimal mark. A plain column has no more to tell after one proof."""
-    for line, cell in zip(lines, cells, strict=True):
-        if "." in cell or "," in cell:
-            yield line, cell
-            if plain_with and numerals.decimal_marks(cell) == plain_with:
-                return
-
-
-def _unusable_columns(
-    columns: dict[str, tuple[str, ...]],
-    values: dict[str, Floats | None],
-    text: dict[str, int],
-    lines: Sequence[int],
-) -> str:
+def _refuse_text(
+    columns: dict[str, Sequence[str]], texts: list[str], values: dict[str, Floats], lines: Sequence[int]
+) -> NoReturn:
     """One message for everything that stands in the way, so that the next attempt can succeed."""
-    examples = {
-        name: f"{quoted(columns[name][index], 30)} on line {lines[index]}" for name, index in text.items()
-    }
-    for name in text:
+    if values:
+        refuse_covariance(np.column_stack(list(values.values())))
+    examples = []
+    for name in texts:
+        line, cell = next(pair for pair in zip(lines, columns[name], strict=True) if not is_value(pair[1]))
+        example = f"{quoted(cell, 30)} on line {line}"
         if 2 * sum(map(is_number, columns[name])) >= len(lines):
-            return f"column {quoted(name)} has {examples[name]}, which is not a number: correct or empty it"
-    constant = [
-        name for name, cells in columns.items() if name not in text and len(set(cells)) == 1 < len(cells)
-    ]
-    rising = [
-        name
-        for name, column in values.items()
-        if column is not None and len(column) >= TELLING_ROWS and bool(np.all(column[1:] > column[:-1]))
-    ]
-    reasons = {
-        "text": [f"{name} ({example})" for name, example in examples.items()],
-        "constant": constant,
-        "always rising, like a timestamp or counter": rising,
-    }
+            raise TheoryCheckError(
+                f"column {quoted(name)} has {example}, which is not a number: correct or empty it, "
+                "or start the line with # if it is a note"
+            )
+        examples.append(f"{name} ({example})")
+    constant = [name for name in values if len(set(columns[name])) == 1 < len(lines)]
+    rising = [name for name in values if len(lines) >= TELLING_ROWS and (np.diff(values[name]) > 0).all()]
+    reasons = {"text": examples, "constant": constant, "always rising, like a timestamp or counter": rising}
     found = "".join(f"\n  {why}: {printable(listed(names, 50))}" for why, names in reasons.items() if names)
-    left_out = {*text, *constant, *rising}
-    usable = [name for name in columns if name not in left_out]
-    if not usable:
-        return f"no column can be used; check the separator and the header{found}"
-    choice = printable(shlex.quote(",".join(usable[:100])))
-    return f"leave out these columns{found}\nChoose among the others with --columns {choice}"
+    left_out = {*texts, *constant, *rising}
+    if usable := [name for name in columns if name not in left_out]:
+        choice = printable(shlex.quote(",".join(usable[:100])))
+        raise TheoryCheckError(
+            f"leave out these columns{found}\nChoose among the others with --columns {choice}"
+        )
+    raise TheoryCheckError(f"no column can be used; check the separator and the header{found}")
