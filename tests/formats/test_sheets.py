@@ -94,6 +94,7 @@ def test_ids_and_names_may_both_be_there(recover):
         (sheet("Zeile,n1,n2,n3", "{1},{0}"), "column 'Zeile', 1, 2, 3, could be a header"),
         (sheet("n1,n2,n3,No.", "{0},{1}"), "column 'No.', which starts with '1'.*front"),
         ("n1,QA,n2\n1,fine,0\n2,good,1", "column 'QA', which starts with 'fine'"),
+        ("n1,n2\n(mg),(cm)\n1,0\n2,1", r"'\(mg\)' in row 1, column 'n1'.* units"),
         ("a,b\n1,0\n1-decay,1", "'1-decay' in row 2, column 'a'.* spaces around the minus"),
         (sheet("n1,n2,n3,Remarks", "{0},checked"), "column 'Remarks'"),
         (sheet("n1,n2,n3,Bemerkung", "{0},checked"), "column 'Bemerkung', which starts with 'checked'"),

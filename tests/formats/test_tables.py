@@ -70,6 +70,7 @@ SAME = {
     "year as title": "2024,,\n" + CLEAN,
     "padded title": "Trial 7,,\n,,\n" + CLEAN + ",,\n",
     "title over words": "The results of our trial\n" + CLEAN.replace(",", " "),
+    "title of fewer words": "Our trial\n" + CLEAN.replace(",", " "),
     "title of as many words": "Trial (second run)\n" + CLEAN.replace(",", " "),
     "footnote after a hash": CLEAN + "\n# Source: our lab\n",
     "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
@@ -182,6 +183,10 @@ def test_missing_values_keep_their_rows_and_lines(saved):
     table = read_table(saved("a,b\n1,NA\n\n#N/A,2\n3,\n4,inf\n5,6\n"))
     np.testing.assert_equal(table.values, [[1, np.nan], [np.nan, 2], [3, np.nan], [4, np.inf], [5, 6]])
     assert table.lines == [2, 4, 5, 6, 7]
+
+
+def test_a_dash_between_spaced_numbers_is_a_missing_value(saved):
+    np.testing.assert_equal(read_table(saved("a b c\n1 - 2\n3 4 5\n")).values, [[1, np.nan, 2], [3, 4, 5]])
 
 
 def test_columns_are_chosen_in_the_order_asked(saved):

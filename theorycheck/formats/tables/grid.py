@@ -40,10 +40,11 @@ _DIRECTIVE = re.compile(r"""["#\s]*(sep|decimal) ?= ?(.)[\s",;]*""")
 # "#N/A" and "#DIV/0!" are cells of a spreadsheet, whose rows must not vanish.
 _COMMENT = re.compile(r"```|\s*#(?!N/A|[A-Z/0]+[!?]|#+\s*[,;\t]\s*-?\d)")
 _RULE = re.compile(r":?[-=+]{3}[-=+:]*")
-# The brackets with which Python, R and MATLAB print a matrix.
-_PRINT_OUT = re.compile(r"\s*(?:[\w.]+\()?\[\s*[\[,\d.-]")
+# The brackets with which Python, R and MATLAB print a matrix, and this package a wide one.
+_PRINT_OUT = re.compile(r"\s*(?:[\w.]+\()?\[(?:\s*[\[,\d.-]|.*\] = )")
 # A cell between spaces: text in quotes, or a word, or a sum such as `c*p + q`.
-_WORD = re.compile(r'"((?:[^"]|"")*)"(?![^ \t])|([^ \t]+(?: [-+] [^ \t]+)*)')
+_TERM = r"(?:(?=\S++ [-+] )(?=(?:\S++ [-+] )??\S*?[^\W\d])\S++ [-+] )"
+_WORD = re.compile(rf'"((?:[^"]|"")*)"(?![^ \t])|({_TERM}*[^ \t]+)')
 _GAP = re.compile(r"[ \t]{2,}")
 # A name such as x, T2 or heart_rate, of which no title is made.
 _CODE = re.compile(r"\w{0,2}|(?=.*[\d_.])[^\W\d][\w.]*")
@@ -345,11 +346,11 @@ def header_and_body(
     if not (_numbers_the_columns(first, body[:SAMPLE_ROWS], width) or has_names(first, body[:SAMPLE_ROWS])):
         body.insert(0, first)
         header = _header_in_comment(grid, first.line - 1, width)
-        if titles and len(titles[-1].filled) > 1:
+        if titles and len(titles[-1].filled) > 1 and not any(map(is_number, titles[-1].cells)):
             raise _too_few_names(titles[-1], width)
     elif not body:
         raise TheoryCheckError("the table has names but no rows of numbers")
-    elif any(map(is_number, first.cells)) or _may_be_title(first, grid):
+    elif any(map(is_number, first.cells)) or _is_sentence(first, grid):
         grid.notices.append(f"{first} was read as the names of the columns; a title starts with #")
     grid.notices += [f"{title} was left out as a title" for title in titles]
     if comments := [str(line) for line in grid.comments if body[0].line < line < body[-1].line]:
@@ -372,7 +373,9 @@ def _count_titles(grid: Grid, width: int) -> int:
 
     fitting = list(filter(fits, grid.rows[:TITLE_ROWS])) or grid.rows[:1]
     for row, below in pairwise(fitting):
-        stands_apart = below.line > row.line + 1 or len(row.filled) < max(len(below.filled) - 1, 2)
+        # A header may be one name short of its rows, but a sentence is a title at any other length.
+        least = len(below.filled) if _is_sentence(row, grid) else max(len(below.filled) - 1, 2)
+        stands_apart = below.line > row.line + 1 or len(row.filled) < least
         if not stands_apart or any(map(is_value, below.filled)) or sum(map(is_number, row.cells)) > 1:
             return grid.rows.index(row)
     return grid.rows.index(fitting[-1])
@@ -392,11 +395,11 @@ def _numbers_the_columns(row: Row, below: Sequence[Row], width: int) -> bool:
     return is_from_pandas or (len(below) >= TELLING_ROWS and are_row_labels(names))
 
 
-def _may_be_title(header: Row, grid: Grid) -> bool:
-    """Whether a header could be a sentence with as many words as there are columns."""
-    if grid.delimiter != _WHITESPACE or all(map(_CODE.fullmatch, header.cells)):
+def _is_sentence(row: Row, grid: Grid) -> bool:
+    """Whether a row is words between single spaces, as a title is, but also the header of spaced text."""
+    if grid.delimiter != _WHITESPACE or all(map(_CODE.fullmatch, row.cells)):
         return False
-    return _PHRASE.fullmatch(grid.lines[header.line - 1].strip()) is not None
+    return _PHRASE.fullmatch(grid.lines[row.line - 1].strip()) is not None
 
 
 def _header_in_comment(grid: Grid, line: int, width: int) -> Row | None:

@@ -31,10 +31,10 @@ _PROSE = re.compile(rf"(?!(?:{'|'.join(greeks)})$)[^\W\d_]{{3,}}|ok|no|ja|\w+ \w
 _REMARK_HEADING = re.compile(
     r"(remark|note|comment|description|status|unit|total|sum|mean|average)s?", re.IGNORECASE
 )
-# What would pass for a formula: 2-Jan, Jan-02, 1/2/2024, the range 1-2, and an accountant's negative (0.5).
+# These would pass for formulas: 2-Jan, Jan-02, 1/2/2024, a range 1-2, a negative (0.5), a unit (mg).
 _NO_FORMULA = re.compile(
     r"""(?: \d+ (?:-|\.?[ ]) [^\W\d_]{3,} \.? (?:[-/ ]\d+)?  |  [^\W\d_]{3,} (?:-|\.?[ ]) \d+
-    | \d+ / [A-Z][a-z]{2} (?:/\d+)?  |  \d+ ([-/.]) \d+ \1 \d+  |  \d+ - \d+  |  \( \d [\d.,]* \)
+    | \d+ / [A-Z][a-z]{2} (?:/\d+)?  |  \d+ ([-/.]) \d+ \1 \d+  |  \d+ - \d+  |  \( (?:[\d.,]+|[^\W\d][\w/]*) \)
     ) (?: [ T] \d\d? : [\d:.]+ )?""",
     re.VERBOSE,
 )
@@ -90,7 +90,12 @@ def _has_names(first: Row, below: Sequence[Row]) -> bool:
     if not below or all(map(_is_numeric, first.filled)):
         return False
     labels = [row.cells[0] for row in below]
-    if not corner or heads_labels(corner) or len(first.cells) < len(below[0].cells) or rest == labels:
+    if (
+        not corner
+        or heads_labels(corner)
+        or len(first.cells) < len(below[0].cells)
+        or (rest[1:] and rest == labels)
+    ):
         return True
     # A word in the first column may name its row, but a formula there is an entry.
     others = [cell for row in below for cell in row.cells[1:]] + list(filter(_FORMULA.search, labels))
@@ -128,7 +133,7 @@ def with_row_names(array: LabelledArray) -> LabelledArray:
     is_distinct = len(set(labels)) == height
     if all(map(_WHOLE_NUMBER.fullmatch, labels)):
         counts = are_row_numbers(labels)
-        if not (is_headed and is_distinct and (counts or width > height or not name)):
+        if not (is_headed and is_distinct and (not name or (height > 1 and (counts or width > height)))):
             return array
         are_names = (set(labels) == set(others) and labels != others) or not (name or counts)
         notice = (
@@ -145,7 +150,9 @@ def with_row_names(array: LabelledArray) -> LabelledArray:
     else:
         return array
     if "" in labels:
-        raise TheoryCheckError(f"row {labels.index('') + 1} has no name")
+        raise TheoryCheckError(
+            f"row {labels.index('') + 1} has no name: name it, or delete it if it holds units"
+        )
     if are_names and not row_names:
         array = replace(array, row_labels=list(map(heading, labels)))
     if notice:
@@ -190,7 +197,8 @@ def vet_entries(array: LabelledArray, *, is_mixing: bool) -> LabelledArray:
         raise TheoryCheckError(
             f"{quoted(slip)} in row {row + 1 if labels is None else quoted(labels[row])}, {titles[j]} is "
             "no clear entry: write 0 for a zero, a decimal for a fraction that became a date, a sign for a "
-            f"negative number and spaces around the minus of a formula, or {_AS_SYMBOL}"
+            f"negative number and spaces around the minus of a formula, or {_AS_SYMBOL}; "
+            "delete a row of units"
         )
     words = sorted(filter(_PHRASE.fullmatch, texts))
     if words and (not is_printed or width - 1 in wordy):
