@@ -7,6 +7,7 @@ import sympy
 from hypothesis import assume, given, settings, strategies as st
 
 import theorycheck as tc
+from theorycheck.render.derive import derivation as topics
 
 BOW, INSTRUMENT = tc.example("bow"), tc.example("instrument")
 
@@ -109,3 +110,12 @@ def test_a_result_brings_its_own_question():
 def test_refusals(options, message):
     with pytest.raises(tc.TheoryCheckError, match=message):
         tc.derive(BOW, **options)
+
+
+def test_a_false_proof_is_never_shown(monkeypatch):
+    effect = tc.effect(tc.example("supply and demand"), "price", "quantity", given="graph")
+    (split,) = effect.verdict.witness["proof"]["splits"]
+    split["cases"].pop()
+    monkeypatch.setattr(topics, "effect", lambda *question, given: effect)
+    with pytest.raises(AssertionError, match="false"):
+        tc.derive(effect, "effect")

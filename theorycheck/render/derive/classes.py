@@ -15,6 +15,7 @@ from theorycheck.core.witnesses import EquivalenceWitness, of_shape
 from theorycheck.graphs.dag import mask_of
 from theorycheck.identify.dispatch import equivalent
 from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
+from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.model import Model
 from theorycheck.models.names import clean_names
 from theorycheck.models.oriented import OrientedModel
@@ -50,6 +51,19 @@ def _successors(model: Model, grouping: Grouping) -> dict[str, list[str]]:
     return {view.names[c]: view.named(mask_of(swaps[c])) for c in view.in_causal_order(mask_of(swaps))}
 
 
+def _change_of_columns(model: Model, other: Model) -> tuple[dict[str, tuple[str, sympy.Expr]], sympy.Matrix]:
+    """Each column of `other` as a multiple of one of `model`, by name and as a matrix to multiply by."""
+    witness = of_shape(equivalent(model, other, "mixing").witness, EquivalenceWitness)
+    assert witness is not None
+    sources = {
+        name: (witness["permutation"][name], WeightReader().read(witness["scales"][name]))
+        for name in mixing_matrix(other).columns
+    }
+    before = mixing_matrix(model).columns
+    change = [[scale if source == name else 0 for source, scale in sources.values()] for name in before]
+    return sources, sympy.Matrix(change)
+
+
 def swap_steps(model: Model, centres: Iterable[Name] | None) -> list[DerivationStep]:
     terms, successors = ModelTerms(model), _successors(model, "aog")
     if centres is None:
@@ -60,28 +74,22 @@ def swap_steps(model: Model, centres: Iterable[Name] | None) -> list[DerivationS
     if not swaps:
         cause = "these are the centres already" if chosen else "the model is alone in its AOG class"
         raise TheoryCheckError(f"there is no centre swap to derive: {cause}")
-    witness = of_shape(equivalent(model, member, "mixing").witness, EquivalenceWitness)
-    assert witness is not None
-    sources = witness["permutation"]
-    new = ModelTerms(member)
-    scales = {name: WeightReader().read(witness["scales"][name]) for name in new.noises}
-    noises = {name: term for name, term in terms.noises.items() if name in scales}
+    sources, change = _change_of_columns(model, member)
+    noises = {name: term for name, term in terms.noises.items() if name in sources}
     variables, definitions = dict(terms.variables), []
-    for name, scale in scales.items():
-        if (sources[name], scale) != (name, 1):
-            old = combination([(tidy(1 / scale), terms.noises[sources[name]])])
+    for name, (source, scale) in sources.items():
+        if (source, scale) != (name, 1):
+            old = combination([(tidy(1 / scale), terms.noises[source])])
             noises[name] = noise(name, old.value, "'")
             definitions.append(equal(noises[name], old))
             if name in terms.latents:
                 variables[name] = primed(variables[name], "'", old.value)
     equations = {name: structural_equation(member, name, variables, noises) for name in member.causal_order}
     changed = [each for name, each in equations.items() if each != terms.structural(name)]
-    rows, before, after = terms.mixing.rows, terms.mixing.columns, list(scales)
-    old_matrix, value = terms.mixing_term(rows, before)[0], new.effects(rows, after)
-    written = matrix(value, rows, [noises[name] for name in after])
-    change = sympy.Matrix(
-        len(before), len(after), lambda i, j: scales[after[j]] * int(sources[after[j]] == before[i])
-    )
+    rows = terms.mixing.rows
+    old_matrix = terms.mixing_term(rows, terms.mixing.columns)[0]
+    value = ModelTerms(member).effects(rows, list(sources))
+    written = matrix(value, rows, [noises[name] for name in sources])
     counts = f"{len(member.edges)} edges, against {len(model.edges)} before"
     return [
         *(_pivot(terms, centre, leaf) for centre, leaf in swaps.items()),
@@ -126,8 +134,8 @@ def _pivot(terms: ModelTerms, centre: str, leaf: str) -> DerivationStep:
     )
 
 
-def recovery_steps(model: Model, given: tuple[Sequence[str], sympy.Matrix] | None) -> list[DerivationStep]:
-    """From a matrix to `model`, which was recovered from it. `given` is the input and its row names."""
+def recovery_steps(model: Model, given: Model | None = None) -> list[DerivationStep]:
+    """From a matrix to `model`, which was recovered from its own or from that of `given`."""
     terms, aog = ModelTerms(model), equivalence_class(model, "aog")
     centres, leaves = terms.centres, terms.leaves
     if not centres:
@@ -150,7 +158,7 @@ def recovery_steps(model: Model, given: tuple[Sequence[str], sympy.Matrix] | Non
         )
     line = f"{terms.words.line}s"
     return [
-        *([] if given is None else _normalisation(terms, *given)),
+        *([] if given is None else _normalisation(terms, given)),
         DerivationStep(
             "Section 4.4, step 2",
             f"The ancestral ordered groups are {{groups}}. Under faithfulness (a) they show in the mixing "
@@ -171,20 +179,14 @@ def recovery_steps(model: Model, given: tuple[Sequence[str], sympy.Matrix] | Non
     ]
 
 
-def _normalisation(terms: ModelTerms, rows: Sequence[str], given: sympy.Matrix) -> list[DerivationStep]:
-    """Each column of the model's matrix as a multiple of one of the input's."""
-    ours = terms.effects(rows, terms.mixing.columns)
-    change = sympy.zeros(given.cols, ours.cols)
-    for target, source in product(range(ours.cols), range(given.cols)):
-        lead = next(index for index in range(ours.rows) if ours[index, target] != 0)
-        if given[lead, source] != 0 and not any(change[source, :]) and not any(change[:, target]):
-            scale = tidy(ours[lead, target] / given[lead, source])
-            if not any(tidy(ours[:, target] - scale * given[:, source])):
-                change[source, target] = scale
+def _normalisation(terms: ModelTerms, given: Model) -> list[DerivationStep]:
+    theirs = mixing_matrix(given)
+    ours = terms.effects(theirs.rows, terms.mixing.columns)
+    if theirs.matrix == ours:
+        return []
     sentence = "The order and scale of the given columns are arbitrary, so change them. The rows are {rows}."
-    identity = equal(matrix(given) @ matrix(change), matrix(ours))
-    step = DerivationStep("Assumption 1", sentence, [identity], rows=names(rows))
-    return [] if given == ours else [step]
+    identity = equal(matrix(theirs.matrix) @ matrix(_change_of_columns(given, terms.model)[1]), matrix(ours))
+    return [DerivationStep("Assumption 1", sentence, [identity], rows=names(theirs.rows))]
 
 
 def _choices(terms: ModelTerms, aog: EquivalenceClass) -> list[DerivationStep]:

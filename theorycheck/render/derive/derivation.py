@@ -90,7 +90,7 @@ def derivation_of(given: Model, topic: Topic, centres: Iterable[Name] | None, or
         if topic == "swap":
             steps = swap_steps(model, centres)
         elif topic == "recovery":
-            steps = recovery_steps(model, None) if origin.is_recovered else _recovered_anew(model)
+            steps = recovery_steps(model) if origin.is_recovered else _recovered_anew(model)
         else:
             steps = {
                 "mixing": mixing_steps,
@@ -109,11 +109,10 @@ def _recovered_anew(model: Model) -> list[DerivationStep]:
 
     if (separable := separability(model)).status != "holds":
         raise TheoryCheckError(f"there is no recovery to derive without separability: {separable.reason}")
-    mixing = mixing_matrix(model)
-    if not mixing.entries:
+    if not mixing_matrix(model).entries:
         return []
     recovered = recover(mixing_matrix(model, overall=True), orientation_of(model.family).family).model
     if len(recovered.edges) == len(model.edges):
-        return recovery_steps(model, None)
+        return recovery_steps(model)
     require_small(recovered)
-    return recovery_steps(recovered, (mixing.rows, mixing.matrix))
+    return recovery_steps(recovered, model)

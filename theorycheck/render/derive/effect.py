@@ -18,7 +18,6 @@ from theorycheck.algebra.weights import WeightReader
 from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError
 from theorycheck.formats.graphs.language import parse
-from theorycheck.graphs.dag import bits
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.engine.diagram import Diagram, diagram_of
 from theorycheck.identify.known.engine.directions import TrueColumns
@@ -36,7 +35,6 @@ from theorycheck.render.derive.steps import (
     Term,
     applied,
     bold,
-    braced,
     combination,
     equal,
     is_zero,
@@ -54,22 +52,26 @@ from theorycheck.render.notation import subscript_latex, weight_latex
 
 # A part of a witness.
 Data = Mapping[str, Any]
-# For each node of the assumed graph, the columns that it can still have, by name. None is the zero column.
-Options = dict[str, list[str | None]]
+
 
 # Solving a loop passes through more terms than its solution has.
 _WORKING_TERMS = 50 * DERIVED_TERMS
 # A longer case split is for `verify` to read, and not for a person.
 _MOST_STEPS = 80
 _EFFECT = Term(r"\tau", "effect")
-# By the name that a certificate gives each reason.
+# A proof's sentences, by the name that the certificate gives each reason.
 _REASONS = {
-    "support": "No column is left for {nodes}",
+    "support": "No option is left for {nodes}.",
     "span": "By its equation, the column of {nodes} is a combination of its children's columns and, if it is "
-    "seen, its unit vector",
-    "counting": "Each column needs a noise of its own, and no noise can take {columns} but that of {nodes}",
+    "seen, its unit vector. That leaves it the options {columns}.",
+    "counting": "Each column needs a noise of its own, and just enough noises can take {columns}. So those "
+    "have no other option.",
     "rank": "With the options that are left, the column equations of {nodes} have no solution with non-zero "
-    "scales that keeps the constraints and leaves I - B invertible",
+    "scales that keeps the constraints and leaves I - B invertible.",
+    "too few": "Each column needs a noise of its own, and too few noises can take {columns}.",
+    "cases": "Take the options of {nodes} in turn: {columns}.",
+    "value": "With the options that are left, the column equations give the effect {value}.",
+    "no value": "Setting the cause would then leave a loop with no solution, so there is no value.",
 }
 
 
@@ -226,7 +228,7 @@ def _steps(effect: KnownEffect, truth: ColumnTerms, witness: Data) -> Iterator[D
         map(truth.column_equation, truth.nodes),
         W=mixing,
     )
-    yield from _CaseSplit(effect, columns).steps(witness["proof"], truth.rows)
+    yield from _proof_steps(effect, columns, witness["proof"])
     if effect.values:
         value = _EFFECT._replace(value=effect.values[0])
         yield _formula_step(effect, truth, value)
@@ -234,93 +236,49 @@ def _steps(effect: KnownEffect, truth: ColumnTerms, witness: Data) -> Iterator[D
         yield from _bias_steps(effect, truth, [value])
 
 
-class _CaseSplit:
-    """A certificate's proof in words. It keeps track of each node's options, and does no algebra."""
+def _proof_steps(effect: KnownEffect, columns: Mapping[str, Term], proof: Data) -> Iterator[DerivationStep]:
+    """The certificate's case split in words. Nothing is worked out again."""
+    graph = diagram_of(effect.graph)
+    nodes = {name: _node_term(graph, node) for node, name in enumerate(graph.names)}
 
-    def __init__(self, effect: KnownEffect, columns: Mapping[str, Term]) -> None:
-        self._graph, self._values = diagram_of(effect.graph), effect.values or ()
-        self._nodes = {name: _node_term(self._graph, node) for node, name in enumerate(self._graph.names)}
-        self._columns = columns
+    def named(options: Iterable[str | None]) -> Term:
+        return listing(scalar(0) if name is None else columns[name] for name in options)
 
-    def _named(self, columns: Iterable[str | None]) -> Term:
-        return listing(scalar(0) if name is None else self._columns[name] for name in columns)
-
-    def _left(self, options: Options, nodes: Iterable[str]) -> Iterator[Identity]:
-        """Definitions, so that both sides have one value: the number of options."""
-        for node in nodes:
-            size, left = sympy.Integer(len(options[node])), self._named(options[node])
-            yield (
-                applied("options", self._nodes[node], size),
-                braced(left, size) if size else left._replace(value=size),
-            )
-
-    def steps(self, proof: Data, rows: Sequence[str]) -> Iterator[DerivationStep]:
-        graph, options = self._graph, Options()
-        supports: dict[str | None, set[int]] = {
-            name: {graph.rows[row] for row, entry in zip(rows, column.value, strict=True) if entry != 0}
-            for name, column in self._columns.items()
-        }
-        supports[None] = set()
-        for node, name in enumerate(graph.names):
-            needed = {graph.sight[node]} if node in graph.sight and node not in graph.looped else set()
-            allowed = set(bits(graph.reach[node]))
-            options[name] = [column for column, support in supports.items() if needed <= support <= allowed]
-        sentence = (
-            "A noise's column is zero outside its variable's descendants. Unless the variable is latent or "
-            "on a loop, it is not zero at the variable itself. That leaves each these options, up to scale."
-        )
-        yield DerivationStep("support", sentence, self._left(options, options))
-        if "splits" in proof:
-            (split,) = proof["splits"]
-            proof = {**split, "steps": proof["steps"] + split["steps"]}
-        yield from self._case(proof, options, "")
-
-    def _case(self, case: Data, options: Options, number: str, **choice: Term) -> Iterator[DerivationStep]:
+    def steps(case: Data, number: str, **choice: Term) -> Iterator[DerivationStep]:
         opening = f"Case {number}, in which {{owner}} has {{column}}. " if number else ""
-        for reason in case["steps"]:
-            yield self._reason(reason, options, opening + "%s.", choice)
-        if "excluded" in case:
-            yield self._reason(case["excluded"], options, opening + "%s. So this is impossible.", choice)
-        elif "split" in case:
-            name, node = case["split"], self._nodes[case["split"]]
-            sentence = "Take the options of {node} in turn."
-            yield DerivationStep(
-                "cases", opening + sentence, self._left(options, [name]), node=node, **choice
-            )
-            for place, inner in enumerate(case["cases"], start=1):
-                chosen, label = [inner["column"]], f"{number}.{place}".lstrip(".")
-                yield from self._case(
-                    inner, options | {name: chosen}, label, owner=node, column=self._named(chosen)
-                )
-        elif case["value"] is None:
-            sentence = "Setting the cause would then leave a loop with no solution, so there is no value."
-            yield DerivationStep("value", opening + sentence, (), **choice)
-        else:
-            sentence = "With these options, each solution of the column equations gives the effect {value}."
-            yield DerivationStep(
-                "value", opening + sentence, (), value=scalar(self._values[case["value"]]), **choice
+
+        def worded(rule: str, data: Data, ending: str = "", **mentions: Term) -> DerivationStep:
+            subjects = [data["node"]] if "node" in data else data.get("equations", ())
+            mentions["nodes"] = listing(nodes[name] for name in subjects)
+            mentions["columns"] = named(data.get("keeps", data.get("columns", ())))
+            return DerivationStep(
+                data.get("by", rule), opening + _REASONS[rule] + ending, (), **mentions, **choice
             )
 
-    def _reason(
-        self, reason: Data, options: Options, frame: str, choice: Mapping[str, Term]
-    ) -> DerivationStep:
-        """One reason, within the sentence `frame`. It cuts `options` in place."""
-        nodes, kept = (
-            reason.get("equations", [reason.get("node")]),
-            reason.get("keeps", reason.get("columns")),
-        )
-        if reason["by"] == "counting":
-            nodes = [node for node, left in options.items() if set(left) & set(kept)]
-        if kept is not None:
-            options |= {node: [name for name in options[node] if name in kept] for node in nodes}
-        return DerivationStep(
-            reason["by"],
-            frame % _REASONS[reason["by"]],
-            self._left(options, nodes),
-            nodes=listing(self._nodes[node] for node in nodes),
-            columns=self._named(kept or ()),
-            **choice,
-        )
+        yield from (worded(reason["by"], reason) for reason in case["steps"])
+        if reason := case.get("excluded"):
+            yield worded(
+                "too few" if reason["by"] == "counting" else reason["by"], reason, " So this is impossible."
+            )
+        elif "splits" in case:
+            yield from steps(case["splits"][0], number)
+        elif "split" in case:
+            options = [inner["column"] for inner in case["cases"]]
+            yield worded("cases", {"node": case["split"], "columns": options})
+            for place, inner in enumerate(case["cases"], start=1):
+                label = f"{number}.{place}".lstrip(".")
+                yield from steps(inner, label, owner=nodes[case["split"]], column=named([inner["column"]]))
+        elif effect.values and case["value"] is not None:
+            yield worded("value", {}, value=scalar(effect.values[case["value"]]))
+        else:
+            yield worded("no value", {})
+
+    yield DerivationStep(
+        "support",
+        "A noise's column is zero outside its variable's descendants. Unless the variable is latent or on a "
+        "loop, it is not zero at the variable itself. The columns that fit, up to scale, are its options.",
+    )
+    yield from steps(proof, "")
 
 
 def _formula_step(effect: KnownEffect, truth: ColumnTerms, value: Term) -> DerivationStep:

@@ -22,9 +22,10 @@ WIDEST_LINE = 90
 # In letters: a longer stretch with no place for a break can be wider than a page.
 _WIDEST_PIECE = 36
 _PREMISE = f"To find a mixing matrix from data, the paper assumes {Assumption.NON_GAUSSIAN}."
-# \fitted scales what is wider than the line, if graphicx is loaded.
-_DEFINITIONS = r"""\begingroup\raggedright\lineskip=3pt \providecommand{\resizebox}[3]{\mbox{#3}}%
-\def\fitted#1{\resizebox{\ifdim\width>0.92\linewidth 0.92\linewidth\else\width\fi}{!}{$\displaystyle#1$}}%"""
+# \fitted scales what is wider than the line. Without graphicx it can only set that in the smallest type.
+_DEFINITIONS = r"""\begingroup\raggedright\lineskip=3pt
+\def\fitted#1{\sbox0{$#1$}\ifdim\wd0<0.92\linewidth\box0\else
+  \ifdefined\resizebox\resizebox{0.92\linewidth}{!}{$#1$}\else\mbox{\tiny$#1$}\fi\fi}%"""
 _EQUATIONS = r"\begin{list}{}{\leftmargin=2em \itemindent=-1em \itemsep=0pt \everymath{\displaystyle}}"
 _TOKEN = re.compile(r"( [-+=] | \\to |,\\, )|\\begin|\\end|\\.|.", re.DOTALL)
 _DEPTHS = {"{": 1, "}": -1, r"\begin": 1, r"\end": -1}

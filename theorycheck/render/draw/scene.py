@@ -44,7 +44,7 @@ _LONGEST_LABEL = 36
 # In pixels: the room for the labels of one layer in a narrow pane, and the least that one label is given.
 _LAYER_ROOM, _LEAST_LABEL_ROOM = 480, 70
 # The advance of a character, as a share of the font size, in DejaVu Serif: the widest usual fallback.
-_FULL_ADVANCE, _WIDE_ADVANCE, _USUAL_ADVANCE, _THIN_ADVANCE = 1.0, 0.84, 0.64, 0.38
+_FULL_ADVANCE, _WIDE_ADVANCE, _DIGIT_ADVANCE, _USUAL_ADVANCE, _THIN_ADVANCE = 1.0, 0.84, 0.64, 0.58, 0.34
 _TOO_LONG = "… stands for a weight that is too long to draw."
 
 
@@ -129,7 +129,9 @@ def _advance(char: str) -> float:
         return _FULL_ADVANCE
     if char in " .,:;'|!fijlt()[]/·":
         return _THIN_ADVANCE
-    return _WIDE_ADVANCE if char.isupper() or char in "w+−±<>=≈&" else _USUAL_ADVANCE
+    if char.isupper() or char in "w+−±<>=≈&":
+        return _WIDE_ADVANCE
+    return _DIGIT_ADVANCE if char.isdigit() else _USUAL_ADVANCE
 
 
 def text_label(text: str) -> Label:
