@@ -4,7 +4,7 @@ from fractions import Fraction
 from hypothesis import given, strategies as st
 
 from tests.reference import reduced
-from theorycheck.graphs.matching import generic_rank
+from theorycheck.graphs.components import generic_rank
 
 
 @given(st.lists(st.lists(st.integers(0, 6), max_size=3), max_size=8))

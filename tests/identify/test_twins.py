@@ -3,8 +3,8 @@ import sympy
 
 import theorycheck as tc
 from tests.search.helpers import violated
+from theorycheck.identify.unknown.equivalence import noise_scales, twin
 from theorycheck.identify.unknown.exceptions import exceptions
-from theorycheck.identify.unknown.twins import noise_scales, twin
 from theorycheck.search.catalogue import structures
 
 

@@ -10,6 +10,9 @@ import pytest
 import sympy
 
 import theorycheck as tc
+from theorycheck.core.assumptions import Assumption
+from theorycheck.identify.question import Question
+from theorycheck.identify.unknown.answers import Answers
 
 a, b, c, d, p, q = sympy.symbols("a b c d p q")
 
@@ -115,8 +118,22 @@ def test_a_proxy_needs_only_faithfulness_a():
     assert verdict and verdict.assumptions == (
         "separability",
         "faithfulness (a)",
+        Assumption.SEM_UR,
         "independent non-Gaussian noises",
     )
+
+
+def test_a_yes_names_the_class_of_models():
+    reason = tc.effect(tc.parse("X [measured]  X -> Y"), "X", "Y").verdict.reason
+    assert reason.endswith("is identified if there is no hidden confounder, under faithfulness (a)")
+
+
+def test_nothing_is_said_against_an_edge_between_latents():
+    model = tc.parse("{L1 L2} [latent]  L1 -> {L2 A B}  L2 -> {C D}")
+    report = tc.check(model)
+    reasons = [report.model_identified.reason, report.structure_identified.reason]
+    for reason in [*reasons, tc.twin(model).verdict.reason]:
+        assert "L1 -> L2" not in reason and ("is identified" not in reason or "have no parents" in reason)
 
 
 def test_decimals_cancel_exactly_and_support_no_claim():
@@ -168,7 +185,18 @@ def test_a_weight_can_change_only_under_two_swaps_at_once():
     found = tc.equivalence_class(model, "aog")
     assert {found.member([centre]).edges["A", "V"] for centre in "KL"} == {23}
     assert found.member(["K", "L"]).edges["A", "V"] != 23
-    assert "(a) alone" not in tc.check(model).weight_identified("A", "V").reason
+    assert not tc.check(model).weight_identified("A", "V").reason.endswith("under faithfulness (a)")
+
+
+@pytest.mark.parametrize("dual", [False, True])
+def test_a_weight_can_change_only_under_forty_swaps_at_once(dual):
+    edges = [("A", "C0"), ("A", "L0"), ("C0", "L0"), ("A", "V"), ("C39", "V"), ("V", "W")]
+    for i in range(1, 40):
+        edges += [(f"C{i - 1}", f"C{i}"), (f"C{i - 1}", f"L{i}"), (f"C{i}", f"L{i}")]
+    model = tc.Model(edges, measured={name for edge in edges for name in edge} - {"A", "V", "W"})
+    answers = Answers(tc.dual(model) if dual else model, 5_000, "")
+    choice = answers.varies(Question("weight", ("V", "A") if dual else ("A", "V")), "aog")
+    assert set(answers.centres(choice)) == {f"L{i}" for i in range(40)}
 
 
 def dense_leaves(size):

@@ -1,13 +1,19 @@
-"""The parts of a directed graph that may have loops."""
+"""Components, reachability and matchings, in graphs that need not be acyclic or in causal order."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from theorycheck.graphs.dag import causal_order, mask_of
-from theorycheck.graphs.reachability import reached_through
+from theorycheck.graphs.dag import bits, causal_order, mask_of, reached_through
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 
 def strong_components(vertices: Iterable[int], successors: Callable[[int], Iterable[int]]) -> list[list[int]]:
-    """The sets of vertices that all reach one another, each after those that it reaches (Tarjan)."""
+    """The sets of vertices that all reach one another, each after those that it reaches (Tarjan 1972)."""
     found: list[list[int]] = []
     stack: list[int] = []
     # The earliest place on the stack that a vertex reaches, or None once it is in a component.
@@ -78,3 +84,55 @@ def joined(vertices: Iterable[int], ties: Iterable[Iterable[int]]) -> list[list[
                 large += small
                 part_of.update(dict.fromkeys(small, large))
     return [sorted(part) for vertex, part in part_of.items() if part[0] == vertex]
+
+
+def closure(edges: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """[vertex, ancestor] from [child, parent], with the vertices in any order."""
+    reach = edges.astype("float32")
+    for _ in range(len(edges).bit_length()):
+        reach = (reach + reach @ reach > 0).astype("float32")
+    return reach > 0
+
+
+def linked(start: int, masks: Iterable[int]) -> int:
+    """`start` with every mask that a chain of overlapping masks joins to it."""
+    reached, rest = start, list(masks)
+    while touching := [mask for mask in rest if mask & reached]:
+        rest = [mask for mask in rest if not mask & reached]
+        for mask in touching:
+            reached |= mask
+    return reached
+
+
+def largest_matching(supports: Iterable[int]) -> dict[int, int]:
+    """The row of each column in a largest matching, by augmenting paths. A row is the mask of its support."""
+    rows = list(supports)
+    owner: dict[int, int] = {}
+    column_of: dict[int, int] = {}
+    for start in range(len(rows)):
+        reached_from: dict[int, int] = {}
+        queue = [start]
+        free = None
+        for row in queue:
+            for column in bits(rows[row]):
+                if column in reached_from:
+                    continue
+                reached_from[column] = row
+                if column not in owner:
+                    free = column
+                    break
+                queue.append(owner[column])
+            if free is not None:
+                break
+        while free is not None:
+            row = reached_from[free]
+            owner[free], column_of[row], free = row, free, column_of.get(row)
+    return owner
+
+
+def generic_rank(supports: Iterable[int]) -> int:
+    """The rank of a matrix with these rows' supports, whose non-zero entries are independent symbols.
+
+    It is the size of a largest matching of rows to columns (Edmonds 1967).
+    """
+    return len(largest_matching(supports))

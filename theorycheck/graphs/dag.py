@@ -1,11 +1,14 @@
-"""A DAG on the vertices 0..n-1, numbered in causal order, with sets of vertices as bitmasks."""
+"""A DAG on the vertices 0..n-1, numbered in causal order.
+
+A set of vertices is a *mask*: an integer whose bit v is set when v is in it. So `a | b` is a union, `a & ~b`
+a difference, `not a & ~b` says that a is a subset of b, and `a >> v & 1` that v is in a. The census handles
+millions of graphs, and a report the ancestors of thousands of variables, which Python's sets cannot afford.
+"""
 
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, reduce
 from operator import or_
-
-from theorycheck.graphs import reachability
 
 
 def bits(mask: int) -> Iterator[int]:
@@ -21,6 +24,29 @@ def mask_of(vertices: Iterable[int]) -> int:
     for vertex in vertices:
         mask |= 1 << vertex
     return mask
+
+
+def reached_beyond(neighbours: int, beyond: Sequence[int]) -> int:
+    """All that `beyond` lists for any vertex in the mask `neighbours`."""
+    reached = 0
+    while neighbours:
+        last = neighbours.bit_length() - 1
+        reached |= beyond[last]
+        neighbours ^= 1 << last
+    return reached
+
+
+def reached_through(neighbours: int, beyond: Sequence[int]) -> int:
+    """The vertices in the mask `neighbours`, with all that `beyond` lists for each of them."""
+    return neighbours | reached_beyond(neighbours, beyond)
+
+
+def ancestor_masks(parents: Iterable[int]) -> list[int]:
+    """The ancestors of each vertex, without the vertex, from masks of parents in causal order."""
+    found: list[int] = []
+    for mask in parents:
+        found.append(reached_through(mask, found))
+    return found
 
 
 class Dag:
@@ -43,13 +69,13 @@ class Dag:
     @cached_property
     def ancestors(self) -> tuple[int, ...]:
         """The ancestors of each vertex, without the vertex."""
-        return tuple(reachability.ancestors(self.parents))
+        return tuple(ancestor_masks(self.parents))
 
     @cached_property
     def descendants(self) -> tuple[int, ...]:
         descendants = [0] * len(self)
         for vertex in reversed(range(len(self))):
-            descendants[vertex] = reachability.reached_through(self.children[vertex], descendants)
+            descendants[vertex] = reached_through(self.children[vertex], descendants)
         return tuple(descendants)
 
     @cached_property
@@ -86,7 +112,7 @@ class Dag:
 
 
 def causal_order(size: int, edges: Iterable[tuple[int, int]]) -> list[int]:
-    """The topological order closest to 0, 1, 2, ...; it omits vertices on or after a cycle."""
+    """The topological order closest to 0, 1, 2, ... (Kahn 1962). It omits vertices on or after a cycle."""
     children: list[list[int]] = [[] for _ in range(size)]
     waiting = [0] * size
     for parent, child in edges:

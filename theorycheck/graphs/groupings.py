@@ -1,6 +1,7 @@
-"""Condition 1 and the two groupings (Definitions 4 and 6), on the graph of a SEM-ME.
+"""Conditions 1 and 2, and the two groupings of Yang et al. (2022), Definitions 4 and 6.
 
-A SEM-UR uses them on its reversed graph, where they read as Condition 2. A mixed model uses them on both.
+The ancestral ordered grouping (AOG) and the direct ordered grouping (DOG) put each u-leaf or latent in the
+group of at most one other variable, its *centre*. Condition 2 is Condition 1 on the reversed graph.
 """
 
 import math
@@ -8,8 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from theorycheck.core.arguments import Grouping
-from theorycheck.graphs import reachability
-from theorycheck.graphs.dag import Dag, bits, mask_of
+from theorycheck.graphs.dag import Dag, ancestor_masks, bits, reached_beyond
 
 
 def shared_among(parent: int, parent_sets: Iterable[int]) -> int:
@@ -26,37 +26,32 @@ def shared_parents(dag: Dag, parent: int) -> int:
     return shared_among(parent, (dag.parents[child] for child in bits(dag.children[parent])))
 
 
-def _clause_masks(parent: int, its_parents: int, shared: int) -> tuple[int, int]:
-    """The vertices that would satisfy clause (a), and clause (b), as parents of a leaf of `parent`."""
-    return ~(its_parents | 1 << parent), ~shared
-
-
 def condition_clauses(dag: Dag, parent: int, leaf: int, shared: int) -> tuple[int, int]:
-    """The parents of `leaf` that satisfy clause (a), and clause (b), for its edge from `parent`.
+    """The parents of `leaf` that satisfy Condition 1(a), and 1(b), for its edge from `parent`.
+
+    (a) Another parent of the leaf is not a parent of `parent`.
+    (b) A parent of the leaf is not a parent of every other child of `parent`.
 
     `shared` is `shared_parents(dag, parent)`. Counting the leaf among the children changes nothing,
     and makes clause (b) unsatisfied when there is no other child.
     """
-    first, second = _clause_masks(parent, dag.parents[parent], shared)
-    return dag.parents[leaf] & first, dag.parents[leaf] & second
-
-
-def _aog_bars(ancestors: Iterable[int]) -> list[int]:
-    """By the `bit_length` of a leaf's parents, the parents that keep it out of the AOG of the last one.
-
-    Only the last parent can have all the others as ancestors.
-    """
-    return [0, *(~(above | 1 << vertex) for vertex, above in enumerate(ancestors))]
+    others = dag.parents[leaf] & ~(1 << parent)
+    return others & ~dag.parents[parent], others & ~shared
 
 
 def aog_centres(dag: Dag, leaves: int) -> dict[int, int]:
-    """Each u-leaf that joins the ancestral ordered group of a parent, with that parent."""
-    bars = _aog_bars(dag.ancestors)
-    return {
-        leaf: parents.bit_length() - 1
-        for leaf in bits(leaves)
-        if (parents := dag.parents[leaf]) and not parents & bars[parents.bit_length()]
-    }
+    """Each u-leaf that joins the ancestral ordered group of a parent, with that parent.
+
+    Definition 4: a u-leaf joins the parent V such that all its other parents, if it has any, are ancestors
+    of V. Only its last parent in causal order can be such a V.
+    """
+    centres = {}
+    for leaf in bits(leaves):
+        parents = dag.parents[leaf]
+        last = parents.bit_length() - 1
+        if parents and parents & ~dag.ancestors[last] == 1 << last:
+            centres[leaf] = last
+    return centres
 
 
 def aog_centres_by_noises(centres: Mapping[int, int], leaves: Mapping[int, int]) -> dict[int, int]:
@@ -66,7 +61,10 @@ def aog_centres_by_noises(centres: Mapping[int, int], leaves: Mapping[int, int])
 
 
 def dog_centres(dag: Dag, leaves: int) -> dict[int, int]:
-    """Each u-leaf that joins the direct ordered group of a parent, with that parent."""
+    """Each u-leaf that joins the direct ordered group of a parent, with that parent.
+
+    Definition 6: a u-leaf joins the parent whose edge into it violates Condition 1.
+    """
     candidates = aog_centres(dag, leaves)
     shared = {centre: shared_parents(dag, centre) for centre in set(candidates.values())}
     return {
@@ -76,25 +74,29 @@ def dog_centres(dag: Dag, leaves: int) -> dict[int, int]:
     }
 
 
-_CENTRES = {"aog": aog_centres, "dog": dog_centres}
-
-
 def latent_centres(dag: Dag, latents: int, grouping: Grouping) -> dict[int, int]:
-    """Each latent root that joins the group of a child, with that child: a u-leaf of the reversed graph."""
-    last = len(dag) - 1
+    """Each latent root that joins the group of a child X, with that child, which can only be its first.
 
-    def mirrored(mask: int) -> int:
-        return mask_of(last - vertex for vertex in bits(mask))
-
-    found = _CENTRES[grouping](Dag([mirrored(mask) for mask in reversed(dag.children)]), mirrored(latents))
-    return {last - leaf: last - centre for leaf, centre in reversed(found.items())}
+    Definition 4: all its other children are descendants of X. Definition 6: its edge into X violates
+    Condition 2, so that each of its other children is a child of X and of every parent of X.
+    """
+    centres, allowed = {}, dict[int, int]()
+    for latent in bits(latents & ~dag.sinks):
+        first = next(bits(dag.children[latent]))
+        if first not in allowed:
+            allowed[first] = dag.descendants[first] if grouping == "aog" else dag.children[first]
+            for parent in bits(dag.parents[first] if grouping == "dog" else 0):
+                allowed[first] &= dag.children[parent]
+        if dag.children[latent] & ~allowed[first] == 1 << first:
+            centres[latent] = first
+    return centres
 
 
 def spare_latents(dag: Dag, leaves: int, latents: int) -> dict[int, int]:
     """Latent roots that can all become the own noises of these u-leaves at once, in causal order.
 
-    A faithful model is minimal just when there are none. The leaf's ancestors must be ancestors of each
-    other child of the latent, and leaves with the same ancestors absorb only one latent between them.
+    The rule is ours: a faithful model is minimal just when there are none. The leaf's ancestors must be
+    ancestors of each other child of the latent, and leaves with the same ancestors absorb only one latent.
     """
     ancestors = dag.ancestors
     found: dict[int, tuple[int, int]] = {}
@@ -110,7 +112,8 @@ def spare_latents(dag: Dag, leaves: int, latents: int) -> dict[int, int]:
 
 def class_size(dag: Dag, measured: int, latents: int, grouping: Grouping) -> int:
     """The members of a class of a minimal model at generic weights: a centre and a noise in each group."""
-    leaves = Counter(c for c in _CENTRES[grouping](dag, dag.sinks & measured).values() if measured >> c & 1)
+    centres = aog_centres if grouping == "aog" else dog_centres
+    leaves = Counter(c for c in centres(dag, dag.sinks & measured).values() if measured >> c & 1)
     noises = Counter(latent_centres(dag, latents, grouping).values())
     return math.prod(1 + count for count in (*leaves.values(), *noises.values()))
 
@@ -126,21 +129,22 @@ def successors(centres: Iterable[tuple[int, int]], movable: int) -> dict[int, li
 
 def last_parents(dag: Dag, leaf: int) -> int:
     """The parents whose place `leaf` can take without closing a cycle: no other parent descends from one."""
-    return dag.parents[leaf] & ~reachability.reached_beyond(dag.parents[leaf], dag.ancestors)
+    return dag.parents[leaf] & ~reached_beyond(dag.parents[leaf], dag.ancestors)
 
 
 class LayerGrouping:
     """Both groupings, for many layers of new leaves on one DAG, which is examined only once.
 
-    A layer lists the parents of each leaf. `aog_bars` is there for a loop that cannot afford a call.
+    A layer lists the parents of each leaf. The census asks this of millions of layers, so each test is one
+    look-up: `aog_bars[parents.bit_length()]` holds the parents that would keep a leaf out of the AOG of its
+    last parent. The entry 0 is for a leaf with no parent.
     """
 
     def __init__(self, parents: Sequence[int]) -> None:
-        self.aog_bars = _aog_bars(reachability.ancestors(parents))
-        self._dog_bars = [0]
-        for vertex, its_parents in enumerate(parents):
-            first, second = _clause_masks(vertex, its_parents, shared_among(vertex, parents))
-            self._dog_bars.append(first | second)
+        self.aog_bars, self._dog_bars = [0], [0]
+        for vertex, ancestors in enumerate(ancestor_masks(parents)):
+            self.aog_bars.append(~(ancestors | 1 << vertex))
+            self._dog_bars.append(~(parents[vertex] | 1 << vertex) | ~shared_among(vertex, parents))
 
     def joining(self, layer: Sequence[int]) -> Iterator[tuple[int, int, bool]]:
         """Each leaf in an AOG, by its place in the layer, with its centre and whether it is in that DOG."""

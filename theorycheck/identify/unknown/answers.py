@@ -1,34 +1,45 @@
-"""What is identified: from where a class varies and which assumptions hold, to a verdict."""
+"""What is identified with the graph unknown: from where a class varies, and which assumptions hold.
+
+A thing is identified if it is the same across a class that the data single out, by Theorem 2 or 3 of Yang et
+al. (2022) or by our rules for mixed models. docs/theory.md has the table of cases.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from theorycheck.algebra.residues import CHANCE
 from theorycheck.core.arguments import Grouping
 from theorycheck.core.assumptions import MODEL_CLASSES, Assumption
 from theorycheck.core.errors import LimitError
-from theorycheck.core.verdict import Claim, Status, Verdict
+from theorycheck.core.verdict import Claim, DeferredVerdict, Status, Verdict
 from theorycheck.core.witnesses import make_witness
 from theorycheck.identify.question import Question
 from theorycheck.identify.unknown import swaps
-from theorycheck.identify.unknown.assumptions.decisions import Assumptions
-from theorycheck.identify.unknown.assumptions.separability import invisible_latents, without_latents
-from theorycheck.identify.unknown.classes import GROUPINGS
+from theorycheck.identify.unknown.latents import invisible_latents, without_latents
+from theorycheck.identify.unknown.members import Members
 from theorycheck.identify.unknown.swaps import Choice, ColumnMap
-from theorycheck.identify.unknown.values import Value
-from theorycheck.identify.unknown.variation import Variation, variation
+from theorycheck.identify.unknown.theory import NO_FAITHFUL_MODEL, Assumptions
+from theorycheck.identify.unknown.variation import Value, Variation
 from theorycheck.models.model import Model, vertex_of
 from theorycheck.models.names import name_text
 from theorycheck.models.vanishing import Sum, path_sums
 
-_BASES: dict[Grouping, str] = {"aog": "faithfulness (a) alone", "dog": "faithfulness (a) and (b)"}
-
 MERGED = "separability once the inseparable latents are merged into other noises"
+_ONCE_ABSORBED: dict[str, str] = {
+    Assumption.MINIMALITY: Assumption.ABSORBED_MINIMALITY,
+    Assumption.SPARSITY: Assumption.ABSORBED_SPARSITY,
+}
 _ANSWERS = {"holds": "is identified", "fails": "is not identified:", "undecided": "is not settled:"}
+# The part of each class of models that a reader is likeliest to doubt.
+_MODEL_CLASSES = {
+    "me": "if there is no hidden confounder",
+    "ur": "if there is no measurement error and hidden causes have no parents",
+    "mixed": "if hidden causes have no parents",
+}
 
 
 class Finding(NamedTuple):
@@ -49,55 +60,74 @@ class Finding(NamedTuple):
     member: tuple[Grouping, Choice] | None = None
 
 
+def _differs(level: Grouping | None) -> str:
+    return f"it differs in another model that gives the same data, a member of the {str(level).upper()} class"
+
+
 class Answers:
     """Answers questions about one model whose latents are roots. `rewired` says that they were made so."""
 
-    is_mixed = False
-
-    def __init__(self, model: Model, steps: int, scope: str, *, rewired: bool = False) -> None:
+    def __init__(
+        self, model: Model, steps: int, scope: str, *, rewired: bool = False, is_mixed: bool = False
+    ) -> None:
         self.model, self.scope, self.rewired = model, scope, rewired
-        self.assumptions = Assumptions(model, steps, is_mixed=self.is_mixed)
-        self._second_models: dict[object, tuple[Model, ColumnMap]] = {}
+        self.assumptions = Assumptions(model, steps, is_mixed=is_mixed)
+        self._variation = cache(self._new_variation)
+        self._answers_for = cache(self._new_answers)
+        self._second_model = cache(self._new_second_model)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.model, self.assumptions.steps, self.scope), {"rewired": self.rewired}
+        return Answers, (self.model, self.assumptions.steps, self.scope), {"rewired": self.rewired}
 
-    @cached_property
-    def _variations(self) -> dict[Grouping, Variation]:
+    def _new_variation(self, members: Members) -> Variation:
         decided = self.assumptions
-        return {name: variation(decided.view, name, decided.steps) for name in GROUPINGS}
+        return Variation(self.model, members, decided.steps, by_graph=not decided.is_mixed or bool(decided.a))
+
+    def _across(self, grouping: Grouping) -> Variation:
+        return self._variation(self.assumptions.members(grouping))
+
+    def _new_answers(self, grouping: Grouping | None) -> Answers:
+        """For the first member of a class, or with no grouping, for the model without inseparable latents."""
+        decided = self.assumptions
+        if grouping is None:
+            model = without_latents(self.model, {h for h, must_go in self._invisible.items() if must_go})
+        else:
+            model = decided.members(grouping).view.model
+        return Answers(model, decided.steps, self.scope, is_mixed=decided.is_mixed)
 
     @cached_property
     def _invisible(self) -> dict[str, bool]:
         return invisible_latents(self.model) if self.assumptions.separability.status == "fails" else {}
 
-    @cached_property
-    def _merged(self) -> Answers:
-        dropped = {latent for latent, must_go in self._invisible.items() if must_go}
-        return type(self)(without_latents(self.model, dropped), self.assumptions.steps, self.scope)
-
     def basis(self, level: Grouping) -> str:
-        """What a yes from a class rests on, in words."""
-        return _BASES[level]
+        """What a yes from a class rests on, in words, beside the class of models."""
+        if not self.assumptions.is_mixed:
+            return "faithfulness (a)" if level == "aog" else "faithfulness (a) and (b)"
+        return (
+            "faithfulness (a) and minimality"
+            if level == "aog"
+            else "faithfulness (a), minimality and sparsity"
+        )
 
     def effect_values(self, cause: str, outcome: str, grouping: Grouping) -> list[Value]:
-        return self._variations[grouping].effect_values(cause, outcome)
+        return self._across(grouping).effect_values(cause, outcome)
 
     def _search(self, question: Question, grouping: Grouping) -> Choice | None:
-        found = self._variations[grouping]
-        finders: dict[str, Callable[..., Choice | None]] = {
-            "model": found.of_model,
-            "structure": found.of_structure,
-            "edge": lambda *edge: found.of_edge(*edge, presence=True),
-            "weight": lambda *edge: found.of_edge(*edge, presence=False),
-            "effect": found.of_effect,
-        }
-        return finders[question.about](*question.variables)
-
-    def _is_unconfirmed(self, question: Question, level: Grouping) -> bool:
-        return question.variables in self._variations[level].unconfirmed
+        try:
+            is_member = self.assumptions.holds_model(grouping)
+        except LimitError:
+            # A rival that is no denser shows a no whether sparsity holds or fails.
+            if (choice := self._variation(self.assumptions.classes.dog).differing(question)) is None:
+                raise
+            return choice
+        if is_member:
+            return self._across(grouping).differing(question)
+        # Sparsity fails, so only the AOG class applies: its limit counts, and its rivals come next.
+        self._across("aog").differing(question)
+        return None
 
     def varies(self, question: Question, grouping: Grouping) -> Choice | LimitError | None:
+        """A member that differs from the model in what is asked, or the limit that stopped the search."""
         try:
             return self._search(question, grouping)
         except LimitError as error:
@@ -112,12 +142,21 @@ class Answers:
         return cause != outcome and path_sums(self.model).test(cause, outcome) is Sum.NOT_ZERO
 
     def find(self, question: Question, grouping: Grouping = "dog") -> Finding:
-        """Use faithfulness (a) alone if that is enough, and (b) too only if `grouping` is "dog"."""
+        """Use the AOG class if that is enough, and the DOG class only if `grouping` is "dog"."""
         if self._depends_on_scale(question):
             latent = question.variables[0]
-            return Finding(
-                "fails", f"the scale of the latent {name_text(latent)} is arbitrary", rescaled=latent
-            )
+            grounds = f"the scale of the latent {name_text(latent)} is arbitrary"
+            return Finding("fails", grounds, rescaled=latent)
+        if self.assumptions.holds_model("aog"):
+            return self._from_inside(question, grouping)
+        try:
+            return self._from_outside(question, grouping)
+        except LimitError as error:
+            return Finding("undecided", f"finding the class takes {error}")
+
+    def _from_inside(self, question: Question, grouping: Grouping) -> Finding:
+        """The answer for a model that is a member of its AOG class."""
+        decided = self.assumptions
         widest = narrowest = self.varies(question, "aog")
         level: Grouping = "aog" if widest is None else grouping
         if level == "dog":
@@ -125,91 +164,131 @@ class Answers:
         if isinstance(narrowest, LimitError):
             return Finding("undecided", f"searching the class takes {narrowest}")
         if narrowest is not None:
-            # The DOG class lies within the AOG class, and means nothing once (b) fails.
-            return self._no(
-                narrowest,
-                "aog" if level == "aog" or self._is_too_narrow else "dog",
-            )
-        needed, unmet = self.assumptions.needed_for(level), self.assumptions.unmet(level)
-        if not unmet:
-            is_unconfirmed = question.about == "effect" and self._is_unconfirmed(question, level)
-            return Finding(
-                "holds", f"under {self.basis(level)}", tuple(needed), level, is_unconfirmed=is_unconfirmed
-            )
+            # The DOG class lies within the AOG class. It means nothing once (b) fails, and for a mixed model
+            # it is not known until sparsity holds.
+            voiding = ("fails", "undecided") if decided.is_mixed else ("fails",)
+            is_void = level == "dog" and decided.narrowing[1].status in voiding
+            return self._no(narrowest, "aog" if is_void else level)
+        needed = decided.needed_for(level)
+        statuses = [verdict.status for verdict in needed.values()]
+        if set(statuses) == {"holds"}:
+            family = "mixed" if decided.is_mixed else self.model.family
+            grounds = f"{_MODEL_CLASSES[family]}, under {self.basis(level)}"
+            is_unconfirmed = question in self._across(level).unconfirmed
+            return Finding("holds", grounds, tuple(needed), level, is_unconfirmed=is_unconfirmed)
         if (merged := self._after_merging(question, grouping)) is not None:
             return merged
-        if isinstance(widest, dict) and any(verdict.status == "fails" for verdict in needed.values()):
-            excluded = "is not excluded" if self.is_mixed else "Theorem 3 cannot exclude"
-            return self._no(widest, "aog", f", which {excluded} because {unmet}")
+        unmet = decided.unmet(level)
+        if isinstance(widest, dict) and "fails" in statuses:
+            return self._no(widest, "aog", f", which is not excluded because {unmet}")
         return Finding("undecided", f"it is the same across the {level.upper()} class, but {unmet}")
 
-    @property
-    def _is_too_narrow(self) -> bool:
-        """Whether a member that was found for the DOG class is known only to be in the AOG class."""
-        return self.assumptions.b.status == "fails"
+    def _no(self, choice: Choice, level: Grouping, remark: str = "") -> Finding:
+        needed = self.assumptions.needed_for(level).items()
+        held = tuple(name for name, verdict in needed if verdict.status == "holds")
+        return Finding("fails", _differs(level) + remark, held, level, choice)
+
+    def _from_outside(self, question: Question, grouping: Grouping) -> Finding:
+        """The answer for a mixed model that is not faithful or not minimal."""
+        decided = self.assumptions
+        grounds = f"faithfulness (a) fails, and {NO_FAITHFUL_MODEL}"
+        if (saved := decided.smallest.saved) is not None:
+            if not question.variables:
+                other = "a faithful model with fewer latents" if saved > 0 else "a faithful model"
+                return Finding(
+                    "fails", f"{other} has the same mixing matrix", level="aog", member=("aog", {})
+                )
+            found = self._by_first_member(question, "aog")
+            if decided.a and grouping == "dog" and found.status != "holds":
+                found = self._by_first_member(question, "dog")
+            if decided.a or found.status != "holds":
+                return found
+            grounds = "it is the same across the AOG class, but faithfulness (a) fails"
+        return self._after_merging(question, grouping) or Finding("undecided", grounds)
+
+    def _by_first_member(self, question: Question, grouping: Grouping) -> Finding:
+        """Compare the model with a class, whose first member then answers for it."""
+        across, variables = self._across(grouping), question.variables
+        first = across.view.model
+        if question.about == "effect":
+            differing = across.differing(question)
+        else:
+            weight = first.edges.get(edge := (variables[0], variables[1]))
+            is_kept = weight is not None and (question.about == "edge" or weight == self.model.edges[edge])
+            differing = None if is_kept else {}
+        if differing is not None:
+            return Finding("fails", _differs(grouping), level=grouping, member=(grouping, differing))
+        # An absorbed latent has no effect here, which rests on what any effect that cannot vary does.
+        asked = question if variables[0] in first.kinds else Question("effect", (variables[1], variables[1]))
+        found = self._answers_for(grouping).find(asked, grouping)
+        if found.choice is not None:
+            return Finding("fails", _differs(found.level), level=found.level, member=(grouping, found.choice))
+        if found.status != "holds":
+            return found
+        if self._involved(question):
+            return self._inseparable(question) or Finding("undecided", "separability fails")
+        renamed = _ONCE_ABSORBED | ({Assumption.SEPARABILITY: MERGED} if self._invisible else {})
+        return found._replace(
+            grounds=f"{found.grounds}, once the spare latents are absorbed",
+            assumptions=tuple(renamed.get(name, name) for name in found.assumptions),
+            is_unconfirmed=found.is_unconfirmed or question in across.unconfirmed,
+        )
 
     def _involved(self, question: Question) -> list[str]:
         return [name for name in question.variables or self._invisible if name in self._invisible]
 
     def _inseparable(self, question: Question) -> Finding | None:
-        if (
-            not (involved := self._involved(question))
-            or question.about == "effect"
-            or len(self.model.kinds) == 1
-        ):
+        if question.about == "effect" or len(self.model.kinds) == 1:
             return None
-        latent = name_text(involved[0])
-        grounds = f"the latent {latent} is inseparable, so the model without it gives the same data"
-        return Finding("fails", grounds, dropped=involved[0])
+        latent = self._involved(question)[0]
+        grounds = (
+            f"the latent {name_text(latent)} is inseparable, so the model without it gives the same data"
+        )
+        return Finding("fails", grounds, dropped=latent)
 
     def _after_merging(self, question: Question, grouping: Grouping) -> Finding | None:
         """Data cannot show an inseparable latent: what involves one is lost; ask the rest without it."""
-        if not self._invisible or self._involved(question):
+        if not self._invisible:
+            return None
+        if self._involved(question):
             return self._inseparable(question)
-        found = self._merged.find(question, grouping)
+        found = self._answers_for(None).find(question, grouping)
         if found.status != "holds":
             return None
-        return found._replace(
-            assumptions=tuple(MERGED if n == Assumption.SEPARABILITY else n for n in found.assumptions)
-        )
-
-    def _no(self, choice: Choice, level: Grouping, remark: str = "") -> Finding:
-        held = tuple(
-            n for n, verdict in self.assumptions.needed_for(level).items() if verdict.status == "holds"
-        )
-        grounds = f"it differs in another member of the {level.upper()} class{remark}"
-        return Finding("fails", grounds, held, level, choice)
+        if self.assumptions.is_mixed and found.level == "dog" and question.about == "effect":
+            # The values are those across this model's own DOG class, so a yes needs that one to agree too.
+            with suppress(LimitError):
+                if self._across("dog").differing(question) is not None:
+                    return None
+        merged = (MERGED if name == Assumption.SEPARABILITY else name for name in found.assumptions)
+        return found._replace(assumptions=tuple(merged))
 
     def centres(self, choice: Choice) -> list[str]:
         """A choice as `EquivalenceClass.member` takes it."""
-        return [self.assumptions.view.names[leaf] for leaf in sorted(choice.values())]
+        return [self.model.causal_order[pick] for pick in sorted(choice.values())]
+
+    def _new_second_model(self, rescaled: str | None, *swapped: tuple[int, int]) -> tuple[Model, ColumnMap]:
+        if rescaled is not None:
+            return swaps.with_latent_doubled(self.model, rescaled)
+        view, choice = self.assumptions.classes.view, dict(swapped)
+        return swaps.member(view, choice), swaps.column_map(view, choice)
 
     def second_model(self, finding: Finding) -> tuple[Model, ColumnMap]:
         """The model that shows a no by a swap or a change of scale, and how its columns arise."""
-        key = finding.rescaled or tuple((finding.choice or {}).items())
-        if key not in self._second_models:
-            if finding.rescaled is not None:
-                self._second_models[key] = swaps.with_latent_doubled(self.model, finding.rescaled)
-            else:
-                self._second_models[key] = self._swapped(finding.choice or {})
-        return self._second_models[key]
-
-    def _swapped(self, choice: Choice) -> tuple[Model, ColumnMap]:
-        return swaps.member(self.assumptions.view, choice), swaps.column_map(self.assumptions.view, choice)
+        return self._second_model(finding.rescaled, *(finding.choice or {}).items())
 
     def other_model(self, finding: Finding) -> Model:
-        return self.second_model(finding)[0]
+        if finding.member is None:
+            return self.second_model(finding)[0]
+        grouping, choice = finding.member
+        return swaps.member(self.assumptions.members(grouping).view, choice)
 
     def in_words(self, question: Question, finding: Finding) -> Verdict:
         """The finding as a verdict with neither claim nor witness."""
         reason = f"{question.subject(rewired=self.rewired)} {_ANSWERS[finding.status]} {finding.grounds}"
         scope = f"{self.scope}, {CHANCE}" if finding.is_unconfirmed else self.scope
-        return Verdict(
-            finding.status,
-            reason,
-            scope,
-            (*finding.assumptions, MODEL_CLASSES[self.model.family], Assumption.NON_GAUSSIAN),
-        )
+        assumptions = (*finding.assumptions, MODEL_CLASSES[self.model.family], Assumption.NON_GAUSSIAN)
+        return Verdict(finding.status, reason, scope, assumptions)
 
     def verdict(self, question: Question, finding: Finding, grouping: Grouping = "dog") -> Verdict:
         """The finding as a verdict, with the second model when the answer is no."""
@@ -217,6 +296,15 @@ class Answers:
         verdict = replace(self.in_words(question, finding), claim=claim)
         if finding.status != "fails":
             return verdict
+        if finding.member is not None:
+            return DeferredVerdict(
+                "fails",
+                verdict.reason,
+                verdict.scope,
+                verdict.assumptions,
+                lambda: self.assumptions.member_witness(self.other_model(finding), *question),
+                claim,
+            )
         details: dict[str, Any] = {"differs": question.about, "variables": list(question.variables)}
         if finding.dropped is not None:
             text = str(without_latents(self.model, {finding.dropped}))
@@ -225,10 +313,8 @@ class Answers:
         if finding.choice is not None:
             details["centres"] = self.centres(finding.choice)
         try:
-            other, columns = self.second_model(finding)
-            details.update(
-                permutation=dict(columns.permutation), scales=dict(columns.scales), other=str(other)
-            )
+            other, (permutation, scales) = self.second_model(finding)
+            details.update(permutation=dict(permutation), scales=dict(scales), other=str(other))
         except LimitError as error:
             return replace(verdict, reason=f"{verdict.reason}; writing it out takes {error}")
         return replace(verdict, witness=make_witness("twin", self.model, **details))

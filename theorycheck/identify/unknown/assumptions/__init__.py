@@ -1,1 +1,1 @@
-"""Separability and faithfulness: whether they hold, and at which weights they fail."""
+"""FORWARDER"""

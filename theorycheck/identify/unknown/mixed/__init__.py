@@ -1,1 +1,1 @@
-"""Measured variables and latents together, by the swaps of both orientations (docs/theory.md)."""
+"""FORWARDER"""
