@@ -131,7 +131,7 @@ def test_its_faithfulness_agrees_with_check_and_the_claims_hold_at_repeated_weig
         assert failed == violated(case.model), case.model
         seen |= failed
         for claim in paper.CLAIMS:
-            if family in claim.families and (claim.needs is None or case.meets(claim.needs)):
+            if family in claim.families and (case.broken.isdisjoint(claim.needs)):
                 assert claim.refute(case) is None or claim.name in {*FINDINGS, FROM_6}, case.model
     assert seen == {"a", "b1", "b2"}
 

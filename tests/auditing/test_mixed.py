@@ -3,9 +3,9 @@ import json
 import pytest
 
 import theorycheck as tc
-from theorycheck.auditing import mixed
+from theorycheck.auditing import checks
 from theorycheck.auditing.cases import fractions_of
-from theorycheck.auditing.oracle.mixed import MixedEvidence
+from theorycheck.auditing.oracle import MixedEvidence
 from theorycheck.cli.main import main
 
 
@@ -47,7 +47,7 @@ def refuted():
 
 
 def test_it_notices_wrong_groups(monkeypatch):
-    monkeypatch.setattr(mixed, "equivalence_class", lambda model, _: tc.equivalence_class(model, "aog"))
+    monkeypatch.setattr(checks, "equivalence_class", lambda model, _: tc.equivalence_class(model, "aog"))
     assert refuted() == {"Mixed DOG groups", "Mixed DOG class"}
 
 
@@ -59,8 +59,8 @@ def test_it_notices_wrong_weights_and_minimality(monkeypatch):
         return tc.equivalence_class(tc.Model(rescaled, variables=model.variables, **kinds), grouping)
 
     minimal = tc.check(tc.parse("Z [measured]; A <-> B"))
-    monkeypatch.setattr(mixed, "equivalence_class", other_weights)
-    monkeypatch.setattr(mixed, "check", lambda model: minimal)
+    monkeypatch.setattr(checks, "equivalence_class", other_weights)
+    monkeypatch.setattr(checks, "check", lambda model: minimal)
     assert refuted() == {"Mixed minimality", "Mixed AOG class", "Mixed DOG class"}
 
 

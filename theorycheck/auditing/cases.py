@@ -1,31 +1,49 @@
-"""One audited model: what the oracle finds for it, beside what the library's groupings predict."""
+"""The audited models: their weights, and what the oracle finds for each beside what the library predicts."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import lru_cache
+from random import Random
 
 import sympy
 
-from theorycheck.auditing.oracle.evidence import Candidate, Evidence, normal_form
-from theorycheck.auditing.oracle.rivals import Weights
+from theorycheck.auditing.oracle import (
+    Candidate,
+    Evidence,
+    MixedEvidence,
+    Weights,
+    normal_form,
+    total_effects,
+)
 from theorycheck.core.arguments import Grouping, Kind
+from theorycheck.core.assumptions import Assumption
 from theorycheck.core.witnesses import Part
 from theorycheck.graphs.dag import bits
-from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
+from theorycheck.identify.unknown.classes import GROUPINGS, EquivalenceClass
+from theorycheck.identify.unknown.theory import Assumptions
 from theorycheck.models.model import Model, build_model
-from theorycheck.models.oriented import OrientedModel
-from theorycheck.search.catalogue import Structure
-from theorycheck.search.families import FAMILIES
+from theorycheck.models.orientation import orientation_of
+from theorycheck.search.catalogue import Structure, exceptional_weights
 
 Numbers = tuple[sympy.Expr, ...]
 Group = tuple[frozenset[int], frozenset[int]]
 
-_GROUPINGS: tuple[Grouping, ...] = ("aog", "dog")
+FAITHFULNESS: dict[Part, Assumption] = {
+    "a": Assumption.FAITHFULNESS_A,
+    "b1": Assumption.FAITHFULNESS_B1,
+    "b2": Assumption.FAITHFULNESS_B2,
+}
 
-
-def assumed_for(grouping: Grouping, assumed: frozenset[Part]) -> frozenset[Part]:
-    """The parts of faithfulness, among `assumed`, that Theorem 2 ("aog") or Theorem 3 ("dog") assumes."""
-    return assumed & {"a"} if grouping == "aog" else assumed
+# Wide enough that a draw seldom lands on an exception, and narrow enough to read.
+_FAITHFUL_RANGE = (2, 99)
+# Mostly 1 and -1, among which coincidences are commonest.
+_REPEATED_VALUES = (1, -1, 1, -1, 1, -1, 2, -2)
+# Structures of up to _SMALL variables are few, so each can afford several weightings.
+_SMALL, _REPEATED_WHEN_SMALL = 4, 4
+# Many such weightings of a dense graph cancel, so the draws are bounded.
+_REPEATED_DRAWS = 12
+# Among weights this large, a coincidence in any rival of any audited model is all but impossible.
+_GENERIC_RANGE = (2, 2**60)
 
 
 def fractions_of(model: Model, names: Sequence[str]) -> Weights:
@@ -61,10 +79,10 @@ def groups_of(candidate: Candidate) -> dict[Grouping, dict[int, Group]]:
         str(v): "latent" if v in latents else "measured" if v in candidate.noiseless else "observed"
         for v in range(candidate.evidence.size)
     }
-    model, groups = model_of(candidate, kinds), {}
-    for grouping in _GROUPINGS:
+    decided, groups = Assumptions(model_of(candidate, kinds)), {}
+    for grouping in GROUPINGS:
         found: dict[int, Group] = {}
-        for names in equivalence_class(model, grouping).groups:
+        for names in EquivalenceClass(decided, grouping).groups:
             members = frozenset(map(int, names))
             columns = (c for c, carrier in candidate.carriers.items() if latents and carrier in members)
             found |= dict.fromkeys(members, (members.difference(latents), frozenset(columns)))
@@ -73,27 +91,29 @@ def groups_of(candidate: Candidate) -> dict[Grouping, dict[int, Group]]:
 
 
 class Case:
-    """A numeric model under audit, with the parts of faithfulness that are `assumed` at most."""
+    """A numeric SEM-ME or SEM-UR under audit, with the parts of faithfulness that are `assumed` at most.
+
+    `broken` holds the assumptions that it does not meet.
+    """
 
     def __init__(self, structure: Structure, numbers: Numbers, assumed: frozenset[Part]) -> None:
-        self.orientation = FAMILIES[structure.family].orientation
-        self.family = self.orientation.family
+        self.orientation = orientation_of(structure.family)
         self.model = structure.model(numbers)
         self.evidence = evidence_for(structure.canonical_kinds(), numbers)
         self.truth = self.evidence.truth
-        self.assumed = {grouping: assumed_for(grouping, assumed) for grouping in _GROUPINGS}
-        self.view = OrientedModel(self.model)
-        self.classes = {grouping: EquivalenceClass(self.view, grouping) for grouping in _GROUPINGS}
+        self.assumed = {"aog": assumed & {"a"}, "dog": assumed}
+        self.broken = {Assumption.SEPARABILITY}
+        if self.evidence.separable:
+            self.broken = {FAITHFULNESS[part] for part in assumed if not self.truth.satisfies([part])}
+        decided = Assumptions(self.model)
+        self.view = decided.view
+        self.classes = {grouping: EquivalenceClass(decided, grouping) for grouping in GROUPINGS}
         measured = set(bits(structure.marked))
         # With the kinds known, only a measured variable can be a u-leaf.
         self.candidates = [c for c in self.evidence.candidates if c.noiseless <= measured]
 
-    def meets(self, grouping: Grouping) -> bool:
-        """Whether the assumptions of Theorem 2 ("aog") or Theorem 3 ("dog") hold."""
-        return self.evidence.separable and self.truth.satisfies(self.assumed[grouping])
-
     def admissible(self, grouping: Grouping, *, kinds_known: bool = True) -> list[Candidate]:
-        """By brute force, the models with this mixing matrix that meet those assumptions too."""
+        """By brute force, the models with this mixing matrix that meet the assumptions of Theorem 2 or 3."""
         pool = self.candidates if kinds_known else self.evidence.candidates
         return [candidate for candidate in pool if candidate.satisfies(self.assumed[grouping])]
 
@@ -112,3 +132,75 @@ class Case:
         if member is self.model:
             return self.truth.form
         return normal_form(fractions_of(member, self.model.variables), self.evidence.latents)
+
+
+@lru_cache(maxsize=512)
+def _mixed_evidence_for(structure: Structure, numbers: Numbers) -> MixedEvidence:
+    model = structure.model(numbers)
+    return MixedEvidence(structure.kinds, fractions_of(model, model.variables))
+
+
+class MixedCase:
+    """A faithful numeric model with measured variables and latents. `broken` is as in `Case`."""
+
+    def __init__(self, structure: Structure, numbers: Numbers) -> None:
+        self.model = structure.model(numbers)
+        self.measured = set(bits(structure.marked))
+        self.evidence = _mixed_evidence_for(structure._replace(marked=structure.leaves), numbers)
+        self.broken = set() if self.evidence.is_minimal(self.measured) else {Assumption.MINIMALITY}
+        if not self.evidence.separable:
+            self.broken.add(Assumption.SEPARABILITY)
+
+
+def _random_for(structure: Structure) -> Random:
+    # Stored audits were made with this very seed.
+    family, parents, marked, _ = structure
+    return Random(f"Structure({family=}, {parents=}, {marked=})")
+
+
+@lru_cache(maxsize=256)
+def _faithful_numbers(structure: Structure) -> Numbers:
+    """Random whole weights, the same on every run, that lie on no exception."""
+    random = _random_for(structure)
+    while True:
+        numbers = tuple(
+            sympy.Integer(random.randint(*_FAITHFUL_RANGE) * random.choice((1, -1))) for _ in structure.pairs
+        )
+        if evidence_for(structure, numbers).truth.satisfies(FAITHFULNESS):
+            return numbers
+
+
+@lru_cache(maxsize=256)
+def _repeated_numbers(structure: Structure) -> tuple[Numbers, ...]:
+    """A few random weightings in 1, -1, 2 and -2 that satisfy (a).
+
+    Their coincidences can remove edges from the other candidates, which no exception of the model does.
+    """
+    random, pairs = _random_for(structure), structure.pairs
+    wanted = _REPEATED_WHEN_SMALL if len(structure.parents) <= _SMALL else 1
+    found: dict[Numbers, None] = {}
+    for _ in range(_REPEATED_DRAWS if pairs else 0):
+        values = [random.choice(_REPEATED_VALUES) for _ in pairs]
+        effects = total_effects(len(structure.parents), dict(zip(pairs, values, strict=True)))
+        if all(effects[parent].keys() <= effects[child].keys() for parent, child in pairs):
+            found[tuple(map(sympy.Integer, values))] = None
+            if len(found) == wanted:
+                break
+    return tuple(found)
+
+
+def weightings(structure: Structure, assumed: frozenset[Part]) -> Iterator[Numbers]:
+    """Faithful weights first, then a point on each exception, then small repeated weights.
+
+    For a mixed structure the first are generic, there are no exceptions, and all satisfy (a).
+    """
+    if structure.family == "mixed":
+        shared = structure._replace(marked=structure.leaves)
+        random = _random_for(shared)
+        yield tuple(sympy.Integer(random.randint(*_GENERIC_RANGE)) for _ in structure.pairs)
+    else:
+        shared = structure.canonical_kinds()
+        yield _faithful_numbers(shared)
+        # No claim that depends on the weights applies where an assumed (a) fails.
+        yield from exceptional_weights(shared, frozenset(FAITHFULNESS) - (assumed & {"a"}))
+    yield from _repeated_numbers(shared)

@@ -1,4 +1,4 @@
-"""How each of the paper's claims is put to the test. A check says what is wrong with a case, or gives None.
+"""How each claim is put to the test. A check says what is wrong with a case, or gives None.
 
 Each compares what the library derives from the groupings with what the oracle finds by brute force.
 """
@@ -7,16 +7,17 @@ from collections import Counter
 from itertools import product
 from typing import Literal
 
-from theorycheck.auditing.cases import Case, Group, fractions_of, groups_of
-from theorycheck.auditing.oracle.evidence import Candidate
-from theorycheck.auditing.oracle.rivals import block, total_effects
+from theorycheck.auditing.cases import Case, Group, MixedCase, fractions_of, groups_of
+from theorycheck.auditing.oracle import Candidate, normal_form, total_effects
 from theorycheck.core.arguments import Grouping
+from theorycheck.core.assumptions import Assumption
 from theorycheck.core.witnesses import Part
 from theorycheck.graphs.dag import bits
-from theorycheck.identify.unknown.conditions import edge_conditions
+from theorycheck.identify.dispatch import check
+from theorycheck.identify.unknown.classes import edge_conditions, equivalence_class
 from theorycheck.models.duality import dual
 from theorycheck.models.mixing import mixing_matrix
-from theorycheck.models.model import Model
+from theorycheck.models.model import Model, build_model
 from theorycheck.models.oriented import OrientedModel
 from theorycheck.models.roots import rewire_latents
 
@@ -25,23 +26,24 @@ Reading = Literal["printed", "corrected", "kinds unknown"]
 
 
 def _models(count: int) -> str:
-    return f"{count} model{'s' * (count != 1)}"
+    return "1 model" if count == 1 else f"{count} models"
 
 
 def transposed(case: Case) -> str | None:
-    other = dual(case.model, case.family)
+    other = dual(case.model, case.orientation.family)
     names = other.causal_order
     parents = {parent for parent, _ in other.edges}
     effects = total_effects(len(names), fractions_of(other, names))
-    rows = [name for name in names if other.kinds[name] != "latent"]
-    columns = [name for name in names if other.kinds[name] != "measured" or name in parents]
+    rows = {name for name in names if other.kinds[name] != "latent"}
+    columns = {name for name in names if other.kinds[name] != "measured" or name in parents}
     theirs = {
         (names[column], names[row]): (entry.numerator, entry.denominator)
-        for row, entries in block(effects, [*map(names.index, rows)], [*map(names.index, columns)]).items()
+        for row, entries in effects.items()
         for column, entry in entries.items()
+        if names[row] in rows and names[column] in columns
     }
     ours = mixing_matrix(case.model)
-    same_labels = set(ours.rows) == set(columns) and set(ours.columns) == set(rows)
+    same_labels = set(ours.rows) == columns and set(ours.columns) == rows
     if same_labels and {place: (entry.p, entry.q) for place, entry in ours.entries.items()} == theirs:
         return None
     return "its mixing matrix is not the transpose of its dual's"
@@ -162,6 +164,18 @@ def stars(case: Case) -> str | None:
     return None
 
 
+def with_inner_latents(model: Model) -> Model | None:
+    """A model's graph with its measured variables latent instead, if one of those has a parent."""
+    if not any(model.kinds[child] == "measured" for _, child in model.edges):
+        return None
+    name: dict[str, str] = {}
+    kinds: dict[str, str] = {}
+    for number, (old, kind) in enumerate(model.kinds.items(), 1):
+        name[old] = f"{'H' if kind == 'measured' else 'X'}{number}"
+        kinds[name[old]] = "latent" if kind == "measured" else "observed"
+    return build_model(kinds, {(name[a], name[b]): weight for (a, b), weight in model.edges.items()})
+
+
 def rewiring(model: Model) -> str | None:
     """Remark 1, for a numeric model whose latents may have parents."""
     rewired, names = rewire_latents(model), model.variables
@@ -173,3 +187,28 @@ def rewiring(model: Model) -> str | None:
     if all(before[variable] == after[variable] for variable in observed):
         return None
     return "rewiring changes a total effect or the mixing matrix"
+
+
+def minimality(case: MixedCase) -> str | None:
+    said, is_minimal = check(case.model).minimality.status, Assumption.MINIMALITY not in case.broken
+    if said == ("holds" if is_minimal else "fails"):
+        return None
+    return f"minimality {said}, but {'no' if is_minimal else 'a'} faithful model has fewer latents"
+
+
+def mixed_groups(grouping: Grouping, case: MixedCase) -> str | None:
+    groups = equivalence_class(case.model, grouping).groups
+    predicted = {frozenset(map(case.model.variables.index, group)) for group in groups if len(group) > 1}
+    if predicted == case.evidence.groups(grouping):
+        return None
+    return f"its {grouping.upper()} groups are not the sets of variables that trade noises"
+
+
+def mixed_members(grouping: Grouping, case: MixedCase) -> str | None:
+    predicted, found = equivalence_class(case.model, grouping), case.evidence.members(grouping, case.measured)
+    if predicted.size != len(found):
+        return f"its groups give a class of {predicted.size}, but its mixing matrix one of {len(found)}"
+    names = case.model.variables
+    latents = [number for number, name in enumerate(names) if case.model.kinds[name] == "latent"]
+    forms = Counter(normal_form(fractions_of(member, names), latents) for member in predicted)
+    return None if forms == Counter(m.form for m in found) else "a member of its class has the wrong weights"

@@ -1,1 +1,0 @@
-"""Brute force from the definitions. It imports nothing that it judges."""
