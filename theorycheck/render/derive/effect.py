@@ -11,7 +11,6 @@ from typing import Any
 
 import sympy
 
-import theorycheck
 from theorycheck.algebra.elimination import metered
 from theorycheck.algebra.fields import Field
 from theorycheck.algebra.weights import WeightReader
@@ -24,7 +23,7 @@ from theorycheck.identify.known.engine.directions import TrueColumns
 from theorycheck.identify.known.notation import formula_text
 from theorycheck.identify.known.tracing import W
 from theorycheck.identify.question import Question
-from theorycheck.models.effects import term_budget
+from theorycheck.models.effects import term_budget, total_effect
 from theorycheck.models.model import Model, constraints_of
 from theorycheck.models.names import name_text
 from theorycheck.render.derive.steps import (
@@ -133,8 +132,7 @@ class ColumnTerms:
 
     def effect(self, cause: str, outcome: str, mark: str = "") -> Term:
         """The effect of setting `cause`."""
-        start, end = map(self.graph.names.index, (cause, outcome))
-        return primed(_EFFECT, mark, tidy(self.total[end, start] / self.total[start, start]))
+        return primed(_EFFECT, mark, tidy(total_effect(self.model, cause, outcome)))
 
     def covariance(self, entry: sympy.Indexed) -> Term:
         """`Sigma[a, b]` in the variances of the noises."""
@@ -176,13 +174,16 @@ def _formula(expression: sympy.Expr, value: sympy.Expr) -> Term:
 
 
 def effect_derivation(effect: KnownEffect, remark: str, warnings: Sequence[str]) -> Derivation:
+    # To show any other result does not load the verifier.
+    from theorycheck.verification.recheck import verify
+
     truth, verdict = ColumnTerms(effect.model), effect.verdict
     if verdict.witness is None:
         cause = verdict.reason if effect.identified is None else "its witness is too large to write out"
         raise TheoryCheckError(f"there is nothing to derive: {cause}")
     steps = tuple(islice(_steps(effect, truth, verdict.witness), _MOST_STEPS + 1))
     limits.enforce(len(steps), _MOST_STEPS, "steps for a derivation")
-    if (checked := theorycheck.verify(effect)).status == "fails":
+    if (checked := verify(effect)).status == "fails":
         raise AssertionError(f"the proof to be derived is false, which is a bug: {checked.reason}")
     subject = Question("effect", (effect.cause, effect.outcome)).subject()
     answer = "is identified" if effect.identified else "is not identified"
