@@ -1,14 +1,13 @@
-"""Factoring polynomial conditions, and finding rational points that satisfy them."""
+"""Coincidences among weights: polynomial conditions, points that satisfy them, and proofs that none holds."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from random import Random
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import flint
 import sympy
 
-from theorycheck.algebra.fields import Field, Scalar
-from theorycheck.algebra.rational_functions import RationalFunction, guard_step
+from theorycheck.algebra.fields import Field, RationalFunction, Scalar, guard_step
 from theorycheck.core import limits
 
 Polynomial = Any
@@ -71,7 +70,8 @@ class WeightConditions:
         """Parametrised parts of the set where all `equations` vanish.
 
         They cover it, unless None is among them: that marks an equation that is linear in no symbol,
-        for which only some small values are tried.
+        for which only some small values are tried. The method is ours: split on the factors of an equation,
+        and eliminate a symbol in which a factor is linear.
         """
         return self._solve(list(equations), self._nonzero)
 
@@ -143,3 +143,40 @@ class WeightConditions:
     def values(self, point: Point) -> Mapping[sympy.Symbol, sympy.Expr]:
         pairs = zip(self.field.symbols, point, strict=True) if self.symbolic else ()
         return {symbol: sympy.Rational(int(value.p), int(value.q)) for symbol, value in pairs}
+
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+def _unpeeled(marks: Mapping[Key, Set[Hashable]]) -> list[Key]:
+    """The keys left after setting aside, again and again, one with a mark that no other has."""
+    left = dict(marks)
+    users: dict[Hashable, set[Key]] = {}
+    for key, own in left.items():
+        for mark in own:
+            users.setdefault(mark, set()).add(key)
+    private = [mark for mark, keys in users.items() if len(keys) == 1]
+    while private:
+        for key in list(users[private.pop()]):
+            for mark in left.pop(key):
+                users[mark].discard(key)
+                if len(users[mark]) == 1:
+                    private.append(mark)
+    return list(left)
+
+
+def possibly_related(entries: Mapping[Key, sympy.Expr]) -> list[Key]:
+    """The entries left after setting aside, again and again, one with a symbol that no other has.
+
+    Each entry set aside is transcendental over the rest, so it acts as a symbol of its own.
+    """
+    return _unpeeled({key: entry.free_symbols for key, entry in entries.items()})
+
+
+def has_generic_minors(entries: Mapping[tuple[int, int], sympy.Expr]) -> bool:
+    """True only if every minor vanishes just when it would with a symbol of its own at each entry.
+
+    That is so when the possibly related entries, as edges between rows and columns, form a forest: a forest
+    has at most one perfect matching, so nothing can cancel. Taking leaves away leaves nothing of a forest.
+    """
+    return not _unpeeled({(i, j): {("row", i), ("column", j)} for i, j in possibly_related(entries)})

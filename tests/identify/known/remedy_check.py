@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import combinations, pairwise, permutations
+from random import Random
 
 import theorycheck as tc
 from tests.identify.known.cases import generic, graph_at
@@ -23,6 +24,13 @@ def is_on_a_path(graph, edge, cause, outcome):
     between = (inner for size in range(len(others) + 1) for inner in permutations(others, size))
     paths = (set(pairwise((cause, *inner, outcome))) for inner in between)
     return any(edge in path and path <= graph.weights.keys() for path in paths)
+
+
+def is_the_effect(graph, cause, outcome):
+    """Whether the weight of cause -> outcome is the total effect at any weights."""
+    draw = Random(0)
+    other = replace(graph, weights={edge: generic(draw) for edge in graph.weights})
+    return other.effect(cause, outcome) == other.weights[cause, outcome]
 
 
 def single_changes(graph, cause, outcome, draw):
@@ -62,7 +70,9 @@ def compare_remedies(case, cause, outcome, draw, tally):
         # Equal weights may undo a coincidence and so identify the effect, which is not the tie's doing.
         untied = (replace(graph, tied=()) for graph in graphs if graph.tied)
         works = all(identifies(graph, cause, outcome) for graph in graphs)
-        if works and not any(identifies(graph, cause, outcome) for graph in untied):
+        if kind == "fix" and subjects == {(cause, outcome)} and is_the_effect(case.graph, cause, outcome):
+            assert (kind, (cause, outcome)) not in found
+        elif works and not any(identifies(graph, cause, outcome) for graph in untied):
             assert any((kind, subject) in found for subject in subjects), f"missed: {kind} {min(subjects)}"
             tally[kind] += 1
     tally["effects"] += 1

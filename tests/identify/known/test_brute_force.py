@@ -11,7 +11,7 @@ from tests.identify.known.cases import Case
 from tests.identify.known.remedy_check import compare_remedies
 from tests.identify.known.runs import RUNS
 from tests.known_reference import Graph, structures
-from theorycheck.identify.known.answers import GraphAnswers
+from theorycheck.identify.known.identified_sets import GraphAnswers
 
 
 @pytest.mark.parametrize(

@@ -12,15 +12,17 @@ from theorycheck.core.errors import LimitError, listed
 from theorycheck.core.verdict import DeferredVerdict, Status, Verdict
 from theorycheck.core.witnesses import Witness, make_witness
 from theorycheck.graphs.dag import bits
-from theorycheck.identify.known.answers import NOT_LINEAR, GraphAnswers
-from theorycheck.identify.known.engine.cases import Branch
-from theorycheck.identify.known.engine.rivals import Rival
+from theorycheck.identify.known.cases import CaseTree
+from theorycheck.identify.known.identified_sets import NOT_LINEAR, GraphAnswers
+from theorycheck.identify.known.rivals import Rival
 from theorycheck.identify.known.wording import deferred
 from theorycheck.models.model import Model, build_model, constraints_of, require_model
 from theorycheck.models.names import name_text
 
+_EACH_EXPLAINS: tuple[Status, str] = "holds", "each graph can give the other's data"
 
-def _obstacle(answers: GraphAnswers, proof: Branch, model: str, graph: str) -> str:
+
+def _obstacle(answers: GraphAnswers, proof: CaseTree, model: str, graph: str) -> str:
     """Why every case is excluded, in words."""
     nodes, found = [name_text(name) for name in answers.graph.names], answers.directions
     if (reason := proof.excluded) is None:
@@ -43,7 +45,7 @@ def _explains(answers: GraphAnswers, model: str = "the model", graph: str = "the
             reason = f"no weights on {graph} give {model}'s data: {obstacle}"
             return deferred(answers, "fails", reason, lambda certifier: certifier.no_explanation())
         searches = map(answers.search, answers.pinnings())
-        rivals = (Rival(found.solver, answers.directions, found.base) for found in searches if found.base)
+        rivals = (Rival(found.solver, found.base) for found in searches if found.base)
         if (rival := next(rivals, None)) is not None:
             reason = "some weights on the graph give the model's data"
             return deferred(answers, "holds", reason, lambda certifier: certifier.explanation(rival))
@@ -96,19 +98,13 @@ def same_distributions(a: Model, b: Model, steps: int) -> Verdict:
     """Whether each graph explains the other at generic weights."""
     first, second = (_generic(graph, {*a.symbols, *b.symbols}) for graph in (a, b))
     parts: list[Verdict] = []
-    status: Status
     for (model, name), (graph, other) in permutations([(first, "first"), (second, "second")]):
-        parts.append(
-            part := _explains(GraphAnswers(model, graph, steps), f"the {name}", f"the {other} graph")
-        )
-        if part.status == "fails":
-            status, reason, parts = part.status, part.reason, [part]
+        parts.append(_explains(GraphAnswers(model, graph, steps), f"the {name}", f"the {other} graph"))
+        if parts[-1].status == "fails":
+            del parts[:-1]
             break
-    else:
-        status = "holds" if all(part.status == "holds" for part in parts) else "undecided"
-        reason = next(
-            (p.reason for p in parts if p.status != "holds"), "each graph can give the other's data"
-        )
+    doubts = ((part.status, part.reason) for part in parts if part.status != "holds")
+    status, reason = next(doubts, _EACH_EXPLAINS)
 
     def witness() -> Witness:
         if any(part.witness is None for part in parts):

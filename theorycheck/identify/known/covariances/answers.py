@@ -1,22 +1,200 @@
-"""The questions that can be put to the covariances of a model whose graph is known."""
+"""What the covariances of a model whose graph is known identify, and by which formula."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal
 
 import sympy
 
-from theorycheck.core.errors import TheoryCheckError
-from theorycheck.identify.known.covariances.chains import Formulas
-from theorycheck.identify.known.covariances.jacobian import Drift, moment_count
-from theorycheck.identify.known.covariances.moments import Finding, Moments, is_formula_for
-from theorycheck.identify.known.covariances.parameters import Parameters
-from theorycheck.identify.known.covariances.points import Point
-from theorycheck.identify.known.covariances.terms import Term, Values
-from theorycheck.identify.known.engine.diagram import diagram_of
+from theorycheck.algebra.terms import TracedNumber, Values, first_unknown, total
+from theorycheck.core import limits
+from theorycheck.core.errors import LimitError, TheoryCheckError, listed
+from theorycheck.graphs.components import strong_components
+from theorycheck.identify.known.covariances.instruments import InstrumentalSets, SingleInstrument
+from theorycheck.identify.known.covariances.moments import (
+    FoundFormula,
+    Moments,
+    SolvedWeights,
+    is_formula_for,
+)
+from theorycheck.identify.known.covariances.parameters import (
+    NullDirection,
+    ParameterPoint,
+    Parameters,
+    Scales,
+    moment_count,
+)
+from theorycheck.identify.known.diagram import diagram_of, reachable
 from theorycheck.models.model import Model, name_of, remembered, vertex_of
 from theorycheck.models.names import edge_text, name_text
+
+# An effect is cut in two at no more than this many of the nodes that lie on all its paths.
+_CUTS = 6
+_NAMED_PIECES = 6
+
+# A formula for the effect of one node on another, or for the link between them.
+Piece = tuple[int, int, FoundFormula]
+# A formula for an effect that is made of pieces.
+Composite = tuple[TracedNumber, list[Piece]]
+
+
+class FormulaSearch:
+    """The search for a formula: in one step if possible, and otherwise in pieces along the paths.
+
+    The pieces add up by the path rule (Wright 1934), of which the front door (Pearl 1995) is a case. The
+    order of the search is ours. No answer depends on which questions came before it.
+    """
+
+    def __init__(self, scales: Scales) -> None:
+        self._scales, self._links = scales, scales.parameters.weights
+        self._moments = moments = Moments(scales)
+        self._diagram, self._single, self._given = (
+            moments.diagram,
+            SingleInstrument(moments),
+            SolvedWeights(moments),
+        )
+        self._weight = cache(self._of_weight)
+        self._whole = cache(self._uncut)
+
+    @cached_property
+    def _solved(self) -> SolvedWeights:
+        return InstrumentalSets(self._moments, self._single)
+
+    def weight(self, index: int) -> FoundFormula | None:
+        parent, child = self._links[index][:2]
+        truth = self._scales.weight_values(index)
+        return self._checked(self._weight(index), parent, child, truth, self._diagram.reach[child])
+
+    def effect(self, cause: int, outcome: int) -> FoundFormula | None:
+        truth = self._scales.effect_values(cause, outcome)
+        found = self._whole(cause, outcome) or self._shortest(cause, outcome, self._splits(cause, outcome))
+        return self._checked(found, cause, outcome, truth, self._diagram.reach[cause])
+
+    def _checked(
+        self, found: FoundFormula | None, cause: int, outcome: int, truth: Values, barred: int
+    ) -> FoundFormula | None:
+        """The search works in the units of `Scales`, so what it finds is compared with the quantity itself.
+
+        The last resort is one step with more controls than plain covariances can be written for.
+        """
+        found = found or SingleInstrument(self._moments, partial=True).find(
+            self._given, cause, outcome, truth, barred
+        )
+        return found if found and is_formula_for(found.term, truth) else None
+
+    def _of_weight(self, index: int) -> FoundFormula | None:
+        if index in self._given.found or index not in self._scales.finite:
+            return self._given.found.get(index)
+        parent, child = self._links[index][:2]
+        truth, barred = self._scales.weights[index], self._diagram.reach[child]
+        return self._single.find(self._given, parent, child, truth, barred) or self._solved.found.get(index)
+
+    def _truth(self, cause: int, outcome: int) -> Values:
+        return self._scales.rescaled(self._scales.effect_values(cause, outcome), cause, outcome)
+
+    def _on_paths(self, cause: int, outcome: int) -> list[int]:
+        """The links that carry the effect of setting `cause`."""
+        links, reach = self._links, self._diagram.reach[cause]
+
+        def inward(node: int) -> list[int]:
+            return [i for i in self._given.into[node] if node != cause and reach >> links[i].parent & 1]
+
+        parts = strong_components([outcome], lambda node: [links[i].parent for i in inward(node)])
+        return [index for part in parts for node in part for index in inward(node)]
+
+    def _uncut(self, cause: int, outcome: int) -> FoundFormula | None:
+        """The effect in one step, or from the weights of all the links on its paths."""
+        try:
+            truth = self._truth(cause, outcome)
+        except ZeroDivisionError:
+            return None
+        links, barred = self._on_paths(cause, outcome), self._diagram.reach[cause]
+        if not self._given.given.issuperset(links) and (
+            found := self._single.find(self._given, cause, outcome, truth, barred)
+        ):
+            return found
+        if len(links) == 1 and (found := self._weight(links[0])):
+            return found
+        found = self._shortest(cause, outcome, self._from_weights(cause, outcome, links))
+        return found or self._single.find(self._solved, cause, outcome, truth, barred)
+
+    def _from_weights(self, cause: int, outcome: int, links: list[int]) -> Iterator[Composite]:
+        """Solve the equations below `cause`, a loop at a time."""
+        if not self._scales.finite.issuperset(links):
+            return
+        zero, one = self._moments.zero, self._moments.one
+        weights: dict[int, dict[int, TracedNumber]] = {cause: {}}
+        pieces, entries = [], limits.Budget(limits.FORMULA_ENTRIES, "entries in a formula")
+        with suppress(ZeroDivisionError, LimitError):
+            for index in links:
+                if (found := self._weight(index)) is None:
+                    return
+                entries.spend(found.term.size)
+                parent, child = self._links[index][:2]
+                weights.setdefault(child, {})[parent] = found.term
+                if index not in self._given.given:
+                    pieces.append((parent, child, found))
+            effects = {cause: one}
+            for part in strong_components([outcome], weights.__getitem__)[1:]:
+                inflow = [
+                    total((w * effects[p] for p, w in weights[n].items() if p not in part), zero)
+                    for n in part
+                ]
+                for node in part:
+                    order = [node, *(other for other in part if other != node)]
+                    matrix = [[one if n == p else -weights[n].get(p, zero) for p in order] for n in part]
+                    effects[node] = first_unknown(matrix, inflow, zero)
+            yield effects[outcome], pieces
+
+    def _splits(self, cause: int, outcome: int) -> Iterator[Composite]:
+        """The effect as a product at a node on all its paths, or as a sum over its last or first links."""
+        links = {index: self._links[index] for index in self._on_paths(cause, outcome)}
+        inner = dict.fromkeys(link.child for link in links.values() if link.child != outcome)
+        cuts = [node for node in inner if outcome not in reachable(cause, self._diagram.children, {node})]
+        for node in cuts[:_CUTS]:
+            if (first := self._whole(cause, node)) and (second := self._whole(node, outcome)):
+                yield first.term * second.term, [(cause, node, first), (node, outcome, second)]
+        last = [(i, cause, link.parent) for i, link in links.items() if link.child == outcome]
+        early = [(i, link.child, outcome) for i, link in links.items() if link.parent == cause]
+        for steps in (last, early):
+            term, pieces = self._moments.zero, []
+            for index, start, end in steps:
+                if (weight := self._weight(index)) is None:
+                    break
+                if start == end:
+                    term += weight.term
+                elif rest := self._whole(start, end):
+                    term += weight.term * rest.term
+                    pieces.append((start, end, rest))
+                else:
+                    break
+                pieces.append((*links[index][:2], weight))
+            else:
+                yield term, pieces
+
+    def _shortest(self, cause: int, outcome: int, guesses: Iterable[Composite]) -> FoundFormula | None:
+        right = [guess for guess in guesses if is_formula_for(guess[0], self._truth(cause, outcome))]
+        if not right:
+            return None
+        term, pieces = min(right, key=lambda guess: guess[0].size)
+        return FoundFormula(term, self._method(cause, outcome, pieces))
+
+    def _method(self, cause: int, outcome: int, pieces: list[Piece]) -> str:
+        name, names = self._moments.name, self._moments.names
+        if not pieces:
+            return "from the fixed weights"
+        doors = {end for start, end, _ in pieces if start == cause}
+        is_front_door = all(found.adjusted is not None for _, _, found in pieces) and {
+            (start, end) for start, end, _ in pieces
+        } == {pair for door in doors for pair in ((cause, door), (door, outcome))}
+        if is_front_door:
+            controls = {node for _, _, found in pieces for node in found.adjusted or ()} - doors - {cause}
+            adjusting = f", adjusting for {names(controls)}" if controls else ""
+            return f"by the front door through {names(doors)}{adjusting}"
+        steps = [f"{name(start)} on {name(end)} ({found.method})" for start, end, found in pieces]
+        return f"along the paths, from the effects of {listed(steps, _NAMED_PIECES)}"
 
 
 @dataclass(frozen=True)
@@ -28,14 +206,14 @@ class ByCovariances:
     """
 
     count: Literal["one", "finite", "infinite"] | None
-    found: Term | sympy.Expr | None
+    found: TracedNumber | sympy.Expr | None
     method: str
-    taken: Container[str] = ()
+    taken: Container[sympy.Symbol] = ()
 
     @cached_property
     def formula(self) -> sympy.Expr | None:
         """The formula in the entries `Sigma[a, b]`, or as in `steps` if it is too long for those."""
-        return self.found.expression() if isinstance(self.found, Term) else self.found
+        return self.found.expression() if isinstance(self.found, TracedNumber) else self.found
 
     @cached_property
     def steps(self) -> tuple[tuple[str, sympy.Expr], ...]:
@@ -44,7 +222,7 @@ class ByCovariances:
         A step uses the symbols of earlier ones, and `Sigma[a, b, z1, z2, ...]` for the partial covariance
         of a and b given z1, z2, ...
         """
-        if isinstance(self.found, Term):
+        if isinstance(self.found, TracedNumber):
             return self.found.steps(self.taken)
         return () if self.found is None else (("effect", self.found),)
 
@@ -82,17 +260,16 @@ class UnidentifiedParameter:
         return {"kind": self.kind, "variables": list(self.variables)}
 
 
-class Covariances:
+class CovarianceAnswers:
     """Answers that hold generically for the graph. A formula also holds at the model's own weights."""
 
     def __init__(self, model: Model) -> None:
         self._model, self._diagram = model, diagram_of(model)
-        self._symbols = {symbol.name for symbol in model.symbols}
 
     @cached_property
-    def _start(self) -> Point | str:
+    def _start(self) -> ParameterPoint | str:
         try:
-            return Point(Parameters(self._diagram), own=False)
+            return ParameterPoint(Parameters(self._diagram), own=False)
         except TheoryCheckError as error:
             return str(error)
         except ZeroDivisionError:
@@ -104,21 +281,17 @@ class Covariances:
         return self._start if isinstance(self._start, str) else None
 
     @property
-    def _point(self) -> Point:
-        assert isinstance(self._start, Point)
+    def _point(self) -> ParameterPoint:
+        assert isinstance(self._start, ParameterPoint)
         return self._start
 
     @cached_property
-    def _drift(self) -> Drift:
-        return Drift(self._point)
+    def _null(self) -> NullDirection:
+        return NullDirection(self._point)
 
     @cached_property
-    def _own(self) -> Point:
-        return Point(self._point.parameters, own=True)
-
-    @cached_property
-    def _formulas(self) -> Formulas:
-        return Formulas(Moments(self._point, self._own), self._drift)
+    def _search(self) -> FormulaSearch:
+        return FormulaSearch(Scales(self._point, self._null))
 
     @property
     def free_parameters(self) -> int | None:
@@ -150,7 +323,9 @@ class Covariances:
         if not moves:
             return ByCovariances("one", sympy.S.Zero, "as the constraints make its paths cancel")
         return (
-            _INFINITE if cause in point.parameters.arcs or self._drift.of_effect(cause, outcome) else _FINITE
+            _INFINITE
+            if cause in point.parameters.arcs or self._null.moves_effect(cause, outcome)
+            else _FINITE
         )
 
     def count(self, cause: str, outcome: str) -> Literal["finite", "infinite"] | None:
@@ -160,13 +335,8 @@ class Covariances:
 
     def effect(self, cause: str, outcome: str) -> ByCovariances:
         nodes = vertex_of(self._model, cause), vertex_of(self._model, outcome)
-        if (answer := self._without_search(*nodes)) is not _FINITE:
-            return answer
-        try:
-            truth = self._point.effect(*nodes), self._own.effect(*nodes)
-        except ZeroDivisionError:
-            return _FINITE
-        return self._checked(self._formulas.effect(*nodes), truth, *nodes, nodes[0])
+        answer = self._without_search(*nodes)
+        return self._with_formula(lambda: self._search.effect(*nodes)) if answer is _FINITE else answer
 
     def weight(self, parent: str, child: str, *, written: bool = True) -> ByCovariances:
         """The answer for an edge. `written` changes nothing, as a formula is written when it is read."""
@@ -178,30 +348,22 @@ class Covariances:
             return ByCovariances("one", link.weight, "as it is fixed")
         if self.obstacle:
             return ByCovariances(None, None, self.obstacle)
-        if link.parent in self._point.parameters.arcs or self._drift.rates[index]:
+        if link.parent in self._point.parameters.arcs or self._null.rates[index]:
             return _INFINITE
-        try:
-            truth = self._point.values[index], self._own.values[index]
-        except ZeroDivisionError:
-            return _FINITE
-        return self._checked(self._formulas.weight(index), truth, link.parent, link.child, link.child)
+        return self._with_formula(lambda: self._search.weight(index))
 
-    def _checked(
-        self, found: Finding | None, truth: Values, cause: int, outcome: int, first: int
-    ) -> ByCovariances:
-        """The search works in units of its own, so what it finds is compared with the quantity itself."""
-        found = found or self._formulas.in_partial_covariances(
-            cause, outcome, truth, self._diagram.reach[first]
-        )
-        if found is None or not is_formula_for(found.term, truth):
-            return _FINITE
-        return ByCovariances("one", found.term, found.method, self._symbols)
+    def _with_formula(self, search: Callable[[], FoundFormula | None]) -> ByCovariances:
+        # The model's own weights can leave a parameter or the effect undefined.
+        with suppress(ZeroDivisionError):
+            if found := search():
+                return ByCovariances("one", found.term, found.method, self._model.symbols)
+        return _FINITE
 
     def unidentified(self) -> tuple[UnidentifiedParameter, ...] | None:
         """The parameters with infinitely many values, or None if there is an `obstacle`."""
         if self.obstacle:
             return None
-        parameters, rates, diagram = self._point.parameters, self._drift.rates, self._diagram
+        parameters, rates, diagram = self._point.parameters, self._null.rates, self._diagram
         names = [diagram.names[variable] for variable in diagram.variable_at]
         found = [
             UnidentifiedParameter("weight", (names[link.parent], names[link.child]))
@@ -218,5 +380,5 @@ class Covariances:
         return tuple(found)
 
 
-def covariances_of(model: Model) -> Covariances:
-    return remembered(model, Covariances)
+def covariances_of(model: Model) -> CovarianceAnswers:
+    return remembered(model, CovarianceAnswers)

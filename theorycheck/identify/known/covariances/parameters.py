@@ -1,16 +1,24 @@
-"""The parameters of a diagram's covariances: which are free, and what the others are in terms of those."""
+"""The parameters of a diagram's covariances, and which functions of them are locally identified.
 
+A function of the parameters has finitely many values exactly when, at a generic point, its gradient lies
+in the row space of the Jacobian of the covariances (Rothenberg 1971; for structural equation models,
+Bekker, Merckens and Wansbeek 1994). The point is pseudo-random, and the arithmetic is modulo a prime.
+"""
+
+from collections.abc import Iterable, Mapping
 from functools import cached_property
+from operator import mul, truediv
+from typing import cast
 
 import sympy
 
 from theorycheck.algebra.fields import Scalar
-from theorycheck.algebra.modular import WORD_BITS, Modulus
-from theorycheck.algebra.residues import Residues
+from theorycheck.algebra.residues import WORD_BITS, Matrix, Residues
+from theorycheck.algebra.terms import Values
 from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError, listed
 from theorycheck.graphs.components import joined
-from theorycheck.identify.known.engine.diagram import Diagram
+from theorycheck.identify.known.diagram import Diagram
 from theorycheck.models.constrained.residuals import arcs_of, on_residuals
 from theorycheck.models.constraints import Constraint, Parameter, placeholder
 from theorycheck.models.model import vertex_of
@@ -56,7 +64,6 @@ class Parameters:
         equations = [constraint for constraint in others if constraint.relation == "=="]
         numbers = [n for equation in equations for n in equation.expression.atoms(sympy.Rational) if n]
         self.field = Residues([*(link.weight for link in links), *numbers], WORD_BITS)
-        self.modulus = Modulus(self.field.prime)
         self._dependent: list[int] = []
         ties = [[diagram.link_of[edge] for edge in tie] for tie in diagram.constraints.tied]
         for members in joined(sorted({index for tie in ties for index in tie}), ties):
@@ -75,7 +82,7 @@ class Parameters:
 
     def value(self, expression: sympy.Expr, *, own: bool = False) -> Scalar:
         """`expression` with every free parameter at random, or with only the variances so."""
-        return self.modulus.scalar(self.field.element(expression, self.own if own else None))
+        return self.field.element(expression, self.own if own else None)
 
     def _tie(self, members: list[int]) -> None:
         leader = next((index for index in members if index in self.definitions), members[0])
@@ -132,3 +139,163 @@ class Parameters:
                 if found[1] != 0:
                     break
         return found
+
+
+class ParameterPoint:
+    """The point that is generic for the graph, or the one with the model's `own` weights.
+
+    `total` is (I - B)⁻¹ and `noise` the covariances of the noises. They have a row and a column for each
+    node but the latents of arcs; `place` says which.
+    """
+
+    def __init__(self, parameters: Parameters, *, own: bool) -> None:
+        self.parameters, self.field = parameters, parameters.field
+        self.place = {node: place for place, node in enumerate(parameters.variance_of)}
+        self.values = {
+            index: parameters.value(parameters.expression(index), own=own)
+            for index in (*parameters.weights, *parameters.noises)
+        }
+        identity = self._matrix((node, node, self.field.one) for node in self.place)
+        self.total = (identity - self.weight_matrix(self.values)).inv()
+        self.noise = self._matrix(
+            (*ends, self.values[index])
+            for index, pair in parameters.noises.items()
+            for ends in (pair, pair[::-1])
+        )
+
+    def _matrix(self, entries: Iterable[tuple[int, int, Scalar]]) -> Matrix:
+        place = self.place
+        return self.field.matrix(len(place), len(place), ((place[a], place[b], x) for a, b, x in entries))
+
+    def weight_matrix(self, values: Mapping[int, Scalar]) -> Matrix:
+        """The matrix with each link's value at [child, parent]."""
+        return self._matrix(
+            (link.child, link.parent, values[i]) for i, link in self.parameters.weights.items()
+        )
+
+    def effect(self, cause: int, outcome: int) -> Scalar:
+        """Raises ZeroDivisionError where setting `cause` leaves a loop with no single solution."""
+        column = self.place[cause]
+        return cast(Scalar, self.total[self.place[outcome], column] / self.total[column, column])
+
+
+def moment_count(seen: int) -> int:
+    return seen * (seen + 1) // 2
+
+
+def _jacobian(point: ParameterPoint) -> dict[int, list[Scalar]]:
+    """For each parameter, half the derivatives of the variances of random combinations u of what is seen.
+
+    These span the same rows as the covariances' own do, and one u for each free parameter is enough.
+    """
+    parameters, field, place = point.parameters, point.field, point.place
+    seen = sorted(parameters.diagram.seen)
+    height = max(1, min(len(parameters.free), moment_count(len(seen))))
+    selection = field.matrix(len(place), len(seen), ((place[n], i, field.one) for i, n in enumerate(seen)))
+    loadings = point.total.transpose() * (selection * field.random_matrix(len(seen), height, "combinations"))
+    # The weight of each noise in u, and the covariance of each node with u.
+    on_noise, with_node = loadings.tolist(), (point.total * point.noise * loadings).tolist()
+    columns = {
+        index: list(map(mul, on_noise[place[link.child]], with_node[place[link.parent]]))
+        for index, link in parameters.weights.items()
+    }
+    for index, (first, second) in parameters.noises.items():
+        products = map(mul, on_noise[place[first]], on_noise[place[second]])
+        columns[index] = [product / 2 for product in products] if first == second else list(products)
+    return columns
+
+
+class NullDirection:
+    """A random direction in the null space of the Jacobian: the parameters move, and no covariance does.
+
+    A quantity has finitely many values exactly when its derivative is zero in every such direction, and
+    so, but for a tiny chance, when it is in this one. `rates` has the derivative of each parameter.
+    """
+
+    def __init__(self, point: ParameterPoint) -> None:
+        self._point, parameters, columns = point, point.parameters, _jacobian(point)
+        # The chain rule, for the parameters that the constraints define.
+        slopes = [
+            (index, free, parameters.value(definition.diff(symbol_of(free))))
+            for index, definition in parameters.definitions.items()
+            for free in parameters_in(definition)
+        ]
+        for index, free, slope in slopes:
+            columns[free] = [a + slope * b for a, b in zip(columns[free], columns[index], strict=True)]
+        relation = point.field.random_relation([columns[index] for index in parameters.free])
+        self.rates = dict.fromkeys(columns, point.field.zero)
+        self.rates.update(zip(parameters.free, relation, strict=True))
+        for index, free, slope in slopes:
+            self.rates[index] += slope * self.rates[free]
+
+    @cached_property
+    def _total(self) -> Matrix:
+        point = self._point
+        return point.total * point.weight_matrix(self.rates) * point.total
+
+    def moves_effect(self, cause: int, outcome: int) -> bool:
+        point = self._point
+        row, column = point.place[outcome], point.place[cause]
+        return bool(self._total[row, column] - point.effect(cause, outcome) * self._total[column, column])
+
+
+class Scales:
+    """Rescales each latent whose weights say nothing of its scale, so that one of them, its marker, is 1.
+
+    No covariance changes, nor any effect between other variables. `weights` has each link's weight in
+    these units at the two `points`, and `finite` the links to which the covariances leave finitely many.
+    """
+
+    def __init__(self, generic: ParameterPoint, null: NullDirection) -> None:
+        self.parameters = parameters = generic.parameters
+        self.points = generic, ParameterPoint(parameters, own=True)
+        diagram, field = parameters.diagram, parameters.field
+        self._scale: list[Values] = [(field.one, field.one)] * diagram.size
+        # The derivative of the logarithm of each scale in the null direction.
+        growth = [field.zero] * diagram.size
+        self.markers: list[int] = []
+
+        def impurity(index: int) -> tuple[int, int]:
+            child = links[index].child
+            return len(diagram.parents[child]), len(diagram.children[child])
+
+        # A constraint can make a weight zero, and such a one sets no unit.
+        links = {i: link for i, link in parameters.weights.items() if all(self.weight_values(i))}
+        reached = {*diagram.indicator_of, *diagram.seen, *self._scaled()}
+        while found := [
+            i for i, link in links.items() if link.child in reached and link.parent not in reached
+        ]:
+            for index in sorted(found, key=impurity):
+                parent, child = links[index][:2]
+                if parent not in reached:
+                    reached.add(parent)
+                    self.markers.append(index)
+                    self._scale[parent] = self.rescaled(self.weight_values(index), parent, child)
+                    growth[parent] = null.rates[index] / generic.values[index] + growth[child]
+        self.weights: dict[int, Values] = {}
+        self.finite: set[int] = set()
+        for index, (parent, child, _, _) in parameters.weights.items():
+            self.weights[index] = self.rescaled(self.weight_values(index), parent, child)
+            if null.rates[index] == generic.values[index] * (growth[parent] - growth[child]):
+                self.finite.add(index)
+
+    def _scaled(self) -> set[int]:
+        """The ends of the links that are known, or bound to more than their own parent's other links."""
+        links, nodes = self.parameters.weights, set[int]()
+        for index, definition in self.parameters.definitions.items():
+            if index in links and definition != 0:
+                others = [links[other] for other in parameters_in(definition) if other in links]
+                if not others or any(link.parent != links[index].parent for link in others):
+                    nodes.update(node for link in (links[index], *others) for node in link[:2])
+        return nodes
+
+    def weight_values(self, index: int) -> Values:
+        """A link's weight in the model's own units."""
+        return tuple(point.values[index] for point in self.points)
+
+    def effect_values(self, cause: int, outcome: int) -> Values:
+        """An effect in the model's own units. It raises ZeroDivisionError where there is none."""
+        return tuple(point.effect(cause, outcome) for point in self.points)
+
+    def rescaled(self, values: Values, cause: int, outcome: int) -> Values:
+        return tuple(map(truediv, map(mul, values, self._scale[outcome]), self._scale[cause]))

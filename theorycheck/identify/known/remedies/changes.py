@@ -1,18 +1,36 @@
 """The single changes that a researcher could make or assume, in the field's words."""
 
 from collections.abc import Callable, Iterator, Mapping
+from enum import IntEnum
+from functools import partial
 from itertools import combinations
 from typing import Literal, NamedTuple
 
 import sympy
 
-from theorycheck.graphs.components import strong_components
-from theorycheck.identify.known.engine.diagram import Diagram, diagram_of
+from theorycheck.identify.known.diagram import diagram_of, reachable
 from theorycheck.models.constraints import Constraints, Edge
 from theorycheck.models.model import Model, build_model, constraints_of, vertex_of
-from theorycheck.models.names import edge_symbol_name, edge_text, fresh_name, name_text
+from theorycheck.models.names import edge_symbol_name, fresh_name, name_text
 
 ChangeKind = Literal["observe", "instrument", "indicator", "rule out", "fix", "tie"]
+# Edges that have one weight: a tie, or a single edge.
+Tie = tuple[Edge, ...]
+
+_CHILD_OF = {"latent": "a proxy", "measured": "a second measurement", "observed": "a further effect"}
+
+
+class Preference(IntEnum):
+    """The order in which a researcher would try changes: a convention, new data, and last new assumptions."""
+
+    SCALE = 0
+    INSTRUMENT = 1
+    OBSERVATION = 2
+    INDICATOR = 3
+    OTHER_CAUSE = 4
+    EXCLUSION = 5
+    KNOWN_WEIGHT = 6
+    TIE = 7
 
 
 class Change(NamedTuple):
@@ -21,115 +39,127 @@ class Change(NamedTuple):
     kind: ChangeKind
     subject: tuple[str, ...]
     words: str
+    preference: Preference
     apply: Callable[[], Model]
 
 
-def _changed(
-    model: Model,
-    kinds: Mapping[str, str] | None = None,
-    edges: Mapping[Edge, sympy.Expr] | None = None,
-    constraints: Constraints | None = None,
-) -> Model:
-    edges = model.edges if edges is None else edges
-    marks = constraints_of(model) if constraints is None else constraints
-    marks = marks.kept(lambda part: len(part) == 1 or part in edges)
-    return build_model(
-        {**model.kinds, **(kinds or {})}, edges, model.notices, model.roles, marks, bool(model.loops)
-    )
+class Changes:
+    """The changes to `model` that might identify an effect. `arcs` has the ends of each latent of a `<->`."""
 
+    def __init__(self, model: Model, cause: str, outcome: str, arcs: Mapping[str, Edge]) -> None:
+        self._model, self._graph, self._constraints = model, diagram_of(model), constraints_of(model)
+        self._cause, self._outcome, self._arcs = cause, outcome, arcs
+        self._source, self._target = vertex_of(model, cause), vertex_of(model, outcome)
 
-def _observing(model: Model, name: str) -> Change:
-    shown = name_text(name)
-    words = (
-        f"observe the latent {shown} exactly"
-        if model.kinds[name] == "latent"
-        else f"measure {shown} without error"
-    )
-    return Change("observe", (name,), words, lambda: _changed(model, {name: "observed"}))
+    def _name(self, name: str) -> str:
+        if name in self._arcs:
+            return f"the hidden cause of {' and '.join(map(name_text, self._arcs[name]))}"
+        return name_text(name)
 
+    def _edge(self, edge: Edge) -> str:
+        parent, child = map(self._name, edge)
+        return f"({parent}) -> {child}" if edge[0] in self._arcs else f"{parent} -> {child}"
 
-def _with_neighbour(model: Model, name: str, *, as_parent: bool) -> Change:
-    new = fresh_name("I" if as_parent else "P", model.kinds)
-    edge, shown = (new, name) if as_parent else (name, new), name_text(name)
+    def _changed(
+        self,
+        edges: Mapping[Edge, sympy.Expr],
+        observed: str | None = None,
+        constraints: Constraints | None = None,
+    ) -> Model:
+        model = self._model
+        kinds = model.kinds if observed is None else {**model.kinds, observed: "observed"}
+        kept = (constraints or self._constraints).kept(lambda part: len(part) == 1 or part in edges)
+        return build_model(kinds, edges, model.notices, model.roles, kept, bool(model.loops))
 
-    def apply() -> Model:
-        weight = sympy.Symbol(fresh_name(edge_symbol_name(*edge), {symbol.name for symbol in model.symbols}))
-        return _changed(model, {new: "observed"}, {**model.edges, edge: weight})
+    def _with_edge(self, edge: Edge, new: str) -> Model:
+        weight = fresh_name(edge_symbol_name(*edge), {symbol.name for symbol in self._model.symbols})
+        return self._changed({**self._model.edges, edge: sympy.Symbol(weight)}, new)
 
-    if as_parent:
-        return Change("instrument", (name,), f"observe an instrument {new} that acts on {shown} alone", apply)
-    role = {"latent": "a proxy", "measured": "a second measurement", "observed": "a further effect"}[
-        model.kinds[name]
-    ]
-    return Change("indicator", (name,), f"observe {role} {new} of {shown} alone", apply)
+    def _with_parent(self, name: str) -> Change:
+        new = fresh_name("I", self._model.kinds)
+        if name == self._cause:
+            role, preference = "an instrument", Preference.INSTRUMENT
+        else:
+            role, preference = "a variable", Preference.OTHER_CAUSE
+        words = f"observe {role} {new} that acts on {self._name(name)} alone"
+        return Change("instrument", (name,), words, preference, partial(self._with_edge, (new, name), new))
 
-
-def _ruling_out(model: Model, edge: Edge) -> Change:
-    def apply() -> Model:
-        return _changed(
-            model, edges={other: weight for other, weight in model.edges.items() if other != edge}
+    def _with_child(self, name: str) -> Change:
+        new = fresh_name("P", self._model.kinds)
+        words = f"observe {_CHILD_OF[self._model.kinds[name]]} {new} of {self._name(name)} alone"
+        return Change(
+            "indicator", (name,), words, Preference.INDICATOR, partial(self._with_edge, (name, new), new)
         )
 
-    return Change("rule out", edge, f"rule out the edge {edge_text(*edge)} (an exclusion restriction)", apply)
+    def _observing(self, name: str) -> Change:
+        if self._model.kinds[name] == "measured":
+            words = f"measure {self._name(name)} without error"
+        else:
+            words = f"observe {self._name(name)} exactly"
+        apply = partial(self._changed, self._model.edges, name)
+        return Change("observe", (name,), words, Preference.OBSERVATION, apply)
 
+    def _ruling_out(self, edge: Edge) -> Change:
+        edges = dict(self._model.edges)
+        del edges[edge]
+        words = f"rule out the edge {self._edge(edge)} (an exclusion restriction)"
+        return Change("rule out", edge, words, Preference.EXCLUSION, partial(self._changed, edges))
 
-def _fixing(model: Model, tie: tuple[Edge, ...]) -> Change:
-    def apply() -> Model:
-        fixed, tied, others = constraints_of(model)
-        return _changed(
-            model, constraints=Constraints.of(fixed.union(tie), (t for t in tied if tie[0] not in t), others)
+    def _fixing(self, tie: Tie) -> Change:
+        fixed, tied, others = self._constraints
+        constraints = Constraints.of(fixed.union(tie), (t for t in tied if tie[0] not in t), others)
+        edge, parent = self._edge(tie[0]), tie[0][0]
+        if parent in (self._cause, self._outcome) and self._graph.is_rescalable(
+            vertex_of(self._model, parent)
+        ):
+            words, preference = (
+                f"fix the weight of {edge} to set the scale of {self._name(parent)}",
+                Preference.SCALE,
+            )
+        else:
+            words, preference = f"know the weight of {edge}, and fix it", Preference.KNOWN_WEIGHT
+        return Change(
+            "fix", tie[0], words, preference, partial(self._changed, self._model.edges, None, constraints)
         )
 
-    return Change("fix", tie[0], f"know the weight of {edge_text(*tie[0])}, and fix it", apply)
+    def _tying(self, first: Tie, second: Tie) -> Change:
+        fixed, tied, others = self._constraints
+        ties = [*(tie for tie in tied if first[0] not in tie and second[0] not in tie), first + second]
+        edges = {**self._model.edges, **dict.fromkeys(second, self._model.edges[first[0]])}
+        words = (
+            f"know that {self._edge(first[0])} and {self._edge(second[0])} have the same weight, and tie them"
+        )
+        apply = partial(self._changed, edges, None, Constraints.of(fixed, ties, others))
+        return Change("tie", first[0] + second[0], words, Preference.TIE, apply)
 
-
-def _tying(model: Model, first: tuple[Edge, ...], second: tuple[Edge, ...]) -> Change:
-    def apply() -> Model:
-        fixed, tied, others = constraints_of(model)
-        ties = [*(tie for tie in tied if first[0] not in tie and second[0] not in tie), (*first, *second)]
-        edges = {**model.edges, **dict.fromkeys(second, model.edges[first[0]])}
-        return _changed(model, edges=edges, constraints=Constraints.of(fixed, ties, others))
-
-    words = f"know that {edge_text(*first[0])} and {edge_text(*second[0])} have the same weight, and tie them"
-    return Change("tie", (*first[0], *second[0]), words, apply)
-
-
-def _reaches(graph: Diagram, start: int, end: int, avoided: set[int]) -> bool:
-    parts = strong_components({start} - avoided, lambda node: set(graph.children[node]) - avoided)
-    return any(end in part for part in parts)
-
-
-def single_changes(
-    model: Model, cause: str, outcome: str, doubted: Callable[[tuple[Edge, ...]], bool]
-) -> Iterator[Change]:
-    """Every change, but for knowledge of weights that are not `doubted`, which would exclude no rival."""
-    graph, constraints = diagram_of(model), constraints_of(model)
-    source, target = vertex_of(model, cause), vertex_of(model, outcome)
-
-    def is_on_a_path(edge: Edge) -> bool:
-        parent, child = (vertex_of(model, name) for name in edge)
+    def _is_on_a_path(self, edge: Edge) -> bool:
+        graph, source, target = self._graph, self._source, self._target
+        parent, child = graph.links[graph.link_of[edge]][:2]
         if not graph.reach[source] >> parent & graph.reach[child] >> target & 1:
             return False
         # Within a loop, an edge may be reached only by passing through a variable twice.
         return not graph.reach[child] >> parent & 1 or (
-            _reaches(graph, source, parent, {child, target})
-            and _reaches(graph, child, target, {source, parent})
+            parent in reachable(source, graph.children, {child, target})
+            and target in reachable(child, graph.children, {source, parent})
         )
 
-    # The cause comes first, since an instrument for it is what most people look for.
-    names = sorted(model.causal_order, key=lambda name: name != cause)
-    yield from (_with_neighbour(model, name, as_parent=True) for name in names)
-    yield from (_with_neighbour(model, name, as_parent=False) for name in names)
-    yield from (_observing(model, name) for name in names if model.kinds[name] != "observed")
-    yield from (_ruling_out(model, edge) for edge in model.edges if not is_on_a_path(edge))
-    tie_of = {edge: tuple(sorted(tie)) for tie in constraints.tied for edge in tie}
-    free = list(
-        dict.fromkeys(tie_of.get(edge, (edge,)) for edge in model.edges if edge not in constraints.fixed)
-    )
-    yield from (_fixing(model, tie) for tie in free if doubted(tie))
-    # A tie changes the second weight, so one that another constraint binds is left alone.
-    bound = {part for other in constraints.others for part in other.parameters}
-    loose = sorted((tie for tie in free if bound.isdisjoint(tie)), key=lambda tie: not is_on_a_path(tie[0]))
-    yield from (
-        _tying(model, first, second) for first, second in combinations(loose, 2) if doubted(first + second)
-    )
+    def _is_the_effect(self, tie: Tie) -> bool:
+        carriers = [p for p in self._graph.parents[self._target] if self._graph.reach[self._source] >> p & 1]
+        return (self._cause, self._outcome) in tie and len(carriers) == 1
+
+    def single(self, doubted: Callable[[Tie], bool]) -> Iterator[Change]:
+        """Every change, but for knowledge of the effect itself or of weights that are not `doubted`."""
+        model, (fixed, tied, others) = self._model, self._constraints
+        # The cause comes first, since an instrument for it is what most people look for.
+        names = sorted(model.causal_order, key=lambda name: name != self._cause)
+        yield from map(self._with_parent, names)
+        yield from map(self._with_child, names)
+        yield from (self._observing(name) for name in names if model.kinds[name] != "observed")
+        yield from (self._ruling_out(edge) for edge in model.edges if not self._is_on_a_path(edge))
+        tie_of = {edge: tuple(sorted(tie)) for tie in tied for edge in tie}
+        free = dict.fromkeys(tie_of.get(edge, (edge,)) for edge in model.edges if edge not in fixed)
+        yield from (self._fixing(tie) for tie in free if doubted(tie) and not self._is_the_effect(tie))
+        # A tie changes the second weight, so one that another constraint binds is left alone.
+        bound = {part for other in others for part in other.parameters}
+        loose = sorted(filter(bound.isdisjoint, free), key=lambda tie: not self._is_on_a_path(tie[0]))
+        yield from (self._tying(a, b) for a, b in combinations(loose, 2) if doubted(a + b))

@@ -1,19 +1,22 @@
-"""Trying each change on the engine, and then pairs of them."""
+"""Remedies for an effect that is not identified: each change is tried on the engine, and then pairs of them.
 
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
+The search is ours. A rival in hand rules most ties and known weights out before any search.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import starmap
 
 from theorycheck.algebra.fields import Scalar
 from theorycheck.core import limits
 from theorycheck.core.arguments import Name, Whole, whole_number
 from theorycheck.core.errors import LimitError, TheoryCheckError
 from theorycheck.core.verdict import note_open
-from theorycheck.identify.known.answers import GraphAnswers
 from theorycheck.identify.known.effect import KnownEffect
-from theorycheck.identify.known.engine.quantities import total_effect
-from theorycheck.identify.known.remedies.changes import Change, single_changes
+from theorycheck.identify.known.identified_sets import GraphAnswers
+from theorycheck.identify.known.remedies.changes import Change, Changes, Tie
 from theorycheck.identify.known.remedies.results import Remedies, Remedy
+from theorycheck.identify.known.rivals import total_effect
+from theorycheck.models.assembly import written_arcs
 from theorycheck.models.constraints import Edge
 from theorycheck.models.model import Model, name_of, require_model
 
@@ -24,39 +27,41 @@ _EDGES_FOR_EVERY_TIE = 12
 _RIVALS_RETRIED = 4
 
 
-def _changes_for(effect: KnownEffect, *, every_tie: bool = False) -> Iterator[Change]:
-    answers, model = effect._answers, effect.model
-    answers.unmetered()
+def _doubts(effect: KnownEffect, *, every_tie: bool = False) -> Callable[[Tie], bool]:
+    """A test of whether knowing some weights, or that they are equal, might exclude every rival in hand."""
+    graph, weights = effect._answers.graph, effect.model.edges
+    effect._answers.unmetered()
     rivals = [rival.weight_readings() for rival in effect._spread.rivals]
-    graph = answers.graph
-    unbound = (node for node in range(graph.size) if graph.block_of[node].members == (node,))
-    rescalable = {
-        graph.names[n] for n in unbound if n not in graph.sight and not graph.block_of[n].restrictions
-    }
+    rescalable = {name for node, name in enumerate(graph.names) if graph.is_rescalable(node)}
     rescalable -= {effect.cause, effect.outcome}
 
-    def survives(rival: dict[Edge, Scalar], edges: tuple[Edge, ...]) -> bool:
+    def survives(rival: dict[Edge, Scalar], edges: Tie) -> bool:
         """Whether the rival obeys what is known of `edges`, as it is or with one latent rescaled."""
         if all(rival[edge] == rivals[0][edge] for edge in edges):
             return True
-        ends = Counter(name for edge in edges for name in edge)
-        is_loose = len(edges) <= 2 and any(ends[name] == 1 for name in ends.keys() & rescalable)
-        return is_loose and all(rival[edge] for edge in edges)
+        ends = [name for edge in edges for name in edge if name in rescalable]
+        return len(edges) <= 2 and 1 in map(ends.count, ends) and all(map(rival.get, edges))
 
-    def doubted(edges: tuple[Edge, ...]) -> bool:
-        if every_tie and model.edges[edges[0]] != model.edges[edges[-1]]:
+    def doubted(edges: Tie) -> bool:
+        if every_tie and weights[edges[0]] != weights[edges[-1]]:
             return True
         return not any(survives(rival, edges) for rival in rivals[1:])
 
-    return single_changes(model, effect.cause, effect.outcome, doubted)
+    return doubted
 
 
 class _Trials:
+    """`found` has each set of changes that identifies the effect, with the effect after them."""
+
     def __init__(self, effect: KnownEffect, steps: int) -> None:
-        self._effect, self._steps = effect, steps
+        self._effect, self._steps, model = effect, steps, effect.model
         self._budget = limits.Budget(steps, "steps")
-        self.found: list[Remedy] = []
+        self._arcs = written_arcs(model.kinds, model.edges)
+        self.found: list[tuple[tuple[Change, ...], KnownEffect]] = []
         self.unsettled = 0
+
+    def _changes(self, model: Model, doubted: Callable[[Tie], bool]) -> Iterator[Change]:
+        return Changes(model, self._effect.cause, self._effect.outcome, self._arcs).single(doubted)
 
     def _leaves_a_rival(self, answers: GraphAnswers) -> bool:
         """Most changes are ties, and many fail for a rival in hand, which is much quicker to see."""
@@ -66,7 +71,7 @@ class _Trials:
         quantity = total_effect(answers.graph, *effect._ends)
         return any(answers.keeps_apart(quantity, rival) for rival in effect._spread.rivals[1:_RIVALS_RETRIED])
 
-    def tried(self, *changes: Change) -> KnownEffect | None:
+    def _tried(self, *changes: Change) -> KnownEffect | None:
         """The effect after `changes`, if it took a search to find that it is still not identified."""
         effect = self._effect
         self._budget.spend(_STEPS_PER_PART * (len(effect.model.kinds) + len(effect.model.edges)))
@@ -82,32 +87,35 @@ class _Trials:
         except TheoryCheckError:
             # The change makes a loop singular, so there is no such model.
             return None
-        self.unsettled += after.identified is None
         if after.identified:
-            self.found.append(Remedy(changes, after))
-        return None if after.identified else after
+            self.found.append((changes, after))
+            return None
+        if after.identified is None:
+            self.unsettled += 1
+        return after
 
-    def pairs(self) -> None:
-        effect, seen = self._effect, set()
-        enough = {(remedy.kinds[0], remedy.subjects[0]) for remedy in self.found}
-        # Knowledge that excludes only some of the rivals can be half of a remedy.
-        for first in single_changes(
-            effect.model, effect.cause, effect.outcome, lambda edges: len(edges) == 1
+    def run(self) -> None:
+        effect, model, seen = self._effect, self._effect.model, set()
+        for change in self._changes(
+            model, _doubts(effect, every_tie=len(model.edges) <= _EDGES_FOR_EVERY_TIE)
         ):
+            self._tried(change)
+        enough = {changes[0][:2] for changes, _ in self.found}
+        # Knowing the direct effect, or that two unrelated weights are equal, is no way to design a study.
+        if any(kind != "tie" for kind, _ in enough - {("fix", (effect.cause, effect.outcome))}):
+            return
+        # Knowledge that excludes only some of the rivals can be half of a remedy.
+        for first in self._changes(model, lambda edges: len(edges) == 1):
             if first[:2] in enough:
                 continue
             unsettled = self.unsettled
-            halfway, self.unsettled = self.tried(first), unsettled
-            for second in _changes_for(halfway) if halfway is not None else ():
+            halfway, self.unsettled = self._tried(first), unsettled
+            for second in () if halfway is None else self._changes(halfway.model, _doubts(halfway)):
                 # Both changes are to the model as it was given, not to a variable that the first one added.
-                is_own = all(name in effect.model.kinds for name in second.subject)
-                if (
-                    is_own
-                    and second[:2] not in enough
-                    and (pair := frozenset([first[:2], second[:2]])) not in seen
-                ):
+                pair, is_own = frozenset([first[:2], second[:2]]), model.kinds.keys() >= set(second.subject)
+                if is_own and second[:2] not in enough and pair not in seen:
                     seen.add(pair)
-                    self.tried(first, second)
+                    self._tried(first, second)
 
 
 def remedies(model: Model, cause: Name, outcome: Name, *, budget: Whole = limits.SEARCH_BUDGET) -> Remedies:
@@ -115,7 +123,8 @@ def remedies(model: Model, cause: Name, outcome: Name, *, budget: Whole = limits
 
     A change observes a variable exactly, adds an observed parent or child of one, rules out an edge that is
     on no path from the cause to the outcome, or fixes or ties weights. The engine confirms each remedy.
-    Pairs are tried if no single change works but a tie, or fixing the effect itself.
+    Pairs are tried if no single change works but a tie, or fixing the direct effect. To know the effect
+    itself is no remedy. Setting a latent's scale comes first, then new data, and last new assumptions.
 
     Parameters
     ----------
@@ -138,15 +147,12 @@ def remedies(model: Model, cause: Name, outcome: Name, *, budget: Whole = limits
     effect = KnownEffect(GraphAnswers(model, model, steps), name_of(model, cause), name_of(model, outcome))
     if effect.identified:
         return Remedies(effect)
-    trials, is_complete = _Trials(effect, steps), False
-    with suppress(LimitError):
-        for change in _changes_for(effect, every_tie=len(model.edges) <= _EDGES_FOR_EVERY_TIE):
-            trials.tried(change)
-        # Knowing the effect itself, or that two unrelated weights are equal, is no way to design a study.
-        itself = ((effect.cause, effect.outcome),)
-        if all(r.kinds == ("tie",) or (r.kinds, r.subjects) == (("fix",), itself) for r in trials.found):
-            trials.pairs()
-        is_complete = True
-    if not is_complete:
+    trials, is_complete = _Trials(effect, steps), True
+    try:
+        trials.run()
+    except LimitError:
+        is_complete = False
         note_open("the budget ran out before every remedy was tried")
-    return Remedies(effect, tuple(trials.found), trials.unsettled, is_complete)
+    # A pair is as welcome as its less welcome half.
+    found = sorted(trials.found, key=lambda each: sorted((c.preference for c in each[0]), reverse=True))
+    return Remedies(effect, tuple(starmap(Remedy, found)), trials.unsettled, is_complete)

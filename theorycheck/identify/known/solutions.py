@@ -1,22 +1,30 @@
-"""The equations of one block, which are linear once each node has a direction.
+"""The weights that go with an assignment of directions to nodes, which are the solutions of a linear system.
 
-Write the column of node j as s_j d_j, and t_jc for b(j, c) s_c. Then s_j d_j = e_j + sum of t_jc d_c. A node
-that still has several candidates gets an unknown for each, which can only add solutions.
+The column of node j is w_j = e_j + sum of b(j, c) w_c over its children, with e_j = 0 if j is hidden.
+Write w_j as s_j d_j, for its direction d_j, and t_jc for b(j, c) s_c. Then s_j d_j = e_j + sum of t_jc d_c
+is linear in s and t. A node that still has several candidates gets an unknown for each, which can only add
+solutions. This linearisation is ours.
 """
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Container, Hashable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from theorycheck.algebra.elimination import Meter, expand
-from theorycheck.algebra.fields import Scalar
-from theorycheck.algebra.vectors import Vector, add_multiple
+import sympy
+
+from theorycheck.algebra.elimination import Meter, Vector, add_multiple, echelon, expand, plus_multiple
+from theorycheck.algebra.fields import Field, Scalar
+from theorycheck.algebra.residues import Residues
 from theorycheck.graphs.dag import bits
-from theorycheck.identify.known.engine.diagram import Block, Diagram, Restriction
-from theorycheck.identify.known.engine.directions import ZERO, Vectors
+from theorycheck.identify.known.diagram import ZERO, Block, Diagram, Directions, LatentLoop, Restriction
 
 # For each node, the mask of the directions that it can still take.
 Candidates = Sequence[int]
+# One direction for each node, as masks.
+Assignment = list[int]
 # An affine function of the free unknowns, with its constant term under this key.
 CONSTANT = -1
 _MOST_DIRECTIONS = 1 << 20
@@ -33,7 +41,7 @@ class Pinning(NamedTuple):
     flipped: frozenset[int] = frozenset()
 
 
-class _Unsolvable(Exception):
+class _Inconsistent(Exception):
     pass
 
 
@@ -66,27 +74,23 @@ def direction_in(number: int) -> int:
 class SolutionSpace:
     """The solutions of a block's equations. There are none unless `is_solvable`."""
 
-    def __init__(
-        self,
-        graph: Diagram,
-        vectors: Vectors,
-        block: Block,
-        candidates: Candidates,
-        pinning: Pinning | None,
-        meter: Meter,
-    ) -> None:
-        self._graph, self._vectors, self._meter = graph, vectors, meter
-        self._field = vectors.field
+    def __init__(self, solver: Solver, block: Block, candidates: Candidates) -> None:
+        self._graph, self._vectors, self._meter, self._field = (
+            solver.graph,
+            solver.vectors,
+            solver.meter,
+            solver.field,
+        )
         self._members = block.members
         self._candidates = {node: candidates[node] for node in block.scope}
         self._basis: dict[int, Vector] = {}
         self.is_settled = all(settled(mask) is not None for mask in self._candidates.values())
         self.is_solvable = False
-        with suppress(_Unsolvable):
+        with suppress(_Inconsistent):
             for node in reversed(block.members):
                 for equation in self._equations(node):
                     self._add(equation)
-            self._obey(list(block.restrictions), pinning if self.is_settled else None)
+            self._obey(list(block.restrictions), solver.pinning if self.is_settled else None)
             self.is_solvable = True
 
     def _equations(self, node: int) -> list[Vector]:
@@ -113,14 +117,15 @@ class SolutionSpace:
     def _add(self, equation: Vector) -> None:
         if reduced := expand(equation, self._basis, self._meter)[1]:
             if max(reduced) == CONSTANT:
-                raise _Unsolvable
+                raise _Inconsistent
             self._basis[max(reduced)] = reduced
 
     def _form(self, index: int, of: int) -> Vector | None:
         if (direction := settled(self._candidates[of])) is None:
             return None
-        if direction == ZERO:
-            return {}
+        return {} if direction == ZERO else self._solved_for(index, direction)
+
+    def _solved_for(self, index: int, direction: int) -> Vector:
         return expand({unknown(index, direction): self._field.one}, self._basis, self._meter)[1]
 
     def scale(self, node: int) -> Vector | None:
@@ -138,7 +143,7 @@ class SolutionSpace:
     def _require_scales(self) -> None:
         for node in self._members:
             if settled(self._candidates[node]) and not self.scale(node):
-                raise _Unsolvable
+                raise _Inconsistent
 
     def _obey(self, pending: list[Restriction], pinning: Pinning | None) -> None:
         self._require_scales()
@@ -151,19 +156,18 @@ class SolutionSpace:
                 self._require_scales()
             pending = left
 
-    def idle_weight(self, index: int) -> Vector:
+    def direct_weight(self, index: int) -> Vector:
         """The weight of a link that is fixed or leads into a zero column, which only constraints can bind."""
         link = self._graph.links[index]
         if link.is_fixed:
             return {CONSTANT: self._field.element(link.weight)}
-        own = unknown(self._graph.size + index, ZERO)
-        return expand({own: self._field.one}, self._basis, self._meter)[1]
+        return self._solved_for(self._graph.size + index, ZERO)
 
     def _quotient(self, index: int) -> tuple[Vector, Vector] | None:
         """A link's weight as a ratio of affine functions, or None while the child's direction is open."""
         link = self._graph.links[index]
         if link.is_fixed or settled(self._candidates[link.child]) == ZERO:
-            return self.idle_weight(index), {CONSTANT: self._field.one}
+            return self.direct_weight(index), {CONSTANT: self._field.one}
         top, bottom = self.product(index), self.scale(link.child)
         return None if top is None or not bottom else (top, bottom)
 
@@ -189,17 +193,15 @@ class SolutionSpace:
         try:
             add_multiple(equation, field.element(rule.expression, values), common)
         except ZeroDivisionError:
-            raise _Unsolvable from None
+            raise _Inconsistent from None
         self._add(equation)
         self._require_scales()
         return True
 
     def _set(self, quotient: tuple[Vector, Vector] | None, value: Scalar) -> None:
         if quotient is None:
-            raise _Unsolvable
-        equation = dict(quotient[0])
-        add_multiple(equation, -value, quotient[1])
-        self._add(equation)
+            raise _Inconsistent
+        self._add(plus_multiple(quotient[0], -value, quotient[1]))
 
     def _pin(self, rule: Restriction, pinning: Pinning) -> bool:
         """Set one weight of `rule`, or all of its parameters. Returns whether that settles it."""
@@ -219,7 +221,7 @@ class SolutionSpace:
         if field.element(rule.expression, true | variances) - field.element(
             rule.expression, pinned | variances
         ):
-            raise _Unsolvable
+            raise _Inconsistent
         for name, index in rule.links.items():
             self._set(self._quotient(index), pinned[name])
             self._require_scales()
@@ -228,3 +230,133 @@ class SolutionSpace:
                 (self.scale(node) or {}, {CONSTANT: field.one}), signed(self._vectors.scale(node), node)
             )
         return True
+
+
+class Solver:
+    """Solves the blocks of the assumed `graph` for the true `vectors`, each case once."""
+
+    def __init__(
+        self, graph: Diagram, vectors: Directions, meter: Meter, pinning: Pinning | None = None
+    ) -> None:
+        self.graph, self.vectors, self.meter, self.pinning = graph, vectors, meter, pinning
+        self.field = vectors.field
+        self._spaces: dict[Hashable, SolutionSpace] = {}
+        self._feasible: dict[SolutionSpace, bool] = {}
+
+    def space(self, node: int, candidates: Candidates) -> SolutionSpace:
+        """The solutions of the block of `node`."""
+        block = self.graph.block_of[node]
+        key = (block.members[0], *(candidates[member] for member in block.scope))
+        if key not in self._spaces:
+            self._spaces[key] = SolutionSpace(self, block, candidates)
+        return self._spaces[key]
+
+    def is_feasible(self, block: Block, candidates: Candidates) -> bool:
+        """Whether the block has solutions, and once it is settled, one at which I - B can be inverted."""
+        space = self.space(block.members[0], candidates)
+        if not (space.is_solvable and space.is_settled and block.loops):
+            return space.is_solvable
+        if space not in self._feasible:
+            point = SolutionPoint.at_random(self, candidates, "loop")
+            self._feasible[space] = all(
+                point.is_regular(loop)
+                or ((exact := point.in_symbols()) is not None and exact.is_regular(loop))
+                for loop in block.loops
+            )
+        return self._feasible[space]
+
+
+class SolutionPoint:
+    """The weights that `parameter`, which gives each free unknown a value, picks from the solution spaces.
+
+    Only the nodes in `solved`, if that is given, are solved for; the others keep their true columns.
+    """
+
+    def __init__(
+        self,
+        solver: Solver,
+        candidates: Candidates,
+        parameter: Callable[[int], Scalar],
+        solved: Container[int] | None = None,
+    ) -> None:
+        self.solver, self.candidates, self.field = solver, candidates, solver.field
+        self.used: dict[int, Scalar] = {}
+        self._parameter, self._solved = parameter, solved
+
+    @classmethod
+    def at_random(cls, solver: Solver, candidates: Candidates, salt: str) -> SolutionPoint:
+        def parameter(number: int) -> Scalar:
+            return solver.field.rational(
+                int.from_bytes(hashlib.sha256(f"{salt} {number}".encode()).digest()[:16])
+            )
+
+        return cls(solver, candidates, parameter)
+
+    def in_symbols(self) -> SolutionPoint | None:
+        """The point with a symbol for each unknown used so far, to confirm exactly what numbers showed.
+
+        Modulo a prime there is nothing to confirm, as the verdict gives its chance of error.
+        """
+        return None if isinstance(self.field, Residues) else _SymbolicPoint(self)
+
+    def lifted(self, constant: Scalar) -> Scalar:
+        return constant
+
+    def free(self, number: int) -> Scalar:
+        if number not in self.used:
+            self.used[number] = self._parameter(number)
+        return self.used[number]
+
+    def _at(self, form: Vector | None) -> Scalar:
+        assert form is not None, "a point lies in a space whose directions are settled"
+        terms = (
+            self.lifted(x) if key == CONSTANT else self.lifted(x) * self.free(key) for key, x in form.items()
+        )
+        return self.field.sum(list(terms))
+
+    def is_solved(self, node: int) -> bool:
+        return self._solved is None or node in self._solved
+
+    def scale(self, node: int) -> Scalar:
+        if not self.is_solved(node):
+            return self.solver.vectors.scale(node)
+        return self._at(self.solver.space(node, self.candidates).scale(node))
+
+    def weight(self, index: int, child_scale: Scalar | None = None) -> Scalar:
+        graph = self.solver.graph
+        parent, child, weight, is_fixed = graph.links[index]
+        is_void = settled(self.candidates[child]) == ZERO
+        if is_fixed or (is_void and not self.is_solved(parent)):
+            return self.lifted(self.solver.field.element(weight))
+        if is_void:
+            return self._at(self.solver.space(parent, self.candidates).direct_weight(index))
+        if self.is_solved(parent):
+            product = self._at(self.solver.space(parent, self.candidates).product(index))
+        else:
+            product = self.field.element(weight) * self.solver.vectors.scale(child)
+        return product / (self.scale(child) if child_scale is None else child_scale)
+
+    def is_regular(self, loop: LatentLoop) -> bool:
+        """Whether the latents' columns of I - B are independent on the loop, whatever each row's scale."""
+        graph = self.solver.graph
+        block, columns = graph.block_of[loop.latents[0]].members, []
+        for latent in loop.latents:
+            column = {latent: -self.field.one}
+            for index in graph.out[latent]:
+                child = graph.links[index].child
+                if child in loop.members and (
+                    w := self.weight(index, None if child in block else self.field.one)
+                ):
+                    column[child] = w
+            columns.append(column)
+        return len(echelon(columns)) == len(columns)
+
+
+class _SymbolicPoint(SolutionPoint):
+    def __init__(self, point: SolutionPoint) -> None:
+        field = Field(sympy.Symbol(f"u{number}") for number in point.used)
+        super().__init__(point.solver, point.candidates, lambda number: field.symbol(f"u{number}"))
+        self.field = field
+
+    def lifted(self, constant: Scalar) -> Scalar:
+        return self.field.element(self.solver.field.expression(constant))

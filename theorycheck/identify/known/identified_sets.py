@@ -1,0 +1,475 @@
+"""What is identified on a given graph: the set of values that rivals give a quantity, and the evidence.
+
+The evidence is a witness for the verifier, and for an identified effect its formula in the mixing matrix.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import sympy
+
+from theorycheck.algebra.elimination import Vector
+from theorycheck.algebra.fields import Field, Scalar
+from theorycheck.algebra.residues import CHANCE, Residues
+from theorycheck.algebra.terms import TracedNumber
+from theorycheck.core import limits
+from theorycheck.core.assumptions import Assumption
+from theorycheck.core.errors import LimitError, TheoryCheckError, listed
+from theorycheck.core.verdict import Status
+from theorycheck.core.witnesses import Witness, make_witness
+from theorycheck.graphs.dag import bits
+from theorycheck.identify.known.cases import CaseSearch, CaseTree, Deduction, Enumeration, needed_steps
+from theorycheck.identify.known.diagram import ZERO, Directions, diagram_of, reachable
+from theorycheck.identify.known.rivals import (
+    TRIALS,
+    Estimand,
+    NoValue,
+    RatioOfEntries,
+    Reading,
+    Rival,
+    trial_parameters,
+)
+from theorycheck.identify.known.solutions import CONSTANT, Pinning, SolutionPoint, Solver
+from theorycheck.identify.question import Question
+from theorycheck.models.effects import term_budget
+from theorycheck.models.model import Model, scope_of
+from theorycheck.models.names import name_text
+
+Count = Literal["none", "one", "finite", "infinite", "unknown"]
+
+NOT_LINEAR = "it turns on constraints that are not linear in the unknowns, and the values tried show nothing"
+
+# Besides the true weights, these are tried for a tie that cannot be made linear.
+_PINNED_VALUES = (2, 3)
+# A task on the whole graph may take the budget once for each so many of its nodes.
+_NODES_PER_BUDGET = 100
+
+
+@dataclass(frozen=True)
+class IdentifiedSet:
+    """The values of a quantity over all rivals: how many, and a rival for each one that was found.
+
+    The first rival is the truth, if the graph is the model's own. `doubt` says why the count is unknown.
+    """
+
+    count: Count
+    rivals: tuple[Rival, ...] = ()
+    survey: Enumeration | None = None
+    doubt: str = ""
+    values: tuple[Reading | None, ...] = ()
+    is_undefined: bool = False
+
+    @property
+    def status(self) -> Status:
+        if self.count == "unknown" and len(self.rivals) < 2:
+            return "undecided"
+        return "holds" if self.count == "one" else "fails"
+
+
+class GraphAnswers:
+    """Answers questions about `model` for an analyst who assumes `graph`, with `steps` for each."""
+
+    def __init__(self, model: Model, graph: Model, steps: int) -> None:
+        for checked in (model, graph):
+            limits.enforce(len(checked.kinds), limits.KNOWN_VARIABLES, "variables for a known graph")
+            limits.enforce(len(checked.edges), limits.KNOWN_EDGES, "edges for a known graph")
+        self.model, self.steps, self.is_own = model, steps, graph is model
+        self.truth, self.graph = diagram_of(model), diagram_of(graph)
+        if apart := sorted(self.truth.rows.keys() ^ self.graph.rows.keys()):
+            names = listed([name_text(name) for name in apart])
+            raise TheoryCheckError(
+                f"the two graphs must have the same seen variables, but only one has {names}"
+            )
+        self._budget = limits.Budget(steps, "search steps")
+        # The steps taken up to the last renewal of the budget.
+        self.spent = 0
+        self._searches: dict[Pinning | None, CaseSearch | LimitError] = {}
+        pinned = (link.weight for link in self.graph.links if link.is_fixed or self.graph.restrictions)
+        self._weights = [*model.edges.values(), *pinned]
+        self._is_symbolic = any(not weight.is_Rational for weight in self._weights)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return GraphAnswers, (self.model, self.graph.model, self.steps)
+
+    @property
+    def weights_scope(self) -> str:
+        return f"generic in the symbols, {CHANCE}" if self._is_symbolic else scope_of(self.model)
+
+    @property
+    def scope(self) -> str:
+        graph = "with the graph known" if self.is_own else "with the given graph assumed"
+        return f"{graph}, {self.weights_scope}"
+
+    @cached_property
+    def assumptions(self) -> tuple[str, ...]:
+        constraints = self.graph.constraints
+        assumed = [Assumption.OWN_GRAPH if self.is_own else Assumption.GIVEN_GRAPH]
+        if constraints:
+            assumed.append(Assumption.CONSTRAINTS)
+        if len(self.graph.indicator_of) < self.graph.size:
+            assumed.append(Assumption.LINEAR_CAUSES)
+        return (*assumed, Assumption.NON_GAUSSIAN)
+
+    def _charge(self, _: object, vector: dict[int, Any]) -> None:
+        self._budget.spend(len(vector))
+
+    @property
+    def whole_steps(self) -> int:
+        """The steps for a task on the whole graph."""
+        return self.steps * (1 + self.graph.size // _NODES_PER_BUDGET)
+
+    def _renew(self, steps: int) -> None:
+        self.spent += self._budget.spent
+        self._budget.limit, self._budget.spent = steps, 0
+
+    @cached_property
+    def directions(self) -> Directions:
+        return Directions(self.truth, Residues(self._weights) if self._is_symbolic else Field(), self._charge)
+
+    def search(self, pinning: Pinning | None = None, steps: int | None = None) -> CaseSearch:
+        """The rivals that obey the constraints as far as they are linear, or those of one pinning.
+
+        The next question that is put to the search may take `steps`, or else the whole budget.
+        """
+        if pinning not in self._searches:
+            self._renew(self.whole_steps)
+            try:
+                solver = Solver(self.graph, self.directions, self._charge, pinning)
+                self._searches[pinning] = CaseSearch(solver, self._budget)
+            except LimitError as error:
+                self._searches[pinning] = error
+        if isinstance(found := self._searches[pinning], LimitError):
+            raise found
+        self._renew(self.steps if steps is None else steps)
+        return found
+
+    def unmetered(self) -> None:
+        """Let a witness or a value redo what the search has already been allowed to do."""
+        self._budget.limit = limits.UNLIMITED
+
+    def pinnings(self, ends: tuple[int, ...] = ()) -> Iterator[Pinning | None]:
+        """The searches whose rivals surely obey every constraint."""
+        if not self.graph.restrictions:
+            yield None
+            return
+        yield from (Pinning(value) for value in (None, *_PINNED_VALUES))
+        bound = (n for n in ends if n not in self.graph.indicator_of and self.graph.block_of[n].restrictions)
+        yield from (Pinning(None, frozenset([n])) for n in bound)
+
+    @cached_property
+    def unscaled(self) -> frozenset[int]:
+        """The latents whose scale nothing on the graph fixes."""
+        search = self.search()
+        if search.base is None:
+            return frozenset()
+        latents = (node for node in range(self.graph.size) if node not in self.graph.indicator_of)
+        scales = ((node, search.solver.space(node, search.base).scale(node)) for node in latents)
+        return frozenset(node for node, scale in scales if scale and scale.keys() != {CONSTANT})
+
+    def true_value(self, quantity: Estimand) -> sympy.Expr | None:
+        """A quantity of the model's own graph at its own weights, or None if it has no value there."""
+        self.unmetered()
+        found = self.directions
+        truth = Rival(Solver(self.truth, found, self._charge), [1 << own for own in found.own])
+        return None if truth.reading(quantity) is NoValue.UNDEFINED else truth.value(quantity)
+
+    def keeps_apart(self, quantity: Estimand, rival: Rival) -> bool:
+        """Whether the directions of a rival from a model with the same nodes give a second value here too.
+
+        It solves a few blocks and searches nothing, so a no says nothing.
+        """
+        self._renew(self.steps)
+        found, graph, assignment = self.directions, self.graph, rival.assignment
+        if found.own != rival.solver.vectors.own or graph.constraints.others:
+            return False
+        truth = [1 << own for own in found.own]
+        first = quantity.value(Solver(graph, found, self._charge), truth)
+        moved = (node for node, mask in enumerate(truth) if assignment[node] != mask)
+        blocks = graph.blocks_around([*moved, *quantity.solved])
+        for pinning in self.pinnings() if not isinstance(first, NoValue) else ():
+            solver = Solver(graph, found, self._charge, pinning)
+            if all(solver.is_feasible(block, assignment) for block in blocks if block.restrictions):
+                if not all(solver.is_feasible(block, assignment) for block in blocks):
+                    return False
+                second = quantity.value(solver, assignment)
+                return not isinstance(second, NoValue) and second != first
+        return False
+
+    def spread(self, quantity: Estimand, ends: tuple[int, ...], steps: int | None = None) -> IdentifiedSet:
+        try:
+            return self._spread(quantity, ends, steps)
+        except LimitError as error:
+            return IdentifiedSet("unknown", doubt=f"the search for rivals takes {error}")
+        finally:
+            self._renew(self.steps)
+
+    def _spread(self, quantity: Estimand, ends: tuple[int, ...], steps: int | None) -> IdentifiedSet:
+        """The search without pinning bounds the set from outside, and those with one from inside."""
+        outer = self.search(None, steps)
+        widest = outer.enumerate_values(quantity)
+        if outer.base is None:
+            return IdentifiedSet("none", survey=widest)
+        rivals: dict[Reading | None, Rival] = {}
+        if self.is_own:
+            truth, value = Rival(outer.solver, outer.base), widest.base_value
+            # The truth may be a special point among rivals that do give the quantity a value.
+            if self.graph.looped and truth.reading(quantity) is NoValue.UNDEFINED:
+                return IdentifiedSet("none", is_undefined=True)
+            # Without constraints, a quantity that is open at the truth has no values to be compared with.
+            if value in (None, NoValue.OPEN) and self.graph.restrictions:
+                value = truth.reading(quantity)
+            rivals[value] = truth
+
+        def is_complete() -> bool:
+            return widest.proof is not None and bool(rivals) and rivals.keys() == widest.values.keys()
+
+        for pinning in self.pinnings(ends):
+            if is_complete():
+                break
+            search = self.search(pinning, steps)
+            inner = widest if search is outer else search.enumerate_values(quantity)
+            for value, assignment in inner.values.items():
+                rivals.setdefault(value, Rival(search.solver, assignment))
+            if inner.varying is not None:
+                first = next(iter(rivals.values()), Rival(search.solver, inner.varying, quantity))
+                return IdentifiedSet(
+                    "infinite", (first, Rival(search.solver, inner.varying, quantity, first))
+                )
+        if is_complete():
+            count: Count = "one" if len(rivals) == 1 else "finite"
+            return IdentifiedSet(count, tuple(rivals.values()), widest, values=tuple(rivals))
+        if widest.stopped is not None:
+            doubt = f"the search for rivals takes {widest.stopped}"
+        elif widest.proof is not None and not widest.values:
+            doubt = "setting the cause leaves a loop with no solution in every rival"
+        else:
+            doubt = NOT_LINEAR
+        return IdentifiedSet("unknown", tuple(rivals.values()), doubt=doubt)
+
+
+class Certifier:
+    """Writes the search's findings with names in place of numbers."""
+
+    def __init__(self, answers: GraphAnswers) -> None:
+        self._answers, self._graph = answers, answers.graph
+        self._opening = answers.search().opening
+        answers.unmetered()
+
+    def _column(self, direction: int) -> str | None:
+        found = self._answers.directions
+        return None if direction == ZERO else found.truth.names[found.leaders[direction]]
+
+    def _nodes(self, nodes: Sequence[int]) -> list[str]:
+        return [self._graph.names[node] for node in nodes]
+
+    def _reason(self, step: Deduction) -> dict[str, Any]:
+        columns = [self._column(direction) for direction in bits(step.directions)]
+        if step.by == "counting":
+            return {"by": step.by, "columns": columns}
+        if step.by == "rank":
+            return {"by": step.by, "equations": self._nodes(self._graph.block_of[step.node].members)}
+        return {"by": step.by, "node": self._graph.names[step.node]} | (
+            {"keeps": columns} if step.by == "span" else {}
+        )
+
+    def _case(self, branch: CaseTree, values: Sequence[Reading | None]) -> dict[str, Any]:
+        data: dict[str, Any] = {"steps": list(map(self._reason, branch.needs()[0]))}
+        if branch.excluded is not None:
+            return data | {"excluded": self._reason(branch.excluded)}
+        if branch.split is None:
+            return data | {"value": None if branch.value is NoValue.UNDEFINED else values.index(branch.value)}
+        cases = [{"column": self._column(d), **self._case(case, values)} for d, case in branch.cases.items()]
+        return data | {"split": self._graph.names[branch.split], "cases": cases}
+
+    def _proof(self, parts: Sequence[tuple[tuple[str, ...], Estimand, IdentifiedSet]]) -> dict[str, Any]:
+        """The steps that hold before any split, and then a case split for each quantity."""
+        reads, splits = 0, []
+        for variables, quantity, spread in parts:
+            assert spread.survey is not None and spread.survey.proof is not None
+            proof = spread.survey.proof
+            reads |= proof.needs()[1]
+            about = {"variables": list(variables), "equations": self._nodes(quantity.solved)}
+            splits.append(about | self._case(proof, spread.values))
+        return {
+            "steps": list(map(self._reason, needed_steps(self._opening.steps, reads)[0])),
+            "splits": splits,
+        }
+
+    def _witness(self, kind: str, **details: Any) -> Witness:
+        graph = {} if self._answers.is_own else {"graph": str(self._graph.model)}
+        return make_witness(kind, self._answers.model, **details, **graph)
+
+    def _about(self, question: Question) -> dict[str, Any]:
+        unscaled = self._nodes(sorted(self._answers.unscaled)) if question.about == "model" else []
+        return {"about": question.about, "variables": list(question.variables), "up_to_scale": unscaled}
+
+    @staticmethod
+    def _rival(rival: Rival) -> dict[str, Any]:
+        return {"other": str(rival.model), "noises": rival.noises}
+
+    def _fitted(self, spread: IdentifiedSet) -> dict[str, Any]:
+        return {} if self._answers.is_own else {"fitted": self._rival(spread.rivals[0])}
+
+    def identified(
+        self, question: Question, parts: Sequence[tuple[tuple[str, ...], Estimand, IdentifiedSet]]
+    ) -> Witness:
+        fitted = self._fitted(parts[0][2]) if parts else {}
+        return self._witness("cases", **self._about(question), **fitted, proof=self._proof(parts))
+
+    def not_identified(self, question: Question, quantity: Estimand, spread: IdentifiedSet) -> Witness:
+        if spread.count == "none":
+            return self.no_explanation()
+        _, second, *further = spread.rivals
+        details = self._about(question) | self._fitted(spread) | self._rival(second)
+        if question.about != "model":
+            details["further"] = list(map(self._rival, further))
+            if spread.count == "finite":
+                details["proof"] = self._proof([(question.variables, quantity, spread)])
+            elif spread.count == "infinite" and (family := second.family(quantity)) is not None:
+                details["family"] = {"symbol": family[0], "other": str(family[1])}
+        return self._witness("rival", **details)
+
+    def explanation(self, rival: Rival) -> Witness:
+        return self._witness("explanation", **self._rival(rival))
+
+    def no_explanation(self) -> Witness:
+        return self._witness("no_explanation", proof=self._case(self._opening, []))
+
+
+W = sympy.IndexedBase("W")
+
+
+class _TracedField(Field):
+    def __init__(self, numbers: Field) -> None:
+        self._numbers = numbers
+        super().__init__()
+
+    def rational(self, numerator: int, denominator: int = 1) -> Scalar:
+        return self.element(sympy.Rational(numerator, denominator))
+
+    def element(self, expression: sympy.Expr, values: Mapping[str, Scalar] | None = None) -> Scalar:
+        if values and expression.free_symbols:
+            return super().element(expression, values)
+        return TracedNumber((self._numbers.element(expression),), 0, lambda: expression)
+
+
+class _TracedDirections(Directions):
+    """The true directions by their entries, each of which is traced as a symbol.
+
+    With only symbols for entries the equations would contradict one another, so the numbers decide what is
+    zero and where to pivot. `symbols` has the seen node and the direction of each.
+    """
+
+    def __init__(self, found: Directions) -> None:
+        self._found, self.truth, self.field = found, found.truth, _TracedField(found.field)
+        self.symbols: dict[sympy.Symbol, tuple[int, int]] = {}
+
+    def _entry(self, node: int, number: int, value: Scalar) -> Scalar:
+        # No weight can have such a name.
+        symbol = sympy.Symbol(f"W {node} {number}")
+        self.symbols[symbol] = node, number
+        return TracedNumber((value,), 0, lambda: symbol)
+
+    def seen_column(self, number: int) -> Vector:
+        return {node: self._entry(node, number, x) for node, x in self._found.seen_column(number).items()}
+
+    def direction(self, number: int) -> Vector:
+        return {self.truth.variable_at[node]: entry for node, entry in self.seen_column(number).items()}
+
+    def unit(self, row: str) -> Vector:
+        return {self.truth.variable_at[self.truth.rows[row]]: self.field.one}
+
+
+class Formula(NamedTuple):
+    """`columns` says, for each column that `expression` uses, how it is known among unlabelled ones."""
+
+    expression: sympy.Expr
+    columns: dict[str, str]
+
+
+def _plainest_column(found: Directions, cause: int, outcome: int) -> int | None:
+    """A column that has the effect as its ratio, and that its zeros alone tell from the rest.
+
+    That of `cause` has, and so has that of an ancestor whose every path to `outcome` runs through `cause`.
+    """
+    graph, supports = found.truth, found.supports
+    bypassing = reachable(outcome, graph.parents, {cause})
+    for node in range(cause, -1, -1):
+        if graph.reach[node] >> cause & 1 and node not in bypassing:
+            support = supports[found.own[node]]
+            if support >> graph.indicator_of[cause] & 1 and supports.count(support) == 1:
+                return found.own[node]
+    return None
+
+
+def _by_zeros(found: Directions, number: int) -> tuple[str, int]:
+    """A few zeros and non-zeros that only columns of this one's support have, and how many those are."""
+    supports, truth = found.supports, found.truth
+    own = supports[number]
+    differences = [support ^ own for support in supports[1:] if support != own]
+    rows = sorted(truth.row_of, key=lambda row: (not own >> row & 1, truth.variable_at[row]))
+    chosen = 0
+    while left := [mask for mask in differences if not mask & chosen]:
+        chosen |= 1 << max(rows, key=lambda row: sum(mask >> row & 1 for mask in left))
+    for row in bits(chosen):
+        if all(mask & chosen & ~(1 << row) for mask in differences):
+            chosen &= ~(1 << row)
+    parts = {"non-zero": own & (chosen or 1 << rows[0]), "zero": chosen & ~own}
+    names = {
+        word: [name_text(truth.row_of[row]) for row in rows if mask >> row & 1]
+        for word, mask in parts.items()
+    }
+    return " and ".join(f"{word} at {', '.join(at)}" for word, at in names.items() if at), supports.count(own)
+
+
+def _told_apart(answers: GraphAnswers, number: int) -> str:
+    found, graph = answers.directions, answers.graph
+    pattern, alike = _by_zeros(found, number)
+    if alike == 1:
+        return f"the only one that is {pattern}"
+    base = answers.search().base or []
+    holders = [node for node in range(graph.size) if base[node] == 1 << number]
+    near = sorted({*holders, *(parent for node in holders for parent in graph.parents[node])})
+    names = listed([name_text(graph.names[node]) for node in near])
+    return (
+        f"one of the {alike} that are {pattern}; take any with which the graph's equations "
+        f"(those of {names} among them) can be solved, as each gives the same value"
+    )
+
+
+def identifying_formula(answers: GraphAnswers, quantity: Estimand, cause: int, outcome: int) -> Formula:
+    """For an identified effect on an acyclic graph: one rival's solution, traced in the entries of W."""
+    search, found, graph = answers.search(), answers.directions, answers.graph
+    answers.unmetered()
+    assignment, vectors = list(search.base or []), _TracedDirections(found)
+    if (
+        answers.is_own
+        and isinstance(quantity, RatioOfEntries)
+        and (plain := _plainest_column(found, cause, outcome))
+    ):
+        assignment[cause] = 1 << plain
+    solver = Solver(graph, vectors, search.solver.meter)
+    for trial in range(TRIALS):
+        point = SolutionPoint(solver, assignment, trial_parameters(solver.field, trial))
+        try:
+            result = quantity.at(point)
+        except ZeroDivisionError:
+            continue
+        assert isinstance(result, TracedNumber), "on an acyclic graph every effect has a value"
+        expression = result.in_lowest_terms(term_budget())
+        used = {
+            symbol: vectors.symbols[symbol] for symbol in expression.free_symbols if symbol in vectors.symbols
+        }
+        names = {n: found.truth.names[found.leaders[n]] for n in sorted(n for _, n in used.values())}
+        entries = {
+            symbol: W[sympy.Symbol(found.truth.row_of[node]), sympy.Symbol(names[number])]
+            for symbol, (node, number) in used.items()
+        }
+        return Formula(
+            expression.xreplace(entries), {name: _told_apart(answers, n) for n, name in names.items()}
+        )
+    raise LimitError(f"too many trials of small weights for a formula: the limit is {TRIALS}")
