@@ -11,10 +11,10 @@ __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 __all__.remove("Editor")
 
 
-def _notebook_view(result: object) -> Bundle:
-    from theorycheck.render.notebook import mimebundle
+def _notebook_view(result: object, pictures_apart: bool) -> list[Bundle]:
+    from theorycheck.render.notebook import outputs
 
-    return mimebundle(result)
+    return outputs(result, pictures_apart)
 
 
 register_view(_notebook_view)

@@ -74,7 +74,9 @@ def test_the_census_agrees_with_the_oracle(n):
         counts = [count + more for count, more in zip(counts, (1, is_minimal, *unique), strict=True)]
     census = tc.census(n, "mixed")
     assert [census.total, census.minimal, census.unique_aog, census.unique_dog] == counts
-    assert f"must be: {census.minimal}" in str(census) and tc.verify(census).status != "fails"
+    assert (
+        f"must be {census.minimal} " in " ".join(str(census).split()) and tc.verify(census).status != "fails"
+    )
     assert tc.verify(census.to_dict() | {"minimal": census.total + 1}).status == "fails"
     assert "(a) and sparsity" in census._repr_mimebundle_()["text/html"]
 

@@ -8,11 +8,11 @@ import theorycheck as tc
 @pytest.mark.parametrize(
     ("name", "conclusion"),
     [
-        ("figure2a", "NOT IDENTIFIED"),
-        ("fig2b", "IDENTIFIED"),
-        ("bow", "NOT IDENTIFIED"),
-        ("instrument", "IDENTIFIED"),
-        ("proxy", "IDENTIFIED"),
+        ("figure2a", "Not identified"),
+        ("fig2b", "Identified"),
+        ("bow", "Not identified"),
+        ("instrument", "Identified"),
+        ("proxy", "Identified"),
     ],
 )
 def test_a_report_fits_one_screen_and_leads_with_its_conclusion(run, name, conclusion):
@@ -92,7 +92,7 @@ def test_mixing(run):
 
 def test_effects(run):
     out = run("effects bow X Y")[1]
-    assert "c or c + q/p" in out and "A second model" in out
+    assert "c or c + q/p" in out and "a second model, with H -> X [-p], X -> Y [c + q/p]" in out
     effects = json.loads(run("effects instrument --grouping aog --json")[1])["effects"]
     assert [(e["cause"], e["outcome"], e["identified"]) for e in effects] == [
         ("I", "T", True),

@@ -10,12 +10,15 @@ from theorycheck.formats.graphs.examples import EXAMPLES
 
 def test_check_answers_both_questions_or_the_second_alone(run):
     headlines = [
-        line.split(":")[0] for line in run("check instrument")[1].splitlines() if "with the graph" in line
+        line.split(",")[0] for line in run("check instrument")[1].splitlines() if "with the graph" in line
     ]
-    assert headlines[:2] == ["IDENTIFIED with the graph unknown", "IDENTIFIED with the graph known"]
+    assert headlines[:2] == ["Identified with the graph unknown", "Identified with the graph known"]
     status, out, _ = run("check bow --given graph --require identified")
-    assert status == 1 and out.startswith("NOT IDENTIFIED with the graph known") and "unknown" not in out
-    assert "X -> Y (2 values)" in out and "do not identify the weight of X -> Y" in " ".join(out.split())
+    assert status == 1 and out.startswith("Not identified with the graph known") and "unknown" not in out
+    assert all(
+        part in " ".join(out.split())
+        for part in ("2 values: H -> X, H -> Y, X -> Y", "do not identify X -> Y")
+    )
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -26,9 +29,10 @@ def test_both_answers_fit_on_one_screen(run, name):
 def test_a_long_report_is_shortened_and_keeps_every_answer(run):
     text = "X [exposure] Y [outcome] {A B} [latent]  X -> Y  X <-> Y  A -> X  B -> Y  Y -> Z"
     out = run("check -", text)[1]
-    assert out.count("\n") <= 30 and "separability      fails" in out
+    assert out.count("\n") <= 30
     words = " ".join(out.split())
-    assert "X on Y: NOT IDENTIFIED with the graph unknown" in words and "NOT IDENTIFIED (2 values)" in words
+    assert "separability fails" in words and "2 values: X -> Y" in words
+    assert words.count("X on Y is not identified") == 2
     assert "acts linearly" in words and "covariances alone do not identify" in words
 
 
@@ -46,7 +50,11 @@ def test_a_latent_outcome_takes_the_graph_as_known_and_says_so(run):
 def test_an_effect_that_does_not_exist_stops_no_listing(run):
     text = "digraph { B -> C [beta=2] B -> D [beta=1] C -> B [beta=1] D -> B [beta=1] }"
     status, out, _ = run("effects -", text)
-    assert status == 0 and "B on C: 2" in out and "Notice: there is no effect of C on B" in out
+    assert (
+        status == 0
+        and "B on C yes" in " ".join(out.split())
+        and "Notice: there is no effect of C on B" in out
+    )
     assert tc.verify(json.loads(run("effects - --json", text)[1])).status == "holds"
     status, _, err = run("effects - C B", text)
     assert status == 2 and "there is no effect of C on B" in err
@@ -54,7 +62,7 @@ def test_an_effect_that_does_not_exist_stops_no_listing(run):
 
 def test_a_wrong_graph(run):
     wrong = "I -> {T Y}  T -> Y  T <-> Y"
-    assert "bias against the true effect: 0 or q/p" in run("effects instrument T Y --given -", wrong)[1]
+    assert "bias against the true effect  0 or q/p" in run("effects instrument T Y --given -", wrong)[1]
     status, out, _ = run("explains - instrument --require", wrong)
     assert status == 0 and ("I", "Y") not in tc.parse(out.split("\n", 1)[1]).edges
     assert run("explains - instrument --require", "I -> T -> Y")[0] == 1

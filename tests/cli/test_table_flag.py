@@ -27,7 +27,7 @@ def test_a_fit_is_printed_as_a_table(run):
     data = np.random.default_rng(0).exponential(size=(600, 2)) @ np.array([[1, 0.8], [0, 1]])
     text = "\n".join(["A,B", *(f"{a},{b}" for a, b in data)])
     status, printed, _ = run("fit - --family ur --table latex", text)
-    assert status == 0 and r"\toprule" in printed and r"A~${\to}$~B & 0." in printed
+    assert status == 0 and r"\toprule" in printed and r"A~${\to}$ B & 0." in printed
 
 
 @pytest.mark.parametrize(

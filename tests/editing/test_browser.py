@@ -164,9 +164,9 @@ def test_a_no_shows_its_values_rival_and_remedies_and_one_click_cures_it(lab):
     lab.control("Exposure").select_option("X")
     lab.idle()
     lab.control("Outcome").select_option("Y")
-    for words in ("with the graph known. It is c or c + q/p", "not identified with the graph unknown"):
+    for words in ("with the graph known: it is c or c + q/p", "Not identified with the graph unknown"):
         expect(verdict(lab)).to_contain_text(words)
-    expect(verdict(lab).locator("img")).to_have_count(2)
+    expect(verdict(lab).locator("img")).to_have_count(1)
     expect(lab.item("edge", "X", "Y")).to_have_attribute("aria-label", "X to Y; weight not identified")
     expect(lab.item("variable", "H")).to_have_attribute("aria-label", "H, latent; in a group")
     expect(lab.editor.locator(".tc-remedies li")).to_have_count(len(tc.remedies(tc.example("bow"), "X", "Y")))
@@ -174,7 +174,11 @@ def test_a_no_shows_its_values_rival_and_remedies_and_one_click_cures_it(lab):
         delay=HELD_MILLISECONDS
     )
     assert lab.model == tc.example("bow").add("I -> X")
-    for words in ("X on Y: identified with the graph known", "W[Y, I]/W[X, I]", "Σ[I, Y]/Σ[I, X]"):
+    for words in (
+        "X on Y is identified with the graph known",
+        "from covariances alone",
+        "cov(I, Y)/cov(I, X)",
+    ):
         expect(verdict(lab)).to_contain_text(words)
     expect(lab.item("edge", "X", "Y")).to_have_attribute("data-weight", "holds")
 

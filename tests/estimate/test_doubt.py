@@ -46,7 +46,7 @@ def test_a_reversed_edge_is_disputed_and_the_true_effect_covered(reversed_bow):
     effect = reversed_bow.effect("X", "Y")
     assert (effect.values, effect.identified, effect.verdict.status) == ((0,), None, "undecided")
     assert covers(effect, 0.6) and covers(effect, 0) and not covers(effect, 1.1)
-    assert "other graphs fit about as well" in str(effect) and "identified" not in str(effect)
+    assert "Other graphs fit about as well" in str(effect) and "identified" not in str(effect)
 
 
 def test_the_doubt_is_shown_saved_and_verified(reversed_bow):

@@ -156,7 +156,7 @@ def test_what_the_class_leaves_open_is_marked():
         (("X", "Y"),),
     )
     assert sorted(map(float, bow.effect("X", "Y").values)) == pytest.approx([-0.6, 0.9], abs=0.1)
-    assert "weight open" in str(bow)
+    assert "  weight\n" in str(bow) and "What is open differs" in str(bow)
     pair = tc.fit(draw(tc.parse("A -> B [beta=0.9]", measured=["A", "B"])), "me", measured=["A", "B"])
     assert pair.edges[0].edge_open
     assert set(pair.open_effects) == {("A", "B"), ("B", "A")}

@@ -269,13 +269,13 @@ def test_standardised_factors_lack_only_their_signs(tmp_path):
     assert [n.value for n in result.noises if n.kind == "covariance"] == [pytest.approx(0.6, abs=0.05)]
     assert values(result, "F", "a") == pytest.approx([-0.8, 0.8], abs=0.08) and result.warnings == []
     report = tc.check(tc.parse(str(result)))
-    assert report.model_identified.reason.endswith("up to the sign of F, G and the scale of H_F_G")
-    assert "can be open for F, G" in str(report) and tc.verify(report).status == "holds"
+    assert report.model_identified.reason.endswith("up to the sign of F, G")
+    assert "up to the sign of F, G" in " ".join(str(report).split()) and tc.verify(report).status == "holds"
 
 
 def test_a_fixed_variance_that_the_data_cannot_find_leaves_the_scale_open():
     report = tc.check(tc.parse('F [latent]  X -> F -> Y  assume="var(F) == 1"'))
-    assert "up to the scale of F" in str(report) and "sign" not in str(report)
+    assert "up to the scale of F" in " ".join(str(report).split()) and "sign" not in str(report)
 
 
 def test_the_likelihood_ratio_is_that_of_gaussian_rows():

@@ -148,5 +148,10 @@ def test_past_the_budget_nothing_is_cut_short(figure_2):
 
 
 def test_a_sem_ur_is_described_in_its_own_terms():
-    text = str(exceptions(tc.parse("H [latent]; H -> X -> Y; H -> Y")))
+    text = " ".join(str(exceptions(tc.parse("H [latent]; H -> X -> Y; H -> Y"))).split())
     assert "the effects of H on its descendants other than X" in text and "dual" not in text
+
+
+def test_a_long_condition_is_printed_without_being_converted():
+    found = exceptions(tc.Model([(i, j) for j in range(9) for i in range(j)]))
+    assert "+ ... (128 terms) = 0" in " ".join(str(found).split()) and "_listed" not in vars(found)

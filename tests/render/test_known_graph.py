@@ -79,10 +79,12 @@ def test_graphs_are_compared_without_their_free_weights():
 
 def test_an_identified_effect_shows_its_formulas():
     page = Page(tc.effect(tc.example("instrument"), "T", "Y", given="graph"))
-    assert page.text.startswith("Effect of T on Y: identified with the graph known. It is c.")
+    assert page.text.startswith(
+        "The effect of T on Y is identified with the graph known, from covariances alone: it is c."
+    )
     for part in (
         "W[Y, I]/W[T, I]",
-        "Σ[I, Y]/Σ[I, T], with the instrument I",
+        "cov(I, Y)/cov(I, T), with the instrument I",
         "non-zero at I",
         "non-Gaussian",
     ):
@@ -92,8 +94,8 @@ def test_an_identified_effect_shows_its_formulas():
 
 def test_a_wrong_graph_shows_its_bias_or_that_it_has_no_value():
     wrong = tc.parse("I -> {T Y}  T -> Y  T <-> Y")
-    assert "Bias0 \xa0or\xa0 q/p" in Page(tc.effect(tc.example("instrument"), "T", "Y", given=wrong)).text
-    assert "It has no value." in Page(tc.effect(BOW, "X", "Y", given=NAIVE)).text
+    assert "true effect0 or q/p" in Page(tc.effect(tc.example("instrument"), "T", "Y", given=wrong)).text
+    assert "X on Y has no value" in Page(tc.effect(BOW, "X", "Y", given=NAIVE)).text
 
 
 def test_a_report_answers_both_questions_and_colours_what_is_open():
@@ -107,5 +109,7 @@ def test_remedies_are_listed_and_each_shows_its_model():
     remedies = tc.remedies(BOW, "X", "Y")
     page = Page(remedies)
     assert page.text.startswith(remedies.summary)
-    assert page.tags.count("tr") == 1 + len(remedies)
+    # Two alike remedies share a row, and to know the effect already is none.
+    assert page.tags.count("tr") == 1 + len(remedies) - 2
+    assert "rule out the edge H -> X; or likewise H -> Y" in page.text and "X -> Y" not in page.text
     assert "I -> X" in Page(remedies[0]).pictures[0].find("{*}title").text

@@ -10,7 +10,6 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from IPython.core.formatters import DisplayFormatter
 
 import theorycheck as tc
 from tests.formats.awkward import awkward_models
@@ -22,15 +21,14 @@ from theorycheck.render.export import export
 from theorycheck.render.subjects import derive, draw
 
 FIGURE, BOW = tc.example("figure2a"), tc.example("bow")
-OUR_TAGS = {"div", "p", "b", "i", "sub", "sup", "small", "span", "pre", "img"}
-OUR_TAGS |= {"table", "thead", "tbody", "tr", "th", "td"}
+OUR_TAGS = {"div", "b", "i", "span", "pre", "img", "table", "tr", "td"}
 
 
 class Page(HTMLParser):
     def __init__(self, result):
         super().__init__()
         self.tags, self.pieces, self.pictures = [], [], []
-        self.feed(DisplayFormatter().format(result)[0]["text/html"])
+        self.feed(result._repr_mimebundle_()["text/html"])
         self.text = "".join(self.pieces)
 
     def handle_starttag(self, tag, attributes):
@@ -160,7 +158,7 @@ def test_the_results_of_searches_display():
     assert [panels(picture) for picture in Page(found).pictures] == [2]
     assert repr(found.counterexample) in Page(found).text
     assert [panels(picture) for picture in Page(tc.twin(BOW)).pictures] == [2]
-    assert "cp + q\xa0=\xa00" in Page(tc.exceptions(BOW)).text
+    assert "cp + q = 0" in Page(tc.exceptions(BOW)).text
     assert "faithfulness (a)5154.8%" in Page(tc.census(4, "ur")).text
 
 
@@ -204,7 +202,7 @@ MARKED = tc.parse(
 def test_a_marked_effect_leads_with_both_values_the_assumption_and_the_notices(make):
     text = Page(make(MARKED)).text
     assert text.startswith(
-        "Effect of X on Y: not identified with the graph unknown. It is c \xa0or\xa0 c + q/p."
+        "The effect of X on Y is not identified even with the graph known: it is c or c + q/p."
     )
     assert "independent non-Gaussian noises" in text
     assert text.count(MARKED.notices[0]) == 1
@@ -221,16 +219,16 @@ def test_a_value_from_outside_the_class_is_shown_when_it_is_the_reason_for_a_no(
     edges = {**tc.example("instrument").edges, **tc.dual(FIGURE).edges}
     effect = tc.effect(tc.Model(edges, latent=["H", "Z4"]), "T", "Y")
     assert (len(effect.values), effect.identified) == (1, False)
-    assert "It is c \xa0or\xa0 c + q/p." in Page(effect).text
+    assert "it is c or c + q/p." in Page(effect).text
 
 
 def test_a_report_says_what_it_is_about():
     factors = tc.parse("{F G} [latent] F -> G F -> {A B C} G -> {D E K}")
-    assert Page(tc.check(factors)).text.startswith("Rewired model")
+    assert "The rewired model is identified with the graph unknown" in Page(tc.check(factors)).text
     assert "DOG classdoes not apply" in Page(tc.check(FIGURE)).text
     mixed = tc.parse("H [latent] X [measured exposure] Y [outcome] H -> X -> Y")
-    assert Page(tc.check(mixed)).text.startswith("Effect of X on Y: identified")
-    assert "faithfulness\xa0(a)" in Page(tc.exceptions(BOW)).text
+    assert Page(tc.check(mixed)).text.startswith("The effect of X on Y is identified")
+    assert "faithfulness (a)" in Page(tc.exceptions(BOW)).text
 
 
 def test_a_verification_shows_what_it_left_unchecked():
@@ -248,3 +246,16 @@ def test_a_column_is_labelled_by_what_it_is_and_not_by_its_name():
     assert "varepsilon" not in export(tc.mixing_matrix(latent), "latex")
     measured = tc.parse('X [measured] "error(X)" -> X')
     assert export(tc.mixing_matrix(measured, overall=True), "latex").count(r"\varepsilon_{X}") == 1
+
+
+def test_pictures_and_verdicts_survive_a_sanitized_export(monkeypatch):
+    nbconvert, v4 = pytest.importorskip("nbconvert"), pytest.importorskip("nbformat").v4
+    shown = []
+    monkeypatch.setattr("IPython.display.publish_display_data", shown.append)
+    for result in (BOW, tc.check(FIGURE), tc.effect(BOW, "X", "Y"), tc.remedies(BOW, "X", "Y")):
+        result._ipython_display_()
+    cell = v4.new_code_cell(outputs=[v4.new_output("display_data", data) for data in shown])
+    page, _ = nbconvert.HTMLExporter(sanitize_html=True).from_notebook_node(v4.new_notebook(cells=[cell]))
+    body = page[page.index("<body") :]
+    assert body.count('src="data:image/svg+xml') == 4 and "&lt;" not in body.replace("&lt;-&gt;", "")
+    assert "<b>The effect of X on Y is not identified</b>" in body and "observe an instrument" in body

@@ -11,9 +11,8 @@ import numpy as np
 import pytest
 
 import theorycheck as tc
-from theorycheck.core.results import Result
+from theorycheck.core.results import LaidOut, Result
 from theorycheck.render.export import ExportFormat
-from theorycheck.render.registry.lookup import presentations
 
 FORMATS = get_args(ExportFormat)
 BOW, FIGURE, PROXY = map(tc.example, ("bow", "figure2a", "proxy"))
@@ -105,8 +104,8 @@ def check_content(text, format):
     elif format == "svg":
         assert ElementTree.fromstring(text).find(".//{*}text") is not None
     elif format == "markdown":
-        assert "|---|" in text or "no remedy" in text
-    elif format in ("latex", "tikz", "booktabs") and "no remedy" not in text:
+        assert "|---|" in text or "no remedy" in text or "has no value" in text
+    elif format in ("latex", "tikz", "booktabs") and "no remedy" not in text and "has no value" not in text:
         assert sorted(re.findall(r"\\begin\{(\w+)", text)) == sorted(re.findall(r"\\end\{(\w+)", text)) != []
 
 
@@ -146,12 +145,17 @@ def test_whatever_holds_a_model_can_be_drawn_and_derived(name):
                 call(made(name))
 
 
-def test_the_registry_and_this_grid_cover_every_public_result():
+def test_this_grid_covers_every_public_result():
     public = [value for name in tc.__all__ if isinstance(value := getattr(tc, name), type)]
     results = {kind for kind in public if issubclass(kind, Result) or hasattr(kind, "to_dict")} - {Result}
-    registered = {found.kind for found in presentations()}
-    assert {kind for kind in results if not inspect.isabstract(kind)} <= registered
-    assert registered <= {type(made(name)) for name in RESULTS}
+    assert {kind for kind in results if not inspect.isabstract(kind)} <= {type(made(n)) for n in RESULTS}
+
+
+@pytest.mark.parametrize("name", RESULTS)
+def test_a_result_has_the_kind_of_its_json(name):
+    result = made(name)
+    if isinstance(result, LaidOut) and not isinstance(result, tc.Degeneracy | tc.Verification):
+        assert result.kind == result.to_dict()["kind"]
 
 
 def test_a_result_stands_for_the_model_that_it_found():

@@ -2,7 +2,7 @@
 
 import re
 import subprocess
-from itertools import pairwise
+from itertools import pairwise, product
 
 import pytest
 from markdown_it import MarkdownIt
@@ -14,8 +14,8 @@ from tests.render.test_results import RESULTS, made
 from theorycheck.estimate.result import Fit
 from theorycheck.formats.graphs.examples import EXAMPLES
 from theorycheck.models.names import name_text
+from theorycheck.render import typeset
 from theorycheck.render.draw import tikz
-from theorycheck.render.tables import typeset
 
 BOW, INSTRUMENT = tc.example("bow"), tc.example("instrument")
 NAMES = [*AWKWARD, "a|b", "[x](y)", "*a*", "_a_", "`c`", "a--b", "<i>", "&amp;", "~~s~~"]
@@ -43,35 +43,46 @@ def named(name):
 
 def test_an_effect_has_its_values_formulas_and_assumptions():
     effect = tc.effect(INSTRUMENT, "T", "Y", given="graph")
-    assert dict(zip(*rows(effect), strict=True)) == {
-        "Effect of": "T on Y",
-        "Identified": "yes",
-        "Value": "$c$",
-        "From the mixing matrix": r"$\frac{W[Y, I]}{W[T, I]}$",
-        "From covariances alone": r"$\frac{\Sigma[I, Y]}{\Sigma[I, T]}$, with the instrument I",
-    }
+    markdown = tc.export(effect, "markdown")
+    assert markdown.startswith("The effect of T on Y is identified") and "it is $c$." in markdown
+    found = dict(rows(effect)[1:])
+    assert found["with non-Gaussian noises"].startswith(r"$\frac{W[Y, I]}{W[T, I]}$")
+    assert found["from covariances"] == (
+        r"$\frac{\operatorname{cov}(I, Y)}{\operatorname{cov}(I, T)}$, with the instrument I"
+    )
     for format in ("markdown", "latex"):
-        assert "independent non-Gaussian noises" in tc.export(effect, format)
+        assert "noises that are uncorrelated" in tc.export(effect, format)
+        assert "independent non-Gaussian noises" in tc.export(tc.effect(BOW, "X", "Y", given="graph"), format)
         assert "with the graph known" in tc.export(effect, format)
 
 
-def test_effects_on_different_grounds_name_their_notes():
+def test_effects_stand_under_their_questions():
     effects = [tc.effect(BOW, "X", "Y"), tc.effect(INSTRUMENT, "T", "Y", given="graph")]
-    assert [(row[1], row[-1]) for row in rows(effects)[1:]] == [("no", "(1)"), ("yes", "(2)")]
-    assert "(1) With the graph unknown." in tc.export(effects, "markdown")
+    assert [row[1] for row in rows(effects)] == [
+        "Identified",
+        "no",
+        "Identified",
+        "yes, from covariances alone",
+    ]
+    assert re.findall("With the graph (\\w+)", tc.export(effects, "markdown")) == ["unknown", "known"]
 
 
 def test_a_report_has_both_answers_and_its_notices():
     model = tc.parse("X [measured exposure]  Y [measured outcome selected]  X -> Y")
     report = tc.check(model)
-    assert [row[1] for row in rows(report) if row[0] in ("Model identified", "X on Y")] == ["no", "no", "yes"]
+    answers = re.findall(
+        r"(?im)^(?:The effect of X on Y is )?(not )?identified with", tc.export(report, "markdown")
+    )
+    assert answers == ["not ", "Not ", "", ""]
     assert tc.export(report, "markdown").count("Notice: ") == len(model.notices) == 1
 
 
 def test_the_census_the_audit_and_exceptions_have_their_figures():
     assert [row[1] for row in rows(tc.census(4, "ur"))] == ["Number", "93", "51", "54"]
     assert [row[:2] for row in rows(made("audit"))[1:]] == [[c.name, c.verdict.status] for c in made("audit")]
-    assert ["faithfulness\xa0(a)", "$c p + q$\xa0=\xa00"] in [row[1:3] for row in rows(tc.exceptions(BOW))]
+    assert any(
+        row[1].startswith("faithfulness (a) fails when $c p + q$ = 0") for row in rows(tc.exceptions(BOW))
+    )
 
 
 def long_fit():
@@ -83,9 +94,9 @@ def long_fit():
 
 def test_a_fit_keeps_every_row_its_warnings_and_its_picture():
     fit = long_fit()
-    assert [row[1:] for row in rows(fit)[1:]] == [["2", "0.5", "1.02 to 2.98"]] * 79
+    assert [row[1:] for row in rows(fit)[1:]] == [["2", "0.5", "[1.02, 2.98]"]] * 79
     latex = tc.export(fit, "booktabs")
-    assert latex.count("1.02 to 2.98") == 79 and "longtable}{" in latex and "Warning: few" in latex
+    assert latex.count("1.02, 2.98") == 79 and "longtable}{" in latex and "Warning: few" in latex
     assert tc.export(made("fit"), "latex") == tc.export(made("fit"), "tikz")
 
 
@@ -98,6 +109,27 @@ def test_a_name_stays_text_in_markdown(name):
     inner = [child for token in tokens(effects) for child in token.children or ()]
     assert {child.content for child in inner if child.type != "text"} <= {"<span>", "</span>"}
     assert tc.export(effects, "markdown").count("|") == 4 * (len(heading) + 1)
+
+
+def long_names():
+    model = tc.parse(
+        "years_of_schooling [exposure]  log_hourly_wage [outcome]  years_of_schooling <-> log_hourly_wage"
+        "  {parental_income region_of_birth} -> {years_of_schooling log_hourly_wage}"
+        "  years_of_schooling -> {log_hourly_wage years_of_experience}"
+        "  years_of_experience -> log_hourly_wage"
+    )
+    cured = model.add("distance_to_college -> years_of_schooling")
+    pairs = [(cause, "log_hourly_wage") for cause in ("years_of_schooling", "parental_income")]
+    results = [tc.remedies(model, *pairs[0]), tc.exceptions(model)]
+    for each, given in product((model, cured), (None, "graph")):
+        effects = [tc.effect(each, *pair, given=given) for pair in pairs]
+        results += [tc.check(each, given=given), effects, effects[0]]
+    return results
+
+
+def test_the_name_of_a_matrix_is_mathematics():
+    latex = typeset.as_latex(tc.check(BOW).blocks(details=True))
+    assert "$W^{ME}$ is the transpose of $W^{UR}$" in latex
 
 
 def latex_pieces():
@@ -114,6 +146,7 @@ def latex_pieces():
     for name in NAMES:
         results += [named(name), tc.derive(named(name)[1], "effect")]
     results += [tc.audit(3, without=["a", "b"]), tc.exceptions(tc.example("figure2a"))]
+    results += long_names()
     yield tc.export(long_fit(), "booktabs")
     for result in results:
         for format in ("latex", "booktabs", "tikz"):
@@ -139,7 +172,7 @@ def test_every_export_compiles_and_tables_fit_the_line(tmp_path):
         (tmp_path / f"{name}.tex").write_text("\n\n".join(lines), encoding="utf-8")
         subprocess.run(["pdflatex", "-halt-on-error", "-no-shell-escape", name], cwd=tmp_path, check=True)
     log = (tmp_path / "tables.log").read_text(errors="replace")
-    assert [over for over in re.findall(r"Overfull \\hbox \(([\d.]+)pt.*", log) if float(over) > 20] == []
+    assert re.findall(r"Overfull \\hbox.*\n.*", log) == []
     shown = subprocess.run(
         ["pdftotext", "tables.pdf", "-"], cwd=tmp_path, capture_output=True, text=True
     ).stdout

@@ -52,7 +52,7 @@ def test_census(run):
 def test_audit(run):
     status, out, _ = run("audit --max-nodes 2 --json")
     assert status == 1 and tc.verify(out)
-    assert "Refuted: Corollary 2(ii)" in run("audit --max-nodes 2")[1]
+    assert "Corollary 2(ii) fails" in " ".join(run("audit --max-nodes 2")[1].split())
 
 
 @pytest.mark.parametrize("workers", [1, 2])
@@ -84,7 +84,7 @@ def test_an_edited_claim_cannot_resume(run, tmp_path):
 
 
 def test_exceptions(run):
-    assert "5. faithfulness (b2) fails when d*f + e = 0" in run("exceptions model.txt")[1]
+    assert "5.  faithfulness (b2) fails when d*f + e = 0" in run("exceptions model.txt")[1]
     assert json.loads(run("exceptions model.txt --json --set f=2")[1])["exceptions"][4]["equations"] == [
         "2*d + e"
     ]

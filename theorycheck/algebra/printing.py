@@ -1,12 +1,15 @@
 """Expressions at a length that a person can read."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import sympy
 
 from theorycheck.algebra.weights import weight_text
 
 _READABLE_PARTS = 120
+_READABLE_TERMS = 12
 _SHOWN_TERMS = 3
 _SHOWN_DIGITS = 15
 # A number counts as one part for each of this many bits.
@@ -45,3 +48,11 @@ def abbreviated(expression: sympy.Expr) -> str:
     if len(factors) > _SHOWN_TERMS:
         factors[_SHOWN_TERMS - 1 : -1] = [f"... ({len(factors):,} factors)"]
     return "*".join(factors)
+
+
+def polynomial_start(polynomial: Any, convert: Callable[[Any], sympy.Expr]) -> sympy.Expr | str:
+    """A short FLINT polynomial in SymPy; of a long one only its first terms are converted, as text."""
+    if len(polynomial) <= _READABLE_TERMS:
+        return convert(polynomial)
+    first = {polynomial.monomial(place): polynomial.coefficient(place) for place in range(_SHOWN_TERMS)}
+    return f"{abbreviated(convert(polynomial.context().from_dict(first)))} + ... ({len(polynomial):,} terms)"

@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from theorycheck.core.assumptions import assumes
+from theorycheck.core.blocks import Block, Cell, Code, Note, Paragraph, Stated, Table, count, sentence
 from theorycheck.core.errors import unknown_name
-from theorycheck.core.results import Result, versioned
+from theorycheck.core.results import LaidOut, versioned
 from theorycheck.core.verdict import Verdict
 from theorycheck.models.model import Model
 
 
 @dataclass(frozen=True)
-class AuditedClaim:
+class AuditedClaim(LaidOut):
     """One of the paper's results, and how it fared.
 
     Attributes
@@ -26,6 +28,7 @@ class AuditedClaim:
         The smallest model that broke it, or None.
     """
 
+    kind = "audited_claim"
     name: str
     statement: str
     checked: int
@@ -41,22 +44,18 @@ class AuditedClaim:
             "checked": self.checked,
             "refuted": self.refuted,
             **self.verdict.to_dict(),
-            "kind": "audited_claim",
+            "kind": self.kind,
             "counterexample": None if self.counterexample is None else str(self.counterexample),
         }
 
-    def __str__(self) -> str:
-        verdict = self.verdict
-        assuming = f"; assuming {', '.join(verdict.assumptions)}" if verdict.assumptions else ""
-        lines = [f"{self.name}: {self.statement}", f"  scope: {verdict.scope}{assuming}"]
-        lines.append(f"  {verdict.status}: {verdict.reason}")
-        if self.counterexample is not None:
-            lines.append(f"  counterexample: {self.counterexample!r}")
-        return "\n".join(lines)
+    def blocks(self) -> list[Block]:
+        """The statement, its verdict and its smallest counterexample."""
+        blocks = [Paragraph(f"{self.name}: {self.statement}"), *self.verdict.blocks()]
+        return blocks if self.counterexample is None else [*blocks, Code(repr(self.counterexample))]
 
 
 @dataclass(frozen=True)
-class Audit(Result):
+class Audit(LaidOut):
     """The verdict on each of the paper's results. It iterates over them, and `audit["Theorem 2"]` picks one.
 
     Attributes
@@ -69,6 +68,7 @@ class Audit(Result):
         "mixed" for the rules for mixed models, and None for the paper's results.
     """
 
+    kind = "audit"
     max_nodes: int
     structures: int
     claims: tuple[AuditedClaim, ...]
@@ -89,22 +89,32 @@ class Audit(Result):
         data = {"max_nodes": self.max_nodes, "structures": self.structures, "claims": claims}
         return versioned("audit", data | ({"family": self.family} if self.family else {}))
 
-    def __str__(self) -> str:
+    def blocks(self) -> list[Block]:
+        """A row for each claim, which names the note on its scope and assumptions."""
         subject = "The rules for mixed models" if self.family else "The results of Yang et al. (2022)"
         unfaithful = "" if self.family else "at weights where faithfulness fails, "
-        heading = (
-            f"{subject}, tested on all {self.structures:,} structures of up to "
-            f"{self.max_nodes} variable{'s' * (self.max_nodes != 1)}.\n"
-            f"Each structure is tried at random faithful weights, {unfaithful}"
-            "and at small repeated weights.\n"
+        held = sum(claim.verdict.status == "holds" for claim in self)
+        lead = (
+            f"{subject}: {held} of {len(self.claims)} claims hold on all {self.structures:,} structures "
+            f"of up to {count(self.max_nodes, 'variable')}."
+        )
+        notes: dict[str, int] = {}
+        rows: list[list[Cell]] = []
+        for claim in self:
+            verdict = claim.verdict
+            note = notes.setdefault(
+                f"{sentence(verdict.scope)} {assumes(verdict.assumptions)}", len(notes) + 1
+            )
+            text = f"{claim.statement} ({note})"
+            if verdict.status != "holds":
+                text += f" {sentence(verdict.reason)}"
+            if claim.counterexample is not None:
+                text += f" Counterexample: {claim.counterexample!r}"
+            rows.append([claim.name, Stated(verdict.status, verdict.status), f"{claim.checked:,}", text])
+        key = (
+            f"Each structure is tried at random faithful weights, {unfaithful}and at small repeated weights. "
             "AOG and DOG are the ancestral and the direct ordered grouping. "
             "In a counterexample, Z is measured, H latent, and Y or X observed."
         )
-        held = sum(claim.verdict.status == "holds" for claim in self.claims)
-        summary = [f"{held} of {len(self.claims)} claims hold on these structures."]
-        for status, label in (
-            ("fails", "Refuted"),
-            ("undecided", "Not tested, as no model this small applies"),
-        ):
-            summary += [f"{label}: {claim.name}" for claim in self.claims if claim.verdict.status == status]
-        return "\n\n".join([heading, *map(str, self.claims), "\n".join(summary)])
+        table = Table(rows, ("Claim", "Verdict", "Models", "Statement"))
+        return [Paragraph(lead), table, *(Note(f"({n}) {text}") for text, n in notes.items()), Note(key)]

@@ -3,21 +3,31 @@
 import argparse
 import csv
 import re
-from typing import Any, TypeAlias
+import sys
+from collections.abc import Callable
+from typing import Any
 
-from theorycheck.cli.printing import TableFormat
 from theorycheck.core import limits
-from theorycheck.core.arguments import Grouping, ModelFamily, choices
+from theorycheck.core.arguments import Grouping, choices
 from theorycheck.core.errors import quoted
 from theorycheck.formats.graphs.examples import EXAMPLES
 from theorycheck.formats.graphs.lavaan.options import FUNCTIONS
 
-Commands: TypeAlias = "argparse._SubParsersAction[Any]"
+Parser = argparse.ArgumentParser
+# Runs a command, and gives its exit status.
+Run = Callable[[argparse.Namespace], int]
 
 MODEL_HELP = f"a model file, - for standard input, or a built-in example ({', '.join(EXAMPLES)})"
 # Such a number fits in 64 bits.
 _MOST_DIGITS = 18
 _TRUTH = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
+_FAMILY_HELP = {
+    "me": "SEM-MEs, which have measurement error",
+    "me-all": "SEM-MEs with every variable measured",
+    "ur": "SEM-URs, which have unobserved roots",
+    "mixed": "measured variables and latent roots together",
+    "any": "any kind anywhere",
+}
 
 
 def name_list(text: str) -> list[str]:
@@ -38,9 +48,16 @@ def whole_number(text: str) -> int:
     return int(text)
 
 
-def add_command(commands: Commands, name: str, summary: str) -> argparse.ArgumentParser:
-    parser: argparse.ArgumentParser = commands.add_parser(name, help=summary, description=summary)
-    return parser
+def add_count(parser: Parser, flag: str, help: str, default: int | None = None) -> None:
+    parser.add_argument(flag, type=whole_number, default=default, metavar="N", help=help)
+
+
+def add_names(parser: Parser, flag: str, help: str, metavar: str = "A,B") -> None:
+    parser.add_argument(flag, type=name_list, action="extend", default=[], metavar=metavar, help=help)
+
+
+def add_switch(parser: Parser, flag: str, help: str) -> None:
+    parser.add_argument(flag, action="store_true", help=help)
 
 
 def _lavaan_options(text: str) -> list[tuple[str, object]]:
@@ -56,7 +73,7 @@ def _lavaan_options(text: str) -> list[tuple[str, object]]:
     return options
 
 
-def add_lavaan_option(parser: argparse.ArgumentParser) -> None:
+def add_lavaan_option(parser: Parser) -> None:
     parser.add_argument(
         "--lavaan",
         type=_lavaan_options,
@@ -66,16 +83,9 @@ def add_lavaan_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_model_options(parser: argparse.ArgumentParser) -> None:
+def add_model_options(parser: Parser) -> None:
     for kind in ("measured", "latent"):
-        parser.add_argument(
-            f"--{kind}",
-            type=name_list,
-            action="extend",
-            default=[],
-            metavar="A,B",
-            help=f"mark these as {kind}",
-        )
+        add_names(parser, f"--{kind}", f"mark these as {kind}")
     add_lavaan_option(parser)
     parser.add_argument(
         "--set",
@@ -86,31 +96,32 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+def add_model_arguments(parser: Parser) -> None:
     """MODEL, --measured, --latent, --lavaan and --set, which `load_model` reads."""
     parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
     add_model_options(parser)
 
 
-def add_json_flag(parser: argparse.ArgumentParser, *, tables: bool = False) -> None:
-    """--json and, if the command's result has `tables`, --table. `printing.form` reads both."""
+def add_json_flag(parser: Parser) -> None:
+    add_switch(parser, "--json", "print JSON")
+
+
+def add_table_flags(parser: Parser) -> None:
     forms = parser.add_mutually_exclusive_group()
     forms.add_argument("--json", action="store_true", help="print JSON")
-    parser.set_defaults(table=None)
-    if tables:
-        forms.add_argument("--table", choices=choices(TableFormat), help="print tables, for a paper")
+    forms.add_argument("--table", choices=("latex", "markdown"), help="print tables, for a paper")
 
 
-def add_family_option(parser: argparse.ArgumentParser, required: bool = True) -> None:
-    parser.add_argument(
-        "--family",
-        required=required,
-        choices=choices(ModelFamily),
-        help="measurement error, unobserved roots or both",
-    )
+def add_output_option(parser: Parser) -> None:
+    parser.add_argument("-o", "--output", metavar="FILE", help="write here, not to standard output")
 
 
-def add_grouping_option(parser: argparse.ArgumentParser) -> None:
+def add_family_option(parser: Parser, families: Any, required: bool = True) -> None:
+    described = "; ".join(f"{family}: {_FAMILY_HELP[family]}" for family in choices(families))
+    parser.add_argument("--family", choices=choices(families), required=required, help=described)
+
+
+def add_grouping_option(parser: Parser) -> None:
     parser.add_argument(
         "--grouping",
         choices=choices(Grouping),
@@ -119,7 +130,7 @@ def add_grouping_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_given_option(parser: argparse.ArgumentParser) -> None:
+def add_given_option(parser: Parser) -> None:
     parser.add_argument(
         "--given",
         metavar="graph|MODEL",
@@ -127,11 +138,31 @@ def add_given_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_budget_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--budget",
-        type=whole_number,
-        default=limits.SEARCH_BUDGET,
-        metavar="STEPS",
-        help="steps for each search before it answers 'undecided' (default %(default)s)",
+def add_budget_option(parser: Parser) -> None:
+    add_count(
+        parser, "--budget", "the most steps for each search (default %(default)s)", limits.SEARCH_BUDGET
     )
+
+
+def add_worker_options(parser: Parser) -> None:
+    add_count(parser, "--workers", "processes (default: every core for a long job)")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
+    parser.add_argument(
+        "--progress",
+        action=argparse.BooleanOptionalAction,
+        help="show a bar on standard error (default: if that is a terminal)",
+    )
+
+
+def worker_options(options: argparse.Namespace) -> dict[str, Any]:
+    progress = sys.stderr.isatty() if options.progress is None else options.progress
+    return {"workers": options.workers, "scheduler": options.scheduler, "progress": progress}
+
+
+def add_run_options(parser: Parser) -> None:
+    add_worker_options(parser)
+    parser.add_argument("--checkpoint", metavar="FILE", help="keep progress in this file, and resume from it")
+
+
+def run_options(options: argparse.Namespace) -> dict[str, Any]:
+    return worker_options(options) | {"checkpoint": options.checkpoint}

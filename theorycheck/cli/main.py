@@ -5,15 +5,23 @@ import contextlib
 import importlib
 import io
 import os
-import pkgutil
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 import theorycheck
-from theorycheck.cli import commands
 from theorycheck.core.errors import TheoryCheckError, printable
 
+# Each module has a function `<name>_command` for each of its commands. It adds the arguments to a parser and
+# returns what runs the command, and its docstring is the command's help.
+_COMMANDS = {
+    "questions": ("check", "effects", "remedies"),
+    "comparisons": ("class", "twin", "equivalent", "explains"),
+    "matrices": ("mixing", "dual", "exceptions"),
+    "searches": ("census", "counterexample", "audit", "verify"),
+    "files": ("convert", "draw", "examples"),
+    "estimation": ("fit", "recover"),
+}
 _EXIT_CODES = """\
 Exit status: 0 when the command has answered, whatever the answer; 1 when a claim is refuted or a
 required verdict does not hold; 2 for bad input."""
@@ -25,13 +33,16 @@ class _OneLineErrorParser(argparse.ArgumentParser):
 
 
 def build_parser(command: str | None = None) -> argparse.ArgumentParser:
-    """With a `command` that has a module of its name, no other is imported."""
+    """With a known `command`, no other command's module is imported."""
     parser = _OneLineErrorParser(prog="theorycheck", description=theorycheck.__doc__, epilog=_EXIT_CODES)
     parser.add_argument("--version", action="version", version=f"theorycheck {theorycheck.__version__}")
     subcommands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    modules = [module.name for module in pkgutil.iter_modules(commands.__path__)]
-    for name in [command] if command in modules else modules:
-        importlib.import_module(f"{commands.__name__}.{name}").register(subcommands)
+    wanted = {module: names for module, names in _COMMANDS.items() if command in names} or _COMMANDS
+    for module, names in wanted.items():
+        for name in names:
+            describe = getattr(importlib.import_module(f"theorycheck.cli.{module}"), f"{name}_command")
+            own = subcommands.add_parser(name, help=describe.__doc__, description=describe.__doc__)
+            own.set_defaults(run=describe(own), table=None)
     return parser
 
 

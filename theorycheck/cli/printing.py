@@ -1,33 +1,14 @@
 """Answers on standard output, and notices and warnings on standard error."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import sys
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import Any
 
+from theorycheck.core.blocks import Block, as_text
 from theorycheck.core.errors import printable
 from theorycheck.core.results import ResultKind, versioned
-
-if TYPE_CHECKING:
-    from theorycheck.estimate.result import Fit
-    from theorycheck.recovery.result import Recovery
-
-TableFormat = Literal["latex", "markdown"]
-# Tables in that format, or else whether to print JSON in place of text.
-Form = TableFormat | bool
-
-
-class Printable(Protocol):
-    def to_dict(self) -> dict[str, Any]: ...
-
-
-def form(options: argparse.Namespace) -> Form:
-    """What --table or --json asks for."""
-    chosen: Form = options.table or options.json
-    return chosen
 
 
 def print_notices(notices: Iterable[str]) -> None:
@@ -44,23 +25,35 @@ def print_json_with_notices(kind: ResultKind, data: Mapping[str, Any], notices: 
     print_json(versioned(kind, data) | {"notices": list(dict.fromkeys(notices))})
 
 
-def print_estimate(result: Fit | Recovery, form: Form) -> None:
-    """Print a model that was found from numbers, and its warnings on standard error."""
-    for warning in result.warnings:
+def print_blocks(blocks: Iterable[Block], options: argparse.Namespace) -> None:
+    """As text, or in the format of --table."""
+    if options.table is None:
+        print(as_text(blocks))
+    else:
+        from theorycheck.render.typeset import as_latex, as_markdown
+
+        print((as_latex if options.table == "latex" else as_markdown)(blocks))
+
+
+def print_result(result: Any, options: argparse.Namespace, **more: object) -> None:
+    """Its warnings go to standard error too. `more` is added to the JSON."""
+    for warning in getattr(result, "warnings", ()):
         print(f"warning: {printable(warning)}", file=sys.stderr)
-    print_result(result, form)
-
-
-def print_tables(result: object, form: TableFormat) -> None:
-    from theorycheck.render.export import export
-
-    print(export(result, "booktabs" if form == "latex" else form), end="")
-
-
-def print_result(result: Printable, form: Form) -> None:
-    if isinstance(form, str):
-        print_tables(result, form)
-    elif form:
-        print_json(result.to_dict())
+    if options.table:
+        print_blocks(result.blocks(), options)
+    elif options.json:
+        print_json(result.to_dict() | more)
     else:
         print(result)
+
+
+def write_or_print(
+    result: object, options: argparse.Namespace, default: Any, standalone: bool = False
+) -> None:
+    """To the file of --output or else to standard output, in the format of --to."""
+    from theorycheck.render.export import export, write
+
+    if options.output in (None, "-"):
+        print(export(result, options.to or default, standalone=standalone), end="")
+    else:
+        write(result, options.output, options.to, standalone=standalone)

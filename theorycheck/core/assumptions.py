@@ -52,6 +52,22 @@ MODEL_CLASSES: Mapping[ModelFamily, Assumption] = {
 }
 
 
+# The paper's terms in plain words.
+_MEANINGS: Mapping[str, str] = {
+    Assumption.SEPARABILITY: "no two noises act alike",
+    Assumption.FAITHFULNESS_A: "no paths cancel",
+    Assumption.FAITHFULNESS_B: "no variable replicates another by fine tuning",
+    Assumption.MINIMALITY: "no fewer latents would do",
+    Assumption.SPARSITY: "no fewer edges would do",
+}
+
+
+def assumes(assumptions: Iterable[str]) -> str:
+    """The sentence that states each assumption once, or nothing if there is none."""
+    stated = [f"{a}, that {_MEANINGS[a]}" if a in _MEANINGS else a for a in dict.fromkeys(assumptions)]
+    return f"Assumes {'; '.join(stated)}." if stated else ""
+
+
 def assumption_data(assumptions: Iterable[str]) -> dict[str, list[str]]:
     """The two JSON keys. A user's own verdict may also name assumptions that have no id."""
     named = list(assumptions)

@@ -1,8 +1,9 @@
-"""What every result shares: a version on its JSON, and a view in notebooks."""
+"""What every result shares: a version and a kind on its JSON, one layout, and a view in notebooks."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
+from theorycheck.core.blocks import Block, Paragraph, as_text
 from theorycheck.core.errors import printable
 
 RESULT_FORMAT = 1
@@ -44,7 +45,10 @@ ResultKind = Literal[
 # The content of a notebook's output, by MIME type.
 Bundle = dict[str, str]
 
-_views: list[Callable[[Any], Bundle]] = []
+# Gives the outputs of a result: several if its pictures are to stand apart, and otherwise one.
+View = Callable[[Any, bool], list[Bundle]]
+
+_views: list[View] = []
 
 
 def versioned(kind: ResultKind, data: Mapping[str, Any]) -> dict[str, Any]:
@@ -60,8 +64,13 @@ def notice_lines(notices: Sequence[str]) -> list[str]:
     return lines
 
 
-def register_view(view: Callable[[Any], Bundle]) -> None:
-    """Let a later layer add to what a notebook shows for a result."""
+def notice_blocks(notices: Sequence[str]) -> list[Block]:
+    """In full size, since a notice can change what a verdict is about."""
+    return list(map(Paragraph, notice_lines(notices)))
+
+
+def register_view(view: View) -> None:
+    """Let a later layer say what a notebook shows for a result."""
     _views.append(view)
 
 
@@ -73,9 +82,26 @@ class Result:
     def _repr_mimebundle_(
         self, include: Collection[str] | None = None, exclude: Collection[str] | None = None
     ) -> Bundle:
-        return {
-            kind: content
-            for view in _views
-            for kind, content in view(self).items()
-            if (not include or kind in include) and kind not in (exclude or ())
-        }
+        (bundle,) = _views[-1](self, False)
+        wanted = set(include or bundle).difference(exclude or ())
+        return {kind: content for kind, content in bundle.items() if kind in wanted}
+
+    def _ipython_display_(self) -> None:
+        """Jupyter's export to HTML keeps a picture only if it is an output of its own."""
+        from IPython import display
+
+        for bundle in _views[-1](self, True):
+            display.publish_display_data(bundle)  # type: ignore[no-untyped-call]
+
+
+class LaidOut(Result):
+    """A result with one layout for every format. `kind` is that of its JSON."""
+
+    kind: ClassVar[ResultKind]
+
+    def blocks(self) -> list[Block]:
+        """The layout that the terminal, the notebook, LaTeX and Markdown share."""
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return as_text(self.blocks())

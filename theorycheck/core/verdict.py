@@ -8,12 +8,12 @@ from functools import cached_property
 from typing import Any, Literal, cast
 
 from theorycheck.core.arguments import Level
-from theorycheck.core.assumptions import assumption_data
+from theorycheck.core.assumptions import assumes, assumption_data
+from theorycheck.core.blocks import Block, Note, Picture, Status as Status, headline, sentence
 from theorycheck.core.errors import LimitError, TheoryCheckError
-from theorycheck.core.results import Result
+from theorycheck.core.results import LaidOut, notice_blocks
 from theorycheck.core.witnesses import Aspect, Witness
 
-Status = Literal["holds", "fails", "undecided"]
 # The assumptions that can themselves be decided.
 Checkable = Literal[
     "separability",
@@ -68,12 +68,13 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Verdict(Result):
+class Verdict(LaidOut):
     """An answer, with why it is so, where it applies, what it rests on and what shows it.
 
     The witness is a self-contained, JSON-ready dict that `verify` rechecks.
     """
 
+    kind = "verdict"
     status: Status
     reason: str
     scope: str
@@ -94,6 +95,15 @@ class Verdict(Result):
 
     def __str__(self) -> str:
         return f"{self.status}: {self.explanation}"
+
+    def blocks(self) -> list[Block]:
+        """The answer, what it rests on, and the picture of its witness."""
+        return [
+            headline(self.status, self.status, f": {self.reason}"),
+            Note(f"{sentence(self.scope)} {assumes(self.assumptions)}"),
+            *notice_blocks(getattr(self.claim and self.claim.model, "notices", ())),
+            Picture(self),
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         """The verdict as JSON-ready data."""

@@ -1,24 +1,23 @@
 """What the editor says of a model: first the verdicts, and then the remedies, which take longer."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
+from theorycheck.core.assumptions import assumes
+from theorycheck.core.blocks import Block, Note, Paragraph, Picture
 from theorycheck.core.errors import TheoryCheckError
+from theorycheck.core.results import notice_blocks
 from theorycheck.editing.picture import Subject, key_of
 from theorycheck.editing.sketch import plain_arcs
 from theorycheck.identify import dispatch
 from theorycheck.identify.known.remedies.search import remedies
 from theorycheck.identify.known.report import KnownReport
-from theorycheck.identify.known.summary import known_headline
-from theorycheck.identify.question import marked_pairs
+from theorycheck.identify.question import in_users_terms, marked_pairs
 from theorycheck.identify.report import Report
-from theorycheck.identify.summary import headline
-from theorycheck.identify.text import Headline
 from theorycheck.models.looks import Looks
 from theorycheck.models.model import Model, with_looks
 from theorycheck.render.draw.verdicts import reported_class, shading_key
-from theorycheck.render.html import checks, markup
+from theorycheck.render.notebook import as_html
 
 _SHOWN_REMEDIES = 60
 
@@ -40,42 +39,18 @@ class Cures:
     models: Sequence[Model] = ()
 
 
-def _or_why_not(section: Callable[..., str], *arguments: Any) -> str:
-    try:
-        return section(*arguments)
-    except TheoryCheckError as error:
-        return markup.paragraph(markup.text(f"No answer: {error}."))
-
-
-def _whole(line: Headline, assumptions: Sequence[str]) -> str:
-    answer = f"<b>The whole model</b>: {markup.status(line.status, line.label.lower())}"
-    return markup.paragraph(f"{answer}; {markup.text(line.text)}") + markup.note(
-        f"Assuming {'; '.join(assumptions)}." if assumptions else ""
-    )
-
-
-def _effect(report: Report | KnownReport, pair: tuple[str, str]) -> str:
-    effect = report.effect(*pair)
-    rival = checks.witness_html(effect.verdict.witness, legend=False) if effect.identified is False else ""
-    return checks.effect_lines(effect) + rival
-
-
-def _known(report: KnownReport, pair: tuple[str, str] | None) -> str:
-    if pair is not None:
-        return _effect(report, pair) + _whole(known_headline(report), ())
+def _section(report: Report | KnownReport, pair: tuple[str, str] | None) -> list[Block]:
+    """The first marked effect and the whole model. Only the graph known has a picture, of its rival."""
+    blocks: list[Block] = []
     verdict = report.model_identified
-    rival = checks.witness_html(verdict.witness, legend=False) if verdict.status == "fails" else ""
-    return _whole(known_headline(report), report.assumptions) + rival
-
-
-def _unknown(report: Report | KnownReport, pair: tuple[str, str] | None) -> str:
-    if isinstance(report, KnownReport):
-        return markup.paragraph(markup.text(f"This question has no meaning here: {report.because}."))
-    whole = _whole(headline(report), report.model_identified.assumptions)
-    whole += markup.notes(shading_key(reported_class(report)))
-    if pair is not None and report.model.kinds.get(pair[1], "latent") == "latent":
-        return markup.paragraph("An effect on a latent has an answer only with the graph known.") + whole
-    return ("" if pair is None else _or_why_not(_effect, report, pair)) + whole
+    assumed = verdict.assumptions
+    if pair is not None and (isinstance(report, KnownReport) or report.model.kinds[pair[1]] != "latent"):
+        effect = report.effect(*pair)
+        blocks, verdict, assumed = effect.statement(), effect.verdict, (*assumed, *effect.assumed)
+    blocks += [report.headline(), Note(assumes(assumed))]
+    if isinstance(report, Report):
+        return [*blocks, *map(Note, shading_key(reported_class(report)))]
+    return [*blocks, Picture(verdict)] if verdict.status == "fails" else blocks
 
 
 def _grouped(model: Model, report: Report | KnownReport) -> list[str]:
@@ -97,20 +72,23 @@ def verdicts(model: Model) -> Answer:
     pair = pairs[0] if pairs else None
     report = dispatch.check(model)
     known = dispatch.check(model, given="graph")
-    sections = {
-        "Graph known": _or_why_not(_known, known, pair),
-        "Graph unknown": _or_why_not(_unknown, report, pair),
-    }
-    prompt = "Choose an exposure and an outcome, to ask about an effect." * (not pairs)
-    prompt += "Several effects are marked, and this is the first." * (len(pairs) > 1)
-    columns = "".join(
-        f'<div style="flex:1 1 320px;min-width:0"><h4 style="margin:6px 0">{title}</h4>{content}</div>'
-        for title, content in sections.items()
-    )
-    html = f'<div style="display:flex;flex-wrap:wrap;gap:0 24px">{columns}</div>'
+    blocks = notice_blocks(report.notices)
+    if len(pairs) != 1:
+        several = "Several effects are marked, and this is the first."
+        blocks.insert(
+            0, Note(several if pairs else "Choose an exposure and an outcome, to ask about an effect.")
+        )
+    for asked in (known, report):
+        try:
+            if because := asked.question.because:
+                blocks.append(Note(f"With the graph unknown there is no question, as {because}."))
+            else:
+                blocks += _section(asked, pair)
+        except TheoryCheckError as error:
+            blocks.append(Paragraph(f"No answer {asked.question.setting}: {error}."))
     weights = {key_of(edge): known.weight_identified(*edge).status for edge in model.edges}
     return Answer(
-        markup.note(prompt) + markup.notices(report.notices) + html,
+        as_html(in_users_terms(blocks, model)),
         weights,
         _grouped(model, report),
         complete=pair is None or known.effect(*pair).identified is not False,
@@ -120,5 +98,5 @@ def verdicts(model: Model) -> Answer:
 def cures(model: Model) -> Cures:
     found = remedies(model, *marked_pairs(model)[0])
     shown = found[:_SHOWN_REMEDIES]
-    rest = f" The first {len(shown)} follow; tc.remedies lists all." * (len(found) > len(shown))
+    rest = f" The first {len(shown)} follow; tc.remedies lists all." if len(found) > len(shown) else ""
     return Cures(found.summary + rest, [each.description for each in shown], [each.model for each in shown])

@@ -15,7 +15,7 @@ from theorycheck.render.draw.drawing import Drawing, description
 from theorycheck.render.draw.geometry import Geometry, arrange, outline
 from theorycheck.render.draw.placing import UNIT, free_place
 from theorycheck.render.draw.scene import Panel, panel_of, with_arcs
-from theorycheck.render.html import markup
+from theorycheck.render.notebook import as_html, caption, image
 
 # A variable, an edge or an arc.
 Subject = str | Edge | frozenset[str]
@@ -77,7 +77,8 @@ class Picture:
         if self.model is None:
             return ""
         drawing = Drawing((self.model,), (self._panel,))
-        return markup.image(svg.svg_text([self._panel], self._geometry, description(drawing)), drawing)
+        picture = svg.svg_text([self._panel], self._geometry, description(drawing))
+        return image(picture, drawing) + as_html([caption(drawing)])
 
     def _variable(self, model: Model, name: str) -> dict[str, Any]:
         geometry = self._geometry

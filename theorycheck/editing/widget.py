@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import anywidget
 import traitlets
 
+from theorycheck.core.blocks import Note, Paragraph
 from theorycheck.core.errors import TheoryCheckError, listed
 from theorycheck.editing.answers import Answer, Cures, cures, verdicts
 from theorycheck.editing.gestures import Gesture
@@ -18,7 +19,7 @@ from theorycheck.editing.sketch import Sketch
 from theorycheck.editing.worker import Worker
 from theorycheck.formats.graphs.examples import EXAMPLES
 from theorycheck.models.model import Model, require_model, with_role
-from theorycheck.render.html import markup
+from theorycheck.render.notebook import as_html
 
 _PAGE = files("theorycheck.editing") / "page"
 _SCRIPTS = ("controls.js", "canvas.js", "source.js", "notebook.js", "page.js")
@@ -39,7 +40,9 @@ class Asked(NamedTuple):
 
 def _verdicts(asked: Asked) -> Answer | Cures:
     if asked.model is None:
-        return Answer(markup.paragraph("The canvas is empty. Double-click it to add a variable, or type."))
+        return Answer(
+            as_html([Paragraph("The canvas is empty. Double-click it to add a variable, or type.")])
+        )
     return verdicts(asked.model)
 
 
@@ -230,7 +233,7 @@ class Editor(anywidget.AnyWidget):
             if isinstance(found, BaseException):
                 why = f"No answer: {str(found) or type(found).__name__}"
                 is_answered = self._answer.get("revision") == asked.revision
-                found = Cures(why) if is_answered else Answer(markup.paragraph(markup.text(why)))
+                found = Cures(why) if is_answered else Answer(as_html([Paragraph(why)]))
             if isinstance(found, Cures):
                 self._remedies = list(found.models)
                 remedies = {"remedy_summary": found.summary, "remedies": list(found.descriptions)}
@@ -246,8 +249,10 @@ class Editor(anywidget.AnyWidget):
         """What a notebook shows without a kernel. While the page is live, it hides this."""
         answer = answer or self._answer
         is_current = answer.get("revision") == self._asked.revision
-        verdict = answer["html"] if is_current else markup.note("The verdict had not been worked out.")
-        picture = self._step.picture.html + markup.note("A saved picture: run its cell to edit the drawing.")
+        verdict = answer["html"] if is_current else as_html([Note("The verdict had not been worked out.")])
+        picture = self._step.picture.html + as_html(
+            [Note("A saved picture: run its cell to edit the drawing.")]
+        )
         data = {
             "text/html": f'<div class="{self._snapshot_id}">{picture}{verdict}</div>',
             "text/plain": str(self.model or ""),

@@ -8,14 +8,14 @@ import numpy as np
 import sympy
 
 from theorycheck.algebra.weights import weight_text
-from theorycheck.core.results import ResultKind
+from theorycheck.core.blocks import Block, Note, Table, count, sentence, warning_blocks
+from theorycheck.core.results import ResultKind, notice_blocks
 from theorycheck.core.verdict import Verdict
 from theorycheck.identify.dispatch import check
 from theorycheck.identify.effect import Effect
-from theorycheck.identify.text import count, wrapped
+from theorycheck.identify.question import pair_text
 from theorycheck.models.assembly import Edge
 from theorycheck.models.model import Model, build_model
-from theorycheck.models.names import name_text
 from theorycheck.numerics.arrays import Floats
 
 Interval = tuple[float, float]
@@ -86,7 +86,7 @@ class EffectEstimate(Effect):
         intervals: tuple[Interval, ...] | None = None,
     ) -> None:
         super().__init__(exact.model, exact.cause, exact.outcome, exact.grouping, exact._status)
-        self._exact, self._estimates = exact, tuple(estimates)
+        self._exact, self._estimates, self.question = exact, tuple(estimates), exact.question
         self.standard_errors = tuple(estimate.standard_error for estimate in estimates)
         self.intervals = intervals or confidence_set(estimates)
         self.warnings, self.assuming = list(warnings), assuming
@@ -145,18 +145,16 @@ class EffectEstimate(Effect):
             data["values"] = list(map(weight_text, self._values))
         return data | ({"identification": self._exact.to_dict()} if self._reason else {})
 
-    def _remarks(self) -> list[str]:
-        tie = ["these values fit the data equally well"] * (len(self._estimates) > 1)
-        others = ", ".join(dict.fromkeys(f"{value:.2g}" for value in self.alternative_values))
-        tie += [f"other graphs fit about as well, and give {others}"] * bool(others)
-        return [*tie, f"assuming {self.assuming}"]
-
-    def lines(self) -> list[str]:
-        """The estimates, their confidence set and the fit's warnings, as text."""
-        pair = f"{name_text(self.cause)} on {name_text(self.outcome)}"
-        remarks = [f"95% confidence set: {intervals_text(self.intervals)}", *self._remarks()]
-        remarks += [f"warning: {warning}" for warning in self.warnings]
-        return [f"estimate of {pair}: {self.value_text}", *(wrapped(r, "  ", "    ") for r in remarks)]
+    def blocks(self) -> list[Block]:
+        """The estimates and their confidence set, below the fit's warnings."""
+        notes = ["these values fit the data equally well"] if len(self._estimates) > 1 else []
+        if others := ", ".join(dict.fromkeys(f"{value:.2g}" for value in self.alternative_values)):
+            notes.append(f"other graphs fit about as well, and give {others}")
+        notes += [f"assuming {self.assuming}", self.advice]
+        row = pair_text(self.cause, self.outcome), self.value_text, intervals_text(self.intervals)
+        table = Table([row], ("Effect of", "Estimate", "95% confidence set"))
+        remarks = [Note(sentence(note)) for note in notes if note]
+        return [*warning_blocks(self.warnings), table, *remarks, *notice_blocks(self.notices)]
 
     @property
     def advice(self) -> str:

@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import sympy
 
 from theorycheck.core.arguments import Name
+from theorycheck.core.blocks import Block, Cell, Note, Picture, estimate_text, table_of
 from theorycheck.core.errors import listed
+from theorycheck.core.results import ResultKind
 from theorycheck.core.witnesses import Aspect
 from theorycheck.estimate.doubt.narrowing import Background, NarrowedClass
 from theorycheck.estimate.effects import (
@@ -38,6 +40,7 @@ from theorycheck.simulate.scores import Score, score
 # An edge that the model lacks is printed if this share of the resamples has it.
 NOTABLE_SHARE = 0.1
 _SHOWN_OUTCOMES = 30
+_SHOWN_ALTERNATIVES = 3
 
 
 def _edge_data(edges: Iterable[Edge]) -> list[dict[str, str]]:
@@ -63,15 +66,19 @@ class FittedEdge:
     frequency: float | None
     disputed: bool = False
 
+    def _cells(self) -> dict[str, Cell]:
+        return {
+            "Edge": edge_text(self.parent, self.child),
+            "Weight": estimate_text(self.weight),
+            "Standard error": estimate_text(self.standard_error, 2),
+            "95% interval": intervals_text([self.interval] if self.interval else []),
+            "Resamples": "" if self.frequency is None else f"{self.frequency:.0%}",
+            "Open": "edge" if self.edge_open else "weight" if self.weight_open else "",
+            "Disputed": "yes" if self.disputed else "",
+        }
+
     def __str__(self) -> str:
-        parts = [edge_text(self.parent, self.child), f"{self.weight:.4g}"]
-        if self.interval is not None:
-            parts.append(intervals_text([self.interval]))
-        if self.frequency is not None:
-            parts.append(f"in {self.frequency:.0%} of resamples")
-        if self.weight_open:
-            parts.append("edge open" if self.edge_open else "weight open")
-        return "  ".join(parts + ["disputed"] * self.disputed)
+        return "  ".join(f"{label.lower()} {cell}" for label, cell in self._cells().items() if cell)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,7 +91,7 @@ class Fit(InferredModel):
     of other graphs, outside the class, that the data do not tell apart from this one.
     """
 
-    kind = "fit"
+    kind: ClassVar[ResultKind] = "fit"
     rows: int
     dropped_rows: tuple[int, ...] = ()
     outlying_rows: tuple[int, ...] = ()
@@ -268,25 +275,31 @@ class Fit(InferredModel):
             },
         }
 
-    def _remarks(self) -> list[str]:
-        lines = [f"DOG class: {self.dog}"]
+    def _findings(self) -> list[Block]:
+        records = [edge._cells() for edge in self.edges]
+        records += [
+            {"Edge": edge_text(*edge), "Weight": "absent", "Resamples": f"{share:.0%}"}
+            for edge, share in self._absent_edges().items()
+            if share >= NOTABLE_SHARE
+        ]
+        table, notes = table_of(records), [f"DOG class: {self.dog}."]
+        if "Open" in table.heading:
+            notes.append("What is open differs in another model that fits as well.")
         if self.test is not None:
-            lines.append(f"test of fit: {self.test}")
-        if self.edges:
-            lines.append("weights, with 95% intervals:" if self.standard_errors else "weights:")
-            lines += [f"  {edge}" for edge in self.edges]
+            notes.append(f"Test of fit: {self.test}.")
         outcomes: dict[str, list[str]] = {}
         for cause, outcome in self.open_effects:
             outcomes.setdefault(name_text(cause), []).append(name_text(outcome))
-        lines += [
-            f"open effects: of {cause} on {listed(names, _SHOWN_OUTCOMES)}"
-            for cause, names in outcomes.items()
+        notes += [
+            f"Open effects: of {c} on {listed(names, _SHOWN_OUTCOMES)}." for c, names in outcomes.items()
         ]
-        for edge, share in self._absent_edges().items():
-            if share >= NOTABLE_SHARE:
-                lines.append(f"absent, but in {share:.0%} of resamples: {edge_text(*edge)}")
-        lines += ["graphs that fit about as well:"] * bool(self.alternatives)
-        return lines + [f"  {text}" for text in self._alternatives_text()]
+        notes += [f"A graph that fits about as well: {text}." for text in self._alternatives_text()]
+        return [table, *map(Note, notes)]
+
+    def blocks(self) -> list[Block]:
+        """What was found, with each reason to doubt it first, and the other graphs that fit last."""
+        others = self.alternatives[:_SHOWN_ALTERNATIVES]
+        return [*super().blocks(), *(Picture(other, "A graph that fits about as well") for other in others)]
 
     def _headline(self) -> str:
         return f"{self._title} fitted to {self._sample}, method: {self.method}"

@@ -46,6 +46,7 @@ class Separation(Result, ArrayResult):
     The last columns are the errors of `measured`, in that order. `kurtosis` is the excess over a Gaussian's.
     """
 
+    kind = "separation"
     matrix: Floats
     standard_errors: Floats
     names: tuple[str, ...]

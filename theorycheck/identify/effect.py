@@ -1,18 +1,50 @@
-"""A total effect, and whether it is identified."""
+"""A total effect, whether it is identified, and how that reads."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import sympy
 
-from theorycheck.algebra.weights import weight_text
+from theorycheck.algebra.printing import abbreviated
 from theorycheck.core import limits
 from theorycheck.core.arguments import Grouping
-from theorycheck.core.results import Result, ResultKind, notice_lines, versioned
+from theorycheck.core.blocks import (
+    Block,
+    Cell,
+    Math,
+    Paragraph,
+    Picture,
+    Piece,
+    Stated,
+    Table,
+    cell_text,
+    headline,
+    sentence,
+    separated,
+    table_of,
+)
+from theorycheck.core.errors import listed
+from theorycheck.core.results import LaidOut, ResultKind, notice_blocks, versioned
 from theorycheck.core.verdict import Status, Verdict, note_open
+from theorycheck.formats.graphs.language import parse
+from theorycheck.identify.question import (
+    IDENTIFIED,
+    YES_OR_NO,
+    Question,
+    arcs_in,
+    grounds,
+    in_users_terms,
+    pair_text,
+)
 from theorycheck.models.model import Model
-from theorycheck.models.names import name_text
+from theorycheck.models.names import edge_text, name_text
 
+_SHOWN_VALUES = 20
+_SHOWN_CHANGES = 6
+_EFFECTS_IN_FULL = 3
+# The rival of a larger model is written out only for the JSON and for a picture.
+_EDGES_WITH_A_PRINTED_RIVAL = 30
 _WITH_A_GRAPH_GIVEN = (
     "formula",
     "columns",
@@ -23,13 +55,49 @@ _WITH_A_GRAPH_GIVEN = (
 )
 
 
-class Effect(Result, ABC):
-    """The total effect of `cause` on `outcome` in `model`, with the model's `notices`.
+def formula_text(formula: sympy.Expr) -> str:
+    """For people: a long formula abbreviated, and each `Sigma[a, b, z, ...]` as cov(a, b | z, ...)."""
+    labels = {}
+    for entry in formula.atoms(sympy.Indexed):
+        row, column, *given = (name_text(index.name) for index in entry.indices)
+        inside = f"{row}, {column} | {', '.join(given)}" if given else f"{row}, {column}"
+        labels[entry] = sympy.Symbol(f"cov({inside})" if entry.base.name == "Sigma" else f"W[{inside}]")
+    return abbreviated(formula.xreplace(labels))
 
-    Whether it is identified is known at once. Values and the witness are worked out when first read.
+
+def as_math(value: sympy.Expr | str) -> Piece:
+    return value if isinstance(value, str) else Math(value, formula_text(value))
+
+
+def rival_rows(model: Model, verdict: Callable[[], Verdict]) -> list[tuple[str, Cell]]:
+    """How the second model of a no differs from `model`."""
+    if len(model.edges) > _EDGES_WITH_A_PRINTED_RIVAL or verdict().status != "fails":
+        return []
+    witness: dict[str, Any] = dict(verdict().witness or {})
+    if "other" not in witness:
+        return []
+    other, arcs = parse(witness["other"]), arcs_in(model)
+    changed = [
+        f"{edge_text(*edge)} [{abbreviated(weight)}]"
+        for edge, weight in other.edges.items()
+        if model.edges.get(edge) != weight and edge[0] not in arcs
+    ]
+    lost = [name_text(name) for name in model.kinds if name not in other.kinds]
+    lost += [edge_text(*edge) for edge in model.edges if edge not in other.edges and edge[0] not in arcs]
+    changes = {"with": changed, "without": lost}
+    how = ", and ".join(f"{word} {listed(parts, _SHOWN_CHANGES)}" for word, parts in changes.items() if parts)
+    return [("the same data come from", f"a second model, {how or 'with other weights behind a <->'}")]
+
+
+class Effect(LaidOut, ABC):
+    """The total effect of `cause` on `outcome` in `model`, as the answer to `question`.
+
+    Whether it is identified is known at once, and is its truth value. Values and the witness are worked out
+    when first read. `notices` are the model's.
     """
 
     kind: ClassVar[ResultKind] = "effect"
+    question: Question
 
     def __init__(self, model: Model, cause: str, outcome: str, grouping: Grouping, status: Status) -> None:
         self.model, self.notices = model, model.notices
@@ -37,6 +105,9 @@ class Effect(Result, ABC):
         self._status = status
         if status == "undecided":
             note_open(lambda: self.verdict.reason, for_pairs_only=True)
+
+    def __bool__(self) -> bool:
+        return bool(self.verdict) if self.identified is None else self.identified
 
     if not TYPE_CHECKING:
 
@@ -68,9 +139,6 @@ class Effect(Result, ABC):
     @abstractmethod
     def _details(self, limit: int) -> dict[str, Any]: ...
 
-    @abstractmethod
-    def _remarks(self) -> list[str]: ...
-
     def entry(self, limit: int = limits.EXPANDED_TERMS) -> dict[str, Any]:
         """The JSON for a list of effects that names its model once.
 
@@ -91,23 +159,71 @@ class Effect(Result, ABC):
         return versioned(self.kind, self.entry() | {"notices": list(self.notices), "model": str(self.model)})
 
     @property
+    def _value_pieces(self) -> list[Piece]:
+        shown = self.shown_values
+        rest = [f"{len(shown) - _SHOWN_VALUES:,} more values"] if len(shown) > _SHOWN_VALUES else []
+        return separated(map(as_math, [*shown[:_SHOWN_VALUES], *rest]), " or ")
+
+    @property
     def value_text(self) -> str:
         """`shown_values` in one phrase."""
-        return " or ".join(v if isinstance(v, str) else weight_text(v) for v in self.shown_values)
-
-    def lines(self) -> list[str]:
-        """The values and the verdict as text, without the model's notices."""
-        pair = f"{name_text(self.cause)} on {name_text(self.outcome)}"
-        return [f"{pair}: {self.value_text}", *(f"  {remark}" for remark in self._remarks())]
+        return cell_text(self._value_pieces)
 
     @property
     def advice(self) -> str:
-        """Where to turn if the effect is not identified, and otherwise nothing."""
-        call = f"tc.remedies(model, {self.cause!r}, {self.outcome!r}), or the command `theorycheck remedies`,"
-        return f"{call} lists what would identify it with the graph known." * (self.identified is False)
+        """Where to turn if the effect is not identified on the model's own graph, and otherwise nothing."""
+        if self.identified is not False or not self.question.is_own_graph:
+            return ""
+        return f"`theorycheck remedies`, or tc.remedies(model, {self.cause!r}, {self.outcome!r}), lists ways"
 
-    def __str__(self) -> str:
-        return "\n".join(filter(None, [*self.lines(), self.advice, *notice_lines(self.notices)]))
+    @property
+    def condition(self) -> str:
+        """The weakest assumption that gives a yes, in a few words."""
+        return ""
+
+    @property
+    def assumed(self) -> tuple[str, ...]:
+        """What the printed answer rests on: less than its verdict does, if covariances suffice."""
+        return self.question.assumptions
+
+    def _setting(self) -> str:
+        return ", ".join(filter(None, [self.question.setting, self.condition]))
+
+    def _headline(self) -> Block:
+        verdict = f"The effect of {pair_text(self.cause, self.outcome)} is {IDENTIFIED[self._status]}"
+        return headline(self._status, verdict, f" {self._setting()}: it is ", *self._value_pieces, ".")
+
+    def _rows(self, in_full: bool) -> list[tuple[str, Cell]]:
+        return []
+
+    @property
+    def _scaled_by(self) -> list[str]:
+        """The latents whose arbitrary scale is the reason for a no, so that a rival would show nothing."""
+        return []
+
+    def statement(self) -> list[Block]:
+        """The answer and its plainest formula, for a report that states the assumptions itself."""
+        return [self._headline(), Table(self._rows(in_full=False))]
+
+    def _cells(self) -> dict[str, Cell]:
+        """The cells of this effect in a table of several, by their headings."""
+        why = self.verdict.reason if self.identified is None else self.condition
+        answer: list[Piece] = [Stated(self._status, YES_OR_NO[self._status]), f", {why}" if why else ""]
+        pair = pair_text(self.cause, self.outcome)
+        return {"Effect of": pair, "Identified": answer, "Value": self._value_pieces}
+
+    def _other_answer(self) -> list[Block]:
+        return []
+
+    def blocks(self) -> list[Block]:
+        """The answer with what it assumes, and the answer to the other question if that says more."""
+        rows = self._rows(in_full=True)
+        if self.advice:
+            rows += [] if self._scaled_by else rival_rows(self.model, lambda: self.verdict)
+            rows.append(("to identify it", self.advice))
+        own = [self._headline(), Table(rows), grounds(self.assumed, self.model)]
+        own.append(Picture(self.model if self._scaled_by else self))
+        return in_users_terms([*own, *self._other_answer(), *notice_blocks(self.notices)], self.model)
 
     def __repr__(self) -> str:
         return (
@@ -122,3 +238,28 @@ class Effect(Result, ABC):
 
     def __hash__(self) -> int:
         return hash(self._key())
+
+
+def effects_blocks(effects: Sequence[Effect]) -> list[Block]:
+    """A table for each question, with a row for each effect."""
+    if len(effects) == 1:
+        return effects[0].blocks()
+    blocks: list[Block] = []
+    for setting in dict.fromkeys(effect.question.setting for effect in effects):
+        asked = [effect for effect in effects if effect.question.setting == setting]
+        found = sum(effect.identified is True for effect in asked)
+        blocks += [
+            Paragraph(sentence(f"{setting}, {found:,} of {len(asked):,} effects are identified")),
+            table_of([effect._cells() for effect in asked]),
+            grounds((each for effect in asked for each in effect.assumed), asked[0].model),
+        ]
+    blocks += notice_blocks(list(dict.fromkeys(notice for effect in effects for notice in effect.notices)))
+    return in_users_terms(blocks, effects[0].model)
+
+
+def marked_blocks(effects: Sequence[Effect]) -> list[Block]:
+    """The effects that lead a report: a few in full, and more in a table."""
+    if len(effects) > _EFFECTS_IN_FULL:
+        title = Paragraph(f"The marked effects, {effects[0].question.setting}:")
+        return [title, table_of([effect._cells() for effect in effects])]
+    return [block for effect in effects for block in effect.statement()]

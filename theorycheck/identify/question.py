@@ -1,29 +1,140 @@
-"""What can be asked of a model."""
+"""What can be asked of a model, and the words that answers share."""
 
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import product
-from typing import NamedTuple
+from typing import Any
 
+import sympy
+
+from theorycheck.core.assumptions import Assumption, assumes
+from theorycheck.core.blocks import Block, Cell, Math, Note, Paragraph, Piece, Table, as_text, pieces_of
 from theorycheck.core.witnesses import Aspect
+from theorycheck.models.assembly import written_arcs
 from theorycheck.models.model import Model, with_role
-from theorycheck.models.names import edge_text, name_text
+from theorycheck.models.names import edge_symbol_name, edge_text, fresh_name, name_text
+
+IDENTIFIED = {"holds": "identified", "fails": "not identified", "undecided": "undecided"}
+YES_OR_NO = {"holds": "yes", "fails": "no", "undecided": "undecided"}
+
+_GROUPINGS = "AOG and DOG are the paper's ancestral and direct ordered groupings. A class shares its data."
 
 
-class Question(NamedTuple):
-    """Whether an aspect of a model is identified. An edge, a weight and an effect name two variables."""
+@dataclass(frozen=True)
+class Question:
+    """Whether an aspect of a model is identified, for an analyst who takes something for granted.
+
+    Attributes
+    ----------
+    about, variables
+        The quantity. An edge, a weight and an effect name two variables.
+    graph
+        The graph that is given, or None if it is unknown.
+    assumptions
+        What every answer to it rests on. With the graph unknown, the class of models is among them.
+    is_own_graph
+        Whether the given graph is that of the model.
+    because
+        Why the graph is taken as known, if nobody said so.
+    """
 
     about: Aspect
     variables: tuple[str, ...] = ()
+    graph: Model | None = None
+    assumptions: tuple[str, ...] = ()
+    is_own_graph: bool = True
+    because: str = ""
+
+    def __iter__(self) -> Iterator[Any]:
+        """A question unpacks to its quantity, as a witness names it."""
+        return iter((self.about, self.variables))
+
+    @property
+    def setting(self) -> str:
+        """What the analyst knows of the graph, in words."""
+        if self.graph is None:
+            return "with the graph unknown"
+        return "with the graph known" if self.is_own_graph else "on the given graph"
+
+    def why_known(self) -> list[Block]:
+        """The note on why the question with the graph unknown was not asked, if nobody said so."""
+        return [Note(f"The graph is taken as known because {self.because}.")] if self.because else []
 
     def subject(self, *, rewired: bool = False) -> str:
+        """The quantity in words.
+
+        Parameters
+        ----------
+        rewired : bool
+            Whether it belongs to the model with its latents rewired to roots.
+        """
         if self.about == "effect":
-            return "the effect of " + " on ".join(map(name_text, self.variables))
+            return f"the effect of {pair_text(*self.variables)}"
         the = "the rewired" if rewired else "the"
         if self.variables:
             return f"{the} {'edge' if self.about == 'edge' else 'weight of'} {edge_text(*self.variables)}"
         return f"{the} {self.about}"
 
 
+def pair_text(cause: str, outcome: str) -> str:
+    return f"{name_text(cause)} on {name_text(outcome)}"
+
+
 def marked_pairs(model: Model) -> list[tuple[str, str]]:
     """Each variable marked `exposure`, with each other one marked `outcome`."""
     pairs = product(with_role(model, "exposure"), with_role(model, "outcome"))
     return [(cause, outcome) for cause, outcome in pairs if cause != outcome]
+
+
+def arcs_in(model: Model) -> dict[str, tuple[str, str]]:
+    """The latents that stand for a `<->`, each with its two ends."""
+    return written_arcs(model.kinds, model.edges)
+
+
+def in_users_terms(blocks: Iterable[Block], model: Model) -> list[Block]:
+    """The blocks with no name that the user did not write, unless a note explains it.
+
+    The engines name the hidden cause behind each `<->`, and its two weights. The cause is shown as its
+    `<->`, and the weights under short names.
+    """
+    names: dict[str, str] = {}
+    notes = {r"\b[AD]OG\b": _GROUPINGS}
+    arcs = arcs_in(model)
+    taken = {symbol.name for symbol in model.symbols} if arcs else set()
+    for number, (latent, ends) in enumerate(arcs.items(), start=1):
+        arc = " <-> ".join(map(name_text, ends))
+        names[latent] = names[name_text(latent)] = f"({arc})"
+        stem = f"h{number}" if len(arcs) > 1 else "h"
+        weights = [edge_symbol_name(latent, end) for end in ends]
+        short = [fresh_name(stem + edge_symbol_name("", end).removeprefix("w_"), taken) for end in ends]
+        names.update(zip(weights, short, strict=True))
+        pattern = rf"\b({'|'.join(map(re.escape, short))})\b"
+        notes[pattern] = f"{' and '.join(short)} are the weights of the hidden cause behind {arc}."
+    shown = [_renamed(block, names) for block in blocks] if names else list(blocks)
+    text = as_text(shown, 10**9)
+    return shown + [Note(note) for pattern, note in notes.items() if re.search(pattern, text)]
+
+
+def _renamed(block: Block, names: dict[str, str]) -> Block:
+    pattern = re.compile(rf"(?<![\w.])({'|'.join(map(re.escape, names))})(?!\.?\w)")
+    symbols = {sympy.Symbol(old): sympy.Symbol(new) for old, new in names.items()}
+
+    def piece(found: Piece) -> Piece:
+        if isinstance(found, str):
+            return pattern.sub(lambda name: names[name[0]], found)
+        if isinstance(found, Math):
+            return Math(found.expression.xreplace(symbols), str(piece(found.text)))
+        return found
+
+    def cell(content: Cell) -> Cell:
+        return list(map(piece, pieces_of(content)))
+
+    if isinstance(block, Table):
+        return replace(block, rows=[list(map(cell, row)) for row in block.rows])
+    return replace(block, content=cell(block.content)) if isinstance(block, Paragraph) else block
+
+
+def grounds(assumptions: Iterable[str], model: Model) -> Note:
+    """What an answer assumes. One about a model with symbols holds for all but exceptional values of them."""
+    return Note(assumes([*assumptions, Assumption.GENERIC] if model.symbols else assumptions))

@@ -1,27 +1,160 @@
-"""The report on a model whose graph is unknown."""
+"""The report on a model whose graph is unknown, and its effects: their JSON and their layout."""
 
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+import sympy
+
+from theorycheck.algebra.weights import weight_text
 from theorycheck.core import limits
 from theorycheck.core.arguments import Grouping, Name, require_choice
-from theorycheck.core.assumptions import MODEL_CLASSES, Assumption, assumption_data
-from theorycheck.core.results import Result, versioned
+from theorycheck.core.assumptions import assumption_data
+from theorycheck.core.blocks import Block, Cell, Paragraph, Picture, Stated, Table, count, headline
+from theorycheck.core.errors import LimitError, TheoryCheckError, listed
+from theorycheck.core.results import LaidOut, notice_blocks, versioned
 from theorycheck.core.verdict import Verdict
-from theorycheck.identify.effect import Effect
+from theorycheck.core.witnesses import Aspect
+from theorycheck.identify.effect import Effect, marked_blocks, rival_rows
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.report import KnownReport
-from theorycheck.identify.question import Question
-from theorycheck.identify.summary import summary
+from theorycheck.identify.question import IDENTIFIED, Question, arcs_in, grounds, in_users_terms, marked_pairs
+from theorycheck.identify.unknown.answers import Answers
+from theorycheck.identify.unknown.classes import GROUPINGS
+from theorycheck.identify.unknown.values import EffectValues, Value
 from theorycheck.identify.unknown.verdicts import Verdicts
 from theorycheck.models.model import name_of
+from theorycheck.models.names import edge_text
+from theorycheck.models.orientation import family_title
+
+_SHOWN_EDGES = 4
+# In a larger graph, printing an effect does not also ask the question with the graph known.
+_EDGES_WITH_BOTH_ANSWERS = 100
 
 
-class Report(Verdicts, Result):
+def _edges(edges: list[tuple[str, str]]) -> str:
+    return listed([edge_text(*edge) for edge in edges], _SHOWN_EDGES)
+
+
+class ClassEffect(Effect):
+    """A total effect when the graph is unknown: its values across the class of `grouping`."""
+
+    def __init__(self, report: "Report", answers: Answers, ends: tuple[str, str], grouping: Grouping) -> None:
+        self._report, self._answers = report, answers
+        self.question = replace(report.question, about="effect", variables=ends)
+        self._finding = answers.find(self.question, grouping)
+        super().__init__(answers.model, *ends, grouping, self._finding.status)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """The answer with its reason, scope and assumptions, and after a no the second model."""
+        return self._answers.verdict(self.question, self._finding, self.grouping)
+
+    def _across(self, grouping: Grouping) -> list[Value]:
+        return self._answers.effect_values(self.cause, self.outcome, grouping)
+
+    @property
+    def _sums(self) -> EffectValues:
+        return EffectValues(self.model, self.outcome)
+
+    @property
+    def _with_rivals(self) -> list[Value]:
+        """The values across the class, and then across a wider one if a no came from there."""
+        wider = self._finding.status == "fails" and self._finding.level not in (None, self.grouping)
+        return self._across(self.grouping) + (self._across("aog") if wider else [])
+
+    @cached_property
+    def values(self) -> tuple[sympy.Expr, ...]:
+        """The distinct values across the class, the model's own first. Too long ones raise `LimitError`."""
+        return self._sums.expanded(self._across(self.grouping))
+
+    @cached_property
+    def rival_values(self) -> tuple[sympy.Expr, ...]:
+        """The further values in the AOG class, where a failed assumption keeps them from being excluded."""
+        values = self._with_rivals
+        return (
+            () if values == self._across(self.grouping) else self._sums.expanded(values)[len(self.values) :]
+        )
+
+    @cached_property
+    def shown_values(self) -> tuple[sympy.Expr | str, ...]:
+        """`values` and `rival_values` for display: a long one is abbreviated, and so is text."""
+        try:
+            shown = self._sums.shown(self._with_rivals)
+        except LimitError:
+            shown = (*self._sums.shown([Value(self.cause)]), "perhaps other values")
+        return shown if self._finding.rescaled is None else (shown[0], "any non-zero multiple of that")
+
+    def _details(self, limit: int) -> dict[str, Any]:
+        try:
+            if limit < limits.EXPANDED_TERMS:
+                self._sums.expanded(self._with_rivals, limit)
+            return {key: list(map(weight_text, getattr(self, key))) for key in ("values", "rival_values")}
+        except LimitError as error:
+            return {"values": None, "rival_values": None, "values_omitted": str(error)}
+
+    @property
+    def condition(self) -> str:
+        """The weakest assumption that gives a yes, in a few words."""
+        return f"under {self._answers.basis(self._finding.level or self.grouping)}" if self.identified else ""
+
+    @property
+    def assumed(self) -> tuple[str, ...]:
+        """All that the printed answer rests on."""
+        return self.question.assumptions + (self._finding.assumptions if self.identified else ())
+
+    @property
+    def _scaled_by(self) -> list[str]:
+        return [self._finding.rescaled] if self._finding.rescaled else []
+
+    def _rows(self, in_full: bool) -> list[tuple[str, Cell]]:
+        finding = self._finding
+        is_plain = self.identified or (finding.choice is not None and finding.level == self.grouping)
+        return [] if is_plain else [("why", finding.grounds)]
+
+    @cached_property
+    def _known(self) -> KnownEffect | None:
+        if len(self.model.edges) <= _EDGES_WITH_BOTH_ANSWERS:
+            with suppress(TheoryCheckError):
+                return self._report.known.effect(self.cause, self.outcome)
+        return None
+
+    @property
+    def _is_the_same_no(self) -> bool:
+        known = self._known
+        if known is None or not (known.identified is self.identified is False):
+            return False
+        return set(known.shown_values) == set(self.shown_values)
+
+    def _setting(self) -> str:
+        if self.identified:
+            return f"{self.question.setting}, {self._finding.grounds}"
+        return "even with the graph known" if self._is_the_same_no else super()._setting()
+
+    def _other_answer(self) -> list[Block]:
+        known = self._known
+        if known is None or self._is_the_same_no:
+            return []
+        if self.identified and known.identified:
+            return known.covariance_blocks()
+        return [Paragraph(), *known.statement(), grounds(known.assumed, known.model)]
+
+    def _cells(self) -> dict[str, Cell]:
+        cells = super()._cells()
+        if not self.identified and self._known is not None and self._known.identified:
+            cells["With the graph known"] = Stated("holds", f"yes, {self._known.condition}")
+        return cells
+
+
+class Report(Verdicts, LaidOut):
     """The verdicts on one model when its graph is unknown. Each is worked out when it is first asked for.
 
     `model` is the model as checked, with its latents as roots; `rewired` says whether that changed it.
     """
+
+    kind = "report"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Report, (self.given_model, self._assumptions.steps)
@@ -44,8 +177,20 @@ class Report(Verdicts, Result):
         require_choice(grouping, Grouping, "grouping")
         cause, outcome = name_of(self.model, cause), name_of(self.model, outcome)
         if self.model.kinds[outcome] == "latent":
-            return KnownEffect(self.known._answers, cause, outcome, grouping, "the outcome is latent")
-        return self._class_effect(cause, outcome, grouping)
+            return self._for_latent_outcomes.effect(cause, outcome, grouping)
+        return ClassEffect(self, self._answers, (cause, outcome), grouping)
+
+    @cached_property
+    def _for_latent_outcomes(self) -> KnownReport:
+        return KnownReport(
+            self.given_model, self.given_model, self._assumptions.steps, "the outcome is latent"
+        )
+
+    @cached_property
+    def marked_effects(self) -> tuple[Effect, ...]:
+        """The effect of each marked `exposure` on each marked `outcome`, where the theory covers it."""
+        pairs = marked_pairs(self.model)
+        return tuple(self.effect(*pair) for pair in pairs if self.model.kinds[pair[1]] != "latent")
 
     def _edge_data(self, question: Question) -> dict[str, Any]:
         finding, answers = self._finding(question), self._answers
@@ -69,11 +214,11 @@ class Report(Verdicts, Result):
             }
             for edge in self.model.edges
         ]
-        is_mixed = self._assumptions.is_mixed
+        own_rules = ("minimality", "sparsity") if self.family == "mixed" else ()
         data = {
             "family": self.family,
             "scope": self.scope,
-            **assumption_data([MODEL_CLASSES[self.family], Assumption.NON_GAUSSIAN]),
+            **assumption_data(self.question.assumptions),
             "notices": list(self.notices),
             "model": str(self.model),
             **({"given_model": str(self.given_model)} if self.rewired else {}),
@@ -84,7 +229,7 @@ class Report(Verdicts, Result):
             "faithfulness_b": self.faithfulness_b.to_dict(),
             "faithfulness_b1": self.faithfulness_b1.to_dict(),
             "faithfulness_b2": self.faithfulness_b2.to_dict(),
-            **{name: getattr(self, name).to_dict() for name in ("minimality", "sparsity") * is_mixed},
+            **{name: getattr(self, name).to_dict() for name in own_rules},
             "edge_conditions": [condition.to_dict() for condition in self.edge_conditions],
             "aog": self._class_data("aog"),
             "dog": self._class_data("dog"),
@@ -97,8 +242,121 @@ class Report(Verdicts, Result):
         small = len(self.given_model.edges) <= limits.EDGES_WITH_WITNESSES >= len(self.model.kinds)
         return versioned("report", data | {"known": self.known.to_dict() if small else None})
 
-    def __str__(self) -> str:
-        return summary(self)
+    def headline(self) -> Block:
+        """The verdict on the whole model, under the weakest assumption that gives it."""
+        finding = self._finding(Question("model"))
+        verdict, text = IDENTIFIED[finding.status].capitalize(), f": {finding.grounds}"
+        if finding.status == "holds":
+            text = f", {finding.grounds}: the graph and every weight"
+            if "latent" in self.model.kinds.values():
+                text += ", up to the names and scales of hidden causes"
+        elif finding.choice is not None:
+            text = ": another model gives the same data"
+        if self.rewired:
+            given = self.given_model
+            lost = _edges([edge for edge in given.edges if given.kinds[edge[1]] == "latent"])
+            verdict = f"The rewired model is {IDENTIFIED[finding.status]}"
+            text += (
+                f". The paper's class has only latent roots, and says nothing of {lost}: "
+                f"the model's {count(len(given.edges), 'edge')} are {len(self.model.edges):,} after rewiring"
+            )
+        return headline(finding.status, verdict, f" {self.question.setting}{text}.")
+
+    def _edges_text(self, about: Aspect, edges: list[tuple[str, str]]) -> str:
+        findings = {edge: self._finding(Question(about, edge)) for edge in edges}
+        levels = Counter(finding.level or "dog" for finding in findings.values() if finding.status == "holds")
+        parts = [f"{levels.total():,} of {len(edges):,} identified"]
+        if len(levels) == 1:
+            parts[0] += f" under {self._answers.basis(*levels)}"
+        else:
+            parts += [f"{number:,} under {self._answers.basis(level)}" for level, number in levels.items()]
+        for status, word in (("fails", "not"), ("undecided", "undecided")):
+            if others := [edge for edge, finding in findings.items() if finding.status == status]:
+                parts.append(f"{word}: {_edges(others)}")
+        return "; ".join(parts)
+
+    def _open_rows(self) -> list[tuple[str, Cell]]:
+        """What is identified of a model that is not, and the classes that hold its rivals."""
+        structure, arcs = self._finding(Question("structure")), arcs_in(self.model)
+        edges = [edge for edge in self.model.edges if edge[0] not in arcs]
+        scaled = [edge for edge in edges if self.model.kinds[edge[0]] != "latent"]
+        under = (
+            f" under {self._answers.basis(structure.level or 'dog')}" if structure.status == "holds" else ""
+        )
+        rows: list[tuple[str, Cell]] = [
+            ("the graph", [Stated(structure.status, IDENTIFIED[structure.status]), under]),
+            ("edges", self._edges_text("edge", edges)),
+            (
+                "weights" if scaled == edges else "weights not out of a latent",
+                self._edges_text("weight", scaled),
+            ),
+        ]
+        aog, dog = (
+            f"undecided: {each.reason}" if isinstance(each, Verdict) else str(each)
+            for each in map(self._class, GROUPINGS)
+        )
+        name, narrowing = self._assumptions.narrowing
+        if narrowing.status == "fails":
+            dog = f"does not apply, as {name} fails"
+        return rows + (
+            [("AOG and DOG class", aog)] if aog == dog else [("AOG class", aog), ("DOG class", dog)]
+        )
+
+    def _detail_rows(self) -> list[tuple[str, Cell]]:
+        kinds = Counter(self.model.kinds.values())
+        variables = ", ".join(f"{number:,} {kind}" for kind, number in kinds.items())
+        rows: list[tuple[str, Cell]] = []
+        for condition in dict.fromkeys(entry.condition for entry in self.edge_conditions):
+            entries = [entry for entry in self.edge_conditions if entry.condition == condition]
+            violating = [(entry.parent, entry.child) for entry in entries if not entry.satisfied]
+            text = f"met by {len(entries) - len(violating):,} of its {count(len(entries), 'edge')}"
+            rows.append(
+                (f"Condition {condition}", f"{text}; not by {_edges(violating)}" if violating else text)
+            )
+        size = f"{family_title(self.family)}: {variables}; {count(len(self.model.edges), 'edge')}"
+        return [*rows, ("scope", f"{size}; {self.scope}")]
+
+    def _section(self, details: bool) -> list[Block]:
+        finding = self._finding(Question("model"))
+        # The headline names a latent that is dropped.
+        rows = [] if finding.dropped else rival_rows(self.model, lambda: self.model_identified)
+        if details or finding.status != "holds":
+            rows += self._open_rows()
+        checked = self._assumptions.needed_for("dog")
+        if details and self.family != "mixed":
+            checked["Theorem 1"] = self.transpose
+        for name, verdict in checked.items():
+            if details or verdict.status != "holds":
+                rows.append((name, [Stated(verdict.status, verdict.status), f": {verdict.reason}"]))
+        if details:
+            rows += self._detail_rows()
+        effects = self.marked_effects
+        assumed = [*self.question.assumptions, *(each for effect in effects for each in effect.assumed)]
+        if finding.status == "holds":
+            assumed += finding.assumptions
+        return [
+            *marked_blocks(effects),
+            self.headline(),
+            Table(rows),
+            grounds(assumed, self.model),
+            Picture(self),
+        ]
+
+    def blocks(self, details: bool = False) -> list[Block]:
+        """The answers with the graph unknown and known. The second comes first if only it is about the model.
+
+        Parameters
+        ----------
+        details : bool
+            Whether to add what holds and needs no action.
+        """
+        try:
+            known = self.known.section(details)
+        except LimitError as error:
+            known = [headline("undecided", "Undecided", f" with the graph known: {error}.")]
+        unknown = self._section(details)
+        first, second = (known, unknown) if self.rewired else (unknown, known)
+        return in_users_terms([*first, Paragraph(), *second, *notice_blocks(self.notices)], self.given_model)
 
     def __repr__(self) -> str:
         return str(self)

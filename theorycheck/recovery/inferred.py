@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 from theorycheck.core.arguments import ModelFamily
-from theorycheck.core.assumptions import Assumption, assumption_data
-from theorycheck.core.errors import printable
-from theorycheck.core.results import Result, ResultKind, versioned
+from theorycheck.core.assumptions import Assumption, assumes, assumption_data
+from theorycheck.core.blocks import Block, Note, Paragraph, Picture, as_comments, sentence, warning_blocks
+from theorycheck.core.results import LaidOut, notice_blocks, versioned
 from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
 from theorycheck.models.assembly import Edge
 from theorycheck.models.model import Model
@@ -17,7 +17,7 @@ from theorycheck.models.orientation import family_title
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class InferredModel(Result, ABC):
+class InferredModel(LaidOut, ABC):
     """One `model` of a DOG class, found by `method`. The `standard_errors` take its graph as given."""
 
     model: Model
@@ -26,7 +26,6 @@ class InferredModel(Result, ABC):
     _: KW_ONLY
     standard_errors: Mapping[Edge, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
-    kind: ClassVar[ResultKind]
 
     @property
     def assumptions(self) -> tuple[str, ...]:
@@ -56,8 +55,8 @@ class InferredModel(Result, ABC):
     def _headline(self) -> str: ...
 
     @abstractmethod
-    def _remarks(self) -> list[str]:
-        """The lines printed below the model."""
+    def _findings(self) -> list[Block]:
+        """The tables and notes below the headline."""
 
     @property
     def _title(self) -> str:
@@ -67,12 +66,18 @@ class InferredModel(Result, ABC):
     def _size(self) -> str:
         return f"{len(self.model.kinds):,} variables, {len(self.model.edges):,} edges"
 
+    def blocks(self) -> list[Block]:
+        """What was found, with each reason to doubt it first."""
+        lead = [Paragraph(sentence(self._headline())), *warning_blocks(self.warnings)]
+        grounds = [Note(assumes(self.assumptions)), *notice_blocks(self.model.notices)]
+        return [*lead, *self._findings(), *grounds, Picture(self)]
+
     def __str__(self) -> str:
-        """The model in the model language, with the rest as comments."""
-        heading = [self._headline(), *(f"warning: {warning}" for warning in self.warnings)]
-        heading.append(f"assuming {', '.join(self.assumptions)}")
-        above, below = ([f"# {printable(line)}" for line in lines] for lines in (heading, self._remarks()))
-        return "\n".join([*above, str(self.model), *below])
+        """The model in the model language, with the rest as comments. A reader takes in those above it."""
+        above = [self._headline(), *(f"warning: {warning}" for warning in self.warnings)]
+        above.append(f"assuming {', '.join(self.assumptions)}")
+        below = as_comments([*self._findings(), *notice_blocks(self.model.notices)])
+        return "\n".join([as_comments(map(Paragraph, above)), str(self.model), below])
 
     def __getstate__(self) -> dict[str, Any]:
         # What is cached holds exact-arithmetic objects, which cannot be pickled.

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from theorycheck.algebra.weights import weight_text
+from theorycheck.core.blocks import Block, Cell, Picture, Stated, Table, estimate_text
 from theorycheck.core.verdict import Verdict
 from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
 from theorycheck.models.model import Model
@@ -67,22 +68,30 @@ class Recovery(InferredModel):
             "close_calls": [asdict(call) for call in self.close_calls],
         }
 
-    def _remarks(self) -> list[str]:
-        lines = [f"AOG class: {self.aog}", f"DOG class: {self.dog}"]
-        lines += [f"sparsest: {self.sparsest}", f"unique: {self.unique}"]
-        if self.rival is not None:
-            lines += ["rival:", *str(self.rival).split("\n")]
-        if self.residual is not None:
-            level = "" if self.noise is None else f"noise level: {self.noise:.3g}; "
-            lines.append(f"{level}relative residual: {self.residual:.3g}")
-        if self.standard_errors:
-            lines.append("weights with standard errors:")
-            for edge, weight in self.model.edges.items():
-                lines.append(f"  {edge_text(*edge)}  {float(weight):.6g} +- {self.standard_errors[edge]:.2g}")
+    def _findings(self) -> list[Block]:
+        facts: list[tuple[str, Cell]] = [
+            (label, [Stated(verdict.status, verdict.status), f": {verdict.explanation}"])
+            for label, verdict in (("sparsest", self.sparsest), ("unique", self.unique))
+        ]
+        facts += [
+            ("AOG class", str(self.aog)),
+            ("DOG class", str(self.dog)),
+            ("rival", "" if self.rival is None else repr(self.rival)),
+            ("noise level", estimate_text(self.noise, 3)),
+            ("relative residual", estimate_text(self.residual, 3)),
+        ]
         for call in self.close_calls:
             decision = "kept" if call.included else "left out"
-            lines.append(f"close call: {edge_text(call.parent, call.child)} {decision} by {call.margin:.1f}")
-        return lines
+            facts.append(
+                ("close call", f"{edge_text(call.parent, call.child)} {decision} by {call.margin:.1f}")
+            )
+        weights = [
+            (edge_text(*edge), estimate_text(float(self.model.edges[edge]), 6), estimate_text(error, 2))
+            for edge, error in self.standard_errors.items()
+        ]
+        blocks: list[Block] = [Table([fact for fact in facts if fact[1]])]
+        blocks.append(Table(weights, ("Edge", "Weight", "Standard error")))
+        return blocks if self.rival is None else [*blocks, Picture((self.model, self.rival))]
 
     def _headline(self) -> str:
         return f"{self._title}, method: {self.method}, edges: {len(self.model.edges):,}"

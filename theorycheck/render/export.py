@@ -1,34 +1,43 @@
 """Results as files for a paper or for another tool."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from theorycheck.core.arguments import FilePath, choices, flag, require_choice, require_path
+from theorycheck.core.blocks import Block
 from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.core.files import write_atomically
+from theorycheck.core.results import Result
 from theorycheck.formats.graphs.dagitty import dagitty_text
 from theorycheck.formats.graphs.dot import dot_text
 from theorycheck.formats.graphs.lavaan import lavaan_text
-from theorycheck.identify.effect import Effect
-from theorycheck.identify.known.effect import KnownEffect
-from theorycheck.identify.unknown.effect import ClassEffect
+from theorycheck.formats.graphs.model_json import model_data
+from theorycheck.identify.effect import Effect, effects_blocks
+from theorycheck.models.canonical import CanonicalForm
+from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.model import Model, build_model
 from theorycheck.models.provenance import notices_for
+from theorycheck.render import typeset
+from theorycheck.render.contents import kind_of, models_of, origin_of
+from theorycheck.render.derive.steps import Derivation, derivation_latex
+from theorycheck.render.draw import tikz
 from theorycheck.render.draw.drawing import Drawing, as_dot, as_svg, as_tikz
-from theorycheck.render.pages import article, formula_page, picture_page, table_page
-from theorycheck.render.registry.lookup import models_of, presentation_of
+from theorycheck.render.latex import blocks_latex, matrix_latex, sources_latex
 from theorycheck.render.subjects import draw
-from theorycheck.render.tables.effects import effects_table
-from theorycheck.render.tables.table import Table
-from theorycheck.render.tables.typeset import tables_latex, tables_markdown
 
 ExportFormat = Literal["booktabs", "dagitty", "dot", "json", "latex", "lavaan", "markdown", "svg", "tikz"]
 
 _NO_FORMAT = f"it takes none of {', '.join(choices(ExportFormat))}"
+# The kinds of result that have tables for a paper. For those that are drawn, "latex" is still the picture.
+_DRAWN_WITH_TABLES = ("fit", "given_fit")
+_WITH_TABLES = (
+    *("report", "known_report", "effect", "remedies", "exceptions", "census", "audit"),
+    *("effect_estimate", "given_effect", *_DRAWN_WITH_TABLES),
+)
 _SUFFIXES: dict[str, ExportFormat] = {
     ".booktabs": "booktabs",
     ".dagitty": "dagitty",
@@ -69,9 +78,7 @@ def export(result: object, format: ExportFormat, *, standalone: bool = False) ->
     >>> tc.parse(tc.export(tc.twin(bow), "dagitty")) == tc.twin(bow).model
     True
     >>> print(tc.export(tc.effect(bow, "X", "Y"), "markdown"))
-    | Effect of | Identified | Value |
-    |---|---|---|
-    | X on Y | no | $c$ or $c + ...$ |
+    The effect of X on Y is not identified even with the graph known: it is $c$ or $c + ...$.
     ...
     """
     require_choice(format, ExportFormat, "format")
@@ -123,39 +130,83 @@ def format_of(path: FilePath) -> ExportFormat:
     return _SUFFIXES[suffix]
 
 
-def _tables(result: object) -> Callable[[], Sequence[Table]] | None:
-    if isinstance(result, list | tuple) and result and all(isinstance(each, Effect) for each in result):
-        if not all(isinstance(each, ClassEffect | KnownEffect) for each in result):
-            # An estimate is no verdict, so each keeps its own table, with its warnings.
-            return lambda: [table for each in result for table in (_tables(each) or list)()]
-        notices = list(dict.fromkeys(notice for effect in result for notice in effect.notices))
-        return lambda: [effects_table(result, notices)]
-    tables = presentation_of(result).tables
-    return None if tables is None else partial(tables, result)
+def _article(prose: str, packages: str = r"\usepackage{amsmath}") -> str:
+    preamble = [r"\documentclass{article}", r"\usepackage[margin=2cm]{geometry}", packages]
+    return "\n".join([*preamble, r"\begin{document}", prose, "\\end{document}\n"])
 
 
-def _writers(result: object, standalone: bool) -> Iterator[tuple[ExportFormat, Callable[[], str]]]:
+def _formula_page(formula: str) -> str:
+    return _picture_page(f"$\\displaystyle\n{formula}\n$")
+
+
+def _picture_page(picture: str) -> str:
+    """A page cut to its content, without the `standalone` class, which a small TeX lacks."""
+    return "\n".join(
+        [
+            r"\documentclass{article}",
+            *tikz.PREAMBLE,
+            r"\newsavebox{\content}",
+            r"\begin{document}",
+            r"\begin{lrbox}{\content}",
+            picture,
+            r"\end{lrbox}",
+            r"\ifdefined\pdfpagewidth\else\let\pdfpagewidth\pagewidth\let\pdfpageheight\pageheight\fi",
+            r"\pdfpagewidth=\dimexpr\wd\content+8pt\relax",
+            r"\pdfpageheight=\dimexpr\ht\content+\dp\content+8pt\relax",
+            r"\hoffset=\dimexpr4pt-1in\relax \voffset=\hoffset",
+            r"\shipout\box\content",
+            "\\end{document}\n",
+        ]
+    )
+
+
+def _tables(result: Any) -> Callable[[], list[Block]] | None:
+    if not (isinstance(result, list | tuple) and result and all(isinstance(e, Effect) for e in result)):
+        return result.blocks if kind_of(result) in _WITH_TABLES else None
+    if all(effect.kind == "effect" for effect in result):
+        return partial(effects_blocks, result)
+    # An estimate is no verdict, so each keeps its own table, with its warnings.
+    return lambda: [block for effect in result for block in effect.blocks()]
+
+
+def _formula(result: Any) -> Callable[[], str] | None:
+    if isinstance(result, LabelledMatrix):
+        return partial(matrix_latex, result)
+    if isinstance(result, CanonicalForm):
+        return partial(blocks_latex, result)
+    if kind_of(result) == "separation":
+        return partial(sources_latex, result.matrix.tolist(), result.names, result.measured)
+    return None
+
+
+def _writers(result: Any, standalone: bool) -> Iterator[tuple[ExportFormat, Callable[[], str]]]:
     """The formats of this result, the best first. Its models are built only if one of theirs is wanted."""
 
-    def typeset(body: str, page: Callable[[str], str]) -> str:
+    def piece(body: str, page: Callable[[str], str]) -> str:
         return page(body) if standalone else f"{body}\n"
 
-    forms = presentation_of(result)
     name: ExportFormat
-    if data := forms.json:
-        yield "json", lambda: json.dumps(data(result), indent=2) + "\n"
-    if latex := forms.latex:
-        yield "latex", lambda: typeset(latex(result), article if forms.is_prose else formula_page)
+    is_ours = type(result).__module__.startswith("theorycheck.") or isinstance(result, Result)
+    data = partial(model_data, result) if isinstance(result, Model) else getattr(result, "to_dict", None)
+    if data and is_ours:
+        yield "json", lambda: json.dumps(data(), indent=2) + "\n"
+    if isinstance(result, Derivation):
+        yield "latex", lambda: piece(derivation_latex(result), _article)
+    if formula := _formula(result):
+        yield "latex", lambda: piece(formula(), _formula_page)
     if tables := _tables(result):
-        yield "markdown", lambda: tables_markdown(tables()) + "\n"
+        yield "markdown", lambda: typeset.as_markdown(tables()) + "\n"
         for name in ("booktabs", "latex"):
-            if name != "latex" or not forms.is_picture:
-                yield name, lambda: typeset(tables_latex(tables()), table_page)
+            if name != "latex" or kind_of(result) not in _DRAWN_WITH_TABLES:
+                yield (
+                    name,
+                    lambda: piece(typeset.as_latex(tables()), partial(_article, packages=typeset.PREAMBLE)),
+                )
     models = list(islice(models_of(result), 2))
     if models:
         yield "svg", lambda: as_svg(draw(result))
         for name in ("tikz", "latex"):
-            yield name, lambda: typeset(as_tikz(draw(result)), picture_page)
+            yield name, lambda: piece(as_tikz(draw(result)), _picture_page)
     if len(models) == 1:
         model = partial(_with_warnings, models[0], result)
         yield "dagitty", lambda: dagitty_text(model())
@@ -164,7 +215,7 @@ def _writers(result: object, standalone: bool) -> Iterator[tuple[ExportFormat, C
 
 
 def _with_warnings(model: Model, result: object) -> Model:
-    origin = presentation_of(result).origin(result)
+    origin = origin_of(result)
     if not (notices := notices_for(origin.warnings, is_estimate=origin.is_estimate)):
         return model
     return build_model(*model._contents._replace(notices=(*model.notices, *notices)))

@@ -10,7 +10,8 @@ from typing import Any
 
 from theorycheck.core.arguments import CensusFamily, FilePath, Whole, require_choice, whole_number
 from theorycheck.core.assumptions import Assumption, assumption_data
-from theorycheck.core.results import Result, versioned
+from theorycheck.core.blocks import Block, Note, Paragraph, Table, count as counted
+from theorycheck.core.results import LaidOut, versioned
 from theorycheck.graphs import enumeration
 from theorycheck.graphs.dag import Dag
 from theorycheck.graphs.enumeration import Shape, Shard
@@ -34,7 +35,7 @@ _ASSUMPTIONS = (Assumption.NON_GAUSSIAN, Assumption.SEPARABILITY)
 
 
 @dataclass(frozen=True)
-class Census(Result):
+class Census(LaidOut):
     """How many structures of one size there are, and how many are the only member of their class.
 
     Attributes
@@ -49,6 +50,7 @@ class Census(Result):
         The mixed structures that are minimal; None for another family.
     """
 
+    kind = "census"
     variables: int
     family: CensusFamily
     total: int
@@ -56,34 +58,28 @@ class Census(Result):
     unique_dog: int
     minimal: int | None = None
 
-    def __str__(self) -> str:
-        lines = [
-            f"{self.total:,} structures of {self.variables} variable{'s' * (self.variables != 1)} "
-            f"in {family_text(self.family)}, up to isomorphism",
-            *(f"  {label}: {self._share(count)}" for label, count in subtotals(self).items()),
-            "A unique one is alone in its class by the ancestral (AOG) or direct (DOG) ordered grouping.",
-            f"It is identified under that faithfulness, assuming {' and '.join(_ASSUMPTIONS)}.",
-        ]
+    def blocks(self) -> list[Block]:
+        """The counts and their shares."""
+        counts, narrowing = {"All": self.total}, "(b)"
+        if self.minimal is not None:
+            counts["Minimal, as a unique one must be"], narrowing = self.minimal, "sparsity"
+        counts["Unique by AOG, under faithfulness (a)"] = self.unique_aog
+        counts[f"Unique by DOG, under faithfulness (a) and {narrowing}"] = self.unique_dog
+        rows = [(label, f"{n:,}", f"{n / (self.total or 1):.1%}") for label, n in counts.items()]
+        size = f"{self.total:,} structures of {counted(self.variables, 'variable')}"
+        note = (
+            "A unique one is alone in its class by the ancestral (AOG) or direct (DOG) ordered grouping. "
+            f"It is identified under that faithfulness, assuming {' and '.join(_ASSUMPTIONS)}."
+        )
         if FAMILIES[self.family].has_latents:
-            lines.append("The counts include structures that are not separable: a latent needs two children.")
-        return "\n".join(lines)
-
-    def _share(self, count: int) -> str:
-        return f"{count:,} ({count / self.total:.1%})" if self.total else "0"
+            note += " The counts include structures that are not separable: a latent needs two children."
+        lead = Paragraph(f"{size} in {family_text(self.family)}, up to isomorphism.")
+        return [lead, Table(rows, ("Structures", "Number", "Share")), Note(note)]
 
     def to_dict(self) -> dict[str, Any]:
         """The census as JSON-ready data. `assumptions` are those besides faithfulness."""
         counts = {key: value for key, value in asdict(self).items() if value is not None}
         return versioned("census", {**counts, **assumption_data(_ASSUMPTIONS)})
-
-
-def subtotals(census: Census) -> dict[str, int]:
-    """The counts besides the total, by what they count."""
-    minimal = {} if census.minimal is None else {"minimal, as a unique one must be": census.minimal}
-    return minimal | {
-        "unique by AOG, under faithfulness (a)": census.unique_aog,
-        f"unique by DOG, under faithfulness (a) and {'sparsity' if minimal else '(b)'}": census.unique_dog,
-    }
 
 
 def _count_all_marked(core: Shape, width: int) -> tuple[int, int, int]:

@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+from theorycheck.core.blocks import Block, Code, Paragraph, as_comments
 from theorycheck.core.errors import TheoryCheckError
-from theorycheck.core.results import Result, versioned
+from theorycheck.core.results import LaidOut, versioned
 from theorycheck.core.verdict import Status, Verdict
 from theorycheck.core.witnesses import Witness
 from theorycheck.models.model import Model
 
 
 @dataclass(frozen=True)
-class SearchResult(Result):
+class SearchResult(LaidOut):
     """What a search for a counterexample found.
 
     Attributes
@@ -28,6 +29,7 @@ class SearchResult(Result):
         The cause and the outcome in the counterexample, if the claim takes them; otherwise None.
     """
 
+    kind = "search"
     verdict: Verdict
     counterexample: Model | None
     checked: int
@@ -50,6 +52,13 @@ class SearchResult(Result):
             "a search result could mean 'found' or 'holds': test its .counterexample or its .verdict"
         )
 
+    def blocks(self) -> list[Block]:
+        """The verdict with its picture, and the counterexample to paste."""
+        blocks = self.verdict.blocks()
+        if self.pair is not None:
+            blocks.append(Paragraph("The cause is {} and the outcome is {}.".format(*self.pair)))
+        return blocks if self.counterexample is None else [*blocks, Code(repr(self.counterexample))]
+
     def __str__(self) -> str:
         """The counterexample in the model language, with the rest as comments; or just the verdict."""
         if self.status == "holds":
@@ -57,8 +66,7 @@ class SearchResult(Result):
             return f"{self.verdict.reason} [{self.verdict.scope}]"
         if self.counterexample is None:
             return str(self.verdict)
-        comments = "".join(f"# {line}\n" for line in str(self.verdict).splitlines())
-        return f"{comments}{self.counterexample}"
+        return f"{as_comments([Paragraph(str(self.verdict))])}\n{self.counterexample}"
 
     def to_dict(self) -> dict[str, Any]:
         """The result as JSON-ready data."""

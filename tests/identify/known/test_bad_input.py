@@ -77,7 +77,7 @@ def test_a_graph_past_a_limit_is_refused(edges, what):
 def test_the_weights_of_a_report_share_one_budget():
     edges = " ".join(f"{a} -> {b} [beta={3 + a * a + 7 * b}]" for a, b in permutations(range(7), 2))
     report = tc.check(tc.parse(f"digraph {{ {edges} }}"), given="graph", budget=100_000)
-    assert str(report).startswith("NOT IDENTIFIED") and report.to_dict()["identified"]["edges"]
+    assert str(report).startswith("Not identified") and report.to_dict()["identified"]["edges"]
     assert report._answers.spent < 400_000
 
 

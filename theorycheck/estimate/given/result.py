@@ -9,6 +9,7 @@ import sympy
 
 from theorycheck.core.arguments import Name
 from theorycheck.core.assumptions import Assumption, assumption_data
+from theorycheck.core.blocks import Block, Cell, Note, estimate_text, sentence, table_of
 from theorycheck.core.results import versioned
 from theorycheck.estimate.data import Data
 from theorycheck.estimate.effects import (
@@ -25,7 +26,7 @@ from theorycheck.estimate.given.solving import Solved, exact
 from theorycheck.estimate.matching.inference import GoodnessOfFit
 from theorycheck.estimate.preparation import table_arithmetic
 from theorycheck.estimate.result import Fit, FittedEdge
-from theorycheck.identify.question import marked_pairs
+from theorycheck.identify.question import marked_pairs, pair_text
 from theorycheck.models.constraints import Edge
 from theorycheck.models.model import name_of
 from theorycheck.models.names import edge_text, name_text
@@ -44,10 +45,14 @@ class GivenEdge(FittedEdge):
     intervals: tuple[Interval, ...] = ()
     remark: str = ""
 
-    def __str__(self) -> str:
-        values = " or ".join(f"{value:.4g}" for value in self.values) or "no number"
-        sets = intervals_text(self.intervals) if self.standard_error is not None else ""
-        return "  ".join(filter(None, [edge_text(self.parent, self.child), values, sets, self.remark]))
+    def _cells(self) -> dict[str, Cell]:
+        return {
+            "Parameter": edge_text(self.parent, self.child),
+            "Estimate": " or ".join(map(estimate_text, self.values)) or "no number",
+            "Standard error": estimate_text(self.standard_error or None, 2),
+            "95% confidence set": intervals_text(self.intervals if self.standard_error is not None else ()),
+            "Remark": self.remark,
+        }
 
 
 @dataclass(frozen=True)
@@ -62,16 +67,15 @@ class FittedNoise:
     value: float | None
     standard_error: float | None
 
-    @property
-    def _subject(self) -> str:
-        return f"{self.kind} of {' <-> '.join(map(name_text, self.variables))}"
+    def _cells(self) -> dict[str, Cell]:
+        return {
+            "Parameter": f"{self.kind} of {' <-> '.join(map(name_text, self.variables))}",
+            "Estimate": estimate_text(self.value) or "no number",
+            "Standard error": estimate_text(self.standard_error or None, 2),
+        }
 
     def __str__(self) -> str:
-        if self.value is None:
-            return f"{self._subject}  no number"
-        return f"{self._subject}  {self.value:.4g}" + (
-            f" ± {self.standard_error:.2g}" if self.standard_error else ""
-        )
+        return "  ".join(map(str, self._cells().values())).rstrip()
 
 
 class GivenEffect(EffectEstimate):
@@ -131,6 +135,7 @@ def _when_read(work: Callable[["GivenFit"], object]) -> Any:
 class GivenFit(Fit):
     """A given graph, fitted to cumulants up to `order`. A weight with no number is a symbol in `model`."""
 
+    kind = "given_fit"
     _solved: Solved = field(kw_only=True)
     _data: Data = field(kw_only=True)
     _trims: bool = field(kw_only=True)
@@ -299,15 +304,19 @@ class GivenFit(Fit):
         if self.residuals:
             yield f"it misses most: {'; '.join(map(str, self.residuals[:3]))}"
 
-    def _remarks(self) -> list[str]:
-        lines = [*self._facts(), "estimated weights, with 95% confidence sets:"]
-        lines += [f"  {edge}" for edge in self._shown_edges]
-        lines += ["noises, with standard errors:", *(f"  {noise}" for noise in self.noises)]
-        for effect in self.marked_effects:
-            pair = f"{name_text(effect.cause)} on {name_text(effect.outcome)}"
-            lines.append(f"estimate of {pair}: {effect.value_text}  {intervals_text(effect.intervals)}")
-            lines += [f"  {effect.advice}"] * bool(effect.advice)
-        return lines + [f"notice: {notice}" for notice in self.notices]
+    def _findings(self) -> list[Block]:
+        records = [edge._cells() for edge in self._shown_edges]
+        records += [
+            {
+                "Parameter": f"effect of {pair_text(effect.cause, effect.outcome)}",
+                "Estimate": effect.value_text,
+                "95% confidence set": intervals_text(effect.intervals),
+                "Remark": effect.advice,
+            }
+            for effect in self.marked_effects
+        ]
+        records += [noise._cells() for noise in self.noises]
+        return [table_of(records), *(Note(sentence(fact)) for fact in self._facts())]
 
     @property
     def _title(self) -> str:

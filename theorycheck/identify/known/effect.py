@@ -1,5 +1,6 @@
 """A total effect when the graph is given."""
 
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, Literal
@@ -11,25 +12,110 @@ from theorycheck.algebra.printing import abbreviated, is_short
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core import limits
 from theorycheck.core.arguments import Grouping
-from theorycheck.core.errors import LimitError, TheoryCheckError
-from theorycheck.core.verdict import Verdict, note_open
-from theorycheck.identify.effect import Effect
-from theorycheck.identify.known.answers import Count, GraphAnswers
+from theorycheck.core.assumptions import Assumption
+from theorycheck.core.blocks import Block, Cell, Paragraph, Table, count, headline, separated
+from theorycheck.core.errors import LimitError, TheoryCheckError, listed
+from theorycheck.core.verdict import DeferredVerdict, Status, Verdict, note_open
+from theorycheck.core.witnesses import Witness
+from theorycheck.identify.effect import Effect, as_math
+from theorycheck.identify.known.answers import Count, GraphAnswers, Spread
+from theorycheck.identify.known.certificates import Certifier
 from theorycheck.identify.known.covariances.answers import ByCovariances, covariances_of
-from theorycheck.identify.known.engine.quantities import NoValue, total_effect
+from theorycheck.identify.known.engine.quantities import NoValue, Quantity, total_effect
 from theorycheck.identify.known.formulas import Formula, identifying_formula
-from theorycheck.identify.known.notation import formula_data, formula_text
-from theorycheck.identify.known.wording import verdict_on
-from theorycheck.identify.question import Question
-from theorycheck.models.model import vertex_of
-from theorycheck.models.names import name_text
+from theorycheck.identify.question import Question, arcs_in, pair_text
+from theorycheck.models.model import Model, vertex_of
+from theorycheck.models.names import fresh_name, name_text
 
-_FROM_COVARIANCES = {
-    "one": "identified {method}",
+_WITHOUT_A_FORMULA = {
     "finite": "finitely many values, but no formula was found",
-    "infinite": "infinitely many values",
-    None: "undecided: {method}",
+    "infinite": "not identified: infinitely many values",
 }
+_RIVALS = "the weights on this graph that give the same data"
+_SOLVABLE = ", among rivals in which setting the cause leaves a system with a solution"
+
+
+def how_many(spread: Spread) -> str:
+    """The number of values, in words."""
+    if spread.count in ("one", "infinite"):
+        return "one value" if spread.count == "one" else "infinitely many values"
+    values = count(len(spread.rivals), "value")
+    return f"at least {values}" if spread.count == "unknown" else values
+
+
+def _grounds(spread: Spread) -> str:
+    if spread.count == "none":
+        return "has no value: no weights on the given graph give the model's data"
+    if spread.status == "holds":
+        return f"is identified: all {_RIVALS} agree on it"
+    if spread.status == "undecided":
+        return f"is not settled: {spread.doubt}"
+    return f"is not identified: {_RIVALS} give it {how_many(spread)}"
+
+
+def deferred(
+    answers: GraphAnswers,
+    status: Status,
+    reason: str,
+    witness: Callable[[Certifier], Witness],
+    scope: str = "",
+) -> Verdict:
+    """A verdict whose witness, unless it is undecided, is written when it is first read."""
+    if status == "undecided":
+        return Verdict("undecided", reason, answers.scope + scope, answers.assumptions)
+    return DeferredVerdict(
+        status, reason, answers.scope + scope, answers.assumptions, lambda: witness(Certifier(answers))
+    )
+
+
+def verdict_on(
+    answers: GraphAnswers, question: Question, quantity: Quantity, spread: Spread, scope: str = ""
+) -> Verdict:
+    def witness(certifier: Certifier) -> Witness:
+        if spread.status == "holds":
+            return certifier.identified(question, [(question.variables, quantity, spread)])
+        return certifier.not_identified(question, quantity, spread)
+
+    if spread.survey and spread.survey.has_undefined:
+        scope += _SOLVABLE
+    reason = f"{question.subject()} {_grounds(spread)}"
+    if spread.count == "infinite" and (unscaled := unscaled_among(answers, question.variables)):
+        reason += f", and no weight fixes the scale of {listed(list(map(name_text, unscaled)))}"
+    return deferred(answers, spread.status, reason, witness, scope)
+
+
+def unscaled_among(answers: GraphAnswers, names: Iterable[str]) -> list[str]:
+    """Those of `names` that are latents with no fixed scale."""
+    graph = answers.graph.model
+    return [n for n in names if graph.kinds[n] == "latent" and vertex_of(graph, n) in answers.unscaled]
+
+
+def with_covariances_alone(assumptions: Iterable[str]) -> tuple[str, ...]:
+    """What stands in for `assumptions` in an answer that needs nothing but covariances."""
+    kept = (each for each in assumptions if each not in (Assumption.NON_GAUSSIAN, Assumption.LINEAR_CAUSES))
+    return *kept, Assumption.LINEAR, Assumption.UNCORRELATED
+
+
+def non_gaussian_condition(graph: Model) -> str:
+    """What a yes rests on if covariances do not give it."""
+    arcs = " and each <-> is one linear cause" if arcs_in(graph) else ""
+    return f"if the noises are non-Gaussian{arcs}"
+
+
+def _formula_data(formula: sympy.Expr | None) -> dict[str, Any] | None:
+    """For programs: an `expression` in the syntax of weights, and the labels behind its `entries`."""
+    if formula is None:
+        return None
+    labels = {entry: [index.name for index in entry.indices] for entry in formula.atoms(sympy.Indexed)}
+    taken = {symbol.name for symbol in formula.atoms(sympy.Symbol)}
+    symbols = {
+        entry: sympy.Symbol(fresh_name(f"{entry.base}{number}", taken))
+        for number, entry in enumerate(sorted(labels, key=labels.__getitem__), start=1)
+    }
+    return {
+        "expression": str(sympy.sstr(formula.xreplace(symbols), order="lex")),
+        "entries": {symbol.name: labels[entry] for entry, symbol in symbols.items()},
+    }
 
 
 class NoEffect(TheoryCheckError):
@@ -43,15 +129,24 @@ class KnownEffect(Effect):
     """
 
     def __init__(
-        self, answers: GraphAnswers, cause: str, outcome: str, grouping: Grouping = "dog", because: str = ""
+        self,
+        answers: GraphAnswers,
+        cause: str,
+        outcome: str,
+        grouping: Grouping = "dog",
+        because: str = "",
+        whole: Callable[[], Verdict] | None = None,
     ) -> None:
-        self.graph, self._answers, self._because = answers.graph.model, answers, because
+        """`whole` gives the verdict on all the weights together, up to the scales of latents."""
+        self.graph, self._answers, self._whole = answers.graph.model, answers, whole
+        self.question = Question(
+            "effect", (cause, outcome), self.graph, answers.assumptions, answers.is_own, because
+        )
         self._ends = vertex_of(self.graph, cause), vertex_of(self.graph, outcome)
         self._quantity = total_effect(answers.graph, *self._ends)
         self._spread = answers.spread(self._quantity, self._ends)
         if self._spread.is_undefined:
-            pair = f"{name_text(cause)} on {name_text(outcome)}"
-            raise NoEffect(f"there is no effect of {pair}: {NoValue.UNDEFINED.value}")
+            raise NoEffect(f"there is no effect of {pair_text(cause, outcome)}: {NoValue.UNDEFINED.value}")
         super().__init__(answers.model, cause, outcome, grouping, self._spread.status)
         if self.identified is None:
             note_open(lambda: self.verdict.reason)
@@ -59,7 +154,7 @@ class KnownEffect(Effect):
             note_open(f"{cause} on {outcome} may have further values")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return KnownEffect, (self._answers, self.cause, self.outcome, self.grouping, self._because)
+        return KnownEffect, (self._answers, self.cause, self.outcome, self.grouping, self.question.because)
 
     @property
     def count(self) -> Count:
@@ -69,9 +164,9 @@ class KnownEffect(Effect):
     @cached_property
     def verdict(self) -> Verdict:
         """The answer. The witness of a no is a rival, and that of a yes the case split that excludes one."""
-        question = Question("effect", (self.cause, self.outcome))
-        scope = f"; the graph was taken as known because {self._because}" if self._because else ""
-        return verdict_on(self._answers, question, self._quantity, self._spread, scope)
+        because = self.question.because
+        scope = f"; the graph was taken as known because {because}" if because else ""
+        return verdict_on(self._answers, self.question, self._quantity, self._spread, scope)
 
     def _expanded(self, limit: int) -> tuple[sympy.Expr, ...]:
         self._answers.unmetered()
@@ -89,10 +184,8 @@ class KnownEffect(Effect):
         try:
             shown = [v if is_short(v) else abbreviated(v) for v in self._expanded(limits.SHOWN_TERMS)]
         except LimitError:
-            shown = [
-                "a value too long to show",
-                *["another"] * (self.count != "infinite") * (len(self._spread.rivals) - 1),
-            ]
+            found = 1 if self.count == "infinite" else len(self._spread.rivals)
+            shown = ["another" if place else "a value too long to show" for place in range(found)]
         more = {"none": ["no value"], "infinite": ["infinitely many others"], "unknown": ["perhaps others"]}
         return (*shown, *more.get(self.count, [])) if shown or self.count == "none" else ("not worked out",)
 
@@ -165,51 +258,105 @@ class KnownEffect(Effect):
         except LimitError as error:
             data |= {"values": None, "values_omitted": str(error)}
         try:
-            data |= {"formula": formula_data(self.formula), "columns": self.columns}
+            data |= {"formula": _formula_data(self.formula), "columns": self.columns}
         except LimitError as error:
             data |= {"formula": None, "columns": {}, "formula_omitted": str(error)}
         return data | {
             "by_covariances": self.by_covariances,
-            "covariance_formula": formula_data(self.covariance_formula),
+            "covariance_formula": _formula_data(self.covariance_formula),
             "covariance_method": self.covariance_method,
         }
 
     @property
-    def covariance_text(self) -> str:
-        """What covariances alone give, in a phrase."""
-        return _FROM_COVARIANCES[self.by_covariances].format(method=self.covariance_method)
-
-    def formula_lines(self) -> list[str]:
-        """The formulas, and what covariances alone give, as text."""
-        try:
-            lines = [f"from the mixing matrix: {formula_text(self.formula)}"] if self.columns else []
-            lines += [f"  the column {name_text(name)} is {words}" for name, words in self.columns.items()]
-        except LimitError as error:
-            lines = [f"from the mixing matrix: the formula takes {error}"]
-        gaussian = ", so the noises need not be non-Gaussian" * (self.by_covariances == "one")
-        lines.append(f"from covariances alone: {self.covariance_text}{gaussian}")
-        if self.covariance_formula is not None and self.covariance_formula.free_symbols:
-            lines.append(f"  {formula_text(self.covariance_formula)}")
-        return lines
+    def _covariances_suffice(self) -> bool:
+        return self.identified is True and self.by_covariances == "one"
 
     @property
-    def advice(self) -> str:
-        """Where to turn if the effect is not identified on the model's own graph, and otherwise nothing."""
-        return super().advice if self._answers.is_own else ""
+    def condition(self) -> str:
+        """The weakest assumption that gives a yes, in a few words."""
+        if self._covariances_suffice:
+            return "from covariances alone"
+        return non_gaussian_condition(self.graph) if self.identified else ""
 
-    def _remarks(self) -> list[str]:
+    @property
+    def assumed(self) -> tuple[str, ...]:
+        """What the printed answer rests on: less than its verdict does, if covariances suffice."""
+        assumptions = self.question.assumptions
+        return with_covariances_alone(assumptions) if self._covariances_suffice else assumptions
+
+    @cached_property
+    def _scaled_by(self) -> list[str]:
+        if self.count != "infinite" or self._whole is None:
+            return []
+        unscaled = unscaled_among(self._answers, (self.cause, self.outcome))
+        return unscaled if unscaled and self._whole().status == "holds" else []
+
+    def _headline(self) -> Block:
+        subject, setting = f"The effect of {pair_text(self.cause, self.outcome)}", self.question.setting
         if self.count == "none":
-            return [str(self.verdict)]
-        lines = [str(self.verdict), *self.formula_lines()]
+            return headline("fails", f"{subject} has no value", f" {setting}, which cannot give the data.")
+        if self._scaled_by:
+            scales = " and of ".join(map(name_text, self._scaled_by))
+            rest = f" {setting}, {non_gaussian_condition(self.graph)}."
+            return headline("fails", f"{subject} is identified only up to the scale of {scales}", rest)
+        return super()._headline()
+
+    def _covariance_cell(self) -> Cell:
+        """What covariances alone give: the formula in its named steps, or why there is none."""
+        found = self._covariances
+        if not found.steps:
+            return _WITHOUT_A_FORMULA.get(found.count or "", f"undecided: {found.method}")
+        *earlier, (_, effect) = found.steps
+        cell = [as_math(effect), f", {found.method}"]
+        for place, (name, step) in enumerate(earlier):
+            cell += ["; " if place else "; here ", as_math(sympy.Symbol(name)), " = ", as_math(step)]
+        return cell
+
+    def covariance_blocks(self) -> list[Block]:
+        """What this answer adds to a yes with the graph unknown: a formula, if covariances suffice."""
+        if not self._covariances_suffice:
+            return []
+        return [
+            Paragraph("With the graph known, covariances alone identify it:"),
+            Table([[self._covariance_cell()]]),
+        ]
+
+    def _bias_cell(self) -> Cell:
         if not self._answers.is_own:
             with suppress(LimitError):
                 self._expanded(limits.SHOWN_TERMS)
-                lines[:0] = (
-                    [f"bias against the true effect: {' or '.join(map(abbreviated, self.bias))}"]
-                    if self.bias
-                    else []
-                )
-        return lines
+                return separated(map(as_math, self.bias or ()), " or ")
+        return ""
+
+    def _mixing_cell(self) -> Cell:
+        try:
+            columns = [f"column {name_text(name)} is {words}" for name, words in self.columns.items()]
+        except LimitError as error:
+            return f"the formula takes {error}"
+        if not columns:
+            return ""
+        return [as_math(self.formula), f" in the mixing matrix W, whose {', and whose '.join(columns)}"]
+
+    def _rows(self, in_full: bool) -> list[tuple[str, Cell]]:
+        if self.count == "none":
+            return []
+        rows = {
+            "why": self.verdict.reason if self.identified is None else "",
+            "bias against the true effect": self._bias_cell(),
+            "from covariances": self._covariance_cell(),
+            "with non-Gaussian noises": self._mixing_cell()
+            if in_full or not self._covariances_suffice
+            else "",
+            "scope": self.verdict.scope if self.verdict.scope.endswith(_SOLVABLE) else "",
+        }
+        return [(label, cell) for label, cell in rows.items() if cell]
+
+    def _other_answer(self) -> list[Block]:
+        return self.question.why_known()
+
+    def _cells(self) -> dict[str, Cell]:
+        formulas = {"Bias": self._bias_cell(), "From covariances": self._covariance_cell()}
+        return super()._cells() | ({} if self.count == "none" else formulas)
 
     def _key(self) -> tuple[object, ...]:
         return *super()._key(), self.graph

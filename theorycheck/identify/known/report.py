@@ -1,15 +1,41 @@
-"""The report on a model whose graph is given."""
+"""The report on a model whose graph is given: its verdicts, their JSON and their layout."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from theorycheck.core import limits
-from theorycheck.core.assumptions import assumption_data
-from theorycheck.core.results import Result, versioned
-from theorycheck.core.verdict import Verdict
-from theorycheck.identify.known.summary import known_summary
-from theorycheck.identify.known.verdicts import KnownVerdicts
+from theorycheck.core.arguments import Grouping, Name, require_choice
+from theorycheck.core.assumptions import Assumption, assumption_data
+from theorycheck.core.blocks import Block, Picture, Table, count, headline, sentence
+from theorycheck.core.errors import LimitError, TheoryCheckError, listed
+from theorycheck.core.results import LaidOut, notice_blocks, versioned
+from theorycheck.core.verdict import Verdict, note_open
+from theorycheck.identify.effect import marked_blocks
+from theorycheck.identify.known.answers import GraphAnswers, Spread
+from theorycheck.identify.known.covariances.answers import UnidentifiedParameter, covariances_of
+from theorycheck.identify.known.covariances.parameters import Parameters
+from theorycheck.identify.known.effect import (
+    KnownEffect,
+    deferred,
+    how_many,
+    non_gaussian_condition,
+    verdict_on,
+    with_covariances_alone,
+)
+from theorycheck.identify.known.engine.quantities import Weight
+from theorycheck.identify.question import IDENTIFIED, Question, arcs_in, grounds, in_users_terms, marked_pairs
 from theorycheck.models.constraints import Edge
+from theorycheck.models.model import Model, constraints_of, name_of
+from theorycheck.models.names import edge_text, name_text
 
+# Enough to count the values of nearly any weight that is on no large loop.
+_LEAST_STEPS = 5_000
+_SHOWN_PARAMETERS = 6
+# In a larger graph, printing does not look for a formula for every weight.
+_EDGES_WITH_FORMULAS = 200
 _WITH_THE_GRAPH_UNKNOWN = frozenset(
     [
         "aog",
@@ -29,19 +55,205 @@ _WITH_THE_GRAPH_UNKNOWN = frozenset(
 )
 
 
-class KnownReport(KnownVerdicts, Result):
-    """The verdicts on `model` for an analyst who assumes `graph`, each worked out when first asked for."""
+def _names(names: Iterable[str]) -> str:
+    return listed(list(map(name_text, names)))
+
+
+class KnownReport(LaidOut):
+    """The verdicts on `model` for an analyst who assumes `graph`, each worked out when first asked for.
+
+    `question` holds that graph and the assumptions.
+    """
+
+    kind = "known_report"
+
+    def __init__(self, model: Model, graph: Model, budget: int, because: str = "") -> None:
+        self.model, self.graph, self.family = model, graph, model.family
+        self.notices = tuple(dict.fromkeys((*model.notices, *graph.notices)))
+        self._answers = GraphAnswers(model, graph, budget)
+        self.scope, self.assumptions = self._answers.scope, self._answers.assumptions
+        self.question = Question("model", (), graph, self.assumptions, graph is model, because)
+        self._weights: dict[tuple[Edge, bool], tuple[Weight, Spread]] = {}
+        self._spare_steps = self._answers.whole_steps
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return KnownReport, (self.model, self.graph, self._answers.steps, self.because)
+        return KnownReport, (self.model, self.graph, self._answers.steps, self.question.because)
 
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
             if name not in _WITH_THE_GRAPH_UNKNOWN:
                 return object.__getattribute__(self, name)
-            why = f"here it is taken as known because {self.because}" if self.because else "leave out `given`"
+            because = self.question.because
+            why = f"here it is taken as known because {because}" if because else "leave out `given`"
             raise AttributeError(f"a report has .{name} only with the graph unknown: {why}")
+
+    def effect(self, cause: Name, outcome: Name, grouping: Grouping = "dog") -> KnownEffect:
+        """A total effect over all rivals, as `tc.effect` gives it.
+
+        Parameters
+        ----------
+        cause, outcome : str or int
+            Variables of the graph; either may be latent.
+        grouping : {"dog", "aog"}
+            It changes nothing, as a known graph needs no faithfulness.
+        """
+        require_choice(grouping, Grouping, "grouping")
+        ends = name_of(self.graph, cause), name_of(self.graph, outcome)
+        return KnownEffect(
+            self._answers, *ends, grouping, self.question.because, lambda: self.model_identified
+        )
+
+    @cached_property
+    def marked_effects(self) -> tuple[KnownEffect, ...]:
+        """The effect of each marked `exposure` on each marked `outcome`."""
+        return tuple(self.effect(*pair) for pair in marked_pairs(self.graph))
+
+    def _weight(
+        self, edge: Edge, *, up_to_scale: bool = False, steps: int | None = None
+    ) -> tuple[Weight, Spread]:
+        answers = self._answers
+        index = answers.graph.link_of[edge]
+        ends = answers.graph.links[index][:2]
+        up_to_scale = up_to_scale and not answers.unscaled.isdisjoint(ends)
+        if (edge, up_to_scale) in self._weights:
+            return self._weights[edge, up_to_scale]
+        quantity = Weight(answers.graph, index, answers.unscaled if up_to_scale else frozenset())
+        found = quantity, answers.spread(quantity, ends, steps)
+        if steps is None or found[1].count != "unknown":
+            self._weights[edge, up_to_scale] = found
+        return found
+
+    def _in_one_budget(
+        self, edges: Iterable[Edge], *, up_to_scale: bool
+    ) -> dict[Edge, tuple[Weight, Spread]]:
+        """Each weight has a small part of the budget, and those left undecided share what the report has."""
+        answers = self._answers
+        part = min(answers.steps, max(answers.steps // (4 * len(self.graph.edges) + 1), _LEAST_STEPS))
+        found = {edge: self._weight(edge, up_to_scale=up_to_scale, steps=part) for edge in edges}
+        for edge, (_, spread) in found.items():
+            if spread.status == "undecided" and (steps := min(answers.steps, self._spare_steps)) > part:
+                before = answers.spent
+                found[edge] = self._weight(edge, up_to_scale=up_to_scale, steps=steps)
+                self._spare_steps -= answers.spent - before
+        return found
+
+    @cached_property
+    def _every_weight(self) -> dict[Edge, tuple[Weight, Spread]]:
+        return self._in_one_budget(self.graph.edges, up_to_scale=False)
+
+    def _weight_verdict(self, edge: Edge) -> Verdict:
+        """The verdict that the report gives among all the others."""
+        return verdict_on(self._answers, Question("weight", edge), *self._every_weight[edge])
+
+    def weight_identified(self, parent: Name, child: Name) -> Verdict:
+        """Whether every rival gives an edge the same weight.
+
+        Parameters
+        ----------
+        parent, child : str or int
+            The ends of an edge of the graph.
+        """
+        edge = (name_of(self.graph, parent), name_of(self.graph, child))
+        if edge not in self.graph.edges:
+            raise TheoryCheckError(f"the graph has no edge {edge_text(*edge)}")
+        return verdict_on(self._answers, Question("weight", edge), *self._weight(edge))
+
+    @cached_property
+    def _up_to_scale(self) -> dict[Edge, tuple[Weight, Spread]]:
+        unscaled = set(self._unscaled_names())
+        touched = (edge for edge in self.graph.edges if not unscaled.isdisjoint(edge))
+        return self._every_weight | self._in_one_budget(touched, up_to_scale=True)
+
+    def _unscaled_names(self) -> list[str]:
+        return [self._answers.graph.names[node] for node in sorted(self._answers.unscaled)]
+
+    @cached_property
+    def only_scale_missing(self) -> tuple[str, ...]:
+        """The latents of which only the scale is open: one fixed weight would settle all their edges."""
+        try:
+            open_ends = {
+                name for edge, (_, s) in self._up_to_scale.items() if s.status != "holds" for name in edge
+            }
+            return tuple(name for name in self._unscaled_names() if name not in open_ends)
+        except LimitError:
+            return ()
+
+    @cached_property
+    def _only_sign_missing(self) -> tuple[str, ...]:
+        """The latents of `only_scale_missing` whose scale a fixed variance settles but for its sign.
+
+        With every weight known up to scale the covariances are linear in the variances, so one that they
+        leave finitely many values has just one.
+        """
+        if not self._answers.graph.constraints.others or any(
+            spread.status != "holds" for _, spread in self._up_to_scale.values()
+        ):
+            return ()
+        if (open_parameters := self.not_by_covariances) is None:
+            return ()
+        parameters = Parameters(self._answers.graph)
+        loose = {name for part in open_parameters if part.kind == "weight" for name in part.variables}
+        sized = {
+            self._answers.graph.names[node]
+            for node in self._answers.unscaled & parameters.variance_of.keys()
+            if parameters.expression(parameters.variance_of[node]).is_positive
+        }
+        return tuple(name for name in self.only_scale_missing if name in sized - loose)
+
+    def _scale_verdict(self) -> Verdict:
+        """The proof of `only_scale_missing`, for a model whose own verdict does not hold it."""
+        names = self.only_scale_missing
+        parts = [
+            (edge, *found) for edge, found in self._up_to_scale.items() if not set(edge).isdisjoint(names)
+        ]
+        reason = f"every weight at {_names(names)} is identified up to scale"
+        return deferred(
+            self._answers, "holds", reason, lambda c: c.identified(Question("model", names), parts)
+        )
+
+    @cached_property
+    def model_identified(self) -> Verdict:
+        """Whether all the weights are identified, up to the scales of the latents that have no fixed one."""
+        answers, question = self._answers, Question("model")
+        try:
+            parts = [(edge, *found) for edge, found in self._up_to_scale.items()]
+            signs = self._only_sign_missing
+            unscaled, arcs = self._unscaled_names(), arcs_in(self.graph)
+            scales = [name for name in unscaled if name not in signs and name not in arcs]
+            if answers.search().base is None:
+                reason = "no weights on the given graph give the model's data"
+                return deferred(answers, "fails", reason, lambda certifier: certifier.no_explanation())
+        except LimitError as error:
+            reason = f"the model is not settled: the search for rivals takes {error}"
+            return Verdict("undecided", reason, self.scope, self.assumptions)
+        left = " and ".join(
+            f"the {what} of {_names(names)}" for what, names in (("sign", signs), ("scale", scales)) if names
+        )
+        up_to = f", up to {left}" if left else ""
+        if failed := [part for part in parts if part[2].status == "fails"]:
+            # A weight that the user wrote, and that no scale touches, is the plainest example.
+            edge, quantity, spread = min(
+                failed, key=lambda part: (part[0][0] in arcs, not set(part[0]).isdisjoint(unscaled))
+            )
+            reason = f"the weight of {edge_text(*edge)} has {how_many(spread)}"
+            reason += "" if set(edge).isdisjoint(unscaled) else up_to
+            return deferred(answers, "fails", reason, lambda c: c.not_identified(question, quantity, spread))
+        for edge, _, spread in parts:
+            if spread.status == "undecided":
+                reason = f"the model is not settled: for {edge_text(*edge)}, {spread.doubt}"
+                return Verdict("undecided", reason, self.scope, self.assumptions)
+        return deferred(
+            answers, "holds", f"every weight is identified{up_to}", lambda c: c.identified(question, parts)
+        )
+
+    @property
+    def not_by_covariances(self) -> tuple[UnidentifiedParameter, ...] | None:
+        """The parameters to which covariances alone leave infinitely many values; None if undecided."""
+        covariances = covariances_of(self.graph)
+        if covariances.obstacle:
+            note_open(f"what covariances identify is not settled: {covariances.obstacle}")
+        return covariances.unidentified()
 
     def _edge_data(self, edge: Edge) -> dict[str, Any]:
         verdict = self._weight_verdict(edge)
@@ -78,8 +290,123 @@ class KnownReport(KnownVerdicts, Result):
         }
         return versioned("known_report", data)
 
-    def __str__(self) -> str:
-        return known_summary(self)
+    @cached_property
+    def _has_formulas(self) -> bool:
+        """Whether covariances alone give every parameter one value.
+
+        That is known only where each weight has a formula. The covariances are then linear in the variances,
+        so that finitely many values are one, unless a constraint is not linear.
+        """
+        graph = self.graph
+        if self.not_by_covariances != () or len(graph.edges) > _EDGES_WITH_FORMULAS:
+            return False
+        constraints = (other.expression for other in constraints_of(graph).others)
+        if any(each.diff(symbol).free_symbols for each in constraints for symbol in each.free_symbols):
+            return False
+        edges = (edge for edge in graph.edges if edge[0] not in self._as_covariances)
+        return all(covariances_of(graph).weight(*edge).count == "one" for edge in edges)
+
+    @cached_property
+    def _as_covariances(self) -> list[str]:
+        """The latents of which covariances have one parameter, the covariance of their two children."""
+        diagram = self._answers.graph
+        return [diagram.names[node] for node in sorted(Parameters(diagram).arcs)]
+
+    @property
+    def _covariances_suffice(self) -> bool:
+        return self.model_identified.status == "holds" and self._has_formulas
+
+    def headline(self) -> Block:
+        """The verdict on the whole model, under the weakest assumption that gives it."""
+        status, reason = self.model_identified.status, self.model_identified.reason
+        covariances, verdict = covariances_of(self.graph), IDENTIFIED[status].capitalize()
+        if status != "holds":
+            condition, text = "even with non-Gaussian noises" if status == "fails" else "", reason
+        elif self.not_by_covariances != ():
+            condition, text = non_gaussian_condition(self.graph), reason
+        else:
+            free = count(covariances.free_parameters or 0, "free parameter")
+            freedom = f"with {count(covariances.degrees_of_freedom or 0, 'degree')} of freedom"
+            if written := [name for name in self._as_covariances if name not in arcs_in(self.graph)]:
+                freedom += f", counting {_names(written)} only as a covariance"
+            condition, text = "from covariances alone", f"all {free}, {freedom}"
+            if not self._has_formulas:
+                verdict, text = "Locally identified", f"finitely many values for {free}, {freedom}. "
+                text += sentence(f"{non_gaussian_condition(self.graph)}, {reason}")[:-1]
+        setting = ", ".join(filter(None, [self.question.setting, condition]))
+        return headline(status, verdict, f" {setting}: {text}.")
+
+    def _weights_text(self) -> str:
+        arcs, found = arcs_in(self.graph), self._every_weight
+        with suppress(LimitError):
+            found = self._up_to_scale
+        free = {e: s for e, (_, s) in found.items() if e not in self.graph.fixed and e[0] not in arcs}
+        if any(spread.count == "none" for spread in free.values()):
+            return ""
+        lists = defaultdict(list)
+        for edge, spread in free.items():
+            if spread.status != "holds":
+                lists[how_many(spread) if spread.status == "fails" else "undecided"].append(edge_text(*edge))
+        held = sum(spread.status == "holds" for spread in free.values())
+        text = f"{held:,} of {len(free):,} identified with non-Gaussian noises"
+        if any(found[edge] is not self._every_weight[edge] for edge in free):
+            text += ", up to the scales of latents"
+        open_ = (f"; {word}: {listed(edges, _SHOWN_PARAMETERS)}" for word, edges in lists.items())
+        return text + "".join(open_)
+
+    def _covariances_text(self) -> str:
+        if (parameters := self.not_by_covariances) is None:
+            return f"undecided: {covariances_of(self.graph).obstacle}"
+        if not parameters:
+            return "" if self.model_identified.status == "holds" else "leave finitely many values"
+        weights = [edge_text(*each.variables) for each in parameters if each.kind == "weight"]
+        others = [str(each) for each in parameters if each.kind != "weight"]
+        text = f"alone do not identify {listed(others, _SHOWN_PARAMETERS)}"
+        if weights:
+            text = f"alone do not identify {listed(weights, _SHOWN_PARAMETERS)}"
+            text += f", nor {len(others):,} of the variances and covariances" if others else ""
+        lack = -(covariances_of(self.graph).degrees_of_freedom or 0)
+        return f"{text}: the model has {count(lack, 'free parameter')} too many" if lack > 0 else text
+
+    def section(self, details: bool = False) -> list[Block]:
+        """The marked effects and the whole model, with what they assume.
+
+        Parameters
+        ----------
+        details : bool
+            Whether to add what holds and needs no action.
+        """
+        signs = self._only_sign_missing if self.only_scale_missing else ()
+        scales = [name for name in self.only_scale_missing if name not in (*signs, *arcs_in(self.graph))]
+        rows = {
+            "free weights": self._weights_text()
+            if details or self.model_identified.status != "holds"
+            else "",
+            "covariances": self._covariances_text(),
+            "to set a scale": f"fix one loading each of {_names(scales)}" if scales else "",
+            "scope": self.scope if details else "",
+        }
+        assumed, effects = self.assumptions, self.marked_effects
+        if self._covariances_suffice and all(effect.by_covariances == "one" for effect in effects):
+            assumed = *with_covariances_alone(assumed), Assumption.GENERIC
+        table = Table([row for row in rows.items() if row[1]])
+        return [*marked_blocks(effects), self.headline(), table, grounds(assumed, self.model)]
+
+    def blocks(self, details: bool = False) -> list[Block]:
+        """The layout that the terminal, the notebook, LaTeX and Markdown share.
+
+        Parameters
+        ----------
+        details : bool
+            Whether to add what holds and needs no action.
+        """
+        blocks = [
+            *self.section(details),
+            *self.question.why_known(),
+            *notice_blocks(self.notices),
+            Picture(self),
+        ]
+        return in_users_terms(blocks, self.graph)
 
     def __repr__(self) -> str:
         return str(self)

@@ -10,12 +10,16 @@ from typing import Any, Literal, overload
 import sympy
 
 from theorycheck.algebra.factoring import Parametrisation, Point, WeightConditions
+from theorycheck.algebra.printing import polynomial_start
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core import limits
 from theorycheck.core.arguments import Whole, choices, require_choice, whole_number
+from theorycheck.core.blocks import Block, Cell, Paragraph, Piece, Table
 from theorycheck.core.errors import TheoryCheckError, quoted
-from theorycheck.core.results import Result, versioned
+from theorycheck.core.results import LaidOut, notice_blocks, versioned
 from theorycheck.core.witnesses import Part
+from theorycheck.identify.effect import as_math
+from theorycheck.identify.question import in_users_terms
 from theorycheck.identify.unknown.assumptions.loci import PARTS, Locus, defined_parts, find_loci
 from theorycheck.models.model import Model, build_model, require_model
 from theorycheck.models.orientation import MIXED_REASON
@@ -47,8 +51,18 @@ def _parts_text(parts: Iterable[Part], conjunction: str) -> str:
     return f"faithfulness {', '.join(others)} {conjunction} {last}" if others else f"faithfulness {last}"
 
 
+def _sentence(
+    part: Part, equations: Sequence[sympy.Expr | str], unless: Iterable[sympy.Expr | str], reason: str
+) -> Cell:
+    pieces: list[Piece] = [f"faithfulness ({part}) fails ", "" if equations else "at all weights"]
+    for start, sides in (("when ", equations), (", unless ", unless)):
+        for place, side in enumerate(sides):
+            pieces += [" and " if place else start, as_math(side), " = 0"]
+    return [*pieces, f": {reason}"]
+
+
 @dataclass(frozen=True)
-class Degeneracy(Result):
+class Degeneracy(LaidOut):
     """One exception: a condition on the weights under which a part of faithfulness fails.
 
     Attributes
@@ -68,15 +82,9 @@ class Degeneracy(Result):
     unless: tuple[sympy.Expr, ...]
     reason: str
 
-    def __str__(self) -> str:
-        equations, unless = (
-            " and ".join(f"{weight_text(side)} = 0" for side in sides)
-            for sides in (self.equations, self.unless)
-        )
-        where = f"when {equations}" if equations else "at all weights"
-        return (
-            f"faithfulness ({self.part}) fails {where}{f', unless {unless}' if unless else ''}: {self.reason}"
-        )
+    def blocks(self) -> list[Block]:
+        """The exception in one sentence."""
+        return [Paragraph(_sentence(self.part, self.equations, self.unless, self.reason))]
 
     def to_dict(self) -> dict[str, Any]:
         """The exception as JSON-ready data, with each polynomial in the syntax of weights."""
@@ -88,7 +96,7 @@ class Degeneracy(Result):
         }
 
 
-class Exceptions(Result, Sequence[Degeneracy]):
+class Exceptions(LaidOut, Sequence[Degeneracy]):
     """Every way in which non-zero weights can make a model unfaithful: a sequence of `Degeneracy`.
 
     Attributes
@@ -98,6 +106,8 @@ class Exceptions(Result, Sequence[Degeneracy]):
     notices
         What was noticed in reading it, or changed in making its latents roots.
     """
+
+    kind = "exceptions"
 
     def __init__(self, model: Model, budget: int) -> None:
         self.model = model
@@ -139,14 +149,22 @@ class Exceptions(Result, Sequence[Degeneracy]):
     def __getitem__(self, index: int | slice) -> Degeneracy | Sequence[Degeneracy]:
         return self._listed[index]
 
-    def __str__(self) -> str:
-        lines = [f"{number}. {exception}" for number, exception in enumerate(self, start=1)]
-        if not lines:
+    def blocks(self) -> list[Block]:
+        """A numbered row for each exception. A long equation is abbreviated, and is whole in the JSON."""
+        rows = []
+        for number, locus in enumerate(self._loci, start=1):
+            equations, unless = (
+                [polynomial_start(side, self._conditions.expression) for side in sides.values()]
+                for sides in (locus.equations, locus.unless)
+            )
+            rows.append((f"{number}.", _sentence(locus.part, equations, unless, locus.reason)))
+        blocks: list[Block] = [Table(rows)]
+        if not rows:
             parts = _parts_text(self._covered, "or")
-            lines = [f"no exceptions: no choice of non-zero weights violates {parts}"]
+            blocks = [Paragraph(f"no exceptions: no choice of non-zero weights violates {parts}")]
         if self._covered != PARTS:
-            lines.append(f"faithfulness (b) is not examined: {MIXED_REASON}")
-        return "\n".join(lines)
+            blocks.append(Paragraph(f"faithfulness (b) is not examined: {MIXED_REASON}"))
+        return in_users_terms([*blocks, *notice_blocks(self.notices)], self.model)
 
     def __repr__(self) -> str:
         return f"<{len(self)} exceptions>"

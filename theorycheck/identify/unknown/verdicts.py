@@ -6,11 +6,10 @@ from theorycheck.core.arguments import Grouping, Name, require_choice
 from theorycheck.core.assumptions import MODEL_CLASSES, Assumption
 from theorycheck.core.errors import LimitError, TheoryCheckError
 from theorycheck.core.verdict import Claim, Verdict
-from theorycheck.identify.question import Question, marked_pairs
+from theorycheck.identify.question import Question
 from theorycheck.identify.unknown.answers import Answers, Finding
 from theorycheck.identify.unknown.classes import EquivalenceClass, class_of
 from theorycheck.identify.unknown.conditions import EdgeCondition, edge_conditions
-from theorycheck.identify.unknown.effect import ClassEffect
 from theorycheck.identify.unknown.mixed.answers import MixedAnswers
 from theorycheck.identify.unknown.transpose import transpose
 from theorycheck.models.model import Model, name_of, scope_of
@@ -23,7 +22,7 @@ from theorycheck.models.roots import rewire_latents
 class Verdicts:
     """`model` is the model as checked, with its latents as roots, and `given_model` the model as typed.
 
-    `rewired` says whether the two differ.
+    `rewired` says whether the two differ. `question` holds the class of models.
     """
 
     def __init__(self, model: Model, budget: int) -> None:
@@ -32,7 +31,8 @@ class Verdicts:
         self.family = self.model.family
         self.notices = self.model.notices
         self.rewired = self.model.edges != model.edges
-        self.scope = scope_of(self.model) + ", with latents rewired to roots" * self.rewired
+        self.scope = scope_of(self.model) + (", with latents rewired to roots" if self.rewired else "")
+        self.question = Question("model", assumptions=(MODEL_CLASSES[self.family], Assumption.NON_GAUSSIAN))
         answers = MixedAnswers if self.family == "mixed" else Answers
         self._answers = answers(self.model, budget, self.scope, rewired=self.rewired)
         self._assumptions = self._answers.assumptions
@@ -119,11 +119,7 @@ class Verdicts:
         if unmet := self._assumptions.unmet(grouping):
             reason = f"{unmet}, so {theorem} does not say that the data single out this class"
             return Verdict("undecided", reason, self.scope)
-        needed = (
-            *self._assumptions.needed_for(grouping),
-            MODEL_CLASSES[self.model.family],
-            Assumption.NON_GAUSSIAN,
-        )
+        needed = (*self._assumptions.needed_for(grouping), *self.question.assumptions)
         reason = f"the data single out this class by {theorem}, assuming {', '.join(needed)}"
         return Verdict("holds", reason, self.scope, needed, claim=Claim("class", self.model, level=grouping))
 
@@ -171,14 +167,3 @@ class Verdicts:
             rewired = " once its latents are rewired to roots" if edge in self.given_model.edges else ""
             raise TheoryCheckError(f"the model has no edge {edge_text(*edge)}{rewired}")
         return edge
-
-    def _class_effect(self, cause: str, outcome: str, grouping: Grouping) -> ClassEffect:
-        return ClassEffect(self._answers, cause, outcome, grouping)
-
-    @cached_property
-    def marked_effects(self) -> tuple[ClassEffect, ...]:
-        """The effect of each marked `exposure` on each marked `outcome`, where the theory covers it."""
-        pairs = marked_pairs(self.model)
-        return tuple(
-            self._class_effect(*pair, "dog") for pair in pairs if self.model.kinds[pair[1]] != "latent"
-        )

@@ -1,30 +1,44 @@
 """What `remedies` returns."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, overload
 
 from theorycheck.core import limits
+from theorycheck.core.blocks import Block, Paragraph, Table, count
 from theorycheck.core.errors import listed
-from theorycheck.core.results import Result, notice_lines, versioned
+from theorycheck.core.results import LaidOut, notice_blocks, versioned
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.remedies.changes import Change, ChangeKind
-from theorycheck.identify.question import Question
-from theorycheck.identify.text import count, wrapped
+from theorycheck.identify.question import arcs_in, grounds, in_users_terms
 from theorycheck.models.model import Model
+from theorycheck.models.names import edge_text, name_text
 
-_SHOWN_OF_A_KIND = 8
+_SHOWN_ALIKE = 4
 _COVARIANCES = {
     "one": "covariances then suffice, {method}",
     "finite": "covariances alone then leave finitely many values",
     "infinite": "covariances still do not suffice",
     None: "whether covariances then suffice is undecided",
 }
+# By the kind of change and, where it matters, of its variable.
+_ACTIONS = {
+    ("instrument", ""): "observe an instrument for",
+    ("instrument", "latent"): "observe a cause of the latent",
+    ("indicator", ""): "observe a further effect of",
+    ("indicator", "latent"): "observe a proxy of",
+    ("indicator", "measured"): "take a second measurement of",
+    ("observe", ""): "observe, with no error,",
+    ("rule out", ""): "rule out the edge",
+    ("fix", ""): "know and fix the weight of",
+    ("tie", ""): "know that two weights are equal, as in",
+}
 
 
-class Remedy(Result):
+class Remedy(LaidOut):
     """One change, or two, that gives `model`, in which `effect` is identified with the graph known."""
+
+    kind = "remedy"
 
     def __init__(self, changes: Sequence[Change], effect: KnownEffect) -> None:
         self.kinds: tuple[ChangeKind, ...] = tuple(change.kind for change in changes)
@@ -58,6 +72,11 @@ class Remedy(Result):
             "effect": self.effect.entry(limits.WEIGHT_TERMS),
         }
 
+    def blocks(self) -> list[Block]:
+        """The change, and the effect after it."""
+        change = in_users_terms([Paragraph(f"Remedy: {self.description}.")], self.model)
+        return [*change, *self.effect.blocks()]
+
     def __str__(self) -> str:
         return self.description
 
@@ -65,13 +84,24 @@ class Remedy(Result):
         return f"<Remedy: {self._words}>"
 
 
+def _effort(remedy: Remedy) -> tuple[bool, int]:
+    """Two equal weights are the least likely knowledge, and one change is easier than two."""
+    return "tie" in remedy.kinds, len(remedy.kinds)
+
+
+def _subject_text(subject: tuple[str, ...]) -> str:
+    """A variable, an edge, or two edges."""
+    return " = ".join(edge_text(*edge) for edge in (subject[:2], subject[2:]) if edge)
+
+
 @dataclass(frozen=True, repr=False)
-class Remedies(Result, Sequence[Remedy]):
+class Remedies(LaidOut, Sequence[Remedy]):
     """The changes that would identify `effect` with the graph known: single ones, and then pairs.
 
     `unsettled` counts the changes that the engine left undecided. Unless `is_complete`, the budget ran out.
     """
 
+    kind = "remedies"
     effect: KnownEffect
     found: tuple[Remedy, ...] = ()
     unsettled: int = 0
@@ -88,24 +118,27 @@ class Remedies(Result, Sequence[Remedy]):
         return self.found[index]
 
     @property
+    def _useful(self) -> list[Remedy]:
+        """To know the effect already is no remedy."""
+        itself: tuple[ChangeKind, tuple[str, ...]] = ("fix", self.effect.question.variables)
+        return [remedy for remedy in self if itself not in zip(remedy.kinds, remedy.subjects, strict=True)]
+
+    @property
     def summary(self) -> str:
-        """What was found, in a sentence or two."""
-        effect = self.effect
-        subject = Question("effect", (effect.cause, effect.outcome)).subject()
-        if effect.identified:
-            return f"With the graph known, {subject} is already identified, so it needs no remedy."
-        state = "is not identified" if effect.identified is False else "is not settled"
-        singles = sum(len(remedy.kinds) == 1 for remedy in self)
-        numbers = [count(singles, "single change") if singles else "no single change"]
-        numbers += [f"{count(len(self) - singles, 'pair')} of changes"] * (len(self) > singles)
-        text = (
-            f"{(' and ' if singles else ', but ').join(numbers)} would identify it"
-            if self.found
-            else "no change was found that would identify it"
-        )
-        gaps = [f"{count(self.unsettled, 'change')} stayed undecided"] * bool(self.unsettled)
-        gaps += ["the budget ran out before all were tried"] * (not self.is_complete)
-        return f"With the graph known, {subject} {state}; {text}{f' ({listed(gaps)})' * bool(gaps)}."
+        """What was found, in a sentence."""
+        start = f"With the graph known, {self.effect.question.subject()}"
+        if self.effect.identified:
+            return f"{start} is already identified, so it needs no remedy."
+        singles = sum(len(remedy.kinds) == 1 for remedy in self._useful)
+        text = count(singles, "single change") if singles else "no single change"
+        if pairs := len(self._useful) - singles:
+            text += f"{' and' if singles else ', but'} {count(pairs, 'pair')} of changes"
+        text = f"{text} would identify it" if self._useful else "no change was found that would identify it"
+        if self.unsettled:
+            text += f"; {count(self.unsettled, 'change')} stayed undecided"
+        if not self.is_complete:
+            text += "; the budget ran out before all were tried"
+        return f"{start} is not {'identified' if self.effect.identified is False else 'settled'}: {text}."
 
     def to_dict(self) -> dict[str, Any]:
         """The remedies as JSON-ready data."""
@@ -118,20 +151,32 @@ class Remedies(Result, Sequence[Remedy]):
         }
         return versioned("remedies", data | state | {"model": str(effect.model)} | found)
 
-    def __str__(self) -> str:
-        lines, shown = [wrapped(self.summary)], Counter[tuple[str, ...]]()
-        for number, remedy in enumerate(self, start=1):
-            shown[remedy.kinds] += 1
-            if shown[remedy.kinds] <= _SHOWN_OF_A_KIND:
-                lines.append(wrapped(remedy.description, f"{number:>3}. ", " " * 5))
-        if rest := sum(max(number - _SHOWN_OF_A_KIND, 0) for number in shown.values()):
-            lines.append(f"{rest:,} more of these kinds are in the result itself, and in its JSON.")
-        lines.append(
-            wrapped(
-                f"Assuming {'; '.join(self.effect.verdict.assumptions)}. Scope: {self.effect.verdict.scope}."
-            )
-        )
-        return "\n".join([*lines, *notice_lines(self.effect.notices)])
+    def _action(self, kind: ChangeKind, subject: tuple[str, ...]) -> str:
+        """What a change has in common with those that are like it."""
+        model = self.effect.model
+        role = model.kinds[subject[0]]
+        is_loading = role == "latent" != model.kinds[subject[-1]] and subject[0] not in arcs_in(model)
+        if kind == "fix" and is_loading:
+            return f"fix one loading of {name_text(subject[0])}, such as"
+        return _ACTIONS.get((kind, role)) or _ACTIONS[kind, ""]
+
+    def blocks(self) -> list[Block]:
+        """Alike remedies share a row. The rows are in the order in which a researcher would try them."""
+        alike: dict[tuple[str, ...], list[Remedy]] = {}
+        for remedy in sorted(self._useful, key=_effort):
+            needs = "covariances alone" if remedy.by_covariances == "one" else "non-Gaussian noises"
+            alike.setdefault((needs, *map(self._action, remedy.kinds, remedy.subjects)), []).append(remedy)
+        rows = []
+        for (needs, *actions), (first, *others) in alike.items():
+            text = ", and ".join(map(" ".join, zip(actions, map(_subject_text, first.subjects), strict=True)))
+            if others:
+                places = [" with ".join(map(_subject_text, other.subjects)) for other in others]
+                text += f"; or likewise {listed(places, _SHOWN_ALIKE)}"
+            rows.append((needs, text))
+        table = Table(rows, ("It then needs", "Change") if rows else ())
+        assumed = grounds(self.effect.question.assumptions, self.effect.model)
+        blocks = [Paragraph(self.summary), table, assumed, *notice_blocks(self.effect.notices)]
+        return in_users_terms(blocks, self.effect.model)
 
     def __repr__(self) -> str:
         return str(self)

@@ -1,0 +1,212 @@
+"""From numbers to a model: `fit` for a table of data, and `recover` for a mixing matrix."""
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import replace
+from decimal import Decimal, InvalidOperation
+from typing import TYPE_CHECKING, Any, get_args
+
+from theorycheck.cli import flags, loading, printing
+from theorycheck.core.arguments import FitMethod, Missing, ModelFamily, Order, RecoveryMethod, choices
+from theorycheck.core.errors import TheoryCheckError, quoted
+
+if TYPE_CHECKING:
+    from theorycheck.formats.arrays import LabelledArray
+
+
+def _edge(text: str) -> tuple[str, str]:
+    names = flags.name_list(text)
+    if len(names) != 2:
+        raise argparse.ArgumentTypeError(f"{quoted(text)} is not an edge: write PARENT,CHILD")
+    return names[0], names[1]
+
+
+def _missing(words: list[str], columns: Sequence[str]) -> Any:
+    """A way to treat missing values, or the codes by column. `COLUMN=CODE` is for that column alone."""
+    if all(word in choices(Missing) for word in words):
+        return words[-1] if words else "error"
+    codes: dict[str, list[str]] = {}
+    for word in words:
+        column, equals, code = word.rpartition("=")
+        for name in [column.strip()] if equals else columns if word != "drop" else ():
+            codes.setdefault(name, []).append(code.replace("−", "-"))
+    return codes
+
+
+def fit_command(parser: flags.Parser) -> flags.Run:
+    """Estimate a model and its class, or a given graph, from a table of data."""
+    parser.add_argument(
+        "data",
+        metavar="DATA",
+        help="a CSV, TSV, xlsx or npy file with one row per sample, or - for standard input",
+    )
+    flags.add_family_option(parser, ModelFamily, required=False)
+    parser.add_argument(
+        "--graph", metavar="MODEL", help=f"in place of --family, the graph to fit: {flags.MODEL_HELP}"
+    )
+    flags.add_lavaan_option(parser)
+    parser.add_argument(
+        "--order",
+        type=int,
+        choices=get_args(Order),
+        help="with --graph, the highest order of cumulants (default: the lowest that will do)",
+    )
+    flags.add_names(parser, "--measured", "the columns that are measured with error")
+    flags.add_names(parser, "--columns", "the columns to use (default: all)")
+    flags.add_names(parser, "--controls", "the columns to partial out of the others")
+    flags.add_count(parser, "--latents", "the number of latents (default: choose it)")
+    flags.add_count(parser, "--seed", "the seed of the starts and resamples", 0)
+    parser.add_argument(
+        "--method", choices=choices(FitMethod), default="cumulant", help="paper is the paper's pipeline"
+    )
+    edges: dict[str, Any] = {"type": _edge, "action": "append", "default": [], "metavar": "PARENT,CHILD"}
+    parser.add_argument("--forbid", help="rule out this edge; may be repeated", **edges)
+    parser.add_argument(
+        "--require", help="keep this edge, which may start at a latent H1, H2, ...; may be repeated", **edges
+    )
+    parser.add_argument(
+        "--tier",
+        type=flags.name_list,
+        action="append",
+        default=[],
+        metavar="A,B",
+        help="columns that no later tier causes; repeat it, the earliest first",
+    )
+    flags.add_names(
+        parser,
+        "--missing",
+        "for rows with a missing or infinite value; codes such as --missing=-999,age=99 drop theirs too",
+        "error|drop|CODES",
+    )
+    flags.add_switch(parser, "--no-trim", "keep outlying rows")
+    flags.add_count(parser, "--bootstrap", "resamples, for each edge's frequency", 0)
+    flags.add_worker_options(parser)
+    flags.add_table_flags(parser)
+    return _run_fit
+
+
+def _run_fit(options: argparse.Namespace) -> int:
+    from theorycheck.estimate.fitting import fit
+    from theorycheck.estimate.given.fitting import seen_variables
+    from theorycheck.formats.tables.samples import read_table
+
+    if options.graph == options.data == "-":
+        raise TheoryCheckError("only one of the table and the graph can come from standard input")
+    if (options.graph is None) == (options.family is None):
+        raise TheoryCheckError("give either --family, to search for the graph, or --graph, but not both")
+    if options.graph is None and options.lavaan:
+        raise TheoryCheckError("--lavaan is for the model of --graph")
+    # With a graph, --measured marks its variables, as it does for every other command.
+    graph = None if options.graph is None else loading.open_model(options.graph, options)
+    columns = None
+    if options.columns:
+        columns = options.columns + [name for name in options.controls if name not in options.columns]
+    if graph is None or columns:
+        table = read_table(options.data, columns=columns)
+    else:
+        table = read_table(options.data, wanted=[*seen_variables(graph), *options.controls])
+    printing.print_notices(table.notices)
+    result = fit(
+        table,
+        options.family,
+        graph=graph,
+        order=options.order,
+        measured=options.measured if graph is None else (),
+        latents=options.latents,
+        random_state=options.seed,
+        method=options.method,
+        forbidden=options.forbid,
+        required=options.require,
+        tiers=options.tier,
+        controls=options.controls,
+        missing=_missing(options.missing, table.names),
+        trim=not options.no_trim,
+        bootstrap=options.bootstrap,
+        **flags.worker_options(options),
+    )
+    printing.print_notices(result.model.notices)
+    printing.print_result(result, options)
+    return 0
+
+
+def recover_command(parser: flags.Parser) -> flags.Run:
+    """Recover the sparsest model from its mixing matrix."""
+    parser.add_argument(
+        "matrix",
+        metavar="MATRIX",
+        help="a file, or - for standard input, with one row per variable and one column per noise, in any "
+        "order and scale; whole numbers, fractions and formulas are exact, and decimals may hold noise",
+    )
+    flags.add_family_option(parser, ModelFamily)
+    flags.add_names(parser, "--measured", "the variables that are measured with error")
+    flags.add_names(parser, "--names", "the rows' names, if the file has none")
+    precision = parser.add_mutually_exclusive_group()
+    precision.add_argument("--exact", action="store_true", help="read decimals exactly: 0.1 is 1/10")
+    precision.add_argument(
+        "--noise",
+        metavar="LEVEL|FILE",
+        help="the entries' standard error, or a file with one for each entry (default: estimate it)",
+    )
+    precision.add_argument(
+        "--threshold", type=float, help="the paper's methods set decimals this small to 0 (default: 0.05)"
+    )
+    parser.add_argument(
+        "--method",
+        choices=choices(RecoveryMethod),
+        default="auto",
+        help="exhaustive is the paper's search, and aog its baseline",
+    )
+    flags.add_budget_option(parser)
+    flags.add_json_flag(parser)
+    return _run_recover
+
+
+def _exactly(cell: Any) -> Any:
+    try:
+        return Decimal(cell)
+    except InvalidOperation:
+        return cell
+
+
+def _matrix(path: str, exact: bool = False) -> "LabelledArray":
+    """The entries and labels in a file, after printing its notices."""
+    from theorycheck.formats.cells import SparseCells
+    from theorycheck.formats.tables.grid import naming
+    from theorycheck.formats.tables.matrix import read_matrix
+    from theorycheck.recovery.entries import read_mixing
+
+    file = read_matrix(path)
+    with naming(path):
+        matrix = read_mixing(file)
+    printing.print_notices(matrix.notices)
+    cells = matrix.cells.sparse()
+    if exact:
+        rows = [{column: _exactly(cell) for column, cell in row.items()} for row in cells.rows]
+        cells = SparseCells(rows, cells.width)
+    return replace(matrix, cells=cells, is_sheet=False, notices=())
+
+
+def _noise(text: str | None) -> "float | LabelledArray | None":
+    if text is None:
+        return None
+    try:
+        return float(text)
+    except ValueError:
+        return _matrix(text)
+
+
+def _run_recover(options: argparse.Namespace) -> int:
+    from theorycheck.recovery import recover
+
+    result = recover(
+        _matrix(options.matrix, options.exact),
+        options.family,
+        names=options.names or None,
+        measured=options.measured,
+        noise=_noise(options.noise),
+        method=options.method,
+        threshold=options.threshold,
+        budget=options.budget,
+    )
+    printing.print_result(result, options)
+    return 0

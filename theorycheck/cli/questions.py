@@ -1,0 +1,151 @@
+"""What is identified: `check`, `effects` and `remedies`."""
+
+import argparse
+import sys
+from contextlib import suppress
+from typing import Any
+
+from theorycheck.cli import flags, loading, printing
+from theorycheck.core.arguments import require_choice
+from theorycheck.core.blocks import Paragraph, Table
+from theorycheck.core.errors import LimitError, TheoryCheckError
+from theorycheck.core.results import notice_blocks, versioned
+from theorycheck.identify.dispatch import check
+from theorycheck.identify.effect import Effect, effects_blocks
+from theorycheck.identify.known.effect import NoEffect
+from theorycheck.identify.known.report import KnownReport
+from theorycheck.identify.question import in_users_terms, marked_pairs
+from theorycheck.identify.report import Report
+from theorycheck.models.effects import connected_pairs
+from theorycheck.models.names import name_text
+
+# What --require can name, and the verdicts of the report that must then hold.
+_REQUIREMENTS = {
+    "transpose": ("transpose",),
+    "separability": ("separability",),
+    "faithfulness": ("faithfulness_a", "faithfulness_b"),
+    "faithfulness_a": ("faithfulness_a",),
+    "faithfulness_b": ("faithfulness_b",),
+    "minimality": ("minimality",),
+    "sparsity": ("sparsity",),
+    "identified": ("model_identified",),
+    "structure": ("structure_identified",),
+}
+
+
+def check_command(parser: flags.Parser) -> flags.Run:
+    """Report what can be identified in a model, and why."""
+    flags.add_model_arguments(parser)
+    flags.add_given_option(parser)
+    flags.add_table_flags(parser)
+    flags.add_names(
+        parser,
+        "--require",
+        f"exit with 1 unless these hold, separated by commas: {', '.join(_REQUIREMENTS)}",
+        "VERDICTS",
+    )
+    flags.add_switch(parser, "--details", "add what holds, the classes and the scope")
+    flags.add_switch(parser, "--conditions", "list Condition 1 or 2 for each edge too")
+    flags.add_budget_option(parser)
+    return _run_check
+
+
+def _data(report: Report | KnownReport) -> dict[str, Any]:
+    data = report.to_dict()
+    if isinstance(report, Report) and data["known"] is None:
+        with suppress(LimitError):
+            data["known"] = report.known.to_dict()
+    return data
+
+
+def _run_check(options: argparse.Namespace) -> int:
+    required = [name.replace("-", "_") for name in options.require]
+    for name in required:
+        require_choice(name, list(_REQUIREMENTS), "verdict for --require")
+    if options.conditions and options.table:
+        raise TheoryCheckError("--conditions has no table: leave out --table, or use --json")
+    report = check(loading.load_model(options), given=loading.given(options), budget=options.budget)
+    if isinstance(report, KnownReport) and (options.conditions or set(required) - {"identified"}):
+        raise TheoryCheckError(
+            f"{report.question.because or 'the graph is given'}, so --require can name only 'identified', "
+            "and --conditions does not apply"
+        )
+    if options.json:
+        printing.print_json(_data(report))
+        printing.print_notices(report.notices)
+    else:
+        printing.print_blocks(report.blocks(options.details), options)
+        if options.conditions and isinstance(report, Report):
+            listing = Table(
+                [[str(condition)] for condition in report.edge_conditions], ["Conditions, edge by edge"]
+            )
+            printing.print_blocks(in_users_terms([listing], report.model), options)
+    verdicts = {part: getattr(report, part) for name in required for part in _REQUIREMENTS[name]}
+    unmet = {part: verdict for part, verdict in verdicts.items() if verdict.status != "holds"}
+    for part, verdict in unmet.items():
+        print(
+            f"required, but {part} {'is ' if verdict.status == 'undecided' else ''}{verdict}", file=sys.stderr
+        )
+    return 1 if unmet else 0
+
+
+def effects_command(parser: flags.Parser) -> flags.Run:
+    """Give total effects, and whether each is identified."""
+    flags.add_model_arguments(parser)
+    parser.add_argument("cause", nargs="?", metavar="CAUSE", help="default: each variable that is not latent")
+    parser.add_argument("outcome", nargs="?", metavar="OUTCOME", help="default: each descendant of the cause")
+    flags.add_grouping_option(parser)
+    flags.add_given_option(parser)
+    flags.add_table_flags(parser)
+    return _run_effects
+
+
+def _run_effects(options: argparse.Namespace) -> int:
+    report = check(loading.load_model(options), given=loading.given(options))
+    graph = report.question.graph or report.model
+    named = options.outcome is not None
+    pairs = [(options.cause, options.outcome)] if named else list(connected_pairs(graph, options.cause))
+    effects: list[Effect] = []
+    notices = list(report.notices)
+    for cause, outcome in pairs:
+        try:
+            effects.append(report.effect(cause, outcome, options.grouping))
+        except NoEffect as error:
+            if named:
+                raise
+            notices.append(str(error))
+    if options.json:
+        about = {"model": str(effects[0].model if named else report.model), "notices": notices}
+        printing.print_json(
+            versioned("effects", {"effects": [effect.entry() for effect in effects], **about})
+        )
+        printing.print_notices(notices)
+    elif effects:
+        further = [notice for notice in notices if notice not in effects[0].notices]
+        printing.print_blocks([*effects_blocks(effects), *notice_blocks(further)], options)
+    else:
+        of_cause = f" of {name_text(options.cause)}" if options.cause else ""
+        nothing = [] if pairs else [Paragraph(f"There is no descendant{of_cause} to have an effect on.")]
+        printing.print_blocks([*nothing, *notice_blocks(notices)], options)
+    return 0
+
+
+def remedies_command(parser: flags.Parser) -> flags.Run:
+    """List the changes that would identify an effect."""
+    flags.add_model_arguments(parser)
+    parser.add_argument("cause", nargs="?", metavar="CAUSE", help="default: the variable marked exposure")
+    parser.add_argument("outcome", nargs="?", metavar="OUTCOME", help="default: the variable marked outcome")
+    flags.add_table_flags(parser)
+    flags.add_budget_option(parser)
+    return _run_remedies
+
+
+def _run_remedies(options: argparse.Namespace) -> int:
+    from theorycheck.identify.known.remedies.search import remedies
+
+    model = loading.load_model(options)
+    pairs = marked_pairs(model) if options.cause is None else [(options.cause, options.outcome)]
+    if len(pairs) != 1 or pairs[0][1] is None:
+        raise TheoryCheckError("name a cause and an outcome, or mark one [exposure] and one [outcome]")
+    printing.print_result(remedies(model, *pairs[0], budget=options.budget), options)
+    return 0

@@ -1,0 +1,110 @@
+"""The models that a result stands for, its picture, and where it came from. Nothing here loads NumPy."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from theorycheck.core.results import Result
+from theorycheck.core.verdict import Verdict
+from theorycheck.identify.effect import Effect
+from theorycheck.identify.known.report import KnownReport
+from theorycheck.identify.report import Report
+from theorycheck.identify.unknown.classes import EquivalenceClass
+from theorycheck.models.duality import Duals
+from theorycheck.models.model import Model
+from theorycheck.render.derive.derivation import Origin
+from theorycheck.render.draw.drawing import Drawing, shown_part
+from theorycheck.render.draw.verdicts import (
+    class_picture,
+    known_models,
+    known_picture,
+    report_picture,
+    verdict_models,
+    witness_picture,
+)
+
+_ESTIMATED = {
+    "fit": "whose graph and weights are estimates",
+    "effect_estimate": "whose graph and weights are estimates",
+    "given_fit": "whose weights are estimates",
+    "given_effect": "whose weights are estimates",
+}
+
+
+def kind_of(result: object) -> str:
+    return getattr(result, "kind", "") if isinstance(result, Result) else ""
+
+
+def _core(result: object) -> Any:
+    """A fitted estimator stands for its fit, and remedies for their effect."""
+    return getattr(result, "effect" if kind_of(result) in ("remedy", "remedies") else "result_", result)
+
+
+def models_of(result: object) -> Iterator[Model]:
+    """Lazily, since a class can have a great many. By default a result stands for its `model`."""
+    found = _core(result)
+    models: Iterable[Model | None] = ()
+    if isinstance(found, Model):
+        models = [found]
+    elif isinstance(found, Duals | EquivalenceClass):
+        models = found
+    elif isinstance(found, Drawing):
+        models = found._models
+    elif isinstance(found, KnownReport):
+        models = known_models(found)
+    elif isinstance(found, Verdict):
+        models = verdict_models(found)
+    elif kind_of(result) in ("effect", "effect_estimate"):
+        models = verdict_models(found.verdict) or [found.model]
+    elif isinstance(found, Result):
+        models = [getattr(found, "counterexample", getattr(found, "model", None))]
+    return (model for model in models if model is not None)
+
+
+def picture_of(result: object, *, part: bool = False) -> Drawing | None:
+    """That of a result with more to show than its models. With `part`, it is cut to fit a notebook."""
+    found = getattr(result, "result_", result)
+    if isinstance(found, Drawing):
+        return found
+    if isinstance(found, EquivalenceClass):
+        return class_picture(found)
+    if isinstance(found, Report):
+        return report_picture(found, part=part)
+    if isinstance(found, KnownReport):
+        return known_picture(found, part=part)
+    fitted: Any = found
+    if kind_of(found) in ("recovery", "fit", "given_fit"):
+        from theorycheck.render.draw.confidence import confidence_drawing
+
+        return confidence_drawing(fitted, shown_part(fitted.model) if part else None)
+    if kind_of(found) in ("effect", "effect_estimate"):
+        found = fitted.verdict
+    return witness_picture(getattr(found, "witness", None), part=part)
+
+
+def origin_of(result: object) -> Origin:
+    found = _core(result)
+    if remark := _ESTIMATED.get(kind_of(found)):
+        return Origin(remark, tuple(found.warnings), is_estimate=True)
+    if kind_of(found) == "recovery":
+        remark = "" if found.residual is None else "whose mixing matrix is a fit to the one that was given"
+        return Origin(remark, tuple(found.warnings), is_recovered=True)
+    if isinstance(found, Report):
+        return Origin(typed=found.given_model)
+    if not isinstance(found, Effect | KnownReport):
+        return Origin()
+    graph = None if found.question.is_own_graph else found.question.graph
+    if isinstance(found, Effect):
+        return Origin(typed=found.model, graph=graph, ends=(found.cause, found.outcome))
+    return Origin(graph=graph)
+
+
+class Presentation(NamedTuple):
+    picture: Callable[[object], Drawing | None]
+    origin: Callable[[object], Origin]
+
+
+UNKNOWN = Presentation(lambda _: None, origin_of)
+
+
+def presentation_of(result: object) -> Presentation:
+    return Presentation(picture_of, origin_of) if isinstance(_core(result), Result | Duals) else UNKNOWN

@@ -1,1 +1,0 @@
-"""Each result as tables, described once for HTML, LaTeX and Markdown."""

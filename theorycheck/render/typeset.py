@@ -1,0 +1,147 @@
+"""Blocks as LaTeX and as Markdown. Unlike a notebook's view, they leave no row out."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+import sympy
+
+from theorycheck.algebra.printing import is_short
+from theorycheck.core.blocks import Block, Cell, Math, Note, Paragraph, Table, cell_text, pieces_of
+from theorycheck.render.notation import name_latex, prose_latex, prose_markdown, weight_latex
+
+PREAMBLE = r"\usepackage{amsmath,array,booktabs,longtable}"
+
+# In letters: a line of an article, the gap between two columns, and the longest ratio that is stacked.
+_LINE, _GAP, _STACKED = 68, 3, 24
+# Capitals and signs are wider than the average letter, by about this much.
+_SLACK = 1.25
+# A table of more lines may not fit a page, and so is one that can be broken.
+_PAGE_LINES = 32
+# No name has a character for private use, so one can stand for an entry of a matrix.
+_PRIVATE_USE = 0xE000
+
+
+def _entry_latex(entry: sympy.Expr) -> str:
+    row, column, *given = (name_latex(index.name) for index in entry.indices)
+    inside = rf"{row}, {column} \mid {', '.join(given)}" if given else f"{row}, {column}"
+    return rf"\operatorname{{cov}}({inside})" if entry.base.name == "Sigma" else f"W[{inside}]"
+
+
+def _formula_latex(formula: sympy.Expr) -> str:
+    entries = sorted(formula.atoms(sympy.Indexed), key=str)
+    symbols = {entry: sympy.Symbol(chr(code)) for code, entry in enumerate(entries, _PRIVATE_USE)}
+    latex = weight_latex(formula.xreplace(symbols))
+    for entry, symbol in symbols.items():
+        latex = latex.replace(weight_latex(symbol), _entry_latex(entry))
+    return latex
+
+
+def _written(cell: Cell, prose: Callable[[str], str], formula: Callable[[Math], str]) -> str:
+    return "".join(
+        formula(piece) if isinstance(piece, Math) and is_short(piece.expression) else prose(cell_text(piece))
+        for piece in pieces_of(cell)
+    )
+
+
+def _markdown(cell: Cell) -> str:
+    def formula(piece: Math) -> str:
+        return "$" + _formula_latex(piece.expression).replace("|", r"\vert").replace("*", r"\ast") + "$"
+
+    return _written(cell, prose_markdown, formula)
+
+
+def _unstacked(value: sympy.Expr) -> str:
+    """A formula with a slash for each ratio, so that a line can be broken anywhere in it."""
+    if value.is_Add:
+        return " + ".join(map(_unstacked, value.as_ordered_terms())).replace("+ -", "-")
+    top, bottom = sympy.fraction(value)
+    if bottom == 1:
+        return _formula_latex(value)
+    above, below = _unstacked(top), _unstacked(bottom)
+    return rf"{f'({above})' if top.is_Add else above} \mathbin{{/}} " + (
+        f"({below})" if bottom.is_Add or bottom.is_Mul else below
+    )
+
+
+def _in_line(piece: Math) -> str:
+    latex = (_formula_latex if len(piece.text) <= _STACKED else _unstacked)(piece.expression)
+    latex = re.sub(r"\\(left|right)(?=[()])", "", latex)
+    # A line may be broken between two factors, and within an entry only as a last resort.
+    latex = re.sub(r"(?<=[])}]) (?=[\w(]|\\operatorname)", r"\\allowbreak{} ", latex)
+    return "$" + re.sub(r"(,|\\mid) ", r"\1\\penalty5000{} ", latex) + "$"
+
+
+def _prose(text: str) -> str:
+    latex = (
+        prose_latex(text.replace(" -> ", "\xa0→ ")).replace("\xa0", "~").replace(r"\_", r"\_\allowbreak{}")
+    )
+    latex = latex.replace(prose_latex("<->"), r"$\leftrightarrow$").replace(
+        prose_latex("*"), r"$*$\allowbreak{}"
+    )
+    return re.sub(re.escape(prose_latex("W^")) + "(ME|UR)", r"$W^{\1}$", latex)
+
+
+def _latex(cell: Cell) -> str:
+    return _written(cell, _prose, _in_line)
+
+
+def _longest_word(cell: Cell) -> int:
+    """Prose is also broken at an underscore, but the name in a formula is not."""
+    patterns = ((r"[\w.]+" if isinstance(p, Math) else r"[^\s_*]+", cell_text(p)) for p in pieces_of(cell))
+    return max((len(word) for pattern, text in patterns for word in re.findall(pattern, text)), default=0)
+
+
+def _widths(columns: Sequence[Sequence[Cell]], lengths: Sequence[int]) -> list[float]:
+    """In letters. Each column has room for its longest word, and they share the rest of the line."""
+    words = [_SLACK * max(map(_longest_word, column)) + 1 for column in columns]
+    # By square roots, so that a column of sentences does not squeeze the others.
+    wants = [math.sqrt(max(length - word, 0)) for length, word in zip(lengths, words, strict=True)]
+    spare = max(_LINE - _GAP * (len(columns) - 1) - sum(words), 0)
+    return [word + spare * want / (sum(wants) or 1) for word, want in zip(words, wants, strict=True)]
+
+
+def _tabular(table: Table) -> str:
+    rows = [table.heading, *table.rows] if table.heading else table.rows
+    columns = list(zip(*rows, strict=True))
+    lengths = [max(len(cell_text(cell)) for cell in column) for column in columns]
+    layout, lines = "l" * len(columns), len(rows)
+    if _SLACK * sum(lengths) + _GAP * len(columns) > _LINE:
+        widths = _widths(columns, lengths)
+        room = rf"\dimexpr\linewidth-{2 * (len(columns) - 1)}\tabcolsep\relax"
+        shares = (math.floor(1000 * width / sum(widths)) / 1000 for width in widths)
+        layout = "".join(rf">{{\raggedright\arraybackslash}}p{{{share}{room}}}" for share in shares)
+        lines = sum(
+            max(math.ceil(len(cell_text(c)) / w) for c, w in zip(row, widths, strict=True)) for row in rows
+        )
+    body = [" & ".join(map(_latex, row)) + r" \\" for row in rows]
+    kind = "longtable" if lines > _PAGE_LINES else "tabular"
+    if table.heading:
+        body.insert(1, r"\midrule\endhead" if kind == "longtable" else r"\midrule")
+    opening = rf"\noindent\begin{{{kind}}}{{@{{}}{layout}@{{}}}}"
+    return "\n".join([opening, r"\toprule", *body, r"\bottomrule", rf"\end{{{kind}}}"])
+
+
+def as_latex(blocks: Iterable[Block]) -> str:
+    parts = []
+    for block in blocks:
+        if isinstance(block, Table) and block.rows:
+            parts.append(_tabular(block))
+        elif isinstance(block, Paragraph):
+            size = r"\footnotesize" if isinstance(block, Note) else ""
+            parts.append(
+                rf"{{\raggedright{size} {_latex(block.content)}\par}}" if block.content else r"\medskip"
+            )
+    return f"% Needs {PREAMBLE}\n" + "\n\\par\\smallskip\n".join(parts)
+
+
+def as_markdown(blocks: Iterable[Block]) -> str:
+    parts = []
+    for block in blocks:
+        if isinstance(block, Table) and block.rows:
+            heading = block.heading or [""] * len(block.rows[0])
+            first, *rows = (f"| {' | '.join(map(_markdown, row))} |" for row in (heading, *block.rows))
+            parts.append("\n".join([first, "|" + "---|" * len(heading), *rows]))
+        elif isinstance(block, Paragraph) and block.content:
+            parts.append(_markdown(block.content))
+    return "\n\n".join(parts)
