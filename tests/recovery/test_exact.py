@@ -10,12 +10,10 @@ from hypothesis import assume, given, settings, strategies as st
 import theorycheck as tc
 from tests.recovery.oracle import every_graph, overall, scrambled, weighted
 from theorycheck.recovery import recover
-from theorycheck.recovery.entries import exact_rows, read_frame, read_mixing, read_numbers
-from theorycheck.recovery.exact.recovering import aog_choices, exact_system
-from theorycheck.recovery.exact.solution import solve
-from theorycheck.recovery.exact.sparsest import sparsest
-from theorycheck.recovery.exact.support import first_centres, is_ancestral
-from theorycheck.recovery.exact.unfaithful import best_of
+from theorycheck.recovery.api import exact_rows, read_frame, read_mixing, read_numbers
+from theorycheck.recovery.exact import aog_choices, best_of, exact_system, sparsest
+from theorycheck.recovery.support import first_centres, is_ancestral
+from theorycheck.recovery.tableau import solve
 from theorycheck.search.catalogue import structures
 from theorycheck.simulate.random_models import random_model
 

@@ -58,7 +58,7 @@ def test_the_dust_that_inversion_leaves_is_not_read_as_edges():
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_dust_is_found_whatever_the_scales_and_units(seed):
+def test_round_off_is_found_whatever_the_scales_and_units(seed):
     rng = np.random.default_rng(seed)
     weights = np.tril(rng.uniform(0.05, 2, (100, 100)) * (rng.random((100, 100)) < 0.04), -1)
     order = rng.permutation(100)
@@ -69,7 +69,7 @@ def test_dust_is_found_whatever_the_scales_and_units(seed):
     assert float_weights(recover(matrix, "ur", names=range(100)).model) == pytest.approx(wanted)
 
 
-def test_an_edge_in_tiny_units_is_no_dust():
+def test_an_edge_in_tiny_units_is_no_round_off():
     assert float_weights(recover([[1.0, 0.0], [1e-17, 1.0]], "ur").model) == {("X1", "X2"): 1e-17}
 
 

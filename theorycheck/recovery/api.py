@@ -1,12 +1,17 @@
-"""`recover`: checks the arguments and picks the path that suits the entries."""
+"""`recover`: reads the matrix and the arguments, and picks the method that suits the entries."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
-from numbers import Real
+from numbers import Complex, Rational, Real
 from typing import Any
 
 import numpy as np
+import sympy
 
+from theorycheck.algebra.fields import Field, Scalar
+from theorycheck.algebra.vectors import Vector
+from theorycheck.algebra.weights import WeightReader
 from theorycheck.core import limits
 from theorycheck.core.arguments import (
     ModelFamily,
@@ -17,15 +22,19 @@ from theorycheck.core.arguments import (
     require_choice,
     whole_number,
 )
-from theorycheck.core.errors import TheoryCheckError, quoted
+from theorycheck.core.errors import TheoryCheckError, listed, quoted, unknown_name
+from theorycheck.core.numerics import Floats, floating_point
+from theorycheck.formats.arrays import MIXING, MOST_ENTRIES, LabelledArray, SparseCells, read_array
+from theorycheck.formats.tables.matrix import vet_entries, with_row_names
+from theorycheck.formats.tables.numerals import is_decimal, is_not_finite
 from theorycheck.models.matrices import LabelledMatrix
-from theorycheck.models.names import clean_names
-from theorycheck.numerics.arrays import Floats
-from theorycheck.numerics.guard import floating_point
-from theorycheck.recovery import entries
-from theorycheck.recovery.exact.recovering import recover_exact
+from theorycheck.models.names import clean_names, name_text
+from theorycheck.recovery.exact import recover_exact
 from theorycheck.recovery.frame import READ_AS_W_ME, Frame
 from theorycheck.recovery.result import Recovery
+
+# The square of any entry in this range is still a float.
+_SMALLEST, _LARGEST = 1e-150, 1e150
 
 # As in the authors' demo.
 AUTHORS_THRESHOLD = 0.05
@@ -35,23 +44,118 @@ _SATURATED = "no degrees of freedom are left: any matrix of this shape fits, so 
 _BREAKDOWN = "the matrix is singular, or the sizes of its entries and their errors are too far apart"
 
 
+def read_mixing(value: Any) -> LabelledArray:
+    """A mixing matrix, or the standard errors of one, in any form. Its cells are sparse."""
+    array = read_array(value, MIXING)
+    height, width = array.cells.shape
+    limits.enforce(height, limits.VARIABLES, "rows")
+    limits.enforce(width, 2 * limits.VARIABLES, "columns")
+    if not isinstance(value, LabelledMatrix):
+        limits.enforce(height * width, MOST_ENTRIES, "entries in the matrix")
+    return vet_entries(with_row_names(array), is_mixing=True)
+
+
+def read_frame(matrix: LabelledArray, family: ModelFamily, names: object, measured: object) -> Frame:
+    height, width = matrix.cells.shape
+    if not height:
+        raise TheoryCheckError(f"the matrix is empty: {MIXING.layout}")
+    variables = matrix.named("row", names, matrix.own_labels("row"))
+    row_names, marked = variables.names, variables.measured_or(measured, family)
+    known = set(row_names)
+    for name in marked:
+        if name not in known:
+            raise unknown_name(name, row_names, "measured variable")
+    frame = Frame(family, row_names, frozenset(marked), width)
+    frame.check_shape()
+    return frame
+
+
+def _place(frame: Frame, row: int, column: int) -> str:
+    return f"the entry in row {row + 1} ({name_text(frame.names[row])}), column {column + 1}"
+
+
+def _number(entry: object, as_float: bool) -> float | Rational | sympy.Expr:
+    if isinstance(entry, Rational) and not isinstance(entry, bool):
+        return entry
+    if isinstance(entry, str):
+        if is_not_finite(entry) or (as_float and is_decimal(entry)):
+            entry = float(entry)
+    elif entry is None or (isinstance(entry, Complex) and not isinstance(entry, Real)):
+        raise TheoryCheckError(f"{quoted(entry)} is not a real number")
+    elif isinstance(entry, sympy.Expr) and entry.has(sympy.nan, sympy.oo, -sympy.oo, sympy.zoo):
+        raise TheoryCheckError(f"{quoted(entry)} is not a finite number")
+    if as_float and isinstance(entry, float | np.floating | sympy.Float) and math.isfinite(entry):
+        return float(entry)
+    return WeightReader().read(entry)
+
+
+def read_numbers(cells: SparseCells, frame: Frame, as_float: bool) -> list[dict[int, Any]]:
+    """Each entry as a float, if it is one and `as_float`, or else as an exact expression."""
+    rows: list[dict[int, Any]] = []
+    for row, entries in enumerate(cells.rows):
+        rows.append({})
+        for column, entry in entries.items():
+            try:
+                rows[row][column] = _number(entry, as_float)
+            except TheoryCheckError as error:
+                raise type(error)(f"{_place(frame, row, column)}: {error}") from None
+    return rows
+
+
+def _formulas(rows: list[dict[int, Any]]) -> list[sympy.Expr]:
+    return [e for row in rows for e in row.values() if isinstance(e, sympy.Expr) and not e.is_Rational]
+
+
+def _has_symbols(rows: list[dict[int, Any]]) -> bool:
+    return any(entry.free_symbols for entry in _formulas(rows))
+
+
+def exact_rows(rows: list[dict[int, Any]]) -> tuple[Field, list[Vector]]:
+    field = Field(_formulas(rows))
+    budget = limits.Budget(10 * limits.EXPANDED_TERMS, "expanded terms in the matrix")
+
+    def element(entry: Any) -> Scalar:
+        if isinstance(entry, sympy.Expr):
+            return field.element(entry)
+        return field.rational(int(entry.numerator), int(entry.denominator))
+
+    vectors: list[Vector] = []
+    for row in rows:
+        vectors.append({j: value for j, entry in row.items() if (value := element(entry))})
+        budget.spend(sum(map(field.cost, vectors[-1].values())) if field.symbols else 0)
+    return field, vectors
+
+
+def float_array(rows: list[dict[int, Any]], frame: Frame) -> Floats:
+    values = np.zeros((len(rows), frame.width))
+    for row, entries in enumerate(rows):
+        for column, entry in entries.items():
+            values[row, column] = number = float(entry)
+            if entry and not _SMALLEST <= abs(number) <= _LARGEST:
+                raise TheoryCheckError(
+                    f"{_place(frame, row, column)} is {number:.3g}: floats must lie between {_SMALLEST} "
+                    f"and {_LARGEST} in size; rescale the matrix, or give exact entries"
+                )
+    return values
+
+
 def _noise(noise: Any, frame: Frame) -> float | Floats | None:
     if noise is None:
         return None
     if isinstance(noise, Real | str):
         return non_negative(noise, "noise")
     try:
-        matrix = entries.read_mixing(noise)
+        matrix = read_mixing(noise)
         cells, labels = matrix.cells.sparse(), matrix.own_labels("row")
         shape, wanted = cells.shape, (len(frame.names), frame.width)
         if shape != wanted:
             raise TheoryCheckError(f"their shape is {shape}, and the matrix's is {wanted}")
         if labels is not None and tuple(clean_names(labels)) != frame.names:
             raise TheoryCheckError("their rows are not labelled as the matrix's are")
-        numbers = entries.read_numbers(cells, frame, as_float=True)
-        if entries.has_symbols(numbers):
+        numbers = read_numbers(cells, frame, as_float=True)
+        if _has_symbols(numbers):
             raise TheoryCheckError("they must be numbers")
-        errors = entries.float_array(numbers, frame)
+        errors = float_array(numbers, frame)
         for row, column in np.argwhere(errors < 0)[:1]:
             raise TheoryCheckError(f"the one in row {row + 1}, column {column + 1} is negative")
     except TheoryCheckError as error:
@@ -61,21 +165,6 @@ def _noise(noise: Any, frame: Frame) -> float | Floats | None:
         if errors.any()
         else 0.0
     )
-
-
-def _recover_floats(frame: Frame, values: Floats, noise: float | Floats | None, steps: int) -> Recovery:
-    from theorycheck.recovery.noisy.noiseless import recover_floats
-    from theorycheck.recovery.noisy.recovering import recover_noisy
-
-    if noise is None or (isinstance(noise, float) and not noise):
-        return recover_floats(frame, values, steps, stated=noise is not None)
-    return recover_noisy(frame, values, noise)
-
-
-def _is_saturated(result: Recovery, frame: Frame) -> bool:
-    """Whether the model has a parameter for each entry: its weights, and the scale of each own noise."""
-    edges, latents = len(result.model.edges), len(result.model.kinds) - len(frame.names)
-    return edges > 0 and edges + frame.width - latents >= len(frame.names) * frame.width
 
 
 def recover(
@@ -135,35 +224,46 @@ def recover(
         raise TheoryCheckError(f"the method {quoted(method)} takes a threshold, not noise")
     if method != "auto" and family == "mixed":
         raise TheoryCheckError("the paper's methods do not cover the family 'mixed': use method 'auto'")
-    matrix, marked = entries.read_mixing(W), clean_names(measured)
-    cells, frame = matrix.cells.sparse(), entries.read_frame(matrix, family, names, marked)
-    frame = replace(frame, lacks_errors=frame.is_mixed and entries.lacks_errors(W))
+    matrix, marked = read_mixing(W), clean_names(measured)
+    cells, frame = matrix.cells.sparse(), read_frame(matrix, family, names, marked)
+    lacks_errors = isinstance(W, LabelledMatrix) and W.kind == "mixing"
     noise = matrix.standard_errors if noise is None and method == "auto" else noise
     inexact = noise is not None or threshold is not None
-    numbers = entries.read_numbers(cells, frame, as_float=True)
-    if entries.has_symbols(numbers) and inexact:
+    numbers = read_numbers(cells, frame, as_float=True)
+    is_symbolic = _has_symbols(numbers)
+    if is_symbolic and inexact:
         raise TheoryCheckError("a symbolic matrix is exact, so it takes neither noise nor a threshold")
-    if entries.has_symbols(numbers) or not (cells.has_floats or inexact):
-        numbers = entries.read_numbers(cells, frame, as_float=False) if cells.has_floats else numbers
-        name = "exact" if method == "auto" else method
-        result = recover_exact(frame, *entries.exact_rows(numbers), name, steps)
+    is_exact = is_symbolic or not (cells.has_floats or inexact)
+    frame = replace(frame, lacks_errors=frame.is_mixed and lacks_errors, is_exact=is_exact)
+    if is_exact:
+        numbers = read_numbers(cells, frame, as_float=False) if cells.has_floats else numbers
+        result = recover_exact(frame, *exact_rows(numbers), "exact" if method == "auto" else method, steps)
     else:
-        values, frame = entries.float_array(numbers, frame), replace(frame, is_exact=False)
+        # These need SciPy, which exact recovery does not.
+        from theorycheck.recovery.noiseless import recover_floats
+        from theorycheck.recovery.thresholding import recover_by_threshold
+
+        values = float_array(numbers, frame)
         with floating_point(_BREAKDOWN):
             if method == "auto":
-                result = _recover_floats(frame, values, _noise(noise, frame), steps)
+                result = recover_floats(frame, values, _noise(noise, frame), steps)
             else:
-                from theorycheck.recovery.noisy.thresholding import recover_by_threshold
-
                 cut = AUTHORS_THRESHOLD if threshold is None else non_negative(threshold, "threshold")
                 result = recover_by_threshold(frame, values, method, cut, steps)
-    if isinstance(W, LabelledMatrix):
-        # Its title already says whether it is W^ME.
-        result.warnings[:] = [text for text in result.warnings if text != READ_AS_W_ME]
-    result.warnings[:0] = [*matrix.notices, *entries.about_measured(W, family, marked)]
-    if all(len(row) == frame.width for row in numbers) and _is_saturated(result, frame):
-        result.warnings.append(_SATURATED)
-        result = replace(result, fits=frame.is_exact or (isinstance(noise, Real) and not noise))
+    warnings = list(matrix.notices)
+    if lacks_errors and W.measured and family != "ur" and not marked:
+        shown = listed(list(map(name_text, W.measured)))
+        warnings.append(f"W^ME shows only that {shown} are measured; the rest were taken as observed")
+    # The title of a labelled matrix already says whether it is W^ME.
+    warnings += [
+        text for text in result.warnings if text != READ_AS_W_ME or not isinstance(W, LabelledMatrix)
+    ]
+    # The parameters are the weights, and the scale of each noise that is not a latent.
+    edges, height = len(result.model.edges), len(frame.names)
+    is_saturated = edges and edges + frame.width - (len(result.model.kinds) - height) >= height * frame.width
+    if is_saturated and all(len(row) == frame.width for row in numbers):
+        warnings.append(_SATURATED)
+        result = replace(result, fits=is_exact or (isinstance(noise, Real) and not noise))
     # `sparsest` speaks only of the matrix, but `unique` is read as saying what data can identify.
-    assumptions = (*result.unique.assumptions, *result.assumptions)
-    return replace(result, unique=replace(result.unique, assumptions=assumptions))
+    unique = replace(result.unique, assumptions=(*result.unique.assumptions, *result.assumptions))
+    return replace(result, unique=unique, warnings=warnings)

@@ -31,7 +31,7 @@ _PROSE = re.compile(rf"(?!(?:{'|'.join(greeks)})$)[^\W\d_]{{3,}}|ok|no|ja|\w+ \w
 _REMARK_HEADING = re.compile(
     r"(remark|note|comment|description|status|unit|total|sum|mean|average)s?", re.IGNORECASE
 )
-# These would pass for formulas: 2-Jan, Jan-02, 1/2/2024, a range 1-2, a negative (0.5), a unit (mg).
+# These would pass for formulas: 2-Jan, Jan-02, 1/2/2024, the range 1-2, and (0.5) or (mg) in brackets.
 _NO_FORMULA = re.compile(
     r"""(?: \d+ (?:-|\.?[ ]) [^\W\d_]{3,} \.? (?:[-/ ]\d+)?  |  [^\W\d_]{3,} (?:-|\.?[ ]) \d+
     | \d+ / [A-Z][a-z]{2} (?:/\d+)?  |  \d+ ([-/.]) \d+ \1 \d+  |  \d+ - \d+  |  \( (?:[\d.,]+|[^\W\d][\w/]*) \)

@@ -1,4 +1,4 @@
-"""Choosing a structure for a noisy matrix by a penalised fit."""
+"""Choosing a structure for a noisy matrix, by local search on a penalised fit. The score is ours."""
 
 import math
 from collections.abc import Iterator
@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from theorycheck.numerics.greedy import climb
-from theorycheck.recovery.noisy.latents import Move, moved, moves
-from theorycheck.recovery.noisy.least_squares import MatrixFit, Target
-from theorycheck.recovery.noisy.starts import layout, mass_against_order, regress_rows
+from theorycheck.core.numerics import climb
+from theorycheck.recovery.least_squares import MatrixFit, Target
+from theorycheck.recovery.starts import layout, mass_against_order, moved, moves, regress_rows
 
 MOST_ROWS = 200
 # Twice the log odds against an edge, which grow once there are more possible parents than `_FEW_PARENTS`.
@@ -49,7 +48,7 @@ _SHALLOW, _VERY_SLIGHT = 5, 0.012
 
 
 def _code_length(hits: int, total: int) -> float:
-    """-2 log of the chance of a pattern of hits whose rate is unknown (Jeffreys' prior)."""
+    """-2 log of the chance of a pattern of hits whose rate is unknown (Krichevsky and Trofimov 1981)."""
     logarithm = math.lgamma(hits + _JEFFREYS) + math.lgamma(total - hits + _JEFFREYS) - math.lgamma(total + 1)
     return -2 * (logarithm - math.log(math.pi))
 
@@ -116,8 +115,12 @@ class PenalisedScore:
     def _cancellations(self, fit: MatrixFit, variance: float) -> int:
         """The edges whose total effect vanishes, against faithfulness (a)."""
         total, direct = fit.fitted**2, (fit.coefficients * fit.pivots) ** 2
-        vanished = (fit.target.weighted(total) < _VANISHED * variance) & (_DWARFED * total < direct)
+        vanished = (total * fit.target.weights < _VANISHED * variance) & (_DWARFED * total < direct)
         return int(np.count_nonzero(fit.edges & vanished))
+
+
+def _refit(fit: MatrixFit, variance: float) -> MatrixFit:
+    return fit.refined(_CONVERGED * variance)
 
 
 class MatrixSearch:
@@ -129,21 +132,18 @@ class MatrixSearch:
     def __init__(self, criterion: PenalisedScore) -> None:
         self.criterion = criterion
 
-    def refit(self, fit: MatrixFit, variance: float) -> MatrixFit:
-        return fit.refined(_CONVERGED * variance)
-
     def prune(self, fit: MatrixFit, variance: float) -> MatrixFit:
         price = self.criterion.penalty(variance) * variance
 
         def smaller(fit: MatrixFit) -> MatrixFit | None:
             if (pruned := fit.pruned(price)) is fit:
                 return None
-            pruned = self.refit(pruned, variance)
+            pruned = _refit(pruned, variance)
             # Where the first-order forecast was wrong, the edges are left to go one by one.
             is_wrong = pruned.squares - fit.squares > _FORECAST_SLACK * price * (fit.size - pruned.size)
             return None if is_wrong else pruned
 
-        return climb(self.refit(fit, variance), smaller)
+        return climb(_refit(fit, variance), smaller)
 
     def edits(self, fit: MatrixFit, margin: float, most: int) -> Iterator[MatrixFit]:
         """The refitted neighbours that one edge added, deleted or replaced gives, most promising first."""
@@ -155,13 +155,11 @@ class MatrixSearch:
         changes[:-1, -1] = fit.deletion_costs - price
         changes[-1, :-1] = price - absent.gains
         changes[:-1, :-1] = absent.deletion_costs - absent.gains
+        additions = [*absent.edges, None]
         promising = np.flatnonzero(changes < margin * variance)
         for move in promising[np.argsort(changes.flat[promising], kind="stable")[:most]]:
             delete, add = divmod(int(move), changes.shape[1])
-            edited = fit.edited(
-                absent.edge(add) if add < len(absent.gains) else None, delete if delete < fit.size else None
-            )
-            yield self.refit(edited, variance)
+            yield _refit(fit.edited(additions[add], delete if delete < fit.size else None), variance)
 
     def settle(self, fit: MatrixFit, margin: float = _MARGIN) -> MatrixFit:
         """The best fit that edits of single edges lead to."""
@@ -173,11 +171,12 @@ class MatrixSearch:
 
         return climb(fit, better)
 
-    def swap(self, fit: MatrixFit, leaf: int, column: int) -> MatrixFit:
-        return self.settle(self.prune(fit.swapped(leaf, column), self.criterion.variance(fit)), 0)
+    def _tidied(self, changed: MatrixFit, fit: MatrixFit) -> MatrixFit:
+        """A fit that was `changed` from `fit`, without the edges that the change left it no use for."""
+        return self.settle(self.prune(changed, self.criterion.variance(fit)), 0)
 
-    def move(self, fit: MatrixFit, move: Move) -> MatrixFit:
-        return self.settle(self.prune(moved(fit, *move), self.criterion.variance(fit)), 0)
+    def swap(self, fit: MatrixFit, leaf: int, column: int) -> MatrixFit:
+        return self._tidied(fit.swapped(leaf, column), fit)
 
     def _better_centres(self, fit: MatrixFit, leaf: int, column: int) -> MatrixFit | None:
         bar = self.criterion.bar(fit)
@@ -202,17 +201,21 @@ class MatrixSearch:
             if swap in fit.swaps and (better := self._better_centres(fit, *swap)) is not None:
                 fit = self.settle(better)
         for move in list(moves(fit)):
-            if move in moves(fit) and self.criterion(new := self.move(fit, move)) < self.criterion.bar(fit):
+            if move in moves(fit) and self.criterion(
+                new := self._tidied(moved(fit, *move), fit)
+            ) < self.criterion.bar(fit):
                 fit = self.settle(new)
         return None if fit is start else fit
 
+    def start(self) -> MatrixFit:
+        level = self.criterion.level
+        first = regress_rows(
+            *layout(self.criterion.target, level), self.criterion.penalty(level**2) * level**2
+        )
+        return self.prune(first, level**2)
+
     def run(self, start: MatrixFit) -> MatrixFit:
         return climb(self.settle(self.prune(start, self.criterion.level**2)), self._after_each_swap)
-
-
-def _start(criterion: PenalisedScore) -> MatrixFit:
-    level = criterion.level
-    return regress_rows(*layout(criterion.target, level), criterion.penalty(level**2) * level**2)
 
 
 def _first_levels(target: Target) -> list[float]:
@@ -235,7 +238,7 @@ def select_structure(target: Target, level: float | None) -> tuple[MatrixFit, Ma
     starts: dict[bytes, tuple[MatrixFit, MatrixSearch]] = {}
     for guess in levels:
         search = MatrixSearch(PenalisedScore(target, guess, known=level is not None))
-        start = search.prune(_start(search.criterion), guess**2)
+        start = search.start()
         starts[start.key] = start, search
     ranked = sorted(starts.values(), key=lambda pair: pair[1].criterion(pair[0]))
     tried = ranked if len(target.values) <= _SMALL else ranked[:_BEST_STARTS]
@@ -257,7 +260,7 @@ def shows_noise(target: Target, exact_size: int, depth: int) -> bool:
     fits = []
     for level in _TRIAL_LEVELS:
         search = MatrixSearch(PenalisedScore(target, level, known=True))
-        fits.append(search.settle(search.prune(_start(search.criterion), level**2), 0))
+        fits.append(search.settle(search.start(), 0))
     bar = open_level.exact_score(exact_size) - _CONVINCING
     convincing = sorted(
         (fit for fit in fits if fit.size < exact_size and open_level(fit) < bar), key=open_level

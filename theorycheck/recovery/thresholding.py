@@ -1,4 +1,7 @@
-"""The paper's own methods on a float matrix, with a fixed threshold, for comparison."""
+"""The methods "DOG" and "AOG" of Yang et al. (2022, Sections 4.4 and 5) on a float matrix, for comparison.
+
+Entries and weights within a fixed threshold of 0 are taken as 0.
+"""
 
 import math
 from itertools import product
@@ -6,12 +9,10 @@ from itertools import product
 import numpy as np
 
 from theorycheck.core import limits
-from theorycheck.numerics.arrays import Floats, Indices
+from theorycheck.core.numerics import Floats, Indices
 from theorycheck.recovery.frame import Frame
-from theorycheck.recovery.noisy.least_squares import MatrixFit, Target
-from theorycheck.recovery.noisy.matrix import NoisyMatrix
-from theorycheck.recovery.noisy.trust import undecided
-from theorycheck.recovery.noisy.weights import edges_of, weight_matrix, weights_of
+from theorycheck.recovery.least_squares import MatrixFit, Target, edges_of, weights_of
+from theorycheck.recovery.noisy import NoisyMatrix, undecided_recovery
 from theorycheck.recovery.result import Recovery
 
 # A graph fits if its relative residual is below this.
@@ -55,20 +56,21 @@ def _inverted(
     values[np.ix_(rows, order)] = np.tril(values[np.ix_(rows, order)], -1)
     coefficients = np.linalg.solve((values[centres] + np.diag(pivots)).T, values.T).T
     coefficients[np.ix_(rows, order)] = np.tril(coefficients[np.ix_(rows, order)], -1)
-    edges = np.abs(weight_matrix(frame, centres, coefficients, pivots)) > threshold
+    weights = coefficients
+    if frame.orientation.swaps_noises:
+        units = np.ones(len(coefficients))
+        units[centres] = pivots
+        weights = coefficients * pivots / units[:, None]
+    edges = np.abs(weights) > threshold
     return MatrixFit(target, centres, edges, coefficients * edges, pivots)
-
-
-def _error_columns(data: NoisyMatrix, threshold: float) -> Indices:
-    height, width = data.values.shape
-    is_w_me = width < height or (width == height and data.has_no_errors(threshold))
-    return data.error_columns()[: 0 if is_w_me else None]
 
 
 def recover_by_threshold(frame: Frame, values: Floats, method: str, threshold: float, steps: int) -> Recovery:
     """The sparsest of all choices of centres ("exhaustive"), or the first choice ("aog")."""
     data = NoisyMatrix.of(frame, values)
-    errors = _error_columns(data, threshold)
+    height, width = values.shape
+    is_w_me = width < height or (width == height and data.has_no_errors(threshold))
+    errors = data.error_columns()[: 0 if is_w_me else None]
     target = data.target(errors)
     order, groups = _groups(target, threshold)
     if method == "aog":
@@ -81,13 +83,12 @@ def recover_by_threshold(frame: Frame, values: Floats, method: str, threshold: f
     if not fits:
         warnings.append(f"the graph fits badly (relative residual {residual:.2g}). Do not rely on it")
     weights = dict(zip(edges_of(frame, fit), weights_of(frame, fit)[0].tolist(), strict=True))
-    verdict = undecided(f"entries and weights within {threshold:g} of 0 were set to 0")
-    return Recovery(
-        frame.model(weights),
-        frame.family,
+    reason = f"entries and weights within {threshold:g} of 0 were set to 0"
+    return undecided_recovery(
+        frame,
+        weights,
         method,
-        verdict,
-        verdict,
+        reason,
         fits=fits,
         residual=residual,
         warnings=warnings,

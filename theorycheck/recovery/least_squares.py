@@ -2,21 +2,33 @@
 
 The matrix is W^ME or the transpose of W^UR. Each column belongs to one row, its centre. Every row is a
 combination of its parents' rows, and a centre adds a free entry in its own column.
+
+The fit is by Gauss-Newton steps. An edge is judged by its Wald statistic, and an absent one by a score test.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from theorycheck.algebra.swap import Swap
 from theorycheck.algebra.vectors import Vector
+from theorycheck.core.numerics import (
+    LEAST_FLOAT,
+    Flags,
+    Floats,
+    Indices,
+    prune,
+    wald_statistics,
+    without_parameter,
+)
 from theorycheck.graphs.dag import Dag, bits, mask_of
 from theorycheck.graphs.groupings import last_parents
 from theorycheck.graphs.reachability import closure
-from theorycheck.numerics import wald
-from theorycheck.numerics.arrays import LEAST_FLOAT, Flags, Floats, Indices
+from theorycheck.models.assembly import Edge
+from theorycheck.recovery.frame import Frame, Naming
 
 # The Gauss-Newton steps of one fit, and the shares of each step that are tried in turn.
 _STEPS, _STEP_LENGTHS = 30, (1, 0.3, 0.1, 0.01)
@@ -37,7 +49,7 @@ class Target:
 
     values: Floats
     pinned: Flags
-    weights: Floats | None = None
+    weights: Floats
     is_mixed: bool = False
     latents: int = 0
 
@@ -47,20 +59,19 @@ class Target:
         if not self.latents:
             return self
         rows = slice(-self.latents)
-        weights = None if self.weights is None else self.weights[rows]
-        return Target(self.values[rows], self.pinned[rows], weights, self.is_mixed)
+        return Target(self.values[rows], self.pinned[rows], self.weights[rows], self.is_mixed)
 
     def with_latents(self, columns: Indices) -> "Target":
         seen = self.seen
         rows = np.eye(seen.values.shape[1])[columns]
-        weights = None if seen.weights is None else np.vstack([seen.weights, np.ones(rows.shape)])
+        weights = np.vstack([seen.weights, np.ones(rows.shape)])
         pinned = np.pad(seen.pinned, (0, len(rows)), constant_values=True)
         return Target(np.vstack([seen.values, rows * seen.scale]), pinned, weights, True, len(rows))
 
     @cached_property
     def standardised(self) -> Floats:
         """The entries in units that give them all the same noise."""
-        return self.values if self.weights is None else self.values * np.sqrt(self.weights)
+        return self.values * np.sqrt(self.weights)
 
     @cached_property
     def scale(self) -> float:
@@ -68,8 +79,10 @@ class Target:
         largest = np.abs(self.seen.standardised).max(axis=0)
         return float(np.quantile(largest[largest > 0], _PIVOT_QUANTILE))
 
-    def weighted(self, matrix: Floats) -> Floats:
-        return matrix if self.weights is None else matrix * self.weights
+    @cached_property
+    def is_weighted(self) -> bool:
+        """Without weights, products of derivatives factor by rows and columns, which is far quicker."""
+        return bool((self.weights != 1).any())
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,10 +123,14 @@ class MatrixFit:
     def residuals(self) -> Floats:
         return self.target.values - self.fitted
 
+    @property
+    def _weighted_residuals(self) -> Floats:
+        return self.residuals * self.target.weights
+
     @cached_property
     def squares(self) -> float:
         """The weighted sum of squared residuals."""
-        return float(np.vdot(self.residuals, self.target.weighted(self.residuals)))
+        return float(np.vdot(self.residuals, self._weighted_residuals))
 
     @cached_property
     def size(self) -> int:
@@ -155,7 +172,7 @@ class MatrixFit:
     def covariance(self) -> Floats:
         """The covariance of the parameters when the noise has variance 1."""
         left, right = self._factors
-        if self.target.weights is None:
+        if not self.target.is_weighted:
             gram = (left @ left.T) * (right @ right.T)
         else:
             flat = (self._jacobian * np.sqrt(self.target.weights)).reshape(len(left), -1)
@@ -182,7 +199,7 @@ class MatrixFit:
         fit = self
         for _ in range(_STEPS):
             left, right = fit._factors
-            gradient = ((left @ fit.target.weighted(fit.residuals)) * right).sum(axis=1)
+            gradient = ((left @ fit._weighted_residuals) * right).sum(axis=1)
             step = fit.covariance @ gradient
             if not step @ gradient > tolerance:
                 break
@@ -196,11 +213,11 @@ class MatrixFit:
     @cached_property
     def deletion_costs(self) -> Floats:
         """For each edge, about how much `squares` rises without it (the Wald statistic)."""
-        return wald.wald_statistics(self.parameters, self.covariance)[: self.size]
+        return wald_statistics(self.parameters, self.covariance)[: self.size]
 
     def pruned(self, penalty: float) -> "MatrixFit":
         """The fit without the edges that are worth less than `penalty`, weakest first, to first order."""
-        values, kept = wald.prune(self.parameters, self.covariance, self.size, penalty)
+        values, kept = prune(self.parameters, self.covariance, self.size, penalty)
         if kept.all():
             return self
         edges = self.edges.copy()
@@ -214,7 +231,7 @@ class MatrixFit:
             edges[add] = True
         if delete is not None:
             edges[self.positions[0][delete], self.positions[1][delete]] = False
-            values = wald.without_parameter(values, self.covariance, delete)[0]
+            values = without_parameter(values, self.covariance, delete)[0]
         return self.with_parameters(values, edges)
 
     def additions(self, most: int) -> "Additions":
@@ -224,14 +241,13 @@ class MatrixFit:
         allowed[self.centres] &= ~self.support[self.centres].T
         rows, columns = np.nonzero(allowed)
         spread, basis, weights = self._spread, self.basis, self.target.weights
-        slopes = (spread.T @ self.target.weighted(self.residuals) @ basis.T)[rows, columns]
-        ones = np.ones(self.edges.shape)
-        norms = (spread.T**2 @ self.target.weighted(ones) @ basis.T**2)[rows, columns]
+        slopes = (spread.T @ self._weighted_residuals @ basis.T)[rows, columns]
+        norms = (spread.T**2 @ weights @ basis.T**2)[rows, columns]
         if len(rows) > most:
             chosen = np.argsort(-(slopes**2) / np.maximum(norms, LEAST_FLOAT), kind="stable")[:most]
             rows, columns, slopes, norms = rows[chosen], columns[chosen], slopes[chosen], norms[chosen]
         left, right = self._factors
-        if weights is None:
+        if not self.target.is_weighted:
             overlap = (left @ spread)[:, rows] * (right @ basis.T)[:, columns]
         else:
             overlap = (spread.T @ (self._jacobian * weights) @ basis.T)[:, rows, columns]
@@ -240,7 +256,11 @@ class MatrixFit:
         curvatures[curvatures <= _IMITATED * norms] = np.inf
         values = self.parameters[: self.size, None] - shifts[: self.size] * (slopes / curvatures)
         variances = np.diag(self.covariance)[: self.size, None] + shifts[: self.size] ** 2 / curvatures
-        return Additions(rows, columns, slopes**2 / curvatures, values**2 / variances)
+        return Additions(
+            list(zip(rows.tolist(), columns.tolist(), strict=True)),
+            slopes**2 / curvatures,
+            values**2 / variances,
+        )
 
     @cached_property
     def graph(self) -> tuple[list[int], list[int], Dag]:
@@ -287,14 +307,44 @@ class MatrixFit:
         return MatrixFit(self.target, centres, edges, coefficients, pivots)
 
 
-@dataclass(frozen=True, eq=False)
-class Additions:
-    """Absent edges; the fall in `squares` from each; and each present edge's deletion cost after each."""
+class Additions(NamedTuple):
+    """Absent `edges` as (row, column); the fall in `squares` from each; the deletion costs after each."""
 
-    rows: Indices
-    columns: Indices
+    edges: list[tuple[int, int]]
     gains: Floats
     deletion_costs: Floats
 
-    def edge(self, index: int) -> tuple[int, int]:
-        return int(self.rows[index]), int(self.columns[index])
+
+def naming_of(frame: Frame, fit: MatrixFit) -> Naming:
+    return Naming(frame, fit.centres.tolist(), [np.flatnonzero(row).tolist() for row in fit.edges])
+
+
+def weights_of(frame: Frame, fit: MatrixFit) -> tuple[Floats, Floats]:
+    """The weights of the edges, and their derivatives by the fit's parameters.
+
+    The transpose does not carry scale, so this is where the families differ. In a SEM-UR each own noise has
+    the weight 1. Otherwise the coefficients are the weights. A latent keeps its column's scale in both, with
+    the sign that makes its first weight positive.
+    """
+    values, slopes = fit.parameters[: fit.size].copy(), np.eye(fit.size, len(fit.parameters))
+    is_transposed = frame.orientation.swaps_noises
+    column_of = {row: column for column, row in enumerate(fit.centres.tolist())} if is_transposed else {}
+    signs: dict[int, float] = {}
+    for index, (row, column) in enumerate(np.argwhere(fit.edges).tolist()):
+        if not is_transposed and fit.centres[column] < len(frame.names):
+            continue
+        coefficient, pivot, own = values[index], fit.pivots[column], column_of.get(row)
+        if own is None:
+            unit = signs.setdefault(row if is_transposed else column, math.copysign(1, coefficient * pivot))
+        else:
+            unit = fit.pivots[own]
+        values[index] = coefficient * pivot / unit
+        slopes[index, [index, fit.size + column]] = pivot / unit, coefficient / unit
+        if own is not None:
+            slopes[index, fit.size + own] = -values[index] / unit
+    return values, slopes
+
+
+def edges_of(frame: Frame, fit: MatrixFit) -> list[Edge]:
+    naming = naming_of(frame, fit)
+    return [naming.edge(*place) for place in np.argwhere(fit.edges).tolist()]

@@ -1,26 +1,120 @@
-"""Every row in terms of the present centres, and the cheapest centres for a few groups at a time."""
+"""The model that each choice of centres gives, and what a change of centres does to its number of edges.
+
+That a choice gives just one model is Proposition 2 of Yang et al. (2022). The tableau is ours.
+"""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import cache
+from copy import copy
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import chain
 
 from theorycheck.algebra.elimination import expand
 from theorycheck.algebra.fields import Scalar
 from theorycheck.algebra.swap import Swap
 from theorycheck.algebra.vectors import Vector, plus_multiple
 from theorycheck.core import limits
-from theorycheck.graphs.dag import bits, mask_of
+from theorycheck.graphs.dag import Dag, bits, mask_of
+from theorycheck.graphs.groupings import dog_centres, last_parents, successors
 from theorycheck.graphs.reachability import reached_beyond, reached_through
-from theorycheck.recovery.exact.solution import CentredModel, solve
-from theorycheck.recovery.exact.support import ancestral_groups, candidates
-from theorycheck.recovery.exact.working import Centres, WorkingMatrix
+from theorycheck.models.model import Model
+from theorycheck.recovery.frame import Naming
+from theorycheck.recovery.support import Centres, WorkingMatrix, ancestral_groups, candidates
 
 # A group's centre, and its noise, named by the group that had it at first.
 Option = tuple[int, int]
 CentreChoice = dict[int, Option]
-_Snapshot = tuple[list[Option], list[int], dict[int, Vector], dict[int, Vector], list[Vector]]
 
 # This many entries count as one step, which keeps steps comparable with those of the other searches.
 _ENTRIES_PER_STEP = 8
+
+
+@dataclass(frozen=True, eq=False)
+class CentredModel:
+    """`equations[v][j]` is the coefficient in row v of the centre of column j."""
+
+    system: WorkingMatrix
+    centres: Centres
+    equations: list[Vector]
+
+    @cached_property
+    def size(self) -> int:
+        return sum(map(len, self.equations))
+
+    @cached_property
+    def leaves(self) -> list[int]:
+        return sorted(set(range(len(self.equations))) - set(self.centres.values()))
+
+    @cached_property
+    def place(self) -> dict[int, int]:
+        return {column: index for index, column in enumerate(self.centres)}
+
+    @cached_property
+    def dag(self) -> Dag:
+        """The graph on the centres, in causal order, and then the leaves."""
+        rows = [*self.centres.values(), *self.leaves]
+        return Dag([mask_of(self.place[column] for column in self.equations[row]) for row in rows])
+
+    @cached_property
+    def _movable(self) -> int:
+        pinned = self.system.pinned
+        return mask_of(place for place, row in enumerate(self.centres.values()) if row not in pinned)
+
+    @cached_property
+    def dog_rows(self) -> frozenset[int]:
+        """The rows that are a centre in some member of this model's DOG class."""
+        width = len(self.centres)
+        joined = dog_centres(self.dag, mask_of(range(width, len(self.dag))))
+        free = chain.from_iterable(successors(joined.items(), self._movable).values())
+        return frozenset([*self.centres.values(), *(self.leaves[leaf - width] for leaf in free)])
+
+    def swaps(self) -> Iterator[tuple[int, int]]:
+        """Each leaf with each column whose centre it can replace, whether or not they share a group."""
+        for vertex, leaf in enumerate(self.leaves, len(self.centres)):
+            places = last_parents(self.dag, vertex) & self._movable
+            yield from ((leaf, column) for column in self.equations[leaf] if places >> self.place[column] & 1)
+
+    def _rescaled(self) -> list[Vector]:
+        """The equations in units in which an own noise, and a latent's edge to its first child, weigh 1."""
+        system = self.system
+        if not system.frame.orientation.swaps_noises:
+            latents = {column for column, row in self.centres.items() if row in system.frame.latent_rows}
+            firsts: Vector = {}
+            return [
+                {c: x / firsts.setdefault(c, x) if c in latents else x for c, x in equation.items()}
+                for equation in self.equations
+            ]
+        # The unknown scales of a SEM-UR sit on the rows of the working matrix.
+        pivots = {column: system.rows[row][column] for column, row in self.centres.items()}
+        units = {row: pivots[column] for column, row in self.centres.items()}
+        scaled = [{c: equation[c] * pivots[c] for c in sorted(equation)} for equation in self.equations]
+        return [{c: x / units.setdefault(row, x) for c, x in line.items()} for row, line in enumerate(scaled)]
+
+    def model(self, value: Callable[[Scalar], object]) -> Model:
+        """The model, with each weight converted by `value`."""
+        frame = self.system.frame
+        centres = [self.centres[column] for column in range(self.system.width)]
+        naming = Naming(frame, centres, list(map(list, self.equations)))
+        return frame.model(
+            {
+                naming.edge(row, column): value(weight)
+                for row, equation in enumerate(self._rescaled())
+                for column, weight in equation.items()
+            }
+        )
+
+
+def solve(system: WorkingMatrix, centres: Centres) -> CentredModel:
+    """The one model with these centres (Proposition 2), by back-substitution in the matrix itself."""
+    rows, columns = system.renumbered(centres), list(centres)
+    basis = dict(enumerate(rows[row] for row in centres.values()))
+    own = {row: place for place, row in enumerate(centres.values())}
+    equations = []
+    for index, row in enumerate(rows):
+        inherited = dict(row)
+        inherited.pop(own.get(index, -1), None)
+        equations.append({columns[place]: weight for place, weight in expand(inherited, basis)[0].items()})
+    return CentredModel(system, centres, equations)
 
 
 class Tableau:
@@ -181,11 +275,15 @@ class Tableau:
         self._rows = list(map(exchanged, self._rows))
         self._basis = {h: exchanged(row) for h, row in self._basis.items()}
 
-    def snapshot(self) -> _Snapshot:
-        return list(self.choice), self._holder, dict(self.inherited), dict(self._basis), self._rows
-
-    def restore(self, snapshot: _Snapshot) -> None:
-        self.choice, self._holder, self.inherited, self._basis, self._rows = snapshot
+    def costs_after(self, choice: CentreChoice) -> dict[int, int]:
+        """The cost that each group would have, of those that `choice` touches."""
+        trial = copy(self)
+        trial.choice, trial.inherited, trial._basis = (
+            list(self.choice),
+            dict(self.inherited),
+            dict(self._basis),
+        )
+        return {group: trial.cost([group]) for group in trial.apply(choice)}
 
     def _unavoidable(self, vectors: list[Vector], open_groups: int) -> tuple[int, int]:
         """The entries that no choice in `open_groups` can cancel, and which of those groups occur."""
@@ -206,11 +304,11 @@ class Tableau:
         bound: int,
         budget: limits.Budget,
     ) -> Iterator[CentreChoice]:
-        """Ever cheaper choices that put the cost of `groups` below `bound`; the last is the cheapest.
+        """Branch and bound: ever cheaper choices that put the cost of `groups` below `bound`.
 
-        A group that `options` does not list keeps its centre. A change of centre only moves entries of
-        earlier groups, so the search decides the latest group in the equations first, and never meets a
-        group that they do not use.
+        The last is the cheapest. A group that `options` does not list keeps its centre. A change of centre
+        only moves entries of earlier groups, so the search decides the latest group in the equations first,
+        and never meets a group that they do not use.
         """
         flexible, wanted = mask_of(options), mask_of(groups)
         swap_to = cache(self._swap_to)

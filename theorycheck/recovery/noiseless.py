@@ -1,36 +1,45 @@
-"""Float matrices whose only errors are those of rounding. Nothing here depends on units or column scales."""
+"""Float matrices whose only errors are round-off, and telling them from noisy ones. The method is ours.
+
+The exact algorithms run on floats that carry their error. Nothing here depends on units or column scales.
+"""
+
+from __future__ import annotations
 
 import cmath
 import math
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from theorycheck.algebra.vectors import Vector
 from theorycheck.core.errors import TheoryCheckError
+from theorycheck.core.numerics import LEAST_FLOAT, SLIGHT, Flags, Floats
 from theorycheck.graphs.dag import bits
-from theorycheck.numerics.arrays import Floats
-from theorycheck.recovery.exact.latents import with_latents
-from theorycheck.recovery.exact.recovering import Arithmetic, recover_system
-from theorycheck.recovery.exact.solution import CentredModel
-from theorycheck.recovery.exact.sparsest import first_pass
-from theorycheck.recovery.exact.support import first_centres, is_ancestral
-from theorycheck.recovery.exact.working import WorkingMatrix, working_matrix
+from theorycheck.graphs.reachability import reached_beyond
+from theorycheck.recovery.exact import first_pass, recover_system
 from theorycheck.recovery.frame import Frame
-from theorycheck.recovery.noisy.dust import balance, with_less_and_less_dust
-from theorycheck.recovery.noisy.least_squares import Target
-from theorycheck.recovery.noisy.recovering import recover_noisy
-from theorycheck.recovery.noisy.rounding import Rounded, without_rounding_error
-from theorycheck.recovery.noisy.selection import MOST_ROWS, shows_noise
+from theorycheck.recovery.least_squares import Target
+from theorycheck.recovery.noisy import recover_noisy, without_round_off
 from theorycheck.recovery.result import Recovery
+from theorycheck.recovery.selection import MOST_ROWS, shows_noise
+from theorycheck.recovery.support import first_centres, is_ancestral, with_latents, working_matrix
+from theorycheck.recovery.tableau import CentredModel
+
+# An entry above this share of its row and column is sound. One below the second, once balanced, is not.
+_SURELY_SOUND, _ROUND_OFF = 1e-6, 1e-11
+_BALANCING_ROUNDS = 20
+# The logarithm of the largest rescaling, about 1e150, which keeps every entry within floating point.
+_LARGEST_LOG = 345
 
 # From double precision to about six digits.
 _TOLERANCES = (1e-12, 1e-10, 1e-8, 1e-6, 1e-4)
 # A matrix that is stated to be noiseless gets only the tightest few.
 _STATED_TOLERANCES = 3
 # The budget of the quick search by which each tolerance is judged, and the steps that one float counts for.
-_SURVEY_STEPS, _ENTRY_COST = 50_000, 4
+_TRIAL_STEPS, _ENTRY_COST = 50_000, 4
 # Ratios whose logarithms agree to so many digits are the same in any units.
 _TIE_DIGITS = 7
 # A weight below this share of its terms nearly cancels, which is allowed once for so many that do cancel.
@@ -45,21 +54,100 @@ _SLIGHT_RESIDUAL = 0.2
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 
+class Rounded:
+    """A float, and the first-order effect on it of a relative error `tolerance` in every input.
+
+    Each input's error has its own direction in the complex plane, so errors add as real ones do and do not
+    pile up as interval bounds would. A difference no larger than its error is zero. The test is relative,
+    so it does not depend on units or on the scale of a column.
+    """
+
+    __slots__ = ("error", "tolerance", "value")
+
+    def __init__(self, value: float, error: complex, tolerance: float) -> None:
+        self.value = value
+        self.error = error
+        self.tolerance = tolerance
+
+    @property
+    def share(self) -> float:
+        """The size of this number against that of the terms it came from: small if they nearly cancel."""
+        return self.tolerance * abs(self.value) / abs(self.error) if self.error else 1.0
+
+    def __bool__(self) -> bool:
+        return self.value != 0
+
+    def __neg__(self) -> Rounded:
+        return Rounded(-self.value, -self.error, self.tolerance)
+
+    def __add__(self, other: Rounded) -> Rounded:
+        value, error = self.value + other.value, self.error + other.error
+        if abs(value) <= max(abs(error), self.tolerance * abs(self.value)):
+            value = 0.0
+        return Rounded(value, error, self.tolerance)
+
+    def __sub__(self, other: Rounded) -> Rounded:
+        return self + -other
+
+    def __mul__(self, other: Rounded) -> Rounded:
+        error = self.error * other.value + self.value * other.error
+        return Rounded(self.value * other.value, error, self.tolerance)
+
+    def __truediv__(self, other: Rounded) -> Rounded:
+        value = self.value / other.value
+        return Rounded(value, (self.error - value * other.error) / other.value, self.tolerance)
+
+
+def _balance(values: Floats, used: Flags) -> Floats:
+    """The matrix rescaled by rows and columns so that the `used` entries are as near to 1 as can be.
+
+    This is least squares on their logarithms (Curtis and Reid 1972).
+    """
+    logs = np.log(np.abs(values), out=np.zeros(values.shape), where=used)
+    counts, sums = np.maximum(used.sum(axis=0), 1), logs.sum(axis=0)
+    shares = used / counts
+    laplacian = np.diag(used.sum(axis=1) + SLIGHT) - shares @ used.T
+    by_row = np.linalg.solve(laplacian, logs.sum(axis=1) - shares @ sums)
+    by_column = (sums - by_row @ used) / counts
+    return np.asarray(values * np.exp(np.clip(-by_row[:, None] - by_column, -_LARGEST_LOG, _LARGEST_LOG)))
+
+
+def _linked(used: Flags) -> Flags:
+    """The entries whose row and column the `used` entries connect, and so put on one scale."""
+    rows, columns = np.nonzero(used)
+    links = coo_array((np.ones(len(rows)), (rows, columns + len(used))), shape=(sum(used.shape),) * 2)
+    part = connected_components(links, directed=False)[1]
+    return np.asarray(part[: len(used), None] == part[len(used) :])
+
+
+def _cleaned_versions(values: Floats) -> list[Floats]:
+    """The matrix; then without the round-off that inversion leaves for zeros; then without all that may be.
+
+    An entry that is tiny in its row and column may only be in small units. It is surely round-off if it stays
+    tiny when the other entries fix the units. Round-off is rescaled with its row and column, so the entries
+    trusted at first are the large ones, and the rest are let in as the units settle.
+    """
+    sizes = np.abs(values)
+    for axis in (0, 1):
+        sizes = sizes / np.maximum(sizes.max(axis=axis, keepdims=True, initial=0), LEAST_FLOAT)
+    sound = sizes > _SURELY_SOUND
+    if (sound == (values != 0)).all():
+        return [values]
+    for _ in range(_BALANCING_ROUNDS):
+        linked = _linked(sound)
+        settled = linked & (np.abs(_balance(values, sound)) > _ROUND_OFF)
+        if (settled == sound).all():
+            break
+        sound = settled
+    if (sound == (values != 0)).all():
+        return [values]
+    return [values, np.where(sound | ~linked, values, 0), np.where(sound, values, 0)]
+
+
 def _precedes(column: Vector) -> list[tuple[float, bool]]:
     # Logarithms of ratios shift by the same amount in every column when units change.
     entries = [cast(Rounded, entry).value for entry in column.values()]
     return [(round(math.log(abs(x / entries[0])), _TIE_DIGITS), (x > 0) == (entries[0] > 0)) for x in entries]
-
-
-def _system(frame: Frame, values: Floats, tolerance: float) -> WorkingMatrix:
-    rows: list[Vector] = [
-        {int(j): Rounded(float(row[j]), 0, tolerance) for j in np.flatnonzero(row)} for row in values
-    ]
-    system = with_latents(working_matrix(frame, rows, _precedes), Rounded(1, 0, tolerance))
-    entries = (cast(Rounded, row[column]) for row in system.rows for column in sorted(row))
-    for number, entry in enumerate(entries):
-        entry.error = entry.value * cmath.rect(tolerance, number**2 * _GOLDEN_ANGLE)
-    return system
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,11 +176,7 @@ class _NoiselessReading:
     def is_testable(self) -> bool:
         """Whether noise could have made an edge, that is, some edge runs beside a longer path."""
         dag = self.solution.dag
-        return any(
-            dag.ancestors[self.solution.place[parent]] & dag.parents[vertex]
-            for vertex, row in enumerate([*self.solution.centres.values(), *self.solution.leaves])
-            for parent in self.solution.equations[row]
-        )
+        return any(parents & reached_beyond(parents, dag.ancestors) for parents in dag.parents)
 
     def working_values(self) -> Floats:
         system = self.solution.system
@@ -110,19 +194,26 @@ class _NoiselessReading:
         depths: list[int] = []
         for parents in self.solution.dag.parents:
             depths.append(1 + max((depths[parent] for parent in bits(parents)), default=0))
-        return shows_noise(Target(balance(values, values != 0), pinned), self.solution.size, max(depths))
+        target = Target(_balance(values, values != 0), pinned, np.ones(values.shape))
+        return shows_noise(target, self.solution.size, max(depths))
 
 
 def _read(frame: Frame, values: Floats, tolerance: float) -> _NoiselessReading:
-    system = _system(frame, values, tolerance)
-    tableau = first_pass(system, first_centres(system), _SURVEY_STEPS)
+    rows: list[Vector] = [
+        {int(j): Rounded(float(row[j]), 0, tolerance) for j in np.flatnonzero(row)} for row in values
+    ]
+    system = with_latents(working_matrix(frame, rows, _precedes), Rounded(1, 0, tolerance))
+    entries = (cast(Rounded, row[column]) for row in system.rows for column in sorted(row))
+    for number, entry in enumerate(entries):
+        entry.error = entry.value * cmath.rect(tolerance, number**2 * _GOLDEN_ANGLE)
+    tableau = first_pass(system, first_centres(system), _TRIAL_STEPS)
     return _NoiselessReading(values, tolerance, tableau.solution())
 
 
 def _first_reading(frame: Frame, values: Floats) -> _NoiselessReading:
     readings: list[_NoiselessReading] = []
     errors = []
-    for number, version in enumerate(with_less_and_less_dust(values)):
+    for number, version in enumerate(_cleaned_versions(values)):
         if number == 2 and readings:
             break
         try:
@@ -136,23 +227,20 @@ def _first_reading(frame: Frame, values: Floats) -> _NoiselessReading:
 
 def _residual(reading: _NoiselessReading) -> float:
     solution, values = reading.solution, reading.working_values()
-    fitted: dict[int, Any] = {}
-    own = {row: column for column, row in solution.centres.items()}
+    fitted = np.zeros(values.shape)
+    for column, row in solution.centres.items():
+        fitted[row, column] = values[row, column]
     for row in [*solution.centres.values(), *solution.leaves]:
-        fitted[row] = np.zeros(values.shape[1])
         for column, weight in solution.equations[row].items():
             fitted[row] += cast(Rounded, weight).value * fitted[solution.centres[column]]
-        if row in own:
-            fitted[row][own[row]] = values[row, own[row]]
-    misfit = math.hypot(*(np.linalg.norm(values[row] - line) for row, line in fitted.items()))
-    return misfit / float(np.linalg.norm(reading.values) or 1)
+    return float(np.linalg.norm(values - fitted) / (np.linalg.norm(reading.values) or 1))
 
 
 def _tidy(entry: object) -> float:
     value = cast(Rounded, entry).value
     if not math.isfinite(value):
         raise TheoryCheckError("a weight is too large for floating point: rescale the matrix")
-    return without_rounding_error(value)
+    return without_round_off(value)
 
 
 def _noisy_instead(frame: Frame, reading: _NoiselessReading) -> Recovery | None:
@@ -174,8 +262,11 @@ def _noisy_instead(frame: Frame, reading: _NoiselessReading) -> Recovery | None:
     return noisy if is_better else None
 
 
-def recover_floats(frame: Frame, values: Floats, steps: int, *, stated: bool) -> Recovery:
-    """The noiseless recovery, unless the matrix shows noise and was not `stated` to have none."""
+def recover_floats(frame: Frame, values: Floats, noise: float | Floats | None, steps: int) -> Recovery:
+    """The noiseless recovery if the `noise` is 0, or if it is not given and the matrix shows none."""
+    if noise is not None and np.any(noise):
+        return recover_noisy(frame, values, noise)
+    stated = noise is not None
     try:
         reading = _first_reading(frame, values)
     except TheoryCheckError:
@@ -197,9 +288,8 @@ def recover_floats(frame: Frame, values: Floats, steps: int, *, stated: bool) ->
                 "the matrix was read as noiseless, as its zeros are exact and no noise was detected; "
                 "if it has errors, give their level as noise"
             )
-    if dust := int(np.count_nonzero(values) - np.count_nonzero(reading.values)):
-        warnings.append(f"{dust:,} entries at the level of rounding error were read as 0")
+    if zeroed := int(np.count_nonzero(values) - np.count_nonzero(reading.values)):
+        warnings.append(f"{zeroed:,} entries at the level of rounding error were read as 0")
     scope = f"taking relative differences below {reading.tolerance:g} as rounding and the rest as real"
-    arithmetic = Arithmetic(_tidy, lambda _: _ENTRY_COST, scope, is_exact=False)
-    result = recover_system(reading.solution.system, arithmetic, "noiseless", steps)
+    result = recover_system(reading.solution.system, "noiseless", steps, scope, _tidy, lambda _: _ENTRY_COST)
     return replace(result, noise=0.0, residual=_residual(reading), warnings=warnings + result.warnings)

@@ -1,1 +1,0 @@
-"""Recovery from a matrix with no noise."""

@@ -1,1 +1,0 @@
-"""Recovery from a matrix of floats."""

@@ -1,0 +1,219 @@
+"""A first structure for a noisy matrix, and the moves that change which of its columns are latents.
+
+The start is ours: a greedy causal order, centres by linear assignment, and one stepwise regression per row.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from theorycheck.core.numerics import Floats, Indices
+from theorycheck.graphs.dag import mask_of
+from theorycheck.graphs.groupings import spare_latents
+from theorycheck.recovery.least_squares import MatrixFit, Target
+
+# In noise variances: an entry above the first is taken as present, and one below the second as absent.
+_PRESENT, _ABSENT = 12, 6
+# A measured row owns no column at first if an absent entry would need to cancel this many variances.
+_CANCELLED = 20
+
+# A row, and the column that it comes to own, or None if it becomes a u-leaf.
+Move = tuple[int, int | None]
+
+# An entry this many noise levels from 0 is a sound pivot.
+_SOUND_PIVOT = 5
+# The cost of a pivot that is exactly 0, finite so that an assignment always exists.
+_HUGE = 1e12
+# In noise variances: what any row is taken to leave outside, and the least that its largest entry counts for.
+_NOISE_OUTSIDE, _LEAST_CLAIM = 4, 1e-6
+# In noise variances: the most that one entry counts against a row's sparsity, and that all of them do.
+_ENTRY_CAP, _SPARSITY_CAP = 12, 30
+# Shares of a sum of squares below which a regressor is collinear, and a gain is only rounding.
+_COLLINEAR, _ROUNDING = 1e-12, 1e-14
+# A stepwise regression stops after this many steps for each regressor.
+_STEPS_PER_REGRESSOR = 3
+
+
+def _first_latents(target: Target, level: float) -> Indices:
+    """The columns left once rows, the observed first, have taken those that they can own faithfully.
+
+    A centre passes all its noises on to each row that its own noise reaches.
+    """
+    power = (target.standardised / level) ** 2
+    present = power * (power > _PRESENT)
+    width, absent = power.shape[1], power < _ABSENT
+    # For each row and column, the square of the largest effect that passes through and does not show.
+    passed = np.array([(absent * row).max(axis=1) for row in present])
+    cancelled = np.array([(present * row[:, None]).max(axis=0) for row in passed]) / np.maximum(power, 1)
+    costs = np.maximum(cancelled, _CANCELLED) + present.astype(bool).sum(axis=1, keepdims=True) / width
+    pairs = np.argwhere((present > 0) & (target.pinned[:, None] | (cancelled < _CANCELLED))).tolist()
+    owned: dict[int, int] = {}
+    for row, column in sorted(
+        pairs, key=lambda p: (not target.pinned[p[0]], costs[p[0], p[1]], -power[p[0], p[1]])
+    ):
+        on_a_cycle = any(present[row, other] and present[owner, column] for other, owner in owned.items())
+        if column not in owned and row not in owned.values() and not on_a_cycle:
+            owned[column] = row
+    # An observed row that found no column still needs one, and takes the best that is left.
+    for row in sorted(set(np.flatnonzero(target.pinned).tolist()) - set(owned.values())):
+        if len(owned) < width:
+            owned[max(set(range(width)) - owned.keys(), key=lambda column: power[row, column])] = row
+    return np.setdiff1d(np.arange(width), list(owned))
+
+
+def _resized(fit: MatrixFit, centres: Indices, rows: Indices) -> MatrixFit:
+    """The fit with only these `rows`, and a target whose latents are the `centres` past the seen rows."""
+    place = np.zeros(len(fit.edges), dtype=np.intp)
+    place[rows] = np.arange(len(rows))
+    latents = np.argsort(centres)[np.count_nonzero(centres < len(fit.target.seen.values)) :]
+    target = fit.target.with_latents(latents)
+    return MatrixFit(target, place[centres], fit.edges[rows], fit.coefficients[rows], fit.pivots)
+
+
+def _freed(fit: MatrixFit, column: int) -> MatrixFit:
+    """The same fitted matrix with the centre of `column` as a u-leaf, and its noise as a latent."""
+    centre, height = fit.centres[column], len(fit.edges)
+    # The latent starts as a u-leaf: the centre less its parents.
+    equation = np.where(np.arange(len(fit.centres)) == column, 1, -fit.coefficients[centre])
+    coefficients = np.vstack([fit.coefficients, equation * fit.target.scale / fit.pivots[column]])
+    edges = np.vstack([fit.edges, fit.edges[centre] | (equation != 0)])
+    freed = MatrixFit(fit.target, fit.centres, edges, coefficients, fit.pivots).swapped(height, column)
+    freed.edges[height], freed.coefficients[height] = False, 0
+    return _resized(freed, freed.centres, np.arange(height + 1))
+
+
+def _taken(fit: MatrixFit, leaf: int, column: int) -> MatrixFit:
+    """The same fitted matrix with the latent of `column` as the own noise of `leaf`."""
+    taken = fit.swapped(leaf, column)
+    return _resized(taken, taken.centres, np.delete(np.arange(len(fit.edges)), fit.centres[column]))
+
+
+def moves(fit: MatrixFit) -> Iterator[Move]:
+    """Each row with a latent parent that it can own, and then each measured centre that can do without."""
+    if not fit.target.is_mixed:
+        return
+    seen = len(fit.target.seen.values)
+    latents = np.flatnonzero(fit.centres >= seen)
+    # A latent that also arrives through another parent would close a cycle.
+    indirect = fit.edges @ (fit.support[fit.centres] & ~np.eye(len(fit.centres), dtype=bool))
+    for row, latent in np.argwhere(((fit.coefficients != 0) & ~indirect)[:, latents]).tolist():
+        yield row, int(latents[latent])
+    yield from ((row, None) for row in sorted(fit.centres.tolist()) if not fit.target.pinned[row])
+
+
+def moved(fit: MatrixFit, row: int, column: int | None) -> MatrixFit:
+    for own in np.flatnonzero(fit.centres == row).tolist():
+        fit = _freed(fit, own)
+    return fit if column is None else _taken(fit, row, column)
+
+
+def with_fewest_latents(fit: MatrixFit) -> MatrixFit:
+    """The same fitted matrix without the latents that can be u-leaves' noises, even if that adds edges."""
+    if not fit.target.latents:
+        return fit
+    order, leaves, dag = fit.graph
+    latents = mask_of(
+        v for v, column in enumerate(order) if fit.centres[column] >= len(fit.target.seen.values)
+    )
+    for latent, leaf in spare_latents(dag, mask_of(range(len(order), len(dag))), latents).items():
+        fit = _taken(fit, leaves[leaf - len(order)], order[latent])
+    return fit
+
+
+def _column_order(target: Target, level: float) -> Indices:
+    """Claim in turn the column that leaves least of some row outside the claimed columns."""
+    power = target.standardised**2
+    seen = len(power) - target.latents
+    order = power[seen:].argmax(axis=1).tolist()
+    rows, columns = list(range(seen)), [column for column in range(power.shape[1]) if column not in order]
+    while columns:
+        block = power[np.ix_(rows, columns)]
+        largest = block.max(axis=1)
+        outside = np.sort(block, axis=1)[:, :-1].sum(axis=1)
+        # The floor keeps a row of pure noise from claiming a column, and the cap a very long row.
+        badness = (outside + _NOISE_OUTSIDE * level**2) / np.clip(
+            largest, _LEAST_CLAIM * level**2, target.scale**2 + level**2
+        )
+        best = int(badness.argmin())
+        order.append(columns.pop(int(block[best].argmax())))
+        del rows[best]
+    return np.array(order, dtype=np.intp)
+
+
+def _choose_centres(target: Target, order: Indices, level: float) -> Indices:
+    """For each column a row with a sound pivot, little after it, and few entries before it."""
+    power = (target.standardised[:, order] / level) ** 2
+    after = np.zeros_like(power)
+    after[:, :-1] = np.cumsum(power[:, :0:-1], axis=1)[:, ::-1]
+    weakness = np.maximum(0, 1 - power / _SOUND_PIVOT**2) * 4 * _SOUND_PIVOT**2 + _HUGE * (power == 0)
+    entries = np.minimum(power, _ENTRY_CAP).sum(axis=1, keepdims=True)
+    # Sparsity only breaks ties: it must never outweigh a weak pivot.
+    costs = np.minimum(
+        after + weakness + entries * _SPARSITY_CAP / max(entries.max(), _SPARSITY_CAP), 2 * _HUGE
+    )
+    latents = np.arange(len(costs) - target.latents, len(costs))
+    costs[latents] = np.where(power[latents] > 0, 0, np.inf)
+    # The rows that are left over become u-leaves, which a pinned row cannot.
+    spare = np.where(target.pinned, np.inf, 0)[:, None].repeat(len(costs) - len(order), axis=1)
+    rows, places = linear_sum_assignment(np.hstack([costs, spare]))
+    centres = np.empty(len(order), dtype=np.intp)
+    centres[order[places[places < len(order)]]] = rows[places < len(order)]
+    return centres
+
+
+def layout(target: Target, level: float) -> tuple[Target, Indices, Indices]:
+    """The matrix with any latents' rows, its columns in causal order, and their centres."""
+    if target.is_mixed:
+        target = target.with_latents(_first_latents(target, level))
+    order = _column_order(target, level)
+    return target, order, _choose_centres(target, order, level)
+
+
+def mass_against_order(target: Target, order: Indices, centres: Indices) -> tuple[float, int]:
+    """The sum of squares and the number of the non-zero entries that the order says are noise."""
+    above = np.triu(target.standardised[np.ix_(centres[order], order)], 1)
+    return float((above**2).sum()), int(np.count_nonzero(above))
+
+
+def _stepwise(regressors: Floats, response: Floats, penalty: float) -> Floats:
+    """Stepwise regression by the sweep operator (Goodnight 1979). Unchosen coefficients are exactly 0."""
+    stacked = np.vstack([regressors, response])
+    table = stacked @ stacked.T
+    norms, chosen = np.diag(table)[:-1].copy(), np.zeros(len(regressors), dtype=bool)
+    for _ in range(_STEPS_PER_REGRESSOR * len(regressors)):
+        diagonal = np.diag(table)[:-1]
+        usable = chosen | (diagonal > _COLLINEAR * norms)
+        worth = np.divide(table[:-1, -1] ** 2, np.abs(diagonal), out=np.zeros(len(norms)), where=usable)
+        gains = np.where(chosen, penalty - worth, worth - penalty)
+        best = int(gains.argmax())
+        if gains[best] <= 0 or (not chosen[best] and worth[best] < _ROUNDING * (response @ response)):
+            break
+        pivot, line = table[best, best], table[best].copy()
+        table -= np.outer(line, line / pivot)
+        table[best] = table[:, best] = line / abs(pivot)
+        table[best, best] = -1 / pivot
+        chosen[best] = not chosen[best]
+    return np.asarray(table[:-1, -1] * chosen)
+
+
+def regress_rows(target: Target, order: Indices, centres: Indices, penalty: float) -> MatrixFit:
+    """Each row regressed on the *fitted* rows before it, so that their noise does not spread."""
+    values = target.values
+    roots = np.sqrt(target.weights)
+    coefficients, basis = np.zeros(values.shape), np.zeros((len(order), len(order)))
+    pivots = values[centres, np.arange(len(order))]
+
+    def regress(row: int, columns: Indices) -> None:
+        regressors = basis[np.ix_(columns, columns)] * roots[row, columns]
+        coefficients[row, columns] = _stepwise(
+            regressors, values[row, columns] * roots[row, columns], penalty
+        )
+
+    for place, column in enumerate(order):
+        regress(centres[column], order[:place])
+        basis[column] = coefficients[centres[column]] @ basis
+        basis[column, column] = pivots[column]
+    for leaf in np.setdiff1d(np.arange(len(values)), centres):
+        regress(leaf, order)
+    return MatrixFit(target, centres, coefficients != 0, coefficients, pivots)
