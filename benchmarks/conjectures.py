@@ -1,7 +1,7 @@
 """Three conjectures about effects with the graph known, on every DAG with variables of any kind.
 
-    python benchmarks/conjectures.py 5               # every structure of up to 5 variables
-    python benchmarks/conjectures.py 6 --sample 500  # how long 6 would take
+    python -m benchmarks.conjectures 5               # every structure of up to 5 variables
+    python -m benchmarks.conjectures 6 --sample 500  # how long 6 would take
 
 One pass tests all that still stand: a refuted one is printed and dropped, and the search goes on from that
 size. The exit code is 1 unless all three hold.
@@ -14,25 +14,7 @@ from functools import partial
 from random import Random
 
 import theorycheck as tc
-
-CONJECTURES = {
-    "each effect has finitely many values": lambda effect: effect.values is not None,
-    "without latents each effect is identified": lambda effect: (
-        "latent" in effect.model.kinds.values() or effect.identified
-    ),
-    "what covariances narrow to finitely many values, the mixing matrix identifies": lambda effect: (
-        effect.identified or effect.by_covariances == "infinite"
-    ),
-}
-
-
-def broken(names, model, cause, outcome):
-    effect = tc.effect(model, cause, outcome, given="graph")
-    return [name for name in names if not CONJECTURES[name](effect)]
-
-
-def all_hold(names, model, cause, outcome):
-    return not broken(names, model, cause, outcome)
+from tests.identify.known.conjectures import CONJECTURES, all_hold, broken
 
 
 def search(size, **options):

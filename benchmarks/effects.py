@@ -1,48 +1,20 @@
 """Every effect in a dense SEM-UR, against the certifier of Tramontano et al. (ICML 2024).
 
-Run `python benchmarks/effects.py`, with THEORYCHECK_OUTSIDE naming a folder that holds that certifier as
+Run `python -m benchmarks.effects`, with THEORYCHECK_OUTSIDE naming a folder that holds that certifier as
 `peers/tramontano/cert_utils.py`. Times are CPU seconds; it exits with 1 if a target is missed.
 """
 
-import importlib
-import os
 import random
-import sys
 import time
 from itertools import permutations
-from pathlib import Path
-from unittest.mock import MagicMock
 
 import networkx
 
 import theorycheck as tc
+from tests.identify.known.certifier import load_certifier
 
 VARIABLES, LATENTS, DENSITY = 100, 20, 0.4
 TARGET = 20
-
-
-def load_certifier():
-    if not (outside := os.environ.get("THEORYCHECK_OUTSIDE")):
-        raise SystemExit("set THEORYCHECK_OUTSIDE to the folder that holds peers/tramontano")
-    sys.dont_write_bytecode = True
-    sys.path.insert(0, str(Path(outside) / "peers" / "tramontano"))
-    # Its file imports these for plots and experiments, which the certifier does not use.
-    unused = [
-        "matplotlib",
-        "matplotlib.pyplot",
-        "matplotlib.patches",
-        "multiprocess",
-        "pandas",
-        "Helpers.utils",
-    ]
-    stand_ins = {name: MagicMock() for name in unused if name not in sys.modules}
-    sys.modules.update(stand_ins)
-    try:
-        return importlib.import_module("cert_utils").check_pair_tce_id
-    finally:
-        sys.path.pop(0)
-        for name in stand_ins:
-            del sys.modules[name]
 
 
 def random_graph(seed):

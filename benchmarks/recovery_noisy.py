@@ -9,8 +9,8 @@ import time
 from statistics import fmean, stdev
 
 from theorycheck.recovery import recover
-from theorycheck.simulate.perturbation import perturbed_matrix
 from theorycheck.simulate.random_models import random_model
+from theorycheck.simulate.samples import perturbed_matrix
 from theorycheck.simulate.scores import score
 
 TARGETS = {0: 1, 0.01: 0.98, 0.05: 0.95, 0.1: 0.90}

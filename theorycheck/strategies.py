@@ -18,9 +18,7 @@ from theorycheck.graphs.dag import mask_of
 from theorycheck.identify.dispatch import check
 from theorycheck.identify.unknown.exceptions import PartName, exceptions, parts_named
 from theorycheck.models.model import Model
-from theorycheck.search import sizes
-from theorycheck.search.catalogue import Structure, StructureFilter, shards_by_edges
-from theorycheck.search.families import FAMILIES
+from theorycheck.search.catalogue import FAMILIES, Structure, StructureFilter, shards_by_edges
 
 try:
     from hypothesis import strategies as _st
@@ -43,6 +41,7 @@ _LARGEST_MOTIF = 4
 # A draw whose faithfulness takes longer to settle is replaced, so that examples stay quick.
 _STEPS = 50_000
 _LARGEST_SEED = 999
+_MOST_VARIABLES = 30
 
 
 class _SizeBounds(NamedTuple):
@@ -55,7 +54,7 @@ def _bounds(family: SearchFamily, min_nodes: Whole, max_nodes: Whole) -> _SizeBo
     require_choice(family, SearchFamily, "family")
     least = max(whole_number(min_nodes, "min_nodes", 1), FAMILIES[family].fewest_variables)
     most = whole_number(max_nodes, "max_nodes", least)
-    limits.enforce(most, sizes.STRATEGY_VARIABLES, "variables for a strategy")
+    limits.enforce(most, _MOST_VARIABLES, "variables for a strategy")
     return _SizeBounds(family, least, most)
 
 

@@ -8,8 +8,8 @@ from scipy.optimize import least_squares
 
 import theorycheck as tc
 from theorycheck.recovery import recover
-from theorycheck.simulate.perturbation import perturbed_matrix
 from theorycheck.simulate.random_models import random_model
+from theorycheck.simulate.samples import perturbed_matrix
 from theorycheck.simulate.scores import score
 
 families = st.sampled_from(["me", "ur"])

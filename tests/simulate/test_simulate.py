@@ -7,9 +7,8 @@ from scipy import stats
 from theorycheck.core.errors import TheoryCheckError
 from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.model import Model, build_model
-from theorycheck.simulate.perturbation import perturbed_matrix
 from theorycheck.simulate.random_models import random_model
-from theorycheck.simulate.samples import sample
+from theorycheck.simulate.samples import perturbed_matrix, sample
 
 
 def exact_overall(model, names):

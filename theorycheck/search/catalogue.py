@@ -1,31 +1,288 @@
-"""Every structure once, up to isomorphism, as models."""
+"""The structures that searches range over: their families, how many there are, and each one as a model.
 
-from collections.abc import Iterator, Sequence
+A structure is a DAG laid out as a SEM-ME, with some vertices *marked* as measured or latent. A family
+with both kinds marks the measured ones, and has a second mask for its latents.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from math import comb
+from math import comb, floor, log10
 from operator import itemgetter
-from typing import Any, NamedTuple
+from random import Random
+from typing import Any, Literal, NamedTuple
 
 import sympy
 
+from theorycheck.core import limits
 from theorycheck.core.arguments import Kind, SearchFamily, Whole, flag, require_choice, whole_number
-from theorycheck.core.errors import TheoryCheckError, quoted
+from theorycheck.core.errors import LimitError, TheoryCheckError, quoted
 from theorycheck.core.witnesses import Part
 from theorycheck.graphs import enumeration
-from theorycheck.graphs.dag import Dag, bits
-from theorycheck.graphs.enumeration import Shard
+from theorycheck.graphs.dag import Dag, bits, mask_of
+from theorycheck.graphs.enumeration import Shape, Shard
 from theorycheck.graphs.reachability import linked
+from theorycheck.graphs.symmetry import distinct_subset_pairs, distinct_subsets
 from theorycheck.identify.unknown.assumptions.loci import PARTS
 from theorycheck.identify.unknown.exceptions import models_on_exceptions
-from theorycheck.models.model import Model, build_model
-from theorycheck.models.names import edge_symbol_name
-from theorycheck.search import sizes
-from theorycheck.search.families import FAMILIES, family_text
-from theorycheck.search.patterns import Pattern
+from theorycheck.models.model import Model, build_model, constraints_of, require_model
+from theorycheck.models.names import edge_symbol_name, edge_text, name_text
+from theorycheck.models.orientation import SEM_ME, SEM_UR, Orientation
+
+# Few, some or most of the variables of a random SEM-ME are measured.
+_MEASURED_SHARES = (0.3, 0.6, 0.9)
+# A large DAG has about this many sets of roots, counted from the census.
+_SETS_OF_ROOTS = 3.1
+# And about this many times as many mixed structures as SEM-MEs.
+_MIXED_PER_ME = 0.9
+
+CENSUS_VARIABLES = 9
+MIXED_CENSUS_VARIABLES = 7
+AUDIT_VARIABLES = 7
+LISTED_VARIABLES = 12
+PATTERN_VARIABLES = 12
+CLAIM_STRUCTURES = 10**8
+CLUSTER_STRUCTURES = 10**10
+SAMPLED_VARIABLES = 100
+# Building a model takes about this long, so no claim is tested faster.
+SECONDS_PER_MODEL = 5e-5
+
+# Robinson (1973): there are about n! 2^C(n, 2) / (0.574 * 1.488^n) labelled DAGs.
+_ROBINSON_FACTOR, _ROBINSON_BASE = 0.574, 1.488
+# Estimates stop growing here, so that they stay within floating point.
+_LARGEST_ESTIMATED = 10**6
+_DIGITS_IN_FULL = 7
+_UNITS = (("years", 31_557_600), ("days", 86_400), ("hours", 3_600), ("minutes", 60), ("seconds", 1))
+
 
 # Enough shards to keep a cluster busy. Checkpoints count shards, so a change would turn stored ones away.
 _SHARDS_PER_EDGE_COUNT = 400
+
+
+@dataclass(frozen=True)
+class StructureFamily:
+    """Which vertices a family may mark, and how its structures are named, counted and drawn.
+
+    `letters` start the names of unmarked and marked variables. A marked vertex with fewer than
+    `parents_to_separate` parents is not separable. A DAG on n vertices has roughly
+    `marking_factor * kinds_per_vertex ** n` markings. A strategy marks `marked_quarters` in four of its
+    variables. `latents_beside` says where a family that marks measured variables may have latents too.
+    """
+
+    description: str
+    orientation: Orientation = SEM_ME
+    letters: str = "YZ"
+    kinds_per_vertex: int = 1
+    marking_factor: float = 1
+    marked_quarters: int = 3
+    marks_all: bool = False
+    marks_only_sinks: bool = False
+    parents_to_separate: int = 0
+    latents_beside: Literal["roots", "anywhere"] | None = None
+    needs_both: bool = False
+
+    @property
+    def marked_kind(self) -> Kind:
+        return self.orientation.leaf_kind
+
+    @property
+    def has_latents(self) -> bool:
+        return self.marked_kind == "latent" or self.latents_beside is not None
+
+    def allows(self, kind: str) -> bool:
+        if kind == "observed":
+            return not self.marks_all
+        return self.has_latents if kind == "latent" else kind == self.marked_kind
+
+    @property
+    def fewest_variables(self) -> int:
+        return 2 if self.needs_both else 1
+
+    def markable(self, size: int, sinks: int) -> int:
+        """The vertices that may be marked, in a DAG whose sinks are the mask `sinks`."""
+        return sinks if self.marks_only_sinks else (1 << size) - 1
+
+    def log_markings(self, size: int) -> float:
+        return size * log10(self.kinds_per_vertex) + log10(self.marking_factor)
+
+    def markings(self, shape: Shape) -> Iterable[tuple[int, int]]:
+        """The marked vertices and the latents beside them, for each structure on `shape`."""
+        markable = self.markable(len(shape.parents), shape.sink_mask)
+        if self.latents_beside is None:
+            choices = [markable] if self.marks_all else distinct_subsets(markable, shape.automorphisms)
+            return ((marked, 0) for marked in choices)
+        roots = mask_of(vertex for vertex, parents in enumerate(shape.parents) if not parents)
+        hideable = roots if self.latents_beside == "roots" else markable
+        pairs = distinct_subset_pairs(hideable, markable, shape.automorphisms)
+        return ((marked, latent) for latent, marked in pairs if (marked and latent) or not self.needs_both)
+
+    def draw_marks(self, size: int, latents: int | None, random: Random) -> int:
+        """The marked vertices; `latents` is the number of latents, if that is fixed."""
+        if self.marks_only_sinks:
+            count = random.randint(0, size // 2) if latents is None else min(latents, size)
+            return mask_of(range(size - count, size))
+        share = 1 if self.marks_all else random.choice(_MEASURED_SHARES)
+        return mask_of(vertex for vertex in range(size) if random.random() < share)
+
+    def draw_latents(self, size: int, latents: int | None, random: Random) -> int:
+        """The latents beside the marked vertices; `latents` is their number, if that is fixed."""
+        if self.latents_beside is None:
+            return 0
+        count = random.randint(self.needs_both, size // 2) if latents is None else min(latents, size)
+        return mask_of(range(count) if self.latents_beside == "roots" else random.sample(range(size), count))
+
+    def legal(self, parents: Iterable[int], marked: int, latent: int = 0) -> tuple[tuple[int, ...], int, int]:
+        """Any DAG and marks, with the edges dropped or the marks added that make them one of this family."""
+        childless = marked if self.marks_only_sinks else 0
+        kept = tuple(mask & ~childless for mask in parents)
+        if self.needs_both and not (latent and marked & ~latent):
+            last = 1 << len(kept) - 1
+            latent = latent & ~last or 1
+            marked = marked & ~latent or last
+        if self.latents_beside == "roots":
+            kept = tuple(0 if latent >> vertex & 1 else mask for vertex, mask in enumerate(kept))
+        return kept, (1 << len(kept)) - 1 if self.marks_all else marked & ~latent, latent
+
+
+FAMILIES: dict[SearchFamily, StructureFamily] = {
+    "me": StructureFamily("SEM-MEs with any variables measured", kinds_per_vertex=2),
+    "me-all": StructureFamily("SEM-MEs with every variable measured", marks_all=True),
+    "ur": StructureFamily(
+        "SEM-URs with any roots latent",
+        SEM_UR,
+        letters="XH",
+        marking_factor=_SETS_OF_ROOTS,
+        marked_quarters=1,
+        marks_only_sinks=True,
+        parents_to_separate=2,
+    ),
+    "mixed": StructureFamily(
+        "a measured variable and a latent at least, and every latent a root",
+        kinds_per_vertex=2,
+        marking_factor=_MIXED_PER_ME,
+        marked_quarters=2,
+        latents_beside="roots",
+        needs_both=True,
+    ),
+    "any": StructureFamily(
+        "DAGs with observed, measured and latent variables anywhere",
+        kinds_per_vertex=3,
+        marked_quarters=2,
+        latents_beside="anywhere",
+    ),
+}
+
+
+def family_text(family: SearchFamily) -> str:
+    return f"family {family} ({FAMILIES[family].description})"
+
+
+def log_count(size: int, family: SearchFamily) -> float:
+    """Roughly the base-10 logarithm of the number of structures: within 30% from 6 variables on.
+
+    It is Robinson's asymptotic number of labelled DAGs, over size!, times the choices of kinds.
+    """
+    size = min(size, _LARGEST_ESTIMATED)
+    dags = comb(size, 2) * log10(2) - size * log10(_ROBINSON_BASE) - log10(_ROBINSON_FACTOR)
+    return dags + FAMILIES[family].log_markings(size)
+
+
+def _rounded(logarithm: float) -> str:
+    if logarithm < _DIGITS_IN_FULL:
+        return f"{round(10**logarithm, min(0, 1 - floor(logarithm))):,.0f}"
+    return f"{10 ** (logarithm % 1):.1f}e{floor(logarithm)}"
+
+
+def require_within(limit: int, job: str, size: int, family: SearchFamily, seconds_each: float) -> None:
+    """Refuse `job` on more than `limit` variables."""
+    if size > limit:
+        raise too_large(job, size, family, seconds_each, f"the limit is {limit} variables")
+
+
+def too_large(job: str, size: int, family: SearchFamily, seconds_each: float, advice: str) -> LimitError:
+    """The refusal of a job on `size` variables, with an estimate of what it would take."""
+    count = log_count(size, family)
+    seconds = count + log10(seconds_each)
+    unit, length = next((unit for unit in _UNITS if seconds >= log10(2 * unit[1])), _UNITS[-1])
+    amount = "about" if size <= _LARGEST_ESTIMATED else "more than"
+    return LimitError(
+        f"{job} is too large: there are {amount} {_rounded(count)} structures of that size, which would "
+        f"take an estimated {_rounded(seconds - log10(length))} {unit} on one core; {advice}"
+    )
+
+
+def _require_in_family(model: Model, family: SearchFamily) -> None:
+    rules, nowhere = FAMILIES[family], f"which no structure in {family_text(family)} has"
+    if model.loops:
+        raise TheoryCheckError(f"the pattern has a loop, {nowhere}")
+    if constraints_of(model):
+        raise TheoryCheckError(f"the pattern has fixed, tied or constrained parameters, {nowhere}")
+    for name, kind in model.kinds.items():
+        if not rules.allows(kind):
+            raise TheoryCheckError(f"the pattern has the {kind} variable {name_text(name)}, {nowhere}")
+    for edge in model.edges if rules.latents_beside != "anywhere" else ():
+        if model.kinds[edge[1]] == "latent":
+            raise TheoryCheckError(f"the pattern has an edge into a latent, {edge_text(*edge)}, {nowhere}")
+
+
+def _matching_order(model: Model) -> list[str]:
+    """Each variable has as many edges to the earlier ones as can be, so that a bad match is soon dropped."""
+    order: list[str] = []
+    while rest := [name for name in model.variables if name not in order]:
+        ends = [end for edge in model.edges for end in (edge, edge[::-1])]
+        joined, degree = Counter(a for a, b in ends if b in order), Counter(a for a, _ in ends)
+        order.append(max((joined[name], degree[name], name) for name in rest)[2])
+    return order
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """A graph to look for, with its `edges` between places in `kinds`, laid out as the family's are."""
+
+    text: str
+    kinds: tuple[str, ...]
+    edges: tuple[tuple[int, int], ...]
+
+    @staticmethod
+    def checked(model: Model, family: SearchFamily) -> "Pattern":
+        require_model(model)
+        limits.enforce(len(model.kinds), PATTERN_VARIABLES, "variables in a pattern")
+        _require_in_family(model, family)
+        order, edge = _matching_order(model), FAMILIES[family].orientation.edge
+        joined = {name for pair in model.edges for name in pair}
+        statements = [
+            name_text(name) if kind == "observed" else f"{name_text(name)} [{kind}]"
+            for name, kind in model.kinds.items()
+            if kind != "observed" or name not in joined
+        ]
+        return Pattern(
+            "; ".join([*statements, *(edge_text(*pair) for pair in model.edges)]),
+            tuple(model.kinds[name] for name in order),
+            tuple(edge(order.index(parent), order.index(child)) for parent, child in model.edges),
+        )
+
+    def is_in(self, dag: Dag, kinds: Sequence[str]) -> bool:
+        """Whether distinct vertices of the same kinds have all its edges: subgraph search by backtracking."""
+        if any(kinds.count(kind) < self.kinds.count(kind) for kind in self.kinds):
+            return False
+        of_kind = {kind: mask_of(v for v, its in enumerate(kinds) if its == kind) for kind in set(self.kinds)}
+        budget = limits.Budget(limits.SEARCH_BUDGET, "steps to look for the pattern in one structure")
+
+        def extends(matched: tuple[int, ...]) -> bool:
+            budget.spend()
+            place = len(matched)
+            if place == len(self.kinds):
+                return True
+            options = of_kind[self.kinds[place]] & ~mask_of(matched)
+            for parent, child in self.edges:
+                if parent < child == place:
+                    options &= dag.children[matched[parent]]
+                elif child < parent == place:
+                    options &= dag.parents[matched[child]]
+            return any(extends((*matched, vertex)) for vertex in bits(options))
+
+        return extends(())
 
 
 @lru_cache(maxsize=16_384)
@@ -110,6 +367,10 @@ class Structure(NamedTuple):
         return self if self.latent else self._replace(marked=self.leaves)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def _wanted(value: object, role: str) -> bool | None:
     try:
         return None if value is None else flag(value, role)
@@ -148,9 +409,10 @@ class StructureFilter:
     def __str__(self) -> str:
         words = [family_text(self.family)]
         if self.latents is not None:
-            words.append(f"{self.latents} latent{'s' * (self.latents != 1)}")
+            words.append(counted(self.latents, "latent"))
         for name, wanted in (("connected", self.connected), ("separable", self.separable)):
-            words += [] if wanted is None else [name if wanted else f"not {name}"]
+            if wanted is not None:
+                words.append(name if wanted else f"not {name}")
         if self.containing is not None:
             words.append(f"containing {{{self.containing.text}}}")
         return ", ".join(words)
@@ -235,6 +497,6 @@ def structures(
     size = whole_number(n, "the number of variables", 1)
     wanted = StructureFilter.checked(family, latents, connected, separable, containing)
     job = f"a list for {size:,} variables"
-    sizes.require_within(sizes.LISTED_VARIABLES, job, size, family, sizes.SECONDS_PER_MODEL)
+    require_within(LISTED_VARIABLES, job, size, family, SECONDS_PER_MODEL)
     shards = shards_by_edges(size, size, split=1)
     return (found.model() for shard in shards for found in wanted.structures(shard))

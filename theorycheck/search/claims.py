@@ -49,9 +49,13 @@ class ClaimError(TheoryCheckError):
         self.model = model
 
 
-def _described(error: BaseException, frames: traceback.StackSummary) -> str:
-    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
-    return printable(f"{type(error).__name__}: {str(error)[:_QUOTED_CHARACTERS]}{place}")
+def _described(error: BaseException, path: str | None = None) -> str:
+    """The exception, at its last line in the user's file: `path`, or else the first that is not this one."""
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__]
+    places = [
+        f" ({f.filename}, line {f.lineno})" for f in frames if f.filename == (path or frames[0].filename)
+    ]
+    return printable(f"{type(error).__name__}: {str(error)[:_QUOTED_CHARACTERS]}{''.join(places[-1:])}")
 
 
 def _accepts(function: ModelPredicate, count: int, *, follow_wrapped: bool) -> bool:
@@ -83,17 +87,6 @@ def case_text(model: Model, pair: tuple[str, ...]) -> str:
     return repr(model) + (f" with cause {pair[0]} and outcome {pair[1]}" if pair else "")
 
 
-def _doubt(read: list[OpenAnswer], *, has_pair: bool) -> Verdict | None:
-    """The first open answer that a claim could have taken for a yes or a no.
-
-    With the graph unknown, a claim about a whole model is left to deal with `identified` being None.
-    """
-    for answer in read:
-        if has_pair or not answer.for_pairs_only:
-            return Verdict("undecided", answer.reason() if callable(answer.reason) else answer.reason, "")
-    return None
-
-
 def ask(function: Callable[..., Any], model: Model, pair: tuple[str, ...], role: str) -> Verdict | bool:
     """What a claim or premise says of `model`, and of `pair` unless that is empty."""
     read: list[OpenAnswer] = []
@@ -103,15 +96,15 @@ def ask(function: Callable[..., Any], model: Model, pair: tuple[str, ...], role:
     except UndecidedError as error:
         return Verdict("undecided", str(error), "")
     except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        theirs = [frame for frame in frames if frame.filename != __file__]
-        own_file = traceback.StackSummary.from_list([f for f in theirs if f.filename == theirs[0].filename])
-        message = f"the {role} raised {_described(error, own_file)} on {case_text(model, pair)}"
+        message = f"the {role} raised {_described(error)} on {case_text(model, pair)}"
         raise ClaimError(message, model) from error
     finally:
         OPEN_ANSWERS.reset(token)
-    if (doubt := _doubt(read, has_pair=bool(pair))) is not None:
-        return doubt
+    # The claim could have taken an open answer for a yes or a no. But with the graph unknown, a claim about a
+    # whole model is left to deal with `identified` being None.
+    for unsure in read:
+        if pair or not unsure.for_pairs_only:
+            return Verdict("undecided", unsure.reason() if callable(unsure.reason) else unsure.reason, "")
     if isinstance(answer, bool | Verdict):
         return answer
     is_numpy_bool = getattr(answer, "dtype", None) == "bool" and getattr(answer, "shape", None) == ()
@@ -136,9 +129,7 @@ def _run_file(path: str, source: str) -> ModuleType:
             # The one place where a user's file runs: a claim is a program, and is asked for as one.
             exec(compile(source, path, "exec", dont_inherit=True), vars(module))  # noqa: S102
     except (Exception, SystemExit) as error:
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
-        described = _described(error, traceback.StackSummary.from_list(frames))
-        raise TheoryCheckError(f"cannot load {quoted(path, 300)}: {described}") from None
+        raise TheoryCheckError(f"cannot load {quoted(path, 300)}: {_described(error, path)}") from None
     return module
 
 

@@ -1,9 +1,13 @@
-"""Testing a user's claim on every small structure, or on random larger ones."""
+"""Testing a user's claim on every small structure, or on random larger ones with greedy shrinking."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import permutations
 from math import log10
-from typing import Any
+from random import Random
+from typing import Any, NamedTuple
 
 from theorycheck.core.arguments import (
     FilePath,
@@ -13,16 +17,38 @@ from theorycheck.core.arguments import (
     require_choice,
     whole_number,
 )
-from theorycheck.core.verdict import Verdict
+from theorycheck.core.errors import LimitError
+from theorycheck.core.limits import enforce
+from theorycheck.core.verdict import Status, Verdict
 from theorycheck.core.witnesses import make_witness
+from theorycheck.graphs.dag import bits, mask_of
+from theorycheck.graphs.enumeration import Shard
 from theorycheck.models.model import Model, build_model
-from theorycheck.search import sizes
-from theorycheck.search.catalogue import StructureFilter, shards_by_edges
-from theorycheck.search.claims import ClaimError, ModelPredicate, takes_pair
+from theorycheck.search.catalogue import (
+    CLAIM_STRUCTURES,
+    CLUSTER_STRUCTURES,
+    FAMILIES,
+    SAMPLED_VARIABLES,
+    SECONDS_PER_MODEL,
+    Structure,
+    StructureFilter,
+    counted,
+    exceptional_weights,
+    log_count,
+    shards_by_edges,
+    too_large,
+)
+from theorycheck.search.claims import ClaimError, ModelPredicate, ask, case_text, takes_pair
 from theorycheck.search.fingerprint import fingerprint
 from theorycheck.search.results import SearchResult
-from theorycheck.search.sweep import RunOptions, sweep
-from theorycheck.search.tester import COUNTERS, ClaimTester, Counterexample, SearchTally, counted
+from theorycheck.search.sweep import RunOptions, Tally, sweep
+
+# A filter that this many draws do not pass is taken to let almost nothing through.
+_DRAWS = 200
+# Sparse graphs, by their mean degree, and dense ones, by their share of all possible edges.
+_DEGREES, _DENSITIES = (1, 2, 3, 4), (0.5, 0.9)
+
+_CHECKED, _MET_PREMISE, _UNDECIDED = _COUNTERS = range(3)
 
 # Enough to keep a cluster busy. Checkpoints count shards, so a change would turn stored ones away.
 _SAMPLE_SHARDS = 1000
@@ -33,76 +59,227 @@ _FEW_STRUCTURES = 1000
 _TASK = "counterexample search"
 
 
-def _refutation(tester: ClaimTester, found: Counterexample, how: str, checked: str) -> Verdict:
+def _draw(wanted: StructureFilter, least: int, most: int, random: Random) -> Structure:
+    rules = FAMILIES[wanted.family]
+    least = min(most, max(least, (wanted.latents or 0) + rules.needs_both, rules.fewest_variables))
+    # The larger of two, since exhaustive search covers the small sizes.
+    size = max(random.randint(least, most), random.randint(least, most))
+    density = random.choice((*(degree / size for degree in _DEGREES), *_DENSITIES))
+    marked = rules.draw_marks(size, wanted.latents, random)
+    latent = rules.draw_latents(size, wanted.latents, random)
+    parents = (mask_of(p for p in range(child) if random.random() < density) for child in range(size))
+    return Structure(wanted.family, *rules.legal(parents, marked, latent))
+
+
+def random_structure(wanted: StructureFilter, least: int, most: int, random: Random) -> Structure | None:
+    """A structure of `least` to `most` variables, or None if no draw passes the filters."""
+    if most < FAMILIES[wanted.family].fewest_variables:
+        return None
+    return next(filter(wanted.admits, (_draw(wanted, least, most, random) for _ in range(_DRAWS))), None)
+
+
+def _without_vertex(structure: Structure, vertex: int, *, bypass: bool) -> Structure:
+    def closed_up(mask: int) -> int:
+        return mask >> vertex + 1 << vertex | mask & (1 << vertex) - 1
+
+    inherited = structure.parents[vertex] if bypass else 0
+    parents = (
+        closed_up(mask | inherited if mask >> vertex & 1 else mask)
+        for child, mask in enumerate(structure.parents)
+        if child != vertex
+    )
+    return Structure(
+        structure.family, tuple(parents), closed_up(structure.marked), closed_up(structure.latent)
+    )
+
+
+def _simpler(structure: Structure) -> Iterator[Structure]:
+    """Its neighbours with a variable, an edge or a mark fewer."""
+    size, parents = len(structure.parents), structure.parents
+    for bypass in (False, True) if size > 1 else ():
+        yield from (_without_vertex(structure, vertex, bypass=bypass) for vertex in reversed(range(size)))
+    for parent, child in structure.pairs:
+        fewer = (*parents[:child], parents[child] & ~(1 << parent), *parents[child + 1 :])
+        yield structure._replace(parents=fewer)
+    if not FAMILIES[structure.family].marks_all:
+        yield from (structure._replace(marked=structure.marked & ~(1 << v)) for v in bits(structure.marked))
+    yield from (structure._replace(latent=structure.latent & ~(1 << v)) for v in bits(structure.latent))
+
+
+class Counterexample(NamedTuple):
+    structure: Structure
+    model: Model
+    pair: tuple[str, ...]
+    answer: Verdict | bool
+
+
+SearchTally = Tally[Counterexample | ClaimError]
+
+
+@dataclass(frozen=True)
+class ClaimTester:
+    """A claim, and the structures and weights that it is to be tested on. It travels to workers."""
+
+    claim: ModelPredicate
+    premise: ModelPredicate | None
+    wanted: StructureFilter
+    at_exceptions: bool
+    least: int
+    most: int
+    samples: int | None
+    seed: int
+    claim_takes_pair: bool
+    premise_takes_pair: bool
+
+    @property
+    def has_pairs(self) -> bool:
+        return self.claim_takes_pair or self.premise_takes_pair
+
+    def _models(self, structure: Structure) -> Iterator[Model]:
+        yield structure.model()
+        if self.at_exceptions:
+            yield from map(structure.model, exceptional_weights(structure.canonical_kinds()))
+
+    def _answers(self, model: Model) -> Iterator[tuple[tuple[str, ...], bool, Verdict | bool]]:
+        """For each pair, whether it meets the premise, and the claim's answer or else the premise's."""
+        seen = (name for name, kind in model.kinds.items() if kind != "latent")
+        met: Verdict | bool | None = None
+        for pair in permutations(seen, 2) if self.has_pairs else [()]:
+            if met is None or self.premise_takes_pair:
+                asked = pair if self.premise_takes_pair else ()
+                met = self.premise is None or ask(self.premise, model, asked, "premise")
+            if _status(met) == "holds":
+                yield pair, True, ask(self.claim, model, pair if self.claim_takes_pair else (), "claim")
+            else:
+                yield pair, False, met
+
+    def _test(self, structure: Structure, tally: SearchTally) -> Counterexample | None:
+        met, undecided, refuted = False, None, None
+        answers = ((model, *found) for model in self._models(structure) for found in self._answers(model))
+        try:
+            for model, pair, is_met, answer in answers:
+                met |= is_met
+                if is_met and _status(answer) == "fails":
+                    refuted, undecided = Counterexample(structure, model, pair, answer), None
+                    break
+                if isinstance(answer, Verdict) and answer.status == "undecided":
+                    undecided = undecided or f"{case_text(model, pair)}: {answer.reason}"
+        except LimitError as error:
+            undecided = f"{structure.model()!r}: {error}"
+        tally.counts[_CHECKED] += 1
+        tally.counts[_MET_PREMISE] += met
+        if undecided:
+            tally.counts[_UNDECIDED] += 1
+            tally.found.setdefault("undecided", undecided)
+        return refuted
+
+    def _structures(self, shard: Shard | range) -> Iterator[Structure]:
+        if isinstance(shard, Shard):
+            return self.wanted.structures(shard)
+        streams = (Random(f"{self.seed} {number}") for number in shard)
+        return filter(None, (random_structure(self.wanted, self.least, self.most, r) for r in streams))
+
+    def count(self, shard: Shard | range) -> SearchTally:
+        """What a shard gives, up to the first structure that refutes the claim or makes it raise."""
+        tally: SearchTally = Tally([0] * len(_COUNTERS))
+        try:
+            tally.stop = next(filter(None, (self._test(s, tally) for s in self._structures(shard))), None)
+        except ClaimError as error:
+            # Returned rather than raised, so that an earlier shard's counterexample comes first.
+            tally.stop = error
+        return tally
+
+    def shrunk(self, first: Counterexample) -> Counterexample:
+        """A counterexample that stops being one if any one variable, edge or mark is removed."""
+        needs_both = FAMILIES[self.wanted.family].needs_both
+
+        @cache
+        def refutation(structure: Structure) -> Counterexample | None:
+            is_in_family = not needs_both or (structure.marked and structure.latent)
+            if is_in_family and len(structure.parents) >= self.least and self.wanted.admits(structure):
+                return self._test(structure, Tally([0] * len(_COUNTERS)))
+            return None
+
+        while simpler := next(filter(None, map(refutation, _simpler(first.structure))), None):
+            first = simpler
+        return first
+
+    @property
+    def span(self) -> str:
+        return f"{'up' if self.least == 1 else self.least} to {counted(self.most, 'variable')}"
+
+    @property
+    def scope(self) -> str:
+        which = "all structures" if self.samples is None else f"random structures (seed {self.seed})"
+        scope = f"{which} of {self.span}, {self.wanted}; generic weights"
+        if self.at_exceptions:
+            scope += " and one point on each exception to faithfulness"
+        if self.has_pairs:
+            scope += "; each ordered pair of variables that are not latent"
+        return scope
+
+
+def _status(answer: Verdict | bool) -> str:
+    return answer.status if isinstance(answer, Verdict) else "holds" if answer else "fails"
+
+
+def _refutation(tester: ClaimTester, found: Counterexample, how: str, checked: str) -> tuple[Verdict, Model]:
     _, model, pair, answer = found
-    size = f"{counted(len(model.kinds), 'variable')} and {counted(len(model.edges), 'edge')}"
-    which = f", with cause {pair[0]} and outcome {pair[1]}" if pair else ""
-    reason = f"the {how} counterexample has {size}{which}; checked {checked}"
+    size = [len(model.kinds), len(model.edges)]
+    reason = f"the {how} counterexample has {counted(size[0], 'variable')} and {counted(size[1], 'edge')}"
+    details: dict[str, Any] = {"family": tester.wanted.family, "size": size, "evidence": None}
+    if pair:
+        cause, outcome = details["pair"] = list(pair)
+        reason += f", with cause {cause} and outcome {outcome}"
+        # With the pair marked, `check` and a drawing show that effect.
+        model = build_model(model.kinds, model.edges, roles={cause: ("exposure",), outcome: ("outcome",)})
+    reason += f"; checked {checked}"
     assumptions: tuple[str, ...] = ()
-    evidence = None
     if isinstance(answer, Verdict):
         reason += f"; the claim says: {answer.reason}"
-        assumptions, evidence = answer.assumptions, answer.witness
-    witness = make_witness(
-        "counterexample",
-        model,
-        family=tester.wanted.family,
-        size=[len(model.kinds), len(model.edges)],
-        evidence=evidence,
-        **({"pair": list(pair)} if pair else {}),
-    )
-    return Verdict("fails", reason, tester.scope, assumptions, witness)
-
-
-def _with_roles(found: Counterexample) -> Counterexample:
-    """Its pair marked in the model, so that `check` and a drawing show that effect."""
-    if not found.pair:
-        return found
-    cause, outcome = found.pair
-    roles = {cause: ("exposure",), outcome: ("outcome",)}
-    return found._replace(model=build_model(found.model.kinds, found.model.edges, roles=roles))
+        assumptions, details["evidence"] = answer.assumptions, answer.witness
+    witness = make_witness("counterexample", model, **details)
+    return Verdict("fails", reason, tester.scope, assumptions, witness), model
 
 
 def _report(tester: ClaimTester, tally: SearchTally) -> SearchResult:
     if isinstance(tally.stop, ClaimError):
         raise tally.stop
     checked, met, undecided = tally.counts
-    scope, is_random = tester.scope, tester.samples is not None
+    is_random = tester.samples is not None
     structures = counted(checked, "random structure" if is_random else "structure")
     condition = "met the premise" if tester.premise else "had a pair to test"
     premise = f", of which {met:,} {condition}" if tester.premise or tester.has_pairs else ""
     open_cases = f"; undecided on {undecided:,}, first on {tally.found['undecided']}" if undecided else ""
     if tally.stop is not None:
-        found = _with_roles(tester.shrunk(tally.stop) if is_random else tally.stop)
+        found = tester.shrunk(tally.stop) if is_random else tally.stop
         how = "shrunk" if is_random else "smallest decided" if undecided else "smallest"
-        verdict = _refutation(tester, found, how, f"{structures}{premise}{open_cases}")
+        verdict, model = _refutation(tester, found, how, f"{structures}{premise}{open_cases}")
         pair = (found.pair[0], found.pair[1]) if found.pair else None
-        return SearchResult(verdict, found.model, checked, met, undecided, pair)
+        return SearchResult(verdict, model, checked, met, undecided, pair)
+    status: Status = "undecided"
     if not checked:
-        verdict = Verdict("undecided", "no structure passed the filters, so nothing was tested", scope)
+        reason = "no structure passed the filters, so nothing was tested"
     elif not met:
         reason = f"none of {structures} {condition}, so nothing was tested{open_cases}"
-        verdict = Verdict("undecided", reason, scope)
     elif undecided or is_random:
-        verdict = Verdict("undecided", f"no counterexample among {structures}{premise}{open_cases}", scope)
+        reason = f"no counterexample among {structures}{premise}{open_cases}"
     else:
-        verdict = Verdict("holds", f"holds on all {structures} of {tester.span}{premise}", scope)
-    return SearchResult(verdict, None, checked, met, undecided)
+        status, reason = "holds", f"holds on all {structures} of {tester.span}{premise}"
+    return SearchResult(Verdict(status, reason, tester.scope), None, checked, met, undecided)
 
 
 def _refute_early_or_refuse(tester: ClaimTester) -> SearchTally:
     """For a search that could not finish: a very small counterexample, or a refusal timed on the claim."""
-    are_many = sizes.log_count(_ALWAYS_SEARCHED, tester.wanted.family) > log10(_FEW_STRUCTURES)
+    are_many = log_count(_ALWAYS_SEARCHED, tester.wanted.family) > log10(_FEW_STRUCTURES)
     shards, start = shards_by_edges(tester.least, _ALWAYS_SEARCHED - are_many), time.perf_counter()
-    tally = sweep(tester.count, shards, RunOptions(), job={"task": _TASK}, counters=len(COUNTERS))
+    tally = sweep(tester.count, shards, RunOptions(), job={"task": _TASK}, counters=len(_COUNTERS))
     if tally.stop is not None:
         return tally
     checked, *_ = tally.counts
-    each = max((time.perf_counter() - start) / checked if checked else 0, sizes.SECONDS_PER_MODEL)
+    each = max((time.perf_counter() - start) / checked if checked else 0, SECONDS_PER_MODEL)
     advice = "search fewer variables, or draw random samples"
-    raise sizes.too_large(
-        f"a search of {tester.most:,} variables", tester.most, tester.wanted.family, each, advice
-    )
+    raise too_large(f"a search of {tester.most:,} variables", tester.most, tester.wanted.family, each, advice)
 
 
 def find_counterexample(
@@ -191,12 +368,11 @@ def find_counterexample(
     )
     shards: Sequence[Any]
     if draws is not None:
-        sizes.require_sampled(most, draws)
+        enforce(most, SAMPLED_VARIABLES, "variables for a random search")
+        enforce(draws, CLUSTER_STRUCTURES, "samples")
         step = -(-draws // _SAMPLE_SHARDS)
         shards = [range(start, min(start + step, draws)) for start in range(0, draws, step)]
-    elif sizes.log_count(most, family) > log10(
-        sizes.CLUSTER_STRUCTURES if scheduler else sizes.CLAIM_STRUCTURES
-    ):
+    elif log_count(most, family) > log10(CLUSTER_STRUCTURES if scheduler else CLAIM_STRUCTURES):
         return _report(tester, _refute_early_or_refuse(tester))
     else:
         shards = shards_by_edges(least, most)
@@ -210,4 +386,4 @@ def find_counterexample(
         "sampling": draws and [draws, tester.seed],
     }
     options = RunOptions(workers, scheduler, checkpoint, progress)
-    return _report(tester, sweep(tester.count, shards, options, job=job, counters=len(COUNTERS)))
+    return _report(tester, sweep(tester.count, shards, options, job=job, counters=len(_COUNTERS)))

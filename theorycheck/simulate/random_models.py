@@ -1,7 +1,6 @@
-"""Seeded random models, by the protocol of the paper's Section 5."""
+"""Seeded random models, by the protocol of Yang et al. (2022, Section 5). The mixed families are ours."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from theorycheck.core.arguments import ModelFamily, Whole, flag, require_choice,
 from theorycheck.core.errors import TheoryCheckError
 from theorycheck.graphs.dag import Dag, bits, mask_of
 from theorycheck.models.model import Model
-from theorycheck.simulate.streams import generator
+from theorycheck.simulate.samples import generator
 
 RandomFamily = Literal[ModelFamily, "any"]
 
@@ -24,8 +23,7 @@ _LATENT_SHARE = 0.4
 _REDRAWS = 1_000
 
 
-@dataclass(frozen=True)
-class _Drawn:
+class _Drawn(NamedTuple):
     """A graph on numbered variables, of which the last are its `latents`."""
 
     edges: list[tuple[int, int]]
@@ -75,7 +73,7 @@ def _latent_structure(size: int, latents: int, chance: float, rng: np.random.Gen
     return _with_latent_roots(_Drawn(_random_dag(seen, chance, rng), set(), 0), seen, latents, chance, rng)
 
 
-def _stand_ins(drawn: _Drawn, size: int) -> set[int]:
+def _rivals_of_latents(drawn: _Drawn, size: int) -> set[int]:
     """The u-leaves that could take the place of a latent, which would make the model not minimal."""
     parents = [0] * size
     for parent, child in drawn.edges:
@@ -100,7 +98,7 @@ def _mixed_structure(size: int, extra: int, chance: float, rng: np.random.Genera
     while True:
         drawn = _measured_structure(seen, extra - latents, chance, rng)
         drawn = _with_latent_roots(drawn, seen, latents, chance, rng)
-        if measured := drawn.measured - _stand_ins(drawn, size):
+        if measured := drawn.measured - _rivals_of_latents(drawn, size):
             return _Drawn(drawn.edges, measured, latents)
 
 

@@ -1,7 +1,8 @@
-"""Samples from a model, by the protocol of the paper's Section 5."""
+"""Samples and noisy mixing matrices from a model, by the protocol of Yang et al. (2022, Section 5)."""
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -9,17 +10,28 @@ import numpy as np
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.core import limits
 from theorycheck.core.arguments import (
+    Kind,
     Whole,
+    choices,
     flag,
+    non_negative,
     require_choice,
     whole_number,
 )
-from theorycheck.core.errors import TheoryCheckError, quoted
+from theorycheck.core.errors import TheoryCheckError, listed, printable, quoted
+from theorycheck.core.numerics import Floats
+from theorycheck.core.results import Result, versioned
+from theorycheck.formats.arrays import MIXING, SAMPLES, ArrayResult, LabelledArray, RowCells
+from theorycheck.models.assembly import Edge
 from theorycheck.models.constraints import Constraints
 from theorycheck.models.model import Model, build_model, constraints_of
-from theorycheck.numerics.arrays import Floats
-from theorycheck.simulate.simulated import Simulated, float_weights, of_kind, overall_matrix
-from theorycheck.simulate.streams import generator
+from theorycheck.models.names import name_text
+
+# A purpose's place in this list is part of its seed.
+Stream = Literal["model", "perturbation", "sample"]
+
+# Of a larger array only the corners are printed.
+_SHOWN_VALUES = 200
 
 NoiseLaw = Literal["uniform", "laplace", "exponential", "gaussian"]
 Noise = Literal[NoiseLaw, "mixed"]
@@ -37,6 +49,126 @@ _LAWS: dict[NoiseLaw, Callable[[np.random.Generator, int], Floats]] = {
     "gaussian": lambda rng, size: rng.standard_normal(size),
 }
 _MIXED: tuple[NoiseLaw, ...] = ("uniform", "laplace", "exponential")
+
+# The chance that an entry, zero or not, gets noise a second time.
+_SECOND_NOISE_CHANCE = 0.2
+
+
+def generator(stream: Stream, random_state: Whole) -> np.random.Generator:
+    """A random stream for each purpose, so that one seed can serve for a model and for its data."""
+    return np.random.default_rng([choices(Stream).index(stream), whole_number(random_state, "random_state")])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulated(Result, ArrayResult):
+    """A table of samples (a column per name) or, if `is_mixing`, a mixing matrix (a row per name).
+
+    `model` is the truth, with its weights in the units of `values`.
+    """
+
+    values: Floats
+    names: tuple[str, ...]
+    measured: tuple[str, ...]
+    model: Model
+    is_mixing: bool = False
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.array(self.values, dtype=dtype) if copy else np.asarray(self.values, dtype=dtype)
+
+    def _as_array(self) -> LabelledArray:
+        if self.is_mixing:
+            return LabelledArray(RowCells(self.values), self.names, None, MIXING, self.measured)
+        return LabelledArray(RowCells(self.values), None, self.names, SAMPLES, self.measured)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as JSON-ready data, with every value."""
+        return versioned(
+            "simulation",
+            {
+                "model": str(self.model),
+                "names": list(self.names),
+                "measured": list(self.measured),
+                "is_mixing": self.is_mixing,
+                "values": self.values.tolist(),
+            },
+        )
+
+    @property
+    def _summary(self) -> str:
+        rows, columns = self.values.shape
+        if self.is_mixing:
+            return f"mixing matrix of {rows:,} variables and {columns:,} sources"
+        return f"table of {rows:,} rows and {columns:,} columns"
+
+    def __str__(self) -> str:
+        lines = [f"A simulated {self._summary}"]
+        for label, names in (
+            ("rows" if self.is_mixing else "columns", self.names),
+            ("measured", self.measured),
+        ):
+            if names:
+                lines.append(f"{label}: {printable(listed([name_text(name) for name in names]))}")
+        return "\n".join([*lines, np.array2string(self.values, precision=3, threshold=_SHOWN_VALUES)])
+
+    def __repr__(self) -> str:
+        return f"<Simulated {self._summary}>"
+
+
+def float_weights(model: Model) -> dict[Edge, float]:
+    if not isinstance(model, Model):
+        raise TheoryCheckError(f"expected a Model, not {type(model).__name__}")
+    for (parent, child), weight in model.edges.items():
+        if not weight.is_number:
+            raise TheoryCheckError(
+                f"the edge from {quoted(parent)} to {quoted(child)} has the weight {quoted(weight)}: "
+                "a simulation needs numbers, which model.subs sets"
+            )
+    return {edge: float(weight) for edge, weight in model.edges.items()}
+
+
+def of_kind(model: Model, *kinds: Kind) -> tuple[str, ...]:
+    return tuple(name for name in model.variables if model.kinds[name] in kinds)
+
+
+def _equilibrium(loop: tuple[str, ...], weights: dict[Edge, float], inflow: list[Floats]) -> Floats:
+    """The rows of a loop's variables, from what enters each of them from outside."""
+    inside = np.array([[weights.get((parent, child), 0.0) for parent in loop] for child in loop])
+    try:
+        return np.asarray(np.linalg.solve(np.eye(len(loop)) - inside, inflow), dtype=float)
+    except np.linalg.LinAlgError:
+        shown = listed([name_text(name) for name in loop])
+        raise TheoryCheckError(f"the loop of {shown} is too close to singular for floating point") from None
+
+
+def overall_matrix(model: Model) -> Floats:
+    """The seen rows of (I - B)⁻¹ and the errors, built row by row, so that structural zeros are exact."""
+    weights = float_weights(model)
+    parents: dict[str, list[str]] = {name: [] for name in model.variables}
+    for parent, child in weights:
+        parents[child].append(parent)
+    measured, shown = of_kind(model, "measured"), of_kind(model, "measured", "observed")
+    u_leaves = set(measured) - {parent for parent, _ in weights}
+    column = {name: j for j, name in enumerate(name for name in model.variables if name not in u_leaves)}
+    rows = {name: np.zeros(len(column) + len(measured)) for name in model.variables}
+    loop_of = {name: loop for loop in model.loops for name in loop}
+    with np.errstate(over="ignore", invalid="ignore"):
+        for part in dict.fromkeys(loop_of.get(name, (name,)) for name in model.causal_order):
+            for name in part:
+                for parent in parents[name]:
+                    if parent not in part:
+                        rows[name] += weights[parent, name] * rows[parent]
+                if name in column:
+                    rows[name][column[name]] = 1
+            if len(part) > 1:
+                rows.update(
+                    zip(part, _equilibrium(part, weights, [rows[name] for name in part]), strict=True)
+                )
+    for j, name in enumerate(measured, len(column)):
+        rows[name][j] = 1
+    matrix = np.array([rows[name] for name in shown]).reshape(len(shown), len(column) + len(measured))
+    if not np.isfinite(matrix).all():
+        raise TheoryCheckError("the model's total effects are too large for floating point")
+    return matrix
 
 
 def _laws(noise: object) -> Sequence[Any]:
@@ -120,3 +252,35 @@ def sample(
         matrix = matrix * units[:, None]
         model = _in_units(model, dict(zip(names, units.tolist(), strict=True)))
     return Simulated(sources.T @ matrix.T, names, of_kind(model, "measured"), model)
+
+
+def perturbed_matrix(model: Model, d: float, *, random_state: Whole = 0) -> Simulated:
+    """The paper's Case 1: the overall mixing matrix with noise, and with its columns shuffled.
+
+    Parameters
+    ----------
+    model : Model
+        The truth, with a number for every weight.
+    d : float
+        N(0, d²) is added to each non-zero entry, and again to any entry with probability 0.2.
+    random_state : int
+        The same seed gives the same result.
+
+    Returns
+    -------
+    Simulated
+        The matrix, with a row for each name, which `recover` takes as it is.
+
+    Examples
+    --------
+    >>> truth = tc.random_model(8, "ur", random_state=1)
+    >>> tc.score(tc.recover(tc.perturbed_matrix(truth, 0.01), "ur"), truth).f1
+    1.0
+    """
+    level, rng = non_negative(d, "d"), generator("perturbation", random_state)
+    matrix = overall_matrix(model)
+    matrix = matrix[:, rng.permutation(matrix.shape[1])]
+    noise = rng.standard_normal(matrix.shape) * (matrix != 0)
+    noise += rng.standard_normal(matrix.shape) * (rng.random(matrix.shape) < _SECOND_NOISE_CHANCE)
+    names = of_kind(model, "measured", "observed")
+    return Simulated(matrix + level * noise, names, of_kind(model, "measured"), model, is_mixing=True)

@@ -1,8 +1,10 @@
 """How close an estimated graph is to the truth, up to the DOG class and the naming of latents."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -19,14 +21,15 @@ from theorycheck.models.model import Model, graph_of
 from theorycheck.models.names import edge_text
 from theorycheck.models.roots import rewire_latents
 from theorycheck.recovery.inferred import InferredModel
-from theorycheck.simulate.latents import matched_latents
-from theorycheck.simulate.simulated import Simulated, of_kind
+from theorycheck.simulate.samples import Simulated, of_kind
 
 # For a tuple of groups, the gain from each joint choice of their centres.
 Gains = dict[tuple[int, ...], NDArray[np.int64]]
 
 MOST_JOINT_CHOICES = 20_000_000
 _ESTIMATE = "the estimate, if not a Model, a fit or a recovery,"
+
+MOST_LATENT_LINKS = 10_000
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,7 @@ def _read_estimate(estimate: Model | Iterable[Edge], truth: Model) -> tuple[set[
 def _with_latents_renamed(truth: Model, member: set[Edge], found: set[Edge], latents: list[str]) -> set[Edge]:
     """The true edges, with each latent named as the estimated one that it matches in `member`."""
     true_latents = of_kind(truth, "latent")
-    names = matched_latents(member, true_latents, found, latents)
+    names = _matched_latents(member, true_latents, found, latents)
     taken = {*latents, *truth.variables}
     for latent in true_latents:
         if latent not in names and latent in latents:
@@ -100,7 +103,7 @@ def _with_latents_renamed(truth: Model, member: set[Edge], found: set[Edge], lat
 
 
 def _best_choices(gains: Gains, sizes: Sequence[int]) -> dict[int, int]:
-    """The choice in each group that maximises the sum of `gains`, by variable elimination."""
+    """The choice in each group that maximises the sum of `gains`, by bucket elimination (Dechter 1999)."""
     steps = []
     while groups := {group for scope in gains for group in scope}:
         near: dict[int, set[int]] = {group: set() for group in groups}
@@ -200,3 +203,52 @@ def score(estimate: Model | InferredModel | Iterable[Edge], truth: Model | Simul
         missed=tuple(sorted(missed)),
         extra=tuple(sorted(extra)),
     )
+
+
+def _matched_latents(
+    wanted: set[Edge], ours: Sequence[str], found: set[Edge], theirs: Sequence[str]
+) -> dict[str, str]:
+    """For the true latents `ours`, the estimated ones with which most edges agree."""
+    from scipy.optimize import linear_sum_assignment
+
+    def links(edges: set[Edge], latents: Sequence[str]) -> tuple[list[set[Edge]], list[tuple[int, int]]]:
+        """Each latent's edges to and from other kinds, with its name blanked; and those between latents."""
+        place = {name: index for index, name in enumerate(latents)}
+        outer: list[set[Edge]] = [set() for _ in latents]
+        for parent, child in edges:
+            if parent in place and child not in place:
+                outer[place[parent]].add(("", child))
+            elif child in place and parent not in place:
+                outer[place[child]].add((parent, ""))
+        return outer, sorted((place[p], place[c]) for p, c in edges if p in place and c in place)
+
+    (our_outer, our_inner), (their_outer, their_inner) = links(wanted, ours), links(found, theirs)
+    gains = np.reshape([len(a & b) for a in our_outer for b in their_outer], (len(ours), len(theirs)))
+    if our_inner and their_inner:
+        gains = _best_assignment(gains, list(product(our_inner, their_inner)))
+    return {ours[t]: theirs[h] for t, h in zip(*linear_sum_assignment(gains, maximize=True), strict=True)}
+
+
+def _best_assignment(gains: Any, links: list[tuple[tuple[int, int], tuple[int, int]]]) -> Any:
+    """The best matching of rows to columns, as a 0-1 matrix, if each pair of edges laid together gains 1.
+
+    This is a quadratic assignment problem, solved as an integer program with a variable for each pair.
+    """
+    from scipy.optimize import LinearConstraint, milp
+    from scipy.sparse import dok_array
+
+    limits.enforce(len(links), MOST_LATENT_LINKS, "pairs of a true and an estimated edge between latents")
+    height, width = gains.shape
+    rows: dict[tuple[object, ...], dict[int, int]] = defaultdict(dict)
+    for t, h in np.ndindex(height, width):
+        rows["true", t][t * width + h] = rows["found", h][t * width + h] = 1
+    matching = len(rows)
+    for index, (ours, theirs) in enumerate(links, gains.size):
+        for end in (0, 1):
+            rows[ours, end, theirs[end]] |= {index: 1, ours[end] * width + theirs[end]: -1}
+    matrix = dok_array((len(rows), gains.size + len(links)))
+    for row, entries in enumerate(rows.values()):
+        matrix[row, list(entries)] = list(entries.values())
+    costs = -np.concatenate([gains.ravel(), np.ones(len(links))])
+    constraint = LinearConstraint(matrix, ub=np.arange(len(rows)) < matching)
+    return milp(costs, constraints=constraint, integrality=1).x[: gains.size].reshape(gains.shape)

@@ -8,8 +8,8 @@ from random import Random
 import networkx
 
 import theorycheck as tc
-from benchmarks.effects import load_certifier
 from tests.identify.known.cases import Case, another_graph, every_structure, random_case
+from tests.identify.known.certifier import load_certifier
 from tests.identify.known.comparison import Comparison
 from tests.identify.known.remedy_check import compare_remedies
 from tests.identify.known.test_covariances_planted import planted_counts

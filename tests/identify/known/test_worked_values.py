@@ -9,9 +9,9 @@ import pytest
 import sympy
 
 import theorycheck as tc
-from benchmarks.conjectures import CONJECTURES, all_hold
 from tests.identify.known.cases import Case, generic, graph_at, value_at
 from tests.identify.known.comparison import SIGMA, Comparison, W, entry
+from tests.identify.known.conjectures import CONJECTURES, all_hold
 
 BOW = "X->Y H->X H->Y"
 FACTORS = "F->G F->a! F->b F->c G->d! G->e G->f"
