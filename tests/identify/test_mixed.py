@@ -75,7 +75,9 @@ def test_a_spare_latent_leaves_a_smaller_model_as_the_witness():
     assert tc.twin(SPARE).model == smaller == report.dog.model and not report.dog.holds_model
     assert [report.effect(*pair).identified for pair in ("XY", "ZY")] == [True, False]
     assert [tc.equivalent(SPARE, smaller, level).status for level in ("mixing", "aog")] == ["holds", "fails"]
-    assert "without H" in str(report) and "the model itself is not a member" in str(report.aog)
+    assert "without H" in " ".join(str(report).split()) and "the model itself is not a member" in str(
+        report.aog
+    )
 
 
 @pytest.mark.parametrize("name", ["bow", "figure2a"])

@@ -19,7 +19,7 @@ def dense(more="", **kinds):
 def test_an_effect_is_decided_and_printed_without_its_value():
     effect = tc.effect(dense(), "V0", "V59")
     assert effect.identified and effect.verdict.status == "holds"
-    assert "more than 10^17 paths from V0 to V59" in str(effect)
+    assert "more than 10^17 paths from V0 to V59" in " ".join(str(effect).split())
     with pytest.raises(tc.LimitError, match="expanded terms"):
         _ = effect.values
     assert effect.to_dict()["values"] is None and "limit" in effect.to_dict()["values_omitted"]
@@ -53,5 +53,9 @@ def test_long_mixing_matrices_are_compared_at_a_point():
 
 def test_a_long_value_is_abbreviated_and_can_still_be_read_whole():
     effect = tc.effect(tc.Model([(i, j) for j in range(10) for i in range(j)]), 0, 9)
-    assert len(effect.values[0].args) == 256 and "... (256 terms)" in str(effect) and len(str(effect)) < 600
+    assert (
+        len(effect.values[0].args) == 256
+        and "... (256 terms)" in " ".join(str(effect).split())
+        and len(str(effect)) < 600
+    )
     assert abbreviated(sympy.Integer(10) ** 3000 / 3).startswith("about 3.333")

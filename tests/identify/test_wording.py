@@ -146,4 +146,5 @@ def test_a_regression_is_one_partial_covariance():
 
 def test_alike_remedies_are_one_line_and_ties_come_last():
     text = words(tc.remedies(tc.parse("{F G} [latent]  F -> {G a b}  G -> {c d}"), "F", "G"))
-    assert text.index("fix one loading of F, such as F -> a, and fix one loading of G") < text.index("equal")
+    assert text.index("to set the scale of G; or likewise for F -> a with G -> d") < text.index("same weight")
+    assert text.count("to set the scale of F, and fix") == 1

@@ -110,6 +110,8 @@ def test_remedies_are_listed_and_each_shows_its_model():
     page = Page(remedies)
     assert page.text.startswith(remedies.summary)
     # Two alike remedies share a row, and to know the effect already is none.
-    assert page.tags.count("tr") == 1 + len(remedies) - 2
-    assert "rule out the edge H -> X; or likewise H -> Y" in page.text and "X -> Y" not in page.text
+    assert page.tags.count("tr") == 1 + len(remedies) - 1
+    assert (
+        "H -> X (an exclusion restriction); or likewise for H -> Y" in page.text and "X -> Y" not in page.text
+    )
     assert "I -> X" in Page(remedies[0]).pictures[0].find("{*}title").text

@@ -18,6 +18,9 @@ _LINE, _GAP, _STACKED = 68, 3, 24
 _SLACK = 1.25
 # A table of more lines may not fit a page, and so is one that can be broken.
 _PAGE_LINES = 32
+_BREAKABLE_UNDERSCORE = r"\_\allowbreak{}"
+# No line can be broken within a subscript, so a weight with a longer name is set as text.
+_LONGEST_SYMBOL = 12
 # No name has a character for private use, so one can stand for an entry of a matrix.
 _PRIVATE_USE = 0xE000
 
@@ -65,8 +68,11 @@ def _unstacked(value: sympy.Expr) -> str:
 
 
 def _in_line(piece: Math) -> str:
+    longest = max((len(symbol.name) for symbol in piece.expression.atoms(sympy.Symbol)), default=0)
+    if longest > _LONGEST_SYMBOL and not piece.expression.has(sympy.Indexed):
+        return _prose(piece.text)
     latex = (_formula_latex if len(piece.text) <= _STACKED else _unstacked)(piece.expression)
-    latex = re.sub(r"\\(left|right)(?=[()])", "", latex)
+    latex = re.sub(r"\\(left|right)(?=[()])", "", latex).replace(r"\_", _BREAKABLE_UNDERSCORE)
     # A line may be broken between two factors, and within an entry only as a last resort.
     latex = re.sub(r"(?<=[])}]) (?=[\w(]|\\operatorname)", r"\\allowbreak{} ", latex)
     return "$" + re.sub(r"(,|\\mid) ", r"\1\\penalty5000{} ", latex) + "$"
@@ -74,7 +80,7 @@ def _in_line(piece: Math) -> str:
 
 def _prose(text: str) -> str:
     latex = (
-        prose_latex(text.replace(" -> ", "\xa0→ ")).replace("\xa0", "~").replace(r"\_", r"\_\allowbreak{}")
+        prose_latex(text.replace(" -> ", "\xa0→ ")).replace("\xa0", "~").replace(r"\_", _BREAKABLE_UNDERSCORE)
     )
     latex = latex.replace(prose_latex("<->"), r"$\leftrightarrow$").replace(
         prose_latex("*"), r"$*$\allowbreak{}"
@@ -87,9 +93,7 @@ def _latex(cell: Cell) -> str:
 
 
 def _longest_word(cell: Cell) -> int:
-    """Prose is also broken at an underscore, but the name in a formula is not."""
-    patterns = ((r"[\w.]+" if isinstance(p, Math) else r"[^\s_*]+", cell_text(p)) for p in pieces_of(cell))
-    return max((len(word) for pattern, text in patterns for word in re.findall(pattern, text)), default=0)
+    return max(map(len, re.split(r"[\s_*/]", cell_text(cell))))
 
 
 def _widths(columns: Sequence[Sequence[Cell]], lengths: Sequence[int]) -> list[float]:

@@ -383,7 +383,7 @@ class KnownReport(LaidOut):
             if details or self.model_identified.status != "holds"
             else "",
             "covariances": self._covariances_text(),
-            "to set a scale": f"fix one loading each of {_names(scales)}" if scales else "",
+            "to set a scale": f"fix one loading for each latent: {_names(scales)}" if scales else "",
             "scope": self.scope if details else "",
         }
         assumed, effects = self.assumptions, self.marked_effects

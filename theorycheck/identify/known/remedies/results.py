@@ -10,9 +10,9 @@ from theorycheck.core.errors import listed
 from theorycheck.core.results import LaidOut, notice_blocks, versioned
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.remedies.changes import Change, ChangeKind
-from theorycheck.identify.question import arcs_in, grounds, in_users_terms
+from theorycheck.identify.question import grounds, in_users_terms
 from theorycheck.models.model import Model
-from theorycheck.models.names import edge_text, name_text
+from theorycheck.models.names import edge_text
 
 _SHOWN_ALIKE = 4
 _COVARIANCES = {
@@ -20,18 +20,6 @@ _COVARIANCES = {
     "finite": "covariances alone then leave finitely many values",
     "infinite": "covariances still do not suffice",
     None: "whether covariances then suffice is undecided",
-}
-# By the kind of change and, where it matters, of its variable.
-_ACTIONS = {
-    ("instrument", ""): "observe an instrument for",
-    ("instrument", "latent"): "observe a cause of the latent",
-    ("indicator", ""): "observe a further effect of",
-    ("indicator", "latent"): "observe a proxy of",
-    ("indicator", "measured"): "take a second measurement of",
-    ("observe", ""): "observe, with no error,",
-    ("rule out", ""): "rule out the edge",
-    ("fix", ""): "know and fix the weight of",
-    ("tie", ""): "know that two weights are equal, as in",
 }
 
 
@@ -45,6 +33,7 @@ class Remedy(LaidOut):
         self.subjects = tuple(change.subject for change in changes)
         self.model: Model = effect.model
         self.effect = effect
+        self._preferences = tuple(change.preference for change in changes)
         self._words = ", and ".join(change.words for change in changes)
 
     @property
@@ -84,11 +73,6 @@ class Remedy(LaidOut):
         return f"<Remedy: {self._words}>"
 
 
-def _effort(remedy: Remedy) -> tuple[bool, int]:
-    """Two equal weights are the least likely knowledge, and one change is easier than two."""
-    return "tie" in remedy.kinds, len(remedy.kinds)
-
-
 def _subject_text(subject: tuple[str, ...]) -> str:
     """A variable, an edge, or two edges."""
     return " = ".join(edge_text(*edge) for edge in (subject[:2], subject[2:]) if edge)
@@ -118,22 +102,16 @@ class Remedies(LaidOut, Sequence[Remedy]):
         return self.found[index]
 
     @property
-    def _useful(self) -> list[Remedy]:
-        """To know the effect already is no remedy."""
-        itself: tuple[ChangeKind, tuple[str, ...]] = ("fix", self.effect.question.variables)
-        return [remedy for remedy in self if itself not in zip(remedy.kinds, remedy.subjects, strict=True)]
-
-    @property
     def summary(self) -> str:
         """What was found, in a sentence."""
         start = f"With the graph known, {self.effect.question.subject()}"
         if self.effect.identified:
             return f"{start} is already identified, so it needs no remedy."
-        singles = sum(len(remedy.kinds) == 1 for remedy in self._useful)
+        singles = sum(len(remedy.kinds) == 1 for remedy in self.found)
         text = count(singles, "single change") if singles else "no single change"
-        if pairs := len(self._useful) - singles:
+        if pairs := len(self.found) - singles:
             text += f"{' and' if singles else ', but'} {count(pairs, 'pair')} of changes"
-        text = f"{text} would identify it" if self._useful else "no change was found that would identify it"
+        text = f"{text} would identify it" if self.found else "no change was found that would identify it"
         if self.unsettled:
             text += f"; {count(self.unsettled, 'change')} stayed undecided"
         if not self.is_complete:
@@ -151,28 +129,17 @@ class Remedies(LaidOut, Sequence[Remedy]):
         }
         return versioned("remedies", data | state | {"model": str(effect.model)} | found)
 
-    def _action(self, kind: ChangeKind, subject: tuple[str, ...]) -> str:
-        """What a change has in common with those that are like it."""
-        model = self.effect.model
-        role = model.kinds[subject[0]]
-        is_loading = role == "latent" != model.kinds[subject[-1]] and subject[0] not in arcs_in(model)
-        if kind == "fix" and is_loading:
-            return f"fix one loading of {name_text(subject[0])}, such as"
-        return _ACTIONS.get((kind, role)) or _ACTIONS[kind, ""]
-
     def blocks(self) -> list[Block]:
         """Alike remedies share a row. The rows are in the order in which a researcher would try them."""
-        alike: dict[tuple[str, ...], list[Remedy]] = {}
-        for remedy in sorted(self._useful, key=_effort):
+        alike: dict[tuple[object, ...], list[Remedy]] = {}
+        for remedy in self:
             needs = "covariances alone" if remedy.by_covariances == "one" else "non-Gaussian noises"
-            alike.setdefault((needs, *map(self._action, remedy.kinds, remedy.subjects)), []).append(remedy)
+            alike.setdefault((needs, *sorted(remedy._preferences)), []).append(remedy)
         rows = []
-        for (needs, *actions), (first, *others) in alike.items():
-            text = ", and ".join(map(" ".join, zip(actions, map(_subject_text, first.subjects), strict=True)))
-            if others:
-                places = [" with ".join(map(_subject_text, other.subjects)) for other in others]
-                text += f"; or likewise {listed(places, _SHOWN_ALIKE)}"
-            rows.append((needs, text))
+        for (label, *_), (first, *others) in alike.items():
+            places = [" with ".join(map(_subject_text, other.subjects)) for other in others]
+            likewise = f"; or likewise for {listed(places, _SHOWN_ALIKE)}" if others else ""
+            rows.append((str(label), first._words + likewise))
         table = Table(rows, ("It then needs", "Change") if rows else ())
         assumed = grounds(self.effect.question.assumptions, self.effect.model)
         blocks = [Paragraph(self.summary), table, assumed, *notice_blocks(self.effect.notices)]
