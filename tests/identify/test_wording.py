@@ -72,7 +72,7 @@ def test_a_replication_is_told_in_the_models_own_terms():
 def test_the_marked_effect_leads_the_report():
     report = tc.check(tc.parse(f"{tc.example('bow')}"[:-1] + " X [exposure] Y [outcome] }"))
     assert str(report).startswith(
-        "The effect of X on Y is not identified even with the graph known: it is c or c + q/p."
+        "The effect of X on Y is not identified with the graph unknown: it is c or c + q/p."
     )
     (entry,) = report.to_dict()["effects"]
     assert (entry["cause"], entry["outcome"], entry["identified"]) == ("X", "Y", False)

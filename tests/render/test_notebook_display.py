@@ -201,9 +201,8 @@ MARKED = tc.parse(
 @pytest.mark.parametrize("make", [tc.check, lambda model: tc.effect(model, "X", "Y")])
 def test_a_marked_effect_leads_with_both_values_the_assumption_and_the_notices(make):
     text = Page(make(MARKED)).text
-    assert text.startswith(
-        "The effect of X on Y is not identified even with the graph known: it is c or c + q/p."
-    )
+    setting = "with the graph unknown" if make is tc.check else "even with the graph known"
+    assert text.startswith(f"The effect of X on Y is not identified {setting}: it is c or c + q/p.")
     assert "independent non-Gaussian noises" in text
     assert text.count(MARKED.notices[0]) == 1
 

@@ -15,7 +15,7 @@ Status = Literal["holds", "fails", "undecided"]
 
 _WIDTH = 100
 # A longer cell does not widen its column.
-_WIDEST_COLUMN = 44
+_WIDEST_COLUMN = 48
 _GAP = "  "
 # Stands for a space at which no line is broken.
 _GLUE = "\0"

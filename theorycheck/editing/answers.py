@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from theorycheck.core.assumptions import assumes
 from theorycheck.core.blocks import Block, Note, Paragraph, Picture
 from theorycheck.core.errors import TheoryCheckError
 from theorycheck.core.results import notice_blocks
@@ -12,7 +11,7 @@ from theorycheck.editing.sketch import plain_arcs
 from theorycheck.identify import dispatch
 from theorycheck.identify.known.remedies.search import remedies
 from theorycheck.identify.known.report import KnownReport
-from theorycheck.identify.question import in_users_terms, marked_pairs
+from theorycheck.identify.question import grounds, in_users_terms, marked_pairs
 from theorycheck.identify.report import Report
 from theorycheck.models.looks import Looks
 from theorycheck.models.model import Model, with_looks
@@ -43,11 +42,11 @@ def _section(report: Report | KnownReport, pair: tuple[str, str] | None) -> list
     """The first marked effect and the whole model. Only the graph known has a picture, of its rival."""
     blocks: list[Block] = []
     verdict = report.model_identified
-    assumed = verdict.assumptions
+    assumed = verdict.assumptions if verdict.status == "holds" else report.question.assumptions
     if pair is not None and (isinstance(report, KnownReport) or report.model.kinds[pair[1]] != "latent"):
         effect = report.effect(*pair)
         blocks, verdict, assumed = effect.statement(), effect.verdict, (*assumed, *effect.assumed)
-    blocks += [report.headline(), Note(assumes(assumed))]
+    blocks += [report.headline(), grounds(assumed, report.model)]
     if isinstance(report, Report):
         return [*blocks, *map(Note, shading_key(reported_class(report)))]
     return [*blocks, Picture(verdict)] if verdict.status == "fails" else blocks

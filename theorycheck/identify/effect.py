@@ -186,12 +186,12 @@ class Effect(LaidOut, ABC):
         """What the printed answer rests on: less than its verdict does, if covariances suffice."""
         return self.question.assumptions
 
-    def _setting(self) -> str:
+    def _setting(self, in_full: bool) -> str:
         return ", ".join(filter(None, [self.question.setting, self.condition]))
 
-    def _headline(self) -> Block:
+    def _headline(self, in_full: bool) -> Block:
         verdict = f"The effect of {pair_text(self.cause, self.outcome)} is {IDENTIFIED[self._status]}"
-        return headline(self._status, verdict, f" {self._setting()}: it is ", *self._value_pieces, ".")
+        return headline(self._status, verdict, f" {self._setting(in_full)}: it is ", *self._value_pieces, ".")
 
     def _rows(self, in_full: bool) -> list[tuple[str, Cell]]:
         return []
@@ -203,7 +203,7 @@ class Effect(LaidOut, ABC):
 
     def statement(self) -> list[Block]:
         """The answer and its plainest formula, for a report that states the assumptions itself."""
-        return [self._headline(), Table(self._rows(in_full=False))]
+        return [self._headline(in_full=False), Table(self._rows(in_full=False))]
 
     def _cells(self) -> dict[str, Cell]:
         """The cells of this effect in a table of several, by their headings."""
@@ -221,7 +221,7 @@ class Effect(LaidOut, ABC):
         if self.advice:
             rows += [] if self._scaled_by else rival_rows(self.model, lambda: self.verdict)
             rows.append(("to identify it", self.advice))
-        own = [self._headline(), Table(rows), grounds(self.assumed, self.model)]
+        own = [self._headline(in_full=True), Table(rows), grounds(self.assumed, self.model)]
         own.append(Picture(self.model if self._scaled_by else self))
         return in_users_terms([*own, *self._other_answer(), *notice_blocks(self.notices)], self.model)
 

@@ -128,10 +128,10 @@ class ClassEffect(Effect):
             return False
         return set(known.shown_values) == set(self.shown_values)
 
-    def _setting(self) -> str:
+    def _setting(self, in_full: bool) -> str:
         if self.identified:
             return f"{self.question.setting}, {self._finding.grounds}"
-        return "even with the graph known" if self._is_the_same_no else super()._setting()
+        return "even with the graph known" if in_full and self._is_the_same_no else self.question.setting
 
     def _other_answer(self) -> list[Block]:
         known = self._known

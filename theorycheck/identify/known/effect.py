@@ -151,7 +151,7 @@ class KnownEffect(Effect):
         if self.identified is None:
             note_open(lambda: self.verdict.reason)
         elif self.count == "unknown":
-            note_open(f"{cause} on {outcome} may have further values")
+            note_open(f"{pair_text(cause, outcome)} may have further values")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return KnownEffect, (self._answers, self.cause, self.outcome, self.grouping, self.question.because)
@@ -223,7 +223,9 @@ class KnownEffect(Effect):
     @property
     def _covariances(self) -> ByCovariances:
         if (found := self._from_covariances).count is None:
-            note_open(f"what covariances give {self.cause} on {self.outcome} is not settled: {found.method}")
+            note_open(
+                f"what covariances give {pair_text(self.cause, self.outcome)} is not settled: {found.method}"
+            )
         return found
 
     @property
@@ -291,7 +293,7 @@ class KnownEffect(Effect):
         unscaled = unscaled_among(self._answers, (self.cause, self.outcome))
         return unscaled if unscaled and self._whole().status == "holds" else []
 
-    def _headline(self) -> Block:
+    def _headline(self, in_full: bool) -> Block:
         subject, setting = f"The effect of {pair_text(self.cause, self.outcome)}", self.question.setting
         if self.count == "none":
             return headline("fails", f"{subject} has no value", f" {setting}, which cannot give the data.")
@@ -299,7 +301,7 @@ class KnownEffect(Effect):
             scales = " and of ".join(map(name_text, self._scaled_by))
             rest = f" {setting}, {non_gaussian_condition(self.graph)}."
             return headline("fails", f"{subject} is identified only up to the scale of {scales}", rest)
-        return super()._headline()
+        return super()._headline(in_full)
 
     def _covariance_cell(self) -> Cell:
         """What covariances alone give: the formula in its named steps, or why there is none."""
