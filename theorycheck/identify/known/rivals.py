@@ -5,7 +5,7 @@ A weight or a total effect is identified when it has one value over all rivals.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
@@ -282,15 +282,11 @@ class Rival:
         extra = self.varying.solved if self.varying else ()
         return frozenset([*extra, *(node for block in blocks for node in block.members)])
 
-    def _point(self, solver: Solver, parameter: Callable[[int], Scalar]) -> SolutionPoint:
-        return SolutionPoint(solver, self.assignment, parameter, self._solved)
-
     def _tried(self, solver: Solver, trial: int) -> SolutionPoint:
-        return self._point(solver, trial_parameters(solver.field, trial))
+        return SolutionPoint(solver, self.assignment, trial_parameters(solver.field, trial), self._solved)
 
     def _is_sound(self, point: SolutionPoint) -> bool:
-        blocks = {self.solver.graph.block_of[node].members[0] for node in self._solved}
-        loops = (loop for first in blocks for loop in self.solver.graph.block_of[first].loops)
+        loops = {loop for node in self._solved for loop in self.solver.graph.block_of[node].loops}
         has_scales = all(point.scale(node) or self.assignment[node] == 1 << ZERO for node in self._solved)
         return has_scales and all(map(point.is_regular, loops))
 
@@ -302,15 +298,12 @@ class Rival:
             not self.avoided or value != self.avoided.reading(self.varying)
         )
 
-    def _sound_trials(self) -> Iterator[int]:
-        points = ((trial, self._tried(self.solver, trial)) for trial in range(TRIALS))
-        return (trial for trial, point in points if self._is_sound(point) and self._differs(point))
-
     @cached_property
     def _trial(self) -> int:
-        if (trial := next(self._sound_trials(), None)) is None:
-            raise LimitError(f"too many trials of small weights for a rival: the limit is {TRIALS}")
-        return trial
+        for trial in range(TRIALS):
+            if self._is_sound(point := self._tried(self.solver, trial)) and self._differs(point):
+                return trial
+        raise LimitError(f"too many trials of small weights for a rival: the limit is {TRIALS}")
 
     def reading(self, quantity: Estimand) -> Reading:
         """The quantity in this rival, in the field that the search works in."""
@@ -413,10 +406,9 @@ class Rival:
         value = quantity.at(here)
 
         def shifted(target: Solver, moved: int, by: Scalar) -> SolutionPoint:
-            def parameter(unknown: int) -> Scalar:
-                return by if unknown == moved else trial_parameters(target.field, trial)(unknown)
-
-            return self._point(target, parameter)
+            point = self._tried(target, trial)
+            point.used[moved] = by
+            return point
 
         far = SolutionPoint.at_random(solver, self.assignment, "line").free(0)
         moved = next(

@@ -117,7 +117,8 @@ class Moments:
         return result
 
     def with_node(self, node: int, vector: Vector, point: int = GENERIC) -> Scalar:
-        return self.number({node: self.field.one}, vector, point)
+        row = self._tables[point][node]
+        return sum([row[other] * factor for other, factor in vector.items()], self.field.zero)
 
     def regression(self, outcome: Vector, regressors: Sequence[int], point: int = GENERIC) -> Vector:
         """The non-zero coefficients of `outcome` on seen nodes; ZeroDivisionError if they are collinear."""
@@ -131,19 +132,18 @@ class Moments:
         """The partial covariance of two nodes, which is their covariance if nothing is `given`."""
         key = (min(first, second), max(first, second), *given)
         if key not in self._entries:
-            error = self._errors.get(first, self.zero) if first == second else self.zero
-
-            def value(point: int) -> Scalar:
+            values = []
+            for point, table in enumerate(self._tables):
                 fitted = self.regression({second: self.field.one}, given, point)
-                whole = self._tables[point][first][second] + error.values[point]
-                return whole - self.with_node(first, fitted, point)
-
+                values.append(table[first][second] - self.with_node(first, fitted, point))
             rows = [self.diagram.row_of[node] for node in key]
-            rows[:2] = sorted(rows[:2])
-            entry = TracedNumber(
-                (value(GENERIC), value(OWN)), 1, lambda: SIGMA[tuple(map(sympy.Symbol, rows))]
+            labels = (*sorted(rows[:2]), *rows[2:])
+            error = self._errors.get(first, self.zero) if first == second else self.zero
+            self._entries[key] = TracedNumber(
+                tuple(values),
+                1 + error.size,
+                lambda: SIGMA[tuple(map(sympy.Symbol, labels))] - error.expression(),
             )
-            self._entries[key] = entry - error if error else entry
         return self._entries[key]
 
     def _covariance(self, first: Form, second: Form, given: Sequence[int]) -> TracedNumber:
