@@ -12,18 +12,33 @@ import theorycheck as tc
 from tests.generators import build, random_plain
 from tests.reference import Plain
 from theorycheck.cli.main import main
+from theorycheck.core.assumptions import MODEL_CLASSES, Assumption, assumption_data
 
 HERE = Path(__file__).parent
 # Saved by an earlier release, whose verdicts have no claim.
 SAVED = json.loads((HERE.parent / "samples" / "results-1.json").read_text())
 BOW, INSTRUMENT, FIGURE_2A = map(tc.example, ("bow", "instrument", "figure2a"))
-A_ALONE = ["separability", "faithfulness (a)", "independent non-Gaussian noises"]
-EVERYTHING = [*A_ALONE, "faithfulness (b)"]
+A_ALONE = [Assumption.SEPARABILITY, Assumption.FAITHFULNESS_A, Assumption.NON_GAUSSIAN]
+EVERYTHING = [*A_ALONE, Assumption.FAITHFULNESS_B]
+# With no model or no witness, these hold nothing that can be rechecked.
+BARE = (
+    "census",
+    "no counterexample",
+    "identified effect",
+    "effects instrument I Y",
+    "twin instrument",
+    "mixing bow",
+    "mixing figure2a --blocks",
+    "mixing bow --entry Y H",
+)
 ASSUMPTIONS = ("separability", "faithfulness_a", "faithfulness_b", "faithfulness_b1", "faithfulness_b2")
 
 
 def edited(data, place, value):
-    """A copy of `data` with `value` at the dotted `place`. An ellipsis deletes it."""
+    """A copy of `data` with `value` at the dotted `place`. An ellipsis deletes it.
+
+    The ids of assumptions are edited with their phrases, so that it is the claim that has to be found false.
+    """
     result = holder = copy.deepcopy(data)
     *steps, last = (int(step) if step.isdigit() else step for step in place.split("."))
     for step in steps:
@@ -32,6 +47,8 @@ def edited(data, place, value):
         del holder[last]
     else:
         holder[last] = value(holder[last]) if callable(value) else value
+    if last == "assumptions" and "assumes" in holder:
+        holder |= assumption_data(map(Assumption, holder[last]))
     return result
 
 
@@ -49,12 +66,13 @@ def random_models(family, count):
         yield build(plain), draw
 
 
-def false_versions(verdict):
+def false_versions(verdict, family):
     """The verdict with no witness and each status that it does not have, but "undecided"."""
     bare = {key: value for key, value in verdict.items() if key not in ("witness", "centres")}
+    yeses = [[*named, MODEL_CLASSES[family]] for named in (EVERYTHING, A_ALONE)]
     for status in sorted({"holds", "fails"} - {verdict["status"]}):
-        for assumptions in (EVERYTHING, A_ALONE) if status == "holds" else ([],):
-            yield bare | {"status": status, "assumptions": assumptions}
+        for assumptions in yeses if status == "holds" else ([],):
+            yield bare | {"status": status, **assumption_data(assumptions)}
 
 
 def is_caught(data):
@@ -77,7 +95,7 @@ def test_a_report_is_rechecked_in_full_and_no_status_can_be_changed(family):
             places |= {f"identified.edges.{number}.{key}": entry[key] for key in ("edge", "weight")}
         for place, verdict in places.items():
             seen[verdict["status"]] += 1
-            for false in false_versions(verdict):
+            for false in false_versions(verdict, report["family"]):
                 assert is_caught(edited(report, place, false)), (model, place, false)
     assert min(seen[status] for status in ("holds", "fails", "undecided")) > 0
 
@@ -91,7 +109,7 @@ def test_the_status_and_values_of_an_effect_cannot_be_changed(family):
         found, values = tc.verify(effect), effect["values"]
         assert (found.status, found.unchecked) == ("holds", ()), model
         seen[effect["status"], len(values) > 1] += 1
-        for false in false_versions(effect):
+        for false in false_versions(effect, model.family):
             assert is_caught(false | {"identified": false["status"] == "holds"}), (model, false)
         for other in ([*values, "42"], values[:-1], [*values[:-1], "42"], [*values, values[0]], values[::-1]):
             assert other == values or is_rejected(effect | {"values": other}), (model, other)
@@ -103,7 +121,7 @@ def test_twins_and_recoveries_verify_and_their_levels_and_verdicts_cannot_be_cha
     levels = set()
     for model, draw in random_models(family, 60):
         twin = tc.twin(model, draw.choice([None, None, "dog", "aog", "mixing"])).to_dict()
-        assert tc.verify(twin), model
+        assert tc.verify(twin).status == ("undecided" if twin["status"] == "undecided" else "holds"), model
         levels.add(twin["level"])
         assert all(
             is_rejected(twin | {"level": level}) for level in {"dog", "aog", "mixing"} - {twin["level"]}
@@ -126,7 +144,7 @@ def test_an_edited_claim_beside_intact_witnesses_is_rejected(path):
 
 def test_results_saved_by_an_earlier_release_still_verify():
     for name, result in SAVED.items():
-        assert tc.verify(result).status == "holds", name
+        assert tc.verify(result).status == ("undecided" if name in BARE else "holds"), name
     assert tc.verify(SAVED["recover rival"]["sparsest"]).reason == "1 witness rechecked and sound"
     assert not tc.verify([SAVED[name] for name in ("check figure2a", "inseparable", "rewired")]).unchecked
 
@@ -158,7 +176,7 @@ FALSE_CLAIMS = {
         ("aog", ...),
     ],
     "check instrument": [
-        ("identified.model.assumptions", A_ALONE),
+        ("identified.model.assumptions", lambda names: [n for n in names if n != Assumption.FAITHFULNESS_B]),
         ("identified.model.assumptions", lambda names: names[1:]),
         ("identified.edges.0.edge.centres", ["H"]),
     ],
@@ -175,7 +193,7 @@ FALSE_CLAIMS = {
         ("grouping", "dog"),
         ("members", lambda members: [members[0]] * 2),
         ("members.1", OTHER_BOW),
-        ("complete.assumptions", ["separability"]),
+        ("complete.assumptions", [Assumption.SEPARABILITY]),
     ],
     "equivalent figure2a figure2b": [("level", "aog"), ("status", "holds"), ("witness", ...)],
     "twin bow": [
@@ -269,7 +287,7 @@ def test_a_twin_that_faithfulness_excludes_does_not_show_a_no():
     report, witness = tc.check(INSTRUMENT).to_dict(), tc.twin(INSTRUMENT, "aog").witness
     assert tc.verify(witness)
     for assumptions in ([], A_ALONE, EVERYTHING):
-        change = {"status": "fails", "witness": witness, "assumptions": assumptions}
+        change = {"status": "fails", "witness": witness, **assumption_data(assumptions)}
         assert is_rejected(edited(report, "identified.model", report["identified"]["model"] | change))
 
 
@@ -298,14 +316,14 @@ def test_a_large_report_with_no_witnesses_on_its_edges_is_rechecked_in_full(weig
     assert "witness" not in edges[0]["edge"] and edges[0]["edge"]["centres"]
     assert is_rejected(edited(report, "identified.edges.0.edge.centres", ["L40"]))
     for number, entry in [(0, edges[0]), (len(edges) - 1, edges[-1])]:
-        for false in false_versions(entry["weight"]):
+        for false in false_versions(entry["weight"], "me"):
             assert is_rejected(edited(report, f"identified.edges.{number}.weight", false))
 
 
 def test_a_class_past_the_budget_is_unchecked(monkeypatch):
-    monkeypatch.setattr("theorycheck.verification.facts.members._STEPS_PER_EQUATION", 10)
+    monkeypatch.setattr("theorycheck.verification.classes._STEPS_PER_EQUATION", 10)
     found = tc.verify(tc.check(indicators(4)).weight_identified("X", "Y"))
-    assert found.status == "holds" and "nothing could be rechecked" in found.reason
+    assert found.status == "undecided" and "nothing could be rechecked" in found.reason
     assert len(found.unchecked) == 1 and "too many steps" in found.unchecked[0]
 
 
@@ -331,12 +349,13 @@ def test_what_cannot_be_rechecked_is_listed_in_the_text_and_the_json(name, what,
     path.write_text(json.dumps(SAVED[name]))
     found = tc.verify(path)
     assert isinstance(found, tc.Verdict) and any(what in line for line in found.unchecked)
-    assert main(["verify", str(path)]) == 0
+    assert main(["verify", str(path)]) == int(name in BARE)
     assert any("unchecked: " in line and what in line for line in capsys.readouterr().out.splitlines())
-    assert main(["verify", str(path), "--json"]) == 0
+    assert main(["verify", str(path), "--json"]) == int(name in BARE)
     assert json.loads(capsys.readouterr().out)["unchecked"] == list(found.unchecked)
 
 
 def test_what_is_left_of_a_result_is_not_passed_in_silence():
     effect = {key: value for key, value in SAVED["effect"].items() if key not in ("grouping", "identified")}
+    assert is_rejected(effect | {"grouping": "dog"})
     assert any(line.startswith("values:") for line in tc.verify(effect | {"values": ["42"]}).unchecked)

@@ -29,7 +29,8 @@ def test_random_results_of_every_kind_are_accepted():
     for seed in range(40):
         for kind, data in random_results(seed, 5):
             found = tc.verify(data)
-            assert found.status == "holds", (seed, kind, found.reason)
+            is_empty = kind in ("explains", "equivalent") and data["status"] == "undecided"
+            assert found.status == ("undecided" if is_empty else "holds"), (seed, kind, found.reason)
             assert all(any(gap in line for gap in EXPECTED_GAPS) for line in found.unchecked), (seed, found)
             kinds.update([kind, data.get("count"), data.get("witness", {}).get("kind")])
     witnesses = {"cases", "rival", "explanation", "no_explanation", "distributions"}
@@ -308,3 +309,49 @@ def test_a_proof_past_a_limit_is_undecided(monkeypatch):
     assert tc.verify(SAMPLE["identified"]) and tc.verify(long).status == "undecided"
     wide = edited(SAMPLE["identified"]["witness"], "model", str(tc.Model([(0, n) for n in range(1, 3_001)])))
     assert "variables for a known graph" in tc.verify(wide).reason
+
+
+def ratio(top, bottom, column):
+    formula = {"expression": "W2/W1", "entries": {"W1": [bottom, column], "W2": [top, column]}}
+    return {"formula": formula, "columns": {column: ""}}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I -> X [beta=2]; X -> Y [beta=2]",
+        "I -> X [beta=a]; X -> Y [beta=a]",
+        "I -> X [beta=2]; X -> Y [beta=2]; Y -> Z [beta=1, fixed]",
+        "I -> X [beta=2]; X -> Y [beta=2]; Y -> Z [beta=1]; X -> Z [beta=-2]",
+    ],
+)
+def test_a_formula_that_is_right_only_because_two_weights_coincide_is_rejected(text):
+    effect = effect_on(text)
+    assert not tc.verify(effect | ratio("Y", "X", "I")).unchecked
+    assert "formula is rejected" in tc.verify(effect | ratio("X", "I", "I")).reason
+    constant = {"formula": {"expression": effect["values"][0], "entries": {}}, "columns": {}}
+    assert is_rejected(effect | constant)
+
+
+def test_a_formula_that_needs_two_paths_to_have_one_weight_is_not_passed():
+    effect = effect_on("X -> M [beta=2]; M -> Y [beta=3]; X -> Y [beta=6]")
+    entries = {"W1": ["X", "X"], "W2": ["M", "X"], "W3": ["M", "M"], "W4": ["Y", "M"]}
+    twice_one_path = {"expression": "2*W2*W4/(W1*W3)", "entries": entries}
+    assert tc.verify(effect)
+    assert is_rejected(effect | {"formula": twice_one_path, "columns": {"X": "", "M": ""}})
+
+
+def test_a_formula_may_rest_on_paths_that_cancel():
+    text = "E [latent]; E -> A [beta=1]; E -> D [beta=1, fixed]; A -> D [beta=-1]; A -> B [beta=2]"
+    for ends in ("EA", "ED"):
+        found = tc.verify(effect_on(text, *ends))
+        assert (found.status, found.unchecked) == ("holds", ())
+
+
+def test_a_scope_must_say_that_some_rivals_give_no_value():
+    for effect, _ in random_effects(200):
+        if "setting the cause" in (data := effect.to_dict())["scope"] and "proof" in data.get("witness", {}):
+            assert tc.verify(data)
+            assert is_rejected(data | {"scope": data["scope"].partition(", among rivals")[0]})
+            return
+    pytest.fail("no such effect was drawn")

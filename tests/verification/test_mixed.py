@@ -8,17 +8,19 @@ import theorycheck as tc
 from tests.generators import build
 from tests.identify.test_mixed import DENSER, SPARE, WORKED
 from tests.mixed_reference import random_mixed, reweighted
-from tests.verification.test_claims import edited, is_caught, is_rejected
+from tests.verification.test_claims import A_ALONE, edited, is_caught, is_rejected
+from theorycheck.core.assumptions import Assumption, assumption_data
 
-NEEDED = ["separability", "faithfulness (a)", "minimality", "independent non-Gaussian noises"]
+NEEDED = [*A_ALONE, Assumption.MINIMALITY, Assumption.MIXED]
 
 
 def opposites(verdict):
     bare = {key: value for key, value in verdict.items() if key not in ("witness", "centres")}
     if verdict["status"] != "fails":
-        yield bare | {"status": "fails", "assumptions": []}
+        yield bare | {"status": "fails", **assumption_data([])}
     if verdict["status"] != "holds":
-        yield from (bare | {"status": "holds", "assumptions": NEEDED + more} for more in ([], ["sparsity"]))
+        for more in ([], [Assumption.SPARSITY]):
+            yield bare | {"status": "holds", **assumption_data(NEEDED + more)}
 
 
 def test_random_results_verify_and_their_opposites_do_not():

@@ -5,55 +5,11 @@ from collections.abc import Iterator
 from functools import partial
 from types import CodeType, FunctionType, MethodType, ModuleType
 
+from theorycheck.formats.migrations import stored_module
 from theorycheck.search.claims import FileClaim, ModelPredicate
 
 # Values nested deeper than this are left out, which keeps the walk within Python's stack.
 _DEEPEST = 20
-
-# A digest names an imported function or class by its module. Stored checkpoints give these modules to
-# the public names, so they must stay as they are wherever the code goes.
-_STORED_NAMES = {
-    "errors": "LimitError TheoryCheckError",
-    "estimate.estimator": "SEMEstimator",
-    "estimate.fitting": "fit",
-    "estimate.ica": "overcomplete_ica",
-    "estimate.score": "score",
-    "estimate.simulate": "perturbed_matrix random_model sample",
-    "formats.adjacency": "from_adjacency",
-    "formats.examples": "example",
-    "formats.language": "parse",
-    "formats.reading": "read",
-    "identify.classes": "equivalence_class",
-    "identify.equivalence": "equivalent",
-    "identify.report": "Report check effect",
-    "models.canonical": "canonical_form",
-    "models.duality": "dual duals",
-    "models.effects": "paths total_effect",
-    "models.mixing": "mixing_matrix",
-    "models.model": "Model",
-    "models.roots": "rewire_latents",
-    "recovery.api": "recover",
-    "render.derivation": "derive",
-    "render.drawing": "draw",
-    "render.export": "export write",
-    "search.auditing": "audit",
-    "search.catalogue": "structures",
-    "search.claims": "ClaimError",
-    "search.counterexamples": "find_counterexample",
-    "search.counting": "census",
-    "search.tuning": "exceptions",
-    "search.twins": "noise_scales twin",
-    "verdict": "Verdict",
-    "verification.recheck": "verify",
-}
-_STORED_MODULES = {name: module for module, names in _STORED_NAMES.items() for name in names.split()}
-
-
-def _address(value: FunctionType | ModuleType | type) -> str:
-    module, name = getattr(value, "__module__", ""), value.__name__
-    if str(module).startswith("theorycheck.") and name in _STORED_MODULES:
-        module = f"theorycheck.{_STORED_MODULES[name]}"
-    return f"{module}.{name}"
 
 
 def _names_in(code: CodeType) -> Iterator[str]:
@@ -83,7 +39,8 @@ def _parts(value: object, home: object, path: tuple[int, ...]) -> str:
     if isinstance(value, MethodType):
         return inner([value.__func__, value.__self__])
     if isinstance(value, FunctionType | ModuleType | type):
-        return _address(value)
+        module = str(getattr(value, "__module__", ""))
+        return f"{stored_module(module, value.__name__)}.{value.__name__}"
     if isinstance(value, dict):
         return inner(list(value.items()))
     if isinstance(value, list | tuple):

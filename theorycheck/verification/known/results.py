@@ -1,21 +1,48 @@
-"""The results on a known graph: verdicts, effects and reports, each tied to its witness."""
+"""The results on a known graph: verdicts, effects with their formulas, reports and remedies."""
 
-from typing import NamedTuple, get_args
+from collections.abc import Callable
+from itertools import product
+from typing import NamedTuple, cast
 
+import sympy
+
+from theorycheck.algebra.weights import WeightReader
 from theorycheck.core import limits
-from theorycheck.core.verdict import Status
-from theorycheck.verification.known import formulas
-from theorycheck.verification.known.networks import expect_same_graph, network_of
-from theorycheck.verification.known.quantities import Quantity, Value, path_sum
-from theorycheck.verification.known.replay import listed_in
-from theorycheck.verification.known.settings import setting_of
+from theorycheck.models.constraints import Edge
+from theorycheck.verification.context import (
+    NO_MODEL,
+    Context,
+    Rejected,
+    Saved,
+    Unchecked,
+    assumed,
+    check_scope,
+    expect,
+    expect_edges,
+    listed_in,
+    read_model,
+)
+from theorycheck.verification.known.covariances import ImpliedCovariances
+from theorycheck.verification.known.settings import Estimand, Network, Value, network_of, path_sum, setting_of
 from theorycheck.verification.known.witnesses import Shown
-from theorycheck.verification.ledger import Ledger, Saved, Unchecked, expect
-from theorycheck.verification.witnesses.kinds import check_witness
+from theorycheck.verification.witnesses import check_status
 
-KINDS = ("cases", "rival", "explanation", "no_explanation", "distributions")
-IDENTIFIED = {"holds": True, "fails": False, "undecided": None}
 _COUNTS = {"holds": ("one",), "fails": ("none", "finite", "infinite", "unknown"), "undecided": ("unknown",)}
+
+_ANOTHER = "its model is not the given one with those changes"
+
+
+def check_identified(effect: Saved, context: Context) -> None:
+    with context.at("identified"):
+        wanted = {"holds": True, "fails": False, "undecided": None}[effect["status"]]
+        expect(effect["identified"] is wanted, "it disagrees with the status")
+
+
+def _expect_same_graph(context: Context, text: str, wanted: str, complaint: str) -> None:
+    """Two texts are to give one model, with the same marks and constraints."""
+    expect(
+        text == wanted or network_of(context, text).content == network_of(context, wanted).content, complaint
+    )
 
 
 class Given(NamedTuple):
@@ -33,205 +60,356 @@ class Given(NamedTuple):
     def assumed(self) -> str:
         return self.model if self.graph is None else self.graph
 
-    def expect_same(self, other: "Given", ledger: Ledger, what: str) -> None:
+    def expect_same(self, other: "Given", context: Context, what: str) -> None:
         expect((self.graph is None) == (other.graph is None), f"{what} assumes another graph")
-        expect_same_graph(ledger, self.model, other.model, f"{what} is about another model")
-        expect_same_graph(ledger, self.assumed, other.assumed, f"{what} assumes another graph")
+        _expect_same_graph(context, self.model, other.model, f"{what} is about another model")
+        _expect_same_graph(context, self.assumed, other.assumed, f"{what} assumes another graph")
 
 
-def _check_terms(data: Saved, ledger: Ledger, given: Given) -> None:
+def _check_terms(data: Saved, context: Context, given: Given, shown: object = None) -> None:
     """The scope and the assumptions leave out nothing that the answer rests on."""
-    graph, scope, named = network_of(ledger, given.assumed), data["scope"], "; ".join(data["assumptions"])
-    is_symbolic = bool(ledger.parsed(given.model).symbols)
-    opening = "with the graph known" if given.graph is None else "with the given graph"
-    expect(scope.startswith(opening), "its scope does not say which graph is assumed")
-    wrong = "at these weights" if is_symbolic else "generic in" if given.graph is None else None
-    expect(wrong is None or wrong not in scope, "its scope is not that of its model")
-    needs = {
-        "graph": True,
-        "non-Gaussian": True,
-        "fixed weights": graph.model.fixed,
-        "ties": graph.ties,
-        "constraints": graph.others,
-        "acts linearly": graph.latents,
-    }
-    expect(all(words in named for words in needs if needs[words]), "it omits an assumption that it needs")
+    graph, needed = network_of(context, given.assumed), {"non_gaussian"}
+    needed.add("own_graph" if given.graph is None else "given_graph")
+    if graph.is_constrained:
+        needed.add("constraints")
+    if graph.latents:
+        needed.add("linear_causes")
+    expect(needed <= assumed(data), "it omits an assumption that it needs")
+    is_symbolic = bool(context.parsed(given.model).symbols)
+    # What another graph fixes or ties can bring symbols that the model lacks.
+    expected = is_symbolic if is_symbolic or given.graph is None else None
+    check_scope(data, expected, has_undefined=isinstance(shown, Shown) and shown.has_undefined)
 
 
-def _witnessed(data: Saved, ledger: Ledger) -> Shown | None:
-    """What the witness of a verdict shows, unless there is none or it is past a limit."""
-    expect(data["status"] in get_args(Status), "its status is unknown")
-    if data.get("witness") is not None:
-        with ledger.at("witness"):
-            shown = check_witness(data["witness"], ledger, data["status"])
-            expect(data["witness"]["kind"] in KINDS, "it shows something else")
-            if isinstance(shown, Shown):
-                says_so = "setting the cause" in data["scope"]
-                expect(says_so or not shown.has_undefined, "the scope omits the rivals that give no value")
-                return shown
-    return None
-
-
-def _answer(data: Saved, ledger: Ledger, given: Given, about: str, variables: list[str]) -> Shown | None:
-    """Recheck the verdict on whether something is identified."""
-    shown, witness = _witnessed(data, ledger), data.get("witness")
-    _check_terms(data, ledger, given)
+def _answer(data: Saved, context: Context, given: Given, about: str, variables: list[str]) -> Shown | None:
+    """Recheck the verdict on whether something is identified. Returns what its witness shows, if it can."""
+    shown, witness = check_status(data, context), data.get("witness")
+    _check_terms(data, context, given, shown)
     if witness is not None:
-        given.expect_same(Given(witness["model"], witness.get("graph")), ledger, "its witness")
-        expect(
-            witness["kind"] == "no_explanation"
-            or (
-                witness["kind"] in ("cases", "rival")
-                and [witness["about"], witness["variables"]] == [about, variables]
-            ),
-            "its witness shows something else",
+        given.expect_same(Given(witness["model"], witness.get("graph")), context, "its witness")
+        is_on_it = witness["kind"] in ("cases", "rival") and (
+            [witness["about"], witness["variables"]] == [about, variables]
         )
+        expect(is_on_it or witness["kind"] == "no_explanation", "its witness shows something else")
     elif data["status"] == "undecided":
-        ledger.skip("", "it is left undecided")
+        context.skip("", "it is left undecided")
     else:
         expect(data.get("witness_omitted"), "no witness shows it")
-        ledger.skip("", "its witness was too large to write out")
-    return shown
+        context.skip("", "its witness was too large to write out")
+    return cast(Shown | None, shown)
 
 
-def verdict(data: Saved, ledger: Ledger) -> None:
+def verdict(data: Saved, context: Context) -> None:
     """A verdict outside any result, which its witness has to place."""
-    _witnessed(data, ledger)
-    witness = data["witness"]
-    is_comparison = witness["kind"] == "distributions"
-    expect(data.get("level") in (None, "distribution" if is_comparison else None), "its level is another")
-    if "scope" in data and is_comparison:
-        expect(data["scope"].startswith("at generic weights"), "its scope is not that of its witness")
-        expect("non-Gaussian" in "; ".join(data["assumptions"]), "it omits an assumption that it needs")
-    elif "scope" in data:
-        _check_terms(data, ledger, Given(witness["model"], witness.get("graph")))
+    shown, witness = check_status(data, context), data["witness"]
+    expect("level" not in data, "its witness is not one of a comparison")
+    _check_terms(data, context, Given(witness["model"], witness.get("graph")), shown)
 
 
-def _check_count(count: str, status: str, shown: Shown | None, ledger: Ledger) -> None:
-    with ledger.claim("count", witnessed=True):
+def _check_count(count: str, status: str, shown: Shown | None, context: Context) -> None:
+    with context.claim("count", witnessed=True):
         expect(count in _COUNTS[status], "it disagrees with the status")
-        if shown is not None and (count, shown.count) == ("infinite", "unknown"):
+        if shown is not None and (count, shown.proved) == ("infinite", "unknown"):
             raise Unchecked("its witness shows two values, but no family of rivals")
-        is_weaker = shown is not None and (count, shown.count) == ("unknown", "infinite")
-        expect(shown is None or count == shown.count or is_weaker, "its witness shows another count")
+        is_weaker = shown is not None and (count, shown.proved) == ("unknown", "infinite")
+        expect(shown is None or count == shown.proved or is_weaker, "its witness shows another count")
 
 
-def _values(data: Saved, ledger: Ledger, given: Given, shown: Shown | None) -> None:
+def _values(data: Saved, context: Context, given: Given, shown: Shown | None) -> None:
     if data["values"] is None or data["count"] == "infinite":
         is_excused = data["count"] == "infinite" or data["values_omitted"]
         expect(data["values"] is None and is_excused, "they disagree with the count")
         return
-    values: tuple[Value, ...] = tuple(map(ledger.point.read, listed_in(data, "values")))
+    values: tuple[Value, ...] = tuple(map(context.point.read, listed_in(data, "values")))
     if shown is not None:
         expect(values == shown.values, "they are not the values in the rivals of its witness")
     elif given.graph is None and values:
-        setting = setting_of(ledger, *given)
-        own = Quantity(True, (data["cause"], data["outcome"])).value(setting, setting.true)
+        setting = setting_of(context, *given)
+        own = Estimand(True, (data["cause"], data["outcome"])).value(setting, setting.true)
         expect(values[0] == own, "the first is not the model's own")
     if shown is None and len(values) > (given.graph is None):
         raise Unchecked("no witness shows them")
 
 
-def _bias(data: Saved, ledger: Ledger, given: Given) -> None:
-    setting, ends = setting_of(ledger, *given), (data["cause"], data["outcome"])
+def _bias(data: Saved, context: Context, given: Given) -> None:
+    setting, ends = setting_of(context, *given), (data["cause"], data["outcome"])
     has_ends = setting.truth.model.kinds.keys() >= set(ends)
     true = path_sum(setting.truth, setting.true.weight, *ends, setting.budget) if has_ends else None
     if data["values"] is None or true is None:
         expect(data.get("bias") is None, "there are no values and true effect to give one")
         return
     pairs = zip(listed_in(data, "values"), listed_in(data, "bias"), strict=True)
-    read = ledger.point.read
+    read = context.point.read
     expect(
         all((read(value) - read(bias)) % setting.prime == true for value, bias in pairs),
         "it is not each value less the true effect",
     )
 
 
-def effect(data: Saved, ledger: Ledger, model: str | None) -> None:
+def _formula_value(formula: Saved, graph: Network, entry: Callable[[str, str], int]) -> int | None:
+    """The value of `formula` at these entries. It may use only what the analyst knows."""
+    expression, entries = WeightReader().read(formula["expression"]), formula["entries"]
+    known = {symbol for edge in graph.model.fixed for symbol in graph.model.edges[edge].free_symbols}
+    allowed = known.union(map(sympy.Symbol, entries))
+    expect(expression.free_symbols <= allowed, "it uses a weight that the analyst does not know")
+    return graph.point.at({symbol: entry(*pair) for symbol, pair in entries.items()}).value(expression)
+
+
+def _check_formula(data: Saved, context: Context, given: Given, value: Value) -> None:
+    """The formula gives the effect whatever the scales of the columns, and not by a coincidence of weights.
+
+    Changing the variables' units moves the weights apart, yet keeps every cancellation of paths, on which a
+    formula at special weights may rest. Where the matrix shows none, generic weights are tried as well.
+    """
+    setting, formula, cause, outcome = (
+        setting_of(context, *given),
+        data["formula"],
+        data["cause"],
+        data["outcome"],
+    )
+    graph, point, columns = setting.graph, context.point, setting.true.columns
+
+    def entry(row: str, column: str) -> int:
+        return point.draw(("scale", column)) * graph.units[row] * columns[column].get(graph.rows[row], 0)
+
+    in_units = point.ratio(cast(int, value) * graph.units[outcome], graph.units[cause])
+    expect(_formula_value(formula, graph, entry) == in_units, "it does not give the effect")
+    used = {column for _, column in formula["entries"].values()}
+    expect(data["columns"].keys() == used, "`columns` does not describe the columns that it uses")
+    if setting.is_own and used and not context.kept(read_model, given.model)[1].is_free:
+        generic = context.kept(ImpliedCovariances, given.model, False)
+        if _formula_value(formula, graph, generic.mixing_entry) != generic.effect(cause, outcome):
+            pairs = product(graph.rows, graph.nodes)
+            if all(entry(*pair) or not generic.mixing_entry(*pair) for pair in pairs):
+                # Paths can also cancel unseen: within one column, or against a weight that is known.
+                complaint = "it gives the effect at these weights, but not at generic ones"
+                expect(len(used) == 1 or graph.is_constrained, complaint)
+                raise Unchecked(complaint)
+
+
+def _check_by_covariances(data: Saved, context: Context, text: str) -> None:
+    """The keys `by_covariances` and `covariance_formula` of an effect on the graph of `text`."""
+    graph, count, formula = network_of(context, text), data["by_covariances"], data["covariance_formula"]
+    cause, outcome = data["cause"], data["outcome"]
+    is_trivial = cause == outcome or not graph.leads(cause, outcome)
+    with context.claim("covariance_formula" if count == "one" else "by_covariances"):
+        expect(
+            (count == "one") == (formula is not None), 'there is a formula exactly when the count is "one"'
+        )
+        if is_trivial:
+            constant = {"expression": str(int(cause == outcome)), "entries": {}}
+            expect(formula == constant, "the graph alone gives the effect")
+        elif count is None:
+            raise Unchecked("it is left undecided")
+        elif count == "one":
+            for own in (False, True):
+                found = context.kept(ImpliedCovariances, text, own)
+                is_right = _formula_value(formula, graph, found.entry) == found.effect(cause, outcome)
+                expect(is_right, "it does not give the effect")
+        else:
+            wanted = (
+                "infinite"
+                if context.kept(ImpliedCovariances, text, False).is_open(cause, outcome)
+                else "finite"
+            )
+            expect(count == wanted, f"they leave {wanted}ly many values")
+
+
+def effect(data: Saved, context: Context, model: str | None) -> None:
     if model is None:
-        _witnessed(data, ledger)
-        raise Unchecked("the result does not say which model it is about")
-    if "model" in data:
-        expect_same_graph(ledger, data["model"], model, "it is about another model")
+        check_status(data, context)
+        raise Unchecked(NO_MODEL)
+    _expect_same_graph(context, data.get("model", model), model, "it is about another model")
     given, ends = Given.of(data, model), [data["cause"], data["outcome"]]
-    graph = ledger.parsed(given.assumed)
+    graph = context.parsed(given.assumed)
     expect(graph.kinds.keys() >= set(ends), "it names no effect")
     expect(data["grouping"] in ("aog", "dog"), "its grouping is unknown")
-    shown = _answer(data, ledger, given, "effect", ends)
-    with ledger.at("identified"):
-        expect(data["identified"] is IDENTIFIED[data["status"]], "it disagrees with the status")
-    _check_count(data["count"], data["status"], shown, ledger)
-    with ledger.claim("values"):
-        _values(data, ledger, given, shown)
+    shown = _answer(data, context, given, "effect", ends)
+    check_identified(data, context)
+    _check_count(data["count"], data["status"], shown, context)
+    with context.claim("values"):
+        _values(data, context, given, shown)
     if given.graph is not None or "bias" in data:
-        with ledger.claim("bias"):
-            _bias(data, ledger, given)
-    has_formula = data["status"] == "holds" and not graph.loops and not ledger.parsed(model).loops
-    with ledger.claim("formula", witnessed=data["formula"] is None):
+        with context.claim("bias"):
+            _bias(data, context, given)
+    has_formula = data["status"] == "holds" and not graph.loops and not context.parsed(model).loops
+    with context.claim("formula", witnessed=data["formula"] is None):
         if data["formula"] is None:
             expect(data["columns"] == {} and (not has_formula or data["formula_omitted"]), "it is missing")
         else:
             expect(has_formula, "only an identified effect with no loop has one")
             if shown is None:
                 raise Unchecked("no witness shows the value that it is to give")
-            formulas.check_formula(data, setting_of(ledger, *given), shown.values[0])
-    formulas.check_by_covariances(data, ledger, given.assumed)
+            _check_formula(data, context, given, shown.values[0])
+    _check_by_covariances(data, context, given.assumed)
 
 
-def _edges(identified: Saved, ledger: Ledger, given: Given, unscaled: set[str] | None) -> None:
+def _edges(identified: Saved, context: Context, given: Given, unscaled: set[str] | None) -> None:
     """`unscaled` has the latents up to whose scales the model was shown to be identified, if it was."""
-    entries, edges, bare = listed_in(identified, "edges"), ledger.parsed(given.assumed).edges, 0
-    expect(
-        sorted((e["parent"], e["child"]) for e in entries) == sorted(edges), "they are not the graph's edges"
-    )
+    entries, edges, bare = listed_in(identified, "edges"), context.parsed(given.assumed).edges, 0
+    expect_edges(entries, edges)
     for number, entry in enumerate(entries):
-        with ledger.at(number):
+        with context.at(number):
             ends, weight, shown = [entry["parent"], entry["child"]], entry["weight"], None
             if "witness" in weight or len(edges) <= limits.EDGES_WITH_WITNESSES:
-                with ledger.at("weight"):
-                    shown = _answer(weight, ledger, given, "weight", ends)
+                with context.at("weight"):
+                    shown = _answer(weight, context, given, "weight", ends)
             elif unscaled is not None and unscaled.isdisjoint(ends):
-                ledger.expect_value(weight, "status", "holds")
+                context.expect_value(weight, "status", "holds")
             else:
                 bare += 1
-            _check_count(entry["count"], weight["status"], shown, ledger)
+            _check_count(entry["count"], weight["status"], shown, context)
     if bare:
-        ledger.skip("", f"{bare:,} of them have no witness in so large a report: ask `weight_identified`")
+        context.skip("", f"{bare:,} of them have no witness in so large a report: ask `weight_identified`")
 
 
-def _scales(data: Saved, ledger: Ledger, given: Given, unscaled: set[str] | None) -> None:
+def _scales(data: Saved, context: Context, given: Given, unscaled: set[str] | None) -> None:
     named = listed_in(data, "only_scale_missing")
     if unscaled is not None:
-        with ledger.claim("only_scale_missing"):
+        with context.claim("only_scale_missing"):
             expect(sorted(named) == sorted(unscaled), "they are not the latents whose scale is open")
     if (
         named and unscaled is None and data["identified"]["model"]["status"] != "holds"
     ) or "up_to_scale" in data["identified"]:
-        with ledger.at("identified", "up_to_scale"):
+        with context.at("identified", "up_to_scale"):
             proof = data["identified"]["up_to_scale"]
             expect(named and proof["status"] == "holds", "it does not bear out `only_scale_missing`")
-            _answer(proof, ledger, given, "model", named)
+            _answer(proof, context, given, "model", named)
     elif named and unscaled is None:
-        ledger.skip("only_scale_missing", "the witness that shows it was not rechecked")
+        context.skip("only_scale_missing", "the witness that shows it was not rechecked")
 
 
-def report(data: Saved, ledger: Ledger, model: str | None = None) -> None:
+def _check_open_parameters(report: Saved, context: Context, text: str) -> None:
+    with context.claim("not_by_covariances"):
+        if report["not_by_covariances"] is None:
+            raise Unchecked("it is left undecided")
+        named = (
+            (p["kind"], *(sorted if p["kind"] == "covariance" else list)(listed_in(p, "variables")))
+            for p in listed_in(report, "not_by_covariances")
+        )
+        expect(
+            sorted(named) == context.kept(ImpliedCovariances, text, False).open_parameters(),
+            "they are not the parameters that covariances leave open",
+        )
+
+
+def report(data: Saved, context: Context, model: str | None = None) -> None:
     """`model` is that of the report that holds this one, if there is one."""
     given = Given.of(data, data["model"])
     if model is not None:
-        given.expect_same(Given(model, None), ledger, "it")
-    ledger.expect_value(data, "family", ledger.as_typed(given.model).family)
-    _check_terms(data, ledger, given)
+        given.expect_same(Given(model, None), context, "it")
+    context.expect_value(data, "family", context.as_typed(given.model).family)
+    _check_terms(data, context, given)
     unscaled = None
-    with ledger.at("identified", "model"):
+    with context.at("identified", "model"):
         whole = data["identified"]["model"]
-        if (shown := _answer(whole, ledger, given, "model", [])) is not None and shown.count == "one":
+        if (shown := _answer(whole, context, given, "model", [])) is not None and shown.proved == "one":
             unscaled = set(whole["witness"]["up_to_scale"])
-    with ledger.at("identified", "edges"):
-        _edges(data["identified"], ledger, given, unscaled)
-    _scales(data, ledger, given, unscaled)
-    formulas.check_open_parameters(data, ledger, given.assumed)
+    with context.at("identified", "edges"):
+        _edges(data["identified"], context, given, unscaled)
+    _scales(data, context, given, unscaled)
+    _check_open_parameters(data, context, given.assumed)
     for number, entry in enumerate(listed_in(data, "effects")):
-        with ledger.at("effects", number):
-            given.expect_same(Given.of(entry, given.model), ledger, "it")
-            effect(entry, ledger, given.model)
+        with context.at("effects", number):
+            given.expect_same(Given.of(entry, given.model), context, "it")
+            effect(entry, context, given.model)
+
+
+class _Changed:
+    """The graph `before`, as changes are made to it. New variables take their names from `after`."""
+
+    def __init__(self, before: Network, after: Network, cause: str, outcome: str) -> None:
+        self._before, self._after, self._ends = before, after, (cause, outcome)
+        self._kinds, self._fixed = dict(before.model.kinds), set(before.model.fixed)
+        self._weights = {edge: before.weights[edge] for edge in before.model.edges}
+        self._ties = set(before.ties)
+
+    def _untied(self, edge: Edge) -> frozenset[Edge]:
+        """The edges tied to `edge`, which are then tied no more."""
+        expect(edge in self._weights, "a change names no edge")
+        tie = next((tie for tie in self._ties if edge in tie), frozenset([edge]))
+        self._ties.discard(tie)
+        return tie
+
+    def _add_neighbour(self, name: str, side: int) -> None:
+        """A new observed variable at the end `side` of one new edge, which has a new symbol."""
+        edges = self._after.model.edges
+        edge = next((e for e in edges if e[1 - side] == name and e[side] not in self._kinds), None)
+        if edge is None or not edges[edge].is_Symbol or self._after.weights[edge] in self._weights.values():
+            raise Rejected(_ANOTHER)
+        self._kinds[edge[side]], self._weights[edge] = "observed", self._after.weights[edge]
+
+    def _rule_out(self, edge: Edge) -> None:
+        graph, (cause, outcome) = self._before, self._ends
+        is_between = graph.leads(cause, edge[0]) and graph.leads(edge[1], outcome)
+        # An edge within a loop may be on no path that visits each variable once.
+        is_avoidable = not is_between or (graph.leads(edge[1], edge[0]) and edge != self._ends)
+        expect(is_avoidable, "it rules out a part of the effect")
+        self._ties.add(self._untied(edge) - {edge})
+        self._fixed.discard(edge)
+        del self._weights[edge]
+
+    def apply(self, change: str, names: list[str]) -> None:
+        expect(self._before.model.kinds.keys() >= set(names), "a change names no variable of the model")
+        match change, names:
+            case "observe", [name]:
+                expect(self._kinds[name] != "observed", "it observes what is observed")
+                self._kinds[name] = "observed"
+            case (("instrument" | "indicator"), [name]):
+                self._add_neighbour(name, int(change == "indicator"))
+            case "rule out", [parent, child]:
+                self._rule_out((parent, child))
+            case "fix", [parent, child]:
+                self._fixed |= self._untied((parent, child))
+            case "tie", [a, b, c, d]:
+                first, second = self._untied((a, b)), self._untied((c, d))
+                self._weights |= dict.fromkeys(second, self._weights[a, b])
+                self._ties.add(first | second)
+            case _:
+                raise Rejected("a change is unknown")
+
+    def is_done(self) -> bool:
+        after, weights = self._after, self._weights
+        # A constraint goes with an edge that is ruled out.
+        others = {c for c in self._before.others if all(len(p) == 1 or p in weights for p in c.parameters)}
+        return (
+            (self._kinds, weights) == (after.model.kinds, {e: after.weights[e] for e in after.model.edges})
+            and (self._fixed, others) == (set(after.model.fixed), set(after.others))
+            and {tie for tie in self._ties if len(tie) > 1} == set(after.ties)
+        )
+
+
+def _own_effect(data: Saved, context: Context, ends: tuple[str, str]) -> Saved:
+    found: Saved = data["effect"]
+    with context.at("effect"):
+        expect((found["cause"], found["outcome"], found["given"]) == (*ends, "graph"), "it is another effect")
+        effect(found, context, data["model"])
+    return found
+
+
+def remedy(data: Saved, context: Context, listing: Saved | None = None) -> None:
+    about = listing or data["effect"]
+    ends = about["cause"], about["outcome"]
+    effect = _own_effect(data, context, ends)
+    expect(effect["status"] == "holds", "it does not identify the effect")
+    context.expect_value(data, "by_covariances", effect["by_covariances"])
+    if listing is None:
+        context.skip("changes", "the model that they change is not in the result")
+        return
+    with context.claim("changes"):
+        changed = _Changed(network_of(context, listing["model"]), network_of(context, data["model"]), *ends)
+        expect(len(changes := listed_in(data, "changes")) in (1, 2), "a remedy is one change or two")
+        for change in changes:
+            changed.apply(change["change"], listed_in(change, "variables"))
+        expect(changed.is_done(), _ANOTHER)
+
+
+def remedies(data: Saved, context: Context) -> None:
+    effect, found = _own_effect(data, context, (data["cause"], data["outcome"])), listed_in(data, "remedies")
+    if effect["status"] == "holds":
+        expect((found, data["complete"], data["unsettled"]) == ([], True, 0), "the effect needs no remedy")
+        return
+    for number, entry in enumerate(found):
+        with context.at("remedies", number):
+            remedy(entry, context, data)
+    context.skip("complete", "only running the search again can confirm that no remedy is missing")

@@ -1,19 +1,134 @@
-"""A true model and the graph that an analyst assumes: the directions, and which each node can take."""
+"""A true model and the graph that an analyst assumes: their columns, and the quantities that are asked for.
 
-from collections.abc import Mapping
+Two models with independent non-Gaussian noises give one distribution only if their columns have the same
+directions (Kagan, Linnik and Rao 1973). That is all that the checks with a known graph take on trust.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
+from itertools import chain
+from typing import NamedTuple, Protocol
 
+from theorycheck.core import limits
+from theorycheck.core.limits import Budget
 from theorycheck.models.constraints import Edge
-from theorycheck.verification.facts.instances import STEPS, fresh_budget
-from theorycheck.verification.known.linear import Form, combination, members
-from theorycheck.verification.known.networks import Network, network_of
-from theorycheck.verification.ledger import Ledger, Rejected, expect
+from theorycheck.models.model import constraints_of
+from theorycheck.verification.arithmetic import STEPS, Form, ModularPoint, System, fresh_budget
+from theorycheck.verification.context import Context, Rejected, expect
 
 # Directions are numbered from 1, and this stands for a column of zeros.
 ZERO = 0
 
+# A number, with the directions of the ends that it takes its units from; None if there is no value.
+Value = int | tuple[int, ...] | None
 
-class Weighting:
+
+def members(mask: int) -> Iterator[int]:
+    while mask:
+        yield (last := mask.bit_length() - 1)
+        mask ^= 1 << last
+
+
+def _propagated(
+    out: Mapping[str, Mapping[str, int]], sources: Mapping[str, int], point: ModularPoint, budget: Budget
+) -> dict[str, Form] | None:
+    """Solves w_j = e_j + sum of out[j][c] w_c, where e_j is 1 at the negative key `sources[j]`, if any.
+
+    Returns None if I - B is singular. It is quickest with children before their parents in `out`.
+    """
+    key_of, system = {node: key for key, node in enumerate(out)}, System(point, budget)
+    for node, weights in out.items():
+        equation = {key_of[child]: weight for child, weight in weights.items()} | {key_of[node]: -1}
+        key = system.add(equation | ({sources[node]: 1} if node in sources else {}))
+        if key is None or key < 0:
+            return None
+    return {node: system.reduced({key: 1}) for node, key in key_of.items()}
+
+
+class Network:
+    """The model of `text`. A measured variable is hidden, and has a seen child of fixed weight 1.
+
+    `rows` has the key in a column of each variable that is not latent, and `seen` that of each seen node.
+    """
+
+    def __init__(self, context: Context, text: str) -> None:
+        self.model, typed, self.point = context.parsed(text), context.as_typed(text), context.point
+        limits.enforce(len(typed.kinds), limits.KNOWN_VARIABLES, "variables for a known graph")
+        limits.enforce(len(typed.weights), limits.KNOWN_EDGES, "edges for a known graph")
+        self.latents, self.errors = typed.latents, typed.errors
+        fixed, self.ties, self.others = constraints_of(self.model)
+        self.is_constrained = bool(fixed or self.ties or self.others)
+        measurements = {(name, label): 1 for label, name in self.errors.items()}
+        self.weights = typed.weights | measurements
+        self.fixed = {edge: self.weights[edge] for edge in (*sorted(fixed), *measurements)}
+        # Children come first. Only the speed depends on that.
+        self.nodes = [*self.errors, *reversed(self.model.causal_order)]
+        self.children: dict[str, list[str]] = {node: [] for node in self.nodes}
+        for parent, child in self.weights:
+            self.children[parent].append(child)
+        self.rows = {name: -1 - n for n, name in enumerate(sorted(typed.seen))}
+        self.seen = {name: key for name, key in self.rows.items() if name not in typed.measured}
+        self.seen |= {label: self.rows[name] for label, name in self.errors.items()}
+        self._place = {node: place for place, node in enumerate(self.nodes)}
+
+    def _gathered(self, own: Mapping[str, int]) -> dict[str, int]:
+        """For each node, the union of the masks that it and its descendants have in `own`."""
+        masks, is_changed = {node: own.get(node, 0) for node in self.nodes}, True
+        while is_changed:
+            is_changed = False
+            for node in self.nodes:
+                for child in self.children[node]:
+                    if masks[child] & ~masks[node]:
+                        masks[node] |= masks[child]
+                        is_changed = True
+        return masks
+
+    @cached_property
+    def _reach(self) -> dict[str, int]:
+        return self._gathered({node: 1 << place for node, place in self._place.items()})
+
+    @cached_property
+    def reached_rows(self) -> dict[str, int]:
+        """For each node, the mask in which bit -key is set for each row that its noise can reach."""
+        return self._gathered({node: 1 << -key for node, key in self.seen.items()})
+
+    def leads(self, start: str, end: str) -> bool:
+        """Whether there is a path, if only one of no edges."""
+        return bool(self._reach[start] >> self._place[end] & 1)
+
+    def is_looped(self, node: str) -> bool:
+        return any(self.leads(child, node) for child in self.children[node])
+
+    def columns(
+        self, weights: Mapping[Edge, int], sources: Mapping[str, int], budget: Budget
+    ) -> dict[str, Form] | None:
+        """The effects of each noise on the `sources`, or None if I - B is singular."""
+        out = {n: {c: weights[n, c] for c in self.children[n] if (n, c) in weights} for n in self.nodes}
+        return _propagated(out, sources, self.point, budget)
+
+    @cached_property
+    def content(self) -> tuple[object, ...]:
+        """What two texts of one graph have in common."""
+        return self.model.kinds, self.weights, self.fixed, self.ties, self.others
+
+    @cached_property
+    def units(self) -> dict[str, int]:
+        """A pseudo-random unit for each node, such that no weight that the analyst knows of changes."""
+        bound = (part for other in self.others for part in other.parameters)
+        alike = {node: [node] for node in self.nodes}
+        for ends in chain(self.fixed, *self.ties, bound):
+            smaller, larger = sorted((alike[ends[0]], alike[ends[-1]]), key=len)
+            if smaller is not larger:
+                larger += smaller
+                alike |= dict.fromkeys(smaller, larger)
+        return {node: self.point.draw(("unit", nodes[0])) for node, nodes in alike.items()}
+
+
+def network_of(context: Context, text: str) -> Network:
+    return context.kept(Network, text)
+
+
+class WeightedNetwork:
     """Weights on a network, with each node's column as its `scale` times the direction of number `way`.
 
     A direction is known by a pseudo-random sum of its entries. A new one is entered in `numbers`.
@@ -44,23 +159,23 @@ class Weighting:
 class Setting:
     """The `true` weights of the network `truth`, and the assumed `graph`, which by default is the same."""
 
-    def __init__(self, ledger: Ledger, model: str, graph: str | None) -> None:
-        self.point, self.prime, self.is_own = ledger.point, ledger.point.prime, graph is None
-        self.truth = network_of(ledger, model)
-        self.graph = self.truth if graph is None else network_of(ledger, graph)
+    def __init__(self, context: Context, model: str, graph: str | None) -> None:
+        self.point, self.prime, self.is_own = context.point, context.point.prime, graph is None
+        self.truth = network_of(context, model)
+        self.graph = self.truth if graph is None else network_of(context, graph)
         expect(self.truth.rows == self.graph.rows, "the two graphs do not have the same seen variables")
         self.renew()
         self.row_factors = {key: self.point.draw(("row", key)) for key in self.truth.rows.values()}
         self._numbers: dict[int, int] = {0: ZERO}
-        self.true = Weighting(self, self.truth, self.truth.weights, self._numbers)
+        self.true = WeightedNetwork(self, self.truth, self.truth.weights, self._numbers)
         self._leaders = {way: node for node, way in self.true.ways.items() if way != ZERO}
 
     def renew(self) -> None:
         self.budget = fresh_budget(STEPS)
 
-    def rival(self, weights: Mapping[Edge, int]) -> Weighting:
+    def rival(self, weights: Mapping[Edge, int]) -> WeightedNetwork:
         """These weights on the graph, which must give the true directions, no more and no fewer."""
-        found = Weighting(self, self.graph, weights, dict(self._numbers))
+        found = WeightedNetwork(self, self.graph, weights, dict(self._numbers))
         expect(
             set(found.ways.values()) - {ZERO} == self._leaders.keys(),
             "its columns do not have the directions of the model's",
@@ -84,17 +199,17 @@ class Setting:
 
         There they are short, since a noise is followed only as far as the first seen nodes.
         """
-        truth, prime = self.truth, self.prime
+        truth, point = self.truth, self.point
         hidden = {edge: weight for edge, weight in truth.weights.items() if edge[0] not in truth.seen}
         columns = truth.columns(hidden, truth.seen, self.budget) or self.true.columns
         directions = {
-            way: combination(prime, [(self.point.ratio(1, self.true.scales[node]), columns[node])])
+            way: point.combination((point.ratio(1, self.true.scales[node]), columns[node]))
             for way, node in self._leaders.items()
         }
         units = {}
         for node, key in truth.seen.items():
             below = ((-truth.weights[node, child], columns[child]) for child in truth.children[node])
-            units[key] = combination(prime, [(1, columns[node]), *below])
+            units[key] = point.combination((1, columns[node]), *below)
         return directions, units
 
     @cached_property
@@ -126,8 +241,59 @@ class Setting:
         return found
 
 
-def setting_of(ledger: Ledger, model: str, graph: str | None) -> Setting:
+def setting_of(context: Context, model: str, graph: str | None) -> Setting:
     """The setting, with a fresh budget."""
-    setting = ledger.kept(Setting, model, graph)
+    setting = context.kept(Setting, model, graph)
     setting.renew()
     return setting
+
+
+class Solved(Protocol):
+    def way(self, node: str) -> int: ...
+    def scale(self, node: str) -> int: ...
+    def weight(self, edge: Edge) -> int: ...
+
+
+def path_sum(
+    graph: Network, weight: Callable[[Edge], int], cause: str, outcome: str, budget: Budget
+) -> int | None:
+    """The effect of setting `cause`, from the weights on the paths to `outcome` alone."""
+    if cause == outcome or not graph.leads(cause, outcome):
+        return int(cause == outcome)
+    budget.spend(len(graph.nodes))
+    between = dict.fromkeys(n for n in graph.nodes if graph.leads(cause, n) and graph.leads(n, outcome))
+    out = {n: {c: weight((n, c)) for c in graph.children[n] if c in between} for n in between}
+    columns = _propagated(out, {cause: -1, outcome: -2}, graph.point, budget)
+    if columns is None or -1 not in columns[cause]:
+        return None
+    return graph.point.ratio(columns[cause].get(-2, 0), columns[cause][-1])
+
+
+class Estimand(NamedTuple):
+    """An effect or a weight. An end of a weight that is `unscaled` is measured in its direction's units."""
+
+    is_effect: bool
+    ends: Edge
+    unscaled: Collection[str] = ()
+
+    def value(self, setting: Setting, solution: Solved) -> Value:
+        return self._effect(setting, solution) if self.is_effect else self._weight(setting, solution)
+
+    def _weight(self, setting: Setting, solution: Solved) -> Value:
+        weight, (parent, child) = solution.weight(self.ends), self.ends
+        if not (loose := [node for node in self.ends if node in self.unscaled]):
+            return weight
+        up, down = ((solution.scale(n) or 1) if n in loose else 1 for n in (child, parent))
+        return setting.point.ratio(weight * up, down), *map(solution.way, loose)
+
+    def _effect(self, setting: Setting, solution: Solved) -> Value:
+        graph, (cause, outcome) = setting.graph, self.ends
+        # An effect on a row is in the cause's column, which needs fewer nodes to be settled.
+        if cause != outcome and graph.leads(cause, outcome) and outcome in graph.rows:
+            if cause in graph.rows:
+                top, bottom = (setting.entry(solution.way(cause), name) for name in (outcome, cause))
+                return setting.point.ratio(top, bottom) if bottom else None
+            if not graph.is_looped(cause):
+                entry = setting.entry(solution.way(cause), outcome)
+                return entry and entry * solution.scale(cause) % setting.prime
+        return path_sum(graph, solution.weight, cause, outcome, setting.budget)

@@ -1,49 +1,156 @@
-"""The witnesses on a known graph. Each check returns what its witness has shown."""
+"""The witnesses on a known graph. Each check returns what its witness has shown.
+
+Weights are a rival if they lie on the graph, obey its constraints, and give the model's distribution.
+"""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
 from itertools import chain
+from typing import NamedTuple
+
+import sympy
 
 from theorycheck.core.witnesses import WITNESS_FORMAT
-from theorycheck.verification.known.equations import Equations
-from theorycheck.verification.known.networks import Network, network_of
-from theorycheck.verification.known.quantities import Quantity, Value
-from theorycheck.verification.known.replay import Replay, listed_in
-from theorycheck.verification.known.rivals import checked_rival, on_graph
-from theorycheck.verification.known.settings import Setting, Weighting, setting_of
-from theorycheck.verification.ledger import Ledger, Saved, expect, expect_format
+from theorycheck.models.constraints import Constraint, placeholder
+from theorycheck.models.model import Model
+from theorycheck.models.names import edge_text
+from theorycheck.verification.arithmetic import Form
+from theorycheck.verification.context import Context, Saved, expect, expect_format, listed_in
+from theorycheck.verification.known.proofs import CaseEquations, Replay, slopes_of
+from theorycheck.verification.known.settings import (
+    ZERO,
+    Estimand,
+    Network,
+    Setting,
+    Value,
+    WeightedNetwork,
+    network_of,
+    setting_of,
+)
+
+_BROKEN = "it breaks a constraint of the graph"
 
 
-@dataclass(frozen=True)
-class Shown:
-    """The `count` of values that is proved, which is "unknown" if `values` may be only some of them."""
+class Shown(NamedTuple):
+    """The count of values that is `proved`, which is "unknown" if `values` may be only some of them."""
 
-    count: str
+    proved: str
     values: tuple[Value, ...] = ()
     has_undefined: bool = False
 
 
-def _setting(witness: Saved, ledger: Ledger) -> Setting:
+def _sharing(weighting: WeightedNetwork, node: str) -> set[str]:
+    return {other for other, way in weighting.ways.items() if way == weighting.ways[node]}
+
+
+def _variance_factor(setting: Setting, rival: WeightedNetwork, node: str) -> int | None:
+    """The variance of a noise over its true one, if the rival can make do with the true noise rescaled."""
+    true = setting.true
+    if rival.ways[node] == ZERO:
+        return 1
+    if (
+        setting.is_own
+        and rival.ways[node] == true.ways[node]
+        and _sharing(rival, node) == _sharing(true, node)
+    ):
+        return setting.point.ratio(true.scales[node] ** 2, rival.scales[node] ** 2)
+    return None
+
+
+def _is_surely_obeyed(setting: Setting, constraint: Constraint, model: Model, rival: WeightedNetwork) -> bool:
+    """Rejects a constraint that is surely broken. The graph's own weights and variances obey it."""
+    point, own, new, noises = setting.point, [], [], []
+    for part in constraint.parameters:
+        if len(part) == 2:
+            own.append(setting.graph.weights[part])
+            new.append(rival.weight(part))
+        elif (factor := _variance_factor(setting, rival, part[0])) is None:
+            return False
+        else:
+            noises.append(part[0])
+            own.append(point.draw(("variance", part)))
+            new.append(own[-1] * factor)
+    value = point.of_constraint(constraint, new)
+    if not noises and constraint.relation == "==":
+        expect(value == 0, _BROKEN)
+        return True
+    if value == point.of_constraint(constraint, own):
+        return True
+    if noises:
+        is_known = constraint.relation == "==" and len(own) == 1 and slopes_of(constraint)
+        expect(not (is_known and len(_sharing(rival, noises[0])) == 1), _BROKEN)
+        return False
+    weights = (model.edges.get((part[0], part[-1]), sympy.S.Zero) for part in constraint.parameters)
+    exact = constraint.expression.xreplace({placeholder(n): weight for n, weight in enumerate(weights)})
+    expect(not exact.is_Rational or exact.p >= (constraint.relation == ">"), _BROKEN)
+    return bool(exact.is_Rational)
+
+
+def _on_graph(
+    setting: Setting, context: Context, text: str, at: Mapping[str, int] | None = None
+) -> WeightedNetwork:
+    """The model of `text` as a rival, but for its noises. `at` gives some of its symbols their values."""
+    graph, model, point = setting.graph, context.parsed(text), setting.point.at(at or {})
+    expect(model.kinds == graph.model.kinds, "it does not have the variables of the graph")
+    expect(model.edges.keys() <= graph.model.edges.keys(), "it has an edge that the graph lacks")
+    weights = {(name, label): 1 for label, name in graph.errors.items()}
+    weights |= {edge: point.value(weight) for edge, weight in model.edges.items()}
+    for edge, weight in graph.fixed.items():
+        expect(weights.get(edge) == weight, f"it changes the fixed weight of {edge_text(*edge)}")
+    for tie in graph.ties:
+        expect(len({weights.get(e, 0) for e in tie}) == 1, f"it breaks the tie of {edge_text(*min(tie))}")
+    rival = setting.rival(weights)
+    if not all([_is_surely_obeyed(setting, other, model, rival) for other in graph.others]):  # noqa: C419
+        context.skip("", "whether it obeys a constraint turns on the variances, or on the signs of symbols")
+    return rival
+
+
+def _check_noises(setting: Setting, groups: list[Saved], rival: WeightedNetwork) -> None:
+    """Each group's columns are the given multiples of one vector, and the other columns are unchanged."""
+    point, sides = setting.point, {"model": setting.true, "other": rival}
+    left: dict[str, dict[str, Form]] = {
+        side: {node: column for node, column in weighting.columns.items() if column}
+        for side, weighting in sides.items()
+    }
+    for group in groups:
+        vectors = set()
+        for side, weighting in sides.items():
+            expect(group[side], "a group of noises has an empty side")
+            for node, multiple in group[side].items():
+                expect(left[side].pop(node, None), f"the noise of {node} has no column, or is used twice")
+                vectors.add((weighting.ways[node], point.ratio(weighting.scales[node], point.read(multiple))))
+        expect(len(vectors) == 1, "the columns of a group of noises are not those multiples of one vector")
+    expect(left["model"] == left["other"], "a noise that is in no group does not keep its column")
+
+
+def _checked_rival(setting: Setting, context: Context, data: Saved) -> WeightedNetwork:
+    """The weights `other` of `data`, which with its `noises` give the model's distribution."""
+    rival = _on_graph(setting, context, data["other"])
+    _check_noises(setting, listed_in(data, "noises"), rival)
+    return rival
+
+
+def _setting(witness: Saved, context: Context) -> Setting:
     expect(witness.get("graph", "") is not None, "its graph is no text")
-    return setting_of(ledger, witness["model"], witness.get("graph"))
+    return setting_of(context, witness["model"], witness.get("graph"))
 
 
-def _first(setting: Setting, witness: Saved, ledger: Ledger) -> Weighting:
+def _first(setting: Setting, witness: Saved, context: Context) -> WeightedNetwork:
     """The rival that gives the first value: on the model's own graph, the truth."""
     if setting.is_own:
         expect("fitted" not in witness, "it has fitted weights, but no other graph")
         return setting.true
     if "fitted" not in witness and not setting.graph.model.edges:
         return setting.rival(setting.graph.weights)
-    return checked_rival(setting, ledger, witness["fitted"])
+    return _checked_rival(setting, context, witness["fitted"])
 
 
-def _around(setting: Setting, rival: Weighting, nodes: list[str]) -> Equations:
+def _around(setting: Setting, rival: WeightedNetwork, nodes: list[str]) -> CaseEquations:
     """The equations of `nodes`, with each node in the direction that it has in `rival`."""
-    return Equations(setting, {node: 1 << way for node, way in rival.ways.items()}, nodes)
+    return CaseEquations(setting, {node: 1 << way for node, way in rival.ways.items()}, nodes)
 
 
-def _unscaled(setting: Setting, witness: Saved, ledger: Ledger, first: Weighting) -> frozenset[str]:
+def _unscaled(setting: Setting, witness: Saved, context: Context, first: WeightedNetwork) -> frozenset[str]:
     graph, named = setting.graph, frozenset(listed_in(witness, "up_to_scale"))
     expect(named <= graph.latents, "only a latent's scale can be open")
     equations = _around(setting, first, graph.nodes[::-1])
@@ -51,27 +158,27 @@ def _unscaled(setting: Setting, witness: Saved, ledger: Ledger, first: Weighting
     if named != found:
         is_doubtful = not setting.is_own or (named > found and (graph.ties or graph.others))
         expect(is_doubtful, "`up_to_scale` does not list the latents whose scale is open")
-        ledger.skip("up_to_scale", "other latents than these have an open scale in the first rival")
+        context.skip("up_to_scale", "other latents than these have an open scale in the first rival")
     return named
 
 
-def _quantities(setting: Setting, witness: Saved, ledger: Ledger, first: Weighting) -> list[Quantity]:
+def _quantities(setting: Setting, witness: Saved, context: Context, first: WeightedNetwork) -> list[Estimand]:
     """What it is about. For the model, that is each weight, or each at the latents in `variables`."""
     about, names, model = witness["about"], listed_in(witness, "variables"), setting.graph.model
     if about == "model":
-        unscaled = _unscaled(setting, witness, ledger, first)
+        unscaled = _unscaled(setting, witness, context, first)
         chosen = set(names or model.kinds)
         expect(len(unscaled & chosen) == len(names) or not names, "it names no latents with an open scale")
-        return [Quantity(False, edge, unscaled) for edge in model.edges if not chosen.isdisjoint(edge)]
+        return [Estimand(False, edge, unscaled) for edge in model.edges if not chosen.isdisjoint(edge)]
     expect(about in ("weight", "effect") and witness["up_to_scale"] == [], "what it is about is unknown")
     cause, outcome = names
     if about == "weight":
         expect((cause, outcome) in model.edges, "it names no edge")
     expect(model.kinds.keys() >= {cause, outcome}, "it names no effect")
-    return [Quantity(about == "effect", (cause, outcome))]
+    return [Estimand(about == "effect", (cause, outcome))]
 
 
-def _replayed(setting: Setting, proof: Saved, wanted: dict[Quantity, tuple[Value, ...]]) -> bool:
+def _replayed(setting: Setting, proof: Saved, wanted: dict[Estimand, tuple[Value, ...]]) -> bool:
     """Check that each quantity has no other values. Returns whether a case gives one none at all."""
     replay, splits = Replay(setting), listed_in(proof, "splits")
     by_ends = {tuple(split["variables"]): split for split in splits}
@@ -85,40 +192,40 @@ def _replayed(setting: Setting, proof: Saved, wanted: dict[Quantity, tuple[Value
     return replay.has_undefined
 
 
-def cases(witness: Saved, ledger: Ledger) -> Shown:
-    setting = _setting(witness, ledger)
-    first = _first(setting, witness, ledger)
-    values = {q: q.value(setting, first) for q in _quantities(setting, witness, ledger, first)}
+def cases(witness: Saved, context: Context) -> Shown:
+    setting = _setting(witness, context)
+    first = _first(setting, witness, context)
+    values = {q: q.value(setting, first) for q in _quantities(setting, witness, context, first)}
     expect(None not in values.values(), "setting the cause leaves a loop with no solution")
     has_undefined = _replayed(setting, witness["proof"], {q: (value,) for q, value in values.items()})
     return Shown("one", tuple(values.values()), has_undefined)
 
 
-def _check_family(setting: Setting, family: Saved, ledger: Ledger, quantity: Quantity) -> None:
+def _check_family(setting: Setting, family: Saved, context: Context, quantity: Estimand) -> None:
     """Along a curve of rivals the value is a rational function, so two values mean infinitely many."""
     name, given = family["symbol"], (*setting.truth.model.symbols, *setting.graph.model.symbols)
     expect(all(name != symbol.name for symbol in given), "the symbol of its family is one of the model's")
     points = ({name: setting.point.draw(("family", number))} for number in (1, 2))
-    values = {quantity.value(setting, on_graph(setting, ledger, family["other"], at)) for at in points}
+    values = {quantity.value(setting, _on_graph(setting, context, family["other"], at)) for at in points}
     expect(len(values - {None}) == 2, "the value does not change along its family")
 
 
-def rival(witness: Saved, ledger: Ledger) -> Shown:
-    setting = _setting(witness, ledger)
-    first, second = _first(setting, witness, ledger), checked_rival(setting, ledger, witness)
-    quantities = _quantities(setting, witness, ledger, first)
+def rival(witness: Saved, context: Context) -> Shown:
+    setting = _setting(witness, context)
+    first, second = _first(setting, witness, context), _checked_rival(setting, context, witness)
+    quantities = _quantities(setting, witness, context, first)
     if witness["about"] == "model":
         differs = any(q.value(setting, first) != q.value(setting, second) for q in quantities)
         expect(differs, "its rival has the same weights, up to the open scales")
         expect(witness.keys().isdisjoint(("further", "proof", "family")), "a model has no count of values")
         return Shown("unknown")
     (quantity,), graph = quantities, setting.graph
-    further = (checked_rival(setting, ledger, data) for data in listed_in(witness, "further"))
+    further = (_checked_rival(setting, context, data) for data in listed_in(witness, "further"))
     values = tuple(quantity.value(setting, found) for found in chain((first, second), further))
     expect(None not in values, "in a rival, setting the cause leaves a loop with no solution")
     expect(len(set(values)) == len(values), "its rivals do not give different values")
     if "family" in witness:
-        _check_family(setting, witness["family"], ledger, quantity)
+        _check_family(setting, witness["family"], context, quantity)
     if "proof" in witness:
         return Shown("finite", values, _replayed(setting, witness["proof"], {quantity: values}))
     # With no constraints, nearly every solution that has the directions of a rival is one too.
@@ -129,12 +236,12 @@ def rival(witness: Saved, ledger: Ledger) -> Shown:
     return Shown("infinite" if is_infinite else "unknown", values)
 
 
-def explanation(witness: Saved, ledger: Ledger) -> None:
-    checked_rival(_setting(witness, ledger), ledger, witness)
+def explanation(witness: Saved, context: Context) -> None:
+    _checked_rival(_setting(witness, context), context, witness)
 
 
-def no_explanation(witness: Saved, ledger: Ledger) -> Shown:
-    Replay(_setting(witness, ledger)).excludes_all(witness["proof"])
+def no_explanation(witness: Saved, context: Context) -> Shown:
+    Replay(_setting(witness, context)).excludes_all(witness["proof"])
     return Shown("none")
 
 
@@ -147,23 +254,19 @@ def _is_generic(graph: Network) -> bool:
     return all(uses[edges[min(tie)]] == len(tie) for tie in ties if bound.isdisjoint(tie))
 
 
-def status_of_distributions(witness: Saved) -> str:
-    return "holds" if witness["parts"][0]["kind"] == "explanation" else "fails"
-
-
-def distributions(witness: Saved, ledger: Ledger) -> None:
-    first, second = (network_of(ledger, witness[key]) for key in ("model", "other"))
-    parts, holds = listed_in(witness, "parts"), status_of_distributions(witness) == "holds"
+def distributions(witness: Saved, context: Context) -> None:
+    first, second = (network_of(context, witness[key]) for key in ("model", "other"))
+    parts = listed_in(witness, "parts")
+    holds = parts[0]["kind"] == "explanation"
     kinds = ["explanation"] * 2 if holds else ["no_explanation"]
     expect([part["kind"] for part in parts] == kinds, "its parts are not two explanations, or one obstacle")
-    orders = [(first, second), (second, first)]
+    orders = [[first.content, second.content], [second.content, first.content]]
     for number, part in enumerate(parts):
         expect_format(part, WITNESS_FORMAT, "the witness")
-        model, graph = (network_of(ledger, part[key]) for key in ("model", "graph"))
-        allowed = [orders[number]] if holds else orders
-        expect(any(model.same_as(a) and graph.same_as(b) for a, b in allowed), "a part is about other graphs")
-        (explanation if holds else no_explanation)(part, ledger)
+        pair = [network_of(context, part[key]).content for key in ("model", "graph")]
+        expect(pair == orders[number] or (not holds and pair in orders), "a part is about other graphs")
+        (explanation if holds else no_explanation)(part, context)
     if holds:
         expect(_is_generic(first) and _is_generic(second), "its weights are not generic")
         if any(len(part) == 2 for graph in (first, second) for c in graph.others for part in c.parameters):
-            ledger.skip("", "the weights that a constraint binds are taken only at the values given")
+            context.skip("", "the weights that a constraint binds are taken only at the values given")

@@ -1,24 +1,30 @@
-"""The record of one run of `verify`: where it is, what it has rechecked, and what it could not."""
+"""The state of one run of `verify`: where it is, what it has rechecked, and what it could not."""
 
-from collections.abc import Callable, Hashable, Iterator
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from typing import Any, TypeVar, cast
 
+from theorycheck.core.assumptions import Assumption
 from theorycheck.core.errors import LimitError, printable, quoted
 from theorycheck.formats.graphs.language import parse
+from theorycheck.models.constraints import Edge
 from theorycheck.models.model import Model
-from theorycheck.verification.facts.arithmetic import Point
-from theorycheck.verification.facts.dossier import Dossier
-from theorycheck.verification.facts.instances import Instance
+from theorycheck.verification.arithmetic import ModularPoint, remembered
+from theorycheck.verification.classes import ModelFacts
+from theorycheck.verification.instances import Instance
 
 # A result or a witness as it was read from JSON, which may have any shape.
 Saved = dict[str, Any]
 Built = TypeVar("Built")
 
+NO_MODEL = "the result does not say which model it is about"
 # A result repeats its own model all through, and a second model over a few claims in a row.
-_KEPT_MODELS = 6
+_KEPT = 18
 _PLACE_WIDTH = 300
+_IDS: dict[str, str] = {each: each.id for each in Assumption}
+# Answers give this one assumption as a phrase alone.
+_IDS["separability once the inseparable latents are merged into other noises"] = "merged_separability"
 
 
 class Rejected(Exception):
@@ -47,65 +53,92 @@ def expect_format(data: Saved, supported: int, what: str) -> None:
     expect(version == supported, "it has no format number")
 
 
+def listed_in(data: Saved, key: str) -> list[Any]:
+    found = data[key]
+    if not isinstance(found, list):
+        raise Rejected(f"its {quoted(key)} is not a list")
+    return found
+
+
+def expect_edges(entries: list[Saved], edges: Iterable[Edge]) -> None:
+    listed = sorted((entry["parent"], entry["child"]) for entry in entries)
+    expect(listed == sorted(edges), "they are not the edges of the model")
+
+
+def assumed(data: Saved) -> set[str]:
+    """The ids of what a result rests on. People read its phrases, so they must say the same."""
+    ids = [_IDS.get(phrase) for phrase in listed_in(data, "assumptions")]
+    is_alike = data["assumes"] in (ids, [name for name in ids if name != "merged_separability"])
+    expect(is_alike and None not in ids, "its assumptions are not those of its ids")
+    return cast(set[str], set(ids))
+
+
+def check_scope(data: Saved, is_symbolic: bool | None, *, has_undefined: bool = False) -> None:
+    """The one place that reads a sentence: a scope has no key for its clauses, so they are compared whole.
+
+    `is_symbolic` is None where the scope may be either.
+    """
+    clauses = re.split("[,;] ", data["scope"])
+    wrong = {True: "at these weights", False: "generic in the symbols", None: None}[is_symbolic]
+    expect(wrong not in clauses, "its scope is not that of its model")
+    proviso = "among rivals in which setting the cause leaves a system with a solution"
+    expect(proviso in clauses or not has_undefined, "the scope omits the rivals that give no value")
+
+
 def joined(place: str, key: object) -> str:
     """The place of `key`, a name or a position in a list, inside `place`."""
-    if key == "":
-        return place
-    step = f"[{key}]" if isinstance(key, int) else f"{'.' * bool(place)}{str(key)[:_PLACE_WIDTH]}"
-    place += step
+    if isinstance(key, int):
+        place += f"[{key}]"
+    else:
+        place = ".".join(filter(None, (place, str(key)[:_PLACE_WIDTH])))
     return place if len(place) <= _PLACE_WIDTH else f"...{place[-_PLACE_WIDTH:]}"
 
 
-class Ledger:
+def read_model(context: "Context", text: str) -> tuple[Model, ModelFacts]:
+    """The one place where a stored model is parsed."""
+    try:
+        model = parse(text)
+    except LimitError as error:
+        context.unfinished.append(f"a model cannot be read: {error}")
+        raise
+    context.met_symbols |= bool(model.symbols)
+    is_free = len({weight for weight in model.edges.values() if weight.is_Symbol}) == len(model.edges)
+    return model, ModelFacts(Instance.of(model, context.point), is_free=is_free)
+
+
+class Context:
     """Counts the `witnesses` and other `claims` that are sound, and lists the `unchecked`.
 
     `unfinished` lists the witnesses and models that are past a limit, which leave the whole undecided.
     """
 
-    def __init__(self, point: Point) -> None:
+    def __init__(self, point: ModularPoint) -> None:
         self.point = point
         self.place = ""
         self.witnesses = self.claims = 0
         self.unchecked: list[str] = []
         self.unfinished: list[str] = []
         self.met_symbols = False
-        self._opened = lru_cache(_KEPT_MODELS)(self._open)
-        self._built = lru_cache(2 * _KEPT_MODELS)(lambda build, *arguments: build(self, *arguments))
+        self._built = remembered(lambda build, *arguments: build(self, *arguments), _KEPT)
 
     def kept(self, build: Callable[..., Built], *arguments: Hashable) -> Built:
         """`build(self, *arguments)`, which is not worked out again for the claims that follow."""
         return cast(Built, self._built(build, *arguments))
 
-    def _read(self, text: str) -> tuple[Model, Dossier]:
-        if isinstance(found := self._opened(text), LimitError):
-            raise LimitError(str(found))
-        return found
-
-    def _open(self, text: str) -> tuple[Model, Dossier] | LimitError:
-        try:
-            model = parse(text)
-        except LimitError as error:
-            self.unfinished.append(f"a model cannot be read: {error}")
-            return error
-        self.met_symbols |= bool(model.symbols)
-        weights = model.edges.values()
-        is_free = all(weight.is_Symbol for weight in weights) and len(set(weights)) == len(weights)
-        return model, Dossier(Instance.of(model, self.point), is_free=is_free)
-
     def parsed(self, text: str) -> Model:
-        return self._read(text)[0]
+        return self.kept(read_model, text)[0]
 
     def as_typed(self, text: str) -> Instance:
         """The model of `text`, in which latents may have parents."""
-        return self._read(text)[1].model
+        return self.kept(read_model, text)[1].model
 
-    def dossier(self, text: str) -> Dossier:
-        found = self._read(text)[1]
+    def facts(self, text: str) -> ModelFacts:
+        found = self.kept(read_model, text)[1]
         expect(found.model.has_root_latents, "a latent has parents")
         return found
 
     def model(self, text: str) -> Instance:
-        return self.dossier(text).model
+        return self.facts(text).model
 
     def expect_same(self, text: str, wanted: str, complaint: str) -> None:
         """Two texts are to give one model."""
@@ -130,7 +163,14 @@ class Ledger:
                 self.skip("", f"rechecking it takes {error}")
             except KeyError as error:
                 raise Rejected(f"it lacks or misnames {quoted(error.args[0])}") from None
-            except (ValueError, TypeError, IndexError, AttributeError, ArithmeticError) as error:
+            except (
+                ValueError,
+                TypeError,
+                IndexError,
+                AttributeError,
+                ArithmeticError,
+                RecursionError,
+            ) as error:
                 raise Rejected(f"it is malformed: {error}") from None
         except Rejected as rejection:
             if rejection.place is None:

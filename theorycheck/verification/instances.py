@@ -1,38 +1,34 @@
-"""A model with a number on each edge, and its total effects."""
+"""An acyclic model with a number on each edge: its total effects, and the columns of its mixing matrix."""
 
 import heapq
+from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from graphlib import TopologicalSorter
 
 from theorycheck.core.limits import Budget
+from theorycheck.models.constraints import Edge
 from theorycheck.models.model import Model
-from theorycheck.verification.facts.arithmetic import Point, Row
+from theorycheck.verification.arithmetic import ModularPoint, Row, fresh_budget
 
-Edge = tuple[str, str]
-
-# Each recheck that could take longer than reading the model has this many steps: a few seconds.
-STEPS = 5_000_000
 # Effects are asked for cause by cause, so a few columns are enough to keep.
 _KEPT_COLUMNS = 16
 # The rows that are kept have at most this many entries, about 30 MB.
 _KEPT_ENTRIES = 300_000
 
 
-def fresh_budget(steps: int = STEPS) -> Budget:
-    return Budget(steps, "steps of arithmetic")
-
-
 class Instance:
     """The kinds of the variables and a number on each edge. `parents[child][parent]` is a weight."""
 
-    def __init__(self, kinds: Mapping[str, str], weights: Mapping[Edge, int], point: Point) -> None:
+    def __init__(self, kinds: Mapping[str, str], weights: Mapping[Edge, int], point: ModularPoint) -> None:
         self.kinds, self.weights, self.point = dict(kinds), dict(weights), point
         self.parents: dict[str, Row] = {name: {} for name in kinds}
         self.children: dict[str, Row] = {name: {} for name in kinds}
         for (parent, child), weight in weights.items():
             self.parents[child][parent] = self.children[parent][child] = weight
-        self.latents = {name for name, kind in kinds.items() if kind == "latent"}
+        # The kind of each variable that is not latent.
+        self.seen = {name: kind for name, kind in kinds.items() if kind != "latent"}
+        self.latents = self.kinds.keys() - self.seen.keys()
         self.measured = {name for name, kind in kinds.items() if kind == "measured"}
         self.u_leaves = {name for name in self.measured if not self.children[name]}
         self.has_root_latents = not any(self.parents[name] for name in self.latents)
@@ -42,7 +38,7 @@ class Instance:
         self._entries = 0
 
     @classmethod
-    def of(cls, model: Model, point: Point) -> "Instance":
+    def of(cls, model: Model, point: ModularPoint) -> "Instance":
         return cls(model.kinds, {edge: point.value(weight) for edge, weight in model.edges.items()}, point)
 
     def same_as(self, other: "Instance") -> bool:
@@ -77,9 +73,9 @@ class Instance:
             for latent in self.latents.intersection(self.parents[name]):
                 if into[latent]:
                     budget.spend(len(into[name]) + len(into[latent]))
-                    into[name] = self.point.minus(into[name], -self.parents[name][latent], into[latent])
-        seen = (name for name in self.kinds if name not in self.latents)
-        return Instance(self.kinds, {(p, c): w for c in seen for p, w in into[c].items()}, self.point)
+                    through = self.parents[name][latent], into[latent]
+                    into[name] = self.point.combination((1, into[name]), through)
+        return Instance(self.kinds, {(p, c): w for c in self.seen for p, w in into[c].items()}, self.point)
 
     @cached_property
     def position(self) -> dict[str, int]:
@@ -97,16 +93,11 @@ class Instance:
     def is_ancestor(self, name: str, of: str) -> bool:
         return bool(self._lineage[of] >> self.position[name] & 1)
 
+    def last_parent(self, name: str) -> str:
+        return max(self.parents[name], key=self.position.__getitem__)
+
     def count_ancestors(self, name: str) -> int:
         return self._lineage[name].bit_count()
-
-    def ancestors(self, name: str) -> set[str]:
-        found: set[str] = set()
-        frontier = set(self.parents[name])
-        while frontier:
-            found |= frontier
-            frontier = {parent for child in frontier for parent in self.parents[child]} - found
-        return found
 
     def count_paths(self, cause: str, outcome: str) -> int:
         counts = {cause: 1}
@@ -114,7 +105,7 @@ class Instance:
             counts.setdefault(name, sum(counts[parent] for parent in self.parents[name]))
         return counts[outcome]
 
-    def _spread(self, start: Row, links: dict[str, Row], sign: int) -> Row:
+    def _along(self, start: Row, links: dict[str, Row], sign: int) -> Row:
         totals, position, prime = dict(start), self.position, self.point.prime
         waiting = sorted((sign * position[name], name) for name in start)
         while waiting:
@@ -129,11 +120,11 @@ class Instance:
 
     def forwards(self, noises: Row) -> Row:
         """The variables when the noises have these values: (I - A)^-1 times a column."""
-        return self._spread(noises, self.children, 1)
+        return self._along(noises, self.children, 1)
 
     def backwards(self, factors: Row) -> Row:
         """The effect of each noise on a weighted sum of the variables: a row times (I - A)^-1."""
-        return self._spread(factors, self.parents, -1)
+        return self._along(factors, self.parents, -1)
 
     def row(self, name: str, budget: Budget) -> Row:
         """The total effects on `name` of the variables that have a noise."""
@@ -149,6 +140,14 @@ class Instance:
             self._rows[name] = row
         return self._rows[name]
 
+    def ancestors(self, name: str) -> set[str]:
+        found: set[str] = set()
+        frontier = set(self.parents[name])
+        while frontier:
+            found |= frontier
+            frontier = {parent for child in frontier for parent in self.parents[child]} - found
+        return found
+
     @cached_property
     def errors(self) -> dict[str, str]:
         """The label of each column of measurement error, with its variable."""
@@ -162,7 +161,7 @@ class Instance:
         return labels
 
     def _column_sums(self, draw: str) -> dict[str, int]:
-        factors = {n: self.point.draw((draw, "row", n)) for n in self.kinds if n not in self.latents}
+        factors = {name: self.point.draw((draw, name)) for name in self.seen}
         sums = self.backwards(factors)
         noises = {name: sums.get(name, 0) for name in self.kinds if name not in self.u_leaves}
         return noises | {label: factors[name] for label, name in self.errors.items()}
@@ -177,11 +176,27 @@ class Instance:
 
     def column_sum(self, entries: Row) -> int:
         """The number in `columns` that stands for a column with these entries."""
-        terms = (self.point.draw(("first", "row", name)) * entry for name, entry in entries.items())
-        return sum(terms) % self.point.prime
+        return sum(self.point.draw(("first", n)) * entry for n, entry in entries.items()) % self.point.prime
 
     @cached_property
     def directions(self) -> dict[str, int]:
         """For each column a number that proportional columns share, and which is 0 for a zero column."""
         second = self._column_sums("second")
         return {name: total and self.point.ratio(second[name], total) for name, total in self.columns.items()}
+
+    @cached_property
+    def structural_directions(self) -> dict[str, int]:
+        """The direction of each column that is not that of a measurement error."""
+        errors = {self.directions[label] for label in self.errors}
+        return {name: way for name, way in self.directions.items() if way not in errors}
+
+    def has_matrix_of(self, other: "Instance") -> bool:
+        """Whether the two agree in their seen variables and columns, but for those merged with errors."""
+        own, others = (Counter(model.structural_directions.values()) for model in (self, other))
+        return self.seen == other.seen and own == others
+
+    def without_latent_names(self, *, weighted: bool) -> object:
+        """The model up to the names and scales of its latents, or unless `weighted`, its graph."""
+        edges = {edge: weighted and w for edge, w in self.weights.items() if edge[0] in self.seen}
+        latents = [self.directions[h] if weighted else frozenset(self.children[h]) for h in self.latents]
+        return edges, Counter(latents)

@@ -1,1 +1,0 @@
-"""One check for each kind of witness."""
