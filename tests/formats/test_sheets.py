@@ -144,6 +144,11 @@ def test_entries_are_not_taken_for_labels(recover, command):
     assert "decay" in str(recover("a,b\n1,0\n1 - decay,1")[0])
 
 
+def test_symbols_beside_whole_numbers_in_a_frame_stay_entries():
+    found = tc.recover(pd.DataFrame([["p", 1, 0], ["q", 0, 1]]), "ur")
+    assert set(found.model.edges) == {("H1", "X1"), ("H1", "X2")}
+
+
 def test_ids_in_a_table_of_samples_are_refused(command):
     with pytest.raises(tc.TheoryCheckError, match="column 'id' only numbers the rows"):
         command("fit", SAMPLES.to_csv(index_label="id"), "--family", "ur")

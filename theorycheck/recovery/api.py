@@ -52,7 +52,7 @@ def read_mixing(value: Any) -> LabelledArray:
     limits.enforce(width, 2 * limits.VARIABLES, "columns")
     if not isinstance(value, LabelledMatrix):
         limits.enforce(height * width, MOST_ENTRIES, "entries in the matrix")
-    return vet_entries(with_row_names(array), is_mixing=True)
+    return vet_entries(with_row_names(array, expects_symbols=True), is_mixing=True)
 
 
 def read_frame(matrix: LabelledArray, family: ModelFamily, names: object, measured: object) -> Frame:

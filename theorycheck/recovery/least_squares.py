@@ -40,7 +40,7 @@ _IMITATED = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class FitTarget:
     """The matrix to fit. `pinned` rows must be centres; `weights` are relative inverse variances.
 
     If it `is_mixed`, any column may be a latent's. The last rows are then the `latents`: each has one entry,
@@ -54,19 +54,19 @@ class Target:
     latents: int = 0
 
     @cached_property
-    def seen(self) -> "Target":
+    def seen(self) -> "FitTarget":
         """The matrix without the latents' rows."""
         if not self.latents:
             return self
         rows = slice(-self.latents)
-        return Target(self.values[rows], self.pinned[rows], self.weights[rows], self.is_mixed)
+        return FitTarget(self.values[rows], self.pinned[rows], self.weights[rows], self.is_mixed)
 
-    def with_latents(self, columns: Indices) -> "Target":
+    def with_latents(self, columns: Indices) -> "FitTarget":
         seen = self.seen
         rows = np.eye(seen.values.shape[1])[columns]
         weights = np.vstack([seen.weights, np.ones(rows.shape)])
         pinned = np.pad(seen.pinned, (0, len(rows)), constant_values=True)
-        return Target(np.vstack([seen.values, rows * seen.scale]), pinned, weights, True, len(rows))
+        return FitTarget(np.vstack([seen.values, rows * seen.scale]), pinned, weights, True, len(rows))
 
     @cached_property
     def standardised(self) -> Floats:
@@ -89,7 +89,7 @@ class Target:
 class MatrixFit:
     """A structure and its parameters. `edges[v, j]` says that the centre of column j is a parent of row v."""
 
-    target: Target
+    target: FitTarget
     centres: Indices
     edges: Flags
     coefficients: Floats

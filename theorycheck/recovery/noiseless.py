@@ -21,7 +21,7 @@ from theorycheck.graphs.dag import bits
 from theorycheck.graphs.reachability import reached_beyond
 from theorycheck.recovery.exact import first_pass, recover_system
 from theorycheck.recovery.frame import Frame
-from theorycheck.recovery.least_squares import Target
+from theorycheck.recovery.least_squares import FitTarget
 from theorycheck.recovery.noisy import recover_noisy, without_round_off
 from theorycheck.recovery.result import Recovery
 from theorycheck.recovery.selection import MOST_ROWS, shows_noise
@@ -194,7 +194,7 @@ class _NoiselessReading:
         depths: list[int] = []
         for parents in self.solution.dag.parents:
             depths.append(1 + max((depths[parent] for parent in bits(parents)), default=0))
-        target = Target(_balance(values, values != 0), pinned, np.ones(values.shape))
+        target = FitTarget(_balance(values, values != 0), pinned, np.ones(values.shape))
         return shows_noise(target, self.solution.size, max(depths))
 
 

@@ -19,7 +19,7 @@ from theorycheck.core.numerics import Floats, Indices
 from theorycheck.core.verdict import Verdict
 from theorycheck.models.assembly import Edge
 from theorycheck.recovery.frame import READ_AS_W_ME, Frame, columns_text
-from theorycheck.recovery.least_squares import MatrixFit, Target, edges_of, naming_of, weights_of
+from theorycheck.recovery.least_squares import FitTarget, MatrixFit, edges_of, naming_of, weights_of
 from theorycheck.recovery.result import CloseCall, Recovery
 from theorycheck.recovery.selection import MOST_ROWS, MatrixSearch, select_structure
 from theorycheck.recovery.starts import with_fewest_latents
@@ -101,13 +101,13 @@ class NoisyMatrix:
         second = (sizes * self.stray(errors)).max(axis=0, initial=0)
         return bool((second > max(share, _SECOND_ENTRY) * sizes.max(axis=0)).all())
 
-    def target(self, errors: Indices) -> Target:
+    def target(self, errors: Indices) -> FitTarget:
         def working(matrix: Floats) -> Floats:
             return np.asarray(self.frame.orientation.matrix(np.delete(matrix, errors, axis=1)))
 
         values = working(self.values)
         pinned = np.isin(np.arange(len(values)), list(self.frame.pinned))
-        return Target(values, pinned, working(self.weights), self.frame.is_mixed)
+        return FitTarget(values, pinned, working(self.weights), self.frame.is_mixed)
 
     def stray(self, errors: Indices) -> Floats:
         """Marks the entries of the error columns that should be zero."""

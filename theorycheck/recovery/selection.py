@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from theorycheck.core.numerics import climb
-from theorycheck.recovery.least_squares import MatrixFit, Target
+from theorycheck.recovery.least_squares import FitTarget, MatrixFit
 from theorycheck.recovery.starts import layout, mass_against_order, moved, moves, regress_rows
 
 MOST_ROWS = 200
@@ -57,7 +57,7 @@ def _code_length(hits: int, total: int) -> float:
 class PenalisedScore:
     """-2 log of a structure's approximate posterior. `level` is the noise level, or a first guess at it."""
 
-    target: Target
+    target: FitTarget
     level: float
     known: bool
 
@@ -218,7 +218,7 @@ class MatrixSearch:
         return climb(self.settle(self.prune(start, self.criterion.level**2)), self._after_each_swap)
 
 
-def _first_levels(target: Target) -> list[float]:
+def _first_levels(target: FitTarget) -> list[float]:
     """The level of the entries that no acyclic model explains; if they are few, a range of levels."""
     level, count = _FIRST_LEVEL * target.scale, 0
     for _ in range(_LEVEL_ROUNDS):
@@ -232,7 +232,7 @@ def _first_levels(target: Target) -> list[float]:
     return [level, *spread] if count else spread
 
 
-def select_structure(target: Target, level: float | None) -> tuple[MatrixFit, MatrixSearch]:
+def select_structure(target: FitTarget, level: float | None) -> tuple[MatrixFit, MatrixSearch]:
     """The best structure found, and the search that found it. With no `level`, it is estimated."""
     levels = _first_levels(target) if level is None else [level]
     starts: dict[bytes, tuple[MatrixFit, MatrixSearch]] = {}
@@ -250,7 +250,7 @@ def select_structure(target: Target, level: float | None) -> tuple[MatrixFit, Ma
     return fit, search
 
 
-def shows_noise(target: Target, exact_size: int, depth: int) -> bool:
+def shows_noise(target: FitTarget, exact_size: int, depth: int) -> bool:
     """Whether slight noise and fewer edges explain a matrix far better than an exact fit of `exact_size`.
 
     The matrix is balanced to have entries near 1. A dense graph whose longest path has `depth` variables

@@ -11,7 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from theorycheck.core.numerics import Floats, Indices
 from theorycheck.graphs.dag import mask_of
 from theorycheck.graphs.groupings import spare_latents
-from theorycheck.recovery.least_squares import MatrixFit, Target
+from theorycheck.recovery.least_squares import FitTarget, MatrixFit
 
 # In noise variances: an entry above the first is taken as present, and one below the second as absent.
 _PRESENT, _ABSENT = 12, 6
@@ -35,7 +35,7 @@ _COLLINEAR, _ROUNDING = 1e-12, 1e-14
 _STEPS_PER_REGRESSOR = 3
 
 
-def _first_latents(target: Target, level: float) -> Indices:
+def _first_latents(target: FitTarget, level: float) -> Indices:
     """The columns left once rows, the observed first, have taken those that they can own faithfully.
 
     A centre passes all its noises on to each row that its own noise reaches.
@@ -121,7 +121,7 @@ def with_fewest_latents(fit: MatrixFit) -> MatrixFit:
     return fit
 
 
-def _column_order(target: Target, level: float) -> Indices:
+def _column_order(target: FitTarget, level: float) -> Indices:
     """Claim in turn the column that leaves least of some row outside the claimed columns."""
     power = target.standardised**2
     seen = len(power) - target.latents
@@ -141,7 +141,7 @@ def _column_order(target: Target, level: float) -> Indices:
     return np.array(order, dtype=np.intp)
 
 
-def _choose_centres(target: Target, order: Indices, level: float) -> Indices:
+def _choose_centres(target: FitTarget, order: Indices, level: float) -> Indices:
     """For each column a row with a sound pivot, little after it, and few entries before it."""
     power = (target.standardised[:, order] / level) ** 2
     after = np.zeros_like(power)
@@ -162,7 +162,7 @@ def _choose_centres(target: Target, order: Indices, level: float) -> Indices:
     return centres
 
 
-def layout(target: Target, level: float) -> tuple[Target, Indices, Indices]:
+def layout(target: FitTarget, level: float) -> tuple[FitTarget, Indices, Indices]:
     """The matrix with any latents' rows, its columns in causal order, and their centres."""
     if target.is_mixed:
         target = target.with_latents(_first_latents(target, level))
@@ -170,7 +170,7 @@ def layout(target: Target, level: float) -> tuple[Target, Indices, Indices]:
     return target, order, _choose_centres(target, order, level)
 
 
-def mass_against_order(target: Target, order: Indices, centres: Indices) -> tuple[float, int]:
+def mass_against_order(target: FitTarget, order: Indices, centres: Indices) -> tuple[float, int]:
     """The sum of squares and the number of the non-zero entries that the order says are noise."""
     above = np.triu(target.standardised[np.ix_(centres[order], order)], 1)
     return float((above**2).sum()), int(np.count_nonzero(above))
@@ -197,7 +197,7 @@ def _stepwise(regressors: Floats, response: Floats, penalty: float) -> Floats:
     return np.asarray(table[:-1, -1] * chosen)
 
 
-def regress_rows(target: Target, order: Indices, centres: Indices, penalty: float) -> MatrixFit:
+def regress_rows(target: FitTarget, order: Indices, centres: Indices, penalty: float) -> MatrixFit:
     """Each row regressed on the *fitted* rows before it, so that their noise does not spread."""
     values = target.values
     roots = np.sqrt(target.weights)

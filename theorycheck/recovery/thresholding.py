@@ -11,7 +11,7 @@ import numpy as np
 from theorycheck.core import limits
 from theorycheck.core.numerics import Floats, Indices
 from theorycheck.recovery.frame import Frame
-from theorycheck.recovery.least_squares import MatrixFit, Target, edges_of, weights_of
+from theorycheck.recovery.least_squares import FitTarget, MatrixFit, edges_of, weights_of
 from theorycheck.recovery.noisy import NoisyMatrix, undecided_recovery
 from theorycheck.recovery.result import Recovery
 
@@ -19,7 +19,7 @@ from theorycheck.recovery.result import Recovery
 _FITS = 0.2
 
 
-def _groups(target: Target, threshold: float) -> tuple[list[int], list[list[int]]]:
+def _groups(target: FitTarget, threshold: float) -> tuple[list[int], list[list[int]]]:
     """The columns in causal order and their possible centres, by comparing thresholded supports.
 
     The row with the fewest unclaimed entries claims its largest; with noise it may have more than one.
@@ -45,7 +45,7 @@ def _groups(target: Target, threshold: float) -> tuple[list[int], list[list[int]
 
 
 def _inverted(
-    frame: Frame, target: Target, order: list[int], rows: tuple[int, ...], threshold: float
+    frame: Frame, target: FitTarget, order: list[int], rows: tuple[int, ...], threshold: float
 ) -> MatrixFit:
     """The model with these centres, without the weights that are within `threshold` of 0."""
     centres: Indices = np.empty(len(order), dtype=np.intp)

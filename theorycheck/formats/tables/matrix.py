@@ -33,8 +33,10 @@ _REMARK_HEADING = re.compile(
 )
 # These would pass for formulas: 2-Jan, Jan-02, 1/2/2024, the range 1-2, and (0.5) or (mg) in brackets.
 _NO_FORMULA = re.compile(
-    r"""(?: \d+ (?:-|\.?[ ]) [^\W\d_]{3,} \.? (?:[-/ ]\d+)?  |  [^\W\d_]{3,} (?:-|\.?[ ]) \d+
-    | \d+ / [A-Z][a-z]{2} (?:/\d+)?  |  \d+ ([-/.]) \d+ \1 \d+  |  \d+ - \d+  |  \( (?:[\d.,]+|[^\W\d][\w/]*) \)
+    r"""(?: \d+ (?:-|\.?[ ]) [^\W\d_]{3,} \.? (?:[-/ ]\d+)?
+    | [^\W\d_]{3,} (?:-|\.?[ ]) \d+
+    | \d+ / [A-Z][a-z]{2} (?:/\d+)?  |  \d+ ([-/.]) \d+ \1 \d+  |  \d+ - \d+
+    | \( (?:[\d.,]+|[^\W\d][\w/]*) \)
     ) (?: [ T] \d\d? : [\d:.]+ )?""",
     re.VERBOSE,
 )
@@ -90,19 +92,15 @@ def _has_names(first: Row, below: Sequence[Row]) -> bool:
     if not below or all(map(_is_numeric, first.filled)):
         return False
     labels = [row.cells[0] for row in below]
-    if (
-        not corner
-        or heads_labels(corner)
-        or len(first.cells) < len(below[0].cells)
-        or (rest[1:] and rest == labels)
-    ):
+    has_corner = not corner or heads_labels(corner) or (len(rest) > 1 and rest == labels)
+    if has_corner or len(first.cells) < len(below[0].cells):
         return True
     # A word in the first column may name its row, but a formula there is an entry.
     others = [cell for row in below for cell in row.cells[1:]] + list(filter(_FORMULA.search, labels))
     is_wordy = 2 * len(list(filter(_PROSE.fullmatch, first.cells))) > len(first.cells)
-    return (is_wordy and all(_is_numeric(cell) or _WORD.fullmatch(cell) for cell in others)) or _are_names(
-        first.cells, others, str(first)
-    )
+    if is_wordy and all(_is_numeric(cell) or _WORD.fullmatch(cell) for cell in others):
+        return True
+    return _are_names(first.cells, others, str(first))
 
 
 def _headings(array: LabelledArray) -> list[str] | None:
@@ -119,10 +117,20 @@ def _noted(array: LabelledArray, notice: str) -> LabelledArray:
     return replace(array, notices=(*array.notices, notice))
 
 
-def with_row_names(array: LabelledArray) -> LabelledArray:
-    """The matrix without the first columns of a file or data frame, if they name or number its rows."""
+def with_row_names(array: LabelledArray, *, expects_symbols: bool = False) -> LabelledArray:
+    """The matrix without the first columns of a file or data frame, if they name or number its rows.
+
+    If it `expects_symbols`, words beside whole numbers stay entries unless their heading says otherwise.
+    """
+    if not array.is_sheet:
+        return array
+    # The rows may have both numbers and names, in either order.
+    return _without_labels(_without_labels(array, expects_symbols), expects_symbols)
+
+
+def _without_labels(array: LabelledArray, expects_symbols: bool) -> LabelledArray:
     height, width = array.cells.shape
-    if not array.is_sheet or not height or width < 2:
+    if not height or width < 2:
         return array
     headings, row_names = _headings(array), _row_names(array)
     name, others = (headings[0], headings[1:]) if headings else (None, [])
@@ -130,35 +138,35 @@ def with_row_names(array: LabelledArray) -> LabelledArray:
     # An array of floats has saved whole numbers as 1.0, 2.0 and so on.
     labels = [str(cell).removesuffix(".0") for cell in first]
     is_headed = name is not None and name not in row_names and (not name or heads_labels(name))
-    is_distinct = len(set(labels)) == height
+    is_distinct, matches_headings = len(set(labels)) == height, set(labels) == set(others)
+    are_names = not row_names
     if all(map(_WHOLE_NUMBER.fullmatch, labels)):
         counts = are_row_numbers(labels)
-        if not (is_headed and is_distinct and (not name or (height > 1 and (counts or width > height)))):
+        if not (is_headed and is_distinct) or (name and not (height > 1 and (counts or width > height))):
             return array
-        are_names = (set(labels) == set(others) and labels != others) or not (name or counts)
-        notice = (
-            f"column {quoted(name)} was left out, since it only numbers the rows"
-            if name and not are_names
-            else None
-        )
+        are_names &= (matches_headings and labels != others) or not (name or counts)
+        if not are_names and (name or not counts):
+            array = _noted(array, f"column {quoted(name)} was left out, since it only numbers the rows")
     elif row_names or not all(isinstance(cell, str) for cell in first):
         return array
-    elif (is_headed and (not name or not any(map(_is_numeric, labels)))) or set(labels) == set(others):
-        are_names, notice, labels = True, None, list(first)
+    elif matches_headings or (is_headed and not (name and any(map(_is_numeric, labels)))):
+        labels = list(first)
+    elif expects_symbols and not array.cells.sparse().has_floats:
+        return array
     elif is_distinct and _are_names(labels, chain.from_iterable(rest), "the first column"):
-        are_names, notice = True, f"the first column was read as names; to make it symbols, {_AS_SYMBOL}"
+        array = _noted(array, f"the first column was read as names; to make it symbols, {_AS_SYMBOL}")
     else:
         return array
     if "" in labels:
         raise TheoryCheckError(
             f"row {labels.index('') + 1} has no name: name it, or delete it if it holds units"
         )
-    if are_names and not row_names:
-        array = replace(array, row_labels=list(map(heading, labels)))
-    if notice:
-        array = _noted(array, notice)
-    kept = None if headings is None or array.column_labels is None else array.column_labels[1:]
-    return with_row_names(replace(array, cells=ColumnCells(rest, height), column_labels=kept))
+    return replace(
+        array,
+        cells=ColumnCells(rest, height),
+        row_labels=list(map(heading, labels)) if are_names else array.row_labels,
+        column_labels=None if array.column_labels is None else array.column_labels[1:],
+    )
 
 
 def vet_entries(array: LabelledArray, *, is_mixing: bool) -> LabelledArray:
