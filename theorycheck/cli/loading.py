@@ -3,14 +3,13 @@
 import argparse
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from theorycheck.core.errors import TheoryCheckError, nearest, quoted, unknown_name
 from theorycheck.core.files import read_text
 from theorycheck.formats.graphs.examples import EXAMPLES, example_key
 from theorycheck.formats.graphs.language import parse
 from theorycheck.formats.graphs.reading import has_formulas, read
-from theorycheck.identify.dispatch import Given
 from theorycheck.models.model import Model
 
 
@@ -86,7 +85,7 @@ def plain_model(source: str, options: argparse.Namespace) -> Model:
     return open_model(source, options, measured=[], latent=[])
 
 
-def given(options: argparse.Namespace) -> Given | None:
+def given(options: argparse.Namespace) -> Literal["graph"] | Model | None:
     if options.given is None or options.given == "graph":
         return None if options.given is None else "graph"
     return plain_model(options.given, options)
