@@ -24,6 +24,7 @@ from theorycheck.identify.known.covariances.answers import ByCovariances, covari
 from theorycheck.identify.known.engine.quantities import NoValue, Quantity, total_effect
 from theorycheck.identify.known.formulas import Formula, identifying_formula
 from theorycheck.identify.question import Question, arcs_in, pair_text
+from theorycheck.identify.unknown.values import EffectValues, Value
 from theorycheck.models.model import Model, vertex_of
 from theorycheck.models.names import fresh_name, name_text
 
@@ -181,6 +182,10 @@ class KnownEffect(Effect):
     @cached_property
     def shown_values(self) -> tuple[sympy.Expr | str, ...]:
         """The values for display: a long one is abbreviated, and so is text."""
+        if self.count == "one" and self._answers.is_own and not self.model.loops:
+            # It is the model's own sum over paths, which is described and not expanded if it is long.
+            with suppress(LimitError):
+                return EffectValues(self.model, self.outcome).shown([Value(self.cause)])
         try:
             shown = [v if is_short(v) else abbreviated(v) for v in self._expanded(limits.SHOWN_TERMS)]
         except LimitError:
