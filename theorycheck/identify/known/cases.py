@@ -1,7 +1,7 @@
 """The search over assignments of directions to nodes: constraint propagation with backjumping.
 
 Each node's domain is the set of directions that it can still take. Propagation rules directions out, each
-time with a reason that can be replayed. The search splits on only the nodes that bear on the estimand, and
+time with a reason that can be replayed. The search splits on only the nodes that bear on the quantity, and
 jumps back over a split that a contradiction does not depend on (Prosser 1993). A case is followed to a whole
 rival only when it gives a new value, and then by repairing a rival in hand where the case breaks it. So
 independent parts of a graph are never multiplied out.
@@ -23,8 +23,8 @@ from theorycheck.core.limits import Budget
 from theorycheck.graphs.components import joined, strong_components
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.graphs.matching import largest_matching
-from theorycheck.identify.known.diagram import ZERO, Block, Diagram, Directions
-from theorycheck.identify.known.rivals import Estimand, NoValue, Reading
+from theorycheck.identify.known.diagram import ZERO, Diagram, Directions, EquationBlock
+from theorycheck.identify.known.rivals import NoValue, Quantity, Reading
 from theorycheck.identify.known.solutions import Assignment, Solver, settled
 
 
@@ -255,7 +255,7 @@ class _Found(Exception):
 
 
 class _Varying(Exception):
-    """The estimand has infinitely many values, so the search can stop."""
+    """The quantity has infinitely many values, so the search can stop."""
 
 
 class CaseSearch:
@@ -355,7 +355,7 @@ class CaseSearch:
         return assignment
 
     @staticmethod
-    def _tightest(blocks: list[Block], candidates: list[int]) -> int:
+    def _tightest(blocks: list[EquationBlock], candidates: list[int]) -> int:
         """An open node of the block that has the fewest cases left, so that a wrong choice fails soon."""
         cases = [(math.prod(candidates[node].bit_count() for node in b.scope), b.scope) for b in blocks]
         _, scope = min(case for case in cases if case[0] > 1)
@@ -371,7 +371,7 @@ class CaseSearch:
             raise _Found(conflict)
         return self._split(state, *conflict, branch, partial(self._complete, depth=depth + 1))
 
-    def enumerate_values(self, quantity: Estimand) -> Enumeration:
+    def enumerate_values(self, quantity: Quantity) -> Enumeration:
         """Every value of `quantity`, with that of the rival in hand first."""
         found, proof = Enumeration(), CaseTree()
 

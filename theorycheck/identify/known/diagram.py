@@ -51,7 +51,7 @@ class LatentLoop(NamedTuple):
     members: frozenset[int]
 
 
-class Block(NamedTuple):
+class EquationBlock(NamedTuple):
     """Nodes whose equations share unknowns. `scope` adds their children, whose directions enter too."""
 
     members: tuple[int, ...]
@@ -144,7 +144,7 @@ class Diagram:
                 yield LatentLoop(tuple(latents), frozenset(part))
 
     @cached_property
-    def block_of(self) -> list[Block]:
+    def block_of(self) -> list[EquationBlock]:
         """The block of each node."""
         loops = list(self._latent_loops())
         fixed = (link[:2] for link in self.links if link.is_fixed)
@@ -152,7 +152,7 @@ class Diagram:
         blocks = {}
         for members in joined(range(self.size), ties):
             children = (child for node in members for child in self.children[node])
-            block = Block(
+            block = EquationBlock(
                 tuple(members),
                 tuple(dict.fromkeys((*members, *children))),
                 tuple(rule for rule in self.restrictions if self._nodes_of(rule)[0] in members),
@@ -166,7 +166,7 @@ class Diagram:
         block = self.block_of[node]
         return node not in self.indicator_of and block.members == (node,) and not block.restrictions
 
-    def blocks_around(self, nodes: Iterable[int]) -> list[Block]:
+    def blocks_around(self, nodes: Iterable[int]) -> list[EquationBlock]:
         """The blocks that have one of `nodes` in their scope."""
         firsts = {self.block_of[near].members[0] for node in nodes for near in (node, *self.parents[node])}
         return [self.block_of[node] for node in sorted(firsts)]

@@ -26,8 +26,8 @@ from theorycheck.identify.known.cases import CaseSearch, CaseTree, Deduction, En
 from theorycheck.identify.known.diagram import ZERO, Directions, diagram_of, reachable
 from theorycheck.identify.known.rivals import (
     TRIALS,
-    Estimand,
     NoValue,
+    Quantity,
     RatioOfEntries,
     Reading,
     Rival,
@@ -170,14 +170,14 @@ class GraphAnswers:
         scales = ((node, search.solver.space(node, search.base).scale(node)) for node in latents)
         return frozenset(node for node, scale in scales if scale and scale.keys() != {CONSTANT})
 
-    def true_value(self, quantity: Estimand) -> sympy.Expr | None:
+    def true_value(self, quantity: Quantity) -> sympy.Expr | None:
         """A quantity of the model's own graph at its own weights, or None if it has no value there."""
         self.unmetered()
         found = self.directions
         truth = Rival(Solver(self.truth, found, self._charge), [1 << own for own in found.own])
         return None if truth.reading(quantity) is NoValue.UNDEFINED else truth.value(quantity)
 
-    def keeps_apart(self, quantity: Estimand, rival: Rival) -> bool:
+    def keeps_apart(self, quantity: Quantity, rival: Rival) -> bool:
         """Whether the directions of a rival from a model with the same nodes give a second value here too.
 
         It solves a few blocks and searches nothing, so a no says nothing.
@@ -199,7 +199,7 @@ class GraphAnswers:
                 return not isinstance(second, NoValue) and second != first
         return False
 
-    def spread(self, quantity: Estimand, ends: tuple[int, ...], steps: int | None = None) -> IdentifiedSet:
+    def spread(self, quantity: Quantity, ends: tuple[int, ...], steps: int | None = None) -> IdentifiedSet:
         try:
             return self._spread(quantity, ends, steps)
         except LimitError as error:
@@ -207,7 +207,7 @@ class GraphAnswers:
         finally:
             self._renew(self.steps)
 
-    def _spread(self, quantity: Estimand, ends: tuple[int, ...], steps: int | None) -> IdentifiedSet:
+    def _spread(self, quantity: Quantity, ends: tuple[int, ...], steps: int | None) -> IdentifiedSet:
         """The search without pinning bounds the set from outside, and those with one from inside."""
         outer = self.search(None, steps)
         widest = outer.enumerate_values(quantity)
@@ -285,7 +285,7 @@ class Certifier:
         cases = [{"column": self._column(d), **self._case(case, values)} for d, case in branch.cases.items()]
         return data | {"split": self._graph.names[branch.split], "cases": cases}
 
-    def _proof(self, parts: Sequence[tuple[tuple[str, ...], Estimand, IdentifiedSet]]) -> dict[str, Any]:
+    def _proof(self, parts: Sequence[tuple[tuple[str, ...], Quantity, IdentifiedSet]]) -> dict[str, Any]:
         """The steps that hold before any split, and then a case split for each quantity."""
         reads, splits = 0, []
         for variables, quantity, spread in parts:
@@ -315,12 +315,12 @@ class Certifier:
         return {} if self._answers.is_own else {"fitted": self._rival(spread.rivals[0])}
 
     def identified(
-        self, question: Question, parts: Sequence[tuple[tuple[str, ...], Estimand, IdentifiedSet]]
+        self, question: Question, parts: Sequence[tuple[tuple[str, ...], Quantity, IdentifiedSet]]
     ) -> Witness:
         fitted = self._fitted(parts[0][2]) if parts else {}
         return self._witness("cases", **self._about(question), **fitted, proof=self._proof(parts))
 
-    def not_identified(self, question: Question, quantity: Estimand, spread: IdentifiedSet) -> Witness:
+    def not_identified(self, question: Question, quantity: Quantity, spread: IdentifiedSet) -> Witness:
         if spread.count == "none":
             return self.no_explanation()
         _, second, *further = spread.rivals
@@ -441,7 +441,7 @@ def _told_apart(answers: GraphAnswers, number: int) -> str:
     )
 
 
-def identifying_formula(answers: GraphAnswers, quantity: Estimand, cause: int, outcome: int) -> Formula:
+def identifying_formula(answers: GraphAnswers, quantity: Quantity, cause: int, outcome: int) -> Formula:
     """For an identified effect on an acyclic graph: one rival's solution, traced in the entries of W."""
     search, found, graph = answers.search(), answers.directions, answers.graph
     answers.unmetered()

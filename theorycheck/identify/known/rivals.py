@@ -48,7 +48,7 @@ class NoValue(Enum):
 Reading = Scalar | tuple[Scalar | int | None, ...] | NoValue
 
 
-class Estimand(ABC):
+class Quantity(ABC):
     """`solved` are the nodes whose blocks bear on it, and `scope` those whose directions do."""
 
     def __init__(self, graph: Diagram, ends: Iterable[int], solved: Iterable[int]) -> None:
@@ -69,7 +69,7 @@ class Estimand(ABC):
         return self.at(point)
 
 
-class Weight(Estimand):
+class Weight(Quantity):
     """A link's weight, with each end that is in `unscaled` measured in the units of its own direction."""
 
     def __init__(self, graph: Diagram, index: int, unscaled: frozenset[int] = frozenset()) -> None:
@@ -119,7 +119,7 @@ class Weight(Estimand):
         return (self.at(point), *directions) if directions else self.at(point)
 
 
-class _NoPath(Estimand):
+class _NoPath(Quantity):
     """The effect of a variable on itself, or on one that does not descend from it."""
 
     def __init__(self, graph: Diagram, constant: int) -> None:
@@ -133,7 +133,7 @@ class _NoPath(Estimand):
         return point.field.rational(self._constant)
 
 
-class RatioOfEntries(Estimand):
+class RatioOfEntries(Quantity):
     """An effect between variables that are not latent, which the cause's direction alone decides."""
 
     def __init__(self, graph: Diagram, cause: int, outcome: int) -> None:
@@ -154,7 +154,7 @@ class RatioOfEntries(Estimand):
         return self._of(point.solver, point.candidates[self._cause].bit_length() - 1)
 
 
-class _ScaledEntry(Estimand):
+class _ScaledEntry(Quantity):
     """The effect of a latent on no loop on a variable that is not latent: an entry of its column."""
 
     def __init__(self, graph: Diagram, cause: int, outcome: int) -> None:
@@ -177,7 +177,7 @@ class _ScaledEntry(Estimand):
         return self._entry(point.solver, direction) * point.scale(self._cause)
 
 
-class _PathSum(Estimand):
+class _PathSum(Quantity):
     """Any other effect, from the weights on the paths between its ends."""
 
     def __init__(self, graph: Diagram, cause: int, outcome: int) -> None:
@@ -227,7 +227,7 @@ class _PathSum(Estimand):
         return self._of(point.solver, point.field, point.weight)
 
 
-def total_effect(graph: Diagram, cause: int, outcome: int) -> Estimand:
+def total_effect(graph: Diagram, cause: int, outcome: int) -> Quantity:
     """The effect of setting `cause`, which in a loop is T[outcome, cause] / T[cause, cause]."""
     if cause == outcome or not graph.reach[cause] >> outcome & 1:
         return _NoPath(graph, int(cause == outcome))
@@ -264,7 +264,7 @@ class Rival:
 
     solver: Solver
     assignment: Assignment
-    varying: Estimand | None = None
+    varying: Quantity | None = None
     avoided: "Rival | None" = None
 
     @cached_property
@@ -305,7 +305,7 @@ class Rival:
                 return trial
         raise LimitError(f"too many trials of small weights for a rival: the limit is {TRIALS}")
 
-    def reading(self, quantity: Estimand) -> Reading:
+    def reading(self, quantity: Quantity) -> Reading:
         """The quantity in this rival, in the field that the search works in."""
         return quantity.reading(self._tried(self.solver, self._trial))
 
@@ -326,18 +326,18 @@ class Rival:
 
         return Solver(graph, ExactDirections(self.solver.vectors, field, meter), meter, self.solver.pinning)
 
-    def _value(self, quantity: Estimand, limit: int) -> tuple[Field, Scalar]:
+    def _value(self, quantity: Quantity, limit: int) -> tuple[Field, Scalar]:
         solver = self._exact(limit)
         value = quantity.at(self._tried(solver, self._trial))
         assert not isinstance(value, NoValue), "a rival is kept for a value that it has"
         return solver.field, value
 
-    def value(self, quantity: Estimand, limit: int = limits.EXPANDED_TERMS) -> sympy.Expr:
+    def value(self, quantity: Quantity, limit: int = limits.EXPANDED_TERMS) -> sympy.Expr:
         """The quantity in this rival, in the model's symbols. Past `limit` terms it raises `LimitError`."""
         field, value = self._value(quantity, limit)
         return field.expression(value)
 
-    def shown(self, quantity: Estimand) -> sympy.Expr | str:
+    def shown(self, quantity: Quantity) -> sympy.Expr | str:
         """The value if it is short, and otherwise a few words on it, for which nothing long is written."""
         try:
             field, value = self._value(quantity, limits.SHOWN_TERMS)
@@ -399,7 +399,7 @@ class Rival:
                 ]
         return groups
 
-    def family(self, quantity: Estimand) -> tuple[str, Model] | None:
+    def family(self, quantity: Quantity) -> tuple[str, Model] | None:
         """A new symbol, and a line of rivals through this one along which the quantity changes."""
         solver, trial = self.solver, self._trial
         here = self._tried(solver, trial)

@@ -19,7 +19,14 @@ from theorycheck.algebra.elimination import Meter, Vector, add_multiple, echelon
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.residues import Residues
 from theorycheck.graphs.dag import bits
-from theorycheck.identify.known.diagram import ZERO, Block, Diagram, Directions, LatentLoop, Restriction
+from theorycheck.identify.known.diagram import (
+    ZERO,
+    Diagram,
+    Directions,
+    EquationBlock,
+    LatentLoop,
+    Restriction,
+)
 
 # For each node, the mask of the directions that it can still take.
 Candidates = Sequence[int]
@@ -74,7 +81,7 @@ def direction_in(number: int) -> int:
 class SolutionSpace:
     """The solutions of a block's equations. There are none unless `is_solvable`."""
 
-    def __init__(self, solver: Solver, block: Block, candidates: Candidates) -> None:
+    def __init__(self, solver: Solver, block: EquationBlock, candidates: Candidates) -> None:
         self._graph, self._vectors, self._meter, self._field = (
             solver.graph,
             solver.vectors,
@@ -251,7 +258,7 @@ class Solver:
             self._spaces[key] = SolutionSpace(self, block, candidates)
         return self._spaces[key]
 
-    def is_feasible(self, block: Block, candidates: Candidates) -> bool:
+    def is_feasible(self, block: EquationBlock, candidates: Candidates) -> bool:
         """Whether the block has solutions, and once it is settled, one at which I - B can be inverted."""
         space = self.space(block.members[0], candidates)
         if not (space.is_solvable and space.is_settled and block.loops):
