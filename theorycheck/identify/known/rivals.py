@@ -16,7 +16,6 @@ import sympy
 
 from theorycheck.algebra.elimination import ReducedForm, Vector
 from theorycheck.algebra.fields import Field, Scalar
-from theorycheck.algebra.printing import abbreviated, is_short
 from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.core import limits
 from theorycheck.core.errors import LimitError
@@ -239,8 +238,6 @@ def total_effect(graph: Diagram, cause: int, outcome: int) -> Quantity:
 
 
 TRIALS = 40
-# No value with more terms is short enough to print whole.
-_WRITTEN_TERMS = 120
 
 
 def _trial_number(trial: int, unknown: int) -> int:
@@ -326,27 +323,12 @@ class Rival:
 
         return Solver(graph, ExactDirections(self.solver.vectors, field, meter), meter, self.solver.pinning)
 
-    def _value(self, quantity: Quantity, limit: int) -> tuple[Field, Scalar]:
+    def value(self, quantity: Quantity, limit: int = limits.EXPANDED_TERMS) -> sympy.Expr:
+        """The quantity in this rival, in the model's symbols. Past `limit` terms it raises `LimitError`."""
         solver = self._exact(limit)
         value = quantity.at(self._tried(solver, self._trial))
         assert not isinstance(value, NoValue), "a rival is kept for a value that it has"
-        return solver.field, value
-
-    def value(self, quantity: Quantity, limit: int = limits.EXPANDED_TERMS) -> sympy.Expr:
-        """The quantity in this rival, in the model's symbols. Past `limit` terms it raises `LimitError`."""
-        field, value = self._value(quantity, limit)
-        return field.expression(value)
-
-    def shown(self, quantity: Quantity) -> sympy.Expr | str:
-        """The value if it is short, and otherwise a few words on it, for which nothing long is written."""
-        try:
-            field, value = self._value(quantity, limits.SHOWN_TERMS)
-        except LimitError:
-            return "a value too long to show"
-        if (terms := field.term_count(value)) > _WRITTEN_TERMS:
-            return f"an expression of {terms:,} terms"
-        written = field.expression(value)
-        return written if is_short(written) else abbreviated(written)
+        return solver.field.expression(value)
 
     def _model_at(self, point: SolutionPoint) -> Model:
         graph, reader = self.solver.graph, WeightReader()
