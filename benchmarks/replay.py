@@ -20,7 +20,9 @@ def main(first=0, models=1_000, most=6):
             checking += time.process_time() - before
             kinds[kind] += 1
             unchecked.update({line.partition(": ")[2] for line in found.unchecked})
-            if found.status != "holds":
+            # An undecided comparison has no witness, and so nothing to recheck.
+            is_empty = kind in ("explains", "equivalent") and data["status"] == "undecided"
+            if found.status != ("undecided" if is_empty else "holds"):
                 refused += 1
                 print(f"seed {seed}, {kind}: {found.reason}", flush=True)
     ratio = checking / (time.process_time() - start - checking)

@@ -15,7 +15,7 @@ from tests.verification.test_claims import SAVED, edited, is_rejected
 from tests.verification.test_known import SAMPLE as KNOWN
 from theorycheck.cli.main import main
 from theorycheck.core.assumptions import Assumption, assumption_data
-from theorycheck.formats.migrations import migrated_result, stored_kind
+from theorycheck.formats.migrations import migrated_result, stored_kind, stored_module
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "results-with-ids-1.json"
 BOW, INSTRUMENT = tc.example("bow"), tc.example("instrument")
@@ -88,6 +88,12 @@ def test_a_migration_gives_ids_and_the_class_of_models_and_leaves_what_was_store
     assert json.dumps(stored) == before
     tied = migrated_result(KNOWN["tied"], "effect", lambda text: tc.parse(text).family)
     assert tied["assumes"] == ["own_graph", "constraints", "linear_causes", "non_gaussian"]
+
+
+def test_a_checkpoint_knows_a_public_name_by_the_module_that_it_was_stored_under():
+    assert stored_module(tc.check.__module__, "check") == "theorycheck.identify.report"
+    assert stored_module(tc.Verdict.__module__, "Verdict") == "theorycheck.verdict"
+    assert stored_module("claims", "check") == "claims"
 
 
 def negated(phrases):

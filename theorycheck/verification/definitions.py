@@ -62,7 +62,7 @@ def grouping_signature(model: Instance, level: str) -> object:
     )
 
 
-class Imitation(NamedTuple):
+class ReplicationProblem(NamedTuple):
     """In a SEM-ME, whether possible parents of `owner` can replicate `variable`.
 
     The owner is the variable itself in (b1), and one of its parents in (b2).
@@ -95,7 +95,9 @@ class Imitation(NamedTuple):
         return is_spanned
 
 
-def _replicating_sets(problem: Imitation, pool: list[str], budget: Budget) -> Iterator[tuple[str, ...]]:
+def _replicating_sets(
+    problem: ReplicationProblem, pool: list[str], budget: Budget
+) -> Iterator[tuple[str, ...]]:
     """Small enough sets from `pool` that replicate the variable; any other that does holds one of them."""
     model, point = problem.model, problem.model.point
     # As many independent rows as there are noises span every row, at any weights.
@@ -123,7 +125,7 @@ def _replicating_sets(problem: Imitation, pool: list[str], budget: Budget) -> It
             pending.append(((*chosen, name), point.cleared(rest, noise, rows[name]), unused))
 
 
-def _is_fine_tuned(problem: Imitation, budget: Budget) -> bool:
+def _is_fine_tuned(problem: ReplicationProblem, budget: Budget) -> bool:
     model = problem.model
     budget.spend(model.count_ancestors(problem.owner) + len(model.u_leaves))
     # A leaf with one parent has that parent's row, up to a factor.
@@ -146,11 +148,13 @@ def satisfies(instance: Instance, part: str) -> bool:
     model = instance.as_sem_me
     if part == "b1":
         # The row of a variable with one parent is that parent's, and is replicated only as that one is.
-        problems = [Imitation(model, name, name) for name in model.kinds if len(model.parents[name]) > 1]
+        problems = [
+            ReplicationProblem(model, name, name) for name in model.kinds if len(model.parents[name]) > 1
+        ]
     else:
         # No possible parent of P has the noise of the leaf's last parent, unless that is P.
         leaves = filter(model.parents.get, sorted(model.u_leaves))
-        problems = [Imitation(model, leaf, model.last_parent(leaf)) for leaf in leaves]
+        problems = [ReplicationProblem(model, leaf, model.last_parent(leaf)) for leaf in leaves]
     return not any(_is_fine_tuned(problem, budget) for problem in problems)
 
 

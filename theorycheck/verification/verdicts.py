@@ -56,7 +56,7 @@ def witness_of(verdict: Saved) -> Saved:
     return verdict.get("witness") or {}
 
 
-class _Judged:
+class _VerdictCheck:
     """A verdict on `topic`, whose witness, if it has one, is sound and about the model of `facts`."""
 
     def __init__(self, data: Saved, topic: Topic, facts: ModelFacts, context: Context) -> None:
@@ -264,4 +264,4 @@ def check_verdict(verdict: Saved, context: Context, model: str | None, topic: To
     with context.claim(witnessed=bool(witness_of(verdict))):
         text = placed(verdict, context, model, topic)
         check_scope(verdict, bool(context.parsed(text).symbols))
-        _Judged(verdict, topic, context.facts(text), context).check()
+        _VerdictCheck(verdict, topic, context.facts(text), context).check()

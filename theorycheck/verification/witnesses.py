@@ -13,7 +13,7 @@ from theorycheck.core.witnesses import WITNESS_FORMAT
 from theorycheck.verification.arithmetic import fresh_budget
 from theorycheck.verification.context import Context, Saved, assumed, expect, expect_format, listed_in
 from theorycheck.verification.definitions import (
-    Imitation,
+    ReplicationProblem,
     centres_of,
     grouping_signature,
     partition,
@@ -101,12 +101,12 @@ def replication(witness: Saved, context: Context) -> None:
     facts, point, budget = context.facts(witness["model"]), context.point, fresh_budget()
     model, variable, members = facts.model.as_sem_me, witness["variable"], witness["replicated_by"]
     if witness["clause"] == "b2":
-        problem = Imitation(model, variable, witness["apart_from"])
+        problem = ReplicationProblem(model, variable, witness["apart_from"])
         applies = variable in model.u_leaves and problem.owner in model.parents[variable]
         expect(applies, "(b2) does not apply to these two")
     else:
         expect(witness["clause"] == "b1" and "apart_from" not in witness, "the clause is not b1 or b2")
-        problem = Imitation(model, variable, variable)
+        problem = ReplicationProblem(model, variable, variable)
     expect(set(members) <= problem.possible_parents(), "the set holds a variable that is no possible parent")
     expect(len(members) <= problem.most, "the set is too large")
     expect(sorted(members) == sorted(witness["coefficients"]), "the coefficients are not those of the set")

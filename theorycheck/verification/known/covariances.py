@@ -57,7 +57,7 @@ class RandomParameters:
             parts = enumerate(equation.parameters)
             yield {self.keys[part]: self._at(_derivative(equation, n), self.values) for n, part in parts}
 
-    def _feels(self, root: str, factors: tuple[int, int, int]) -> bool:
+    def _changes_a_constraint(self, root: str, factors: tuple[int, int, int]) -> bool:
         """Whether a constraint changes when a root's two weights and its variance take these factors.
 
         The children's own noises make up for it, so that their residuals keep their variances.
@@ -83,7 +83,9 @@ class RandomParameters:
         return [
             root
             for root in sorted(pairs)
-            if not self._feels(root, (x, y, z if copies[pairs[root]] > 1 else self._point.ratio(1, x * y)))
+            if not self._changes_a_constraint(
+                root, (x, y, z if copies[pairs[root]] > 1 else self._point.ratio(1, x * y))
+            )
         ]
 
     @cached_property

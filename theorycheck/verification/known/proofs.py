@@ -109,13 +109,12 @@ class CaseEquations:
     def _over_one_denominator(self, terms: list[tuple[int, tuple[Form, Form]]]) -> bool:
         """Impose that a sum of multiples of quotients is zero, if that is linear. True if it is news."""
         is_constant = [top.keys() <= {CONSTANT} and bottom == _ONE for _, (top, bottom) in terms]
-        bottoms = [q[1] for (_, q), constant in zip(terms, is_constant, strict=True) if not constant] or [
-            _ONE
-        ]
-        if any(bottom != bottoms[0] for bottom in bottoms):
+        bottoms = [q[1] for (_, q), constant in zip(terms, is_constant, strict=True) if not constant]
+        common = bottoms[0] if bottoms else _ONE
+        if any(bottom != common for bottom in bottoms):
             return False
         parts = (
-            (factor * top[CONSTANT], bottoms[0]) if constant else (factor, top)
+            (factor * top[CONSTANT], common) if constant else (factor, top)
             for (factor, (top, _)), constant in zip(terms, is_constant, strict=True)
         )
         return self._add(self._point.combination(*parts))
@@ -228,8 +227,8 @@ class Replay:
         wanted, able = self._mask(listed_in(step, "columns")), set[str]()
         expect(not wanted >> ZERO & 1, "no node needs to take a zero column")
         for way in members(wanted):
-            self._setting.budget.spend(1 + len(takers := self._setting.takers[way]))
-            able.update(node for node in takers if candidates[node] & wanted)
+            self._setting.budget.spend(1 + len(candidate_nodes := self._setting.candidate_nodes[way]))
+            able.update(node for node in candidate_nodes if candidates[node] & wanted)
         expect(len(able) <= wanted.bit_count(), "more nodes can take some columns than the proof counts")
         for node in able:
             candidates[node] &= wanted

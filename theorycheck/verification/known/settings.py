@@ -168,7 +168,7 @@ class Setting:
         self.row_factors = {key: self.point.draw(("row", key)) for key in self.truth.rows.values()}
         self._numbers: dict[int, int] = {0: ZERO}
         self.true = WeightedNetwork(self, self.truth, self.truth.weights, self._numbers)
-        self._leaders = {way: node for node, way in self.true.ways.items() if way != ZERO}
+        self._representatives = {way: node for node, way in self.true.ways.items() if way != ZERO}
 
     def renew(self) -> None:
         self.budget = fresh_budget(STEPS)
@@ -177,7 +177,7 @@ class Setting:
         """These weights on the graph, which must give the true directions, no more and no fewer."""
         found = WeightedNetwork(self, self.graph, weights, dict(self._numbers))
         expect(
-            set(found.ways.values()) - {ZERO} == self._leaders.keys(),
+            set(found.ways.values()) - {ZERO} == self._representatives.keys(),
             "its columns do not have the directions of the model's",
         )
         return found
@@ -189,7 +189,7 @@ class Setting:
         """The entry of a direction in the row of a variable."""
         if way == ZERO:
             return 0
-        leader = self._leaders[way]
+        leader = self._representatives[way]
         entry = self.true.columns[leader].get(self.truth.rows[variable], 0)
         return self.point.ratio(entry, self.true.scales[leader])
 
@@ -204,7 +204,7 @@ class Setting:
         columns = truth.columns(hidden, truth.seen, self.budget) or self.true.columns
         directions = {
             way: point.combination((point.ratio(1, self.true.scales[node]), columns[node]))
-            for way, node in self._leaders.items()
+            for way, node in self._representatives.items()
         }
         units = {}
         for node, key in truth.seen.items():
@@ -220,7 +220,7 @@ class Setting:
         """
         graph, supports = self.graph, {ZERO: 0}
         on_row: dict[int, list[int]] = {key: [] for key in graph.rows.values()}
-        for way, node in self._leaders.items():
+        for way, node in self._representatives.items():
             supports[way] = sum(1 << -key for key in self.true.columns[node])
             for key in self.true.columns[node]:
                 on_row[key].append(way)
@@ -231,9 +231,9 @@ class Setting:
         return masks
 
     @cached_property
-    def takers(self) -> dict[int, list[str]]:
+    def candidate_nodes(self) -> dict[int, list[str]]:
         """The nodes that `by_support` allows each direction."""
-        found: dict[int, list[str]] = {way: [] for way in (ZERO, *self._leaders)}
+        found: dict[int, list[str]] = {way: [] for way in (ZERO, *self._representatives)}
         for node, mask in self.by_support.items():
             self.budget.spend(mask.bit_count())
             for way in members(mask):
