@@ -194,7 +194,7 @@ def migrated_result(stored: dict[str, Any], kind: str, family_of: Callable[[str]
         undecided = {"status": "undecided", "scope": "", "assumptions": []}
         data |= {"minimality": undecided, "sparsity": undecided}
         data["edge_conditions"] = data["edge_conditions"] or None
-    data = _with_ids(data, None, family_of)
+    data = dict(_with_ids(data, None, family_of))
     if "claim" not in data and kind in ("verdict", "twin_search") and (claim := _claim(data)):
         data["claim"] = {"variables": [], "level": None, "model": _model_in(data)} | claim
     return data
