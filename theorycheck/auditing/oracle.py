@@ -101,9 +101,10 @@ def direction(entries: dict[int, Number]) -> tuple[tuple[int, Fraction], ...]:
     return tuple((row, Fraction(entries[row], entries[min(entries)])) for row in sorted(entries))
 
 
-def is_separable(matrix: Matrix, columns: Sequence[int]) -> bool:
-    """Whether no column is zero and no two are proportional."""
+def is_separable(matrix: Matrix, columns: Sequence[int], measured: Iterable[int] = ()) -> bool:
+    """Whether no column is zero and no two are proportional, with one for each `measured` row's error."""
     found = [direction({r: row[column] for r, row in matrix.items() if column in row}) for column in columns]
+    found += [direction({row: 1}) for row in measured]
     return all(found) and len(set(found)) == len(found)
 
 
@@ -269,9 +270,7 @@ class MixedEvidence:
             for row, entries in block(total_effects(size, weights), self.rows, noises).items()
         }
         columns = [size + noise for noise in noises]
-        errors = {row: {-1 - row: 1} if kinds[row] == "measured" else {} for row in self.rows}
-        overall = {row: matrix[row] | errors[row] for row in self.rows}
-        self.separable = is_separable(overall, [*columns, *(c for row in self.rows for c in errors[row])])
+        self.separable = is_separable(matrix, columns, [row for row in self.rows if kinds[row] == "measured"])
         self.faithful: list[Member] = []
         for centres in range(self.centres, min(len(self.rows), len(columns)) + 1):
             for rival in rivals(matrix, columns, centres):

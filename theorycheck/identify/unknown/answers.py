@@ -20,7 +20,6 @@ from theorycheck.core.witnesses import make_witness
 from theorycheck.identify.question import Question
 from theorycheck.identify.unknown import swaps
 from theorycheck.identify.unknown.latents import invisible_latents, without_latents
-from theorycheck.identify.unknown.members import Members
 from theorycheck.identify.unknown.swaps import Choice, ColumnMap
 from theorycheck.identify.unknown.theory import NO_FAITHFUL_MODEL, Assumptions
 from theorycheck.identify.unknown.variation import Value, Variation
@@ -72,19 +71,19 @@ class Answers:
     ) -> None:
         self.model, self.scope, self.rewired = model, scope, rewired
         self.assumptions = Assumptions(model, steps, is_mixed=is_mixed)
-        self._variation = cache(self._new_variation)
+        self._across = cache(self._new_variation)
         self._answers_for = cache(self._new_answers)
         self._second_model = cache(self._new_second_model)
+        self._yes = cache(self._new_yes)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Answers, (self.model, self.assumptions.steps, self.scope), {"rewired": self.rewired}
 
-    def _new_variation(self, members: Members) -> Variation:
+    def _new_variation(self, grouping: Grouping | None) -> Variation:
+        """The searches in a class, or with no grouping, among the members no denser than the model."""
         decided = self.assumptions
+        members = decided.classes.dog if grouping is None else decided.members(grouping)
         return Variation(self.model, members, decided.steps, by_graph=not decided.is_mixed or bool(decided.a))
-
-    def _across(self, grouping: Grouping) -> Variation:
-        return self._variation(self.assumptions.members(grouping))
 
     def _new_answers(self, grouping: Grouping | None) -> Answers:
         """For the first member of a class, or with no grouping, for the model without inseparable latents."""
@@ -117,7 +116,7 @@ class Answers:
             is_member = self.assumptions.holds_model(grouping)
         except LimitError:
             # A rival that is no denser shows a no whether sparsity holds or fails.
-            if (choice := self._variation(self.assumptions.classes.dog).differing(question)) is None:
+            if (choice := self._across(None).differing(question)) is None:
                 raise
             return choice
         if is_member:
@@ -169,19 +168,24 @@ class Answers:
             voiding = ("fails", "undecided") if decided.is_mixed else ("fails",)
             is_void = level == "dog" and decided.narrowing[1].status in voiding
             return self._no(narrowest, "aog" if is_void else level)
-        needed = decided.needed_for(level)
-        statuses = [verdict.status for verdict in needed.values()]
-        if set(statuses) == {"holds"}:
-            family = "mixed" if decided.is_mixed else self.model.family
-            grounds = f"{_MODEL_CLASSES[family]}, under {self.basis(level)}"
-            is_unconfirmed = question in self._across(level).unconfirmed
-            return Finding("holds", grounds, tuple(needed), level, is_unconfirmed=is_unconfirmed)
+        if (yes := self._yes(level)) is not None:
+            return yes._replace(is_unconfirmed=True) if question in self._across(level).unconfirmed else yes
         if (merged := self._after_merging(question, grouping)) is not None:
             return merged
         unmet = decided.unmet(level)
-        if isinstance(widest, dict) and "fails" in statuses:
+        if isinstance(widest, dict) and any(v.status == "fails" for v in decided.needed_for(level).values()):
             return self._no(widest, "aog", f", which is not excluded because {unmet}")
         return Finding("undecided", f"it is the same across the {level.upper()} class, but {unmet}")
+
+    def _new_yes(self, level: Grouping) -> Finding | None:
+        """The answer for whatever is the same across a class, if the data single that class out."""
+        decided = self.assumptions
+        if decided.unmet(level):
+            return None
+        grounds = (
+            f"{_MODEL_CLASSES['mixed' if decided.is_mixed else self.model.family]}, under {self.basis(level)}"
+        )
+        return Finding("holds", grounds, tuple(decided.needed_for(level)), level)
 
     def _no(self, choice: Choice, level: Grouping, remark: str = "") -> Finding:
         needed = self.assumptions.needed_for(level).items()
@@ -268,19 +272,15 @@ class Answers:
         return [self.model.causal_order[pick] for pick in sorted(choice.values())]
 
     def _new_second_model(self, rescaled: str | None, *swapped: tuple[int, int]) -> tuple[Model, ColumnMap]:
+        """The model that shows a no by a change of scale or by swaps, and how its columns arise."""
         if rescaled is not None:
             return swaps.with_latent_doubled(self.model, rescaled)
         view, choice = self.assumptions.classes.view, dict(swapped)
         return swaps.member(view, choice), swaps.column_map(view, choice)
 
-    def second_model(self, finding: Finding) -> tuple[Model, ColumnMap]:
-        """The model that shows a no by a swap or a change of scale, and how its columns arise."""
-        return self._second_model(finding.rescaled, *(finding.choice or {}).items())
-
     def other_model(self, finding: Finding) -> Model:
-        if finding.member is None:
-            return self.second_model(finding)[0]
-        grouping, choice = finding.member
+        """The model that shows a no by a choice of centres."""
+        grouping, choice = finding.member or ("aog", finding.choice or {})
         return swaps.member(self.assumptions.members(grouping).view, choice)
 
     def in_words(self, question: Question, finding: Finding) -> Verdict:
@@ -313,7 +313,9 @@ class Answers:
         if finding.choice is not None:
             details["centres"] = self.centres(finding.choice)
         try:
-            other, (permutation, scales) = self.second_model(finding)
+            other, (permutation, scales) = self._second_model(
+                finding.rescaled, *(finding.choice or {}).items()
+            )
             details.update(permutation=dict(permutation), scales=dict(scales), other=str(other))
         except LimitError as error:
             return replace(verdict, reason=f"{verdict.reason}; writing it out takes {error}")

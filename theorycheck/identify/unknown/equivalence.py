@@ -29,9 +29,9 @@ from theorycheck.identify.question import Question
 from theorycheck.identify.unknown import swaps
 from theorycheck.identify.unknown.answers import Answers
 from theorycheck.identify.unknown.classes import equivalence_class, group_text
-from theorycheck.identify.unknown.latents import ratio, without_latents
+from theorycheck.identify.unknown.latents import without_latents
 from theorycheck.identify.unknown.members import forward_view, latents_of
-from theorycheck.identify.unknown.swaps import Choice
+from theorycheck.identify.unknown.swaps import Choice, ratio
 from theorycheck.identify.unknown.theory import Assumptions
 from theorycheck.models.effects import term_budget, total_effect
 from theorycheck.models.mixing import Columns, overall_columns, u_leaves
@@ -115,9 +115,8 @@ def _compare(a: Model, b: Model, level: Level, steps: int, *, modular: bool) -> 
     def outside_class(grouping: Grouping) -> Verdict | None:
         """Why two different models with one matrix, of which one is mixed, are not both in its class."""
         for place, model in zip(_PLACES, (a, b), strict=True):
-            needed = Assumptions(model, steps, is_mixed=True).needed_for(grouping)
-            del needed[Assumption.SEPARABILITY]
-            for verdict in needed.values():
+            _separability, *needed = Assumptions(model, steps, is_mixed=True).needed_for(grouping).values()
+            for verdict in needed:
                 if verdict.status == "undecided":
                     return Verdict("undecided", verdict.reason, scope)
                 if verdict.status == "fails":

@@ -10,7 +10,7 @@ the fewest latents are left when each group has an owner. `Absorption` and `Regr
 `model`, and in `origins` the old name of each of its columns that has a new one.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -27,14 +27,13 @@ from theorycheck.core.witnesses import make_witness
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.graphs.groupings import spare_latents
 from theorycheck.identify.unknown.members import forward_view, latents_of
-from theorycheck.identify.unknown.swaps import NoiseSwap
+from theorycheck.identify.unknown.swaps import NoiseSwap, ratio
 from theorycheck.models.effects import effect_rows, term_budget
 from theorycheck.models.mixing import error_labels, refuse_long_expansion
-from theorycheck.models.model import Model, build_model, graph_of, scope_of
+from theorycheck.models.model import Model, build_model, scope_of
 from theorycheck.models.names import fresh_name, name_text
+from theorycheck.models.oriented import OrientedModel
 from theorycheck.models.vanishing import Sum, path_sums
-
-Direction = tuple[tuple[int, sympy.Expr], ...]
 
 
 class _Inseparable(NamedTuple):
@@ -43,41 +42,34 @@ class _Inseparable(NamedTuple):
     ratio: sympy.Expr
 
 
-def ratio(top: sympy.Expr, bottom: sympy.Expr) -> sympy.Expr:
-    field = Field([top, bottom])
-    return field.expression(field.element(top) / field.element(bottom))
-
-
-def _direction(column: dict[int, sympy.Expr]) -> tuple[Direction, sympy.Expr]:
-    """A column scaled to start with 1, and the scale."""
-    scale = column[min(column)]
-    return tuple((row, ratio(column[row], scale)) for row in sorted(column)), scale
+def _direction(column: dict[int, sympy.Expr]) -> Hashable:
+    """A column up to its scale: its first row, and its later entries over the first."""
+    first, *rows = sorted(column)
+    field = Field(column.values())
+    scale = field.element(column[first])
+    return first, *((row, field.expression(field.element(column[row]) / scale)) for row in rows)
 
 
 def _inseparable_latents(model: Model) -> Iterator[_Inseparable]:
     """Multiplying W by the invertible I - A keeps proportions and leaves only direct weights."""
-    names, children = model.causal_order, graph_of(model).children
-    errors = error_labels(model)
+    view, errors, one = forward_view(model), error_labels(model), sympy.S.One
 
     def out_of(vertex: int) -> dict[int, sympy.Expr]:
-        return {child: model.edges[names[vertex], names[child]] for child in bits(children[vertex])}
+        return {child: view.weights[child][vertex] for child in bits(view.dag.children[vertex])}
 
-    seen: dict[Direction, tuple[str, sympy.Expr]] = {}
-    for vertex, name in enumerate(names):
+    seen: dict[Hashable, tuple[str, sympy.Expr]] = {}
+    for vertex, name in enumerate(view.names):
         if model.kinds[name] != "latent":
-            is_leaf = name in errors and not children[vertex]
-            seen[((vertex, sympy.S.One),)] = (errors[name] if is_leaf else name, sympy.S.One)
-        if name in errors and children[vertex]:
-            error_column = {vertex: sympy.S.One} | {child: -w for child, w in out_of(vertex).items()}
-            seen[_direction(error_column)[0]] = (errors[name], sympy.S.One)
-    for vertex, name in enumerate(names):
-        if model.kinds[name] != "latent":
-            continue
-        if not children[vertex]:
+            seen[vertex,] = name, one
+        if name in errors:
+            seen[_direction({vertex: one} | {c: -w for c, w in out_of(vertex).items()})] = errors[name], one
+    for vertex in bits(latents_of(view)):
+        name, column = view.names[vertex], out_of(vertex)
+        if not column:
             yield _Inseparable(name, None, sympy.S.Zero)
             continue
-        direction, scale = _direction(out_of(vertex))
-        other, other_scale = seen.setdefault(direction, (name, scale))
+        scale = column[min(column)]
+        other, other_scale = seen.setdefault(_direction(column), (name, scale))
         if other != name:
             yield _Inseparable(name, other, ratio(scale, other_scale))
 
@@ -183,6 +175,17 @@ class Absorption:
         return build_model(kinds, edges, roles=_roles(view.model, kinds))
 
 
+def _supports(view: OrientedModel, latents: int) -> tuple[dict[int, int], bool]:
+    """The non-zero columns in each row of the mixing matrix, and whether every zero was confirmed exactly."""
+    sums, support, is_confirmed = path_sums(view.model), {}, True
+    for vertex, row in enumerate(effect_rows(view.model, sums.residues, term_budget())):
+        if not latents >> vertex & 1:
+            zeros = {c: sums.test(c, vertex) for c in bits(view.dag.ancestors[vertex]) if c not in row}
+            support[vertex] = mask_of([*row, *(c for c in zeros if zeros[c] is Sum.NOT_ZERO)]) & ~view.leaves
+            is_confirmed &= Sum.ZERO_AT_A_RANDOM_POINT not in zeros.values()
+    return support, is_confirmed
+
+
 class Regrouping:
     """For a model whose paths cancel, where only the matrix gives the groups.
 
@@ -192,21 +195,23 @@ class Regrouping:
     def __init__(self, model: Model) -> None:
         self._view = view = forward_view(model)
         self.spare: dict[str, str] = {}
-        latents, sums, everything = latents_of(view), path_sums(model), (1 << len(view.names)) - 1
-        rows, self.is_confirmed = effect_rows(model, sums.residues, term_budget()), True
-        support = {v: mask_of(rows[v]) & ~view.leaves for v in bits(everything & ~latents)}
-        for vertex in support:
-            for cause in bits(view.dag.ancestors[vertex] & ~support[vertex]):
-                found = sums.test(cause, vertex)
-                support[vertex] |= (found is Sum.NOT_ZERO) << cause
-                self.is_confirmed &= found is not Sum.ZERO_AT_A_RANDOM_POINT
-        reached = {c: [v for v in support if support[v] >> c & 1] for c in bits(everything & ~view.leaves)}
+        latents, noises = latents_of(view), mask_of(range(len(view.names))) & ~view.leaves
+        support, self.is_confirmed = _supports(view, latents)
+        reached = {column: [v for v in support if support[v] >> column & 1] for column in bits(noises)}
+        # A column with one entry, in the row of a measured variable, is part of that variable's error.
         errors = mask_of(
             c for c, found in reached.items() if len(found) == 1 and view.movable >> found[0] & 1
         )
-        self._columns = everything & ~view.leaves & ~errors
+        self._columns = noises & ~errors
         support = {vertex: mask & ~errors for vertex, mask in support.items()}
-        self._owners = self._grouped(support, ((c, reached[c]) for c in bits(self._columns)), latents)
+        # An owner for one column of each group, in causal order, and an observed one if there is one.
+        groups: dict[int, tuple[int, int]] = {}
+        for column in (*bits(self._columns & ~latents), *bits(self._columns & latents)):
+            if reached[column]:
+                owner = min(reached[column], key=lambda v: (support[v].bit_count(), view.movable >> v & 1))
+                if not any(support[owner] & ~support[row] for row in reached[column]):
+                    groups.setdefault(support[owner], (column, owner))
+        self._owners = dict(groups[mask] for mask in sorted(groups, key=int.bit_count))
         exists = all(v in self._owners.values() for v in support if not view.movable >> v & 1)
         left = self._columns.bit_count() - len(self._owners)
         self.saved = latents.bit_count() - left if exists else None
@@ -216,18 +221,6 @@ class Regrouping:
             self._sources[column] = name if latents >> column & 1 else fresh_name(f"noise({name})", taken)
         holders = self._sources | {column: view.names[owner] for column, owner in self._owners.items()}
         self.origins = {holder: view.names[column] for column, holder in holders.items()}
-
-    def _grouped(
-        self, support: dict[int, int], columns: Iterable[tuple[int, list[int]]], latents: int
-    ) -> dict[int, int]:
-        """An owner for one column of each group, in causal order, and an observed one if there is one."""
-        groups: dict[int, tuple[int, int]] = {}
-        for column, rows in sorted(columns, key=lambda item: latents >> item[0] & 1):
-            if rows:
-                owner = min(rows, key=lambda v: (support[v].bit_count(), self._view.movable >> v & 1))
-                if not any(support[owner] & ~support[row] for row in rows):
-                    groups.setdefault(support[owner], (column, owner))
-        return dict(groups[mask] for mask in sorted(groups, key=int.bit_count))
 
     @cached_property
     def model(self) -> Model:

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import NamedTuple
 
+import sympy
+
 from theorycheck.algebra.elimination import Meter, metered
 from theorycheck.algebra.fields import Field
 from theorycheck.algebra.swap import Swap
@@ -36,6 +38,11 @@ def every_choice(options: Options) -> Iterator[Choice]:
     """Each way to make or omit the swaps in `options`, starting with none."""
     for picks in product(*([None, *picks] for picks in options.values())):
         yield {key: pick for key, pick in zip(options, picks, strict=True) if pick is not None}
+
+
+def ratio(top: sympy.Expr, bottom: sympy.Expr) -> sympy.Expr:
+    field = Field([top, bottom])
+    return field.expression(field.element(top) / field.element(bottom))
 
 
 class ColumnMap(NamedTuple):
@@ -92,7 +99,8 @@ class Swapped:
             return self._centres.old_centre(vertex)
         if (centre := self.old_centres.get(vertex)) is not None:
             return self._centres.new_centre(centre, self.view.equation(self.field, centre))
-        return self._centres.rewritten(self.view.equation(self.field, vertex))
+        equation = self.view.equation(self.field, vertex)
+        return self._centres.rewritten(equation) if self.old_centres else equation
 
     def equation(self, vertex: int) -> Vector:
         """The new weights of `vertex`, with a centre keyed by the old centre of its group.
@@ -157,11 +165,7 @@ def member(view: OrientedModel, choice: Choice) -> Model:
 
 def with_latent_doubled(model: Model, latent: str) -> tuple[Model, ColumnMap]:
     """The same model with the unknown scale of one latent changed."""
-    edges = dict(model.edges)
-    for edge, weight in model.edges.items():
-        if edge[0] == latent:
-            field = Field([weight])
-            edges[edge] = field.expression(field.element(2 * weight))
+    doubled = {edge: ratio(w, sympy.S.Half) for edge, w in model.edges.items() if edge[0] == latent}
     columns = unchanged_columns(model)
     columns.scales[latent] = "2"
-    return build_model(model.kinds, edges, roles=model.roles), columns
+    return build_model(model.kinds, {**model.edges, **doubled}, roles=model.roles), columns

@@ -8,7 +8,6 @@ mixing matrix, so they hold the model only if it is faithful and minimal.
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Literal
 
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.residues import CHANCE
@@ -70,7 +69,7 @@ class Assumptions:
     def a(self) -> Verdict:
         return self._about("faithfulness_a", faithfulness_a(self.model))
 
-    def _clause(self, clause: Literal["b1", "b2"]) -> Verdict:
+    def _clause(self, clause: str) -> Verdict:
         if self.not_covered is not None:
             return self.not_covered
         return faithfulness_clause(self.view, clause, self.steps)
@@ -185,8 +184,10 @@ class Assumptions:
         """A class. Where it is empty, this has no swap, and stands for the model alone."""
         if not self.has_members:
             return Members(self.classes, {}, [])
-        if grouping == "aog" or not self.is_mixed:
-            return self.classes.aog if grouping == "aog" else self.classes.dog
+        if grouping == "aog":
+            return self.classes.aog
+        if not self.is_mixed:
+            return self.classes.dog
         if isinstance(self._sparsest, LimitError):
             raise LimitError(str(self._sparsest))
         return self._sparsest

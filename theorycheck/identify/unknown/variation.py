@@ -180,6 +180,12 @@ class Variation:
     def _edge_choices(self, parent: int, child: int, presence: bool) -> Iterator[Choice]:
         """Enough members to show any change in a weight, or any in which it is zero, the likeliest first."""
         members = self.members
+        leaves = members.options.get(child, [])
+        # Where nothing cancels, an edge is lost only by an old centre whose successor lacks the parent.
+        # A latent's edge into a centre that stays can only change its sign.
+        if presence and (self.view.is_generic or (members.centres.get(parent) == child and not leaves)):
+            yield from ({child: leaf} for leaf in leaves if parent not in self.view.weights[leaf])
+            return
         changing = members.dependence.blocks.get(child, {})
         centre = next((centre for centre, parents in changing.items() if parents >> parent & 1), None)
         if centre is None:
@@ -187,14 +193,11 @@ class Variation:
         if listed := members.listed_with(centre):
             yield from listed
             return
-        if not (presence and self.view.is_generic):
-            yield from members.dependence.chains(parent, child)
-            scope = members.dependence.scope(parent, child)
-            if not presence or not members.is_generic(chain([child], map(centre_of, scope), *scope.values())):
-                yield from _nearest_first(scope)
-        # Where nothing cancels, an edge is lost only by an old centre whose successor lacks the parent.
-        leaves = members.options.get(child, [])
-        yield from ({child: leaf} for leaf in leaves if parent not in self.view.weights[leaf])
+        yield from members.dependence.chains(parent, child)
+        scope = members.dependence.scope(parent, child)
+        # The chains include each successor of the child, which is enough if these weights cannot cancel.
+        if not presence or not members.is_generic(chain([child], map(centre_of, scope), *scope.values())):
+            yield from _nearest_first(scope)
 
     def _find_other_columns(self, cause: str) -> dict[str | None, Choice]:
         """Each other column of the model that `cause` owns in some member, or None where it is a u-leaf.
