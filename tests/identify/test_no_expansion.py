@@ -44,6 +44,15 @@ def test_a_cancellation_too_long_to_expand_gives_its_chance_of_error():
     assert tc.check(tc.Model(edges | ends | {("R24", "T"): -2})).faithfulness_a
 
 
+def test_an_effect_that_is_constant_only_at_a_random_point_says_so():
+    # Exchanging H and X's noise changes the effect by the paths from H that avoid X, and those cancel.
+    edges = {(f"{s}{i}", f"{s}{j}"): f"a_{i}_{j}" for s in "LR" for j in range(25) for i in range(j)}
+    ends = {("H", "X"): 1, ("H", "L0"): 1, ("H", "R0"): 1, ("X", "L0"): 1, ("X", "R0"): 2}
+    model = tc.Model(edges | ends | {("L24", "T"): 1, ("R24", "T"): -1}, latent=["H"])
+    verdict = tc.effect(model, "X", "T", "aog").verdict
+    assert verdict.status == "holds" and "chance of error" in verdict.scope
+
+
 def test_long_mixing_matrices_are_compared_at_a_point():
     model = dense("H -> {V0 V1}", latent=["H"])
     verdict = tc.equivalent(model, tc.twin(model).model, "mixing")

@@ -278,11 +278,6 @@ class Answers:
         view, choice = self.assumptions.classes.view, dict(swapped)
         return swaps.member(view, choice), swaps.column_map(view, choice)
 
-    def other_model(self, finding: Finding) -> Model:
-        """The model that shows a no by a choice of centres."""
-        grouping, choice = finding.member or ("aog", finding.choice or {})
-        return swaps.member(self.assumptions.members(grouping).view, choice)
-
     def in_words(self, question: Question, finding: Finding) -> Verdict:
         """The finding as a verdict with neither claim nor witness."""
         reason = f"{question.subject(rewired=self.rewired)} {_ANSWERS[finding.status]} {finding.grounds}"
@@ -297,12 +292,16 @@ class Answers:
         if finding.status != "fails":
             return verdict
         if finding.member is not None:
+            level, choice = finding.member
+            decided = self.assumptions
             return DeferredVerdict(
                 "fails",
                 verdict.reason,
                 verdict.scope,
                 verdict.assumptions,
-                lambda: self.assumptions.member_witness(self.other_model(finding), *question),
+                lambda: decided.member_witness(
+                    swaps.member(decided.members(level).view, choice), question.about, question.variables
+                ),
                 claim,
             )
         details: dict[str, Any] = {"differs": question.about, "variables": list(question.variables)}

@@ -121,7 +121,7 @@ class Variation:
 
     def differing(self, question: Question) -> Choice | None:
         if question.about == "effect":
-            return self._of_effect(*question.variables)
+            return self._of_effect(question)
         if question.variables:
             return self._of_edge(*question.variables, presence=question.about == "edge")
         return self._of_model() if question.about == "model" else self._of_structure()
@@ -237,7 +237,8 @@ class Variation:
         distinct = EffectValues(model, outcome).shown([Value(cause), self._value(cause, column)])
         return Sum.NOT_ZERO if len(distinct) > 1 else Sum.ZERO_AT_A_RANDOM_POINT
 
-    def _of_effect(self, cause: str, outcome: str) -> Choice | None:
+    def _of_effect(self, question: Question) -> Choice | None:
+        cause, outcome = question.variables
         if cause == outcome:
             return None
         if self.model.kinds[cause] == "latent":
@@ -251,7 +252,7 @@ class Variation:
             if change is Sum.NOT_ZERO:
                 return choice
             if change is Sum.ZERO_AT_A_RANDOM_POINT:
-                self.unconfirmed.add(Question("effect", (cause, outcome)))
+                self.unconfirmed.add(question)
         return None
 
     def effect_values(self, cause: str, outcome: str) -> list[Value]:
