@@ -18,7 +18,7 @@ Weights = dict[tuple[int, int], Number]
 Matrix = dict[int, dict[int, Number]]  # the non-zero entries of each row, by column
 
 
-class Rival(NamedTuple):
+class OracleRival(NamedTuple):
     """A model's weights, and for each column of the mixing matrix the variable whose noise it carries."""
 
     weights: Weights
@@ -51,7 +51,7 @@ def _triangular_order(matrix: Matrix, rows: Sequence[int], columns: Sequence[int
     return own
 
 
-def _solve(matrix: Matrix, own: dict[int, int], columns: Sequence[int]) -> Rival:
+def _solve(matrix: Matrix, own: dict[int, int], columns: Sequence[int]) -> OracleRival:
     """The one model in which each row of `own` has that column as its noise, and the rest are latent."""
     carriers = {column: row for row, column in own.items()}
     for column in columns:
@@ -71,10 +71,10 @@ def _solve(matrix: Matrix, own: dict[int, int], columns: Sequence[int]) -> Rival
                 for other, entry in matrix[parent].items():
                     rest[other] = rest.get(other, 0) - weight * entry
         weights.update({(carriers[column], child): entry for column, entry in rest.items() if entry})
-    return Rival(weights, carriers)
+    return OracleRival(weights, carriers)
 
 
-def rivals(matrix: Matrix, columns: Sequence[int], centres: int | None = None) -> Iterator[Rival]:
+def rivals(matrix: Matrix, columns: Sequence[int], centres: int | None = None) -> Iterator[OracleRival]:
     """Every acyclic model with this matrix, up to the order and scale of its columns.
 
     Spare rows are noiseless leaves, as in a SEM-ME, and spare columns are latent roots, as in a SEM-UR.
@@ -87,7 +87,7 @@ def rivals(matrix: Matrix, columns: Sequence[int], centres: int | None = None) -
                 yield _solve(matrix, own, columns)
 
 
-def has_no_zero_effect(rival: Rival, matrix: Matrix) -> bool:
+def has_no_zero_effect(rival: OracleRival, matrix: Matrix) -> bool:
     """Faithfulness (a): whatever reaches a parent, or is that parent, has an effect on the child."""
     column_of = {variable: column for column, variable in rival.carriers.items()}
     return all(
@@ -217,7 +217,7 @@ class Evidence:
 class Candidate:
     """A model that brute force found to have the mixing matrix of an `Evidence`."""
 
-    def __init__(self, rival: Rival, evidence: Evidence) -> None:
+    def __init__(self, rival: OracleRival, evidence: Evidence) -> None:
         self.weights, self.carriers = rival
         self.evidence = evidence
         self.form = normal_form(self.weights, evidence.latents)

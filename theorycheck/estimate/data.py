@@ -16,7 +16,7 @@ from theorycheck.formats.arrays import SAMPLES, Variables, read_array
 from theorycheck.formats.cells import Cells
 from theorycheck.formats.tables import words
 from theorycheck.formats.tables.covariance import refuse_covariance
-from theorycheck.formats.tables.samples import Table
+from theorycheck.formats.tables.samples import SampleTable
 from theorycheck.models.names import clean_names
 from theorycheck.numerics.arrays import Floats, Indices
 
@@ -74,7 +74,7 @@ def read_data(
     if seen is None:
         _require_columns(height, max(width - len(held), min(width, 2)), MOST_COLUMNS)
     every = array.named("column", names, array.column_labels)
-    known = (*every.names, *(table.unwanted if isinstance(table, Table) else ()))
+    known = (*every.names, *(table.unwanted if isinstance(table, SampleTable) else ()))
     fitted = _fitted_columns(known, held, seen)
     _require_columns(height, len(fitted), _MOST_FOR_COVARIANCES)
     chosen, columns = (*fitted, *held), dict(zip(every.names, array.cells.columns(), strict=True))

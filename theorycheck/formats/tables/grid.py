@@ -60,7 +60,7 @@ _OTHER_FILES = {
 }
 
 
-class Row(NamedTuple):
+class GridRow(NamedTuple):
     """The cells of one line, and its number in the file."""
 
     line: int
@@ -81,7 +81,7 @@ class Grid:
     `lines` are the lines of a text, and `comments` the numbers of those that start with #.
     """
 
-    rows: list[Row]
+    rows: list[GridRow]
     notices: list[str] = field(default_factory=list)
     lines: Sequence[str] = ()
     comments: Sequence[int] = ()
@@ -118,7 +118,7 @@ def naming(path: object) -> Iterator[None]:
         raise type(error)(f"{source}: {error}") from None
 
 
-def _usual_width(rows: Sequence[Row]) -> int:
+def _usual_width(rows: Sequence[GridRow]) -> int:
     """The commonest number of cells, going by the rows that hold numbers, since titles seldom do."""
     sample = rows[:SAMPLE_ROWS]
     numeric = [row for row in sample if 2 * sum(map(is_number, row.cells)) >= len(row.cells)]
@@ -164,9 +164,9 @@ def _spaced_cells(line: str) -> list[str]:
     return aligned if len(aligned) > 1 else words
 
 
-def _split(lines: Sequence[str], delimiter: str) -> Iterator[Row]:
+def _split(lines: Sequence[str], delimiter: str) -> Iterator[GridRow]:
     if delimiter == _WHITESPACE:
-        yield from (Row(number, _spaced_cells(line)) for number, line in enumerate(lines, 1))
+        yield from (GridRow(number, _spaced_cells(line)) for number, line in enumerate(lines, 1))
         return
     # Spaces after a closing quote are harmless; the strict reader is for quotes that never close.
     padding = re.compile(f'(?<=[^"{re.escape(delimiter)} ]") +(?={re.escape(delimiter)}|$)')
@@ -175,7 +175,7 @@ def _split(lines: Sequence[str], delimiter: str) -> Iterator[Row]:
     number = 1
     try:
         for cells in reader:
-            yield Row(number, cells)
+            yield GridRow(number, cells)
             number = reader.line_num + 1
     except csv.Error as error:
         raise TheoryCheckError(
@@ -183,7 +183,7 @@ def _split(lines: Sequence[str], delimiter: str) -> Iterator[Row]:
         ) from None
 
 
-def _collect(rows: Iterable[Row]) -> list[Row]:
+def _collect(rows: Iterable[GridRow]) -> list[GridRow]:
     kept = []
     count = 0
     for line, cells in rows:
@@ -192,7 +192,7 @@ def _collect(rows: Iterable[Row]) -> list[Row]:
         cells = [cell.strip() for cell in cells]
         # An empty row goes as the rule under a Markdown header does.
         if not all(map(_RULE.fullmatch, filter(None, cells))):
-            kept.append(Row(line, cells))
+            kept.append(GridRow(line, cells))
     return kept
 
 
@@ -296,7 +296,7 @@ def _require_saved_values(formulas: Any, values: Any, is_stale: bool) -> None:
                 )
 
 
-def _sheet_rows(page: Any) -> Iterator[Row]:
+def _sheet_rows(page: Any) -> Iterator[GridRow]:
     page.reset_dimensions()  # Some writers state a wrong size, which would cut the table short.
     rows = []
     width = 0
@@ -306,10 +306,10 @@ def _sheet_rows(page: Any) -> Iterator[Row]:
         while cells and not cells[-1]:
             cells.pop()
         if cells:
-            rows.append(Row(number, cells))
+            rows.append(GridRow(number, cells))
             width = max(width, len(cells))
             limits.enforce(width * len(rows), TABLE_CELLS, "cells in a table")
-    return (Row(number, cells + [""] * (width - len(cells))) for number, cells in rows)
+    return (GridRow(number, cells + [""] * (width - len(cells))) for number, cells in rows)
 
 
 def _cell_text(value: object) -> str:
@@ -331,8 +331,8 @@ def are_row_labels(cells: Sequence[str]) -> bool:
 
 
 def header_and_body(
-    grid: Grid, has_names: Callable[[Row, Sequence[Row]], bool]
-) -> tuple[list[str] | None, list[Row]]:
+    grid: Grid, has_names: Callable[[GridRow, Sequence[GridRow]], bool]
+) -> tuple[list[str] | None, list[GridRow]]:
     """The headings, if any, and the rows below them, all of one width. What is left out gets a notice.
 
     `has_names` judges the first row below the titles, given some of those that follow.
@@ -342,7 +342,7 @@ def header_and_body(
     width = _usual_width(grid.rows)
     start = _count_titles(grid, width)
     titles, (first, *body) = grid.rows[:start], grid.rows[start:]
-    header: Row | None = first
+    header: GridRow | None = first
     if not (_numbers_the_columns(first, body[:SAMPLE_ROWS], width) or has_names(first, body[:SAMPLE_ROWS])):
         body.insert(0, first)
         header = _header_in_comment(grid, first.line - 1, width)
@@ -361,7 +361,7 @@ def header_and_body(
 def _count_titles(grid: Grid, width: int) -> int:
     """A title does not fit the columns, or else it stands apart from the names below it."""
 
-    def fits(row: Row) -> bool:
+    def fits(row: GridRow) -> bool:
         filled = row.filled
         if 2 * sum(map(is_number, filled)) > len(filled):
             return True
@@ -381,7 +381,7 @@ def _count_titles(grid: Grid, width: int) -> int:
     return grid.rows.index(fitting[-1])
 
 
-def _numbers_the_columns(row: Row, below: Sequence[Row], width: int) -> bool:
+def _numbers_the_columns(row: GridRow, below: Sequence[GridRow], width: int) -> bool:
     """Whether whole numbers are a header: the 0, 1, 2 that pandas writes, or years above decimals."""
     names = row.filled
     if not below or not all(map(str.isdecimal, names)):
@@ -395,14 +395,14 @@ def _numbers_the_columns(row: Row, below: Sequence[Row], width: int) -> bool:
     return is_from_pandas or (len(below) >= TELLING_ROWS and are_row_labels(names))
 
 
-def _is_sentence(row: Row, grid: Grid) -> bool:
+def _is_sentence(row: GridRow, grid: Grid) -> bool:
     """Whether a row is words between single spaces, as a title is, but also the header of spaced text."""
     if grid.delimiter != _WHITESPACE or all(map(_CODE.fullmatch, row.cells)):
         return False
     return _PHRASE.fullmatch(grid.lines[row.line - 1].strip()) is not None
 
 
-def _header_in_comment(grid: Grid, line: int, width: int) -> Row | None:
+def _header_in_comment(grid: Grid, line: int, width: int) -> GridRow | None:
     """NumPy's savetxt writes the names as a comment just above the numbers."""
     if line in grid.comments:
         for _, cells in _collect(
@@ -410,11 +410,11 @@ def _header_in_comment(grid: Grid, line: int, width: int) -> Row | None:
         ):
             if len(cells) == width > 1 and not any(map(is_number, cells)):
                 grid.notices.append(f"the comment on line {line} was read as the names of the columns")
-                return Row(line, cells)
+                return GridRow(line, cells)
     return None
 
 
-def _too_few_names(header: Row, width: int) -> TheoryCheckError:
+def _too_few_names(header: GridRow, width: int) -> TheoryCheckError:
     return TheoryCheckError(
         f"{header} has {len(header.filled)} names but the rows have {width} cells: name every column, quote "
         "names with spaces and check for decimal commas, or start the line with # if it is a title"
@@ -422,8 +422,8 @@ def _too_few_names(header: Row, width: int) -> TheoryCheckError:
 
 
 def _squared(
-    header: Row | None, body: list[Row], width: int, delimiter: str
-) -> tuple[list[str] | None, list[Row]]:
+    header: GridRow | None, body: list[GridRow], width: int, delimiter: str
+) -> tuple[list[str] | None, list[GridRow]]:
     """The headings and rows at one width, without the columns that are empty from top to bottom."""
     names = header.cells if header else []
     used = {j for j in range(width) if any(row.cells[j] for row in body if j < len(row.cells))}
@@ -448,5 +448,5 @@ def _squared(
     names = names + [""] * width
     kept = [j for j in range(width) if names[j] or j in used]
     if len(kept) < width:
-        body = [Row(line, [cells[j] for j in kept]) for line, cells in body]
+        body = [GridRow(line, [cells[j] for j in kept]) for line, cells in body]
     return [heading(names[j]) for j in kept] if header else None, body

@@ -18,7 +18,7 @@ from sympy.core.alphabets import greeks
 from theorycheck.core.errors import TheoryCheckError, listed, quoted
 from theorycheck.formats.arrays import ColumnCells, LabelledArray, RowCells
 from theorycheck.formats.tables import numerals
-from theorycheck.formats.tables.grid import Grid, Row, are_row_numbers, header_and_body, naming, read_grid
+from theorycheck.formats.tables.grid import Grid, GridRow, are_row_numbers, header_and_body, naming, read_grid
 from theorycheck.formats.tables.numerals import heading, heads_labels, is_blank, is_missing, is_number
 
 _NUMBER = re.compile(r"[-+]?[0-9]*(\.[0-9]*)?([eE][-+]?[0-9]+|/[0-9]+)?")
@@ -87,7 +87,7 @@ def _are_names(cells: Sequence[str], others: Iterable[object], place: str) -> bo
     return True
 
 
-def _has_names(first: Row, below: Sequence[Row]) -> bool:
+def _has_names(first: GridRow, below: Sequence[GridRow]) -> bool:
     corner, *rest = first.cells
     if not below or all(map(_is_numeric, first.filled)):
         return False

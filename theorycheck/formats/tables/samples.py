@@ -19,7 +19,7 @@ from theorycheck.formats.tables import numerals
 from theorycheck.formats.tables.grid import (
     TELLING_ROWS,
     Grid,
-    Row,
+    GridRow,
     are_row_labels,
     are_row_numbers,
     header_and_body,
@@ -33,7 +33,7 @@ _ROUNDING = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Table(ArrayResult):
+class SampleTable(ArrayResult):
     """One row of `values` for each sample, NaN where missing; `lines` gives each row's line in the file."""
 
     names: tuple[str, ...]
@@ -48,7 +48,7 @@ class Table(ArrayResult):
 
 def read_table(
     path: str | os.PathLike[str], *, columns: Sequence[str] | None = None, wanted: Sequence[str] = ()
-) -> Table:
+) -> SampleTable:
     """The numbers in a CSV, TSV, whitespace-separated, xlsx or npy file; only `columns`, if given.
 
     Columns with no header are named X1, X2, ... The notices say what was left out, and are for the user.
@@ -66,10 +66,16 @@ def read_table(
         if wanted:
             columns = [name for name in dict.fromkeys(names) if name in wanted] or wanted
         chosen = _chosen(names, cells, columns)
+        if len(chosen) < len(cells):
+            _refuse_whole_covariance(cells, len(lines))
         unwanted = tuple(name for name in names if wanted and name not in chosen)
         if isinstance(grid, Grid):
-            return Table(tuple(chosen), _numbers(chosen, lines, grid), lines, tuple(grid.notices), unwanted)
-        return Table(tuple(chosen), np.column_stack(list(chosen.values())).astype(float), lines, (), unwanted)
+            return SampleTable(
+                tuple(chosen), _numbers(chosen, lines, grid), lines, tuple(grid.notices), unwanted
+            )
+        return SampleTable(
+            tuple(chosen), np.column_stack(list(chosen.values())).astype(float), lines, (), unwanted
+        )
 
 
 def refuse_covariance(values: Floats) -> None:
@@ -85,7 +91,18 @@ def refuse_covariance(values: Floats) -> None:
         )
 
 
-def _has_names(first: Row, below: Sequence[Row]) -> bool:
+def _refuse_whole_covariance(columns: Sequence[Sequence[Any]], height: int) -> None:
+    """Once some of its columns are left out, a covariance matrix is no longer square, and passes for data."""
+    if 0 <= len(columns) - height <= 1:
+        cells = (str(cell).replace(",", ".") for column in columns[-height:] for cell in column)
+        try:
+            values = [float("nan" if is_missing(cell) else cell) for cell in cells]
+        except ValueError:
+            return
+        refuse_covariance(np.reshape(values, (-1, height)))
+
+
+def _has_names(first: GridRow, below: Sequence[GridRow]) -> bool:
     """Whether the first row is a header: it has only text, or it has text above numbers and no decimal."""
     numbers = list(filter(is_number, first.cells))
     if numbers:
