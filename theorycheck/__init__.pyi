@@ -1,6 +1,7 @@
 # The public names. `lazy_loader` reads this file, and imports each name when it is first used.
 from .auditing.results import Audit as Audit, AuditedClaim as AuditedClaim
 from .auditing.running import audit as audit
+from .core.blocks import Block as Block
 from .core.errors import LimitError as LimitError, TheoryCheckError as TheoryCheckError
 from .core.verdict import Claim as Claim, UndecidedError as UndecidedError, Verdict as Verdict
 from .core.witnesses import (
@@ -50,6 +51,7 @@ from .identify.known.effect import KnownEffect as KnownEffect
 from .identify.known.remedies.results import Remedies as Remedies, Remedy as Remedy
 from .identify.known.remedies.search import remedies as remedies
 from .identify.known.report import KnownReport as KnownReport
+from .identify.question import Question as Question
 from .identify.report import Report as Report
 from .identify.unknown.classes import (
     EquivalenceClass as EquivalenceClass,

@@ -67,7 +67,11 @@ def draw_command(parser: flags.Parser) -> flags.Run:
     parser.add_argument("--groups", choices=choices(Grouping), help="put the groups in boxes")
     flags.add_switch(parser, "--dual", "draw the dual beside the model")
     parser.add_argument("--weights", action=argparse.BooleanOptionalAction, help="label every edge, or none")
-    flags.add_switch(parser, "--arcs", "draw each <-> as an arc")
+    parser.add_argument(
+        "--arcs",
+        action=argparse.BooleanOptionalAction,
+        help="draw each <-> as an arc, or as its hidden cause",
+    )
     parser.add_argument(
         "--label", nargs=2, action="append", metavar=("NAME", "MATH"), help="show a variable as X*, Y_0, ..."
     )

@@ -1,7 +1,7 @@
 """The models that a result stands for, its picture, and where it came from. Nothing here loads NumPy."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from theorycheck.core.results import Result
 from theorycheck.core.verdict import Verdict
@@ -37,6 +37,10 @@ def kind_of(result: object) -> str:
 def _core(result: object) -> Any:
     """A fitted estimator stands for its fit, and remedies for their effect."""
     return getattr(result, "effect" if kind_of(result) in ("remedy", "remedies") else "result_", result)
+
+
+def is_result(value: object) -> bool:
+    return isinstance(_core(value), Result | Duals)
 
 
 def models_of(result: object) -> Iterator[Model]:
@@ -96,15 +100,3 @@ def origin_of(result: object) -> Origin:
     if isinstance(found, Effect):
         return Origin(typed=found.model, graph=graph, ends=(found.cause, found.outcome))
     return Origin(graph=graph)
-
-
-class Presentation(NamedTuple):
-    picture: Callable[[object], Drawing | None]
-    origin: Callable[[object], Origin]
-
-
-UNKNOWN = Presentation(lambda _: None, origin_of)
-
-
-def presentation_of(result: object) -> Presentation:
-    return Presentation(picture_of, origin_of) if isinstance(_core(result), Result | Duals) else UNKNOWN

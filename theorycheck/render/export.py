@@ -130,7 +130,7 @@ def format_of(path: FilePath) -> ExportFormat:
     return _SUFFIXES[suffix]
 
 
-def _article(prose: str, packages: str = r"\usepackage{amsmath}") -> str:
+def _article(prose: str, packages: str = r"\usepackage{amsmath,graphicx}") -> str:
     preamble = [r"\documentclass{article}", r"\usepackage[margin=2cm]{geometry}", packages]
     return "\n".join([*preamble, r"\begin{document}", prose, "\\end{document}\n"])
 

@@ -224,14 +224,6 @@ def escaped(text: str) -> str:
     return re.sub(r"[$\\]", lambda sign: f"<span>{sign[0]}</span>", html.escape(text))
 
 
-def runs_html(runs: Runs) -> str:
-    tags = [{-1: "sub", 1: "sup"}.get(run.level, "i" if run.italic else "") for run in runs]
-    return "".join(
-        f"<{tag}>{escaped(run.text)}</{tag}>" if tag else escaped(run.text)
-        for run, tag in zip(runs, tags, strict=True)
-    )
-
-
 def _label_characters(label: str) -> Iterator[tuple[str, _Level]]:
     text = _COMMAND.sub(lambda found: _LABEL_SIGNS[found[1]], re.sub(r"^\$(.+)\$$", r"\1", label))
     text = _ACCENTED.sub(lambda found: (found[2] or found[3]) + _ACCENTS[found[1]], text)

@@ -8,11 +8,11 @@ from theorycheck.core.errors import TheoryCheckError
 from theorycheck.identify.dispatch import Given
 from theorycheck.models.effects import Path
 from theorycheck.models.model import Model, require_model
+from theorycheck.render.contents import is_result, models_of, origin_of, picture_of
 from theorycheck.render.derive.derivation import Topic, derivation_of, effect_of
 from theorycheck.render.derive.steps import Derivation
 from theorycheck.render.draw.drawing import MOST_PANELS, Drawing
 from theorycheck.render.draw.options import Style, drawing_of, labelled, retitled
-from theorycheck.render.registry.lookup import UNKNOWN, models_of, presentation_of
 
 
 def draw(
@@ -65,7 +65,7 @@ def draw(
         flag(differences, "differences"),
     )
     if len(models) == 1 and style == Style() and all(option is None for option in (groups, paths, labels)):
-        picture = presentation_of(models[0]).picture(models[0])
+        picture = picture_of(models[0]) if is_result(models[0]) else None
         if picture is not None:
             return picture if titles is None else retitled(picture, titles)
     held = [model for subject in models for model in _held(subject, MOST_PANELS + 1, "draw")]
@@ -110,7 +110,7 @@ def derive(
     require_choice(topic, Topic, "topic")
     if centres is not None and topic != "swap":
         raise TheoryCheckError("centres belong to the topic 'swap'")
-    origin = presentation_of(subject).origin(subject)
+    origin = origin_of(subject)
     if topic == "effect":
         return effect_of(model, cause, outcome, given, origin)
     if any(option is not None for option in (cause, outcome, given)):
@@ -119,7 +119,7 @@ def derive(
 
 
 def _held(subject: object, most: int, purpose: str) -> list[Model]:
-    if presentation_of(subject) is UNKNOWN:
+    if not is_result(subject):
         require_model(subject)
     if not (models := list(islice(models_of(subject), most))):
         raise TheoryCheckError(f"this {type(subject).__name__} holds no model to {purpose}")
