@@ -169,7 +169,9 @@ class Answers:
             is_void = level == "dog" and decided.narrowing[1].status in voiding
             return self._no(narrowest, "aog" if is_void else level)
         if (yes := self._yes(level)) is not None:
-            return yes._replace(is_unconfirmed=True) if question in self._across(level).unconfirmed else yes
+            if question.about == "effect" and question in self._across(level).unconfirmed:
+                return yes._replace(is_unconfirmed=True)
+            return yes
         if (merged := self._after_merging(question, grouping)) is not None:
             return merged
         unmet = decided.unmet(level)

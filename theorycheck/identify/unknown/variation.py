@@ -169,6 +169,8 @@ class Variation:
         parent, child = view.vertices(source, target)
         if parent in self.members.options:
             return self._with(parent, self.members.options[parent][0])
+        if child not in self.members.dependence.blocks:
+            return None
         for choice in filter(None, self._edge_choices(parent, child, presence)):
             budget.spend(_STEPS_PER_MEMBER)
             after = swaps.swapped(view, choice, [child], budget)
@@ -186,7 +188,7 @@ class Variation:
         if presence and (self.view.is_generic or (members.centres.get(parent) == child and not leaves)):
             yield from ({child: leaf} for leaf in leaves if parent not in self.view.weights[leaf])
             return
-        changing = members.dependence.blocks.get(child, {})
+        changing = members.dependence.blocks[child]
         centre = next((centre for centre, parents in changing.items() if parents >> parent & 1), None)
         if centre is None:
             return
