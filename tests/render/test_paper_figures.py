@@ -156,3 +156,44 @@ def test_long_names_leave_no_overfull_box(tmp_path):
             ["pdflatex", "-halt-on-error", "-no-shell-escape", str(number)], cwd=tmp_path, check=True
         )
         assert re.findall("Overfull.*", (tmp_path / f"{number}.log").read_text(errors="replace")) == []
+
+
+WAGES = tc.parse(
+    "years_of_schooling [exposure]  hourly_log_wage [outcome]  years_of_schooling <-> hourly_log_wage"
+    "  distance_to_college -> years_of_schooling -> hourly_log_wage"
+)
+TWELVE = WAGES.add(
+    "{mothers_education fathers_education} -> parental_income  number_of_siblings -> years_of_schooling"
+    "  {parental_income region_of_birth} -> {years_of_schooling hourly_log_wage}"
+    "  years_of_schooling -> years_of_experience -> hourly_log_wage  union_membership -> hourly_log_wage"
+    "  hourly_log_wage -> household_savings -> age_at_retirement"
+)
+
+
+@needs("pdflatex", "pdfinfo")
+@pytest.mark.parametrize("model", [WAGES, TWELVE], ids=["three", "twelve"])
+def test_whole_documents_with_long_names_fit_a_page(model, tmp_path):
+    effect = tc.effect(model, "years_of_schooling", "hourly_log_wage", given="graph")
+    for result in (model, tc.mixing_matrix(model), tc.check(model), effect, tc.derive(effect, "effect")):
+        tc.write(result, tmp_path / "page.tex", standalone=True)
+        subprocess.run(["pdflatex", "-halt-on-error", "-no-shell-escape", "page"], cwd=tmp_path, check=True)
+        assert re.findall("Overfull.*", (tmp_path / "page.log").read_text(errors="replace")) == []
+        about = subprocess.check_output(["pdfinfo", "page.pdf"], cwd=tmp_path, text=True)
+        assert float(re.search(r"Page size: +([\d.]+)", about)[1]) <= 792
+
+
+def test_a_wide_matrix_has_its_long_entries_below_it():
+    matrix = tc.mixing_matrix(TWELVE)
+    latex = tc.export(matrix, "latex")
+    assert latex.count(r"\mathbf{W}^{UR}[") == latex.count(r"\ast") - 1 > 0
+    terms = [term for entry in matrix.entries.values() for term in entry.as_ordered_terms()]
+    assert latex.count("w_{") == sum(len(term.free_symbols) for term in terms)
+    assert r"\text{yos = years}\_" in latex and r"w_{\text{dtc},\text{yos}}" in latex
+
+
+def test_a_weight_is_named_after_its_edge_in_every_view():
+    model = tc.parse("a_b -> c")
+    effect = tc.effect(model, "a_b", "c")
+    for result, format in [(effect, "latex"), ([effect], "markdown"), (tc.mixing_matrix(model), "latex")]:
+        assert r"\text{b},c}" in tc.export(result, format)
+    assert ">a_b,c<" in effect._repr_mimebundle_()["text/html"]

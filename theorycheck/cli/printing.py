@@ -25,14 +25,17 @@ def print_json_with_notices(kind: ResultKind, data: Mapping[str, Any], notices: 
     print_json(versioned(kind, data) | {"notices": list(dict.fromkeys(notices))})
 
 
-def print_blocks(blocks: Iterable[Block], options: argparse.Namespace) -> None:
-    """As text, or in the format of --table."""
+def print_blocks(blocks: Iterable[Block], options: argparse.Namespace, result: object = None) -> None:
+    """As text, or in the format of --table, in which symbols are named after the edges of `result`."""
     if options.table is None:
         print(as_text(blocks))
     else:
+        from theorycheck.render.contents import edges_of
+        from theorycheck.render.notation import naming
         from theorycheck.render.typeset import as_latex, as_markdown
 
-        print((as_latex if options.table == "latex" else as_markdown)(blocks))
+        with naming(edges_of(result)):
+            print((as_latex if options.table == "latex" else as_markdown)(blocks))
 
 
 def print_result(result: Any, options: argparse.Namespace, **more: object) -> None:
@@ -40,7 +43,7 @@ def print_result(result: Any, options: argparse.Namespace, **more: object) -> No
     for warning in getattr(result, "warnings", ()):
         print(f"warning: {printable(warning)}", file=sys.stderr)
     if options.table:
-        print_blocks(result.blocks(), options)
+        print_blocks(result.blocks(), options, result)
     elif options.json:
         print_json(result.to_dict() | more)
     else:

@@ -74,7 +74,7 @@ def _run_check(options: argparse.Namespace) -> int:
         printing.print_json(_data(report))
         printing.print_notices(report.notices)
     else:
-        printing.print_blocks(report.blocks(options.details), options)
+        printing.print_blocks(report.blocks(options.details), options, report)
         if options.conditions and isinstance(report, Report):
             listing = Table(
                 [[str(condition)] for condition in report.edge_conditions], ["Conditions, edge by edge"]
@@ -122,7 +122,7 @@ def _run_effects(options: argparse.Namespace) -> int:
         printing.print_notices(notices)
     elif effects:
         further = [notice for notice in notices if notice not in effects[0].notices]
-        printing.print_blocks([*effects_blocks(effects), *notice_blocks(further)], options)
+        printing.print_blocks([*effects_blocks(effects), *notice_blocks(further)], options, report)
     else:
         of_cause = f" of {name_text(options.cause)}" if options.cause else ""
         nothing = [] if pairs else [Paragraph(f"There is no descendant{of_cause} to have an effect on.")]

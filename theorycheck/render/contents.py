@@ -9,6 +9,7 @@ from theorycheck.identify.effect import Effect
 from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.report import Report
 from theorycheck.identify.unknown.classes import EquivalenceClass
+from theorycheck.models.assembly import Edge
 from theorycheck.models.duality import Duals
 from theorycheck.models.model import Model
 from theorycheck.render.derive.derivation import Origin
@@ -62,6 +63,15 @@ def models_of(result: object) -> Iterator[Model]:
     elif isinstance(found, Result):
         models = [getattr(found, "counterexample", getattr(found, "model", None))]
     return (model for model in models if model is not None)
+
+
+def edges_of(result: object) -> list[Edge]:
+    """The edges that a result's symbols can be named after, for `notation.naming`."""
+    if isinstance(result, list | tuple):
+        return [edge for each in result for edge in edges_of(each)]
+    found = _core(result)
+    held = (found, getattr(found, "model", None), getattr(found, "given_model", None))
+    return [edge for model in held if isinstance(model, Model) for edge in model.edges]
 
 
 def picture_of(result: object, *, part: bool = False) -> Drawing | None:

@@ -22,11 +22,12 @@ from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.model import Model, build_model
 from theorycheck.models.provenance import notices_for
 from theorycheck.render import typeset
-from theorycheck.render.contents import kind_of, models_of, origin_of
+from theorycheck.render.contents import edges_of, kind_of, models_of, origin_of
 from theorycheck.render.derive.steps import Derivation, derivation_latex
 from theorycheck.render.draw import tikz
 from theorycheck.render.draw.drawing import Drawing, as_dot, as_svg, as_tikz
 from theorycheck.render.latex import blocks_latex, matrix_latex, sources_latex
+from theorycheck.render.notation import naming
 from theorycheck.render.subjects import draw
 
 ExportFormat = Literal["booktabs", "dagitty", "dot", "json", "latex", "lavaan", "markdown", "svg", "tikz"]
@@ -89,7 +90,8 @@ def export(result: object, format: ExportFormat, *, standalone: bool = False) ->
                 raise TheoryCheckError(
                     f"'standalone' applies to latex and tikz, and to booktabs, not to {format}"
                 )
-            return writer()
+            with naming(edges_of(result)):
+                return writer()
         available.add(name)
     others = f"it can be {', '.join(sorted(available))}" if available else _NO_FORMAT
     raise TheoryCheckError(f"cannot export this {type(result).__name__} as {format}: {others}")

@@ -39,6 +39,8 @@ _PROSE_SIGNS = {sign: rf"\{sign}" for sign in "_%#&"} | {sign: sign for sign in 
 _SIGN = re.compile(f"([{re.escape(''.join(_SIGNS))}])")
 _INDEXED = re.compile(r"([A-Za-z])([0-9]*)")
 _WEIGHT_TOKEN = re.compile(r"\*\*(\d+|\(-\d+\))|([\d.]+)|(\w+)|(.)")
+# In characters: a longer name is shortened in subscripts.
+_LONGEST_SUBSCRIPT = 6
 # In characters: a longer number is rounded in a picture.
 _LONGEST_EXACT_NUMBER = 9
 # From here on an estimate is written with an exponent.
@@ -85,6 +87,16 @@ def naming(edges: Iterable[tuple[str, str]], short: Mapping[str, str] = {}) -> I
         yield
     finally:
         _NAMING.reset(token)
+
+
+def short_names(names: Iterable[str]) -> dict[str, str]:
+    """What stands for each long name in a subscript: its initials, or a word's first letters."""
+    short = {name: name for name in names}
+    for name in short:
+        if len(name) > _LONGEST_SUBSCRIPT:
+            initials = "".join(re.findall(r"(?<![^\W_])[^\W_]|\d", name))[:_LONGEST_SUBSCRIPT]
+            short[name] = fresh_name(initials if len(initials) > 1 else name[:3], short.values())
+    return {name: form for name, form in short.items() if form != name}
 
 
 def text_latex(text: str) -> str:

@@ -38,13 +38,13 @@ from theorycheck.models.canonical import CanonicalForm
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.model import Model
 from theorycheck.models.names import name_text
-from theorycheck.render.contents import picture_of
+from theorycheck.render.contents import edges_of, picture_of
 from theorycheck.render.derive.steps import Derivation, derivation_markdown
 from theorycheck.render.draw.drawing import Drawing, as_svg, description, side_by_side
 from theorycheck.render.draw.scene import SHAPES, TONES, Tone
 from theorycheck.render.draw.verdicts import class_picture, reported_class, shading_key, witness_picture
 from theorycheck.render.latex import blocks_latex, matrix_latex
-from theorycheck.render.notation import Run, escaped, weight_runs
+from theorycheck.render.notation import Run, escaped, naming, weight_runs
 
 # What is shown of something long. The plain text is stored in the notebook's file, even where it is hidden.
 _SHOWN_ROWS = 100
@@ -232,7 +232,8 @@ def outputs(result: object, pictures_apart: bool) -> list[Bundle]:
     assert isinstance(result, Result)
     text = _shortened(str(result))
     try:
-        first, *rest = list(_rich_outputs(result, pictures_apart)) or [{}]
+        with naming(edges_of(result)):
+            first, *rest = list(_rich_outputs(result, pictures_apart)) or [{}]
     except TheoryCheckError as error:
         return [{"text/plain": f"{text}\n# shown as text: {error}"}]
     return [first | {"text/plain": text}, *rest]
