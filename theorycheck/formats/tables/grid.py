@@ -74,6 +74,10 @@ class GridRow(NamedTuple):
         return f"line {self.line} ({quoted(' '.join(self.filled), 40)})"
 
 
+# The name under which formats.graphs.edge_lists imports it.
+Row = GridRow
+
+
 @dataclass
 class Grid:
     """The rows of a file that are not empty, and what the file says about how to read them.
