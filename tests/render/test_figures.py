@@ -162,3 +162,10 @@ def test_the_command_has_the_same_options(capsys):
 def test_refusals(call, message):
     with pytest.raises(tc.TheoryCheckError, match=message):
         call()
+
+
+@pytest.mark.parametrize(("flags", "arcs"), [([], None), (["--arcs"], True), (["--no-arcs"], False)])
+def test_the_command_draws_arcs_as_the_library_does(flags, arcs, tmp_path, capsys):
+    (tmp_path / "model.txt").write_text(text := "X -> Y  X <-> Y")
+    main(["draw", str(tmp_path / "model.txt"), *flags])
+    assert capsys.readouterr().out == tc.export(tc.draw(tc.parse(text), arcs=arcs), "svg")

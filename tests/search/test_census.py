@@ -49,7 +49,7 @@ def test_a_killed_census_resumes_to_the_same_counts(tmp_path, workers, uninterru
     path = tmp_path / "census.json"
     # Saving after every shard puts the kill as near as possible to a write.
     program = (
-        "import sys; from theorycheck.search import census, checkpoint; checkpoint.SAVE_SECONDS = 0;"
+        "import sys; from theorycheck.search import census, sweep; sweep.SAVE_SECONDS = 0;"
         f"census.census(7, 'me-all', workers={workers}, checkpoint=sys.argv[1])"
     )
     with subprocess.Popen([sys.executable, "-c", program, str(path)], stderr=subprocess.PIPE) as process:

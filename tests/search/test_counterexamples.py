@@ -9,9 +9,8 @@ import theorycheck as tc
 from tests.search.helpers import violated
 from theorycheck import equivalence_class
 from theorycheck.search.catalogue import structures
-from theorycheck.search.claims import ClaimError, FileClaim
+from theorycheck.search.claims import ClaimError, FileClaim, fingerprint
 from theorycheck.search.counterexamples import find_counterexample
-from theorycheck.search.fingerprint import fingerprint
 
 
 def groupings_agree(model):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from theorycheck.core.arguments import FilePath, choices, flag, require_choice, require_path
 from theorycheck.core.blocks import Block
@@ -40,21 +40,13 @@ _WITH_TABLES = (
     *("effect_estimate", "given_effect", *_DRAWN_WITH_TABLES),
 )
 _SUFFIXES: dict[str, ExportFormat] = {
-    ".booktabs": "booktabs",
-    ".dagitty": "dagitty",
+    **{f".{name}": name for name in get_args(ExportFormat)},
     ".dag": "dagitty",
     ".txt": "dagitty",
-    ".dot": "dot",
     ".gv": "dot",
-    ".json": "json",
-    ".latex": "latex",
     ".tex": "latex",
     ".md": "markdown",
-    ".markdown": "markdown",
     ".lav": "lavaan",
-    ".lavaan": "lavaan",
-    ".svg": "svg",
-    ".tikz": "tikz",
 }
 
 

@@ -6,7 +6,7 @@ A user's text is escaped or read into runs, so none of it reaches LaTeX as a com
 import html
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from decimal import Context, Decimal
@@ -16,6 +16,7 @@ from typing import Literal, NamedTuple
 import sympy
 
 from theorycheck.algebra.weights import weight_text
+from theorycheck.core.blocks import estimate_text
 from theorycheck.formats.graphs.foreign import decimal_text
 from theorycheck.models.names import edge_symbol_name, fresh_name
 
@@ -43,8 +44,6 @@ _WEIGHT_TOKEN = re.compile(r"\*\*(\d+|\(-\d+\))|([\d.]+)|(\w+)|(.)")
 _LONGEST_SUBSCRIPT = 6
 # In characters: a longer number is rounded in a picture.
 _LONGEST_EXACT_NUMBER = 9
-# From here on an estimate is written with an exponent.
-_LARGEST_PLAIN_NUMBER = 1e7
 
 _ACCENTS = {"tilde": "\u0303", "hat": "\u0302", "bar": "\u0304"}
 _LABEL_SIGNS = GREEK | {"ast": "*", "star": "*", "prime": "′", "varepsilon": "ε", "varphi": "φ"}
@@ -171,15 +170,18 @@ def _without_entries(formula: sympy.Expr) -> tuple[sympy.Expr, dict[str, list[st
     return plain, {name: entries[entry] for entry, name in names.items()}
 
 
-def weight_latex(weight: sympy.Expr) -> str:
+def _entry_latex(base: str, *labels: str) -> str:
+    letter = r"\Sigma" if base == "Sigma" else base
+    return f"{letter}[{', '.join(map(subscript_latex, labels))}]"
+
+
+def weight_latex(weight: sympy.Expr, entry_latex: Callable[..., str] = _entry_latex) -> str:
     """An exact expression, which may have entries of W or Sigma."""
     if weight.is_Rational and (text := decimal_text(weight)) != weight_text(weight):
         return text
     weight, entries = _without_entries(weight)
     names = {symbol: _symbol_latex(symbol.name) for symbol in weight.free_symbols}
-    for symbol, (base, *labels) in entries.items():
-        letter = r"\Sigma" if base == "Sigma" else base
-        names[sympy.Symbol(symbol)] = f"{letter}[{', '.join(map(subscript_latex, labels))}]"
+    names |= {sympy.Symbol(symbol): entry_latex(*entry) for symbol, entry in entries.items()}
     times = None if _are_letters(weight) else "dot"
     return str(sympy.latex(weight, symbol_names=names, order="lex", mul_symbol=times))
 
@@ -198,8 +200,7 @@ def rounded(weight: sympy.Expr) -> str | None:
 
 def number(value: float, digits: int = 3) -> str:
     """An estimate, to a few digits."""
-    text = f"{value:,.0f}" if 10**digits <= abs(value) < _LARGEST_PLAIN_NUMBER else f"{value:.{digits}g}"
-    return text.replace("-", "−")
+    return estimate_text(value, digits).replace("-", "−")
 
 
 def name_runs(name: str) -> Runs:

@@ -21,23 +21,16 @@ _PAGE_LINES = 32
 _BREAKABLE_UNDERSCORE = r"\_\allowbreak{}"
 # No line can be broken within a subscript, so a weight with a longer name is set as text.
 _LONGEST_SYMBOL = 12
-# No name has a character for private use, so one can stand for an entry of a matrix.
-_PRIVATE_USE = 0xE000
 
 
-def _entry_latex(entry: sympy.Expr) -> str:
-    row, column, *given = (name_latex(index.name) for index in entry.indices)
+def _entry_latex(base: str, *labels: str) -> str:
+    row, column, *given = map(name_latex, labels)
     inside = rf"{row}, {column} \mid {', '.join(given)}" if given else f"{row}, {column}"
-    return rf"\operatorname{{cov}}({inside})" if entry.base.name == "Sigma" else f"W[{inside}]"
+    return rf"\operatorname{{cov}}({inside})" if base == "Sigma" else f"W[{inside}]"
 
 
 def _formula_latex(formula: sympy.Expr) -> str:
-    entries = sorted(formula.atoms(sympy.Indexed), key=str)
-    symbols = {entry: sympy.Symbol(chr(code)) for code, entry in enumerate(entries, _PRIVATE_USE)}
-    latex = weight_latex(formula.xreplace(symbols))
-    for entry, symbol in symbols.items():
-        latex = latex.replace(weight_latex(symbol), _entry_latex(entry))
-    return latex
+    return weight_latex(formula, _entry_latex)
 
 
 def _written(cell: Cell, prose: Callable[[str], str], formula: Callable[[Math], str]) -> str:

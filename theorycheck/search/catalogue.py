@@ -17,6 +17,7 @@ import sympy
 
 from theorycheck.core import limits
 from theorycheck.core.arguments import Kind, SearchFamily, Whole, flag, require_choice, whole_number
+from theorycheck.core.blocks import count as counted
 from theorycheck.core.errors import LimitError, TheoryCheckError, quoted
 from theorycheck.core.witnesses import Part
 from theorycheck.graphs import enumeration
@@ -365,10 +366,6 @@ class Structure(NamedTuple):
         """The structure with only its u-leaves marked, which has the same mixing matrix and exceptions."""
         # Beside latents, the last measured variable decides which parts of faithfulness are examined.
         return self if self.latent else self._replace(marked=self.leaves)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _wanted(value: object, role: str) -> bool | None:

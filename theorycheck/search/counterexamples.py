@@ -17,6 +17,7 @@ from theorycheck.core.arguments import (
     require_choice,
     whole_number,
 )
+from theorycheck.core.blocks import count as counted
 from theorycheck.core.errors import LimitError
 from theorycheck.core.limits import enforce
 from theorycheck.core.verdict import Status, Verdict
@@ -32,14 +33,12 @@ from theorycheck.search.catalogue import (
     SECONDS_PER_MODEL,
     Structure,
     StructureFilter,
-    counted,
     exceptional_weights,
     log_count,
     shards_by_edges,
     too_large,
 )
-from theorycheck.search.claims import ClaimError, ModelPredicate, ask, case_text, takes_pair
-from theorycheck.search.fingerprint import fingerprint
+from theorycheck.search.claims import ClaimError, ModelPredicate, ask, case_text, fingerprint, takes_pair
 from theorycheck.search.results import SearchResult
 from theorycheck.search.sweep import RunOptions, Tally, sweep
 
