@@ -1,7 +1,8 @@
 """Gathers users' variables and edges one at a time, refusing contradictions as they arrive."""
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import sympy
 
@@ -9,13 +10,20 @@ from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.models.constrained.knowledge import Knowledge
-from theorycheck.models.constrained.residuals import arcs_of
-from theorycheck.models.constrained.text import read_constraints
-from theorycheck.models.constraints import UNCONSTRAINED, Constraints
+from theorycheck.models.constrained.text import parameter_text, read_constraints
+from theorycheck.models.constraints import (
+    UNCONSTRAINED,
+    Arcs,
+    Constraints,
+    Edge as Edge,
+    Parameter,
+    covariance,
+)
 from theorycheck.models.doubts import Doubts
-from theorycheck.models.looks import LOOK_KEYS, Looks
+from theorycheck.models.looks import LOOK_KEYS, PLAIN, Looks
 from theorycheck.models.marks import KINDS, Mark, read_marks
 from theorycheck.models.names import (
+    arc_text,
     clean_name,
     clean_names,
     edge_symbol_name,
@@ -25,15 +33,28 @@ from theorycheck.models.names import (
 )
 from theorycheck.models.text import own_symbol_edges, tie_labels
 
-Edge = tuple[str, str]
-_NOT_NUMBERS = ("NA", "NaN", "nan", "Inf", "inf")
+_NOT_NUMBERS = {"NA", "NaN", "nan", "Inf", "inf"}
+
+
+class Contents(NamedTuple):
+    """All that a model is built from."""
+
+    kinds: Mapping[str, str]
+    edges: Mapping[Edge, sympy.Expr]
+    notices: tuple[str, ...] = ()
+    roles: Mapping[str, tuple[str, ...]] = MappingProxyType({})
+    constraints: Constraints = UNCONSTRAINED
+    feedback: bool = False
+    looks: Looks = PLAIN
+    arcs: Arcs = MappingProxyType({})
 
 
 class Assembly:
-    """The parts of a model that is being read. `kinds()` and `edges()` finish it."""
+    """The parts of a model that is being read. `finish()` gives its contents."""
 
     def __init__(self, *, feedback: bool = False) -> None:
         self.feedback = feedback
+        self.format: object = None
         self.knowledge = Knowledge()
         self.places: dict[Edge, object] = {}
         self.looks = Looks({}, {})
@@ -46,21 +67,17 @@ class Assembly:
         self._directed: dict[Edge, sympy.Expr | None] = {}
         self._bidirected: dict[Edge, sympy.Expr | None] = {}
         self._reader = WeightReader()
-        self._finished = False
-        self._constraints = UNCONSTRAINED
+        self._earlier_arcs: Arcs = {}
         self._earlier_kinds: Mapping[str, str] = {}
         self._earlier_weights: Mapping[Edge, sympy.Expr] = {}
 
-    def start_from(
-        self,
-        kinds: Mapping[str, str],
-        edges: Mapping[Edge, sympy.Expr],
-        roles: Mapping[str, tuple[str, ...]],
-        constraints: Constraints,
-    ) -> None:
+    def start_from(self, old: Contents) -> None:
         """Take a model's parts, whose kinds and weights hold unless others are given."""
-        self._earlier_kinds, self._earlier_weights, self.roles = kinds, edges, dict(roles)
-        self._kinds, self._directed = dict.fromkeys(kinds), dict.fromkeys(edges)
+        edges, constraints = old.edges, old.constraints
+        self._earlier_kinds, self._earlier_weights, self._earlier_arcs = old.kinds, edges, old.arcs
+        self._kinds, self._directed = dict.fromkeys(old.kinds), dict.fromkeys(edges)
+        self._bidirected, self.roles = dict.fromkeys(old.arcs), dict(old.roles)
+        self.feedback, self.looks = old.feedback, old.looks.kept(old.kinds)
         self.knowledge.fixed = dict.fromkeys(constraints.fixed)
         self.knowledge.others = dict.fromkeys(constraints.others)
         labels = tie_labels(edges, constraints, needed=True)
@@ -134,13 +151,13 @@ class Assembly:
     def connect(
         self, edge: Edge, weight: sympy.Expr | None, *, bidirected: bool = False, place: object = None
     ) -> None:
-        """Join two known variables with a weight from `read_weight`, directly or by a fresh latent."""
+        """Join two known variables with a weight from `read_weight`, directly or by a `<->`."""
         table = self._bidirected if bidirected else self._directed
-        if bidirected and edge[::-1] in table:
+        if bidirected and (edge[::-1] in table or edge[::-1] in self._earlier_arcs):
             edge = (edge[1], edge[0])
         earlier = table.get(edge)
         if edge[0] == edge[1] or (earlier is not None and weight is not None and weight != earlier):
-            shown = _bidirected_text(edge) if bidirected else edge_text(*edge)
+            shown = arc_text(*edge) if bidirected else edge_text(*edge)
             if edge[0] == edge[1]:
                 raise TheoryCheckError(f"{shown} is a self-loop, which a model cannot have")
             both = " and ".join(quoted(weight_text(value)) for value in (earlier, weight))
@@ -196,22 +213,7 @@ class Assembly:
         """What was said, unfinished: whether each (variable, mark) holds, the edges, and the `<->`s."""
         return self._holds, self._directed, list(self._bidirected)
 
-    def kinds(self) -> dict[str, str]:
-        self._finish()
-        return {name: kind or "observed" for name, kind in self._kinds.items()}
-
-    def constraints(self) -> Constraints:
-        self._finish()
-        return self._constraints
-
-    def edges(self) -> dict[Edge, sympy.Expr]:
-        self._finish()
-        return dict(self._directed)
-
-    def _finish(self) -> None:
-        if self._finished:
-            return
-        self._finished = True
+    def finish(self) -> Contents:
         used = {name for edge in (*self._directed, *self._bidirected) for name in edge}
         for name, kind in self._earlier_kinds.items():
             if self._kinds[name] is None and self._holds.get((name, kind), True):
@@ -219,23 +221,25 @@ class Assembly:
         self.notices += self.doubts.notices(self._kinds, used | {name for name, _ in self._holds})
         self.notices += [selection_notice(name) for name, roles in self.roles.items() if "selected" in roles]
         unweighted = self._spread_weights()
-        given = [weight for weight in (*self._directed.values(), *self._bidirected.values()) if weight]
-        taken = {symbol.name for weight in given for symbol in weight.free_symbols}
+        stated = {pair: value for pair, value in self._bidirected.items() if value is not None}
+        arcs = self._bidirected | dict(self._earlier_arcs) | stated
         self.notices += [
             f"{name} in a weight is a plain symbol, not a missing or infinite number"
-            for name in sorted(taken.intersection(_NOT_NUMBERS))
+            for name in sorted(_symbols_in([*self._directed.values(), *arcs.values()]) & _NOT_NUMBERS)
         ]
-        covariances = self._add_fresh_latents()
-        absent = {edge: None for edge, weight in self._directed.items() if weight == 0}
-        for edge in absent:
-            self.notices.append(f"{edge_text(*edge)} has weight 0, so it is no edge")
-            del self._directed[edge]
-        self._name_missing_weights(taken, {edge for tie in unweighted for edge in tie[1:]})
-        for tie in unweighted:
-            self._directed.update(dict.fromkeys(tie, self._directed[tie[0]]))
-        for (latent, first, second), covariance in covariances.items():
-            self._directed[latent, second] = self._reader.read(covariance / self._directed[latent, first])
-        self._constraints = self.knowledge.constraints(self._kinds, self._directed, absent)
+        absent: list[Parameter] = [covariance(*pair) for pair, value in arcs.items() if value == 0]
+        absent += [edge for edge, weight in self._directed.items() if weight == 0]
+        self.notices += [f"{parameter_text(part)} has weight 0, so it is no edge" for part in absent]
+        arcs = {pair: value for pair, value in arcs.items() if value != 0}
+        present = {edge: weight for edge, weight in self._directed.items() if weight != 0}
+        leaders = {edge: tie[0] for tie in unweighted for edge in tie[1:]}
+        named = name_missing_weights({e: w for e, w in present.items() if e not in leaders}, arcs.values())
+        edges = {edge: named[leaders.get(edge, edge)] for edge in present}
+        kinds = {name: kind or "observed" for name, kind in self._kinds.items()}
+        constraints = self.knowledge.constraints(kinds, edges, arcs, set(absent))
+        return Contents(
+            kinds, edges, tuple(self.notices), self.roles, constraints, self.feedback, self.looks, arcs
+        )
 
     def _spread_weights(self) -> list[list[Edge]]:
         """Give edges their earlier weights, or those of their ties. Returns the ties that have none."""
@@ -250,45 +254,30 @@ class Assembly:
         knowledge.require_fixed_weights(self._directed)
         return [sorted(tie) for tie in ties if self._directed[tie[0]] is None]
 
-    def _add_fresh_latents(self) -> dict[tuple[str, str, str], sympy.Expr]:
-        covariances, arcs = {}, arcs_of(self._earlier_kinds, self._earlier_weights)
-        for pair, weight in self._bidirected.items():
-            if weight == 0:
-                self.notices.append(f"{_bidirected_text(pair)} has weight 0, so it is no edge")
-                continue
-            # As in one text, to repeat an earlier `<->` adds nothing.
-            names = (arc_name(*pair), arc_name(*pair[::-1]))
-            latent = next((name for name in names if set(arcs.get(name, ())) == set(pair)), "")
-            if not latent:
-                latent = fresh_name(arc_name(*pair), self._kinds)
-                self._kinds[latent] = "latent"
-                self._directed.update({(latent, child): None for child in pair})
-            if weight is not None:
-                covariances[latent, *pair] = weight
-                self.notices.append(
-                    f"the weight of {_bidirected_text(pair)} is a covariance, so it fixes only the product "
-                    f"of the two weights out of {name_text(latent)}"
-                )
-        self._bidirected.clear()
-        return covariances
 
-    def _name_missing_weights(self, taken: set[str], skipped: set[Edge]) -> None:
-        # Sorted, and plain names before numbered ones, so that the order of the edges does not matter.
-        clashes: dict[str, list[Edge]] = {}
-        for edge in sorted(
-            edge for edge, weight in self._directed.items() if weight is None and edge not in skipped
-        ):
-            name = edge_symbol_name(*edge)
-            if name in taken:
-                clashes.setdefault(name, []).append(edge)
-            else:
-                taken.add(name)
-                self._directed[edge] = sympy.Symbol(name)
-        for stem, edges in clashes.items():
-            for number, edge in enumerate(edges, start=2):
-                name = fresh_name(f"{stem}_{number}", taken)
-                taken.add(name)
-                self._directed[edge] = sympy.Symbol(name)
+def _symbols_in(weights: Iterable[sympy.Expr | None]) -> set[str]:
+    return {symbol.name for weight in weights if weight is not None for symbol in weight.free_symbols}
+
+
+def name_missing_weights(
+    weights: Mapping[Edge, sympy.Expr | None], others: Iterable[sympy.Expr | None]
+) -> dict[Edge, sympy.Expr]:
+    """The weights, with a symbol of its own for each None. No symbol of theirs or of `others` is reused."""
+    edges, taken = dict(weights), _symbols_in([*weights.values(), *others])
+    # Sorted, and plain names before numbered ones, so that the order of the edges does not matter.
+    clashes: dict[str, list[Edge]] = {}
+    for edge in sorted(edge for edge, weight in weights.items() if weight is None):
+        name = edge_symbol_name(*edge)
+        if name in taken:
+            clashes.setdefault(name, []).append(edge)
+        else:
+            taken.add(name)
+            edges[edge] = sympy.Symbol(name)
+    for stem, clashing in clashes.items():
+        for number, edge in enumerate(clashing, start=2):
+            taken.add(name := fresh_name(f"{stem}_{number}", taken))
+            edges[edge] = sympy.Symbol(name)
+    return edges
 
 
 def selection_notice(name: str) -> str:
@@ -296,16 +285,6 @@ def selection_notice(name: str) -> str:
         f"{name_text(name)} is a selection node, and the theory does not cover selection: "
         "every verdict is about the population before selection"
     )
-
-
-def written_arcs(kinds: Mapping[str, str], edges: Iterable[Edge]) -> dict[str, Edge]:
-    """The latents that `<->` made, each with its two children."""
-    arcs = arcs_of(kinds, edges).items()
-    return {name: ends for name, pair in arcs for ends in (pair[::-1], pair) if name == arc_name(*ends)}
-
-
-def arc_name(first: str, second: str) -> str:
-    return f"H_{first}_{second}"[: limits.NAME_LENGTH - 10]
 
 
 def unoriented_edge(first: str, second: str, *, circle: bool = False) -> TheoryCheckError:
@@ -316,7 +295,3 @@ def unoriented_edge(first: str, second: str, *, circle: bool = False) -> TheoryC
         f"{'PAG' if circle else 'CPDAG'}, which stands for many graphs; a model is one DAG, "
         "so give the edge a direction or a hidden common cause"
     )
-
-
-def _bidirected_text(pair: Edge) -> str:
-    return " <-> ".join(map(name_text, pair))

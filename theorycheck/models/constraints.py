@@ -1,14 +1,25 @@
 """What an analyst knows about a graph's parameters, beyond which edges there are."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
 import sympy
 
 Edge = tuple[str, str]
-# An edge stands for its weight, and one name for the variance of that variable's own noise.
-Parameter = Edge | tuple[str]
+# An edge stands for its weight, one name for the variance of that variable's noise, and (A, "<->", B) for
+# the covariance of two noises.
+Parameter = tuple[str, ...]
+# The pairs that a `<->` joins, each with its covariance if that is given.
+Arcs = Mapping[Edge, sympy.Expr | None]
 Relation = Literal["==", ">", ">="]
+
+
+def covariance(first: str, second: str) -> Parameter:
+    return min(first, second), "<->", max(first, second)
+
+
+def ends_of(parameter: Parameter) -> Parameter:
+    return parameter[::2] if len(parameter) == 3 else parameter
 
 
 def placeholder(index: int) -> sympy.Symbol:
@@ -42,8 +53,13 @@ class Constraints(NamedTuple):
         ties = sorted((frozenset(tie) for tie in map(list, tied) if len(tie) > 1), key=sorted)
         return cls(frozenset(fixed), tuple(ties), tuple(sorted(set(others), key=str)))
 
-    def kept(self, is_left: Callable[[Parameter], bool]) -> "Constraints":
-        """The constraints on what `is_left`. One of the others goes with any one of its parameters."""
+    def kept(self, variables: Container[str], edges: Container[Edge], arcs: Iterable[Edge]) -> "Constraints":
+        """The constraints on what is left. One of the others goes with any one of its parameters."""
+        covariances = {covariance(*pair) for pair in arcs}
+
+        def is_left(part: Parameter) -> bool:
+            return part[0] in variables if len(part) == 1 else part in edges or part in covariances
+
         others = (c for c in self.others if all(map(is_left, c.parameters)))
         return Constraints.of(
             filter(is_left, self.fixed), (filter(is_left, tie) for tie in self.tied), others

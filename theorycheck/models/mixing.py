@@ -7,7 +7,7 @@ from theorycheck.core import limits
 from theorycheck.graphs.dag import bits
 from theorycheck.models.effects import effect_rows, effects_of, term_budget
 from theorycheck.models.matrices import LabelledMatrix
-from theorycheck.models.model import Model, graph_of, require_model
+from theorycheck.models.model import Model, expanded, graph_of
 from theorycheck.models.names import fresh_name
 from theorycheck.models.roots import rewire_latents
 
@@ -76,8 +76,8 @@ def overall_columns(model: Model, field: Field, budget: limits.Budget) -> Column
 def mixing_matrix(model: Model, overall: bool = False) -> LabelledMatrix:
     """W^ME (Equation 5) or W^UR (Equation 7), with rows and columns in causal order.
 
-    Each column is named after the variable whose noise it carries. With feedback the entries are those of
-    (I - B)⁻¹.
+    Each column is named after the variable whose noise it carries, and H_X_Y is that of `X <-> Y`. With
+    feedback the entries are those of (I - B)⁻¹.
 
     Parameters
     ----------
@@ -90,8 +90,7 @@ def mixing_matrix(model: Model, overall: bool = False) -> LabelledMatrix:
     >>> tc.mixing_matrix(tc.example("bow"))["Y", "H"]
     c*p + q
     """
-    require_model(model)
-    budget = term_budget()
+    model, budget = expanded(model), term_budget()
     if not model.loops:
         model = rewire_latents(model)
         refuse_long_expansion(model, budget)

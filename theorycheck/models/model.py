@@ -16,14 +16,15 @@ from theorycheck.core.errors import TheoryCheckError, listed, quoted, unknown_na
 from theorycheck.core.results import Result
 from theorycheck.graphs.components import loops_in_order, reach_of
 from theorycheck.graphs.dag import Dag, causal_order, find_cycle
-from theorycheck.models.assembly import Assembly, Edge
+from theorycheck.models.assembly import Assembly, Contents, Edge
+from theorycheck.models.bidirected import Causes, with_hidden_causes
 from theorycheck.models.constrained.text import constraint_text, obeyed
-from theorycheck.models.constraints import UNCONSTRAINED, Constraints
-from theorycheck.models.language.edits import Contents, with_added, with_removed
+from theorycheck.models.constraints import UNCONSTRAINED, Arcs, Constraints
+from theorycheck.models.language.edits import with_added, with_removed
 from theorycheck.models.language.places import placed
 from theorycheck.models.looks import PLAIN, Looks, Position
 from theorycheck.models.loops import SingularLoop, require_solvable
-from theorycheck.models.names import clean_name, clean_names, edge_text, name_text
+from theorycheck.models.names import arc_text, clean_name, clean_names, edge_text, name_text
 from theorycheck.models.networkx_graphs import assemble_networkx
 from theorycheck.models.text import statements, tie_labels, wrapped
 
@@ -48,7 +49,7 @@ class EmptyModel(TheoryCheckError):
 class Model(Result):
     """A weighted directed graph whose variables are observed, measured (with error) or latent.
 
-    It is immutable. Models are equal when their kinds, weights, marks on edges and constraints are.
+    It is immutable. Models are equal when their kinds, weights, `<->`, marks on edges and constraints are.
 
     Parameters
     ----------
@@ -78,6 +79,7 @@ class Model(Result):
     _constraints: Constraints
     _feedback: bool
     _looks: Looks
+    _arcs: Arcs
     loops: tuple[tuple[str, ...], ...]
     notices: tuple[str, ...]
     causal_order: tuple[str, ...]
@@ -99,18 +101,10 @@ class Model(Result):
         parts.add_edges(edges)
         parts.mark_all(measured=measured, latent=latent)
         parts.mark_edges(fixed=fixed, tied=tied)
-        self._fill(parts.kinds(), parts.edges(), parts.notices, {}, parts.constraints(), parts.feedback)
+        self._fill(parts.finish())
 
-    def _fill(
-        self,
-        kinds: Mapping[str, str],
-        edges: Mapping[Edge, sympy.Expr],
-        notices: Iterable[str],
-        roles: Mapping[str, tuple[str, ...]],
-        constraints: Constraints = UNCONSTRAINED,
-        feedback: bool = False,
-        looks: Looks = PLAIN,
-    ) -> None:
+    def _fill(self, contents: Contents) -> None:
+        kinds, edges, notices, roles, constraints, feedback, looks, arcs = contents
         if not kinds:
             raise EmptyModel("the model is empty: it needs at least one variable")
         limits.enforce(len(edges), limits.EDGES, "edges")
@@ -134,6 +128,7 @@ class Model(Result):
             _constraints=constraints,
             _feedback=feedback,
             _looks=looks.kept(kinds),
+            _arcs=dict(arcs),
             loops=tuple(loops),
             notices=tuple(notices),
             causal_order=tuple(names[vertex] for vertex in order),
@@ -148,6 +143,11 @@ class Model(Result):
     def edges(self) -> Mapping[Edge, sympy.Expr]:
         """Each (parent, child) pair's weight."""
         return MappingProxyType(self._edges)
+
+    @property
+    def bidirected(self) -> frozenset[frozenset[str]]:
+        """The pairs of variables that a `<->` joins."""
+        return frozenset(map(frozenset, self._arcs))
 
     @property
     def roles(self) -> Mapping[str, tuple[str, ...]]:
@@ -182,16 +182,17 @@ class Model(Result):
     @cached_property
     def symbols(self) -> tuple[sympy.Symbol, ...]:
         """The free symbols of the weights, by name."""
-        found = {symbol for weight in self._edges.values() for symbol in weight.free_symbols}
+        weights = [*self._edges.values(), *(value for value in self._arcs.values() if value is not None)]
+        found = {symbol for weight in weights for symbol in weight.free_symbols}
         return tuple(sorted(found, key=lambda symbol: symbol.name))
 
     @cached_property
     def family(self) -> ModelFamily:
-        """The family: "me" with measured variables, "mixed" with latents too, and otherwise "ur"."""
+        """The family: "me" with measured variables, "mixed" with latents or a `<->` too, and otherwise "ur"."""
         kinds = set(self._kinds.values())
         if "measured" not in kinds:
             return "ur"
-        return "mixed" if "latent" in kinds else "me"
+        return "mixed" if "latent" in kinds or self._arcs else "me"
 
     @cached_property
     def _position(self) -> dict[str, int]:
@@ -234,20 +235,24 @@ class Model(Result):
                 exact[name] = reader.read(value)
             except TheoryCheckError as error:
                 raise type(error)(f"the value of {quoted(name)}: {error}") from None
-        edges, notices = {}, list(self.notices)
-        for edge, weight in self._edges.items():
-            try:
-                new_weight = reader.read(weight, exact)
-            except TheoryCheckError as error:
-                raise type(error)(f"the weight of {edge_text(*edge)} at these values: {error}") from None
-            if new_weight == 0:
-                notices.append(f"{edge_text(*edge)} has weight {weight_text(weight)} = 0, so it is no edge")
-            else:
-                edges[edge] = new_weight
-        fixed, tied, _ = self._constraints.kept(edges.__contains__)
-        others = filter(None, (obeyed(other, edges) for other in self._constraints.others))
+        notices = list(self.notices)
+
+        def at_values(weights: Arcs, text: Callable[..., str]) -> dict[Edge, Any]:
+            new = {}
+            for ends, weight in weights.items():
+                try:
+                    new[ends] = None if weight is None else reader.read(weight, exact)
+                except TheoryCheckError as error:
+                    raise type(error)(f"the weight of {text(*ends)} at these values: {error}") from None
+                if new[ends] == 0:
+                    notices.append(f"{text(*ends)} has weight {weight_text(weight)} = 0, so it is no edge")
+            return {ends: weight for ends, weight in new.items() if weight != 0}
+
+        edges, arcs = at_values(self._edges, edge_text), at_values(self._arcs, arc_text)
+        fixed, tied, _ = self._constraints.kept(self._kinds, edges, arcs)
+        others = filter(None, (obeyed(other, edges, arcs) for other in self._constraints.others))
         constraints = Constraints.of(fixed, tied, others)
-        return build_model(self._kinds, edges, notices, self._roles, constraints, self._feedback, self._looks)
+        return changed(self, edges=edges, arcs=arcs, notices=notices, constraints=constraints)
 
     def add(self, text: str) -> Model:
         """The model with more variables, edges, marks or constraints. All else is kept.
@@ -263,7 +268,7 @@ class Model(Result):
         >>> tc.parse("X -> Y [beta=2]").add("X -> Y [fixed]; I -> X")
         tc.parse('X -> Y [beta=2, fixed]; I -> X')
         """
-        return assembled(with_added(self._contents, text))
+        return _blaming_loops(*with_added(self._contents, text))
 
     def remove(self, text: str) -> Model:
         """The model without some variables, edges, marks or constraints. All else is kept.
@@ -291,18 +296,24 @@ class Model(Result):
             self._constraints,
             self._feedback,
             self._looks,
+            self._arcs,
         )
 
     def to_networkx(self) -> Any:
-        """A `networkx.DiGraph`. Nodes have a "kind", and edges a "weight" and their marks."""
+        """A `networkx.DiGraph`. Nodes have a "kind", and edges a "weight" and their marks.
+
+        So that NetworkX sees the confounding, each `<->` is a latent node with the attribute "bidirected".
+        """
         import networkx
 
         graph: Any = networkx.DiGraph()
         graph.add_nodes_from(
             (name, {"kind": kind, **self._looks.data(name, upward=True)})
-            for name, kind in self._kinds.items()
+            for name, kind in expanded(self).kinds.items()
         )
-        graph.add_edges_from((*edge, {"weight": weight}) for edge, weight in self._edges.items())
+        graph.add_edges_from((*edge, {"weight": weight}) for edge, weight in expanded(self).edges.items())
+        for latent, pair in hidden_causes(self).items():
+            graph.nodes[latent].update(bidirected=True, covariance=self._arcs[pair])
         networkx.set_edge_attributes(graph, dict.fromkeys(self.fixed, True), "fixed")
         networkx.set_edge_attributes(graph, tie_labels(self._edges, self._constraints), "tied")
         if self._constraints.others:
@@ -341,17 +352,16 @@ class Model(Result):
         parts.feedback |= flag(feedback, "feedback")
         return assembled(parts)
 
+    @cached_property
+    def _key(self) -> tuple[object, ...]:
+        arcs = frozenset((frozenset(pair), value) for pair, value in self._arcs.items())
+        return self._kinds, self._edges, arcs, self._constraints
+
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Model):
-            return NotImplemented
-        return (self._kinds, self._edges, self._constraints) == (
-            other._kinds,
-            other._edges,
-            other._constraints,
-        )
+        return self._key == other._key if isinstance(other, Model) else NotImplemented
 
     def __hash__(self) -> int:
-        return hash((frozenset(self._kinds.items()), frozenset(self._edges.items()), self._constraints))
+        return hash((frozenset(self._kinds.items()), frozenset(self._edges.items()), *self._key[2:]))
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a Model is immutable")
@@ -360,14 +370,16 @@ class Model(Result):
         raise AttributeError("a Model is immutable")
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if (written := as_written(self)) is not self:
+            return expanded, (written,)
         return build_model, tuple(self._contents)
 
     @cached_property
     def _statements(self) -> list[str]:
-        return statements(self._kinds, self._edges, self._roles, self._constraints, self._looks)
+        return statements(self._kinds, self._edges, self._roles, self._constraints, self._looks, self._arcs)
 
     def __str__(self) -> str:
-        return wrapped(self._statements, self._constraints, loops=bool(self.loops))
+        return wrapped(self._statements, self._constraints, self._arcs, loops=bool(self.loops))
 
     def __repr__(self) -> str:
         text = "; ".join(self._statements)
@@ -392,10 +404,11 @@ def build_model(
     constraints: Constraints = UNCONSTRAINED,
     feedback: bool = False,
     looks: Looks = PLAIN,
+    arcs: Arcs | None = None,
 ) -> Model:
     """A model from clean names and non-zero weights in the form that `Field.expression` gives."""
     model = Model.__new__(Model)
-    model._fill(kinds, edges, notices, roles or {}, constraints, feedback, looks)
+    model._fill(Contents(kinds, edges, tuple(notices), roles or {}, constraints, feedback, looks, arcs or {}))
     return model
 
 
@@ -405,16 +418,52 @@ def looks_of(model: Model) -> Looks:
 
 
 def with_looks(model: Model, looks: Looks) -> Model:
-    return build_model(*model._contents._replace(looks=looks))
+    return changed(model, looks=looks)
+
+
+def changed(model: Model, **parts: Any) -> Model:
+    """The model with other values for some fields of its `Contents`."""
+    return build_model(*model._contents._replace(**parts))
+
+
+def arcs_of(model: Model) -> Arcs:
+    return model._arcs
+
+
+def _expand(model: Model) -> Model:
+    contents, causes = with_hidden_causes(model._contents)
+    found = build_model(*contents)
+    vars(found).update(_written=model, _causes=causes)
+    return found
+
+
+def expanded(model: Model) -> Model:
+    """The model with a latent root for each `<->`, as whatever needs a mixing matrix takes it."""
+    require_model(model)
+    return remembered(model, _expand) if model._arcs else model
+
+
+def as_written(model: Model) -> Model:
+    """The inverse of `expanded`."""
+    written: Model = vars(model).get("_written", model)
+    return written
+
+
+def hidden_causes(model: Model) -> Causes:
+    """The latents of `expanded(model)` that stand for a `<->`, each with its two ends."""
+    causes: Causes = vars(expanded(model)).get("_causes", {})
+    return causes
 
 
 def assembled(parts: Assembly) -> Model:
+    return _blaming_loops(parts.finish(), parts)
+
+
+def _blaming_loops(contents: Contents, parts: Assembly) -> Model:
     """The model that has been gathered. A faulty loop is blamed on the last of its edges to be stated."""
-    kinds, edges = parts.kinds(), parts.edges()
+    edges = contents.edges
     try:
-        return build_model(
-            kinds, edges, parts.notices, parts.roles, parts.constraints(), parts.feedback, parts.looks
-        )
+        return build_model(*contents)
     except (CycleError, SingularLoop) as error:
         loop = set(error.cycle if isinstance(error, CycleError) else error.loop)
         places = [place for edge, place in parts.places.items() if loop.issuperset(edge) and edge in edges]
@@ -449,7 +498,7 @@ def descendants_of(model: Model) -> list[int]:
 
 
 def graph_of(model: Model) -> Dag:
-    """The unweighted graph, whose vertex i is `model.causal_order[i]`."""
+    """The unweighted graph of the directed edges, whose vertex i is `model.causal_order[i]`."""
     return model._dag
 
 

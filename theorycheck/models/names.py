@@ -66,6 +66,10 @@ def edge_text(*names: str) -> str:
     return " -> ".join(map(name_text, names))
 
 
+def arc_text(*names: str) -> str:
+    return " <-> ".join(map(name_text, names))
+
+
 def fresh_name(stem: str, taken: Container[str]) -> str:
     """`stem`, or the first of stem_2, stem_3, ... that is not taken."""
     name, number = stem, 1

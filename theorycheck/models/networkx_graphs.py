@@ -26,7 +26,8 @@ def assemble_networkx(graph: Any, cosmetic: Collection[str] = ()) -> Assembly:
         raise TheoryCheckError("the graph is undirected, and a model must be a DAG")
     parts = Assembly()
     names: set[str] = set()
-    for node, attributes in graph.nodes(data=True):
+    arcs = {node: data for node, data in graph.nodes(data=True) if data.get("bidirected") is True}
+    for node, attributes in (pair for pair in graph.nodes(data=True) if pair[0] not in arcs):
         if clean_name(node) in names:
             raise TheoryCheckError(f"two nodes have the name {quoted(node)}: a string and an integer")
         name = parts.add_variable(node)
@@ -40,6 +41,8 @@ def assemble_networkx(graph: Any, cosmetic: Collection[str] = ()) -> Assembly:
     # pgmpy's graphs list their hidden nodes apart.
     parts.mark_all(measured=(), latent=getattr(graph, "latents", ()))
     for parent, child, attributes in graph.edges(data=True):
+        if parent in arcs:
+            continue
         edge = parts.add_edge(parent, child)
         place = f"edge {edge_text(*edge)}"
         with placed(place):
@@ -52,6 +55,15 @@ def assemble_networkx(graph: Any, cosmetic: Collection[str] = ()) -> Assembly:
                     parts.knowledge.mark(edge, key, value, place)
             elif key not in cosmetic:
                 parts.doubts.ignore(str(key), place)
+    for node, attributes in arcs.items():
+        if graph.out_degree(node) != 2 or graph.in_degree(node):
+            raise TheoryCheckError(
+                f"node {quoted(node)} is bidirected, so it needs two children and no parent"
+            )
+        first, second = map(parts.add_variable, graph.successors(node))
+        parts.connect(
+            (first, second), parts.read_weight(attributes.get("covariance"), (first, second)), bidirected=True
+        )
     for key, value in graph.graph.items():
         if key == "feedback":
             parts.feedback = value in (True, "true", "yes")

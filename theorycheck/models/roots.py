@@ -11,16 +11,16 @@ from theorycheck.models.model import (
     Model,
     build_model,
     constraints_of,
+    expanded,
     graph_of,
     looks_of,
-    require_model,
 )
 from theorycheck.models.names import edge_text, name_text
 
 
 def for_unknown_graph(model: Model) -> Model:
-    """The model as the paper's theory takes it: acyclic, and with no knowledge of its parameters."""
-    require_model(model)
+    """The model as the paper's theory takes it: acyclic, with latents for `<->`, and with no constraints."""
+    model = expanded(model)
     graph_of(model)
     if not constraints_of(model):
         return model
@@ -31,7 +31,8 @@ def rewire_latents(model: Model) -> Model:
     """The model with every latent a root, the same mixing matrix and the same effects among the rest.
 
     Each directed path whose inner variables are all latent becomes one edge, weighted by its product.
-    Fixed, tied and constrained parameters are set free, with a notice.
+    Each `X <-> Y` becomes a latent root H_X_Y. Fixed, tied and constrained parameters are set free, with
+    a notice.
 
     Parameters
     ----------

@@ -8,20 +8,34 @@ import sympy
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.models.constrained.text import constraint_text
-from theorycheck.models.constraints import Constraints
+from theorycheck.models.constraints import Arcs, Constraints
 from theorycheck.models.looks import Looks
 from theorycheck.models.marks import mark_named
-from theorycheck.models.names import DEFAULT_WORDS, edge_symbol_name, edge_text, name_text, string_text
+from theorycheck.models.names import (
+    DEFAULT_WORDS,
+    arc_text,
+    edge_symbol_name,
+    edge_text,
+    name_text,
+    string_text,
+)
 
 _Edges = Mapping[tuple[str, str], sympy.Expr]
 
-# A model with a loop, a mark on an edge or a constraint is stored in this format, and any other in format 1.
-MARKED_FORMAT = 2
+# Format 2 adds loops, marks on edges and constraints. In format 3 a variance includes what a `<->` adds.
+MARKED_FORMAT, BIDIRECTED_FORMAT = 2, 3
 
 
 def require_format(value: object) -> None:
-    if str(value) not in ("1", str(MARKED_FORMAT)):
-        raise TheoryCheckError(f"this release reads format 1 or {MARKED_FORMAT}, not {quoted(value)}")
+    if str(value) not in map(str, range(1, BIDIRECTED_FORMAT + 1)):
+        raise TheoryCheckError(f"this release reads formats 1 to {BIDIRECTED_FORMAT}, not {quoted(value)}")
+
+
+def format_of(constraints: Constraints, arcs: Arcs, *, loops: bool) -> int:
+    """The earliest format whose readers take the text rightly."""
+    if arcs and constraints.others:
+        return BIDIRECTED_FORMAT
+    return MARKED_FORMAT if constraints or loops else 1
 
 
 def own_symbol_edges(edges: _Edges) -> set[tuple[str, str]]:
@@ -61,9 +75,12 @@ def assumptions(constraints: Constraints) -> list[str]:
     return [f"assume={string_text(constraint_text(other))}" for other in constraints.others]
 
 
-def wrapped(lines: list[str], constraints: Constraints, *, loops: bool, indent: str = "  ") -> str:
+def wrapped(
+    lines: list[str], constraints: Constraints, arcs: Arcs, *, loops: bool, indent: str = "  "
+) -> str:
     """Statements as a whole text."""
-    version = [f"format={MARKED_FORMAT}"] if constraints or loops else []
+    number = format_of(constraints, arcs, loops=loops)
+    version = [f"format={number}"] if number > 1 else []
     body = "".join(f"{indent}{line}\n" for line in (*version, *lines))
     return f"{'digraph' if loops else 'dag'} {{\n{body}}}"
 
@@ -74,9 +91,10 @@ def statements(
     roles: Mapping[str, tuple[str, ...]],
     constraints: Constraints,
     looks: Looks,
+    arcs: Arcs,
 ) -> list[str]:
     """A weight is left out when reading the text gives the same symbol back."""
-    connected = {name for edge in edges for name in edge}
+    connected = {name for edge in (*edges, *arcs) for name in edge}
     lines = []
     for name, kind in kinds.items():
         marks = ([] if kind == "observed" else [kind]) + [*roles.get(name, ()), *looks.attributes(name)]
@@ -88,8 +106,15 @@ def statements(
         if edge in own:
             lines.append(edge_text(*edge))
         else:
-            text = weight_text(weight)
-            bare = weight.is_Symbol or (weight.is_Rational and "/" not in text)
-            value = text if bare else f'"{text}"'
-            lines.append(f"{edge_text(*edge)} [beta={', '.join([value, *marked.get(edge, ())])}]")
+            lines.append(f"{edge_text(*edge)} [{', '.join([_beta(weight), *marked.get(edge, ())])}]")
+    lines += [
+        arc_text(*pair) + ("" if value is None else f" [{_beta(value)}]") for pair, value in arcs.items()
+    ]
     return lines + assumptions(constraints)
+
+
+def _beta(weight: sympy.Expr) -> str:
+    text = weight_text(weight)
+    return (
+        f"beta={text}" if weight.is_Symbol or (weight.is_Rational and "/" not in text) else f'beta="{text}"'
+    )

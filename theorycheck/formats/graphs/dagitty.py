@@ -5,11 +5,11 @@ from itertools import product
 from urllib.parse import unquote
 
 from theorycheck.core.errors import TheoryCheckError, unknown_name
-from theorycheck.formats.graphs.foreign import decimal_text, drawn_arcs, edges_with_own_symbol, finish
+from theorycheck.formats.graphs.foreign import decimal_text, edges_with_own_symbol, finish
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import BARE
-from theorycheck.models.model import Model, constraints_of, looks_of
+from theorycheck.models.model import Model, arcs_of, constraints_of, looks_of
 from theorycheck.models.names import string_text
 from theorycheck.models.provenance import remarks
 from theorycheck.models.text import assumptions, edge_marks, lone_name_text, wrapped
@@ -24,13 +24,11 @@ _Rows = list[tuple[int, list[str]]]
 def dagitty_text(model: Model) -> str:
     """Stricter than `str(model)`: every variable is listed, and only ASCII names go unquoted."""
     lines, looks = [], looks_of(model)
-    arcs = drawn_arcs(model)
-    kinds = {name: kind for name, kind in model.kinds.items() if name not in arcs}
-    for name, kind in kinds.items():
+    for name, kind in model.kinds.items():
         marks = ([] if kind == "observed" else [kind]) + [*model.roles.get(name, ()), *looks.attributes(name)]
         lines.append(_name(name) + (f" [{','.join(marks)}]" if marks else ""))
     # Earlier releases refuse a comment on the graph, so it goes on a variable.
-    for name, remark in product(list(kinds)[:1], remarks(model.notices)):
+    for name, remark in product(list(model.kinds)[:1], remarks(model.notices)):
         lines.append(f"{_name(name)} [comment={string_text(remark)}]")
     # dagitty simulates only from decimals.
     constraints = constraints_of(model)
@@ -38,12 +36,16 @@ def dagitty_text(model: Model) -> str:
     for edge, weight in model.edges.items():
         attributes = [f'beta="{decimal_text(weight)}"', *marked.get(edge, ())]
         beta = "" if edge in own else f" [{','.join(attributes)}]"
-        if edge[0] not in arcs:
-            lines.append(" -> ".join(map(_name, edge)) + beta)
-    for pair, covariance in arcs.values():
+        lines.append(" -> ".join(map(_name, edge)) + beta)
+    for pair, covariance in arcs_of(model).items():
         beta = "" if covariance is None else f' [beta="{decimal_text(covariance)}"]'
         lines.append(" <-> ".join(map(_name, pair)) + beta)
-    return wrapped(lines + assumptions(constraints), constraints, loops=bool(model.loops), indent="") + "\n"
+    return (
+        wrapped(
+            lines + assumptions(constraints), constraints, arcs_of(model), loops=bool(model.loops), indent=""
+        )
+        + "\n"
+    )
 
 
 def _name(name: str) -> str:

@@ -14,9 +14,9 @@ from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.language.places import placed
 from theorycheck.models.looks import LOOK_KEYS
 from theorycheck.models.marks import EDGE_MARKS, read_marks
-from theorycheck.models.model import Model, constraints_of, looks_of
+from theorycheck.models.model import Model, arcs_of, constraints_of, looks_of
 from theorycheck.models.names import clean_name
-from theorycheck.models.text import MARKED_FORMAT, require_format, tie_labels
+from theorycheck.models.text import BIDIRECTED_FORMAT, MARKED_FORMAT, require_format, tie_labels
 
 
 def is_json(text: str) -> bool:
@@ -43,6 +43,12 @@ def model_data(model: Model) -> dict[str, Any]:
             for (parent, child), weight in model.edges.items()
         ],
     }
+    if arcs := arcs_of(model):
+        data["format"] = BIDIRECTED_FORMAT
+        data["bidirected"] = [
+            {"between": list(pair)} | ({} if value is None else {"covariance": weight_text(value)})
+            for pair, value in arcs.items()
+        ]
     if model.loops:
         data["feedback"] = True
     if constraints.others:
@@ -58,11 +64,11 @@ def read_json(text: str, measured: object, latent: object) -> Model:
         )
     if isinstance(version := data.get("format"), str):
         raise TheoryCheckError(
-            f"this release reads format 1 or {MARKED_FORMAT}, not {quoted(version)}: "
+            f"this release reads formats 1 to {BIDIRECTED_FORMAT}, not {quoted(version)}: "
             "write it as a whole number, with no quotes"
         )
     require_format(version)
-    _fields(data, ("format", "variables", "edges"), ("feedback", "assume"))
+    _fields(data, ("format", "variables", "edges"), ("bidirected", "feedback", "assume"))
     parts = Assembly(feedback=flag(data.get("feedback", False), '"feedback"'))
     variables, edges = _items(data["variables"], "variables"), _items(data["edges"], "edges")
     limits.enforce(len(variables), limits.VARIABLES, "variables")
@@ -81,6 +87,16 @@ def read_json(text: str, measured: object, latent: object) -> Model:
             for key, value in zip(EDGE_MARKS, marks, strict=True):
                 if value is not None:
                     parts.knowledge.mark(edge, key, value, place)
+    for index, item in enumerate(_items(data.get("bidirected", []), "bidirected")):
+        with placed(f"bidirected[{index}]"):
+            between, value = _fields(item, ("between",), ("covariance",))
+            if len(_items(between, "between")) != 2:
+                raise TheoryCheckError('"between" must list two variables')
+            pair = (
+                parts.known(clean_name(between[0]), "joined"),
+                parts.known(clean_name(between[1]), "joined"),
+            )
+            parts.connect(pair, parts.read_weight(value, pair), bidirected=True)
     for index, item in enumerate(_items(data.get("assume", []), "assume")):
         with placed(place := f"assume[{index}]"):
             parts.assume(item, place)

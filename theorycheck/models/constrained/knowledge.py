@@ -7,8 +7,8 @@ import sympy
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.graphs.components import joined
-from theorycheck.models.constrained.text import obeyed
-from theorycheck.models.constraints import Constraint, Constraints, Edge
+from theorycheck.models.constrained.text import obeyed, parameter_text
+from theorycheck.models.constraints import Arcs, Constraint, Constraints, Edge, Parameter, covariance
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import read_edge_mark
 from theorycheck.models.names import edge_text
@@ -71,7 +71,11 @@ class Knowledge:
                     )
 
     def constraints(
-        self, variables: Container[str], edges: Mapping[Edge, sympy.Expr], absent: Container[Edge]
+        self,
+        variables: Container[str],
+        edges: Mapping[Edge, sympy.Expr],
+        arcs: Arcs,
+        absent: Container[Parameter],
     ) -> Constraints:
         """The constraints on the finished `edges`. Those that are `absent` were given the weight 0."""
         alike: dict[sympy.Expr, list[Edge]] = {}
@@ -87,13 +91,14 @@ class Knowledge:
                     f"{edge_text(*edge)} is tied to no other edge: tied edges have the same weight, "
                     "or else the same label, as in [tied=a]"
                 )
-        others = []
+        others, covariances = [], {covariance(*pair) for pair in arcs}
         for constraint, place in self.others.items():
             with placed(place):
                 for part in constraint.parameters:
-                    if not (part[0] in variables if len(part) == 1 else part in edges or part in absent):
+                    is_there = part in edges or part in covariances or part in absent
+                    if not (part[0] in variables if len(part) == 1 else is_there):
                         raise TheoryCheckError(
-                            f"a constraint names {edge_text(*part)}, which is not in the model"
+                            f"a constraint names {parameter_text(part)}, which is not in the model"
                         )
-                others.append(obeyed(constraint, edges))
+                others.append(obeyed(constraint, edges, arcs))
         return Constraints.of(self.fixed.keys() & edges.keys(), ties, filter(None, others))

@@ -1,40 +1,20 @@
 """A model's parts with statements of the model language added or removed."""
 
-from collections.abc import Mapping
-from typing import NamedTuple, NoReturn
-
-import sympy
+from typing import NoReturn
 
 from theorycheck.core.errors import TheoryCheckError, unknown_name
-from theorycheck.models.assembly import Assembly, selection_notice
-from theorycheck.models.constrained.residuals import arcs_of
+from theorycheck.models.assembly import Assembly, Contents, selection_notice
 from theorycheck.models.constrained.text import constraint_text
-from theorycheck.models.constraints import Constraints, Edge
+from theorycheck.models.constraints import Constraints
 from theorycheck.models.language.statements import model_source, read_statements
-from theorycheck.models.looks import Looks
-from theorycheck.models.names import edge_text, name_text
+from theorycheck.models.names import arc_text, edge_text, name_text
 
 
-class Contents(NamedTuple):
-    """All that a model is built from."""
-
-    kinds: Mapping[str, str]
-    edges: Mapping[Edge, sympy.Expr]
-    notices: tuple[str, ...]
-    roles: Mapping[str, tuple[str, ...]]
-    constraints: Constraints
-    feedback: bool
-    looks: Looks
-
-
-def with_added(old: Contents, text: str) -> Assembly:
-    parts = Assembly(feedback=old.feedback)
-    parts.start_from(old.kinds, old.edges, old.roles, old.constraints)
-    parts.looks = old.looks.kept(old.kinds)
-    read_statements(model_source(text), parts)
-    kinds, edges = parts.kinds(), parts.edges()
-    parts.notices = list(dict.fromkeys((*_still_true(old, kinds, edges, parts.roles), *parts.notices)))
-    return parts
+def with_added(old: Contents, text: str) -> tuple[Contents, Assembly]:
+    parts = Assembly()
+    parts.start_from(old)
+    new = read_statements(model_source(text), parts).finish()
+    return new._replace(notices=tuple(dict.fromkeys((*_still_true(old, new), *new.notices)))), parts
 
 
 def with_removed(old: Contents, text: str) -> Contents:
@@ -51,10 +31,11 @@ def with_removed(old: Contents, text: str) -> Contents:
             kinds[name] = "observed"
         else:
             _refuse(f"the mark {'' if holds else 'not '}{word} on {name_text(name)}")
-    gone, arcs = set(said.lone), arcs_of(old.kinds, old.edges)
+    gone, arcs = set(said.lone), dict(old.arcs)
     for pair in bidirected:
-        between = [arc for arc, children in arcs.items() if set(children) == set(pair)]
-        gone.update(between or _refuse(" <-> ".join(map(name_text, pair))))
+        if pair not in arcs and (pair := pair[::-1]) not in arcs:
+            _refuse(arc_text(*pair[::-1]))
+        del arcs[pair]
     for edge, weight in directed.items():
         if edge not in old.edges or weight not in (None, old.edges[edge]):
             _refuse(edge_text(*edge) + (" with that weight" if edge in old.edges else ""))
@@ -62,22 +43,17 @@ def with_removed(old: Contents, text: str) -> Contents:
     kinds = {name: kind for name, kind in kinds.items() if name not in gone}
     roles = {name: words for name, words in roles.items() if words and name not in gone}
     edges = {edge: w for edge, w in old.edges.items() if edge not in cut and gone.isdisjoint(edge)}
+    arcs = {pair: value for pair, value in arcs.items() if gone.isdisjoint(pair)}
     unmarked = _unmarked(old.constraints, said)
-    constraints = unmarked.kept(lambda part: part in edges if len(part) == 2 else part[0] in kinds)
-    notices = _still_true(old, kinds, edges, roles) + [
+    new = old._replace(
+        kinds=kinds, edges=edges, roles=roles, arcs=arcs, constraints=unmarked.kept(kinds, edges, arcs)
+    )
+    notices = _still_true(old, new) + [
         f"the constraint {constraint_text(other)} went with what was removed"
         for other in unmarked.others
-        if other not in constraints.others
+        if other not in new.constraints.others
     ]
-    return Contents(
-        kinds,
-        edges,
-        (*notices, *said.doubts.notices({}, old.kinds)),
-        roles,
-        constraints,
-        old.feedback,
-        old.looks,
-    )
+    return new._replace(notices=(*notices, *said.doubts.notices({}, old.kinds)))
 
 
 def _unmarked(constraints: Constraints, said: Assembly) -> Constraints:
@@ -99,17 +75,12 @@ def _unmarked(constraints: Constraints, said: Assembly) -> Constraints:
     )
 
 
-def _still_true(
-    old: Contents,
-    kinds: Mapping[str, str],
-    edges: Mapping[Edge, sympy.Expr],
-    roles: Mapping[str, tuple[str, ...]],
-) -> list[str]:
-    """The notices, but for those on a zero weight, a covariance or a selection node that is no more."""
-    starts = [f"{edge_text(*edge)} has weight " for edge in edges if edge not in old.edges]
-    starts += [selection_notice(name) for name in old.roles if "selected" not in roles.get(name, ())]
-    ends = tuple(f"weights out of {name_text(name)}" for name in old.kinds if name not in kinds)
-    return [text for text in old.notices if not (text.startswith(tuple(starts)) or text.endswith(ends))]
+def _still_true(old: Contents, new: Contents) -> list[str]:
+    """The notices, but for those on a zero weight or a selection node that is no more."""
+    starts = [f"{edge_text(*edge)} has weight " for edge in new.edges if edge not in old.edges]
+    starts += [f"{arc_text(*sorted(pair))} has weight " for pair in new.arcs]
+    starts += [selection_notice(name) for name in old.roles if "selected" not in new.roles.get(name, ())]
+    return [text for text in old.notices if not text.startswith(tuple(starts))]
 
 
 def _refuse(what: str) -> NoReturn:

@@ -173,6 +173,7 @@ class _Parser:
         self.mentions.spend()
         if key == "format":
             require_format(value)
+            self.parts.format = value
         elif key == "assume":
             self.parts.assume(value, self.scanner.place(attribute.offset))
         elif key not in COSMETIC:

@@ -74,9 +74,7 @@ class _Table:
             "fix each latent's variance": self.standardised,
             "take a single indicator as free of error": self.exact,
             "fix at 0 each variance that is not written": self.unwritten,
-            "add covariances, each read as a hidden common cause": [
-                row for row in self.covariances if row.value is None
-            ],
+            "add covariances": [row for row in self.covariances if row.value is None],
         }
         for what, rows in kinds.items():
             if rows:

@@ -12,9 +12,9 @@ from theorycheck.formats.graphs.lavaan.equations import INTERCEPT, Condition, Eq
 from theorycheck.formats.graphs.lavaan.options import Call, Options, call_of, settings_of
 from theorycheck.formats.graphs.lavaan.syntax import Row, Syntax
 from theorycheck.formats.graphs.lavaan.tokens import is_semopy
-from theorycheck.models.assembly import Assembly, Edge, arc_name
-from theorycheck.models.constrained.residuals import Residuals
+from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.constrained.text import constraint_on
+from theorycheck.models.constraints import Parameter, covariance
 from theorycheck.models.language.places import placed
 from theorycheck.models.language.statements import model_source
 from theorycheck.models.model import Model
@@ -25,7 +25,7 @@ from theorycheck.models.provenance import heading_notices
 def read_lavaan(
     text: str, measured: object, latent: object, lavaan: object = None, calls: Sequence[Options] = ()
 ) -> Model:
-    """Each covariance becomes a hidden common cause, and each label the symbol of its weight.
+    """Each covariance becomes a `<->`, and each label the symbol of its weight.
 
     `calls` are those that fit the model in its script, and the user's options for `lavaan` go before theirs.
     """
@@ -39,7 +39,7 @@ def read_lavaan(
             parts.add_variable(name, "latent" if name in syntax.latents else None)
     equations = Equations(syntax, order)
     _add_edges(parts, equations)
-    _add_constraints(parts, equations, _add_arcs(parts, equations, set(syntax.variables)))
+    _add_moments(parts, equations)
     if means := [row.left for row in equations.rows if rank_of(row) == INTERCEPT]:
         parts.notices.append(
             f"means are not used, so these intercepts and their constraints are left out: {listed(means)}"
@@ -106,53 +106,44 @@ def _add_edges(parts: Assembly, equations: Equations) -> None:
             parts.knowledge.tie(tie, value, parts.places[tie[0]])
 
 
-def _add_arcs(parts: Assembly, equations: Equations, taken: set[str]) -> Residuals:
-    arcs = {}
+def _parameter(row: Row) -> Parameter:
+    return row.edge or ((row.left,) if row.left == row.right else covariance(row.left, row.right))
+
+
+def _add_moments(parts: Assembly, equations: Equations) -> None:
+    """The covariances, and whatever the fixed and tied edges and the absent `<->` do not yet say."""
     for row, value in zip(equations.rows, equations.values, strict=True):
         if row.operator == "~~" and row.left != row.right and value != 0:
-            arc = parts.add_variable(fresh_name(arc_name(row.left, row.right), taken), "latent")
-            taken.add(arc)
-            arcs[arc] = (row.left, row.right)
-            for child in arcs[arc]:
-                parts.connect((arc, child), None)
-    return Residuals(arcs)
+            parts.connect((row.left, row.right), None, bidirected=True)
+    _, weights, arcs = parts.stated()
+    sources = {parent for (parent, _), weight in weights.items() if weight != 0}.union(*arcs)
+    own = sympy.Symbol("own")
 
-
-def _add_constraints(parts: Assembly, equations: Equations, residuals: Residuals) -> None:
-    """Whatever the fixed and tied edges and the absent arcs do not yet say."""
-    arc_of = {pair: arc for arc, pair in residuals.arcs.items()}
-    parents = {parent for (parent, _), weight in parts.stated()[1].items() if weight != 0}
-
-    def own(row: Row) -> sympy.Expr:
-        if row.edge:
-            return residuals.symbol(row.edge)
-        if row.left == row.right:
-            return residuals.variance(row.left)
-        return residuals.shared(arc_of[row.left, row.right], row.left, row.right)
-
-    def add(known: sympy.Expr, value: sympy.Expr, sign: str, place: object) -> None:
-        leaders = {symbol: equations.leaders[symbol] for symbol in sorted(value.free_symbols, key=str)}
-        if all(rank_of(row) != INTERCEPT for row in leaders.values()):
-            difference = known - value.xreplace({symbol: own(row) for symbol, row in leaders.items()})
+    def add(row: Row | None, value: sympy.Expr, sign: str, place: object) -> None:
+        leaders = {symbol: equations.leaders[symbol] for symbol in value.free_symbols}
+        if all(rank_of(leader) != INTERCEPT for leader in leaders.values()):
+            named = {symbol: _parameter(leader) for symbol, leader in leaders.items()}
+            difference = own - value if row else -value
             if sign == "==" and (fraction := difference.as_numer_denom())[1].free_symbols:
                 difference = fraction[0]
             with placed(place):
-                parts.knowledge.others[constraint_on(residuals.named, difference, sign)] = place
+                constraint = constraint_on(named | ({own: _parameter(row)} if row else {}), difference, sign)
+            parts.knowledge.others[constraint] = place
 
     said = {symbol for symbol, row in equations.leaders.items() if row.edge}
     for row, value in zip(equations.rows, equations.values, strict=True):
         is_variance = row.operator == "~~" and row.left == row.right
         if is_variance and value.is_Rational and value <= 0:
-            _require_noise(row, value, is_leaf=row.left not in parents and row.left not in residuals.into)
+            _require_noise(row, value, is_leaf=row.left not in sources)
         if rank_of(row) == INTERCEPT or equations.leaders.get(value) is row:
             continue
         if (row.edge and (value.is_Rational or value in said)) or (value == 0 and not is_variance):
             continue
         if row.edge:
             said.add(value)
-        add(own(row), value, "==", _place(row))
+        add(row, value, "==", _place(row))
     for condition in equations.conditions:
-        add(sympy.S.Zero, -condition.difference, condition.sign, _place(condition))
+        add(None, -condition.difference, condition.sign, _place(condition))
 
 
 def _require_noise(row: Row, variance: sympy.Expr, *, is_leaf: bool) -> None:

@@ -14,11 +14,9 @@ from theorycheck.formats.graphs.lavaan.defaults import Roles
 from theorycheck.formats.graphs.lavaan.syntax import Syntax, key_of
 from theorycheck.formats.graphs.lavaan.tokens import is_r_name
 from theorycheck.models import provenance
-from theorycheck.models.assembly import Edge, arc_name
-from theorycheck.models.constrained.residuals import arcs_of, on_residuals
-from theorycheck.models.constrained.text import constraint_text
-from theorycheck.models.constraints import Parameter
-from theorycheck.models.model import Model, constraints_of
+from theorycheck.models.constrained.text import constraint_text, parameter_text
+from theorycheck.models.constraints import Parameter, covariance
+from theorycheck.models.model import Model, arcs_of, constraints_of
 from theorycheck.models.names import edge_text, fresh_name
 from theorycheck.models.text import own_symbol_edges
 
@@ -39,24 +37,23 @@ def _number(value: sympy.Expr) -> str:
 class _Writer:
     def __init__(self, model: Model) -> None:
         self.model = model
-        # A latent that the user named stays a latent, and a second arc on a pair does too.
-        arcs = {a: pair for a, pair in arcs_of(model.kinds, model.edges).items() if a == arc_name(*pair)}
-        arcs = {a: pair for a, pair in arcs.items() if pair[0] < pair[1] or arc_name(*pair[::-1]) not in arcs}
-        self.arcs, self.others = on_residuals(arcs, constraints_of(model))
-        self.kinds = {name: kind for name, kind in model.kinds.items() if name not in self.arcs}
-        self.edges = {edge: weight for edge, weight in model.edges.items() if edge[0] not in self.arcs}
+        self.kinds, self.edges, self.others = model.kinds, model.edges, list(constraints_of(model).others)
         for name in self.kinds:
             if not is_r_name(name):
                 raise TheoryCheckError(
                     f"lavaan cannot hold the name {quoted(name)}: a name is letters, digits, _ and ., "
                     "starts with a letter, and is no word of R's"
                 )
+        self.weights: dict[Parameter, sympy.Expr | None] = {
+            covariance(*p): v for p, v in arcs_of(model).items()
+        }
+        self.weights.update(model.edges.items())
         self.taken = {*model.kinds, *_NO_LABELS}
         self.node = {n: self.fresh(f"{n}_true") if k == "measured" else n for n, k in self.kinds.items()}
         self.values: dict[Parameter, sympy.Expr] = {edge: self.edges[edge] for edge in model.fixed}
         for other in list(self.others):
             (part, *more), value = other.parameters, sympy.Symbol("x0") - other.expression
-            is_value = not more and len(part) == 1 and other.relation == "==" and value.is_Rational
+            is_value = not more and len(part) != 2 and other.relation == "==" and value.is_Rational
             if is_value and self.values.setdefault(part, value) == value:
                 self.others.remove(other)
         self.labels = self._labels()
@@ -76,11 +73,11 @@ class _Writer:
             if edge not in labels and (edge in tie_of or edge in bound or (is_named and edge not in own)):
                 label = self.fresh(weight.name if is_named else "b")
                 labels.update(dict.fromkeys(tie_of.get(edge, [edge]), label))
-        return labels | {part: self.fresh("v") for part in bound if len(part) == 1}
+        return labels | {part: self.fresh("v") for part in bound if len(part) != 2}
 
     def term(self, parameter: Parameter, name: str, *, is_default_fixed: bool = False) -> str:
         """One modifier to a mention, as every version of lavaan reads it."""
-        weight = self.model.edges.get((parameter[0], parameter[-1]))
+        weight = self.weights.get(parameter)
         modifiers = [self.labels[parameter]] if parameter in self.labels else []
         if parameter in self.values:
             if not self.values[parameter].is_Rational:
@@ -111,10 +108,10 @@ class _Writer:
                 yield from (f"{node[name]} =~ 1*{name}", f"{name} ~~ NA*{name}")
         for name, terms in regressions.items():
             yield f"{node[name]} ~ {' + '.join(terms)}"
-        for arc, (first, second) in self.arcs.items():
-            yield f"{node[first]} ~~ {self.term((arc,), node[second])}"
+        for first, second in arcs_of(self.model):
+            yield f"{node[first]} ~~ {self.term(covariance(first, second), node[second])}"
         single = {child for parent, child in self.edges if len(loadings.get(parent, ())) == 1}
-        joined = {name for edge in self.model.edges for name in edge}
+        joined = {name for edge in (*self.edges, *arcs_of(self.model)) for name in edge}
         for name in self.kinds:
             term = self.term((name,), node[name], is_default_fixed=name in single)
             if term != node[name] or name not in joined:
@@ -125,13 +122,15 @@ class _Writer:
         if measured := [f"{self.node[name]} of {name}" for name in self.kinds if self.node[name] != name]:
             yield f"# A measured variable is a latent true value with one indicator: {listed(measured)}."
         own = own_symbol_edges(self.model.edges)
-        lost: list[Edge] = [
-            edge
-            for edge, weight in self.model.edges.items()
-            if edge not in own and edge not in self.values and self.labels.get(edge) != str(weight)
+        lost = [
+            part
+            for part, weight in self.weights.items()
+            if part not in own
+            and part not in self.values
+            and str(weight) not in ("None", self.labels.get(part))
         ]
         if lost:
-            names = listed([edge_text(*edge) for edge in lost])
+            names = listed(list(map(parameter_text, lost)))
             yield f"# lavaan holds no true value for a free weight, only a start, so these are lost: {names}."
         if any(self.model.roles.values()):
             yield "# lavaan has no marks for exposure, outcome, adjusted or selected, so they are lost."
