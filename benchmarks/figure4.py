@@ -1,6 +1,6 @@
 """The simulation study of the paper's Figure 4, as a plot and a table.
 
-    python benchmarks/figure4.py [--graphs 20] [--output docs/figure4.svg]
+    python benchmarks/figure4.py [--graphs 20] [--output benchmarks/figure4.svg]
 
 Case 1 recovers a graph from a noisy mixing matrix and Case 2 from samples. It needs the lingam package.
 """
