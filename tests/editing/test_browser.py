@@ -377,8 +377,8 @@ def test_a_saved_notebook_shows_the_picture_and_verdict_and_nothing_came_from_el
     expect(snapshot).to_be_hidden()
     lab.command("docmanager:save")
     until(lambda: "wealth" in (lab.folder / "editor.ipynb").read_text())
-    widget, saved = nbformat.read(lab.folder / "editor.ipynb", as_version=4).cells[0].outputs
+    widget, picture, saved = nbformat.read(lab.folder / "editor.ipynb", as_version=4).cells[0].outputs
     assert "application/vnd.jupyter.widget-view+json" in widget.data
-    assert 'alt="Causal graph with wealth -&gt; X' in saved.data["text/html"]
+    assert "<title>Causal graph with wealth -&gt; X" in picture.data["image/svg+xml"]
     assert "not identified" in saved.data["text/html"]
     assert [url for url in lab.requests if not url.removeprefix("blob:").startswith(lab.info["url"])] == []

@@ -29,6 +29,8 @@ class Answer:
     weights: Mapping[str, str] = field(default_factory=dict)
     grouped: Sequence[str] = ()
     complete: bool = True
+    # Without pictures, which a sanitized export would show as raw tags.
+    saved: str = ""
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,7 @@ def verdicts(model: Model) -> Answer:
         weights,
         _grouped(model, report),
         complete=pair is None or known.effect(*pair).identified is not False,
+        saved=as_html(part for part in in_users_terms(blocks, model) if not isinstance(part, Picture)),
     )
 
 

@@ -15,7 +15,6 @@ from theorycheck.render.draw.drawing import Drawing, description
 from theorycheck.render.draw.geometry import Geometry, arrange, outline
 from theorycheck.render.draw.placing import UNIT, free_place
 from theorycheck.render.draw.scene import Panel, panel_of, with_arcs
-from theorycheck.render.notebook import as_html, caption, image
 
 # A variable, an edge or an arc.
 Subject = str | Edge | frozenset[str]
@@ -72,13 +71,10 @@ class Picture:
         }
 
     @cached_property
-    def html(self) -> str:
+    def svg(self) -> str:
         """The same picture as an image."""
-        if self.model is None:
-            return ""
-        drawing = Drawing((self.model,), (self._panel,))
-        picture = svg.svg_text([self._panel], self._geometry, description(drawing))
-        return image(picture, drawing) + as_html([caption(drawing)])
+        words = description(Drawing((self.model,), (self._panel,))) if self.model else ""
+        return svg.svg_text([self._panel], self._geometry, words)
 
     def _variable(self, model: Model, name: str) -> dict[str, Any]:
         geometry = self._geometry

@@ -89,6 +89,7 @@ class Editor(anywidget.AnyWidget):
         self._is_open = False
         self._snapshot_id = f"theorycheck-{uuid.uuid4().hex}"
         self._snapshot: Any = None
+        self._saved_picture: Any = None
         super().__init__()
         self.on_msg(lambda _widget, gesture, _buffers: self._take(gesture))
         self._show()
@@ -249,19 +250,24 @@ class Editor(anywidget.AnyWidget):
         """What a notebook shows without a kernel. While the page is live, it hides this."""
         answer = answer or self._answer
         is_current = answer.get("revision") == self._asked.revision
-        verdict = answer["html"] if is_current else as_html([Note("The verdict had not been worked out.")])
-        picture = self._step.picture.html + as_html(
-            [Note("A saved picture: run its cell to edit the drawing.")]
-        )
+        verdict = as_html([Note("The verdict had not been worked out.")])
+        if is_current:
+            verdict = answer["saved"] or answer["html"]
+        remark = as_html([Note("A saved picture: run its cell to edit the drawing.")])
         data = {
-            "text/html": f'<div class="{self._snapshot_id}">{picture}{verdict}</div>',
+            "text/html": f'<div class="{self._snapshot_id}">{remark}{verdict}</div>',
             "text/plain": str(self.model or ""),
         }
+        # An output of its own, since a sanitized export drops an image in HTML. The page hides it by its id.
+        image = self._step.picture.svg.replace("<svg ", f'<svg id="{self._snapshot_id}" ', 1)
+        mark = {"theorycheck": {"picture": self._snapshot_id}}
+        picture = {"data": {"image/svg+xml": image, "text/plain": ""}, "metadata": mark}
         kept: dict[str, Any] = {"id": self._snapshot_id}
         if self._drafts and (draft := self._draft or next(iter(self._earlier), None)):
             kept |= {"place": self._drafts.place, "draft": draft.to_data()}
-        self._output = {"data": data, "metadata": {"theorycheck": kept}}
+        self._output = {"data": data, "metadata": {"theorycheck": kept}, "picture": picture}
         if self._snapshot is not None:
+            self._saved_picture.update(picture["data"], metadata=mark, raw=True)
             self._snapshot.update(data, metadata=self._output["metadata"], raw=True)
 
     def _ipython_display_(self) -> None:
@@ -274,6 +280,10 @@ class Editor(anywidget.AnyWidget):
             self._update_snapshot()
             bundle, metadata = self._repr_mimebundle_() or ({}, {})
             display(bundle, metadata=metadata, raw=True)
+            picture, name = self._output["picture"], f"{self._snapshot_id}-picture"
+            self._saved_picture = display(
+                picture["data"], metadata=picture["metadata"], raw=True, display_id=name
+            )
             data, metadata = self._output["data"], self._output["metadata"]
             self._snapshot = display(data, metadata=metadata, raw=True, display_id=self._snapshot_id)
 

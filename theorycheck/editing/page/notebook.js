@@ -3,10 +3,14 @@
 // The kernel updates an output only in the page that ran its cell, and so not after a reload. JupyterLab and
 // Notebook 7 let a widget reach the notebook, and there it writes the output itself.
 function keepOutputCurrent(widget) {
-  const { data, metadata } = widget.get("_output");
+  const { data, metadata, picture } = widget.get("_output");
   for (const { outputs } of (data && widget.widget_manager?.context?.model?.cells) || []) {
     for (let index = 0; index < outputs?.length; index++) {
       const output = outputs.get(index), kept = output.metadata?.theorycheck;
+      const svg = "image/svg+xml";
+      if (kept?.picture === metadata.theorycheck.id && String(output.data[svg]) !== picture.data[svg]) {
+        outputs.set(index, { output_type: "display_data", ...picture });
+      }
       if (kept?.id !== metadata.theorycheck.id) continue;
       const isSame = String(output.data["text/html"]) === data["text/html"];
       if (isSame && kept.draft?.time === metadata.theorycheck.draft?.time) continue;

@@ -56,7 +56,7 @@ class Page {
         onpointerdown: (event) => this.hold(event),
         onfocusout: (event) => this.root.contains(event.relatedTarget) || this.canvas.forgetSource(),
       },
-      html("style", {}, `.${this.view.snapshot} { display: none }`),
+      html("style", {}, `.${this.view.snapshot}, img[src*="${this.view.snapshot}"] { display: none }`),
       this.offer,
       html("div", { class: "tc-row", role: "toolbar" }, ...bar, arrange, examples, this.copy, this.earlier),
       this.kernel,
