@@ -196,3 +196,13 @@ def test_the_bias_against_a_truth_with_a_loop():
     effect = tc.effect(truth, "X", "Y", given=tc.example("bow"))
     third = sympy.Rational(1, 3)
     assert set(zip(effect.values, effect.bias, strict=True)) == {(-2 * third, 0), (-1, -third)}
+
+
+@pytest.mark.parametrize("predictors", [7, 30])
+def test_a_formula_in_partial_covariances_is_rechecked(predictors):
+    model = tc.parse(f"y ~ {' + '.join(f'x{i}' for i in range(predictors))}")
+    data = tc.effect(model, "x0", "y", given="graph").to_dict()
+    assert data["by_covariances"] == "one" and tc.verify(data).status == "holds"
+    for labels in data["covariance_formula"]["entries"].values():
+        labels.pop()
+    assert tc.verify(data).status == "fails"

@@ -298,6 +298,9 @@ def _formula_step(effect: KnownEffect, truth: ColumnTerms, value: Term) -> Deriv
 def _covariance_steps(effect: KnownEffect, truth: ColumnTerms, value: Term) -> Iterator[DerivationStep]:
     if (found := effect.covariance_formula) is None or not found.atoms(sympy.Indexed):
         return
+    if any(len(entry.indices) > 2 for entry in found.atoms(sympy.Indexed)):
+        # Partial covariances are far too long to write in the weights.
+        return
     entries = {entry: truth.covariance(entry) for entry in sorted(found.atoms(sympy.Indexed), key=str)}
     try:
         result = truth.evaluated(found)

@@ -129,6 +129,7 @@ class ImpliedCovariances:
         self._rows = {node: -1 - place for place, node in enumerate(graph.nodes)}
         self._shown = {graph.errors.get(node, node): node for node in graph.seen}
         self._tables: dict[str, Form] = {}
+        self._partial: dict[tuple[str, ...], int] = {}
 
     @cached_property
     def _columns(self) -> dict[str, Form]:
@@ -148,8 +149,16 @@ class ImpliedCovariances:
         terms = ((load * self._parameters.of((n,)) % self._prime, columns[n]) for n, load in loads.items())
         return loads, self._point.combination(*terms)
 
-    def entry(self, first: str, second: str) -> int:
-        """The covariance of what is seen of two variables."""
+    def entry(self, first: str, second: str, *given: str) -> int:
+        """The covariance of what is seen of two variables, with those `given` partialled out."""
+        if given:
+            if (key := (first, second, *given)) not in self._partial:
+                self._budget.spend(len(key))
+                last, *rest = given
+                shared = self.entry(first, last, *rest) * self.entry(second, last, *rest)
+                explained = self._point.ratio(shared, self.entry(last, last, *rest))
+                self._partial[key] = (self.entry(first, second, *rest) - explained) % self._prime
+            return self._partial[key]
         if first not in self._tables:
             self._tables[first] = self._moments({self._shown[first]: 1})[1]
         return self._tables[first].get(self._rows[self._shown[second]], 0)
