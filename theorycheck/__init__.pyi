@@ -52,19 +52,18 @@ from .identify.known.remedies.results import Remedies as Remedies, Remedy as Rem
 from .identify.known.remedies.search import remedies as remedies
 from .identify.known.report import KnownReport as KnownReport
 from .identify.question import Question as Question
-from .identify.report import Report as Report
+from .identify.report import ClassEffect as ClassEffect, Report as Report
 from .identify.unknown.classes import (
+    EdgeCondition as EdgeCondition,
     EquivalenceClass as EquivalenceClass,
     equivalence_class as equivalence_class,
 )
-from .identify.unknown.conditions import EdgeCondition as EdgeCondition
-from .identify.unknown.effect import ClassEffect as ClassEffect
+from .identify.unknown.equivalence import Twin as Twin, noise_scales as noise_scales, twin as twin
 from .identify.unknown.exceptions import (
     Degeneracy as Degeneracy,
     Exceptions as Exceptions,
     exceptions as exceptions,
 )
-from .identify.unknown.twins import Twin as Twin, noise_scales as noise_scales, twin as twin
 from .models.canonical import CanonicalForm as CanonicalForm, canonical_form as canonical_form
 from .models.duality import Duals as Duals, dual as dual, duals as duals
 from .models.effects import Path as Path, paths as paths, total_effect as total_effect
@@ -83,11 +82,9 @@ from .search.census import Census as Census, census as census
 from .search.claims import ClaimError as ClaimError
 from .search.counterexamples import find_counterexample as find_counterexample
 from .search.results import SearchResult as SearchResult
-from .simulate.perturbation import perturbed_matrix as perturbed_matrix
 from .simulate.random_models import random_model as random_model
-from .simulate.samples import sample as sample
+from .simulate.samples import Simulated as Simulated, perturbed_matrix as perturbed_matrix, sample as sample
 from .simulate.scores import Score as Score, score as score
-from .simulate.simulated import Simulated as Simulated
 from .verification.recheck import Verification as Verification, verify as verify
 
 __version__: str

@@ -13,7 +13,7 @@ from theorycheck.auditing.running import audit
 from theorycheck.identify.unknown import swaps
 from theorycheck.models import oriented as view
 from theorycheck.search.catalogue import Structure, StructureFilter
-from theorycheck.search.sampling import random_structure
+from theorycheck.search.counterexamples import random_structure
 
 FALSE_WITH_KNOWN_KINDS = {f"Corollary {number}({part})" for number in (1, 2) for part in ("i", "ii")}
 FINDINGS = FALSE_WITH_KNOWN_KINDS | {"Definition 7, literally"}

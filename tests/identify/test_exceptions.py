@@ -8,7 +8,7 @@ import theorycheck as tc
 from tests.search.helpers import violated
 from theorycheck.identify.unknown.exceptions import exceptions
 from theorycheck.search.catalogue import StructureFilter, structures
-from theorycheck.search.sampling import random_structure
+from theorycheck.search.counterexamples import random_structure
 
 a, b, c, d, e, f = sympy.symbols("a b c d e f")
 

@@ -23,7 +23,7 @@ from theorycheck.formats.graphs.language import parse
 from theorycheck.graphs.enumeration import Shard
 from theorycheck.identify.unknown.exceptions import PartName, parts_named
 from theorycheck.models.model import Model
-from theorycheck.search import sizes
+from theorycheck.search import catalogue
 from theorycheck.search.catalogue import Structure, StructureFilter, shards_by_edges
 from theorycheck.search.sweep import RunOptions, Tally, sweep
 
@@ -140,7 +140,7 @@ def audit(
         for rule in (MIXED_RULES if family else CLAIMS)
     ]
     name = f"an audit of {most:,} variables"
-    sizes.require_within(sizes.AUDIT_VARIABLES, name, most, family or "me", _SECONDS_PER_STRUCTURE)
+    catalogue.require_within(catalogue.AUDIT_VARIABLES, name, most, family or "me", _SECONDS_PER_STRUCTURE)
     tally = sweep(
         partial(_audit_shard, (family,) if family else ("me", "ur"), rules, assumed),
         shards_by_edges(1, most),

@@ -69,7 +69,7 @@ def twin_command(parser: flags.Parser) -> flags.Run:
 
 
 def _run_twin(options: argparse.Namespace) -> int:
-    from theorycheck.identify.unknown.twins import twin
+    from theorycheck.identify.unknown.equivalence import twin
 
     found = twin(loading.load_model(options), options.level)
     printing.print_notices(found.notices)

@@ -170,10 +170,10 @@ def _exactly(cell: Any) -> Any:
 
 def _matrix(path: str, exact: bool = False) -> "LabelledArray":
     """The entries and labels in a file, after printing its notices."""
-    from theorycheck.formats.cells import SparseCells
+    from theorycheck.formats.arrays import SparseCells
     from theorycheck.formats.tables.grid import naming
     from theorycheck.formats.tables.matrix import read_matrix
-    from theorycheck.recovery.entries import read_mixing
+    from theorycheck.recovery.api import read_mixing
 
     file = read_matrix(path)
     with naming(path):

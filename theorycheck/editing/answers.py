@@ -7,15 +7,14 @@ from theorycheck.core.blocks import Block, Note, Paragraph, Picture
 from theorycheck.core.errors import TheoryCheckError
 from theorycheck.core.results import notice_blocks
 from theorycheck.editing.picture import Subject, key_of
-from theorycheck.editing.sketch import plain_arcs
 from theorycheck.identify import dispatch
 from theorycheck.identify.known.remedies.search import remedies
 from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.question import grounds, in_users_terms, marked_pairs
 from theorycheck.identify.report import Report
 from theorycheck.models.looks import Looks
-from theorycheck.models.model import Model, with_looks
-from theorycheck.render.draw.verdicts import reported_class, shading_key
+from theorycheck.models.model import Model, hidden_causes, with_looks
+from theorycheck.render.draw.pictures import reported_class, shading_key
 from theorycheck.render.notebook import as_html
 
 _SHOWN_REMEDIES = 60
@@ -58,7 +57,7 @@ def _grouped(model: Model, report: Report | KnownReport) -> list[str]:
     """The members of each group of several, and the edges that join them."""
     found = reported_class(report) if isinstance(report, Report) else None
     groups = [set(group) for group in (found.groups if found else ()) if len(group) > 1]
-    arcs = plain_arcs(model)
+    arcs = hidden_causes(model)
     subjects: list[Subject] = [
         frozenset(arcs[name]) if name in arcs else name for group in groups for name in sorted(group)
     ]

@@ -9,7 +9,7 @@ from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.editing.sketch import Sketch
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.constrained.text import constraint_text
-from theorycheck.models.constraints import Constraints, Parameter
+from theorycheck.models.constraints import Constraints
 from theorycheck.models.names import clean_name, edge_text, name_text
 from theorycheck.render.draw.geometry import UNIT
 
@@ -108,21 +108,17 @@ def delete(sketch: Sketch, gesture: Gesture) -> None:
     if gesture["type"] == "arc":
         ends = set(_ends(sketch, gesture))
         sketch.arcs = {arc: value for arc, value in sketch.arcs.items() if set(arc) != ends}
-        return
-    if gesture["type"] == "edge":
+    elif gesture["type"] == "edge":
         del sketch.weights[_edge(sketch, gesture)]
     else:
         del sketch.kinds[name := _name(sketch, gesture)]
         sketch.weights = {edge: weight for edge, weight in sketch.weights.items() if name not in edge}
         sketch.arcs = {arc: value for arc, value in sketch.arcs.items() if name not in arc}
-
-    def is_left(part: Parameter) -> bool:
-        return part in sketch.weights if len(part) == 2 else part[0] in sketch.kinds
-
+    kept = sketch.constraints.kept(sketch.kinds, sketch.weights, sketch.arcs)
     for other in sketch.constraints.others:
-        if not all(map(is_left, other.parameters)):
+        if other not in kept.others:
             raise TheoryCheckError(f"first remove the constraint {constraint_text(other)} from the text")
-    sketch.constraints = sketch.constraints.kept(is_left)
+    sketch.constraints = kept
 
 
 def reverse(sketch: Sketch, gesture: Gesture) -> Edge:

@@ -5,15 +5,13 @@ from functools import cached_property
 from typing import Any
 
 from theorycheck.algebra.weights import weight_text
-from theorycheck.editing.sketch import plain_arcs
 from theorycheck.models.assembly import Edge
 from theorycheck.models.looks import Looks, Position
-from theorycheck.models.model import Model, with_looks
+from theorycheck.models.model import Model, hidden_causes, with_looks
 from theorycheck.models.text import own_symbol_edges
 from theorycheck.render.draw import svg
 from theorycheck.render.draw.drawing import Drawing, description
-from theorycheck.render.draw.geometry import Geometry, arrange, outline
-from theorycheck.render.draw.placing import UNIT, free_place
+from theorycheck.render.draw.geometry import UNIT, Geometry, arrange, free_place, outline
 from theorycheck.render.draw.scene import Panel, panel_of, with_arcs
 
 # A variable, an edge or an arc.
@@ -39,14 +37,14 @@ class Picture:
         self.model = model
         self._panel, self._geometry = Panel({}, {}), Geometry(0j, {}, {}, {}, {})
         if model is not None:
-            self._panel = with_arcs(panel_of(model, most_own_symbols=0), plain_arcs(model))
+            self._panel = with_arcs(panel_of(model, most_own_symbols=0), hidden_causes(model))
             self._geometry = arrange([self._panel], steady=True)
 
     @classmethod
     def settled(cls, model: Model | None, name: str | None) -> "Picture":
         """The picture, with the variable `name` moved aside if it has come too near another."""
         if model is not None and name is not None and name in model.positions:
-            panel = with_arcs(panel_of(model, weights=False), plain_arcs(model))
+            panel = with_arcs(panel_of(model, weights=False), hidden_causes(model))
             place = _pair(free_place(name, panel) / UNIT)
             model = with_looks(model, Looks({**model.positions, name: place}, dict(model.labels)))
         return cls(model)

@@ -5,17 +5,11 @@ from dataclasses import dataclass, field
 
 import sympy
 
-from theorycheck.algebra.weights import weight_text
 from theorycheck.models.assembly import Assembly, Edge
-from theorycheck.models.constraints import Constraints
+from theorycheck.models.constraints import Constraints, Parameter, covariance, ends_of
 from theorycheck.models.looks import Looks
-from theorycheck.models.model import Model, assembled, constraints_of, looks_of
-from theorycheck.models.names import name_text, string_text
-from theorycheck.models.text import own_symbol_edges, statements, wrapped
-from theorycheck.render.draw.scene import arcs_of
-
-# What the picture shows as arcs is what a gesture edits as arcs.
-plain_arcs = arcs_of
+from theorycheck.models.model import Model, arcs_of, assembled, constraints_of, looks_of, with_looks
+from theorycheck.models.text import own_symbol_edges
 
 
 @dataclass
@@ -34,25 +28,31 @@ class Sketch:
     def of(cls, model: Model | None) -> "Sketch":
         if model is None:
             return cls({}, {}, {}, {}, Constraints(), Looks({}, {}))
-        arcs, own = arcs_of(model), own_symbol_edges(model.edges) - model.fixed
-        kinds = {name: kind for name, kind in model.kinds.items() if name not in arcs}
-        weights = {edge: None if edge in own else w for edge, w in model.edges.items() if edge[0] in kinds}
-        covariances = {
-            (a, b): None if (name, b) in own else sympy.cancel(model.edges[name, a] * model.edges[name, b])
-            for name, (a, b) in arcs.items()
-        }
-        return cls(kinds, weights, covariances, dict(model.roles), constraints_of(model), looks_of(model))
+        own = own_symbol_edges(model.edges) - model.fixed
+        weights = {edge: None if edge in own else weight for edge, weight in model.edges.items()}
+        return cls(
+            dict(model.kinds),
+            weights,
+            dict(arcs_of(model)),
+            dict(model.roles),
+            constraints_of(model),
+            looks_of(model),
+        )
 
     def renamed(self, new: Callable[[str], str]) -> "Sketch":
         def pair(edge: Edge) -> Edge:
             return new(edge[0]), new(edge[1])
 
+        def parameter(part: Parameter) -> Parameter:
+            ends = tuple(map(new, ends_of(part)))
+            return covariance(*ends) if len(part) == 3 else ends
+
         return Sketch(
             {new(name): kind for name, kind in self.kinds.items()},
             {pair(edge): weight for edge, weight in self.weights.items()},
-            {pair(arc): covariance for arc, covariance in self.arcs.items()},
+            {pair(arc): value for arc, value in self.arcs.items()},
             {new(name): roles for name, roles in self.roles.items()},
-            self.constraints.mapped(lambda part: pair(part) if len(part) == 2 else (new(part[0]),)),
+            self.constraints.mapped(parameter),
             self.looks.renamed(new),
             {old: new(name) for old, name in (self.former_names | {n: n for n in self.kinds}).items()},
         )
@@ -65,8 +65,8 @@ class Sketch:
             parts.add_variable(name, kind)
         for edge, weight in self.weights.items():
             parts.connect(edge, weight)
-        for pair, covariance in self.arcs.items():
-            parts.connect(pair, covariance, bidirected=True)
+        for pair, value in self.arcs.items():
+            parts.connect(pair, value, bidirected=True)
         parts.mark_edges(fixed=self.constraints.fixed, tied=self.constraints.tied)
         parts.knowledge.others = dict.fromkeys(self.constraints.others)
         parts.roles = {name: roles for name, roles in self.roles.items() if roles and name in self.kinds}
@@ -78,13 +78,5 @@ class Sketch:
 
 
 def text_of(model: Model | None) -> str:
-    """The model's text with its arcs, and without the positions, which the picture shows."""
-    if model is None:
-        return ""
-    sketch = Sketch.of(model)
-    edges = {edge: model.edges[edge] for edge in sketch.weights}
-    lines = statements(sketch.kinds, edges, model.roles, sketch.constraints, Looks({}, dict(model.labels)))
-    for pair, covariance in sketch.arcs.items():
-        beta = "" if covariance is None else f" [beta={string_text(weight_text(covariance))}]"
-        lines.append(" <-> ".join(map(name_text, pair)) + beta)
-    return wrapped(lines, sketch.constraints, loops=bool(model.loops))
+    """The model's text without the positions, which the picture shows."""
+    return "" if model is None else str(with_looks(model, Looks({}, dict(model.labels))))

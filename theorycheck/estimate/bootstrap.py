@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from theorycheck.core.errors import TheoryCheckError
+from theorycheck.core.numerics import Floats
 from theorycheck.core.parallel import run_jobs
 from theorycheck.estimate.cumulant_method import named_model, search_graph
 from theorycheck.estimate.data import require_variation
@@ -14,7 +15,6 @@ from theorycheck.estimate.preparation import prepare, table_arithmetic
 from theorycheck.estimate.settings import Settings
 from theorycheck.models.assembly import Edge
 from theorycheck.models.model import Model
-from theorycheck.numerics.arrays import Floats
 from theorycheck.simulate.scores import score
 
 MOST_RESAMPLES = 10_000

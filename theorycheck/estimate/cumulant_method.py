@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from theorycheck.core.errors import TheoryCheckError, quoted
+from theorycheck.core.numerics import TINY, Floats
 from theorycheck.estimate.doubt.placing import with_named_latents
 from theorycheck.estimate.doubt.search import AlternativeSearch
 from theorycheck.estimate.graph.selection import Selected, select
@@ -20,7 +21,6 @@ from theorycheck.estimate.preparation import StandardTable
 from theorycheck.estimate.settings import Settings, latent_names
 from theorycheck.models.assembly import Edge
 from theorycheck.models.model import Model
-from theorycheck.numerics.arrays import TINY, Floats
 
 # The final weights converge far below their standard errors.
 _POLISHED = Effort(steps=100, tolerance=1e-5)

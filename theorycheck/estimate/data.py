@@ -11,14 +11,12 @@ import numpy as np
 from theorycheck.core import limits
 from theorycheck.core.arguments import Codes, Missing, choices
 from theorycheck.core.errors import LimitError, TheoryCheckError, listed, quoted, unknown_name
+from theorycheck.core.numerics import Floats, Indices
 from theorycheck.estimate.doubt.codes import coded_cells
-from theorycheck.formats.arrays import SAMPLES, Variables, read_array
-from theorycheck.formats.cells import Cells
-from theorycheck.formats.tables import words
-from theorycheck.formats.tables.covariance import refuse_covariance
-from theorycheck.formats.tables.samples import SampleTable
+from theorycheck.formats.arrays import SAMPLES, Cells, Variables, read_array
+from theorycheck.formats.tables import numerals
+from theorycheck.formats.tables.samples import SampleTable, refuse_covariance
 from theorycheck.models.names import clean_names
-from theorycheck.numerics.arrays import Floats, Indices
 
 # The fourth cumulants grow with the fourth power of the columns, and each needs many rows.
 MOST_COLUMNS = 25
@@ -153,7 +151,7 @@ def _refuse_covariance(cells: Cells) -> None:
 def _refuse_ids(names: Sequence[str], values: Floats) -> None:
     """A column of ids, or the index that pandas saved, would be fitted like any variable."""
     for name, column in zip(names, values.T, strict=True):
-        if words.heading(name) and not words.heads_labels(name):
+        if numerals.heading(name) and not numerals.heads_labels(name):
             continue
         if (column == np.round(column)).all() and (column[1:] > column[:-1]).all():
             raise TheoryCheckError(

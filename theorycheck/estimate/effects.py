@@ -9,6 +9,7 @@ import sympy
 
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core.blocks import Block, Note, Table, count, sentence, warning_blocks
+from theorycheck.core.numerics import Floats
 from theorycheck.core.results import ResultKind, notice_blocks
 from theorycheck.core.verdict import Verdict
 from theorycheck.identify.dispatch import check
@@ -16,7 +17,6 @@ from theorycheck.identify.effect import Effect
 from theorycheck.identify.question import pair_text
 from theorycheck.models.assembly import Edge
 from theorycheck.models.model import Model, build_model
-from theorycheck.numerics.arrays import Floats
 
 Interval = tuple[float, float]
 

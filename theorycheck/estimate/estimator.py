@@ -8,10 +8,10 @@ import numpy as np
 
 from theorycheck.core.arguments import Codes, FitMethod, Missing, ModelFamily, Name, Whole, is_whole
 from theorycheck.core.errors import TheoryCheckError, unknown_name
+from theorycheck.core.numerics import Floats
 from theorycheck.estimate.data import labels_of
 from theorycheck.estimate.fitting import fit
 from theorycheck.estimate.result import Fit
-from theorycheck.numerics.arrays import Floats
 
 
 class SEMEstimator:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from theorycheck.core.numerics import Floats
 from theorycheck.estimate.cumulant_method import search_graph
 from theorycheck.estimate.ica.rica import pruned_mixing
 from theorycheck.estimate.preparation import StandardTable
 from theorycheck.estimate.settings import Settings
-from theorycheck.numerics.arrays import Floats
 from theorycheck.recovery import Recovery, recover
 
 

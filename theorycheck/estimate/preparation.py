@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from theorycheck.core.errors import TheoryCheckError
+from theorycheck.core.numerics import Flags, Floats, Indices, floating_point
 from theorycheck.estimate.data import Data, require_variation, standardised
-from theorycheck.numerics.arrays import Flags, Floats, Indices
-from theorycheck.numerics.guard import floating_point
 
 # Distances are measured from this share of the rows, the tightest, which is found in so many rounds.
 _CORE_SHARE, _CORE_ROUNDS = 0.85, 4

@@ -10,6 +10,7 @@ import sympy
 from theorycheck.core.arguments import Name
 from theorycheck.core.blocks import Block, Cell, Note, Picture, estimate_text, table_of
 from theorycheck.core.errors import listed
+from theorycheck.core.numerics import Floats
 from theorycheck.core.results import ResultKind
 from theorycheck.core.witnesses import Aspect
 from theorycheck.estimate.doubt.narrowing import Background, NarrowedClass
@@ -33,7 +34,6 @@ from theorycheck.models.assembly import Edge
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.names import edge_text, name_text
-from theorycheck.numerics.arrays import Floats
 from theorycheck.recovery.inferred import InferredModel
 from theorycheck.simulate.scores import Score, score
 

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from theorycheck.core.alignment import aligned
 from theorycheck.core.arguments import Codes, Missing, Name, Whole, flag, whole_number
 from theorycheck.core.assumptions import Assumption, assumption_data
+from theorycheck.core.blocks import aligned
 from theorycheck.core.errors import TheoryCheckError, printable
+from theorycheck.core.numerics import Floats
 from theorycheck.core.results import Result, versioned
 from theorycheck.estimate import cautions
 from theorycheck.estimate.data import read_data
@@ -28,10 +29,8 @@ from theorycheck.estimate.matching.inference import GoodnessOfFit, goodness_of_f
 from theorycheck.estimate.matching.optimiser import Effort
 from theorycheck.estimate.preparation import StandardTable, outlying, prepare, table_arithmetic
 from theorycheck.estimate.settings import measured_columns
-from theorycheck.formats.arrays import MIXING, ArrayResult, LabelledArray
-from theorycheck.formats.cells import RowCells
+from theorycheck.formats.arrays import MIXING, ArrayResult, LabelledArray, RowCells
 from theorycheck.models.names import name_text
-from theorycheck.numerics.arrays import Floats
 
 # Only a misfit this far beyond chance is put down to dependent sources.
 _DEPENDENT = 1e-6

@@ -8,12 +8,12 @@ import numpy as np
 
 from theorycheck.core.arguments import ModelFamily, pairs, whole_number
 from theorycheck.core.errors import LimitError, TheoryCheckError, listed, quoted, unknown_name
+from theorycheck.core.numerics import Flags
 from theorycheck.estimate.graph.weighted import Knowledge
 from theorycheck.estimate.ica.unmixing import most_latents
 from theorycheck.models.assembly import Edge
 from theorycheck.models.model import CycleError, Model
 from theorycheck.models.names import clean_name, clean_names, edge_text, fresh_name
-from theorycheck.numerics.arrays import Flags
 
 
 @dataclass(frozen=True)

@@ -32,12 +32,11 @@ from theorycheck.identify.question import (
     IDENTIFIED,
     YES_OR_NO,
     Question,
-    arcs_in,
     grounds,
     in_users_terms,
     pair_text,
 )
-from theorycheck.models.model import Model
+from theorycheck.models.model import Model, expanded, hidden_causes
 from theorycheck.models.names import edge_text, name_text
 
 _SHOWN_VALUES = 20
@@ -69,14 +68,14 @@ def as_math(value: sympy.Expr | str) -> Piece:
     return value if isinstance(value, str) else Math(value, formula_text(value))
 
 
-def rival_rows(model: Model, verdict: Callable[[], Verdict]) -> list[tuple[str, Cell]]:
-    """How the second model of a no differs from `model`."""
+def rival_rows(model: Model, typed: Model, verdict: Callable[[], Verdict]) -> list[tuple[str, Cell]]:
+    """How the second model of a no differs from `model`, which is `typed` as it was checked."""
     if len(model.edges) > _EDGES_WITH_A_PRINTED_RIVAL or verdict().status != "fails":
         return []
     witness: dict[str, Any] = dict(verdict().witness or {})
     if "other" not in witness:
         return []
-    other, arcs = parse(witness["other"]), arcs_in(model)
+    other, arcs = parse(witness["other"]), hidden_causes(typed)
     changed = [
         f"{edge_text(*edge)} [{abbreviated(weight)}]"
         for edge, weight in other.edges.items()
@@ -93,14 +92,15 @@ class Effect(LaidOut, ABC):
     """The total effect of `cause` on `outcome` in `model`, as the answer to `question`.
 
     Whether it is identified is known at once, and is its truth value. Values and the witness are worked out
-    when first read. `notices` are the model's.
+    when first read. `notices` are the model's. With the graph unknown `model` has its latents as roots, and
+    `given_model` is as it was typed.
     """
 
     kind: ClassVar[ResultKind] = "effect"
     question: Question
 
     def __init__(self, model: Model, cause: str, outcome: str, grouping: Grouping, status: Status) -> None:
-        self.model, self.notices = model, model.notices
+        self.model, self.given_model, self.notices = model, model, model.notices
         self.cause, self.outcome, self.grouping = cause, outcome, grouping
         self._status = status
         if status == "undecided":
@@ -219,11 +219,15 @@ class Effect(LaidOut, ABC):
         """The answer with what it assumes, and the answer to the other question if that says more."""
         rows = self._rows(in_full=True)
         if self.advice:
-            rows += [] if self._scaled_by else rival_rows(self.model, lambda: self.verdict)
+            rows += (
+                []
+                if self._scaled_by
+                else rival_rows(expanded(self.model), self.given_model, lambda: self.verdict)
+            )
             rows.append(("to identify it", self.advice))
         own = [self._headline(in_full=True), Table(rows), grounds(self.assumed, self.model)]
         own.append(Picture(self.model if self._scaled_by else self))
-        return in_users_terms([*own, *self._other_answer(), *notice_blocks(self.notices)], self.model)
+        return in_users_terms([*own, *self._other_answer(), *notice_blocks(self.notices)], self.given_model)
 
     def __repr__(self) -> str:
         return (
@@ -254,7 +258,7 @@ def effects_blocks(effects: Sequence[Effect]) -> list[Block]:
             grounds((each for effect in asked for each in effect.assumed), asked[0].model),
         ]
     blocks += notice_blocks(list(dict.fromkeys(notice for effect in effects for notice in effect.notices)))
-    return in_users_terms(blocks, effects[0].model)
+    return in_users_terms(blocks, effects[0].given_model)
 
 
 def marked_blocks(effects: Sequence[Effect]) -> list[Block]:

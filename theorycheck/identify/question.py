@@ -11,8 +11,7 @@ import sympy
 from theorycheck.core.assumptions import Assumption, assumes
 from theorycheck.core.blocks import Block, Cell, Math, Note, Paragraph, Piece, Table, as_text, pieces_of
 from theorycheck.core.witnesses import Aspect
-from theorycheck.models.assembly import written_arcs
-from theorycheck.models.model import Model, with_role
+from theorycheck.models.model import Model, expanded, hidden_causes, with_role
 from theorycheck.models.names import edge_symbol_name, edge_text, fresh_name, name_text
 
 IDENTIFIED = {"holds": "identified", "fails": "not identified", "undecided": "undecided"}
@@ -87,11 +86,6 @@ def marked_pairs(model: Model) -> list[tuple[str, str]]:
     return [(cause, outcome) for cause, outcome in pairs if cause != outcome]
 
 
-def arcs_in(model: Model) -> dict[str, tuple[str, str]]:
-    """The latents that stand for a `<->`, each with its two ends."""
-    return written_arcs(model.kinds, model.edges)
-
-
 def in_users_terms(blocks: Iterable[Block], model: Model) -> list[Block]:
     """The blocks with no name that the user did not write, unless a note explains it.
 
@@ -100,8 +94,8 @@ def in_users_terms(blocks: Iterable[Block], model: Model) -> list[Block]:
     """
     names: dict[str, str] = {}
     notes = {r"\b[AD]OG\b": _GROUPINGS}
-    arcs = arcs_in(model)
-    taken = {symbol.name for symbol in model.symbols} if arcs else set()
+    arcs = hidden_causes(model)
+    taken = {symbol.name for symbol in expanded(model).symbols} if arcs else set()
     for number, (latent, ends) in enumerate(arcs.items(), start=1):
         arc = " <-> ".join(map(name_text, ends))
         names[latent] = names[name_text(latent)] = f"({arc})"
@@ -137,4 +131,4 @@ def _renamed(block: Block, names: dict[str, str]) -> Block:
 
 def grounds(assumptions: Iterable[str], model: Model) -> Note:
     """What an answer assumes. One about a model with symbols holds for all but exceptional values of them."""
-    return Note(assumes([*assumptions, Assumption.GENERIC] if model.symbols else assumptions))
+    return Note(assumes([*assumptions, Assumption.GENERIC] if expanded(model).symbols else assumptions))

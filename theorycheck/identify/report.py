@@ -20,12 +20,12 @@ from theorycheck.core.witnesses import Aspect
 from theorycheck.identify.effect import Effect, marked_blocks, rival_rows
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.report import KnownReport
-from theorycheck.identify.question import IDENTIFIED, Question, arcs_in, grounds, in_users_terms, marked_pairs
+from theorycheck.identify.question import IDENTIFIED, Question, grounds, in_users_terms, marked_pairs
 from theorycheck.identify.unknown.answers import Answers
 from theorycheck.identify.unknown.classes import GROUPINGS
-from theorycheck.identify.unknown.values import EffectValues, Value
+from theorycheck.identify.unknown.variation import EffectValues, Value
 from theorycheck.identify.unknown.verdicts import Verdicts
-from theorycheck.models.model import name_of
+from theorycheck.models.model import hidden_causes, name_of
 from theorycheck.models.names import edge_text
 from theorycheck.models.orientation import family_title
 
@@ -46,6 +46,7 @@ class ClassEffect(Effect):
         self.question = replace(report.question, about="effect", variables=ends)
         self._finding = answers.find(self.question, grouping)
         super().__init__(answers.model, *ends, grouping, self._finding.status)
+        self.given_model = report.given_model
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -175,7 +176,7 @@ class Report(Verdicts, LaidOut):
             "dog" assumes faithfulness (a) and (b), and "aog" assumes (a) alone.
         """
         require_choice(grouping, Grouping, "grouping")
-        cause, outcome = name_of(self.model, cause), name_of(self.model, outcome)
+        cause, outcome = name_of(self.given_model, cause), name_of(self.given_model, outcome)
         if self.model.kinds[outcome] == "latent":
             return self._for_latent_outcomes.effect(cause, outcome, grouping)
         return ClassEffect(self, self._answers, (cause, outcome), grouping)
@@ -221,7 +222,7 @@ class Report(Verdicts, LaidOut):
             **assumption_data(self.question.assumptions),
             "notices": list(self.notices),
             "model": str(self.model),
-            **({"given_model": str(self.given_model)} if self.rewired else {}),
+            **({"given_model": str(self.given_model)} if self.rewired or self.given_model.bidirected else {}),
             "effects": [effect.entry(limits.WEIGHT_TERMS) for effect in self.marked_effects],
             "transpose": self.transpose.to_dict(),
             "separability": self.separability.to_dict(),
@@ -277,7 +278,7 @@ class Report(Verdicts, LaidOut):
 
     def _open_rows(self) -> list[tuple[str, Cell]]:
         """What is identified of a model that is not, and the classes that hold its rivals."""
-        structure, arcs = self._finding(Question("structure")), arcs_in(self.model)
+        structure, arcs = self._finding(Question("structure")), hidden_causes(self.given_model)
         edges = [edge for edge in self.model.edges if edge[0] not in arcs]
         scaled = [edge for edge in edges if self.model.kinds[edge[0]] != "latent"]
         under = (
@@ -319,7 +320,9 @@ class Report(Verdicts, LaidOut):
     def _section(self, details: bool) -> list[Block]:
         finding = self._finding(Question("model"))
         # The headline names a latent that is dropped.
-        rows = [] if finding.dropped else rival_rows(self.model, lambda: self.model_identified)
+        rows = (
+            [] if finding.dropped else rival_rows(self.model, self.given_model, lambda: self.model_identified)
+        )
         if details or finding.status != "holds":
             rows += self._open_rows()
         checked = self._assumptions.needed_for("dog")

@@ -6,8 +6,8 @@ from itertools import groupby, pairwise
 
 import sympy
 
+from theorycheck.algebra.elimination import Vector, combination, sum_of_products
 from theorycheck.algebra.fields import Field, Scalar
-from theorycheck.algebra.vectors import Vector, combination, sum_of_products
 from theorycheck.core import limits
 from theorycheck.core.arguments import Name
 from theorycheck.core.errors import TheoryCheckError

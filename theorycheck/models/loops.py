@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import sympy
 
-from theorycheck.algebra.elimination import echelon, metered
+from theorycheck.algebra.elimination import Vector, echelon, metered, sum_of_products
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.residues import Residues
-from theorycheck.algebra.vectors import Vector, sum_of_products
 from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError, listed
 from theorycheck.models.names import name_text

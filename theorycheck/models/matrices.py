@@ -9,7 +9,7 @@ import sympy
 
 from theorycheck.algebra.printing import abbreviated, is_short
 from theorycheck.algebra.weights import weight_text
-from theorycheck.core.alignment import aligned, display_width
+from theorycheck.core.blocks import aligned, display_width
 from theorycheck.core.errors import TheoryCheckError, unknown_name
 from theorycheck.core.results import Result, versioned
 from theorycheck.models.names import clean_name, name_text

@@ -188,7 +188,7 @@ class Model(Result):
 
     @cached_property
     def family(self) -> ModelFamily:
-        """The family: "me" with measured variables, "mixed" with latents or a `<->` too, and otherwise "ur"."""
+        """With measured variables "me", or "mixed" beside a latent or a `<->`; and otherwise "ur"."""
         kinds = set(self._kinds.values())
         if "measured" not in kinds:
             return "ur"
@@ -370,8 +370,6 @@ class Model(Result):
         raise AttributeError("a Model is immutable")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if (written := as_written(self)) is not self:
-            return expanded, (written,)
         return build_model, tuple(self._contents)
 
     @cached_property
@@ -430,29 +428,20 @@ def arcs_of(model: Model) -> Arcs:
     return model._arcs
 
 
-def _expand(model: Model) -> Model:
+def _expansion(model: Model) -> tuple[Model, Causes]:
     contents, causes = with_hidden_causes(model._contents)
-    found = build_model(*contents)
-    vars(found).update(_written=model, _causes=causes)
-    return found
+    return build_model(*contents), causes
 
 
 def expanded(model: Model) -> Model:
     """The model with a latent root for each `<->`, as whatever needs a mixing matrix takes it."""
     require_model(model)
-    return remembered(model, _expand) if model._arcs else model
-
-
-def as_written(model: Model) -> Model:
-    """The inverse of `expanded`."""
-    written: Model = vars(model).get("_written", model)
-    return written
+    return remembered(model, _expansion)[0] if model._arcs else model
 
 
 def hidden_causes(model: Model) -> Causes:
     """The latents of `expanded(model)` that stand for a `<->`, each with its two ends."""
-    causes: Causes = vars(expanded(model)).get("_causes", {})
-    return causes
+    return remembered(model, _expansion)[1] if model._arcs else {}
 
 
 def assembled(parts: Assembly) -> Model:
@@ -531,6 +520,8 @@ def family_of(model: Model, family: ModelFamily | None) -> ModelFamily:
 
 def scope_of(*models: Model) -> str:
     """Where a verdict about these models applies."""
-    scope = "generic in the symbols" if any(model.symbols for model in models) else "at these weights"
+    scope = (
+        "generic in the symbols" if any(expanded(model).symbols for model in models) else "at these weights"
+    )
     is_freed = any(MARKS_SET_ASIDE in model.notices and not model._constraints for model in models)
     return scope + ", ignoring what is fixed, tied or constrained" * is_freed

@@ -4,8 +4,8 @@ from functools import cached_property
 
 import sympy
 
+from theorycheck.algebra.elimination import Vector
 from theorycheck.algebra.fields import Field
-from theorycheck.algebra.vectors import Vector
 from theorycheck.core.arguments import Grouping
 from theorycheck.graphs.dag import Dag, bits, mask_of
 from theorycheck.graphs.groupings import aog_centres, dog_centres, successors

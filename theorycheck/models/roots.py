@@ -1,7 +1,7 @@
 """Rewiring latents that have parents into roots (Remark 1)."""
 
+from theorycheck.algebra.elimination import Vector, combination
 from theorycheck.algebra.fields import Field
-from theorycheck.algebra.vectors import Vector, combination
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.core import limits
 from theorycheck.core.errors import LimitError, listed

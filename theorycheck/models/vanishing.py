@@ -3,10 +3,10 @@
 from enum import Enum
 from functools import cached_property
 
+from theorycheck.algebra.elimination import sum_of_products
+from theorycheck.algebra.factoring import possibly_related
 from theorycheck.algebra.fields import Field
-from theorycheck.algebra.genericity import possibly_related
 from theorycheck.algebra.residues import Residues
-from theorycheck.algebra.vectors import sum_of_products
 from theorycheck.core import limits
 from theorycheck.core.errors import LimitError
 from theorycheck.graphs.dag import bits

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import sympy
 
+from theorycheck.algebra.elimination import Vector
 from theorycheck.algebra.fields import Field, Scalar
-from theorycheck.algebra.vectors import Vector
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.core import limits
 from theorycheck.core.arguments import (

@@ -17,9 +17,8 @@ from functools import reduce
 from itertools import combinations, product
 from operator import or_
 
+from theorycheck.algebra.elimination import Swap, Vector
 from theorycheck.algebra.fields import Field, Scalar
-from theorycheck.algebra.swap import Swap
-from theorycheck.algebra.vectors import Vector
 from theorycheck.core import limits
 from theorycheck.core.assumptions import Assumption
 from theorycheck.core.errors import LimitError, TheoryCheckError

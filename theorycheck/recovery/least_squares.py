@@ -13,8 +13,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from theorycheck.algebra.swap import Swap
-from theorycheck.algebra.vectors import Vector
+from theorycheck.algebra.elimination import Swap, Vector
 from theorycheck.core.numerics import (
     LEAST_FLOAT,
     Flags,
@@ -24,9 +23,9 @@ from theorycheck.core.numerics import (
     wald_statistics,
     without_parameter,
 )
+from theorycheck.graphs.components import closure
 from theorycheck.graphs.dag import Dag, bits, mask_of
 from theorycheck.graphs.groupings import last_parents
-from theorycheck.graphs.reachability import closure
 from theorycheck.models.assembly import Edge
 from theorycheck.recovery.frame import Frame, Naming
 

@@ -14,11 +14,10 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from theorycheck.algebra.vectors import Vector
+from theorycheck.algebra.elimination import Vector
 from theorycheck.core.errors import TheoryCheckError
 from theorycheck.core.numerics import LEAST_FLOAT, SLIGHT, Flags, Floats
-from theorycheck.graphs.dag import bits
-from theorycheck.graphs.reachability import reached_beyond
+from theorycheck.graphs.dag import bits, reached_beyond
 from theorycheck.recovery.exact import first_pass, recover_system
 from theorycheck.recovery.frame import Frame
 from theorycheck.recovery.least_squares import FitTarget

@@ -14,8 +14,8 @@ from functools import cached_property, reduce
 from operator import or_
 from typing import Any
 
+from theorycheck.algebra.elimination import Vector
 from theorycheck.algebra.fields import Scalar
-from theorycheck.algebra.vectors import Vector
 from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError
 from theorycheck.graphs.dag import bits, mask_of

@@ -9,14 +9,11 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import chain
 
-from theorycheck.algebra.elimination import expand
+from theorycheck.algebra.elimination import Swap, Vector, expand, plus_multiple
 from theorycheck.algebra.fields import Scalar
-from theorycheck.algebra.swap import Swap
-from theorycheck.algebra.vectors import Vector, plus_multiple
 from theorycheck.core import limits
-from theorycheck.graphs.dag import Dag, bits, mask_of
+from theorycheck.graphs.dag import Dag, bits, mask_of, reached_beyond, reached_through
 from theorycheck.graphs.groupings import dog_centres, last_parents, successors
-from theorycheck.graphs.reachability import reached_beyond, reached_through
 from theorycheck.models.model import Model
 from theorycheck.recovery.frame import Naming
 from theorycheck.recovery.support import Centres, WorkingMatrix, ancestral_groups, candidates

@@ -14,7 +14,7 @@ from theorycheck.models.duality import Duals
 from theorycheck.models.model import Model
 from theorycheck.render.derive.derivation import Origin
 from theorycheck.render.draw.drawing import Drawing, shown_part
-from theorycheck.render.draw.verdicts import (
+from theorycheck.render.draw.pictures import (
     class_picture,
     known_models,
     known_picture,
@@ -87,7 +87,7 @@ def picture_of(result: object, *, part: bool = False) -> Drawing | None:
         return known_picture(found, part=part)
     fitted: Any = found
     if kind_of(found) in ("recovery", "fit", "given_fit"):
-        from theorycheck.render.draw.confidence import confidence_drawing
+        from theorycheck.render.draw.pictures import confidence_drawing
 
         return confidence_drawing(fitted, shown_part(fitted.model) if part else None)
     if kind_of(found) in ("effect", "effect_estimate"):
@@ -108,5 +108,5 @@ def origin_of(result: object) -> Origin:
         return Origin()
     graph = None if found.question.is_own_graph else found.question.graph
     if isinstance(found, Effect):
-        return Origin(typed=found.model, graph=graph, ends=(found.cause, found.outcome))
+        return Origin(typed=found.given_model, graph=graph, ends=(found.cause, found.outcome))
     return Origin(graph=graph)

@@ -33,7 +33,7 @@ from theorycheck.identify.effect import as_math
 from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.report import Report
 from theorycheck.identify.unknown.classes import EquivalenceClass
-from theorycheck.identify.unknown.twins import Twin
+from theorycheck.identify.unknown.equivalence import Twin
 from theorycheck.models.canonical import CanonicalForm
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.model import Model
@@ -41,8 +41,8 @@ from theorycheck.models.names import name_text
 from theorycheck.render.contents import edges_of, picture_of
 from theorycheck.render.derive.steps import Derivation, derivation_markdown
 from theorycheck.render.draw.drawing import Drawing, as_svg, description, side_by_side
+from theorycheck.render.draw.pictures import class_picture, reported_class, shading_key, witness_picture
 from theorycheck.render.draw.scene import SHAPES, TONES, Tone
-from theorycheck.render.draw.verdicts import class_picture, reported_class, shading_key, witness_picture
 from theorycheck.render.latex import blocks_latex, matrix_latex
 from theorycheck.render.notation import Run, escaped, naming, weight_runs
 

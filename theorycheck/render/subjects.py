@@ -11,8 +11,7 @@ from theorycheck.models.model import Model, require_model
 from theorycheck.render.contents import is_result, models_of, origin_of, picture_of
 from theorycheck.render.derive.derivation import Topic, derivation_of, effect_of
 from theorycheck.render.derive.steps import Derivation
-from theorycheck.render.draw.drawing import MOST_PANELS, Drawing
-from theorycheck.render.draw.options import Style, drawing_of, labelled, retitled
+from theorycheck.render.draw.drawing import MOST_PANELS, Drawing, Style, drawing_of, labelled, retitled
 
 
 def draw(

@@ -21,13 +21,12 @@ from theorycheck.core.blocks import count as counted
 from theorycheck.core.errors import LimitError, TheoryCheckError, quoted
 from theorycheck.core.witnesses import Part
 from theorycheck.graphs import enumeration
+from theorycheck.graphs.components import linked
 from theorycheck.graphs.dag import Dag, bits, mask_of
-from theorycheck.graphs.enumeration import Shape, Shard
-from theorycheck.graphs.reachability import linked
-from theorycheck.graphs.symmetry import distinct_subset_pairs, distinct_subsets
-from theorycheck.identify.unknown.assumptions.loci import PARTS
+from theorycheck.graphs.enumeration import Shape, Shard, distinct_subset_pairs, distinct_subsets
 from theorycheck.identify.unknown.exceptions import models_on_exceptions
-from theorycheck.models.model import Model, build_model, constraints_of, require_model
+from theorycheck.identify.unknown.loci import PARTS
+from theorycheck.models.model import Model, build_model, constraints_of, expanded
 from theorycheck.models.names import edge_symbol_name, edge_text, name_text
 from theorycheck.models.orientation import SEM_ME, SEM_UR, Orientation
 
@@ -247,7 +246,7 @@ class Pattern:
 
     @staticmethod
     def checked(model: Model, family: SearchFamily) -> "Pattern":
-        require_model(model)
+        model = expanded(model)
         limits.enforce(len(model.kinds), PATTERN_VARIABLES, "variables in a pattern")
         _require_in_family(model, family)
         order, edge = _matching_order(model), FAMILIES[family].orientation.edge

@@ -14,11 +14,10 @@ from theorycheck.core.blocks import Block, Note, Paragraph, Table, count as coun
 from theorycheck.core.results import LaidOut, versioned
 from theorycheck.graphs import enumeration
 from theorycheck.graphs.dag import Dag
-from theorycheck.graphs.enumeration import Shape, Shard
+from theorycheck.graphs.enumeration import Generators, Shape, Shard, distinct_subsets
 from theorycheck.graphs.groupings import LayerGrouping, class_size, spare_latents
-from theorycheck.graphs.symmetry import Generators, distinct_subsets
-from theorycheck.search import sizes
-from theorycheck.search.families import FAMILIES, StructureFamily, family_text
+from theorycheck.search import catalogue
+from theorycheck.search.catalogue import FAMILIES, StructureFamily, family_text
 from theorycheck.search.sweep import RunOptions, Tally, sweep
 
 # Enough to keep a cluster busy. Checkpoints count shards, so a change would turn stored ones away.
@@ -183,11 +182,11 @@ def census(
     size = whole_number(n, "the number of variables", 1)
     require_choice(family, CensusFamily, "family")
     each = _SECONDS_PER_DAG / 10 ** FAMILIES[family].log_markings(min(size, _LARGEST_TIMED))
-    count, limit, worth = partial(_count_shard, family), sizes.CENSUS_VARIABLES, _WORTH_WORKERS
+    count, limit, worth = partial(_count_shard, family), catalogue.CENSUS_VARIABLES, _WORTH_WORKERS
     if is_mixed := family == "mixed":
-        count, limit, worth = partial(_count_mixed), sizes.MIXED_CENSUS_VARIABLES, _MIXED_WORTH_WORKERS
+        count, limit, worth = partial(_count_mixed), catalogue.MIXED_CENSUS_VARIABLES, _MIXED_WORTH_WORKERS
         each = _SECONDS_PER_MIXED
-    sizes.require_within(limit, f"a census of {size:,} variables", size, family, each)
+    catalogue.require_within(limit, f"a census of {size:,} variables", size, family, each)
     tally = sweep(
         count,
         enumeration.shards(size, None, _SHARDS),

@@ -24,7 +24,7 @@ from theorycheck.core.results import Result, versioned
 from theorycheck.formats.arrays import MIXING, SAMPLES, ArrayResult, LabelledArray, RowCells
 from theorycheck.models.assembly import Edge
 from theorycheck.models.constraints import Constraints
-from theorycheck.models.model import Model, build_model, constraints_of
+from theorycheck.models.model import Model, build_model, changed, constraints_of, expanded
 from theorycheck.models.names import name_text
 
 # A purpose's place in this list is part of its seed.
@@ -114,9 +114,20 @@ class Simulated(Result, ArrayResult):
         return f"<Simulated {self._summary}>"
 
 
+def _with_drawn_causes(model: Model, rng: np.random.Generator) -> Model:
+    """The model with a latent for each `<->`, with the weights drawn that its `beta` leaves open."""
+    explicit = expanded(model)
+    if explicit is model:
+        return model
+    open_weights = (symbol for symbol in explicit.symbols if symbol not in model.symbols)
+    drawn = explicit.subs({symbol: round(rng.uniform(0.5, 1), 2) for symbol in open_weights})
+    notice = (
+        "each <-> was simulated as one latent cause, with weights drawn from 0.5 to 1 where they are open"
+    )
+    return changed(drawn, notices=(*drawn.notices, notice))
+
+
 def float_weights(model: Model) -> dict[Edge, float]:
-    if not isinstance(model, Model):
-        raise TheoryCheckError(f"expected a Model, not {type(model).__name__}")
     for (parent, child), weight in model.edges.items():
         if not weight.is_number:
             raise TheoryCheckError(
@@ -237,6 +248,7 @@ def sample(
     (('X', 'Y'), (100, 2))
     """
     laws, rng = _laws(noise), generator("sample", random_state)
+    model = _with_drawn_causes(model, rng)
     matrix = overall_matrix(model)
     count = matrix.shape[1]
     rows = SAMPLES_PER_SOURCE * count if rows is None else whole_number(rows, "rows", least=1)
@@ -278,6 +290,7 @@ def perturbed_matrix(model: Model, d: float, *, random_state: Whole = 0) -> Simu
     1.0
     """
     level, rng = non_negative(d, "d"), generator("perturbation", random_state)
+    model = _with_drawn_causes(model, rng)
     matrix = overall_matrix(model)
     matrix = matrix[:, rng.permutation(matrix.shape[1])]
     noise = rng.standard_normal(matrix.shape) * (matrix != 0)

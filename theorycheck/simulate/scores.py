@@ -17,7 +17,7 @@ from theorycheck.core.results import Result, versioned
 from theorycheck.graphs.dag import mask_of
 from theorycheck.graphs.groupings import dog_centres, successors
 from theorycheck.models.assembly import Edge
-from theorycheck.models.model import Model, graph_of
+from theorycheck.models.model import Model, expanded, graph_of
 from theorycheck.models.names import edge_text
 from theorycheck.models.roots import rewire_latents
 from theorycheck.recovery.inferred import InferredModel
@@ -71,6 +71,7 @@ def _read_estimate(estimate: Model | Iterable[Edge], truth: Model) -> tuple[set[
     """The estimate's edges and latents."""
     shown = of_kind(truth, "observed", "measured")
     if isinstance(estimate, Model):
+        estimate = expanded(estimate)
         edges, latents, names = (
             set(estimate.edges),
             list(of_kind(estimate, "latent")),
@@ -185,6 +186,7 @@ def score(estimate: Model | InferredModel | Iterable[Edge], truth: Model | Simul
     truth = truth.model if isinstance(truth, Simulated) else truth
     if not isinstance(truth, Model):
         raise TheoryCheckError(f"the truth must be a Model, not {type(truth).__name__}")
+    truth = expanded(truth)
     found, latents = _read_estimate(estimate, truth)
     if not truth.loops and not any(child in latents for _, child in found):
         truth = rewire_latents(truth)

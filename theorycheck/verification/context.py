@@ -9,7 +9,7 @@ from theorycheck.core.assumptions import Assumption
 from theorycheck.core.errors import LimitError, printable, quoted
 from theorycheck.formats.graphs.language import parse
 from theorycheck.models.constraints import Edge
-from theorycheck.models.model import Model
+from theorycheck.models.model import Model, expanded
 from theorycheck.verification.arithmetic import ModularPoint, remembered
 from theorycheck.verification.classes import ModelFacts
 from theorycheck.verification.instances import Instance
@@ -97,7 +97,7 @@ def joined(place: str, key: object) -> str:
 def read_model(context: "Context", text: str) -> tuple[Model, ModelFacts]:
     """The one place where a stored model is parsed."""
     try:
-        model = parse(text)
+        model = expanded(parse(text))
     except LimitError as error:
         context.unfinished.append(f"a model cannot be read: {error}")
         raise

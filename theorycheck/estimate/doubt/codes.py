@@ -8,8 +8,8 @@ from numbers import Real
 import numpy as np
 
 from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
+from theorycheck.core.numerics import Flags, Floats, Indices
 from theorycheck.models.names import clean_name
-from theorycheck.numerics.arrays import Flags, Floats, Indices
 
 # What code books use: 9, 99, 999.9, 97, 998, 77, 888, their negatives, and -1 to -9.
 _CUSTOMARY = re.compile(r"-?(9+(\.9+)?|9+[5-8]|77+|88+|666+)|-[1-9]|-9+0+")

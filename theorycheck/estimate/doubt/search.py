@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
+from theorycheck.core.numerics import TINY
 from theorycheck.estimate.doubt.placing import placed
 from theorycheck.estimate.doubt.starts import among_confounded, bows, tangles, with_best_shapes
 from theorycheck.estimate.graph.search import GraphSearch
@@ -18,8 +19,7 @@ from theorycheck.estimate.graph.starts import latent_starts, without_latent, wit
 from theorycheck.estimate.graph.weighted import FittedGraph, Knowledge, WeightedGraph, fit_structure
 from theorycheck.estimate.matching.criterion import Criterion
 from theorycheck.estimate.matching.optimiser import Effort
-from theorycheck.graphs.reachability import closure
-from theorycheck.numerics.arrays import TINY
+from theorycheck.graphs.components import closure
 
 MOST_ALTERNATIVES = 12
 # The best graph stands alone if it is 10 times as likely as any other. If not, the doubt is followed to 100.

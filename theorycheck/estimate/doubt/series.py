@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from theorycheck.numerics.arrays import TINY, Floats
+from theorycheck.core.numerics import TINY, Floats
 
 # The distances between rows that are compared: neighbours, and the usual seasons.
 _LAGS = (1, 2, 3, 4, 5, 6, 7, 12, 24, 52)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from theorycheck.core.numerics import SLIGHT, Flags, Floats
 from theorycheck.estimate.graph.weighted import EdgeWeights, Knowledge, WeightedGraph, regress, rewire
 from theorycheck.estimate.matching.criterion import Criterion
-from theorycheck.graphs.reachability import closure
-from theorycheck.numerics.arrays import SLIGHT, Flags, Floats
+from theorycheck.graphs.components import closure
 
 # With no instrument, an effect starts so far below the regression's slope, in units of the residual's spread.
 _OFFSETS = (0.3, 0.7)

@@ -9,7 +9,7 @@ from theorycheck.core.errors import listed, quoted
 from theorycheck.estimate.data import Data, standardised
 from theorycheck.estimate.doubt.codes import code_text, suspected_codes
 from theorycheck.estimate.doubt.series import Serial, serial_columns
-from theorycheck.models.constrained.residuals import arcs_of
+from theorycheck.models.bidirected import two_child_roots
 from theorycheck.models.model import Model
 
 # What the fit takes from the table: a graph, or on a given one weights from cumulants or from covariances.
@@ -45,7 +45,7 @@ _SERIES: dict[Use, str] = {
 
 def about_table_for(graph: Model, order: int, data: Data) -> list[str]:
     """For a given graph. Covariances alone ask nothing of a column that only has a `<->`."""
-    arcs = arcs_of(graph.kinds, graph.edges) if order == 2 else {}
+    arcs = two_child_roots(graph.kinds, graph.edges) if order == 2 else {}
     caused = {child for parent, child in graph.edges if parent not in arcs}
     roots = [name for name, kind in graph.kinds.items() if kind == "observed" and name not in caused]
     return about_table(data, "covariances" if order == 2 else "cumulants", roots)

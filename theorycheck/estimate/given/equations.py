@@ -12,11 +12,11 @@ import numpy as np
 import sympy
 from scipy.linalg.lapack import dgesv
 
+from theorycheck.core.numerics import TINY, Floats
 from theorycheck.identify.known.covariances.parameters import Parameters, parameters_in, symbol_of
-from theorycheck.identify.known.engine.diagram import diagram_of
+from theorycheck.identify.known.diagram import diagram_of
 from theorycheck.models.constraints import Constraint, placeholder
 from theorycheck.models.model import Model
-from theorycheck.numerics.arrays import TINY, Floats
 
 
 class Layout:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from theorycheck.core.errors import LimitError, TheoryCheckError, listed, quoted
+from theorycheck.core.numerics import Flags
 from theorycheck.estimate.cumulant_method import rounded
 from theorycheck.estimate.data import LEAST_ROWS_PER_COLUMN, Data, require_higher_orders, standardised
 from theorycheck.estimate.given import cautions
@@ -11,7 +12,6 @@ from theorycheck.estimate.given.result import GivenFit
 from theorycheck.estimate.given.solving import Solved, exact
 from theorycheck.estimate.preparation import outlying, table_arithmetic
 from theorycheck.models.model import Model, remembered
-from theorycheck.numerics.arrays import Flags
 
 # A notice names this many columns.
 _SHOWN_COLUMNS = 20

@@ -7,11 +7,11 @@ from math import nan
 import numpy as np
 from scipy.special import chdtri, factorial
 
+from theorycheck.core.numerics import SLIGHT
 from theorycheck.estimate.given.solving import Solved
 from theorycheck.estimate.matching.disturbances import permanents
 from theorycheck.estimate.matching.inference import GoodnessOfFit, matched_test
 from theorycheck.models.names import name_text
-from theorycheck.numerics.arrays import SLIGHT
 
 _SHOWN = 5
 _CUMULANTS = {2: "covariance", 3: "third cumulant", 4: "fourth cumulant"}

@@ -9,6 +9,7 @@ import sympy
 
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.core.errors import TheoryCheckError, quoted
+from theorycheck.core.numerics import LEAST_FLOAT, Floats
 from theorycheck.estimate.data import MOST_COLUMNS
 from theorycheck.estimate.given.equations import (
     Equations,
@@ -21,16 +22,15 @@ from theorycheck.estimate.given.equations import (
 from theorycheck.estimate.given.problem import Family, State
 from theorycheck.estimate.matching.cumulants import generic_cumulants
 from theorycheck.identify.dispatch import check
-from theorycheck.identify.known.answers import Count, Spread
 from theorycheck.identify.known.covariances.answers import covariances_of
 from theorycheck.identify.known.covariances.parameters import symbol_of
-from theorycheck.identify.known.engine.diagram import diagram_of
+from theorycheck.identify.known.diagram import diagram_of
+from theorycheck.identify.known.identified_sets import Count, IdentifiedSet
 from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.question import Question
 from theorycheck.models.constraints import Edge
 from theorycheck.models.model import Model, build_model, constraints_of
 from theorycheck.models.names import edge_symbol_name, edge_text, fresh_name
-from theorycheck.numerics.arrays import LEAST_FLOAT, Floats
 
 ORDERS = (2, 3, 4)
 # With the Jacobian's columns of length 1, a smaller singular value is zero, and so is a smaller drift.
@@ -50,7 +50,7 @@ class Target(NamedTuple):
     quantity: Quantity
     order: int | None
     valued: Count
-    spread: partial[Spread]
+    spread: partial[IdentifiedSet]
     rescaled: tuple[str, ...] = ()
     has_formula: bool = False
 
@@ -70,11 +70,11 @@ class _Flatness(NamedTuple):
     directions: Floats
 
 
-def _of_weight(edge: Edge, report: KnownReport) -> Spread:
+def _of_weight(edge: Edge, report: KnownReport) -> IdentifiedSet:
     return report._weight(edge, up_to_scale=True)[1]
 
 
-def _of_effect(ends: Edge, report: KnownReport) -> Spread:
+def _of_effect(ends: Edge, report: KnownReport) -> IdentifiedSet:
     return report.effect(*ends)._spread
 
 
@@ -194,7 +194,7 @@ class Plan:
     def leads(self, cause: str, outcome: str) -> bool:
         return cause != outcome and bool(self.diagram.reach[self.node[cause]] >> self.node[outcome] & 1)
 
-    def _target(self, ends: Edge, quantity: Quantity, spread: partial[Spread]) -> Target:
+    def _target(self, ends: Edge, quantity: Quantity, spread: partial[IdentifiedSet]) -> Target:
         count = spread(self.report).count
         return Target(ends, quantity, None if count == "infinite" else self._lowest(quantity), count, spread)
 

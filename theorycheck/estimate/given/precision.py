@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
+from theorycheck.core.numerics import LEAST_FLOAT, TINY, Floats
 from theorycheck.estimate.effects import Interval
 from theorycheck.estimate.given.equations import Quantity
 from theorycheck.estimate.given.problem import Direct, Family, Matching, Pin, Solution
 from theorycheck.estimate.matching.inference import left_over, sampling_spread
 from theorycheck.estimate.matching.optimiser import Effort
-from theorycheck.numerics.arrays import LEAST_FLOAT, TINY, Floats
 
 # Below the first strength identification is weak (Staiger and Stock's rule), and below the second the
 # test is inverted, since a Wald interval would cover too seldom.

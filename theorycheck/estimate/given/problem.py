@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dposv, dpotrf, dtrtri
 
+from theorycheck.core.numerics import LEAST_FLOAT, Floats
 from theorycheck.estimate.given.equations import Equations, Point, Quantity
 from theorycheck.estimate.matching.criterion import Criterion, Mixture
 from theorycheck.estimate.matching.cumulants import Cumulants
 from theorycheck.estimate.matching.optimiser import Effort, LeastSquares, minimise
-from theorycheck.numerics.arrays import LEAST_FLOAT, Floats
 
 # Lets noises with one direction share their cumulants.
 _RIDGE = 1e-12

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 from scipy.special import chdtri
 
+from theorycheck.core.numerics import TINY, Floats
 from theorycheck.estimate.given.equations import Equations, Point, margin
 from theorycheck.estimate.given.problem import Family, Likelihood, Matching, Pin, Solution
 from theorycheck.estimate.matching.criterion import Criterion
 from theorycheck.estimate.matching.optimiser import Effort
-from theorycheck.numerics.arrays import TINY, Floats
 
 _ROUGH, POLISHED = Effort(steps=30, tolerance=0.02), Effort(steps=300, tolerance=1e-6)
 # Enough to hand the one solution that formulas allow over to the likelihood. It ends so near the least cost.

@@ -10,6 +10,7 @@ import numpy as np
 import sympy
 
 from theorycheck.core.errors import LimitError, TheoryCheckError
+from theorycheck.core.numerics import TINY, Floats
 from theorycheck.estimate.effects import WHOLE_LINE, Estimate, Interval, joined, wald_estimate
 from theorycheck.estimate.given.equations import Equations, Quantity, entry
 from theorycheck.estimate.given.plan import Plan, Target
@@ -22,7 +23,6 @@ from theorycheck.estimate.preparation import table_arithmetic
 from theorycheck.identify.dispatch import check
 from theorycheck.identify.known.report import KnownReport
 from theorycheck.models.model import Model
-from theorycheck.numerics.arrays import TINY, Floats
 
 # Minima whose costs differ by less are tied, and values that differ by less, in standard errors, are one.
 _TIED, _SAME_VALUE = 1e-3, 0.05

@@ -7,10 +7,10 @@ from math import comb, prod
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from theorycheck.core.numerics import SLIGHT, Flags, Floats, Indices
 from theorycheck.estimate.graph.weighted import Knowledge, WeightedGraph, regress
 from theorycheck.estimate.ica.unmixing import Sources
-from theorycheck.graphs.reachability import closure
-from theorycheck.numerics.arrays import SLIGHT, Flags, Floats, Indices
+from theorycheck.graphs.components import closure
 
 # Of the choices listed, those that leave the largest determinants are tried, down to this share of the best.
 _CHOICES_LISTED, _CHOICES_TRIED, _LEAST_VOLUME = 5_000, 80, 0.02

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from theorycheck.core.numerics import LocalOptima, climb
 from theorycheck.estimate.graph.centres import starting_structures
 from theorycheck.estimate.graph.disturbances import of_structure
 from theorycheck.estimate.graph.independent import MEASURED_STARTS, fit_independent, fits_for, rungs
@@ -25,7 +26,6 @@ from theorycheck.estimate.ica.unmixing import (
 )
 from theorycheck.estimate.matching.criterion import Criterion
 from theorycheck.estimate.matching.dependence import Allowance, Variances, allow
-from theorycheck.numerics.greedy import Summits, climb
 
 # The rounds of one climb, each of which must gain this much.
 _ROUNDS, _LEAST_GAIN = 8, 1
@@ -58,7 +58,7 @@ class DependentSearch:
         self.strict = strict
         self.knowledge = knowledge
         self.penalty = penalty
-        self._summits = Summits[Adapted](
+        self._summits = LocalOptima[Adapted](
             lambda found: found.fitted.structure.key, lambda found: found.score, penalty
         )
         self._rounds = 0

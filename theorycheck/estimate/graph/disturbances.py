@@ -4,11 +4,11 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
+from theorycheck.core.numerics import TINY, Floats
 from theorycheck.estimate.graph.weighted import WeightedGraph
 from theorycheck.estimate.matching.cumulants import Cumulants
 from theorycheck.estimate.matching.disturbances import LIKELY, POSSIBLE, UNLIKELY, Collector, Disturbances
-from theorycheck.graphs.reachability import closure
-from theorycheck.numerics.arrays import TINY, Floats
+from theorycheck.graphs.components import closure
 
 
 def of_structure(cumulants: Cumulants, structure: WeightedGraph) -> Disturbances:

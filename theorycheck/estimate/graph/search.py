@@ -6,6 +6,8 @@ from functools import partial
 
 import numpy as np
 
+from theorycheck.core import numerics
+from theorycheck.core.numerics import TINY, Flags, Floats, Indices, LocalOptima, climb
 from theorycheck.estimate.graph.centres import starting_structures
 from theorycheck.estimate.graph.starts import without_latent
 from theorycheck.estimate.graph.weighted import (
@@ -19,10 +21,7 @@ from theorycheck.estimate.graph.weighted import (
 from theorycheck.estimate.ica.unmixing import refine
 from theorycheck.estimate.matching.criterion import Criterion
 from theorycheck.estimate.matching.optimiser import Effort
-from theorycheck.graphs.reachability import closure
-from theorycheck.numerics import wald
-from theorycheck.numerics.arrays import TINY, Flags, Floats, Indices
-from theorycheck.numerics.greedy import Summits, climb
+from theorycheck.graphs.components import closure
 
 # Members of one equivalence class differ by less than this, and the search must not wander among them.
 _LEAST_GAIN = 0.5
@@ -54,7 +53,7 @@ class GraphSearch:
         self.penalty = penalty
         self.score = partial(_score, penalty)
         self._tried: set[bytes] = set()
-        self._summits = Summits[FittedGraph](lambda fitted: fitted.structure.key, self.score, _LEAST_GAIN)
+        self._summits = LocalOptima[FittedGraph](lambda fitted: fitted.structure.key, self.score, _LEAST_GAIN)
 
     def settle(self, start: WeightedGraph, rival: float = np.inf) -> FittedGraph:
         """Fit and prune, giving up if the cost alone will stay above `rival`."""
@@ -89,7 +88,7 @@ class GraphSearch:
             may_drop_more = len(kept) - np.count_nonzero(kept) < most
             return np.asarray(self._removable(edges_among(kept))[children, parents] & may_drop_more)
 
-        parameters, kept = wald.prune(
+        parameters, kept = numerics.prune(
             fitted.minimum.parameters, fitted.covariance, len(children), self.penalty, removable
         )
         if kept.all():
@@ -216,7 +215,7 @@ class GraphSearch:
         structure, size = fitted.structure, self.knowledge.size
         allowed = self.knowledge.allowed(structure.nodes)
         removable = self._removable(structure.edges)
-        worth = wald.wald_statistics(fitted.minimum.parameters, fitted.covariance)
+        worth = numerics.wald_statistics(fitted.minimum.parameters, fitted.covariance)
         for edge, (child, parent) in enumerate(zip(*np.nonzero(structure.edges), strict=True)):
             if not removable[child, parent]:
                 continue

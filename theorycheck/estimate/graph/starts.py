@@ -4,14 +4,14 @@ from itertools import pairwise
 
 import numpy as np
 
+from theorycheck.core.numerics import SLIGHT, Floats
 from theorycheck.estimate.graph.weighted import Knowledge, WeightedGraph, regress, rewire
 from theorycheck.estimate.ica.seeds import seeds
 from theorycheck.estimate.matching.criterion import Criterion
 from theorycheck.estimate.matching.cumulants import Cumulants
+from theorycheck.graphs.components import closure
 from theorycheck.graphs.dag import Dag, mask_of
 from theorycheck.graphs.groupings import spare_latents
-from theorycheck.graphs.reachability import closure
-from theorycheck.numerics.arrays import SLIGHT, Floats
 
 # A new latent takes over part of a proxy's noise. The squares add to 1, so the variance stays as it is.
 _TAKEN, _LEFT = 0.8, 0.6

@@ -9,10 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
+from theorycheck.core.numerics import TINY, Flags, Floats, Indices, stiffened
 from theorycheck.estimate.ica.unmixing import Sources
 from theorycheck.estimate.matching.criterion import Criterion, Mixture
 from theorycheck.estimate.matching.optimiser import WEAK_PRIOR, Effort, Minimum, Problem, minimise
-from theorycheck.numerics.arrays import TINY, Flags, Floats, Indices, stiffened
 
 # Enough to rank graphs, whose scores differ by whole units.
 _FOR_RANKING = Effort(steps=25, tolerance=0.2)

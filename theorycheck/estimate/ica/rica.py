@@ -5,9 +5,9 @@ from scipy.optimize import linear_sum_assignment, minimize
 from scipy.special import stdtrit
 
 from theorycheck.core.arguments import ModelFamily
+from theorycheck.core.numerics import Floats
 from theorycheck.estimate.data import standardised
 from theorycheck.estimate.matching.rotation import whitening
-from theorycheck.numerics.arrays import Floats
 
 # The paper's protocol: so many subsamples, each with this share of the rows.
 RESAMPLES, _SHARE = 50, 0.8

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from theorycheck.core.numerics import SLIGHT, Floats, Indices
 from theorycheck.estimate.matching.criterion import Criterion, Mixture
-from theorycheck.numerics.arrays import SLIGHT, Floats, Indices
 
 # Each round draws this many directions, later ones scattered by `_SCATTER` about the best so far.
 _ROUNDS, _TRIALS, _SCATTER = 3, 300, 0.3

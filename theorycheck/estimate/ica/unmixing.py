@@ -7,12 +7,12 @@ from itertools import count
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from theorycheck.core.numerics import Floats
 from theorycheck.estimate.ica.seeds import Seed, seeds
 from theorycheck.estimate.matching.criterion import Criterion, Mixture
 from theorycheck.estimate.matching.dependence import Allowance, Variances, allow
 from theorycheck.estimate.matching.disturbances import of_columns
 from theorycheck.estimate.matching.optimiser import WEAK_PRIOR, Effort, Problem, minimise
-from theorycheck.numerics.arrays import Floats
 
 MOST_LATENTS = 8
 # Free columns only give starts for the search, so they need not be precise.

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg.lapack import dtrtri
 
+from theorycheck.core.numerics import Floats, Indices
 from theorycheck.estimate.matching.cumulants import Cumulants, take_cumulants
-from theorycheck.numerics.arrays import Floats, Indices
 
 # Wide priors that only keep a vanishing source's shape finite.
 _SKEWNESS_SCALE = 5.0

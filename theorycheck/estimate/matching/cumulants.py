@@ -12,8 +12,8 @@ from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 
+from theorycheck.core.numerics import SLIGHT, Floats, Indices
 from theorycheck.estimate.matching.rotation import independent_basis, whitening
-from theorycheck.numerics.arrays import SLIGHT, Floats, Indices
 
 # How many of the cumulants that span three or four components are kept.
 _WIDE_PER_COLUMN = 16

@@ -14,10 +14,10 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, cholesky
 from scipy.linalg.lapack import dtrtri
 
+from theorycheck.core.numerics import Floats
 from theorycheck.estimate.matching.criterion import Criterion
 from theorycheck.estimate.matching.disturbances import Disturbances
 from theorycheck.estimate.matching.optimiser import Problem
-from theorycheck.numerics.arrays import Floats
 
 Variances = Mapping[Hashable, float]
 

@@ -13,8 +13,8 @@ from math import factorial, prod
 import numpy as np
 from scipy.linalg import null_space
 
+from theorycheck.core.numerics import TINY, Floats, Indices
 from theorycheck.estimate.matching.cumulants import Cumulants
-from theorycheck.numerics.arrays import TINY, Floats, Indices
 
 # Prior variances before any evidence: a noise's size often follows the signal, and the rest is rarer.
 LIKELY, POSSIBLE, UNLIKELY = 0.1, 0.003, 0.0002

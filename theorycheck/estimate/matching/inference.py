@@ -6,11 +6,11 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import chdtrc
 
+from theorycheck.core.numerics import TINY, Floats, stiffened
 from theorycheck.estimate.matching.criterion import Criterion
 from theorycheck.estimate.matching.dependence import Discounted
 from theorycheck.estimate.matching.optimiser import Problem, curvature_at_start
 from theorycheck.estimate.matching.rotation import independent_basis
-from theorycheck.numerics.arrays import TINY, Floats, stiffened
 
 # A smaller p-value is printed as a bound.
 _LEAST_SHOWN = 1e-10

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from scipy.linalg.lapack import dposv
 
+from theorycheck.core.numerics import Floats
 from theorycheck.estimate.matching.criterion import Criterion, Mixture, shape_penalty, shape_penalty_jacobian
-from theorycheck.numerics.arrays import Floats
 
 # The precision of the wide prior that keeps a weight or a log scale finite.
 WEAK_PRIOR = 0.01

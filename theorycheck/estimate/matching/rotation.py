@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from theorycheck.numerics.arrays import Floats
+from theorycheck.core.numerics import Floats
 
 # The basis only has to be nearly independent, so a few sweeps over a grid of half degrees are enough.
 _SWEEPS = 12

@@ -14,10 +14,10 @@ from theorycheck.models.language.cosmetic import COSMETIC
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import BARE, EDGE_MARKS, KINDS, mark_named, read_marks
 from theorycheck.models.mixing import u_leaves
-from theorycheck.models.model import Model, constraints_of, looks_of
+from theorycheck.models.model import Model, arcs_of, constraints_of, looks_of
 from theorycheck.models.names import fresh_name, string_text
 from theorycheck.models.provenance import remarks
-from theorycheck.models.text import MARKED_FORMAT, require_format, tie_labels
+from theorycheck.models.text import format_of, require_format, tie_labels
 
 __all__ = ["dot_text", "is_dot", "read_dot"]
 
@@ -52,6 +52,7 @@ def read_dot(text: str, measured: object, latent: object, weights: bool | None =
         elif key == "format" and str(value).isdigit():
             with placed(place):
                 require_format(value)
+            parts.format = value
         elif key == "assume":
             with placed(place):
                 parts.assume(value, place)
@@ -206,8 +207,8 @@ def dot_text(
         for place, name in enumerate(model.kinds)
     }
     lines = [r'node [label="\N"];']
-    if constraints or model.loops:
-        lines.append(f"graph [format={MARKED_FORMAT}];")
+    if (version := format_of(constraints, arcs_of(model), loops=bool(model.loops))) > 1:
+        lines.append(f"graph [format={version}];")
     if constraints.others:
         lines.append(f"graph [assume={string_text('; '.join(map(constraint_text, constraints.others)))}];")
     lines += [f"graph [comment={string_text(remark)}];" for remark in remarks(model.notices)]
@@ -236,4 +237,8 @@ def dot_text(
         marks += f", tied={ties[parent, child]}" if (parent, child) in ties else ""
         suffix = "" if (parent, child) in own else f" [beta={text}{marks}{shown}]"
         lines.append(f"{ids[parent]} -> {ids[child]}{suffix};")
+    for (first, second), value in arcs_of(model).items():
+        text = "" if value is None else string_text(weight_text(value))
+        stated = f", beta={text}{f', label={text}' if labels else ''}" if text else ""
+        lines.append(f"{ids[first]} -> {ids[second]} [dir=both, style=dashed, constraint=false{stated}];")
     return "digraph {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"

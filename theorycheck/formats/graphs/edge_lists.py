@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.formats.graphs.foreign import finish
-from theorycheck.formats.tables import numerals, words
+from theorycheck.formats.tables import numerals
 from theorycheck.models.assembly import Assembly, unoriented_edge
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import EDGE_MARKS
 from theorycheck.models.model import Model
 
 if TYPE_CHECKING:
-    from theorycheck.formats.tables.grid import Grid, Row
+    from theorycheck.formats.tables.grid import Grid, GridRow
 
 _HEADINGS = {
     "from": ("from", "source", "parent", "cause", "tail"),
@@ -47,7 +47,7 @@ _TOP_LINES = 20
 
 
 def _roles(cells: Sequence[str]) -> list[str]:
-    return [_ROLES.get(words.heading(cell).lower().replace("_", " "), "") for cell in cells]
+    return [_ROLES.get(numerals.heading(cell).lower().replace("_", " "), "") for cell in cells]
 
 
 def is_header(cells: Sequence[str]) -> bool:
@@ -107,7 +107,7 @@ def read_edge_list(
     return finish(parts, measured, latent)
 
 
-def _by_role(header: "Row", body: Sequence["Row"], parts: Assembly) -> dict[str, dict[str, str]]:
+def _by_role(header: "GridRow", body: Sequence["GridRow"], parts: Assembly) -> dict[str, dict[str, str]]:
     """The cells of each row by their roles. Any other column draws a notice."""
     headings = header.cells
     # R and printed data frames give no heading to the column that numbers the rows.
@@ -119,7 +119,7 @@ def _by_role(header: "Row", body: Sequence["Row"], parts: Assembly) -> dict[str,
             raise TheoryCheckError(
                 f"line {header.line}: {quoted(heading)} and another heading both mean {role}"
             )
-        if not role and words.heading(heading):
+        if not role and numerals.heading(heading):
             parts.doubts.ignore(heading, f"line {header.line}")
     rows = {}
     for line, cells in body:
@@ -140,7 +140,7 @@ def _add_edge(parts: Assembly, row: dict[str, str], weight: str, place: str) -> 
             raise TheoryCheckError(
                 f"an edge needs two ends, and this has no {end!r}: mend the line, or start it with #"
             )
-    first, second = (parts.add_variable(words.heading(row[end]) or row[end]) for end in ("from", "to"))
+    first, second = (parts.add_variable(numerals.heading(row[end]) or row[end]) for end in ("from", "to"))
     arrow = _ARROWS.get((row.get("arrow") or "->").lower())
     if arrow is None:
         raise TheoryCheckError(f"{quoted(row['arrow'])} is no kind of edge: write ->, <- or <->")

@@ -5,7 +5,7 @@ import sympy
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core.errors import listed
 from theorycheck.models.assembly import Assembly, Edge
-from theorycheck.models.model import Model, arcs_of, assembled, changed, expanded, constraints_of
+from theorycheck.models.model import Model, arcs_of, assembled, changed, constraints_of, expanded
 from theorycheck.models.names import name_text
 from theorycheck.models.text import own_symbol_edges
 

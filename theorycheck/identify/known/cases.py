@@ -20,9 +20,8 @@ from theorycheck.algebra.elimination import echelon, expand
 from theorycheck.core import limits
 from theorycheck.core.errors import LimitError
 from theorycheck.core.limits import Budget
-from theorycheck.graphs.components import joined, strong_components
+from theorycheck.graphs.components import joined, largest_matching, strong_components
 from theorycheck.graphs.dag import bits, mask_of
-from theorycheck.graphs.matching import largest_matching
 from theorycheck.identify.known.diagram import ZERO, Diagram, Directions, EquationBlock
 from theorycheck.identify.known.rivals import NoValue, Quantity, Reading
 from theorycheck.identify.known.solutions import Assignment, Solver, settled

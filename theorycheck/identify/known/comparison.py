@@ -13,10 +13,10 @@ from theorycheck.core.verdict import DeferredVerdict, Status, Verdict
 from theorycheck.core.witnesses import Witness, make_witness
 from theorycheck.graphs.dag import bits
 from theorycheck.identify.known.cases import CaseTree
+from theorycheck.identify.known.effect import deferred
 from theorycheck.identify.known.identified_sets import NOT_LINEAR, GraphAnswers
 from theorycheck.identify.known.rivals import Rival
-from theorycheck.identify.known.wording import deferred
-from theorycheck.models.model import Model, build_model, constraints_of, require_model
+from theorycheck.models.model import Model, build_model, constraints_of, expanded, require_model
 from theorycheck.models.names import name_text
 
 _EACH_EXPLAINS: tuple[Status, str] = "holds", "each graph can give the other's data"
@@ -96,7 +96,7 @@ def _generic(graph: Model, taken: set[sympy.Symbol]) -> Model:
 
 def same_distributions(a: Model, b: Model, steps: int) -> Verdict:
     """Whether each graph explains the other at generic weights."""
-    first, second = (_generic(graph, {*a.symbols, *b.symbols}) for graph in (a, b))
+    first, second = (_generic(expanded(graph), {*a.symbols, *b.symbols}) for graph in (a, b))
     parts: list[Verdict] = []
     for (model, name), (graph, other) in permutations([(first, "first"), (second, "second")]):
         parts.append(_explains(GraphAnswers(model, graph, steps), f"the {name}", f"the {other} graph"))

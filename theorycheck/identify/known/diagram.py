@@ -20,7 +20,7 @@ from theorycheck.graphs.components import joined, reach_of, strong_components
 from theorycheck.graphs.dag import mask_of
 from theorycheck.models.constraints import Constraint, Parameter, placeholder
 from theorycheck.models.mixing import error_labels
-from theorycheck.models.model import Model, constraints_of, remembered, vertex_of
+from theorycheck.models.model import Model, constraints_of, expanded, remembered, vertex_of
 
 # Past this size the edges of a tie are compared with their neighbours in it, and not with all the others.
 _SMALL_TIE = 8
@@ -179,7 +179,7 @@ def reachable(start: int, neighbours: list[list[int]], avoided: set[int]) -> set
 
 
 def diagram_of(model: Model) -> Diagram:
-    return remembered(model, Diagram)
+    return remembered(expanded(model), Diagram)
 
 
 # Directions are numbered from 1, and this number stands for the zero column.

@@ -18,14 +18,19 @@ from theorycheck.core.errors import LimitError, TheoryCheckError, listed
 from theorycheck.core.verdict import DeferredVerdict, Status, Verdict, note_open
 from theorycheck.core.witnesses import Witness
 from theorycheck.identify.effect import Effect, as_math
-from theorycheck.identify.known.answers import Count, GraphAnswers, Spread
-from theorycheck.identify.known.certificates import Certifier
 from theorycheck.identify.known.covariances.answers import ByCovariances, covariances_of
-from theorycheck.identify.known.engine.quantities import NoValue, Quantity, total_effect
-from theorycheck.identify.known.formulas import Formula, identifying_formula
-from theorycheck.identify.question import Question, arcs_in, pair_text
-from theorycheck.identify.unknown.values import EffectValues, Value
-from theorycheck.models.model import Model, vertex_of
+from theorycheck.identify.known.identified_sets import (
+    Certifier,
+    Count,
+    Formula,
+    GraphAnswers,
+    IdentifiedSet,
+    identifying_formula,
+)
+from theorycheck.identify.known.rivals import NoValue, Quantity, total_effect
+from theorycheck.identify.question import Question, pair_text
+from theorycheck.identify.unknown.variation import EffectValues, Value
+from theorycheck.models.model import Model, expanded, vertex_of
 from theorycheck.models.names import fresh_name, name_text
 
 _WITHOUT_A_FORMULA = {
@@ -36,7 +41,7 @@ _RIVALS = "the weights on this graph that give the same data"
 _SOLVABLE = ", among rivals in which setting the cause leaves a system with a solution"
 
 
-def how_many(spread: Spread) -> str:
+def how_many(spread: IdentifiedSet) -> str:
     """The number of values, in words."""
     if spread.count in ("one", "infinite"):
         return "one value" if spread.count == "one" else "infinitely many values"
@@ -44,7 +49,7 @@ def how_many(spread: Spread) -> str:
     return f"at least {values}" if spread.count == "unknown" else values
 
 
-def _grounds(spread: Spread) -> str:
+def _grounds(spread: IdentifiedSet) -> str:
     if spread.count == "none":
         return "has no value: no weights on the given graph give the model's data"
     if spread.status == "holds":
@@ -70,7 +75,7 @@ def deferred(
 
 
 def verdict_on(
-    answers: GraphAnswers, question: Question, quantity: Quantity, spread: Spread, scope: str = ""
+    answers: GraphAnswers, question: Question, quantity: Quantity, spread: IdentifiedSet, scope: str = ""
 ) -> Verdict:
     def witness(certifier: Certifier) -> Witness:
         if spread.status == "holds":
@@ -99,7 +104,7 @@ def with_covariances_alone(assumptions: Iterable[str]) -> tuple[str, ...]:
 
 def non_gaussian_condition(graph: Model) -> str:
     """What a yes rests on if covariances do not give it."""
-    arcs = " and each <-> is one linear cause" if arcs_in(graph) else ""
+    arcs = " and each <-> is one linear cause" if graph.bidirected else ""
     return f"if the noises are non-Gaussian{arcs}"
 
 
@@ -139,11 +144,11 @@ class KnownEffect(Effect):
         whole: Callable[[], Verdict] | None = None,
     ) -> None:
         """`whole` gives the verdict on all the weights together, up to the scales of latents."""
-        self.graph, self._answers, self._whole = answers.graph.model, answers, whole
+        self.graph, self._answers, self._whole = answers.assumed, answers, whole
         self.question = Question(
             "effect", (cause, outcome), self.graph, answers.assumptions, answers.is_own, because
         )
-        self._ends = vertex_of(self.graph, cause), vertex_of(self.graph, outcome)
+        self._ends = vertex_of(answers.graph.model, cause), vertex_of(answers.graph.model, outcome)
         self._quantity = total_effect(answers.graph, *self._ends)
         self._spread = answers.spread(self._quantity, self._ends)
         if self._spread.is_undefined:
@@ -185,7 +190,7 @@ class KnownEffect(Effect):
         if self.count == "one" and self._answers.is_own and not self.model.loops:
             # It is the model's own sum over paths, which is described and not expanded if it is long.
             with suppress(LimitError):
-                return EffectValues(self.model, self.outcome).shown([Value(self.cause)])
+                return EffectValues(expanded(self.model), self.outcome).shown([Value(self.cause)])
         try:
             shown = [v if is_short(v) else abbreviated(v) for v in self._expanded(limits.SHOWN_TERMS)]
         except LimitError:
@@ -199,7 +204,7 @@ class KnownEffect(Effect):
         """Each of `values` less the true effect; None if they are infinite, or there is no true one."""
         if self.values is None or not {self.cause, self.outcome} <= self.model.kinds.keys():
             return None
-        ends = vertex_of(self.model, self.cause), vertex_of(self.model, self.outcome)
+        ends = (vertex_of(expanded(self.model), name) for name in (self.cause, self.outcome))
         if (true := self._answers.true_value(total_effect(self._answers.truth, *ends))) is None:
             return None
         field = Field([true, *self.values])

@@ -36,7 +36,7 @@ from theorycheck.identify.known.rivals import (
 from theorycheck.identify.known.solutions import CONSTANT, Pinning, SolutionPoint, Solver
 from theorycheck.identify.question import Question
 from theorycheck.models.effects import term_budget
-from theorycheck.models.model import Model, scope_of
+from theorycheck.models.model import Model, expanded, scope_of
 from theorycheck.models.names import name_text
 
 Count = Literal["none", "one", "finite", "infinite", "unknown"]
@@ -74,10 +74,10 @@ class GraphAnswers:
     """Answers questions about `model` for an analyst who assumes `graph`, with `steps` for each."""
 
     def __init__(self, model: Model, graph: Model, steps: int) -> None:
-        for checked in (model, graph):
+        for checked in map(expanded, (model, graph)):
             limits.enforce(len(checked.kinds), limits.KNOWN_VARIABLES, "variables for a known graph")
             limits.enforce(len(checked.edges), limits.KNOWN_EDGES, "edges for a known graph")
-        self.model, self.steps, self.is_own = model, steps, graph is model
+        self.model, self.assumed, self.steps, self.is_own = model, graph, steps, graph is model
         self.truth, self.graph = diagram_of(model), diagram_of(graph)
         if apart := sorted(self.truth.rows.keys() ^ self.graph.rows.keys()):
             names = listed([name_text(name) for name in apart])
@@ -89,11 +89,11 @@ class GraphAnswers:
         self.spent = 0
         self._searches: dict[Pinning | None, CaseSearch | LimitError] = {}
         pinned = (link.weight for link in self.graph.links if link.is_fixed or self.graph.restrictions)
-        self._weights = [*model.edges.values(), *pinned]
+        self._weights = [*self.truth.model.edges.values(), *pinned]
         self._is_symbolic = any(not weight.is_Rational for weight in self._weights)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return GraphAnswers, (self.model, self.graph.model, self.steps)
+        return GraphAnswers, (self.model, self.assumed, self.steps)
 
     @property
     def weights_scope(self) -> str:
@@ -300,7 +300,7 @@ class Certifier:
         }
 
     def _witness(self, kind: str, **details: Any) -> Witness:
-        graph = {} if self._answers.is_own else {"graph": str(self._graph.model)}
+        graph = {} if self._answers.is_own else {"graph": str(self._answers.assumed)}
         return make_witness(kind, self._answers.model, **details, **graph)
 
     def _about(self, question: Question) -> dict[str, Any]:

@@ -14,7 +14,6 @@ from theorycheck.core.errors import LimitError, TheoryCheckError, listed
 from theorycheck.core.results import LaidOut, notice_blocks, versioned
 from theorycheck.core.verdict import Verdict, note_open
 from theorycheck.identify.effect import marked_blocks
-from theorycheck.identify.known.answers import GraphAnswers, Spread
 from theorycheck.identify.known.covariances.answers import UnidentifiedParameter, covariances_of
 from theorycheck.identify.known.covariances.parameters import Parameters
 from theorycheck.identify.known.effect import (
@@ -25,10 +24,11 @@ from theorycheck.identify.known.effect import (
     verdict_on,
     with_covariances_alone,
 )
-from theorycheck.identify.known.engine.quantities import Weight
-from theorycheck.identify.question import IDENTIFIED, Question, arcs_in, grounds, in_users_terms, marked_pairs
+from theorycheck.identify.known.identified_sets import GraphAnswers, IdentifiedSet
+from theorycheck.identify.known.rivals import Weight
+from theorycheck.identify.question import IDENTIFIED, Question, grounds, in_users_terms, marked_pairs
 from theorycheck.models.constraints import Edge
-from theorycheck.models.model import Model, constraints_of, name_of
+from theorycheck.models.model import Model, constraints_of, expanded, hidden_causes, name_of
 from theorycheck.models.names import edge_text, name_text
 
 # Enough to count the values of nearly any weight that is on no large loop.
@@ -70,10 +70,10 @@ class KnownReport(LaidOut):
     def __init__(self, model: Model, graph: Model, budget: int, because: str = "") -> None:
         self.model, self.graph, self.family = model, graph, model.family
         self.notices = tuple(dict.fromkeys((*model.notices, *graph.notices)))
-        self._answers = GraphAnswers(model, graph, budget)
+        self._answers, self._edges = GraphAnswers(model, graph, budget), expanded(graph).edges
         self.scope, self.assumptions = self._answers.scope, self._answers.assumptions
         self.question = Question("model", (), graph, self.assumptions, graph is model, because)
-        self._weights: dict[tuple[Edge, bool], tuple[Weight, Spread]] = {}
+        self._weights: dict[tuple[Edge, bool], tuple[Weight, IdentifiedSet]] = {}
         self._spare_steps = self._answers.whole_steps
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -111,7 +111,7 @@ class KnownReport(LaidOut):
 
     def _weight(
         self, edge: Edge, *, up_to_scale: bool = False, steps: int | None = None
-    ) -> tuple[Weight, Spread]:
+    ) -> tuple[Weight, IdentifiedSet]:
         answers = self._answers
         index = answers.graph.link_of[edge]
         ends = answers.graph.links[index][:2]
@@ -126,10 +126,10 @@ class KnownReport(LaidOut):
 
     def _in_one_budget(
         self, edges: Iterable[Edge], *, up_to_scale: bool
-    ) -> dict[Edge, tuple[Weight, Spread]]:
+    ) -> dict[Edge, tuple[Weight, IdentifiedSet]]:
         """Each weight has a small part of the budget, and those left undecided share what the report has."""
         answers = self._answers
-        part = min(answers.steps, max(answers.steps // (4 * len(self.graph.edges) + 1), _LEAST_STEPS))
+        part = min(answers.steps, max(answers.steps // (4 * len(self._edges) + 1), _LEAST_STEPS))
         found = {edge: self._weight(edge, up_to_scale=up_to_scale, steps=part) for edge in edges}
         for edge, (_, spread) in found.items():
             if spread.status == "undecided" and (steps := min(answers.steps, self._spare_steps)) > part:
@@ -139,8 +139,8 @@ class KnownReport(LaidOut):
         return found
 
     @cached_property
-    def _every_weight(self) -> dict[Edge, tuple[Weight, Spread]]:
-        return self._in_one_budget(self.graph.edges, up_to_scale=False)
+    def _every_weight(self) -> dict[Edge, tuple[Weight, IdentifiedSet]]:
+        return self._in_one_budget(self._edges, up_to_scale=False)
 
     def _weight_verdict(self, edge: Edge) -> Verdict:
         """The verdict that the report gives among all the others."""
@@ -160,9 +160,9 @@ class KnownReport(LaidOut):
         return verdict_on(self._answers, Question("weight", edge), *self._weight(edge))
 
     @cached_property
-    def _up_to_scale(self) -> dict[Edge, tuple[Weight, Spread]]:
+    def _up_to_scale(self) -> dict[Edge, tuple[Weight, IdentifiedSet]]:
         unscaled = set(self._unscaled_names())
-        touched = (edge for edge in self.graph.edges if not unscaled.isdisjoint(edge))
+        touched = (edge for edge in self._edges if not unscaled.isdisjoint(edge))
         return self._every_weight | self._in_one_budget(touched, up_to_scale=True)
 
     def _unscaled_names(self) -> list[str]:
@@ -219,7 +219,7 @@ class KnownReport(LaidOut):
         try:
             parts = [(edge, *found) for edge, found in self._up_to_scale.items()]
             signs = self._only_sign_missing
-            unscaled, arcs = self._unscaled_names(), arcs_in(self.graph)
+            unscaled, arcs = self._unscaled_names(), hidden_causes(self.graph)
             scales = [name for name in unscaled if name not in signs and name not in arcs]
             if answers.search().base is None:
                 reason = "no weights on the given graph give the model's data"
@@ -257,7 +257,7 @@ class KnownReport(LaidOut):
 
     def _edge_data(self, edge: Edge) -> dict[str, Any]:
         verdict = self._weight_verdict(edge)
-        if len(self.graph.edges) > limits.EDGES_WITH_WITNESSES:
+        if len(self._edges) > limits.EDGES_WITH_WITNESSES:
             verdict = Verdict(verdict.status, verdict.reason, verdict.scope, verdict.assumptions)
         return {
             "parent": edge[0],
@@ -280,7 +280,7 @@ class KnownReport(LaidOut):
             "effects": [effect.entry(limits.WEIGHT_TERMS) for effect in self.marked_effects],
             "identified": {
                 "model": self.model_identified.to_dict(),
-                "edges": list(map(self._edge_data, self.graph.edges)),
+                "edges": list(map(self._edge_data, self._edges)),
                 **({"up_to_scale": self._scale_verdict().to_dict()} if needs_proof else {}),
             },
             "only_scale_missing": list(self.only_scale_missing),
@@ -297,7 +297,7 @@ class KnownReport(LaidOut):
         That is known only where each weight has a formula. The covariances are then linear in the variances,
         so that finitely many values are one, unless a constraint is not linear.
         """
-        graph = self.graph
+        graph = expanded(self.graph)
         if self.not_by_covariances != () or len(graph.edges) > _EDGES_WITH_FORMULAS:
             return False
         constraints = (other.expression for other in constraints_of(graph).others)
@@ -327,7 +327,7 @@ class KnownReport(LaidOut):
         else:
             free = count(covariances.free_parameters or 0, "free parameter")
             freedom = f"with {count(covariances.degrees_of_freedom or 0, 'degree')} of freedom"
-            if written := [name for name in self._as_covariances if name not in arcs_in(self.graph)]:
+            if written := [name for name in self._as_covariances if name not in hidden_causes(self.graph)]:
                 freedom += f", counting {_names(written)} only as a covariance"
             condition, text = "from covariances alone", f"all {free}, {freedom}"
             if not self._has_formulas:
@@ -337,7 +337,7 @@ class KnownReport(LaidOut):
         return headline(status, verdict, f" {setting}: {text}.")
 
     def _weights_text(self) -> str:
-        arcs, found = arcs_in(self.graph), self._every_weight
+        arcs, found = hidden_causes(self.graph), self._every_weight
         with suppress(LimitError):
             found = self._up_to_scale
         free = {e: s for e, (_, s) in found.items() if e not in self.graph.fixed and e[0] not in arcs}
@@ -377,7 +377,9 @@ class KnownReport(LaidOut):
             Whether to add what holds and needs no action.
         """
         signs = self._only_sign_missing if self.only_scale_missing else ()
-        scales = [name for name in self.only_scale_missing if name not in (*signs, *arcs_in(self.graph))]
+        scales = [
+            name for name in self.only_scale_missing if name not in (*signs, *hidden_causes(self.graph))
+        ]
         rows = {
             "free weights": self._weights_text()
             if details or self.model_identified.status != "holds"

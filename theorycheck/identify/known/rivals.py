@@ -339,7 +339,7 @@ class Rival:
                 weight = reader.canonical(point.field, point.weight(index))
             if weight != 0:
                 edges[edge] = weight
-        constraints = graph.constraints.kept(lambda part: len(part) == 1 or part in edges)
+        constraints = graph.constraints.kept(graph.model.kinds, edges, ())
         return build_model(graph.model.kinds, edges, (), graph.model.roles, constraints, bool(graph.looped))
 
     @cached_property

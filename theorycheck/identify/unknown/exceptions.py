@@ -20,8 +20,8 @@ from theorycheck.core.results import LaidOut, notice_blocks, versioned
 from theorycheck.core.witnesses import Part
 from theorycheck.identify.effect import as_math
 from theorycheck.identify.question import in_users_terms
-from theorycheck.identify.unknown.assumptions.loci import PARTS, Locus, defined_parts, find_loci
-from theorycheck.models.model import Model, build_model, require_model
+from theorycheck.identify.unknown.loci import PARTS, Locus, defined_parts, find_loci
+from theorycheck.models.model import Model, build_model, expanded, require_model
 from theorycheck.models.orientation import MIXED_REASON
 from theorycheck.models.roots import rewire_latents
 
@@ -115,7 +115,7 @@ class Exceptions(LaidOut, Sequence[Degeneracy]):
         rooted = rewire_latents(model)
         self.notices = rooted.notices
         self._conditions = WeightConditions(
-            [*model.edges.values(), *rooted.edges.values()], self._fresh_budget()
+            [*expanded(model).edges.values(), *rooted.edges.values()], self._fresh_budget()
         )
         self._covered = defined_parts(rooted)
         self._loci = find_loci(rooted, self._conditions)

@@ -11,11 +11,10 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from theorycheck.algebra.elimination import echelon, eliminate, expand, metered
+from theorycheck.algebra.elimination import Vector, echelon, eliminate, expand, metered, plus_multiple
+from theorycheck.algebra.factoring import has_generic_minors
 from theorycheck.algebra.fields import Field
-from theorycheck.algebra.genericity import has_generic_minors
 from theorycheck.algebra.residues import CHANCE, Residues
-from theorycheck.algebra.vectors import Vector, plus_multiple
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core.errors import LimitError, listed
 from theorycheck.core.limits import Budget

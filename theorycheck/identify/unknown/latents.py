@@ -16,9 +16,8 @@ from typing import NamedTuple
 
 import sympy
 
-from theorycheck.algebra.elimination import metered
+from theorycheck.algebra.elimination import Vector, metered
 from theorycheck.algebra.fields import Field
-from theorycheck.algebra.vectors import Vector
 from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.core.assumptions import Assumption
 from theorycheck.core.errors import LimitError

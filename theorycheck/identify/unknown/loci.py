@@ -11,12 +11,9 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import cast
 
-from theorycheck.algebra.elimination import eliminate
+from theorycheck.algebra.elimination import Swap, Vector, eliminate
 from theorycheck.algebra.factoring import Factors, WeightConditions
-from theorycheck.algebra.fields import Scalar
-from theorycheck.algebra.rational_functions import RationalFunction
-from theorycheck.algebra.swap import Swap
-from theorycheck.algebra.vectors import Vector
+from theorycheck.algebra.fields import RationalFunction, Scalar
 from theorycheck.core.witnesses import Part
 from theorycheck.graphs.components import generic_rank, linked
 from theorycheck.graphs.dag import bits, causal_order, mask_of

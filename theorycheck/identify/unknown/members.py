@@ -15,7 +15,7 @@ from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
-from theorycheck.algebra.genericity import possibly_related
+from theorycheck.algebra.factoring import possibly_related
 from theorycheck.core.arguments import Grouping
 from theorycheck.core.errors import LimitError
 from theorycheck.core.limits import Budget

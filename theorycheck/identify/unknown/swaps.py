@@ -11,10 +11,8 @@ from typing import NamedTuple
 
 import sympy
 
-from theorycheck.algebra.elimination import Meter, metered
+from theorycheck.algebra.elimination import Meter, Swap, Vector, add_multiple, metered
 from theorycheck.algebra.fields import Field
-from theorycheck.algebra.swap import Swap
-from theorycheck.algebra.vectors import Vector, add_multiple
 from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.core.limits import Budget
 from theorycheck.graphs.dag import bits

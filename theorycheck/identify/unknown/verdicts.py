@@ -8,11 +8,9 @@ from theorycheck.core.errors import LimitError, TheoryCheckError
 from theorycheck.core.verdict import Claim, Verdict
 from theorycheck.identify.question import Question
 from theorycheck.identify.unknown.answers import Answers, Finding
-from theorycheck.identify.unknown.classes import EquivalenceClass, class_of
-from theorycheck.identify.unknown.conditions import EdgeCondition, edge_conditions
-from theorycheck.identify.unknown.mixed.answers import MixedAnswers
-from theorycheck.identify.unknown.transpose import transpose
-from theorycheck.models.model import Model, name_of, scope_of
+from theorycheck.identify.unknown.classes import EdgeCondition, EquivalenceClass, class_of, edge_conditions
+from theorycheck.identify.unknown.theory import transpose
+from theorycheck.models.model import Model, expanded, name_of, scope_of
 from theorycheck.models.names import edge_text
 from theorycheck.models.orientation import SEM_UR
 from theorycheck.models.oriented import OrientedModel
@@ -30,11 +28,10 @@ class Verdicts:
         self.model = rewire_latents(model)
         self.family = self.model.family
         self.notices = self.model.notices
-        self.rewired = self.model.edges != model.edges
+        self.rewired = self.model.edges != expanded(model).edges
         self.scope = scope_of(self.model) + (", with latents rewired to roots" if self.rewired else "")
         self.question = Question("model", assumptions=(MODEL_CLASSES[self.family], Assumption.NON_GAUSSIAN))
-        answers = MixedAnswers if self.family == "mixed" else Answers
-        self._answers = answers(self.model, budget, self.scope, rewired=self.rewired)
+        self._answers = Answers(self.model, budget, self.scope, rewired=self.rewired)
         self._assumptions = self._answers.assumptions
         self._findings: dict[Question, Finding] = {}
 

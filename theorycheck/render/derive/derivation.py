@@ -10,10 +10,10 @@ from theorycheck.core.arguments import Name
 from theorycheck.core.errors import TheoryCheckError
 from theorycheck.identify.dispatch import Given, effect
 from theorycheck.identify.question import marked_pairs
-from theorycheck.identify.unknown.assumptions.separability import separability
+from theorycheck.identify.unknown.latents import separability
 from theorycheck.models.duality import require_one_family
 from theorycheck.models.mixing import mixing_matrix
-from theorycheck.models.model import Model, scope_of
+from theorycheck.models.model import Model, expanded, scope_of
 from theorycheck.models.names import fresh_name
 from theorycheck.models.orientation import orientation_of
 from theorycheck.models.roots import rewire_latents
@@ -77,12 +77,12 @@ def effect_of(
             raise TheoryCheckError("the topic 'effect' needs both cause= and outcome=")
         cause, outcome = pairs[0]
     found = effect(model, cause, outcome, given=(origin.graph or "graph") if given is None else given)
-    with _naming(model, found.graph) as key:
+    with _naming(expanded(model), expanded(found.graph)) as key:
         return replace(effect_derivation(found, origin.remark, origin.warnings), _key=key)
 
 
 def derivation_of(given: Model, topic: Topic, centres: Iterable[Name] | None, origin: Origin) -> Derivation:
-    model = rewire_latents(given)
+    model, given = rewire_latents(given), expanded(given)
     require_small(model)
     if topic in ("transpose", "swap", "recovery"):
         require_one_family(model, f"{topic} to derive")

@@ -17,14 +17,13 @@ from theorycheck.algebra.weights import WeightReader
 from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError
 from theorycheck.formats.graphs.language import parse
+from theorycheck.identify.effect import formula_text
+from theorycheck.identify.known.diagram import Diagram, TrueColumns, diagram_of
 from theorycheck.identify.known.effect import KnownEffect
-from theorycheck.identify.known.engine.diagram import Diagram, diagram_of
-from theorycheck.identify.known.engine.directions import TrueColumns
-from theorycheck.identify.known.notation import formula_text
-from theorycheck.identify.known.tracing import W
+from theorycheck.identify.known.identified_sets import W
 from theorycheck.identify.question import Question
 from theorycheck.models.effects import term_budget, total_effect
-from theorycheck.models.model import Model, constraints_of
+from theorycheck.models.model import Model, constraints_of, expanded
 from theorycheck.models.names import name_text
 from theorycheck.render.derive.steps import (
     WIDEST_LINE,
@@ -177,7 +176,7 @@ def effect_derivation(effect: KnownEffect, remark: str, warnings: Sequence[str])
     # To show any other result does not load the verifier.
     from theorycheck.verification.recheck import verify
 
-    truth, verdict = ColumnTerms(effect.model), effect.verdict
+    truth, verdict = ColumnTerms(expanded(effect.model)), effect.verdict
     if verdict.witness is None:
         cause = verdict.reason if effect.identified is None else "its witness is too large to write out"
         raise TheoryCheckError(f"there is nothing to derive: {cause}")

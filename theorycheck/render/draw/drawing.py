@@ -14,10 +14,10 @@ from theorycheck.formats.graphs.dot import dot_text
 from theorycheck.formats.graphs.foreign import edges_with_own_symbol
 from theorycheck.identify.unknown.classes import equivalence_class
 from theorycheck.models.effects import Path
-from theorycheck.models.model import Model, looks_of, vertex_of, with_looks
-from theorycheck.models.names import edge_text, name_text
+from theorycheck.models.model import Model, expanded, hidden_causes, looks_of, vertex_of, with_looks
+from theorycheck.models.names import arc_text, edge_text, name_text
 from theorycheck.render.draw import geometry, scene
-from theorycheck.render.draw.scene import Panel, Tone, arcs_of, panel_of, with_arcs
+from theorycheck.render.draw.scene import Panel, Tone, panel_of, with_arcs
 from theorycheck.render.draw.svg import panel_origins, svg_text
 from theorycheck.render.draw.tikz import tikz_text
 from theorycheck.render.notation import naming
@@ -28,6 +28,7 @@ SHOWN_EDGES = 80
 MOST_PANELS = 24
 # Beside another model, whose weights can be formulas in them, up to this many automatic symbols are drawn.
 _MOST_OWN_SYMBOLS = 8
+_MOST_NAMED_CAUSES = 2
 # `tc.paths` is lazy, and a dense graph has too many to read.
 _MOST_LISTS = 10_000
 
@@ -87,7 +88,10 @@ def _composed(
     as_graphs: bool = False,
 ) -> Drawing:
     """A panel for each model, with the paths or else the differences in colour."""
-    several = len(models) > 1
+    several, typed = len(models) > 1, models
+    # A witness spells out the hidden causes that the model beside it writes as `<->`.
+    causes = {name: pair for model in typed for name, pair in hidden_causes(model).items()}
+    models = list(map(expanded, typed))
     notes: list[str] = []
     most = _MOST_OWN_SYMBOLS if several and len(edges_with_own_symbol(models[0])) <= _MOST_OWN_SYMBOLS else 0
     shown = _shown_parts(models) if part else [model.kinds for model in models]
@@ -103,9 +107,14 @@ def _composed(
         elif several and style.differences:
             panels, notes = _compared(models, panels, as_graphs)
         if style.arcs is not False:
-            arcs = (arcs_of(model, weighted=bool(style.arcs)) for model in models)
+            arcs = (causes if as_graphs else hidden_causes(model) for model in typed)
             panels = list(map(with_arcs, panels, arcs))
-    return Drawing(models, list(map(scene.with_short_labels, panels)) if part and several else panels, notes)
+    notes += [
+        f"{name_text(name)} is the hidden cause behind {arc_text(*pair)}."
+        for name, pair in causes.items()
+        if any(name in panel.nodes for panel in panels)
+    ][:_MOST_NAMED_CAUSES]
+    return Drawing(typed, list(map(scene.with_short_labels, panels)) if part and several else panels, notes)
 
 
 def _compared(
@@ -150,6 +159,7 @@ def _shown_parts(models: Sequence[Model]) -> Sequence[Iterable[str]]:
 
 def shown_part(model: Model, focus: Iterable[str] = ()) -> list[str]:
     """The variables that fit in a notebook's picture: the focus, then the first in causal order."""
+    model = expanded(model)
     parents: dict[str, list[str]] = {name: [] for name in model.causal_order}
     for parent, child in model.edges:
         parents[child].append(parent)
@@ -215,7 +225,7 @@ def _titles(titles: object, count: int) -> list[str]:
 
 
 def _lists_of_names(lists: object, role: str, models: Sequence[Model]) -> list[list[str]]:
-    found = []
+    found, models = [], list(map(expanded, models))
     for item in _as_list(lists, role):
         given = item.variables if isinstance(item, Path) else item
         if isinstance(given, str) or not isinstance(given, Iterable):

@@ -13,14 +13,13 @@ from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.report import Report
 from theorycheck.identify.unknown.classes import EquivalenceClass
 from theorycheck.models.assembly import Edge
-from theorycheck.models.model import Model
+from theorycheck.models.model import Model, hidden_causes
 from theorycheck.models.names import name_text
 from theorycheck.models.orientation import family_title, orientation_of
 from theorycheck.render.draw.drawing import MOST_PANELS, Drawing, Groups, shown_part, side_by_side
 from theorycheck.render.draw.scene import (
     Arrow,
     Tone,
-    arcs_of,
     panel_of,
     path_tones,
     text_label,
@@ -146,7 +145,7 @@ def report_picture(report: Report, *, part: bool = False) -> Drawing:
     """The model as it was checked, with its groups."""
     model, found = report.model, reported_class(report)
     panel = panel_of(model, groups=found.groups if found else (), only=shown_part(model) if part else None)
-    return Drawing([model], [with_arcs(panel, arcs_of(model))], shading_key(found))
+    return Drawing([model], [with_arcs(panel, hidden_causes(report.given_model))], shading_key(found))
 
 
 def known_models(report: KnownReport) -> list[Model]:
@@ -158,7 +157,7 @@ def known_picture(report: KnownReport, *, part: bool = False) -> Drawing:
     if len(models := known_models(report)) > 1:
         return side_by_side(models, [_MODEL, _GIVEN], part=part, as_graphs=True)
     panel = panel_of(report.model, only=shown_part(report.model) if part else None)
-    panel = with_arcs(panel, arcs_of(report.model))
+    panel = with_arcs(panel, hidden_causes(report.model))
     statuses = {edge: report._weight_verdict(edge).status for edge in panel.arrows}
     tones = {edge: _OPEN[status][0] for edge, status in statuses.items() if status in _OPEN}
     keys = [key for status, (_, key) in _OPEN.items() if status in statuses.values()]

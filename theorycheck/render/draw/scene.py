@@ -1,6 +1,6 @@
 """What a picture shows, before anything has a position.
 
-`with_arcs(panel_of(model), arcs_of(model))` is a model's picture in the editor, a notebook and an export.
+`with_arcs(panel_of(model), hidden_causes(model))` is a model's picture, wherever it is shown.
 """
 
 import unicodedata
@@ -14,11 +14,10 @@ from typing import Any, Literal, NamedTuple
 import sympy
 
 from theorycheck.algebra.printing import is_short
-from theorycheck.formats.graphs.foreign import drawn_arcs, edges_with_own_symbol
-from theorycheck.models.assembly import Edge, written_arcs
+from theorycheck.formats.graphs.foreign import edges_with_own_symbol
+from theorycheck.models.assembly import Edge
 from theorycheck.models.constrained.text import constraint_text
-from theorycheck.models.looks import Looks
-from theorycheck.models.model import Model, constraints_of, with_looks
+from theorycheck.models.model import Model, constraints_of, expanded
 from theorycheck.models.text import tie_labels
 from theorycheck.render import notation
 from theorycheck.render.notation import Run, Runs
@@ -188,6 +187,7 @@ def panel_of(
     Unless `weights` says otherwise, automatic symbols are drawn if there are at most `most_own_symbols`. A
     fixed weight is part of the graph, and so is always drawn.
     """
+    model = expanded(model)
     parents = {parent for parent, _ in model.edges}
     kept = set(model.kinds if only is None else only)
     nodes = {}
@@ -221,19 +221,6 @@ def panel_of(
     return Panel(nodes, arrows, boxes, title, tuple(notes), places, needs_room=bool(own - hidden))
 
 
-def arcs_of(model: Model, *, weighted: bool = False) -> dict[str, Edge]:
-    """The latents that are drawn as arcs, each with its two children: those of which `<->` says all.
-
-    With `weighted`, also those with weights of their own, unless one has a mark, which an arc cannot show.
-    """
-    if weighted:
-        marked = {parent for parent, _ in mark_words(model)}
-        return {n: pair for n, pair in written_arcs(model.kinds, model.edges).items() if n not in marked}
-    # A position does not make a latent a variable.
-    arcs = drawn_arcs(with_looks(model, Looks({}, dict(model.labels))))
-    return {latent: pair for latent, (pair, _) in arcs.items()}
-
-
 def with_arcs(panel: Panel, latents: Mapping[str, Edge]) -> Panel:
     """The panel with each of some latents as an arc between its two children, unless it is in a group.
 
@@ -241,7 +228,8 @@ def with_arcs(panel: Panel, latents: Mapping[str, Edge]) -> Panel:
     """
     nodes, arrows, places, arcs = dict(panel.nodes), dict(panel.arrows), dict(panel.places), {}
     for name, pair in latents.items():
-        if nodes.keys() >= {name, *pair} and not any(name in group for group in panel.groups):
+        is_plain = {edge for edge in panel.arrows if name in edge} == {(name, child) for child in pair}
+        if is_plain and not any(name in group for group in panel.groups):
             first, second = (arrows.pop((name, child)) for child in pair)
             tones = (nodes.pop(name).tone, first.tone, second.tone)
             label = None

@@ -27,7 +27,7 @@ from theorycheck.identify.known.covariances.parameters import (
     moment_count,
 )
 from theorycheck.identify.known.diagram import diagram_of, reachable
-from theorycheck.models.model import Model, name_of, remembered, vertex_of
+from theorycheck.models.model import Model, expanded, name_of, remembered, vertex_of
 from theorycheck.models.names import edge_text, name_text
 
 # An effect is cut in two at no more than this many of the nodes that lie on all its paths.
@@ -381,4 +381,4 @@ class CovarianceAnswers:
 
 
 def covariances_of(model: Model) -> CovarianceAnswers:
-    return remembered(model, CovarianceAnswers)
+    return remembered(expanded(model), CovarianceAnswers)

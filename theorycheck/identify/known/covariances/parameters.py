@@ -19,7 +19,7 @@ from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError, listed
 from theorycheck.graphs.components import joined
 from theorycheck.identify.known.diagram import Diagram
-from theorycheck.models.constrained.residuals import arcs_of, on_residuals
+from theorycheck.models.bidirected import as_covariances, two_child_roots
 from theorycheck.models.constraints import Constraint, Parameter, placeholder
 from theorycheck.models.model import vertex_of
 from theorycheck.models.names import edge_text
@@ -47,7 +47,7 @@ class Parameters:
 
     def __init__(self, diagram: Diagram) -> None:
         model = diagram.model
-        self._pairs, others = on_residuals(arcs_of(model.kinds, model.edges), diagram.constraints)
+        self._pairs, others = as_covariances(two_child_roots(model.kinds, model.edges), diagram.constraints)
         self.diagram, self.arcs = diagram, frozenset(vertex_of(model, arc) for arc in self._pairs)
         links = diagram.links
         self.weights = {i: link for i, link in enumerate(links) if link.parent not in self.arcs}

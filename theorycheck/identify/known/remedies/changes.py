@@ -10,7 +10,16 @@ import sympy
 
 from theorycheck.identify.known.diagram import diagram_of, reachable
 from theorycheck.models.constraints import Constraints, Edge
-from theorycheck.models.model import Model, build_model, constraints_of, vertex_of
+from theorycheck.models.model import (
+    Model,
+    arcs_of,
+    build_model,
+    changed,
+    constraints_of,
+    expanded,
+    hidden_causes,
+    vertex_of,
+)
 from theorycheck.models.names import edge_symbol_name, fresh_name, name_text
 
 ChangeKind = Literal["observe", "instrument", "indicator", "rule out", "fix", "tie"]
@@ -44,9 +53,10 @@ class Change(NamedTuple):
 
 
 class Changes:
-    """The changes to `model` that might identify an effect. `arcs` has the ends of each latent of a `<->`."""
+    """The changes to a model that might identify an effect. Some are to the hidden cause of a `<->`."""
 
-    def __init__(self, model: Model, cause: str, outcome: str, arcs: Mapping[str, Edge]) -> None:
+    def __init__(self, typed: Model, cause: str, outcome: str) -> None:
+        model, arcs, self._typed = expanded(typed), hidden_causes(typed), typed
         self._model, self._graph, self._constraints = model, diagram_of(model), constraints_of(model)
         self._cause, self._outcome, self._arcs = cause, outcome, arcs
         self._source, self._target = vertex_of(model, cause), vertex_of(model, outcome)
@@ -68,8 +78,22 @@ class Changes:
     ) -> Model:
         model = self._model
         kinds = model.kinds if observed is None else {**model.kinds, observed: "observed"}
-        kept = (constraints or self._constraints).kept(lambda part: len(part) == 1 or part in edges)
-        return build_model(kinds, edges, model.notices, model.roles, kept, bool(model.loops))
+        kept = (constraints or self._constraints).kept(kinds, edges, ())
+        found = build_model(kinds, edges, model.notices, model.roles, kept, bool(model.loops))
+        return self._with_arcs(found) if self._arcs else found
+
+    def _with_arcs(self, model: Model) -> Model:
+        """The changed model with each `<->` that the change left alone, where that says the same."""
+        fixed, tied, _ = constraints_of(model)
+        touched = model.edges.items() ^ self._model.edges.items()
+        named = {name for edge in (*dict(touched), *fixed.union(*tied)) for name in edge}
+        alone = {h: pair for h, pair in self._arcs.items() if h not in named and model.kinds[h] == "latent"}
+        kinds = {name: kind for name, kind in model.kinds.items() if name not in alone}
+        edges = {edge: weight for edge, weight in model.edges.items() if edge[0] in kinds}
+        arcs = {pair: arcs_of(self._typed)[pair] for pair in alone.values()}
+        kept = Constraints.of(fixed, tied, constraints_of(self._typed).others).kept(kinds, edges, arcs)
+        short = changed(model, kinds=kinds, edges=edges, arcs=arcs, constraints=kept)
+        return short if expanded(short) == model else model
 
     def _with_edge(self, edge: Edge, new: str) -> Model:
         weight = fresh_name(edge_symbol_name(*edge), {symbol.name for symbol in self._model.symbols})
@@ -95,7 +119,8 @@ class Changes:
         if self._model.kinds[name] == "measured":
             words = f"measure {self._name(name)} without error"
         else:
-            words = f"observe {self._name(name)} exactly"
+            called = f", as {name_text(name)}" if name in self._arcs else ""
+            words = f"observe {self._name(name)} exactly{called}"
         apply = partial(self._changed, self._model.edges, name)
         return Change("observe", (name,), words, Preference.OBSERVATION, apply)
 

@@ -16,9 +16,8 @@ from theorycheck.identify.known.identified_sets import GraphAnswers
 from theorycheck.identify.known.remedies.changes import Change, Changes, Tie
 from theorycheck.identify.known.remedies.results import Remedies, Remedy
 from theorycheck.identify.known.rivals import total_effect
-from theorycheck.models.assembly import written_arcs
 from theorycheck.models.constraints import Edge
-from theorycheck.models.model import Model, name_of, require_model
+from theorycheck.models.model import Model, expanded, name_of, require_model
 
 # Trying a model is charged at this many steps for each of its variables and edges.
 _STEPS_PER_PART = 4
@@ -29,7 +28,7 @@ _RIVALS_RETRIED = 4
 
 def _doubts(effect: KnownEffect, *, every_tie: bool = False) -> Callable[[Tie], bool]:
     """A test of whether knowing some weights, or that they are equal, might exclude every rival in hand."""
-    graph, weights = effect._answers.graph, effect.model.edges
+    graph, weights = effect._answers.graph, expanded(effect.model).edges
     effect._answers.unmetered()
     rivals = [rival.weight_readings() for rival in effect._spread.rivals]
     rescalable = {name for node, name in enumerate(graph.names) if graph.is_rescalable(node)}
@@ -54,14 +53,13 @@ class _Trials:
     """`found` has each set of changes that identifies the effect, with the effect after them."""
 
     def __init__(self, effect: KnownEffect, steps: int) -> None:
-        self._effect, self._steps, model = effect, steps, effect.model
+        self._effect, self._steps = effect, steps
         self._budget = limits.Budget(steps, "steps")
-        self._arcs = written_arcs(model.kinds, model.edges)
         self.found: list[tuple[tuple[Change, ...], KnownEffect]] = []
         self.unsettled = 0
 
     def _changes(self, model: Model, doubted: Callable[[Tie], bool]) -> Iterator[Change]:
-        return Changes(model, self._effect.cause, self._effect.outcome, self._arcs).single(doubted)
+        return Changes(model, self._effect.cause, self._effect.outcome).single(doubted)
 
     def _leaves_a_rival(self, answers: GraphAnswers) -> bool:
         """Most changes are ties, and many fail for a rival in hand, which is much quicker to see."""
@@ -73,8 +71,8 @@ class _Trials:
 
     def _tried(self, *changes: Change) -> KnownEffect | None:
         """The effect after `changes`, if it took a search to find that it is still not identified."""
-        effect = self._effect
-        self._budget.spend(_STEPS_PER_PART * (len(effect.model.kinds) + len(effect.model.edges)))
+        effect, before = self._effect, expanded(self._effect.model)
+        self._budget.spend(_STEPS_PER_PART * (len(before.kinds) + len(before.edges)))
         try:
             model = changes[-1].apply()
             answers = GraphAnswers(model, model, self._steps)
@@ -95,9 +93,9 @@ class _Trials:
         return after
 
     def run(self) -> None:
-        effect, model, seen = self._effect, self._effect.model, set()
+        effect, model, seen = self._effect, expanded(self._effect.model), set()
         for change in self._changes(
-            model, _doubts(effect, every_tie=len(model.edges) <= _EDGES_FOR_EVERY_TIE)
+            effect.model, _doubts(effect, every_tie=len(model.edges) <= _EDGES_FOR_EVERY_TIE)
         ):
             self._tried(change)
         enough = {changes[0][:2] for changes, _ in self.found}
@@ -105,7 +103,7 @@ class _Trials:
         if any(kind != "tie" for kind, _ in enough - {("fix", (effect.cause, effect.outcome))}):
             return
         # Knowledge that excludes only some of the rivals can be half of a remedy.
-        for first in self._changes(model, lambda edges: len(edges) == 1):
+        for first in self._changes(effect.model, lambda edges: len(edges) == 1):
             if first[:2] in enough:
                 continue
             unsettled = self.unsettled

@@ -1,6 +1,0 @@
-"""FORWARDER"""
-
-# ruff: noqa
-from theorycheck.algebra.fields import RationalFunction as RationalFunction
-
-__all__ = ["RationalFunction"]

@@ -1,6 +1,0 @@
-"""FORWARDER"""
-
-# ruff: noqa
-from theorycheck.algebra.elimination import Swap as Swap
-
-__all__ = ["Swap"]

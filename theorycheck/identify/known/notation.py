@@ -1,4 +1,0 @@
-"""FORWARDER"""
-
-# ruff: noqa
-from theorycheck.identify.effect import formula_text as formula_text

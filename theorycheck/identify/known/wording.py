@@ -1,4 +1,0 @@
-"""FORWARDER"""
-
-# ruff: noqa
-from theorycheck.identify.known.effect import deferred as deferred

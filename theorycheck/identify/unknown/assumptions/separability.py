@@ -1,4 +1,0 @@
-"""FORWARDER"""
-
-# ruff: noqa
-from theorycheck.identify.unknown.latents import separability as separability

@@ -1,4 +1,0 @@
-"""FORWARDER"""
-
-# ruff: noqa
-from theorycheck.identify.report import ClassEffect as ClassEffect

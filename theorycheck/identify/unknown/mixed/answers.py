@@ -1,6 +1,0 @@
-"""FORWARDER"""
-
-# ruff: noqa
-from theorycheck.identify.unknown.answers import Answers as MixedAnswers
-
-__all__ = ["MixedAnswers"]

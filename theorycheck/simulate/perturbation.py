@@ -1,6 +1,0 @@
-"""FORWARDER"""
-
-# ruff: noqa
-from theorycheck.simulate.samples import perturbed_matrix as perturbed_matrix
-
-__all__ = ["perturbed_matrix"]

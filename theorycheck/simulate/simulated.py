@@ -1,6 +1,0 @@
-"""FORWARDER"""
-
-# ruff: noqa
-from theorycheck.simulate.samples import Simulated as Simulated
-
-__all__ = ["Simulated"]
