@@ -75,7 +75,6 @@ class GridRow(NamedTuple):
 
 
 # The name under which formats.graphs.edge_lists imports it.
-Row = GridRow
 
 
 @dataclass
