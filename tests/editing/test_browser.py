@@ -119,7 +119,7 @@ def test_the_keyboard_alone_does_it_all(lab):
     lab.press("Control+z")
     assert lab.model == tc.parse("X -> Y  W [measured]  Z")
     lab.press("Control+Shift+z")
-    assert "H_W_Z" in lab.model.kinds
+    assert lab.model.bidirected == {frozenset("WZ")}
     # Jupyter would have taken "m" and "b" for its own commands.
     expect(lab.page.locator(".jp-Cell")).to_have_count(1)
 

@@ -77,7 +77,7 @@ def remedied():
 )
 def test_an_export_and_the_notebooks_view_are_the_editors_picture(make):
     session = make()
-    model, shown = session.model, body(image(session.step.picture.html))
+    model, shown = session.model, body(session.step.picture.svg)
     assert body(tc.export(model, "svg")) == shown
     bundle = model._repr_mimebundle_()
     assert body(bundle.get("image/svg+xml") or image(bundle["text/html"])) == shown
@@ -97,10 +97,12 @@ def test_a_covariance_stays_on_its_arc_in_the_editor():
     assert session.model == tc.parse("T -> Y")
 
 
-def test_a_hidden_cause_with_weights_of_its_own_is_an_arc_on_request():
-    model = tc.parse("X <-> Y").subs(w_H_X_Y_X=2, w_H_X_Y_Y=3)
+def test_a_hidden_cause_is_an_arc_unless_it_was_written_as_a_latent():
+    model = tc.rewire_latents(tc.parse("X <-> Y")).subs(w_H_X_Y_X=2, w_H_X_Y_Y=3)
     assert set(texts(model)) == {"2", "3", "H_X_Y", "X", "Y"}
-    assert set(texts(tc.draw(model, arcs=True))) == {"6", "X", "Y"}
+    assert set(texts(tc.draw(tc.parse("X <-> Y [beta=6]"), arcs=True))) == {"6", "X", "Y"}
+    latent = tc.draw(tc.parse("X <-> Y"), arcs=False)
+    assert "H_X_Y" in texts(latent) and "H_X_Y is the hidden cause behind X <-> Y." in latent.notes
 
 
 def test_the_ends_of_an_automatic_symbol_can_be_told_apart():

@@ -94,8 +94,11 @@ def test_each_filter_keeps_exactly_what_it_names(name, values, measure, family):
 def test_a_pattern_keeps_the_graphs_in_which_networkx_finds_it(family, text):
     pattern = tc.parse(text)
 
+    def same_kind(first, second):
+        return first["kind"] == second["kind"]
+
     def contains(model):
-        matcher = DiGraphMatcher(model.to_networkx(), pattern.to_networkx(), node_match=dict.__eq__)
+        matcher = DiGraphMatcher(model.to_networkx(), pattern.to_networkx(), node_match=same_kind)
         return matcher.subgraph_is_monomorphic()
 
     kept = list(structures(4, family, containing=pattern))

@@ -31,7 +31,7 @@ from theorycheck.models.names import (
     fresh_name,
     name_text,
 )
-from theorycheck.models.text import own_symbol_edges, tie_labels
+from theorycheck.models.text import format_of, own_symbol_edges, tie_labels
 
 _NOT_NUMBERS = {"NA", "NaN", "nan", "Inf", "inf"}
 
@@ -54,6 +54,7 @@ class Assembly:
 
     def __init__(self, *, feedback: bool = False) -> None:
         self.feedback = feedback
+        # That of a text, which decides what a variance means.
         self.format: object = None
         self.knowledge = Knowledge()
         self.places: dict[Edge, object] = {}
@@ -78,6 +79,7 @@ class Assembly:
         self._kinds, self._directed = dict.fromkeys(old.kinds), dict.fromkeys(edges)
         self._bidirected, self.roles = dict.fromkeys(old.arcs), dict(old.roles)
         self.feedback, self.looks = old.feedback, old.looks.kept(old.kinds)
+        self.format = format_of(constraints, old.arcs, loops=False)
         self.knowledge.fixed = dict.fromkeys(constraints.fixed)
         self.knowledge.others = dict.fromkeys(constraints.others)
         labels = tie_labels(edges, constraints, needed=True)

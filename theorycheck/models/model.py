@@ -26,7 +26,7 @@ from theorycheck.models.looks import PLAIN, Looks, Position
 from theorycheck.models.loops import SingularLoop, require_solvable
 from theorycheck.models.names import arc_text, clean_name, clean_names, edge_text, name_text
 from theorycheck.models.networkx_graphs import assemble_networkx
-from theorycheck.models.text import statements, tie_labels, wrapped
+from theorycheck.models.text import BIDIRECTED_FORMAT, statements, tie_labels, wrapped
 
 Derived = TypeVar("Derived")
 _FEEDBACK_HINT = "if feedback is meant, put the text in digraph { }, or build the model with feedback=True"
@@ -380,7 +380,8 @@ class Model(Result):
         return wrapped(self._statements, self._constraints, self._arcs, loops=bool(self.loops))
 
     def __repr__(self) -> str:
-        text = "; ".join(self._statements)
+        version = [f"format={BIDIRECTED_FORMAT}"] if self._arcs and self._constraints.others else []
+        text = "; ".join([*version, *self._statements])
         return f"tc.parse({f'digraph {{ {text} }}' if self.loops else text!r})"
 
 
@@ -452,12 +453,27 @@ def _blaming_loops(contents: Contents, parts: Assembly) -> Model:
     """The model that has been gathered. A faulty loop is blamed on the last of its edges to be stated."""
     edges = contents.edges
     try:
-        return build_model(*contents)
+        model = build_model(*contents)
+        return _with_own_variances(model) if str(parts.format) in ("1", "2") else model
     except (CycleError, SingularLoop) as error:
         loop = set(error.cycle if isinstance(error, CycleError) else error.loop)
         places = [place for edge, place in parts.places.items() if loop.issuperset(edge) and edge in edges]
         with placed(places[-1] if places else None):
             raise
+
+
+def _with_own_variances(model: Model) -> Model:
+    """Before format 3 a variance leaves out what a `<->` adds, so then each `<->` has to be a latent."""
+    named = {part for other in model._constraints.others for part in other.parameters}
+    ends = {(name,) for pair in model._arcs for name in pair}
+    # Only format 3 can name a covariance.
+    if named.isdisjoint(ends) or any(len(part) == 3 for part in named):
+        return model
+    notice = (
+        "var() leaves out what a <-> adds, so each <-> was read as a latent; with format=3 it is the whole"
+    )
+    free = expanded(changed(model, constraints=model._constraints._replace(others=())))
+    return changed(free, constraints=model._constraints, notices=(*model.notices, notice))
 
 
 def require_model(model: object) -> None:

@@ -21,7 +21,7 @@ from theorycheck.formats.graphs.lavaan.defaults import Roles, apply_defaults
 from theorycheck.formats.graphs.lavaan.equations import Equations
 from theorycheck.formats.graphs.lavaan.options import call_of, settings_of
 from theorycheck.formats.graphs.lavaan.syntax import Syntax
-from theorycheck.models.bidirected import as_covariances, two_child_roots
+from theorycheck.models.constraints import covariance
 from theorycheck.models.model import constraints_of
 
 SAMPLE = Path(__file__).with_name("peer_tables.jsonl")
@@ -204,21 +204,14 @@ def in_our_model(case):
         call = f"{function[1]}(m, data = d{''.join(f', {n} = {str(v).upper()}' for n, v in switches)})"
     model = tc.parse(f"m = '\n{case['text']}\n'\nfit = {call}")
     assert model == tc.parse(case["text"], lavaan=case["options"])
-    arcs = {
-        name: pair
-        for name, pair in two_child_roots(model.kinds, model.edges).items()
-        if name.startswith("H_")
-    }
 
     def named(part):
-        if len(part) == 2:
-            return "->".join(part)
-        return "~~".join(sorted(arcs.get(part[0], part * 2)))
+        return "->".join(part) if len(part) == 2 else f"{part[0]}~~{part[-1]}"
 
-    values = {named((name,)): None for name in model.kinds}
-    values |= {named(e): w if e in model.fixed else None for e, w in model.edges.items() if e[0] not in arcs}
+    values = {named(part): None for part in (*zip(model.kinds), *(covariance(*p) for p in model.bidirected))}
+    values |= {named(e): w if e in model.fixed else None for e, w in model.edges.items()}
     ties = [(named(edge), named(min(tie))) for tie in model.tied for edge in tie]
-    for other in as_covariances(arcs, constraints_of(model))[1]:
+    for other in constraints_of(model).others:
         first, *rest = map(named, other.parameters)
         (value,) = sympy.solve(other.expression, sympy.Symbol("x0"))
         if rest:

@@ -114,7 +114,7 @@ MODEL_JSON = '{"format": 1, "variables": [{"name": "a"}, {"name": "b"}], "edges"
         ("Graph Nodes:\na;b\nGraph Edges:\n1. a --> c", "line 4: unknown variable 'c'"),
         ("Graph Nodes:\na;b\nGraph Edges:\n1. a --> b pd pl", "PAG"),
         ("Graph Nodes:\na;b\nGraph Edges:\n1. a b", "line 4: expected an edge"),
-        (MODEL_JSON.replace("1", "3") % "", "format 1 or 2, not '3'"),
+        (MODEL_JSON.replace("1", "4") % "", "formats 1 to 3, not '4'"),
         (MODEL_JSON % '{"parent": "a", "child": "c"}', r"edges\[0\]: unknown variable"),
         (MODEL_JSON % '{"parent": "a", "child": "b", "wieght": 1}', "did you mean 'weight'"),
         (MODEL_JSON % '{"parent": "a", "child": "b", "child": "a"}', "twice"),
@@ -147,14 +147,9 @@ def test_third_party_dot_files_agree_with_graphviz(outside):
     assert len(paths) == 4
     for path in paths:
         model, graph = tc.read(path), pygraphviz.AGraph(str(path))
-        hidden = [name for name, kind in model.kinds.items() if kind == "latent"]
-        assert [name for name in model.kinds if name not in hidden] == graph.nodes()
-        assert {edge for edge in model.edges if edge[0] not in hidden} == {
-            tuple(edge) for edge in graph.edges() if edge.attr["dir"] != "both"
-        }
-        assert [{c for p, c in model.edges if p == name} for name in hidden] == [
-            set(edge) for edge in graph.edges() if edge.attr["dir"] == "both"
-        ]
+        assert list(model.kinds) == graph.nodes()
+        assert set(model.edges) == {tuple(edge) for edge in graph.edges() if edge.attr["dir"] != "both"}
+        assert model.bidirected == {frozenset(edge) for edge in graph.edges() if edge.attr["dir"] == "both"}
 
 
 def test_third_party_tetrad_files_are_read_or_refused_by_name(outside):

@@ -38,8 +38,10 @@ def test_unquoted_weights_and_lists_of_attributes():
     assert list(model.edges.values()) == [a + 2 * b, sympy.Rational(-1, 100), sympy.Rational(1, 3)]
 
 
-def test_a_bidirected_edge_is_one_fresh_latent():
+def test_a_bidirected_edge_is_no_variable_until_it_is_rewired():
     model = tc.parse("A <-> B  B <-> A [beta=0.3]  H_A_B")
+    assert model.variables == ("A", "B", "H_A_B") and model.bidirected == {frozenset("AB")}
+    model = tc.rewire_latents(model)
     assert model.kinds == {"A": "observed", "B": "observed", "H_A_B": "observed", "H_A_B_2": "latent"}
     assert model.edges["H_A_B_2", "A"] * model.edges["H_A_B_2", "B"] == sympy.Rational(3, 10)
 
@@ -99,7 +101,7 @@ def test_notices(text, notice):
         ("A ->", "line 1, column 5", "end of the text"),
         ("A -> {}", "line 1, column 3", "empty group"),
         ('"\x1b[2J" -> B', "line 1, column 1", "control character"),
-        ("format=3 A", "line 1, column 1", "reads format 1"),
+        ("format=4 A", "line 1, column 1", "reads formats 1 to 3"),
     ],
 )
 def test_errors_give_cause_and_place(text, place, cause):
@@ -156,6 +158,8 @@ def test_encodings(tmp_path, encoding):
 
 def test_a_model_file_of_format_1_still_opens():
     model = tc.read(SAMPLES / "model_format_1.txt")
+    assert model.bidirected == {frozenset(["Z1", "Z2"])}
+    model = tc.rewire_latents(model)
     a, b = sympy.symbols("a b")
     assert model.kinds == {
         "Z1": "measured",
@@ -216,14 +220,10 @@ def test_dagitty_files_are_read_as_dagitty_reads_them(outside, capsys):
     assert len(files) == len(expected)
     for path in files:
         model, wanted = tc.read(path), expected[f"dagitty/{path.name}"]
-        fresh = set(model.kinds) - set(wanted["nodes"])
-        assert set(wanted["nodes"]) <= set(model.kinds)
-        assert {name for name, kind in model.kinds.items() if kind == "latent"} == {*wanted["latent"], *fresh}
-        assert sorted(list(edge) for edge in model.edges if edge[0] not in fresh) == sorted(
-            wanted["directed"]
-        )
-        pairs = [sorted(child for parent, child in model.edges if parent == latent) for latent in fresh]
-        assert sorted(pairs) == sorted(map(sorted, wanted["bidirected"]))
+        assert set(wanted["nodes"]) == set(model.kinds)
+        assert {name for name, kind in model.kinds.items() if kind == "latent"} == set(wanted["latent"])
+        assert sorted(map(list, model.edges)) == sorted(wanted["directed"])
+        assert sorted(map(sorted, model.bidirected)) == sorted(map(sorted, wanted["bidirected"]))
         assert main(["check", str(path)]) == 0
         report = capsys.readouterr().out
         assert ("selection" in report) == bool(wanted["selected"]) and report.count("\n") <= 30

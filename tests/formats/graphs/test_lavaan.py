@@ -50,8 +50,7 @@ SAME = {
     "y ~ a*x\nBOUND(0, inf) a": 'x -> y [beta=a]  assume="beta(x -> y) >= 0"',
     "y ~ upper(1)*x": 'x -> y  assume="beta(x -> y) <= 1"',
     "y ~ x\nx ~~ v*x\ny ~~ v*y": 'x -> y  assume="var(x) == var(y)"',
-    "x ~~ 2*y + 3*x": 'x <-> y  assume="beta(H_x_y -> x)*beta(H_x_y -> y)*var(H_x_y) == 2"'
-    ' assume="var(x) + beta(H_x_y -> x)^2*var(H_x_y) == 3"',
+    "x ~~ 2*y + 3*x": 'x <-> y  assume="beta(x <-> y) == 2"  assume="var(x) == 3"',
 }
 
 
@@ -237,12 +236,8 @@ def test_third_party_files_are_read_as_lavaan_reads_them(outside):
                 tc.read(path)
             continue
         model, wanted = tc.read(path), expected.pop(path.name)
-        arcs = {name for name, kind in model.kinds.items() if kind == "latent"} - set(wanted["latent"])
-        assert all(model.kinds[name] == "latent" for name in wanted["latent"])
-        assert {edge for edge in model.edges if edge[0] not in arcs} - model.fixed == {
-            tuple(edge) for edge in wanted["free"]
-        }
+        assert {name for name, kind in model.kinds.items() if kind == "latent"} == set(wanted["latent"])
+        assert set(model.edges) - model.fixed == set(map(tuple, wanted["free"]))
         assert sorted([*edge, model.edges[edge]] for edge in model.fixed) == sorted(wanted["fixed"])
-        pairs = [sorted(child for parent, child in model.edges if parent == arc) for arc in arcs]
-        assert sorted(pairs) == sorted(wanted["covariances"])
+        assert sorted(map(sorted, model.bidirected)) == sorted(wanted["covariances"])
     assert not expected

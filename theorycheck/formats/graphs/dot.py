@@ -39,6 +39,7 @@ def read_dot(text: str, measured: object, latent: object, weights: bool | None =
     """The model of a digraph. Labels are weights only if `weights` is true; if false, nothing is."""
     graph = parse_dot(text)
     parts = Assembly(feedback=True)
+    parts.format = 1
     names = _names(graph, parts.notices)
     _add_nodes(parts, graph, names)
     drawn = [edge for edge in graph.edges if "invis" not in _text(edge.attributes, "style")]

@@ -5,7 +5,7 @@ import sympy
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core.errors import listed
 from theorycheck.models.assembly import Assembly, Edge
-from theorycheck.models.model import Model, arcs_of, assembled, changed, constraints_of, expanded
+from theorycheck.models.model import Model, arcs_of, assembled, changed, constraints_of
 from theorycheck.models.names import name_text
 from theorycheck.models.text import own_symbol_edges
 
@@ -18,18 +18,7 @@ ORIENTATION_HELP = (
 def finish(parts: Assembly, measured: object, latent: object) -> Model:
     """The model that has been gathered, with the kinds that the caller adds."""
     parts.mark_all(measured=measured, latent=latent)
-    model = assembled(parts)
-    return with_own_variances(model) if str(parts.format) == "2" else model
-
-
-def with_own_variances(model: Model) -> Model:
-    """In format 2 a variance leaves out what a `<->` adds, so there each `<->` has to be a latent."""
-    constraints, ends = constraints_of(model), {(name,) for pair in model.bidirected for name in pair}
-    if all(ends.isdisjoint(other.parameters) for other in constraints.others):
-        return model
-    notice = "in format 2 var() leaves out what a <-> adds, so each <-> was read as a latent"
-    free = expanded(changed(model, constraints=constraints._replace(others=())))
-    return changed(free, constraints=constraints, notices=(*model.notices, notice))
+    return assembled(parts)
 
 
 def edges_with_own_symbol(model: Model) -> set[Edge]:

@@ -353,5 +353,6 @@ def model_source(text: object) -> str:
 
 def read_statements(text: str, parts: Assembly) -> Assembly:
     """Add to `parts` what a text from `model_source` says."""
+    parts.format = parts.format or 1
     parts.notices += heading_notices(text)
     return _Parser(text, parts).read()
