@@ -20,7 +20,7 @@ PAIRS = list(combinations("ABCD", 2))
     st.sets(st.sampled_from(PAIRS)), st.sets(st.sampled_from(PAIRS), min_size=1, max_size=2), st.booleans()
 )
 def test_every_answer_is_that_of_the_latent(edges, arcs, is_measured):
-    start = f"A B {'C [measured]' if is_measured else 'C'} D " + " ".join(
+    start = f"A; B; {'C [measured]' if is_measured else 'C'}; D; " + " ".join(
         f"{a} -> {b}" for a, b in sorted(edges)
     )
     short = tc.parse(start + "".join(f" {a} <-> {b}" for a, b in sorted(arcs)))

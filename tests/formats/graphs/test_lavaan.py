@@ -241,3 +241,19 @@ def test_third_party_files_are_read_as_lavaan_reads_them(outside):
         assert sorted([*edge, model.edges[edge]] for edge in model.fixed) == sorted(wanted["fixed"])
         assert sorted(map(sorted, model.bidirected)) == sorted(wanted["covariances"])
     assert not expected
+
+
+def test_the_printed_answer_agrees_with_the_rank_of_lavaans_jacobian(outside):
+    folder = outside / "graphs/lavaan_more"
+    refused = {"018-model.lav": "composites", "214-mymodel.lav": "both a loading and a regression"}
+    # lavaan counts its parameters before equalities between them.
+    equalities = {"006-model-eq.lav": 3, "015-hs-model.lav": 2, "102-weak2time.lav": 3}
+    for case in json.loads((folder / "expected_ranks.json").read_text()):
+        if case["file"] in refused:
+            with pytest.raises(tc.TheoryCheckError, match=refused[case["file"]]):
+                tc.read(folder / case["file"])
+            continue
+        text = " ".join(str(tc.check(tc.read(folder / case["file"]), given="graph")).split())
+        free = case["parameters"] - equalities.get(case["file"], 0)
+        assert (f"alone: all {free} free parameters" in text) == (case["rank"] == case["parameters"]), case
+        assert "H_" not in text

@@ -38,6 +38,4 @@ def test_setting_the_scales_comes_first_and_ties_last():
 def test_the_latent_of_an_arc_goes_by_its_ends():
     found = words(tc.remedies(tc.parse("X -> Y  X <-> Y"), "X", "Y"))
     assert found[2] == "observe a proxy P of the hidden cause of X and Y alone"
-    assert [text for text in found if "H_" in text] == [
-        "observe the hidden cause of X and Y exactly, as H_X_Y"
-    ]
+    assert [text for text in found if "H_" in text] == ["observe H_X_Y, the hidden cause of X and Y, exactly"]

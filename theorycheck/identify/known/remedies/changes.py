@@ -119,8 +119,8 @@ class Changes:
         if self._model.kinds[name] == "measured":
             words = f"measure {self._name(name)} without error"
         else:
-            called = f", as {name_text(name)}" if name in self._arcs else ""
-            words = f"observe {self._name(name)} exactly{called}"
+            gloss = f", {self._name(name)}," if name in self._arcs else ""
+            words = f"observe {name_text(name)}{gloss} exactly"
         apply = partial(self._changed, self._model.edges, name)
         return Change("observe", (name,), words, Preference.OBSERVATION, apply)
 
