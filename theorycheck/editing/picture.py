@@ -30,7 +30,7 @@ def _pair(point: complex) -> Position:
     return round(point.real, _DIGITS), round(point.imag, _DIGITS)
 
 
-class Picture:
+class Canvas:
     """Making one raises `LimitError` for a model that is too large to draw."""
 
     def __init__(self, model: Model | None) -> None:
@@ -41,7 +41,7 @@ class Picture:
             self._geometry = arrange([self._panel], steady=True)
 
     @classmethod
-    def settled(cls, model: Model | None, name: str | None) -> "Picture":
+    def settled(cls, model: Model | None, name: str | None) -> "Canvas":
         """The picture, with the variable `name` moved aside if it has come too near another."""
         if model is not None and name is not None and name in model.positions:
             panel = with_arcs(panel_of(model, weights=False), hidden_causes(model))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from theorycheck.core.errors import TheoryCheckError, listed
 from theorycheck.editing.gestures import GESTURES, Gesture
-from theorycheck.editing.picture import Picture, Subject
+from theorycheck.editing.picture import Canvas, Subject
 from theorycheck.editing.sketch import Sketch, text_of
 from theorycheck.formats.graphs.examples import example
 from theorycheck.formats.graphs.language import parse
@@ -33,7 +33,7 @@ class Step(NamedTuple):
     `written` has the positions that the text states, and `vacant` those of variables that typing removed.
     """
 
-    picture: Picture
+    picture: Canvas
     text: str
     error: str = ""
     written: Mapping[str, Position] = {}
@@ -64,7 +64,7 @@ class Session:
     """The model is None while the canvas is empty."""
 
     def __init__(self, model: Model | None, comments: str = "") -> None:
-        self._steps, self._index = [Step(Picture(model), comments + text_of(model))], 0
+        self._steps, self._index = [Step(Canvas(model), comments + text_of(model))], 0
         # Counts the times that the whole picture was replaced, and so may be framed anew.
         self.layout = 0
         # A gesture can be under way before the page hears that its variable has a new name.
@@ -90,11 +90,11 @@ class Session:
         self._steps = [*self._steps[: self._index + 1], step][-_MOST_STEPS:]
         self._index = len(self._steps) - 1
 
-    def _rewrite(self, picture: Picture) -> None:
+    def _rewrite(self, picture: Canvas) -> None:
         self._push(Step(picture, comments_of(self.step.text) + text_of(picture.model)))
 
     def load(self, model: Model | None) -> None:
-        self._push(Step(Picture(model), text_of(model)))
+        self._push(Step(Canvas(model), text_of(model)))
         self.layout += 1
 
     def restore(self, model: Model | None, text: str) -> None:
@@ -102,19 +102,19 @@ class Session:
         try:
             typed = _parsed(text)
         except TheoryCheckError as error:
-            self._push(Step(Picture(model), text, str(error)))
+            self._push(Step(Canvas(model), text, str(error)))
         else:
             if model is None or typed is None or typed != model:
                 return self.load(model)
             # Only the text can give the notices back.
-            picture = Picture(_placed(typed, model.positions) if typed.notices else model)
+            picture = Canvas(_placed(typed, model.positions) if typed.notices else model)
             self._push(Step(picture, text, written=typed.positions))
         self.layout += 1
 
     def replace(self, model: Model) -> None:
         """Go on to a changed model, whose variables stay where they are."""
         labels = dict(self.model.labels if self.model else {})
-        self._rewrite(Picture(with_looks(model, Looks(self.step.picture.positions, labels))))
+        self._rewrite(Canvas(with_looks(model, Looks(self.step.picture.positions, labels))))
 
     def apply(self, gesture: Gesture) -> Subject | None:
         """Make a gesture, or raise its fault and change nothing. Returns what is to be selected."""
@@ -127,7 +127,7 @@ class Session:
             case "example":
                 self.load(example(gesture["name"]))
             case "arrange":
-                self._push(self.step._replace(picture=Picture(_placed(self.model, {})), vacant={}))
+                self._push(self.step._replace(picture=Canvas(_placed(self.model, {})), vacant={}))
                 self.layout += 1
             case _:
                 return self._change(gesture)
@@ -157,7 +157,7 @@ class Session:
         model = _placed(self.model, sketch.looks.positions) if is_move else sketch.model()
         if model and gesture["do"] in ("connect", "reverse") and not gesture.get("feedback"):
             _ask_about_loop(model, selected)
-        picture = Picture.settled(model, selected if isinstance(selected, str) else None)
+        picture = Canvas.settled(model, selected if isinstance(selected, str) else None)
         if is_move:
             self._push(self.step._replace(picture=picture))
         else:
@@ -177,7 +177,7 @@ def _typed(last: Step, model: Model | None, text: str) -> Step:
     left = {n: Vacancy(at, _neighbours(old, n)) for n, at in positions.items() if old and n not in kinds}
     vacant = {**left, **last.vacant}
     if model is None:
-        return Step(Picture(None), text, vacant=vacant)
+        return Step(Canvas(None), text, vacant=vacant)
     positions |= {name: vacant.pop(name).position for name in kinds if name in vacant}
     positions |= {name: at for name, at in model.positions.items() if at != last.written.get(name)}
     # A name that is new takes the place of one that has gone, as it is most likely the same variable.
@@ -188,7 +188,7 @@ def _typed(last: Step, model: Model | None, text: str) -> Step:
         shared = {other: len(near & vacancy.neighbours) for other, vacancy in vacant.items()}
         if shared and (is_renaming or any(shared.values())):
             positions[name] = vacant.pop(max(shared, key=shared.__getitem__)).position
-    return Step(Picture(_placed(model, positions)), text, "", model.positions, vacant)
+    return Step(Canvas(_placed(model, positions)), text, "", model.positions, vacant)
 
 
 def _ask_about_loop(model: Model, drawn: Subject | None) -> None:

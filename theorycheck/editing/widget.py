@@ -15,7 +15,6 @@ from theorycheck.editing.gestures import Gesture
 from theorycheck.editing.keeping import Draft, Drafts, ModelFile
 from theorycheck.editing.picture import key_of
 from theorycheck.editing.session import LoopQuestion, Session, Step
-from theorycheck.editing.sketch import Sketch
 from theorycheck.editing.worker import Worker
 from theorycheck.formats.graphs.examples import EXAMPLES
 from theorycheck.models.model import Model, require_model, with_role
@@ -202,7 +201,7 @@ class Editor(anywidget.AnyWidget):
         for index, draft in sorted(enumerate(self._earlier), key=lambda pair: -pair[1].time):
             if draft.content not in seen and draft.text.strip():
                 seen.add(draft.content)
-                names = list(Sketch.of(draft.model).kinds)
+                names = draft.model.variables if draft.model else ()
                 offers.append({"index": index, "time": draft.time, "names": listed(names, 4) or "text alone"})
         return offers
 

@@ -9,7 +9,7 @@ import sympy
 from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
-from theorycheck.models.constrained.knowledge import Knowledge
+from theorycheck.models.constrained.knowledge import StatedConstraints
 from theorycheck.models.constrained.text import parameter_text, read_constraints
 from theorycheck.models.constraints import (
     UNCONSTRAINED,
@@ -56,7 +56,7 @@ class Assembly:
         self.feedback = feedback
         # That of a text, which decides what a variance means.
         self.format: object = None
-        self.knowledge = Knowledge()
+        self.knowledge = StatedConstraints()
         self.places: dict[Edge, object] = {}
         self.looks = Looks({}, {})
         self.lone: dict[str, None] = {}

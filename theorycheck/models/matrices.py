@@ -46,10 +46,6 @@ class LabelledMatrix(Result):
     [b, 1]]))
     """
 
-    # A matrix that was pickled without them falls back on these.
-    kind: MatrixKind = "block"
-    measured: tuple[str, ...] = ()
-
     def __init__(
         self,
         title: str,

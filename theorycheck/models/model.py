@@ -540,4 +540,4 @@ def scope_of(*models: Model) -> str:
         "generic in the symbols" if any(expanded(model).symbols for model in models) else "at these weights"
     )
     is_freed = any(MARKS_SET_ASIDE in model.notices and not model._constraints for model in models)
-    return scope + ", ignoring what is fixed, tied or constrained" * is_freed
+    return f"{scope}, ignoring what is fixed, tied or constrained" if is_freed else scope

@@ -27,11 +27,9 @@ class Orientation:
 
     family: Family
     title: str
-    matrix_title: str
     equation: int
     condition: int
     leaf_kind: Kind
-    leaf_noun: str
     swaps_noises: bool
 
     def edge(self, parent: Item, child: Item) -> tuple[Item, Item]:
@@ -54,8 +52,8 @@ class Orientation:
         return self.swaps_noises or kind == self.leaf_kind
 
 
-SEM_ME = Orientation("me", "SEM-ME", "W^ME", 5, 1, "measured", "u-leaf", swaps_noises=False)
-SEM_UR = Orientation("ur", "SEM-UR", "W^UR", 7, 2, "latent", "latent", swaps_noises=True)
+SEM_ME = Orientation("me", "SEM-ME", 5, 1, "measured", swaps_noises=False)
+SEM_UR = Orientation("ur", "SEM-UR", 7, 2, "latent", swaps_noises=True)
 
 _BY_FAMILY = {"me": SEM_ME, "me-all": SEM_ME, "ur": SEM_UR}
 

@@ -37,7 +37,8 @@ def heading_notices(text: str) -> Iterator[str]:
 
 
 def notices_for(warnings: Iterable[str], *, is_estimate: bool) -> list[str]:
-    return [_TAKEN_AS_EXACT] * is_estimate + [_CARRIED + warning for warning in warnings]
+    carried = [_CARRIED + warning for warning in warnings]
+    return [_TAKEN_AS_EXACT, *carried] if is_estimate else carried
 
 
 def remarks(notices: Iterable[str]) -> list[str]:

@@ -16,7 +16,7 @@ from theorycheck.models.names import edge_text
 _Weights = Mapping[Edge, sympy.Expr | None]
 
 
-class Knowledge:
+class StatedConstraints:
     """Each fixed edge, tied edge and other constraint, with the place that states it."""
 
     def __init__(self) -> None:
