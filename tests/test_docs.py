@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -65,6 +66,15 @@ def test_links_and_names_exist(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", text)
     assert [target for target in targets if not (page.parent / target).exists()] == []
     assert [name for name in re.findall(r"\btc\.(\w+)", text) if not hasattr(tc, name)] == []
+
+
+@pytest.mark.parametrize(("name", "groups"), [("instrument", None), ("figure2b", "aog")])
+def test_a_stored_picture_shows_what_is_drawn(name, groups):
+    def content(svg):
+        return [(item.tag, item.get("class"), item.text) for item in ElementTree.fromstring(svg).iter()]
+
+    stored = (ROOT / "docs" / f"{name}.svg").read_text(encoding="utf-8")
+    assert content(stored) == content(tc.export(tc.draw(tc.example(name), groups=groups), "svg"))
 
 
 def test_the_manual_lists_every_page_and_public_name():
