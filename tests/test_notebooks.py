@@ -15,7 +15,7 @@ NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 # A picture's layout depends on the version of Graphviz. Its `alt` text, which lists its edges, does not.
 LAYOUT = re.compile(r'base64,[^"]*|max-width:\d+px')
 WIDGET = "application/vnd.jupyter.widget-view+json"
-EDITOR_ID = re.compile(r' class="theorycheck-[0-9a-f]{32}"')
+EDITOR_ID = re.compile(r' (?:class|id)="theorycheck-[0-9a-f]{32}"')
 DECIMAL = re.compile(r"(\d+\.\d+(?:e[-−+]\d+)?|\d+e[-−+]\d+)")
 
 
@@ -35,8 +35,8 @@ def executed(path):
         for output in list(cell.get("outputs", ())):
             if WIDGET in (data := output.get("data", {})):
                 cell.outputs.remove(output)
-            elif "text/html" in data:
-                data["text/html"] = EDITOR_ID.sub("", data["text/html"])
+            for kind in data.keys() & {"text/html", "image/svg+xml"}:
+                data[kind] = EDITOR_ID.sub("", data[kind])
     return notebook
 
 
@@ -50,9 +50,9 @@ def shown(notebook):
     }
 
 
-def test_the_tour_links_to_every_other_notebook():
-    tour, *others = NOTEBOOKS
-    text = "".join(cell.source for cell in nbformat.read(tour, as_version=4).cells)
+def test_the_first_notebook_links_to_every_other():
+    first, *others = NOTEBOOKS
+    text = "".join(cell.source for cell in nbformat.read(first, as_version=4).cells)
     assert re.findall(r"\]\((\S+\.ipynb)\)", text) == [path.name for path in others] != []
 
 
