@@ -33,6 +33,7 @@ class Assumption(StrEnum):
     FAITHFULNESS_B2 = "faithfulness (b2)"
     MINIMALITY = "minimality"
     SPARSITY = "sparsity"
+    MERGED_SEPARABILITY = "separability once the inseparable latents are merged into other noises"
     ABSORBED_MINIMALITY = "minimality once the spare latents are absorbed"
     ABSORBED_SPARSITY = "sparsity once the spare latents are absorbed"
 

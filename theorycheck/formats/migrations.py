@@ -54,6 +54,7 @@ _PHRASES = {
     "faithfulness (b2)": "FAITHFULNESS_B2",
     "minimality": "MINIMALITY",
     "sparsity": "SPARSITY",
+    "separability once the inseparable latents are merged into other noises": "MERGED_SEPARABILITY",
     "minimality once the spare latents are absorbed": "ABSORBED_MINIMALITY",
     "sparsity once the spare latents are absorbed": "ABSORBED_SPARSITY",
 }

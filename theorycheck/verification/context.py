@@ -23,8 +23,6 @@ NO_MODEL = "the result does not say which model it is about"
 _KEPT = 18
 _PLACE_WIDTH = 300
 _IDS: dict[str, str] = {each: each.id for each in Assumption}
-# Answers give this one assumption as a phrase alone.
-_IDS["separability once the inseparable latents are merged into other noises"] = "merged_separability"
 
 
 class Rejected(Exception):
@@ -68,8 +66,7 @@ def expect_edges(entries: list[Saved], edges: Iterable[Edge]) -> None:
 def assumed(data: Saved) -> set[str]:
     """The ids of what a result rests on. People read its phrases, so they must say the same."""
     ids = [_IDS.get(phrase) for phrase in listed_in(data, "assumptions")]
-    is_alike = data["assumes"] in (ids, [name for name in ids if name != "merged_separability"])
-    expect(is_alike and None not in ids, "its assumptions are not those of its ids")
+    expect(data["assumes"] == ids and None not in ids, "its assumptions are not those of its ids")
     return cast(set[str], set(ids))
 
 

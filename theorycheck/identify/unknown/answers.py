@@ -27,7 +27,7 @@ from theorycheck.models.model import Model, vertex_of
 from theorycheck.models.names import name_text
 from theorycheck.models.vanishing import Sum, path_sums
 
-MERGED = "separability once the inseparable latents are merged into other noises"
+_ONCE_MERGED: dict[str, str] = {Assumption.SEPARABILITY: Assumption.MERGED_SEPARABILITY}
 _ONCE_ABSORBED: dict[str, str] = {
     Assumption.MINIMALITY: Assumption.ABSORBED_MINIMALITY,
     Assumption.SPARSITY: Assumption.ABSORBED_SPARSITY,
@@ -233,7 +233,7 @@ class Answers:
             return found
         if self._involved(question):
             return self._inseparable(question) or Finding("undecided", "separability fails")
-        renamed = _ONCE_ABSORBED | ({Assumption.SEPARABILITY: MERGED} if self._invisible else {})
+        renamed = _ONCE_ABSORBED | (_ONCE_MERGED if self._invisible else {})
         return found._replace(
             grounds=f"{found.grounds}, once the spare latents are absorbed",
             assumptions=tuple(renamed.get(name, name) for name in found.assumptions),
@@ -266,7 +266,7 @@ class Answers:
             with suppress(LimitError):
                 if self._across("dog").differing(question) is not None:
                     return None
-        merged = (MERGED if name == Assumption.SEPARABILITY else name for name in found.assumptions)
+        merged = (_ONCE_MERGED.get(name, name) for name in found.assumptions)
         return found._replace(assumptions=tuple(merged))
 
     def centres(self, choice: Choice) -> list[str]:
