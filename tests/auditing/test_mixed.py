@@ -3,9 +3,9 @@ import json
 import pytest
 
 import theorycheck as tc
-from theorycheck.auditing import checks
+from theorycheck.auditing import cases, checks
 from theorycheck.auditing.cases import fractions_of
-from theorycheck.auditing.oracle import MixedEvidence
+from theorycheck.auditing.oracle import Evidence
 from theorycheck.cli.main import main
 
 
@@ -13,7 +13,7 @@ def evidence(model):
     names, parents = model.causal_order, {parent for parent, _ in model.edges}
     kinds = ["observed" if model.kinds[n] == "measured" and n in parents else model.kinds[n] for n in names]
     measured = [number for number, name in enumerate(names) if model.kinds[name] == "measured"]
-    return MixedEvidence(kinds, fractions_of(model, names)), measured
+    return Evidence(kinds, fractions_of(model, names)), measured
 
 
 def test_the_oracle_on_a_worked_model():
@@ -23,7 +23,8 @@ def test_the_oracle_on_a_worked_model():
     model = tc.Model(triples, latent=["H0", "H1"], measured=["c0", "c1", "c2", "l0", "l1", "l2"])
     found, measured = evidence(model)
     assert (
-        sorted(member.edges for member in found.members("aog", measured)) == [12] * 4 + [13] * 16 + [14] * 12
+        sorted(len(member.weights) for member in found.members("aog", measured))
+        == [12] * 4 + [13] * 16 + [14] * 12
     )
     assert len(found.members("dog", measured)) == 4 and found.is_minimal(measured) and found.separable
 
@@ -47,19 +48,20 @@ def refuted():
 
 
 def test_it_notices_wrong_groups(monkeypatch):
-    monkeypatch.setattr(checks, "equivalence_class", lambda model, _: tc.equivalence_class(model, "aog"))
+    monkeypatch.setattr(cases, "EquivalenceClass", lambda decided, _: tc.EquivalenceClass(decided, "aog"))
     assert refuted() == {"Mixed DOG groups", "Mixed DOG class"}
 
 
 def test_it_notices_wrong_weights_and_minimality(monkeypatch):
-    def other_weights(model, grouping):
+    def other_weights(decided, grouping):
+        model = decided.model
         kinds = {kind: [n for n in model.kinds if model.kinds[n] == kind] for kind in ("measured", "latent")}
         place = model.variables.index
         rescaled = {(a, b): weight * 2 ** (place(b) - place(a)) for (a, b), weight in model.edges.items()}
         return tc.equivalence_class(tc.Model(rescaled, variables=model.variables, **kinds), grouping)
 
     minimal = tc.check(tc.parse("Z [measured]; A <-> B"))
-    monkeypatch.setattr(checks, "equivalence_class", other_weights)
+    monkeypatch.setattr(cases, "EquivalenceClass", other_weights)
     monkeypatch.setattr(checks, "check", lambda model: minimal)
     assert refuted() == {"Mixed minimality", "Mixed AOG class", "Mixed DOG class"}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from random import Random
 
 import sympy
@@ -10,7 +10,6 @@ import sympy
 from theorycheck.auditing.oracle import (
     Candidate,
     Evidence,
-    MixedEvidence,
     Weights,
     normal_form,
     total_effects,
@@ -22,10 +21,11 @@ from theorycheck.graphs.dag import bits
 from theorycheck.identify.unknown.classes import GROUPINGS, EquivalenceClass
 from theorycheck.identify.unknown.theory import Assumptions
 from theorycheck.models.model import Model, build_model
-from theorycheck.models.orientation import orientation_of
+from theorycheck.models.orientation import SEM_ME, SEM_UR
 from theorycheck.search.catalogue import Structure, exceptional_weights
 
 Numbers = tuple[sympy.Expr, ...]
+Parts = frozenset[Part]
 Group = tuple[frozenset[int], frozenset[int]]
 
 FAITHFULNESS: dict[Part, Assumption] = {
@@ -56,8 +56,7 @@ def fractions_of(model: Model, names: Sequence[str]) -> Weights:
 
 def model_of(candidate: Candidate, kinds: Mapping[str, Kind]) -> Model:
     names = list(kinds)
-    pairs = sorted(candidate.weights.items(), key=lambda item: item[0][::-1])
-    weights = {(names[a], names[b]): sympy.Rational(w.numerator, w.denominator) for (a, b), w in pairs}
+    weights = {(names[a], names[b]): sympy.Rational(w) for (a, b), w in candidate.weights.items()}
     return build_model(dict(kinds), weights)
 
 
@@ -65,7 +64,7 @@ def model_of(candidate: Candidate, kinds: Mapping[str, Kind]) -> Model:
 def evidence_for(structure: Structure, numbers: Numbers) -> Evidence:
     """`structure` must have only its u-leaves or latents marked."""
     model = structure.model(numbers)
-    return Evidence(structure.family, list(model.kinds.values()), fractions_of(model, model.variables))
+    return Evidence(list(model.kinds.values()), fractions_of(model, model.variables))
 
 
 @lru_cache(maxsize=1024)
@@ -91,33 +90,40 @@ def groups_of(candidate: Candidate) -> dict[Grouping, dict[int, Group]]:
 
 
 class Case:
-    """A numeric SEM-ME or SEM-UR under audit, with the parts of faithfulness that are `assumed` at most.
+    """A numeric model under audit, with the parts of faithfulness that are `assumed` at most.
 
-    `broken` holds the assumptions that it does not meet.
+    `broken` holds the assumptions that it does not meet. A mixed model must satisfy faithfulness (a).
     """
 
-    def __init__(self, structure: Structure, numbers: Numbers, assumed: frozenset[Part]) -> None:
-        self.orientation = orientation_of(structure.family)
+    def __init__(self, structure: Structure, numbers: Numbers, assumed: Parts) -> None:
+        self.orientation = SEM_UR if structure.family == "ur" else SEM_ME
         self.model = structure.model(numbers)
-        self.evidence = evidence_for(structure.canonical_kinds(), numbers)
-        self.truth = self.evidence.truth
+        self.evidence = evidence = evidence_for(structure._replace(marked=structure.leaves), numbers)
+        self.truth = evidence.truth
         self.assumed = {"aog": assumed & {"a"}, "dog": assumed}
-        self.broken = {Assumption.SEPARABILITY}
-        if self.evidence.separable:
-            self.broken = {FAITHFULNESS[part] for part in assumed if not self.truth.satisfies([part])}
-        decided = Assumptions(self.model)
-        self.view = decided.view
-        self.classes = {grouping: EquivalenceClass(decided, grouping) for grouping in GROUPINGS}
-        measured = set(bits(structure.marked))
+        self.decided = Assumptions(self.model)
+        self.measured = set(bits(structure.marked))
         # With the kinds known, only a measured variable can be a u-leaf.
-        self.candidates = [c for c in self.evidence.candidates if c.noiseless <= measured]
+        self.candidates = [c for c in evidence.candidates if c.noiseless <= self.measured]
+        if not evidence.separable:
+            self.broken = {Assumption.SEPARABILITY}
+        elif structure.family == "mixed":
+            self.broken = set() if evidence.is_minimal(self.measured) else {Assumption.MINIMALITY}
+        else:
+            self.broken = {FAITHFULNESS[part] for part in assumed if not self.truth.satisfies([part])}
+
+    @cached_property
+    def classes(self) -> dict[Grouping, EquivalenceClass]:
+        return {grouping: EquivalenceClass(self.decided, grouping) for grouping in GROUPINGS}
 
     def admissible(self, grouping: Grouping, *, kinds_known: bool = True) -> list[Candidate]:
-        """By brute force, the models with this mixing matrix that meet the assumptions of Theorem 2 or 3."""
+        """By brute force, the models with this mixing matrix that meet the assumptions behind a class."""
+        if self.model.family == "mixed":
+            return self.evidence.members(grouping, self.measured)
         pool = self.candidates if kinds_known else self.evidence.candidates
         return [candidate for candidate in pool if candidate.satisfies(self.assumed[grouping])]
 
-    def by_definition(self, grouping: Grouping, parts: frozenset[Part] | None = None) -> list[Candidate]:
+    def by_definition(self, grouping: Grouping, parts: Parts | None = None) -> list[Candidate]:
         """The class of Definition 5 or 7: the models with this mixing matrix and these groups.
 
         The definitions do not say how faithful a member is. By default it meets the theorem's assumptions;
@@ -132,24 +138,6 @@ class Case:
         if member is self.model:
             return self.truth.form
         return normal_form(fractions_of(member, self.model.variables), self.evidence.latents)
-
-
-@lru_cache(maxsize=512)
-def _mixed_evidence_for(structure: Structure, numbers: Numbers) -> MixedEvidence:
-    model = structure.model(numbers)
-    return MixedEvidence(structure.kinds, fractions_of(model, model.variables))
-
-
-class MixedCase:
-    """A faithful numeric model with measured variables and latents. `broken` is as in `Case`."""
-
-    def __init__(self, structure: Structure, numbers: Numbers) -> None:
-        self.model = structure.model(numbers)
-        self.measured = set(bits(structure.marked))
-        self.evidence = _mixed_evidence_for(structure._replace(marked=structure.leaves), numbers)
-        self.broken = set() if self.evidence.is_minimal(self.measured) else {Assumption.MINIMALITY}
-        if not self.evidence.separable:
-            self.broken.add(Assumption.SEPARABILITY)
 
 
 def _random_for(structure: Structure) -> Random:
@@ -189,17 +177,16 @@ def _repeated_numbers(structure: Structure) -> tuple[Numbers, ...]:
     return tuple(found)
 
 
-def weightings(structure: Structure, assumed: frozenset[Part]) -> Iterator[Numbers]:
+def weightings(structure: Structure, assumed: Parts) -> Iterator[Numbers]:
     """Faithful weights first, then a point on each exception, then small repeated weights.
 
     For a mixed structure the first are generic, there are no exceptions, and all satisfy (a).
     """
+    shared = structure._replace(marked=structure.leaves)
     if structure.family == "mixed":
-        shared = structure._replace(marked=structure.leaves)
         random = _random_for(shared)
         yield tuple(sympy.Integer(random.randint(*_GENERIC_RANGE)) for _ in structure.pairs)
     else:
-        shared = structure.canonical_kinds()
         yield _faithful_numbers(shared)
         # No claim that depends on the weights applies where an assumed (a) fails.
         yield from exceptional_weights(shared, frozenset(FAITHFULNESS) - (assumed & {"a"}))

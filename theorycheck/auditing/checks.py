@@ -7,14 +7,14 @@ from collections import Counter
 from itertools import product
 from typing import Literal
 
-from theorycheck.auditing.cases import Case, Group, MixedCase, fractions_of, groups_of
-from theorycheck.auditing.oracle import Candidate, normal_form, total_effects
+from theorycheck.auditing.cases import Case, Group, Parts, fractions_of, groups_of
+from theorycheck.auditing.oracle import Candidate, mixing_block, normal_form, total_effects
 from theorycheck.core.arguments import Grouping
 from theorycheck.core.assumptions import Assumption
-from theorycheck.core.witnesses import Part
+from theorycheck.core.blocks import count
 from theorycheck.graphs.dag import bits
 from theorycheck.identify.dispatch import check
-from theorycheck.identify.unknown.classes import edge_conditions, equivalence_class
+from theorycheck.identify.unknown.classes import edge_conditions
 from theorycheck.models.duality import dual
 from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.model import Model, build_model
@@ -25,37 +25,31 @@ from theorycheck.models.roots import rewire_latents
 Reading = Literal["printed", "corrected", "kinds unknown"]
 
 
-def _models(count: int) -> str:
-    return "1 model" if count == 1 else f"{count} models"
+def _models(number: int) -> str:
+    return count(number, "model")
 
 
 def transposed(case: Case) -> str | None:
     other = dual(case.model, case.orientation.family)
-    names = other.causal_order
-    parents = {parent for parent, _ in other.edges}
-    effects = total_effects(len(names), fractions_of(other, names))
-    rows = {name for name in names if other.kinds[name] != "latent"}
-    columns = {name for name in names if other.kinds[name] != "measured" or name in parents}
-    theirs = {
-        (names[column], names[row]): (entry.numerator, entry.denominator)
-        for row, entries in effects.items()
-        for column, entry in entries.items()
-        if names[row] in rows and names[column] in columns
-    }
+    names, parents = other.causal_order, {parent for parent, _ in other.edges}
+    kinds = ["observed" if other.kinds[n] == "measured" and n in parents else other.kinds[n] for n in names]
+    matrix, columns = mixing_block(kinds, fractions_of(other, names))
+    theirs = {(names[c], names[row]): entry for row in matrix for c, entry in matrix[row].items()}
     ours = mixing_matrix(case.model)
-    same_labels = set(ours.rows) == columns and set(ours.columns) == rows
-    if same_labels and {place: (entry.p, entry.q) for place, entry in ours.entries.items()} == theirs:
+    labels = [{names[variable] for variable in side} for side in (columns, matrix)]
+    if [set(ours.rows), set(ours.columns)] == labels and ours.entries == theirs:
         return None
     return "its mixing matrix is not the transpose of its dual's"
 
 
 def identified_up_to(grouping: Grouping, case: Case) -> str | None:
-    found = case.admissible(grouping)
-    if Counter(c.form for c in found) == Counter(map(case.form_of, case.classes[grouping])):
+    found, predicted = case.admissible(grouping), case.classes[grouping]
+    forms = Counter(map(case.form_of, predicted))
+    if predicted.size == len(found) and forms == Counter(c.form for c in found):
         return None
     return (
         f"its mixing matrix admits {_models(len(found))} under the assumptions, "
-        f"which are not the {_models(case.classes[grouping].size)} of its {grouping.upper()} class"
+        f"which are not the {_models(predicted.size)} of its {grouping.upper()} class"
     )
 
 
@@ -74,7 +68,7 @@ def same_order(case: Case) -> str | None:
     return "another member of its AOG class orders the groups differently"
 
 
-def one_for_each_choice(grouping: Grouping, case: Case, parts: frozenset[Part] | None = None) -> str | None:
+def one_for_each_choice(grouping: Grouping, case: Case, parts: Parts | None = None) -> str | None:
     predicted, kinds = case.classes[grouping], case.model.kinds
     # A SEM-ME's group starts with its centre, and known kinds may leave no other choice.
     options = (g if case.orientation.can_give_way(kinds[g[0]]) else g[:1] for g in predicted.groups)
@@ -131,9 +125,9 @@ def _obstacles(grouping: Grouping, view: OrientedModel) -> list[int]:
 
 def uniqueness(grouping: Grouping, reading: Reading, case: Case) -> str | None:
     found = len(case.admissible(grouping, kinds_known=reading != "kinds unknown"))
-    obstacles = _obstacles(grouping, case.view)
+    obstacles = _obstacles(grouping, case.decided.view)
     if reading == "corrected":
-        obstacles = [v for v in obstacles if case.view.movable >> v & 1]
+        obstacles = [v for v in obstacles if case.decided.view.movable >> v & 1]
     if (found == 1) == (not obstacles):
         return None
     predicted = "not unique" if obstacles else "unique"
@@ -141,13 +135,8 @@ def uniqueness(grouping: Grouping, reading: Reading, case: Case) -> str | None:
 
 
 def one_structure(case: Case) -> str | None:
-    latents = case.evidence.latents
     structures = {
-        (
-            frozenset(edge for edge in c.weights if edge[0] not in latents),
-            tuple(sorted(tuple(sorted(b for a, b in c.weights if a == latent)) for latent in latents)),
-        )
-        for c in case.admissible("dog")
+        normal_form(dict.fromkeys(c.weights, 1), case.evidence.latents) for c in case.admissible("dog")
     }
     return None if len(structures) == 1 else f"its mixing matrix admits {len(structures)} structures"
 
@@ -168,12 +157,8 @@ def with_inner_latents(model: Model) -> Model | None:
     """A model's graph with its measured variables latent instead, if one of those has a parent."""
     if not any(model.kinds[child] == "measured" for _, child in model.edges):
         return None
-    name: dict[str, str] = {}
-    kinds: dict[str, str] = {}
-    for number, (old, kind) in enumerate(model.kinds.items(), 1):
-        name[old] = f"{'H' if kind == 'measured' else 'X'}{number}"
-        kinds[name[old]] = "latent" if kind == "measured" else "observed"
-    return build_model(kinds, {(name[a], name[b]): weight for (a, b), weight in model.edges.items()})
+    kinds = {name: "latent" if kind == "measured" else kind for name, kind in model.kinds.items()}
+    return build_model(kinds, model.edges)
 
 
 def rewiring(model: Model) -> str | None:
@@ -189,26 +174,16 @@ def rewiring(model: Model) -> str | None:
     return "rewiring changes a total effect or the mixing matrix"
 
 
-def minimality(case: MixedCase) -> str | None:
+def minimality(case: Case) -> str | None:
     said, is_minimal = check(case.model).minimality.status, Assumption.MINIMALITY not in case.broken
     if said == ("holds" if is_minimal else "fails"):
         return None
     return f"minimality {said}, but {'no' if is_minimal else 'a'} faithful model has fewer latents"
 
 
-def mixed_groups(grouping: Grouping, case: MixedCase) -> str | None:
-    groups = equivalence_class(case.model, grouping).groups
+def mixed_groups(grouping: Grouping, case: Case) -> str | None:
+    groups = case.classes[grouping].groups
     predicted = {frozenset(map(case.model.variables.index, group)) for group in groups if len(group) > 1}
     if predicted == case.evidence.groups(grouping):
         return None
     return f"its {grouping.upper()} groups are not the sets of variables that trade noises"
-
-
-def mixed_members(grouping: Grouping, case: MixedCase) -> str | None:
-    predicted, found = equivalence_class(case.model, grouping), case.evidence.members(grouping, case.measured)
-    if predicted.size != len(found):
-        return f"its groups give a class of {predicted.size}, but its mixing matrix one of {len(found)}"
-    names = case.model.variables
-    latents = [number for number, name in enumerate(names) if case.model.kinds[name] == "latent"]
-    forms = Counter(normal_form(fractions_of(member, names), latents) for member in predicted)
-    return None if forms == Counter(m.form for m in found) else "a member of its class has the wrong weights"

@@ -168,7 +168,7 @@ MIXED_RULES = (
         _MINIMAL,
         partial(checks.mixed_groups, "aog"),
     ),
-    AuditRule("Mixed AOG class", _SIZE_RULE, _MIXED, _MINIMAL, partial(checks.mixed_members, "aog")),
+    AuditRule("Mixed AOG class", _SIZE_RULE, _MIXED, _MINIMAL, partial(checks.identified_up_to, "aog")),
     AuditRule(
         "Mixed DOG groups",
         "the DOG group keeps those of the AOG group that fail Condition 1 or Condition 2",
@@ -176,5 +176,5 @@ MIXED_RULES = (
         _GENERIC,
         partial(checks.mixed_groups, "dog"),
     ),
-    AuditRule("Mixed DOG class", _SIZE_RULE, _MIXED, _GENERIC, partial(checks.mixed_members, "dog")),
+    AuditRule("Mixed DOG class", _SIZE_RULE, _MIXED, _GENERIC, partial(checks.identified_up_to, "dog")),
 )

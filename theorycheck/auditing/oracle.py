@@ -5,24 +5,18 @@ et al. (2022) and the definitions in docs/theory.md, and nothing of groupings, o
 library's algebra. Variables are numbered in causal order. For speed, some sets of them are bitmasks.
 """
 
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from fractions import Fraction
 from functools import cached_property
 from graphlib import TopologicalSorter
 from itertools import combinations
 from math import lcm
-from typing import NamedTuple
 
 Number = int | Fraction  # whole numbers stay ints, which are much faster, so never divide with /
 Weights = dict[tuple[int, int], Number]
-Matrix = dict[int, dict[int, Number]]  # the non-zero entries of each row, by column
-
-
-class OracleRival(NamedTuple):
-    """A model's weights, and for each column of the mixing matrix the variable whose noise it carries."""
-
-    weights: Weights
-    carriers: dict[int, int]
+Entries = dict[int, Number]  # the non-zero ones of a row or a column
+Matrix = dict[int, Entries]  # by row
+Ownership = dict[int, int]  # each row that has a noise of its own, with the column of that noise
 
 
 def total_effects(size: int, weights: Weights) -> Matrix:
@@ -34,13 +28,9 @@ def total_effects(size: int, weights: Weights) -> Matrix:
     return {variable: {s: effect for s, effect in row.items() if effect} for variable, row in rows.items()}
 
 
-def block(matrix: Matrix, rows: Sequence[int], columns: Sequence[int]) -> Matrix:
-    return {row: {column: matrix[row][column] for column in columns if column in matrix[row]} for row in rows}
-
-
-def _triangular_order(matrix: Matrix, rows: Sequence[int], columns: Sequence[int]) -> dict[int, int] | None:
+def _triangular_order(matrix: Matrix, rows: Sequence[int], columns: Sequence[int]) -> Ownership | None:
     """Each row's own column, in an order that makes the square block triangular, if there is one."""
-    own: dict[int, int] = {}
+    own: Ownership = {}
     free = set(columns)
     while free:
         row = next((r for r in rows if r not in own and len(free.intersection(matrix[r])) == 1), None)
@@ -51,57 +41,12 @@ def _triangular_order(matrix: Matrix, rows: Sequence[int], columns: Sequence[int
     return own
 
 
-def _solve(matrix: Matrix, own: dict[int, int], columns: Sequence[int]) -> OracleRival:
-    """The one model in which each row of `own` has that column as its noise, and the rest are latent."""
-    carriers = {column: row for row, column in own.items()}
-    for column in columns:
-        if column not in carriers:
-            # A latent's name is arbitrary: it takes that of the latent whose column displaced it.
-            name = column
-            while name in own:
-                name = own[name]
-            carriers[column] = name
-    weights: Weights = {}
-    for child, entries in matrix.items():
-        rest = dict(entries)
-        rest.pop(own.get(child, -1), None)
-        for parent, column in reversed(own.items()):
-            if rest.get(column):
-                weight = weights[parent, child] = Fraction(rest[column], matrix[parent][column])
-                for other, entry in matrix[parent].items():
-                    rest[other] = rest.get(other, 0) - weight * entry
-        weights.update({(carriers[column], child): entry for column, entry in rest.items() if entry})
-    return OracleRival(weights, carriers)
-
-
-def rivals(matrix: Matrix, columns: Sequence[int], centres: int | None = None) -> Iterator[OracleRival]:
-    """Every acyclic model with this matrix, up to the order and scale of its columns.
-
-    Spare rows are noiseless leaves, as in a SEM-ME, and spare columns are latent roots, as in a SEM-UR.
-    A mixed model has both, and so fewer `centres`, the rows with a noise of their own.
-    """
-    side = min(len(matrix), len(columns)) if centres is None else centres
-    for noisy in combinations(matrix, side):
-        for owned in combinations(columns, side):
-            if (own := _triangular_order(matrix, noisy, owned)) is not None:
-                yield _solve(matrix, own, columns)
-
-
-def has_no_zero_effect(rival: OracleRival, matrix: Matrix) -> bool:
-    """Faithfulness (a): whatever reaches a parent, or is that parent, has an effect on the child."""
-    column_of = {variable: column for column, variable in rival.carriers.items()}
-    return all(
-        column_of[parent] in matrix[child] and matrix.get(parent, {}).keys() <= matrix[child].keys()
-        for parent, child in rival.weights
-    )
-
-
-def direction(entries: dict[int, Number]) -> tuple[tuple[int, Fraction], ...]:
+def direction(entries: Entries) -> tuple[tuple[int, Fraction], ...]:
     """A column up to its scale."""
     return tuple((row, Fraction(entries[row], entries[min(entries)])) for row in sorted(entries))
 
 
-def is_separable(matrix: Matrix, columns: Sequence[int], measured: Iterable[int] = ()) -> bool:
+def is_separable(matrix: Matrix, columns: Sequence[int], measured: Iterable[int]) -> bool:
     """Whether no column is zero and no two are proportional, with one for each `measured` row's error."""
     found = [direction({r: row[column] for r, row in matrix.items() if column in row}) for column in columns]
     found += [direction({row: 1}) for row in measured]
@@ -187,114 +132,124 @@ def fine_tuned_parts(size: int, weights: Weights, u_leaves: Iterable[int]) -> se
 
 def normal_form(weights: Weights, latents: Iterable[int]) -> Hashable:
     """Equal for two models that differ only in the order and scale of their latents."""
-    columns: dict[int, dict[int, Number]] = {latent: {} for latent in latents}
+    columns: Matrix = {latent: {} for latent in latents}
     rest = {}
     for (parent, child), weight in weights.items():
         if parent in columns:
             columns[parent][child] = weight
         else:
-            rest[parent, child] = weight.numerator, weight.denominator
+            rest[parent, child] = weight.as_integer_ratio()
     return frozenset(rest.items()), tuple(sorted(map(direction, columns.values())))
 
 
-class Evidence:
-    """All that follows from a mixing matrix, whichever of the variables with children are measured.
+def mixing_block(kinds: Sequence[str], weights: Weights) -> tuple[Matrix, list[int]]:
+    """The mixing matrix and its columns. `kinds` are in causal order, with only the u-leaves measured."""
+    columns = [variable for variable, kind in enumerate(kinds) if kind != "measured"]
+    return {
+        row: {column: entry for column, entry in entries.items() if column in columns}
+        for row, entries in total_effects(len(kinds), weights).items()
+        if kinds[row] != "latent"
+    }, columns
 
-    `kinds` are those of the variables in causal order, with only the u-leaves measured.
+
+class Evidence:
+    """Every acyclic model with one mixing matrix, up to the order and scale of its columns.
+
+    Rows with no noise of their own are u-leaves, and columns that no row owns are latent roots. `kinds` are
+    as in `mixing_block`, since the matrix is the same whichever of the variables with children are measured.
     """
 
-    def __init__(self, family: str, kinds: Sequence[str], weights: Weights) -> None:
-        self.is_sem_ur, self.size = family == "ur", len(kinds)
-        self.latents = [variable for variable, kind in enumerate(kinds) if kind == "latent"]
-        rows = [variable for variable, kind in enumerate(kinds) if kind != "latent"]
-        columns = [variable for variable, kind in enumerate(kinds) if kind != "measured"]
-        self.matrix = block(total_effects(self.size, weights), rows, columns)
-        self.separable = not self.is_sem_ur or is_separable(self.matrix, columns)
-        self.candidates = [Candidate(rival, self) for rival in rivals(self.matrix, columns)]
+    def __init__(self, kinds: Sequence[str], weights: Weights) -> None:
+        self.size = len(kinds)
+        self.matrix, self.columns = matrix, columns = mixing_block(kinds, weights)
+        self.latents = [column for column in columns if column not in matrix]
+        self.separable = is_separable(matrix, columns, matrix.keys() - columns)
+        self.candidates = [
+            Candidate(self, own)
+            # Only a mixed model has both spare rows and spare columns, and so a choice of how many to pair.
+            for count in range(kinds.count("observed"), min(len(matrix), len(columns)) + 1)
+            for noisy in combinations(matrix, count)
+            for owned in combinations(columns, count)
+            if (own := _triangular_order(matrix, noisy, owned)) is not None
+        ]
         (self.truth,) = (c for c in self.candidates if all(a == b for a, b in c.carriers.items()))
+
+    def members(self, grouping: str, measured: Iterable[int]) -> list["Candidate"]:
+        """A mixed model's class: the faithful models with the fewest latents, and for "dog" then edges.
+
+        Only `measured` variables can be u-leaves.
+        """
+        found = [c for c in self.candidates if c.satisfies_a and c.noiseless.issubset(measured)]
+        most = max(len(member.own) for member in found)
+        found = [member for member in found if len(member.own) == most]
+        fewest = min(len(member.weights) for member in found)
+        return [member for member in found if grouping == "aog" or len(member.weights) == fewest]
+
+    def is_minimal(self, measured: Iterable[int]) -> bool:
+        return self.truth in self.members("aog", measured)
+
+    def groups(self, grouping: str) -> set[frozenset[int]]:
+        """The sets of two or more variables that trade noises in that class, if any may be measured."""
+        found: set[frozenset[int]] = set()
+        for member in self.members(grouping, self.matrix):
+            for pair in ({row, noise} for row, noise in member.own.items() if row != noise):
+                touched = {group for group in found if group & pair}
+                found = found - touched | {frozenset(pair).union(*touched)}
+        return found
 
 
 class Candidate:
-    """A model that brute force found to have the mixing matrix of an `Evidence`."""
+    """The one model with the matrix of `evidence` in which each row of `own` has that column as its noise.
 
-    def __init__(self, rival: OracleRival, evidence: Evidence) -> None:
-        self.weights, self.carriers = rival
-        self.evidence = evidence
-        self.form = normal_form(self.weights, evidence.latents)
-        self.noiseless = set(evidence.matrix) - set(self.carriers.values())
-        self.satisfies_a = has_no_zero_effect(rival, evidence.matrix)
+    `carriers` has for each column the variable whose noise it is.
+    """
+
+    def __init__(self, evidence: Evidence, own: Ownership) -> None:
+        self.evidence, self.own, matrix = evidence, own, evidence.matrix
+        self.noiseless = matrix.keys() - own
+        self.carriers = carriers = {column: row for row, column in own.items()}
+        for column in set(evidence.columns).difference(carriers):
+            # A latent's name is arbitrary: it takes that of the latent whose column displaced it, or where
+            # a u-leaf's did, a new one.
+            name = column
+            while name in own:
+                name = own[name]
+            carriers[column] = ~name if name in matrix else name
+        self.weights: Weights = {}
+        for child, entries in matrix.items():
+            rest = dict(entries)
+            rest.pop(own.get(child, -1), None)
+            for parent, column in reversed(own.items()):
+                if rest.get(column):
+                    weight = self.weights[parent, child] = Fraction(rest[column], matrix[parent][column])
+                    for other, entry in matrix[parent].items():
+                        rest[other] = rest.get(other, 0) - weight * entry
+            self.weights |= {(carriers[column], child): entry for column, entry in rest.items() if entry}
+        # Faithfulness (a): whatever reaches a parent, or is that parent, has an effect on the child.
+        column_of = {variable: column for column, variable in carriers.items()}
+        self.satisfies_a = all(
+            column_of[parent] in matrix[child] and matrix.get(parent, {}).keys() <= matrix[child].keys()
+            for parent, child in self.weights
+        )
+
+    @cached_property
+    def form(self) -> Hashable:
+        return normal_form(self.weights, self.carriers.values() - self.own.keys())
 
     @property
     def centres(self) -> frozenset[int]:
         """The variables that have a noise in a SEM-ME; in a SEM-UR, the noises that observed ones own."""
-        if self.evidence.is_sem_ur:
-            return frozenset(noise for noise, owner in self.carriers.items() if owner in self.evidence.matrix)
-        return frozenset(self.carriers.values())
+        return frozenset(self.own.values() if self.evidence.latents else self.own)
 
     @cached_property
     def fine_tuned(self) -> set[str]:
         """Which of (b1) and (b2) fail. A SEM-UR satisfies them when its dual does."""
-        if self.evidence.is_sem_ur:
+        if latents := self.evidence.latents:
             turned = {(child, parent): weight for (parent, child), weight in self.weights.items()}
-            return fine_tuned_parts(self.evidence.size, turned, self.evidence.latents)
+            return fine_tuned_parts(self.evidence.size, turned, latents)
         return fine_tuned_parts(self.evidence.size, self.weights, self.noiseless)
 
     def satisfies(self, parts: Collection[str]) -> bool:
         if "a" in parts and not self.satisfies_a:
             return False
         return ("b1" not in parts and "b2" not in parts) or self.fine_tuned.isdisjoint(parts)
-
-
-class Member(NamedTuple):
-    """A faithful model with the mixing matrix. `owned` gives each centre the true owner of its noise."""
-
-    owned: dict[int, int]
-    edges: int
-    form: Hashable
-
-
-class MixedEvidence:
-    """Every faithful model with one mixing matrix, whichever variables are measured.
-
-    `kinds` are those of the variables in causal order, with only the u-leaves measured.
-    """
-
-    def __init__(self, kinds: Sequence[str], weights: Weights) -> None:
-        size = len(kinds)
-        self.rows = [variable for variable, kind in enumerate(kinds) if kind != "latent"]
-        noises = [variable for variable, kind in enumerate(kinds) if kind != "measured"]
-        self.centres = len(set(self.rows).intersection(noises))
-        # Columns are numbered past the variables, so that a rival's latent never has the name of a row.
-        matrix = {
-            row: {size + noise: entry for noise, entry in entries.items()}
-            for row, entries in block(total_effects(size, weights), self.rows, noises).items()
-        }
-        columns = [size + noise for noise in noises]
-        self.separable = is_separable(matrix, columns, [row for row in self.rows if kinds[row] == "measured"])
-        self.faithful: list[Member] = []
-        for centres in range(self.centres, min(len(self.rows), len(columns)) + 1):
-            for rival in rivals(matrix, columns, centres):
-                if has_no_zero_effect(rival, matrix):
-                    owned = {row: column - size for column, row in rival.carriers.items() if row < size}
-                    form = normal_form(rival.weights, (c for c in columns if rival.carriers[c] == c))
-                    self.faithful.append(Member(owned, len(rival.weights), form))
-
-    def members(self, grouping: str, measured: Collection[int]) -> list[Member]:
-        """Those with the fewest latents, and for "dog" then edges. Only `measured` ones can be u-leaves."""
-        found = [m for m in self.faithful if all(row in m.owned or row in measured for row in self.rows)]
-        most = max(len(member.owned) for member in found)
-        found = [member for member in found if len(member.owned) == most]
-        fewest = min(member.edges for member in found)
-        return [member for member in found if grouping == "aog" or member.edges == fewest]
-
-    def is_minimal(self, measured: Collection[int]) -> bool:
-        return len(self.members("aog", measured)[0].owned) == self.centres
-
-    def groups(self, grouping: str) -> set[frozenset[int]]:
-        """The sets of two or more variables that trade noises in the class, if any may be measured."""
-        found: set[frozenset[int]] = set()
-        for member in self.members(grouping, self.rows):
-            for pair in ({row, noise} for row, noise in member.owned.items() if row != noise):
-                touched = {group for group in found if group & pair}
-                found = found - touched | {frozenset(pair).union(*touched)}
-        return found

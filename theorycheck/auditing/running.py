@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Literal
 
-from theorycheck.auditing.cases import FAITHFULNESS, Case, MixedCase, weightings
+from theorycheck.auditing.cases import FAITHFULNESS, Case, Parts, weightings
 from theorycheck.auditing.checks import with_inner_latents
 from theorycheck.auditing.claims import CLAIMS, MIXED_RULES, MODELS, AuditRule
 from theorycheck.auditing.results import Audit, AuditedClaim
@@ -18,7 +18,7 @@ from theorycheck.core.arguments import (
 from theorycheck.core.assumptions import Assumption
 from theorycheck.core.errors import TheoryCheckError
 from theorycheck.core.verdict import Status, Verdict
-from theorycheck.core.witnesses import Part, make_witness
+from theorycheck.core.witnesses import make_witness
 from theorycheck.formats.graphs.language import parse
 from theorycheck.graphs.enumeration import Shard
 from theorycheck.identify.unknown.exceptions import PartName, parts_named
@@ -34,15 +34,11 @@ _WORTH_WORKERS = 5
 
 
 def _trials(
-    structure: Structure, rules: list[AuditRule], assumed: frozenset[Part]
+    structure: Structure, rules: list[AuditRule], assumed: Parts
 ) -> Iterator[tuple[int, Model, str | None]]:
     """For each claim, by number, that applies to a weighting of `structure`: what is wrong, if anything."""
     for is_tuned, numbers in enumerate(weightings(structure, assumed)):
-        case = (
-            MixedCase(structure, numbers)
-            if structure.family == "mixed"
-            else Case(structure, numbers, assumed)
-        )
+        case = Case(structure, numbers, assumed)
         for number, (_, _, families, needs, refute) in enumerate(rules):
             # A claim that assumes nothing of the weights is tried once.
             if is_tuned and (not needs or Assumption.GENERIC in needs):
@@ -54,7 +50,7 @@ def _trials(
 
 
 def _audit_shard(
-    families: Iterable[SearchFamily], rules: list[AuditRule], assumed: frozenset[Part], shard: Shard
+    families: Iterable[SearchFamily], rules: list[AuditRule], assumed: Parts, shard: Shard
 ) -> Tally[None]:
     """The models checked and refuted for each claim, then the structures; and the first counterexamples."""
     counts, found = [0] * (2 * len(rules) + 1), {}
