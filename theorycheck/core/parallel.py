@@ -7,7 +7,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
-from functools import cache
+from functools import cache, partial
 from itertools import takewhile
 from typing import Any, TypeVar
 
@@ -52,7 +52,7 @@ def run_jobs(
     workers: Whole | None = 1,
     scheduler: str | None = None,
     progress: bool | str = False,
-) -> Generator[Output, None, None]:
+) -> Generator[Output]:
     """Yield `function(job)` for each job, in the order of the jobs however they are run.
 
     One worker means this process. A `scheduler` address sends the jobs to that Dask cluster instead.
@@ -101,9 +101,7 @@ def _require_sendable(function: Callable[..., Any]) -> None:
         ) from None
 
 
-def _on_cores(
-    function: Callable[[Job], Output], jobs: Sequence[Job], processes: int
-) -> Generator[Output, None, None]:
+def _on_cores(function: Callable[[Job], Output], jobs: Sequence[Job], processes: int) -> Generator[Output]:
     from joblib import Parallel, delayed
     from joblib.parallel import get_active_backend
 
@@ -147,9 +145,7 @@ def _connect(scheduler: str) -> Any:
         ) from None
 
 
-def _on_cluster(
-    function: Callable[[Job], Output], jobs: Sequence[Job], scheduler: str
-) -> Generator[Output, None, None]:
+def _on_cluster(function: Callable[[Job], Output], jobs: Sequence[Job], scheduler: str) -> Generator[Output]:
     _require_sendable(function)
     with _connect(scheduler) as client:
         try:
@@ -163,32 +159,18 @@ def _on_cluster(
                 # Workers may join while the run goes on.
                 window = _QUEUED_PER_THREAD * max(1, sum(client.nthreads().values()))
             # Dask would look inside a bare list or tuple for tasks and keys.
-            running.append(client.submit(_OpaqueJob(function, job), key=f"theorycheck-{client.id}-{number}"))
+            running.append(client.submit(partial(function, job), key=f"theorycheck-{client.id}-{number}"))
             while len(running) > window:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
 
 
-class _OpaqueJob:
-    def __init__(self, function: Callable[[Any], Any], job: Any) -> None:
-        self.function = function
-        self.job = job
-
-    def __call__(self) -> Any:
-        return self.function(self.job)
-
-
-def _with_bar(
-    results: Generator[Output, None, None], total: int, label: str
-) -> Generator[Output, None, None]:
+def _with_bar(results: Generator[Output], total: int, label: str) -> Generator[Output]:
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
 
     bar = Progress(console=Console(stderr=True), redirect_stdout=False, refresh_per_second=2)
     with closing(results), bar:
-        task = bar.add_task(escape(printable(label)), total=total)
-        for result in results:
-            bar.advance(task)
-            yield result
+        yield from bar.track(results, total, description=escape(printable(label)))

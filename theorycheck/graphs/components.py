@@ -2,49 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from math import inf
 from typing import TYPE_CHECKING
 
 from theorycheck.graphs.dag import bits, causal_order, mask_of, reached_through
 
 if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
+    from theorycheck.core.numerics import Flags
 
 
 def strong_components(vertices: Iterable[int], successors: Callable[[int], Iterable[int]]) -> list[list[int]]:
-    """The sets of vertices that all reach one another, each after those that it reaches (Tarjan 1972)."""
-    found: list[list[int]] = []
+    """The sets of vertices that all reach one another, each after those that it reaches (Gabow 2000)."""
+    found = []
     stack: list[int] = []
-    # The earliest place on the stack that a vertex reaches, or None once it is in a component.
-    low: dict[int, int | None] = {}
-    walk: list[tuple[int, int, Iterator[int]]] = []
-
-    def enter(vertex: int) -> None:
-        low[vertex] = len(stack)
-        walk.append((vertex, len(stack), iter(successors(vertex))))
-        stack.append(vertex)
-
-    def lower(vertex: int, by: int) -> None:
-        low[vertex] = min(place for place in (low[vertex], low[by]) if place is not None)
-
-    for start in vertices:
-        if start not in low:
-            enter(start)
-        while walk:
-            vertex, place, pending = walk[-1]
-            if (successor := next(pending, None)) is None:
-                walk.pop()
-                if low[vertex] == place:
-                    found.append(sorted(stack[place:]))
-                    low.update(dict.fromkeys(stack[place:]))
-                    del stack[place:]
-                if walk:
-                    lower(walk[-1][0], vertex)
-            elif successor in low:
-                lower(vertex, successor)
-            else:
-                enter(successor)
+    # Each vertex's place on the stack, which is infinite once it is in a component.
+    place: dict[int, float] = {}
+    # The places at which the open components start.
+    starts: list[int] = []
+    walk = [(-1, iter(vertices))]
+    while walk:
+        start, pending = walk[-1]
+        if (vertex := next(pending, None)) is None:
+            walk.pop()
+            if start in starts[-1:]:
+                starts.pop()
+                found.append(sorted(stack[start:]))
+                place.update(dict.fromkeys(stack[start:], inf))
+                del stack[start:]
+        elif vertex in place:
+            while starts[-1] > place[vertex]:
+                starts.pop()
+        else:
+            place[vertex] = len(stack)
+            starts.append(len(stack))
+            walk.append((len(stack), iter(successors(vertex))))
+            stack.append(vertex)
     return found
 
 
@@ -86,7 +79,7 @@ def joined(vertices: Iterable[int], ties: Iterable[Iterable[int]]) -> list[list[
     return [sorted(part) for vertex, part in part_of.items() if part[0] == vertex]
 
 
-def closure(edges: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def closure(edges: Flags) -> Flags:
     """[vertex, ancestor] from [child, parent], with the vertices in any order."""
     reach = edges.astype("float32")
     for _ in range(len(edges).bit_length()):
@@ -94,14 +87,14 @@ def closure(edges: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return reach > 0
 
 
-def linked(start: int, masks: Iterable[int]) -> int:
-    """`start` with every mask that a chain of overlapping masks joins to it."""
-    reached, rest = start, list(masks)
+def are_linked(masks: Iterable[int]) -> bool:
+    """Whether a chain of overlapping masks joins each of them to the first."""
+    reached, *rest = masks
     while touching := [mask for mask in rest if mask & reached]:
         rest = [mask for mask in rest if not mask & reached]
         for mask in touching:
             reached |= mask
-    return reached
+    return not rest
 
 
 def largest_matching(supports: Iterable[int]) -> dict[int, int]:

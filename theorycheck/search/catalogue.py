@@ -21,7 +21,7 @@ from theorycheck.core.blocks import count as counted
 from theorycheck.core.errors import LimitError, TheoryCheckError, quoted
 from theorycheck.core.witnesses import Part
 from theorycheck.graphs import enumeration
-from theorycheck.graphs.components import linked
+from theorycheck.graphs.components import are_linked
 from theorycheck.graphs.dag import Dag, bits, mask_of
 from theorycheck.graphs.enumeration import Shape, Shard, distinct_subset_pairs, distinct_subsets
 from theorycheck.identify.unknown.exceptions import models_on_exceptions
@@ -342,8 +342,7 @@ class Structure(NamedTuple):
         return orientation.ordered(sorted(pairs, key=itemgetter(*orientation.edge(1, 0))))
 
     def is_connected(self) -> bool:
-        reached = linked(1, (parents | 1 << child for child, parents in enumerate(self.parents)))
-        return reached.bit_count() == len(self.parents)
+        return are_linked(parents | 1 << child for child, parents in enumerate(self.parents))
 
     def is_separable(self) -> bool:
         """Whether it is at generic weights, which is when each latent has two children."""

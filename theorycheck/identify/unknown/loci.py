@@ -15,7 +15,7 @@ from theorycheck.algebra.elimination import Swap, Vector, eliminate
 from theorycheck.algebra.factoring import Factors, WeightConditions
 from theorycheck.algebra.fields import RationalFunction, Scalar
 from theorycheck.core.witnesses import Part
-from theorycheck.graphs.components import generic_rank, linked
+from theorycheck.graphs.components import are_linked, generic_rank
 from theorycheck.graphs.dag import bits, causal_order, mask_of
 from theorycheck.identify.unknown.faithfulness import replication_text
 from theorycheck.models.effects import effect_rows
@@ -150,20 +150,15 @@ def _candidates(
     for count in range(min(most, len(supports)) + 1):
         for leaves in combinations(supports, count):
             masks = [target, *(supports[leaf] for leaf in leaves)]
-            if not fine(masks, 0) or not _is_linked(masks):
+            # A row that no shared columns connect to the target is of no use.
+            if not fine(masks, 0) or not are_linked(masks):
                 continue
             columns = sorted({column for mask in masks for column in bits(mask)}, key=rank)
             # A matching can always spare the columns that it does not use.
             for chosen in combinations(columns, min(most - count, len(columns) - len(masks))):
                 struck = mask_of(chosen)
-                if fine(masks, struck) and _is_linked([mask & ~struck for mask in masks]):
+                if fine(masks, struck) and are_linked(mask & ~struck for mask in masks):
                     yield leaves, struck
-
-
-def _is_linked(masks: list[int]) -> bool:
-    """Whether shared columns connect every row to the first. A row that they do not is of no use."""
-    reached = linked(masks[0], masks[1:])
-    return all(mask & reached for mask in masks[1:])
 
 
 def _listing_order(view: OrientedModel) -> list[int]:
