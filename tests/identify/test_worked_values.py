@@ -194,7 +194,7 @@ def test_a_weight_can_change_only_under_forty_swaps_at_once(dual):
     for i in range(1, 40):
         edges += [(f"C{i - 1}", f"C{i}"), (f"C{i - 1}", f"L{i}"), (f"C{i}", f"L{i}")]
     model = tc.Model(edges, measured={name for edge in edges for name in edge} - {"A", "V", "W"})
-    answers = Answers(tc.dual(model) if dual else model, 5_000, "")
+    answers = Answers(tc.dual(model) if dual else model, 5_000)
     choice = answers.varies(Question("weight", ("V", "A") if dual else ("A", "V")), "aog")
     assert set(answers.centres(choice)) == {f"L{i}" for i in range(40)}
 

@@ -16,7 +16,7 @@ from theorycheck.auditing.oracle import (
 )
 from theorycheck.core.arguments import Grouping, Kind
 from theorycheck.core.assumptions import Assumption
-from theorycheck.core.witnesses import Part
+from theorycheck.core.witnesses import Part, Parts
 from theorycheck.graphs.dag import bits
 from theorycheck.identify.unknown.classes import GROUPINGS, EquivalenceClass
 from theorycheck.identify.unknown.theory import Assumptions
@@ -25,7 +25,6 @@ from theorycheck.models.orientation import SEM_ME, SEM_UR
 from theorycheck.search.catalogue import Structure, exceptional_weights
 
 Numbers = tuple[sympy.Expr, ...]
-Parts = frozenset[Part]
 Group = tuple[frozenset[int], frozenset[int]]
 
 FAITHFULNESS: dict[Part, Assumption] = {

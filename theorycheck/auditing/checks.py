@@ -7,11 +7,12 @@ from collections import Counter
 from itertools import product
 from typing import Literal
 
-from theorycheck.auditing.cases import Case, Group, Parts, fractions_of, groups_of
+from theorycheck.auditing.cases import Case, Group, fractions_of, groups_of
 from theorycheck.auditing.oracle import Candidate, mixing_block, normal_form, total_effects
 from theorycheck.core.arguments import Grouping
 from theorycheck.core.assumptions import Assumption
 from theorycheck.core.blocks import count
+from theorycheck.core.witnesses import Parts
 from theorycheck.graphs.dag import bits
 from theorycheck.identify.dispatch import check
 from theorycheck.identify.unknown.classes import edge_conditions

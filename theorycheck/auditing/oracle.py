@@ -2,7 +2,7 @@
 
 This is the audit's independent side, and imports nothing that it judges. It knows Equations 5 and 7 of Yang
 et al. (2022) and the definitions in docs/theory.md, and nothing of groupings, of the duality or of the
-library's algebra. Variables are numbered in causal order. For speed, some sets of them are bitmasks.
+library's algebra. Variables are numbered in causal order.
 """
 
 from collections.abc import Collection, Hashable, Iterable, Sequence
@@ -16,6 +16,8 @@ Number = int | Fraction  # whole numbers stay ints, which are much faster, so ne
 Weights = dict[tuple[int, int], Number]
 Entries = dict[int, Number]  # the non-zero ones of a row or a column
 Matrix = dict[int, Entries]  # by row
+Graph = list[set[int]]  # the parents of each variable
+WholeRows = dict[int, list[int]]  # each scaled to whole numbers
 Ownership = dict[int, int]  # each row that has a noise of its own, with the column of that noise
 
 
@@ -53,79 +55,64 @@ def is_separable(matrix: Matrix, columns: Sequence[int], measured: Iterable[int]
     return all(found) and len(set(found)) == len(found)
 
 
-def _members(mask: int) -> list[int]:
-    return [variable for variable in range(mask.bit_length()) if mask >> variable & 1]
-
-
-def _as_mask(variables: Iterable[int]) -> int:
-    return sum(1 << variable for variable in variables)
-
-
-def _can_be_cut(graph: Sequence[int], sources: int, targets: int, size: int) -> bool:
+def _can_be_cut(graph: Graph, sources: set[int], targets: set[int], size: int) -> bool:
     """Whether `size` variables meet every path. By Menger's theorem the generic rank is then at most that."""
-    for chosen in combinations(range(targets.bit_length()), size):
-        cut, reached = _as_mask(chosen), 0
+    for cut in combinations(range(max(targets) + 1), size):
+        reached: set[int] = set()
         for vertex, parents in enumerate(graph):
-            if parents & reached or sources >> vertex & 1:
-                reached |= 1 << vertex & ~cut
+            if vertex not in cut and (vertex in sources or parents & reached):
+                reached.add(vertex)
         if not reached & targets:
             return True
     return False
 
 
 def _is_fine_tuned(
-    graph: Sequence[int], rows: Sequence[list[int]], variable: int, noises: int, pool: int, most: int
+    graph: Graph, rows: WholeRows, variable: int, noises: set[int], pool: set[int], most: int
 ) -> bool:
     """Whether at most `most` of `pool` replicate `variable` on `noises` here, but not generically."""
-    columns = _members(noises)
 
-    def search(target: list[int], chosen: int, candidates: list[tuple[int, list[int]]]) -> bool:
-        size = chosen.bit_count()
+    def search(chosen: set[int], rest: WholeRows) -> bool:
+        """`rest` has the rows of the variable and of the candidates left, modulo those of `chosen`."""
+        size, target = len(chosen), rest.pop(variable)
         if not any(target):
             # The chosen rows are independent, and whatever holds them replicates in the same way.
-            return size < len(columns) and not _can_be_cut(graph, noises, chosen | 1 << variable, size)
-        for place, (member, row) in enumerate(candidates if size < most else ()):
+            return size < len(noises) and not _can_be_cut(graph, noises, chosen | {variable}, size)
+        while rest and size < most:
+            member, row = rest.popitem()
             pivot = next((column for column, entry in enumerate(row) if entry), None)
             if pivot is None:
                 continue
-            later = candidates[place + 1 :] if size + 1 < most else []
-            rest, *others = (
-                [row[pivot] * a - vector[pivot] * b for a, b in zip(vector, row, strict=True)]
-                for vector in (target, *(other for _, other in later))
-            )
-            if search(rest, chosen | 1 << member, [(m, o) for (m, _), o in zip(later, others, strict=True)]):
+            later = {variable: target} | (rest if size + 1 < most else {})
+            for other, vector in later.items():
+                later[other] = [row[pivot] * a - vector[pivot] * b for a, b in zip(vector, row, strict=True)]
+            if search(chosen | {member}, later):
                 return True
         return False
 
-    target, *others = ([rows[member][column] for column in columns] for member in (variable, *_members(pool)))
-    return search(target, 0, list(zip(_members(pool), others, strict=True)))
+    return search(set(), {member: [rows[member][noise] for noise in noises] for member in (variable, *pool)})
 
 
 def fine_tuned_parts(size: int, weights: Weights, u_leaves: Iterable[int]) -> set[str]:
     """Which of faithfulness "b1" and "b2" fail in a SEM-ME, whose variables may be numbered in any order."""
-    order = TopologicalSorter({child: [a for a, b in weights if b == child] for child in range(size)})
+    variables = range(size)
+    order = TopologicalSorter({child: [a for a, b in weights if b == child] for child in variables})
     place = {variable: index for index, variable in enumerate(order.static_order())}
     weights = {(place[parent], place[child]): weight for (parent, child), weight in weights.items()}
-    graph = [_as_mask(parent for parent, child in weights if child == variable) for variable in range(size)]
-    effects, paths = total_effects(size, weights), total_effects(size, dict.fromkeys(weights, 1))
-    ancestors = [_as_mask(paths[variable]) - (1 << variable) for variable in range(size)]
-    leaves = _as_mask(place[leaf] for leaf in u_leaves)
-    rows = []
-    for variable in range(size):
-        entries = [effects[variable].get(column, 0) for column in range(size)]
-        scale = lcm(*(entry.denominator for entry in entries))
-        rows.append([entry.numerator * scale // entry.denominator for entry in entries])
-    possible = [
-        above | _as_mask(leaf for leaf in _members(leaves) if leaf != variable and not graph[leaf] & ~above)
-        for variable, above in enumerate(ancestors)
-    ]
-    failed = set()
-    for variable, (parents, above) in enumerate(zip(graph, ancestors, strict=True)):
-        if _is_fine_tuned(graph, rows, variable, above, possible[variable], parents.bit_count()):
+    graph = [{parent for parent, child in weights if child == variable} for variable in variables]
+    paths, leaves = total_effects(size, dict.fromkeys(weights, 1)), {place[leaf] for leaf in u_leaves}
+    rows, possible, failed = {}, {}, set()
+    for variable, effects in total_effects(size, weights).items():
+        scale = lcm(*(effect.denominator for effect in effects.values()))
+        rows[variable] = [int(effects.get(column, 0) * scale) for column in variables]
+    for variable, parents in enumerate(graph):
+        above = paths[variable].keys() - {variable}
+        possible[variable] = above | {leaf for leaf in leaves if leaf != variable and graph[leaf] <= above}
+        if _is_fine_tuned(graph, rows, variable, above, possible[variable], len(parents)):
             failed.add("b1")
-        for parent in _members(parents if leaves >> variable & 1 else 0):
-            most = (parents | graph[parent]).bit_count() - 1
-            if _is_fine_tuned(graph, rows, variable, above & ~(1 << parent), possible[parent], most):
+        for parent in parents if variable in leaves else ():
+            most = len(parents | graph[parent]) - 1
+            if _is_fine_tuned(graph, rows, variable, above - {parent}, possible[parent], most):
                 failed.add("b2")
     return failed
 

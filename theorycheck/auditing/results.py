@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from theorycheck.core.assumptions import assumes
 from theorycheck.core.blocks import Block, Cell, Code, Note, Paragraph, Stated, Table, count, sentence
 from theorycheck.core.errors import unknown_name
-from theorycheck.core.results import LaidOut, versioned
+from theorycheck.core.results import Json, LaidOut, versioned
 from theorycheck.core.verdict import Verdict
 from theorycheck.models.model import Model
 
@@ -36,7 +36,7 @@ class AuditedClaim(LaidOut):
     verdict: Verdict
     counterexample: Model | None
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The claim as JSON-ready data."""
         return {
             "name": self.name,
@@ -83,7 +83,7 @@ class Audit(LaidOut):
     def __iter__(self) -> Iterator[AuditedClaim]:
         return iter(self.claims)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The audit as JSON-ready data."""
         claims = [claim.to_dict() for claim in self.claims]
         data = {"max_nodes": self.max_nodes, "structures": self.structures, "claims": claims}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Literal
 
-from theorycheck.auditing.cases import FAITHFULNESS, Case, Parts, weightings
+from theorycheck.auditing.cases import FAITHFULNESS, Case, weightings
 from theorycheck.auditing.checks import with_inner_latents
 from theorycheck.auditing.claims import CLAIMS, MIXED_RULES, MODELS, AuditRule
 from theorycheck.auditing.results import Audit, AuditedClaim
@@ -18,7 +18,7 @@ from theorycheck.core.arguments import (
 from theorycheck.core.assumptions import Assumption
 from theorycheck.core.errors import TheoryCheckError
 from theorycheck.core.verdict import Status, Verdict
-from theorycheck.core.witnesses import make_witness
+from theorycheck.core.witnesses import Parts, make_witness
 from theorycheck.formats.graphs.language import parse
 from theorycheck.graphs.enumeration import Shard
 from theorycheck.identify.unknown.exceptions import PartName, parts_named

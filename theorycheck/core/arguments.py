@@ -26,6 +26,7 @@ Order = Literal[2, 3, 4]
 # A Python or NumPy integer.
 Whole: TypeAlias = SupportsIndex
 Name: TypeAlias = str | SupportsIndex
+Names: TypeAlias = tuple[str, ...]
 # The numbers that stand for a missing value, in every column or by column.
 Codes: TypeAlias = float | Iterable[float] | Mapping[Any, float | Iterable[float]]
 FilePath: TypeAlias = str | os.PathLike[str]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
+from functools import cached_property
 
 from theorycheck.core.arguments import ModelFamily
 
@@ -37,7 +38,7 @@ class Assumption(StrEnum):
     ABSORBED_MINIMALITY = "minimality once the spare latents are absorbed"
     ABSORBED_SPARSITY = "sparsity once the spare latents are absorbed"
 
-    @property
+    @cached_property
     def id(self) -> str:
         """Stored results hold this, so it never changes. The phrase may."""
         return self.name.lower()

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from theorycheck.core.errors import printable
+from theorycheck.core.limits import UNLIMITED
 
 Status = Literal["holds", "fails", "undecided"]
 
@@ -40,6 +41,8 @@ class Math(NamedTuple):
 # A string is shown literally.
 Piece: TypeAlias = str | Stated | Math
 Cell: TypeAlias = Piece | list[Piece]
+# The rows of a table with no heading: a label and a cell.
+Rows: TypeAlias = list[tuple[str, Cell]]
 
 
 class Block:
@@ -128,15 +131,19 @@ def display_width(text: str) -> int:
     return cell_len(text)
 
 
-def aligned(table: Sequence[Sequence[str]], *, right: bool = False) -> list[str]:
-    """One line for each row, with the cells padded to the width of their columns."""
-    widths = [max(map(display_width, column)) for column in zip(*table, strict=True)]
+def _padded(table: Sequence[Sequence[str]], widest: int, right: bool = False) -> list[str]:
+    widths = [min(max(map(display_width, column)), widest) for column in zip(*table, strict=True)]
 
     def padded(cell: str, width: int) -> str:
         padding = " " * (width - display_width(cell))
         return padding + cell if right else cell + padding
 
-    return [_GAP.join(map(padded, row, widths)).rstrip() for row in table]
+    return [_GAP.join(map(padded, row, widths)) for row in table]
+
+
+def aligned(table: Sequence[Sequence[str]], *, right: bool = False) -> list[str]:
+    """One line for each row, with the cells padded to the width of their columns."""
+    return [line.rstrip() for line in _padded(table, UNLIMITED, right)]
 
 
 def cell_text(cell: Cell, space_in_math: str = " ") -> str:
@@ -160,12 +167,7 @@ def _wrapped(cell: Cell, width: int, start: str = "") -> list[str]:
 
 def _table_lines(table: Table, width: int) -> list[str]:
     rows = [table.heading, *table.rows] if table.heading else table.rows
-    starts = [_GAP] * len(rows)
-    for column in list(zip(*rows, strict=True))[:-1]:
-        texts = list(map(cell_text, column))
-        widest = min(max(map(display_width, texts)), _WIDEST_COLUMN)
-        for place, text in enumerate(texts):
-            starts[place] += text + " " * (widest - display_width(text)) + _GAP
+    starts = _padded([["", *map(cell_text, row[:-1]), ""] for row in rows], _WIDEST_COLUMN)
     return [line for start, row in zip(starts, rows, strict=True) for line in _wrapped(row[-1], width, start)]
 
 
@@ -183,4 +185,4 @@ def as_text(blocks: Iterable[Block], width: int = _WIDTH) -> str:
 
 def as_comments(blocks: Iterable[Block]) -> str:
     """The text as comments of the model language, with a whole paragraph or row in each."""
-    return "\n".join(f"# {line}" for line in as_text(blocks, 10**9).split("\n"))
+    return "\n".join(f"# {line}" for line in as_text(blocks, UNLIMITED).split("\n"))

@@ -1,5 +1,7 @@
 """The limits of the exact path. docs/limits.md explains each."""
 
+from dataclasses import dataclass
+
 from theorycheck.core.errors import LimitError
 
 TEXT_SIZE = 10_000_000
@@ -36,13 +38,13 @@ def enforce(amount: int, limit: int, what: str) -> None:
         raise LimitError(f"too many {what}: the limit is {limit:,}")
 
 
+@dataclass(eq=False)
 class Budget:
     """Counts work in steps rather than seconds, so that a result is the same on every machine."""
 
-    def __init__(self, limit: int, what: str) -> None:
-        self.limit = limit
-        self.what = what
-        self.spent = 0
+    limit: int
+    what: str
+    spent: int = 0
 
     def spend(self, amount: int = 1) -> None:
         self.spent += amount

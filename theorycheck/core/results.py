@@ -42,6 +42,8 @@ ResultKind = Literal[
     "score",
 ]
 
+Json = dict[str, Any]
+
 # The content of a notebook's output, by MIME type.
 Bundle = dict[str, str]
 
@@ -51,7 +53,7 @@ View = Callable[[Any, bool], list[Bundle]]
 _views: list[View] = []
 
 
-def versioned(kind: ResultKind, data: Mapping[str, Any]) -> dict[str, Any]:
+def versioned(kind: ResultKind, data: Mapping[str, Any]) -> Json:
     """The JSON of a result, with the version of its format and its kind first."""
     return {"format": RESULT_FORMAT, "kind": kind} | dict(data) | {"kind": kind}
 

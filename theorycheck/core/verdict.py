@@ -11,7 +11,7 @@ from theorycheck.core.arguments import Level
 from theorycheck.core.assumptions import assumes, assumption_data
 from theorycheck.core.blocks import Block, Note, Picture, Status as Status, headline, sentence
 from theorycheck.core.errors import LimitError, TheoryCheckError
-from theorycheck.core.results import LaidOut, notice_blocks
+from theorycheck.core.results import Json, LaidOut, notice_blocks
 from theorycheck.core.witnesses import Aspect, Witness
 
 # The assumptions that can themselves be decided.
@@ -61,7 +61,7 @@ class Claim:
     variables: tuple[str, ...] = ()
     level: Level | None = None
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The claim as JSON-ready data."""
         variables = list(self.variables)
         return {"about": self.about, "variables": variables, "level": self.level, "model": str(self.model)}
@@ -105,9 +105,9 @@ class Verdict(LaidOut):
             Picture(self),
         ]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The verdict as JSON-ready data."""
-        data: dict[str, Any] = {
+        data: Json = {
             "kind": "verdict",
             "status": self.status,
             "reason": self.reason,
@@ -145,7 +145,7 @@ class DeferredVerdict(Verdict):
             vars(self)["_omitted"] = str(error)
             return None
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The verdict as JSON-ready data."""
         data = super().to_dict()
         return data | {"witness_omitted": vars(self)["_omitted"]} if "_omitted" in vars(self) else data

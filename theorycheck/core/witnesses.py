@@ -3,16 +3,34 @@
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict, TypeVar, cast, get_args
 
 from theorycheck.core.arguments import Family, Level, SearchFamily
+from theorycheck.core.results import Json
 
 WITNESS_FORMAT = 1
 
 Aspect = Literal["model", "structure", "edge", "weight", "effect"]
 Part = Literal["a", "b1", "b2"]
+Parts = frozenset[Part]
+# For each of some variables or columns, a name or a weight as text.
+NameMap = dict[str, str]
 
 
 class _AboutModel(TypedDict):
     format: int
     model: str
+
+
+class _AboutTwo(_AboutModel):
+    other: str
+
+
+class _SameColumns(_AboutTwo):
+    permutation: NameMap
+    scales: NameMap
+
+
+class _Differing(_AboutTwo):
+    differs: Aspect
+    variables: list[str]
 
 
 class TransposeWitness(_AboutModel):
@@ -56,21 +74,18 @@ class ReplicationWitness(_AboutModel):
     clause: Literal["b1", "b2"]
     variable: str
     replicated_by: list[str]
-    coefficients: dict[str, str]
+    coefficients: NameMap
     apart_from: NotRequired[str]
 
 
-class EquivalenceWitness(_AboutModel):
+class EquivalenceWitness(_SameColumns):
     """Column c of `other` is scales[c] times column permutation[c] of `model`."""
 
     kind: Literal["equivalence"]
     level: Level
-    permutation: dict[str, str]
-    scales: dict[str, str]
-    other: str
 
 
-class DifferenceWitness(_AboutModel):
+class DifferenceWitness(_AboutTwo):
     """`other` is not equivalent to `model` at `level`. `differs` says which further keys show it."""
 
     kind: Literal["difference"]
@@ -81,32 +96,23 @@ class DifferenceWitness(_AboutModel):
     of: NotRequired[Literal["model", "other"]]
     groups: NotRequired[list[list[str]]]
     other_groups: NotRequired[list[list[str]]]
-    other: str
 
 
-class TwinWitness(_AboutModel):
+class TwinWitness(_SameColumns, _Differing):
     """`other` has the mixing matrix of `model`, and differs from it in the way named."""
 
     kind: Literal["twin"]
-    differs: Aspect
-    variables: list[str]
     centres: NotRequired[list[str]]
-    permutation: dict[str, str]
-    scales: dict[str, str]
-    other: str
 
 
-class MergerWitness(_AboutModel):
+class MergerWitness(_Differing):
     """`other` lacks `latent`, and has the same columns once proportional ones are merged."""
 
     kind: Literal["merger"]
-    differs: Aspect
-    variables: list[str]
     latent: str
-    other: str
 
 
-class ClassMemberWitness(_AboutModel):
+class ClassMemberWitness(_AboutTwo):
     """`other` is faithful, and has the mixing matrix of `model` but for columns that merge with errors.
 
     It has fewer "latents" or fewer "edges", or differs in the aspect named.
@@ -115,7 +121,6 @@ class ClassMemberWitness(_AboutModel):
     kind: Literal["class_member"]
     differs: Literal[Aspect, "latents", "edges"]
     variables: list[str]
-    other: str
 
 
 class RefutationWitness(_AboutModel):
@@ -147,8 +152,8 @@ class NoiseGroup(TypedDict):
     of the group has k columns. A noise that is in no group is the same in both models.
     """
 
-    model: dict[str, str]
-    other: dict[str, str]
+    model: NameMap
+    other: NameMap
 
 
 class RivalWeights(TypedDict):
@@ -175,7 +180,7 @@ class CasesWitness(_AboutQuantity):
     """Every rival on the graph gives the same value: `proof` is the case split that shows it."""
 
     kind: Literal["cases"]
-    proof: dict[str, Any]
+    proof: Json
 
 
 class RivalWitness(_AboutQuantity, RivalWeights):
@@ -186,8 +191,8 @@ class RivalWitness(_AboutQuantity, RivalWeights):
 
     kind: Literal["rival"]
     further: NotRequired[list[RivalWeights]]
-    proof: NotRequired[dict[str, Any]]
-    family: NotRequired[dict[str, str]]
+    proof: NotRequired[Json]
+    family: NotRequired[NameMap]
 
 
 class ExplanationWitness(_OnGraph, RivalWeights):
@@ -200,14 +205,13 @@ class NoExplanationWitness(_OnGraph):
     """No weights on `graph` give the data of `model`: `proof` excludes every case."""
 
     kind: Literal["no_explanation"]
-    proof: dict[str, Any]
+    proof: Json
 
 
-class DistributionsWitness(_AboutModel):
+class DistributionsWitness(_AboutTwo):
     """Two graphs at generic weights, with each explaining the other in `parts`, or one failing to."""
 
     kind: Literal["distributions"]
-    other: str
     parts: list[ExplanationWitness | NoExplanationWitness]
 
 

@@ -184,7 +184,7 @@ class Fit(InferredModel):
         if len(estimates) < len(exact.values or ()):
             effect._narrow(
                 tuple(estimates),
-                self._report._assumptions.narrowing[1].status == "holds"
+                self._report.answers.narrowing[1].status == "holds"
                 and self._report.faithfulness_a.status == "holds",
             )
         # A latent of one graph is not that of another, whatever its name.
@@ -210,7 +210,7 @@ class Fit(InferredModel):
         """Whether it differs within the DOG class, or the search for a difference passed its budget."""
         if self._narrowed is not None:
             return self._narrowed.varies(about, pair)
-        answers, question = self._report._answers, Question(about, pair)
+        answers, question = self._report.answers, Question(about, pair)
         if self.model.family == "mixed" and not self._report.minimality:
             # A forbidden edge can keep a spare latent, and the model is then outside its own class.
             return answers.find(question).status != "holds"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from math import inf
 from typing import TYPE_CHECKING
 
-from theorycheck.graphs.dag import bits, causal_order, mask_of, reached_through
+from theorycheck.graphs.dag import VertexMap, bits, causal_order, mask_of, reached_through
 
 if TYPE_CHECKING:
     from theorycheck.core.numerics import Flags
@@ -97,13 +97,13 @@ def are_linked(masks: Iterable[int]) -> bool:
     return not rest
 
 
-def largest_matching(supports: Iterable[int]) -> dict[int, int]:
+def largest_matching(supports: Iterable[int]) -> VertexMap:
     """The row of each column in a largest matching, by augmenting paths. A row is the mask of its support."""
     rows = list(supports)
-    owner: dict[int, int] = {}
-    column_of: dict[int, int] = {}
+    owner: VertexMap = {}
+    column_of: VertexMap = {}
     for start in range(len(rows)):
-        reached_from: dict[int, int] = {}
+        reached_from: VertexMap = {}
         queue = [start]
         free = None
         for row in queue:

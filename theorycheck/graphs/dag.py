@@ -10,6 +10,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, reduce
 from operator import or_
 
+# For each of some vertices, another vertex or a mask.
+VertexMap = dict[int, int]
+
 
 def bits(mask: int) -> Iterator[int]:
     """The vertices in `mask`, earliest first."""
@@ -41,14 +44,6 @@ def reached_through(neighbours: int, beyond: Sequence[int]) -> int:
     return neighbours | reached_beyond(neighbours, beyond)
 
 
-def ancestor_masks(parents: Iterable[int]) -> list[int]:
-    """The ancestors of each vertex, without the vertex, from masks of parents in causal order."""
-    found: list[int] = []
-    for mask in parents:
-        found.append(reached_through(mask, found))
-    return found
-
-
 class Dag:
     """`parents[v]` is the mask of the parents of v, all of which come before v."""
 
@@ -59,24 +54,27 @@ class Dag:
         return len(self.parents)
 
     @cached_property
-    def children(self) -> tuple[int, ...]:
+    def children(self) -> Sequence[int]:
         children = [0] * len(self)
         for child, parents in enumerate(self.parents):
             for parent in bits(parents):
                 children[parent] |= 1 << child
-        return tuple(children)
+        return children
 
     @cached_property
-    def ancestors(self) -> tuple[int, ...]:
+    def ancestors(self) -> Sequence[int]:
         """The ancestors of each vertex, without the vertex."""
-        return tuple(ancestor_masks(self.parents))
+        ancestors: list[int] = []
+        for parents in self.parents:
+            ancestors.append(reached_through(parents, ancestors))
+        return ancestors
 
     @cached_property
-    def descendants(self) -> tuple[int, ...]:
+    def descendants(self) -> Sequence[int]:
         descendants = [0] * len(self)
         for vertex in reversed(range(len(self))):
             descendants[vertex] = reached_through(self.children[vertex], descendants)
-        return tuple(descendants)
+        return descendants
 
     @cached_property
     def sinks(self) -> int:
@@ -133,7 +131,7 @@ def find_cycle(edges: Iterable[tuple[int, int]], ordered: Iterable[int]) -> list
     """A cycle, from its earliest vertex, among those that `causal_order` left out of `ordered`."""
     placed = set(ordered)
     parent_of = {child: parent for parent, child in edges if parent not in placed}
-    seen: dict[int, int] = {}
+    seen: VertexMap = {}
     vertex = min(parent_of)
     while vertex not in seen:
         seen[vertex] = len(seen)

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from theorycheck.core.arguments import Grouping
-from theorycheck.graphs.dag import Dag, ancestor_masks, bits, reached_beyond
+from theorycheck.graphs.dag import Dag, VertexMap, bits, reached_beyond
 
 
 def shared_among(parent: int, parent_sets: Iterable[int]) -> int:
@@ -39,7 +39,7 @@ def condition_clauses(dag: Dag, parent: int, leaf: int, shared: int) -> tuple[in
     return others & ~dag.parents[parent], others & ~shared
 
 
-def aog_centres(dag: Dag, leaves: int) -> dict[int, int]:
+def aog_centres(dag: Dag, leaves: int) -> VertexMap:
     """Each u-leaf that joins the ancestral ordered group of a parent, with that parent.
 
     Definition 4: a u-leaf joins the parent V such that all its other parents, if it has any, are ancestors
@@ -54,13 +54,13 @@ def aog_centres(dag: Dag, leaves: int) -> dict[int, int]:
     return centres
 
 
-def aog_centres_by_noises(centres: Mapping[int, int], leaves: Mapping[int, int]) -> dict[int, int]:
+def aog_centres_by_noises(centres: Mapping[int, int], leaves: Mapping[int, int]) -> VertexMap:
     """`aog_centres` without the graph, from the mask of the noises that reach each centre and each leaf."""
     centre_with = {noises: centre for centre, noises in centres.items()}
     return {leaf: centre_with[noises] for leaf, noises in leaves.items() if noises in centre_with}
 
 
-def dog_centres(dag: Dag, leaves: int) -> dict[int, int]:
+def dog_centres(dag: Dag, leaves: int) -> VertexMap:
     """Each u-leaf that joins the direct ordered group of a parent, with that parent.
 
     Definition 6: a u-leaf joins the parent whose edge into it violates Condition 1.
@@ -74,13 +74,13 @@ def dog_centres(dag: Dag, leaves: int) -> dict[int, int]:
     }
 
 
-def latent_centres(dag: Dag, latents: int, grouping: Grouping) -> dict[int, int]:
+def latent_centres(dag: Dag, latents: int, grouping: Grouping) -> VertexMap:
     """Each latent root that joins the group of a child X, with that child, which can only be its first.
 
     Definition 4: all its other children are descendants of X. Definition 6: its edge into X violates
     Condition 2, so that each of its other children is a child of X and of every parent of X.
     """
-    centres, allowed = {}, dict[int, int]()
+    centres, allowed = {}, VertexMap()
     for latent in bits(latents & ~dag.sinks):
         first = next(bits(dag.children[latent]))
         if first not in allowed:
@@ -92,7 +92,7 @@ def latent_centres(dag: Dag, latents: int, grouping: Grouping) -> dict[int, int]
     return centres
 
 
-def spare_latents(dag: Dag, leaves: int, latents: int) -> dict[int, int]:
+def spare_latents(dag: Dag, leaves: int, latents: int) -> VertexMap:
     """Latent roots that can all become the own noises of these u-leaves at once, in causal order.
 
     The rule is ours: a faithful model is minimal just when there are none. The leaf's ancestors must be
@@ -142,7 +142,7 @@ class LayerGrouping:
 
     def __init__(self, parents: Sequence[int]) -> None:
         self.aog_bars, self._dog_bars = [0], [0]
-        for vertex, ancestors in enumerate(ancestor_masks(parents)):
+        for vertex, ancestors in enumerate(Dag(parents).ancestors):
             self.aog_bars.append(~(ancestors | 1 << vertex))
             self._dog_bars.append(~(parents[vertex] | 1 << vertex) | ~shared_among(vertex, parents))
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import ClassVar
 
 import sympy
 
@@ -16,6 +16,7 @@ from theorycheck.core.blocks import (
     Paragraph,
     Picture,
     Piece,
+    Rows,
     Stated,
     Table,
     cell_text,
@@ -25,7 +26,7 @@ from theorycheck.core.blocks import (
     table_of,
 )
 from theorycheck.core.errors import listed
-from theorycheck.core.results import LaidOut, ResultKind, notice_blocks, versioned
+from theorycheck.core.results import Json, LaidOut, ResultKind, notice_blocks, versioned
 from theorycheck.core.verdict import Status, Verdict, note_open
 from theorycheck.formats.graphs.language import parse
 from theorycheck.identify.question import (
@@ -44,14 +45,6 @@ _SHOWN_CHANGES = 6
 _EFFECTS_IN_FULL = 3
 # The rival of a larger model is written out only for the JSON and for a picture.
 _EDGES_WITH_A_PRINTED_RIVAL = 30
-_WITH_A_GRAPH_GIVEN = (
-    "formula",
-    "columns",
-    "bias",
-    "by_covariances",
-    "covariance_formula",
-    "covariance_method",
-)
 
 
 def formula_text(formula: sympy.Expr) -> str:
@@ -68,11 +61,11 @@ def as_math(value: sympy.Expr | str) -> Piece:
     return value if isinstance(value, str) else Math(value, formula_text(value))
 
 
-def rival_rows(model: Model, typed: Model, verdict: Callable[[], Verdict]) -> list[tuple[str, Cell]]:
+def rival_rows(model: Model, typed: Model, verdict: Callable[[], Verdict]) -> Rows:
     """How the second model of a no differs from `model`, which is `typed` as it was checked."""
-    if len(model.edges) > _EDGES_WITH_A_PRINTED_RIVAL or verdict().status != "fails":
+    if len(model.edges) > _EDGES_WITH_A_PRINTED_RIVAL:
         return []
-    witness: dict[str, Any] = dict(verdict().witness or {})
+    witness: Json = dict(verdict().witness or {})
     if "other" not in witness:
         return []
     other, arcs = parse(witness["other"]), hidden_causes(typed)
@@ -109,13 +102,6 @@ class Effect(LaidOut, ABC):
     def __bool__(self) -> bool:
         return bool(self.verdict) if self.identified is None else self.identified
 
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            if name not in _WITH_A_GRAPH_GIVEN or hasattr(type(self), name):
-                return object.__getattribute__(self, name)
-            raise AttributeError(f'an effect has .{name} only with the graph known: pass given="graph"')
-
     @property
     def identified(self) -> bool | None:
         """Whether the assumptions leave one value; None when that is undecided."""
@@ -137,9 +123,9 @@ class Effect(LaidOut, ABC):
         """The values for display: a long one is abbreviated, and so is text."""
 
     @abstractmethod
-    def _details(self, limit: int) -> dict[str, Any]: ...
+    def _details(self, limit: int) -> Json: ...
 
-    def entry(self, limit: int = limits.EXPANDED_TERMS) -> dict[str, Any]:
+    def entry(self, limit: int = limits.EXPANDED_TERMS) -> Json:
         """The JSON for a list of effects that names its model once.
 
         Parameters
@@ -154,7 +140,7 @@ class Effect(LaidOut, ABC):
             question | self._details(limit) | {"identified": self.identified} | verdict | {"kind": self.kind}
         )
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The effect as JSON-ready data."""
         return versioned(self.kind, self.entry() | {"notices": list(self.notices), "model": str(self.model)})
 
@@ -193,7 +179,7 @@ class Effect(LaidOut, ABC):
         verdict = f"The effect of {pair_text(self.cause, self.outcome)} is {IDENTIFIED[self._status]}"
         return headline(self._status, verdict, f" {self._setting(in_full)}: it is ", *self._value_pieces, ".")
 
-    def _rows(self, in_full: bool) -> list[tuple[str, Cell]]:
+    def _rows(self, in_full: bool) -> Rows:
         return []
 
     @property
@@ -219,11 +205,8 @@ class Effect(LaidOut, ABC):
         """The answer with what it assumes, and the answer to the other question if that says more."""
         rows = self._rows(in_full=True)
         if self.advice:
-            rows += (
-                []
-                if self._scaled_by
-                else rival_rows(expanded(self.model), self.given_model, lambda: self.verdict)
-            )
+            if not self._scaled_by:
+                rows += rival_rows(expanded(self.model), self.given_model, lambda: self.verdict)
             rows.append(("to identify it", self.advice))
         own = [self._headline(in_full=True), Table(rows), grounds(self.assumed, self.model)]
         own.append(Picture(self.model if self._scaled_by else self))

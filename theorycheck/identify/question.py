@@ -1,16 +1,16 @@
 """What can be asked of a model, and the words that answers share."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
 
 import sympy
 
+from theorycheck.core.arguments import Names
 from theorycheck.core.assumptions import Assumption, assumes
 from theorycheck.core.blocks import Block, Cell, Math, Note, Paragraph, Piece, Table, as_text, pieces_of
-from theorycheck.core.witnesses import Aspect
+from theorycheck.core.witnesses import Aspect, NameMap
 from theorycheck.models.model import Model, expanded, hidden_causes, with_role
 from theorycheck.models.names import edge_symbol_name, edge_text, fresh_name, name_text
 
@@ -39,15 +39,11 @@ class Question:
     """
 
     about: Aspect
-    variables: tuple[str, ...] = ()
+    variables: Names = ()
     graph: Model | None = None
     assumptions: tuple[str, ...] = ()
     is_own_graph: bool = True
     because: str = ""
-
-    def __iter__(self) -> Iterator[Any]:
-        """A question unpacks to its quantity, as a witness names it."""
-        return iter((self.about, self.variables))
 
     @property
     def setting(self) -> str:
@@ -92,7 +88,7 @@ def in_users_terms(blocks: Iterable[Block], model: Model) -> list[Block]:
     The engines name the hidden cause behind each `<->`, and its two weights. The cause is shown as its
     `<->`, and the weights under short names.
     """
-    names: dict[str, str] = {}
+    names: NameMap = {}
     notes = {r"\b[AD]OG\b": _GROUPINGS}
     arcs = hidden_causes(model)
     taken = {symbol.name for symbol in expanded(model).symbols} if arcs else set()
@@ -110,7 +106,7 @@ def in_users_terms(blocks: Iterable[Block], model: Model) -> list[Block]:
     return shown + [Note(note) for pattern, note in notes.items() if re.search(pattern, text)]
 
 
-def _renamed(block: Block, names: dict[str, str]) -> Block:
+def _renamed(block: Block, names: NameMap) -> Block:
     pattern = re.compile(rf"(?<![\w.])({'|'.join(map(re.escape, names))})(?!\.?\w)")
     symbols = {sympy.Symbol(old): sympy.Symbol(new) for old, new in names.items()}
 

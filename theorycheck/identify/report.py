@@ -4,7 +4,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sympy
 
@@ -12,49 +12,74 @@ from theorycheck.algebra.weights import weight_text
 from theorycheck.core import limits
 from theorycheck.core.arguments import Grouping, Name, require_choice
 from theorycheck.core.assumptions import assumption_data
-from theorycheck.core.blocks import Block, Cell, Paragraph, Picture, Stated, Table, count, headline
+from theorycheck.core.blocks import Block, Cell, Paragraph, Picture, Rows, Stated, Table, count, headline
 from theorycheck.core.errors import LimitError, TheoryCheckError, listed
-from theorycheck.core.results import LaidOut, notice_blocks, versioned
-from theorycheck.core.verdict import Verdict
+from theorycheck.core.results import Json, LaidOut, notice_blocks, versioned
+from theorycheck.core.verdict import Claim, Verdict
 from theorycheck.core.witnesses import Aspect
 from theorycheck.identify.effect import Effect, marked_blocks, rival_rows
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.question import IDENTIFIED, Question, grounds, in_users_terms, marked_pairs
 from theorycheck.identify.unknown.answers import Answers
-from theorycheck.identify.unknown.classes import GROUPINGS
+from theorycheck.identify.unknown.classes import GROUPINGS, EdgeCondition, EquivalenceClass, edge_conditions
+from theorycheck.identify.unknown.theory import transpose
 from theorycheck.identify.unknown.variation import EffectValues, Value
-from theorycheck.identify.unknown.verdicts import Verdicts
-from theorycheck.models.model import hidden_causes, name_of
+from theorycheck.models.constraints import Edge
+from theorycheck.models.model import Model, hidden_causes, name_of
 from theorycheck.models.names import edge_text
-from theorycheck.models.orientation import family_title
+from theorycheck.models.orientation import SEM_UR, family_title
+from theorycheck.models.oriented import OrientedModel
 
+_CHECKED = (
+    "transpose",
+    "separability",
+    "faithfulness_a",
+    "faithfulness_b",
+    "faithfulness_b1",
+    "faithfulness_b2",
+)
+_WITH_A_GRAPH_GIVEN = (
+    "formula",
+    "columns",
+    "bias",
+    "by_covariances",
+    "covariance_formula",
+    "covariance_method",
+)
 _SHOWN_EDGES = 4
 # In a larger graph, printing an effect does not also ask the question with the graph known.
 _EDGES_WITH_BOTH_ANSWERS = 100
 
 
-def _edges(edges: list[tuple[str, str]]) -> str:
+def _edges(edges: list[Edge]) -> str:
     return listed([edge_text(*edge) for edge in edges], _SHOWN_EDGES)
 
 
 class ClassEffect(Effect):
     """A total effect when the graph is unknown: its values across the class of `grouping`."""
 
-    def __init__(self, report: "Report", answers: Answers, ends: tuple[str, str], grouping: Grouping) -> None:
-        self._report, self._answers = report, answers
+    def __init__(self, report: "Report", ends: tuple[str, str], grouping: Grouping) -> None:
+        self._report, self._answers = report, report.answers
         self.question = replace(report.question, about="effect", variables=ends)
-        self._finding = answers.find(self.question, grouping)
-        super().__init__(answers.model, *ends, grouping, self._finding.status)
+        self._finding = report.answers.find(self.question, grouping)
+        super().__init__(report.model, *ends, grouping, self._finding.status)
         self.given_model = report.given_model
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in _WITH_A_GRAPH_GIVEN:
+                return object.__getattribute__(self, name)
+            raise AttributeError(f'an effect has .{name} only with the graph known: pass given="graph"')
 
     @cached_property
     def verdict(self) -> Verdict:
         """The answer with its reason, scope and assumptions, and after a no the second model."""
-        return self._answers.verdict(self.question, self._finding, self.grouping)
+        return self._answers.verdict(self.question, self.grouping)
 
     def _across(self, grouping: Grouping) -> list[Value]:
-        return self._answers.effect_values(self.cause, self.outcome, grouping)
+        return self._answers.across(grouping).effect_values(self.cause, self.outcome)
 
     @property
     def _sums(self) -> EffectValues:
@@ -88,7 +113,7 @@ class ClassEffect(Effect):
             shown = (*self._sums.shown([Value(self.cause)]), "perhaps other values")
         return shown if self._finding.rescaled is None else (shown[0], "any non-zero multiple of that")
 
-    def _details(self, limit: int) -> dict[str, Any]:
+    def _details(self, limit: int) -> Json:
         try:
             if limit < limits.EXPANDED_TERMS:
                 self._sums.expanded(self._with_rivals, limit)
@@ -110,7 +135,7 @@ class ClassEffect(Effect):
     def _scaled_by(self) -> list[str]:
         return [self._finding.rescaled] if self._finding.rescaled else []
 
-    def _rows(self, in_full: bool) -> list[tuple[str, Cell]]:
+    def _rows(self, in_full: bool) -> Rows:
         finding = self._finding
         is_plain = self.identified or (finding.choice is not None and finding.level == self.grouping)
         return [] if is_plain else [("why", finding.grounds)]
@@ -149,21 +174,150 @@ class ClassEffect(Effect):
         return cells
 
 
-class Report(Verdicts, LaidOut):
+class Report(LaidOut):
     """The verdicts on one model when its graph is unknown. Each is worked out when it is first asked for.
 
-    `model` is the model as checked, with its latents as roots; `rewired` says whether that changed it.
+    `model` is the model as checked, with its latents as roots, and `given_model` the model as typed.
+    `rewired` says whether the two differ. `question` holds the class of models, and `answers` works
+    the verdicts out.
     """
 
     kind = "report"
 
+    def __init__(self, model: Model, budget: int) -> None:
+        self.answers = answers = Answers(model, budget)
+        self.given_model, self.model, self.rewired = model, answers.model, answers.rewired
+        self.family, self.notices, self.scope = self.model.family, self.model.notices, answers.scope
+        self.question = Question("model", assumptions=answers.granted)
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return Report, (self.given_model, self._assumptions.steps)
+        return Report, (self.given_model, self.answers.steps)
+
+    @cached_property
+    def transpose(self) -> Verdict:
+        """Theorem 1, for the model and its dual."""
+        return transpose(self.model)
+
+    @property
+    def separability(self) -> Verdict:
+        """Assumption 1: the mixing matrix has no zero column and no two proportional ones."""
+        return self.answers.separability
+
+    @property
+    def faithfulness_a(self) -> Verdict:
+        """No total effect on a descendant is zero."""
+        return self.answers.a
+
+    @property
+    def faithfulness_b(self) -> Verdict:
+        """Both of (b1) and (b2)."""
+        return self.answers.b
+
+    @property
+    def faithfulness_b1(self) -> Verdict:
+        """No variable is replicated by fine tuning."""
+        return self.answers.b1
+
+    @property
+    def faithfulness_b2(self) -> Verdict:
+        """No u-leaf or latent is replicated by fine tuning, apart from one of its neighbours."""
+        return self.answers.b2
+
+    @property
+    def minimality(self) -> Verdict:
+        """No faithful model with fewer latents has the mixing matrix. A SEM-ME or SEM-UR always passes."""
+        return self.answers.minimality
+
+    @property
+    def sparsity(self) -> Verdict:
+        """No member of the AOG class has fewer edges. In a mixed model it takes the place of (b)."""
+        return self.answers.sparsity
+
+    @cached_property
+    def edge_conditions(self) -> tuple[EdgeCondition, ...]:
+        """Condition 1 for each edge into a u-leaf, and Condition 2 for each edge out of a latent."""
+        found = edge_conditions(self.answers.view)
+        if self.answers.is_mixed:
+            found += edge_conditions(OrientedModel(self.model, orientation=SEM_UR))
+        return found
+
+    @cached_property
+    def aog(self) -> EquivalenceClass:
+        """The class of the ancestral ordered grouping."""
+        return EquivalenceClass(self.answers, "aog")
+
+    @cached_property
+    def dog(self) -> EquivalenceClass:
+        """The class of the direct ordered grouping."""
+        return EquivalenceClass(self.answers, "dog")
+
+    def _class(self, grouping: Grouping) -> EquivalenceClass | Verdict:
+        """A class, or why it is undecided."""
+        try:
+            return self.aog if grouping == "aog" else self.dog
+        except LimitError as error:
+            return Verdict("undecided", f"finding the class takes {error}", self.scope)
+
+    def class_is_complete(self, grouping: Grouping = "dog") -> Verdict:
+        """Whether the data single out a class.
+
+        Parameters
+        ----------
+        grouping : {"dog", "aog"}
+            The class, and with it the theorem: 3 for "dog", and 2 for "aog".
+        """
+        require_choice(grouping, Grouping, "grouping")
+        theorem = "Theorem 2" if grouping == "aog" else "Theorem 3"
+        if self.answers.is_mixed:
+            theorem = "its definition"
+        if unmet := self.answers.unmet(grouping):
+            reason = f"{unmet}, so {theorem} does not say that the data single out this class"
+            return Verdict("undecided", reason, self.scope)
+        needed = (*self.answers.needed_for(grouping), *self.question.assumptions)
+        reason = f"the data single out this class by {theorem}, assuming {', '.join(needed)}"
+        return Verdict("holds", reason, self.scope, needed, claim=Claim("class", self.model, level=grouping))
+
+    @cached_property
+    def model_identified(self) -> Verdict:
+        """Whether graph and weights are determined, up to the names and scales of latents."""
+        return self.answers.verdict(Question("model"))
+
+    @cached_property
+    def structure_identified(self) -> Verdict:
+        """Whether the graph is determined, up to the names of latents."""
+        return self.answers.verdict(Question("structure"))
+
+    def edge_identified(self, parent: Name, child: Name) -> Verdict:
+        """Whether every model that the assumptions allow has an edge.
+
+        Parameters
+        ----------
+        parent, child : str or int
+            The ends of an edge of the model.
+        """
+        return self.answers.verdict(Question("edge", self._edge(parent, child)))
+
+    def weight_identified(self, parent: Name, child: Name) -> Verdict:
+        """Whether every model that the assumptions allow gives an edge the same weight.
+
+        Parameters
+        ----------
+        parent, child : str or int
+            The ends of an edge of the model.
+        """
+        return self.answers.verdict(Question("weight", self._edge(parent, child)))
+
+    def _edge(self, parent: Name, child: Name) -> Edge:
+        edge = (name_of(self.model, parent), name_of(self.model, child))
+        if edge not in self.model.edges:
+            rewired = " once its latents are rewired to roots" if edge in self.given_model.edges else ""
+            raise TheoryCheckError(f"the model has no edge {edge_text(*edge)}{rewired}")
+        return edge
 
     @cached_property
     def known(self) -> KnownReport:
         """The report on the model as typed, for an analyst who knows its graph."""
-        return KnownReport(self.given_model, self.given_model, self._assumptions.steps)
+        return KnownReport(self.given_model, self.given_model, self.answers.steps)
 
     def effect(self, cause: Name, outcome: Name, grouping: Grouping = "dog") -> Effect:
         """A total effect across a class, as `tc.effect` gives it.
@@ -179,13 +333,11 @@ class Report(Verdicts, LaidOut):
         cause, outcome = name_of(self.given_model, cause), name_of(self.given_model, outcome)
         if self.model.kinds[outcome] == "latent":
             return self._for_latent_outcomes.effect(cause, outcome, grouping)
-        return ClassEffect(self, self._answers, (cause, outcome), grouping)
+        return ClassEffect(self, (cause, outcome), grouping)
 
     @cached_property
     def _for_latent_outcomes(self) -> KnownReport:
-        return KnownReport(
-            self.given_model, self.given_model, self._assumptions.steps, "the outcome is latent"
-        )
+        return KnownReport(self.given_model, self.given_model, self.answers.steps, "the outcome is latent")
 
     @cached_property
     def marked_effects(self) -> tuple[Effect, ...]:
@@ -193,18 +345,18 @@ class Report(Verdicts, LaidOut):
         pairs = marked_pairs(self.model)
         return tuple(self.effect(*pair) for pair in pairs if self.model.kinds[pair[1]] != "latent")
 
-    def _edge_data(self, question: Question) -> dict[str, Any]:
-        finding, answers = self._finding(question), self._answers
-        small = len(self.model.edges) <= limits.EDGES_WITH_WITNESSES
-        data = (answers.verdict if small else answers.in_words)(question, finding).to_dict()
+    def _edge_data(self, question: Question) -> Json:
+        answers, is_small = self.answers, len(self.model.edges) <= limits.EDGES_WITH_WITNESSES
+        finding = answers.find(question, "dog")
+        data = (answers.verdict(question) if is_small else answers.in_words(question, finding)).to_dict()
         return data if finding.choice is None else data | {"centres": answers.centres(finding.choice)}
 
-    def _class_data(self, grouping: Grouping) -> dict[str, Any]:
+    def _class_data(self, grouping: Grouping) -> Json:
         found = self._class(grouping)
         nothing = {"groups": None, "class_size": None, "group_product": None}
         return found.to_dict() | (nothing if isinstance(found, Verdict) else {})
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The report as JSON-ready data; docs/json.md lists its keys."""
         edges = [
             {
@@ -224,13 +376,7 @@ class Report(Verdicts, LaidOut):
             "model": str(self.model),
             **({"given_model": str(self.given_model)} if self.rewired or self.given_model.bidirected else {}),
             "effects": [effect.entry(limits.WEIGHT_TERMS) for effect in self.marked_effects],
-            "transpose": self.transpose.to_dict(),
-            "separability": self.separability.to_dict(),
-            "faithfulness_a": self.faithfulness_a.to_dict(),
-            "faithfulness_b": self.faithfulness_b.to_dict(),
-            "faithfulness_b1": self.faithfulness_b1.to_dict(),
-            "faithfulness_b2": self.faithfulness_b2.to_dict(),
-            **{name: getattr(self, name).to_dict() for name in own_rules},
+            **{name: getattr(self, name).to_dict() for name in (*_CHECKED, *own_rules)},
             "edge_conditions": [condition.to_dict() for condition in self.edge_conditions],
             "aog": self._class_data("aog"),
             "dog": self._class_data("dog"),
@@ -245,7 +391,7 @@ class Report(Verdicts, LaidOut):
 
     def headline(self) -> Block:
         """The verdict on the whole model, under the weakest assumption that gives it."""
-        finding = self._finding(Question("model"))
+        finding = self.answers.find(Question("model"), "dog")
         verdict, text = IDENTIFIED[finding.status].capitalize(), f": {finding.grounds}"
         if finding.status == "holds":
             text = f", {finding.grounds}: the graph and every weight"
@@ -263,28 +409,28 @@ class Report(Verdicts, LaidOut):
             )
         return headline(finding.status, verdict, f" {self.question.setting}{text}.")
 
-    def _edges_text(self, about: Aspect, edges: list[tuple[str, str]]) -> str:
-        findings = {edge: self._finding(Question(about, edge)) for edge in edges}
+    def _edges_text(self, about: Aspect, edges: list[Edge]) -> str:
+        findings = {edge: self.answers.find(Question(about, edge), "dog") for edge in edges}
         levels = Counter(finding.level or "dog" for finding in findings.values() if finding.status == "holds")
         parts = [f"{levels.total():,} of {len(edges):,} identified"]
         if len(levels) == 1:
-            parts[0] += f" under {self._answers.basis(*levels)}"
+            parts[0] += f" under {self.answers.basis(*levels)}"
         else:
-            parts += [f"{number:,} under {self._answers.basis(level)}" for level, number in levels.items()]
+            parts += [f"{number:,} under {self.answers.basis(level)}" for level, number in levels.items()]
         for status, word in (("fails", "not"), ("undecided", "undecided")):
             if others := [edge for edge, finding in findings.items() if finding.status == status]:
                 parts.append(f"{word}: {_edges(others)}")
         return "; ".join(parts)
 
-    def _open_rows(self) -> list[tuple[str, Cell]]:
+    def _open_rows(self) -> Rows:
         """What is identified of a model that is not, and the classes that hold its rivals."""
-        structure, arcs = self._finding(Question("structure")), hidden_causes(self.given_model)
+        structure, arcs = self.answers.find(Question("structure"), "dog"), hidden_causes(self.given_model)
         edges = [edge for edge in self.model.edges if edge[0] not in arcs]
         scaled = [edge for edge in edges if self.model.kinds[edge[0]] != "latent"]
         under = (
-            f" under {self._answers.basis(structure.level or 'dog')}" if structure.status == "holds" else ""
+            f" under {self.answers.basis(structure.level or 'dog')}" if structure.status == "holds" else ""
         )
-        rows: list[tuple[str, Cell]] = [
+        rows: Rows = [
             ("the graph", [Stated(structure.status, IDENTIFIED[structure.status]), under]),
             ("edges", self._edges_text("edge", edges)),
             (
@@ -296,17 +442,17 @@ class Report(Verdicts, LaidOut):
             f"undecided: {each.reason}" if isinstance(each, Verdict) else str(each)
             for each in map(self._class, GROUPINGS)
         )
-        name, narrowing = self._assumptions.narrowing
+        name, narrowing = self.answers.narrowing
         if narrowing.status == "fails":
             dog = f"does not apply, as {name} fails"
         return rows + (
             [("AOG and DOG class", aog)] if aog == dog else [("AOG class", aog), ("DOG class", dog)]
         )
 
-    def _detail_rows(self) -> list[tuple[str, Cell]]:
+    def _detail_rows(self) -> Rows:
         kinds = Counter(self.model.kinds.values())
         variables = ", ".join(f"{number:,} {kind}" for kind, number in kinds.items())
-        rows: list[tuple[str, Cell]] = []
+        rows: Rows = []
         for condition in dict.fromkeys(entry.condition for entry in self.edge_conditions):
             entries = [entry for entry in self.edge_conditions if entry.condition == condition]
             violating = [(entry.parent, entry.child) for entry in entries if not entry.satisfied]
@@ -318,14 +464,14 @@ class Report(Verdicts, LaidOut):
         return [*rows, ("scope", f"{size}; {self.scope}")]
 
     def _section(self, details: bool) -> list[Block]:
-        finding = self._finding(Question("model"))
+        finding = self.answers.find(Question("model"), "dog")
         # The headline names a latent that is dropped.
         rows = (
             [] if finding.dropped else rival_rows(self.model, self.given_model, lambda: self.model_identified)
         )
         if details or finding.status != "holds":
             rows += self._open_rows()
-        checked = self._assumptions.needed_for("dog")
+        checked = self.answers.needed_for("dog")
         if details and self.family != "mixed":
             checked["Theorem 1"] = self.transpose
         for name, verdict in checked.items():

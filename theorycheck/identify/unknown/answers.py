@@ -15,6 +15,7 @@ from theorycheck.algebra.residues import CHANCE
 from theorycheck.core.arguments import Grouping
 from theorycheck.core.assumptions import MODEL_CLASSES, Assumption
 from theorycheck.core.errors import LimitError
+from theorycheck.core.results import Json
 from theorycheck.core.verdict import Claim, DeferredVerdict, Status, Verdict
 from theorycheck.core.witnesses import make_witness
 from theorycheck.identify.question import Question
@@ -22,9 +23,10 @@ from theorycheck.identify.unknown import swaps
 from theorycheck.identify.unknown.latents import invisible_latents, without_latents
 from theorycheck.identify.unknown.swaps import Choice, ColumnMap
 from theorycheck.identify.unknown.theory import NO_FAITHFUL_MODEL, Assumptions
-from theorycheck.identify.unknown.variation import Value, Variation
-from theorycheck.models.model import Model, vertex_of
+from theorycheck.identify.unknown.variation import Variation
+from theorycheck.models.model import Model, expanded, scope_of, vertex_of
 from theorycheck.models.names import name_text
+from theorycheck.models.roots import rewire_latents
 from theorycheck.models.vanishing import Sum, path_sums
 
 _ONCE_MERGED: dict[str, str] = {Assumption.SEPARABILITY: Assumption.MERGED_SEPARABILITY}
@@ -63,44 +65,47 @@ def _differs(level: Grouping | None) -> str:
     return f"it differs in another model that gives the same data, a member of the {str(level).upper()} class"
 
 
-class Answers:
-    """Answers questions about one model whose latents are roots. `rewired` says that they were made so."""
+class Answers(Assumptions):
+    """The assumptions of one model, with what follows from them for each question.
 
-    def __init__(
-        self, model: Model, steps: int, scope: str, *, rewired: bool = False, is_mixed: bool = False
-    ) -> None:
-        self.model, self.scope, self.rewired = model, scope, rewired
-        self.assumptions = Assumptions(model, steps, is_mixed=is_mixed)
-        self._across = cache(self._new_variation)
+    `model` is `given_model` with its latents as roots, and `rewired` says whether the two differ.
+    Every answer rests on `granted`: the class of models, and non-Gaussian noises.
+    """
+
+    def __init__(self, model: Model, steps: int, *, is_mixed: bool = False) -> None:
+        super().__init__(rewire_latents(model), steps, is_mixed=is_mixed)
+        self.given_model, self.rewired = model, self.model.edges != expanded(model).edges
+        self.scope = scope_of(self.model) + (", with latents rewired to roots" if self.rewired else "")
+        self.granted = MODEL_CLASSES[self.model.family], Assumption.NON_GAUSSIAN
+        self.find = cache(self._find)
+        self.across = cache(self._new_variation)
         self._answers_for = cache(self._new_answers)
         self._second_model = cache(self._new_second_model)
         self._yes = cache(self._new_yes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Answers, (self.model, self.assumptions.steps, self.scope), {"rewired": self.rewired}
+        return Answers, (self.given_model, self.steps)
 
     def _new_variation(self, grouping: Grouping | None) -> Variation:
         """The searches in a class, or with no grouping, among the members no denser than the model."""
-        decided = self.assumptions
-        members = decided.classes.dog if grouping is None else decided.members(grouping)
-        return Variation(self.model, members, decided.steps, by_graph=not decided.is_mixed or bool(decided.a))
+        members = self.classes.dog if grouping is None else self.members(grouping)
+        return Variation(self.model, members, self.steps, by_graph=not self.is_mixed or bool(self.a))
 
     def _new_answers(self, grouping: Grouping | None) -> Answers:
         """For the first member of a class, or with no grouping, for the model without inseparable latents."""
-        decided = self.assumptions
         if grouping is None:
             model = without_latents(self.model, {h for h, must_go in self._invisible.items() if must_go})
         else:
-            model = decided.members(grouping).view.model
-        return Answers(model, decided.steps, self.scope, is_mixed=decided.is_mixed)
+            model = self.members(grouping).view.model
+        return Answers(model, self.steps, is_mixed=self.is_mixed)
 
     @cached_property
     def _invisible(self) -> dict[str, bool]:
-        return invisible_latents(self.model) if self.assumptions.separability.status == "fails" else {}
+        return invisible_latents(self.model) if self.separability.status == "fails" else {}
 
     def basis(self, level: Grouping) -> str:
         """What a yes from a class rests on, in words, beside the class of models."""
-        if not self.assumptions.is_mixed:
+        if not self.is_mixed:
             return "faithfulness (a)" if level == "aog" else "faithfulness (a) and (b)"
         return (
             "faithfulness (a) and minimality"
@@ -108,21 +113,18 @@ class Answers:
             else "faithfulness (a), minimality and sparsity"
         )
 
-    def effect_values(self, cause: str, outcome: str, grouping: Grouping) -> list[Value]:
-        return self._across(grouping).effect_values(cause, outcome)
-
     def _search(self, question: Question, grouping: Grouping) -> Choice | None:
         try:
-            is_member = self.assumptions.holds_model(grouping)
+            is_member = self.holds_model(grouping)
         except LimitError:
             # A rival that is no denser shows a no whether sparsity holds or fails.
-            if (choice := self._across(None).differing(question)) is None:
+            if (choice := self.across(None).differing(question)) is None:
                 raise
             return choice
         if is_member:
-            return self._across(grouping).differing(question)
+            return self.across(grouping).differing(question)
         # Sparsity fails, so only the AOG class applies: its limit counts, and its rivals come next.
-        self._across("aog").differing(question)
+        self.across("aog").differing(question)
         return None
 
     def varies(self, question: Question, grouping: Grouping) -> Choice | LimitError | None:
@@ -140,13 +142,13 @@ class Answers:
             return True
         return cause != outcome and path_sums(self.model).test(cause, outcome) is Sum.NOT_ZERO
 
-    def find(self, question: Question, grouping: Grouping = "dog") -> Finding:
+    def _find(self, question: Question, grouping: Grouping = "dog") -> Finding:
         """Use the AOG class if that is enough, and the DOG class only if `grouping` is "dog"."""
         if self._depends_on_scale(question):
             latent = question.variables[0]
             grounds = f"the scale of the latent {name_text(latent)} is arbitrary"
             return Finding("fails", grounds, rescaled=latent)
-        if self.assumptions.holds_model("aog"):
+        if self.holds_model("aog"):
             return self._from_inside(question, grouping)
         try:
             return self._from_outside(question, grouping)
@@ -155,7 +157,6 @@ class Answers:
 
     def _from_inside(self, question: Question, grouping: Grouping) -> Finding:
         """The answer for a model that is a member of its AOG class."""
-        decided = self.assumptions
         widest = narrowest = self.varies(question, "aog")
         level: Grouping = "aog" if widest is None else grouping
         if level == "dog":
@@ -165,56 +166,54 @@ class Answers:
         if narrowest is not None:
             # The DOG class lies within the AOG class. It means nothing once (b) fails, and for a mixed model
             # it is not known until sparsity holds.
-            voiding = ("fails", "undecided") if decided.is_mixed else ("fails",)
-            is_void = level == "dog" and decided.narrowing[1].status in voiding
+            voiding = ("fails", "undecided") if self.is_mixed else ("fails",)
+            is_void = level == "dog" and self.narrowing[1].status in voiding
             return self._no(narrowest, "aog" if is_void else level)
         if (yes := self._yes(level)) is not None:
-            if question.about == "effect" and question in self._across(level).unconfirmed:
+            if question.about == "effect" and question in self.across(level).unconfirmed:
                 return yes._replace(is_unconfirmed=True)
             return yes
         if (merged := self._after_merging(question, grouping)) is not None:
             return merged
-        unmet = decided.unmet(level)
-        if isinstance(widest, dict) and any(v.status == "fails" for v in decided.needed_for(level).values()):
+        unmet = self.unmet(level)
+        if isinstance(widest, dict) and any(v.status == "fails" for v in self.needed_for(level).values()):
             return self._no(widest, "aog", f", which is not excluded because {unmet}")
         return Finding("undecided", f"it is the same across the {level.upper()} class, but {unmet}")
 
     def _new_yes(self, level: Grouping) -> Finding | None:
         """The answer for whatever is the same across a class, if the data single that class out."""
-        decided = self.assumptions
-        if decided.unmet(level):
+        if self.unmet(level):
             return None
         grounds = (
-            f"{_MODEL_CLASSES['mixed' if decided.is_mixed else self.model.family]}, under {self.basis(level)}"
+            f"{_MODEL_CLASSES['mixed' if self.is_mixed else self.model.family]}, under {self.basis(level)}"
         )
-        return Finding("holds", grounds, tuple(decided.needed_for(level)), level)
+        return Finding("holds", grounds, tuple(self.needed_for(level)), level)
 
     def _no(self, choice: Choice, level: Grouping, remark: str = "") -> Finding:
-        needed = self.assumptions.needed_for(level).items()
+        needed = self.needed_for(level).items()
         held = tuple(name for name, verdict in needed if verdict.status == "holds")
         return Finding("fails", _differs(level) + remark, held, level, choice)
 
     def _from_outside(self, question: Question, grouping: Grouping) -> Finding:
         """The answer for a mixed model that is not faithful or not minimal."""
-        decided = self.assumptions
         grounds = f"faithfulness (a) fails, and {NO_FAITHFUL_MODEL}"
-        if (saved := decided.smallest.saved) is not None:
+        if (saved := self.smallest.saved) is not None:
             if not question.variables:
                 other = "a faithful model with fewer latents" if saved > 0 else "a faithful model"
                 return Finding(
                     "fails", f"{other} has the same mixing matrix", level="aog", member=("aog", {})
                 )
             found = self._by_first_member(question, "aog")
-            if decided.a and grouping == "dog" and found.status != "holds":
+            if self.a and grouping == "dog" and found.status != "holds":
                 found = self._by_first_member(question, "dog")
-            if decided.a or found.status != "holds":
+            if self.a or found.status != "holds":
                 return found
             grounds = "it is the same across the AOG class, but faithfulness (a) fails"
         return self._after_merging(question, grouping) or Finding("undecided", grounds)
 
     def _by_first_member(self, question: Question, grouping: Grouping) -> Finding:
         """Compare the model with a class, whose first member then answers for it."""
-        across, variables = self._across(grouping), question.variables
+        across, variables = self.across(grouping), question.variables
         first = across.view.model
         if question.about == "effect":
             differing = across.differing(question)
@@ -261,10 +260,10 @@ class Answers:
         found = self._answers_for(None).find(question, grouping)
         if found.status != "holds":
             return None
-        if self.assumptions.is_mixed and found.level == "dog" and question.about == "effect":
+        if self.is_mixed and found.level == "dog" and question.about == "effect":
             # The values are those across this model's own DOG class, so a yes needs that one to agree too.
             with suppress(LimitError):
-                if self._across("dog").differing(question) is not None:
+                if self.across("dog").differing(question) is not None:
                     return None
         merged = (_ONCE_MERGED.get(name, name) for name in found.assumptions)
         return found._replace(assumptions=tuple(merged))
@@ -277,36 +276,35 @@ class Answers:
         """The model that shows a no by a change of scale or by swaps, and how its columns arise."""
         if rescaled is not None:
             return swaps.with_latent_doubled(self.model, rescaled)
-        view, choice = self.assumptions.classes.view, dict(swapped)
+        view, choice = self.classes.view, dict(swapped)
         return swaps.member(view, choice), swaps.column_map(view, choice)
 
     def in_words(self, question: Question, finding: Finding) -> Verdict:
         """The finding as a verdict with neither claim nor witness."""
         reason = f"{question.subject(rewired=self.rewired)} {_ANSWERS[finding.status]} {finding.grounds}"
         scope = f"{self.scope}, {CHANCE}" if finding.is_unconfirmed else self.scope
-        assumptions = (*finding.assumptions, MODEL_CLASSES[self.model.family], Assumption.NON_GAUSSIAN)
-        return Verdict(finding.status, reason, scope, assumptions)
+        return Verdict(finding.status, reason, scope, finding.assumptions + self.granted)
 
-    def verdict(self, question: Question, finding: Finding, grouping: Grouping = "dog") -> Verdict:
-        """The finding as a verdict, with the second model when the answer is no."""
+    def verdict(self, question: Question, grouping: Grouping = "dog") -> Verdict:
+        """The answer as a verdict, with the second model when it is no."""
+        finding = self.find(question, grouping)
         claim = Claim(question.about, self.model, question.variables, grouping)
         verdict = replace(self.in_words(question, finding), claim=claim)
         if finding.status != "fails":
             return verdict
         if finding.member is not None:
             level, choice = finding.member
-            decided = self.assumptions
             return DeferredVerdict(
                 "fails",
                 verdict.reason,
                 verdict.scope,
                 verdict.assumptions,
-                lambda: decided.member_witness(
-                    swaps.member(decided.members(level).view, choice), question.about, question.variables
+                lambda: self.member_witness(
+                    swaps.member(self.members(level).view, choice), question.about, question.variables
                 ),
                 claim,
             )
-        details: dict[str, Any] = {"differs": question.about, "variables": list(question.variables)}
+        details: Json = {"differs": question.about, "variables": list(question.variables)}
         if finding.dropped is not None:
             text = str(without_latents(self.model, {finding.dropped}))
             witness = make_witness("merger", self.model, **details, latent=finding.dropped, other=text)

@@ -4,13 +4,14 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache, partial
 from itertools import islice
-from typing import Any
 
 from theorycheck.algebra.printing import count_text
-from theorycheck.core.arguments import Grouping, Name, require_choice
+from theorycheck.core.arguments import Grouping, Name, Names, require_choice
 from theorycheck.core.errors import TheoryCheckError, listed
-from theorycheck.core.results import Result
+from theorycheck.core.results import Json, Result
+from theorycheck.core.witnesses import NameMap
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.graphs.groupings import condition_clauses, shared_parents
 from theorycheck.identify.unknown import swaps
@@ -47,7 +48,7 @@ class EquivalenceClass(Result):
         self._members = members = assumptions.members(grouping)
         self.model = members.view.model
         self.holds_model = assumptions.holds_model(grouping)
-        self.groups: tuple[tuple[str, ...], ...] = ()
+        self.groups: tuple[Names, ...] = ()
         self.size = self.group_product = 0
         if assumptions.has_members:
             groups: dict[int, list[str]] = {}
@@ -94,7 +95,7 @@ class EquivalenceClass(Result):
             raise TheoryCheckError("that member of the AOG class has more edges than those of the DOG class")
         return swaps.member(members.view, choice)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The groups and sizes as JSON-ready data."""
         groups = [list(group) for group in self.groups]
         first = {} if self.holds_model else {"first_member": str(self.model) if self.size else None}
@@ -119,9 +120,6 @@ class EquivalenceClass(Result):
 
     def __repr__(self) -> str:
         return f"<{self.grouping.upper()} class of {self}>"
-
-
-class_of = EquivalenceClass
 
 
 def equivalence_class(model: Model, grouping: Grouping = "dog") -> EquivalenceClass:
@@ -171,11 +169,11 @@ class EdgeCondition:
         return self._view.named(self._clauses[0])
 
     @property
-    def b_variables(self) -> dict[str, str]:
+    def b_variables(self) -> NameMap:
         """Each V_j (or X_j) that satisfies clause (b), with a V_k (or X_k) that it has no edge with."""
         return self._pairs(self._clauses[1])
 
-    def _pairs(self, mask: int) -> dict[str, str]:
+    def _pairs(self, mask: int) -> NameMap:
         view = self._view
         siblings = view.dag.children[view.vertices(self.parent, self.child)[0]]
         return {
@@ -183,7 +181,7 @@ class EdgeCondition:
             for vertex in view.in_causal_order(mask)
         }
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The clauses as JSON-ready data."""
         first, second = self._clauses
         return {
@@ -221,13 +219,10 @@ def _first_few(mask: int) -> int:
 
 
 def edge_conditions(view: OrientedModel) -> tuple[EdgeCondition, ...]:
-    shared: dict[int, int] = {}
-    conditions = []
+    shared, conditions = cache(partial(shared_parents, view.dag)), []
     for leaf in view.in_causal_order(view.leaves):
         for parent in view.in_causal_order(view.dag.parents[leaf]):
-            if parent not in shared:
-                shared[parent] = shared_parents(view.dag, parent)
-            first, second = condition_clauses(view.dag, parent, leaf, shared[parent])
+            first, second = condition_clauses(view.dag, parent, leaf, shared(parent))
             edge = view.edge(parent, leaf)
             conditions.append(EdgeCondition(*edge, bool(first), bool(second), view, (first, second)))
     return tuple(conditions)

@@ -17,12 +17,12 @@ from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.residues import CHANCE, Residues
 from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.core import limits
-from theorycheck.core.arguments import Grouping, Level, Whole, require_choice, whole_number
+from theorycheck.core.arguments import Grouping, Level, Names, Whole, require_choice, whole_number
 from theorycheck.core.assumptions import Assumption
 from theorycheck.core.errors import LimitError, TheoryCheckError
-from theorycheck.core.results import Result, notice_lines, versioned
+from theorycheck.core.results import Json, Result, notice_lines, versioned
 from theorycheck.core.verdict import Claim, Status, Verdict
-from theorycheck.core.witnesses import EquivalenceWitness, Witness, make_witness, of_shape
+from theorycheck.core.witnesses import EquivalenceWitness, NameMap, Witness, make_witness, of_shape
 from theorycheck.graphs.dag import bits, reached_beyond
 from theorycheck.graphs.groupings import last_parents
 from theorycheck.identify.question import Question
@@ -65,7 +65,7 @@ class _Matching:
     `pairs` has the column and the factor for each. `lone` is a column that is left over, after its side.
     """
 
-    def __init__(self, first: Columns, second: Columns, field: Field, *tags: Mapping[str, str]) -> None:
+    def __init__(self, first: Columns, second: Columns, field: Field, *tags: NameMap) -> None:
         first_tags, second_tags = tags or ({}, {})
         unused: dict[Hashable, list[str]] = {}
         for name, column in first.items():
@@ -95,13 +95,13 @@ def _exact_scale(a: Model, source: str, b: Model, column: str, rows: Iterable[st
 def _compare(a: Model, b: Model, level: Level, steps: int, *, modular: bool) -> Verdict:
     """With `modular`, the matrices are compared at a random point."""
     scope = f"{scope_of(a, b)}, {CHANCE}" if modular else scope_of(a, b)
-    is_mixed = "mixed" in (a.family, b.family)
+    is_mixed, models = "mixed" in (a.family, b.family), {"model": a, "other": b}
 
     def differs(reason: str, **details: Any) -> Verdict:
         witness = make_witness("difference", a, level=level, **details, other=str(b))
         return Verdict("fails", reason, scope, witness=witness)
 
-    def same(permutation: dict[str, str], scales: dict[str, str]) -> Verdict:
+    def same(permutation: NameMap, scales: NameMap) -> Verdict:
         reason = "the mixing matrices are equal up to the order and scale of their columns"
         if level != "mixing" and is_mixed:
             reason += f", and the two are one model or members of one {level.upper()} class"
@@ -114,7 +114,7 @@ def _compare(a: Model, b: Model, level: Level, steps: int, *, modular: bool) -> 
 
     def outside_class(grouping: Grouping) -> Verdict | None:
         """Why two different models with one matrix, of which one is mixed, are not both in its class."""
-        for place, model in zip(_PLACES, (a, b), strict=True):
+        for place, model in models.items():
             _separability, *needed = Assumptions(model, steps, is_mixed=True).needed_for(grouping).values()
             for verdict in needed:
                 if verdict.status == "undecided":
@@ -150,7 +150,7 @@ def _compare(a: Model, b: Model, level: Level, steps: int, *, modular: bool) -> 
         if _Matching(first, second, field, *owners).lone and (verdict := outside_class(level)) is not None:
             return verdict
     elif level != "mixing":
-        groups = {place: equivalence_class(m, level).groups for place, m in zip(_PLACES, (a, b), strict=True)}
+        groups = {place: equivalence_class(m, level).groups for place, m in models.items()}
         if a.family == "ur":
             # Latents have no fixed names, so a group is known by its observed variable and its columns.
             matching = _Matching(first, second, field, *map(_observed_in_group, (a, b), groups.values()))
@@ -174,7 +174,7 @@ def _compare(a: Model, b: Model, level: Level, steps: int, *, modular: bool) -> 
     return same(permutation, scales)
 
 
-def _observed_in_group(model: Model, groups: Iterable[tuple[str, ...]]) -> dict[str, str]:
+def _observed_in_group(model: Model, groups: Iterable[Names]) -> NameMap:
     return {name: group[-1] for group in groups if model.kinds[group[-1]] != "latent" for name in group}
 
 
@@ -189,9 +189,11 @@ def same_matrix(a: Model, b: Model, level: Level, steps: int = limits.SEARCH_BUD
         return Verdict("undecided", f"comparing the mixing matrices takes {error}", scope_of(a, b))
 
 
-def _reciprocals(permutation: Mapping[str, str], scales: Mapping[str, str]) -> NoiseScales:
-    factors = {column: WeightReader().read(scale) for column, scale in scales.items()}
-    return {column: (source, ratio(sympy.S.One, factors[column])) for column, source in permutation.items()}
+def _reciprocals(permutation: NameMap, scales: NameMap) -> NoiseScales:
+    return {
+        column: (source, ratio(sympy.S.One, WeightReader().read(scales[column])))
+        for column, source in permutation.items()
+    }
 
 
 def noise_scales(model: Model, other: Model) -> NoiseScales:
@@ -229,14 +231,14 @@ class Twin(Result):
     model: Model | None = None
     level: Level | None = None
     noise_scales: NoiseScales = field(default_factory=dict, hash=False)
-    notices: tuple[str, ...] = ()
+    notices: Names = ()
 
     @property
     def witness(self) -> Witness | None:
         """The witness of `verdict`."""
         return self.verdict.witness
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The twin as JSON-ready data."""
         scales = {c: {"noise": n, "factor": weight_text(f)} for c, (n, f) in self.noise_scales.items()}
         twin = None if self.model is None else str(self.model)
@@ -271,26 +273,26 @@ def _acyclic_swaps(view: OrientedModel) -> Iterator[Choice]:
 
 
 def _twin_at(answers: Answers, asked: Level) -> Twin | None:
-    model, decided = answers.model, answers.assumptions
+    model = answers.model
     claim, same = Claim("no_twin", model, level=asked), "a different model has the same mixing matrix"
     view, level, where = forward_view(model), asked, _LEVELS[asked]
     choices: Iterable[object]
     if asked == "mixing":
         choices = _acyclic_swaps(view)
-    elif not decided.has_members:
+    elif not answers.has_members:
         return None
-    elif decided.holds_model(asked):
+    elif answers.holds_model(asked):
         choices = [answers.varies(Question("model"), asked)]
-    elif decided.holds_model("aog"):
+    elif answers.holds_model("aog"):
         choices, level, where = (
-            [decided.classes.sparsest.first],
+            [answers.classes.sparsest.first],
             "aog",
             "it is in the DOG class, with fewer edges",
         )
     else:
-        other = decided.members(asked).view.model
+        other = answers.members(asked).view.model
         reason = f"{same}: it is in the {asked.upper()} class, as this is not"
-        verdict = Verdict("fails", reason, answers.scope, (), decided.member_witness(other, "model"), claim)
+        verdict = Verdict("fails", reason, answers.scope, (), answers.member_witness(other, "model"), claim)
         return Twin(verdict, other, notices=model.notices)
     for choice in choices:
         # A variable that gets a noise must not become a u-leaf.
@@ -301,7 +303,7 @@ def _twin_at(answers: Answers, asked: Level) -> Twin | None:
             witness = make_witness(
                 "twin", model, differs="model", variables=[], **columns._asdict(), other=str(other)
             )
-            narrowing = Assumption.SPARSITY if decided.is_mixed else Assumption.FAITHFULNESS_B
+            narrowing = Assumption.SPARSITY if answers.is_mixed else Assumption.FAITHFULNESS_B
             verdict = Verdict(
                 "fails", f"{same}: {where.format(narrowing)}", answers.scope, (), witness, claim
             )
@@ -329,37 +331,34 @@ def twin(model: Model, level: Level | None = None, *, budget: Whole = limits.SEA
     """
     if level is not None:
         require_choice(level, Level, "level")
-    steps, rooted = whole_number(budget, "the budget"), rewire_latents(model)
-    rewired = rooted.edges != model.edges
-    scope = f"{scope_of(rooted)}, with latents rewired to roots" if rewired else scope_of(rooted)
-    answers = Answers(rooted, steps, scope, rewired=rewired)
-    decided = answers.assumptions
+    answers = Answers(model, whole_number(budget, "the budget"))
+    rooted = answers.model
 
     def no_twin(status: Status, reason: str, assumptions: tuple[str, ...] = ()) -> Twin:
         claim = Claim("no_twin", rooted, level=level) if status == "holds" else None
-        return Twin(Verdict(status, reason, scope, assumptions, claim=claim), notices=rooted.notices)
+        return Twin(Verdict(status, reason, answers.scope, assumptions, claim=claim), notices=rooted.notices)
 
     for reach in _LEVELS:
         try:
             if (found := _twin_at(answers, reach)) is not None:
                 return found
         except LimitError as error:
-            if not decided.is_mixed:
+            if not answers.is_mixed:
                 raise
-            if level == reach or (level is None and decided.minimality.status != "fails"):
+            if level == reach or (level is None and answers.minimality.status != "fails"):
                 return no_twin("undecided", f"finding the class takes {error}")
             continue
         if reach == level != "mixing":
             return no_twin("holds", f"there is no twin in the {reach.upper()} class")
         if level is None:
             # Look further only if the model itself breaks an assumption that would exclude a twin there.
-            excluding = [decided.separability, decided.narrowing[1]] if reach == "dog" else []
-            if all(verdict.status != "fails" for verdict in (decided.a, *excluding)):
+            excluding = [answers.separability, answers.narrowing[1]] if reach == "dog" else []
+            if all(verdict.status != "fails" for verdict in (answers.a, *excluding)):
                 break
     if level is not None:
         return no_twin("undecided", "no exchange of two noises gives a twin")
-    finding = answers.find(Question("model"))
-    identified = answers.verdict(Question("model"), finding)
+    finding = answers.find(Question("model"), "dog")
+    identified = answers.verdict(Question("model"))
     if finding.dropped is not None:
         # What is left is an inseparable latent, which has the same data as the model without it.
         return Twin(identified, without_latents(rooted, {finding.dropped}), notices=rooted.notices)

@@ -16,8 +16,8 @@ from theorycheck.core import limits
 from theorycheck.core.arguments import Whole, choices, require_choice, whole_number
 from theorycheck.core.blocks import Block, Cell, Paragraph, Piece, Table
 from theorycheck.core.errors import TheoryCheckError, quoted
-from theorycheck.core.results import LaidOut, notice_blocks, versioned
-from theorycheck.core.witnesses import Part
+from theorycheck.core.results import Json, LaidOut, notice_blocks, versioned
+from theorycheck.core.witnesses import Part, Parts
 from theorycheck.identify.effect import as_math
 from theorycheck.identify.question import in_users_terms
 from theorycheck.identify.unknown.loci import PARTS, Locus, defined_parts, find_loci
@@ -38,7 +38,7 @@ _GENERIC_DRAWS = 3
 _MOST_SOLUTIONS = 50
 
 
-def parts_named(names: PartName | Iterable[PartName], role: str) -> frozenset[Part]:
+def parts_named(names: PartName | Iterable[PartName], role: str) -> Parts:
     """The parts of faithfulness that a user names."""
     listed = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
     for name in listed:
@@ -86,7 +86,7 @@ class Degeneracy(LaidOut):
         """The exception in one sentence."""
         return [Paragraph(_sentence(self.part, self.equations, self.unless, self.reason))]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The exception as JSON-ready data, with each polynomial in the syntax of weights."""
         return {
             "part": self.part,
@@ -169,20 +169,17 @@ class Exceptions(LaidOut, Sequence[Degeneracy]):
     def __repr__(self) -> str:
         return f"<{len(self)} exceptions>"
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The exceptions as JSON-ready data. `parts` lists the parts of faithfulness that were examined."""
         listed = [exception.to_dict() for exception in self]
         return versioned(
             "exceptions", {"model": str(self.model), "parts": list(self._covered), "exceptions": listed}
         )
 
-    def _hit(self, point: Point) -> list[Locus]:
-        return [locus for locus in self._loci if locus.contains(point)]
-
     def _points(self, solution: Parametrisation, random: Random, ranges: Iterable[int]) -> Iterator[Point]:
         return filter(None, (self._conditions.point(solution, random, largest) for largest in ranges))
 
-    def _model_on(self, locus: Locus | None, avoid: frozenset[Part], seed: int) -> Model | None:
+    def _model_on(self, locus: Locus | None, avoid: Parts, seed: int) -> Model | None:
         """Weights on `locus`, on no locus of the parts `avoid`, and on as few others as possible."""
         random = Random(seed)
         self._conditions.budget = self._fresh_budget()
@@ -192,8 +189,8 @@ class Exceptions(LaidOut, Sequence[Degeneracy]):
         def score(point: Point) -> int | None:
             if locus and not locus.contains(point):
                 return None
-            hit = self._hit(point)
-            return None if any(other.part in avoid for other in hit) else len(hit)
+            hit = [other.part for other in self._loci if other.contains(point)]
+            return len(hit) if avoid.isdisjoint(hit) else None
 
         for solution in islice((found for found in solutions if found is not None), _MOST_SOLUTIONS):
             # A very large point lies only on the loci that hold all of this solution.
@@ -262,7 +259,7 @@ class Exceptions(LaidOut, Sequence[Degeneracy]):
         raise TheoryCheckError(f"no non-zero rational weights were found that violate {wanted}{also}")
 
 
-def models_on_exceptions(model: Model, parts: frozenset[Part]) -> list[Model]:
+def models_on_exceptions(model: Model, parts: Parts) -> list[Model]:
     """The model at weights on each exception of `parts`; equal exceptions share theirs."""
     found = Exceptions(model, limits.SEARCH_BUDGET)
     loci = (locus for locus in found._loci if locus.part in parts)

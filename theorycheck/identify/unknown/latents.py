@@ -12,7 +12,6 @@ the fewest latents are left when each group has an owner. `Absorption` and `Regr
 
 from collections.abc import Hashable, Iterator, Mapping
 from functools import cached_property
-from typing import NamedTuple
 
 import sympy
 
@@ -22,23 +21,18 @@ from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.core.assumptions import Assumption
 from theorycheck.core.errors import LimitError
 from theorycheck.core.verdict import Verdict
-from theorycheck.core.witnesses import make_witness
-from theorycheck.graphs.dag import bits, mask_of
+from theorycheck.core.witnesses import NameMap, make_witness
+from theorycheck.graphs.dag import VertexMap, bits, mask_of
 from theorycheck.graphs.groupings import spare_latents
 from theorycheck.identify.unknown.members import forward_view, latents_of
 from theorycheck.identify.unknown.swaps import NoiseSwap, ratio
+from theorycheck.models.constraints import Edge
 from theorycheck.models.effects import effect_rows, term_budget
 from theorycheck.models.mixing import error_labels, refuse_long_expansion
 from theorycheck.models.model import Model, build_model, scope_of
 from theorycheck.models.names import fresh_name, name_text
 from theorycheck.models.oriented import OrientedModel
 from theorycheck.models.vanishing import Sum, path_sums
-
-
-class _Inseparable(NamedTuple):
-    latent: str
-    proportional_to: str | None
-    ratio: sympy.Expr
 
 
 def _direction(column: dict[int, sympy.Expr]) -> Hashable:
@@ -49,8 +43,11 @@ def _direction(column: dict[int, sympy.Expr]) -> Hashable:
     return first, *((row, field.expression(field.element(column[row]) / scale)) for row in rows)
 
 
-def _inseparable_latents(model: Model) -> Iterator[_Inseparable]:
-    """Multiplying W by the invertible I - A keeps proportions and leaves only direct weights."""
+def _inseparable_latents(model: Model) -> Iterator[tuple[str, str | None, sympy.Expr]]:
+    """Each such latent, the column that its own is a multiple of, and that multiple.
+
+    Multiplying W by the invertible I - A keeps proportions and leaves only direct weights.
+    """
     view, errors, one = forward_view(model), error_labels(model), sympy.S.One
 
     def out_of(vertex: int) -> dict[int, sympy.Expr]:
@@ -65,12 +62,12 @@ def _inseparable_latents(model: Model) -> Iterator[_Inseparable]:
     for vertex in bits(latents_of(view)):
         name, column = view.names[vertex], out_of(vertex)
         if not column:
-            yield _Inseparable(name, None, sympy.S.Zero)
+            yield name, None, sympy.S.Zero
             continue
         scale = column[min(column)]
         other, other_scale = seen.setdefault(_direction(column), (name, scale))
         if other != name:
-            yield _Inseparable(name, other, ratio(scale, other_scale))
+            yield name, other, ratio(scale, other_scale)
 
 
 def separability(model: Model) -> Verdict:
@@ -119,11 +116,11 @@ def without_latents(model: Model, dropped: set[str]) -> Model:
 
 def _once_owned(
     equations: dict[int, Vector],
-    owners: dict[int, int],
+    owners: VertexMap,
     field: Field,
     names: list[str],
     sources: dict[int, str],
-) -> dict[tuple[str, str], sympy.Expr]:
+) -> dict[Edge, sympy.Expr]:
     """The edges of `equations` once each source in `owners`, in causal order, is its owner's own noise.
 
     `names` has the names of the variables, and `sources` those of the sources that stay.
@@ -138,8 +135,10 @@ def _once_owned(
     return edges
 
 
-def _roles(model: Model, kinds: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
-    return {name: roles for name, roles in model.roles.items() if name in kinds}
+def _rebuilt(model: Model, kinds: Mapping[str, str], edges: Mapping[Edge, sympy.Expr]) -> Model:
+    return build_model(
+        kinds, edges, roles={name: roles for name, roles in model.roles.items() if name in kinds}
+    )
 
 
 class Absorption:
@@ -171,10 +170,10 @@ class Absorption:
         edges = {edge: weight for edge, weight in view.model.edges.items() if edge[1] not in rewritten}
         kinds = {name: kind for name, kind in view.model.kinds.items() if name not in self.spare}
         edges |= _once_owned(equations, owners, field, view.names, {})
-        return build_model(kinds, edges, roles=_roles(view.model, kinds))
+        return _rebuilt(view.model, kinds, edges)
 
 
-def _supports(view: OrientedModel, latents: int) -> tuple[dict[int, int], bool]:
+def _supports(view: OrientedModel, latents: int) -> tuple[VertexMap, bool]:
     """The non-zero columns in each row of the mixing matrix, and whether every zero was confirmed exactly."""
     sums, support, is_confirmed = path_sums(view.model), {}, True
     for vertex, row in enumerate(effect_rows(view.model, sums.residues, term_budget())):
@@ -193,7 +192,7 @@ class Regrouping:
 
     def __init__(self, model: Model) -> None:
         self._view = view = forward_view(model)
-        self.spare: dict[str, str] = {}
+        self.spare: NameMap = {}
         latents, noises = latents_of(view), mask_of(range(len(view.names))) & ~view.leaves
         support, self.is_confirmed = _supports(view, latents)
         reached = {column: [v for v in support if support[v] >> column & 1] for column in bits(noises)}
@@ -234,6 +233,4 @@ class Regrouping:
         }
         kinds = {name: kind for name, kind in given.kinds.items() if kind != "latent"}
         edges = _once_owned(rows, self._owners, field, view.names, self._sources)
-        return build_model(
-            kinds | dict.fromkeys(self._sources.values(), "latent"), edges, roles=_roles(given, kinds)
-        )
+        return _rebuilt(given, kinds | dict.fromkeys(self._sources.values(), "latent"), edges)

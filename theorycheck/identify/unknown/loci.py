@@ -16,7 +16,7 @@ from theorycheck.algebra.factoring import Factors, WeightConditions
 from theorycheck.algebra.fields import RationalFunction, Scalar
 from theorycheck.core.witnesses import Part
 from theorycheck.graphs.components import are_linked, generic_rank
-from theorycheck.graphs.dag import bits, causal_order, mask_of
+from theorycheck.graphs.dag import VertexMap, bits, causal_order, mask_of
 from theorycheck.identify.unknown.faithfulness import replication_text
 from theorycheck.models.effects import effect_rows
 from theorycheck.models.model import Model, graph_of
@@ -62,7 +62,7 @@ def _cancellations(model: Model, conditions: WeightConditions) -> Iterator[Locus
         model.symbols
     )
     # For each outcome and each of its causes, the variables on every path between them, with both ends.
-    on_every_path: list[dict[int, int]] = []
+    on_every_path: list[VertexMap] = []
     for outcome, row in enumerate(effect_rows(model, conditions.field, conditions.budget)):
         shared = {outcome: 1 << outcome}
         for parent in bits(dag.parents[outcome]):
@@ -135,7 +135,7 @@ def _spanning(
 
 
 def _candidates(
-    target: int, supports: dict[int, int], rank: Callable[[int], int], conditions: WeightConditions
+    target: int, supports: VertexMap, rank: Callable[[int], int], conditions: WeightConditions
 ) -> Iterator[tuple[tuple[int, ...], int]]:
     """The sets of u-leaves, with the largest sets of ancestors, that do not replicate a target generically.
 

@@ -11,6 +11,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
@@ -19,8 +20,9 @@ from theorycheck.algebra.factoring import possibly_related
 from theorycheck.core.arguments import Grouping
 from theorycheck.core.errors import LimitError
 from theorycheck.core.limits import Budget
+from theorycheck.core.witnesses import NameMap
 from theorycheck.graphs.components import joined
-from theorycheck.graphs.dag import bits, mask_of
+from theorycheck.graphs.dag import VertexMap, bits, mask_of
 from theorycheck.graphs.groupings import latent_centres
 from theorycheck.identify.unknown import swaps
 from theorycheck.identify.unknown.swaps import Choice, Options, Swapped, centre_of, every_choice
@@ -60,13 +62,13 @@ class Dependence:
 
     def __init__(self, view: OrientedModel, options: Options) -> None:
         self.options, self._parents = options, view.dag.parents
-        self.blocks: dict[int, dict[int, int]] = {}
+        self.blocks: dict[int, VertexMap] = {}
         self._key_of = {v: key for key in options for v in (options[key] if key < 0 else [key])}
         self._pivots = mask_of(self._key_of)
         # The terms that a group's swaps bring into other equations: at once, and with earlier swaps.
-        self._terms: dict[int, int] = {}
-        self._passed: dict[int, int] = {}
-        self._own: dict[int, int] = {}
+        self._terms: VertexMap = {}
+        self._passed: VertexMap = {}
+        self._own: VertexMap = {}
         self._equations: dict[int, list[int]] = {}
         for centre in sorted(set(map(centre_of, options))):
             leaves, latents = options.get(centre, []), options.get(~centre, [])
@@ -138,7 +140,7 @@ class Dependence:
         """The groups, in sets such that no weight depends on two sets."""
         ties = set()
         for block in self.blocks.values():
-            writer: dict[int, int] = {}
+            writer: VertexMap = {}
             for centre, parents in block.items():
                 ties |= {(writer.setdefault(parent, centre), centre) for parent in bits(parents)}
         return sorted(joined(self._passed, ties))
@@ -162,7 +164,7 @@ class Members:
     all, unless the model itself is not among the sparsest. `origins` is as in `Classes`.
     """
 
-    def __init__(self, classes: Classes, centres: dict[int, int], parts: list[Component]) -> None:
+    def __init__(self, classes: Classes, centres: VertexMap, parts: list[Component]) -> None:
         self.view, self.origins, self.centres, self.parts = classes.view, classes.origins, centres, parts
         self.options = {key: picks for part in parts for key, picks in part.options.items()}
         self._free = {key: picks for part in parts if not part.listed for key, picks in part.options.items()}
@@ -276,14 +278,16 @@ class _Bundles:
         return False
 
 
+@dataclass
 class Classes:
     """The classes laid out from the model of `view`. Counting edges raises `LimitError` past `steps`.
 
     Where that model stands for another, `origins` has the other's name for each column that has a new one.
     """
 
-    def __init__(self, view: OrientedModel, steps: int, origins: dict[str, str]) -> None:
-        self.view, self._steps, self.origins = view, steps, origins
+    view: OrientedModel
+    steps: int
+    origins: NameMap
 
     def _by_definition(self, grouping: Grouping) -> Members:
         view = self.view
@@ -310,7 +314,7 @@ class Classes:
         view = self.view
         if view.is_generic:
             return self.dog
-        bundles, budget = _Bundles(self.aog, self._steps), Budget(self._steps, "steps of counting edges")
+        bundles, budget = _Bundles(self.aog, self.steps), Budget(self.steps, "steps of counting edges")
         parts = [part for c in self.aog.dependence.components() for part in self._parts(c, bundles, budget)]
         # A u-leaf of an observed centre changes no member, so Condition 1 alone places it.
         held = {leaf: c for leaf, c in view.centres["dog"].items() if not view.movable >> c & 1}
@@ -323,7 +327,7 @@ class Classes:
             return self.sparsest
         columns = swaps.column_map(self.view, first).permutation
         origins = {column: self.origins.get(source, source) for column, source in columns.items()}
-        return Classes(forward_view(swaps.member(self.view, first)), self._steps, origins).sparsest
+        return Classes(forward_view(swaps.member(self.view, first)), self.steps, origins).sparsest
 
     def _parts(self, centres: list[int], bundles: _Bundles, budget: Budget) -> Iterator[Component]:
         options, direct = restricted(self.aog.options, centres), self.dog.options

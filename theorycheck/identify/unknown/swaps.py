@@ -15,6 +15,7 @@ from theorycheck.algebra.elimination import Meter, Swap, Vector, add_multiple, m
 from theorycheck.algebra.fields import Field
 from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.core.limits import Budget
+from theorycheck.core.witnesses import NameMap
 from theorycheck.graphs.dag import bits
 from theorycheck.models.effects import term_budget
 from theorycheck.models.mixing import column_labels
@@ -46,8 +47,8 @@ def ratio(top: sympy.Expr, bottom: sympy.Expr) -> sympy.Expr:
 class ColumnMap(NamedTuple):
     """For each column of a second model's overall matrix, the first model's column and the factor on it."""
 
-    permutation: dict[str, str]
-    scales: dict[str, str]
+    permutation: NameMap
+    scales: NameMap
 
 
 def unchanged_columns(model: Model) -> ColumnMap:

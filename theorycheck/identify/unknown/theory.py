@@ -12,7 +12,7 @@ from functools import cached_property
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.residues import CHANCE
 from theorycheck.core import limits
-from theorycheck.core.arguments import Grouping
+from theorycheck.core.arguments import Grouping, Names
 from theorycheck.core.assumptions import Assumption
 from theorycheck.core.errors import LimitError, listed
 from theorycheck.core.verdict import Checkable, Claim, DeferredVerdict, Status, Verdict
@@ -20,6 +20,7 @@ from theorycheck.core.witnesses import Witness, make_witness
 from theorycheck.identify.unknown.faithfulness import faithfulness_a, faithfulness_clause
 from theorycheck.identify.unknown.latents import Absorption, Regrouping, separability
 from theorycheck.identify.unknown.members import Classes, Members, forward_view
+from theorycheck.models.constraints import Edge
 from theorycheck.models.duality import dual
 from theorycheck.models.effects import term_budget
 from theorycheck.models.mixing import overall_columns, row_labels
@@ -47,12 +48,6 @@ class Assumptions:
         """The model as a SEM-ME, in which Condition 1 and faithfulness (b) are stated."""
         return OrientedModel(self.model, "equivalence class", SEM_ME if self.is_mixed else None)
 
-    @cached_property
-    def not_covered(self) -> Verdict | None:
-        """The answer to whatever needs the model to be in one family, if it is in neither."""
-        mixed = self.model.family == "mixed"
-        return Verdict("undecided", MIXED_REASON, scope_of(self.model)) if mixed else None
-
     def _about(self, assumption: Checkable, verdict: Verdict) -> Verdict:
         return replace(verdict, claim=Claim(assumption, self.model))
 
@@ -70,8 +65,8 @@ class Assumptions:
         return self._about("faithfulness_a", faithfulness_a(self.model))
 
     def _clause(self, clause: str) -> Verdict:
-        if self.not_covered is not None:
-            return self.not_covered
+        if self.model.family == "mixed":
+            return Verdict("undecided", MIXED_REASON, scope_of(self.model))
         return faithfulness_clause(self.view, clause, self.steps)
 
     @cached_property
@@ -95,7 +90,7 @@ class Assumptions:
         """The faithful model that has this mixing matrix and the fewest latents."""
         return Absorption(self.model) if self.a else Regrouping(self.model)
 
-    def member_witness(self, other: Model, differs: str, variables: tuple[str, ...] = ()) -> Witness:
+    def member_witness(self, other: Model, differs: str, variables: Names = ()) -> Witness:
         details = {"differs": differs, "variables": list(variables), "other": str(other)}
         return make_witness("class_member", self.model, **details)
 
@@ -199,7 +194,7 @@ class Assumptions:
         return bool(self.a) and not self.smallest.saved and self.members(grouping).view.model is self.model
 
 
-def _mixing_entries(model: Model, field: Field) -> dict[tuple[str, str], Scalar]:
+def _mixing_entries(model: Model, field: Field) -> dict[Edge, Scalar]:
     """The non-zero entries of W^ME or W^UR, by row and column."""
     columns = overall_columns(model, field, term_budget(limits.PROOF_TERMS)).items()
     return {(row, c): entry for c, column in columns if c in model.kinds for row, entry in column.items()}
@@ -207,6 +202,8 @@ def _mixing_entries(model: Model, field: Field) -> dict[tuple[str, str], Scalar]
 
 def transpose(model: Model) -> Verdict:
     """Theorem 1: of a model and its dual, W^ME (Equation 5) is the transpose of W^UR (Equation 7)."""
+    if model.family == "mixed":
+        return Verdict("undecided", MIXED_REASON, scope_of(model))
     other, field = dual(model), Field(model.edges.values())
     me, ur = orientation_of(model.family).edge(model, other)
     try:

@@ -21,6 +21,7 @@ from theorycheck.identify.question import Question
 from theorycheck.identify.unknown import swaps
 from theorycheck.identify.unknown.members import Members, latents_of
 from theorycheck.identify.unknown.swaps import Choice, Options, centre_of
+from theorycheck.models.constraints import Edge
 from theorycheck.models.effects import effects_on, term_budget, total_effect
 from theorycheck.models.model import Model, graph_of, vertex_of
 from theorycheck.models.names import name_text
@@ -95,7 +96,7 @@ def _nearest_first(options: Options) -> Iterator[Choice]:
             yield from (dict(zip(keys, picks, strict=True)) for picks in product(*(options[k] for k in keys)))
 
 
-def _shape(model: Model) -> tuple[set[tuple[str, str]], Counter[frozenset[str]]]:
+def _shape(model: Model) -> tuple[set[Edge], Counter[frozenset[str]]]:
     """The graph up to the names of its latents."""
     children: dict[str, set[str]] = {name: set() for name, kind in model.kinds.items() if kind == "latent"}
     for parent, child in model.edges:

@@ -128,7 +128,7 @@ def class_picture(found: EquivalenceClass, most: int | None = None, *, part: boo
 def reported_class(report: Report) -> EquivalenceClass | None:
     """The narrowest class whose faithfulness the model is known to meet, or else the AOG class."""
     try:
-        found = report.dog if report._assumptions.narrowing[1].status == "holds" else report.aog
+        found = report.dog if report.answers.narrowing[1].status == "holds" else report.aog
     except LimitError:
         return None
     # The class of a mixed model that is not minimal has the groups of another model.
