@@ -31,7 +31,7 @@ def strong_components(vertices: Iterable[int], successors: Callable[[int], Itera
                 place.update(dict.fromkeys(stack[start:], inf))
                 del stack[start:]
         elif vertex in place:
-            while starts[-1] > place[vertex]:
+            while starts and starts[-1] > place[vertex]:
                 starts.pop()
         else:
             place[vertex] = len(stack)
