@@ -15,6 +15,8 @@ from theorycheck.core.limits import Budget
 Key = TypeVar("Key")
 Entry = TypeVar("Entry", bound=Scalar)
 Vector = dict[int, Scalar]
+# Vectors by their pivots.
+Basis = dict[int, Vector]
 
 
 def add_multiple(target: dict[Key, Entry], factor: Entry, source: dict[Key, Entry]) -> None:
@@ -110,9 +112,9 @@ def expand(vector: Vector, basis: Mapping[int, Vector], meter: Meter | None = No
     return coefficients, remainder
 
 
-def echelon(vectors: Iterable[Vector], meter: Meter | None = None) -> dict[int, Vector]:
+def echelon(vectors: Iterable[Vector], meter: Meter | None = None) -> Basis:
     """A triangular basis of the span of `vectors`, each of which ends at its pivot."""
-    basis: dict[int, Vector] = {}
+    basis: Basis = {}
     for vector in vectors:
         if remainder := expand(vector, basis, meter)[1]:
             basis[max(remainder)] = remainder
@@ -141,7 +143,7 @@ class ReducedForm:
         self._size, self._one, self._children = size, one, children
         self._watched, self._stops, self._meter = watched, stops, meter
         self._entered: set[int] = set()
-        self._basis: dict[int, Vector] = {}
+        self._basis: Basis = {}
         self.is_singular = False
 
     def _key(self, vertex: int) -> int:

@@ -27,10 +27,7 @@ class Substitution(NamedTuple):
 
 
 Parametrisation = tuple[Substitution, ...]
-
-
-def _monic(polynomial: Polynomial) -> Polynomial:
-    return polynomial / polynomial.leading_coefficient()
+Solutions = Iterator[Parametrisation | None]
 
 
 class WeightConditions:
@@ -53,8 +50,8 @@ class WeightConditions:
         if polynomial.total_degree() > _MOST_DEGREE:
             limits.enforce(max(polynomial.degrees()), _MOST_DEGREE, "powers of one symbol in a condition")
         self.budget.spend((4 + len(polynomial)) * (1 + len(self.field.symbols) // 32))
-        found = (_monic(factor) for factor, _ in polynomial.factor()[1])
-        return dict(sorted(((str(factor), factor) for factor in found), key=lambda item: item[0]))
+        found = (factor / factor.leading_coefficient() for factor, _ in polynomial.factor()[1])
+        return dict(sorted((str(factor), factor) for factor in found))
 
     def factors(self, element: Scalar) -> Factors:
         """The factors by which a non-zero `element` can vanish."""
@@ -66,17 +63,17 @@ class WeightConditions:
         element = RationalFunction(polynomial, polynomial.context().constant(1))
         return self.field.expression(element).primitive()[1]
 
-    def solutions(self, equations: Sequence[Polynomial]) -> Iterator[Parametrisation | None]:
+    def solutions(self, equations: Sequence[Polynomial]) -> Solutions:
         """Parametrised parts of the set where all `equations` vanish.
 
         They cover it, unless None is among them: that marks an equation that is linear in no symbol,
         for which only some small values are tried. The method is ours: split on the factors of an equation,
         and eliminate a symbol in which a factor is linear.
         """
-        return self._solve(list(equations), self._nonzero)
+        return self._solve(equations, self._nonzero)
 
-    def _solve(self, equations: list[Polynomial], nonzero: Factors) -> Iterator[Parametrisation | None]:
-        equations = sorted((equation for equation in equations if not equation.is_zero()), key=len)
+    def _solve(self, equations: Sequence[Polynomial], nonzero: Factors) -> Solutions:
+        equations = sorted(filter(None, equations), key=len)
         if not equations:
             yield ()
             return
@@ -101,13 +98,11 @@ class WeightConditions:
             if not divisors.keys() <= nonzero.keys():
                 yield from self._solve([step.coefficient, step.rest, *others], nonzero)
 
-    def _substitute(
-        self, step: Substitution, equations: list[Polynomial], nonzero: Factors
-    ) -> Iterator[Parametrisation | None]:
+    def _substitute(self, step: Substitution, equations: list[Polynomial], nonzero: Factors) -> Solutions:
         still_nonzero: Factors = {}
         for text, factor in nonzero.items():
             result = self._eliminate(step, factor)
-            if result.is_zero():
+            if not result:
                 return
             still_nonzero |= {text: factor} if result is factor else self._irreducible(result)
         for rest in self._solve([self._eliminate(step, equation) for equation in equations], still_nonzero):
@@ -127,7 +122,7 @@ class WeightConditions:
     def vanishes_on(self, solution: Parametrisation, polynomial: Polynomial) -> bool:
         for step in solution:
             polynomial = self._eliminate(step, polynomial)
-        return bool(polynomial.is_zero())
+        return not polynomial
 
     def point(self, solution: Parametrisation, random: Random, largest: int) -> Point | None:
         """A point of `solution` whose free symbols are whole numbers up to `largest`, or None."""
@@ -142,7 +137,7 @@ class WeightConditions:
 
     def values(self, point: Point) -> Mapping[sympy.Symbol, sympy.Expr]:
         pairs = zip(self.field.symbols, point, strict=True) if self.symbolic else ()
-        return {symbol: sympy.Rational(int(value.p), int(value.q)) for symbol, value in pairs}
+        return {symbol: self.field.expression(value) for symbol, value in pairs}
 
 
 Key = TypeVar("Key", bound=Hashable)

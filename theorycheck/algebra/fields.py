@@ -6,7 +6,10 @@ A quotient of polynomials is kept in lowest terms, with a guard on every step th
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import mul
 from typing import Any, Protocol, Self, cast
 
 import flint
@@ -31,8 +34,10 @@ def guard_step(words: int) -> None:
 
 
 def _product(left: Any, right: Any) -> Any:
-    if left.is_one() or right.is_one():
-        return right if left.is_one() else left
+    if left.is_one():
+        return right
+    if right.is_one():
+        return left
     guard_step(len(left) * len(right) * (_polynomial_words(left) + _polynomial_words(right)))
     return left * right
 
@@ -51,22 +56,15 @@ def _lowest_terms(numerator: Any, denominator: Any) -> RationalFunction:
     return RationalFunction(numerator / leading, denominator / leading)
 
 
+@dataclass(slots=True)
 class RationalFunction:
     """An immutable quotient of two flint polynomials whose denominator is monic."""
 
-    __slots__ = ("denominator", "numerator")
-
-    def __init__(self, numerator: Any, denominator: Any) -> None:
-        self.numerator = numerator
-        self.denominator = denominator
+    numerator: Any
+    denominator: Any
 
     def __bool__(self) -> bool:
-        return not self.numerator.is_zero()
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, RationalFunction):
-            return NotImplemented
-        return bool(self.numerator == other.numerator and self.denominator == other.denominator)
+        return bool(self.numerator)
 
     def __neg__(self) -> RationalFunction:
         return RationalFunction(-self.numerator, self.denominator)
@@ -90,9 +88,7 @@ class RationalFunction:
     def __truediv__(self, other: RationalFunction) -> RationalFunction:
         if not other:
             raise ZeroDivisionError
-        return _lowest_terms(
-            _product(self.numerator, other.denominator), _product(self.denominator, other.numerator)
-        )
+        return self * RationalFunction(other.denominator, other.numerator)
 
 
 class Scalar(Protocol):
@@ -114,17 +110,17 @@ class Field:
 
     def __init__(self, expressions: Iterable[sympy.Expr] = ()) -> None:
         names = sorted({symbol.name for expression in expressions for symbol in expression.free_symbols})
-        self.symbols = tuple(sympy.Symbol(name) for name in names)
+        self.symbols = tuple(map(sympy.Symbol, names))
         self._position = {name: index for index, name in enumerate(names)}
         # flint refuses Greek names, so its variables are x0, x1, ...
-        self._ring: Any = flint.fmpq_mpoly_ctx.get(("x", len(names)), "lex") if names else None
-        self._unit: Any = self._ring.constant(1) if self._ring is not None else None
+        self._ring: Any = flint.fmpq_mpoly_ctx.get(("x", len(names)), "lex")
+        self._unit: Any = self._ring.constant(1)
         self.zero = self.rational(0)
         self.one = self.rational(1)
 
     def rational(self, numerator: int, denominator: int = 1) -> Scalar:
         value = flint.fmpq(numerator, denominator)
-        if self._ring is None:
+        if not self.symbols:
             return cast(Scalar, value)
         return RationalFunction(self._ring.constant(value), self._unit)
 
@@ -138,13 +134,15 @@ class Field:
         middle = len(elements) // 2
         return self.sum(elements[:middle]) + self.sum(elements[middle:])
 
-    def power(self, base: Scalar, exponent: int) -> Scalar:
+    def power(self, base: Scalar, exponent: int, checked: Callable[[Scalar], Scalar] | None = None) -> Scalar:
+        """By repeated squaring. Each intermediate result is passed through `checked`."""
         if exponent < 0:
-            base, exponent = self.one / base, -exponent
+            base = self.one / base
         result = self.one
-        for digit in bin(exponent)[2:]:
+        for digit in bin(abs(exponent))[2:]:
             guard_step(64 * self.words(result))
-            result = result * result * base if digit == "1" else result * result
+            for factor in (result, base) if digit == "1" else (result,):
+                result = checked(result * factor) if checked else result * factor
         return result
 
     def element(self, expression: sympy.Expr, values: Mapping[str, Scalar] | None = None) -> Scalar:
@@ -157,10 +155,7 @@ class Field:
         if expression.is_Add:
             return self.sum([self.element(term, values) for term in expression.args])
         if expression.is_Mul:
-            result = self.one
-            for factor in expression.args:
-                result = result * self.element(factor, values)
-            return result
+            return reduce(mul, (self.element(factor, values) for factor in expression.args))
         if expression.is_Pow and expression.exp.is_Integer:
             return self.power(self.element(expression.base, values), int(expression.exp))
         raise TheoryCheckError(f"{quoted(expression)} is not a rational expression")
@@ -179,7 +174,7 @@ class Field:
         return sympy.Add(*self._terms(numerator * scale)) / sympy.Add(*self._terms(denominator * scale))
 
     def _terms(self, polynomial: Any) -> list[sympy.Expr]:
-        if polynomial.is_zero():
+        if not polynomial:
             return []
         # The printed form lists only the symbols present, where `terms()` lists all of the field's.
         monomials = polynomial.str().lstrip("-").replace(" - ", " + ").split(" + ")

@@ -37,13 +37,12 @@ def abbreviated(expression: sympy.Expr) -> str:
         return weight_text(expression)
     if expression.is_Rational:
         return f"about {expression.evalf(_SHOWN_DIGITS)}"
-    if expression.is_Add and len(expression.args) > _SHOWN_TERMS:
-        first = " + ".join(map(abbreviated, expression.args[:_SHOWN_TERMS])).replace("+ -", "- ")
-        return f"{first} + ... ({len(expression.args):,} terms)"
     if expression.is_Pow:
         return f"({abbreviated(expression.base)})**{expression.exp}"
     if expression.is_Add:
-        return " + ".join(map(abbreviated, expression.args)).replace("+ -", "- ")
+        first, terms = map(abbreviated, expression.args[:_SHOWN_TERMS]), len(expression.args)
+        rest = f" + ... ({terms:,} terms)" if terms > _SHOWN_TERMS else ""
+        return " + ".join(first).replace("+ -", "- ") + rest
     factors = [f"({abbreviated(part)})" if part.is_Add else abbreviated(part) for part in expression.args]
     if len(factors) > _SHOWN_TERMS:
         factors[_SHOWN_TERMS - 1 : -1] = [f"... ({len(factors):,} factors)"]

@@ -68,9 +68,6 @@ class Residues(Field):
     def symbol(self, name: str) -> Scalar:
         return cast(Scalar, self._ring(_drawn(self._seed, name)))
 
-    def power(self, base: Scalar, exponent: int) -> Scalar:
-        return cast(Scalar, cast(Any, self.one / base if exponent < 0 else base) ** abs(exponent))
-
     def element(self, expression: sympy.Expr, values: Mapping[str, Scalar] | None = None) -> Scalar:
         known = None if values else self._known.get(expression)
         return super().element(expression, values) if known is None else known
@@ -78,6 +75,10 @@ class Residues(Field):
     def integer(self, expression: sympy.Expr) -> int:
         """The residue of `expression`, from 0 to the prime."""
         return int(cast(Any, self.element(expression)))
+
+    @staticmethod
+    def words(element: Scalar) -> int:
+        return 1
 
     def cost(self, element: Scalar) -> int:
         return 1

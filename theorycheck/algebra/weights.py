@@ -4,6 +4,8 @@ import math
 import numbers
 import re
 from decimal import Decimal
+from fractions import Fraction
+from itertools import islice
 from typing import NoReturn
 
 import sympy
@@ -24,12 +26,9 @@ _MOST_TOKENS = 50 * limits.WEIGHT_TERMS
 def _decimal(text: str) -> tuple[int, int]:
     """The exact value of a decimal literal, as a numerator and a denominator."""
     mantissa, _, exponent = text.lower().partition("e")
-    whole, _, fraction = mantissa.partition(".")
-    limits.enforce(len((whole + fraction).lstrip("+-")), limits.DIGITS, "digits in a number")
-    shift = int(exponent or 0) if len(exponent) < 12 else limits.DIGITS + 1
-    limits.enforce(abs(shift), limits.DIGITS, "digits in a number")
-    shift -= len(fraction)
-    return int(whole + fraction) * 10 ** max(shift, 0), 10 ** max(-shift, 0)
+    shift = abs(int(exponent or 0)) if len(exponent) < 12 else limits.DIGITS + 1
+    limits.enforce(max(sum(map(str.isdigit, mantissa)), shift), limits.DIGITS, "digits in a number")
+    return Fraction(text).as_integer_ratio()
 
 
 def _fits(number: sympy.Expr) -> bool:
@@ -56,31 +55,27 @@ class _WeightParser:
     """Recursive descent over + - * / ^ and brackets, evaluating exactly as it goes."""
 
     def __init__(self, text: str, work: limits.Budget) -> None:
-        self.text = text
-        self.work = work
-        self.tokens: list[tuple[str, int]] = []
-        for match in _TOKEN.finditer(text):
-            self.tokens.append((match.group(), match.start()))
-            limits.enforce(len(self.tokens), _MOST_TOKENS, "numbers, symbols and signs in one weight")
-        self.tokens.append(("", len(text)))
-        self.at = 0
-        self.field = _field_of({sympy.Symbol(token) for token, _ in self.tokens if token.isidentifier()})
+        self.text, self.work, self.at = text, work, 0
+        self.matches = list(islice(_TOKEN.finditer(text), _MOST_TOKENS + 1))
+        limits.enforce(len(self.matches), _MOST_TOKENS, "numbers, symbols and signs in one weight")
+        self.tokens = [match[0] for match in self.matches] + [""]
+        self.field = _field_of({sympy.Symbol(token) for token in self.tokens if token.isidentifier()})
 
     def parse(self) -> Scalar:
         value = self.sum(0)
-        if self.tokens[self.at][0]:
+        if self.tokens[self.at]:
             self.refuse("+, -, *, / or ^ (there are no functions, and a product needs its *)")
         return value
 
     def refuse(self, expected: str) -> NoReturn:
-        token, offset = self.tokens[self.at]
-        found = f"{quoted(token)} at character {offset + 1}" if token else "the end"
+        token = self.tokens[self.at]
+        found = f"{quoted(token)} at character {self.matches[self.at].start() + 1}" if token else "the end"
         raise TheoryCheckError(
             f"{quoted(self.text)} is not an expression: expected {expected}, found {found}"
         )
 
     def take(self, *tokens: str) -> str | None:
-        token = self.tokens[self.at][0]
+        token = self.tokens[self.at]
         if token not in tokens:
             return None
         self.at += 1
@@ -116,22 +111,11 @@ class _WeightParser:
                 raise TheoryCheckError(f"{quoted(self.text)} has an exponent that is not a whole number")
             if abs(exponent) > limits.EXPONENT:
                 raise LimitError(f"an exponent is past the limit of {limits.EXPONENT:,}")
-            value = self.raised(value, int(exponent))
+            value = self.field.power(value, int(exponent), self.checked)
         return -value if negative else value
 
-    def raised(self, base: Scalar, exponent: int) -> Scalar:
-        """A power whose every intermediate result is held to the limits."""
-        if exponent < 0:
-            base = self.field.one / base
-        value = self.field.one
-        for digit in bin(abs(exponent))[2:]:
-            value = self.checked(value * value)
-            if digit == "1":
-                value = self.checked(value * base)
-        return value
-
     def atom(self, depth: int) -> Scalar:
-        token = self.tokens[self.at][0]
+        token = self.tokens[self.at]
         if self.take("("):
             value = self.sum(depth + 1)
             if not self.take(")"):
@@ -166,10 +150,10 @@ class WeightReader:
             raise LimitError("too many levels of nesting in a weight") from None
 
     def _from_number(self, weight: object) -> sympy.Expr:
-        if isinstance(weight, numbers.Rational) and not isinstance(weight, bool):
-            return self._from_sympy(sympy.Rational(int(weight.numerator), int(weight.denominator)), {})
         if isinstance(weight, bool) or not isinstance(weight, numbers.Real | Decimal):
             raise TheoryCheckError(f"{quoted(weight)} is not a number or an expression")
+        if isinstance(weight, numbers.Rational):
+            return self._from_sympy(sympy.Rational(int(weight.numerator), int(weight.denominator)), {})
         if not (weight.is_finite() if isinstance(weight, Decimal) else math.isfinite(weight)):
             raise TheoryCheckError(f"{quoted(weight)} is not a finite number")
         # The shortest decimal that prints the float is what its author wrote: 0.1 is 1/10.
@@ -190,18 +174,14 @@ class WeightReader:
             return weight
         if floats := weight.atoms(sympy.Float):
             weight = weight.xreplace({number: self._from_number(float(number)) for number in floats})
-        used: dict[str, sympy.Expr] = {}
-        symbols = set()
         for symbol in weight.free_symbols:
             if not symbol.is_Symbol or symbol.is_Dummy or not symbol.name.isidentifier():
                 raise TheoryCheckError(f"the symbol {quoted(symbol)} needs a name such as a, b_1 or beta")
             limits.enforce(len(symbol.name), 3 * limits.NAME_LENGTH, "characters in the name of a symbol")
-            if symbol.name in values:
-                used[symbol.name] = values[symbol.name]
-            symbols |= values.get(symbol.name, symbol).free_symbols
         if weight.is_Symbol:
-            return used.get(weight.name, sympy.Symbol(weight.name))
-        field = _field_of(symbols)
+            return values.get(weight.name, sympy.Symbol(weight.name))
+        used = {symbol.name: values.get(symbol.name, symbol) for symbol in weight.free_symbols}
+        field = _field_of({symbol for value in used.values() for symbol in value.free_symbols})
         elements = {name: field.element(value) for name, value in used.items()}
         return self.canonical(field, field.element(weight, elements))
 

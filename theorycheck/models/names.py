@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Container, Iterable
 
 from theorycheck.core import limits
-from theorycheck.core.errors import TheoryCheckError, quoted
+from theorycheck.core.errors import TheoryCheckError, listed, quoted
 
 BARE_NAME = re.compile(r"[\w.]+")
 GRAPH_TYPES = frozenset({"dag", "digraph", "graph", "pdag", "cpdag", "mag", "pag", "strict"})
@@ -54,6 +54,11 @@ def name_text(name: str) -> str:
     if BARE_NAME.fullmatch(name) and name.strip(".") and name.lower() not in GRAPH_TYPES:
         return name
     return string_text(name)
+
+
+def names_text(names: Iterable[str]) -> str:
+    """Several names as the model language writes them, saying how many are left out."""
+    return listed(list(map(name_text, names)))
 
 
 def string_text(text: str) -> str:

@@ -40,7 +40,7 @@ def test_a_tie_that_a_rival_in_hand_survives_is_one_that_the_search_rejects(monk
 
     def checked(answers, quantity, rival):
         if is_apart := quick(answers, quantity, rival):
-            assert answers.spread(quantity, ()).status == "fails"
+            assert answers.spread(quantity).status == "fails"
         said[is_apart] += 1
         return is_apart
 

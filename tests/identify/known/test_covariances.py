@@ -74,9 +74,9 @@ def variance(name, value=1):
 )
 def test_worked_values(text, marks, pair, count):
     answers = covariances_of(graph(text, **marks))
-    assert answers.count(*pair) == count.replace("one", "finite")
     answer = answers.effect(*pair)
-    assert (answer.count, answer.formula is not None) == (count, count == "one")
+    assert answer.count == count
+    assert (answer.formula is not None) == (count == "one")
 
 
 def partial(instrument, cause, outcome, given):
@@ -187,7 +187,7 @@ def test_other_constraints():
     # Only the second factor vanishes at these weights, and it says nothing of X -> Y.
     assert ask(text, others=[Constraint(edges, (x0 - 1) * (3 * x1 - 2 * x2))]).count == "infinite"
     answers = covariances_of(graph(text, others=[Constraint(edges[:2], x0**2 + x1**2 - 40)]))
-    assert answers.effect("X", "Y").count is answers.count("X", "Y") is answers.unidentified() is None
+    assert answers.effect("X", "Y").count is answers.unidentified() is None
     assert "the constraint on A -> B, X -> Y" in answers.effect("X", "Y").method
 
 

@@ -125,4 +125,4 @@ def test_the_count_is_the_rank_of_the_jacobian(seed):
         assert (answers.weight(*edge).count == "infinite") == (rank(weight) > least)
     for i, j in permutations(range(len(names)), 2):
         count = "infinite" if rank(total[j, i] / total[i, i]) > least else "finite"
-        assert answers.count(names[i], names[j]) == count
+        assert answers.effect(names[i], names[j]).count.replace("one", "finite") == count

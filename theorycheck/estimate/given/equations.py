@@ -34,7 +34,7 @@ class Layout:
         self.parents, self.children = np.array(links, dtype=np.intp).reshape(-1, 2).T
         self.firsts, self.seconds = np.array(list(parameters.noises.values())).T
         self.reaches = np.array([[reach >> node & 1 for reach in diagram.reach] for node in range(self.size)])
-        self.latents = [n for n in parameters.variance_of if n not in diagram.sight]
+        self.latents = [n for n in parameters.variance_of if n not in diagram.indicator_of]
         self.arcs = sorted(parameters.arcs)
         self.arc_ends = np.array([diagram.children[arc] for arc in self.arcs], dtype=np.intp).reshape(-1, 2).T
         self.inequalities = {
@@ -63,7 +63,7 @@ class Layout:
 
     def _in_free(self, rule: Constraint) -> sympy.Expr:
         parameters = self.parameters
-        parts = (parameters.expression(parameters._number(part)) for part in rule.parameters)
+        parts = (parameters.expression(parameters.number(part)) for part in rule.parameters)
         return rule.expression.xreplace({placeholder(index): part for index, part in enumerate(parts)})
 
 

@@ -71,11 +71,11 @@ class _Flatness(NamedTuple):
 
 
 def _of_weight(edge: Edge, report: KnownReport) -> IdentifiedSet:
-    return report._weight(edge, up_to_scale=True)[1]
+    return report._weight(edge, up_to_scale=True)
 
 
 def _of_effect(ends: Edge, report: KnownReport) -> IdentifiedSet:
-    return report.effect(*ends)._spread
+    return report.effect(*ends).spread
 
 
 class Plan:
@@ -201,7 +201,7 @@ class Plan:
     def _weight(self, edge: Edge) -> Target:
         quantity: Quantity = partial(entry, self.layout.place[self.diagram.link_of[edge]])
         spread = partial(_of_weight, edge)
-        if covariances_of(self.generic).weight(*edge, written=False).count == "one":
+        if covariances_of(self.generic).weight(*edge).count == "one":
             return Target(edge, quantity, 2, "one", spread, has_formula=True)
         ends = {self.node[name]: power for name, power in zip(edge, (0.5, -0.5), strict=True)}
         if powers := {node: power for node, power in ends.items() if node in self.unscaled}:

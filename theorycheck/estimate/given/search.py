@@ -49,7 +49,7 @@ def first_start(equations: Equations, correlation: Floats) -> Floats:
     for node in sorted(layout.parameters.variance_of.keys() - layout.diagram.seen, reverse=True):
         links = sorted(np.flatnonzero(layout.parents == node), key=lambda link: not is_fixed[link])
         if links:
-            below = scores[layout.children[links[:1] if node in layout.diagram.sight else links]]
+            below = scores[layout.children[links[:1] if node in layout.diagram.indicator_of else links]]
             with_first = below @ correlation @ below[0]
             score = np.sign(with_first) @ below
             size = score @ correlation @ score + TINY

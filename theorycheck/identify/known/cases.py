@@ -13,7 +13,8 @@ are roots, at generic weights.
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 from typing import Literal, NamedTuple
 
 from theorycheck.algebra.elimination import echelon, expand
@@ -21,10 +22,13 @@ from theorycheck.core import limits
 from theorycheck.core.errors import LimitError
 from theorycheck.core.limits import Budget
 from theorycheck.graphs.components import joined, largest_matching, strong_components
-from theorycheck.graphs.dag import bits, mask_of
+from theorycheck.graphs.dag import bits, mask_of, reached_beyond
 from theorycheck.identify.known.diagram import ZERO, Diagram, Directions, EquationBlock
 from theorycheck.identify.known.rivals import NoValue, Quantity, Reading
-from theorycheck.identify.known.solutions import Assignment, Solver, settled
+from theorycheck.identify.known.solutions import Assignment, Solver, settled, unsettled
+
+# For each node, the mask of the directions that it can still take.
+Domains = list[int]
 
 
 class Deduction(NamedTuple):
@@ -41,55 +45,49 @@ class Deduction(NamedTuple):
     directions: int = 0
 
 
+@dataclass
 class Contradiction(Exception):
-    def __init__(self, reason: Deduction) -> None:
-        self.reason = reason
+    reason: Deduction
 
 
-def _by_support(graph: Diagram, found: Directions) -> list[int]:
+def _transposed(masks: list[int], width: int) -> list[int]:
+    """For each of `width` bits, the mask of the places in `masks` that have it."""
+    places = [0] * width
+    for place, mask in enumerate(masks):
+        for bit in bits(mask):
+            places[bit] |= 1 << place
+    return places
+
+
+def _by_support(graph: Diagram, found: Directions) -> Domains:
     """A column is zero outside its node's descendants, and off a loop not zero where its node is seen."""
     supports = found.supports
     if graph is not found.truth:
         rows = found.truth.row_of
         supports = [mask_of(graph.rows[rows[node]] for node in bits(support)) for support in supports]
-    # In causal order, a column that is not zero at a node has no row before that node's.
-    starting: dict[int, list[int]] = {}
-    for number, support in enumerate(supports[1:], start=1):
-        starting.setdefault(
-            min(graph.variable_at[node] for node in _first_rows(support, graph.first_error)), []
-        ).append(number)
-    candidates = []
-    for node in range(graph.size):
-        outside = ~graph.reach[node]
-        if node in graph.indicator_of and node not in graph.looped:
-            indicator = graph.indicator_of[node]
-            pool = (d for d in starting.get(graph.variable_at[node], ()) if supports[d] >> indicator & 1)
-            candidates.append(mask_of(d for d in pool if not supports[d] & outside))
-        else:
-            candidates.append(mask_of(d for d, support in enumerate(supports) if not support & outside))
+    non_zero_at, candidates = _transposed(supports, graph.size), []
+    for node, reach in enumerate(graph.reach):
+        is_shown, outside = node in graph.indicator_of and node not in graph.looped, ~reach
+        pool = bits(non_zero_at[graph.indicator_of[node]]) if is_shown else range(len(supports))
+        candidates.append(mask_of(d for d in pool if not supports[d] & outside))
     return candidates
-
-
-def _first_rows(support: int, first_error: int) -> list[int]:
-    """The earliest observed node and the earliest measurement in `support`."""
-    parts = (support, support >> first_error << first_error)
-    return [(part & -part).bit_length() - 1 for part in parts if part]
 
 
 class ConstraintPropagation:
     """Applies the rules to lists of candidates, in place, until none cuts any more."""
 
-    def __init__(self, solver: Solver, start: list[int], directions: int, budget: Budget) -> None:
+    def __init__(self, solver: Solver, start: Domains, directions: int, budget: Budget) -> None:
         self._solver, self._graph, self._budget = solver, solver.graph, budget
-        self.takers = [0] * (directions + 1)
-        for node, mask in enumerate(start):
-            for direction in bits(mask):
-                self.takers[direction] |= 1 << node
+        self._takers = _transposed(start, directions + 1)
         # Counting looks at one cluster of directions, and the nodes that can take them, at a time.
         self._clusters = [((1 << directions + 1) - 2, list(range(len(start))))]
         self._cluster_of = dict.fromkeys(range(len(start)), 0)
 
-    def localise(self, candidates: list[int]) -> None:
+    def takers(self, direction: int, candidates: Domains) -> list[int]:
+        """The nodes that can still take `direction`."""
+        return [node for node in bits(self._takers[direction]) if candidates[node] >> direction & 1]
+
+    def localise(self, candidates: Domains) -> None:
         """From now on, count only among the directions that `candidates` leave contested."""
         contested = self._clusters[0][0] & ~_covered(candidates)
         wanted = {node: mask & contested for node, mask in enumerate(candidates) if mask & contested}
@@ -101,7 +99,7 @@ class ConstraintPropagation:
             self._clusters[index][1].append(node)
 
     def propagate(
-        self, candidates: list[int], changed: int, steps: list[Deduction], *, solve: bool = True
+        self, candidates: Domains, changed: int, steps: list[Deduction], *, solve: bool = True
     ) -> int:
         """Follow up the nodes in `changed`, and return all that changed. It may raise `Contradiction`."""
         graph, touched = self._graph, changed
@@ -114,20 +112,16 @@ class ConstraintPropagation:
             for node in sorted({*nodes, *parents}, reverse=True):
                 if settled(candidates[node]) is None:
                     self._span(candidates, node, steps)
-            changed = 0
-            for step in steps[start:]:
-                changed |= step.changes
+            changed = _union(step.changes for step in steps[start:])
             touched |= changed
         for block in graph.blocks_around(bits(touched) if solve else ()):
             if not self._solver.is_feasible(block, candidates):
                 raise Contradiction(Deduction("rank", mask_of(block.scope), node=block.members[0]))
         return touched
 
-    def _span(self, candidates: list[int], node: int, steps: list[Deduction]) -> None:
+    def _span(self, candidates: Domains, node: int, steps: list[Deduction]) -> None:
         graph, vectors, meter = self._graph, self._solver.vectors, self._solver.meter
-        below = 0
-        for child in graph.children[node]:
-            below |= candidates[child]
+        below = _union(candidates[child] for child in graph.children[node])
         doubtful = list(bits(candidates[node] & ~below & ~(1 << ZERO)))
         if not doubtful:
             return
@@ -146,24 +140,16 @@ class ConstraintPropagation:
                 raise Contradiction(step)
             steps.append(step)
 
-    def _counting(self, directions: Iterable[int], changes: int = 0) -> Deduction:
-        mask, reads = mask_of(directions), 0
-        for direction in bits(mask):
-            reads |= self.takers[direction]
-        return Deduction("counting", reads, changes, directions=mask)
+    def _counting(self, directions: int, changes: int = 0) -> Deduction:
+        return Deduction("counting", reached_beyond(directions, self._takers), changes, directions=directions)
 
-    def _count(
-        self, candidates: list[int], directions: int, nodes: list[int], steps: list[Deduction]
-    ) -> None:
+    def _count(self, candidates: Domains, directions: int, nodes: list[int], steps: list[Deduction]) -> None:
         """Every direction needs a node of its own, so k directions use up the k nodes that can take them.
 
         These Hall sets are found from a largest matching and its strong components, as in Régin (1994).
         """
         needed = directions & ~_covered(candidates[node] for node in nodes)
-        takers = dict.fromkeys(bits(needed), 0)
-        for node in nodes:
-            for direction in bits(candidates[node] & needed):
-                takers[direction] |= 1 << node
+        takers = {direction: mask_of(self.takers(direction, candidates)) for direction in bits(needed)}
         self._budget.spend(len(nodes) // 8 + len(takers))
         order = list(takers)
         matched = {node: order[row] for node, row in largest_matching(takers.values()).items()}
@@ -171,30 +157,27 @@ class ConstraintPropagation:
         def competing(direction: int) -> list[int]:
             return [matched[node] for node in bits(takers[direction]) if node in matched]
 
-        for unmatched in sorted(takers.keys() - matched.values())[:1]:
-            raise Contradiction(
-                self._counting(d for part in strong_components([unmatched], competing) for d in part)
-            )
+        if unmatched := needed & ~mask_of(matched.values()):
+            parts = strong_components([next(bits(unmatched))], competing)
+            raise Contradiction(self._counting(_union(map(mask_of, parts))))
         used = 0
         for part in strong_components(order, competing):
-            able = 0
-            for direction in part:
-                able |= takers[direction] & ~used
+            able = _union(takers[direction] for direction in part) & ~used
             if able.bit_count() == len(part):
                 used, allowed = used | able, mask_of(part)
                 if cut := [node for node in bits(able) if candidates[node] & ~allowed]:
                     for node in cut:
                         candidates[node] &= allowed
-                    steps.append(self._counting(part, mask_of(cut)))
+                    steps.append(self._counting(allowed, mask_of(cut)))
+
+
+def _union(masks: Iterable[int]) -> int:
+    return reduce(or_, masks, 0)
 
 
 def _covered(masks: Iterable[int]) -> int:
     """The directions that some node is sure to take."""
-    covered = 0
-    for mask in masks:
-        if not mask & mask - 1:
-            covered |= mask
-    return covered
+    return _union(mask for mask in masks if mask.bit_count() == 1)
 
 
 @dataclass
@@ -213,16 +196,12 @@ class CaseTree:
 
     def needs(self) -> tuple[list[Deduction], int]:
         """The steps that the ending rests on, and the nodes on whose earlier candidates all of it does."""
-        return needed_steps(self.steps, self.reads)
-
-
-def needed_steps(steps: list[Deduction], reads: int) -> tuple[list[Deduction], int]:
-    kept = []
-    for step in reversed(steps):
-        if step.changes & reads:
-            kept.append(step)
-            reads |= step.reads
-    return kept[::-1], reads
+        kept, reads = [], self.reads
+        for step in reversed(self.steps):
+            if step.changes & reads:
+                kept.append(step)
+                reads |= step.reads
+        return kept[::-1], reads
 
 
 @dataclass
@@ -241,20 +220,23 @@ class Enumeration:
     stopped: str | None = None
 
 
-class _Domains(NamedTuple):
+class _State(NamedTuple):
     """`touched` is the mask of the nodes whose candidates may break the rival in hand."""
 
-    candidates: list[int]
+    candidates: Domains
     touched: int
 
 
+@dataclass
 class _Found(Exception):
-    def __init__(self, assignment: Assignment) -> None:
-        self.assignment = assignment
+    assignment: Assignment
 
 
+@dataclass
 class _Varying(Exception):
     """The quantity has infinitely many values, so the search can stop."""
+
+    assignment: Assignment
 
 
 class CaseSearch:
@@ -275,37 +257,31 @@ class CaseSearch:
         left_out = sorted(own[name] for name in own.keys() - graph.names)
         for node, direction in zip(unnamed, left_out, strict=False):
             self._guess[node] = 1 << direction
-        self._is_verified = graph is truth and solver.pinning is None
-        self._unchecked = 0 if self._is_verified else (1 << count + 1) - 2
-        self.opening, self._root = CaseTree(), _Domains(start, 0)
-        self.base: Assignment | None = self._guess
+        is_verified, everything = graph is truth and solver.pinning is None, (1 << graph.size) - 1
+        # The directions of which it is not yet known that the rival in hand gives them to some node.
+        self._unchecked = 0 if is_verified else (1 << count + 1) - 2
+        self.opening, self._root = CaseTree(), _State(start, 0)
+        self.base: Assignment | None = self._guess if is_verified else None
         try:
-            self._open(start)
+            if 0 in start:
+                raise Contradiction(Deduction("support", 1 << start.index(0), node=start.index(0)))
+            self._propagation.propagate(start, everything, self.opening.steps, solve=not is_verified)
+            self._propagation.localise(start)
+            if not is_verified:
+                self._complete(_State(start, everything), self.opening, 0)
+        except Contradiction as error:
+            self.opening.excluded, self.opening.reads, self.base = error.reason, error.reason.reads, None
         except _Found as success:
             self.base = self._guess = success.assignment
             self._unchecked = 0
 
-    def _open(self, start: list[int]) -> None:
-        everything = (1 << len(start)) - 1
-        try:
-            if 0 in start:
-                raise Contradiction(Deduction("support", 1 << start.index(0), node=start.index(0)))
-            self._propagation.propagate(start, everything, self.opening.steps, solve=not self._is_verified)
-        except Contradiction as error:
-            self.opening.excluded, self.opening.reads, self.base = error.reason, error.reason.reads, None
-            return
-        self._propagation.localise(start)
-        if not self._is_verified:
-            self._complete(_Domains(start, everything), self.opening, 0)
-            self.base = None
-
     def _split(
         self,
-        state: _Domains,
+        state: _State,
         node: int,
         first: int,
         branch: CaseTree,
-        follow: Callable[[_Domains, CaseTree], bool],
+        follow: Callable[[_State, CaseTree], bool],
     ) -> bool:
         """Follow each direction of `node` into `branch`. Returns whether every case is excluded."""
         branch.split, branch.reads, are_excluded = node, 1 << node, True
@@ -318,7 +294,7 @@ class CaseSearch:
             except Contradiction as error:
                 case.excluded, case.reads, is_excluded = error.reason, error.reason.reads, True
             else:
-                is_excluded = follow(_Domains(candidates, state.touched | touched), case)
+                is_excluded = follow(_State(candidates, state.touched | touched), case)
             if is_excluded and not case.reads & touched:
                 # The reason has nothing to do with this split, so it holds for the other cases too.
                 vars(branch).update(vars(case), steps=branch.steps)
@@ -328,11 +304,11 @@ class CaseSearch:
             are_excluded &= is_excluded
         return are_excluded
 
-    def _conflict(self, state: _Domains) -> tuple[int, int] | Assignment:
+    def _conflict(self, state: _State) -> tuple[int, int] | Assignment:
         """A node to split on and the directions to try first, unless the rival in hand can be kept."""
         candidates, guess = state.candidates, self._guess
         moved = [node for node in bits(state.touched) if not candidates[node] & guess[node]]
-        if unassigned := [node for node in moved if settled(candidates[node]) is None]:
+        if unassigned := unsettled(moved, candidates):
             node = self._tightest(self.graph.blocks_around(unassigned), candidates)
             return node, guess[node]
         assignment, vacated = list(guess), self._unchecked
@@ -340,11 +316,7 @@ class CaseSearch:
             assignment[node] = candidates[node]
             vacated |= guess[node]
         for direction in bits(vacated & ~(1 << ZERO)):
-            takers = [
-                node
-                for node in bits(self._propagation.takers[direction])
-                if candidates[node] >> direction & 1
-            ]
+            takers = self._propagation.takers(direction, candidates)
             if all(assignment[node] != 1 << direction for node in takers):
                 return takers[0], 1 << direction
         blocks = self.graph.blocks_around(range(self.graph.size) if self._unchecked else moved)
@@ -354,16 +326,13 @@ class CaseSearch:
         return assignment
 
     @staticmethod
-    def _tightest(blocks: list[EquationBlock], candidates: list[int]) -> int:
+    def _tightest(blocks: list[EquationBlock], candidates: Domains) -> int:
         """An open node of the block that has the fewest cases left, so that a wrong choice fails soon."""
         cases = [(math.prod(candidates[node].bit_count() for node in b.scope), b.scope) for b in blocks]
         _, scope = min(case for case in cases if case[0] > 1)
-        return min(
-            (node for node in scope if settled(candidates[node]) is None),
-            key=lambda n: candidates[n].bit_count(),
-        )
+        return min(unsettled(scope, candidates), key=lambda node: candidates[node].bit_count())
 
-    def _complete(self, state: _Domains, branch: CaseTree, depth: int) -> bool:
+    def _complete(self, state: _State, branch: CaseTree, depth: int) -> bool:
         """Raise `_Found` with a rival within `state`, or else fill `branch` with the proof that none is."""
         limits.enforce(depth, limits.NESTED_CASES, "nested cases")
         if isinstance(conflict := self._conflict(state), list):
@@ -376,18 +345,17 @@ class CaseSearch:
 
         def record(value: Reading, assignment: Assignment) -> None:
             if value is NoValue.OPEN:
-                found.varying = assignment
-                raise _Varying
+                raise _Varying(assignment)
             if value is NoValue.UNDEFINED:
                 found.has_undefined = True
             else:
                 found.values[value] = assignment
 
-        def explore(state: _Domains, branch: CaseTree, depth: int) -> bool:
+        def explore(state: _State, branch: CaseTree, depth: int) -> bool:
             limits.enforce(depth, limits.NESTED_CASES, "nested cases")
             value = quantity.value(self.solver, state.candidates)
-            open_nodes = (node for node in quantity.scope if settled(state.candidates[node]) is None)
-            if value is NoValue.OPEN and (node := next(open_nodes, None)) is not None:
+            if value is NoValue.OPEN and (nodes := unsettled(quantity.scope, state.candidates)):
+                node = nodes[0]
                 return self._split(state, node, self._guess[node], branch, partial(explore, depth=depth + 1))
             if value not in found.values and not (value is NoValue.UNDEFINED and found.has_undefined):
                 try:
@@ -397,21 +365,20 @@ class CaseSearch:
             vars(branch).update(vars(CaseTree(branch.steps, mask_of(quantity.scope), value=value)))
             return False
 
-        if self.base is not None:
-            try:
+        try:
+            if self.base is not None:
                 found.base_value = quantity.value(self.solver, self.base)
                 record(found.base_value, self.base)
                 explore(self._root, proof, 0)
-            except _Varying:
-                return found
-            except LimitError as error:
-                found.stopped = str(error)
-                return found
-        found.proof = proof
+            found.proof = proof
+        except _Varying as stop:
+            found.varying = stop.assignment
+        except LimitError as error:
+            found.stopped = str(error)
         return found
 
 
-def _keep_constrained_noises(candidates: list[int], graph: Diagram, found: Directions) -> None:
+def _keep_constrained_noises(candidates: Domains, graph: Diagram, found: Directions) -> None:
     """A constraint on a variance is surely met where the nodes that share that direction stay the same."""
     noises = [node for rule in graph.restrictions for node in rule.noises.values()]
     if noises and graph is not found.truth:

@@ -8,27 +8,26 @@ from theorycheck.algebra.residues import CHANCE
 from theorycheck.core import limits
 from theorycheck.core.arguments import Whole, whole_number
 from theorycheck.core.assumptions import Assumption
-from theorycheck.core.errors import LimitError, listed
+from theorycheck.core.errors import LimitError
 from theorycheck.core.verdict import DeferredVerdict, Status, Verdict
 from theorycheck.core.witnesses import Witness, make_witness
 from theorycheck.graphs.dag import bits
 from theorycheck.identify.known.cases import CaseTree
-from theorycheck.identify.known.effect import deferred
-from theorycheck.identify.known.identified_sets import NOT_LINEAR, GraphAnswers
+from theorycheck.identify.known.identified_sets import NOT_LINEAR, Certifier, GraphAnswers
 from theorycheck.identify.known.rivals import Rival
 from theorycheck.models.model import Model, build_model, constraints_of, expanded, require_model
-from theorycheck.models.names import name_text
+from theorycheck.models.names import name_text, names_text
 
 _EACH_EXPLAINS: tuple[Status, str] = "holds", "each graph can give the other's data"
 
 
 def _obstacle(answers: GraphAnswers, proof: CaseTree, model: str, graph: str) -> str:
     """Why every case is excluded, in words."""
-    nodes, found = [name_text(name) for name in answers.graph.names], answers.directions
+    nodes = list(map(name_text, answers.graph.names))
     if (reason := proof.excluded) is None:
         return f"whichever column {nodes[proof.split or 0]} is given, {graph}'s equations have no solution"
     if reason.by == "counting":
-        columns = listed([name_text(found.truth.names[found.leaders[d]]) for d in bits(reason.directions)])
+        columns = names_text(map(answers.directions.name, bits(reason.directions)))
         if reason.directions.bit_count() == 1:
             return f"none of its noises can have the column that {columns} has in {model}"
         return f"too few of its noises can have the columns that {columns} have in {model}"
@@ -43,17 +42,16 @@ def _explains(answers: GraphAnswers, model: str = "the model", graph: str = "the
         if (outer := answers.search()).base is None:
             obstacle = _obstacle(answers, outer.opening, model, graph)
             reason = f"no weights on {graph} give {model}'s data: {obstacle}"
-            return deferred(answers, "fails", reason, lambda certifier: certifier.no_explanation())
+            return answers.verdict("fails", reason, Certifier.no_explanation)
         searches = map(answers.search, answers.pinnings())
         rivals = (Rival(found.solver, found.base) for found in searches if found.base)
         if (rival := next(rivals, None)) is not None:
             reason = "some weights on the graph give the model's data"
-            return deferred(answers, "holds", reason, lambda certifier: certifier.explanation(rival))
+            return answers.verdict("holds", reason, lambda certifier: certifier.explanation(rival))
         doubt = NOT_LINEAR
     except LimitError as error:
         doubt = f"the search takes {error}"
-    reason = f"whether {graph} can give {model}'s data is not settled: {doubt}"
-    return Verdict("undecided", reason, answers.scope, answers.assumptions)
+    return answers.undecided(f"whether {graph} can give {model}'s data is not settled: {doubt}")
 
 
 def explains(graph: Model, model: Model, *, budget: Whole = limits.SEARCH_BUDGET) -> Verdict:

@@ -7,7 +7,7 @@ that set is all that the data are sure to determine.
 """
 
 from collections.abc import Container, Hashable, Iterable, Iterator
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
@@ -26,6 +26,9 @@ from theorycheck.models.model import Model, constraints_of, expanded, remembered
 _SMALL_TIE = 8
 _DIFFERENCE = placeholder(0) - placeholder(1)
 
+# Some nodes or links for each node.
+Adjacency = list[list[int]]
+
 
 class Link(NamedTuple):
     parent: int
@@ -35,13 +38,17 @@ class Link(NamedTuple):
 
 
 class Restriction(NamedTuple):
-    """A constraint by number: the link or the noise for each symbol, and its `slopes` if it is linear."""
+    """A constraint by number: the link or the noise for each symbol, and its `slopes` if it is linear.
+
+    `nodes` are the ends of those links, and the nodes of those noises.
+    """
 
     expression: sympy.Expr
     links: dict[str, int]
     noises: dict[str, int]
     is_equation: bool
     slopes: dict[str, sympy.Expr] | None
+    nodes: list[int]
 
 
 class LatentLoop(NamedTuple):
@@ -70,7 +77,7 @@ class Diagram:
     """The variables in causal order, and then for each measured one a seen child with a fixed weight of 1.
 
     `rows` maps the label of each row of the mixing matrix to its seen node, and `indicator_of` each node
-    that is not latent to the seen node that shows it. `sight` is the estimators' name for the latter.
+    that is not latent to the seen node that shows it.
     """
 
     def __init__(self, model: Model) -> None:
@@ -93,10 +100,9 @@ class Diagram:
         self.first_error = len(variables)
         self.variable_at = [*range(len(variables)), *(place[name] for name in errors)]
         self.indicator_of = {node: node for node in self.seen} | {place[n]: self.rows[n] for n in errors}
-        self.sight = self.indicator_of
-        self.out: list[list[int]] = [[] for _ in self.names]
-        self.children: list[list[int]] = [[] for _ in self.names]
-        self.parents: list[list[int]] = [[] for _ in self.names]
+        self.out: Adjacency = [[] for _ in self.names]
+        self.children: Adjacency = [[] for _ in self.names]
+        self.parents: Adjacency = [[] for _ in self.names]
         for index, (parent, child, _, _) in enumerate(self.links):
             self.out[parent].append(index)
             self.children[parent].append(child)
@@ -117,9 +123,9 @@ class Diagram:
         links = {name: self.link_of[part] for name, part in named.items() if len(part) == 2}
         noises = {name: vertex_of(self.model, part[0]) for name, part in named.items() if len(part) == 1}
         is_equation = constraint.relation == "==" and not noises
-        return Restriction(
-            constraint.expression, links, noises, is_equation, _slopes(constraint.expression, tuple(links))
-        )
+        nodes = [vertex_of(self.model, name) for part in constraint.parameters for name in part]
+        slopes = _slopes(constraint.expression, tuple(links))
+        return Restriction(constraint.expression, links, noises, is_equation, slopes, nodes)
 
     @cached_property
     def restrictions(self) -> list[Restriction]:
@@ -130,10 +136,6 @@ class Diagram:
         )
         ties = (Constraint(pair, _DIFFERENCE) for pair in pairs)
         return [self._restriction(constraint) for constraint in (*ties, *self.constraints.others)]
-
-    def _nodes_of(self, restriction: Restriction) -> list[int]:
-        ends = (node for index in restriction.links.values() for node in self.links[index][:2])
-        return [*ends, *restriction.noises.values()]
 
     def _latent_loops(self) -> Iterator[LatentLoop]:
         for loop in self.model.loops:
@@ -148,18 +150,26 @@ class Diagram:
         """The block of each node."""
         loops = list(self._latent_loops())
         fixed = (link[:2] for link in self.links if link.is_fixed)
-        ties = [*fixed, *map(self._nodes_of, self.restrictions), *(loop.latents for loop in loops)]
+        ties = [*fixed, *(rule.nodes for rule in self.restrictions), *(loop.latents for loop in loops)]
         blocks = {}
         for members in joined(range(self.size), ties):
             children = (child for node in members for child in self.children[node])
             block = EquationBlock(
                 tuple(members),
                 tuple(dict.fromkeys((*members, *children))),
-                tuple(rule for rule in self.restrictions if self._nodes_of(rule)[0] in members),
+                tuple(rule for rule in self.restrictions if rule.nodes[0] in members),
                 tuple(loop for loop in loops if loop.latents[0] in members),
             )
             blocks.update(dict.fromkeys(members, block))
         return [blocks[node] for node in range(self.size)]
+
+    def weights_out(self, field: Field, node: int) -> Vector:
+        links = (self.links[index] for index in self.out[node])
+        return {link.child: field.element(link.weight) for link in links}
+
+    def reduced_form(self, field: Field, meter: Meter, **ends: Container[int]) -> ReducedForm:
+        """The true columns in `field`. `ends` are the nodes that are `watched`, or the `stops`."""
+        return ReducedForm(self.size, field.one, partial(self.weights_out, field), meter=meter, **ends)
 
     def is_rescalable(self, node: int) -> bool:
         """Whether `node` is a latent that no fixed weight or constraint touches."""
@@ -172,7 +182,7 @@ class Diagram:
         return [self.block_of[node] for node in sorted(firsts)]
 
 
-def reachable(start: int, neighbours: list[list[int]], avoided: set[int]) -> set[int]:
+def reachable(start: int, neighbours: Adjacency, avoided: set[int]) -> set[int]:
     """The nodes that `start` leads to, itself among them, on paths that meet none of `avoided`."""
     parts = strong_components({start} - avoided, lambda node: set(neighbours[node]) - avoided)
     return {node for part in parts for node in part}
@@ -186,43 +196,6 @@ def diagram_of(model: Model) -> Diagram:
 ZERO = 0
 
 
-class TrueColumns:
-    """The columns of `truth` in one field, each worked out when it is first needed.
-
-    They are held in the basis of the seen nodes' own columns. There a column has entries only for the
-    first seen nodes that its noise meets, so it stays short however many descendants the node has.
-    """
-
-    def __init__(self, truth: Diagram, field: Field, meter: Meter | None = None) -> None:
-        self.truth, self.field, self._meter = truth, field, meter
-        self._columns: dict[int, Vector] = {}
-        self._units: dict[str, Vector] = {}
-        self._coordinates = self.propagation(stops=truth.seen)
-        # A singular loop of hidden nodes changes the basis, so it must come first.
-        self._coordinates.enter(truth.looped)
-
-    def weights_out(self, node: int) -> Vector:
-        links = (self.truth.links[index] for index in self.truth.out[node])
-        return {link.child: self.field.element(link.weight) for link in links}
-
-    def propagation(self, *, watched: Container[int] = (), stops: Container[int] = ()) -> ReducedForm:
-        size, one = self.truth.size, self.field.one
-        return ReducedForm(size, one, self.weights_out, watched=watched, stops=stops, meter=self._meter)
-
-    def column(self, node: int) -> Vector:
-        if node not in self._columns:
-            self._columns[node] = self._coordinates.column(node)
-        return self._columns[node]
-
-    def unit(self, row: str) -> Vector:
-        if row not in self._units:
-            node = self.truth.rows[row]
-            self._units[row] = unit = dict(self.column(node))
-            for child, weight in self.weights_out(node).items():
-                add_multiple(unit, -weight, self.column(child))
-        return self._units[row]
-
-
 def _slope(column: Vector) -> Hashable:
     if len(column) == 1:
         return min(column)
@@ -230,10 +203,32 @@ def _slope(column: Vector) -> Hashable:
     return frozenset((key, entry / first) for key, entry in column.items())
 
 
+class TrueColumns:
+    """The columns of `truth` in one field, each worked out when it is first needed.
+
+    They are held in the basis of the seen nodes' own columns. There a column has entries only for the
+    first seen nodes that its noise meets, so it stays short however many descendants the node has.
+    """
+
+    def __init__(self, truth: Diagram, field: Field, meter: Meter) -> None:
+        self.truth, self.field, self._meter = truth, field, meter
+        self._coordinates = truth.reduced_form(field, meter, stops=truth.seen)
+        # A singular loop of hidden nodes changes the basis, so it must come first.
+        self._coordinates.enter(truth.looped)
+        self.column, self.unit = cache(self._coordinates.column), cache(self._unit)
+
+    def _unit(self, row: str) -> Vector:
+        node = self.truth.rows[row]
+        unit = dict(self.column(node))
+        for child, weight in self.truth.weights_out(self.field, node).items():
+            add_multiple(unit, -weight, self.column(child))
+        return unit
+
+
 class Directions(TrueColumns):
     """The distinct directions. `own` has each node's, and `leaders` a node whose column is each direction."""
 
-    def __init__(self, truth: Diagram, field: Field, meter: Meter | None = None) -> None:
+    def __init__(self, truth: Diagram, field: Field, meter: Meter) -> None:
         super().__init__(truth, field, meter)
         self._coordinates.enter(range(truth.size))
         self.own, self.leaders = [ZERO] * truth.size, [-1]
@@ -246,8 +241,11 @@ class Directions(TrueColumns):
                 self.own[node] = numbers.setdefault(_slope(column), len(self.leaders))
                 if self.own[node] == len(self.leaders):
                     self.leaders.append(node)
-        self._effects = self.propagation(watched=truth.seen)
-        self._seen_columns: dict[int, Vector] = {}
+        self._effects = cache(truth.reduced_form(field, meter, watched=truth.seen).column)
+
+    def name(self, number: int) -> str:
+        """The name of a node whose column has that direction."""
+        return self.truth.names[self.leaders[number]]
 
     def direction(self, number: int) -> Vector:
         return self.column(self.leaders[number])
@@ -261,11 +259,9 @@ class Directions(TrueColumns):
 
     def seen_column(self, number: int) -> Vector:
         """A direction by its entries on the seen nodes."""
-        if number not in self._seen_columns:
-            self._seen_columns[number] = self._effects.column(self.leaders[number])
-        return self._seen_columns[number]
+        return self._effects(self.leaders[number])
 
-    def entries(self, number: int, rows: tuple[str, ...]) -> list[Scalar]:
+    def entries(self, number: int, rows: list[str]) -> list[Scalar]:
         column = self.seen_column(number)
         return [column.get(self.truth.rows[row], self.field.zero) for row in rows]
 
@@ -290,7 +286,7 @@ class ExactDirections(Directions):
         TrueColumns.__init__(self, found.truth, field, meter)
         self.own, self.leaders = found.own, found.leaders
 
-    def entries(self, number: int, rows: tuple[str, ...]) -> list[Scalar]:
+    def entries(self, number: int, rows: list[str]) -> list[Scalar]:
         nodes = [self.truth.rows[row] for row in rows]
-        column = self.propagation(watched=nodes).column(self.leaders[number])
+        column = self.truth.reduced_form(self.field, self._meter, watched=nodes).column(self.leaders[number])
         return [column.get(node, self.field.zero) for node in nodes]

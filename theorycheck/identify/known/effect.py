@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import sympy
 
@@ -14,24 +14,23 @@ from theorycheck.core import limits
 from theorycheck.core.arguments import Grouping
 from theorycheck.core.assumptions import Assumption
 from theorycheck.core.blocks import Block, Cell, Paragraph, Table, count, headline, separated
-from theorycheck.core.errors import LimitError, TheoryCheckError, listed
-from theorycheck.core.verdict import DeferredVerdict, Status, Verdict, note_open
-from theorycheck.core.witnesses import Witness
+from theorycheck.core.errors import LimitError, TheoryCheckError
+from theorycheck.core.verdict import Verdict, note_open
 from theorycheck.identify.effect import Effect, as_math
-from theorycheck.identify.known.covariances.answers import ByCovariances, covariances_of
+from theorycheck.identify.known.covariances.answers import ByCovariances, CovarianceCount, covariances_of
 from theorycheck.identify.known.identified_sets import (
-    Certifier,
     Count,
-    Formula,
+    Data,
     GraphAnswers,
     IdentifiedSet,
     identifying_formula,
 )
-from theorycheck.identify.known.rivals import NoValue, Quantity, total_effect
+from theorycheck.identify.known.rivals import NoValue, total_effect
 from theorycheck.identify.question import Question, pair_text
 from theorycheck.identify.unknown.variation import EffectValues, Value
+from theorycheck.models.effects import total_effect as true_effect
 from theorycheck.models.model import Model, expanded, vertex_of
-from theorycheck.models.names import fresh_name, name_text
+from theorycheck.models.names import fresh_name, name_text, names_text
 
 _WITHOUT_A_FORMULA = {
     "finite": "finitely many values, but no formula was found",
@@ -49,51 +48,28 @@ def how_many(spread: IdentifiedSet) -> str:
     return f"at least {values}" if spread.count == "unknown" else values
 
 
-def _grounds(spread: IdentifiedSet) -> str:
-    if spread.count == "none":
-        return "has no value: no weights on the given graph give the model's data"
-    if spread.status == "holds":
-        return f"is identified: all {_RIVALS} agree on it"
-    if spread.status == "undecided":
-        return f"is not settled: {spread.doubt}"
-    return f"is not identified: {_RIVALS} give it {how_many(spread)}"
-
-
-def deferred(
-    answers: GraphAnswers,
-    status: Status,
-    reason: str,
-    witness: Callable[[Certifier], Witness],
-    scope: str = "",
-) -> Verdict:
-    """A verdict whose witness, unless it is undecided, is written when it is first read."""
-    if status == "undecided":
-        return Verdict("undecided", reason, answers.scope + scope, answers.assumptions)
-    return DeferredVerdict(
-        status, reason, answers.scope + scope, answers.assumptions, lambda: witness(Certifier(answers))
-    )
-
-
-def verdict_on(
-    answers: GraphAnswers, question: Question, quantity: Quantity, spread: IdentifiedSet, scope: str = ""
-) -> Verdict:
-    def witness(certifier: Certifier) -> Witness:
-        if spread.status == "holds":
-            return certifier.identified(question, [(question.variables, quantity, spread)])
-        return certifier.not_identified(question, quantity, spread)
-
-    if spread.survey and spread.survey.has_undefined:
+def verdict_on(answers: GraphAnswers, question: Question, spread: IdentifiedSet, scope: str = "") -> Verdict:
+    if spread.has_undefined:
         scope += _SOLVABLE
-    reason = f"{question.subject()} {_grounds(spread)}"
-    if spread.count == "infinite" and (unscaled := unscaled_among(answers, question.variables)):
-        reason += f", and no weight fixes the scale of {listed(list(map(name_text, unscaled)))}"
-    return deferred(answers, spread.status, reason, witness, scope)
+    subject = question.subject()
+    if spread.status == "undecided":
+        return answers.undecided(f"{subject} is not settled: {spread.doubt}", scope)
+    if spread.status == "holds":
+        reason = f"{subject} is identified: all {_RIVALS} agree on it"
+        return answers.verdict("holds", reason, lambda c: c.identified(question, [spread]), scope)
+    reason = f"{subject} is not identified: {_RIVALS} give it {how_many(spread)}"
+    if spread.count == "none":
+        reason = f"{subject} has no value: no weights on the given graph give the model's data"
+    elif unscaled := _unscaled_ends(answers, spread):
+        reason += f", and no weight fixes the scale of {names_text(unscaled)}"
+    return answers.verdict("fails", reason, lambda c: c.not_identified(question, spread), scope)
 
 
-def unscaled_among(answers: GraphAnswers, names: Iterable[str]) -> list[str]:
-    """Those of `names` that are latents with no fixed scale."""
-    graph = answers.graph.model
-    return [n for n in names if graph.kinds[n] == "latent" and vertex_of(graph, n) in answers.unscaled]
+def _unscaled_ends(answers: GraphAnswers, spread: IdentifiedSet) -> list[str]:
+    """For a quantity with infinitely many values, those of its ends that are latents with no fixed scale."""
+    graph = answers.graph
+    latents = (graph.names[node] for node in spread.quantity.ends if node not in graph.indicator_of)
+    return [name for name in latents if spread.count == "infinite" and name in answers.unscaled]
 
 
 def with_covariances_alone(assumptions: Iterable[str]) -> tuple[str, ...]:
@@ -108,7 +84,7 @@ def non_gaussian_condition(graph: Model) -> str:
     return f"if the noises are non-Gaussian{arcs}"
 
 
-def _formula_data(formula: sympy.Expr | None) -> dict[str, Any] | None:
+def _formula_data(formula: sympy.Expr | None) -> Data | None:
     """For programs: an `expression` in the syntax of weights, and the labels behind its `entries`."""
     if formula is None:
         return None
@@ -132,6 +108,7 @@ class KnownEffect(Effect):
     """A total effect for an analyst who assumes `graph`: its values over all rivals, and its formulas.
 
     A rival is any choice of weights on that graph that keeps its constraints and gives the same data.
+    `spread` has those that were found, and `answers` is the engine that found them.
     """
 
     def __init__(
@@ -144,40 +121,39 @@ class KnownEffect(Effect):
         whole: Callable[[], Verdict] | None = None,
     ) -> None:
         """`whole` gives the verdict on all the weights together, up to the scales of latents."""
-        self.graph, self._answers, self._whole = answers.assumed, answers, whole
+        self.graph, self.answers, self._whole = answers.assumed, answers, whole
         self.question = Question(
             "effect", (cause, outcome), self.graph, answers.assumptions, answers.is_own, because
         )
-        self._ends = vertex_of(answers.graph.model, cause), vertex_of(answers.graph.model, outcome)
-        self._quantity = total_effect(answers.graph, *self._ends)
-        self._spread = answers.spread(self._quantity, self._ends)
-        if self._spread.is_undefined:
+        ends = (vertex_of(answers.graph.model, name) for name in (cause, outcome))
+        self.spread = answers.spread(total_effect(answers.graph, *ends))
+        if self.count == "none" and answers.is_own:
             raise NoEffect(f"there is no effect of {pair_text(cause, outcome)}: {NoValue.UNDEFINED.value}")
-        super().__init__(answers.model, cause, outcome, grouping, self._spread.status)
+        super().__init__(answers.model, cause, outcome, grouping, self.spread.status)
         if self.identified is None:
             note_open(lambda: self.verdict.reason)
         elif self.count == "unknown":
             note_open(f"{pair_text(cause, outcome)} may have further values")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return KnownEffect, (self._answers, self.cause, self.outcome, self.grouping, self.question.because)
+        return KnownEffect, (self.answers, self.cause, self.outcome, self.grouping, self.question.because)
 
     @property
     def count(self) -> Count:
         """How many values there are. With "unknown", `values` has only those that were found."""
-        return self._spread.count
+        return self.spread.count
 
     @cached_property
     def verdict(self) -> Verdict:
         """The answer. The witness of a no is a rival, and that of a yes the case split that excludes one."""
         because = self.question.because
         scope = f"; the graph was taken as known because {because}" if because else ""
-        return verdict_on(self._answers, self.question, self._quantity, self._spread, scope)
+        return verdict_on(self.answers, self.question, self.spread, scope)
 
     def _expanded(self, limit: int) -> tuple[sympy.Expr, ...]:
-        self._answers.unmetered()
-        rivals = self._spread.rivals[: 1 if self.count == "infinite" else None]
-        return tuple(rival.value(self._quantity, limit) for rival in rivals)
+        self.answers.unmetered()
+        rivals = self.spread.rivals[: 1 if self.count == "infinite" else None]
+        return tuple(rival.value(self.spread.quantity, limit) for rival in rivals)
 
     @cached_property
     def values(self) -> tuple[sympy.Expr, ...] | None:
@@ -187,14 +163,14 @@ class KnownEffect(Effect):
     @cached_property
     def shown_values(self) -> tuple[sympy.Expr | str, ...]:
         """The values for display: a long one is abbreviated, and so is text."""
-        if self.count == "one" and self._answers.is_own and not self.model.loops:
+        if self.count == "one" and self.answers.is_own and not self.model.loops:
             # It is the model's own sum over paths, which is described and not expanded if it is long.
             with suppress(LimitError):
                 return EffectValues(expanded(self.model), self.outcome).shown([Value(self.cause)])
         try:
             shown = [v if is_short(v) else abbreviated(v) for v in self._expanded(limits.SHOWN_TERMS)]
         except LimitError:
-            found = 1 if self.count == "infinite" else len(self._spread.rivals)
+            found = 1 if self.count == "infinite" else len(self.spread.rivals)
             shown = ["another" if place else "a value too long to show" for place in range(found)]
         more = {"none": ["no value"], "infinite": ["infinitely many others"], "unknown": ["perhaps others"]}
         return (*shown, *more.get(self.count, [])) if shown or self.count == "none" else ("not worked out",)
@@ -202,29 +178,32 @@ class KnownEffect(Effect):
     @cached_property
     def bias(self) -> tuple[sympy.Expr, ...] | None:
         """Each of `values` less the true effect; None if they are infinite, or there is no true one."""
-        if self.values is None or not {self.cause, self.outcome} <= self.model.kinds.keys():
+        if self.values is None:
             return None
-        ends = (vertex_of(expanded(self.model), name) for name in (self.cause, self.outcome))
-        if (true := self._answers.true_value(total_effect(self._answers.truth, *ends))) is None:
+        try:
+            true = true_effect(self.model, self.cause, self.outcome)
+        except LimitError:
+            raise
+        except TheoryCheckError:
             return None
         field = Field([true, *self.values])
         return tuple(field.expression(field.element(value) - field.element(true)) for value in self.values)
 
     @cached_property
-    def _formula(self) -> Formula | None:
+    def _formula(self) -> tuple[sympy.Expr | None, dict[str, str]]:
         if not self.identified or self.graph.loops or self.model.loops:
-            return None
-        return identifying_formula(self._answers, self._quantity, *self._ends)
+            return None, {}
+        return identifying_formula(self.answers, self.spread.quantity)
 
     @property
     def formula(self) -> sympy.Expr | None:
         """The effect in the entries `W[row, column]` of the mixing matrix, if identified with no loop."""
-        return self._formula and self._formula.expression
+        return self._formula[0]
 
     @property
     def columns(self) -> dict[str, str]:
         """For each column in `formula`, how it is told from the others when they have no labels."""
-        return dict(self._formula.columns) if self._formula else {}
+        return dict(self._formula[1])
 
     @cached_property
     def _from_covariances(self) -> ByCovariances:
@@ -239,7 +218,7 @@ class KnownEffect(Effect):
         return found
 
     @property
-    def by_covariances(self) -> Literal["one", "finite", "infinite"] | None:
+    def by_covariances(self) -> CovarianceCount:
         """How many values covariances alone leave, generically for the graph; None if that is undecided."""
         return self._covariances.count
 
@@ -253,9 +232,9 @@ class KnownEffect(Effect):
         """The instruments or adjustment set behind `covariance_formula`, in words."""
         return self._covariances.method
 
-    def _details(self, limit: int) -> dict[str, Any]:
-        data: dict[str, Any] = {
-            "given": "graph" if self._answers.is_own else str(self.graph),
+    def _details(self, limit: int) -> Data:
+        data: Data = {
+            "given": "graph" if self.answers.is_own else str(self.graph),
             "count": self.count,
         }
         try:
@@ -264,7 +243,7 @@ class KnownEffect(Effect):
                 if limit == limits.EXPANDED_TERMS or self.count == "infinite"
                 else self._expanded(limit)
             )
-            if not self._answers.is_own:
+            if not self.answers.is_own:
                 data["bias"] = None if self.bias is None else list(map(weight_text, self.bias))
             data["values"] = None if values is None else list(map(weight_text, values))
         except LimitError as error:
@@ -298,9 +277,9 @@ class KnownEffect(Effect):
 
     @cached_property
     def _scaled_by(self) -> list[str]:
-        if self.count != "infinite" or self._whole is None:
+        if self._whole is None:
             return []
-        unscaled = unscaled_among(self._answers, (self.cause, self.outcome))
+        unscaled = _unscaled_ends(self.answers, self.spread)
         return unscaled if unscaled and self._whole().status == "holds" else []
 
     def _headline(self, in_full: bool) -> Block:
@@ -334,7 +313,7 @@ class KnownEffect(Effect):
         ]
 
     def _bias_cell(self) -> Cell:
-        if not self._answers.is_own:
+        if not self.answers.is_own:
             with suppress(LimitError):
                 self._expanded(limits.SHOWN_TERMS)
                 return separated(map(as_math, self.bias or ()), " or ")

@@ -5,10 +5,10 @@ The evidence is a witness for the verifier, and for an identified effect its for
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from functools import cache, cached_property
+from typing import Any, Literal
 
 import sympy
 
@@ -18,11 +18,11 @@ from theorycheck.algebra.residues import CHANCE, Residues
 from theorycheck.algebra.terms import TracedNumber
 from theorycheck.core import limits
 from theorycheck.core.assumptions import Assumption
-from theorycheck.core.errors import LimitError, TheoryCheckError, listed
-from theorycheck.core.verdict import Status
+from theorycheck.core.errors import LimitError, TheoryCheckError
+from theorycheck.core.verdict import DeferredVerdict, Status, Verdict
 from theorycheck.core.witnesses import Witness, make_witness
 from theorycheck.graphs.dag import bits
-from theorycheck.identify.known.cases import CaseSearch, CaseTree, Deduction, Enumeration, needed_steps
+from theorycheck.identify.known.cases import CaseSearch, CaseTree, Deduction
 from theorycheck.identify.known.diagram import ZERO, Directions, diagram_of, reachable
 from theorycheck.identify.known.rivals import (
     TRIALS,
@@ -31,15 +31,16 @@ from theorycheck.identify.known.rivals import (
     RatioOfEntries,
     Reading,
     Rival,
-    trial_parameters,
+    trial_point,
 )
-from theorycheck.identify.known.solutions import CONSTANT, Pinning, SolutionPoint, Solver
+from theorycheck.identify.known.solutions import CONSTANT, Pinning, Solver
 from theorycheck.identify.question import Question
 from theorycheck.models.effects import term_budget
 from theorycheck.models.model import Model, expanded, scope_of
-from theorycheck.models.names import name_text
+from theorycheck.models.names import name_text, names_text
 
 Count = Literal["none", "one", "finite", "infinite", "unknown"]
+Data = dict[str, Any]
 
 NOT_LINEAR = "it turns on constraints that are not linear in the unknowns, and the values tried show nothing"
 
@@ -54,14 +55,17 @@ class IdentifiedSet:
     """The values of a quantity over all rivals: how many, and a rival for each one that was found.
 
     The first rival is the truth, if the graph is the model's own. `doubt` says why the count is unknown.
+    With a finite count, `proof` excludes all but the rivals' `values`, and cases in which the quantity is
+    undefined if it `has_undefined`. On the model's own graph the count is "none" only if the truth is one.
     """
 
+    quantity: Quantity
     count: Count
-    rivals: tuple[Rival, ...] = ()
-    survey: Enumeration | None = None
+    rivals: Sequence[Rival] = ()
     doubt: str = ""
-    values: tuple[Reading | None, ...] = ()
-    is_undefined: bool = False
+    proof: CaseTree | None = None
+    values: Sequence[Reading | None] = ()
+    has_undefined: bool = False
 
     @property
     def status(self) -> Status:
@@ -80,9 +84,8 @@ class GraphAnswers:
         self.model, self.assumed, self.steps, self.is_own = model, graph, steps, graph is model
         self.truth, self.graph = diagram_of(model), diagram_of(graph)
         if apart := sorted(self.truth.rows.keys() ^ self.graph.rows.keys()):
-            names = listed([name_text(name) for name in apart])
             raise TheoryCheckError(
-                f"the two graphs must have the same seen variables, but only one has {names}"
+                f"the two graphs must have the same seen variables, but only one has {names_text(apart)}"
             )
         self._budget = limits.Budget(steps, "search steps")
         # The steps taken up to the last renewal of the budget.
@@ -96,25 +99,32 @@ class GraphAnswers:
         return GraphAnswers, (self.model, self.assumed, self.steps)
 
     @property
-    def weights_scope(self) -> str:
-        return f"generic in the symbols, {CHANCE}" if self._is_symbolic else scope_of(self.model)
-
-    @property
     def scope(self) -> str:
         graph = "with the graph known" if self.is_own else "with the given graph assumed"
-        return f"{graph}, {self.weights_scope}"
+        weights = f"generic in the symbols, {CHANCE}" if self._is_symbolic else scope_of(self.model)
+        return f"{graph}, {weights}"
 
     @cached_property
     def assumptions(self) -> tuple[str, ...]:
-        constraints = self.graph.constraints
         assumed = [Assumption.OWN_GRAPH if self.is_own else Assumption.GIVEN_GRAPH]
-        if constraints:
+        if self.graph.constraints:
             assumed.append(Assumption.CONSTRAINTS)
         if len(self.graph.indicator_of) < self.graph.size:
             assumed.append(Assumption.LINEAR_CAUSES)
         return (*assumed, Assumption.NON_GAUSSIAN)
 
-    def _charge(self, _: object, vector: dict[int, Any]) -> None:
+    def verdict(
+        self, status: Status, reason: str, witness: Callable[[Certifier], Witness], scope: str = ""
+    ) -> Verdict:
+        """A verdict whose witness is written when it is first read."""
+        return DeferredVerdict(
+            status, reason, self.scope + scope, self.assumptions, lambda: witness(Certifier(self))
+        )
+
+    def undecided(self, reason: str, scope: str = "") -> Verdict:
+        return Verdict("undecided", reason, self.scope + scope, self.assumptions)
+
+    def _charge(self, _: object, vector: Vector) -> None:
         self._budget.spend(len(vector))
 
     @property
@@ -161,21 +171,14 @@ class GraphAnswers:
         yield from (Pinning(None, frozenset([n])) for n in bound)
 
     @cached_property
-    def unscaled(self) -> frozenset[int]:
+    def unscaled(self) -> list[str]:
         """The latents whose scale nothing on the graph fixes."""
-        search = self.search()
+        search, graph = self.search(), self.graph
         if search.base is None:
-            return frozenset()
-        latents = (node for node in range(self.graph.size) if node not in self.graph.indicator_of)
+            return []
+        latents = (node for node in range(graph.size) if node not in graph.indicator_of)
         scales = ((node, search.solver.space(node, search.base).scale(node)) for node in latents)
-        return frozenset(node for node, scale in scales if scale and scale.keys() != {CONSTANT})
-
-    def true_value(self, quantity: Quantity) -> sympy.Expr | None:
-        """A quantity of the model's own graph at its own weights, or None if it has no value there."""
-        self.unmetered()
-        found = self.directions
-        truth = Rival(Solver(self.truth, found, self._charge), [1 << own for own in found.own])
-        return None if truth.reading(quantity) is NoValue.UNDEFINED else truth.value(quantity)
+        return [graph.names[node] for node, scale in scales if scale and scale.keys() != {CONSTANT}]
 
     def keeps_apart(self, quantity: Quantity, rival: Rival) -> bool:
         """Whether the directions of a rival from a model with the same nodes give a second value here too.
@@ -186,10 +189,8 @@ class GraphAnswers:
         found, graph, assignment = self.directions, self.graph, rival.assignment
         if found.own != rival.solver.vectors.own or graph.constraints.others:
             return False
-        truth = [1 << own for own in found.own]
-        first = quantity.value(Solver(graph, found, self._charge), truth)
-        moved = (node for node, mask in enumerate(truth) if assignment[node] != mask)
-        blocks = graph.blocks_around([*moved, *quantity.solved])
+        first = quantity.value(Solver(graph, found, self._charge), [1 << own for own in found.own])
+        blocks = graph.blocks_around([*rival.moved, *quantity.solved])
         for pinning in self.pinnings() if not isinstance(first, NoValue) else ():
             solver = Solver(graph, found, self._charge, pinning)
             if all(solver.is_feasible(block, assignment) for block in blocks if block.restrictions):
@@ -199,26 +200,26 @@ class GraphAnswers:
                 return not isinstance(second, NoValue) and second != first
         return False
 
-    def spread(self, quantity: Quantity, ends: tuple[int, ...], steps: int | None = None) -> IdentifiedSet:
+    def spread(self, quantity: Quantity, steps: int | None = None) -> IdentifiedSet:
         try:
-            return self._spread(quantity, ends, steps)
+            return self._spread(quantity, steps)
         except LimitError as error:
-            return IdentifiedSet("unknown", doubt=f"the search for rivals takes {error}")
+            return IdentifiedSet(quantity, "unknown", doubt=f"the search for rivals takes {error}")
         finally:
             self._renew(self.steps)
 
-    def _spread(self, quantity: Quantity, ends: tuple[int, ...], steps: int | None) -> IdentifiedSet:
+    def _spread(self, quantity: Quantity, steps: int | None) -> IdentifiedSet:
         """The search without pinning bounds the set from outside, and those with one from inside."""
         outer = self.search(None, steps)
         widest = outer.enumerate_values(quantity)
         if outer.base is None:
-            return IdentifiedSet("none", survey=widest)
+            return IdentifiedSet(quantity, "none")
         rivals: dict[Reading | None, Rival] = {}
         if self.is_own:
             truth, value = Rival(outer.solver, outer.base), widest.base_value
             # The truth may be a special point among rivals that do give the quantity a value.
             if self.graph.looped and truth.reading(quantity) is NoValue.UNDEFINED:
-                return IdentifiedSet("none", is_undefined=True)
+                return IdentifiedSet(quantity, "none")
             # Without constraints, a quantity that is open at the truth has no values to be compared with.
             if value in (None, NoValue.OPEN) and self.graph.restrictions:
                 value = truth.reading(quantity)
@@ -227,7 +228,7 @@ class GraphAnswers:
         def is_complete() -> bool:
             return widest.proof is not None and bool(rivals) and rivals.keys() == widest.values.keys()
 
-        for pinning in self.pinnings(ends):
+        for pinning in self.pinnings(quantity.ends):
             if is_complete():
                 break
             search = self.search(pinning, steps)
@@ -237,18 +238,20 @@ class GraphAnswers:
             if inner.varying is not None:
                 first = next(iter(rivals.values()), Rival(search.solver, inner.varying, quantity))
                 return IdentifiedSet(
-                    "infinite", (first, Rival(search.solver, inner.varying, quantity, first))
+                    quantity, "infinite", (first, Rival(search.solver, inner.varying, quantity, first))
                 )
         if is_complete():
             count: Count = "one" if len(rivals) == 1 else "finite"
-            return IdentifiedSet(count, tuple(rivals.values()), widest, values=tuple(rivals))
+            return IdentifiedSet(
+                quantity, count, tuple(rivals.values()), "", widest.proof, tuple(rivals), widest.has_undefined
+            )
         if widest.stopped is not None:
             doubt = f"the search for rivals takes {widest.stopped}"
         elif widest.proof is not None and not widest.values:
             doubt = "setting the cause leaves a loop with no solution in every rival"
         else:
             doubt = NOT_LINEAR
-        return IdentifiedSet("unknown", tuple(rivals.values()), doubt=doubt)
+        return IdentifiedSet(quantity, "unknown", tuple(rivals.values()), doubt)
 
 
 class Certifier:
@@ -260,24 +263,26 @@ class Certifier:
         answers.unmetered()
 
     def _column(self, direction: int) -> str | None:
-        found = self._answers.directions
-        return None if direction == ZERO else found.truth.names[found.leaders[direction]]
+        return None if direction == ZERO else self._answers.directions.name(direction)
 
     def _nodes(self, nodes: Sequence[int]) -> list[str]:
         return [self._graph.names[node] for node in nodes]
 
-    def _reason(self, step: Deduction) -> dict[str, Any]:
-        columns = [self._column(direction) for direction in bits(step.directions)]
-        if step.by == "counting":
-            return {"by": step.by, "columns": columns}
+    def _reason(self, step: Deduction) -> Data:
+        data: Data = {"by": step.by}
         if step.by == "rank":
-            return {"by": step.by, "equations": self._nodes(self._graph.block_of[step.node].members)}
-        return {"by": step.by, "node": self._graph.names[step.node]} | (
-            {"keeps": columns} if step.by == "span" else {}
-        )
+            return data | {"equations": self._nodes(self._graph.block_of[step.node].members)}
+        columns = list(map(self._column, bits(step.directions)))
+        if step.by == "counting":
+            return data | {"columns": columns}
+        data["node"] = self._graph.names[step.node]
+        return data | {"keeps": columns} if step.by == "span" else data
 
-    def _case(self, branch: CaseTree, values: Sequence[Reading | None]) -> dict[str, Any]:
-        data: dict[str, Any] = {"steps": list(map(self._reason, branch.needs()[0]))}
+    def _steps(self, branch: CaseTree) -> Data:
+        return {"steps": list(map(self._reason, branch.needs()[0]))}
+
+    def _case(self, branch: CaseTree, values: Sequence[Reading | None]) -> Data:
+        data = self._steps(branch)
         if branch.excluded is not None:
             return data | {"excluded": self._reason(branch.excluded)}
         if branch.split is None:
@@ -285,52 +290,49 @@ class Certifier:
         cases = [{"column": self._column(d), **self._case(case, values)} for d, case in branch.cases.items()]
         return data | {"split": self._graph.names[branch.split], "cases": cases}
 
-    def _proof(self, parts: Sequence[tuple[tuple[str, ...], Quantity, IdentifiedSet]]) -> dict[str, Any]:
+    def _proof(self, parts: Sequence[IdentifiedSet]) -> Data:
         """The steps that hold before any split, and then a case split for each quantity."""
-        reads, splits = 0, []
-        for variables, quantity, spread in parts:
-            assert spread.survey is not None and spread.survey.proof is not None
-            proof = spread.survey.proof
-            reads |= proof.needs()[1]
-            about = {"variables": list(variables), "equations": self._nodes(quantity.solved)}
-            splits.append(about | self._case(proof, spread.values))
-        return {
-            "steps": list(map(self._reason, needed_steps(self._opening.steps, reads)[0])),
-            "splits": splits,
-        }
+        opening, splits = CaseTree(self._opening.steps), []
+        for part in parts:
+            assert part.proof is not None
+            opening.reads |= part.proof.needs()[1]
+            about = {
+                "variables": self._nodes(part.quantity.ends),
+                "equations": self._nodes(part.quantity.solved),
+            }
+            splits.append(about | self._case(part.proof, part.values))
+        return self._steps(opening) | {"splits": splits}
 
     def _witness(self, kind: str, **details: Any) -> Witness:
         graph = {} if self._answers.is_own else {"graph": str(self._answers.assumed)}
         return make_witness(kind, self._answers.model, **details, **graph)
 
-    def _about(self, question: Question) -> dict[str, Any]:
-        unscaled = self._nodes(sorted(self._answers.unscaled)) if question.about == "model" else []
-        return {"about": question.about, "variables": list(question.variables), "up_to_scale": unscaled}
+    def _about(self, question: Question, parts: Sequence[IdentifiedSet]) -> Data:
+        """The question and, on another graph than the model's, the weights that stand for the truth."""
+        unscaled = list(self._answers.unscaled) if question.about == "model" else []
+        data: Data = {"about": question.about, "variables": list(question.variables), "up_to_scale": unscaled}
+        if parts and not self._answers.is_own:
+            data["fitted"] = self._rival(parts[0].rivals[0])
+        return data
 
     @staticmethod
-    def _rival(rival: Rival) -> dict[str, Any]:
+    def _rival(rival: Rival) -> Data:
         return {"other": str(rival.model), "noises": rival.noises}
 
-    def _fitted(self, spread: IdentifiedSet) -> dict[str, Any]:
-        return {} if self._answers.is_own else {"fitted": self._rival(spread.rivals[0])}
+    def identified(self, question: Question, parts: Sequence[IdentifiedSet]) -> Witness:
+        return self._witness("cases", **self._about(question, parts), proof=self._proof(parts))
 
-    def identified(
-        self, question: Question, parts: Sequence[tuple[tuple[str, ...], Quantity, IdentifiedSet]]
-    ) -> Witness:
-        fitted = self._fitted(parts[0][2]) if parts else {}
-        return self._witness("cases", **self._about(question), **fitted, proof=self._proof(parts))
-
-    def not_identified(self, question: Question, quantity: Quantity, spread: IdentifiedSet) -> Witness:
+    def not_identified(self, question: Question, spread: IdentifiedSet) -> Witness:
         if spread.count == "none":
             return self.no_explanation()
         _, second, *further = spread.rivals
-        details = self._about(question) | self._fitted(spread) | self._rival(second)
+        details = self._about(question, [spread]) | self._rival(second)
         if question.about != "model":
             details["further"] = list(map(self._rival, further))
             if spread.count == "finite":
-                details["proof"] = self._proof([(question.variables, quantity, spread)])
-            elif spread.count == "infinite" and (family := second.family(quantity)) is not None:
-                details["family"] = {"symbol": family[0], "other": str(family[1])}
+                details["proof"] = self._proof([spread])
+            elif spread.count == "infinite" and (family := second.family(spread.quantity)):
+                details["family"] = family
         return self._witness("rival", **details)
 
     def explanation(self, rival: Rival) -> Witness:
@@ -367,6 +369,7 @@ class _TracedDirections(Directions):
     def __init__(self, found: Directions) -> None:
         self._found, self.truth, self.field = found, found.truth, _TracedField(found.field)
         self.symbols: dict[sympy.Symbol, tuple[int, int]] = {}
+        self.unit = cache(self._unit)
 
     def _entry(self, node: int, number: int, value: Scalar) -> Scalar:
         # No weight can have such a name.
@@ -380,15 +383,8 @@ class _TracedDirections(Directions):
     def direction(self, number: int) -> Vector:
         return {self.truth.variable_at[node]: entry for node, entry in self.seen_column(number).items()}
 
-    def unit(self, row: str) -> Vector:
+    def _unit(self, row: str) -> Vector:
         return {self.truth.variable_at[self.truth.rows[row]]: self.field.one}
-
-
-class Formula(NamedTuple):
-    """`columns` says, for each column that `expression` uses, how it is known among unlabelled ones."""
-
-    expression: sympy.Expr
-    columns: dict[str, str]
 
 
 def _plainest_column(found: Directions, cause: int, outcome: int) -> int | None:
@@ -431,19 +427,21 @@ def _told_apart(answers: GraphAnswers, number: int) -> str:
     pattern, alike = _by_zeros(found, number)
     if alike == 1:
         return f"the only one that is {pattern}"
-    base = answers.search().base or []
-    holders = [node for node in range(graph.size) if base[node] == 1 << number]
+    holders = [node for node, mask in enumerate(answers.search().base or []) if mask == 1 << number]
     near = sorted({*holders, *(parent for node in holders for parent in graph.parents[node])})
-    names = listed([name_text(graph.names[node]) for node in near])
+    names = names_text(graph.names[node] for node in near)
     return (
         f"one of the {alike} that are {pattern}; take any with which the graph's equations "
         f"(those of {names} among them) can be solved, as each gives the same value"
     )
 
 
-def identifying_formula(answers: GraphAnswers, quantity: Quantity, cause: int, outcome: int) -> Formula:
-    """For an identified effect on an acyclic graph: one rival's solution, traced in the entries of W."""
-    search, found, graph = answers.search(), answers.directions, answers.graph
+def identifying_formula(answers: GraphAnswers, quantity: Quantity) -> tuple[sympy.Expr, dict[str, str]]:
+    """For an identified effect on an acyclic graph: one rival's solution, traced in the entries of W.
+
+    With it comes, for each column that it uses, how that is known among unlabelled ones.
+    """
+    search, found, (cause, outcome) = answers.search(), answers.directions, quantity.ends
     answers.unmetered()
     assignment, vectors = list(search.base or []), _TracedDirections(found)
     if (
@@ -452,24 +450,18 @@ def identifying_formula(answers: GraphAnswers, quantity: Quantity, cause: int, o
         and (plain := _plainest_column(found, cause, outcome))
     ):
         assignment[cause] = 1 << plain
-    solver = Solver(graph, vectors, search.solver.meter)
+    solver = Solver(answers.graph, vectors, search.solver.meter)
     for trial in range(TRIALS):
-        point = SolutionPoint(solver, assignment, trial_parameters(solver.field, trial))
         try:
-            result = quantity.at(point)
+            result = quantity.at(trial_point(solver, assignment, trial))
         except ZeroDivisionError:
             continue
         assert isinstance(result, TracedNumber), "on an acyclic graph every effect has a value"
         expression = result.in_lowest_terms(term_budget())
-        used = {
-            symbol: vectors.symbols[symbol] for symbol in expression.free_symbols if symbol in vectors.symbols
-        }
-        names = {n: found.truth.names[found.leaders[n]] for n in sorted(n for _, n in used.values())}
-        entries = {
-            symbol: W[sympy.Symbol(found.truth.row_of[node]), sympy.Symbol(names[number])]
-            for symbol, (node, number) in used.items()
-        }
-        return Formula(
-            expression.xreplace(entries), {name: _told_apart(answers, n) for n, name in names.items()}
-        )
+        entries, used = {}, set()
+        for symbol in expression.free_symbols & vectors.symbols.keys():
+            node, number = vectors.symbols[symbol]
+            entries[symbol] = W[sympy.Symbol(found.truth.row_of[node]), sympy.Symbol(found.name(number))]
+            used.add(number)
+        return expression.xreplace(entries), {found.name(n): _told_apart(answers, n) for n in sorted(used)}
     raise LimitError(f"too many trials of small weights for a formula: the limit is {TRIALS}")

@@ -1,7 +1,7 @@
 """The report on a model whose graph is given: its verdicts, their JSON and their layout."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -15,21 +15,19 @@ from theorycheck.core.results import LaidOut, notice_blocks, versioned
 from theorycheck.core.verdict import Verdict, note_open
 from theorycheck.identify.effect import marked_blocks
 from theorycheck.identify.known.covariances.answers import UnidentifiedParameter, covariances_of
-from theorycheck.identify.known.covariances.parameters import Parameters
 from theorycheck.identify.known.effect import (
     KnownEffect,
-    deferred,
     how_many,
     non_gaussian_condition,
     verdict_on,
     with_covariances_alone,
 )
-from theorycheck.identify.known.identified_sets import GraphAnswers, IdentifiedSet
+from theorycheck.identify.known.identified_sets import Certifier, Data, GraphAnswers, IdentifiedSet
 from theorycheck.identify.known.rivals import Weight
 from theorycheck.identify.question import IDENTIFIED, Question, grounds, in_users_terms, marked_pairs
 from theorycheck.models.constraints import Edge
-from theorycheck.models.model import Model, constraints_of, expanded, hidden_causes, name_of
-from theorycheck.models.names import edge_text, name_text
+from theorycheck.models.model import Model, expanded, hidden_causes, name_of
+from theorycheck.models.names import edge_text, names_text
 
 # Enough to count the values of nearly any weight that is on no large loop.
 _LEAST_STEPS = 5_000
@@ -55,8 +53,7 @@ _WITH_THE_GRAPH_UNKNOWN = frozenset(
 )
 
 
-def _names(names: Iterable[str]) -> str:
-    return listed(list(map(name_text, names)))
+Weights = dict[Edge, IdentifiedSet]
 
 
 class KnownReport(LaidOut):
@@ -73,8 +70,9 @@ class KnownReport(LaidOut):
         self._answers, self._edges = GraphAnswers(model, graph, budget), expanded(graph).edges
         self.scope, self.assumptions = self._answers.scope, self._answers.assumptions
         self.question = Question("model", (), graph, self.assumptions, graph is model, because)
-        self._weights: dict[tuple[Edge, bool], tuple[Weight, IdentifiedSet]] = {}
+        self._weights: dict[Hashable, IdentifiedSet] = {}
         self._spare_steps = self._answers.whole_steps
+        self._arcs, self._covariances = hidden_causes(graph), covariances_of(graph)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return KnownReport, (self.model, self.graph, self._answers.steps, self.question.because)
@@ -109,29 +107,22 @@ class KnownReport(LaidOut):
         """The effect of each marked `exposure` on each marked `outcome`."""
         return tuple(self.effect(*pair) for pair in marked_pairs(self.graph))
 
-    def _weight(
-        self, edge: Edge, *, up_to_scale: bool = False, steps: int | None = None
-    ) -> tuple[Weight, IdentifiedSet]:
+    def _weight(self, edge: Edge, *, up_to_scale: bool = False, steps: int | None = None) -> IdentifiedSet:
         answers = self._answers
-        index = answers.graph.link_of[edge]
-        ends = answers.graph.links[index][:2]
-        up_to_scale = up_to_scale and not answers.unscaled.isdisjoint(ends)
-        if (edge, up_to_scale) in self._weights:
-            return self._weights[edge, up_to_scale]
-        quantity = Weight(answers.graph, index, answers.unscaled if up_to_scale else frozenset())
-        found = quantity, answers.spread(quantity, ends, steps)
-        if steps is None or found[1].count != "unknown":
-            self._weights[edge, up_to_scale] = found
+        unscaled = tuple(name for name in edge if up_to_scale and name in answers.unscaled)
+        if (edge, unscaled) in self._weights:
+            return self._weights[edge, unscaled]
+        found = answers.spread(Weight(answers.graph, answers.graph.link_of[edge], unscaled), steps)
+        if steps is None or found.count != "unknown":
+            self._weights[edge, unscaled] = found
         return found
 
-    def _in_one_budget(
-        self, edges: Iterable[Edge], *, up_to_scale: bool
-    ) -> dict[Edge, tuple[Weight, IdentifiedSet]]:
+    def _in_one_budget(self, edges: Iterable[Edge], *, up_to_scale: bool) -> Weights:
         """Each weight has a small part of the budget, and those left undecided share what the report has."""
         answers = self._answers
         part = min(answers.steps, max(answers.steps // (4 * len(self._edges) + 1), _LEAST_STEPS))
         found = {edge: self._weight(edge, up_to_scale=up_to_scale, steps=part) for edge in edges}
-        for edge, (_, spread) in found.items():
+        for edge, spread in found.items():
             if spread.status == "undecided" and (steps := min(answers.steps, self._spare_steps)) > part:
                 before = answers.spent
                 found[edge] = self._weight(edge, up_to_scale=up_to_scale, steps=steps)
@@ -139,12 +130,12 @@ class KnownReport(LaidOut):
         return found
 
     @cached_property
-    def _every_weight(self) -> dict[Edge, tuple[Weight, IdentifiedSet]]:
+    def _every_weight(self) -> Weights:
         return self._in_one_budget(self._edges, up_to_scale=False)
 
     def _weight_verdict(self, edge: Edge) -> Verdict:
         """The verdict that the report gives among all the others."""
-        return verdict_on(self._answers, Question("weight", edge), *self._every_weight[edge])
+        return verdict_on(self._answers, Question("weight", edge), self._every_weight[edge])
 
     def weight_identified(self, parent: Name, child: Name) -> Verdict:
         """Whether every rival gives an edge the same weight.
@@ -157,25 +148,24 @@ class KnownReport(LaidOut):
         edge = (name_of(self.graph, parent), name_of(self.graph, child))
         if edge not in self.graph.edges:
             raise TheoryCheckError(f"the graph has no edge {edge_text(*edge)}")
-        return verdict_on(self._answers, Question("weight", edge), *self._weight(edge))
+        return verdict_on(self._answers, Question("weight", edge), self._weight(edge))
+
+    def _is_unscaled(self, edge: Edge) -> bool:
+        return not set(edge).isdisjoint(self._answers.unscaled)
 
     @cached_property
-    def _up_to_scale(self) -> dict[Edge, tuple[Weight, IdentifiedSet]]:
-        unscaled = set(self._unscaled_names())
-        touched = (edge for edge in self._edges if not unscaled.isdisjoint(edge))
+    def _up_to_scale(self) -> Weights:
+        touched = filter(self._is_unscaled, self._edges)
         return self._every_weight | self._in_one_budget(touched, up_to_scale=True)
-
-    def _unscaled_names(self) -> list[str]:
-        return [self._answers.graph.names[node] for node in sorted(self._answers.unscaled)]
 
     @cached_property
     def only_scale_missing(self) -> tuple[str, ...]:
         """The latents of which only the scale is open: one fixed weight would settle all their edges."""
         try:
             open_ends = {
-                name for edge, (_, s) in self._up_to_scale.items() if s.status != "holds" for name in edge
+                name for edge, s in self._up_to_scale.items() if s.status != "holds" for name in edge
             }
-            return tuple(name for name in self._unscaled_names() if name not in open_ends)
+            return tuple(name for name in self._answers.unscaled if name not in open_ends)
         except LimitError:
             return ()
 
@@ -187,86 +177,74 @@ class KnownReport(LaidOut):
         leave finitely many values has just one.
         """
         if not self._answers.graph.constraints.others or any(
-            spread.status != "holds" for _, spread in self._up_to_scale.values()
+            spread.status != "holds" for spread in self._up_to_scale.values()
         ):
             return ()
         if (open_parameters := self.not_by_covariances) is None:
             return ()
-        parameters = Parameters(self._answers.graph)
+        parameters, names = self._covariances.parameters, self._answers.graph.names
         loose = {name for part in open_parameters if part.kind == "weight" for name in part.variables}
-        sized = {
-            self._answers.graph.names[node]
-            for node in self._answers.unscaled & parameters.variance_of.keys()
-            if parameters.expression(parameters.variance_of[node]).is_positive
-        }
+        variances = parameters.variance_of.items()
+        sized = {names[node] for node, index in variances if parameters.expression(index).is_positive}
         return tuple(name for name in self.only_scale_missing if name in sized - loose)
 
     def _scale_verdict(self) -> Verdict:
         """The proof of `only_scale_missing`, for a model whose own verdict does not hold it."""
         names = self.only_scale_missing
-        parts = [
-            (edge, *found) for edge, found in self._up_to_scale.items() if not set(edge).isdisjoint(names)
-        ]
-        reason = f"every weight at {_names(names)} is identified up to scale"
-        return deferred(
-            self._answers, "holds", reason, lambda c: c.identified(Question("model", names), parts)
-        )
+        parts = [found for edge, found in self._up_to_scale.items() if not set(edge).isdisjoint(names)]
+        reason = f"every weight at {names_text(names)} is identified up to scale"
+        return self._answers.verdict("holds", reason, lambda c: c.identified(Question("model", names), parts))
 
     @cached_property
     def model_identified(self) -> Verdict:
         """Whether all the weights are identified, up to the scales of the latents that have no fixed one."""
         answers, question = self._answers, Question("model")
         try:
-            parts = [(edge, *found) for edge, found in self._up_to_scale.items()]
-            signs = self._only_sign_missing
-            unscaled, arcs = self._unscaled_names(), hidden_causes(self.graph)
-            scales = [name for name in unscaled if name not in signs and name not in arcs]
+            parts, signs, unscaled = self._up_to_scale, self._only_sign_missing, answers.unscaled
             if answers.search().base is None:
                 reason = "no weights on the given graph give the model's data"
-                return deferred(answers, "fails", reason, lambda certifier: certifier.no_explanation())
+                return answers.verdict("fails", reason, Certifier.no_explanation)
         except LimitError as error:
-            reason = f"the model is not settled: the search for rivals takes {error}"
-            return Verdict("undecided", reason, self.scope, self.assumptions)
+            return answers.undecided(f"the model is not settled: the search for rivals takes {error}")
+        scales = [name for name in unscaled if name not in signs and name not in self._arcs]
         left = " and ".join(
-            f"the {what} of {_names(names)}" for what, names in (("sign", signs), ("scale", scales)) if names
+            f"the {what} of {names_text(names)}"
+            for what, names in (("sign", signs), ("scale", scales))
+            if names
         )
         up_to = f", up to {left}" if left else ""
-        if failed := [part for part in parts if part[2].status == "fails"]:
+        if failed := [edge for edge, spread in parts.items() if spread.status == "fails"]:
             # A weight that the user wrote, and that no scale touches, is the plainest example.
-            edge, quantity, spread = min(
-                failed, key=lambda part: (part[0][0] in arcs, not set(part[0]).isdisjoint(unscaled))
-            )
-            reason = f"the weight of {edge_text(*edge)} has {how_many(spread)}"
-            reason += "" if set(edge).isdisjoint(unscaled) else up_to
-            return deferred(answers, "fails", reason, lambda c: c.not_identified(question, quantity, spread))
-        for edge, _, spread in parts:
+            edge = min(failed, key=lambda edge: (edge[0] in self._arcs, self._is_unscaled(edge)))
+            reason = f"the weight of {edge_text(*edge)} has {how_many(parts[edge])}"
+            if self._is_unscaled(edge):
+                reason += up_to
+            return answers.verdict("fails", reason, lambda c: c.not_identified(question, parts[edge]))
+        for edge, spread in parts.items():
             if spread.status == "undecided":
-                reason = f"the model is not settled: for {edge_text(*edge)}, {spread.doubt}"
-                return Verdict("undecided", reason, self.scope, self.assumptions)
-        return deferred(
-            answers, "holds", f"every weight is identified{up_to}", lambda c: c.identified(question, parts)
-        )
+                return answers.undecided(f"the model is not settled: for {edge_text(*edge)}, {spread.doubt}")
+        reason = f"every weight is identified{up_to}"
+        return answers.verdict("holds", reason, lambda c: c.identified(question, list(parts.values())))
 
     @property
     def not_by_covariances(self) -> tuple[UnidentifiedParameter, ...] | None:
         """The parameters to which covariances alone leave infinitely many values; None if undecided."""
-        covariances = covariances_of(self.graph)
-        if covariances.obstacle:
-            note_open(f"what covariances identify is not settled: {covariances.obstacle}")
-        return covariances.unidentified()
+        if obstacle := self._covariances.obstacle:
+            note_open(f"what covariances identify is not settled: {obstacle}")
+        return self._covariances.unidentified()
 
-    def _edge_data(self, edge: Edge) -> dict[str, Any]:
+    def _edge_data(self, edge: Edge) -> Data:
         verdict = self._weight_verdict(edge)
         if len(self._edges) > limits.EDGES_WITH_WITNESSES:
             verdict = Verdict(verdict.status, verdict.reason, verdict.scope, verdict.assumptions)
         return {
             "parent": edge[0],
             "child": edge[1],
-            "count": self._every_weight[edge][1].count,
+            "count": self._every_weight[edge].count,
             "weight": verdict.to_dict(),
         }
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Data:
         """The report as JSON-ready data; docs/json.md lists its keys."""
         parameters = self.not_by_covariances
         needs_proof = self.only_scale_missing and self.model_identified.status != "holds"
@@ -297,29 +275,23 @@ class KnownReport(LaidOut):
         That is known only where each weight has a formula. The covariances are then linear in the variances,
         so that finitely many values are one, unless a constraint is not linear.
         """
-        graph = expanded(self.graph)
-        if self.not_by_covariances != () or len(graph.edges) > _EDGES_WITH_FORMULAS:
+        if self.not_by_covariances != () or len(self._edges) > _EDGES_WITH_FORMULAS:
             return False
-        constraints = (other.expression for other in constraints_of(graph).others)
+        constraints = (other.expression for other in self._answers.graph.constraints.others)
         if any(each.diff(symbol).free_symbols for each in constraints for symbol in each.free_symbols):
             return False
-        edges = (edge for edge in graph.edges if edge[0] not in self._as_covariances)
-        return all(covariances_of(graph).weight(*edge).count == "one" for edge in edges)
+        edges = (edge for edge in self._edges if edge[0] not in self._as_covariances)
+        return all(self._covariances.weight(*edge).count == "one" for edge in edges)
 
     @cached_property
     def _as_covariances(self) -> list[str]:
         """The latents of which covariances have one parameter, the covariance of their two children."""
-        diagram = self._answers.graph
-        return [diagram.names[node] for node in sorted(Parameters(diagram).arcs)]
-
-    @property
-    def _covariances_suffice(self) -> bool:
-        return self.model_identified.status == "holds" and self._has_formulas
+        return [self._answers.graph.names[node] for node in sorted(self._covariances.parameters.arcs)]
 
     def headline(self) -> Block:
         """The verdict on the whole model, under the weakest assumption that gives it."""
         status, reason = self.model_identified.status, self.model_identified.reason
-        covariances, verdict = covariances_of(self.graph), IDENTIFIED[status].capitalize()
+        covariances, verdict = self._covariances, IDENTIFIED[status].capitalize()
         if status != "holds":
             condition, text = "even with non-Gaussian noises" if status == "fails" else "", reason
         elif self.not_by_covariances != ():
@@ -327,8 +299,8 @@ class KnownReport(LaidOut):
         else:
             free = count(covariances.free_parameters or 0, "free parameter")
             freedom = f"with {count(covariances.degrees_of_freedom or 0, 'degree')} of freedom"
-            if written := [name for name in self._as_covariances if name not in hidden_causes(self.graph)]:
-                freedom += f", counting {_names(written)} only as a covariance"
+            if written := [name for name in self._as_covariances if name not in self._arcs]:
+                freedom += f", counting {names_text(written)} only as a covariance"
             condition, text = "from covariances alone", f"all {free}, {freedom}"
             if not self._has_formulas:
                 verdict, text = "Locally identified", f"finitely many values for {free}, {freedom}. "
@@ -337,10 +309,10 @@ class KnownReport(LaidOut):
         return headline(status, verdict, f" {setting}: {text}.")
 
     def _weights_text(self) -> str:
-        arcs, found = hidden_causes(self.graph), self._every_weight
+        found = self._every_weight
         with suppress(LimitError):
             found = self._up_to_scale
-        free = {e: s for e, (_, s) in found.items() if e not in self.graph.fixed and e[0] not in arcs}
+        free = {e: s for e, s in found.items() if e not in self.graph.fixed and e[0] not in self._arcs}
         if any(spread.count == "none" for spread in free.values()):
             return ""
         lists = defaultdict(list)
@@ -356,16 +328,15 @@ class KnownReport(LaidOut):
 
     def _covariances_text(self) -> str:
         if (parameters := self.not_by_covariances) is None:
-            return f"undecided: {covariances_of(self.graph).obstacle}"
+            return f"undecided: {self._covariances.obstacle}"
         if not parameters:
             return "" if self.model_identified.status == "holds" else "leave finitely many values"
         weights = [edge_text(*each.variables) for each in parameters if each.kind == "weight"]
         others = [str(each) for each in parameters if each.kind != "weight"]
-        text = f"alone do not identify {listed(others, _SHOWN_PARAMETERS)}"
-        if weights:
-            text = f"alone do not identify {listed(weights, _SHOWN_PARAMETERS)}"
-            text += f", nor {len(others):,} of the variances and covariances" if others else ""
-        lack = -(covariances_of(self.graph).degrees_of_freedom or 0)
+        text = f"alone do not identify {listed(weights or others, _SHOWN_PARAMETERS)}"
+        if weights and others:
+            text += f", nor {len(others):,} of the variances and covariances"
+        lack = -(self._covariances.degrees_of_freedom or 0)
         return f"{text}: the model has {count(lack, 'free parameter')} too many" if lack > 0 else text
 
     def section(self, details: bool = False) -> list[Block]:
@@ -377,19 +348,16 @@ class KnownReport(LaidOut):
             Whether to add what holds and needs no action.
         """
         signs = self._only_sign_missing if self.only_scale_missing else ()
-        scales = [
-            name for name in self.only_scale_missing if name not in (*signs, *hidden_causes(self.graph))
-        ]
+        scales = [name for name in self.only_scale_missing if name not in (*signs, *self._arcs)]
+        holds = self.model_identified.status == "holds"
         rows = {
-            "free weights": self._weights_text()
-            if details or self.model_identified.status != "holds"
-            else "",
+            "free weights": self._weights_text() if details or not holds else "",
             "covariances": self._covariances_text(),
-            "to set a scale": f"fix one loading for each latent: {_names(scales)}" if scales else "",
+            "to set a scale": f"fix one loading for each latent: {names_text(scales)}" if scales else "",
             "scope": self.scope if details else "",
         }
         assumed, effects = self.assumptions, self.marked_effects
-        if self._covariances_suffice and all(effect.by_covariances == "one" for effect in effects):
+        if holds and self._has_formulas and all(effect.by_covariances == "one" for effect in effects):
             assumed = *with_covariances_alone(assumed), Assumption.GENERIC
         table = Table([row for row in rows.items() if row[1]])
         return [*marked_blocks(effects), self.headline(), table, grounds(assumed, self.model)]

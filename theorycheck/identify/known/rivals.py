@@ -5,7 +5,7 @@ A weight or a total effect is identified when it has one value over all rivals.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
@@ -14,7 +14,7 @@ from typing import cast
 
 import sympy
 
-from theorycheck.algebra.elimination import ReducedForm, Vector
+from theorycheck.algebra.elimination import ReducedForm, Vector, plus_multiple
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.core import limits
@@ -31,6 +31,7 @@ from theorycheck.identify.known.solutions import (
     direction_in,
     ratio,
     settled,
+    unsettled,
 )
 from theorycheck.models.constraints import Edge
 from theorycheck.models.effects import term_budget
@@ -48,17 +49,26 @@ Reading = Scalar | tuple[Scalar | int | None, ...] | NoValue
 
 
 class Quantity(ABC):
-    """`solved` are the nodes whose blocks bear on it, and `scope` those whose directions do."""
+    """A weight or an effect between two `ends`, which is read off the columns of the `sources`.
 
-    def __init__(self, graph: Diagram, ends: Iterable[int], solved: Iterable[int]) -> None:
-        self.graph = graph
-        blocks = [graph.block_of[node] for node in solved]
+    `solved` are the nodes whose blocks bear on it, and `scope` those whose directions do.
+    """
+
+    _needs_scales = True
+
+    def __init__(self, graph: Diagram, cause: int, outcome: int, sources: Sequence[int] = ()) -> None:
+        self.graph, self.ends, self._sources = graph, (cause, outcome), sources
+        blocks = [graph.block_of[node] for node in sources if self._needs_scales]
         self.solved = tuple(dict.fromkeys(node for block in blocks for node in block.members))
-        self.scope = tuple(dict.fromkeys((*ends, *(node for block in blocks for node in block.scope))))
+        self.scope = tuple(dict.fromkeys((*sources, *(node for block in blocks for node in block.scope))))
 
-    @abstractmethod
     def value(self, solver: Solver, candidates: Candidates) -> Reading:
         """Its value wherever each node takes one of its `candidates`, or a `NoValue`."""
+        if unsettled(self._sources, candidates):
+            return NoValue.OPEN
+        point = SolutionPoint.at_random(solver, candidates, "any")
+        value = self.at(point)
+        return NoValue.OPEN if point.used else value
 
     @abstractmethod
     def at(self, point: SolutionPoint) -> Scalar | NoValue: ...
@@ -69,133 +79,95 @@ class Quantity(ABC):
 
 
 class Weight(Quantity):
-    """A link's weight, with each end that is in `unscaled` measured in the units of its own direction."""
+    """A link's weight, with each end that is named in `unscaled` measured in the units of its direction."""
 
-    def __init__(self, graph: Diagram, index: int, unscaled: frozenset[int] = frozenset()) -> None:
-        self.index, self.link = index, graph.links[index]
-        parent, child = self.link[:2]
-        self._unscaled = [node for node in (parent, child) if node in unscaled]
-        # The weight is t / s of the child. In its direction's units, an end's s is multiplied or divided out.
-        self._divisors = [parent] if parent in unscaled else []
-        if child not in unscaled:
-            self._divisors.append(child)
-        self._is_known = self.link.is_fixed and not self._unscaled
-        ends = () if self._is_known else (child, parent)
-        super().__init__(graph, ends, ends)
+    def __init__(self, graph: Diagram, index: int, unscaled: Container[str] = ()) -> None:
+        self.index = index
+        parent, child, _, is_fixed = graph.links[index]
+        self._unscaled = [node for node in (parent, child) if graph.names[node] in unscaled]
+        super().__init__(graph, parent, child, () if is_fixed and not self._unscaled else (child, parent))
 
     def value(self, solver: Solver, candidates: Candidates) -> Reading:
-        field = solver.field
-        if self._is_known:
-            return field.element(self.link.weight)
-        parent, child = self.link[:2]
+        if not self._sources:
+            return super().value(solver, candidates)
+        field, (parent, child) = solver.field, self.ends
         own, *directions = (settled(candidates[node]) for node in (child, *self._unscaled))
         if own is None or not all(directions):
             return NoValue.OPEN
         space = solver.space(parent, candidates)
         top = (space.product(self.index) or {}) if own else space.direct_weight(self.index)
+        # The weight is t / s of the child. In its direction's units, an end's s is multiplied or divided out.
+        divisors = {parent: parent in self._unscaled, child: own and child not in self._unscaled}
         bottom: Vector = {CONSTANT: field.one}
-        for node in (node for node in self._divisors if top and (own or node != child)):
+        for node in filter(divisors.get, self.ends) if top else ():
             scale = solver.space(node, candidates).scale(node) or {}
             # The numerator is affine, so at most one factor of the denominator can vary.
             if scale.keys() != {CONSTANT}:
                 scale, bottom = bottom, scale
             if scale.keys() != {CONSTANT}:
                 return NoValue.OPEN
-            bottom = {key: entry * scale[CONSTANT] for key, entry in bottom.items()}
+            bottom = plus_multiple({}, scale[CONSTANT], bottom)
         if (value := ratio(top, bottom, field.zero)) is None:
             return NoValue.OPEN
-        return (value, *directions) if self._unscaled else value
+        return (value, *directions) if directions else value
 
     def at(self, point: SolutionPoint) -> Scalar:
         value = point.weight(self.index)
         for node in self._unscaled:
             if scale := point.scale(node):
-                value = value * scale if node == self.link.child else value / scale
+                value = value * scale if node == self.ends[1] else value / scale
         return value
 
     def reading(self, point: SolutionPoint) -> Reading:
-        directions = [settled(point.candidates[node]) for node in self._unscaled]
-        return (self.at(point), *directions) if directions else self.at(point)
+        value, directions = self.at(point), list(map(point.direction, self._unscaled))
+        return (value, *directions) if directions else value
 
 
 class _NoPath(Quantity):
     """The effect of a variable on itself, or on one that does not descend from it."""
 
-    def __init__(self, graph: Diagram, constant: int) -> None:
-        super().__init__(graph, (), ())
-        self._constant = constant
-
-    def value(self, solver: Solver, candidates: Candidates) -> Reading:
-        return solver.field.rational(self._constant)
-
     def at(self, point: SolutionPoint) -> Scalar:
-        return point.field.rational(self._constant)
+        cause, outcome = self.ends
+        return point.field.one if cause == outcome else point.field.zero
 
 
 class RatioOfEntries(Quantity):
     """An effect between variables that are not latent, which the cause's direction alone decides."""
 
-    def __init__(self, graph: Diagram, cause: int, outcome: int) -> None:
-        super().__init__(graph, [cause], ())
-        self._cause, self._rows = cause, (graph.names[outcome], graph.names[cause])
-
-    def _of(self, solver: Solver, direction: int) -> Scalar | NoValue:
-        if direction == ZERO:
-            return NoValue.UNDEFINED
-        top, bottom = solver.vectors.entries(direction, self._rows)
-        return top / bottom if bottom else NoValue.UNDEFINED
-
-    def value(self, solver: Solver, candidates: Candidates) -> Reading:
-        direction = settled(candidates[self._cause])
-        return NoValue.OPEN if direction is None else self._of(solver, direction)
+    _needs_scales = False
 
     def at(self, point: SolutionPoint) -> Scalar | NoValue:
-        return self._of(point.solver, point.candidates[self._cause].bit_length() - 1)
+        bottom, top = point.entries(self.ends[0], self.ends)
+        return top / bottom if bottom else NoValue.UNDEFINED
 
 
 class _ScaledEntry(Quantity):
     """The effect of a latent on no loop on a variable that is not latent: an entry of its column."""
 
-    def __init__(self, graph: Diagram, cause: int, outcome: int) -> None:
-        super().__init__(graph, [cause], [cause])
-        self._cause, self._row = cause, graph.names[outcome]
-
-    def _entry(self, solver: Solver, direction: int) -> Scalar:
-        return solver.vectors.entries(direction, (self._row,))[0] if direction else solver.field.zero
-
-    def value(self, solver: Solver, candidates: Candidates) -> Reading:
-        if (direction := settled(candidates[self._cause])) is None:
-            return NoValue.OPEN
-        if not (entry := self._entry(solver, direction)):
-            return entry
-        scale = solver.space(self._cause, candidates).scale(self._cause) or {}
-        return entry * scale[CONSTANT] if scale.keys() == {CONSTANT} else NoValue.OPEN
-
     def at(self, point: SolutionPoint) -> Scalar:
-        direction = point.candidates[self._cause].bit_length() - 1
-        return self._entry(point.solver, direction) * point.scale(self._cause)
+        cause, outcome = self.ends
+        (entry,) = point.entries(cause, [outcome])
+        return entry and entry * point.scale(cause)
 
 
 class _PathSum(Quantity):
     """Any other effect, from the weights on the paths between its ends."""
 
-    def __init__(self, graph: Diagram, cause: int, outcome: int) -> None:
-        self._ends = cause, outcome
-        between = [node for node in bits(graph.reach[cause]) if graph.reach[node] >> outcome & 1]
-        self._links = {
-            node: [index for index in graph.out[node] if graph.reach[graph.links[index].child] >> outcome & 1]
-            for node in between
-        }
-        self._weights = [Weight(graph, index) for links in self._links.values() for index in links]
-        super().__init__(graph, between, between)
+    @cached_property
+    def _weights(self) -> dict[int, Weight]:
+        graph, between = self.graph, set(self._sources)
+        links = (index for node in self._sources for index in graph.out[node])
+        return {index: Weight(graph, index) for index in links if graph.links[index].child in between}
 
     def _of(self, solver: Solver, field: Field, weight: Callable[[int], Scalar]) -> Scalar | NoValue:
         def children(node: int) -> Vector:
-            return {self.graph.links[index].child: weight(index) for index in self._links[node]}
+            return {
+                graph.links[index].child: weight(index) for index in graph.out[node] if index in self._weights
+            }
 
-        cause, outcome = self._ends
+        graph, (cause, outcome) = self.graph, self.ends
         meter = solver.meter if field is solver.field else None
-        effects = ReducedForm(self.graph.size, field.one, children, watched=self._ends, meter=meter)
+        effects = ReducedForm(graph.size, field.one, children, watched=self.ends, meter=meter)
         column = effects.column(cause)
         if effects.is_singular or cause not in column:
             return NoValue.UNDEFINED
@@ -203,24 +175,21 @@ class _PathSum(Quantity):
 
     def value(self, solver: Solver, candidates: Candidates) -> Reading:
         constants: dict[int, Scalar] = {}
-        for weight in self._weights:
+        for index, weight in self._weights.items():
             if (constant := weight.value(solver, candidates)) is NoValue.OPEN:
                 break
-            constants[weight.index] = cast(Scalar, constant)
+            constants[index] = cast(Scalar, constant)
         else:
             return self._of(solver, solver.field, constants.__getitem__)
-        if any(settled(candidates[node]) is None for node in self.scope):
+        if unsettled(self.scope, candidates):
             return NoValue.OPEN
         first, second = (SolutionPoint.at_random(solver, candidates, salt) for salt in ("first", "second"))
         if (value := self.at(first)) != self.at(second):
             return NoValue.OPEN
-        if (exact := first.in_symbols()) is None:
-            return value
-        return (
-            value
-            if self.at(exact) == (value if isinstance(value, NoValue) else exact.lifted(value))
-            else NoValue.OPEN
-        )
+        exact = first.in_symbols()
+        if exact and self.at(exact) != (value if isinstance(value, NoValue) else exact.lifted(value)):
+            return NoValue.OPEN
+        return value
 
     def at(self, point: SolutionPoint) -> Scalar | NoValue:
         return self._of(point.solver, point.field, point.weight)
@@ -229,27 +198,30 @@ class _PathSum(Quantity):
 def total_effect(graph: Diagram, cause: int, outcome: int) -> Quantity:
     """The effect of setting `cause`, which in a loop is T[outcome, cause] / T[cause, cause]."""
     if cause == outcome or not graph.reach[cause] >> outcome & 1:
-        return _NoPath(graph, int(cause == outcome))
+        return _NoPath(graph, cause, outcome)
     if outcome in graph.indicator_of and cause in graph.indicator_of:
-        return RatioOfEntries(graph, cause, outcome)
+        return RatioOfEntries(graph, cause, outcome, [cause])
     if outcome in graph.indicator_of and cause not in graph.looped:
-        return _ScaledEntry(graph, cause, outcome)
-    return _PathSum(graph, cause, outcome)
+        return _ScaledEntry(graph, cause, outcome, [cause])
+    between = [node for node in bits(graph.reach[cause]) if graph.reach[node] >> outcome & 1]
+    return _PathSum(graph, cause, outcome, between)
 
 
 TRIALS = 40
 
 
-def _trial_number(trial: int, unknown: int) -> int:
+def trial_point(
+    solver: Solver, assignment: Assignment, trial: int, solved: Container[int] | None = None
+) -> SolutionPoint:
     """Small numbers for the free unknowns, plain ones first. An edge into a zero column starts absent."""
-    if trial < 2:
-        return trial + (direction_in(unknown) != ZERO)
-    draw = Random(f"{trial} {unknown}")
-    return draw.randint(1, trial * trial) * draw.choice((1, -1))
 
+    def parameter(unknown: int) -> Scalar:
+        if trial < 2:
+            return solver.field.rational(trial + (direction_in(unknown) != ZERO))
+        draw = Random(f"{trial} {unknown}")
+        return solver.field.rational(draw.randint(1, trial * trial) * draw.choice((1, -1)))
 
-def trial_parameters(field: Field, trial: int) -> Callable[[int], Scalar]:
-    return lambda unknown: field.rational(_trial_number(trial, unknown))
+    return SolutionPoint(solver, assignment, parameter, solved)
 
 
 @dataclass(frozen=True, eq=False)
@@ -264,27 +236,29 @@ class Rival:
     varying: Quantity | None = None
     avoided: "Rival | None" = None
 
+    @property
+    def moved(self) -> list[int]:
+        """On the true graph, the nodes that have changed their directions."""
+        return [node for node, own in enumerate(self.solver.vectors.own) if self.assignment[node] != 1 << own]
+
     @cached_property
     def _solved(self) -> frozenset[int]:
         """The nodes that do not simply keep their true columns and equations."""
         graph = self.solver.graph
         if graph is not self.solver.vectors.truth:
             return frozenset(range(graph.size))
-        moved = (
-            node for node, own in enumerate(self.solver.vectors.own) if self.assignment[node] != 1 << own
-        )
-        blocks = graph.blocks_around(moved)
+        blocks = graph.blocks_around(self.moved)
         if self.solver.pinning is not None:
             blocks += [block for block in graph.block_of if block.restrictions]
         extra = self.varying.solved if self.varying else ()
         return frozenset([*extra, *(node for block in blocks for node in block.members)])
 
-    def _tried(self, solver: Solver, trial: int) -> SolutionPoint:
-        return SolutionPoint(solver, self.assignment, trial_parameters(solver.field, trial), self._solved)
+    def _point(self, solver: Solver) -> SolutionPoint:
+        return trial_point(solver, self.assignment, self._trial, self._solved)
 
     def _is_sound(self, point: SolutionPoint) -> bool:
         loops = {loop for node in self._solved for loop in self.solver.graph.block_of[node].loops}
-        has_scales = all(point.scale(node) or self.assignment[node] == 1 << ZERO for node in self._solved)
+        has_scales = all(point.scale(node) or point.direction(node) == ZERO for node in self._solved)
         return has_scales and all(map(point.is_regular, loops))
 
     def _differs(self, point: SolutionPoint) -> bool:
@@ -298,22 +272,26 @@ class Rival:
     @cached_property
     def _trial(self) -> int:
         for trial in range(TRIALS):
-            if self._is_sound(point := self._tried(self.solver, trial)) and self._differs(point):
+            point = trial_point(self.solver, self.assignment, trial, self._solved)
+            if self._is_sound(point) and self._differs(point):
                 return trial
         raise LimitError(f"too many trials of small weights for a rival: the limit is {TRIALS}")
 
     def reading(self, quantity: Quantity) -> Reading:
         """The quantity in this rival, in the field that the search works in."""
-        return quantity.reading(self._tried(self.solver, self._trial))
+        return quantity.reading(self._point(self.solver))
 
     def weight_readings(self) -> dict[Edge, Scalar]:
         """The weights of this rival, in the field that the search works in."""
-        point = self._tried(self.solver, self._trial)
+        point = self._point(self.solver)
         return {edge: point.weight(index) for index, edge in enumerate(self.solver.graph.model.edges)}
 
+    @property
+    def _symbols(self) -> list[sympy.Symbol]:
+        return [*self.solver.vectors.truth.model.symbols, *self.solver.graph.model.symbols]
+
     def _exact(self, limit: int, *extra: sympy.Symbol) -> Solver:
-        graph = self.solver.graph
-        field = Field([*self.solver.vectors.truth.model.symbols, *graph.model.symbols, *extra])
+        solver, field = self.solver, Field([*self._symbols, *extra])
         budget = term_budget(limit)
 
         def meter(factor: Scalar, vector: Vector) -> None:
@@ -321,12 +299,12 @@ class Rival:
             budget.spend(field.cost(factor) * len(vector))
             limits.enforce(max(map(field.term_count, vector.values())), limit, "expanded terms")
 
-        return Solver(graph, ExactDirections(self.solver.vectors, field, meter), meter, self.solver.pinning)
+        return Solver(solver.graph, ExactDirections(solver.vectors, field, meter), meter, solver.pinning)
 
     def value(self, quantity: Quantity, limit: int = limits.EXPANDED_TERMS) -> sympy.Expr:
         """The quantity in this rival, in the model's symbols. Past `limit` terms it raises `LimitError`."""
         solver = self._exact(limit)
-        value = quantity.at(self._tried(solver, self._trial))
+        value = quantity.at(self._point(solver))
         assert not isinstance(value, NoValue), "a rival is kept for a value that it has"
         return solver.field.expression(value)
 
@@ -344,7 +322,7 @@ class Rival:
 
     @cached_property
     def _exact_point(self) -> SolutionPoint:
-        return self._tried(self._exact(limits.EXPANDED_TERMS), self._trial)
+        return self._point(self._exact(limits.EXPANDED_TERMS))
 
     @cached_property
     def model(self) -> Model:
@@ -354,25 +332,23 @@ class Rival:
     @cached_property
     def noises(self) -> list[NoiseGroup]:
         """For each direction that a changed node has, the columns of both models as multiples of it."""
-        point, graph, truth = self._exact_point, self.solver.graph, self.solver.vectors.truth
-        taken = [mask.bit_length() - 1 for mask in self.assignment]
+        point, graph = self._exact_point, self.solver.graph
+        found, taken = point.solver.vectors, list(map(point.direction, range(graph.size)))
         changed = {taken[node] for node in self._solved}
         changed |= {
-            own
-            for node, own in enumerate(self.solver.vectors.own)
-            if node in self._solved or graph is not truth
+            own for node, own in enumerate(found.own) if node in self._solved or graph is not found.truth
         }
 
-        def text(scale: Scalar) -> str:
-            return weight_text(point.field.expression(scale))
+        def multiples(
+            direction: int, names: list[str], directions: list[int], scale: Callable[[int], Scalar]
+        ) -> dict[str, str]:
+            nodes = (node for node, number in enumerate(directions) if number == direction)
+            return {names[node]: weight_text(point.field.expression(scale(node))) for node in nodes}
 
         groups: list[NoiseGroup] = []
         for direction in sorted(changed - {ZERO}):
-            own = (node for node, number in enumerate(self.solver.vectors.own) if number == direction)
-            true = {truth.names[node]: text(point.solver.vectors.scale(node)) for node in own}
-            rival = {
-                graph.names[n]: text(point.scale(n)) for n, number in enumerate(taken) if number == direction
-            }
+            true = multiples(direction, found.truth.names, found.own, found.scale)
+            rival = multiples(direction, graph.names, taken, point.scale)
             if true.keys() != rival.keys():
                 groups.append({"model": true, "other": rival})
             else:
@@ -381,26 +357,22 @@ class Rival:
                 ]
         return groups
 
-    def family(self, quantity: Quantity) -> tuple[str, Model] | None:
-        """A new symbol, and a line of rivals through this one along which the quantity changes."""
-        solver, trial = self.solver, self._trial
-        here = self._tried(solver, trial)
-        value = quantity.at(here)
+    def family(self, quantity: Quantity) -> dict[str, str] | None:
+        """A new `symbol`, and a line of rivals through this one along which the quantity changes."""
 
-        def shifted(target: Solver, moved: int, by: Scalar) -> SolutionPoint:
-            point = self._tried(target, trial)
-            point.used[moved] = by
+        def shifted(solver: Solver, unknown: int, to: Scalar) -> SolutionPoint:
+            point = self._point(solver)
+            point.used[unknown] = to
             return point
 
-        far = SolutionPoint.at_random(solver, self.assignment, "line").free(0)
-        moved = next(
-            (key for key in sorted(here.used) if quantity.at(shifted(solver, key, far)) != value), None
-        )
-        if moved is None:
-            return None
-        name = fresh_name(
-            "t",
-            {symbol.name for m in (self.solver.vectors.truth, solver.graph) for symbol in m.model.symbols},
-        )
-        exact = self._exact(limits.EXPANDED_TERMS, sympy.Symbol(name))
-        return name, self._model_at(shifted(exact, moved, exact.field.symbol(name)))
+        here = self._point(self.solver)
+        value, far = quantity.at(here), SolutionPoint.at_random(self.solver, self.assignment, "line").free(0)
+        for unknown in sorted(here.used):
+            if quantity.at(shifted(self.solver, unknown, far)) != value:
+                name = fresh_name("t", {symbol.name for symbol in self._symbols})
+                exact = self._exact(limits.EXPANDED_TERMS, sympy.Symbol(name))
+                return {
+                    "symbol": name,
+                    "other": str(self._model_at(shifted(exact, unknown, exact.field.symbol(name)))),
+                }
+        return None

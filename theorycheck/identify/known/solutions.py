@@ -9,13 +9,13 @@ solutions. This linearisation is ours.
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Container, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 import sympy
 
-from theorycheck.algebra.elimination import Meter, Vector, add_multiple, echelon, expand, plus_multiple
+from theorycheck.algebra.elimination import Basis, Meter, Vector, add_multiple, echelon, expand, plus_multiple
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.residues import Residues
 from theorycheck.graphs.dag import bits
@@ -34,6 +34,7 @@ Candidates = Sequence[int]
 Assignment = list[int]
 # An affine function of the free unknowns, with its constant term under this key.
 CONSTANT = -1
+Quotient = tuple[Vector, Vector]
 _MOST_DIRECTIONS = 1 << 20
 
 
@@ -55,6 +56,11 @@ class _Inconsistent(Exception):
 def settled(mask: int) -> int | None:
     """The one direction in `mask`, if there is just one."""
     return None if mask & mask - 1 else mask.bit_length() - 1
+
+
+def unsettled(nodes: Iterable[int], candidates: Candidates) -> list[int]:
+    """Those of `nodes` that have several directions left."""
+    return [node for node in nodes if candidates[node].bit_count() > 1]
 
 
 def ratio(top: Vector, bottom: Vector, zero: Scalar) -> Scalar | None:
@@ -90,8 +96,8 @@ class SolutionSpace:
         )
         self._members = block.members
         self._candidates = {node: candidates[node] for node in block.scope}
-        self._basis: dict[int, Vector] = {}
-        self.is_settled = all(settled(mask) is not None for mask in self._candidates.values())
+        self._basis: Basis = {}
+        self.is_settled = not unsettled(block.scope, candidates)
         self.is_solvable = False
         with suppress(_Inconsistent):
             for node in reversed(block.members):
@@ -145,7 +151,7 @@ class SolutionSpace:
         if not link.is_fixed:
             return self._form(self._graph.size + index, link.child)
         scale, weight = self.scale(link.child), self._field.element(link.weight)
-        return None if scale is None else {key: weight * entry for key, entry in scale.items()}
+        return scale and plus_multiple({}, weight, scale)
 
     def _require_scales(self) -> None:
         for node in self._members:
@@ -170,7 +176,7 @@ class SolutionSpace:
             return {CONSTANT: self._field.element(link.weight)}
         return self._solved_for(self._graph.size + index, ZERO)
 
-    def _quotient(self, index: int) -> tuple[Vector, Vector] | None:
+    def _quotient(self, index: int) -> Quotient | None:
         """A link's weight as a ratio of affine functions, or None while the child's direction is open."""
         link = self._graph.links[index]
         if link.is_fixed or settled(self._candidates[link.child]) == ZERO:
@@ -182,19 +188,17 @@ class SolutionSpace:
         """Impose an equation on weights, if those of them that vary have one denominator."""
         field = self._field
         values: dict[str, Scalar] = {}
-        varying: dict[str, tuple[Vector, Vector]] = {}
+        varying: dict[str, Quotient] = {}
         for name, index in rule.links.items():
             if (quotient := self._quotient(index)) is None:
                 return False
             if (value := ratio(*quotient, field.zero)) is None:
                 varying[name] = quotient
             values[name] = field.zero if value is None else value
-        if varying and rule.slopes is None:
-            return False
         common = next((bottom for _, bottom in varying.values()), {CONSTANT: field.one})
         equation: Vector = {}
         for name, (top, bottom) in varying.items():
-            if (factor := ratio(common, bottom, field.zero)) is None or rule.slopes is None:
+            if rule.slopes is None or (factor := ratio(common, bottom, field.zero)) is None:
                 return False
             add_multiple(equation, field.element(rule.slopes[name]) * factor, top)
         try:
@@ -205,7 +209,7 @@ class SolutionSpace:
         self._require_scales()
         return True
 
-    def _set(self, quotient: tuple[Vector, Vector] | None, value: Scalar) -> None:
+    def _set(self, quotient: Quotient | None, value: Scalar) -> None:
         if quotient is None:
             raise _Inconsistent
         self._add(plus_multiple(quotient[0], -value, quotient[1]))
@@ -321,24 +325,35 @@ class SolutionPoint:
         )
         return self.field.sum(list(terms))
 
+    def direction(self, node: int) -> int:
+        return self.candidates[node].bit_length() - 1
+
+    def entries(self, node: int, at: Sequence[int]) -> list[Scalar]:
+        """The entries that the direction of `node` has for some variables that are not latent."""
+        if (direction := self.direction(node)) == ZERO:
+            return [self.field.zero] * len(at)
+        return self.solver.vectors.entries(direction, [self.solver.graph.names[row] for row in at])
+
     def is_solved(self, node: int) -> bool:
         return self._solved is None or node in self._solved
+
+    def _space(self, node: int) -> SolutionSpace:
+        return self.solver.space(node, self.candidates)
 
     def scale(self, node: int) -> Scalar:
         if not self.is_solved(node):
             return self.solver.vectors.scale(node)
-        return self._at(self.solver.space(node, self.candidates).scale(node))
+        return self._at(self._space(node).scale(node))
 
     def weight(self, index: int, child_scale: Scalar | None = None) -> Scalar:
-        graph = self.solver.graph
-        parent, child, weight, is_fixed = graph.links[index]
-        is_void = settled(self.candidates[child]) == ZERO
+        parent, child, weight, is_fixed = self.solver.graph.links[index]
+        is_void = self.direction(child) == ZERO
         if is_fixed or (is_void and not self.is_solved(parent)):
             return self.lifted(self.solver.field.element(weight))
         if is_void:
-            return self._at(self.solver.space(parent, self.candidates).direct_weight(index))
+            return self._at(self._space(parent).direct_weight(index))
         if self.is_solved(parent):
-            product = self._at(self.solver.space(parent, self.candidates).product(index))
+            product = self._at(self._space(parent).product(index))
         else:
             product = self.field.element(weight) * self.solver.vectors.scale(child)
         return product / (self.scale(child) if child_scale is None else child_scale)

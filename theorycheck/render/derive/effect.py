@@ -18,7 +18,7 @@ from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError
 from theorycheck.formats.graphs.language import parse
 from theorycheck.identify.effect import formula_text
-from theorycheck.identify.known.diagram import Diagram, TrueColumns, diagram_of
+from theorycheck.identify.known.diagram import Diagram, diagram_of
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.identified_sets import W
 from theorycheck.identify.question import Question
@@ -88,7 +88,7 @@ class ColumnTerms:
         self.rows, self.nodes = list(rows or self.graph.rows), range(self.graph.size)
         field = Field(model.symbols)
         meter = metered(field, term_budget(_WORKING_TERMS))
-        effects = TrueColumns(self.graph, field, meter).propagation(watched=self.nodes)
+        effects = self.graph.reduced_form(field, meter, watched=self.nodes)
         columns = [effects.column(node) for node in self.nodes]
         terms = sum(field.term_count(entry) for column in columns for entry in column.values())
         limits.enforce(terms, DERIVED_TERMS, "expanded terms for a derivation")
@@ -202,7 +202,7 @@ def _steps(effect: KnownEffect, truth: ColumnTerms, witness: Data) -> Iterator[D
     if "measured" in truth.model.kinds.values():
         sentence += " Of a measured one, only a copy with an error is seen."
     yield DerivationStep("the model", sentence, truth.structural(truth.values(noises), noises))
-    columns = {truth.graph.names[n]: truth.column(n) for n in sorted(effect._answers.directions.leaders[1:])}
+    columns = {truth.graph.names[n]: truth.column(n) for n in sorted(effect.answers.directions.leaders[1:])}
     if not columns:
         raise TheoryCheckError("there is nothing to derive: the mixing matrix is empty")
     sentence = (

@@ -27,13 +27,14 @@ from theorycheck.identify.known.covariances.parameters import (
     moment_count,
 )
 from theorycheck.identify.known.diagram import diagram_of, reachable
-from theorycheck.models.model import Model, expanded, name_of, remembered, vertex_of
+from theorycheck.models.model import Model, expanded, remembered, vertex_of
 from theorycheck.models.names import edge_text, name_text
 
 # An effect is cut in two at no more than this many of the nodes that lie on all its paths.
 _CUTS = 6
 _NAMED_PIECES = 6
 
+CovarianceCount = Literal["one", "finite", "infinite"] | None
 # A formula for the effect of one node on another, or for the link between them.
 Piece = tuple[int, int, FoundFormula]
 # A formula for an effect that is made of pieces.
@@ -64,23 +65,22 @@ class FormulaSearch:
 
     def weight(self, index: int) -> FoundFormula | None:
         parent, child = self._links[index][:2]
-        truth = self._scales.weight_values(index)
-        return self._checked(self._weight(index), parent, child, truth, self._diagram.reach[child])
+        return self._checked(self._weight(index), parent, child, self._scales.weight_values(index), child)
 
     def effect(self, cause: int, outcome: int) -> FoundFormula | None:
         truth = self._scales.effect_values(cause, outcome)
         found = self._whole(cause, outcome) or self._shortest(cause, outcome, self._splits(cause, outcome))
-        return self._checked(found, cause, outcome, truth, self._diagram.reach[cause])
+        return self._checked(found, cause, outcome, truth, cause)
 
     def _checked(
-        self, found: FoundFormula | None, cause: int, outcome: int, truth: Values, barred: int
+        self, found: FoundFormula | None, cause: int, outcome: int, truth: Values, source: int
     ) -> FoundFormula | None:
         """The search works in the units of `Scales`, so what it finds is compared with the quantity itself.
 
         The last resort is one step with more controls than plain covariances can be written for.
         """
         found = found or SingleInstrument(self._moments, partial=True).find(
-            self._given, cause, outcome, truth, barred
+            self._given, cause, outcome, truth, source
         )
         return found if found and is_formula_for(found.term, truth) else None
 
@@ -88,8 +88,8 @@ class FormulaSearch:
         if index in self._given.found or index not in self._scales.finite:
             return self._given.found.get(index)
         parent, child = self._links[index][:2]
-        truth, barred = self._scales.weights[index], self._diagram.reach[child]
-        return self._single.find(self._given, parent, child, truth, barred) or self._solved.found.get(index)
+        found = self._single.find(self._given, parent, child, self._scales.weights[index], child)
+        return found or self._solved.found.get(index)
 
     def _truth(self, cause: int, outcome: int) -> Values:
         return self._scales.rescaled(self._scales.effect_values(cause, outcome), cause, outcome)
@@ -110,15 +110,15 @@ class FormulaSearch:
             truth = self._truth(cause, outcome)
         except ZeroDivisionError:
             return None
-        links, barred = self._on_paths(cause, outcome), self._diagram.reach[cause]
+        links = self._on_paths(cause, outcome)
         if not self._given.given.issuperset(links) and (
-            found := self._single.find(self._given, cause, outcome, truth, barred)
+            found := self._single.find(self._given, cause, outcome, truth, cause)
         ):
             return found
         if len(links) == 1 and (found := self._weight(links[0])):
             return found
         found = self._shortest(cause, outcome, self._from_weights(cause, outcome, links))
-        return found or self._single.find(self._solved, cause, outcome, truth, barred)
+        return found or self._single.find(self._solved, cause, outcome, truth, cause)
 
     def _from_weights(self, cause: int, outcome: int, links: list[int]) -> Iterator[Composite]:
         """Solve the equations below `cause`, a loop at a time."""
@@ -186,9 +186,10 @@ class FormulaSearch:
         if not pieces:
             return "from the fixed weights"
         doors = {end for start, end, _ in pieces if start == cause}
-        is_front_door = all(found.adjusted is not None for _, _, found in pieces) and {
-            (start, end) for start, end, _ in pieces
-        } == {pair for door in doors for pair in ((cause, door), (door, outcome))}
+        through_doors = {pair for door in doors for pair in ((cause, door), (door, outcome))}
+        is_front_door = through_doors == {piece[:2] for piece in pieces} and all(
+            found.adjusted is not None for _, _, found in pieces
+        )
         if is_front_door:
             controls = {node for _, _, found in pieces for node in found.adjusted or ()} - doors - {cause}
             adjusting = f", adjusting for {names(controls)}" if controls else ""
@@ -205,7 +206,7 @@ class ByCovariances:
     written in SymPy before `formula` or `steps` is read. The model's symbols are `taken` as names of steps.
     """
 
-    count: Literal["one", "finite", "infinite"] | None
+    count: CovarianceCount
     found: TracedNumber | sympy.Expr | None
     method: str
     taken: Container[sympy.Symbol] = ()
@@ -233,7 +234,7 @@ _FINITE = ByCovariances(
     None,
     "finitely many values give the same covariances, but no formula short enough to write was found",
 )
-_UNDEFINED = ByCovariances(None, None, "setting the cause leaves a loop with no single solution")
+_CANCELLED = ByCovariances("one", sympy.S.Zero, "as the constraints make its paths cancel")
 
 
 @dataclass(frozen=True)
@@ -267,23 +268,19 @@ class CovarianceAnswers:
         self._model, self._diagram = model, diagram_of(model)
 
     @cached_property
-    def _start(self) -> ParameterPoint | str:
+    def parameters(self) -> Parameters:
+        return Parameters(self._diagram)
+
+    @cached_property
+    def obstacle(self) -> str | None:
+        """Why only trivial questions have an answer, if that is so. Any other starts by reading this."""
         try:
-            return ParameterPoint(Parameters(self._diagram), own=False)
+            self._point = ParameterPoint(self.parameters, own=False)
         except TheoryCheckError as error:
             return str(error)
         except ZeroDivisionError:
             return "the constraints leave a parameter undefined, or a loop with no single solution"
-
-    @property
-    def obstacle(self) -> str | None:
-        """Why only trivial questions have an answer, if that is so."""
-        return self._start if isinstance(self._start, str) else None
-
-    @property
-    def _point(self) -> ParameterPoint:
-        assert isinstance(self._start, ParameterPoint)
-        return self._start
+        return None
 
     @cached_property
     def _null(self) -> NullDirection:
@@ -296,7 +293,7 @@ class CovarianceAnswers:
     @property
     def free_parameters(self) -> int | None:
         """The weights, variances and covariances of `<->` that the constraints leave free."""
-        return None if self.obstacle else len(self._point.parameters.free)
+        return None if self.obstacle else len(self.parameters.free)
 
     @property
     def degrees_of_freedom(self) -> int | None:
@@ -304,51 +301,39 @@ class CovarianceAnswers:
         free = self.free_parameters
         return None if free is None else moment_count(len(self._diagram.seen)) - free
 
-    def _without_search(self, cause: int, outcome: int) -> ByCovariances:
-        if cause == outcome:
+    def effect(self, cause: str, outcome: str) -> ByCovariances:
+        source, target = vertex_of(self._model, cause), vertex_of(self._model, outcome)
+        if source == target:
             return ByCovariances("one", sympy.S.One, "as the outcome is the cause itself")
-        if not self._diagram.reach[cause] >> outcome & 1:
+        if not self._diagram.reach[source] >> target & 1:
             return ByCovariances("one", sympy.S.Zero, "as no path leads from the cause to the outcome")
         if self.obstacle:
             return ByCovariances(None, None, self.obstacle)
         point = self._point
-        if cause in point.parameters.arcs:
-            row = point.place[outcome]
-            moves = any(point.total[row, point.place[child]] for child in self._diagram.children[cause])
-        else:
-            try:
-                moves = bool(point.effect(cause, outcome))
-            except ZeroDivisionError:
-                return _UNDEFINED
-        if not moves:
-            return ByCovariances("one", sympy.S.Zero, "as the constraints make its paths cancel")
-        return (
-            _INFINITE
-            if cause in point.parameters.arcs or self._null.moves_effect(cause, outcome)
-            else _FINITE
-        )
+        if source in self.parameters.arcs:
+            ends = self._diagram.children[source]
+            return (
+                _INFINITE
+                if any(point.total[point.place[target], point.place[end]] for end in ends)
+                else _CANCELLED
+            )
+        try:
+            if not point.effect(source, target):
+                return _CANCELLED
+        except ZeroDivisionError:
+            return ByCovariances(None, None, "setting the cause leaves a loop with no single solution")
+        if self._null.moves_effect(source, target):
+            return _INFINITE
+        return self._with_formula(lambda: self._search.effect(source, target))
 
-    def count(self, cause: str, outcome: str) -> Literal["finite", "infinite"] | None:
-        """How many values the effect has, with no search for a formula."""
-        count = self._without_search(vertex_of(self._model, cause), vertex_of(self._model, outcome)).count
-        return "finite" if count == "one" else count
-
-    def effect(self, cause: str, outcome: str) -> ByCovariances:
-        nodes = vertex_of(self._model, cause), vertex_of(self._model, outcome)
-        answer = self._without_search(*nodes)
-        return self._with_formula(lambda: self._search.effect(*nodes)) if answer is _FINITE else answer
-
-    def weight(self, parent: str, child: str, *, written: bool = True) -> ByCovariances:
-        """The answer for an edge. `written` changes nothing, as a formula is written when it is read."""
-        edge = name_of(self._model, parent), name_of(self._model, child)
-        if edge not in self._diagram.link_of:
-            raise TheoryCheckError(f"the model has no edge {edge_text(*edge)}")
-        index = self._diagram.link_of[edge]
+    def weight(self, parent: str, child: str) -> ByCovariances:
+        if (index := self._diagram.link_of.get((parent, child))) is None:
+            raise TheoryCheckError(f"the model has no edge {edge_text(parent, child)}")
         if (link := self._diagram.links[index]).is_fixed:
             return ByCovariances("one", link.weight, "as it is fixed")
         if self.obstacle:
             return ByCovariances(None, None, self.obstacle)
-        if link.parent in self._point.parameters.arcs or self._null.rates[index]:
+        if link.parent in self.parameters.arcs or self._null.rates[index]:
             return _INFINITE
         return self._with_formula(lambda: self._search.weight(index))
 
@@ -363,7 +348,7 @@ class CovarianceAnswers:
         """The parameters with infinitely many values, or None if there is an `obstacle`."""
         if self.obstacle:
             return None
-        parameters, rates, diagram = self._point.parameters, self._null.rates, self._diagram
+        parameters, rates, diagram = self.parameters, self._null.rates, self._diagram
         names = [diagram.names[variable] for variable in diagram.variable_at]
         found = [
             UnidentifiedParameter("weight", (names[link.parent], names[link.child]))
@@ -373,10 +358,11 @@ class CovarianceAnswers:
         for first, second in (pair for index, pair in parameters.noises.items() if rates[index]):
             if first != second:
                 found.append(UnidentifiedParameter("covariance", (names[first], names[second])))
-            elif first < diagram.first_error:
-                found.append(UnidentifiedParameter("variance", (names[first],)))
             else:
-                found.append(UnidentifiedParameter("error variance", (names[first],)))
+                is_error = first >= diagram.first_error
+                found.append(
+                    UnidentifiedParameter("error variance" if is_error else "variance", (names[first],))
+                )
         return tuple(found)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, product
 
-from theorycheck.algebra.elimination import Vector, add_multiple, expand, plus_multiple
+from theorycheck.algebra.elimination import Basis, Vector, add_multiple, expand, plus_multiple
 from theorycheck.algebra.terms import Values
 from theorycheck.core import limits
 from theorycheck.core.errors import LimitError
@@ -60,18 +60,18 @@ class SingleInstrument:
         self._seen_ancestors = [mask & seen for mask in reach_of(moments.diagram.parents)]
 
     def find(
-        self, known: SolvedWeights, cause: int, outcome: int, truth: Values, barred: int
+        self, known: SolvedWeights, cause: int, outcome: int, truth: Values, source: int
     ) -> FoundFormula | None:
-        """A formula for `truth` that controls for no node in the mask `barred`."""
+        """A formula for `truth` that controls for no descendant of `source`."""
         pairs = product(known.scaled(cause, outcome), known.scaled(outcome, outcome))
-        return next(filter(None, (self.between(x, y, cause, outcome, truth, barred) for x, y in pairs)), None)
+        return next(filter(None, (self.between(x, y, cause, outcome, truth, source) for x, y in pairs)), None)
 
     def between(
-        self, x: ScalingIndicator, y: ScalingIndicator, cause: int, outcome: int, truth: Values, barred: int
+        self, x: ScalingIndicator, y: ScalingIndicator, cause: int, outcome: int, truth: Values, source: int
     ) -> FoundFormula | None:
         """The same, with `x` and `y` in the places of the cause and the outcome."""
         moments, error = self._moments, plus_multiple(at(y.form), -truth[GENERIC], at(x.form))
-        barred |= mask_of(x.form) | mask_of(y.form if len(y.form) == 1 else ())
+        barred = moments.diagram.reach[source] | mask_of(x.form) | mask_of(y.form if len(y.form) == 1 else ())
         above = self._seen_ancestors[outcome] | self._seen_ancestors[cause] | mask_of(x.controls | y.controls)
         for node, controls in islice(self._candidates(at(x.form), error, cause, above, barred), _TRIES):
             instruments = [moments.variables[seen] for seen in (node, *controls)]
@@ -160,13 +160,14 @@ class InstrumentalSets(SolvedWeights):
     def _solve_by_controls(self, index: int) -> None:
         """A conditional instrument, for the equation as it is or with its known part taken out."""
         parent, child = self.links[index][:2]
-        truth, barred = self.weights[index], self.diagram.reach[child]
         for x, y in product(self.scaled(parent, child), self.scaled(child, child)):
             for form in {len(form): form for form in (self.residual(child, y.form), y.form)}.values():
                 if index in self.found:
                     return
                 self._budget.spend(_CONTROLS_COST * len(self.moments.seen))
-                if found := self._single.between(x, y._replace(form=form), parent, child, truth, barred):
+                if found := self._single.between(
+                    x, y._replace(form=form), parent, child, self.weights[index], child
+                ):
                     self.learn(index, found)
 
     def _choices(self, node: int) -> Iterator[Choice]:
@@ -227,12 +228,12 @@ class InstrumentalSets(SolvedWeights):
 
     def _independent(
         self, instruments: list[Instrument], regressors: list[Form]
-    ) -> tuple[list[Instrument], dict[int, Vector]]:
+    ) -> tuple[list[Instrument], Basis]:
         """The first instruments that are independent even at the model's weights, and their generic span."""
         values = [[at(form, point) for form in regressors] for point in (GENERIC, OWN)]
         chosen: list[Instrument] = []
-        generic: dict[int, Vector] = {}
-        own: dict[int, Vector] = {}
+        generic: Basis = {}
+        own: Basis = {}
         for z in instruments:
             if len(chosen) < len(regressors) and extends(
                 own, self._covariances(z.values[OWN], values[OWN], OWN)
@@ -252,7 +253,7 @@ class InstrumentalSets(SolvedWeights):
     ) -> None:
         """Learn the first regressor's weight, keeping as many of the others as there are instruments."""
         self._budget.spend(_TERM_COST * sum(len(z.form) for z in instruments) * sum(map(len, regressors)))
-        basis, values = dict[int, Vector](), [z.values[OWN] for z in instruments]
+        basis, values = Basis(), [z.values[OWN] for z in instruments]
         kept = [x for x in regressors if extends(basis, self._covariances(at(x, OWN), values, OWN))]
         involved = set(left).union(*kept)
         notes = (indicator.note for indicator in used if involved.issuperset(indicator.form))

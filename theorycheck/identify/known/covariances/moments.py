@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 import sympy
 
-from theorycheck.algebra.elimination import Vector, add_multiple, expand, plus_multiple
+from theorycheck.algebra.elimination import Basis, Vector, add_multiple, expand, plus_multiple
 from theorycheck.algebra.fields import Scalar
 from theorycheck.algebra.terms import TracedNumber, Values, first_unknown, require_writable, total
 from theorycheck.core import limits
 from theorycheck.core.errors import LimitError
 from theorycheck.identify.known.covariances.parameters import Scales, parameters_in
+from theorycheck.identify.known.diagram import Adjacency
 from theorycheck.models.names import name_text
 
 SIGMA = sympy.IndexedBase("Sigma")
@@ -60,7 +61,7 @@ def at(form: Form, point: int = GENERIC) -> Vector:
     return {node: term.values[point] for node, term in form.items()}
 
 
-def extends(basis: dict[int, Vector], vector: Vector) -> bool:
+def extends(basis: Basis, vector: Vector) -> bool:
     """Add `vector` to `basis` if it is independent of it. Negative keys only record where it came from."""
     remainder = expand({key: value for key, value in vector.items() if value}, basis)[1]
     if is_new := max(remainder, default=-1) >= 0:
@@ -89,7 +90,7 @@ class Moments:
         for point in scales.points:
             rows, place = (point.total * point.noise * point.total.transpose()).tolist(), point.place
             self._tables.append({a: {b: rows[place[a]][place[b]] for b in self.seen} for a in self.seen})
-        self._entries: dict[tuple[int, ...], TracedNumber] = {}
+        self._entry = cache(self._partial_covariance)
         self._errors: dict[int, TracedNumber] = {}
         for node in self.seen:
             variance = parameters.expression(parameters.variance_of[node])
@@ -110,11 +111,7 @@ class Moments:
 
     def number(self, first: Vector, second: Vector, point: int = GENERIC) -> Scalar:
         """The covariance of two combinations at one point, with no formula."""
-        table, result = self._tables[point], self.field.zero
-        for a, left in first.items():
-            for b, right in second.items():
-                result += left * right * table[a][b]
-        return result
+        return sum((left * self.with_node(a, second, point) for a, left in first.items()), self.field.zero)
 
     def with_node(self, node: int, vector: Vector, point: int = GENERIC) -> Scalar:
         row = self._tables[point][node]
@@ -128,27 +125,26 @@ class Moments:
         solution = self.field.solve([[table[a][b] for b in regressors] for a in regressors], right)
         return {node: value for node, value in zip(regressors, solution, strict=True) if value}
 
-    def _entry(self, first: int, second: int, given: Sequence[int]) -> TracedNumber:
-        """The partial covariance of two nodes, which is their covariance if nothing is `given`."""
-        key = (min(first, second), max(first, second), *given)
-        if key not in self._entries:
-            values = []
-            for point, table in enumerate(self._tables):
-                fitted = self.regression({second: self.field.one}, given, point)
-                values.append(table[first][second] - self.with_node(first, fitted, point))
-            rows = [self.diagram.row_of[node] for node in key]
-            labels = (*sorted(rows[:2]), *rows[2:])
-            error = self._errors.get(first, self.zero) if first == second else self.zero
-            self._entries[key] = TracedNumber(
-                tuple(values),
-                1 + error.size,
-                lambda: SIGMA[tuple(map(sympy.Symbol, labels))] - error.expression(),
-            )
-        return self._entries[key]
+    def _partial_covariance(self, first: int, second: int, *given: int) -> TracedNumber:
+        """It is the covariance of the two nodes if nothing is `given`."""
+        values = []
+        for point, table in enumerate(self._tables):
+            fitted = self.regression({second: self.field.one}, given, point)
+            values.append(table[first][second] - self.with_node(first, fitted, point))
+        rows = [self.diagram.row_of[node] for node in (first, second, *given)]
+        labels = (*sorted(rows[:2]), *rows[2:])
+        error = self._errors.get(first, self.zero) if first == second else self.zero
+        return TracedNumber(
+            tuple(values),
+            1 + error.size,
+            lambda: SIGMA[tuple(map(sympy.Symbol, labels))] - error.expression(),
+        )
 
     def _covariance(self, first: Form, second: Form, given: Sequence[int]) -> TracedNumber:
         def with_second(node: int) -> TracedNumber:
-            return total((term * self._entry(node, b, given) for b, term in second.items()), self.zero)
+            return total(
+                (term * self._entry(*sorted((node, b)), *given) for b, term in second.items()), self.zero
+            )
 
         return total((term * with_second(node) for node, term in first.items()), self.zero)
 
@@ -238,9 +234,9 @@ class SolvedWeights:
         self.moments, self.diagram, self.weights = moments, moments.diagram, moments.scales.weights
         parameters = moments.scales.parameters
         self.links = parameters.weights
-        self.into: list[list[int]] = [[] for _ in range(self.diagram.size)]
+        self.into: Adjacency = [[] for _ in range(self.diagram.size)]
         self.found: dict[int, FoundFormula] = {}
-        self._indicators: dict[tuple[int, int], list[ScalingIndicator]] = {}
+        self.indicators = cache(self._indicators)
         # Weights that are multiples of the same thing: a formula for one is a formula for all.
         self.ratios = {i: parameters.expression(i).as_coeff_Mul() for i in self.links}
         self._alike: dict[object, list[int]] = {}
@@ -256,7 +252,7 @@ class SolvedWeights:
 
     def learn(self, index: int, formula: FoundFormula) -> None:
         self.found[index] = formula
-        self._indicators.clear()
+        self.indicators.cache_clear()
         factor, base = self.ratios[index]
         for other in self._alike.get(base, ()):
             if other not in self.found:
@@ -265,14 +261,12 @@ class SolvedWeights:
                     edge = " -> ".join(map(self.moments.name, self.links[index][:2]))
                     self.found[other] = FoundFormula(term, f"by its tie to {edge}, {formula.method}")
 
-    def indicators(self, node: int, avoiding: int) -> list[ScalingIndicator]:
+    def _indicators(self, node: int, avoiding: int) -> list[ScalingIndicator]:
         """The most promising ones for `node` that do not rest on the equation of `avoiding`."""
-        if (node, avoiding) not in self._indicators:
-            found = self._best(node, (avoiding,))
-            if node != avoiding and not any(indicator.is_scaled for indicator in found):
-                found = [*self._from_parents(node), *found]
-            self._indicators[node, avoiding] = [*self._jointly(node, avoiding), *found]
-        return self._indicators[node, avoiding]
+        found = self._best(node, (avoiding,))
+        if node != avoiding and not any(indicator.is_scaled for indicator in found):
+            found = [*self._from_parents(node), *found]
+        return [*self._jointly(node, avoiding), *found]
 
     def scaled(self, node: int, avoiding: int) -> list[ScalingIndicator]:
         return [indicator for indicator in self.indicators(node, avoiding) if indicator.is_scaled]
@@ -338,7 +332,7 @@ class SolvedWeights:
         if any(row.keys() == {node} for row in own):
             return {}
         rows = loadings({parent for row in own for parent in row})
-        basis: dict[int, Vector] = {}
+        basis: Basis = {}
         for child in sorted(rows, key=lambda child: (len(rows[child]), len(diagram.parents[child]), child)):
             row = {parent: self.weights[index][GENERIC] for parent, index in rows[child].items()}
             if extends(basis, row | {~child: one}) and max(rest := expand({node: one}, basis)[1]) < 0:

@@ -64,10 +64,12 @@ class Parameters:
         equations = [constraint for constraint in others if constraint.relation == "=="]
         numbers = [n for equation in equations for n in equation.expression.atoms(sympy.Rational) if n]
         self.field = Residues([*(link.weight for link in links), *numbers], WORD_BITS)
-        self._dependent: list[int] = []
         ties = [[diagram.link_of[edge] for edge in tie] for tie in diagram.constraints.tied]
         for members in joined(sorted({index for tie in ties for index in tie}), ties):
-            self._tie(members)
+            leader = next((index for index in members if index in self.definitions), members[0])
+            for index in members:
+                if index != leader:
+                    self.definitions.setdefault(index, self.expression(leader))
         for equation in equations:
             self._impose(equation)
         self.free = [index for index in (*self.weights, *self.noises) if index not in self.definitions]
@@ -84,14 +86,7 @@ class Parameters:
         """`expression` with every free parameter at random, or with only the variances so."""
         return self.field.element(expression, self.own if own else None)
 
-    def _tie(self, members: list[int]) -> None:
-        leader = next((index for index in members if index in self.definitions), members[0])
-        for index in members:
-            if index != leader and index not in self.definitions:
-                self.definitions[index] = self.expression(leader)
-                self._dependent.append(index)
-
-    def _number(self, parameter: Parameter) -> int:
+    def number(self, parameter: Parameter) -> int:
         if len(parameter) == 2:
             return self.diagram.link_of[parameter]
         nodes = sorted(vertex_of(self.diagram.model, n) for n in self._pairs.get(parameter[0], parameter))
@@ -99,9 +94,7 @@ class Parameters:
 
     def _impose(self, constraint: Constraint) -> None:
         """Define one more parameter by an equation, unless the earlier ones imply it."""
-        parts = {
-            placeholder(i): self.expression(self._number(p)) for i, p in enumerate(constraint.parameters)
-        }
+        parts = {placeholder(i): self.expression(self.number(p)) for i, p in enumerate(constraint.parameters)}
         expression = constraint.expression.xreplace(parts)
         try:
             limits.enforce(sympy.count_ops(expression), _LONGEST_CONSTRAINT, "terms")
@@ -118,11 +111,9 @@ class Parameters:
                 f"the constraint on {listed(names)} cannot be solved for any one of its parameters"
             )
         index, definition = solution
-        for other in self._dependent:
-            self.definitions[other] = self.definitions[other].xreplace({symbol_of(index): definition})
+        for other, earlier in self.definitions.items():
+            self.definitions[other] = earlier.xreplace({symbol_of(index): definition})
         self.definitions[index] = definition
-        if parameters_in(definition):
-            self._dependent.append(index)
 
     def _solution(self, polynomial: sympy.Expr) -> tuple[int, sympy.Expr] | None:
         """A parameter in which `polynomial` is linear, and its value. Variances come first.

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, overload
+from typing import Any, overload
 
 from theorycheck.core import limits
 from theorycheck.core.blocks import Block, Paragraph, Table, count
 from theorycheck.core.errors import listed
 from theorycheck.core.results import LaidOut, notice_blocks, versioned
+from theorycheck.identify.known.covariances.answers import CovarianceCount
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.remedies.changes import Change, ChangeKind
 from theorycheck.identify.question import grounds, in_users_terms
@@ -37,7 +38,7 @@ class Remedy(LaidOut):
         self._words = ", and ".join(change.words for change in changes)
 
     @property
-    def by_covariances(self) -> Literal["one", "finite", "infinite"] | None:
+    def by_covariances(self) -> CovarianceCount:
         """How many values covariances alone then leave the effect."""
         return self.effect.by_covariances
 
@@ -121,13 +122,18 @@ class Remedies(LaidOut, Sequence[Remedy]):
     def to_dict(self) -> dict[str, Any]:
         """The remedies as JSON-ready data."""
         effect = self.effect
-        data = {"cause": effect.cause, "outcome": effect.outcome, "summary": self.summary}
-        state = {"complete": self.is_complete, "unsettled": self.unsettled, "notices": list(effect.notices)}
-        found = {
+        data = {
+            "cause": effect.cause,
+            "outcome": effect.outcome,
+            "summary": self.summary,
+            "complete": self.is_complete,
+            "unsettled": self.unsettled,
+            "notices": list(effect.notices),
+            "model": str(effect.model),
             "effect": effect.entry(limits.WEIGHT_TERMS),
             "remedies": [remedy.to_dict() for remedy in self],
         }
-        return versioned("remedies", data | state | {"model": str(effect.model)} | found)
+        return versioned("remedies", data)
 
     def blocks(self) -> list[Block]:
         """Alike remedies share a row. The rows are in the order in which a researcher would try them."""

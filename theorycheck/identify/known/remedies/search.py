@@ -28,9 +28,9 @@ _RIVALS_RETRIED = 4
 
 def _doubts(effect: KnownEffect, *, every_tie: bool = False) -> Callable[[Tie], bool]:
     """A test of whether knowing some weights, or that they are equal, might exclude every rival in hand."""
-    graph, weights = effect._answers.graph, expanded(effect.model).edges
-    effect._answers.unmetered()
-    rivals = [rival.weight_readings() for rival in effect._spread.rivals]
+    graph, weights = effect.answers.graph, expanded(effect.model).edges
+    effect.answers.unmetered()
+    rivals = [rival.weight_readings() for rival in effect.spread.rivals]
     rescalable = {name for node, name in enumerate(graph.names) if graph.is_rescalable(node)}
     rescalable -= {effect.cause, effect.outcome}
 
@@ -64,10 +64,10 @@ class _Trials:
     def _leaves_a_rival(self, answers: GraphAnswers) -> bool:
         """Most changes are ties, and many fail for a rival in hand, which is much quicker to see."""
         effect = self._effect
-        if answers.graph.names != effect._answers.graph.names:
+        if answers.graph.names != effect.answers.graph.names:
             return False
-        quantity = total_effect(answers.graph, *effect._ends)
-        return any(answers.keeps_apart(quantity, rival) for rival in effect._spread.rivals[1:_RIVALS_RETRIED])
+        quantity = total_effect(answers.graph, *effect.spread.quantity.ends)
+        return any(answers.keeps_apart(quantity, rival) for rival in effect.spread.rivals[1:_RIVALS_RETRIED])
 
     def _tried(self, *changes: Change) -> KnownEffect | None:
         """The effect after `changes`, if it took a search to find that it is still not identified."""
