@@ -82,7 +82,7 @@ def test_each_formula_of_an_example_gives_the_planted_effect(name, weights, plan
 def test_the_instrument_is_derived_to_both_formulas():
     derivation = tc.derive(INSTRUMENT, "effect", cause="T", outcome="Y")
     assert "effect = W[Y, I]/W[T, I] = c" in str(derivation)
-    assert r"\frac{\Sigma[I, Y]}{\Sigma[I, T]} = c" in tc.export(derivation, "latex")
+    assert r"\frac{\operatorname{cov}(I, Y)}{\operatorname{cov}(I, T)} = c" in tc.export(derivation, "latex")
     assert "non-Gaussian" in derivation.premise
 
 

@@ -1,9 +1,11 @@
 """Models that give the same data: `class`, `twin`, `equivalent` and `explains`."""
 
-import argparse
+from argparse import Namespace
 from itertools import islice
 
-from theorycheck.cli import flags, loading, printing
+from theorycheck.cli.flags import MODEL_HELP, Parser, name_list, whole_number
+from theorycheck.cli.loading import load_model, load_models, plain_model
+from theorycheck.cli.printing import print_json_with_notices, print_notices, print_result
 from theorycheck.core.arguments import EquivalenceLevel, Level, choices
 from theorycheck.core.witnesses import EquivalenceWitness, ExplanationWitness, of_shape
 from theorycheck.identify.dispatch import check, equivalent
@@ -14,75 +16,71 @@ from theorycheck.models.roots import for_unknown_graph, rewire_latents
 _LISTED_MEMBERS = 20
 
 
-def class_command(parser: flags.Parser) -> flags.Run:
-    """List the members of a model's equivalence class."""
-    flags.add_model_arguments(parser)
-    flags.add_grouping_option(parser)
-    flags.add_json_flag(parser)
+def class_arguments(parser: Parser) -> None:
+    parser.add_model_arguments()
+    parser.add_grouping_option()
+    parser.add_json_flag()
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument(
         "--limit",
-        type=flags.whole_number,
+        type=whole_number,
         default=_LISTED_MEMBERS,
         metavar="N",
         help="most members to print (default %(default)s)",
     )
     choice.add_argument(
         "--centres",
-        type=flags.name_list,
+        type=name_list,
         metavar="A,B",
         help="the member with these centres and owned latents",
     )
-    return _run_class
 
 
-def _run_class(options: argparse.Namespace) -> int:
-    report = check(for_unknown_graph(loading.load_model(options)))
-    printing.print_notices(report.notices)
+def run_class(options: Namespace) -> None:
+    """List the members of a model's equivalence class."""
+    report = check(for_unknown_graph(load_model(options)))
+    print_notices(report.notices)
     found = report.aog if options.grouping == "aog" else report.dog
-    members = islice(found, options.limit) if options.centres is None else [found.member(options.centres)]
-    omitted = max(found.size - options.limit, 0) if options.centres is None else 0
+    is_listing = options.centres is None
+    members = islice(found, options.limit) if is_listing else [found.member(options.centres)]
+    omitted = max(found.size - options.limit, 0) if is_listing else 0
     complete = report.class_is_complete(options.grouping)
     if options.json:
-        listing = {"members": [str(member) for member in members], "omitted": omitted}
         head = {"grouping": options.grouping, "model": str(report.model), "complete": complete.to_dict()}
-        printing.print_json_with_notices("class", head | found.to_dict() | listing, report.notices)
-        return 0
+        data = {**head, **found.to_dict(), "members": list(map(str, members)), "omitted": omitted}
+        print_json_with_notices("class", data, report.notices)
+        return
     print(f"# {options.grouping.upper()} class: {found}\n# {complete.reason} [{complete.scope}]")
     for number, member in enumerate(members, start=1):
-        print(f"\n# member {number}\n{member}" if options.centres is None else member)
+        print(f"\n# member {number}\n{member}" if is_listing else member)
     if omitted:
         print(f"\n# {omitted:,} more are not shown; raise --limit, or pick one with --centres")
-    return 0
 
 
-def twin_command(parser: flags.Parser) -> flags.Run:
-    """Print a different model with the same mixing matrix."""
-    flags.add_model_arguments(parser)
-    flags.add_json_flag(parser)
+def twin_arguments(parser: Parser) -> None:
+    parser.add_model_arguments()
+    parser.add_json_flag()
     parser.add_argument(
         "--level",
         choices=choices(Level),
         help="how far to look (default: as far as the model's own faithfulness leaves open)",
     )
-    return _run_twin
 
 
-def _run_twin(options: argparse.Namespace) -> int:
+def run_twin(options: Namespace) -> None:
+    """Print a different model with the same mixing matrix."""
     from theorycheck.identify.unknown.equivalence import twin
 
-    found = twin(loading.load_model(options), options.level)
-    printing.print_notices(found.notices)
-    printing.print_result(found, options)
-    return 0
+    found = twin(load_model(options), options.level)
+    print_notices(found.notices)
+    print_result(found, options)
 
 
-def equivalent_command(parser: flags.Parser) -> flags.Run:
-    """Decide whether two models are equivalent."""
-    parser.add_argument("first", metavar="FIRST", help=flags.MODEL_HELP)
+def equivalent_arguments(parser: Parser) -> None:
+    parser.add_argument("first", metavar="FIRST", help=MODEL_HELP)
     parser.add_argument("second", metavar="SECOND", help="the same")
-    flags.add_model_options(parser)
-    flags.add_json_flag(parser)
+    parser.add_model_options()
+    parser.add_json_flag()
     parser.add_argument(
         "--level",
         choices=choices(EquivalenceLevel),
@@ -90,46 +88,45 @@ def equivalent_command(parser: flags.Parser) -> flags.Run:
         help="the same mixing matrix, and for dog (the default) or aog the same groups too; "
         "or for distribution, that the two graphs allow the same data",
     )
-    flags.add_switch(parser, "--require", "exit with 1 unless they are equivalent")
-    return _run_equivalent
+    parser.add_switch("--require", "exit with 1 unless they are equivalent")
 
 
-def _run_equivalent(options: argparse.Namespace) -> int:
-    first, second = loading.load_models([options.first, options.second], options)
+def run_equivalent(options: Namespace) -> bool:
+    """Decide whether two models are equivalent."""
+    first, second = load_models([options.first, options.second], options)
     if options.level != "distribution":
         first, second = rewire_latents(first), rewire_latents(second)
     notices = first.notices + second.notices
-    printing.print_notices(notices)
+    print_notices(notices)
     verdict = equivalent(first, second, options.level)
     if options.json:
-        printing.print_json_with_notices("comparison", {"level": options.level} | verdict.to_dict(), notices)
+        print_json_with_notices("comparison", {"level": options.level} | verdict.to_dict(), notices)
     else:
         print(verdict)
         if witness := of_shape(verdict.witness, EquivalenceWitness):
             for column, source in witness["permutation"].items():
                 scale = witness["scales"][column]
                 print(f"  second[:, {name_text(column)}] = ({scale}) * first[:, {name_text(source)}]")
-    return int(options.require and verdict.status != "holds")
+    return bool(options.require and verdict.status != "holds")
 
 
-def explains_command(parser: flags.Parser) -> flags.Run:
-    """Decide whether a graph can give a model's data."""
+def explains_arguments(parser: Parser) -> None:
     parser.add_argument("graph", metavar="GRAPH", help="the assumed graph, given as a model is")
-    flags.add_model_arguments(parser)
-    flags.add_json_flag(parser)
-    flags.add_budget_option(parser)
-    flags.add_switch(parser, "--require", "exit with 1 unless it can")
-    return _run_explains
+    parser.add_model_arguments()
+    parser.add_json_flag()
+    parser.add_budget_option()
+    parser.add_switch("--require", "exit with 1 unless it can")
 
 
-def _run_explains(options: argparse.Namespace) -> int:
-    graph, model = loading.plain_model(options.graph, options), loading.load_model(options)
-    printing.print_notices(notices := graph.notices + model.notices)
+def run_explains(options: Namespace) -> bool:
+    """Decide whether a graph can give a model's data."""
+    graph, model = plain_model(options.graph, options), load_model(options)
+    print_notices(notices := graph.notices + model.notices)
     verdict = explains(graph, model, budget=options.budget)
     if options.json:
-        printing.print_json_with_notices("verdict", verdict.to_dict(), notices)
+        print_json_with_notices("verdict", verdict.to_dict(), notices)
     else:
         print(verdict)
         if witness := of_shape(verdict.witness, ExplanationWitness):
             print(witness["other"])
-    return int(options.require and verdict.status != "holds")
+    return bool(options.require and verdict.status != "holds")

@@ -1,12 +1,14 @@
 """From numbers to a model: `fit` for a table of data, and `recover` for a mixing matrix."""
 
-import argparse
+from argparse import ArgumentTypeError, Namespace
 from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal, InvalidOperation
 from typing import TYPE_CHECKING, Any, get_args
 
-from theorycheck.cli import flags, loading, printing
+from theorycheck.cli.flags import MODEL_HELP, Parser, name_list, worker_options
+from theorycheck.cli.loading import open_model
+from theorycheck.cli.printing import print_notices, print_result
 from theorycheck.core.arguments import FitMethod, Missing, ModelFamily, Order, RecoveryMethod, choices
 from theorycheck.core.errors import TheoryCheckError, quoted
 
@@ -15,9 +17,9 @@ if TYPE_CHECKING:
 
 
 def _edge(text: str) -> tuple[str, str]:
-    names = flags.name_list(text)
+    names = name_list(text)
     if len(names) != 2:
-        raise argparse.ArgumentTypeError(f"{quoted(text)} is not an edge: write PARENT,CHILD")
+        raise ArgumentTypeError(f"{quoted(text)} is not an edge: write PARENT,CHILD")
     return names[0], names[1]
 
 
@@ -33,29 +35,28 @@ def _missing(words: list[str], columns: Sequence[str]) -> Any:
     return codes
 
 
-def fit_command(parser: flags.Parser) -> flags.Run:
-    """Estimate a model and its class, or a given graph, from a table of data."""
+def fit_arguments(parser: Parser) -> None:
     parser.add_argument(
         "data",
         metavar="DATA",
         help="a CSV, TSV, xlsx or npy file with one row per sample, or - for standard input",
     )
-    flags.add_family_option(parser, ModelFamily, required=False)
+    parser.add_family_option(ModelFamily, required=False)
     parser.add_argument(
-        "--graph", metavar="MODEL", help=f"in place of --family, the graph to fit: {flags.MODEL_HELP}"
+        "--graph", metavar="MODEL", help=f"in place of --family, the graph to fit: {MODEL_HELP}"
     )
-    flags.add_lavaan_option(parser)
+    parser.add_lavaan_option()
     parser.add_argument(
         "--order",
         type=int,
         choices=get_args(Order),
         help="with --graph, the highest order of cumulants (default: the lowest that will do)",
     )
-    flags.add_names(parser, "--measured", "the columns that are measured with error")
-    flags.add_names(parser, "--columns", "the columns to use (default: all)")
-    flags.add_names(parser, "--controls", "the columns to partial out of the others")
-    flags.add_count(parser, "--latents", "the number of latents (default: choose it)")
-    flags.add_count(parser, "--seed", "the seed of the starts and resamples", 0)
+    parser.add_names("--measured", "the columns that are measured with error")
+    parser.add_names("--columns", "the columns to use (default: all)")
+    parser.add_names("--controls", "the columns to partial out of the others")
+    parser.add_count("--latents", "the number of latents (default: choose it)")
+    parser.add_count("--seed", "the seed of the starts and resamples", 0)
     parser.add_argument(
         "--method", choices=choices(FitMethod), default="cumulant", help="paper is the paper's pipeline"
     )
@@ -66,26 +67,25 @@ def fit_command(parser: flags.Parser) -> flags.Run:
     )
     parser.add_argument(
         "--tier",
-        type=flags.name_list,
+        type=name_list,
         action="append",
         default=[],
         metavar="A,B",
         help="columns that no later tier causes; repeat it, the earliest first",
     )
-    flags.add_names(
-        parser,
+    parser.add_names(
         "--missing",
         "for rows with a missing or infinite value; codes such as --missing=-999,age=99 drop theirs too",
         "error|drop|CODES",
     )
-    flags.add_switch(parser, "--no-trim", "keep outlying rows")
-    flags.add_count(parser, "--bootstrap", "resamples, for each edge's frequency", 0)
-    flags.add_worker_options(parser)
-    flags.add_table_flags(parser)
-    return _run_fit
+    parser.add_switch("--no-trim", "keep outlying rows")
+    parser.add_count("--bootstrap", "resamples, for each edge's frequency", 0)
+    parser.add_worker_options()
+    parser.add_table_flags()
 
 
-def _run_fit(options: argparse.Namespace) -> int:
+def run_fit(options: Namespace) -> None:
+    """Estimate a model and its class, or a given graph, from a table of data."""
     from theorycheck.estimate.fitting import fit
     from theorycheck.estimate.given.fitting import seen_variables
     from theorycheck.formats.tables.samples import read_table
@@ -97,15 +97,13 @@ def _run_fit(options: argparse.Namespace) -> int:
     if options.graph is None and options.lavaan:
         raise TheoryCheckError("--lavaan is for the model of --graph")
     # With a graph, --measured marks its variables, as it does for every other command.
-    graph = None if options.graph is None else loading.open_model(options.graph, options)
-    columns = None
-    if options.columns:
-        columns = options.columns + [name for name in options.controls if name not in options.columns]
-    if graph is None or columns:
-        table = read_table(options.data, columns=columns)
+    graph = None if options.graph is None else open_model(options.graph, options)
+    columns = options.columns + [name for name in options.controls if name not in options.columns]
+    if graph is None or options.columns:
+        table = read_table(options.data, columns=columns if options.columns else None)
     else:
         table = read_table(options.data, wanted=[*seen_variables(graph), *options.controls])
-    printing.print_notices(table.notices)
+    print_notices(table.notices)
     result = fit(
         table,
         options.family,
@@ -122,24 +120,22 @@ def _run_fit(options: argparse.Namespace) -> int:
         missing=_missing(options.missing, table.names),
         trim=not options.no_trim,
         bootstrap=options.bootstrap,
-        **flags.worker_options(options),
+        **worker_options(options),
     )
-    printing.print_notices(result.model.notices)
-    printing.print_result(result, options)
-    return 0
+    print_notices(result.model.notices)
+    print_result(result, options)
 
 
-def recover_command(parser: flags.Parser) -> flags.Run:
-    """Recover the sparsest model from its mixing matrix."""
+def recover_arguments(parser: Parser) -> None:
     parser.add_argument(
         "matrix",
         metavar="MATRIX",
         help="a file, or - for standard input, with one row per variable and one column per noise, in any "
         "order and scale; whole numbers, fractions and formulas are exact, and decimals may hold noise",
     )
-    flags.add_family_option(parser, ModelFamily)
-    flags.add_names(parser, "--measured", "the variables that are measured with error")
-    flags.add_names(parser, "--names", "the rows' names, if the file has none")
+    parser.add_family_option(ModelFamily)
+    parser.add_names("--measured", "the variables that are measured with error")
+    parser.add_names("--names", "the rows' names, if the file has none")
     precision = parser.add_mutually_exclusive_group()
     precision.add_argument("--exact", action="store_true", help="read decimals exactly: 0.1 is 1/10")
     precision.add_argument(
@@ -156,9 +152,8 @@ def recover_command(parser: flags.Parser) -> flags.Run:
         default="auto",
         help="exhaustive is the paper's search, and aog its baseline",
     )
-    flags.add_budget_option(parser)
-    flags.add_json_flag(parser)
-    return _run_recover
+    parser.add_budget_option()
+    parser.add_json_flag()
 
 
 def _exactly(cell: Any) -> Any:
@@ -178,7 +173,7 @@ def _matrix(path: str, exact: bool = False) -> "LabelledArray":
     file = read_matrix(path)
     with naming(path):
         matrix = read_mixing(file)
-    printing.print_notices(matrix.notices)
+    print_notices(matrix.notices)
     cells = matrix.cells.sparse()
     if exact:
         rows = [{column: _exactly(cell) for column, cell in row.items()} for row in cells.rows]
@@ -195,7 +190,8 @@ def _noise(text: str | None) -> "float | LabelledArray | None":
         return _matrix(text)
 
 
-def _run_recover(options: argparse.Namespace) -> int:
+def run_recover(options: Namespace) -> None:
+    """Recover the sparsest model from its mixing matrix."""
     from theorycheck.recovery import recover
 
     result = recover(
@@ -208,5 +204,4 @@ def _run_recover(options: argparse.Namespace) -> int:
         threshold=options.threshold,
         budget=options.budget,
     )
-    printing.print_result(result, options)
-    return 0
+    print_result(result, options)

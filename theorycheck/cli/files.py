@@ -1,9 +1,11 @@
 """Models as files and pictures: `convert`, `draw` and `examples`."""
 
-import argparse
 import os
+from argparse import BooleanOptionalAction, Namespace
 
-from theorycheck.cli import flags, loading, printing
+from theorycheck.cli.flags import MODEL_HELP, Parser
+from theorycheck.cli.loading import lavaan_options, load_models, open_model, with_values
+from theorycheck.cli.printing import print_notices, write_or_print
 from theorycheck.core.arguments import Grouping, MatrixOrientation, choices
 from theorycheck.core.blocks import aligned
 from theorycheck.core.errors import TheoryCheckError
@@ -14,76 +16,72 @@ from theorycheck.models.duality import dual
 from theorycheck.models.roots import rewire_latents
 
 
-def convert_command(parser: flags.Parser) -> flags.Run:
-    """Turn a model file of any format, or an adjacency matrix, into dagitty, DOT, JSON or lavaan."""
-    flags.add_model_arguments(parser)
+def convert_arguments(parser: Parser) -> None:
+    parser.add_model_arguments()
     parser.add_argument(
         "--to",
         choices=("dagitty", "dot", "json", "lavaan"),
         help="the format; by default that of FILE, or dagitty",
     )
-    flags.add_output_option(parser)
+    parser.add_output_option()
     parser.add_argument(
         "--orientation", choices=choices(MatrixOrientation), help=f"for a matrix: {ORIENTATION_HELP}"
     )
     parser.add_argument(
         "--weights",
-        action=argparse.BooleanOptionalAction,
+        action=BooleanOptionalAction,
         help="take DOT labels and a matrix's ones or ticks for weights; or give every edge its own symbol",
     )
-    flags.add_switch(parser, "--feedback", "for a matrix or a list of edges: allow loops")
-    return _run_convert
+    parser.add_switch("--feedback", "for a matrix or a list of edges: allow loops")
 
 
-def _run_convert(options: argparse.Namespace) -> int:
+def run_convert(options: Namespace) -> None:
+    """Turn a model file of any format, or an adjacency matrix, into dagitty, DOT, JSON or lavaan."""
     if options.orientation or options.feedback or options.model == "-" or os.path.exists(options.model):
-        kinds = {"measured": options.measured, "latent": options.latent}
         model = read(
             options.model,
-            **kinds,
+            measured=options.measured,
+            latent=options.latent,
             orientation=options.orientation,
             weights=options.weights,
             feedback=options.feedback,
-            lavaan=loading.lavaan_options(options.model, options),
+            lavaan=lavaan_options(options.model, options),
         )
     else:
-        model = loading.open_model(options.model, options)
+        model = open_model(options.model, options)
         model = without_weights(model) if options.weights is False else model
-    if values := loading.symbol_values(options):
-        model = model.subs(values)
-    printing.print_notices(model.notices)
-    printing.write_or_print(model, options, "dagitty")
-    return 0
+    (model,) = with_values([model], options)
+    print_notices(model.notices)
+    write_or_print(model, options, "dagitty")
 
 
-def draw_command(parser: flags.Parser) -> flags.Run:
-    """Draw a model, or several side by side, as SVG, TikZ or DOT."""
-    parser.add_argument("models", metavar="MODEL", nargs="+", help=flags.MODEL_HELP)
-    flags.add_model_options(parser)
+def draw_arguments(parser: Parser) -> None:
+    parser.add_argument("models", metavar="MODEL", nargs="+", help=MODEL_HELP)
+    parser.add_model_options()
     parser.add_argument(
         "--to", choices=("svg", "tikz", "dot"), help="the format; by default that of FILE, or svg"
     )
-    flags.add_output_option(parser)
+    parser.add_output_option()
     parser.add_argument("--groups", choices=choices(Grouping), help="put the groups in boxes")
-    flags.add_switch(parser, "--dual", "draw the dual beside the model")
-    parser.add_argument("--weights", action=argparse.BooleanOptionalAction, help="label every edge, or none")
+    parser.add_switch("--dual", "draw the dual beside the model")
+    parser.add_argument("--weights", action=BooleanOptionalAction, help="label every edge, or none")
     parser.add_argument(
         "--arcs",
-        action=argparse.BooleanOptionalAction,
+        action=BooleanOptionalAction,
         help="draw each <-> as an arc, or as its hidden cause",
     )
     parser.add_argument(
         "--label", nargs=2, action="append", metavar=("NAME", "MATH"), help="show a variable as X*, Y_0, ..."
     )
-    flags.add_switch(parser, "--no-differences", "do not mark what the models do not share")
-    flags.add_switch(parser, "--standalone", "make TikZ a whole LaTeX document")
-    return _run_draw
+    parser.add_switch("--no-differences", "do not mark what the models do not share")
+    parser.add_switch("--standalone", "make TikZ a whole LaTeX document")
 
 
-def _run_draw(options: argparse.Namespace) -> int:
+def run_draw(options: Namespace) -> None:
+    """Draw a model, or several side by side, as SVG, TikZ or DOT."""
     from theorycheck.render.subjects import draw
 
-    models = loading.load_models(options.models, options)
+    models = load_models(options.models, options)
     if options.dual:
         models = [each for model in map(rewire_latents, models) for each in (model, dual(model))]
     drawing = draw(
@@ -96,20 +94,17 @@ def _run_draw(options: argparse.Namespace) -> int:
     )
     if options.to == "dot" and len(models) > 1:
         raise TheoryCheckError("DOT holds one model: draw several as svg or tikz")
-    printing.print_notices([*(notice for model in models for notice in model.notices), *drawing.notes])
-    printing.write_or_print(drawing, options, "svg", options.standalone)
-    return 0
+    print_notices([*(notice for model in models for notice in model.notices), *drawing.notes])
+    write_or_print(drawing, options, "svg", options.standalone)
 
 
-def examples_command(parser: flags.Parser) -> flags.Run:
-    """List the built-in models, or print one."""
+def examples_arguments(parser: Parser) -> None:
     parser.add_argument("name", nargs="?", metavar="NAME")
-    return _run_examples
 
 
-def _run_examples(options: argparse.Namespace) -> int:
+def run_examples(options: Namespace) -> None:
+    """List the built-in models, or print one."""
     if options.name:
         print(example(options.name))
     else:
         print(*aligned([(name, description) for name, (description, _) in EXAMPLES.items()]), sep="\n")
-    return 0

@@ -1,8 +1,7 @@
 """The models that a command's arguments name."""
 
-import argparse
 import os
-from collections.abc import Sequence
+from argparse import Namespace
 from typing import Any, Literal
 
 from theorycheck.core.errors import TheoryCheckError, nearest, quoted, unknown_name
@@ -13,14 +12,19 @@ from theorycheck.formats.graphs.reading import has_formulas, read
 from theorycheck.models.model import Model
 
 
-def lavaan_options(source: str, options: argparse.Namespace) -> dict[str, object] | None:
+def _one_each(pairs: list[tuple[str, Any]], flag: str) -> dict[str, Any]:
+    values = dict(pairs)
+    for key, value in pairs:
+        if values[key] != value:
+            raise TheoryCheckError(f"{flag} gives {quoted(key)} two values")
+    return values
+
+
+def lavaan_options(source: str, options: Namespace) -> dict[str, object] | None:
     """What --lavaan gives. Of a command's several models, it is for those that have formulas."""
     if options.lavaan is None:
         return None
-    chosen: dict[str, object] = {}
-    for key, value in options.lavaan:
-        if chosen.setdefault(key, value) != value:
-            raise TheoryCheckError(f"--lavaan gives {quoted(key)} two values")
+    chosen = _one_each(options.lavaan, "--lavaan")
     named = [
         getattr(options, key, None) for key in ("model", "first", "second", "graph", "given", "containing")
     ]
@@ -30,12 +34,12 @@ def lavaan_options(source: str, options: argparse.Namespace) -> dict[str, object
     return chosen if source in takers else None
 
 
-def open_model(source: str, options: argparse.Namespace, **reading: Any) -> Model:
+def open_model(source: str, options: Namespace, **reading: Any) -> Model:
     """A file wins over a built-in example of the same name. `reading` replaces --measured and --latent."""
     reading = {kind: getattr(options, kind, []) for kind in ("measured", "latent")} | reading
     reading["lavaan"] = lavaan_options(source, options)
-    if not os.path.isfile(source) and example_key(source) in EXAMPLES:
-        return parse(EXAMPLES[example_key(source)][1], **reading)
+    if not os.path.isfile(source) and (example := EXAMPLES.get(example_key(source))):
+        return parse(example[1], **reading)
     if source == "-" or os.path.exists(source) or ".xlsx#" in source:
         return read(source, **reading)
     if "->" in source:
@@ -47,23 +51,9 @@ def open_model(source: str, options: argparse.Namespace, **reading: Any) -> Mode
     raise TheoryCheckError(f"{quoted(source, 300)} is no file and no built-in example: {hint}")
 
 
-def symbol_values(options: argparse.Namespace) -> dict[str, str]:
-    values: dict[str, str] = {}
-    for setting in options.set:
-        symbol, equals, value = setting.partition("=")
-        if not equals:
-            raise TheoryCheckError(f"--set takes SYMBOL=VALUE, not {quoted(setting)}")
-        if values.setdefault(symbol.strip(), value) != value:
-            raise TheoryCheckError(f"--set gives {quoted(symbol)} two values")
-    return values
-
-
-def load_models(sources: Sequence[str], options: argparse.Namespace) -> list[Model]:
-    """The models, each with the values that --set gives to its own symbols."""
-    if sources.count("-") > 1:
-        raise TheoryCheckError("only one of the models can come from standard input")
-    models, values = [open_model(source, options) for source in sources], symbol_values(options)
-    if not values:
+def with_values(models: list[Model], options: Namespace) -> list[Model]:
+    """Each model with the values that --set gives to its own symbols."""
+    if not (values := _one_each(options.set, "--set")):
         return models
     symbols = [{symbol.name for symbol in model.symbols} for model in models]
     known = sorted(set().union(*symbols))
@@ -76,16 +66,21 @@ def load_models(sources: Sequence[str], options: argparse.Namespace) -> list[Mod
     ]
 
 
-def load_model(options: argparse.Namespace) -> Model:
+def load_models(sources: list[str], options: Namespace) -> list[Model]:
+    if sources.count("-") > 1:
+        raise TheoryCheckError("only one of the models can come from standard input")
+    return with_values([open_model(source, options) for source in sources], options)
+
+
+def load_model(options: Namespace) -> Model:
     return load_models([options.model], options)[0]
 
 
-def plain_model(source: str, options: argparse.Namespace) -> Model:
+def plain_model(source: str, options: Namespace) -> Model:
     """An assumed graph is read as it stands, without the --measured, --latent and --set of the model."""
     return open_model(source, options, measured=[], latent=[])
 
 
-def given(options: argparse.Namespace) -> Literal["graph"] | Model | None:
-    if options.given is None or options.given == "graph":
-        return None if options.given is None else "graph"
-    return plain_model(options.given, options)
+def given_graph(options: Namespace) -> Literal["graph"] | Model | None:
+    """What --given names, as `check` takes it."""
+    return options.given if options.given in (None, "graph") else plain_model(options.given, options)

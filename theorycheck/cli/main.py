@@ -1,19 +1,18 @@
 """The `theorycheck` command."""
 
-import argparse
 import contextlib
 import importlib
 import io
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
 
 import theorycheck
+from theorycheck.cli.flags import Parser
 from theorycheck.core.errors import TheoryCheckError, printable
 
-# Each module has a function `<name>_command` for each of its commands. It adds the arguments to a parser and
-# returns what runs the command, and its docstring is the command's help.
+# For each of its commands, a module has `<name>_arguments`, which adds them to a parser, and `run_<name>`.
+# The latter's docstring is the command's help, and it returns true for the exit status 1.
 _COMMANDS = {
     "questions": ("check", "effects", "remedies"),
     "comparisons": ("class", "twin", "equivalent", "explains"),
@@ -27,22 +26,19 @@ Exit status: 0 when the command has answered, whatever the answer; 1 when a clai
 required verdict does not hold; 2 for bad input."""
 
 
-class _OneLineErrorParser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: error: {printable(message)} (see {self.prog} --help)\n")
-
-
-def build_parser(command: str | None = None) -> argparse.ArgumentParser:
+def build_parser(command: str | None = None) -> Parser:
     """With a known `command`, no other command's module is imported."""
-    parser = _OneLineErrorParser(prog="theorycheck", description=theorycheck.__doc__, epilog=_EXIT_CODES)
+    parser = Parser(prog="theorycheck", description=theorycheck.__doc__, epilog=_EXIT_CODES)
     parser.add_argument("--version", action="version", version=f"theorycheck {theorycheck.__version__}")
     subcommands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     wanted = {module: names for module, names in _COMMANDS.items() if command in names} or _COMMANDS
     for module, names in wanted.items():
+        functions = vars(importlib.import_module(f"theorycheck.cli.{module}"))
         for name in names:
-            describe = getattr(importlib.import_module(f"theorycheck.cli.{module}"), f"{name}_command")
-            own = subcommands.add_parser(name, help=describe.__doc__, description=describe.__doc__)
-            own.set_defaults(run=describe(own), table=None)
+            run = functions[f"run_{name}"]
+            own = subcommands.add_parser(name, help=run.__doc__, description=run.__doc__)
+            own.set_defaults(run=run, table=None)
+            functions[f"{name}_arguments"](own)
     return parser
 
 
@@ -53,20 +49,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if arguments is None else arguments
     options = build_parser(next(iter(words), None)).parse_args(words)
     try:
-        status = int(options.run(options))
+        has_failed = options.run(options)
         sys.stdout.flush()
+        return 1 if has_failed else 0
     except TheoryCheckError as error:
         message = "\n".join(map(printable, str(error).split("\n")))
-        print(f"theorycheck: error: {message}", file=sys.stderr)
-        return 2
     except OSError as error:
         # This keeps the final flush quiet.
         with contextlib.suppress(OSError):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):
             return 0  # The reader, such as `head`, has what it wanted.
-        print(f"theorycheck: error: {printable(str(error))}", file=sys.stderr)
-        return 2
+        message = printable(str(error))
     except KeyboardInterrupt:
         return 130
-    return status
+    print(f"theorycheck: error: {message}", file=sys.stderr)
+    return 2

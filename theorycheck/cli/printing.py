@@ -1,8 +1,8 @@
 """Answers on standard output, and notices and warnings on standard error."""
 
-import argparse
 import json
 import sys
+from argparse import Namespace
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -21,11 +21,11 @@ def print_json(data: object) -> None:
 
 
 def print_json_with_notices(kind: ResultKind, data: Mapping[str, Any], notices: Iterable[str]) -> None:
-    """Print an answer about a model. Its notices go in, since standard error is not saved with it."""
+    """Its notices go into the JSON, since standard error is not saved with it."""
     print_json(versioned(kind, data) | {"notices": list(dict.fromkeys(notices))})
 
 
-def print_blocks(blocks: Iterable[Block], options: argparse.Namespace, result: object = None) -> None:
+def print_blocks(blocks: Iterable[Block], options: Namespace, result: object = None) -> None:
     """As text, or in the format of --table, in which symbols are named after the edges of `result`."""
     if options.table is None:
         print(as_text(blocks))
@@ -38,7 +38,7 @@ def print_blocks(blocks: Iterable[Block], options: argparse.Namespace, result: o
             print((as_latex if options.table == "latex" else as_markdown)(blocks))
 
 
-def print_result(result: Any, options: argparse.Namespace, **more: object) -> None:
+def print_result(result: Any, options: Namespace, **more: object) -> None:
     """Its warnings go to standard error too. `more` is added to the JSON."""
     for warning in getattr(result, "warnings", ()):
         print(f"warning: {printable(warning)}", file=sys.stderr)
@@ -50,9 +50,7 @@ def print_result(result: Any, options: argparse.Namespace, **more: object) -> No
         print(result)
 
 
-def write_or_print(
-    result: object, options: argparse.Namespace, default: Any, standalone: bool = False
-) -> None:
+def write_or_print(result: object, options: Namespace, default: Any, standalone: bool = False) -> None:
     """To the file of --output or else to standard output, in the format of --to."""
     from theorycheck.render.export import export, write
 

@@ -1,15 +1,23 @@
 """What is identified: `check`, `effects` and `remedies`."""
 
-import argparse
 import sys
+from argparse import Namespace
 from contextlib import suppress
 from typing import Any
 
-from theorycheck.cli import flags, loading, printing
+from theorycheck.cli.flags import Parser
+from theorycheck.cli.loading import given_graph, load_model
+from theorycheck.cli.printing import (
+    print_blocks,
+    print_json,
+    print_json_with_notices,
+    print_notices,
+    print_result,
+)
 from theorycheck.core.arguments import require_choice
 from theorycheck.core.blocks import Paragraph, Table
 from theorycheck.core.errors import LimitError, TheoryCheckError
-from theorycheck.core.results import notice_blocks, versioned
+from theorycheck.core.results import notice_blocks
 from theorycheck.identify.dispatch import check
 from theorycheck.identify.effect import Effect, effects_blocks
 from theorycheck.identify.known.effect import NoEffect
@@ -33,21 +41,18 @@ _REQUIREMENTS = {
 }
 
 
-def check_command(parser: flags.Parser) -> flags.Run:
-    """Report what can be identified in a model, and why."""
-    flags.add_model_arguments(parser)
-    flags.add_given_option(parser)
-    flags.add_table_flags(parser)
-    flags.add_names(
-        parser,
+def check_arguments(parser: Parser) -> None:
+    parser.add_model_arguments()
+    parser.add_given_option()
+    parser.add_table_flags()
+    parser.add_names(
         "--require",
         f"exit with 1 unless these hold, separated by commas: {', '.join(_REQUIREMENTS)}",
         "VERDICTS",
     )
-    flags.add_switch(parser, "--details", "add what holds, the classes and the scope")
-    flags.add_switch(parser, "--conditions", "list Condition 1 or 2 for each edge too")
-    flags.add_budget_option(parser)
-    return _run_check
+    parser.add_switch("--details", "add what holds, the classes and the scope")
+    parser.add_switch("--conditions", "list Condition 1 or 2 for each edge too")
+    parser.add_budget_option()
 
 
 def _data(report: Report | KnownReport) -> dict[str, Any]:
@@ -58,50 +63,50 @@ def _data(report: Report | KnownReport) -> dict[str, Any]:
     return data
 
 
-def _run_check(options: argparse.Namespace) -> int:
+def run_check(options: Namespace) -> bool:
+    """Report what can be identified in a model, and why."""
     required = [name.replace("-", "_") for name in options.require]
     for name in required:
-        require_choice(name, list(_REQUIREMENTS), "verdict for --require")
+        require_choice(name, _REQUIREMENTS, "verdict for --require")
     if options.conditions and options.table:
         raise TheoryCheckError("--conditions has no table: leave out --table, or use --json")
-    report = check(loading.load_model(options), given=loading.given(options), budget=options.budget)
+    report = check(load_model(options), given=given_graph(options), budget=options.budget)
     if isinstance(report, KnownReport) and (options.conditions or set(required) - {"identified"}):
         raise TheoryCheckError(
             f"{report.question.because or 'the graph is given'}, so --require can name only 'identified', "
             "and --conditions does not apply"
         )
     if options.json:
-        printing.print_json(_data(report))
-        printing.print_notices(report.notices)
+        print_json(_data(report))
+        print_notices(report.notices)
     else:
-        printing.print_blocks(report.blocks(options.details), options, report)
+        print_blocks(report.blocks(options.details), options, report)
         if options.conditions and isinstance(report, Report):
             listing = Table(
                 [[str(condition)] for condition in report.edge_conditions], ["Conditions, edge by edge"]
             )
-            printing.print_blocks(in_users_terms([listing], report.model), options)
+            print_blocks(in_users_terms([listing], report.model), options)
     verdicts = {part: getattr(report, part) for name in required for part in _REQUIREMENTS[name]}
     unmet = {part: verdict for part, verdict in verdicts.items() if verdict.status != "holds"}
     for part, verdict in unmet.items():
         print(
             f"required, but {part} {'is ' if verdict.status == 'undecided' else ''}{verdict}", file=sys.stderr
         )
-    return 1 if unmet else 0
+    return bool(unmet)
 
 
-def effects_command(parser: flags.Parser) -> flags.Run:
-    """Give total effects, and whether each is identified."""
-    flags.add_model_arguments(parser)
+def effects_arguments(parser: Parser) -> None:
+    parser.add_model_arguments()
     parser.add_argument("cause", nargs="?", metavar="CAUSE", help="default: each variable that is not latent")
     parser.add_argument("outcome", nargs="?", metavar="OUTCOME", help="default: each descendant of the cause")
-    flags.add_grouping_option(parser)
-    flags.add_given_option(parser)
-    flags.add_table_flags(parser)
-    return _run_effects
+    parser.add_grouping_option()
+    parser.add_given_option()
+    parser.add_table_flags()
 
 
-def _run_effects(options: argparse.Namespace) -> int:
-    report = check(loading.load_model(options), given=loading.given(options))
+def run_effects(options: Namespace) -> None:
+    """Give total effects, and whether each is identified."""
+    report = check(load_model(options), given=given_graph(options))
     graph = report.question.graph or report.model
     named = options.outcome is not None
     pairs = [(options.cause, options.outcome)] if named else list(connected_pairs(graph, options.cause))
@@ -115,37 +120,33 @@ def _run_effects(options: argparse.Namespace) -> int:
                 raise
             notices.append(str(error))
     if options.json:
-        about = {"model": str(effects[0].model if named else report.model), "notices": notices}
-        printing.print_json(
-            versioned("effects", {"effects": [effect.entry() for effect in effects], **about})
-        )
-        printing.print_notices(notices)
+        model = str(effects[0].model if named else report.model)
+        data = {"effects": [effect.entry() for effect in effects], "model": model}
+        print_json_with_notices("effects", data, notices)
+        print_notices(notices)
     elif effects:
         further = [notice for notice in notices if notice not in effects[0].notices]
-        printing.print_blocks([*effects_blocks(effects), *notice_blocks(further)], options, report)
+        print_blocks([*effects_blocks(effects), *notice_blocks(further)], options, report)
     else:
         of_cause = f" of {name_text(options.cause)}" if options.cause else ""
         nothing = [] if pairs else [Paragraph(f"There is no descendant{of_cause} to have an effect on.")]
-        printing.print_blocks([*nothing, *notice_blocks(notices)], options)
-    return 0
+        print_blocks([*nothing, *notice_blocks(notices)], options)
 
 
-def remedies_command(parser: flags.Parser) -> flags.Run:
-    """List the changes that would identify an effect."""
-    flags.add_model_arguments(parser)
+def remedies_arguments(parser: Parser) -> None:
+    parser.add_model_arguments()
     parser.add_argument("cause", nargs="?", metavar="CAUSE", help="default: the variable marked exposure")
     parser.add_argument("outcome", nargs="?", metavar="OUTCOME", help="default: the variable marked outcome")
-    flags.add_table_flags(parser)
-    flags.add_budget_option(parser)
-    return _run_remedies
+    parser.add_table_flags()
+    parser.add_budget_option()
 
 
-def _run_remedies(options: argparse.Namespace) -> int:
+def run_remedies(options: Namespace) -> None:
+    """List the changes that would identify an effect."""
     from theorycheck.identify.known.remedies.search import remedies
 
-    model = loading.load_model(options)
+    model = load_model(options)
     pairs = marked_pairs(model) if options.cause is None else [(options.cause, options.outcome)]
     if len(pairs) != 1 or pairs[0][1] is None:
         raise TheoryCheckError("name a cause and an outcome, or mark one [exposure] and one [outcome]")
-    printing.print_result(remedies(model, *pairs[0], budget=options.budget), options)
-    return 0
+    print_result(remedies(model, *pairs[0], budget=options.budget), options)

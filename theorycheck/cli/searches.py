@@ -1,10 +1,11 @@
 """Long runs, and the recheck of what they save: `census`, `counterexample`, `audit` and `verify`."""
 
-import argparse
 import json
+from argparse import BooleanOptionalAction, Namespace
 from pathlib import Path
 
-from theorycheck.cli import flags, printing
+from theorycheck.cli.flags import Parser, run_options, whole_number
+from theorycheck.cli.printing import print_result
 from theorycheck.core.arguments import CensusFamily, SearchFamily, SearchWeights, choices
 from theorycheck.core.results import versioned
 
@@ -12,34 +13,31 @@ from theorycheck.core.results import versioned
 _WORTH_WORKERS = 6
 
 
-def census_command(parser: flags.Parser) -> flags.Run:
+def census_arguments(parser: Parser) -> None:
+    parser.add_count("n", "the number of variables")
+    parser.add_family_option(CensusFamily)
+    parser.add_run_options()
+    parser.add_table_flags()
+
+
+def run_census(options: Namespace) -> None:
     """Count the structures of one size, and the identifiable ones."""
-    flags.add_count(parser, "n", "the number of variables")
-    flags.add_family_option(parser, CensusFamily)
-    flags.add_run_options(parser)
-    flags.add_table_flags(parser)
-    return _run_census
-
-
-def _run_census(options: argparse.Namespace) -> int:
     from theorycheck.search.census import census
 
-    printing.print_result(census(options.n, options.family, **flags.run_options(options)), options)
-    return 0
+    print_result(census(options.n, options.family, **run_options(options)), options)
 
 
-def counterexample_command(parser: flags.Parser) -> flags.Run:
-    """Test a claim on every small structure; exit with 1 if it is refuted or nothing was tested."""
+def counterexample_arguments(parser: Parser) -> None:
     parser.add_argument(
         "claim",
         metavar="FILE.py:FUNCTION",
         help="a function of (model) or of (model, cause, outcome); the file is run",
     )
-    flags.add_family_option(parser, SearchFamily)
+    parser.add_family_option(SearchFamily)
     parser.add_argument(
-        "--max-nodes", type=flags.whole_number, required=True, metavar="N", help="the most variables"
+        "--max-nodes", type=whole_number, required=True, metavar="N", help="the most variables"
     )
-    flags.add_count(parser, "--min-nodes", "the fewest variables", 1)
+    parser.add_count("--min-nodes", "the fewest variables", 1)
     parser.add_argument("--premise", metavar="FILE.py:FUNCTION", help="test only the models that meet this")
     parser.add_argument(
         "--weights",
@@ -47,25 +45,25 @@ def counterexample_command(parser: flags.Parser) -> flags.Run:
         default="generic",
         help="exceptions also tries exact weights at which faithfulness fails",
     )
-    flags.add_lavaan_option(parser)
-    flags.add_count(parser, "--latents", "only structures with this many latents")
+    parser.add_lavaan_option()
+    parser.add_count("--latents", "only structures with this many latents")
     for name in ("connected", "separable"):
         parser.add_argument(
             f"--{name}",
-            action=argparse.BooleanOptionalAction,
+            action=BooleanOptionalAction,
             help=f"only structures that are, or are not, {name}",
         )
     parser.add_argument(
         "--containing", metavar="MODEL", help="only graphs that contain this one: a file, - or an example"
     )
-    flags.add_count(parser, "--samples", "draw this many random structures instead")
-    flags.add_count(parser, "--seed", "for --samples (default: 0)", 0)
-    flags.add_run_options(parser)
-    flags.add_json_flag(parser)
-    return _run_counterexample
+    parser.add_count("--samples", "draw this many random structures instead")
+    parser.add_count("--seed", "for --samples (default: 0)", 0)
+    parser.add_run_options()
+    parser.add_json_flag()
 
 
-def _run_counterexample(options: argparse.Namespace) -> int:
+def run_counterexample(options: Namespace) -> bool:
+    """Test a claim on every small structure; exit with 1 if it is refuted or nothing was tested."""
     from theorycheck.cli.loading import plain_model
     from theorycheck.search.claims import FileClaim
     from theorycheck.search.counterexamples import find_counterexample
@@ -79,46 +77,42 @@ def _run_counterexample(options: argparse.Namespace) -> int:
         premise=None if options.premise is None else FileClaim(options.premise),
         containing=None if options.containing is None else plain_model(options.containing, options),
         **{name: getattr(options, name) for name in passed},
-        **flags.run_options(options),
+        **run_options(options),
     )
-    printing.print_result(result, options)
-    return int(result.status == "fails" or not result.met_premise)
+    print_result(result, options)
+    return result.status == "fails" or not result.met_premise
 
 
-def audit_command(parser: flags.Parser) -> flags.Run:
-    """Check the paper's results on every small structure; exit with 1 if one is refuted."""
-    flags.add_count(parser, "--max-nodes", "the most variables (default: 4)", 4)
+def audit_arguments(parser: Parser) -> None:
+    parser.add_count("--max-nodes", "the most variables (default: 4)", 4)
     parser.add_argument("--family", choices=["mixed"], help="check the rules for mixed models instead")
-    flags.add_names(
-        parser, "--without", "do not assume these parts of faithfulness: a, b1, b2, or b for both", "PARTS"
+    parser.add_names(
+        "--without", "do not assume these parts of faithfulness: a, b1, b2, or b for both", "PARTS"
     )
-    flags.add_run_options(parser)
-    flags.add_table_flags(parser)
-    return _run_audit
+    parser.add_run_options()
+    parser.add_table_flags()
 
 
-def _run_audit(options: argparse.Namespace) -> int:
+def run_audit(options: Namespace) -> bool:
+    """Check the paper's results on every small structure; exit with 1 if one is refuted."""
     from theorycheck.auditing.running import audit
 
-    result = audit(
-        options.max_nodes, family=options.family, without=options.without, **flags.run_options(options)
-    )
-    printing.print_result(result, options)
-    return int(any(claim.refuted for claim in result))
+    result = audit(options.max_nodes, family=options.family, without=options.without, **run_options(options))
+    print_result(result, options)
+    return any(claim.refuted for claim in result)
 
 
-def verify_command(parser: flags.Parser) -> flags.Run:
-    """Recheck every claim in saved JSON; exit with 1 if one is false."""
+def verify_arguments(parser: Parser) -> None:
     parser.add_argument(
         "file", metavar="FILE", help="what a command printed with --json, or - for standard input"
     )
-    flags.add_json_flag(parser)
-    return _run_verify
+    parser.add_json_flag()
 
 
-def _run_verify(options: argparse.Namespace) -> int:
+def run_verify(options: Namespace) -> bool:
+    """Recheck every claim in saved JSON; exit with 1 if one is false."""
     from theorycheck.verification.recheck import verify
 
     verdict = verify("-" if options.file == "-" else Path(options.file))
     print(json.dumps(versioned("verification", verdict.to_dict()), indent=2) if options.json else verdict)
-    return int(verdict.status != "holds")
+    return verdict.status != "holds"

@@ -12,7 +12,7 @@ from theorycheck.models.text import own_symbol_edges
 from theorycheck.render.draw import svg
 from theorycheck.render.draw.drawing import Drawing, description
 from theorycheck.render.draw.geometry import UNIT, Geometry, arrange, free_place, outline
-from theorycheck.render.draw.scene import Panel, panel_of, with_arcs
+from theorycheck.render.draw.scene import ARC, Panel, panel_of, with_arcs
 
 # A variable, an edge or an arc.
 Subject = str | Edge | frozenset[str]
@@ -102,18 +102,19 @@ class Canvas:
                 "weight": "" if edge in own else weight_text(model.edges[edge]),
                 "fixed": edge in model.fixed,
                 "tied": partners.get(edge),
-                "markup": svg.arrow_markup(edge, self._panel, self._geometry),
+                "markup": svg.line_markup(edge, self._panel, self._geometry),
                 "tag": svg.tag_markup(edge, self._panel, self._geometry),
             }
             for edge in self._panel.arrows
         ]
 
     def _arc(self, pair: Edge) -> dict[str, Any]:
+        drawn = (*pair, ARC), self._panel, self._geometry
         return {
             "type": "arc",
             "key": key_of(frozenset(pair)),
             "ends": pair,
             "title": " ↔ ".join(pair),
             "words": f"a hidden cause of {' and '.join(pair)}",
-            "markup": svg.arrow_markup(pair, self._panel, self._geometry, arc=True),
+            "markup": svg.line_markup(*drawn) + svg.tag_markup(*drawn),
         }

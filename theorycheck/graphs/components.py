@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from math import inf
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from theorycheck.graphs.dag import VertexMap, bits, causal_order, mask_of, reached_through
 
 if TYPE_CHECKING:
     from theorycheck.core.numerics import Flags
+
+Vertex = TypeVar("Vertex", int, str)
 
 
 def strong_components(vertices: Iterable[int], successors: Callable[[int], Iterable[int]]) -> list[list[int]]:
@@ -67,7 +69,7 @@ def reach_of(children: Sequence[Sequence[int]]) -> list[int]:
     return reach
 
 
-def joined(vertices: Iterable[int], ties: Iterable[Iterable[int]]) -> list[list[int]]:
+def joined(vertices: Iterable[Vertex], ties: Iterable[Iterable[Vertex]]) -> list[list[Vertex]]:
     """The parts into which `vertices` fall when the members of each tie are kept together."""
     part_of = {vertex: [vertex] for vertex in vertices}
     for first, *rest in ties:

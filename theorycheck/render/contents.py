@@ -13,9 +13,10 @@ from theorycheck.models.assembly import Edge
 from theorycheck.models.duality import Duals
 from theorycheck.models.model import Model
 from theorycheck.render.derive.derivation import Origin
-from theorycheck.render.draw.drawing import Drawing, shown_part
+from theorycheck.render.draw.drawing import Drawing, models_in
 from theorycheck.render.draw.pictures import (
     class_picture,
+    confidence_drawing,
     known_models,
     known_picture,
     report_picture,
@@ -53,7 +54,7 @@ def models_of(result: object) -> Iterator[Model]:
     elif isinstance(found, Duals | EquivalenceClass):
         models = found
     elif isinstance(found, Drawing):
-        models = found._models
+        models = models_in(found)
     elif isinstance(found, KnownReport):
         models = known_models(found)
     elif isinstance(found, Verdict):
@@ -76,22 +77,19 @@ def edges_of(result: object) -> list[Edge]:
 
 def picture_of(result: object, *, part: bool = False) -> Drawing | None:
     """That of a result with more to show than its models. With `part`, it is cut to fit a notebook."""
-    found = getattr(result, "result_", result)
+    found: Any = getattr(result, "result_", result)
     if isinstance(found, Drawing):
         return found
     if isinstance(found, EquivalenceClass):
-        return class_picture(found)
+        return class_picture(found, part=part)
     if isinstance(found, Report):
         return report_picture(found, part=part)
     if isinstance(found, KnownReport):
         return known_picture(found, part=part)
-    fitted: Any = found
     if kind_of(found) in ("recovery", "fit", "given_fit"):
-        from theorycheck.render.draw.pictures import confidence_drawing
-
-        return confidence_drawing(fitted, shown_part(fitted.model) if part else None)
+        return confidence_drawing(found, part=part)
     if kind_of(found) in ("effect", "effect_estimate"):
-        found = fitted.verdict
+        found = found.verdict
     return witness_picture(getattr(found, "witness", None), part=part)
 
 

@@ -19,14 +19,14 @@ from theorycheck.formats.graphs.model_json import model_data
 from theorycheck.identify.effect import Effect, effects_blocks
 from theorycheck.models.canonical import CanonicalForm
 from theorycheck.models.matrices import LabelledMatrix
-from theorycheck.models.model import Model, build_model
+from theorycheck.models.model import Model, changed
 from theorycheck.models.provenance import notices_for
 from theorycheck.render import typeset
 from theorycheck.render.contents import edges_of, kind_of, models_of, origin_of
 from theorycheck.render.derive.steps import Derivation, derivation_latex
 from theorycheck.render.draw import tikz
 from theorycheck.render.draw.drawing import Drawing, as_dot, as_svg, as_tikz
-from theorycheck.render.latex import blocks_latex, matrix_latex, sources_latex
+from theorycheck.render.latex import matrices_latex, sources_latex
 from theorycheck.render.notation import naming
 from theorycheck.render.subjects import draw
 
@@ -48,6 +48,35 @@ _SUFFIXES: dict[str, ExportFormat] = {
     ".md": "markdown",
     ".lav": "lavaan",
 }
+
+# Whole documents, with %s for the content. The first takes its packages as well.
+_ARTICLE = r"""\documentclass{article}
+\usepackage[margin=2cm]{geometry}
+%s
+\begin{document}
+%%s
+\end{document}
+"""
+_DERIVATION_PAGE = _ARTICLE % r"\usepackage{amsmath,graphicx}"
+_TABLES_PAGE = _ARTICLE % typeset.PREAMBLE
+# A page cut to its content, without the `standalone` class, which a small TeX lacks.
+_CUT_PAGE = r"""\documentclass{article}
+%s
+%s
+\newsavebox{\content}
+\begin{document}
+\begin{lrbox}{\content}
+%%s
+\end{lrbox}
+\ifdefined\pdfpagewidth\else\let\pdfpagewidth\pagewidth\let\pdfpageheight\pageheight\fi
+\pdfpagewidth=\dimexpr\wd\content+8pt\relax
+\pdfpageheight=\dimexpr\ht\content+\dp\content+8pt\relax
+\hoffset=\dimexpr4pt-1in\relax \voffset=\hoffset
+\shipout\box\content
+\end{document}
+"""
+_PICTURE_PAGE = _CUT_PAGE % tikz.PREAMBLE
+_FORMULA_PAGE = _PICTURE_PAGE % "$\\displaystyle\n%s\n$"
 
 
 def export(result: object, format: ExportFormat, *, standalone: bool = False) -> str:
@@ -75,15 +104,18 @@ def export(result: object, format: ExportFormat, *, standalone: bool = False) ->
     ...
     """
     require_choice(format, ExportFormat, "format")
-    available: set[str] = set()
-    for name, writer in _writers(result, flag(standalone, "standalone")):
+    standalone, available = flag(standalone, "standalone"), set[str]()
+    for name, writer, page in _writers(result):
         if name == format:
-            if standalone and format not in ("booktabs", "latex", "tikz"):
+            if standalone and not page:
                 raise TheoryCheckError(
                     f"'standalone' applies to latex and tikz, and to booktabs, not to {format}"
                 )
             with naming(edges_of(result)):
-                return writer()
+                text = writer()
+            if page is None:
+                return text
+            return page % text if standalone else f"{text}\n"
         available.add(name)
     others = f"it can be {', '.join(sorted(available))}" if available else _NO_FORMAT
     raise TheoryCheckError(f"cannot export this {type(result).__name__} as {format}: {others}")
@@ -112,46 +144,16 @@ def write(
     True
     """
     require_path(path)
-    write_atomically(path, export(result, format or format_of(path), standalone=standalone))
+    write_atomically(path, export(result, format or _format_of(path), standalone=standalone))
 
 
-def format_of(path: FilePath) -> ExportFormat:
+def _format_of(path: FilePath) -> ExportFormat:
     suffix = Path(path).suffix.lower()
     if suffix not in _SUFFIXES:
         raise TheoryCheckError(
             f"the suffix of {quoted(path, 300)} names no format: state one, or use {', '.join(_SUFFIXES)}"
         )
     return _SUFFIXES[suffix]
-
-
-def _article(prose: str, packages: str = r"\usepackage{amsmath,graphicx}") -> str:
-    preamble = [r"\documentclass{article}", r"\usepackage[margin=2cm]{geometry}", packages]
-    return "\n".join([*preamble, r"\begin{document}", prose, "\\end{document}\n"])
-
-
-def _formula_page(formula: str) -> str:
-    return _picture_page(f"$\\displaystyle\n{formula}\n$")
-
-
-def _picture_page(picture: str) -> str:
-    """A page cut to its content, without the `standalone` class, which a small TeX lacks."""
-    return "\n".join(
-        [
-            r"\documentclass{article}",
-            *tikz.PREAMBLE,
-            r"\newsavebox{\content}",
-            r"\begin{document}",
-            r"\begin{lrbox}{\content}",
-            picture,
-            r"\end{lrbox}",
-            r"\ifdefined\pdfpagewidth\else\let\pdfpagewidth\pagewidth\let\pdfpageheight\pageheight\fi",
-            r"\pdfpagewidth=\dimexpr\wd\content+8pt\relax",
-            r"\pdfpageheight=\dimexpr\ht\content+\dp\content+8pt\relax",
-            r"\hoffset=\dimexpr4pt-1in\relax \voffset=\hoffset",
-            r"\shipout\box\content",
-            "\\end{document}\n",
-        ]
-    )
 
 
 def _tables(result: Any) -> Callable[[], list[Block]] | None:
@@ -163,53 +165,39 @@ def _tables(result: Any) -> Callable[[], list[Block]] | None:
     return lambda: [block for effect in result for block in effect.blocks()]
 
 
-def _formula(result: Any) -> Callable[[], str] | None:
-    if isinstance(result, LabelledMatrix):
-        return partial(matrix_latex, result)
-    if isinstance(result, CanonicalForm):
-        return partial(blocks_latex, result)
-    if kind_of(result) == "separation":
-        return partial(sources_latex, result.matrix.tolist(), result.names, result.measured)
-    return None
+def _writers(result: Any) -> Iterator[tuple[str, Callable[[], str], str | None]]:
+    """The formats of this result, the best first, each with its writer and, for LaTeX, its whole document.
 
-
-def _writers(result: Any, standalone: bool) -> Iterator[tuple[ExportFormat, Callable[[], str]]]:
-    """The formats of this result, the best first. Its models are built only if one of theirs is wanted."""
-
-    def piece(body: str, page: Callable[[str], str]) -> str:
-        return page(body) if standalone else f"{body}\n"
-
-    name: ExportFormat
+    The result's models are built only if one of their formats is wanted.
+    """
     is_ours = type(result).__module__.startswith("theorycheck.") or isinstance(result, Result)
     data = partial(model_data, result) if isinstance(result, Model) else getattr(result, "to_dict", None)
     if data and is_ours:
-        yield "json", lambda: json.dumps(data(), indent=2) + "\n"
+        yield "json", lambda: json.dumps(data(), indent=2) + "\n", None
     if isinstance(result, Derivation):
-        yield "latex", lambda: piece(derivation_latex(result), _article)
-    if formula := _formula(result):
-        yield "latex", lambda: piece(formula(), _formula_page)
+        yield "latex", lambda: derivation_latex(result), _DERIVATION_PAGE
+    if isinstance(result, LabelledMatrix | CanonicalForm):
+        yield "latex", lambda: matrices_latex(result), _FORMULA_PAGE
+    if kind_of(result) == "separation":
+        yield "latex", lambda: sources_latex(result), _FORMULA_PAGE
     if tables := _tables(result):
-        yield "markdown", lambda: typeset.as_markdown(tables()) + "\n"
-        for name in ("booktabs", "latex"):
-            if name != "latex" or kind_of(result) not in _DRAWN_WITH_TABLES:
-                yield (
-                    name,
-                    lambda: piece(typeset.as_latex(tables()), partial(_article, packages=typeset.PREAMBLE)),
-                )
+        yield "markdown", lambda: typeset.as_markdown(tables()) + "\n", None
+        for name in ["booktabs"] if kind_of(result) in _DRAWN_WITH_TABLES else ["booktabs", "latex"]:
+            yield name, lambda: typeset.as_latex(tables()), _TABLES_PAGE
     models = list(islice(models_of(result), 2))
     if models:
-        yield "svg", lambda: as_svg(draw(result))
+        yield "svg", lambda: as_svg(draw(result)), None
         for name in ("tikz", "latex"):
-            yield name, lambda: piece(as_tikz(draw(result)), _picture_page)
+            yield name, lambda: as_tikz(draw(result)), _PICTURE_PAGE
     if len(models) == 1:
         model = partial(_with_warnings, models[0], result)
-        yield "dagitty", lambda: dagitty_text(model())
-        yield "lavaan", lambda: lavaan_text(model())
-        yield "dot", lambda: as_dot(result) if isinstance(result, Drawing) else dot_text(model())
+        yield "dagitty", lambda: dagitty_text(model()), None
+        yield "lavaan", lambda: lavaan_text(model()), None
+        yield "dot", lambda: as_dot(result) if isinstance(result, Drawing) else dot_text(model()), None
 
 
 def _with_warnings(model: Model, result: object) -> Model:
     origin = origin_of(result)
     if not (notices := notices_for(origin.warnings, is_estimate=origin.is_estimate)):
         return model
-    return build_model(*model._contents._replace(notices=(*model.notices, *notices)))
+    return changed(model, notices=(*model.notices, *notices))

@@ -1,8 +1,9 @@
 """Matrices in the LaTeX that pdflatex, MathJax and KaTeX all accept."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, permutations, product
+from typing import TYPE_CHECKING
 
 import sympy
 
@@ -20,6 +21,11 @@ from theorycheck.render.notation import (
     weight_latex,
 )
 
+if TYPE_CHECKING:
+    from theorycheck.estimate.separation import Separation
+
+Cells = list[list[str]]
+
 # What fits across a notebook: rows or columns, and the operations in one entry.
 _SHOWN_SIDE = 14
 _SHOWN_OPERATIONS = 32
@@ -36,7 +42,7 @@ def _title_latex(matrix: LabelledMatrix) -> str:
     return _TITLES.get(matrix.title) or text_latex(matrix.title)
 
 
-def _stack(cells: Sequence[Sequence[str]], columns: str) -> str:
+def _stack(cells: Cells, columns: str) -> str:
     return rf"\begin{{array}}{{{columns}}}" + "\n" + " \\\\\n".join(map(" & ".join, cells)) + "\n\\end{array}"
 
 
@@ -56,22 +62,23 @@ def _letters(latex: str) -> int:
     return len(re.sub(r"\\[a-zA-Z]+|[{}_^ ]", "", latex))
 
 
-def _narrowed(cells: list[list[str]]) -> list[list[str]]:
+def _narrowed(cells: Cells) -> Cells:
     if sum(max(map(_letters, column)) for column in zip(*cells, strict=True)) <= _WIDEST_MATRIX:
         return cells
     return [[_LONG if _letters(cell) > _WIDEST_ENTRY else cell for cell in row] for row in cells]
 
 
-def bordered(corner: str, rows: Sequence[str], columns: Sequence[str], cells: list[list[str]]) -> str:
-    """A matrix with its labels, and without its long entries if it is too wide. All arguments are LaTeX."""
+def bordered(rows: Iterable[str], columns: Sequence[str], cells: Cells) -> str:
+    """A matrix with its labels, and without its long entries if it is too wide."""
     shown = _narrowed(cells)
-    return _above(_labelled(corner, rows, columns, shown), [] if shown == cells else [_LONG_NOTE])
+    return _above(_labelled("", rows, columns, shown), [] if shown == cells else [_LONG_NOTE])
 
 
-def _labelled(corner: str, rows: Sequence[str], columns: Sequence[str], cells: list[list[str]]) -> str:
-    lines = [" & ".join([label, *row]) for label, row in zip(rows, cells, strict=True)]
-    head = rf"\begin{{array}}{{c|{'c' * len(columns)}}}" + "\n" + " & ".join([corner, *columns])
-    return head + " \\\\ \\hline\n" + " \\\\\n".join(lines) + "\n\\end{array}"
+def _labelled(corner: str, rows: Iterable[str], columns: Sequence[str], cells: Cells) -> str:
+    """`rows` are names, and the rest is LaTeX."""
+    lines = [[name_latex(name), *row] for name, row in zip(rows, cells, strict=True)]
+    table = _stack([[corner, *columns], *lines], "c|" + "c" * len(columns))
+    return table.replace("\\\\\n", "\\\\ \\hline\n", 1)
 
 
 def _column_labels(matrix: LabelledMatrix) -> list[str]:
@@ -80,7 +87,7 @@ def _column_labels(matrix: LabelledMatrix) -> list[str]:
         return list(map(name_latex, matrix.columns))
     errors = matrix.measured if matrix.kind == "overall" else ()
     noises = matrix.columns[: len(matrix.columns) - len(errors)]
-    return [*map(noise_latex, noises), *map(error_latex, errors)]
+    return [*map(noise_latex, noises), *map(_error_latex, errors)]
 
 
 def _entry_latex(entry: sympy.Expr, summary: bool) -> str:
@@ -97,52 +104,51 @@ def _spelled_out(matrix: LabelledMatrix, row: str, column: str) -> str:
     return " \\\\\n".join(lines)
 
 
-def matrix_latex(matrix: LabelledMatrix, *, summary: bool = False) -> str:
-    """The matrix with its labels. A summary is cut to fit a page, and says what it leaves out.
-
-    The long entries of one that is too wide stand below it.
-    """
+def _matrix_latex(matrix: LabelledMatrix, summary: bool) -> str:
+    """The long entries of one that is too wide stand below it."""
     side = _SHOWN_SIDE if summary else None
     rows, columns = matrix.rows[:side], matrix.columns[:side]
-    names = dict.fromkeys([*rows, *columns])
-    has_symbols = not all(entry.is_Number for entry in matrix.entries.values())
-    short = short_names(names) if has_symbols else {}
+    is_numeric = all(entry.is_Number for entry in matrix.entries.values())
+    names = {} if is_numeric else dict.fromkeys(rows + columns)
+    short = short_names(names)
     # A matrix does not know its model, but an edge joins two of its labels.
-    with naming(permutations(names, 2) if has_symbols else (), short):
-        cells = [[_entry_latex(matrix[row, column], summary) for column in columns] for row in rows]
-        shown = _narrowed(cells)
-        places = zip(product(rows, columns), chain(*shown), strict=True)
+    with naming(permutations(names, 2), short):
+        cells = _narrowed(
+            [[_entry_latex(matrix[row, column], summary) for column in columns] for row in rows]
+        )
+        places = zip(product(rows, columns), chain(*cells), strict=True)
         left_out = [place for place, cell in places if cell == _LONG]
-        labels = _column_labels(matrix)[:side]
-        table = _labelled(_title_latex(matrix), list(map(name_latex, rows)), labels, shown)
+        table = _labelled(_title_latex(matrix), rows, _column_labels(matrix)[:side], cells)
         notes = [_LONG_NOTE] if left_out else []
         if not summary:
             notes += [_spelled_out(matrix, *place) for place in left_out]
-    if (len(rows), len(columns)) != (len(matrix.rows), len(matrix.columns)):
+    if (rows, columns) != (matrix.rows, matrix.columns):
         shape = f"{len(matrix.rows):,} by {len(matrix.columns):,}"
         notes.append(
             text_latex(f"This is the first {len(rows)} by {len(columns)} of {shape}; the rest is left out.")
         )
     if summary and notes:
         notes.append(text_latex("print() shows every entry."))
-    key = [text_latex(f"{form} = {name}") for name, form in short.items()]
-    return _above(table, [*key, *notes])
+    return _above(table, [text_latex(f"{form} = {name}") for name, form in short.items()] + notes)
 
 
-def blocks_latex(form: CanonicalForm, *, summary: bool = False) -> str:
-    """The blocks that have entries, beside one another."""
-    filled = (block for block in form.blocks.values() if block.rows and block.columns)
-    return r" \qquad ".join(matrix_latex(block, summary=summary) for block in filled)
+def matrices_latex(result: LabelledMatrix | CanonicalForm, *, summary: bool = False) -> str:
+    """A matrix with its labels, or the blocks that have entries beside one another.
+
+    A summary is cut to fit a page, and says what it leaves out.
+    """
+    if isinstance(result, LabelledMatrix):
+        return _matrix_latex(result, summary)
+    filled = (block for block in result.blocks.values() if block.rows and block.columns)
+    return r" \qquad ".join(_matrix_latex(block, summary) for block in filled)
 
 
-def sources_latex(rows: Sequence[Sequence[float]], names: Sequence[str], measured: Sequence[str]) -> str:
-    """An estimated mixing matrix, whose last columns are the errors of `measured`."""
-    sources = [f"S_{{{place + 1}}}" for place in range(len(rows[0]) - len(measured))]
-    cells = [[text_latex(number(entry + 0)) for entry in row] for row in rows]
-    return _labelled(
-        r"\hat{\mathbf{W}}", list(map(name_latex, names)), [*sources, *map(error_latex, measured)], cells
-    )
+def sources_latex(found: "Separation") -> str:
+    """An estimated mixing matrix, whose last columns are the errors of the measured variables."""
+    sources = [f"S_{{{place + 1}}}" for place in range(found.matrix.shape[1] - len(found.measured))]
+    cells = [[text_latex(number(entry + 0)) for entry in row] for row in found.matrix]
+    return _labelled(r"\hat{\mathbf{W}}", found.names, [*sources, *map(_error_latex, found.measured)], cells)
 
 
-def error_latex(name: str) -> str:
+def _error_latex(name: str) -> str:
     return rf"\varepsilon_{{{name_latex(name)}}}"

@@ -6,7 +6,7 @@ A user's text is escaped or read into runs, so none of it reaches LaTeX as a com
 import html
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from decimal import Context, Decimal
@@ -18,6 +18,7 @@ import sympy
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core.blocks import estimate_text
 from theorycheck.formats.graphs.foreign import decimal_text
+from theorycheck.models.assembly import Edge
 from theorycheck.models.names import edge_symbol_name, fresh_name
 
 _Level = Literal[-1, 0, 1]
@@ -46,11 +47,12 @@ _LONGEST_SUBSCRIPT = 6
 _LONGEST_EXACT_NUMBER = 9
 
 _ACCENTS = {"tilde": "\u0303", "hat": "\u0302", "bar": "\u0304"}
+_ACCENT_NAMES = {mark: name for name, mark in _ACCENTS.items()}
 _LABEL_SIGNS = GREEK | {"ast": "*", "star": "*", "prime": "′", "varepsilon": "ε", "varphi": "φ"}
 _COMMAND = re.compile(rf"\\({'|'.join(_LABEL_SIGNS)})(?![A-Za-z]) ?")
 _ACCENTED = re.compile(rf"\\({'|'.join(_ACCENTS)})(?:\{{(\w)\}}| (\w))")
 _SCRIPT = re.compile(r"([_^])(?:\{([^{}]+)\}|([^{}]))|(.)", re.DOTALL)
-_LONE_LETTER = re.compile(r"(?<![^\W\d_]|[\u0300-\u036f])([^\W\d_][\u0300-\u036f]*+)(?![^\W\d_])|(.)")
+_LONE_LETTER = re.compile(r"(?<![^\W\d_]|[\u0300-\u036f])([^\W\d_][\u0300-\u036f]*+)(?![^\W\d_])")
 _LEVELS: dict[str, _Level] = {"_": -1, "^": 1, "<sub>": -1, "<super>": 1}
 
 
@@ -65,13 +67,13 @@ class Run(NamedTuple):
 Runs = tuple[Run, ...]
 
 # The edges that each automatic symbol can stand for, and the short forms of names in subscripts.
-_NAMING: ContextVar[tuple[Mapping[str, set[tuple[str, str]]], Mapping[str, str]]] = ContextVar(
+_NAMING: ContextVar[tuple[Mapping[str, set[Edge]], Mapping[str, str]]] = ContextVar(
     "naming", default=({}, {})
 )
 
 
 @contextmanager
-def naming(edges: Iterable[tuple[str, str]], short: Mapping[str, str] = {}) -> Iterator[None]:
+def naming(edges: Iterable[Edge], short: Mapping[str, str] = {}) -> Iterator[None]:
     """Within this, the automatic symbol of one of `edges` is set as w with the subscript "parent,child".
 
     Its name alone does not say where the parent ends: `w_a_b_c` can be on a -> b_c or on a_b -> c. So it is
@@ -159,36 +161,27 @@ def _symbol_latex(name: str) -> str:
     return f"{stem}_{{{','.join(map(subscript_latex, indices))}}}" if indices else stem
 
 
-def _without_entries(formula: sympy.Expr) -> tuple[sympy.Expr, dict[str, list[str]]]:
-    """`formula` with a symbol for each entry of W or Sigma, and the matrix and labels behind each symbol."""
-    entries = {e: [str(e.base), *(index.name for index in e.indices)] for e in formula.atoms(sympy.Indexed)}
-    taken = {symbol.name for symbol in formula.atoms(sympy.Symbol)}
-    names = {
-        e: fresh_name(f"Z_{n:04}", taken) for n, e in enumerate(sorted(entries, key=entries.__getitem__))
-    }
-    plain = formula.xreplace({entry: sympy.Symbol(name) for entry, name in names.items()})
-    return plain, {name: entries[entry] for entry, name in names.items()}
+def _entry_latex(entry: sympy.Indexed) -> str:
+    """An entry of W, or of Sigma as a covariance."""
+    row, column, *given = (subscript_latex(index.name) for index in entry.indices)
+    inside = rf"{row}, {column} \mid {', '.join(given)}" if given else f"{row}, {column}"
+    return rf"\operatorname{{cov}}({inside})" if entry.base.name == "Sigma" else f"W[{inside}]"
 
 
-def _entry_latex(base: str, *labels: str) -> str:
-    letter = r"\Sigma" if base == "Sigma" else base
-    return f"{letter}[{', '.join(map(subscript_latex, labels))}]"
-
-
-def weight_latex(weight: sympy.Expr, entry_latex: Callable[..., str] = _entry_latex) -> str:
+def weight_latex(weight: sympy.Expr) -> str:
     """An exact expression, which may have entries of W or Sigma."""
     if weight.is_Rational and (text := decimal_text(weight)) != weight_text(weight):
         return text
-    weight, entries = _without_entries(weight)
-    names = {symbol: _symbol_latex(symbol.name) for symbol in weight.free_symbols}
-    names |= {sympy.Symbol(symbol): entry_latex(*entry) for symbol, entry in entries.items()}
+    entries = {entry: sympy.Dummy(_entry_latex(entry)) for entry in weight.atoms(sympy.Indexed)}
+    weight = weight.xreplace(entries)
+    names = {each: each.name if each.is_Dummy else _symbol_latex(each.name) for each in weight.free_symbols}
     times = None if _are_letters(weight) else "dot"
     return str(sympy.latex(weight, symbol_names=names, order="lex", mul_symbol=times))
 
 
 def _are_letters(weight: sympy.Expr) -> bool:
     """Whether products can be written with no sign."""
-    return all(len(_symbol_parts(symbol.name)[0]) == 1 for symbol in weight.free_symbols)
+    return all(each.is_Dummy or len(_symbol_parts(each.name)[0]) == 1 for each in weight.free_symbols)
 
 
 def rounded(weight: sympy.Expr) -> str | None:
@@ -210,26 +203,17 @@ def name_runs(name: str) -> Runs:
 
 
 def weight_runs(weight: sympy.Expr) -> Runs:
-    """An exact expression on one line."""
-    weight, entries = _without_entries(weight)
-    tight = _are_letters(weight)
+    """An exact expression with no entries, on one line."""
+    times = "" if _are_letters(weight) else "·"
     runs = []
     for power, number, word, sign in _WEIGHT_TOKEN.findall(decimal_text(weight)):
-        if word in entries:
-            base, row, column = entries[word]
-            runs += [Run(GREEK.get(base, base), base not in GREEK), Run("["), *name_runs(row)]
-            runs += [Run(", "), *name_runs(column), Run("]")]
-        elif word:
+        if word:
             stem, indices = _symbol_parts(word)
             runs += [Run(stem, True), Run(",".join(indices), level=-1)]
         else:
-            shown = power.strip("()") or number or sign.replace("*", "" if tight else "·")
+            shown = power.strip("()") or number or sign.replace("*", times)
             runs.append(Run(shown.replace("-", "−"), level=1 if power else 0))
     return tuple(run for run in runs if run.text)
-
-
-def plain_text(runs: Runs) -> str:
-    return "".join(run.text for run in runs)
 
 
 def escaped(text: str) -> str:
@@ -253,11 +237,8 @@ def label_runs(label: str) -> Runs:
     """`X*`, `Y_0`, `Y₀`, `\\xi` and `\\tilde{X}` as they are meant. Only a lone letter is italic."""
     runs: list[Run] = []
     for level, group in groupby(_label_characters(label), key=lambda pair: pair[1]):
-        text = "".join(char for char, _ in group)
-        for letter, rest in _LONE_LETTER.findall(text):
-            if rest and runs and runs[-1][1:] == (False, level):
-                rest = runs.pop().text + rest
-            runs.append(Run(letter or rest, bool(letter), level))
+        pieces = _LONE_LETTER.split("".join(char for char, _ in group))
+        runs += [Run(piece, place % 2 == 1, level) for place, piece in enumerate(pieces) if piece]
     return tuple(runs)
 
 
@@ -265,11 +246,10 @@ def _run_latex(run: Run) -> str:
     if not run.italic:
         return r"{\prime}".join(map(text_latex, run.text.split("′")))
     letter, marks = run.text[0], run.text[1:]
-    commands = [name for name, mark in _ACCENTS.items() if mark == marks]
-    if marks and not commands:
-        return text_latex(run.text)
     base = letter if letter.isascii() else text_latex(letter)
-    return rf"\{commands[0]}{{{base}}}" if commands else base
+    if accent := _ACCENT_NAMES.get(marks):
+        return rf"\{accent}{{{base}}}"
+    return text_latex(run.text) if marks else base
 
 
 def runs_latex(runs: Runs) -> str:

@@ -27,7 +27,7 @@ from theorycheck.core.blocks import (
     pieces_of,
 )
 from theorycheck.core.errors import LimitError, TheoryCheckError
-from theorycheck.core.results import Bundle, LaidOut, Result, notice_blocks
+from theorycheck.core.results import Bundle, LaidOut, notice_blocks
 from theorycheck.core.witnesses import Witness
 from theorycheck.identify.effect import as_math
 from theorycheck.identify.known.report import KnownReport
@@ -40,10 +40,10 @@ from theorycheck.models.model import Model
 from theorycheck.models.names import name_text
 from theorycheck.render.contents import edges_of, picture_of
 from theorycheck.render.derive.steps import Derivation, derivation_markdown
-from theorycheck.render.draw.drawing import Drawing, as_svg, description, side_by_side
+from theorycheck.render.draw.drawing import Drawing, as_svg, caption, description, side_by_side
 from theorycheck.render.draw.pictures import class_picture, reported_class, shading_key, witness_picture
-from theorycheck.render.draw.scene import SHAPES, TONES, Tone
-from theorycheck.render.latex import blocks_latex, matrix_latex
+from theorycheck.render.draw.scene import TONES, Tone
+from theorycheck.render.latex import matrices_latex
 from theorycheck.render.notation import Run, escaped, naming, weight_runs
 
 # What is shown of something long. The plain text is stored in the notebook's file, even where it is hidden.
@@ -55,7 +55,6 @@ _SMALL_MEMBERS, _LARGE_MEMBERS = 6, 2
 _SMALL_VARIABLES = 12
 
 _STATUS_TONES: dict[Status, Tone] = {"holds": "third", "fails": "marked", "undecided": "plain"}
-_SHAPE_NAMES = dict(zip(SHAPES, ("box", "circle", "double circle", "dashed hexagon"), strict=True))
 _CELL = 'style="text-align:left;vertical-align:top;padding:3px 12px 3px 4px"'
 _CODE = 'style="white-space:pre-wrap;margin:6px 0;background-color:transparent;font-family:monospace"'
 _SUPERSCRIPTS = str.maketrans("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
@@ -99,28 +98,16 @@ def _table(table: Table) -> str:
 
 def _block(block: Block | Drawing) -> str:
     if isinstance(block, Drawing):
-        return image(as_svg(block), block)
+        # An image, not inline SVG, because Jupyter strips that from a notebook that it did not run.
+        source = "data:image/svg+xml;base64," + base64.b64encode(as_svg(block).encode()).decode()
+        alternative = html.escape(description(block)[:_LONGEST_TEXT])
+        return f'<div><img src="{source}" alt="{alternative}" style="max-width:100%"></div>'
     if isinstance(block, Paragraph):
         size = ";font-size:smaller" if isinstance(block, Note) else ""
         return f'<div style="margin:6px 0;text-align:left{size}">{_cell(block.content)}</div>'
     if isinstance(block, Code):
         return f"<pre {_CODE}>{_text(block.text)}</pre>"
     return _table(block) if isinstance(block, Table) and block.rows else ""
-
-
-def image(svg: str, drawing: Drawing) -> str:
-    """An image, not inline SVG, because Jupyter strips that from a notebook that it did not run."""
-    data = base64.b64encode(svg.encode()).decode()
-    alternative = html.escape(description(drawing)[:_LONGEST_TEXT])
-    return (
-        f'<div><img src="data:image/svg+xml;base64,{data}" alt="{alternative}" style="max-width:100%"></div>'
-    )
-
-
-def caption(drawing: Drawing) -> Note:
-    used = {node.shape for panel in drawing._panels for node in panel.nodes.values()}
-    key = "; ".join(f"{_SHAPE_NAMES[shape]}: {shape}" for shape in SHAPES if shape in used)
-    return Note(" ".join([f"{key.capitalize()}.", *drawing.notes]))
 
 
 def _drawings(subject: object) -> Iterator[Drawing | Block | None]:
@@ -165,7 +152,7 @@ def _drawn(blocks: Iterable[Block]) -> Iterator[Block | Drawing]:
                 if isinstance(drawing, Drawing):
                     # One that is too large is refused here.
                     as_svg(drawing)
-                    yield from (drawing, caption(drawing))
+                    yield from (drawing, Note(caption(drawing)))
                 else:
                     yield drawing
         except TheoryCheckError as error:
@@ -176,7 +163,7 @@ def as_html(blocks: Iterable[Block]) -> str:
     return "".join(map(_block, _drawn(blocks)))
 
 
-def _blocks(result: Result) -> list[Block]:
+def _blocks(result: object) -> list[Block]:
     """With the layouts of those results whose text is a model or a single line."""
     if isinstance(result, Model):
         return [Picture(result), *notice_blocks(result.notices)]
@@ -205,17 +192,12 @@ def _shortened(text: str) -> str:
     return f"{kept}\n... {len(text) - len(kept):,} more characters are left out; print() shows them all"
 
 
-def _rich_outputs(result: Result, pictures_apart: bool) -> Iterator[Bundle]:
+def _rich_outputs(result: object, pictures_apart: bool) -> Iterator[Bundle]:
     if isinstance(result, Derivation):
         yield {"text/markdown": derivation_markdown(result)}
-    elif isinstance(result, LabelledMatrix):
-        yield {"text/latex": f"$\\displaystyle {matrix_latex(result, summary=True)}$"}
-    elif isinstance(result, CanonicalForm):
-        yield (
-            {"text/latex": f"$\\displaystyle {latex}$"}
-            if (latex := blocks_latex(result, summary=True))
-            else {}
-        )
+    elif isinstance(result, LabelledMatrix | CanonicalForm):
+        if latex := matrices_latex(result, summary=True):
+            yield {"text/latex": f"$\\displaystyle {latex}$"}
     else:
         parts = _drawn(_blocks(result))
         for apart, group in groupby(
@@ -229,7 +211,6 @@ def _rich_outputs(result: Result, pictures_apart: bool) -> Iterator[Bundle]:
 
 def outputs(result: object, pictures_apart: bool) -> list[Bundle]:
     """The richest form that the result has. The first output also holds all of it as plain text."""
-    assert isinstance(result, Result)
     text = _shortened(str(result))
     try:
         with naming(edges_of(result)):

@@ -8,7 +8,7 @@ import sympy
 
 from theorycheck.algebra.printing import is_short
 from theorycheck.core.blocks import Block, Cell, Math, Note, Paragraph, Table, cell_text, pieces_of
-from theorycheck.render.notation import name_latex, prose_latex, prose_markdown, weight_latex
+from theorycheck.render.notation import prose_latex, prose_markdown, weight_latex
 
 PREAMBLE = r"\usepackage{amsmath,array,booktabs,longtable}"
 
@@ -23,16 +23,6 @@ _BREAKABLE_UNDERSCORE = r"\_\allowbreak{}"
 _LONGEST_SYMBOL = 12
 
 
-def _entry_latex(base: str, *labels: str) -> str:
-    row, column, *given = map(name_latex, labels)
-    inside = rf"{row}, {column} \mid {', '.join(given)}" if given else f"{row}, {column}"
-    return rf"\operatorname{{cov}}({inside})" if base == "Sigma" else f"W[{inside}]"
-
-
-def _formula_latex(formula: sympy.Expr) -> str:
-    return weight_latex(formula, _entry_latex)
-
-
 def _written(cell: Cell, prose: Callable[[str], str], formula: Callable[[Math], str]) -> str:
     return "".join(
         formula(piece) if isinstance(piece, Math) and is_short(piece.expression) else prose(cell_text(piece))
@@ -42,7 +32,7 @@ def _written(cell: Cell, prose: Callable[[str], str], formula: Callable[[Math], 
 
 def _markdown(cell: Cell) -> str:
     def formula(piece: Math) -> str:
-        return "$" + _formula_latex(piece.expression).replace("|", r"\vert").replace("*", r"\ast") + "$"
+        return "$" + weight_latex(piece.expression).replace("|", r"\vert").replace("*", r"\ast") + "$"
 
     return _written(cell, prose_markdown, formula)
 
@@ -53,7 +43,7 @@ def _unstacked(value: sympy.Expr) -> str:
         return " + ".join(map(_unstacked, value.as_ordered_terms())).replace("+ -", "-")
     top, bottom = sympy.fraction(value)
     if bottom == 1:
-        return _formula_latex(value)
+        return weight_latex(value)
     above, below = _unstacked(top), _unstacked(bottom)
     return rf"{f'({above})' if top.is_Add else above} \mathbin{{/}} " + (
         f"({below})" if bottom.is_Add or bottom.is_Mul else below
@@ -61,10 +51,10 @@ def _unstacked(value: sympy.Expr) -> str:
 
 
 def _in_line(piece: Math) -> str:
-    longest = max((len(symbol.name) for symbol in piece.expression.atoms(sympy.Symbol)), default=0)
+    longest = _longest(symbol.name for symbol in piece.expression.atoms(sympy.Symbol))
     if longest > _LONGEST_SYMBOL and not piece.expression.has(sympy.Indexed):
         return _prose(piece.text)
-    latex = (_formula_latex if len(piece.text) <= _STACKED else _unstacked)(piece.expression)
+    latex = (weight_latex if len(piece.text) <= _STACKED else _unstacked)(piece.expression)
     latex = re.sub(r"\\(left|right)(?=[()])", "", latex).replace(r"\_", _BREAKABLE_UNDERSCORE)
     # A line may be broken between two factors, and within an entry only as a last resort.
     latex = re.sub(r"(?<=[])}]) (?=[\w(]|\\operatorname)", r"\\allowbreak{} ", latex)
@@ -85,31 +75,31 @@ def _latex(cell: Cell) -> str:
     return _written(cell, _prose, _in_line)
 
 
-def _longest_word(cell: Cell) -> int:
-    return max(map(len, re.split(r"[\s_*/]", cell_text(cell))))
+def _longest(texts: Iterable[str]) -> int:
+    return max(map(len, texts), default=0)
 
 
-def _widths(columns: Sequence[Sequence[Cell]], lengths: Sequence[int]) -> list[float]:
+def _widths(columns: Sequence[Sequence[str]]) -> list[float]:
     """In letters. Each column has room for its longest word, and they share the rest of the line."""
-    words = [_SLACK * max(map(_longest_word, column)) + 1 for column in columns]
+    words = [_SLACK * _longest(re.split(r"[\s_*/]", " ".join(column))) + 1 for column in columns]
     # By square roots, so that a column of sentences does not squeeze the others.
-    wants = [math.sqrt(max(length - word, 0)) for length, word in zip(lengths, words, strict=True)]
+    wants = [math.sqrt(max(_longest(column) - word, 0)) for column, word in zip(columns, words, strict=True)]
     spare = max(_LINE - _GAP * (len(columns) - 1) - sum(words), 0)
     return [word + spare * want / (sum(wants) or 1) for word, want in zip(words, wants, strict=True)]
 
 
 def _tabular(table: Table) -> str:
     rows = [table.heading, *table.rows] if table.heading else table.rows
-    columns = list(zip(*rows, strict=True))
-    lengths = [max(len(cell_text(cell)) for cell in column) for column in columns]
+    texts = [list(map(cell_text, row)) for row in rows]
+    columns = list(zip(*texts, strict=True))
     layout, lines = "l" * len(columns), len(rows)
-    if _SLACK * sum(lengths) + _GAP * len(columns) > _LINE:
-        widths = _widths(columns, lengths)
+    if _SLACK * sum(map(_longest, columns)) + _GAP * len(columns) > _LINE:
+        widths = _widths(columns)
         room = rf"\dimexpr\linewidth-{2 * (len(columns) - 1)}\tabcolsep\relax"
         shares = (math.floor(1000 * width / sum(widths)) / 1000 for width in widths)
         layout = "".join(rf">{{\raggedright\arraybackslash}}p{{{share}{room}}}" for share in shares)
         lines = sum(
-            max(math.ceil(len(cell_text(c)) / w) for c, w in zip(row, widths, strict=True)) for row in rows
+            max(math.ceil(len(text) / w) for text, w in zip(row, widths, strict=True)) for row in texts
         )
     body = [" & ".join(map(_latex, row)) + r" \\" for row in rows]
     kind = "longtable" if lines > _PAGE_LINES else "tabular"

@@ -3,7 +3,7 @@
 Each step names its place in the paper.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import chain, islice, product
 
 import sympy
@@ -22,6 +22,7 @@ from theorycheck.models.oriented import OrientedModel
 from theorycheck.render.derive.steps import (
     DerivationStep,
     Identity,
+    Steps,
     Term,
     applied,
     bold,
@@ -33,7 +34,6 @@ from theorycheck.render.derive.steps import (
     names,
     noise,
     primed,
-    scalar,
     tidy,
     variable,
     written_out,
@@ -64,7 +64,7 @@ def _change_of_columns(model: Model, other: Model) -> tuple[dict[str, tuple[str,
     return sources, sympy.Matrix(change)
 
 
-def swap_steps(model: Model, centres: Iterable[Name] | None) -> list[DerivationStep]:
+def swap_steps(model: Model, centres: Iterable[Name] | None) -> Steps:
     terms, successors = ModelTerms(model), _successors(model, "aog")
     if centres is None:
         centres = list(chain(*_successors(model, "dog").values(), *successors.values()))[:1]
@@ -85,30 +85,23 @@ def swap_steps(model: Model, centres: Iterable[Name] | None) -> list[DerivationS
             if name in terms.latents:
                 variables[name] = primed(variables[name], "'", old.value)
     equations = {name: structural_equation(member, name, variables, noises) for name in member.causal_order}
-    changed = [each for name, each in equations.items() if each != terms.structural(name)]
-    rows = terms.mixing.rows
-    old_matrix = terms.mixing_term(rows, terms.mixing.columns)[0]
-    value = ModelTerms(member).effects(rows, list(sources))
-    written = matrix(value, rows, [noises[name] for name in sources])
-    counts = f"{len(member.edges)} edges, against {len(model.edges)} before"
-    return [
-        *(_pivot(terms, centre, leaf) for centre, leaf in swaps.items()),
-        DerivationStep(
-            "Assumption 1",
-            "The order and scale of the noises cannot be known, so define new ones.",
-            definitions,
-        ),
-        DerivationStep(
-            "Proposition 2",
-            f"Substituting gives a second model, with {counts}. It differs in these equations.",
-            changed,
-        ),
-        DerivationStep(
-            "Definition 5",
-            "Its mixing matrix is the first model's, with the columns permuted and scaled.",
-            [equal(Term(r"\mathbf{W}'", "W'", value), written, old_matrix @ matrix(change))],
-        ),
-    ]
+    yield from (_pivot(terms, centre, leaf) for centre, leaf in swaps.items())
+    yield DerivationStep(
+        "Assumption 1", "The order and scale of the noises cannot be known, so define new ones.", definitions
+    )
+    yield DerivationStep(
+        "Proposition 2",
+        f"Substituting gives a second model, with {len(member.edges)} edges, against {len(model.edges)} "
+        "before. It differs in these equations.",
+        [each for name, each in equations.items() if each != terms.structural(name)],
+    )
+    value = ModelTerms(member).effects(terms.mixing.rows, list(sources))
+    written = matrix(value, terms.mixing.rows, [noises[name] for name in sources])
+    yield DerivationStep(
+        "Definition 5",
+        "Its mixing matrix is the first model's, with the columns permuted and scaled.",
+        [equal(Term(r"\mathbf{W}'", "W'", value), written, terms.whole[0] @ matrix(change))],
+    )
 
 
 def _pivot(terms: ModelTerms, centre: str, leaf: str) -> DerivationStep:
@@ -134,87 +127,77 @@ def _pivot(terms: ModelTerms, centre: str, leaf: str) -> DerivationStep:
     )
 
 
-def recovery_steps(model: Model, given: Model | None = None) -> list[DerivationStep]:
+def recovery_steps(model: Model, given: Model | None = None) -> Steps:
     """From a matrix to `model`, which was recovered from its own or from that of `given`."""
     terms, aog = ModelTerms(model), equivalence_class(model, "aog")
-    centres, leaves = terms.centres, terms.leaves
+    centres, words = terms.centres, terms.words
     if not centres:
-        return []
-    whole = terms.mixing_term(terms.mixing.rows, terms.mixing.columns)
-    groups = listing(braced(names(group)) for group in aog.groups)
+        return
+    if given is not None:
+        yield from _normalisation(terms, given)
+    yield DerivationStep(
+        "Section 4.4, step 2",
+        "The ancestral ordered groups are {groups}. Under faithfulness (a) they show in the mixing "
+        f"matrix, where the {words.line}s of a group have their zeros in the same places.",
+        [equal(*terms.whole)],
+        groups=listing(braced(names(group)) for group in aog.groups),
+    )
+    if successors := _successors(model, "aog"):
+        yield _choices(terms, aog, successors)
     square = bold("M", terms.effects(centres, centres))
-    weights = bold(terms.words.square, terms.block(centres, centres))
+    yield DerivationStep(
+        "Proposition 2",
+        f"With {{centres}} as the centres, their {words.line}s form a unit lower triangular matrix.",
+        [written_out(square)],
+        centres=names(centres),
+    )
     inverse = bold("M", triangular_inverse(square.value), "-1")
     difference = inverse.within(r"\mathbf{I} - %s", "I - %s", sympy.eye(len(centres)) - inverse.value)
-    solved = [equal(weights, difference, matrix(weights.value, centres, list(map(variable, centres))))]
-    if leaves:
-        rows, columns = terms.orientation.edge(leaves, centres)
-        left, right = terms.orientation.ordered([matrix(terms.effects(rows, columns)), inverse])
-        side = terms.block(rows, columns)
-        solved.append(
-            equal(
-                bold(terms.words.side, side), left @ right, matrix(side, rows, list(map(variable, columns)))
-            )
-        )
-    line = f"{terms.words.line}s"
-    return [
-        *([] if given is None else _normalisation(terms, given)),
-        DerivationStep(
-            "Section 4.4, step 2",
-            f"The ancestral ordered groups are {{groups}}. Under faithfulness (a) they show in the mixing "
-            f"matrix, where the {line} of a group have their zeros in the same places.",
-            [equal(*whole)],
-            groups=groups,
-        ),
-        *_choices(terms, aog),
-        DerivationStep(
-            "Proposition 2",
-            f"With {{centres}} as the centres, their {line} form a unit lower triangular matrix.",
-            [written_out(square)],
-            centres=names(centres),
-        ),
-        DerivationStep(
-            terms.words.mixing_source, "Inverting it gives the weights, with a row for each child.", solved
-        ),
+    solved = [
+        equal(terms.square, difference, matrix(terms.square.value, centres, list(map(variable, centres))))
     ]
+    if terms.leaves:
+        rows, columns = terms.side_labels
+        left, right = terms.orientation.ordered([matrix(terms.effects(rows, columns)), inverse])
+        solved.append(
+            equal(terms.side, left @ right, matrix(terms.side.value, rows, list(map(variable, columns))))
+        )
+    yield DerivationStep(
+        words.mixing_source, "Inverting it gives the weights, with a row for each child.", solved
+    )
 
 
-def _normalisation(terms: ModelTerms, given: Model) -> list[DerivationStep]:
+def _normalisation(terms: ModelTerms, given: Model) -> Steps:
     theirs = mixing_matrix(given)
     ours = terms.effects(theirs.rows, terms.mixing.columns)
-    if theirs.matrix == ours:
-        return []
-    sentence = "The order and scale of the given columns are arbitrary, so change them. The rows are {rows}."
-    identity = equal(matrix(theirs.matrix) @ matrix(_change_of_columns(given, terms.model)[1]), matrix(ours))
-    return [DerivationStep("Assumption 1", sentence, [identity], rows=names(theirs.rows))]
+    if theirs.matrix != ours:
+        yield DerivationStep(
+            "Assumption 1",
+            "The order and scale of the given columns are arbitrary, so change them. The rows are {rows}.",
+            [equal(matrix(theirs.matrix) @ matrix(_change_of_columns(given, terms.model)[1]), ours)],
+            rows=names(theirs.rows),
+        )
 
 
-def _choices(terms: ModelTerms, aog: EquivalenceClass) -> list[DerivationStep]:
-    options = [[centre, *leaves] for centre, leaves in _successors(terms.model, "aog").items()]
-    if not options:
-        return []
-    counts = [_edge_count(terms, aog, picks, options) for picks in islice(product(*options), _MOST_CHOICES)]
-    shown = (
-        "" if aog.size <= _MOST_CHOICES else f" These are the first {_MOST_CHOICES} of {aog.size:,} choices."
-    )
-    sentence = (
-        f"Each choice of centres gives a model. Count its edges, and keep a choice with the fewest.{shown}"
-    )
+def _choices(terms: ModelTerms, aog: EquivalenceClass, successors: dict[str, list[str]]) -> DerivationStep:
+    options = ([centre, *leaves] for centre, leaves in successors.items())
+    picks = islice(product(*options), _MOST_CHOICES)
+    counts = [_edge_count(terms, aog, dict(zip(successors, each, strict=True))) for each in picks]
+    sentence = "Each choice of centres gives a model. Count its edges, and keep a choice with the fewest."
+    if aog.size > _MOST_CHOICES:
+        sentence += f" These are the first {_MOST_CHOICES} of {aog.size:,} choices."
     if min(count[1].value for count in counts) < len(terms.model.edges):
         sentence += " This result kept the first choice, which is not one of those."
-    return [DerivationStep("Section 4.4, step 3, and Proposition 4", sentence, counts)]
+    return DerivationStep("Section 4.4, step 3, and Proposition 4", sentence, counts)
 
 
-def _edge_count(
-    terms: ModelTerms, aog: EquivalenceClass, picks: Sequence[str], options: list[list[str]]
-) -> Identity:
-    """The edges of the member that the swap gives, against SymPy's count from the mixing matrix alone."""
-    centres, leaves = list(terms.centres), list(terms.leaves)
-    for (centre, *_), pick in zip(options, picks, strict=True):
-        if pick != centre:
-            centres[centres.index(centre)], leaves[leaves.index(pick)] = pick, centre
-    lines = terms.lines([*centres, *leaves], terms.centres)
-    inverse = triangular_inverse(lines[: len(centres), :])
-    entries = [*inverse, *tidy(lines[len(centres) :, :] * inverse)]
+def _edge_count(terms: ModelTerms, aog: EquivalenceClass, picks: dict[str, str]) -> Identity:
+    """The edges of the member with these picks for centres, against SymPy's count from the mixing matrix."""
+    centres = [picks.get(name, name) for name in terms.centres]
+    leaves = [name for name in terms.model.kinds if name not in centres]
+    inverse = triangular_inverse(terms.lines(centres, terms.centres))
+    entries = [*inverse, *tidy(terms.lines(leaves, terms.centres) * inverse)]
     counted = sum(entry != 0 for entry in entries) - len(centres)
-    return equal(applied("edges", names(picks), sympy.Integer(counted)), scalar(len(aog.member(picks).edges)))
+    return equal(
+        applied("edges", names(picks.values()), sympy.Integer(counted)), len(aog.member(picks.values()).edges)
+    )

@@ -5,7 +5,7 @@ columns of a mixing matrix up to order and scale. The case split over those colu
 from the verdict's certificate, which `verify` replays.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -30,6 +30,7 @@ from theorycheck.render.derive.steps import (
     Derivation,
     DerivationStep,
     Identity,
+    Steps,
     Term,
     applied,
     bold,
@@ -45,7 +46,7 @@ from theorycheck.render.derive.steps import (
     variable,
     written_out,
 )
-from theorycheck.render.derive.terms import DERIVED_TERMS, DERIVED_VARIABLES
+from theorycheck.render.derive.terms import DERIVED_TERMS, DERIVED_VARIABLES, Terms
 from theorycheck.render.notation import subscript_latex, weight_latex
 
 # A part of a witness.
@@ -82,21 +83,25 @@ class ColumnTerms:
     it in each structural equation.
     """
 
-    def __init__(self, model: Model, rows: Sequence[str] = ()) -> None:
+    def __init__(self, model: Model) -> None:
         limits.enforce(len(model.kinds), DERIVED_VARIABLES, "variables for a derivation")
-        self.model, self.graph = model, diagram_of(model)
-        self.rows, self.nodes = list(rows or self.graph.rows), range(self.graph.size)
+        self.model = model
+        self.graph = graph = diagram_of(model)
+        self.nodes = nodes = range(graph.size)
         field = Field(model.symbols)
         meter = metered(field, term_budget(_WORKING_TERMS))
-        effects = self.graph.reduced_form(field, meter, watched=self.nodes)
-        columns = [effects.column(node) for node in self.nodes]
+        effects = graph.reduced_form(field, meter, watched=nodes)
+        columns = list(map(effects.column, nodes))
         terms = sum(field.term_count(entry) for column in columns for entry in column.values())
         limits.enforce(terms, DERIVED_TERMS, "expanded terms for a derivation")
         self.total = sympy.Matrix(
-            [[field.expression(column.get(node, field.zero)) for column in columns] for node in self.nodes]
+            [[field.expression(column.get(node, field.zero)) for column in columns] for node in nodes]
         )
+        self.noises = list(map(self._noise, nodes))
+        # The effects of each node's noise on what is seen.
+        self.columns = [self._column("w", self.total, node) for node in nodes]
 
-    def noise(self, node: int) -> Term:
+    def _noise(self, node: int) -> Term:
         name = self.graph.names[self.graph.variable_at[node]]
         # No weight can have such a name, so a noise is never confused with one.
         symbol = sympy.Symbol(f"N({self.graph.names[node]})")
@@ -104,17 +109,15 @@ class ColumnTerms:
             return noise(name, symbol)
         return _subscript(name).within(r"\varepsilon_{%s}", "error(%s)", symbol)
 
-    def column(self, node: int) -> Term:
-        """The effects of a node's noise on what is seen."""
-        value = self.total[[self.graph.rows[row] for row in self.rows], node]
-        return _node_term(self.graph, node, _subscript).within("w_{%s}", "w(%s)", value)
+    def _column(self, letter: str, square: sympy.Matrix, node: int) -> Term:
+        value = square[list(self.graph.rows.values()), node]
+        return _node_term(self.graph, node, _subscript).within(letter + "_{%s}", letter + "(%s)", value)
 
     def column_equation(self, node: int) -> Identity:
-        links = (self.graph.links[index] for index in self.graph.out[node])
-        parts, column = [(link.weight, self.column(link.child)) for link in links], self.column(node)
+        parts = [(b, self.columns[child]) for parent, child, b, _ in self.graph.links if parent == node]
         if node in self.graph.seen:
-            unit = sympy.eye(len(self.rows))[:, self.rows.index(self.graph.row_of[node])]
-            parts.insert(0, (1, _node_term(self.graph, node, _subscript).within("e_{%s}", "e(%s)", unit)))
+            parts.insert(0, (1, self._column("e", sympy.eye(self.graph.size), node)))
+        column = self.columns[node]
         return equal(column, combination(parts) if parts else Term("0", "0", 0 * column.value))
 
     def values(self, noises: Sequence[Term]) -> list[Term]:
@@ -129,14 +132,10 @@ class ColumnTerms:
 
         return list(map(equation, self.nodes))
 
-    def effect(self, cause: str, outcome: str, mark: str = "") -> Term:
-        """The effect of setting `cause`."""
-        return primed(_EFFECT, mark, tidy(total_effect(self.model, cause, outcome)))
-
     def covariance(self, entry: sympy.Indexed) -> Term:
         """`Sigma[a, b]` in the variances of the noises."""
         first, second = (self.total[self.graph.rows[index.name], :] for index in entry.indices)
-        variances = (applied("var", self.noise(n), sympy.Symbol(f"var({n})")) for n in self.nodes)
+        variances = (applied("var", self.noises[n], sympy.Symbol(f"var({n})")) for n in self.nodes)
         return combination((tidy(a * b), v) for a, b, v in zip(first, second, variances, strict=True))
 
     def _entry(self, entry: sympy.Indexed) -> sympy.Expr:
@@ -147,13 +146,11 @@ class ColumnTerms:
 
     def evaluated(self, formula: sympy.Expr) -> sympy.Expr:
         """What a formula in the entries of W or Sigma comes to in this model, in lowest terms."""
-        values = {entry: self._entry(entry) for entry in formula.atoms(sympy.Indexed)}
-        symbols = {entry: sympy.Symbol(f"entry {number}") for number, entry in enumerate(values)}
+        symbols = {entry: sympy.Symbol(f"entry {n}") for n, entry in enumerate(formula.atoms(sympy.Indexed))}
+        values = {symbol.name: self._entry(entry) for entry, symbol in symbols.items()}
         plain = formula.xreplace(symbols)
-        weights = plain.free_symbols - {*symbols.values()}
-        field = Field([*weights, *values.values()])
-        given = {symbol.name: field.symbol(symbol.name) for symbol in weights}
-        given |= {symbols[entry].name: field.element(value) for entry, value in values.items()}
+        field = Field([plain, *values.values()])
+        given = {name: field.element(value) for name, value in values.items()}
         return field.expression(field.element(plain, given))
 
 
@@ -172,7 +169,13 @@ def _formula(expression: sympy.Expr, value: sympy.Expr) -> Term:
     return Term(weight_latex(expression), formula_text(expression), value)
 
 
-def effect_derivation(effect: KnownEffect, remark: str, warnings: Sequence[str]) -> Derivation:
+def _effect_in(model: Model, effect: KnownEffect, mark: str = "") -> Term:
+    return primed(_EFFECT, mark, tidy(total_effect(model, effect.cause, effect.outcome)))
+
+
+def effect_derivation(
+    effect: KnownEffect, remark: str, warnings: Sequence[str], short: Mapping[str, str]
+) -> Derivation:
     # To show any other result does not load the verifier.
     from theorycheck.verification.recheck import verify
 
@@ -193,16 +196,17 @@ def effect_derivation(effect: KnownEffect, remark: str, warnings: Sequence[str])
         ", ".join(filter(None, [verdict.scope, remark])),
         tuple(dict.fromkeys((*effect.notices, *effect.graph.notices, *warnings))),
         f"The conclusion assumes {'; '.join(verdict.assumptions)}.",
+        short,
     )
 
 
-def _steps(effect: KnownEffect, truth: ColumnTerms, witness: Data) -> Iterator[DerivationStep]:
-    noises = list(map(truth.noise, truth.nodes))
+def _steps(effect: KnownEffect, truth: ColumnTerms, witness: Data) -> Steps:
+    noises = truth.noises
     sentence = "Each variable is the weighted sum of its parents, plus a noise of its own."
     if "measured" in truth.model.kinds.values():
         sentence += " Of a measured one, only a copy with an error is seen."
     yield DerivationStep("the model", sentence, truth.structural(truth.values(noises), noises))
-    columns = {truth.graph.names[n]: truth.column(n) for n in sorted(effect.answers.directions.leaders[1:])}
+    columns = {truth.graph.names[n]: truth.columns[n] for n in sorted(effect.answers.directions.leaders[1:])}
     if not columns:
         raise TheoryCheckError("there is nothing to derive: the mixing matrix is empty")
     sentence = (
@@ -213,13 +217,13 @@ def _steps(effect: KnownEffect, truth: ColumnTerms, witness: Data) -> Iterator[D
     if len(columns) < len(noises):
         sentence += " Columns that are zero, or a multiple of another, are left out."
     mixing = bold("W", sympy.Matrix.hstack(*(column.value for column in columns.values())))
-    written = matrix(mixing.value, truth.rows, list(columns.values()))
+    written = matrix(mixing.value, truth.graph.rows, list(columns.values()))
     yield DerivationStep("Kagan, Linnik and Rao", sentence, [equal(mixing, written)])
     if witness["kind"] == "rival":
         yield from _two_values(effect, truth, witness)
         return
     if "fitted" in witness:
-        yield from _rival_steps(truth, witness["fitted"], "'")[1]
+        yield from _rival_steps(truth, witness["fitted"], "'")
     yield DerivationStep(
         "column equations",
         "Each column is its own variable's unit vector, if that is seen, plus its children's columns times "
@@ -236,7 +240,7 @@ def _steps(effect: KnownEffect, truth: ColumnTerms, witness: Data) -> Iterator[D
         yield from _bias_steps(effect, truth, [value])
 
 
-def _proof_steps(effect: KnownEffect, columns: Mapping[str, Term], proof: Data) -> Iterator[DerivationStep]:
+def _proof_steps(effect: KnownEffect, columns: Terms, proof: Data) -> Steps:
     """The certificate's case split in words. Nothing is worked out again."""
     graph = diagram_of(effect.graph)
     nodes = {name: _node_term(graph, node) for node, name in enumerate(graph.names)}
@@ -244,7 +248,7 @@ def _proof_steps(effect: KnownEffect, columns: Mapping[str, Term], proof: Data) 
     def named(options: Iterable[str | None]) -> Term:
         return listing(scalar(0) if name is None else columns[name] for name in options)
 
-    def steps(case: Data, number: str, **choice: Term) -> Iterator[DerivationStep]:
+    def steps(case: Data, number: str, **choice: Term) -> Steps:
         opening = f"Case {number}, in which {{owner}} has {{column}}. " if number else ""
 
         def worded(rule: str, data: Data, ending: str = "", **mentions: Term) -> DerivationStep:
@@ -283,7 +287,7 @@ def _proof_steps(effect: KnownEffect, columns: Mapping[str, Term], proof: Data) 
 
 def _formula_step(effect: KnownEffect, truth: ColumnTerms, value: Term) -> DerivationStep:
     sentence = "No other case is left, so every rival gives the effect of {cause} on {outcome} this value."
-    sides = [value, scalar(value.value)]
+    sides = [value, value.value]
     words: dict[str, Term | str] = {"cause": variable(effect.cause), "outcome": variable(effect.outcome)}
     if effect.formula is not None and effect.columns:
         sides.insert(1, _formula(effect.formula, truth.evaluated(effect.formula)))
@@ -294,13 +298,14 @@ def _formula_step(effect: KnownEffect, truth: ColumnTerms, value: Term) -> Deriv
     return DerivationStep("conclusion", sentence, [equal(*sides)], **words)
 
 
-def _covariance_steps(effect: KnownEffect, truth: ColumnTerms, value: Term) -> Iterator[DerivationStep]:
-    if (found := effect.covariance_formula) is None or not found.atoms(sympy.Indexed):
+def _covariance_steps(effect: KnownEffect, truth: ColumnTerms, value: Term) -> Steps:
+    if (found := effect.covariance_formula) is None:
         return
-    if any(len(entry.indices) > 2 for entry in found.atoms(sympy.Indexed)):
-        # Partial covariances are far too long to write in the weights.
+    used = sorted(found.atoms(sympy.Indexed), key=str)
+    # Partial covariances are far too long to write in the weights.
+    if not used or any(len(entry.indices) > 2 for entry in used):
         return
-    entries = {entry: truth.covariance(entry) for entry in sorted(found.atoms(sympy.Indexed), key=str)}
+    entries = {entry: truth.covariance(entry) for entry in used}
     try:
         result = truth.evaluated(found)
     except ZeroDivisionError:
@@ -315,17 +320,16 @@ def _covariance_steps(effect: KnownEffect, truth: ColumnTerms, value: Term) -> I
     yield DerivationStep(
         "covariances",
         "Covariances alone identify it too, {method}. So the noises need not be non-Gaussian.",
-        [*listed, equal(value, _formula(found, result), scalar(value.value))],
+        [*listed, equal(value, _formula(found, result), value.value)],
         method=effect.covariance_method,
     )
 
 
-def _bias_steps(effect: KnownEffect, truth: ColumnTerms, values: Sequence[Term]) -> Iterator[DerivationStep]:
+def _bias_steps(effect: KnownEffect, truth: ColumnTerms, values: Sequence[Term]) -> Steps:
     if effect.graph is not effect.model and effect.bias:
-        true = Term(r"\tau_{\text{true}}", "true effect", truth.effect(effect.cause, effect.outcome).value)
+        true = Term(r"\tau_{\text{true}}", "true effect", _effect_in(truth.model, effect).value)
         gaps = (
-            equal(combination([(1, v), (-1, true)]), scalar(b))
-            for v, b in zip(values, effect.bias, strict=False)
+            equal(combination([(1, v), (-1, true)]), b) for v, b in zip(values, effect.bias, strict=False)
         )
         yield DerivationStep(
             "bias",
@@ -334,13 +338,12 @@ def _bias_steps(effect: KnownEffect, truth: ColumnTerms, values: Sequence[Term])
         )
 
 
-def _two_values(effect: KnownEffect, truth: ColumnTerms, witness: Data) -> Iterator[DerivationStep]:
+def _two_values(effect: KnownEffect, truth: ColumnTerms, witness: Data) -> Steps:
     rivals = [witness["fitted"], witness] if "fitted" in witness else [witness]
-    values = [truth.effect(effect.cause, effect.outcome)] if len(rivals) == 1 else []
-    for primes, weights in enumerate(rivals, start=1):
-        rival, steps = _rival_steps(truth, weights, "'" * primes)
-        yield from steps
-        values.append(rival.effect(effect.cause, effect.outcome, "'" * primes))
+    values = [_effect_in(truth.model, effect)] if len(rivals) == 1 else []
+    for weights, mark in zip(rivals, ("'", "''"), strict=False):
+        yield from _rival_steps(truth, weights, mark)
+        values.append(_effect_in(parse(weights["other"]), effect, mark))
     sentence = "The data are the same, but the effect of {cause} on {outcome} is not."
     if effect.values is None:
         sentence += " Other rivals give it infinitely many values."
@@ -351,27 +354,24 @@ def _two_values(effect: KnownEffect, truth: ColumnTerms, witness: Data) -> Itera
     yield DerivationStep(
         "conclusion",
         sentence,
-        [
-            *(equal(v, scalar(c)) for v, c in zip(values, claimed, strict=False)),
-            equal(gap, scalar(tidy(gap.value))),
-        ],
+        [*map(equal, values, claimed), equal(gap, tidy(gap.value))],
         cause=variable(effect.cause),
         outcome=variable(effect.outcome),
     )
     yield from _bias_steps(effect, truth, values)
 
 
-def _rival_steps(truth: ColumnTerms, weights: Data, mark: str) -> tuple[ColumnTerms, list[DerivationStep]]:
+def _rival_steps(truth: ColumnTerms, weights: Data, mark: str) -> Steps:
     """The rival's noises in those of the truth, and its equations, which then hold of the truth's data."""
-    rival, read = ColumnTerms(parse(weights["other"]), truth.rows), WeightReader().read
-    old = {name: truth.noise(node) for node, name in enumerate(truth.graph.names)}
+    rival, read = ColumnTerms(parse(weights["other"])), WeightReader().read
+    old = dict(zip(truth.graph.names, truth.noises, strict=True))
     moved = {
         name for group in weights["noises"] for side in (group["model"], group["other"]) for name in side
     }
     new = {
         name: old[name]
         if name in old and name not in moved
-        else primed(rival.noise(node), mark, sympy.Dummy())
+        else primed(rival.noises[node], mark, sympy.Dummy())
         for node, name in enumerate(rival.graph.names)
     }
     definitions = []
@@ -385,7 +385,7 @@ def _rival_steps(truth: ColumnTerms, weights: Data, mark: str) -> tuple[ColumnTe
             definitions.append(equal(combination([(scale, new[first]), *others]), combination(shared)))
         else:
             definitions.append(equal(new[first], combination((tidy(s / scale), n) for s, n in shared)))
-    data, noises = truth.values(list(old.values())), list(new.values())
+    data, noises = truth.values(truth.noises), list(new.values())
     nodes = [
         value._replace(value=data[truth.graph.rows[rival.graph.row_of[node]]].value)
         if node in rival.graph.seen
@@ -395,6 +395,7 @@ def _rival_steps(truth: ColumnTerms, weights: Data, mark: str) -> tuple[ColumnTe
     sentence = "Define new noises, which are independent too."
     if any(len(group["other"]) > 1 for group in weights["noises"]):
         sentence += " For that, let each of the k terms on a side be a gamma variable of shape 1/k."
-    second = "What is seen then obeys these equations as well, which have the graph that is assumed."
-    steps = [DerivationStep("a rival", sentence, definitions)] if definitions else []
-    return rival, [*steps, DerivationStep("a rival", second, rival.structural(nodes, noises))]
+    if definitions:
+        yield DerivationStep("a rival", sentence, definitions)
+    sentence = "What is seen then obeys these equations as well, which have the graph that is assumed."
+    yield DerivationStep("a rival", sentence, rival.structural(nodes, noises))

@@ -4,8 +4,9 @@ An equation cannot be shown without being checked, since each side carries its v
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import sympy
@@ -50,7 +51,9 @@ class Term(NamedTuple):
 
 
 # Sides that SymPy has found equal.
-Identity = tuple[Term, ...]
+Identity = list[Term]
+# Sets a user's text in one of the formats.
+Prose = Callable[[str], str]
 
 
 def joined(terms: Iterable[Term], latex: str, text: str, value: Any = None) -> Term:
@@ -75,7 +78,7 @@ def matrix(value: sympy.Matrix, rows: Iterable[str] = (), columns: Sequence[Term
     if not rows:
         return Term(bracketed(value), text, value)
     cells = [list(map(weight_latex, row)) for row in value.tolist()]
-    table = bordered("", list(map(name_latex, rows)), [column.latex for column in columns], cells)
+    table = bordered(rows, [column.latex for column in columns], cells)
     return Term(table, f"{text} (rows {names(rows).text}; columns {listing(columns).text})", value)
 
 
@@ -141,18 +144,24 @@ def tidy(value: Any) -> Any:
     return sympy.expand(value) if value.is_polynomial() else sympy.cancel(value)
 
 
-def equal(*sides: Term) -> Identity:
-    """The identity, checked, and without a side that only repeats the one before it."""
+def _written(value: Any) -> Term:
+    return matrix(value) if isinstance(value, sympy.MatrixBase) else scalar(value)
+
+
+def equal(*given: object) -> Identity:
+    """The identity, checked, and without a side that only repeats the one before it.
+
+    A side that is only a value is written out.
+    """
+    sides = [side if isinstance(side, Term) else _written(side) for side in given]
     if not all(is_zero(side.value - sides[0].value) for side in sides[1:]):
         raise AssertionError(f"a step of the derivation is false, which is a bug: {_text(sides)}")
-    return tuple(
-        side for index, side in enumerate(sides) if index < 2 or side.latex != sides[index - 1].latex
-    )
+    return sides[:2] + [side for before, side in pairwise(sides[1:]) if side.latex != before.latex]
 
 
 def written_out(term: Term, *others: Term) -> Identity:
     """A term, its value, and any others that equal it."""
-    return equal(term, matrix(term.value) if term.value.is_Matrix else scalar(term.value), *others)
+    return equal(term, term.value, *others)
 
 
 def _text(identity: Identity) -> str:
@@ -173,13 +182,16 @@ class DerivationStep:
         self.text = self._worded(str, lambda term: term.text)
         self.equations = tuple(tuple(side.value for side in sides) for sides in self._identities)
 
-    def _worded(self, prose: Callable[[str], str], math: Callable[[Term], str]) -> str:
+    def _worded(self, prose: Prose, math: Callable[[Term], str]) -> str:
         """The sentence. Users' names are only in its mentions, which are math or else escaped."""
         mentions = {key: prose(m) if isinstance(m, str) else math(m) for key, m in self._mentions.items()}
         return self._sentence.format(**mentions)
 
     def __repr__(self) -> str:
         return "\n     ".join([f"{self.text} [{self.source}]", *map(_text, self._identities)])
+
+
+Steps = Iterator[DerivationStep]
 
 
 @dataclass(frozen=True, repr=False)
@@ -195,11 +207,11 @@ class Derivation(Result):
     notices: tuple[str, ...] = ()
     premise: str = _PREMISE
     # What stands for each long name in the subscripts of the typeset forms.
-    _key: Term | None = None
+    _short: Mapping[str, str] = field(default_factory=dict, compare=False)
 
-    def _opening(self, prose: Callable[[str], str], math: Callable[[Term], str]) -> list[str]:
-        key = [f"In subscripts, {math(self._key)}."] if self._key else []
-        return [*map(prose, notice_lines(self.notices)), *key]
+    def _opening(self) -> list[str]:
+        key = ", ".join(f"{form} = {name}" for name, form in self._short.items())
+        return notice_lines(self.notices) + ([f"In subscripts, {key}."] if key else [])
 
     def _closing(self) -> list[str]:
         return [f"SymPy checked every equation for this model, {self.scope}.", self.premise]
@@ -212,19 +224,15 @@ class Derivation(Result):
         return f"<derivation: {self.title}, {len(self.steps)} steps>"
 
 
-def _inline(term: Term) -> str:
-    return f"${term.latex}$"
-
-
 def _aligned(identity: Identity) -> str:
     left, *others = (side.latex for side in identity)
     return f"{left} &= " + (" = " if len(_text(identity)) <= WIDEST_LINE else " \\\\\n&= ").join(others)
 
 
 def derivation_markdown(derivation: Derivation) -> str:
-    parts = [f"**{prose_markdown(derivation.title)}**", *derivation._opening(prose_markdown, _inline)]
+    parts = [f"**{prose_markdown(derivation.title)}**", *map(prose_markdown, derivation._opening())]
     for number, step in enumerate(derivation.steps, 1):
-        sentence = step._worded(prose_markdown, _inline)
+        sentence = step._worded(prose_markdown, lambda term: f"${term.latex}$")
         parts.append(f"**{number}.** {sentence} *({step.source})*")
         if lines := " \\\\[4pt]\n".join(map(_aligned, step._identities)):
             parts.append(f"$$\n\\begin{{aligned}}\n{lines}\n\\end{{aligned}}\n$$")
@@ -251,7 +259,7 @@ def derivation_latex(derivation: Derivation) -> str:
     """Each equation is a paragraph, so that TeX breaks its lines and pages."""
     lines = [rf"\paragraph{{{prose_latex(derivation.title)}.}}", _DEFINITIONS]
     lines += map(prose_latex, derivation._closing())
-    lines += [rf"\par {line}" for line in derivation._opening(prose_latex, _breakable)]
+    lines += [rf"\par {prose_latex(line)}" for line in derivation._opening()]
     lines.append(r"\begin{enumerate}")
     for step in derivation.steps:
         sentence = step._worded(prose_latex, _breakable)

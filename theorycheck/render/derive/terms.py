@@ -14,7 +14,7 @@ from theorycheck.core.arguments import Family
 from theorycheck.models.effects import term_budget, total_effect
 from theorycheck.models.mixing import mixing_matrix, refuse_long_expansion, u_leaves
 from theorycheck.models.model import Model
-from theorycheck.models.orientation import SEM_ME, SEM_UR, orientation_of
+from theorycheck.models.orientation import SEM_ME, orientation_of
 from theorycheck.render.derive.steps import (
     Identity,
     Term,
@@ -27,6 +27,9 @@ from theorycheck.render.derive.steps import (
     tidy,
     variable,
 )
+
+Names = Sequence[str]
+Terms = Mapping[str, Term]
 
 # Past these, the matrices no longer fit on a page and SymPy's checks take many seconds.
 DERIVED_VARIABLES = 16
@@ -61,7 +64,7 @@ _ME = Wording(
     relatives="ancestors",
     model_source="Equation 1 and Definition 2",
     blocks_source="Equation 2",
-    mixing_source=f"Equation {SEM_ME.equation}",
+    mixing_source="Equation 5",
     faithfulness_source="Assumption 2",
     side_sentence="The weights into the u-leaves, {leaves}, give their rows.",
     swap_sentence="The u-leaf {leaf} is in the group of {centre}, so it can become the centre.",
@@ -74,12 +77,12 @@ _UR = Wording(
     relatives="descendants",
     model_source="Equation 3",
     blocks_source="Equation 4",
-    mixing_source=f"Equation {SEM_UR.equation}",
+    mixing_source="Equation 7",
     faithfulness_source="Assumption 3",
     side_sentence="The weights out of the latents, {leaves}, give their columns.",
     swap_sentence="The latent {leaf} is in the group of {centre}, so they can trade noises.",
 )
-_MIXED = _ME._replace(superscript="", mixing_source=f"Equations {SEM_ME.equation} and {SEM_UR.equation}")
+_MIXED = _ME._replace(superscript="", mixing_source="Equations 5 and 7")
 
 _WORDINGS = {"me": _ME, "ur": _UR, "mixed": _MIXED}
 
@@ -96,11 +99,13 @@ def require_small(model: Model) -> None:
 class ModelTerms:
     """The terms of a model whose latents are roots.
 
-    `centres` are the variables of the square block (C or A), and `leaves` its u-leaves or latents. The
-    values of variables come from the exact core's mixing matrix, which SymPy's checks thus also test.
+    `centres` are the variables of the `square` block (C or A), and `leaves` its u-leaves or latents. The
+    `side` block (D or B) joins the two, and has the rows and columns `side_labels`. A dual takes both lists
+    from the terms that it is `like`. The values of variables come from the exact core's mixing matrix, which
+    SymPy's checks thus also test.
     """
 
-    def __init__(self, model: Model, family: Family | None = None) -> None:
+    def __init__(self, model: Model, family: Family | None = None, like: "ModelTerms | None" = None) -> None:
         self.model = model
         self.words = _WORDINGS[family or model.family]
         # A mixed model is laid out as a SEM-ME, with its latents among the centres.
@@ -109,6 +114,11 @@ class ModelTerms:
         self.latents = [name for name in model.causal_order if model.kinds[name] == "latent"]
         self.leaves = u_leaves(model) if self.orientation is SEM_ME else self.latents
         self.centres = [name for name in model.causal_order if name not in self.leaves]
+        if like:
+            self.centres, self.leaves = like.centres, like.leaves
+        self.side_labels = self.orientation.edge(self.leaves, self.centres)
+        self.square = self._block(self.words.square, self.centres, self.centres)
+        self.side = self._block(self.words.side, *self.side_labels)
         # No weight can have such a name, so a noise is never confused with one.
         self.noises = {name: noise(name, sympy.Symbol(f"N({name})")) for name in self.mixing.columns}
         self.variables = {name: variable(name, self.noises[name].value) for name in self.latents} | {
@@ -116,33 +126,35 @@ class ModelTerms:
             for row in self.mixing.rows
         }
 
-    def block(self, children: Sequence[str], parents: Sequence[str]) -> sympy.Matrix:
+    def _block(self, letter: str, children: Names, parents: Names) -> Term:
         """Direct weights, with a row for each child."""
-        edges = self.model.edges
-        return sympy.Matrix(len(children), len(parents), lambda i, j: edges.get((parents[j], children[i]), 0))
+        weights = [self.model.edges.get((parent, child), 0) for child in children for parent in parents]
+        return bold(letter, sympy.Matrix(len(children), len(parents), weights))
 
-    def effects(self, rows: Sequence[str], columns: Sequence[str]) -> sympy.Matrix:
+    def effects(self, rows: Names, columns: Names) -> sympy.Matrix:
         """Total effects, with a row for each outcome."""
-        return sympy.Matrix(
-            len(rows), len(columns), lambda i, j: total_effect(self.model, columns[j], rows[i])
-        )
+        effects = [total_effect(self.model, column, row) for row in rows for column in columns]
+        return sympy.Matrix(len(rows), len(columns), effects)
 
-    def lines(self, names: Sequence[str], support: Sequence[str]) -> sympy.Matrix:
+    def lines(self, names: Names, support: Names) -> sympy.Matrix:
         """A row for each name: its row of W^ME, or its column of W^UR, on `support`."""
         return self.orientation.matrix(self.effects(*self.orientation.edge(names, support)))
 
-    def mixing_term(self, rows: Sequence[str], columns: Sequence[str]) -> Identity:
+    def mixing_term(self, rows: Names, columns: Names) -> Identity:
         """The mixing matrix in a given order: by its name, and written out with its labels."""
         value = self.effects(rows, columns)
-        return bold("W", value, self.words.superscript), matrix(value, rows, list(map(noise, columns)))
+        return [bold("W", value, self.words.superscript), matrix(value, rows, list(map(noise, columns)))]
+
+    @property
+    def whole(self) -> Identity:
+        """The mixing matrix in its own order."""
+        return self.mixing_term(self.mixing.rows, self.mixing.columns)
 
     def structural(self, name: str) -> Identity:
         return structural_equation(self.model, name, self.variables, self.noises)
 
 
-def structural_equation(
-    model: Model, name: str, variables: Mapping[str, Term], noises: Mapping[str, Term]
-) -> Identity:
+def structural_equation(model: Model, name: str, variables: Terms, noises: Terms) -> Identity:
     """A variable as its parents in `model` times their weights, plus its noise if it has one."""
     parents = [(model.edges[p, name], variables[p]) for p in model.causal_order if (p, name) in model.edges]
     own = [(1, noises[name])] if name in noises else []

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from typing import NamedTuple, cast
 
 from theorycheck.core import limits
@@ -14,11 +14,27 @@ from theorycheck.formats.graphs.dot import dot_text
 from theorycheck.formats.graphs.foreign import edges_with_own_symbol
 from theorycheck.identify.unknown.classes import equivalence_class
 from theorycheck.models.effects import Path
-from theorycheck.models.model import Model, expanded, hidden_causes, looks_of, vertex_of, with_looks
+from theorycheck.models.model import Model, expanded, hidden_causes, looks_of, name_of, with_looks
 from theorycheck.models.names import arc_text, edge_text, name_text
-from theorycheck.render.draw import geometry, scene
-from theorycheck.render.draw.scene import Panel, Tone, panel_of, with_arcs
-from theorycheck.render.draw.svg import panel_origins, svg_text
+from theorycheck.render.draw.geometry import Geometry, arrange
+from theorycheck.render.draw.scene import (
+    SHAPES,
+    Groups,
+    Models,
+    Panel,
+    Panels,
+    Tone,
+    differences,
+    is_arc,
+    mark_words,
+    panel_of,
+    path_tones,
+    toned,
+    tones_of,
+    with_arcs,
+    with_short_labels,
+)
+from theorycheck.render.draw.svg import svg_text
 from theorycheck.render.draw.tikz import tikz_text
 from theorycheck.render.notation import naming
 
@@ -38,8 +54,6 @@ _DIFFERENCES: dict[Tone, str] = {
 }
 _REVERSAL = "Every edge is reversed and keeps its weight. Orange: a variable whose kind changes."
 
-Groups = Sequence[Sequence[str]]
-
 
 class Drawing(Result):
     """A picture. It displays in a notebook, and `tc.export` and `tc.write` give it as SVG or TikZ.
@@ -47,20 +61,20 @@ class Drawing(Result):
     `notes` give the key to its colours, and say what is rounded or left out.
     """
 
-    def __init__(self, models: Sequence[Model], panels: Sequence[Panel], notes: Iterable[str] = ()) -> None:
-        self._models = tuple(models)
-        self._panels = tuple(panels)
+    def __init__(self, models: Models, panels: Panels, notes: Iterable[str] = ()) -> None:
+        self._models, self._panels = tuple(models), panels
         self.notes = tuple(dict.fromkeys([*notes, *(note for panel in panels for note in panel.notes)]))
 
     @cached_property
-    def _geometry(self) -> geometry.Geometry:
+    def _geometry(self) -> Geometry:
         is_editors = len(self._panels) == 1 and not self._panels[0].needs_room
-        return geometry.arrange(self._panels, steady=is_editors)
+        return arrange(self._panels, steady=is_editors)
 
     def __str__(self) -> str:
         parts = []
         for model, panel in zip(self._models, self._panels, strict=True):
-            parts += [f"# {panel.title}"] if panel.title else []
+            if panel.title:
+                parts.append(f"# {panel.title}")
             parts += [f"# group: {', '.join(map(name_text, group))}" for group in panel.groups]
             parts.append(str(model))
         return "\n".join(parts)
@@ -78,7 +92,7 @@ class Style(NamedTuple):
 
 
 def _composed(
-    models: Sequence[Model],
+    models: Models,
     titles: Sequence[str],
     groups: Sequence[Groups],
     style: Style,
@@ -103,7 +117,7 @@ def _composed(
             for model, title, boxes, only in zip(models, titles, groups, shown, strict=True)
         ]
         if paths:
-            panels = [scene.toned(panel, scene.path_tones(paths)) for panel in panels]
+            panels = [toned(panel, path_tones(paths)) for panel in panels]
         elif several and style.differences:
             panels, notes = _compared(models, panels, as_graphs)
         if style.arcs is not False:
@@ -114,22 +128,20 @@ def _composed(
         for name, pair in causes.items()
         if any(name in panel.nodes for panel in panels)
     ][:_MOST_NAMED_CAUSES]
-    return Drawing(typed, list(map(scene.with_short_labels, panels)) if part and several else panels, notes)
+    return Drawing(typed, list(map(with_short_labels, panels)) if part and several else panels, notes)
 
 
-def _compared(
-    models: Sequence[Model], panels: Sequence[Panel], as_graphs: bool
-) -> tuple[list[Panel], list[str]]:
+def _compared(models: Models, panels: Panels, as_graphs: bool) -> tuple[list[Panel], list[str]]:
     """The panels with what differs marked, and the key to their colours."""
     reverse = {edge[::-1]: weight for edge, weight in models[0].edges.items()}
-    marked = scene.with_differences(panels, models, as_graphs)
+    marked = list(map(toned, panels, differences(panels, models, as_graphs)))
     if not as_graphs and reverse != models[0].edges and all(model.edges == reverse for model in models[1:]):
         return [replace(new, arrows=old.arrows) for new, old in zip(marked, panels, strict=True)], [_REVERSAL]
-    return marked, [key for tone, key in _DIFFERENCES.items() if tone in scene.tones_of(marked)]
+    return marked, [key for tone, key in _DIFFERENCES.items() if tone in tones_of(marked)]
 
 
 def side_by_side(
-    models: Sequence[Model],
+    models: Models,
     titles: Sequence[str],
     groups: Groups = (),
     *,
@@ -147,7 +159,7 @@ def side_by_side(
     return _composed(models, titles, [groups] * len(models), style, part=part, as_graphs=as_graphs)
 
 
-def _shown_parts(models: Sequence[Model]) -> Sequence[Iterable[str]]:
+def _shown_parts(models: Models) -> Sequence[Iterable[str]]:
     """Of large models, the part where they differ."""
     first = models[0]
     changed = {
@@ -160,36 +172,27 @@ def _shown_parts(models: Sequence[Model]) -> Sequence[Iterable[str]]:
 def shown_part(model: Model, focus: Iterable[str] = ()) -> list[str]:
     """The variables that fit in a notebook's picture: the focus, then the first in causal order."""
     model = expanded(model)
-    parents: dict[str, list[str]] = {name: [] for name in model.causal_order}
-    for parent, child in model.edges:
-        parents[child].append(parent)
-    order = list(focus)
-    if len(parents) > SHOWN_VARIABLES:
-        # Each child comes just after its parents, so that the part is not all roots.
-        order += [name for child in parents if parents[child] for name in (*parents[child], child)]
-    kept: set[str] = set()
-    for name in dict.fromkeys([*order, *parents]):
-        wider = kept | {name}
-        edges = sum(parent in wider for child in wider for parent in parents[child])
-        if len(wider) > SHOWN_VARIABLES or edges > SHOWN_EDGES:
-            break
-        kept = wider
-    return [name for name in parents if name in kept]
+    # The ends of each edge come together, so that the part is not all roots.
+    ends = chain(*model.edges) if len(model.kinds) > SHOWN_VARIABLES else ()
+    names = list(dict.fromkeys([*focus, *ends, *model.causal_order]))[:SHOWN_VARIABLES]
+    edges = list(filter(set(names).issuperset, model.edges))
+    while len(edges) > SHOWN_EDGES:
+        last = names.pop()
+        edges = [edge for edge in edges if last not in edge]
+    return names
 
 
-def drawing_of(
-    models: Sequence[Model], groups: object, titles: object, paths: object, style: Style
-) -> Drawing:
+def drawing_of(models: Models, groups: object, titles: object, paths: object, style: Style) -> Drawing:
     """The drawing for the arguments of `draw`, which are checked here."""
     limits.enforce(len(models), MOST_PANELS, "models in one drawing")
     routes = _lists_of_names(paths, "path", models)
-    for edge in (edge for route in routes for edge in pairwise(route)):
+    for edge in chain(*map(pairwise, routes)):
         if not any(edge in model.edges for model in models):
             raise TheoryCheckError(f"a path uses {edge_text(*edge)}, which is not an edge")
     return _composed(models, _titles(titles, len(models)), _groups(groups, models), style, paths=routes)
 
 
-def labelled(models: Sequence[Model], labels: object) -> Sequence[Model]:
+def labelled(models: Models, labels: object) -> Models:
     """The models with the labels that a user gives by name."""
     if labels is None:
         return models
@@ -224,7 +227,7 @@ def _titles(titles: object, count: int) -> list[str]:
     return list(map(str, lines))
 
 
-def _lists_of_names(lists: object, role: str, models: Sequence[Model]) -> list[list[str]]:
+def _lists_of_names(lists: object, role: str, models: Models) -> list[list[str]]:
     found, models = [], list(map(expanded, models))
     for item in _as_list(lists, role):
         given = item.variables if isinstance(item, Path) else item
@@ -233,12 +236,12 @@ def _lists_of_names(lists: object, role: str, models: Sequence[Model]) -> list[l
         names = []
         for name in given:
             home = next((model for model in models if str(name) in model.kinds), models[0])
-            names.append(home.causal_order[vertex_of(home, name)])
+            names.append(name_of(home, name))
         found.append(names)
     return found
 
 
-def _groups(groups: object, models: Sequence[Model]) -> list[Groups]:
+def _groups(groups: object, models: Models) -> list[Groups]:
     """The groups of each model."""
     if isinstance(groups, str):
         classes = [equivalence_class(model, cast(Grouping, groups)) for model in models]
@@ -248,7 +251,7 @@ def _groups(groups: object, models: Sequence[Model]) -> list[Groups]:
             )
         return [found.groups for found in classes]
     lists = _lists_of_names(groups, "group", models)
-    names = [name for group in lists for name in group]
+    names = list(chain(*lists))
     if len(set(names)) < len(names):
         raise TheoryCheckError("groups cannot overlap")
     return [lists] * len(models)
@@ -266,21 +269,27 @@ def as_tikz(drawing: Drawing) -> str:
 def as_dot(drawing: Drawing) -> str:
     """A drawing of one model, with its groups."""
     (model,), (panel,) = drawing._models, drawing._panels
-    words = scene.mark_words(model)
+    words = mark_words(model)
     labelled = any(arrow.label for edge, arrow in panel.arrows.items() if edge not in words)
     return dot_text(model, panel.groups, labels=labelled or words.keys() == panel.arrows.keys(), words=words)
 
 
-def width_of(drawing: Drawing) -> float:
-    """In pixels."""
-    return panel_origins(drawing._panels, drawing._geometry)[1].real
+def models_in(drawing: Drawing) -> Models:
+    return drawing._models
+
+
+def caption(drawing: Drawing) -> str:
+    """The key to its shapes, and its notes."""
+    used = {node.shape for panel in drawing._panels for node in panel.nodes.values()}
+    key = "; ".join(f"{name}: {shape}" for shape, name in SHAPES.items() if shape in used)
+    return " ".join([f"{key.capitalize()}.", *drawing.notes])
 
 
 def description(drawing: Drawing) -> str:
     """The picture in words, for a reader who cannot see it."""
     links = (
         ", ".join(
-            (" <-> " if scene.is_arc(link) else " -> ").join(map(name_text, link[:2])) for link in panel.links
+            (" <-> " if is_arc(link) else " -> ").join(map(name_text, link[:2])) for link in panel.links
         )
         for panel in drawing._panels
     )

@@ -9,18 +9,28 @@ import cmath
 import json
 import math
 import re
+from bisect import bisect
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from itertools import combinations, count, groupby, pairwise, product
-from operator import itemgetter
-from typing import Any, NamedTuple
+from itertools import chain, combinations, count, groupby, pairwise, product
+from typing import NamedTuple
 
 from theorycheck.core import limits
-from theorycheck.render.draw.scene import LABEL_HEIGHT, NODE_HEIGHT, Link, Panel, is_arc
+from theorycheck.graphs.components import joined
+from theorycheck.models.assembly import Edge
+from theorycheck.render.draw.scene import LABEL_HEIGHT, NODE_HEIGHT, Groups, Link, Panel, Panels, is_arc
 
 # Points are complex numbers in pixels, with the imaginary axis pointing down.
 Curve = list[complex]
+# Two opposite corners, or a centre and half a size.
+Box = tuple[complex, complex]
+# By variable, its centre and its width; and by link, the width that its label takes, or 0.
+Centres = dict[str, complex]
+Widths = dict[str, float]
+Rooms = dict[Link, float]
+# A square of the router's grid.
+Cell = tuple[int, int]
 
 # Past these Graphviz takes many seconds. A bend is a layer that an edge crosses.
 DRAWN_VARIABLES = 300
@@ -47,8 +57,8 @@ _NODE_GAP, _LAYER_GAP, _LABELLED_LAYER_GAP = 0.3, 0.5, 0.27
 
 # The slope of a hexagon's sides, from the vertical.
 HEXAGON_SLOPE = math.pi / 6
-# Enough for a small fraction of a pixel: halvings to find a crossing, and points to bound a segment.
-_BISECTIONS = 16
+# Enough for a small fraction of a pixel: times among which to find a crossing, and points to bound a segment.
+_TIMES = 2**16
 _SAMPLES = 8
 
 # Pixels in one unit of `pos`, unless variables would then collide or lie far apart.
@@ -85,13 +95,13 @@ class Geometry(NamedTuple):
     """
 
     size: complex
-    centres: dict[str, complex]
-    widths: dict[str, float]
+    centres: Centres
+    widths: Widths
     curves: dict[Link, Curve]
     labels: dict[Link, complex]
     origin: complex = 0j
 
-    def box(self, group: Iterable[str], margin: float = _GROUP_MARGIN) -> tuple[complex, complex]:
+    def box(self, group: Iterable[str], margin: float = _GROUP_MARGIN) -> Box:
         """The top left and bottom right corners of the box around some variables."""
         return _bounds(
             (self.centres[name], complex(self.widths[name] / 2 + margin, NODE_HEIGHT / 2 + margin))
@@ -110,7 +120,7 @@ class Geometry(NamedTuple):
         return self._leaving(backwards[::-1], link[0], panel, gap if is_arc(link) else 0)
 
 
-def _bounds(boxes: Iterable[tuple[complex, complex]]) -> tuple[complex, complex]:
+def _bounds(boxes: Iterable[Box]) -> Box:
     """The corners of the box around boxes, each a centre and half a size."""
     points = [centre + side * half for centre, half in boxes for side in (-1, 1)]
     xs, ys = [point.real for point in points], [point.imag for point in points]
@@ -137,11 +147,9 @@ def _trimmed(curve: Curve, inside: Callable[[complex], bool]) -> Curve:
     """The curve from where it leaves the region in which it starts."""
     while len(curve) > 4 and inside(curve[3]):
         curve = curve[3:]
-    low, high = 0.0, 1.0
-    for _ in range(_BISECTIONS):
-        middle = (low + high) / 2
-        low, high = (middle, high) if inside(_point(curve[:4], middle)) else (low, middle)
-    return _after(curve[:4], high) + curve[4:]
+    first, rest = curve[:4], curve[4:]
+    leaving = bisect(range(1, _TIMES), False, key=lambda time: not inside(_point(first, time / _TIMES)))
+    return _after(first, (leaving + 1) / _TIMES) + rest
 
 
 def outline(width: float, shape: str) -> complex:
@@ -169,25 +177,27 @@ def _after(segment: Curve, time: float) -> Curve:
     return lasts[::-1]
 
 
-def _widths(panels: Iterable[Panel]) -> dict[str, float]:
-    widths: dict[str, float] = {}
+def _widths(panels: Panels) -> Widths:
+    widths: Widths = {}
     for panel in panels:
         widths |= {name: max(node.width, widths.get(name, 0)) for name, node in panel.nodes.items()}
     return widths
 
 
-def arrange(panels: Sequence[Panel], *, steady: bool = False) -> Geometry:
+def arrange(panels: Panels, *, steady: bool = False) -> Geometry:
     """One layout with room for every panel: at the given positions, or in layers by the first one's order.
 
     If `steady`, positions keep their scale unless variables collide, as they must while a user moves them.
     """
     # An edge shares its curve with its reverse in another panel, but not with one in its own.
     mutual = {edge for panel in panels for edge in panel.arrows if edge[::-1] in panel.arrows}
-    rooms: dict[Link, float] = {}
-    for link, arrow in (item for panel in panels for item in panel.links.items()):
-        key = link[::-1] if link[::-1] in rooms and link not in mutual else link
-        rooms[key] = max(rooms.get(key, 0), arrow.label.width + 2 * LABEL_PADDING if arrow.label else 0)
-    geometry, groups = Geometry(0j, {}, _widths(panels), {}, {}), _merged_groups(panels)
+    rooms: Rooms = {}
+    for panel in panels:
+        for link, arrow in panel.links.items():
+            key = link[::-1] if link[::-1] in rooms and link not in mutual else link
+            rooms[key] = max(rooms.get(key, 0), arrow.label.width + 2 * LABEL_PADDING if arrow.label else 0)
+    boxes = [group for panel in panels for group in panel.groups]
+    geometry, groups = Geometry(0j, {}, _widths(panels), {}, {}), joined(chain(*boxes), boxes)
     limits.enforce(len(geometry.widths), DRAWN_VARIABLES, "variables to draw")
     limits.enforce(len(rooms), DRAWN_EDGES, "edges to draw")
     if places := next((panel.places for panel in panels if panel.places), None):
@@ -196,51 +206,37 @@ def arrange(panels: Sequence[Panel], *, steady: bool = False) -> Geometry:
         _lay_out_in_layers(geometry, panels, rooms, groups)
     if rooms.keys() - geometry.curves.keys():
         _Router(geometry).route(rooms, mutual)
-    for link in rooms.keys() - mutual:
-        geometry.curves[link[::-1]] = geometry.curves[link][::-1]
-        if rooms[link]:
-            geometry.labels[link[::-1]] = geometry.labels[link]
     return _framed(geometry, rooms, groups)
 
 
-def _merged_groups(panels: Sequence[Panel]) -> list[set[str]]:
-    merged: list[set[str]] = []
-    for group in (set(group) for panel in panels for group in panel.groups):
-        merged = [other for other in merged if not other & group] + [
-            group.union(*(other for other in merged if other & group))
-        ]
-    return merged
-
-
-def _can_box(geometry: Geometry, group: set[str]) -> bool:
+def _can_box(geometry: Geometry, group: Sequence[str]) -> bool:
     """Whether a box around the group would hold no other variable, which would seem a member."""
     low, high = geometry.box(group)
     others = (centre for name, centre in geometry.centres.items() if name not in group)
     return not any(low.real < at.real < high.real and low.imag < at.imag < high.imag for at in others)
 
 
-def _framed(geometry: Geometry, rooms: Mapping[Link, float], groups: Sequence[set[str]]) -> Geometry:
-    """The geometry moved and sized so that all of it shows."""
-    points = [*geometry.box(geometry.centres, _MARGIN), *(c for group in groups for c in geometry.box(group))]
-    points += [point for link in rooms for point in _along(geometry.curves[link], math.inf)]
+def _framed(geometry: Geometry, rooms: Rooms, groups: Groups) -> Geometry:
+    """The geometry moved and sized so that all of it shows, and with the reverse of each link."""
+    _, centres, widths, curves, labels, _ = geometry
+    points = [*geometry.box(centres, _MARGIN), *chain(*map(geometry.box, groups))]
+    points += [point for curve in curves.values() for point in _along(curve, math.inf)]
     boxes = [(point, _STROKE_ROOM) for point in points]
-    boxes += [
-        (geometry.labels[link], complex(room, LABEL_HEIGHT) / 2) for link, room in rooms.items() if room
-    ]
+    boxes += [(labels[link], complex(room, LABEL_HEIGHT) / 2) for link, room in rooms.items() if room]
     low, high = _bounds(boxes)
+    curves = {link[::-1]: curve[::-1] for link, curve in curves.items()} | curves
+    labels = {link[::-1]: place for link, place in labels.items()} | labels
     return Geometry(
         high - low,
-        {name: centre - low for name, centre in geometry.centres.items()},
-        geometry.widths,
-        {link: [point - low for point in curve] for link, curve in geometry.curves.items()},
-        {link: place - low for link, place in geometry.labels.items()},
+        {name: centre - low for name, centre in centres.items()},
+        widths,
+        {link: [point - low for point in curve] for link, curve in curves.items()},
+        {link: place - low for link, place in labels.items()},
         -low,
     )
 
 
-def _lay_out_in_layers(
-    geometry: Geometry, panels: Sequence[Panel], rooms: Mapping[Link, float], groups: Sequence[set[str]]
-) -> None:
+def _lay_out_in_layers(geometry: Geometry, panels: Panels, rooms: Rooms, groups: Groups) -> None:
     """Fill in the centres, and the curves and labels of the edges."""
     depths = panels[0].depths
     bends = sum(abs(depths[child] - depths[parent]) for parent, child in panels[0].arrows)
@@ -254,13 +250,13 @@ def _lay_out_in_layers(
     for index, edge in enumerate(edges):
         curve, rest = found[f"in{index}"], found.get(f"out{index}")
         if curve and rest:
-            geometry.labels[edge], curve = curve[-1], _joined(curve, rest)
+            geometry.labels[edge], curve = curve[-1], _smoothly_joined(curve, rest)
         # What Graphviz gives no curve is left to the router.
         if curve and (rest or not edges[edge]):
             geometry.curves[edge] = curve[::-1] if edge in upward else curve
 
 
-def _joined(first: Curve, second: Curve) -> Curve:
+def _smoothly_joined(first: Curve, second: Curve) -> Curve:
     """Two curves as one, with no corner where they meet."""
     joint, back, ahead = first[-1], first[-4] - first[-1], second[3] - second[0]
     heading = ahead / (abs(ahead) or 1) - back / (abs(back) or 1)
@@ -268,9 +264,7 @@ def _joined(first: Curve, second: Curve) -> Curve:
     return [*first[:-2], joint - heading * abs(back), joint, joint + heading * abs(ahead), *second[2:]]
 
 
-def _skeleton(
-    widths: Mapping[str, float], edges: Sequence[tuple[Link, float]], groups: Sequence[set[str]]
-) -> str:
+def _skeleton(widths: Widths, edges: Sequence[tuple[Link, float]], groups: Groups) -> str:
     """A label is a box of its own on its edge; beside it, it could be taken for a neighbour's."""
     ids = {name: f"v{index}" for index, name in enumerate(widths)}
     layer_gap, span = (_LABELLED_LAYER_GAP, 2) if any(room for _, room in edges) else (_LAYER_GAP, 1)
@@ -291,7 +285,7 @@ def _skeleton(
             lines.append(f"{ids[parent]} -> {ids[child]} [id=in{index}, minlen={span}]")
     for number, group in enumerate(groups):
         members = [ids[name] for name in widths if name in group]
-        members += [f"e{i}" for i, (edge, room) in enumerate(edges) if room and group.issuperset(edge)]
+        members += [f"e{i}" for i, (edge, room) in enumerate(edges) if room and {*edge} <= {*group}]
         lines.append(
             f"subgraph cluster{number} {{ margin={_GROUP_MARGIN + _GROUP_GAP}; {' '.join(members)} }}"
         )
@@ -316,12 +310,16 @@ def _run_graphviz(skeleton: str) -> dict[str, Curve]:
 def _crowding(offset: complex, widths: float, gap: float) -> float:
     """By what factor two variables must move apart to leave `gap`; `widths` is the sum of theirs."""
     room = max(abs(offset.real) / (widths / 2 + gap), abs(offset.imag) / (NODE_HEIGHT + gap))
-    return 1 / room if room else float("inf")
+    return 1 / room if room else math.inf
 
 
-def _scale(places: Mapping[str, complex], widths: Mapping[str, float], gap: float, steady: bool) -> float:
-    pairs = [(places[a] - places[b], widths[a] + widths[b]) for a, b in combinations(places, 2)]
-    if not (pairs := [pair for pair in pairs if pair[0]]):
+def _scale(places: Centres, widths: Widths, gap: float, steady: bool) -> float:
+    pairs = [
+        (offset, widths[a] + widths[b])
+        for a, b in combinations(places, 2)
+        if (offset := places[a] - places[b])
+    ]
+    if not pairs:
         return UNIT
     extent = max(abs(offset) for offset, _ in pairs)
     roomy = max(_crowding(*pair, gap) for pair in pairs)
@@ -340,8 +338,8 @@ def _is_on(point: complex, start: complex, end: complex) -> bool:
 def _nearest_free(
     name: str,
     wanted: complex,
-    taken: Mapping[str, complex],
-    widths: Mapping[str, float],
+    taken: Centres,
+    widths: Widths,
     gap: float,
     edges: Sequence[Link] = (),
 ) -> complex:
@@ -366,13 +364,11 @@ def free_place(name: str, panel: Panel) -> complex:
     return _nearest_free(name, taken.pop(name), taken, _widths([panel]), _LEAST_GAP + 1)
 
 
-def _placed(
-    places: Mapping[str, complex], widths: Mapping[str, float], rooms: Mapping[Link, float], steady: bool
-) -> dict[str, complex]:
+def _placed(places: Centres, widths: Widths, rooms: Rooms, steady: bool) -> Centres:
     """In pixels, the positions that are given, and for each other variable a place near its neighbours."""
     gap = _ARROW_GAP + max(rooms.values(), default=0)
     scale = _scale(places, widths, gap, steady)
-    centres: dict[str, complex] = {}
+    centres: Centres = {}
     for name, place in places.items():
         centres[name] = _nearest_free(name, place * scale, centres, widths, _LEAST_GAP)
     for name in (name for name in widths if name not in places):
@@ -383,11 +379,11 @@ def _placed(
     return centres
 
 
-def _cell(point: complex) -> tuple[int, int]:
+def _cell(point: complex) -> Cell:
     return round(point.real / _CELL), round(point.imag / _CELL)
 
 
-def _cells(centre: complex, half: complex) -> list[tuple[int, int]]:
+def _cells(centre: complex, half: complex) -> list[Cell]:
     """The cells of the grid that a box covers."""
     (left, top), (right, bottom) = _cell(centre - half), _cell(centre + half)
     return list(product(range(left, right + 1), range(top, bottom + 1)))
@@ -402,8 +398,8 @@ class _Router:
     def __init__(self, geometry: Geometry) -> None:
         self._geometry = geometry
         # What lies in each cell: the variables and labels, each with the cost of meeting it, and any curve.
-        self._obstacles = defaultdict[tuple[int, int], set[tuple[object, float]]](set)
-        self._lines: set[tuple[int, int]] = set()
+        self._obstacles = defaultdict[Cell, set[tuple[object, float]]](set)
+        self._lines: set[Cell] = set()
         for name, centre in geometry.centres.items():
             self._add_obstacle(name, centre, complex(geometry.widths[name], NODE_HEIGHT) / 2, _VARIABLE_COST)
 
@@ -412,7 +408,7 @@ class _Router:
             for cell in _cells(centre, reach):
                 self._obstacles[cell].add((owner, share * cost))
 
-    def route(self, rooms: Mapping[Link, float], mutual: set[tuple[str, str]]) -> None:
+    def route(self, rooms: Rooms, mutual: set[Edge]) -> None:
         """Fill in the curves that are missing, and their labels, which take `rooms`."""
         curves, labels = self._geometry.curves, self._geometry.labels
         # Labels have the least freedom, so their edges go first.
@@ -428,19 +424,22 @@ class _Router:
     def _best(self, link: Link, half: complex, is_bent: bool) -> tuple[Curve, complex]:
         start, end = (self._geometry.centres[name] for name in link[:2])
         third, side = (end - start) / 3, (end - start) / abs(end - start) * 1j
-        best: Any = (math.inf,)
+        least = math.inf
         for cost, first, second in _BENDS:
-            if cost >= best[0]:
+            if cost >= least:
                 break
             if is_bent and first * second <= 0:
                 continue
             curve = [start, start + third + first * side, end - third + second * side, end]
-            if (cost := cost + self._curve_cost(curve, link)) < best[0]:
+            if (cost := cost + self._curve_cost(curve, link)) < least:
                 spots = (_point(curve, time) for time in _LABEL_TIMES)
-                costs = {at: self._label_cost(at, half) for at in spots} if half.real else {start: 0}
+                costs = (
+                    {at: cost + self._label_cost(at, half) for at in spots} if half.real else {start: cost}
+                )
                 label = min(costs, key=costs.__getitem__)
-                best = min(best, (cost + costs[label], curve, label), key=itemgetter(0))
-        return best[1], best[2]
+                if costs[label] < least:
+                    least, best = costs[label], (curve, label)
+        return best
 
     def _curve_cost(self, curve: Curve, link: Link) -> float:
         cells = list(map(_cell, _along(curve, _STEP)))

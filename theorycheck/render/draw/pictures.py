@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 from theorycheck.core import limits
@@ -12,14 +12,16 @@ from theorycheck.formats.graphs.language import parse
 from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.report import Report
 from theorycheck.identify.unknown.classes import EquivalenceClass
-from theorycheck.models.assembly import Edge
 from theorycheck.models.model import Model, hidden_causes
 from theorycheck.models.names import name_text
 from theorycheck.models.orientation import family_title, orientation_of
-from theorycheck.render.draw.drawing import MOST_PANELS, Drawing, Groups, shown_part, side_by_side
+from theorycheck.render.draw.drawing import MOST_PANELS, Drawing, shown_part, side_by_side
 from theorycheck.render.draw.scene import (
     Arrow,
+    Groups,
+    Panel,
     Tone,
+    Tones,
     panel_of,
     path_tones,
     text_label,
@@ -31,6 +33,9 @@ from theorycheck.render.notation import number
 if TYPE_CHECKING:
     from theorycheck.estimate.result import Fit
     from theorycheck.recovery.result import Recovery
+
+# A witness, of any kind.
+Data = Mapping[str, Any]
 
 # An edge in a smaller share of the resamples is dashed.
 RARE = 0.8
@@ -47,7 +52,11 @@ _OPEN: dict[Status, tuple[Tone, str]] = {
 }
 
 
-def _witness_models(witness: Mapping[str, Any]) -> dict[str, Model]:
+def _panel(model: Model, part: bool, groups: Groups = (), focus: Iterable[str] = ()) -> Panel:
+    return panel_of(model, groups=groups, only=shown_part(model, focus) if part else None)
+
+
+def _witness_models(witness: Data) -> dict[str, Model]:
     """The models of a witness, by their titles."""
     second = witness.get("other", witness.get("dual"))
     if witness["kind"] == "no_explanation":
@@ -68,9 +77,7 @@ def verdict_models(verdict: Verdict) -> list[Model]:
     return [verdict.claim.model] if verdict.claim and isinstance(verdict.claim.model, Model) else []
 
 
-def witness_picture(
-    witness: Mapping[str, Any] | None, groups: Groups = (), *, part: bool = False
-) -> Drawing | None:
+def witness_picture(witness: Data | None, groups: Groups = (), *, part: bool = False) -> Drawing | None:
     """The model with what the witness names in colour, or beside the witness's second model."""
     if witness is None:
         return None
@@ -78,42 +85,33 @@ def witness_picture(
         return witness_picture(evidence, part=part)
     titled, kind = _witness_models(witness), witness["kind"]
     models, titles = list(titled.values()), list(titled) if len(titled) > 1 else [""]
-    tones: dict[Any, Tone]
+    model, focus = models[0], []
+    tones: Tones
     if kind == "cancellation":
-        key, focus = "In colour: the paths that cancel.", [name for path in witness["paths"] for name in path]
-        tones = {witness["cause"]: "marked", witness["outcome"]: "marked", **path_tones(witness["paths"])}
+        key, focus = "In colour: the paths that cancel.", witness["paths"]
+        tones = {witness["cause"]: "marked", witness["outcome"]: "marked", **path_tones(focus)}
     elif kind == "replication":
-        target, members, needless = (
-            witness["variable"],
-            witness["replicated_by"],
-            _needless(models[0], witness),
-        )
+        target, members = witness["variable"], witness["replicated_by"]
         key = f"Blue: what replicates {name_text(target)}. Orange: the edges that it makes needless."
-        focus = [name for edge in needless for name in edge]
+        for edge in model.edges:
+            far, near = orientation_of(model.family).edge(*edge)
+            if near in (target, witness.get("apart_from")) and far not in members:
+                focus.append(edge)
         tones = dict.fromkeys(members, "second")
-        tones.update(dict.fromkeys([target, *needless], "marked"))
+        tones.update(dict.fromkeys([target, *focus], "marked"))
     elif kind == "inseparable":
-        key, focus = "Orange: a latent that cannot be separated.", []
+        key = "Orange: a latent that cannot be separated."
         tones = {witness["column"]: "marked", witness["proportional_to"]: "second"}
     else:
         if kind == "transpose":
             titles = [family_title(each.family) for each in models]
         as_graphs = kind in ("no_explanation", "distributions")
         return side_by_side(models, titles, groups, part=part, as_graphs=as_graphs)
-    only = shown_part(models[0], [*filter(models[0].kinds.__contains__, tones), *focus]) if part else None
-    return Drawing(models, [toned(panel_of(models[0], groups=groups, only=only), tones)], [key])
+    panel = _panel(model, part, groups, chain(filter(model.kinds.__contains__, tones), *focus))
+    return Drawing(models, [toned(panel, tones)], [key])
 
 
-def _needless(model: Model, witness: Mapping[str, Any]) -> list[Edge]:
-    """The edges of the replicated variable that its replication does without."""
-    orientation, near = orientation_of(model.family), (witness["variable"], witness.get("apart_from"))
-    oriented = {edge: orientation.edge(*edge) for edge in model.edges}
-    return [
-        edge for edge, (far, end) in oriented.items() if end in near and far not in witness["replicated_by"]
-    ]
-
-
-def class_picture(found: EquivalenceClass, most: int | None = None, *, part: bool = False) -> Drawing:
+def class_picture(found: EquivalenceClass, most: int | None = None, *, part: bool) -> Drawing:
     """The members, or the first `most`, with the groups shaded."""
     if most is None:
         limits.enforce(found.size, MOST_PANELS, "members of a class in one drawing")
@@ -141,10 +139,10 @@ def shading_key(found: EquivalenceClass | None) -> list[str]:
     return [f"Shaded: the groups of the {found.grouping.upper()}."]
 
 
-def report_picture(report: Report, *, part: bool = False) -> Drawing:
+def report_picture(report: Report, *, part: bool) -> Drawing:
     """The model as it was checked, with its groups."""
     model, found = report.model, reported_class(report)
-    panel = panel_of(model, groups=found.groups if found else (), only=shown_part(model) if part else None)
+    panel = _panel(model, part, found.groups if found else ())
     return Drawing([model], [with_arcs(panel, hidden_causes(report.given_model))], shading_key(found))
 
 
@@ -152,19 +150,18 @@ def known_models(report: KnownReport) -> list[Model]:
     return [report.model] if report.graph is report.model else [report.model, report.graph]
 
 
-def known_picture(report: KnownReport, *, part: bool = False) -> Drawing:
+def known_picture(report: KnownReport, *, part: bool) -> Drawing:
     """The model with its open weights in colour, or beside the other graph that is assumed."""
     if len(models := known_models(report)) > 1:
         return side_by_side(models, [_MODEL, _GIVEN], part=part, as_graphs=True)
-    panel = panel_of(report.model, only=shown_part(report.model) if part else None)
-    panel = with_arcs(panel, hidden_causes(report.model))
+    panel = with_arcs(_panel(report.model, part), hidden_causes(report.model))
     statuses = {edge: report._weight_verdict(edge).status for edge in panel.arrows}
     tones = {edge: _OPEN[status][0] for edge, status in statuses.items() if status in _OPEN}
     keys = [key for status, (_, key) in _OPEN.items() if status in statuses.values()]
     return Drawing(models, [toned(panel, tones)], keys)
 
 
-def confidence_drawing(result: "Fit | Recovery", only: Iterable[str] | None = None) -> Drawing:
+def confidence_drawing(result: "Fit | Recovery", *, part: bool) -> Drawing:
     """The model with standard errors on its edges, the doubtful ones dashed and the open ones in colour."""
     from theorycheck.estimate.given.result import GivenFit
     from theorycheck.estimate.result import Fit
@@ -172,7 +169,7 @@ def confidence_drawing(result: "Fit | Recovery", only: Iterable[str] | None = No
     model, errors, is_given = result.model, result.standard_errors, isinstance(result, GivenFit)
     found = {(each.parent, each.child): each for each in result.edges} if isinstance(result, Fit) else {}
     shares = {edge: each.frequency for edge, each in found.items() if each.frequency is not None}
-    tones: dict[Edge, Tone] = {
+    tones: Tones = {
         edge: "marked" if each.edge_open else "second" for edge, each in found.items() if each.weight_open
     }
     doubts = {
@@ -183,7 +180,7 @@ def confidence_drawing(result: "Fit | Recovery", only: Iterable[str] | None = No
         doubts = {"a close call": {(call.parent, call.child) for call in result.close_calls}}
         if not result.fits:
             doubts = {"the model does not fit the matrix": set(model.edges)}
-    panel, arrows = panel_of(model, groups=() if is_given else result.dog.groups, only=only), {}
+    panel, arrows = _panel(model, part, () if is_given else result.dog.groups), {}
     for edge, arrow in panel.arrows.items():
         label = arrow.label
         if edge in errors and model.edges[edge].is_Rational:

@@ -5,7 +5,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise, repeat
@@ -17,15 +17,31 @@ from theorycheck.algebra.printing import is_short
 from theorycheck.formats.graphs.foreign import edges_with_own_symbol
 from theorycheck.models.assembly import Edge
 from theorycheck.models.constrained.text import constraint_text
+from theorycheck.models.mixing import u_leaves
 from theorycheck.models.model import Model, constraints_of, expanded
 from theorycheck.models.text import tie_labels
-from theorycheck.render import notation
-from theorycheck.render.notation import Run, Runs
+from theorycheck.render.notation import (
+    Run,
+    Runs,
+    label_runs,
+    name_latex,
+    name_runs,
+    naming,
+    rounded,
+    runs_latex,
+    text_latex,
+    weight_latex,
+    weight_runs,
+)
 
 Tone = Literal["plain", "marked", "second", "third"]
+# The tones of some variables and edges.
+Tones = dict[Any, Tone]
 # An edge as (parent, child), or an arc as (first, second, ARC).
 Link = tuple[str, ...]
 ARC = "<->"
+Groups = Sequence[Sequence[str]]
+Models = Sequence[Model]
 
 # In pixels, and the scale of subscripts.
 FONT_SIZE = 15
@@ -34,7 +50,7 @@ NODE_HEIGHT = 38
 LABEL_HEIGHT = 20
 # A name narrower than `_SHORT_NAME` gets less padding, so that its circle stays round.
 _SHORT_NAME, _SHORT_PADDING, _LONG_PADDING = 22, 18, 28
-SHAPES = ("observed", "measured", "u-leaf", "latent")
+SHAPES = {"observed": "box", "measured": "circle", "u-leaf": "double circle", "latent": "dashed hexagon"}
 # Mid tones, each with a contrast of at least 3:1 on white and on near-black.
 TONES: dict[Tone, str] = {"plain": "#7d8590", "marked": "#d9620f", "second": "#2f81f7", "third": "#2a9d5c"}
 
@@ -91,7 +107,7 @@ class Panel:
 
     nodes: dict[str, Node]
     arrows: dict[Edge, Arrow]
-    groups: tuple[tuple[str, ...], ...] = ()
+    groups: Groups = ()
     title: str = ""
     notes: tuple[str, ...] = ()
     places: dict[str, complex] = field(default_factory=dict)
@@ -113,11 +129,14 @@ class Panel:
         return depths
 
 
+Panels = Sequence[Panel]
+
+
 def is_arc(link: Link) -> bool:
     return len(link) > 2
 
 
-def tones_of(panels: Iterable[Panel]) -> set[Tone]:
+def tones_of(panels: Panels) -> set[Tone]:
     return {part.tone for panel in panels for parts in (panel.nodes, panel.links) for part in parts.values()}
 
 
@@ -134,7 +153,7 @@ def _advance(char: str) -> float:
 
 
 def text_label(text: str) -> Label:
-    return Label((Run(text),), notation.text_latex(text))
+    return Label((Run(text),), text_latex(text))
 
 
 _ELLIPSIS = text_label("…")
@@ -142,19 +161,19 @@ _ELLIPSIS = text_label("…")
 
 def _name_label(name: str, label: str | None) -> Label:
     if label:
-        return Label(runs := notation.label_runs(label), notation.runs_latex(runs))
-    return Label(notation.name_runs(name), notation.name_latex(name))
+        return Label(runs := label_runs(label), runs_latex(runs))
+    return Label(name_runs(name), name_latex(name))
 
 
 def _weight_label(weight: sympy.Expr) -> Label:
-    if short := notation.rounded(weight):
+    if short := rounded(weight):
         return text_label(short)
     if not is_short(weight):
         return _ELLIPSIS
-    runs = notation.weight_runs(weight)
-    if not weight.is_Symbol and len(notation.plain_text(runs)) > _LONGEST_LABEL:
+    runs = weight_runs(weight)
+    if not weight.is_Symbol and sum(len(run.text) for run in runs) > _LONGEST_LABEL:
         return _ELLIPSIS
-    return Label(runs, notation.weight_latex(weight))
+    return Label(runs, weight_latex(weight))
 
 
 def mark_words(model: Model) -> dict[Edge, str]:
@@ -177,7 +196,7 @@ def panel_of(
     model: Model,
     *,
     title: str = "",
-    groups: Iterable[Sequence[str]] = (),
+    groups: Groups = (),
     weights: bool | None = None,
     only: Iterable[str] | None = None,
     most_own_symbols: int = 0,
@@ -188,20 +207,18 @@ def panel_of(
     fixed weight is part of the graph, and so is always drawn.
     """
     model = expanded(model)
-    parents = {parent for parent, _ in model.edges}
-    kept = set(model.kinds if only is None else only)
-    nodes = {}
-    for name in filter(kept.__contains__, model.causal_order):
-        is_leaf = model.kinds[name] == "measured" and name not in parents
-        nodes[name] = Node(
-            _name_label(name, model.labels.get(name)), "u-leaf" if is_leaf else model.kinds[name]
-        )
+    kept, shapes = set(model.kinds if only is None else only), dict.fromkeys(u_leaves(model), "u-leaf")
+    nodes = {
+        name: Node(_name_label(name, model.labels.get(name)), shapes.get(name, model.kinds[name]))
+        for name in model.causal_order
+        if name in kept
+    }
     own, words, arrows, notes = edges_with_own_symbol(model), mark_words(model), {}, []
     hidden = model.edges.keys() - model.fixed if weights is False else set()
     if weights is None and len(own) > most_own_symbols:
         hidden = own
         notes.append("An edge with no label has a symbol of its own.")
-    with notation.naming(model.edges):
+    with naming(model.edges):
         for edge in filter(kept.issuperset, model.edges):
             label = None if edge in hidden else _weight_label(model.edges[edge])
             weight = model.edges[edge] if label and edge not in own else None
@@ -252,7 +269,7 @@ def with_short_labels(panel: Panel) -> Panel:
     return replace(panel, arrows=panel.arrows | cut, notes=(*panel.notes, _TOO_LONG)) if cut else panel
 
 
-def toned(panel: Panel, tones: Mapping[Any, Tone]) -> Panel:
+def toned(panel: Panel, tones: Tones) -> Panel:
     """The panel with some variables or edges in another tone."""
     return replace(
         panel,
@@ -261,30 +278,28 @@ def toned(panel: Panel, tones: Mapping[Any, Tone]) -> Panel:
     )
 
 
-def path_tones(paths: Sequence[Sequence[str]]) -> dict[Edge, Tone]:
+def path_tones(paths: Groups) -> Tones:
     """A colour for each path, if there are enough."""
     colours: Iterable[Tone] = list(TONES)[1:] if len(paths) < len(TONES) else repeat("marked")
     return {edge: tone for path, tone in zip(paths, colours, strict=False) for edge in pairwise(path)}
 
 
-def with_differences(panels: Sequence[Panel], models: Sequence[Model], as_graphs: bool) -> list[Panel]:
-    """Each panel with what it does not share with the first marked; the first, with any of the others.
+def differences(panels: Panels, models: Models, as_graphs: bool) -> Iterator[Tones]:
+    """For each panel, what it does not share with the first; for the first, with any of the others.
 
     Of graphs, only the fixed weights are compared.
     """
-    features: list[dict[str | Edge, object]] = []
+    features = []
     for panel, model in zip(panels, models, strict=True):
         words = mark_words(model)
-        features.append({name: node.shape for name, node in panel.nodes.items()})
+        own: dict[object, object] = {name: node.shape for name, node in panel.nodes.items()}
         for edge, weight in model.edges.items():
-            features[-1][edge] = None if as_graphs and edge not in model.fixed else weight, words.get(edge)
-    marked = []
+            own[edge] = None if as_graphs and edge not in model.fixed else weight, words.get(edge)
+        features.append(own)
     for index, own in enumerate(features):
         others = features[:1] if index else features[1:]
-        tones: dict[str | Edge, Tone] = {
+        yield {
             part: "second" if part in models[0].edges and all(part in each for each in others) else "marked"
             for part in own
             if any(each.get(part) != own[part] for each in others)
         }
-        marked.append(toned(panels[index], tones))
-    return marked

@@ -2,7 +2,7 @@
 
 import html
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from theorycheck.render.draw.geometry import (
     HEXAGON_SLOPE,
@@ -14,7 +14,6 @@ from theorycheck.render.draw.geometry import (
     outline,
 )
 from theorycheck.render.draw.scene import (
-    ARC,
     FONT_SIZE,
     LABEL_HEIGHT,
     SMALL,
@@ -22,6 +21,7 @@ from theorycheck.render.draw.scene import (
     Label,
     Link,
     Panel,
+    Panels,
     is_arc,
     text_label,
 )
@@ -46,7 +46,7 @@ _DARK_TONES = {"plain": _INK, "marked": "#a84300", "second": "#0b5cd1", "third":
 _GROUP_STYLE = 'class="group" fill="#8b6fd6" fill-opacity="0.14" stroke="#8b6fd6"'
 
 
-def panel_origins(panels: Sequence[Panel], geometry: Geometry) -> tuple[list[complex], complex]:
+def panel_origins(panels: Panels, geometry: Geometry) -> tuple[list[complex], complex]:
     """Where each panel starts when they fill rows, and the size of the whole."""
     top = TITLE_HEIGHT if any(panel.title for panel in panels) else 0
     width = max(geometry.size.real, *(text_label(panel.title).width + 2 * _TITLE_PADDING for panel in panels))
@@ -58,7 +58,7 @@ def panel_origins(panels: Sequence[Panel], geometry: Geometry) -> tuple[list[com
     return origins, complex(columns * step.real - _PANEL_GAP, rows * step.imag - _PANEL_GAP)
 
 
-def svg_text(panels: Sequence[Panel], geometry: Geometry, description: str) -> str:
+def svg_text(panels: Panels, geometry: Geometry, description: str) -> str:
     origins, size = panel_origins(panels, geometry)
     width, height = math.ceil(size.real), math.ceil(size.imag)
     text = " ".join(f'{name}="{value}"' for name, value in TEXT_ATTRIBUTES.items())
@@ -72,8 +72,8 @@ def svg_text(panels: Sequence[Panel], geometry: Geometry, description: str) -> s
     return "\n".join([*lines, "</svg>\n"])
 
 
-def _xy(point: complex) -> str:
-    return f"{point.real:.1f},{point.imag:.1f}"
+def _xy(*points: complex) -> str:
+    return " ".join(f"{point.real:.1f},{point.imag:.1f}" for point in points)
 
 
 def _stroke(tone: str) -> float:
@@ -95,7 +95,7 @@ def _panel(panel: Panel, geometry: Geometry) -> Iterator[str]:
     for group in panel.groups:
         start, end = geometry.box(group)
         yield _rectangle((start + end) / 2, (end - start) / 2, _GROUP_RADIUS, _GROUP_STYLE)
-    yield from (_line(link, panel, geometry) for link in panel.links)
+    yield from (line_markup(link, panel, geometry) for link in panel.links)
     yield from filter(None, (tag_markup(link, panel, geometry) for link in panel.links))
     yield from (node_markup(name, panel, geometry) for name in panel.nodes)
 
@@ -112,7 +112,7 @@ def _shape(shape: str, centre: complex, half: complex, style: str) -> Iterator[s
     if shape == "latent":
         shoulder = complex(half.real - half.imag * math.tan(HEXAGON_SLOPE), half.imag)
         corners = (half.real, shoulder, -shoulder.conjugate(), -half.real, -shoulder, shoulder.conjugate())
-        points = " ".join(_xy(centre + corner) for corner in corners)
+        points = _xy(*(centre + corner for corner in corners))
         # Grey dashes between white and a dark page would pass for the shape's edge, so they lie on white.
         yield f'<path d="M{points}Z" data-rim="" fill="none" stroke="{_PAPER}" stroke-width="{_RIM}"/>'
         yield f'<polygon points="{points}" stroke-dasharray="5 3" {marked}/>'
@@ -122,18 +122,12 @@ def _shape(shape: str, centre: complex, half: complex, style: str) -> Iterator[s
         yield _rectangle(centre, half - complex(RING, RING), half.imag - RING, style)
 
 
-def arrow_markup(edge: Link, panel: Panel, geometry: Geometry, *, arc: bool = False) -> str:
-    """An edge, or an arc with its label."""
-    if arc:
-        return _line((*edge, ARC), panel, geometry) + tag_markup((*edge, ARC), panel, geometry)
-    return _line(edge, panel, geometry)
-
-
-def _line(link: Link, panel: Panel, geometry: Geometry) -> str:
+def line_markup(link: Link, panel: Panel, geometry: Geometry) -> str:
+    """An edge or arc, without its label."""
     arrow, curve = panel.links[link], geometry.route(link, panel, _ARROWHEAD)
     colour, width = TONES[arrow.tone], arrow.thickness * _stroke(arrow.tone)
     dashes = ' stroke-dasharray="6 4"' if arrow.dashed else ""
-    path = f"M{_xy(curve[0])} C{' '.join(map(_xy, curve[1:]))}"
+    path = f"M{_xy(curve[0])} C{_xy(*curve[1:])}"
     line = f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="{width:.1f}"{dashes}/>'
     return line + _head(curve, colour, width) + (_head(curve[::-1], colour, width) if is_arc(link) else "")
 
@@ -143,10 +137,8 @@ def _head(curve: Curve, colour: str, width: float) -> str:
     heading = next((end - point for point in curve[::-1] if abs(end - point) > TOUCHING), 1j)
     heading /= abs(heading)
     barb = complex(-_OVERLAP, _BARB + width / 2)
-    corners = (_ARROWHEAD, barb, barb.conjugate())
-    return (
-        f'<polygon points="{" ".join(_xy(end + heading * corner) for corner in corners)}" fill="{colour}"/>'
-    )
+    corners = (end + heading * corner for corner in (_ARROWHEAD, barb, barb.conjugate()))
+    return f'<polygon points="{_xy(*corners)}" fill="{colour}"/>'
 
 
 def tag_markup(link: Link, panel: Panel, geometry: Geometry) -> str:
@@ -162,14 +154,13 @@ def _tag(label: Label, centre: complex, tone: str, padding: float = LABEL_PADDIN
 
 
 def _text(label: Label, centre: complex, colour: str) -> str:
-    spans = []
-    level = 0
+    spans, level = "", 0
     for run in label.runs:
         # dy, unlike baseline-shift, works in every browser and in Inkscape.
         attributes = f' dy="{(level - run.level) * _SCRIPT_SHIFT}"' if run.level != level else ""
         attributes += f' font-size="{FONT_SIZE * SMALL:.1f}"' if run.level else ""
         attributes += ' font-style="italic"' if run.italic else ""
-        spans.append(f"<tspan{attributes}>{html.escape(run.text)}</tspan>")
+        spans += f"<tspan{attributes}>{html.escape(run.text)}</tspan>"
         level = run.level
     baseline = centre.imag + (_SCRIPTED_BASELINE if any(run.level < 0 for run in label.runs) else _BASELINE)
-    return f'<text x="{centre.real:.1f}" y="{baseline:.1f}" fill="{colour}">{"".join(spans)}</text>'
+    return f'<text x="{centre.real:.1f}" y="{baseline:.1f}" fill="{colour}">{spans}</text>'

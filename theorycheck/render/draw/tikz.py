@@ -1,9 +1,9 @@
 """Pictures as TikZ, with named nodes and styles that an author can edit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from theorycheck.render.draw.geometry import Curve, Geometry, outline
-from theorycheck.render.draw.scene import TONES, Panel, is_arc, tones_of
+from theorycheck.render.draw.scene import TONES, Panel, Panels, is_arc, tones_of
 from theorycheck.render.draw.svg import TITLE_HEIGHT, panel_origins
 from theorycheck.render.notation import prose_latex
 
@@ -16,23 +16,22 @@ _LINE_POINTS = 0.5
 _SLACK = 1.01
 # In pixels: the gap before an arrow's tip, and how far a curve may stray and still be drawn straight.
 _TIP_GAP, _STRAIGHT = 1, 1.5
-_STYLES = (
-    "vertex/.style={draw, fill=white, inner sep=1pt, text=black}",
-    "observed/.style={vertex, rectangle}",
-    "measured/.style={vertex, rounded rectangle}",
-    "u-leaf/.style={measured, double, double distance=1.2pt}",
-    "latent/.style={vertex, signal, signal to=east and west, signal pointer angle=120, densely dashed}",
-    "link/.style={-{Stealth[length=5pt]}}",
-    "hidden cause/.style={{Stealth[length=5pt]}-{Stealth[length=5pt]}}",
-    r"weight/.style={font=\small, fill=white, inner sep=1.5pt, rounded corners=2pt}",
-    "group/.style={draw=black!40, fill=black!6, rounded corners=8pt}",
-)
+_STYLES = r"""
+    vertex/.style={draw, fill=white, inner sep=1pt, text=black},
+    observed/.style={vertex, rectangle},
+    measured/.style={vertex, rounded rectangle},
+    u-leaf/.style={measured, double, double distance=1.2pt},
+    latent/.style={vertex, signal, signal to=east and west, signal pointer angle=120, densely dashed},
+    link/.style={-{Stealth[length=5pt]}},
+    hidden cause/.style={{Stealth[length=5pt]}-{Stealth[length=5pt]}},
+    weight/.style={font=\small, fill=white, inner sep=1.5pt, rounded corners=2pt},
+    group/.style={draw=black!40, fill=black!6, rounded corners=8pt}"""
 
 
-def tikz_text(panels: Sequence[Panel], geometry: Geometry) -> str:
+def tikz_text(panels: Panels, geometry: Geometry) -> str:
     """A picture that scales itself down, text and all, if it is wider than the line."""
     tones = [
-        "{}/.style={{thick, color={{rgb,255:red,{};green,{};blue,{}}}}}".format(
+        ",\n    {}/.style={{thick, color={{rgb,255:red,{};green,{};blue,{}}}}}".format(
             tone, *bytes.fromhex(TONES[tone][1:])
         )
         for tone in sorted(tones_of(panels) - {"plain"})
@@ -41,8 +40,8 @@ def tikz_text(panels: Sequence[Panel], geometry: Geometry) -> str:
     lines = [
         f"% Needs {' '.join(PREAMBLE)}",
         rf"\noindent\begin{{tikzpicture}}[x={_POINTS_PER_PIXEL}pt, y=-{_POINTS_PER_PIXEL}pt,",
-        rf"    scale={{min(1, \linewidth/{size.real * _POINTS_PER_PIXEL * _SLACK:.0f})}}, transform shape,",
-        ",\n".join(f"    {style}" for style in (*_STYLES, *tones)) + "]",
+        rf"    scale={{min(1, \linewidth/{size.real * _POINTS_PER_PIXEL * _SLACK:.0f})}}, transform shape,"
+        f"{_STYLES}{''.join(tones)}]",
         rf"  \useasboundingbox (0,0) rectangle ({size.real:.0f},{size.imag:.0f});",
     ]
     for panel, origin in zip(panels, origins, strict=True):
