@@ -46,14 +46,6 @@ def _stack(cells: Cells, columns: str) -> str:
     return rf"\begin{{array}}{{{columns}}}" + "\n" + " \\\\\n".join(map(" & ".join, cells)) + "\n\\end{array}"
 
 
-def bracketed(matrix: sympy.Matrix) -> str:
-    """A plain matrix. `array`, unlike `bmatrix`, takes more than ten columns."""
-    if not matrix.rows or not matrix.cols:
-        return r"\left[\;\right]"
-    cells = [[weight_latex(entry) for entry in row] for row in matrix.tolist()]
-    return rf"\left[{_stack(cells, 'c' * matrix.cols)}\right]"
-
-
 def _above(table: str, notes: Sequence[str]) -> str:
     return _stack([[line] for line in (table, *notes)], "l") if notes else table
 
@@ -68,10 +60,14 @@ def _narrowed(cells: Cells) -> Cells:
     return [[_LONG if _letters(cell) > _WIDEST_ENTRY else cell for cell in row] for row in cells]
 
 
-def bordered(rows: Iterable[str], columns: Sequence[str], cells: Cells) -> str:
-    """A matrix with its labels, and without its long entries if it is too wide."""
-    shown = _narrowed(cells)
-    return _above(_labelled("", rows, columns, shown), [] if shown == cells else [_LONG_NOTE])
+def written_matrix(matrix: sympy.Matrix, rows: Iterable[str], columns: Sequence[str]) -> str:
+    """In brackets; or with its labels, and then without its long entries if it is too wide."""
+    cells = [list(map(weight_latex, row)) for row in matrix.tolist()]
+    if rows:
+        shown = _narrowed(cells)
+        return _above(_labelled("", rows, columns, shown), [] if shown == cells else [_LONG_NOTE])
+    # `array`, unlike `bmatrix`, takes more than ten columns.
+    return rf"\left[{_stack(cells, 'c' * matrix.cols)}\right]" if len(matrix) else r"\left[\;\right]"
 
 
 def _labelled(corner: str, rows: Iterable[str], columns: Sequence[str], cells: Cells) -> str:

@@ -38,7 +38,7 @@ from theorycheck.render.derive.steps import (
     variable,
     written_out,
 )
-from theorycheck.render.derive.terms import ModelTerms, structural_equation, triangular_inverse
+from theorycheck.render.derive.terms import ModelTerms, structural_equation, summands, triangular_inverse
 
 # Each choice takes a line, and an inverse by SymPy.
 _MOST_CHOICES = 8
@@ -107,23 +107,19 @@ def swap_steps(model: Model, centres: Iterable[Name] | None) -> Steps:
 def _pivot(terms: ModelTerms, centre: str, leaf: str) -> DerivationStep:
     """The equation that holds the group's edge, solved for that edge's parent."""
     parent, child = terms.orientation.edge(centre, leaf)
-    weights = {p: weight for (p, c), weight in terms.model.edges.items() if c == child}
-    pivot = weights.pop(parent)
-    summands = [
-        (1, terms.variables[child]),
-        *((-weight, terms.variables[p]) for p, weight in weights.items()),
-    ]
-    if child in terms.noises:
-        summands.append((-1, terms.noises[child]))
-    solved = combination((tidy(weight / pivot), term) for weight, term in summands)
+    rest = summands(terms.model, child, terms.variables, terms.noises)
+    pivot = terms.model.edges[parent, child]
+    rest.remove((pivot, terms.variables[parent]))
+    rest.insert(0, (-1, terms.variables[child]))
+    solved = combination((tidy(-weight / pivot), term) for weight, term in rest)
     return DerivationStep(
         "Definition 4",
         terms.words.swap_sentence + " Solve the equation of {child} for {parent}.",
         [terms.structural(child), equal(terms.variables[parent], solved)],
-        leaf=variable(leaf),
-        centre=variable(centre),
-        child=variable(child),
-        parent=variable(parent),
+        leaf=leaf,
+        centre=centre,
+        child=child,
+        parent=parent,
     )
 
 
@@ -149,19 +145,15 @@ def recovery_steps(model: Model, given: Model | None = None) -> Steps:
         "Proposition 2",
         f"With {{centres}} as the centres, their {words.line}s form a unit lower triangular matrix.",
         [written_out(square)],
-        centres=names(centres),
+        centres=centres,
     )
     inverse = bold("M", triangular_inverse(square.value), "-1")
     difference = inverse.within(r"\mathbf{I} - %s", "I - %s", sympy.eye(len(centres)) - inverse.value)
-    solved = [
-        equal(terms.square, difference, matrix(terms.square.value, centres, list(map(variable, centres))))
-    ]
+    solved = [equal(terms.square, difference, matrix(terms.square.value, centres, map(variable, centres)))]
     if terms.leaves:
         rows, columns = terms.side_labels
         left, right = terms.orientation.ordered([matrix(terms.effects(rows, columns)), inverse])
-        solved.append(
-            equal(terms.side, left @ right, matrix(terms.side.value, rows, list(map(variable, columns))))
-        )
+        solved.append(equal(terms.side, left @ right, matrix(terms.side.value, rows, map(variable, columns))))
     yield DerivationStep(
         words.mixing_source, "Inverting it gives the weights, with a row for each child.", solved
     )
@@ -175,7 +167,7 @@ def _normalisation(terms: ModelTerms, given: Model) -> Steps:
             "Assumption 1",
             "The order and scale of the given columns are arbitrary, so change them. The rows are {rows}.",
             [equal(matrix(theirs.matrix) @ matrix(_change_of_columns(given, terms.model)[1]), ours)],
-            rows=names(theirs.rows),
+            rows=theirs.rows,
         )
 
 

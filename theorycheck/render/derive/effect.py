@@ -5,7 +5,7 @@ columns of a mixing matrix up to order and scale. The case split over those colu
 from the verdict's certificate, which `verify` replays.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -125,12 +125,10 @@ class ColumnTerms:
         sums = self.total * sympy.Matrix([each.value for each in noises])
         return [_node_term(self.graph, node)._replace(value=sums[node]) for node in self.nodes]
 
-    def structural(self, nodes: Sequence[Term], noises: Sequence[Term]) -> list[Identity]:
-        def equation(node: int) -> Identity:
+    def structural(self, nodes: Sequence[Term], noises: Sequence[Term]) -> Iterator[Identity]:
+        for node, own in enumerate(noises):
             parents = [(b, nodes[parent]) for parent, child, b, _ in self.graph.links if child == node]
-            return equal(nodes[node], combination([*parents, (1, noises[node])]))
-
-        return list(map(equation, self.nodes))
+            yield equal(nodes[node], combination([*parents, (1, own)]))
 
     def covariance(self, entry: sympy.Indexed) -> Term:
         """`Sigma[a, b]` in the variances of the noises."""
@@ -217,7 +215,7 @@ def _steps(effect: KnownEffect, truth: ColumnTerms, witness: Data) -> Steps:
     if len(columns) < len(noises):
         sentence += " Columns that are zero, or a multiple of another, are left out."
     mixing = bold("W", sympy.Matrix.hstack(*(column.value for column in columns.values())))
-    written = matrix(mixing.value, truth.graph.rows, list(columns.values()))
+    written = matrix(mixing.value, truth.graph.rows, columns.values())
     yield DerivationStep("Kagan, Linnik and Rao", sentence, [equal(mixing, written)])
     if witness["kind"] == "rival":
         yield from _two_values(effect, truth, witness)
@@ -245,8 +243,7 @@ def _proof_steps(effect: KnownEffect, columns: Terms, proof: Data) -> Steps:
     graph = diagram_of(effect.graph)
     nodes = {name: _node_term(graph, node) for node, name in enumerate(graph.names)}
 
-    def named(options: Iterable[str | None]) -> Term:
-        return listing(scalar(0) if name is None else columns[name] for name in options)
+    options = {None: scalar(0), **columns}
 
     def steps(case: Data, number: str, **choice: Term) -> Steps:
         opening = f"Case {number}, in which {{owner}} has {{column}}. " if number else ""
@@ -254,9 +251,11 @@ def _proof_steps(effect: KnownEffect, columns: Terms, proof: Data) -> Steps:
         def worded(rule: str, data: Data, ending: str = "", **mentions: Term) -> DerivationStep:
             subjects = [data["node"]] if "node" in data else data.get("equations", ())
             mentions["nodes"] = listing(nodes[name] for name in subjects)
-            mentions["columns"] = named(data.get("keeps", data.get("columns", ())))
+            mentions["columns"] = listing(
+                options[name] for name in data.get("keeps", data.get("columns", ()))
+            )
             return DerivationStep(
-                data.get("by", rule), opening + _REASONS[rule] + ending, (), **mentions, **choice
+                data.get("by", rule), opening + _REASONS[rule] + ending, (), "", **mentions, **choice
             )
 
         yield from (worded(reason["by"], reason) for reason in case["steps"])
@@ -267,11 +266,12 @@ def _proof_steps(effect: KnownEffect, columns: Terms, proof: Data) -> Steps:
         elif "splits" in case:
             yield from steps(case["splits"][0], number)
         elif "split" in case:
-            options = [inner["column"] for inner in case["cases"]]
-            yield worded("cases", {"node": case["split"], "columns": options})
+            yield worded(
+                "cases", {"node": case["split"], "columns": [each["column"] for each in case["cases"]]}
+            )
             for place, inner in enumerate(case["cases"], start=1):
                 label = f"{number}.{place}".lstrip(".")
-                yield from steps(inner, label, owner=nodes[case["split"]], column=named([inner["column"]]))
+                yield from steps(inner, label, owner=nodes[case["split"]], column=options[inner["column"]])
         elif effect.values and case["value"] is not None:
             yield worded("value", {}, value=scalar(effect.values[case["value"]]))
         else:
@@ -287,15 +287,18 @@ def _proof_steps(effect: KnownEffect, columns: Terms, proof: Data) -> Steps:
 
 def _formula_step(effect: KnownEffect, truth: ColumnTerms, value: Term) -> DerivationStep:
     sentence = "No other case is left, so every rival gives the effect of {cause} on {outcome} this value."
-    sides = [value, value.value]
-    words: dict[str, Term | str] = {"cause": variable(effect.cause), "outcome": variable(effect.outcome)}
+    formulas = []
     if effect.formula is not None and effect.columns:
-        sides.insert(1, _formula(effect.formula, truth.evaluated(effect.formula)))
+        formulas.append(_formula(effect.formula, truth.evaluated(effect.formula)))
         sentence += " The formula holds whatever the scales of the columns."
-    for place, (name, how) in enumerate(effect.columns.items()):
-        sentence += f" The column {{name{place}}} is {{how{place}}}."
-        words |= {f"name{place}": variable(name), f"how{place}": how}
-    return DerivationStep("conclusion", sentence, [equal(*sides)], **words)
+    return DerivationStep(
+        "conclusion",
+        sentence,
+        [equal(value, *formulas, value.value)],
+        "".join(f" The column {name_text(name)} is {how}." for name, how in effect.columns.items()),
+        cause=effect.cause,
+        outcome=effect.outcome,
+    )
 
 
 def _covariance_steps(effect: KnownEffect, truth: ColumnTerms, value: Term) -> Steps:
@@ -319,9 +322,9 @@ def _covariance_steps(effect: KnownEffect, truth: ColumnTerms, value: Term) -> S
         listed = []
     yield DerivationStep(
         "covariances",
-        "Covariances alone identify it too, {method}. So the noises need not be non-Gaussian.",
+        "Covariances alone identify it too, ",
         [*listed, equal(value, _formula(found, result), value.value)],
-        method=effect.covariance_method,
+        f"{effect.covariance_method}. So the noises need not be non-Gaussian.",
     )
 
 
@@ -355,8 +358,8 @@ def _two_values(effect: KnownEffect, truth: ColumnTerms, witness: Data) -> Steps
         "conclusion",
         sentence,
         [*map(equal, values, claimed), equal(gap, tidy(gap.value))],
-        cause=variable(effect.cause),
-        outcome=variable(effect.outcome),
+        cause=effect.cause,
+        outcome=effect.outcome,
     )
     yield from _bias_steps(effect, truth, values)
 

@@ -80,7 +80,7 @@ def _block_steps(terms: ModelTerms) -> Steps:
         words.blocks_source,
         "The weights among {centres} fill a strictly lower triangular matrix, with a row for each child.",
         [written_out(terms.square)],
-        centres=names(terms.centres),
+        centres=terms.centres,
     )
     yield DerivationStep(
         words.mixing_source,
@@ -92,14 +92,14 @@ def _block_steps(terms: ModelTerms) -> Steps:
         product = equal(
             left @ right, matrix(left.value) @ matrix(right.value), terms.effects(*terms.side_labels)
         )
-        yield DerivationStep(words.mixing_source, words.side_sentence, [product], leaves=names(terms.leaves))
+        yield DerivationStep(words.mixing_source, words.side_sentence, [product], leaves=terms.leaves)
 
 
 def _series(block: Term) -> Term:
     """I + block + block^2 + ..., for as long as the powers are not zero."""
     total = power = sympy.eye(block.value.rows)
     terms = [bold("I")]
-    while any(power := (power * block.value).expand()) and len(terms) < total.rows:
+    while any(power := (power * block.value).expand()):
         total += power
         terms.append(block.within(f"%s^{{{len(terms)}}}", f"%s^{len(terms)}") if len(terms) > 1 else block)
     if len(terms) > _MOST_POWERS:
@@ -161,8 +161,8 @@ def transpose_steps(model: Model) -> Steps:
         f"The SEM-ME is the SEM-UR with every edge reversed, and {change}. "
         "In the order {centres}, reversing the edges transposes the weights.",
         reversal,
-        centres=names(centres),
-        leaves=names(leaves),
+        centres=centres,
+        leaves=leaves,
     )
     yield DerivationStep(
         "Equations 5 and 7", "The inverse of a transpose is the transpose of the inverse.", inversion
@@ -188,8 +188,8 @@ def faithfulness_steps(model: Model) -> Steps:
             f"{terms.words.faithfulness_source}(a)",
             "Faithfulness (a) fails: {outcome} is a descendant of {cause}, but the paths {chains} cancel.",
             [equal(*identity, 0)],
-            cause=variable(cause),
-            outcome=variable(outcome),
+            cause=cause,
+            outcome=outcome,
             chains=chains,
         )
     if replication := of_shape(report.faithfulness_b.witness, ReplicationWitness):
@@ -202,7 +202,7 @@ def faithfulness_steps(model: Model) -> Steps:
 
 
 def _replication(terms: ModelTerms, witness: ReplicationWitness) -> Steps:
-    target, members, apart = witness["variable"], witness["replicated_by"], witness.get("apart_from", "")
+    target, members, apart = witness["variable"], witness["replicated_by"], witness.get("apart_from")
     coefficients = {name: WeightReader().read(witness["coefficients"][name]) for name in members}
     view, orientation, words = OrientedModel(terms.model), terms.orientation, terms.words
     support = [name for name in view.named(view.dag.ancestors[view.vertex[target]]) if name != apart]
@@ -213,13 +213,13 @@ def _replication(terms: ModelTerms, witness: ReplicationWitness) -> Steps:
         for name in [*members, target]
     }
     source, other = f"{words.faithfulness_source}(b)", " other than {apart}" if apart else ""
-    step = partial(DerivationStep, J=_SUPPORT, target=variable(target))
+    step = partial(DerivationStep, J=_SUPPORT, target=target)
     yield step(
         source,
         f"Let {{J}} be the {words.relatives} of {{target}}{other}, namely {{support}}.",
         map(written_out, lines.values()),
-        apart=variable(apart),
-        support=names(support),
+        apart=apart,
+        support=support,
     )
     fate = "is replicated by {members}" if members else "vanishes"
     replica = combination((coefficients[name], lines[name]) for name in members)
@@ -227,7 +227,7 @@ def _replication(terms: ModelTerms, witness: ReplicationWitness) -> Steps:
         f"{source}, formalised as faithfulness ({witness['clause']})",
         f"On {{J}}, the {words.line} of {{target}} {fate}.",
         [equal(lines[target], replica if members else 0 * lines[target].value)],
-        members=names(members),
+        members=members,
     )
     # A row of the mixing matrix is a variable, and so has an equation; a column is only a noise.
     if not orientation.swaps_noises:

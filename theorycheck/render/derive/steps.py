@@ -4,7 +4,7 @@ An equation cannot be shown without being checked, since each side carries its v
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -14,8 +14,8 @@ import sympy
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core.assumptions import Assumption
 from theorycheck.core.results import Result, notice_lines
-from theorycheck.models.names import name_text
-from theorycheck.render.latex import bordered, bracketed
+from theorycheck.models.names import clean_names, name_text
+from theorycheck.render.latex import written_matrix
 from theorycheck.render.notation import name_latex, noise_latex, prose_latex, prose_markdown, weight_latex
 
 # In characters of plain text: a longer equation takes several lines.
@@ -52,8 +52,6 @@ class Term(NamedTuple):
 
 # Sides that SymPy has found equal.
 Identity = list[Term]
-# Sets a user's text in one of the formats.
-Prose = Callable[[str], str]
 
 
 def joined(terms: Iterable[Term], latex: str, text: str, value: Any = None) -> Term:
@@ -72,14 +70,13 @@ def scalar(value: Any) -> Term:
     return Term(weight_latex(value), weight_text(value), value)
 
 
-def matrix(value: sympy.Matrix, rows: Iterable[str] = (), columns: Sequence[Term] = ()) -> Term:
+def matrix(value: sympy.Matrix, rows: Iterable[str] = (), columns: Iterable[Term] = ()) -> Term:
     """A matrix written out, with labels if they are given."""
+    labels = list(columns)
     text = f"[{'; '.join(', '.join(map(weight_text, row)) for row in value.tolist())}]"
-    if not rows:
-        return Term(bracketed(value), text, value)
-    cells = [list(map(weight_latex, row)) for row in value.tolist()]
-    table = bordered(rows, [column.latex for column in columns], cells)
-    return Term(table, f"{text} (rows {names(rows).text}; columns {listing(columns).text})", value)
+    if rows:
+        text += f" (rows {names(rows).text}; columns {listing(labels).text})"
+    return Term(written_matrix(value, rows, [label.latex for label in labels]), text, value)
 
 
 def bold(letter: str, value: Any = None, family: str = "") -> Term:
@@ -175,17 +172,26 @@ class DerivationStep:
     """
 
     def __init__(
-        self, source: str, sentence: str, identities: Iterable[Identity] = (), **mentions: Term | str
+        self,
+        source: str,
+        sentence: str,
+        identities: Iterable[Identity] = (),
+        remark: str = "",
+        **mentions: object,
     ) -> None:
-        self.source, self._sentence, self._mentions = source, sentence, mentions
+        """Users' names are only in `remark`, which is escaped, and in `mentions`: terms, names or lists."""
+        self.source, self._sentence, self._remark = source, sentence, remark
+        self._mentions = {
+            key: each if isinstance(each, Term) else names(clean_names(each))
+            for key, each in mentions.items()
+        }
         self._identities = tuple(identities)
         self.text = self._worded(str, lambda term: term.text)
         self.equations = tuple(tuple(side.value for side in sides) for sides in self._identities)
 
-    def _worded(self, prose: Prose, math: Callable[[Term], str]) -> str:
-        """The sentence. Users' names are only in its mentions, which are math or else escaped."""
-        mentions = {key: prose(m) if isinstance(m, str) else math(m) for key, m in self._mentions.items()}
-        return self._sentence.format(**mentions)
+    def _worded(self, prose: Callable[[str], str], math: Callable[[Term], str]) -> str:
+        mentions = {key: math(term) for key, term in self._mentions.items()}
+        return self._sentence.format(**mentions) + prose(self._remark)
 
     def __repr__(self) -> str:
         return "\n     ".join([f"{self.text} [{self.source}]", *map(_text, self._identities)])

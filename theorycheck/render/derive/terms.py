@@ -5,7 +5,7 @@ variable models subject to measurement error".
 """
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sympy
 
@@ -143,7 +143,7 @@ class ModelTerms:
     def mixing_term(self, rows: Names, columns: Names) -> Identity:
         """The mixing matrix in a given order: by its name, and written out with its labels."""
         value = self.effects(rows, columns)
-        return [bold("W", value, self.words.superscript), matrix(value, rows, list(map(noise, columns)))]
+        return [bold("W", value, self.words.superscript), matrix(value, rows, map(noise, columns))]
 
     @property
     def whole(self) -> Identity:
@@ -154,11 +154,14 @@ class ModelTerms:
         return structural_equation(self.model, name, self.variables, self.noises)
 
 
-def structural_equation(model: Model, name: str, variables: Terms, noises: Terms) -> Identity:
-    """A variable as its parents in `model` times their weights, plus its noise if it has one."""
+def summands(model: Model, name: str, variables: Terms, noises: Terms) -> list[tuple[Any, Term]]:
+    """A variable's parents in `model` with their weights, and its noise if it has one."""
     parents = [(model.edges[p, name], variables[p]) for p in model.causal_order if (p, name) in model.edges]
-    own = [(1, noises[name])] if name in noises else []
-    return equal(variables[name], combination([*parents, *own]))
+    return [*parents, (1, noises[name])] if name in noises else parents
+
+
+def structural_equation(model: Model, name: str, variables: Terms, noises: Terms) -> Identity:
+    return equal(variables[name], combination(summands(model, name, variables, noises)))
 
 
 def triangular_inverse(square: sympy.Matrix) -> sympy.Matrix:
