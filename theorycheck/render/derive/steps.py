@@ -52,6 +52,9 @@ class Term(NamedTuple):
 
 # Sides that SymPy has found equal.
 Identity = list[Term]
+# How one of the formats sets a user's text, and a term.
+Prose = Callable[[str], str]
+Formula = Callable[[Term], str]
 
 
 def joined(terms: Iterable[Term], latex: str, text: str, value: Any = None) -> Term:
@@ -189,7 +192,7 @@ class DerivationStep:
         self.text = self._worded(str, lambda term: term.text)
         self.equations = tuple(tuple(side.value for side in sides) for sides in self._identities)
 
-    def _worded(self, prose: Callable[[str], str], math: Callable[[Term], str]) -> str:
+    def _worded(self, prose: Prose, math: Formula) -> str:
         mentions = {key: math(term) for key, term in self._mentions.items()}
         return self._sentence.format(**mentions) + prose(self._remark)
 
@@ -215,9 +218,10 @@ class Derivation(Result):
     # What stands for each long name in the subscripts of the typeset forms.
     _short: Mapping[str, str] = field(default_factory=dict, compare=False)
 
-    def _opening(self) -> list[str]:
-        key = ", ".join(f"{form} = {name}" for name, form in self._short.items())
-        return notice_lines(self.notices) + ([f"In subscripts, {key}."] if key else [])
+    def _opening(self, prose: Prose, math: Formula) -> list[str]:
+        key = listing(joined(map(variable, (form, name)), " = ", "") for name, form in self._short.items())
+        lines = list(map(prose, notice_lines(self.notices)))
+        return [*lines, f"In subscripts, {math(key)}."] if self._short else lines
 
     def _closing(self) -> list[str]:
         return [f"SymPy checked every equation for this model, {self.scope}.", self.premise]
@@ -230,15 +234,19 @@ class Derivation(Result):
         return f"<derivation: {self.title}, {len(self.steps)} steps>"
 
 
+def _inline(term: Term) -> str:
+    return f"${term.latex}$"
+
+
 def _aligned(identity: Identity) -> str:
     left, *others = (side.latex for side in identity)
     return f"{left} &= " + (" = " if len(_text(identity)) <= WIDEST_LINE else " \\\\\n&= ").join(others)
 
 
 def derivation_markdown(derivation: Derivation) -> str:
-    parts = [f"**{prose_markdown(derivation.title)}**", *map(prose_markdown, derivation._opening())]
+    parts = [f"**{prose_markdown(derivation.title)}**", *derivation._opening(prose_markdown, _inline)]
     for number, step in enumerate(derivation.steps, 1):
-        sentence = step._worded(prose_markdown, lambda term: f"${term.latex}$")
+        sentence = step._worded(prose_markdown, _inline)
         parts.append(f"**{number}.** {sentence} *({step.source})*")
         if lines := " \\\\[4pt]\n".join(map(_aligned, step._identities)):
             parts.append(f"$$\n\\begin{{aligned}}\n{lines}\n\\end{{aligned}}\n$$")
@@ -265,7 +273,7 @@ def derivation_latex(derivation: Derivation) -> str:
     """Each equation is a paragraph, so that TeX breaks its lines and pages."""
     lines = [rf"\paragraph{{{prose_latex(derivation.title)}.}}", _DEFINITIONS]
     lines += map(prose_latex, derivation._closing())
-    lines += [rf"\par {prose_latex(line)}" for line in derivation._opening()]
+    lines += [rf"\par {line}" for line in derivation._opening(prose_latex, _breakable)]
     lines.append(r"\begin{enumerate}")
     for step in derivation.steps:
         sentence = step._worded(prose_latex, _breakable)

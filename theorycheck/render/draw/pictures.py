@@ -46,9 +46,10 @@ _MODEL, _GIVEN, _FITTED = "the model", "the given graph", "the given graph, fitt
 # The title of the second model of a witness, by its kind.
 _SECOND = {"rival": "a rival", "explanation": _FITTED, "no_explanation": _GIVEN}
 _SECOND |= dict.fromkeys(("twin", "merger", "class_member"), "its twin")
-_OPEN: dict[Status, tuple[Tone, str]] = {
-    "fails": ("marked", "Orange: a weight that is not identified."),
-    "undecided": ("second", "Blue: a weight that is undecided."),
+_OPEN_TONES: dict[Status, Tone] = {"holds": "plain", "fails": "marked", "undecided": "second"}
+_OPEN_KEYS = {
+    "marked": "Orange: a weight that is not identified.",
+    "second": "Blue: a weight that is undecided.",
 }
 
 
@@ -118,8 +119,9 @@ def class_picture(found: EquivalenceClass, most: int | None = None, *, part: boo
     members = list(islice(found, most))
     if not members:
         return side_by_side([found.model], ["the model, which is not a member"], part=part)
-    first = "the model" if found.holds_model else "member 1"
-    titles = [first, *(f"member {number}" for number in range(2, len(members) + 1))]
+    titles = [f"member {place + 1}" for place in range(len(members))]
+    if found.holds_model:
+        titles[0] = _MODEL
     return side_by_side(members, titles, found.groups, part=part)
 
 
@@ -155,9 +157,8 @@ def known_picture(report: KnownReport, *, part: bool) -> Drawing:
     if len(models := known_models(report)) > 1:
         return side_by_side(models, [_MODEL, _GIVEN], part=part, as_graphs=True)
     panel = with_arcs(_panel(report.model, part), hidden_causes(report.model))
-    statuses = {edge: report._weight_verdict(edge).status for edge in panel.arrows}
-    tones = {edge: _OPEN[status][0] for edge, status in statuses.items() if status in _OPEN}
-    keys = [key for status, (_, key) in _OPEN.items() if status in statuses.values()]
+    tones = {edge: _OPEN_TONES[report._weight_verdict(edge).status] for edge in panel.arrows}
+    keys = [key for tone, key in _OPEN_KEYS.items() if tone in tones.values()]
     return Drawing(models, [toned(panel, tones)], keys)
 
 
