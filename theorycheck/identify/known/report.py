@@ -12,7 +12,7 @@ from theorycheck.core.assumptions import Assumption, assumption_data
 from theorycheck.core.blocks import Block, Picture, Table, count, headline, sentence
 from theorycheck.core.errors import LimitError, TheoryCheckError, listed
 from theorycheck.core.results import LaidOut, notice_blocks, versioned
-from theorycheck.core.verdict import Verdict, note_open
+from theorycheck.core.verdict import Status, Verdict, note_open
 from theorycheck.identify.effect import marked_blocks
 from theorycheck.identify.known.covariances.answers import UnidentifiedParameter, covariances_of
 from theorycheck.identify.known.effect import (
@@ -380,3 +380,8 @@ class KnownReport(LaidOut):
 
     def __repr__(self) -> str:
         return str(self)
+
+
+def weight_status(report: KnownReport, edge: Edge) -> Status:
+    """What the report says of one weight among all the others, whose budget it shares."""
+    return report._weight_verdict(edge).status

@@ -46,7 +46,7 @@ from theorycheck.render.derive.steps import (
     variable,
     written_out,
 )
-from theorycheck.render.derive.terms import DERIVED_TERMS, DERIVED_VARIABLES, Terms
+from theorycheck.render.derive.terms import DERIVED_TERMS, DERIVED_VARIABLES
 from theorycheck.render.notation import subscript_latex, weight_latex
 
 # A part of a witness.
@@ -238,12 +238,12 @@ def _steps(effect: KnownEffect, truth: ColumnTerms, witness: Data) -> Steps:
         yield from _bias_steps(effect, truth, [value])
 
 
-def _proof_steps(effect: KnownEffect, columns: Terms, proof: Data) -> Steps:
+def _proof_steps(effect: KnownEffect, columns: dict[str, Term], proof: Data) -> Steps:
     """The certificate's case split in words. Nothing is worked out again."""
     graph = diagram_of(effect.graph)
     nodes = {name: _node_term(graph, node) for node, name in enumerate(graph.names)}
 
-    options = {None: scalar(0), **columns}
+    options = columns | {None: scalar(0)}
 
     def steps(case: Data, number: str, **choice: Term) -> Steps:
         opening = f"Case {number}, in which {{owner}} has {{column}}. " if number else ""
