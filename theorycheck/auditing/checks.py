@@ -22,6 +22,8 @@ from theorycheck.models.model import Model, build_model
 from theorycheck.models.oriented import OrientedModel
 from theorycheck.models.roots import rewire_latents
 
+# What is wrong with a case, if anything.
+Objection = str | None
 # Corollaries 1 and 2 as they stand, with only measured centres giving way, or with no kinds known.
 Reading = Literal["printed", "corrected", "kinds unknown"]
 
@@ -30,7 +32,7 @@ def _models(number: int) -> str:
     return count(number, "model")
 
 
-def transposed(case: Case) -> str | None:
+def transposed(case: Case) -> Objection:
     other = dual(case.model, case.orientation.family)
     names, parents = other.causal_order, {parent for parent, _ in other.edges}
     kinds = ["observed" if other.kinds[n] == "measured" and n in parents else other.kinds[n] for n in names]
@@ -43,7 +45,7 @@ def transposed(case: Case) -> str | None:
     return "its mixing matrix is not the transpose of its dual's"
 
 
-def identified_up_to(grouping: Grouping, case: Case) -> str | None:
+def identified_up_to(grouping: Grouping, case: Case) -> Objection:
     found, predicted = case.admissible(grouping), case.classes[grouping]
     forms = Counter(map(case.form_of, predicted))
     if predicted.size == len(found) and forms == Counter(c.form for c in found):
@@ -62,14 +64,14 @@ def _order_of_groups(candidate: Candidate) -> set[tuple[Group, Group]]:
     return {(first, second) for first, second in order if first != second}
 
 
-def same_order(case: Case) -> str | None:
+def same_order(case: Case) -> Objection:
     others = (c for c in case.by_definition("aog") if c is not case.truth)
     if all(_order_of_groups(other) == _order_of_groups(case.truth) for other in others):
         return None
     return "another member of its AOG class orders the groups differently"
 
 
-def one_for_each_choice(grouping: Grouping, case: Case, parts: Parts | None = None) -> str | None:
+def one_for_each_choice(grouping: Grouping, case: Case, parts: Parts | None = None) -> Objection:
     predicted, kinds = case.classes[grouping], case.model.kinds
     # A SEM-ME's group starts with its centre, and known kinds may leave no other choice.
     options = (g if case.orientation.can_give_way(kinds[g[0]]) else g[:1] for g in predicted.groups)
@@ -87,7 +89,7 @@ def one_for_each_choice(grouping: Grouping, case: Case, parts: Parts | None = No
     return None
 
 
-def same_edges(case: Case) -> str | None:
+def same_edges(case: Case) -> Objection:
     for member in case.by_definition("dog"):
         # A SEM-ME's new centre takes the place of the old; a SEM-UR keeps its names.
         moved = {} if case.orientation.swaps_noises else member.carriers
@@ -97,7 +99,7 @@ def same_edges(case: Case) -> str | None:
     return None
 
 
-def sparsest(case: Case) -> str | None:
+def sparsest(case: Case) -> Objection:
     inside = case.by_definition("dog")
     outside = [len(c.weights) for c in case.by_definition("aog") if c not in inside]
     most = max(len(member.weights) for member in inside)
@@ -106,7 +108,7 @@ def sparsest(case: Case) -> str | None:
     return f"its DOG class has a member with {most} edges, and its AOG class another with {min(outside)}"
 
 
-def class_size(grouping: Grouping, reading: Reading, case: Case) -> str | None:
+def class_size(grouping: Grouping, reading: Reading, case: Case) -> Objection:
     found = len(case.admissible(grouping, kinds_known=reading != "kinds unknown"))
     predicted = (
         case.classes[grouping].size if reading == "corrected" else case.classes[grouping].group_product
@@ -124,7 +126,7 @@ def _obstacles(grouping: Grouping, view: OrientedModel) -> list[int]:
     return [vertex for vertex, above in enumerate(view.dag.ancestors) if above | 1 << vertex in of_leaves]
 
 
-def uniqueness(grouping: Grouping, reading: Reading, case: Case) -> str | None:
+def uniqueness(grouping: Grouping, reading: Reading, case: Case) -> Objection:
     found = len(case.admissible(grouping, kinds_known=reading != "kinds unknown"))
     obstacles = _obstacles(grouping, case.decided.view)
     if reading == "corrected":
@@ -135,14 +137,14 @@ def uniqueness(grouping: Grouping, reading: Reading, case: Case) -> str | None:
     return f"the criterion says that it is {predicted}, but its mixing matrix admits {_models(found)}"
 
 
-def one_structure(case: Case) -> str | None:
+def one_structure(case: Case) -> Objection:
     structures = {
         normal_form(dict.fromkeys(c.weights, 1), case.evidence.latents) for c in case.admissible("dog")
     }
     return None if len(structures) == 1 else f"its mixing matrix admits {len(structures)} structures"
 
 
-def stars(case: Case) -> str | None:
+def stars(case: Case) -> Objection:
     edges = [case.orientation.edge(*edge) for edge in case.model.edges]
     inner = {parent for parent, _ in edges}
     for grouping, predicted in case.classes.items():
@@ -162,7 +164,7 @@ def with_inner_latents(model: Model) -> Model | None:
     return build_model(kinds, model.edges)
 
 
-def rewiring(model: Model) -> str | None:
+def rewiring(model: Model) -> Objection:
     """Remark 1, for a numeric model whose latents may have parents."""
     rewired, names = rewire_latents(model), model.variables
     if any(rewired.kinds[child] == "latent" for _, child in rewired.edges):
@@ -175,14 +177,14 @@ def rewiring(model: Model) -> str | None:
     return "rewiring changes a total effect or the mixing matrix"
 
 
-def minimality(case: Case) -> str | None:
+def minimality(case: Case) -> Objection:
     said, is_minimal = check(case.model).minimality.status, Assumption.MINIMALITY not in case.broken
     if said == ("holds" if is_minimal else "fails"):
         return None
     return f"minimality {said}, but {'no' if is_minimal else 'a'} faithful model has fewer latents"
 
 
-def mixed_groups(grouping: Grouping, case: Case) -> str | None:
+def mixed_groups(grouping: Grouping, case: Case) -> Objection:
     groups = case.classes[grouping].groups
     predicted = {frozenset(map(case.model.variables.index, group)) for group in groups if len(group) > 1}
     if predicted == case.evidence.groups(grouping):

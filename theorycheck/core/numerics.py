@@ -54,14 +54,7 @@ class LocalOptima(Generic[State]):
     key: Callable[[State], Hashable]
     score: Callable[[State], float]
     slack: float
-    _ends: dict[Hashable, State] = field(default_factory=dict)
-
-    def beyond(self, state: State) -> State | None:
-        end = self._ends.get(self.key(state))
-        return end if end is not None and self.score(end) < self.score(state) + self.slack else None
-
-    def record(self, passed: list[Hashable], end: State) -> None:
-        self._ends.update(dict.fromkeys(passed, end))
+    ends: dict[Hashable, State] = field(default_factory=dict)
 
 
 def climb(
@@ -74,15 +67,16 @@ def climb(
     passed = []
     for _ in islice(count(), most_moves):
         if optima is not None:
-            if (end := optima.beyond(state)) is not None:
+            end = optima.ends.get(key := optima.key(state))
+            if end is not None and optima.score(end) < optima.score(state) + optima.slack:
                 state = end
                 break
-            passed.append(optima.key(state))
+            passed.append(key)
         if (better := improved(state)) is None:
             break
         state = better
     if optima is not None:
-        optima.record(passed, state)
+        optima.ends.update(dict.fromkeys(passed, state))
     return state
 
 

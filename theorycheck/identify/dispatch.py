@@ -106,12 +106,10 @@ def effect(
     # A loop over effects prepares the model once.
     if given is None:
         report = remembered(model, check)
+    elif isinstance(given, str) and given == "graph":
+        report = remembered(model, _with_its_graph)
     else:
-        report = (
-            remembered(model, _with_its_graph)
-            if isinstance(given, str) and given == "graph"
-            else check(model, given=given)
-        )
+        report = check(model, given=given)
     return report.effect(cause, outcome, grouping)
 
 

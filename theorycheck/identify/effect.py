@@ -40,6 +40,10 @@ from theorycheck.identify.question import (
 from theorycheck.models.model import Model, expanded, hidden_causes
 from theorycheck.models.names import edge_text, name_text
 
+Values = tuple[sympy.Expr, ...]
+# A long value is abbreviated, and so is text.
+ShownValues = tuple[sympy.Expr | str, ...]
+
 _SHOWN_VALUES = 20
 _SHOWN_CHANGES = 6
 _EFFECTS_IN_FULL = 3
@@ -114,12 +118,12 @@ class Effect(LaidOut, ABC):
 
     @property
     @abstractmethod
-    def values(self) -> tuple[sympy.Expr, ...] | None:
+    def values(self) -> Values | None:
         """The distinct values, the model's own first. Too long ones raise `LimitError`."""
 
     @property
     @abstractmethod
-    def shown_values(self) -> tuple[sympy.Expr | str, ...]:
+    def shown_values(self) -> ShownValues:
         """The values for display: a long one is abbreviated, and so is text."""
 
     @abstractmethod

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
+from typing import NamedTuple
 
 import sympy
 
 from theorycheck.core.arguments import Names
 from theorycheck.core.assumptions import Assumption, assumes
 from theorycheck.core.blocks import Block, Cell, Math, Note, Paragraph, Piece, Table, as_text, pieces_of
+from theorycheck.core.limits import UNLIMITED
 from theorycheck.core.witnesses import Aspect, NameMap
 from theorycheck.models.model import Model, expanded, hidden_causes, with_role
 from theorycheck.models.names import edge_symbol_name, edge_text, fresh_name, name_text
@@ -20,8 +22,7 @@ YES_OR_NO = {"holds": "yes", "fails": "no", "undecided": "undecided"}
 _GROUPINGS = "AOG and DOG are the paper's ancestral and direct ordered groupings. A class shares its data."
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(NamedTuple):
     """Whether an aspect of a model is identified, for an analyst who takes something for granted.
 
     Attributes
@@ -102,7 +103,7 @@ def in_users_terms(blocks: Iterable[Block], model: Model) -> list[Block]:
         pattern = rf"\b({'|'.join(map(re.escape, short))})\b"
         notes[pattern] = f"{' and '.join(short)} are the weights of the hidden cause behind {arc}."
     shown = [_renamed(block, names) for block in blocks] if names else list(blocks)
-    text = as_text(shown, 10**9)
+    text = as_text(shown, UNLIMITED)
     return shown + [Note(note) for pattern, note in notes.items() if re.search(pattern, text)]
 
 

@@ -2,11 +2,8 @@
 
 from collections import Counter
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
-
-import sympy
 
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core import limits
@@ -17,7 +14,7 @@ from theorycheck.core.errors import LimitError, TheoryCheckError, listed
 from theorycheck.core.results import Json, LaidOut, notice_blocks, versioned
 from theorycheck.core.verdict import Claim, Verdict
 from theorycheck.core.witnesses import Aspect
-from theorycheck.identify.effect import Effect, marked_blocks, rival_rows
+from theorycheck.identify.effect import Effect, ShownValues, Values, marked_blocks, rival_rows
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.question import IDENTIFIED, Question, grounds, in_users_terms, marked_pairs
@@ -61,7 +58,7 @@ class ClassEffect(Effect):
 
     def __init__(self, report: "Report", ends: tuple[str, str], grouping: Grouping) -> None:
         self._report, self._answers = report, report.answers
-        self.question = replace(report.question, about="effect", variables=ends)
+        self.question = report.question._replace(about="effect", variables=ends)
         self._finding = report.answers.find(self.question, grouping)
         super().__init__(report.model, *ends, grouping, self._finding.status)
         self.given_model = report.given_model
@@ -92,12 +89,12 @@ class ClassEffect(Effect):
         return self._across(self.grouping) + (self._across("aog") if wider else [])
 
     @cached_property
-    def values(self) -> tuple[sympy.Expr, ...]:
+    def values(self) -> Values:
         """The distinct values across the class, the model's own first. Too long ones raise `LimitError`."""
         return self._sums.expanded(self._across(self.grouping))
 
     @cached_property
-    def rival_values(self) -> tuple[sympy.Expr, ...]:
+    def rival_values(self) -> Values:
         """The further values in the AOG class, where a failed assumption keeps them from being excluded."""
         values = self._with_rivals
         return (
@@ -105,7 +102,7 @@ class ClassEffect(Effect):
         )
 
     @cached_property
-    def shown_values(self) -> tuple[sympy.Expr | str, ...]:
+    def shown_values(self) -> ShownValues:
         """`values` and `rival_values` for display: a long one is abbreviated, and so is text."""
         try:
             shown = self._sums.shown(self._with_rivals)

@@ -4,6 +4,7 @@ import numbers
 import re
 import unicodedata
 from collections.abc import Container, Iterable
+from functools import lru_cache
 
 from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError, listed, quoted
@@ -49,6 +50,7 @@ def continues_name(char: str) -> bool:
     return unicodedata.category(char)[0] == "M" or char in _JOINERS
 
 
+@lru_cache(maxsize=limits.VARIABLES)
 def name_text(name: str) -> str:
     """`name` as the model language writes it."""
     if BARE_NAME.fullmatch(name) and name.strip(".") and name.lower() not in GRAPH_TYPES:

@@ -137,9 +137,9 @@ class Answers(Assumptions):
     def _depends_on_scale(self, question: Question) -> bool:
         if question.about not in ("weight", "effect") or self.model.kinds[question.variables[0]] != "latent":
             return False
-        cause, outcome = (vertex_of(self.model, name) for name in question.variables)
         if question.about == "weight":
             return True
+        cause, outcome = (vertex_of(self.model, name) for name in question.variables)
         return cause != outcome and path_sums(self.model).test(cause, outcome) is Sum.NOT_ZERO
 
     def _find(self, question: Question, grouping: Grouping = "dog") -> Finding:

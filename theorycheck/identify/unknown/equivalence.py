@@ -31,7 +31,7 @@ from theorycheck.identify.unknown.answers import Answers
 from theorycheck.identify.unknown.classes import equivalence_class, group_text
 from theorycheck.identify.unknown.latents import without_latents
 from theorycheck.identify.unknown.members import forward_view, latents_of
-from theorycheck.identify.unknown.swaps import Choice, ratio
+from theorycheck.identify.unknown.swaps import Choice, ColumnMap, ratio
 from theorycheck.identify.unknown.theory import Assumptions
 from theorycheck.models.effects import term_budget, total_effect
 from theorycheck.models.mixing import Columns, overall_columns, u_leaves
@@ -101,15 +101,15 @@ def _compare(a: Model, b: Model, level: Level, steps: int, *, modular: bool) -> 
         witness = make_witness("difference", a, level=level, **details, other=str(b))
         return Verdict("fails", reason, scope, witness=witness)
 
-    def same(permutation: NameMap, scales: NameMap) -> Verdict:
+    def same(columns: ColumnMap) -> Verdict:
         reason = "the mixing matrices are equal up to the order and scale of their columns"
-        if level != "mixing" and is_mixed:
-            reason += f", and the two are one model or members of one {level.upper()} class"
-        elif level != "mixing":
-            reason += f", and the {level.upper()} groups are the same"
-        witness = make_witness(
-            "equivalence", a, level=level, permutation=permutation, scales=scales, other=str(b)
-        )
+        if level != "mixing":
+            reason += (
+                f", and the two are one model or members of one {level.upper()} class"
+                if is_mixed
+                else f", and the {level.upper()} groups are the same"
+            )
+        witness = make_witness("equivalence", a, level=level, **columns._asdict(), other=str(b))
         return Verdict("holds", reason, scope, witness=witness)
 
     def outside_class(grouping: Grouping) -> Verdict | None:
@@ -126,7 +126,7 @@ def _compare(a: Model, b: Model, level: Level, steps: int, *, modular: bool) -> 
         return None
 
     if a == b:
-        return same(*swaps.unchanged_columns(a))
+        return same(swaps.unchanged_columns(a))
     for name in {**a.kinds, **b.kinds}:
         one, two = a.kinds.get(name, "absent"), b.kinds.get(name, "absent")
         seen = {one, two} & {"observed", "measured"}
@@ -171,7 +171,7 @@ def _compare(a: Model, b: Model, level: Level, steps: int, *, modular: bool) -> 
     for name, (source, scale) in matching.pairs.items():
         exact = _exact_scale(a, source, b, name, first[source]) if modular else field.expression(scale)
         permutation[name], scales[name] = source, weight_text(exact)
-    return same(permutation, scales)
+    return same(ColumnMap(permutation, scales))
 
 
 def _observed_in_group(model: Model, groups: Iterable[Names]) -> NameMap:
@@ -284,11 +284,8 @@ def _twin_at(answers: Answers, asked: Level) -> Twin | None:
     elif answers.holds_model(asked):
         choices = [answers.varies(Question("model"), asked)]
     elif answers.holds_model("aog"):
-        choices, level, where = (
-            [answers.classes.sparsest.first],
-            "aog",
-            "it is in the DOG class, with fewer edges",
-        )
+        choices = [answers.classes.sparsest.first]
+        level, where = "aog", "it is in the DOG class, with fewer edges"
     else:
         other = answers.members(asked).view.model
         reason = f"{same}: it is in the {asked.upper()} class, as this is not"

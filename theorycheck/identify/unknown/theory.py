@@ -24,7 +24,7 @@ from theorycheck.models.constraints import Edge
 from theorycheck.models.duality import dual
 from theorycheck.models.effects import term_budget
 from theorycheck.models.mixing import overall_columns, row_labels
-from theorycheck.models.model import Model, scope_of
+from theorycheck.models.model import Model, scope_of, vertex_of
 from theorycheck.models.names import name_text
 from theorycheck.models.orientation import MIXED_REASON, SEM_ME, orientation_of
 from theorycheck.models.oriented import OrientedModel
@@ -218,7 +218,6 @@ def transpose(model: Model) -> Verdict:
         return Verdict("fails", "W^ME is not the transpose of W^UR", scope_of(model))
     # Rows and columns are in the order that `mixing_matrix` gives them.
     ur_rows = {name: index for index, name in enumerate(row_labels(ur))}
-    ur_columns = {name: index for index, name in enumerate(ur.causal_order)}
     me_columns = [name for name in me.causal_order if name in ur_rows]
     witness = make_witness(
         "transpose",
@@ -228,8 +227,8 @@ def transpose(model: Model) -> Verdict:
         me_rows=list(me.causal_order),
         me_columns=me_columns,
         ur_rows=list(ur_rows),
-        ur_columns=list(ur_columns),
-        row_permutation=[ur_columns[name] for name in me.causal_order],
+        ur_columns=list(ur.causal_order),
+        row_permutation=[vertex_of(ur, name) for name in me.causal_order],
         column_permutation=[ur_rows[name] for name in me_columns],
     )
     reason = f"W^ME is the transpose of W^UR, {how}"

@@ -17,6 +17,7 @@ from theorycheck.core import limits
 from theorycheck.core.errors import LimitError
 from theorycheck.core.limits import Budget
 from theorycheck.graphs.groupings import latent_centres
+from theorycheck.identify.effect import ShownValues, Values
 from theorycheck.identify.question import Question
 from theorycheck.identify.unknown import swaps
 from theorycheck.identify.unknown.members import Members, latents_of
@@ -44,10 +45,10 @@ class EffectValues:
 
     def __init__(self, model: Model, outcome: str) -> None:
         self._sums, self._model, self._outcome = path_sums(model), model, outcome
+        self._end = vertex_of(model, outcome)
 
     def _path_count(self, source: str) -> int:
-        ends = (vertex_of(self._model, name) for name in (source, self._outcome))
-        return graph_of(self._model).count_paths(*ends)
+        return graph_of(self._model).count_paths(vertex_of(self._model, source), self._end)
 
     def _evaluated(
         self, values: Sequence[Value], limit: int, field: Field | None
@@ -56,13 +57,11 @@ class EffectValues:
         sources = list(dict.fromkeys(value.source for value in values if value.source is not None))
         factors = [factor for value in values for factor in (value.times, value.over)]
         causes = [vertex_of(model, source) for source in sources]
-        field, sums = effects_on(
-            model, causes, vertex_of(model, self._outcome), term_budget(limit), factors, field
-        )
+        field, sums = effects_on(model, causes, self._end, term_budget(limit), factors, field)
         totals: dict[str | None, Scalar] = {None: field.zero, **dict(zip(sources, sums, strict=True))}
         return field, [totals[v.source] * field.element(v.times) / field.element(v.over) for v in values]
 
-    def expanded(self, values: Sequence[Value], limit: int = limits.EXPANDED_TERMS) -> tuple[sympy.Expr, ...]:
+    def expanded(self, values: Sequence[Value], limit: int = limits.EXPANDED_TERMS) -> Values:
         """The distinct ones of `values`, as expressions. Past `limit` terms it raises `LimitError`."""
         if not self._sums.can_cancel:
             counts = (self._path_count(value.source) for value in values if value.source is not None)
@@ -70,7 +69,7 @@ class EffectValues:
         field, scalars = self._evaluated(values, limit, None)
         return tuple(dict.fromkeys(map(field.expression, scalars)))
 
-    def shown(self, values: Sequence[Value]) -> tuple[sympy.Expr | str, ...]:
+    def shown(self, values: Sequence[Value]) -> ShownValues:
         """The distinct ones of `values`: a short one as an expression, and a long one in words."""
         try:
             expanded = self.expanded(values, limits.SHOWN_TERMS)
