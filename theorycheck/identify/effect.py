@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import sympy
 
@@ -49,6 +49,14 @@ _SHOWN_CHANGES = 6
 _EFFECTS_IN_FULL = 3
 # The rival of a larger model is written out only for the JSON and for a picture.
 _EDGES_WITH_A_PRINTED_RIVAL = 30
+_WITH_A_GRAPH_GIVEN = (
+    "formula",
+    "columns",
+    "bias",
+    "by_covariances",
+    "covariance_formula",
+    "covariance_method",
+)
 
 
 def formula_text(formula: sympy.Expr) -> str:
@@ -105,6 +113,13 @@ class Effect(LaidOut, ABC):
 
     def __bool__(self) -> bool:
         return bool(self.verdict) if self.identified is None else self.identified
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in _WITH_A_GRAPH_GIVEN or hasattr(type(self), name):
+                return object.__getattribute__(self, name)
+            raise AttributeError(f'an effect has .{name} only with the graph known: pass given="graph"')
 
     @property
     def identified(self) -> bool | None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core import limits
@@ -36,14 +36,6 @@ _CHECKED = (
     "faithfulness_b1",
     "faithfulness_b2",
 )
-_WITH_A_GRAPH_GIVEN = (
-    "formula",
-    "columns",
-    "bias",
-    "by_covariances",
-    "covariance_formula",
-    "covariance_method",
-)
 _SHOWN_EDGES = 4
 # In a larger graph, printing an effect does not also ask the question with the graph known.
 _EDGES_WITH_BOTH_ANSWERS = 100
@@ -62,13 +54,6 @@ class ClassEffect(Effect):
         self._finding = report.answers.find(self.question, grouping)
         super().__init__(report.model, *ends, grouping, self._finding.status)
         self.given_model = report.given_model
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            if name not in _WITH_A_GRAPH_GIVEN:
-                return object.__getattribute__(self, name)
-            raise AttributeError(f'an effect has .{name} only with the graph known: pass given="graph"')
 
     @cached_property
     def verdict(self) -> Verdict:
