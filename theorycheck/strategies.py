@@ -6,7 +6,6 @@ Each variable, edge and mark is a choice of its own, so shrinking removes them o
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
-from typing import NamedTuple
 
 import sympy
 
@@ -29,13 +28,11 @@ except ImportError:
 
 __all__ = ["faithful_models", "generic_models", "structures", "unfaithful_models"]
 
-_SMALL = tuple(
-    sympy.Rational(*value) for value in ((1, 1), (-1, 1), (2, 1), (-2, 1), (3, 1), (1, 2), (-3, 2))
-)
+_SMALL = tuple(map(sympy.Rational, ("1", "-1", "2", "-2", "3", "1/2", "-3/2")))
 # Each edge picks from this many primes of its own, so that no two edges share a weight.
 _PRIME_STRIDE = 8
-# Enough primes for every edge of the largest model, none of them small enough for a coincidence.
-_PRIME_RANGE = (100, 40_000)
+# The 26th prime is 101: none is small enough for a coincidence.
+_FIRST_PRIME = 26
 # Each part of faithfulness can fail alone on this many variables.
 _LARGEST_MOTIF = 4
 # A draw whose faithfulness takes longer to settle is replaced, so that examples stay quick.
@@ -44,37 +41,27 @@ _LARGEST_SEED = 999
 _MOST_VARIABLES = 30
 
 
-class _SizeBounds(NamedTuple):
-    family: SearchFamily
-    least: int
-    most: int
-
-
-def _bounds(family: SearchFamily, min_nodes: Whole, max_nodes: Whole) -> _SizeBounds:
+def _skeletons(family: SearchFamily, min_nodes: Whole, max_nodes: Whole) -> _st.SearchStrategy[Structure]:
     require_choice(family, SearchFamily, "family")
     least = max(whole_number(min_nodes, "min_nodes", 1), FAMILIES[family].fewest_variables)
     most = whole_number(max_nodes, "max_nodes", least)
     limits.enforce(most, _MOST_VARIABLES, "variables for a strategy")
-    return _SizeBounds(family, least, most)
-
-
-def _legal(family: SearchFamily, parents: Iterable[int], marked: int, latent: int) -> Structure:
-    return Structure(family, *FAMILIES[family].legal(parents, marked, latent))
+    return _skeleton(family, least, most)
 
 
 @_st.composite
-def _skeletons(draw: _st.DrawFn, bounds: _SizeBounds) -> Structure:
+def _skeleton(draw: _st.DrawFn, family: SearchFamily, least: int, most: int) -> Structure:
     # Every slot draws all of its choices, used or not, so that changing one never shifts the others.
-    slots, rules = range(bounds.most), FAMILIES[bounds.family]
+    slots, rules = range(most), FAMILIES[family]
     kept = [slot for slot in slots if draw(_st.integers(0, 3))]
     marks = [draw(_st.integers(0, 3)) >= 4 - rules.marked_quarters for _ in slots]
     hidden = [rules.latents_beside is not None and draw(_st.integers(0, 3)) == 3 for _ in slots]
     joined = [[draw(_st.booleans()) for _ in range(slot)] for slot in slots]
     spare = [slot for slot in slots if slot not in kept]
-    kept = sorted(kept + spare[: max(0, bounds.least - len(kept))])
-    parents = (mask_of(p for p in range(v) if joined[slot][kept[p]]) for v, slot in enumerate(kept))
+    kept = sorted(kept + spare[: max(0, least - len(kept))])
+    parents = tuple(mask_of(p for p in range(v) if joined[slot][kept[p]]) for v, slot in enumerate(kept))
     marked, latent = (mask_of(v for v, slot in enumerate(kept) if has[slot]) for has in (marks, hidden))
-    return _legal(bounds.family, parents, marked, latent)
+    return Structure(family, parents, marked, latent).legal()
 
 
 def _is_faithful(model: Model) -> bool:
@@ -85,18 +72,16 @@ def _is_faithful(model: Model) -> bool:
     )
 
 
-@cache
-def _primes() -> list[sympy.Expr]:
-    return [sympy.Integer(prime) for prime in sympy.primerange(*_PRIME_RANGE)]
-
-
 @_st.composite
-def _weighted(draw: _st.DrawFn, bounds: _SizeBounds, small: bool) -> Model:
-    structure = draw(_skeletons(bounds))
+def _weighted(draw: _st.DrawFn, skeletons: _st.SearchStrategy[Structure], small: bool) -> Model:
+    structure = draw(skeletons)
     picks = [draw(_st.integers(0, 2 * _PRIME_STRIDE - 1)) for _ in structure.pairs]
     if small and _is_faithful(model := structure.model([_SMALL[pick % len(_SMALL)] for pick in picks])):
         return model
-    primes = [_primes()[_PRIME_STRIDE * edge + pick // 2] * (-1) ** pick for edge, pick in enumerate(picks)]
+    primes = [
+        sympy.Integer(sympy.sieve[_FIRST_PRIME + _PRIME_STRIDE * edge + pick // 2]) * (-1) ** pick
+        for edge, pick in enumerate(picks)
+    ]
     return structure.model(primes)
 
 
@@ -119,7 +104,7 @@ def structures(
     >>> len(find(strategies.structures("ur", max_nodes=3), lambda model: model.edges).symbols)
     1
     """
-    return _skeletons(_bounds(family, min_nodes, max_nodes)).map(Structure.model)
+    return _skeletons(family, min_nodes, max_nodes).map(Structure.model)
 
 
 def generic_models(
@@ -141,7 +126,7 @@ def generic_models(
     >>> list(find(strategies.generic_models(max_nodes=2), lambda model: model.edges).edges.values())
     [101]
     """
-    return _weighted(_bounds(family, min_nodes, max_nodes), False).filter(_is_faithful)
+    return _weighted(_skeletons(family, min_nodes, max_nodes), False).filter(_is_faithful)
 
 
 def faithful_models(
@@ -163,7 +148,7 @@ def faithful_models(
     >>> list(find(strategies.faithful_models(max_nodes=2), lambda model: model.edges).edges.values())
     [1]
     """
-    return _weighted(_bounds(family, min_nodes, max_nodes), True).filter(_is_faithful)
+    return _weighted(_skeletons(family, min_nodes, max_nodes), True).filter(_is_faithful)
 
 
 def _tuned(structure: Structure, violated: frozenset[Part], kept: frozenset[Part], seed: int) -> Model | None:
@@ -183,20 +168,21 @@ def _smallest_unfaithful(family: SearchFamily, violated: frozenset[Part], kept: 
 
 
 def _repairs(drawn: Structure, motif: Structure) -> Iterator[Structure]:
-    """`drawn`, and then `drawn` with `motif` in place of its last variables, with and without their edges."""
+    """`drawn`, and then `drawn` with `motif` in place of its last variables, and ever less of the rest."""
     yield drawn
     start = max(0, len(drawn.parents) - len(motif.parents))
     earlier = (1 << start) - 1
     marked = drawn.marked & earlier | motif.marked << start
     latent = drawn.latent & earlier | motif.latent << start
     into = [*drawn.parents[start:], *[0] * len(motif.parents)]
-    for keep in (earlier, 0):
-        last = (mask << start | into[vertex] & keep for vertex, mask in enumerate(motif.parents))
-        yield _legal(drawn.family, (*drawn.parents[:start], *last), marked, latent)
-    alone = (*[0] * start, *(mask << start for mask in motif.parents))
-    yield _legal(drawn.family, alone, marked, latent)
+    last = (mask << start | into[vertex] & earlier for vertex, mask in enumerate(motif.parents))
+    yield Structure(drawn.family, (*drawn.parents[:start], *last), marked, latent).legal()
+    alone = [mask << start for mask in motif.parents]
+    yield Structure(drawn.family, (*drawn.parents[:start], *alone), marked, latent).legal()
     # The other marks may have made the model mixed, where (b) is not defined.
-    yield _legal(drawn.family, alone, motif.marked << start, motif.latent << start)
+    yield Structure(
+        drawn.family, (*[0] * start, *alone), motif.marked << start, motif.latent << start
+    ).legal()
 
 
 def unfaithful_models(
@@ -228,7 +214,7 @@ def unfaithful_models(
     >>> tc.check(model).faithfulness_a.status
     'fails'
     """
-    bounds = _bounds(family, min_nodes, max_nodes)
+    skeletons = _skeletons(family, min_nodes, max_nodes)
     kept = parts_named(satisfying, "part to satisfy")
     violated = parts_named(violating, "part to violate") - kept
     if FAMILIES[family].needs_both and violated:
@@ -236,7 +222,7 @@ def unfaithful_models(
             raise TheoryCheckError("only faithfulness (a) is defined for a mixed model")
         violated &= {"a"}
     motif = _smallest_unfaithful(family, violated, kept)
-    if len(motif.parents) > bounds.most:
+    if len(motif.parents) > int(max_nodes):
         raise TheoryCheckError(f"such a model needs max_nodes of at least {len(motif.parents)}")
 
     def tune(drawn: Structure, part: Part, seed: int) -> Model:
@@ -244,6 +230,4 @@ def unfaithful_models(
         attempts = ((s, parts) for s in _repairs(drawn, motif) for parts in (frozenset([part]), violated))
         return next(filter(None, (_tuned(structure, parts, kept, seed) for structure, parts in attempts)))
 
-    return _st.builds(
-        tune, _skeletons(bounds), _st.sampled_from(sorted(violated)), _st.integers(0, _LARGEST_SEED)
-    )
+    return _st.builds(tune, skeletons, _st.sampled_from(sorted(violated)), _st.integers(0, _LARGEST_SEED))

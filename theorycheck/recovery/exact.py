@@ -21,6 +21,7 @@ from theorycheck.algebra.elimination import Swap, Vector
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.core import limits
 from theorycheck.core.assumptions import Assumption
+from theorycheck.core.blocks import count as counted
 from theorycheck.core.errors import LimitError, TheoryCheckError
 from theorycheck.core.verdict import Claim, Verdict
 from theorycheck.graphs.dag import bits, mask_of
@@ -36,7 +37,6 @@ from theorycheck.recovery.support import (
     first_centres,
     is_ancestral,
     triangular,
-    with_latents,
     working_matrix,
 )
 from theorycheck.recovery.tableau import CentreChoice, CentredModel, Option, Tableau, solve
@@ -155,7 +155,7 @@ class _Proof:
             else:
                 unproven |= self.tableau.apply(better)
 
-    def tie(self, dog_rows: frozenset[int]) -> CentredModel | None:
+    def tie(self, dog_rows: set[int]) -> CentredModel | None:
         """After `minimise`, a model as sparse that has a centre outside `dog_rows`."""
         for group, options in self.options.items():
             for option in options:
@@ -210,17 +210,13 @@ def best_of(
 def sparser_neighbour(solution: CentredModel) -> CentredModel | None:
     """A sparser model in which one leaf has taken the place of any one of its parents."""
     system, equations = solution.system, solution.equations
-    children: dict[int, list[int]] = {column: [] for column in solution.centres}
-    for row, equation in enumerate(equations):
-        for column in equation:
-            children[column].append(row)
     for leaf, column in solution.swaps():
         swap, old = Swap({column: equations[leaf]}), equations[solution.centres[column]]
         # The old centre, now a leaf, gets as many parents as the leaf had.
         change = len(swap.new_centre(column, old)) - len(old)
-        for child in children[column]:
-            if child != leaf:
-                change += len(swap.rewritten(equations[child])) - len(equations[child])
+        for row, equation in enumerate(equations):
+            if column in equation and row != leaf:
+                change += len(swap.rewritten(equation)) - len(equation)
         if change < 0 and (centres := triangular(system, (solution.centres | {column: leaf}).values())):
             neighbour = solve(system, centres)
             if neighbour.size < solution.size:
@@ -288,7 +284,7 @@ def _verdicts(found: SparsestFound, method: str, steps: int) -> tuple[Verdict, V
         return both, both, reason
     if not found.is_sparsest:
         return unfinished, unfinished, f"a sparser model may exist: {unfinished.reason}"
-    fewest = Verdict("holds", f"no model has fewer than {size:,} edge{'' if size == 1 else 's'}", "")
+    fewest = Verdict("holds", f"no model has fewer than {counted(size, 'edge')}", "")
     if found.tie is not None:
         reason = "a model outside the DOG class has the same matrix and as few edges"
         return fewest, Verdict("fails", reason, ""), reason
@@ -348,7 +344,7 @@ def exact_system(frame: Frame, field: Field, rows: list[Vector]) -> WorkingMatri
         first = next(iter(column.values()))
         return [str(entry / first) for entry in column.values()]
 
-    return with_latents(working_matrix(frame, rows, precedes), field.one)
+    return working_matrix(frame, rows, field.one, precedes)
 
 
 def recover_exact(frame: Frame, field: Field, rows: list[Vector], method: str, steps: int) -> Recovery:

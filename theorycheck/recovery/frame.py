@@ -1,12 +1,13 @@
 """What the rows and columns of a matrix stand for, and which shapes a family allows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count, islice
 
 from theorycheck.core.arguments import ModelFamily
 from theorycheck.core.errors import TheoryCheckError, listed
+from theorycheck.models.assembly import Edge
 from theorycheck.models.model import Model
 from theorycheck.models.names import name_text
 from theorycheck.models.orientation import SEM_ME, SEM_UR, Orientation
@@ -59,10 +60,6 @@ class Frame:
         seen = (row for row, kind in enumerate(kinds) if not self.orientation.can_give_way(kind))
         return frozenset([*seen, *self.latent_rows])
 
-    @property
-    def latent_count(self) -> int:
-        return max(self.width - len(self.names), 0) if self.orientation.swaps_noises else self.latents
-
     def rows_text(self, rows: Iterable[int]) -> str:
         return listed([name_text(self.names[row]) for row in sorted(rows)])
 
@@ -94,9 +91,28 @@ class Frame:
     def latent_names(self) -> list[str]:
         taken = set(self.names)
         free = (name for number in count(1) if (name := f"H{number}") not in taken)
-        return list(islice(free, self.latent_count))
+        latents = max(self.width - len(self.names), 0) if self.orientation.swaps_noises else self.latents
+        return list(islice(free, latents))
 
-    def model(self, weights: Mapping[tuple[str, str], object]) -> Model:
+    def naming(self, centres: Sequence[int], places: Iterable[Sequence[int]]) -> Callable[[int, int], Edge]:
+        """The model's edge for the coefficient at a row and column of the working matrix.
+
+        Latents are numbered by their children, which the non-zero `places` give in order. One that has no
+        child there has an empty name.
+        """
+        edge = self.orientation.edge
+        # In a SEM-UR the names belong to the columns, and pass to whichever rows are their centres.
+        names = dict(zip(centres if self.orientation.swaps_noises else count(), self.names, strict=False))
+        children: dict[int, list[int]] = {}
+        for row, column in places:
+            parent, child = (row, column) if self.orientation.swaps_noises else (centres[column], row)
+            if parent not in names:
+                children.setdefault(parent, []).append(child)
+        latents = sorted(children, key=lambda row: (children[row], row))
+        names.update(zip(latents, self.latent_names(), strict=False))
+        return lambda row, column: edge(names.get(centres[column], ""), names.get(row, ""))
+
+    def model(self, weights: Mapping[Edge, object]) -> Model:
         """The model with these edges. Only an exact column of zeros stands for a latent with no child."""
         parents = {parent for parent, _ in weights}
         variables = [*self.names, *(h for h in self.latent_names() if self.is_exact or h in parents)]
@@ -113,31 +129,3 @@ class Frame:
 def columns_text(columns: Iterable[int]) -> str:
     numbers = [str(column + 1) for column in sorted(columns)]
     return f"column{'s' if len(numbers) > 1 else ''} {listed(numbers)}"
-
-
-class Naming:
-    """Names for the working matrix, which is W^ME or the transpose of W^UR, once it has centres.
-
-    `parents[v]` holds the columns whose centres occur in the equation of row v.
-    """
-
-    def __init__(self, frame: Frame, centres: Iterable[int], parents: list[list[int]]) -> None:
-        self._orientation = frame.orientation
-        self.centres = list(centres)
-        self.of_row = dict(enumerate(frame.names))
-        if frame.orientation.swaps_noises:
-            # The names belong to the columns, and pass to whichever rows are their centres.
-            self.of_row = dict(zip(self.centres, frame.names, strict=True))
-            latents = [row for row in range(len(parents)) if row not in self.of_row]
-            latents.sort(key=lambda row: (not parents[row], sorted(parents[row])))
-        else:
-            children: dict[int, list[int]] = {row: [] for row in frame.latent_rows}
-            for row, columns in enumerate(parents if children else ()):
-                for column in columns:
-                    children.get(self.centres[column], []).append(row)
-            latents = sorted(children, key=lambda row: (not children[row], children[row]))
-        self.of_row.update(zip(latents, frame.latent_names(), strict=True))
-
-    def edge(self, row: int, column: int) -> tuple[str, str]:
-        """The model's edge for the coefficient in `row` of the centre of `column`."""
-        return self._orientation.edge(self.of_row[self.centres[column]], self.of_row[row])

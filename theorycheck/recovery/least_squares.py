@@ -9,11 +9,9 @@ The fit is by Gauss-Newton steps. An edge is judged by its Wald statistic, and a
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, cast
 
 import numpy as np
 
-from theorycheck.algebra.elimination import Swap, Vector
 from theorycheck.core.numerics import (
     LEAST_FLOAT,
     Flags,
@@ -24,10 +22,8 @@ from theorycheck.core.numerics import (
     without_parameter,
 )
 from theorycheck.graphs.components import closure
-from theorycheck.graphs.dag import Dag, bits, mask_of
-from theorycheck.graphs.groupings import last_parents
 from theorycheck.models.assembly import Edge
-from theorycheck.recovery.frame import Frame, Naming
+from theorycheck.recovery.frame import Frame
 
 # The Gauss-Newton steps of one fit, and the shares of each step that are tried in turn.
 _STEPS, _STEP_LENGTHS = 30, (1, 0.3, 0.1, 0.01)
@@ -51,6 +47,10 @@ class FitTarget:
     weights: Floats
     is_mixed: bool = False
     latents: int = 0
+
+    @staticmethod
+    def of(frame: Frame, values: Floats, weights: Floats, is_mixed: bool = False) -> "FitTarget":
+        return FitTarget(values, np.isin(range(len(values)), list(frame.pinned)), weights, is_mixed)
 
     @cached_property
     def seen(self) -> "FitTarget":
@@ -229,12 +229,15 @@ class MatrixFit:
         if add is not None:
             edges[add] = True
         if delete is not None:
-            edges[self.positions[0][delete], self.positions[1][delete]] = False
+            edges.flat[np.flatnonzero(self.edges)[delete]] = False
             values = without_parameter(values, self.covariance, delete)[0]
         return self.with_parameters(values, edges)
 
-    def additions(self, most: int) -> "Additions":
-        """Score tests for the absent edges that keep the graph acyclic, or the `most` promising of them."""
+    def additions(self, most: int) -> tuple[list[tuple[int, int]], Floats, Floats]:
+        """Score tests for the absent edges that keep the graph acyclic, or the `most` promising of them.
+
+        Gives each as (row, column), the fall in `squares` from each, and the deletion costs after each.
+        """
         allowed = ~self.edges
         allowed[len(allowed) - self.target.latents :] = False
         allowed[self.centres] &= ~self.support[self.centres].T
@@ -255,95 +258,72 @@ class MatrixFit:
         curvatures[curvatures <= _IMITATED * norms] = np.inf
         values = self.parameters[: self.size, None] - shifts[: self.size] * (slopes / curvatures)
         variances = np.diag(self.covariance)[: self.size, None] + shifts[: self.size] ** 2 / curvatures
-        return Additions(
-            list(zip(rows.tolist(), columns.tolist(), strict=True)),
-            slopes**2 / curvatures,
-            values**2 / variances,
-        )
+        return list(zip(rows, columns, strict=True)), slopes**2 / curvatures, values**2 / variances
 
     @cached_property
-    def graph(self) -> tuple[list[int], list[int], Dag]:
-        """The columns in causal order, the u-leaves, and the graph on the first and then the second."""
-        # A centre has more ancestors than any of its parents, so this is a causal order.
-        order = np.argsort(self.support[self.centres].sum(axis=1)).tolist()
-        leaves = sorted(set(range(len(self.edges))) - set(self.centres.tolist()))
-        lines = self.edges[[*self.centres[order], *leaves]][:, order]
-        return order, leaves, Dag([mask_of(line.nonzero()[0].tolist()) for line in lines])
+    def is_latent(self) -> Flags:
+        """Whether each column is that of a mixed model's latent."""
+        return self.centres >= len(self.target.seen.values)
 
     @cached_property
-    def swaps(self) -> list[tuple[int, int]]:
+    def leaves(self) -> Indices:
+        return np.setdiff1d(range(len(self.edges)), self.centres)
+
+    @cached_property
+    def last_parents(self) -> Flags:
+        """The parents whose place a row can take without closing a cycle: none leads to another."""
+        indirect = self.edges @ (self.support[self.centres] & ~np.eye(len(self.centres), dtype=bool))
+        return np.asarray((self.coefficients != 0) & ~indirect)
+
+    @cached_property
+    def swaps(self) -> list[list[int]]:
         """Each (u-leaf, column) such that the u-leaf could become the column's centre."""
-        order, leaves, dag = self.graph
-        return [
-            (leaf, column)
-            for vertex, leaf in enumerate(leaves, len(order))
-            for column in sorted(order[parent] for parent in bits(last_parents(dag, vertex)))
-            if not self.target.pinned[self.centres[column]] and self.coefficients[leaf, column]
-        ]
-
-    def _equation(self, row: int) -> Vector:
-        weights = enumerate(self.coefficients[row].tolist())
-        return {column: weight for column, weight in weights if weight}
+        possible = self.last_parents & ~self.target.pinned[self.centres]
+        possible[self.centres] = False
+        return list(np.argwhere(possible).tolist())
 
     def swapped(self, leaf: int, column: int) -> "MatrixFit":
-        """The same fitted matrix with `leaf` as the centre of `column`, in general with more edges."""
-        old, children = int(self.centres[column]), np.flatnonzero(self.edges[:, column]).tolist()
-        swap = Swap({column: self._equation(leaf)})
-        equations = {child: swap.rewritten(self._equation(child)) for child in children}
-        equations |= {old: swap.old_centre(column), leaf: swap.new_centre(column, self._equation(old))}
-        coefficients = self.coefficients.copy()
-        for row, equation in equations.items():
-            coefficients[row] = 0
-            coefficients[row, list(equation)] = cast(list[float], list(equation.values()))
+        """The same fitted matrix with `leaf` as the centre of `column`, in general with more edges.
+
+        This is the swap in Proposition 2 of Yang et al. (2022): the leaf's equation is solved for the old
+        centre, and put into those of its other children.
+        """
+        old, link = self.centres[column], self.coefficients[leaf, column]
+        solved = -self.coefficients[leaf] / link
+        solved[column] = 1 / link
+        others = self.coefficients.copy()
+        others[:, column] = 0
+        coefficients = others + np.outer(self.coefficients[:, column], solved)
+        coefficients[old], coefficients[leaf] = solved, others[leaf] + link * others[old]
         # An edge stays even where its weight has cancelled: pruning decides.
-        edges = self.edges.copy()
-        edges[children] |= self.edges[leaf]
+        edges = self.edges | np.outer(self.edges[:, column], self.edges[leaf])
         edges[old], edges[leaf] = self.edges[leaf], self.edges[old] | self.edges[leaf]
         edges[leaf, column] = False
         centres, pivots = self.centres.copy(), self.pivots.copy()
         centres[column] = leaf
-        pivots[column] *= self.coefficients[leaf, column]
+        pivots[column] *= link
         return MatrixFit(self.target, centres, edges, coefficients, pivots)
 
 
-class Additions(NamedTuple):
-    """Absent `edges` as (row, column); the fall in `squares` from each; the deletion costs after each."""
-
-    edges: list[tuple[int, int]]
-    gains: Floats
-    deletion_costs: Floats
-
-
-def naming_of(frame: Frame, fit: MatrixFit) -> Naming:
-    return Naming(frame, fit.centres.tolist(), [np.flatnonzero(row).tolist() for row in fit.edges])
-
-
-def weights_of(frame: Frame, fit: MatrixFit) -> tuple[Floats, Floats]:
-    """The weights of the edges, and their derivatives by the fit's parameters.
+def weights_of(frame: Frame, fit: MatrixFit) -> tuple[dict[Edge, float], Floats]:
+    """The weights of the edges, and up to sign their derivatives by the fit's parameters.
 
     The transpose does not carry scale, so this is where the families differ. In a SEM-UR each own noise has
     the weight 1. Otherwise the coefficients are the weights. A latent keeps its column's scale in both, with
     the sign that makes its first weight positive.
     """
-    values, slopes = fit.parameters[: fit.size].copy(), np.eye(fit.size, len(fit.parameters))
-    is_transposed = frame.orientation.swaps_noises
-    column_of = {row: column for column, row in enumerate(fit.centres.tolist())} if is_transposed else {}
-    signs: dict[int, float] = {}
-    for index, (row, column) in enumerate(np.argwhere(fit.edges).tolist()):
-        if not is_transposed and fit.centres[column] < len(frame.names):
-            continue
-        coefficient, pivot, own = values[index], fit.pivots[column], column_of.get(row)
-        if own is None:
-            unit = signs.setdefault(row if is_transposed else column, math.copysign(1, coefficient * pivot))
-        else:
-            unit = fit.pivots[own]
-        values[index] = coefficient * pivot / unit
-        slopes[index, [index, fit.size + column]] = pivot / unit, coefficient / unit
-        if own is not None:
-            slopes[index, fit.size + own] = -values[index] / unit
-    return values, slopes
-
-
-def edges_of(frame: Frame, fit: MatrixFit) -> list[Edge]:
-    naming = naming_of(frame, fit)
-    return [naming.edge(*place) for place in np.argwhere(fit.edges).tolist()]
+    rows, columns = fit.positions
+    # Each weight is its coefficient times these powers of the pivots.
+    powers = np.eye(len(fit.pivots))[columns]
+    if frame.orientation.swaps_noises:
+        powers -= rows[:, None] == fit.centres
+    else:
+        powers *= fit.is_latent
+    pivots = np.where(powers, fit.pivots, 1)
+    factors = (pivots**powers).prod(axis=1)
+    values = fit.coefficients[rows, columns] * factors
+    edges = map(frame.naming(fit.centres.tolist(), np.argwhere(fit.edges).tolist()), rows, columns)
+    weights, signs = {}, dict.fromkeys(frame.names, 1.0)
+    for edge, value in zip(edges, values.tolist(), strict=True):
+        weights[edge] = value * signs.setdefault(edge[0], math.copysign(1, value))
+    return weights, np.hstack([np.diag(factors), values[:, None] * powers / pivots])

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
-from scipy.sparse import coo_array
+from scipy.sparse import block_array, coo_array
 from scipy.sparse.csgraph import connected_components
 
 from theorycheck.algebra.elimination import Vector
@@ -24,7 +24,7 @@ from theorycheck.recovery.least_squares import FitTarget
 from theorycheck.recovery.noisy import recover_noisy, without_round_off
 from theorycheck.recovery.result import Recovery
 from theorycheck.recovery.selection import MOST_ROWS, shows_noise
-from theorycheck.recovery.support import first_centres, is_ancestral, with_latents, working_matrix
+from theorycheck.recovery.support import first_centres, is_ancestral, working_matrix
 from theorycheck.recovery.tableau import CentredModel
 
 # An entry above this share of its row and column is sound. One below the second, once balanced, is not.
@@ -53,6 +53,7 @@ _SLIGHT_RESIDUAL = 0.2
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 
+@dataclass(slots=True, eq=False)
 class Rounded:
     """A float, and the first-order effect on it of a relative error `tolerance` in every input.
 
@@ -61,12 +62,9 @@ class Rounded:
     so it does not depend on units or on the scale of a column.
     """
 
-    __slots__ = ("error", "tolerance", "value")
-
-    def __init__(self, value: float, error: complex, tolerance: float) -> None:
-        self.value = value
-        self.error = error
-        self.tolerance = tolerance
+    value: float
+    error: complex
+    tolerance: float
 
     @property
     def share(self) -> float:
@@ -113,9 +111,8 @@ def _balance(values: Floats, used: Flags) -> Floats:
 
 def _linked(used: Flags) -> Flags:
     """The entries whose row and column the `used` entries connect, and so put on one scale."""
-    rows, columns = np.nonzero(used)
-    links = coo_array((np.ones(len(rows)), (rows, columns + len(used))), shape=(sum(used.shape),) * 2)
-    part = connected_components(links, directed=False)[1]
+    links = coo_array(used)
+    part = connected_components(block_array([[None, links], [links.T, None]]))[1]
     return np.asarray(part[: len(used), None] == part[len(used) :])
 
 
@@ -186,14 +183,15 @@ class _NoiselessReading:
 
     def looks_noisy(self) -> bool:
         """Whether fewer edges and some noise explain the matrix far better, in units that it sets itself."""
-        system, values = self.solution.system, self.working_values()
+        values = self.working_values()
         if len(values) > MOST_ROWS:
             return False
-        pinned = np.isin(np.arange(len(values)), list(system.pinned))
         depths: list[int] = []
         for parents in self.solution.dag.parents:
             depths.append(1 + max((depths[parent] for parent in bits(parents)), default=0))
-        target = FitTarget(_balance(values, values != 0), pinned, np.ones(values.shape))
+        target = FitTarget.of(
+            self.solution.system.frame, _balance(values, values != 0), np.ones(values.shape)
+        )
         return shows_noise(target, self.solution.size, max(depths))
 
 
@@ -201,7 +199,7 @@ def _read(frame: Frame, values: Floats, tolerance: float) -> _NoiselessReading:
     rows: list[Vector] = [
         {int(j): Rounded(float(row[j]), 0, tolerance) for j in np.flatnonzero(row)} for row in values
     ]
-    system = with_latents(working_matrix(frame, rows, _precedes), Rounded(1, 0, tolerance))
+    system = working_matrix(frame, rows, Rounded(1, 0, tolerance), _precedes)
     entries = (cast(Rounded, row[column]) for row in system.rows for column in sorted(row))
     for number, entry in enumerate(entries):
         entry.error = entry.value * cmath.rect(tolerance, number**2 * _GOLDEN_ANGLE)

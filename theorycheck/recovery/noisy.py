@@ -6,6 +6,7 @@ The method is ours. Yang et al. (2022) set small entries to 0 instead, as `thres
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,15 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import chdtr, chdtrc, chdtri
 
 from theorycheck.core import limits
+from theorycheck.core.blocks import count as counted
 from theorycheck.core.errors import TheoryCheckError
 from theorycheck.core.numerics import Floats, Indices
 from theorycheck.core.verdict import Verdict
 from theorycheck.models.assembly import Edge
 from theorycheck.recovery.frame import READ_AS_W_ME, Frame, columns_text
-from theorycheck.recovery.least_squares import FitTarget, MatrixFit, edges_of, naming_of, weights_of
+from theorycheck.recovery.least_squares import FitTarget, MatrixFit, weights_of
 from theorycheck.recovery.result import CloseCall, Recovery
-from theorycheck.recovery.selection import MOST_ROWS, MatrixSearch, select_structure
+from theorycheck.recovery.selection import MOST_ROWS, MatrixSearch, Selected, select_structure
 from theorycheck.recovery.starts import with_fewest_latents
 
 # A column is no error column if a second entry is this share of its largest.
@@ -63,12 +65,16 @@ _BEST_FOUND = "with noise, the structure is the best that a penalised fit found"
 
 @dataclass(frozen=True, eq=False)
 class NoisyMatrix:
-    """The input with its columns in a standard order and sign, so that neither can sway the answer."""
+    """The input with its columns in a standard order and sign, so that neither can sway the answer.
+
+    `errors` are the measured variables' error columns, or none if the matrix is taken as W^ME.
+    """
 
     frame: Frame
     values: Floats
     weights: Floats
     sources: Indices
+    errors: Indices
 
     @staticmethod
     def of(frame: Frame, values: Floats, weights: float | Floats = 1) -> "NoisyMatrix":
@@ -80,59 +86,56 @@ class NoisyMatrix:
         signs = np.where(values[np.abs(values).argmax(axis=0), np.arange(frame.width)] < 0, -1, 1)
         signed, each = values * signs + 0.0, weights * np.ones(values.shape)
         order = np.lexsort(np.vstack([each, signed]))
-        return NoisyMatrix(frame, signed[:, order], each[:, order], order)
+        return NoisyMatrix(frame, signed[:, order], each[:, order], order, errors=order[:0])
 
     @property
     def power(self) -> Floats:
         return self.values**2 * self.weights
 
-    def error_columns(self) -> Indices:
-        """For each measured variable, the column that has least outside its row."""
-        power, rows = self.power, self.frame.measured_rows
-        outside = np.array([np.delete(power, row, axis=0).sum(axis=0) for row in rows]).reshape(
-            -1, power.shape[1]
+    def with_errors(self) -> "NoisyMatrix":
+        """Each measured variable takes as its error the column that has least outside its row."""
+        outside = (1 - np.eye(len(self.values))[self.frame.measured_rows]) @ self.power
+        return replace(self, errors=linear_sum_assignment(outside)[1])
+
+    def has_false_errors(self, share: float = 0) -> bool:
+        """Whether the error columns all have a second entry of this share of their largest."""
+        second, largest = np.abs(self.stray).max(axis=0), np.abs(self.values[:, self.errors]).max(axis=0)
+        return bool((second > max(share, _SECOND_ENTRY) * largest).all())
+
+    @cached_property
+    def target(self) -> FitTarget:
+        values, weights = (
+            self.frame.orientation.matrix(np.delete(matrix, self.errors, axis=1))
+            for matrix in (self.values, self.weights)
         )
-        return np.asarray(linear_sum_assignment(outside)[1], dtype=np.intp)
+        return FitTarget.of(self.frame, values, weights, self.frame.is_mixed)
 
-    def has_no_errors(self, share: float = 0) -> bool:
-        """Whether even the best error columns all have a second entry of this share of their largest."""
-        errors = self.error_columns()
-        sizes = np.abs(self.values[:, errors])
-        second = (sizes * self.stray(errors)).max(axis=0, initial=0)
-        return bool((second > max(share, _SECOND_ENTRY) * sizes.max(axis=0)).all())
+    @cached_property
+    def error_rows(self) -> list[int]:
+        return self.frame.measured_rows[: len(self.errors)]
 
-    def target(self, errors: Indices) -> FitTarget:
-        def working(matrix: Floats) -> Floats:
-            return np.asarray(self.frame.orientation.matrix(np.delete(matrix, errors, axis=1)))
+    @cached_property
+    def stray(self) -> Floats:
+        """The entries of the error columns that should be zero."""
+        return self.values[:, self.errors] * (1 - np.eye(len(self.values))[:, self.error_rows])
 
-        values = working(self.values)
-        pinned = np.isin(np.arange(len(values)), list(self.frame.pinned))
-        return FitTarget(values, pinned, working(self.weights), self.frame.is_mixed)
+    @cached_property
+    def stray_power(self) -> Floats:
+        return self.stray**2 * self.weights[:, self.errors]
 
-    def stray(self, errors: Indices) -> Floats:
-        """Marks the entries of the error columns that should be zero."""
-        marks = np.ones((len(self.values), len(errors)))
-        marks[self.frame.measured_rows[: len(errors)], np.arange(len(errors))] = 0
-        return marks
+    def relative_residual(self, residuals: Floats | float) -> float:
+        """The norm of the stray entries and the `residuals` of the other columns, over the matrix's."""
+        misfit = math.hypot(np.linalg.norm(residuals), np.linalg.norm(self.stray))
+        return misfit / float(np.linalg.norm(self.values))
 
-    def stray_power(self, errors: Indices) -> Floats:
-        return self.power[:, errors] * self.stray(errors)
-
-    def relative_residual(self, errors: Indices, fit: MatrixFit | None) -> float:
-        """The norm of all that the error columns and the `fit` of the others leave, over the matrix's."""
-        stray = np.linalg.norm(self.values[:, errors] * self.stray(errors))
-        misfit = 0 if fit is None else np.linalg.norm(fit.residuals)
-        return math.hypot(misfit, stray) / float(np.linalg.norm(self.values))
-
-    def notices(self, errors: Indices, fit: MatrixFit) -> list[str]:
+    def notices(self, fit: MatrixFit) -> list[str]:
         """What the model leaves out of the matrix, or has only on weak grounds."""
-        frame, sources = self.frame, np.delete(self.sources, errors)
-        notices = [READ_AS_W_ME] if frame.measured and not len(errors) else []
+        frame, sources = self.frame, np.delete(self.sources, self.errors)
+        notices = [READ_AS_W_ME] if frame.measured and not self.error_rows else []
         if frame.orientation.swaps_noises:
-            latents = np.setdiff1d(np.arange(len(fit.edges)), fit.centres)
-            children = fit.edges.sum(axis=1)
+            latents, children = fit.leaves, fit.edges.sum(axis=1)
         else:
-            latents, children = np.flatnonzero(fit.centres >= len(frame.names)), fit.edges.sum(axis=0)
+            latents, children = np.flatnonzero(fit.is_latent), fit.edges.sum(axis=0)
         if frame.is_mixed:
             notices += frame.merged_errors(
                 [row for row in fit.centres[children == 0] if not fit.target.pinned[row]]
@@ -157,40 +160,40 @@ def undecided_recovery(
 
 def _close_calls(frame: Frame, fit: MatrixFit, search: MatrixSearch) -> tuple[CloseCall, ...]:
     """The edges in which a structure that scores nearly as well differs."""
-    naming, score = naming_of(frame, fit), search.criterion(fit)
+    edge_at, score = frame.naming(fit.centres.tolist(), np.argwhere(fit.edges).tolist()), search.score(fit)
     rivals = list(search.edits(fit, 2 * _CLOSE, _MOST_NEIGHBOURS + fit.size))
     rivals += [search.swap(fit, *swap) for swap in fit.swaps]
     margins: dict[tuple[Edge, bool], float] = {}
     for rival in rivals:
-        if (margin := max(search.criterion(rival) - score, 0)) >= _CLOSE:
+        if (margin := max(search.score(rival) - score, 0)) >= _CLOSE:
             continue
         # Undo a swap's exchange of names, which by itself stays in the DOG class.
         edges = rival.edges.copy()
         for old, new in zip(fit.centres, rival.centres, strict=True):
             edges[[old, new]] = edges[[new, old]]
         for row, column in np.argwhere(edges != fit.edges).tolist():
-            key = naming.edge(row, column), bool(fit.edges[row, column])
+            key = edge_at(row, column), bool(fit.edges[row, column])
             margins[key] = min(margin, margins.get(key, margin))
-    childless = set(frame.latent_names()) - {parent for parent, _ in edges_of(frame, fit)}
     calls = (
         CloseCall(*edge, included, round(margin, 2))
         for (edge, included), margin in margins.items()
-        if edge[0] not in childless
+        # A latent with no child is not in the model.
+        if edge[0]
     )
     return tuple(sorted(calls, key=lambda call: (call.margin, call.parent, call.child)))
 
 
-def _refuse_missing_errors(data: NoisyMatrix, errors: Indices, variance: float, freedom: int) -> None:
+def _refuse_missing_errors(data: NoisyMatrix, variance: float, freedom: int) -> None:
     """Refuse an error column that is far from one entry, when the rest of the matrix has little noise."""
-    stray = data.stray_power(errors)
-    for place, row in enumerate(data.frame.measured_rows[: len(errors)]):
+    stray = data.stray_power
+    for place, (row, column) in enumerate(zip(data.error_rows, data.errors, strict=True)):
         others = np.delete(stray, place, axis=1)
         others = others[others > 0]
         usual = max(variance if freedom else 0, float(np.median(others)) if len(others) else 0)
-        largest, own = stray[:, place].max(), data.power[row, errors[place]]
+        largest, own = stray[:, place].max(), data.power[row, column]
         share = _STRAY_SHARE if freedom > _LITTLE_FREEDOM else _DOUBTFUL_STRAY_SHARE
         if not own or (largest > _FAR_FROM_NOISE * usual and largest > own * share):
-            nearest = columns_text([int(data.sources[errors[place]])])
+            nearest = columns_text([data.sources[column]])
             raise data.frame.missing_error_column([row], f"; the nearest, {nearest}, is not, even with noise")
 
 
@@ -213,14 +216,14 @@ def _misfit(
     """Why a fit that leaves `squares` cannot be trusted, if it cannot. `level` is the stated noise."""
     target, freedom = fit.target, max(freedom, 1)
     pivots = np.abs(fit.pivots) * np.sqrt(target.weights[fit.centres, np.arange(len(fit.centres))])
-    is_seen = fit.centres < len(target.seen.values)
-    pivots, centres = pivots[is_seen], np.ix_(fit.centres[is_seen], is_seen.nonzero()[0])
+    is_seen = ~fit.is_latent
+    pivots, centres = pivots[is_seen], target.values[fit.centres[is_seen]][:, is_seen]
     highest = seen = math.sqrt(squares / freedom)
     if level is not None:
         if seen > _EXCESS * level and chdtrc(freedom, squares / level**2) < _EXCESS_CHANCE:
             return f"its errors are {seen / level:.3g} times the stated noise"
         highest = seen = level
-    elif connected_components(target.values[centres] != 0, connection="strong")[0] < len(pivots):
+    elif connected_components(centres != 0, connection="strong")[0] < len(pivots):
         # Exact zeros do not give the causal order.
         # The search chose the entries that pass for noise, so a few of them may be small by luck.
         luck = min(_MOST_LUCK, max(_LUCK / math.comb(*target.values.shape), _LEAST_LUCK))
@@ -240,45 +243,35 @@ def without_round_off(value: float) -> float:
     return float(f"{value:.{_SOUND_DIGITS}g}")
 
 
-def _structure(
-    data: NoisyMatrix, level: float | None
-) -> tuple[Indices, MatrixFit | None, MatrixSearch | None]:
-    """The error columns and the fit of the others, if there are any."""
-    frame = data.frame
-    errors = np.zeros(0, dtype=np.intp)
+def _structure(bare: NoisyMatrix, level: float | None) -> tuple[NoisyMatrix, Selected | None]:
+    """The matrix with its error columns, if it has any, and the fit of the others, if there are any."""
+    frame, data = bare.frame, bare.with_errors()
     if frame.is_mixed:
-        if frame.lacks_errors or frame.width < len(frame.names) or data.has_no_errors():
-            return errors, *select_structure(data.target(errors), level)
+        if frame.lacks_errors or frame.width < len(frame.names) or data.has_false_errors():
+            return bare, select_structure(bare.target, level)
     elif not frame.measured or frame.width <= len(frame.names):
-        fit, search = select_structure(data.target(errors), level)
+        fit, search = select_structure(bare.target, level)
         # A square matrix is W^ME if its measured variables have children, and the overall one if not.
         parents = set(fit.centres[fit.edges.any(axis=0)].tolist())
         if frame.width < len(frame.names) or parents.issuperset(frame.measured_rows):
-            return errors, fit, search
-    errors = data.error_columns()
-    if len(errors) == frame.width:
-        return errors, None, None
-    fit, search = select_structure(data.target(errors), level)
-    stray = data.stray_power(errors)
-    count = np.count_nonzero(stray)
+            return bare, (fit, search)
+    if len(data.errors) == frame.width:
+        return data, None
+    fit, search = select_structure(data.target, level)
+    squares, count = data.stray_power.sum(), np.count_nonzero(data.stray)
     # The error columns show pure noise. If it is far lower than the fit's, edges have passed for noise.
-    if (
-        level is None
-        and count >= 2
-        and stray.sum() / chdtri(count, _SURELY_BELOW) < search.criterion.variance(fit)
-    ):
-        fit, search = select_structure(data.target(errors), math.sqrt(stray.sum() / chdtri(count, _PUT_AT)))
-    return errors, fit, search
+    if level is None and count >= 2 and squares / chdtri(count, _SURELY_BELOW) < search.variance(fit):
+        return data, select_structure(data.target, math.sqrt(squares / chdtri(count, _PUT_AT)))
+    return data, (fit, search)
 
 
 def recover_noisy(frame: Frame, values: Floats, noise: float | Floats | None) -> Recovery:
     """`noise` is the entries' common standard error, one for each entry, or None to estimate it."""
     weights, level = (1 / noise**2, 1.0) if isinstance(noise, np.ndarray) else (1, noise)
-    data = NoisyMatrix.of(frame, values, weights)
-    errors, fit, search = _structure(data, level)
-    if fit is None or search is None:
-        _refuse_missing_errors(data, errors, (level or 0) ** 2, 0 if level is None else values.size)
-        residual = data.relative_residual(errors, None)
+    data, selected = _structure(NoisyMatrix.of(frame, values, weights), level)
+    if selected is None:
+        _refuse_missing_errors(data, (level or 0) ** 2, 0 if level is None else values.size)
+        residual = data.relative_residual(0)
         fits = residual < _FITS_WITHOUT_EDGES
         warnings = (
             [] if fits else [f"the matrix fits no {frame.title} well (relative residual {residual:.2g})"]
@@ -286,22 +279,20 @@ def recover_noisy(frame: Frame, values: Floats, noise: float | Floats | None) ->
         return undecided_recovery(
             frame, {}, "noisy", _BEST_FOUND, fits=fits, residual=residual, warnings=warnings
         )
-    criterion = search.criterion
-    fit = with_fewest_latents(fit).refined(_POLISHED * criterion.variance(fit))
+    fit, search = selected
+    fit = with_fewest_latents(fit).refined(_POLISHED * search.variance(fit))
     frame = replace(frame, latents=fit.target.latents)
-    squares, freedom = fit.squares, criterion.freedom(fit)
+    squares, freedom = fit.squares, search.freedom(fit)
     if _misfit(fit, squares, freedom, level, np.zeros(0)) is None:
-        _refuse_missing_errors(data, errors, criterion.variance(fit), values.size if level else freedom)
-    squares += float(data.stray_power(errors).sum())
-    freedom += int(np.count_nonzero(data.values[:, errors] * data.stray(errors)))
+        _refuse_missing_errors(data, search.variance(fit), values.size if level else freedom)
+    squares += float(data.stray_power.sum())
+    freedom += int(np.count_nonzero(data.stray))
     variance = level**2 if level else squares / max(freedom, 1)
-    residual = data.relative_residual(errors, fit)
-    warnings = data.notices(errors, fit)
-    error_sizes = np.sqrt(data.power[frame.measured_rows[: len(errors)], errors])
-    problem = _misfit(fit, squares, freedom, level, error_sizes)
+    residual, warnings = data.relative_residual(fit.residuals), data.notices(fit)
+    problem = _misfit(fit, squares, freedom, level, np.sqrt(data.power[data.error_rows, data.errors]))
     if problem is None and level is None and _chance_of_fit(data, fit, squares, freedom) > _MERE_CHANCE:
         problem = (
-            f"with {freedom} degree{'' if freedom == 1 else 's'} of freedom left a random matrix can fit as "
+            f"with {counted(freedom, 'degree')} of freedom left a random matrix can fit as "
             "well, so the fit is no evidence unless the level is given as noise"
         )
     if problem is not None:
@@ -315,19 +306,19 @@ def recover_noisy(frame: Frame, values: Floats, noise: float | Floats | None) ->
             f"the noise level and the relative residual of {residual:.2g} rest on only {freedom} of the "
             "entries: give the level as noise if it is known"
         )
-    edges, (estimates, slopes) = edges_of(frame, fit), weights_of(frame, fit)
+    estimates, slopes = weights_of(frame, fit)
     spreads = np.sqrt(np.maximum(((slopes @ fit.covariance) * slopes).sum(axis=1), 0) * variance)
-    if not np.isfinite([*estimates, *spreads, residual]).all():
+    if not np.isfinite([*estimates.values(), *spreads, residual]).all():
         raise FloatingPointError
     return undecided_recovery(
         frame,
-        dict(zip(edges, map(without_round_off, estimates), strict=True)),
+        {edge: without_round_off(weight) for edge, weight in estimates.items()},
         "noisy",
         _BEST_FOUND,
         fits=problem is None,
         noise=None if isinstance(noise, np.ndarray) else math.sqrt(variance),
         residual=residual,
-        standard_errors=dict(zip(edges, spreads.tolist(), strict=True)),
+        standard_errors=dict(zip(estimates, spreads.tolist(), strict=True)),
         close_calls=_close_calls(frame, fit, search),
         warnings=warnings,
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from theorycheck.core.numerics import climb
 from theorycheck.recovery.least_squares import FitTarget, MatrixFit
-from theorycheck.recovery.starts import layout, mass_against_order, moved, moves, regress_rows
+from theorycheck.recovery.starts import layout, moved, moves, regress_rows
 
 MOST_ROWS = 200
 # Twice the log odds against an edge, which grow once there are more possible parents than `_FEW_PARENTS`.
@@ -81,7 +81,7 @@ class PenalisedScore:
         """What an edge must explain, in variances: its prior odds and the precision of its weight."""
         return self._odds + max(math.log(self.target.scale**2 / variance), 0)
 
-    def __call__(self, fit: MatrixFit) -> float:
+    def score(self, fit: MatrixFit) -> float:
         variance, scale = self.variance(fit), self.target.scale
         if self.known:
             misfit = fit.squares / variance + fit.size * self.penalty(variance)
@@ -101,7 +101,7 @@ class PenalisedScore:
         not end. So the least gain grows with the misfit per entry.
         """
         excess = fit.squares / self.variance(fit) / self.target.values.size
-        return self(fit) - _LEAST_GAIN * max(excess, 1)
+        return self.score(fit) - _LEAST_GAIN * max(excess, 1)
 
     def exact_score(self, size: int) -> float:
         """The score of a structure with `size` edges whose support and entries are exactly the matrix's."""
@@ -123,17 +123,14 @@ def _refit(fit: MatrixFit, variance: float) -> MatrixFit:
     return fit.refined(_CONVERGED * variance)
 
 
-class MatrixSearch:
+class MatrixSearch(PenalisedScore):
     """Local search by adding, deleting and replacing edges, and by swapping one or two centres.
 
     In a mixed model a row can also take a latent as its own noise, or give its own up as a latent.
     """
 
-    def __init__(self, criterion: PenalisedScore) -> None:
-        self.criterion = criterion
-
     def prune(self, fit: MatrixFit, variance: float) -> MatrixFit:
-        price = self.criterion.penalty(variance) * variance
+        price = self.penalty(variance) * variance
 
         def smaller(fit: MatrixFit) -> MatrixFit | None:
             if (pruned := fit.pruned(price)) is fit:
@@ -147,15 +144,12 @@ class MatrixSearch:
 
     def edits(self, fit: MatrixFit, margin: float, most: int) -> Iterator[MatrixFit]:
         """The refitted neighbours that one edge added, deleted or replaced gives, most promising first."""
-        variance = self.criterion.variance(fit)
-        price = self.criterion.penalty(variance) * variance
-        absent = fit.additions(_TESTED_ADDITIONS)
+        variance = self.variance(fit)
+        price = self.penalty(variance) * variance
+        absent, gains, replaced = fit.additions(_TESTED_ADDITIONS)
         # The last row stands for no deletion and the last column for no addition.
-        changes = np.full((fit.size + 1, len(absent.gains) + 1), np.inf)
-        changes[:-1, -1] = fit.deletion_costs - price
-        changes[-1, :-1] = price - absent.gains
-        changes[:-1, :-1] = absent.deletion_costs - absent.gains
-        additions = [*absent.edges, None]
+        changes = np.block([[replaced - gains, fit.deletion_costs[:, None] - price], [price - gains, np.inf]])
+        additions = [*absent, None]
         promising = np.flatnonzero(changes < margin * variance)
         for move in promising[np.argsort(changes.flat[promising], kind="stable")[:most]]:
             delete, add = divmod(int(move), changes.shape[1])
@@ -165,32 +159,32 @@ class MatrixSearch:
         """The best fit that edits of single edges lead to."""
 
         def better(fit: MatrixFit) -> MatrixFit | None:
-            bar = self.criterion.bar(fit)
+            bar = self.bar(fit)
             edited = self.edits(fit, margin, _TRIED_MOVES)
-            return next((new for new in edited if self.criterion(new) < bar), None)
+            return next((new for new in edited if self.score(new) < bar), None)
 
         return climb(fit, better)
 
     def _tidied(self, changed: MatrixFit, fit: MatrixFit) -> MatrixFit:
         """A fit that was `changed` from `fit`, without the edges that the change left it no use for."""
-        return self.settle(self.prune(changed, self.criterion.variance(fit)), 0)
+        return self.settle(self.prune(changed, self.variance(fit)), 0)
 
     def swap(self, fit: MatrixFit, leaf: int, column: int) -> MatrixFit:
         return self._tidied(fit.swapped(leaf, column), fit)
 
     def _better_centres(self, fit: MatrixFit, leaf: int, column: int) -> MatrixFit | None:
-        bar = self.criterion.bar(fit)
+        bar = self.bar(fit)
         first = self.swap(fit, leaf, column)
-        if (value := self.criterion(first)) < bar:
+        if (value := self.score(first)) < bar:
             return first
-        if value > bar + _FORECAST_SLACK * self.criterion.penalty(self.criterion.variance(fit)) + _MARGIN:
+        if value > bar + _FORECAST_SLACK * self.penalty(self.variance(fit)) + _MARGIN:
             return None
         # Two swaps can pay where neither does alone, if the second is among the children of the first.
         changed = first.edges[:, column] | fit.edges[:, column]
         changed[[leaf, fit.centres[column]]] = False
         for other, place in first.swaps:
             near = changed[other] or changed[first.centres[place]]
-            if place != column and near and self.criterion(second := self.swap(first, other, place)) < bar:
+            if place != column and near and self.score(second := self.swap(first, other, place)) < bar:
                 return second
         return None
 
@@ -201,51 +195,51 @@ class MatrixSearch:
             if swap in fit.swaps and (better := self._better_centres(fit, *swap)) is not None:
                 fit = self.settle(better)
         for move in list(moves(fit)):
-            if move in moves(fit) and self.criterion(
-                new := self._tidied(moved(fit, *move), fit)
-            ) < self.criterion.bar(fit):
+            if move in moves(fit) and self.score(new := self._tidied(moved(fit, *move), fit)) < self.bar(fit):
                 fit = self.settle(new)
         return None if fit is start else fit
 
     def start(self) -> MatrixFit:
-        level = self.criterion.level
-        first = regress_rows(
-            *layout(self.criterion.target, level), self.criterion.penalty(level**2) * level**2
-        )
+        level = self.level
+        first = regress_rows(*layout(self.target, level), self.penalty(level**2) * level**2)
         return self.prune(first, level**2)
 
     def run(self, start: MatrixFit) -> MatrixFit:
-        return climb(self.settle(self.prune(start, self.criterion.level**2)), self._after_each_swap)
+        return climb(self.settle(self.prune(start, self.level**2)), self._after_each_swap)
+
+
+Selected = tuple[MatrixFit, MatrixSearch]
 
 
 def _first_levels(target: FitTarget) -> list[float]:
     """The level of the entries that no acyclic model explains; if they are few, a range of levels."""
     level, count = _FIRST_LEVEL * target.scale, 0
     for _ in range(_LEVEL_ROUNDS):
-        squares, count = mass_against_order(*layout(target, level))
-        if not count:
+        laid_out, order, centres = layout(target, level)
+        against_order = np.triu(laid_out.standardised[np.ix_(centres[order], order)], 1)
+        if not (count := int(np.count_nonzero(against_order))):
             break
-        level = max(math.sqrt(squares / count), _RESOLUTION * target.scale)
+        level = max(math.sqrt((against_order**2).sum() / count), _RESOLUTION * target.scale)
     if count >= _SOUND_SAMPLE:
         return [level]
     spread = [target.scale * 10**-power for power in _LEVEL_POWERS]
     return [level, *spread] if count else spread
 
 
-def select_structure(target: FitTarget, level: float | None) -> tuple[MatrixFit, MatrixSearch]:
+def select_structure(target: FitTarget, level: float | None) -> Selected:
     """The best structure found, and the search that found it. With no `level`, it is estimated."""
     levels = _first_levels(target) if level is None else [level]
-    starts: dict[bytes, tuple[MatrixFit, MatrixSearch]] = {}
+    starts: dict[bytes, Selected] = {}
     for guess in levels:
-        search = MatrixSearch(PenalisedScore(target, guess, known=level is not None))
+        search = MatrixSearch(target, guess, known=level is not None)
         start = search.start()
         starts[start.key] = start, search
-    ranked = sorted(starts.values(), key=lambda pair: pair[1].criterion(pair[0]))
+    ranked = sorted(starts.values(), key=lambda pair: pair[1].score(pair[0]))
     tried = ranked if len(target.values) <= _SMALL else ranked[:_BEST_STARTS]
     results = [(search.run(start), search) for start, search in tried]
-    fit, search = min(results, key=lambda pair: pair[1].criterion(pair[0]))
-    if level is None and search.criterion.freedom(fit):
-        search = MatrixSearch(PenalisedScore(target, math.sqrt(search.criterion.variance(fit)), known=True))
+    fit, search = min(results, key=lambda pair: pair[1].score(pair[0]))
+    if level is None and search.freedom(fit):
+        search = MatrixSearch(target, math.sqrt(search.variance(fit)), known=True)
         fit = search.run(fit)
     return fit, search
 
@@ -259,11 +253,11 @@ def shows_noise(target: FitTarget, exact_size: int, depth: int) -> bool:
     open_level = PenalisedScore(target, _SLIGHT, known=False)
     fits = []
     for level in _TRIAL_LEVELS:
-        search = MatrixSearch(PenalisedScore(target, level, known=True))
+        search = MatrixSearch(target, level, known=True)
         fits.append(search.settle(search.start(), 0))
     bar = open_level.exact_score(exact_size) - _CONVINCING
     convincing = sorted(
-        (fit for fit in fits if fit.size < exact_size and open_level(fit) < bar), key=open_level
+        (fit for fit in fits if fit.size < exact_size and open_level.score(fit) < bar), key=open_level.score
     )
     levels = [math.sqrt(open_level.variance(fit)) for fit in convincing]
     return bool(levels) and (

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from theorycheck.core.numerics import Floats, Indices
-from theorycheck.graphs.dag import mask_of
+from theorycheck.graphs.dag import Dag, mask_of
 from theorycheck.graphs.groupings import spare_latents
 from theorycheck.recovery.least_squares import FitTarget, MatrixFit
 
@@ -62,13 +62,13 @@ def _first_latents(target: FitTarget, level: float) -> Indices:
     return np.setdiff1d(np.arange(width), list(owned))
 
 
-def _resized(fit: MatrixFit, centres: Indices, rows: Indices) -> MatrixFit:
-    """The fit with only these `rows`, and a target whose latents are the `centres` past the seen rows."""
+def _resized(fit: MatrixFit, rows: Indices) -> MatrixFit:
+    """The fit with only these `rows`, and a target whose latents are the centres past the seen rows."""
     place = np.zeros(len(fit.edges), dtype=np.intp)
     place[rows] = np.arange(len(rows))
-    latents = np.argsort(centres)[np.count_nonzero(centres < len(fit.target.seen.values)) :]
+    latents = np.argsort(fit.centres)[np.count_nonzero(~fit.is_latent) :]
     target = fit.target.with_latents(latents)
-    return MatrixFit(target, place[centres], fit.edges[rows], fit.coefficients[rows], fit.pivots)
+    return MatrixFit(target, place[fit.centres], fit.edges[rows], fit.coefficients[rows], fit.pivots)
 
 
 def _freed(fit: MatrixFit, column: int) -> MatrixFit:
@@ -80,25 +80,19 @@ def _freed(fit: MatrixFit, column: int) -> MatrixFit:
     edges = np.vstack([fit.edges, fit.edges[centre] | (equation != 0)])
     freed = MatrixFit(fit.target, fit.centres, edges, coefficients, fit.pivots).swapped(height, column)
     freed.edges[height], freed.coefficients[height] = False, 0
-    return _resized(freed, freed.centres, np.arange(height + 1))
+    return _resized(freed, np.arange(height + 1))
 
 
 def _taken(fit: MatrixFit, leaf: int, column: int) -> MatrixFit:
     """The same fitted matrix with the latent of `column` as the own noise of `leaf`."""
-    taken = fit.swapped(leaf, column)
-    return _resized(taken, taken.centres, np.delete(np.arange(len(fit.edges)), fit.centres[column]))
+    return _resized(fit.swapped(leaf, column), np.delete(np.arange(len(fit.edges)), fit.centres[column]))
 
 
 def moves(fit: MatrixFit) -> Iterator[Move]:
     """Each row with a latent parent that it can own, and then each measured centre that can do without."""
     if not fit.target.is_mixed:
         return
-    seen = len(fit.target.seen.values)
-    latents = np.flatnonzero(fit.centres >= seen)
-    # A latent that also arrives through another parent would close a cycle.
-    indirect = fit.edges @ (fit.support[fit.centres] & ~np.eye(len(fit.centres), dtype=bool))
-    for row, latent in np.argwhere(((fit.coefficients != 0) & ~indirect)[:, latents]).tolist():
-        yield row, int(latents[latent])
+    yield from map(tuple, np.argwhere(fit.last_parents & fit.is_latent).tolist())
     yield from ((row, None) for row in sorted(fit.centres.tolist()) if not fit.target.pinned[row])
 
 
@@ -110,14 +104,13 @@ def moved(fit: MatrixFit, row: int, column: int | None) -> MatrixFit:
 
 def with_fewest_latents(fit: MatrixFit) -> MatrixFit:
     """The same fitted matrix without the latents that can be u-leaves' noises, even if that adds edges."""
-    if not fit.target.latents:
-        return fit
-    order, leaves, dag = fit.graph
-    latents = mask_of(
-        v for v, column in enumerate(order) if fit.centres[column] >= len(fit.target.seen.values)
-    )
-    for latent, leaf in spare_latents(dag, mask_of(range(len(order), len(dag))), latents).items():
-        fit = _taken(fit, leaves[leaf - len(order)], order[latent])
+    # A centre has more ancestors than any of its parents, so this is a causal order.
+    order = np.argsort(fit.support[fit.centres].sum(axis=1))
+    rows = [*fit.centres[order], *fit.leaves]
+    dag = Dag([mask_of(np.flatnonzero(fit.edges[row, order]).tolist()) for row in rows])
+    latents = mask_of(np.flatnonzero(fit.is_latent[order]).tolist())
+    for latent, leaf in spare_latents(dag, mask_of(range(len(order), len(rows))), latents).items():
+        fit = _taken(fit, rows[leaf], order[latent])
     return fit
 
 
@@ -138,14 +131,13 @@ def _column_order(target: FitTarget, level: float) -> Indices:
         best = int(badness.argmin())
         order.append(columns.pop(int(block[best].argmax())))
         del rows[best]
-    return np.array(order, dtype=np.intp)
+    return np.array(order)
 
 
 def _choose_centres(target: FitTarget, order: Indices, level: float) -> Indices:
     """For each column a row with a sound pivot, little after it, and few entries before it."""
     power = (target.standardised[:, order] / level) ** 2
-    after = np.zeros_like(power)
-    after[:, :-1] = np.cumsum(power[:, :0:-1], axis=1)[:, ::-1]
+    after = power @ np.tri(len(order), k=-1)
     weakness = np.maximum(0, 1 - power / _SOUND_PIVOT**2) * 4 * _SOUND_PIVOT**2 + _HUGE * (power == 0)
     entries = np.minimum(power, _ENTRY_CAP).sum(axis=1, keepdims=True)
     # Sparsity only breaks ties: it must never outweigh a weak pivot.
@@ -155,11 +147,9 @@ def _choose_centres(target: FitTarget, order: Indices, level: float) -> Indices:
     latents = np.arange(len(costs) - target.latents, len(costs))
     costs[latents] = np.where(power[latents] > 0, 0, np.inf)
     # The rows that are left over become u-leaves, which a pinned row cannot.
-    spare = np.where(target.pinned, np.inf, 0)[:, None].repeat(len(costs) - len(order), axis=1)
-    rows, places = linear_sum_assignment(np.hstack([costs, spare]))
-    centres = np.empty(len(order), dtype=np.intp)
-    centres[order[places[places < len(order)]]] = rows[places < len(order)]
-    return centres
+    spare = np.where(target.pinned[:, None], np.inf, np.zeros(len(costs) - len(order)))
+    places = linear_sum_assignment(np.hstack([costs, spare]))[1]
+    return np.argsort(places)[np.argsort(order)]
 
 
 def layout(target: FitTarget, level: float) -> tuple[FitTarget, Indices, Indices]:
@@ -168,12 +158,6 @@ def layout(target: FitTarget, level: float) -> tuple[FitTarget, Indices, Indices
         target = target.with_latents(_first_latents(target, level))
     order = _column_order(target, level)
     return target, order, _choose_centres(target, order, level)
-
-
-def mass_against_order(target: FitTarget, order: Indices, centres: Indices) -> tuple[float, int]:
-    """The sum of squares and the number of the non-zero entries that the order says are noise."""
-    above = np.triu(target.standardised[np.ix_(centres[order], order)], 1)
-    return float((above**2).sum()), int(np.count_nonzero(above))
 
 
 def _stepwise(regressors: Floats, response: Floats, penalty: float) -> Floats:
@@ -204,16 +188,14 @@ def regress_rows(target: FitTarget, order: Indices, centres: Indices, penalty: f
     coefficients, basis = np.zeros(values.shape), np.zeros((len(order), len(order)))
     pivots = values[centres, np.arange(len(order))]
 
-    def regress(row: int, columns: Indices) -> None:
-        regressors = basis[np.ix_(columns, columns)] * roots[row, columns]
-        coefficients[row, columns] = _stepwise(
-            regressors, values[row, columns] * roots[row, columns], penalty
+    for place, row in enumerate([*centres[order], *np.setdiff1d(range(len(values)), centres)]):
+        earlier = order[:place]
+        regressors = basis[np.ix_(earlier, earlier)] * roots[row, earlier]
+        coefficients[row, earlier] = _stepwise(
+            regressors, values[row, earlier] * roots[row, earlier], penalty
         )
-
-    for place, column in enumerate(order):
-        regress(centres[column], order[:place])
-        basis[column] = coefficients[centres[column]] @ basis
-        basis[column, column] = pivots[column]
-    for leaf in np.setdiff1d(np.arange(len(values)), centres):
-        regress(leaf, order)
+        if place < len(order):
+            column = order[place]
+            basis[column] = coefficients[row] @ basis
+            basis[column, column] = pivots[column]
     return MatrixFit(target, centres, coefficients != 0, coefficients, pivots)

@@ -9,7 +9,7 @@ other rows are u-leaves or latents. A choice of centres gives an acyclic model w
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import or_
 from typing import Any
@@ -51,9 +51,7 @@ class WorkingMatrix:
     width: int
     sources: list[int]
     notices: tuple[str, ...]
-    _last_renumbering: dict[tuple[int, ...], list[Vector]] = field(
-        default_factory=dict, init=False, repr=False
-    )
+    one: Scalar
 
     @property
     def pinned(self) -> frozenset[int]:
@@ -74,22 +72,14 @@ class WorkingMatrix:
 
     def traded(self, moves: dict[int, int]) -> "WorkingMatrix":
         """The matrix once centres and latents have traded noises: each column goes where `moves` says."""
-        if not moves:
-            return self
-        seen, sources = len(self.frame.names), list(self.sources)
-        for old, new in moves.items():
-            sources[new] = self.sources[old]
+        seen = len(self.frame.names)
         rows = [{moves.get(column, column): x for column, x in row.items()} for row in self.rows[:seen]]
-        return replace(self, rows=rows + self.rows[seen:], sources=sources)
+        return replace(self, rows=rows + self.rows[seen:])
 
     def renumbered(self, centres: Centres) -> list[Vector]:
-        """The rows, with each column numbered by its place in causal order, which a whole class shares."""
-        order, kept = tuple(centres), self._last_renumbering
-        if order not in kept:
-            place = {column: index for index, column in enumerate(order)}
-            kept.clear()
-            kept[order] = [{place[column]: entry for column, entry in row.items()} for row in self.rows]
-        return kept[order]
+        """The rows, with each column numbered by its place in causal order."""
+        place = {column: index for index, column in enumerate(centres)}
+        return [{place[column]: entry for column, entry in row.items()} for row in self.rows]
 
 
 def _error_columns(frame: Frame, rows: list[Vector]) -> tuple[set[int], tuple[str, ...]]:
@@ -110,7 +100,9 @@ def _error_columns(frame: Frame, rows: list[Vector]) -> tuple[set[int], tuple[st
     return {column for columns in own.values() for column in columns}, frame.merged_errors(doubled)
 
 
-def working_matrix(frame: Frame, rows: list[Vector], precedes: Callable[[Vector], Any]) -> WorkingMatrix:
+def working_matrix(
+    frame: Frame, rows: list[Vector], one: Scalar, precedes: Callable[[Vector], Any]
+) -> WorkingMatrix:
     """The working matrix, with its noises in an order that does not depend on the input's.
 
     `precedes` gives the sort key of an input column among those of the same support.
@@ -130,7 +122,8 @@ def working_matrix(frame: Frame, rows: list[Vector], precedes: Callable[[Vector]
     place = {source: index for index, source in enumerate(sources)}
     by_variable = [{place[column]: entry for column, entry in row.items() if column in place} for row in rows]
     working, transposed = frame.orientation.edge(by_variable, [columns[source] for source in sources])
-    return WorkingMatrix(frame, working, len(transposed), sources, notices)
+    system = WorkingMatrix(frame, working, len(transposed), sources, notices, one)
+    return _with_latents(system) if frame.is_mixed else system
 
 
 def _sparsest_first(system: WorkingMatrix) -> list[int]:
@@ -291,18 +284,16 @@ def _some_noises(system: WorkingMatrix) -> set[int]:
     return {min(bits(columns), key=heights.__getitem__) for columns in owned}
 
 
-def with_latents(system: WorkingMatrix, one: Scalar) -> WorkingMatrix:
-    """The matrix with a row for each latent, if it is a mixed model's.
+def _with_latents(system: WorkingMatrix) -> WorkingMatrix:
+    """A mixed model's matrix with a row for each latent.
 
     A latent is a root that must stay a centre. So once its row, a single 1, is added, the matrix is a
     SEM-ME's. This reduction is ours: the paper does not treat both kinds together.
     """
-    if not system.frame.is_mixed:
-        return system
     noises = _faithful_noises(system)
     latents = sorted(set(range(system.width)) - (_some_noises(system) if noises is None else noises))
     return replace(
         system,
         frame=replace(system.frame, latents=len(latents)),
-        rows=[*system.rows, *({column: one / one} for column in latents)],
+        rows=[*system.rows, *({column: system.one / system.one} for column in latents)],
     )

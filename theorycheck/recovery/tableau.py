@@ -7,15 +7,13 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import chain
 
 from theorycheck.algebra.elimination import Swap, Vector, expand, plus_multiple
 from theorycheck.algebra.fields import Scalar
 from theorycheck.core import limits
 from theorycheck.graphs.dag import Dag, bits, mask_of, reached_beyond, reached_through
-from theorycheck.graphs.groupings import dog_centres, last_parents, successors
+from theorycheck.graphs.groupings import dog_centres, last_parents
 from theorycheck.models.model import Model
-from theorycheck.recovery.frame import Naming
 from theorycheck.recovery.support import Centres, WorkingMatrix, ancestral_groups, candidates
 
 # A group's centre, and its noise, named by the group that had it at first.
@@ -43,74 +41,57 @@ class CentredModel:
         return sorted(set(range(len(self.equations))) - set(self.centres.values()))
 
     @cached_property
-    def place(self) -> dict[int, int]:
-        return {column: index for index, column in enumerate(self.centres)}
+    def _rows(self) -> list[int]:
+        return [*self.centres.values(), *self.leaves]
 
     @cached_property
     def dag(self) -> Dag:
         """The graph on the centres, in causal order, and then the leaves."""
-        rows = [*self.centres.values(), *self.leaves]
-        return Dag([mask_of(self.place[column] for column in self.equations[row]) for row in rows])
+        place = {column: index for index, column in enumerate(self.centres)}
+        return Dag([mask_of(place[column] for column in self.equations[row]) for row in self._rows])
 
     @cached_property
-    def _movable(self) -> int:
-        pinned = self.system.pinned
-        return mask_of(place for place, row in enumerate(self.centres.values()) if row not in pinned)
-
-    @cached_property
-    def dog_rows(self) -> frozenset[int]:
+    def dog_rows(self) -> set[int]:
         """The rows that are a centre in some member of this model's DOG class."""
-        width = len(self.centres)
-        joined = dog_centres(self.dag, mask_of(range(width, len(self.dag))))
-        free = chain.from_iterable(successors(joined.items(), self._movable).values())
-        return frozenset([*self.centres.values(), *(self.leaves[leaf - width] for leaf in free)])
+        rows, joined = self._rows, dog_centres(self.dag, mask_of(range(len(self.centres), len(self.dag))))
+        free = (rows[leaf] for leaf, centre in joined.items() if rows[centre] not in self.system.pinned)
+        return {*self.centres.values(), *free}
 
     def swaps(self) -> Iterator[tuple[int, int]]:
         """Each leaf with each column whose centre it can replace, whether or not they share a group."""
-        for vertex, leaf in enumerate(self.leaves, len(self.centres)):
-            places = last_parents(self.dag, vertex) & self._movable
-            yield from ((leaf, column) for column in self.equations[leaf] if places >> self.place[column] & 1)
-
-    def _rescaled(self) -> list[Vector]:
-        """The equations in units in which an own noise, and a latent's edge to its first child, weigh 1."""
-        system = self.system
-        if not system.frame.orientation.swaps_noises:
-            latents = {column for column, row in self.centres.items() if row in system.frame.latent_rows}
-            firsts: Vector = {}
-            return [
-                {c: x / firsts.setdefault(c, x) if c in latents else x for c, x in equation.items()}
-                for equation in self.equations
-            ]
-        # The unknown scales of a SEM-UR sit on the rows of the working matrix.
-        pivots = {column: system.rows[row][column] for column, row in self.centres.items()}
-        units = {row: pivots[column] for column, row in self.centres.items()}
-        scaled = [{c: equation[c] * pivots[c] for c in sorted(equation)} for equation in self.equations]
-        return [{c: x / units.setdefault(row, x) for c, x in line.items()} for row, line in enumerate(scaled)]
+        columns = list(self.centres)
+        for vertex, leaf in enumerate(self.leaves, len(columns)):
+            for place in sorted(bits(last_parents(self.dag, vertex)), reverse=True):
+                if self._rows[place] not in self.system.pinned:
+                    yield leaf, columns[place]
 
     def model(self, value: Callable[[Scalar], object]) -> Model:
-        """The model, with each weight converted by `value`."""
-        frame = self.system.frame
-        centres = [self.centres[column] for column in range(self.system.width)]
-        naming = Naming(frame, centres, list(map(list, self.equations)))
-        return frame.model(
-            {
-                naming.edge(row, column): value(weight)
-                for row, equation in enumerate(self._rescaled())
-                for column, weight in equation.items()
-            }
-        )
+        """The model, with each weight converted by `value`.
+
+        It is in units in which an own noise, and a latent's edge to its first child, weigh 1.
+        """
+        system, frame = self.system, self.system.frame
+        centres = [self.centres[column] for column in range(system.width)]
+        places = [(row, column) for row, equation in enumerate(self.equations) for column in sorted(equation)]
+        edge_at, units = frame.naming(centres, places), dict.fromkeys(frame.names, system.one)
+        if frame.orientation.swaps_noises:
+            # The unknown scales of a SEM-UR sit on the rows of the working matrix.
+            units = {name: system.rows[centres[column]][column] for column, name in enumerate(frame.names)}
+        weights = {}
+        for row, column in places:
+            parent, child = edge_at(row, column)
+            weight = self.equations[row][column] * units[child]
+            weights[parent, child] = value(weight / units.setdefault(parent, weight))
+        return frame.model(weights)
 
 
 def solve(system: WorkingMatrix, centres: Centres) -> CentredModel:
     """The one model with these centres (Proposition 2), by back-substitution in the matrix itself."""
     rows, columns = system.renumbered(centres), list(centres)
-    basis = dict(enumerate(rows[row] for row in centres.values()))
-    own = {row: place for place, row in enumerate(centres.values())}
-    equations = []
-    for index, row in enumerate(rows):
-        inherited = dict(row)
-        inherited.pop(own.get(index, -1), None)
-        equations.append({columns[place]: weight for place, weight in expand(inherited, basis)[0].items()})
+    basis = {place: dict(rows[row]) for place, row in enumerate(centres.values())}
+    for place, row in enumerate(centres.values()):
+        del rows[row][place]
+    equations = [{columns[place]: weight for place, weight in expand(row, basis)[0].items()} for row in rows]
     return CentredModel(system, centres, equations)
 
 
@@ -142,8 +123,6 @@ class Tableau:
         self._rows = system.renumbered(centres)
         self._basis = dict(enumerate(self._rows[row] for row in centres.values()))
         self._ancestors: list[int] = []
-        # The 1 in each group's column, as a number of the matrix's own type.
-        self._ones: list[Scalar] = [row[group] / row[group] for group, row in self._basis.items()]
         self._owner = self._owners(centres) if system.frame.latents else {}
         self._traders = mask_of(self._owner)
 
@@ -188,34 +167,31 @@ class Tableau:
         vector, group = self.inherited[row], self.group_of[row]
         if latent == group:
             return vector
-        return {h: x / vector[latent] for h, x in (vector | {latent: self._ones[group]}).items()}
+        return {h: x / vector[latent] for h, x in (vector | {latent: self._system.one}).items()}
 
     def _excess(self, row: int, other: int, latent: int) -> Vector:
         """What `row` has beyond another member of its group, after a trade with `latent`."""
         if row == other:
             return {}
-        minus = -self._ones[self.group_of[row]]
-        return plus_multiple(self._traded(row, latent), minus, self._traded(other, latent))
-
-    def _recentred(self, row: int) -> Callable[[Vector], Vector]:
-        """What becomes of a vector once `row` is the centre of its group."""
-        group = self.group_of[row]
-        if not (shift := self.shift(row)):
-            return lambda vector: vector
-        rewritten = Swap({group: shift | {group: self._ones[group]}}).rewritten
-        return lambda vector: rewritten(vector) if group in vector else vector
+        return plus_multiple(self._traded(row, latent), -self._system.one, self._traded(other, latent))
 
     def _swap_to(self, option: Option) -> Callable[[Vector], Vector]:
         """What becomes of a later group's vector under `option`."""
         row, latent = option[0], self.partner(option)
-        group, own, recentred = self.group_of[row], self.inherited[row], self._recentred(row)
+        group, own, shift = self.group_of[row], self.inherited[row], self.shift(row)
+        centre = {group: self._system.one}
+        swap = Swap({group: shift | centre})
+
+        def recentred(vector: Vector) -> Vector:
+            return swap.rewritten(vector) if shift and group in vector else vector
+
         if latent == group:
             return recentred
         # The centre's old noise, which is the centre less its parents, takes the latent's place.
-        rewritten = Swap({latent: {h: -x for h, x in own.items()} | {group: self._ones[group]}}).rewritten
+        trade = Swap({latent: {h: -x for h, x in own.items()} | centre})
 
         def traded(vector: Vector) -> Vector:
-            vector = rewritten(recentred(vector))
+            vector = trade.rewritten(recentred(vector))
             return vector | {group: vector[group] * own[latent]} if group in vector else vector
 
         return traded
@@ -276,9 +252,9 @@ class Tableau:
         """The cost that each group would have, of those that `choice` touches."""
         trial = copy(self)
         trial.choice, trial.inherited, trial._basis = (
-            list(self.choice),
-            dict(self.inherited),
-            dict(self._basis),
+            copy(self.choice),
+            copy(self.inherited),
+            copy(self._basis),
         )
         return {group: trial.cost([group]) for group in trial.apply(choice)}
 

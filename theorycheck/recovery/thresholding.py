@@ -11,7 +11,7 @@ import numpy as np
 from theorycheck.core import limits
 from theorycheck.core.numerics import Floats, Indices
 from theorycheck.recovery.frame import Frame
-from theorycheck.recovery.least_squares import FitTarget, MatrixFit, edges_of, weights_of
+from theorycheck.recovery.least_squares import FitTarget, MatrixFit, weights_of
 from theorycheck.recovery.noisy import NoisyMatrix, undecided_recovery
 from theorycheck.recovery.result import Recovery
 
@@ -53,9 +53,10 @@ def _inverted(
     values = np.where(np.abs(target.values) > threshold, target.values, 0)
     pivots = target.values[centres, np.arange(len(order))]
     pivots = np.where(pivots == 0, threshold or 1, pivots)
-    values[np.ix_(rows, order)] = np.tril(values[np.ix_(rows, order)], -1)
+    square = np.ix_(rows, order)
+    values[square] = np.tril(values[square], -1)
     coefficients = np.linalg.solve((values[centres] + np.diag(pivots)).T, values.T).T
-    coefficients[np.ix_(rows, order)] = np.tril(coefficients[np.ix_(rows, order)], -1)
+    coefficients[square] = np.tril(coefficients[square], -1)
     weights = coefficients
     if frame.orientation.swaps_noises:
         units = np.ones(len(coefficients))
@@ -69,27 +70,19 @@ def recover_by_threshold(frame: Frame, values: Floats, method: str, threshold: f
     """The sparsest of all choices of centres ("exhaustive"), or the first choice ("aog")."""
     data = NoisyMatrix.of(frame, values)
     height, width = values.shape
-    is_w_me = width < height or (width == height and data.has_no_errors(threshold))
-    errors = data.error_columns()[: 0 if is_w_me else None]
-    target = data.target(errors)
+    if width > height or (width == height and not data.with_errors().has_false_errors(threshold)):
+        data = data.with_errors()
+    target = data.target
     order, groups = _groups(target, threshold)
     if method == "aog":
         groups = [group[:1] for group in groups]
     limits.enforce(math.prod(map(len, groups)), steps, "choices of centres for the exhaustive search")
     choices = (_inverted(frame, target, order, rows, threshold) for rows in product(*groups))
     fit = min(choices, key=lambda choice: choice.size)
-    residual, warnings = data.relative_residual(errors, fit), data.notices(errors, fit)
+    residual, warnings = data.relative_residual(fit.residuals), data.notices(fit)
     fits = residual < _FITS
     if not fits:
         warnings.append(f"the graph fits badly (relative residual {residual:.2g}). Do not rely on it")
-    weights = dict(zip(edges_of(frame, fit), weights_of(frame, fit)[0].tolist(), strict=True))
+    weights = weights_of(frame, fit)[0]
     reason = f"entries and weights within {threshold:g} of 0 were set to 0"
-    return undecided_recovery(
-        frame,
-        weights,
-        method,
-        reason,
-        fits=fits,
-        residual=residual,
-        warnings=warnings,
-    )
+    return undecided_recovery(frame, weights, method, reason, fits=fits, residual=residual, warnings=warnings)

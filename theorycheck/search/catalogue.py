@@ -4,14 +4,12 @@ A structure is a DAG laid out as a SEM-ME, with some vertices *marked* as measur
 with both kinds marks the measured ones, and has a second mask for its latents.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from math import comb, floor, log10
 from operator import itemgetter
-from random import Random
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import sympy
 
@@ -30,8 +28,6 @@ from theorycheck.models.model import Model, build_model, constraints_of, expande
 from theorycheck.models.names import edge_symbol_name, edge_text, name_text
 from theorycheck.models.orientation import SEM_ME, SEM_UR, Orientation
 
-# Few, some or most of the variables of a random SEM-ME are measured.
-_MEASURED_SHARES = (0.3, 0.6, 0.9)
 # A large DAG has about this many sets of roots, counted from the census.
 _SETS_OF_ROOTS = 3.1
 # And about this many times as many mixed structures as SEM-MEs.
@@ -64,36 +60,21 @@ _SHARDS_PER_EDGE_COUNT = 400
 class StructureFamily:
     """Which vertices a family may mark, and how its structures are named, counted and drawn.
 
-    `letters` start the names of unmarked and marked variables. A marked vertex with fewer than
-    `parents_to_separate` parents is not separable. A DAG on n vertices has roughly
+    Its variables are of the `kinds`. A DAG on n vertices has roughly
     `marking_factor * kinds_per_vertex ** n` markings. A strategy marks `marked_quarters` in four of its
     variables. `latents_beside` says where a family that marks measured variables may have latents too.
     """
 
     description: str
+    kinds: tuple[Kind, ...]
     orientation: Orientation = SEM_ME
-    letters: str = "YZ"
     kinds_per_vertex: int = 1
     marking_factor: float = 1
     marked_quarters: int = 3
     marks_all: bool = False
     marks_only_sinks: bool = False
-    parents_to_separate: int = 0
     latents_beside: Literal["roots", "anywhere"] | None = None
     needs_both: bool = False
-
-    @property
-    def marked_kind(self) -> Kind:
-        return self.orientation.leaf_kind
-
-    @property
-    def has_latents(self) -> bool:
-        return self.marked_kind == "latent" or self.latents_beside is not None
-
-    def allows(self, kind: str) -> bool:
-        if kind == "observed":
-            return not self.marks_all
-        return self.has_latents if kind == "latent" else kind == self.marked_kind
 
     @property
     def fewest_variables(self) -> int:
@@ -117,48 +98,24 @@ class StructureFamily:
         pairs = distinct_subset_pairs(hideable, markable, shape.automorphisms)
         return ((marked, latent) for latent, marked in pairs if (marked and latent) or not self.needs_both)
 
-    def draw_marks(self, size: int, latents: int | None, random: Random) -> int:
-        """The marked vertices; `latents` is the number of latents, if that is fixed."""
-        if self.marks_only_sinks:
-            count = random.randint(0, size // 2) if latents is None else min(latents, size)
-            return mask_of(range(size - count, size))
-        share = 1 if self.marks_all else random.choice(_MEASURED_SHARES)
-        return mask_of(vertex for vertex in range(size) if random.random() < share)
 
-    def draw_latents(self, size: int, latents: int | None, random: Random) -> int:
-        """The latents beside the marked vertices; `latents` is their number, if that is fixed."""
-        if self.latents_beside is None:
-            return 0
-        count = random.randint(self.needs_both, size // 2) if latents is None else min(latents, size)
-        return mask_of(range(count) if self.latents_beside == "roots" else random.sample(range(size), count))
-
-    def legal(self, parents: Iterable[int], marked: int, latent: int = 0) -> tuple[tuple[int, ...], int, int]:
-        """Any DAG and marks, with the edges dropped or the marks added that make them one of this family."""
-        childless = marked if self.marks_only_sinks else 0
-        kept = tuple(mask & ~childless for mask in parents)
-        if self.needs_both and not (latent and marked & ~latent):
-            last = 1 << len(kept) - 1
-            latent = latent & ~last or 1
-            marked = marked & ~latent or last
-        if self.latents_beside == "roots":
-            kept = tuple(0 if latent >> vertex & 1 else mask for vertex, mask in enumerate(kept))
-        return kept, (1 << len(kept)) - 1 if self.marks_all else marked & ~latent, latent
-
-
+_ALL_KINDS = get_args(Kind)
 FAMILIES: dict[SearchFamily, StructureFamily] = {
-    "me": StructureFamily("SEM-MEs with any variables measured", kinds_per_vertex=2),
-    "me-all": StructureFamily("SEM-MEs with every variable measured", marks_all=True),
+    "me": StructureFamily(
+        "SEM-MEs with any variables measured", ("observed", "measured"), kinds_per_vertex=2
+    ),
+    "me-all": StructureFamily("SEM-MEs with every variable measured", ("measured",), marks_all=True),
     "ur": StructureFamily(
         "SEM-URs with any roots latent",
+        ("observed", "latent"),
         SEM_UR,
-        letters="XH",
         marking_factor=_SETS_OF_ROOTS,
         marked_quarters=1,
         marks_only_sinks=True,
-        parents_to_separate=2,
     ),
     "mixed": StructureFamily(
         "a measured variable and a latent at least, and every latent a root",
+        _ALL_KINDS,
         kinds_per_vertex=2,
         marking_factor=_MIXED_PER_ME,
         marked_quarters=2,
@@ -167,6 +124,7 @@ FAMILIES: dict[SearchFamily, StructureFamily] = {
     ),
     "any": StructureFamily(
         "DAGs with observed, measured and latent variables anywhere",
+        _ALL_KINDS,
         kinds_per_vertex=3,
         marked_quarters=2,
         latents_beside="anywhere",
@@ -219,7 +177,7 @@ def _require_in_family(model: Model, family: SearchFamily) -> None:
     if constraints_of(model):
         raise TheoryCheckError(f"the pattern has fixed, tied or constrained parameters, {nowhere}")
     for name, kind in model.kinds.items():
-        if not rules.allows(kind):
+        if kind not in rules.kinds:
             raise TheoryCheckError(f"the pattern has the {kind} variable {name_text(name)}, {nowhere}")
     for edge in model.edges if rules.latents_beside != "anywhere" else ():
         if model.kinds[edge[1]] == "latent":
@@ -228,11 +186,10 @@ def _require_in_family(model: Model, family: SearchFamily) -> None:
 
 def _matching_order(model: Model) -> list[str]:
     """Each variable has as many edges to the earlier ones as can be, so that a bad match is soon dropped."""
+    near = {name: {end for edge in model.edges if name in edge for end in edge} for name in model.variables}
     order: list[str] = []
-    while rest := [name for name in model.variables if name not in order]:
-        ends = [end for edge in model.edges for end in (edge, edge[::-1])]
-        joined, degree = Counter(a for a, b in ends if b in order), Counter(a for a, _ in ends)
-        order.append(max((joined[name], degree[name], name) for name in rest)[2])
+    while rest := near.keys() - order:
+        order.append(max(rest, key=lambda name: (len(near[name] - rest), len(near[name]), name)))
     return order
 
 
@@ -295,13 +252,15 @@ def _variables(
     family: SearchFamily, size: int, marked: int, latent: int
 ) -> tuple[list[str], dict[str, Kind]]:
     """The name of each vertex, and the kind of each name in the model's causal order."""
-    rules = FAMILIES[family]
-    numbers = rules.orientation.ordered(range(1, size + 1))
-    marks = [2 if latent >> vertex & 1 else marked >> vertex & 1 for vertex in range(size)]
-    letters = rules.letters + "H"
-    kinds: tuple[Kind, ...] = ("observed", rules.marked_kind, "latent")
-    names = [f"{letters[mark]}{number}" for mark, number in zip(marks, numbers, strict=True)]
-    return names, {names[v]: kinds[marks[v]] for v in rules.orientation.ordered(range(size))}
+    orientation = FAMILIES[family].orientation
+    letters = {"observed": "X" if orientation is SEM_UR else "Y", "measured": "Z", "latent": "H"}
+    kinds: dict[str, Kind] = {}
+    for number, vertex in enumerate(orientation.ordered(range(size)), 1):
+        kind = orientation.leaf_kind if marked >> vertex & 1 else "observed"
+        if latent >> vertex & 1:
+            kind = "latent"
+        kinds[f"{letters[kind]}{number}"] = kind
+    return orientation.ordered(kinds), kinds
 
 
 class Structure(NamedTuple):
@@ -324,14 +283,7 @@ class Structure(NamedTuple):
     @property
     def leaves(self) -> int:
         """The u-leaves, or the latents."""
-        leaves = self.marked
-        for parents in self.parents:
-            leaves &= ~parents
-        return leaves
-
-    @property
-    def latent_count(self) -> int:
-        return self.kinds.count("latent")
+        return self.marked & Dag(self.parents).sinks
 
     @property
     def pairs(self) -> list[tuple[int, int]]:
@@ -346,10 +298,22 @@ class Structure(NamedTuple):
 
     def is_separable(self) -> bool:
         """Whether it is at generic weights, which is when each latent has two children."""
-        needed = FAMILIES[self.family].parents_to_separate
-        if any(sum(mask >> vertex & 1 for mask in self.parents) < 2 for vertex in bits(self.latent)):
-            return False
-        return all(self.parents[vertex].bit_count() >= needed for vertex in bits(self.marked))
+        if FAMILIES[self.family].orientation is SEM_UR:
+            return all(self.parents[vertex].bit_count() > 1 for vertex in bits(self.marked))
+        return all(sum(mask >> vertex & 1 for mask in self.parents) > 1 for vertex in bits(self.latent))
+
+    def legal(self) -> "Structure":
+        """Any DAG and marks, with the edges dropped or the marks added that make them one of the family."""
+        family, parents, marked, latent = self
+        rules, last = FAMILIES[family], 1 << len(parents) - 1
+        if rules.marks_only_sinks:
+            parents = tuple(mask & ~marked for mask in parents)
+        if rules.needs_both and not (latent and marked & ~latent):
+            latent = latent & ~last or 1
+            marked = marked & ~latent or last
+        if rules.latents_beside == "roots":
+            parents = tuple(0 if latent >> vertex & 1 else mask for vertex, mask in enumerate(parents))
+        return Structure(family, parents, 2 * last - 1 if rules.marks_all else marked & ~latent, latent)
 
     def model(self, weights: Sequence[sympy.Expr] | None = None) -> Model:
         """The model, numbered in causal order, with non-zero `weights` for `pairs` or a symbol on each."""
@@ -394,7 +358,7 @@ class StructureFilter:
         """The filter that a user's arguments ask for."""
         require_choice(family, SearchFamily, "family")
         count = None if latents is None else whole_number(latents, "the number of latents")
-        if count and not FAMILIES[family].has_latents:
+        if count and "latent" not in FAMILIES[family].kinds:
             raise TheoryCheckError(f"the family {family} has no latents: use the family ur, mixed or any")
         pattern = None if containing is None else Pattern.checked(containing, family)
         return StructureFilter(
@@ -418,7 +382,7 @@ class StructureFilter:
 
     def admits(self, structure: Structure) -> bool:
         return (
-            (self.latents is None or structure.latent_count == self.latents)
+            (self.latents is None or structure.kinds.count("latent") == self.latents)
             and (self.separable is None or structure.is_separable() == self.separable)
             and (self.connected is None or structure.is_connected() == self.connected)
             and (self.containing is None or self.containing.is_in(Dag(structure.parents), structure.kinds))

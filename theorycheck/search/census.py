@@ -70,7 +70,7 @@ class Census(LaidOut):
             "A unique one is alone in its class by the ancestral (AOG) or direct (DOG) ordered grouping. "
             f"It is identified under that faithfulness, assuming {' and '.join(_ASSUMPTIONS)}."
         )
-        if FAMILIES[self.family].has_latents:
+        if "latent" in FAMILIES[self.family].kinds:
             note += " The counts include structures that are not separable: a latent needs two children."
         lead = Paragraph(f"{size} in {family_text(self.family)}, up to isomorphism.")
         return [lead, Table(rows, ("Structures", "Number", "Share")), Note(note)]

@@ -46,6 +46,8 @@ from theorycheck.search.sweep import RunOptions, Tally, sweep
 _DRAWS = 200
 # Sparse graphs, by their mean degree, and dense ones, by their share of all possible edges.
 _DEGREES, _DENSITIES = (1, 2, 3, 4), (0.5, 0.9)
+# Few, some or most of the variables of a random SEM-ME are measured.
+_MEASURED_SHARES = (0.3, 0.6, 0.9)
 
 _CHECKED, _MET_PREMISE, _UNDECIDED = _COUNTERS = range(3)
 
@@ -64,10 +66,21 @@ def _draw(wanted: StructureFilter, least: int, most: int, random: Random) -> Str
     # The larger of two, since exhaustive search covers the small sizes.
     size = max(random.randint(least, most), random.randint(least, most))
     density = random.choice((*(degree / size for degree in _DEGREES), *_DENSITIES))
-    marked = rules.draw_marks(size, wanted.latents, random)
-    latent = rules.draw_latents(size, wanted.latents, random)
-    parents = (mask_of(p for p in range(child) if random.random() < density) for child in range(size))
-    return Structure(wanted.family, *rules.legal(parents, marked, latent))
+    count = wanted.latents and min(wanted.latents, size)
+    marked = latent = 0
+    if not rules.marks_only_sinks:
+        share = 1 if rules.marks_all else random.choice(_MEASURED_SHARES)
+        marked = mask_of(vertex for vertex in range(size) if random.random() < share)
+    if count is None:
+        count = random.randint(rules.needs_both, size // 2) if "latent" in rules.kinds else 0
+    if rules.marks_only_sinks:
+        marked = mask_of(range(size - count, size))
+    else:
+        latent = mask_of(
+            range(count) if rules.latents_beside == "roots" else random.sample(range(size), count)
+        )
+    parents = tuple(mask_of(p for p in range(child) if random.random() < density) for child in range(size))
+    return Structure(wanted.family, parents, marked, latent).legal()
 
 
 def random_structure(wanted: StructureFilter, least: int, most: int, random: Random) -> Structure | None:
@@ -100,8 +113,7 @@ def _simpler(structure: Structure) -> Iterator[Structure]:
     for parent, child in structure.pairs:
         fewer = (*parents[:child], parents[child] & ~(1 << parent), *parents[child + 1 :])
         yield structure._replace(parents=fewer)
-    if not FAMILIES[structure.family].marks_all:
-        yield from (structure._replace(marked=structure.marked & ~(1 << v)) for v in bits(structure.marked))
+    yield from (structure._replace(marked=structure.marked & ~(1 << v)) for v in bits(structure.marked))
     yield from (structure._replace(latent=structure.latent & ~(1 << v)) for v in bits(structure.latent))
 
 
@@ -190,11 +202,10 @@ class ClaimTester:
 
     def shrunk(self, first: Counterexample) -> Counterexample:
         """A counterexample that stops being one if any one variable, edge or mark is removed."""
-        needs_both = FAMILIES[self.wanted.family].needs_both
 
         @cache
         def refutation(structure: Structure) -> Counterexample | None:
-            is_in_family = not needs_both or (structure.marked and structure.latent)
+            is_in_family = structure == structure.legal()
             if is_in_family and len(structure.parents) >= self.least and self.wanted.admits(structure):
                 return self._test(structure, Tally([0] * len(_COUNTERS)))
             return None
@@ -254,8 +265,7 @@ def _report(tester: ClaimTester, tally: SearchTally) -> SearchResult:
         found = tester.shrunk(tally.stop) if is_random else tally.stop
         how = "shrunk" if is_random else "smallest decided" if undecided else "smallest"
         verdict, model = _refutation(tester, found, how, f"{structures}{premise}{open_cases}")
-        pair = (found.pair[0], found.pair[1]) if found.pair else None
-        return SearchResult(verdict, model, checked, met, undecided, pair)
+        return SearchResult(verdict, model, checked, met, undecided, found.pair or None)
     status: Status = "undecided"
     if not checked:
         reason = "no structure passed the filters, so nothing was tested"
@@ -275,7 +285,7 @@ def _refute_early_or_refuse(tester: ClaimTester) -> SearchTally:
     tally = sweep(tester.count, shards, RunOptions(), job={"task": _TASK}, counters=len(_COUNTERS))
     if tally.stop is not None:
         return tally
-    checked, *_ = tally.counts
+    checked = tally.counts[_CHECKED]
     each = max((time.perf_counter() - start) / checked if checked else 0, SECONDS_PER_MODEL)
     advice = "search fewer variables, or draw random samples"
     raise too_large(f"a search of {tester.most:,} variables", tester.most, tester.wanted.family, each, advice)

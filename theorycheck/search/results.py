@@ -35,7 +35,7 @@ class SearchResult(LaidOut):
     checked: int
     met_premise: int
     undecided: int
-    pair: tuple[str, str] | None = None
+    pair: tuple[str, ...] | None = None
 
     @property
     def status(self) -> Status:

@@ -8,6 +8,7 @@ from theorycheck.core import limits
 from theorycheck.core.arguments import ModelFamily, Whole, flag, require_choice, whole_number
 from theorycheck.core.errors import TheoryCheckError
 from theorycheck.graphs.dag import Dag, bits, mask_of
+from theorycheck.graphs.groupings import spare_latents
 from theorycheck.models.model import Model
 from theorycheck.simulate.samples import generator
 
@@ -73,19 +74,16 @@ def _latent_structure(size: int, latents: int, chance: float, rng: np.random.Gen
     return _with_latent_roots(_Drawn(_random_dag(seen, chance, rng), set(), 0), seen, latents, chance, rng)
 
 
-def _rivals_of_latents(drawn: _Drawn, size: int) -> set[int]:
-    """The u-leaves that could take the place of a latent, which would make the model not minimal."""
+def _without_rivals(drawn: _Drawn, size: int) -> set[int]:
+    """The measured variables but for u-leaves that could take a latent's place, against minimality."""
+    # With the latents first, the numbers are a causal order.
     parents = [0] * size
     for parent, child in drawn.edges:
         parents[child + drawn.latents] |= 1 << (parent + drawn.latents) % size
-    dag = Dag(parents)
-    leaves = dag.sinks & mask_of(v + drawn.latents for v in drawn.measured)
-    return {
-        leaf - drawn.latents
-        for children in dag.children[: drawn.latents]
-        for leaf in bits(children & leaves)
-        if not any(dag.ancestors[leaf] & ~dag.ancestors[child] for child in bits(children))
-    }
+    dag, measured = Dag(parents), mask_of(drawn.measured) << drawn.latents
+    while spare := spare_latents(dag, dag.sinks & measured, mask_of(range(drawn.latents))):
+        measured &= ~mask_of(spare.values())
+    return set(bits(measured >> drawn.latents))
 
 
 def _mixed_structure(size: int, extra: int, chance: float, rng: np.random.Generator) -> _Drawn:
@@ -98,7 +96,7 @@ def _mixed_structure(size: int, extra: int, chance: float, rng: np.random.Genera
     while True:
         drawn = _measured_structure(seen, extra - latents, chance, rng)
         drawn = _with_latent_roots(drawn, seen, latents, chance, rng)
-        if measured := drawn.measured - _rivals_of_latents(drawn, size):
+        if measured := _without_rivals(drawn, size):
             return _Drawn(drawn.edges, measured, latents)
 
 

@@ -24,6 +24,7 @@ from theorycheck.core.results import Result, versioned
 from theorycheck.formats.arrays import MIXING, SAMPLES, ArrayResult, LabelledArray, RowCells
 from theorycheck.models.assembly import Edge
 from theorycheck.models.constraints import Constraints
+from theorycheck.models.mixing import u_leaves
 from theorycheck.models.model import Model, build_model, changed, constraints_of, expanded
 from theorycheck.models.names import name_text
 
@@ -141,45 +142,31 @@ def of_kind(model: Model, *kinds: Kind) -> tuple[str, ...]:
     return tuple(name for name in model.variables if model.kinds[name] in kinds)
 
 
-def _equilibrium(loop: tuple[str, ...], weights: dict[Edge, float], inflow: list[Floats]) -> Floats:
-    """The rows of a loop's variables, from what enters each of them from outside."""
-    inside = np.array([[weights.get((parent, child), 0.0) for parent in loop] for child in loop])
-    try:
-        return np.asarray(np.linalg.solve(np.eye(len(loop)) - inside, inflow), dtype=float)
-    except np.linalg.LinAlgError:
-        shown = listed([name_text(name) for name in loop])
-        raise TheoryCheckError(f"the loop of {shown} is too close to singular for floating point") from None
-
-
 def overall_matrix(model: Model) -> Floats:
-    """The seen rows of (I - B)⁻¹ and the errors, built row by row, so that structural zeros are exact."""
-    weights = float_weights(model)
-    parents: dict[str, list[str]] = {name: [] for name in model.variables}
-    for parent, child in weights:
-        parents[child].append(parent)
-    measured, shown = of_kind(model, "measured"), of_kind(model, "measured", "observed")
-    u_leaves = set(measured) - {parent for parent, _ in weights}
-    column = {name: j for j, name in enumerate(name for name in model.variables if name not in u_leaves)}
-    rows = {name: np.zeros(len(column) + len(measured)) for name in model.variables}
-    loop_of = {name: loop for loop in model.loops for name in loop}
-    with np.errstate(over="ignore", invalid="ignore"):
-        for part in dict.fromkeys(loop_of.get(name, (name,)) for name in model.causal_order):
-            for name in part:
-                for parent in parents[name]:
-                    if parent not in part:
-                        rows[name] += weights[parent, name] * rows[parent]
-                if name in column:
-                    rows[name][column[name]] = 1
-            if len(part) > 1:
-                rows.update(
-                    zip(part, _equilibrium(part, weights, [rows[name] for name in part]), strict=True)
-                )
-    for j, name in enumerate(measured, len(column)):
-        rows[name][j] = 1
-    matrix = np.array([rows[name] for name in shown]).reshape(len(shown), len(column) + len(measured))
-    if not np.isfinite(matrix).all():
+    """The seen rows of (I - B)⁻¹, without the u-leaves' columns, and then the errors.
+
+    In causal order the transpose of I - B is block upper triangular, so pivoting stays inside each loop and
+    structural zeros are exact.
+    """
+    from scipy.sparse import identity
+    from scipy.sparse.linalg import splu
+
+    place = {name: index for index, name in enumerate(model.causal_order)}
+    system = identity(len(place), format="dok")
+    for (parent, child), weight in float_weights(model).items():
+        system[place[parent], place[child]] -= weight
+    try:
+        factors = splu(system.tocsc(), permc_spec="NATURAL")
+    except RuntimeError:
+        raise TheoryCheckError("a loop of the model is too close to singular for floating point") from None
+    shown = [place[name] for name in of_kind(model, "measured", "observed")]
+    effects = factors.solve(np.equal.outer(range(len(place)), shown).astype(float))
+    noiseless = set(u_leaves(model))
+    noises = effects[[place[name] for name in model.variables if name not in noiseless]]
+    if not np.isfinite(noises).all():
         raise TheoryCheckError("the model's total effects are too large for floating point")
-    return matrix
+    errors = np.equal.outer(shown, [place[name] for name in of_kind(model, "measured")])
+    return np.hstack([noises.T, errors])
 
 
 def _laws(noise: object) -> Sequence[Any]:
