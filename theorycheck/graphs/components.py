@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 from math import inf
 from typing import TYPE_CHECKING, TypeVar
 
@@ -72,8 +73,8 @@ def reach_of(children: Sequence[Sequence[int]]) -> list[int]:
 def joined(vertices: Iterable[Vertex], ties: Iterable[Iterable[Vertex]]) -> list[list[Vertex]]:
     """The parts into which `vertices` fall when the members of each tie are kept together."""
     part_of = {vertex: [vertex] for vertex in vertices}
-    for first, *rest in ties:
-        for vertex in rest:
+    for tie in ties:
+        for first, vertex in pairwise(tie):
             if part_of[vertex] is not part_of[first]:
                 small, large = sorted((part_of[vertex], part_of[first]), key=len)
                 large += small
