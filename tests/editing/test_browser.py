@@ -211,7 +211,7 @@ def test_a_slow_verdict_blocks_nothing_and_a_stale_one_is_not_shown(lab):
     expect(lab.item("edge", "X", "Y")).to_have_attribute("data-weight", "")
     lab.run("editor._worker._stages = stages")
     lab.press("x")
-    expect(verdict(lab)).to_contain_text("Effect of Z on Y")
+    expect(verdict(lab)).to_contain_text("The effect of Z on Y")
 
 
 @pytest.mark.parametrize(("theme", "width"), [("Dark", 480), ("Light", 1200)])

@@ -49,7 +49,7 @@ def restored(lab):
 def save(lab, *words):
     """Press Ctrl+S in the editor, and wait for the file to have the words."""
     lab.page.keyboard.press("Control+s")
-    until(lambda: all(word in str(lab.saved()) for word in words))
+    until(lambda: all(word in str(lab.saved()).replace("</b>", "") for word in words))
 
 
 def test_draw_save_reload_edit_save_restart(lab):
