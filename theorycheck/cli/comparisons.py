@@ -3,7 +3,20 @@
 from argparse import Namespace
 from itertools import islice
 
-from theorycheck.cli.flags import MODEL_HELP, Parser, name_list, whole_number
+from theorycheck.cli.flags import (
+    BUDGET,
+    GROUPING,
+    JSON,
+    MODEL,
+    MODEL_HELP,
+    MODEL_OPTIONS,
+    argument,
+    command,
+    count,
+    name_list,
+    one_of,
+    switch,
+)
 from theorycheck.cli.loading import load_model, load_models, plain_model
 from theorycheck.cli.printing import print_json_with_notices, print_notices, print_result
 from theorycheck.core.arguments import EquivalenceLevel, Level, choices
@@ -16,27 +29,21 @@ from theorycheck.models.roots import for_unknown_graph, rewire_latents
 _LISTED_MEMBERS = 20
 
 
-def class_arguments(parser: Parser) -> None:
-    parser.add_model_arguments()
-    parser.add_grouping_option()
-    parser.add_json_flag()
-    choice = parser.add_mutually_exclusive_group()
-    choice.add_argument(
-        "--limit",
-        type=whole_number,
-        default=_LISTED_MEMBERS,
-        metavar="N",
-        help="most members to print (default %(default)s)",
-    )
-    choice.add_argument(
-        "--centres",
-        type=name_list,
-        metavar="A,B",
-        help="the member with these centres and owned latents",
-    )
-
-
-def run_class(options: Namespace) -> None:
+@command(
+    MODEL,
+    GROUPING,
+    JSON,
+    one_of(
+        count("--limit", "most members to print (default %(default)s)", _LISTED_MEMBERS),
+        argument(
+            "--centres",
+            type=name_list,
+            metavar="A,B",
+            help="the member with these centres and owned latents",
+        ),
+    ),
+)
+def class_command(options: Namespace) -> None:
     """List the members of a model's equivalence class."""
     report = check(for_unknown_graph(load_model(options)))
     print_notices(report.notices)
@@ -57,17 +64,16 @@ def run_class(options: Namespace) -> None:
         print(f"\n# {omitted:,} more are not shown; raise --limit, or pick one with --centres")
 
 
-def twin_arguments(parser: Parser) -> None:
-    parser.add_model_arguments()
-    parser.add_json_flag()
-    parser.add_argument(
+@command(
+    MODEL,
+    JSON,
+    argument(
         "--level",
         choices=choices(Level),
         help="how far to look (default: as far as the model's own faithfulness leaves open)",
-    )
-
-
-def run_twin(options: Namespace) -> None:
+    ),
+)
+def twin_command(options: Namespace) -> None:
     """Print a different model with the same mixing matrix."""
     from theorycheck.identify.unknown.equivalence import twin
 
@@ -76,22 +82,21 @@ def run_twin(options: Namespace) -> None:
     print_result(found, options)
 
 
-def equivalent_arguments(parser: Parser) -> None:
-    parser.add_argument("first", metavar="FIRST", help=MODEL_HELP)
-    parser.add_argument("second", metavar="SECOND", help="the same")
-    parser.add_model_options()
-    parser.add_json_flag()
-    parser.add_argument(
+@command(
+    argument("first", metavar="FIRST", help=MODEL_HELP),
+    argument("second", metavar="SECOND", help="the same"),
+    MODEL_OPTIONS,
+    JSON,
+    argument(
         "--level",
         choices=choices(EquivalenceLevel),
         default="dog",
         help="the same mixing matrix, and for dog (the default) or aog the same groups too; "
         "or for distribution, that the two graphs allow the same data",
-    )
-    parser.add_switch("--require", "exit with 1 unless they are equivalent")
-
-
-def run_equivalent(options: Namespace) -> bool:
+    ),
+    switch("--require", "exit with 1 unless they are equivalent"),
+)
+def equivalent_command(options: Namespace) -> bool:
     """Decide whether two models are equivalent."""
     first, second = load_models([options.first, options.second], options)
     if options.level != "distribution":
@@ -110,15 +115,14 @@ def run_equivalent(options: Namespace) -> bool:
     return bool(options.require and verdict.status != "holds")
 
 
-def explains_arguments(parser: Parser) -> None:
-    parser.add_argument("graph", metavar="GRAPH", help="the assumed graph, given as a model is")
-    parser.add_model_arguments()
-    parser.add_json_flag()
-    parser.add_budget_option()
-    parser.add_switch("--require", "exit with 1 unless it can")
-
-
-def run_explains(options: Namespace) -> bool:
+@command(
+    argument("graph", metavar="GRAPH", help="the assumed graph, given as a model is"),
+    MODEL,
+    JSON,
+    BUDGET,
+    switch("--require", "exit with 1 unless it can"),
+)
+def explains_command(options: Namespace) -> bool:
     """Decide whether a graph can give a model's data."""
     graph, model = plain_model(options.graph, options), load_model(options)
     print_notices(notices := graph.notices + model.notices)

@@ -6,7 +6,23 @@ from dataclasses import replace
 from decimal import Decimal, InvalidOperation
 from typing import TYPE_CHECKING, Any, get_args
 
-from theorycheck.cli.flags import MODEL_HELP, Parser, name_list, worker_options
+from theorycheck.cli.flags import (
+    BUDGET,
+    JSON,
+    JSON_OR_TABLE,
+    LAVAAN,
+    MODEL_HELP,
+    WORKERS,
+    argument,
+    command,
+    count,
+    family,
+    name_list,
+    names,
+    one_of,
+    switch,
+    worker_options,
+)
 from theorycheck.cli.loading import open_model
 from theorycheck.cli.printing import print_notices, print_result
 from theorycheck.core.arguments import FitMethod, Missing, ModelFamily, Order, RecoveryMethod, choices
@@ -17,10 +33,13 @@ if TYPE_CHECKING:
 
 
 def _edge(text: str) -> tuple[str, str]:
-    names = name_list(text)
-    if len(names) != 2:
+    ends = name_list(text)
+    if len(ends) != 2:
         raise ArgumentTypeError(f"{quoted(text)} is not an edge: write PARENT,CHILD")
-    return names[0], names[1]
+    return ends[0], ends[1]
+
+
+_EDGES = {"type": _edge, "action": "append", "default": [], "metavar": "PARENT,CHILD"}
 
 
 def _missing(words: list[str], columns: Sequence[str]) -> Any:
@@ -35,56 +54,52 @@ def _missing(words: list[str], columns: Sequence[str]) -> Any:
     return codes
 
 
-def fit_arguments(parser: Parser) -> None:
-    parser.add_argument(
+@command(
+    argument(
         "data",
         metavar="DATA",
         help="a CSV, TSV, xlsx or npy file with one row per sample, or - for standard input",
-    )
-    parser.add_family_option(ModelFamily, required=False)
-    parser.add_argument(
-        "--graph", metavar="MODEL", help=f"in place of --family, the graph to fit: {MODEL_HELP}"
-    )
-    parser.add_lavaan_option()
-    parser.add_argument(
+    ),
+    family(ModelFamily, required=False),
+    argument("--graph", metavar="MODEL", help=f"in place of --family, the graph to fit: {MODEL_HELP}"),
+    LAVAAN,
+    argument(
         "--order",
         type=int,
         choices=get_args(Order),
         help="with --graph, the highest order of cumulants (default: the lowest that will do)",
-    )
-    parser.add_names("--measured", "the columns that are measured with error")
-    parser.add_names("--columns", "the columns to use (default: all)")
-    parser.add_names("--controls", "the columns to partial out of the others")
-    parser.add_count("--latents", "the number of latents (default: choose it)")
-    parser.add_count("--seed", "the seed of the starts and resamples", 0)
-    parser.add_argument(
+    ),
+    names("--measured", "the columns that are measured with error"),
+    names("--columns", "the columns to use (default: all)"),
+    names("--controls", "the columns to partial out of the others"),
+    count("--latents", "the number of latents (default: choose it)"),
+    count("--seed", "the seed of the starts and resamples", 0),
+    argument(
         "--method", choices=choices(FitMethod), default="cumulant", help="paper is the paper's pipeline"
-    )
-    edges: dict[str, Any] = {"type": _edge, "action": "append", "default": [], "metavar": "PARENT,CHILD"}
-    parser.add_argument("--forbid", help="rule out this edge; may be repeated", **edges)
-    parser.add_argument(
-        "--require", help="keep this edge, which may start at a latent H1, H2, ...; may be repeated", **edges
-    )
-    parser.add_argument(
+    ),
+    argument("--forbid", help="rule out this edge; may be repeated", **_EDGES),
+    argument(
+        "--require", help="keep this edge, which may start at a latent H1, H2, ...; may be repeated", **_EDGES
+    ),
+    argument(
         "--tier",
         type=name_list,
         action="append",
         default=[],
         metavar="A,B",
         help="columns that no later tier causes; repeat it, the earliest first",
-    )
-    parser.add_names(
+    ),
+    names(
         "--missing",
         "for rows with a missing or infinite value; codes such as --missing=-999,age=99 drop theirs too",
         "error|drop|CODES",
-    )
-    parser.add_switch("--no-trim", "keep outlying rows")
-    parser.add_count("--bootstrap", "resamples, for each edge's frequency", 0)
-    parser.add_worker_options()
-    parser.add_table_flags()
-
-
-def run_fit(options: Namespace) -> None:
+    ),
+    switch("--no-trim", "keep outlying rows"),
+    count("--bootstrap", "resamples, for each edge's frequency", 0),
+    WORKERS,
+    JSON_OR_TABLE,
+)
+def fit_command(options: Namespace) -> None:
     """Estimate a model and its class, or a given graph, from a table of data."""
     from theorycheck.estimate.fitting import fit
     from theorycheck.estimate.given.fitting import seen_variables
@@ -126,36 +141,6 @@ def run_fit(options: Namespace) -> None:
     print_result(result, options)
 
 
-def recover_arguments(parser: Parser) -> None:
-    parser.add_argument(
-        "matrix",
-        metavar="MATRIX",
-        help="a file, or - for standard input, with one row per variable and one column per noise, in any "
-        "order and scale; whole numbers, fractions and formulas are exact, and decimals may hold noise",
-    )
-    parser.add_family_option(ModelFamily)
-    parser.add_names("--measured", "the variables that are measured with error")
-    parser.add_names("--names", "the rows' names, if the file has none")
-    precision = parser.add_mutually_exclusive_group()
-    precision.add_argument("--exact", action="store_true", help="read decimals exactly: 0.1 is 1/10")
-    precision.add_argument(
-        "--noise",
-        metavar="LEVEL|FILE",
-        help="the entries' standard error, or a file with one for each entry (default: estimate it)",
-    )
-    precision.add_argument(
-        "--threshold", type=float, help="the paper's methods set decimals this small to 0 (default: 0.05)"
-    )
-    parser.add_argument(
-        "--method",
-        choices=choices(RecoveryMethod),
-        default="auto",
-        help="exhaustive is the paper's search, and aog its baseline",
-    )
-    parser.add_budget_option()
-    parser.add_json_flag()
-
-
 def _exactly(cell: Any) -> Any:
     try:
         return Decimal(cell)
@@ -190,7 +175,37 @@ def _noise(text: str | None) -> "float | LabelledArray | None":
         return _matrix(text)
 
 
-def run_recover(options: Namespace) -> None:
+@command(
+    argument(
+        "matrix",
+        metavar="MATRIX",
+        help="a file, or - for standard input, with one row per variable and one column per noise, in any "
+        "order and scale; whole numbers, fractions and formulas are exact, and decimals may hold noise",
+    ),
+    family(ModelFamily),
+    names("--measured", "the variables that are measured with error"),
+    names("--names", "the rows' names, if the file has none"),
+    one_of(
+        switch("--exact", "read decimals exactly: 0.1 is 1/10"),
+        argument(
+            "--noise",
+            metavar="LEVEL|FILE",
+            help="the entries' standard error, or a file with one for each entry (default: estimate it)",
+        ),
+        argument(
+            "--threshold", type=float, help="the paper's methods set decimals this small to 0 (default: 0.05)"
+        ),
+    ),
+    argument(
+        "--method",
+        choices=choices(RecoveryMethod),
+        default="auto",
+        help="exhaustive is the paper's search, and aog its baseline",
+    ),
+    BUDGET,
+    JSON,
+)
+def recover_command(options: Namespace) -> None:
     """Recover the sparsest model from its mixing matrix."""
     from theorycheck.recovery import recover
 

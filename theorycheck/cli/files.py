@@ -3,7 +3,7 @@
 import os
 from argparse import BooleanOptionalAction, Namespace
 
-from theorycheck.cli.flags import MODEL_HELP, Parser
+from theorycheck.cli.flags import MODEL, MODEL_HELP, MODEL_OPTIONS, OUTPUT, argument, command, switch
 from theorycheck.cli.loading import lavaan_options, load_models, open_model, with_values
 from theorycheck.cli.printing import print_notices, write_or_print
 from theorycheck.core.arguments import Grouping, MatrixOrientation, choices
@@ -16,26 +16,23 @@ from theorycheck.models.duality import dual
 from theorycheck.models.roots import rewire_latents
 
 
-def convert_arguments(parser: Parser) -> None:
-    parser.add_model_arguments()
-    parser.add_argument(
+@command(
+    MODEL,
+    argument(
         "--to",
         choices=("dagitty", "dot", "json", "lavaan"),
         help="the format; by default that of FILE, or dagitty",
-    )
-    parser.add_output_option()
-    parser.add_argument(
-        "--orientation", choices=choices(MatrixOrientation), help=f"for a matrix: {ORIENTATION_HELP}"
-    )
-    parser.add_argument(
+    ),
+    OUTPUT,
+    argument("--orientation", choices=choices(MatrixOrientation), help=f"for a matrix: {ORIENTATION_HELP}"),
+    argument(
         "--weights",
         action=BooleanOptionalAction,
         help="take DOT labels and a matrix's ones or ticks for weights; or give every edge its own symbol",
-    )
-    parser.add_switch("--feedback", "for a matrix or a list of edges: allow loops")
-
-
-def run_convert(options: Namespace) -> None:
+    ),
+    switch("--feedback", "for a matrix or a list of edges: allow loops"),
+)
+def convert_command(options: Namespace) -> None:
     """Turn a model file of any format, or an adjacency matrix, into dagitty, DOT, JSON or lavaan."""
     if options.orientation or options.feedback or options.model == "-" or os.path.exists(options.model):
         model = read(
@@ -55,29 +52,26 @@ def run_convert(options: Namespace) -> None:
     write_or_print(model, options, "dagitty")
 
 
-def draw_arguments(parser: Parser) -> None:
-    parser.add_argument("models", metavar="MODEL", nargs="+", help=MODEL_HELP)
-    parser.add_model_options()
-    parser.add_argument(
-        "--to", choices=("svg", "tikz", "dot"), help="the format; by default that of FILE, or svg"
-    )
-    parser.add_output_option()
-    parser.add_argument("--groups", choices=choices(Grouping), help="put the groups in boxes")
-    parser.add_switch("--dual", "draw the dual beside the model")
-    parser.add_argument("--weights", action=BooleanOptionalAction, help="label every edge, or none")
-    parser.add_argument(
+@command(
+    argument("models", metavar="MODEL", nargs="+", help=MODEL_HELP),
+    MODEL_OPTIONS,
+    argument("--to", choices=("svg", "tikz", "dot"), help="the format; by default that of FILE, or svg"),
+    OUTPUT,
+    argument("--groups", choices=choices(Grouping), help="put the groups in boxes"),
+    switch("--dual", "draw the dual beside the model"),
+    argument("--weights", action=BooleanOptionalAction, help="label every edge, or none"),
+    argument(
         "--arcs",
         action=BooleanOptionalAction,
         help="draw each <-> as an arc, or as its hidden cause",
-    )
-    parser.add_argument(
+    ),
+    argument(
         "--label", nargs=2, action="append", metavar=("NAME", "MATH"), help="show a variable as X*, Y_0, ..."
-    )
-    parser.add_switch("--no-differences", "do not mark what the models do not share")
-    parser.add_switch("--standalone", "make TikZ a whole LaTeX document")
-
-
-def run_draw(options: Namespace) -> None:
+    ),
+    switch("--no-differences", "do not mark what the models do not share"),
+    switch("--standalone", "make TikZ a whole LaTeX document"),
+)
+def draw_command(options: Namespace) -> None:
     """Draw a model, or several side by side, as SVG, TikZ or DOT."""
     from theorycheck.render.subjects import draw
 
@@ -98,11 +92,8 @@ def run_draw(options: Namespace) -> None:
     write_or_print(drawing, options, "svg", options.standalone)
 
 
-def examples_arguments(parser: Parser) -> None:
-    parser.add_argument("name", nargs="?", metavar="NAME")
-
-
-def run_examples(options: Namespace) -> None:
+@command(argument("name", nargs="?", metavar="NAME"))
+def examples_command(options: Namespace) -> None:
     """List the built-in models, or print one."""
     if options.name:
         print(example(options.name))

@@ -1,16 +1,22 @@
-"""The arguments that several commands share."""
+"""How a command declares its arguments, and those that several commands share."""
 
 import csv
 import re
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
-from typing import Any, NoReturn
+from argparse import ArgumentTypeError, BooleanOptionalAction, Namespace
+from collections.abc import Callable
+from typing import Any
 
 from theorycheck.core import limits
 from theorycheck.core.arguments import Grouping, choices
-from theorycheck.core.errors import printable, quoted
+from theorycheck.core.errors import quoted
 from theorycheck.formats.graphs.examples import EXAMPLES
 from theorycheck.formats.graphs.lavaan.options import FUNCTIONS
+
+# Adds itself to a parser, or to a group of one.
+Argument = Callable[[Any], object]
+# Runs a command. It returns true if a claim is refuted or a required verdict does not hold.
+Run = Callable[[Namespace], bool | None]
 
 MODEL_HELP = f"a model file, - for standard input, or a built-in example ({', '.join(EXAMPLES)})"
 # Such a number fits in 64 bits.
@@ -59,99 +65,97 @@ def _lavaan_options(text: str) -> list[tuple[str, object]]:
     return options
 
 
-class Parser(ArgumentParser):
-    """It reports a mistake in one line, and knows the shared arguments."""
+def argument(*flags: str, **settings: Any) -> Argument:
+    """What `ArgumentParser.add_argument` takes."""
+    return lambda parser: parser.add_argument(*flags, **settings)
 
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: error: {printable(message)} (see {self.prog} --help)\n")
 
-    def add_count(self, flag: str, help: str, default: int | None = None) -> None:
-        self.add_argument(flag, type=whole_number, default=default, metavar="N", help=help)
+def several(*arguments: Argument) -> Argument:
+    def add(parser: Any) -> None:
+        for each in arguments:
+            each(parser)
 
-    def add_names(self, flag: str, help: str, metavar: str = "A,B") -> None:
-        self.add_argument(flag, type=name_list, action="extend", default=[], metavar=metavar, help=help)
+    return add
 
-    def add_switch(self, flag: str, help: str) -> None:
-        self.add_argument(flag, action="store_true", help=help)
 
-    def add_lavaan_option(self) -> None:
-        self.add_argument(
-            "--lavaan",
-            type=_lavaan_options,
-            action="extend",
-            metavar="OPTION=VALUE,...",
-            help="the call whose defaults a lavaan model gets, as in function=cfa,std.lv=TRUE",
-        )
+def one_of(*arguments: Argument) -> Argument:
+    """Arguments that exclude one another."""
+    return lambda parser: several(*arguments)(parser.add_mutually_exclusive_group())
 
-    def add_model_options(self) -> None:
-        for kind in ("measured", "latent"):
-            self.add_names(f"--{kind}", f"mark these as {kind}")
-        self.add_lavaan_option()
-        self.add_argument(
-            "--set",
-            type=_setting,
-            action="append",
-            default=[],
-            metavar="SYMBOL=VALUE",
-            help="put a value or expression for a symbol",
-        )
 
-    def add_model_arguments(self) -> None:
-        """MODEL, --measured, --latent, --lavaan and --set, which `load_model` reads."""
-        self.add_argument("model", metavar="MODEL", help=MODEL_HELP)
-        self.add_model_options()
+def command(*arguments: Argument) -> Callable[[Run], tuple[Run, Argument]]:
+    """Pair a command's function with its arguments. Its docstring is the command's help."""
+    return lambda run: (run, several(*arguments))
 
-    def add_json_flag(self) -> None:
-        self.add_switch("--json", "print JSON")
 
-    def add_table_flags(self) -> None:
-        forms = self.add_mutually_exclusive_group()
-        forms.add_argument("--json", action="store_true", help="print JSON")
-        forms.add_argument("--table", choices=("latex", "markdown"), help="print tables, for a paper")
+def count(flag: str, help: str, default: int | None = None) -> Argument:
+    return argument(flag, type=whole_number, default=default, metavar="N", help=help)
 
-    def add_output_option(self) -> None:
-        self.add_argument("-o", "--output", metavar="FILE", help="write here, not to standard output")
 
-    def add_family_option(self, families: Any, required: bool = True) -> None:
-        described = "; ".join(f"{family}: {_FAMILY_HELP[family]}" for family in choices(families))
-        self.add_argument("--family", choices=choices(families), required=required, help=described)
+def names(flag: str, help: str, metavar: str = "A,B") -> Argument:
+    return argument(flag, type=name_list, action="extend", default=[], metavar=metavar, help=help)
 
-    def add_grouping_option(self) -> None:
-        self.add_argument(
-            "--grouping",
-            choices=choices(Grouping),
-            default="dog",
-            help="dog (the default) assumes faithfulness (a) and (b); aog assumes (a) alone",
-        )
 
-    def add_given_option(self) -> None:
-        self.add_argument(
-            "--given",
-            metavar="graph|MODEL",
-            help="ask only what is identified if the model's graph is known, or if that of MODEL is assumed",
-        )
+def switch(flag: str, help: str) -> Argument:
+    return argument(flag, action="store_true", help=help)
 
-    def add_budget_option(self) -> None:
-        self.add_count(
-            "--budget", "the most steps for each search (default %(default)s)", limits.SEARCH_BUDGET
-        )
 
-    def add_worker_options(self) -> None:
-        self.add_count("--workers", "processes (default: every core for a long job)")
-        self.add_argument(
-            "--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler"
-        )
-        self.add_argument(
-            "--progress",
-            action=BooleanOptionalAction,
-            help="show a bar on standard error (default: if that is a terminal)",
-        )
+def family(families: Any, required: bool = True) -> Argument:
+    described = "; ".join(f"{name}: {_FAMILY_HELP[name]}" for name in choices(families))
+    return argument("--family", choices=choices(families), required=required, help=described)
 
-    def add_run_options(self) -> None:
-        self.add_worker_options()
-        self.add_argument(
-            "--checkpoint", metavar="FILE", help="keep progress in this file, and resume from it"
-        )
+
+LAVAAN = argument(
+    "--lavaan",
+    type=_lavaan_options,
+    action="extend",
+    metavar="OPTION=VALUE,...",
+    help="the call whose defaults a lavaan model gets, as in function=cfa,std.lv=TRUE",
+)
+MODEL_OPTIONS = several(
+    names("--measured", "mark these as measured"),
+    names("--latent", "mark these as latent"),
+    LAVAAN,
+    argument(
+        "--set",
+        type=_setting,
+        action="append",
+        default=[],
+        metavar="SYMBOL=VALUE",
+        help="put a value or expression for a symbol",
+    ),
+)
+# What `load_model` reads.
+MODEL = several(argument("model", metavar="MODEL", help=MODEL_HELP), MODEL_OPTIONS)
+JSON = switch("--json", "print JSON")
+JSON_OR_TABLE = one_of(
+    JSON, argument("--table", choices=("latex", "markdown"), help="print tables, for a paper")
+)
+OUTPUT = argument("-o", "--output", metavar="FILE", help="write here, not to standard output")
+GROUPING = argument(
+    "--grouping",
+    choices=choices(Grouping),
+    default="dog",
+    help="dog (the default) assumes faithfulness (a) and (b); aog assumes (a) alone",
+)
+GIVEN = argument(
+    "--given",
+    metavar="graph|MODEL",
+    help="ask only what is identified if the model's graph is known, or if that of MODEL is assumed",
+)
+BUDGET = count("--budget", "the most steps for each search (default %(default)s)", limits.SEARCH_BUDGET)
+WORKERS = several(
+    count("--workers", "processes (default: every core for a long job)"),
+    argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler"),
+    argument(
+        "--progress",
+        action=BooleanOptionalAction,
+        help="show a bar on standard error (default: if that is a terminal)",
+    ),
+)
+LONG_RUN = several(
+    WORKERS, argument("--checkpoint", metavar="FILE", help="keep progress in this file, and resume from it")
+)
 
 
 def worker_options(options: Namespace) -> dict[str, Any]:

@@ -5,14 +5,14 @@ import importlib
 import io
 import os
 import sys
+from argparse import ArgumentParser
 from collections.abc import Sequence
+from typing import NoReturn
 
 import theorycheck
-from theorycheck.cli.flags import Parser
 from theorycheck.core.errors import TheoryCheckError, printable
 
-# For each of its commands, a module has `<name>_arguments`, which adds them to a parser, and `run_<name>`.
-# The latter's docstring is the command's help, and it returns true for the exit status 1.
+# Each module has a `<name>_command` for each of its commands, made by `flags.command`.
 _COMMANDS = {
     "questions": ("check", "effects", "remedies"),
     "comparisons": ("class", "twin", "equivalent", "explains"),
@@ -26,19 +26,25 @@ Exit status: 0 when the command has answered, whatever the answer; 1 when a clai
 required verdict does not hold; 2 for bad input."""
 
 
-def build_parser(command: str | None = None) -> Parser:
+class _OneLineErrorParser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {printable(message)} (see {self.prog} --help)\n")
+
+
+def build_parser(command: str | None = None) -> ArgumentParser:
     """With a known `command`, no other command's module is imported."""
-    parser = Parser(prog="theorycheck", description=theorycheck.__doc__, epilog=_EXIT_CODES)
+    parser = _OneLineErrorParser(prog="theorycheck", description=theorycheck.__doc__, epilog=_EXIT_CODES)
     parser.add_argument("--version", action="version", version=f"theorycheck {theorycheck.__version__}")
     subcommands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     wanted = {module: names for module, names in _COMMANDS.items() if command in names} or _COMMANDS
     for module, names in wanted.items():
-        functions = vars(importlib.import_module(f"theorycheck.cli.{module}"))
         for name in names:
-            run = functions[f"run_{name}"]
+            run, add_arguments = getattr(
+                importlib.import_module(f"theorycheck.cli.{module}"), f"{name}_command"
+            )
             own = subcommands.add_parser(name, help=run.__doc__, description=run.__doc__)
             own.set_defaults(run=run, table=None)
-            functions[f"{name}_arguments"](own)
+            add_arguments(own)
     return parser
 
 

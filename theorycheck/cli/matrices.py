@@ -5,7 +5,19 @@ from itertools import islice
 from typing import Any
 
 from theorycheck.algebra.weights import weight_text
-from theorycheck.cli.flags import Parser, name_list, whole_number
+from theorycheck.cli.flags import (
+    BUDGET,
+    JSON,
+    JSON_OR_TABLE,
+    MODEL,
+    argument,
+    command,
+    count,
+    name_list,
+    one_of,
+    switch,
+    whole_number,
+)
 from theorycheck.cli.loading import load_model
 from theorycheck.cli.printing import print_json_with_notices, print_notices, print_result
 from theorycheck.core import limits
@@ -18,15 +30,6 @@ from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.model import Model
 from theorycheck.models.names import edge_text, name_text
 from theorycheck.models.roots import rewire_latents
-
-
-def mixing_arguments(parser: Parser) -> None:
-    parser.add_model_arguments()
-    parser.add_json_flag()
-    choice = parser.add_mutually_exclusive_group()
-    choice.add_argument("--overall", action="store_true", help="add the measurement errors (Equation 6)")
-    choice.add_argument("--blocks", action="store_true", help="print C and D, or A and B, instead")
-    choice.add_argument("--entry", nargs=2, metavar=("ROW", "COLUMN"), help="print one entry, path by path")
 
 
 def _print_json(kind: ResultKind, data: dict[str, Any], model: Model) -> None:
@@ -49,7 +52,16 @@ def _print_entry(model: Model, options: Namespace) -> None:
         print(*lines, f"total: {total}", sep="\n")
 
 
-def run_mixing(options: Namespace) -> None:
+@command(
+    MODEL,
+    JSON,
+    one_of(
+        switch("--overall", "add the measurement errors (Equation 6)"),
+        switch("--blocks", "print C and D, or A and B, instead"),
+        argument("--entry", nargs=2, metavar=("ROW", "COLUMN"), help="print one entry, path by path"),
+    ),
+)
+def mixing_command(options: Namespace) -> None:
     """Print the mixing matrix, W^ME or W^UR."""
     given = load_model(options)
     model = given if options.entry or given.loops else rewire_latents(given)
@@ -68,12 +80,8 @@ def run_mixing(options: Namespace) -> None:
         print(mixing_matrix(model, options.overall).to_text())
 
 
-def dual_arguments(parser: Parser) -> None:
-    parser.add_model_arguments()
-    parser.add_json_flag()
-
-
-def run_dual(options: Namespace) -> None:
+@command(MODEL, JSON)
+def dual_command(options: Namespace) -> None:
     """Print the corresponding model of the other family."""
     model = rewire_latents(load_model(options))
     print_notices(model.notices)
@@ -88,27 +96,23 @@ def run_dual(options: Namespace) -> None:
     print(first)
 
 
-def exceptions_arguments(parser: Parser) -> None:
-    parser.add_model_arguments()
-    parser.add_table_flags()
-    choice = parser.add_mutually_exclusive_group()
-    choice.add_argument(
-        "--on", type=whole_number, metavar="K", help="print the model at weights on exception K"
-    )
-    choice.add_argument(
-        "--violate",
-        type=name_list,
-        metavar="PARTS",
-        help="print the model at weights that violate one of these: a, b1, b2, or b for both",
-    )
-    parser.add_argument(
-        "--satisfy", type=name_list, default=[], metavar="PARTS", help="and that satisfy all of these"
-    )
-    parser.add_count("--seed", "another seed, other weights", 0)
-    parser.add_budget_option()
-
-
-def run_exceptions(options: Namespace) -> None:
+@command(
+    MODEL,
+    JSON_OR_TABLE,
+    one_of(
+        argument("--on", type=whole_number, metavar="K", help="print the model at weights on exception K"),
+        argument(
+            "--violate",
+            type=name_list,
+            metavar="PARTS",
+            help="print the model at weights that violate one of these: a, b1, b2, or b for both",
+        ),
+    ),
+    argument("--satisfy", type=name_list, default=[], metavar="PARTS", help="and that satisfy all of these"),
+    count("--seed", "another seed, other weights", 0),
+    BUDGET,
+)
+def exceptions_command(options: Namespace) -> None:
     """List the conditions on the weights under which faithfulness fails."""
     from theorycheck.identify.unknown.exceptions import exceptions
 

@@ -5,7 +5,17 @@ from argparse import Namespace
 from contextlib import suppress
 from typing import Any
 
-from theorycheck.cli.flags import Parser
+from theorycheck.cli.flags import (
+    BUDGET,
+    GIVEN,
+    GROUPING,
+    JSON_OR_TABLE,
+    MODEL,
+    argument,
+    command,
+    names,
+    switch,
+)
 from theorycheck.cli.loading import given_graph, load_model
 from theorycheck.cli.printing import (
     print_blocks,
@@ -41,20 +51,6 @@ _REQUIREMENTS = {
 }
 
 
-def check_arguments(parser: Parser) -> None:
-    parser.add_model_arguments()
-    parser.add_given_option()
-    parser.add_table_flags()
-    parser.add_names(
-        "--require",
-        f"exit with 1 unless these hold, separated by commas: {', '.join(_REQUIREMENTS)}",
-        "VERDICTS",
-    )
-    parser.add_switch("--details", "add what holds, the classes and the scope")
-    parser.add_switch("--conditions", "list Condition 1 or 2 for each edge too")
-    parser.add_budget_option()
-
-
 def _data(report: Report | KnownReport) -> dict[str, Any]:
     data = report.to_dict()
     if isinstance(report, Report) and data["known"] is None:
@@ -63,7 +59,20 @@ def _data(report: Report | KnownReport) -> dict[str, Any]:
     return data
 
 
-def run_check(options: Namespace) -> bool:
+@command(
+    MODEL,
+    GIVEN,
+    JSON_OR_TABLE,
+    names(
+        "--require",
+        f"exit with 1 unless these hold, separated by commas: {', '.join(_REQUIREMENTS)}",
+        "VERDICTS",
+    ),
+    switch("--details", "add what holds, the classes and the scope"),
+    switch("--conditions", "list Condition 1 or 2 for each edge too"),
+    BUDGET,
+)
+def check_command(options: Namespace) -> bool:
     """Report what can be identified in a model, and why."""
     required = [name.replace("-", "_") for name in options.require]
     for name in required:
@@ -95,16 +104,15 @@ def run_check(options: Namespace) -> bool:
     return bool(unmet)
 
 
-def effects_arguments(parser: Parser) -> None:
-    parser.add_model_arguments()
-    parser.add_argument("cause", nargs="?", metavar="CAUSE", help="default: each variable that is not latent")
-    parser.add_argument("outcome", nargs="?", metavar="OUTCOME", help="default: each descendant of the cause")
-    parser.add_grouping_option()
-    parser.add_given_option()
-    parser.add_table_flags()
-
-
-def run_effects(options: Namespace) -> None:
+@command(
+    MODEL,
+    argument("cause", nargs="?", metavar="CAUSE", help="default: each variable that is not latent"),
+    argument("outcome", nargs="?", metavar="OUTCOME", help="default: each descendant of the cause"),
+    GROUPING,
+    GIVEN,
+    JSON_OR_TABLE,
+)
+def effects_command(options: Namespace) -> None:
     """Give total effects, and whether each is identified."""
     report = check(load_model(options), given=given_graph(options))
     graph = report.question.graph or report.model
@@ -133,15 +141,14 @@ def run_effects(options: Namespace) -> None:
         print_blocks([*nothing, *notice_blocks(notices)], options)
 
 
-def remedies_arguments(parser: Parser) -> None:
-    parser.add_model_arguments()
-    parser.add_argument("cause", nargs="?", metavar="CAUSE", help="default: the variable marked exposure")
-    parser.add_argument("outcome", nargs="?", metavar="OUTCOME", help="default: the variable marked outcome")
-    parser.add_table_flags()
-    parser.add_budget_option()
-
-
-def run_remedies(options: Namespace) -> None:
+@command(
+    MODEL,
+    argument("cause", nargs="?", metavar="CAUSE", help="default: the variable marked exposure"),
+    argument("outcome", nargs="?", metavar="OUTCOME", help="default: the variable marked outcome"),
+    JSON_OR_TABLE,
+    BUDGET,
+)
+def remedies_command(options: Namespace) -> None:
     """List the changes that would identify an effect."""
     from theorycheck.identify.known.remedies.search import remedies
 

@@ -4,7 +4,19 @@ import json
 from argparse import BooleanOptionalAction, Namespace
 from pathlib import Path
 
-from theorycheck.cli.flags import Parser, run_options, whole_number
+from theorycheck.cli.flags import (
+    JSON,
+    JSON_OR_TABLE,
+    LAVAAN,
+    LONG_RUN,
+    argument,
+    command,
+    count,
+    family,
+    names,
+    run_options,
+    whole_number,
+)
 from theorycheck.cli.printing import print_result
 from theorycheck.core.arguments import CensusFamily, SearchFamily, SearchWeights, choices
 from theorycheck.core.results import versioned
@@ -13,56 +25,47 @@ from theorycheck.core.results import versioned
 _WORTH_WORKERS = 6
 
 
-def census_arguments(parser: Parser) -> None:
-    parser.add_count("n", "the number of variables")
-    parser.add_family_option(CensusFamily)
-    parser.add_run_options()
-    parser.add_table_flags()
-
-
-def run_census(options: Namespace) -> None:
+@command(count("n", "the number of variables"), family(CensusFamily), LONG_RUN, JSON_OR_TABLE)
+def census_command(options: Namespace) -> None:
     """Count the structures of one size, and the identifiable ones."""
     from theorycheck.search.census import census
 
     print_result(census(options.n, options.family, **run_options(options)), options)
 
 
-def counterexample_arguments(parser: Parser) -> None:
-    parser.add_argument(
+@command(
+    argument(
         "claim",
         metavar="FILE.py:FUNCTION",
         help="a function of (model) or of (model, cause, outcome); the file is run",
-    )
-    parser.add_family_option(SearchFamily)
-    parser.add_argument(
-        "--max-nodes", type=whole_number, required=True, metavar="N", help="the most variables"
-    )
-    parser.add_count("--min-nodes", "the fewest variables", 1)
-    parser.add_argument("--premise", metavar="FILE.py:FUNCTION", help="test only the models that meet this")
-    parser.add_argument(
+    ),
+    family(SearchFamily),
+    argument("--max-nodes", type=whole_number, required=True, metavar="N", help="the most variables"),
+    count("--min-nodes", "the fewest variables", 1),
+    argument("--premise", metavar="FILE.py:FUNCTION", help="test only the models that meet this"),
+    argument(
         "--weights",
         choices=choices(SearchWeights),
         default="generic",
         help="exceptions also tries exact weights at which faithfulness fails",
-    )
-    parser.add_lavaan_option()
-    parser.add_count("--latents", "only structures with this many latents")
-    for name in ("connected", "separable"):
-        parser.add_argument(
-            f"--{name}",
-            action=BooleanOptionalAction,
-            help=f"only structures that are, or are not, {name}",
-        )
-    parser.add_argument(
+    ),
+    LAVAAN,
+    count("--latents", "only structures with this many latents"),
+    argument(
+        "--connected", action=BooleanOptionalAction, help="only structures that are, or are not, connected"
+    ),
+    argument(
+        "--separable", action=BooleanOptionalAction, help="only structures that are, or are not, separable"
+    ),
+    argument(
         "--containing", metavar="MODEL", help="only graphs that contain this one: a file, - or an example"
-    )
-    parser.add_count("--samples", "draw this many random structures instead")
-    parser.add_count("--seed", "for --samples (default: 0)", 0)
-    parser.add_run_options()
-    parser.add_json_flag()
-
-
-def run_counterexample(options: Namespace) -> bool:
+    ),
+    count("--samples", "draw this many random structures instead"),
+    count("--seed", "for --samples (default: 0)", 0),
+    LONG_RUN,
+    JSON,
+)
+def counterexample_command(options: Namespace) -> bool:
     """Test a claim on every small structure; exit with 1 if it is refuted or nothing was tested."""
     from theorycheck.cli.loading import plain_model
     from theorycheck.search.claims import FileClaim
@@ -83,17 +86,14 @@ def run_counterexample(options: Namespace) -> bool:
     return result.status == "fails" or not result.met_premise
 
 
-def audit_arguments(parser: Parser) -> None:
-    parser.add_count("--max-nodes", "the most variables (default: 4)", 4)
-    parser.add_argument("--family", choices=["mixed"], help="check the rules for mixed models instead")
-    parser.add_names(
-        "--without", "do not assume these parts of faithfulness: a, b1, b2, or b for both", "PARTS"
-    )
-    parser.add_run_options()
-    parser.add_table_flags()
-
-
-def run_audit(options: Namespace) -> bool:
+@command(
+    count("--max-nodes", "the most variables (default: 4)", 4),
+    argument("--family", choices=["mixed"], help="check the rules for mixed models instead"),
+    names("--without", "do not assume these parts of faithfulness: a, b1, b2, or b for both", "PARTS"),
+    LONG_RUN,
+    JSON_OR_TABLE,
+)
+def audit_command(options: Namespace) -> bool:
     """Check the paper's results on every small structure; exit with 1 if one is refuted."""
     from theorycheck.auditing.running import audit
 
@@ -102,14 +102,10 @@ def run_audit(options: Namespace) -> bool:
     return any(claim.refuted for claim in result)
 
 
-def verify_arguments(parser: Parser) -> None:
-    parser.add_argument(
-        "file", metavar="FILE", help="what a command printed with --json, or - for standard input"
-    )
-    parser.add_json_flag()
-
-
-def run_verify(options: Namespace) -> bool:
+@command(
+    argument("file", metavar="FILE", help="what a command printed with --json, or - for standard input"), JSON
+)
+def verify_command(options: Namespace) -> bool:
     """Recheck every claim in saved JSON; exit with 1 if one is false."""
     from theorycheck.verification.recheck import verify
 
