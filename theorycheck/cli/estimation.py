@@ -113,9 +113,12 @@ def fit_command(options: Namespace) -> None:
         raise TheoryCheckError("--lavaan is for the model of --graph")
     # With a graph, --measured marks its variables, as it does for every other command.
     graph = None if options.graph is None else open_model(options.graph, options)
-    columns = options.columns + [name for name in options.controls if name not in options.columns]
-    if graph is None or options.columns:
-        table = read_table(options.data, columns=columns if options.columns else None)
+    if columns := options.columns:
+        table = read_table(
+            options.data, columns=columns + [name for name in options.controls if name not in columns]
+        )
+    elif graph is None:
+        table = read_table(options.data)
     else:
         table = read_table(options.data, wanted=[*seen_variables(graph), *options.controls])
     print_notices(table.notices)

@@ -25,10 +25,8 @@ def lavaan_options(source: str, options: Namespace) -> dict[str, object] | None:
     if options.lavaan is None:
         return None
     chosen = _one_each(options.lavaan, "--lavaan")
-    named = [
-        getattr(options, key, None) for key in ("model", "first", "second", "graph", "given", "containing")
-    ]
-    sources = [each for each in (*named, *getattr(options, "models", ())) if each]
+    named = map(vars(options).get, ("model", "first", "second", "graph", "given", "containing"))
+    sources = list(filter(None, (*named, *getattr(options, "models", ()))))
     takers = [each for each in sources if os.path.isfile(each) and has_formulas(read_text(each))]
     takers = takers or [each for each in sources if each == "-"] or sources
     return chosen if source in takers else None

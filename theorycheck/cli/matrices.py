@@ -21,7 +21,7 @@ from theorycheck.cli.flags import (
 from theorycheck.cli.loading import load_model
 from theorycheck.cli.printing import print_json_with_notices, print_notices, print_result
 from theorycheck.core import limits
-from theorycheck.core.errors import LimitError, TheoryCheckError
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.core.results import ResultKind
 from theorycheck.models.canonical import canonical_form
 from theorycheck.models.duality import duals
@@ -39,13 +39,10 @@ def _print_json(kind: ResultKind, data: dict[str, Any], model: Model) -> None:
 def _print_entry(model: Model, options: Namespace) -> None:
     row, column = options.entry
     found = list(islice(paths(model, column, row), limits.WEIGHT_TERMS + 1))
-    if len(found) > limits.WEIGHT_TERMS:
-        raise LimitError(f"too many paths to list: the limit is {limits.WEIGHT_TERMS:,}; tc.paths is lazy")
+    limits.enforce(len(found), limits.WEIGHT_TERMS, "paths to list; tc.paths is lazy")
     total = weight_text(total_effect(model, column, row))
     if options.json:
-        listing = [
-            {"variables": list(path.variables), "product": weight_text(path.product)} for path in found
-        ]
+        listing = [{"variables": path.variables, "product": weight_text(path.product)} for path in found]
         _print_json("entry", {"row": row, "column": column, "paths": listing, "total": total}, model)
     else:
         lines = (f"{edge_text(*path.variables)}: {weight_text(path.product)}" for path in found)
@@ -88,7 +85,7 @@ def dual_command(options: Namespace) -> None:
     found = duals(model)
     first = next(iter(found))
     if options.json:
-        data = {"model": str(first), "free": list(found.free), "size": found.size, "dual_of": str(model)}
+        data = {"model": str(first), "free": found.free, "size": found.size, "dual_of": str(model)}
         print_json_with_notices("dual", data, model.notices)
         return
     if found.free:
@@ -126,7 +123,7 @@ def exceptions_command(options: Namespace) -> None:
     if options.violate is not None:
         tuned = found.model_violating(options.violate, satisfying=options.satisfy, seed=options.seed)
     elif options.on is None:
-        print_result(found, options, notices=list(found.notices))
+        print_result(found, options, notices=found.notices)
         return
     elif 1 <= options.on <= len(found):
         tuned = found.model_on(found[options.on - 1], seed=options.seed)

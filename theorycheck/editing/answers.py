@@ -14,7 +14,7 @@ from theorycheck.identify.question import grounds, in_users_terms, marked_pairs
 from theorycheck.identify.report import Report
 from theorycheck.models.looks import Looks
 from theorycheck.models.model import Model, hidden_causes, with_looks
-from theorycheck.render.draw.pictures import reported_class, shading_key
+from theorycheck.render.draw.pictures import shaded_groups
 from theorycheck.render.notebook import as_html
 
 _SHOWN_REMEDIES = 60
@@ -49,14 +49,13 @@ def _section(report: Report | KnownReport, pair: tuple[str, str] | None) -> list
         blocks, verdict, assumed = effect.statement(), effect.verdict, (*assumed, *effect.assumed)
     blocks += [report.headline(), grounds(assumed, report.model)]
     if isinstance(report, Report):
-        return [*blocks, *map(Note, shading_key(reported_class(report)))]
+        return [*blocks, *map(Note, shaded_groups(report)[1])]
     return [*blocks, Picture(verdict)] if verdict.status == "fails" else blocks
 
 
 def _grouped(model: Model, report: Report | KnownReport) -> list[str]:
     """The members of each group of several, and the edges that join them."""
-    found = reported_class(report) if isinstance(report, Report) else None
-    groups = [set(group) for group in (found.groups if found else ()) if len(group) > 1]
+    groups = list(map(set, shaded_groups(report)[0])) if isinstance(report, Report) else []
     arcs = hidden_causes(model)
     subjects: list[Subject] = [
         frozenset(arcs[name]) if name in arcs else name for group in groups for name in sorted(group)

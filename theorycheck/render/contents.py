@@ -1,6 +1,6 @@
 """The models that a result stands for, its picture, and where it came from. Nothing here loads NumPy."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from theorycheck.core.results import Result
@@ -45,25 +45,22 @@ def is_result(value: object) -> bool:
     return isinstance(_core(value), Result | Duals)
 
 
-def models_of(result: object) -> Iterator[Model]:
+def models_of(result: object) -> Iterable[Model]:
     """Lazily, since a class can have a great many. By default a result stands for its `model`."""
     found = _core(result)
-    models: Iterable[Model | None] = ()
-    if isinstance(found, Model):
-        models = [found]
-    elif isinstance(found, Duals | EquivalenceClass):
-        models = found
-    elif isinstance(found, Drawing):
-        models = models_in(found)
-    elif isinstance(found, KnownReport):
-        models = known_models(found)
-    elif isinstance(found, Verdict):
-        models = verdict_models(found)
-    elif kind_of(result) in ("effect", "effect_estimate"):
-        models = verdict_models(found.verdict) or [found.model]
-    elif isinstance(found, Result):
-        models = [getattr(found, "counterexample", getattr(found, "model", None))]
-    return (model for model in models if model is not None)
+    if isinstance(found, Duals | EquivalenceClass):
+        return found
+    if isinstance(found, Drawing):
+        return models_in(found)
+    if isinstance(found, KnownReport):
+        return known_models(found)
+    if isinstance(found, Verdict):
+        return verdict_models(found)
+    if kind_of(result) in ("effect", "effect_estimate"):
+        return verdict_models(found.verdict) or [found.model]
+    if isinstance(found, Result):
+        found = getattr(found, "counterexample", getattr(found, "model", found))
+    return [found] if isinstance(found, Model) else []
 
 
 def edges_of(result: object) -> list[Edge]:

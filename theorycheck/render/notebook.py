@@ -41,7 +41,7 @@ from theorycheck.models.names import name_text
 from theorycheck.render.contents import edges_of, picture_of
 from theorycheck.render.derive.steps import Derivation, derivation_markdown
 from theorycheck.render.draw.drawing import Drawing, as_svg, caption, description, side_by_side
-from theorycheck.render.draw.pictures import class_picture, reported_class, shading_key, witness_picture
+from theorycheck.render.draw.pictures import class_picture, shaded_groups, witness_picture
 from theorycheck.render.draw.scene import TONES, Tone
 from theorycheck.render.latex import matrices_latex
 from theorycheck.render.notation import Run, escaped, naming, weight_runs
@@ -112,7 +112,7 @@ def _block(block: Block | Drawing) -> str:
 
 def _drawings(subject: object) -> Iterator[Drawing | Block | None]:
     if isinstance(subject, Model):
-        yield side_by_side([subject], [""], part=True)
+        yield side_by_side([subject], part=True)
     elif isinstance(subject, tuple):
         yield side_by_side(subject, ["the model", "a rival"], part=True)
     elif isinstance(subject, EquivalenceClass):
@@ -124,9 +124,9 @@ def _drawings(subject: object) -> Iterator[Drawing | Block | None]:
         if subject.size > most:
             yield Note(f"Only the first {most} members are drawn.")
     elif isinstance(subject, Report) and (failures := _failures(subject)):
-        found = reported_class(subject)
-        yield from (witness_picture(each, found.groups if found else (), part=True) for each in failures)
-        yield from map(Note, shading_key(found))
+        groups, key = shaded_groups(subject)
+        yield from (witness_picture(each, groups, part=True) for each in failures)
+        yield from map(Note, key)
     elif isinstance(subject, KnownReport) and subject.model_identified.status == "fails":
         yield picture_of(subject.model_identified, part=True) or picture_of(subject, part=True)
     else:

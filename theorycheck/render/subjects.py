@@ -11,7 +11,7 @@ from theorycheck.models.model import Model, require_model
 from theorycheck.render.contents import is_result, models_of, origin_of, picture_of
 from theorycheck.render.derive.derivation import Topic, derivation_of, effect_of
 from theorycheck.render.derive.steps import Derivation
-from theorycheck.render.draw.drawing import MOST_PANELS, Drawing, Style, drawing_of, labelled, retitled
+from theorycheck.render.draw.drawing import MOST_PANELS, Drawing, Style, drawing_of, labelled, titled
 
 
 def draw(
@@ -63,12 +63,11 @@ def draw(
         None if arcs is None else flag(arcs, "arcs"),
         flag(differences, "differences"),
     )
-    if len(models) == 1 and style == Style() and all(option is None for option in (groups, paths, labels)):
-        picture = picture_of(models[0]) if is_result(models[0]) else None
-        if picture is not None:
-            return picture if titles is None else retitled(picture, titles)
+    is_plain = style == Style() and all(option is None for option in (groups, paths, labels))
+    if is_plain and len(models) == 1 and is_result(models[0]) and (picture := picture_of(models[0])):
+        return titled(picture, titles)
     held = [model for subject in models for model in _held(subject, MOST_PANELS + 1, "draw")]
-    return drawing_of(labelled(held, labels), groups, titles, paths, style)
+    return titled(drawing_of(labelled(held, labels), groups, paths, style), titles)
 
 
 def derive(

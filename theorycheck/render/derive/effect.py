@@ -46,7 +46,7 @@ from theorycheck.render.derive.steps import (
     variable,
     written_out,
 )
-from theorycheck.render.derive.terms import DERIVED_TERMS, DERIVED_VARIABLES
+from theorycheck.render.derive.terms import DERIVED_TERMS, DERIVED_VARIABLES, Terms
 from theorycheck.render.notation import subscript_latex, weight_latex
 
 # A part of a witness.
@@ -97,7 +97,7 @@ class ColumnTerms:
         self.total = sympy.Matrix(
             [[field.expression(column.get(node, field.zero)) for column in columns] for node in nodes]
         )
-        self.noises = list(map(self._noise, nodes))
+        self.noises = {name: self._noise(node) for node, name in enumerate(graph.names)}
         # The effects of each node's noise on what is seen.
         self.columns = [self._column("w", self.total, node) for node in nodes]
 
@@ -120,20 +120,22 @@ class ColumnTerms:
         column = self.columns[node]
         return equal(column, combination(parts) if parts else Term("0", "0", 0 * column.value))
 
-    def values(self, noises: Sequence[Term]) -> list[Term]:
+    def values(self, noises: Terms) -> list[Term]:
         """Each node as its sum of `noises`."""
-        sums = self.total * sympy.Matrix([each.value for each in noises])
+        sums = self.total * sympy.Matrix([each.value for each in noises.values()])
         return [_node_term(self.graph, node)._replace(value=sums[node]) for node in self.nodes]
 
-    def structural(self, nodes: Sequence[Term], noises: Sequence[Term]) -> Iterator[Identity]:
-        for node, own in enumerate(noises):
+    def structural(self, nodes: Sequence[Term], noises: Terms) -> Iterator[Identity]:
+        for node, own in enumerate(noises.values()):
             parents = [(b, nodes[parent]) for parent, child, b, _ in self.graph.links if child == node]
             yield equal(nodes[node], combination([*parents, (1, own)]))
 
     def covariance(self, entry: sympy.Indexed) -> Term:
         """`Sigma[a, b]` in the variances of the noises."""
         first, second = (self.total[self.graph.rows[index.name], :] for index in entry.indices)
-        variances = (applied("var", self.noises[n], sympy.Symbol(f"var({n})")) for n in self.nodes)
+        variances = (
+            applied("var", each, sympy.Symbol(f"var({n})")) for n, each in enumerate(self.noises.values())
+        )
         return combination((tidy(a * b), v) for a, b, v in zip(first, second, variances, strict=True))
 
     def _entry(self, entry: sympy.Indexed) -> sympy.Expr:
@@ -331,13 +333,11 @@ def _covariance_steps(effect: KnownEffect, truth: ColumnTerms, value: Term) -> S
 def _bias_steps(effect: KnownEffect, truth: ColumnTerms, values: Sequence[Term]) -> Steps:
     if effect.graph is not effect.model and effect.bias:
         true = Term(r"\tau_{\text{true}}", "true effect", _effect_in(truth.model, effect).value)
-        gaps = (
-            equal(combination([(1, v), (-1, true)]), b) for v, b in zip(values, effect.bias, strict=False)
-        )
+        gaps = (combination([(1, value), (-1, true)]) for value in values)
         yield DerivationStep(
             "bias",
             "Against the model's own effect, the bias is this.",
-            [written_out(true), *gaps],
+            [written_out(true), *map(equal, gaps, effect.bias)],
         )
 
 
@@ -367,15 +367,11 @@ def _two_values(effect: KnownEffect, truth: ColumnTerms, witness: Data) -> Steps
 def _rival_steps(truth: ColumnTerms, weights: Data, mark: str) -> Steps:
     """The rival's noises in those of the truth, and its equations, which then hold of the truth's data."""
     rival, read = ColumnTerms(parse(weights["other"])), WeightReader().read
-    old = dict(zip(truth.graph.names, truth.noises, strict=True))
-    moved = {
-        name for group in weights["noises"] for side in (group["model"], group["other"]) for name in side
-    }
+    old = truth.noises
+    moved = {name for group in weights["noises"] for name in group["model"] | group["other"]}
     new = {
-        name: old[name]
-        if name in old and name not in moved
-        else primed(rival.noises[node], mark, sympy.Dummy())
-        for node, name in enumerate(rival.graph.names)
+        name: old[name] if name in old and name not in moved else primed(own, mark, sympy.Dummy())
+        for name, own in rival.noises.items()
     }
     definitions = []
     for group in weights["noises"]:
@@ -388,12 +384,12 @@ def _rival_steps(truth: ColumnTerms, weights: Data, mark: str) -> Steps:
             definitions.append(equal(combination([(scale, new[first]), *others]), combination(shared)))
         else:
             definitions.append(equal(new[first], combination((tidy(s / scale), n) for s, n in shared)))
-    data, noises = truth.values(truth.noises), list(new.values())
+    data = truth.values(old)
     nodes = [
         value._replace(value=data[truth.graph.rows[rival.graph.row_of[node]]].value)
         if node in rival.graph.seen
         else primed(value, mark, value.value)
-        for node, value in enumerate(rival.values(noises))
+        for node, value in enumerate(rival.values(new))
     ]
     sentence = "Define new noises, which are independent too."
     if any(len(group["other"]) > 1 for group in weights["noises"]):
@@ -401,4 +397,4 @@ def _rival_steps(truth: ColumnTerms, weights: Data, mark: str) -> Steps:
     if definitions:
         yield DerivationStep("a rival", sentence, definitions)
     sentence = "What is seen then obeys these equations as well, which have the graph that is assumed."
-    yield DerivationStep("a rival", sentence, rival.structural(nodes, noises))
+    yield DerivationStep("a rival", sentence, rival.structural(nodes, new))

@@ -59,7 +59,6 @@ def mixing_steps(model: Model) -> Steps:
     yield DerivationStep(terms.words.model_source, sentence, map(terms.structural, model.causal_order))
     if terms.centres:
         yield from _block_steps(terms)
-    if terms.noises:
         whole, noises = terms.whole[0], _column(list(terms.noises.values()))
         solved = [equal(_column(variables), whole @ noises, matrix(whole.value) @ noises)]
     else:

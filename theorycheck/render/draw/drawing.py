@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice, pairwise
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from theorycheck.core import limits
 from theorycheck.core.arguments import Grouping
@@ -93,7 +93,6 @@ class Style(NamedTuple):
 
 def _composed(
     models: Models,
-    titles: Sequence[str],
     groups: Sequence[Groups],
     style: Style,
     *,
@@ -111,10 +110,8 @@ def _composed(
     shown = _shown_parts(models) if part else [model.kinds for model in models]
     with naming(edge for model in models for edge in model.edges):
         panels = [
-            panel_of(
-                model, title=title, groups=boxes, only=only, weights=style.weights, most_own_symbols=most
-            )
-            for model, title, boxes, only in zip(models, titles, groups, shown, strict=True)
+            panel_of(model, groups=boxes, only=only, weights=style.weights, most_own_symbols=most)
+            for model, boxes, only in zip(models, groups, shown, strict=True)
         ]
         if paths:
             panels = [toned(panel, path_tones(paths)) for panel in panels]
@@ -142,7 +139,7 @@ def _compared(models: Models, panels: Panels, as_graphs: bool) -> tuple[list[Pan
 
 def side_by_side(
     models: Models,
-    titles: Sequence[str],
+    titles: Sequence[str] = (),
     groups: Groups = (),
     *,
     part: bool = False,
@@ -156,7 +153,7 @@ def side_by_side(
         models = [with_looks(model, looks_of(models[0])) for model in models]
     # Where weights are compared, those of a hidden cause can differ, or enter the others' formulas.
     style = Style(False, True) if as_graphs else Style(arcs=False if len(models) > 1 else None)
-    return _composed(models, titles, [groups] * len(models), style, part=part, as_graphs=as_graphs)
+    return titled(_composed(models, [groups] * len(models), style, part=part, as_graphs=as_graphs), titles)
 
 
 def _shown_parts(models: Models) -> Sequence[Iterable[str]]:
@@ -182,14 +179,14 @@ def shown_part(model: Model, focus: Iterable[str] = ()) -> list[str]:
     return names
 
 
-def drawing_of(models: Models, groups: object, titles: object, paths: object, style: Style) -> Drawing:
+def drawing_of(models: Models, groups: object, paths: object, style: Style) -> Drawing:
     """The drawing for the arguments of `draw`, which are checked here."""
     limits.enforce(len(models), MOST_PANELS, "models in one drawing")
     routes = _lists_of_names(paths, "path", models)
     for edge in chain(*map(pairwise, routes)):
         if not any(edge in model.edges for model in models):
             raise TheoryCheckError(f"a path uses {edge_text(*edge)}, which is not an edge")
-    return _composed(models, _titles(titles, len(models)), _groups(groups, models), style, paths=routes)
+    return _composed(models, _groups(groups, models), style, paths=routes)
 
 
 def labelled(models: Models, labels: object) -> Models:
@@ -205,12 +202,19 @@ def labelled(models: Models, labels: object) -> Models:
     return list(map(with_looks, models, looks))
 
 
-def retitled(drawing: Drawing, titles: object) -> Drawing:
-    named = zip(drawing._panels, _titles(titles, len(drawing._panels)), strict=True)
-    return Drawing(drawing._models, [replace(panel, title=title) for panel, title in named], drawing.notes)
+def titled(drawing: Drawing, titles: object) -> Drawing:
+    """The drawing with a title for each model, if any are given."""
+    if titles is None:
+        return drawing
+    count = len(drawing._panels)
+    lines = _as_list(titles, "title") or [""] * count
+    if len(lines) != count or not all(isinstance(line, str) and line.isprintable() for line in lines):
+        raise TheoryCheckError(f"titles must be {count} line(s) of text, one for each model")
+    panels = [replace(panel, title=line) for panel, line in zip(drawing._panels, lines, strict=True)]
+    return Drawing(drawing._models, panels, drawing.notes)
 
 
-def _as_list(items: object, role: str) -> list[object]:
+def _as_list(items: object, role: str) -> list[Any]:
     if items is None:
         return []
     if isinstance(items, str) or not isinstance(items, Iterable):
@@ -218,13 +222,6 @@ def _as_list(items: object, role: str) -> list[object]:
     found = list(islice(items, _MOST_LISTS + 1))
     limits.enforce(len(found), _MOST_LISTS, f"{role}s to draw")
     return found
-
-
-def _titles(titles: object, count: int) -> list[str]:
-    lines = _as_list(titles, "title") or [""] * count
-    if len(lines) != count or not all(isinstance(line, str) and line.isprintable() for line in lines):
-        raise TheoryCheckError(f"titles must be {count} line(s) of text, one for each model")
-    return list(map(str, lines))
 
 
 def _lists_of_names(lists: object, role: str, models: Models) -> list[list[str]]:

@@ -204,7 +204,7 @@ def arrange(panels: Panels, *, steady: bool = False) -> Geometry:
         geometry.centres.update(_placed(places, geometry.widths, rooms, steady))
     if not places or not all(_can_box(geometry, group) for group in groups):
         _lay_out_in_layers(geometry, panels, rooms, groups)
-    if rooms.keys() - geometry.curves.keys():
+    if rooms.keys() - geometry.curves:
         _Router(geometry).route(rooms, mutual)
     return _framed(geometry, rooms, groups)
 
@@ -246,7 +246,8 @@ def _lay_out_in_layers(geometry: Geometry, panels: Panels, rooms: Rooms, groups:
     upward = {(a, b) for panel in panels for a, b in panel.arrows if panel.depths[a] >= panel.depths[b]}
     downward = [(edge[::-1] if edge in upward else edge, room) for edge, room in edges.items()]
     found = _run_graphviz(_skeleton(geometry.widths, downward, groups))
-    geometry.centres.update({name: found[f"v{index}"][0] for index, name in enumerate(geometry.widths)})
+    for index, name in enumerate(geometry.widths):
+        geometry.centres[name] = found[f"v{index}"][0]
     for index, edge in enumerate(edges):
         curve, rest = found[f"in{index}"], found.get(f"out{index}")
         if curve and rest:

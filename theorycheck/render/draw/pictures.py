@@ -1,6 +1,7 @@
 """Pictures of witnesses, classes, reports and fits. With `part`, each is cut to fit a notebook."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
@@ -85,7 +86,7 @@ def witness_picture(witness: Data | None, groups: Groups = (), *, part: bool = F
     if (evidence := witness.get("evidence")) and evidence.get("model") == witness["model"]:
         return witness_picture(evidence, part=part)
     titled, kind = _witness_models(witness), witness["kind"]
-    models, titles = list(titled.values()), list(titled) if len(titled) > 1 else [""]
+    models, titles = list(titled.values()), list(titled) if len(titled) > 1 else []
     model, focus = models[0], []
     tones: Tones
     if kind == "cancellation":
@@ -125,27 +126,25 @@ def class_picture(found: EquivalenceClass, most: int | None = None, *, part: boo
     return side_by_side(members, titles, found.groups, part=part)
 
 
-def reported_class(report: Report) -> EquivalenceClass | None:
-    """The narrowest class whose faithfulness the model is known to meet, or else the AOG class."""
-    try:
+def shaded_groups(report: Report) -> tuple[Groups, list[str]]:
+    """The groups of several variables, and their key.
+
+    They are those of the narrowest class whose faithfulness the model is known to meet, or else of the AOG.
+    """
+    with suppress(LimitError):
         found = report.dog if report.answers.narrowing[1].status == "holds" else report.aog
-    except LimitError:
-        return None
-    # The class of a mixed model that is not minimal has the groups of another model.
-    return found if found.model is report.model else None
-
-
-def shading_key(found: EquivalenceClass | None) -> list[str]:
-    if found is None or all(len(group) == 1 for group in found.groups):
-        return []
-    return [f"Shaded: the groups of the {found.grouping.upper()}."]
+        groups = [group for group in found.groups if len(group) > 1]
+        # The class of a mixed model that is not minimal has the groups of another model.
+        if groups and found.model is report.model:
+            return groups, [f"Shaded: the groups of the {found.grouping.upper()}."]
+    return [], []
 
 
 def report_picture(report: Report, *, part: bool) -> Drawing:
     """The model as it was checked, with its groups."""
-    model, found = report.model, reported_class(report)
-    panel = _panel(model, part, found.groups if found else ())
-    return Drawing([model], [with_arcs(panel, hidden_causes(report.given_model))], shading_key(found))
+    groups, key = shaded_groups(report)
+    panel = with_arcs(_panel(report.model, part, groups), hidden_causes(report.given_model))
+    return Drawing([report.model], [panel], key)
 
 
 def known_models(report: KnownReport) -> list[Model]:

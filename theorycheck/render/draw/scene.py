@@ -108,11 +108,11 @@ class Panel:
     nodes: dict[str, Node]
     arrows: dict[Edge, Arrow]
     groups: Groups = ()
-    title: str = ""
-    notes: tuple[str, ...] = ()
+    notes: Sequence[str] = ()
     places: dict[str, complex] = field(default_factory=dict)
     arcs: dict[Edge, Arrow] = field(default_factory=dict)
     needs_room: bool = False
+    title: str = ""
 
     @cached_property
     def links(self) -> dict[Link, Arrow]:
@@ -195,7 +195,6 @@ def _with_mark(label: Label | None, word: str | None) -> Label | None:
 def panel_of(
     model: Model,
     *,
-    title: str = "",
     groups: Groups = (),
     weights: bool | None = None,
     only: Iterable[str] | None = None,
@@ -235,7 +234,7 @@ def panel_of(
     inside = (tuple(filter(kept.__contains__, group)) for group in groups)
     boxes = tuple(box for box in inside if len(box) > 1)
     places = {name: complex(*model.positions[name]) for name in nodes if name in model.positions}
-    return Panel(nodes, arrows, boxes, title, tuple(notes), places, needs_room=bool(own - hidden))
+    return Panel(nodes, arrows, boxes, notes, places, needs_room=bool(own - hidden))
 
 
 def with_arcs(panel: Panel, latents: Mapping[str, Edge]) -> Panel:

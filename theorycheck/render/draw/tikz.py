@@ -69,10 +69,11 @@ def _panel(panel: Panel, geometry: Geometry, origin: complex) -> Iterator[str]:
         )
         yield rf"\node[{style}] {ids[name]} at {at(geometry.centres[name])} {{${node.label.latex}$}};"
     for link, arrow in panel.links.items():
-        start, *stops = ids[link[0]], *map(at, geometry.route(link, panel, _TIP_GAP)[1:-1]), ids[link[1]]
+        start, end = map(ids.get, link[:2])
+        stops = [*map(at, geometry.route(link, panel, _TIP_GAP)[1:-1]), end]
         path = (" .. controls {} and {} .. {}" * (len(stops) // 3)).format(*stops)
         if _is_straight(geometry.curves[link]):
-            path = f" -- {stops[-1]}"
+            path = f" -- {end}"
         width = f"line width={_LINE_POINTS * arrow.thickness:.1f}pt" if arrow.thickness != 1 else ""
         kind = "hidden cause" if is_arc(link) else "link"
         yield rf"\draw[{options(arrow.tone, kind, 'dashed' if arrow.dashed else '', width)}] {start}{path};"
