@@ -62,7 +62,7 @@ def test_a_bad_column_is_named(frame, columns, message):
         (None, "not NoneType"),
         ("data.csv", "not a file name"),
         (GOOD | {"short": [1, 2]}, "differ in length"),
-        (GOOD | {"one": 1}, "'one' is not a list"),
+        (GOOD | {"one": 1}, "'one' is '1', not a list"),
         ({"A": GOOD["A"] * 1e-200, "B": GOOD["B"] * 1e200}, "units of 'A' and 'B' are too far apart"),
     ],
 )

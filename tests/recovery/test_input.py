@@ -1,7 +1,6 @@
 import json
 from decimal import Decimal
 from fractions import Fraction
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ from hypothesis import given, settings, strategies as st
 
 import theorycheck as tc
 from theorycheck.cli.main import main
+from theorycheck.formats.arrays import MIXING, LabelledArray, RowCells
 from theorycheck.recovery import recover
 
 CHAIN = [[1, 0, 0], [2, 1, 0], [6, 3, 1]]
@@ -43,9 +43,7 @@ def test_kinds_of_matrix(convert, method):
 def test_an_estimate_brings_its_names_and_standard_errors():
     values = np.c_[NOISY, [0, 1.0, 0]]
     errors = np.c_[np.full((3, 3), 0.02), [0, 0.02, 0]]
-    estimate = SimpleNamespace(
-        names=list("ABC"), measured=["B"], standard_errors=errors, to_numpy=lambda: values
-    )
+    estimate = LabelledArray(RowCells(values), list("ABC"), None, MIXING, ("B",), errors)
     wanted = recover(values, "me", names=list("ABC"), measured=["B"], noise=errors)
     result = recover(estimate, "me")
     assert (result.model, result.standard_errors) == (wanted.model, wanted.standard_errors)

@@ -191,12 +191,12 @@ class WeightReader:
         return field.expression(element)
 
 
-def weight_text(weight: sympy.Expr) -> str:
+def weight_text(weight: sympy.Expr, kept_denominators: tuple[int, ...] = (1, 2, 4, 8)) -> str:
     """`weight` as text that reads back to it; a short decimal is written as one."""
     if weight.is_Symbol:
         return str(weight.name)
     try:
-        if weight.is_Rational and weight.q not in (1, 2, 4, 8) and 10**30 % weight.q == 0:
+        if weight.is_Rational and weight.q not in kept_denominators and 10**30 % weight.q == 0:
             digits = str(abs(weight.p) * 10**30 // weight.q).rjust(31, "0")
             return f"{'-' if weight.p < 0 else ''}{digits[:-30]}.{digits[-30:].rstrip('0')}"
         return str(sympy.sstr(weight, order="lex"))

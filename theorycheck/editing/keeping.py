@@ -22,7 +22,8 @@ from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.core.files import decode, read_bytes, write_atomically
 from theorycheck.editing.session import Step, comments_of
 from theorycheck.formats.graphs.dagitty import dagitty_text
-from theorycheck.formats.graphs.dot import dot_text, is_dot
+from theorycheck.formats.graphs.dot import dot_text
+from theorycheck.formats.graphs.dot_syntax import is_dot
 from theorycheck.formats.graphs.model_json import is_json, model_data, read_json
 from theorycheck.formats.graphs.reading import is_own_format, read
 from theorycheck.models.model import EmptyModel, Model

@@ -9,10 +9,10 @@ import re
 import sys
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Mapping, Sequence, Set, Sized
+from collections.abc import Iterable, Mapping, Sequence, Set, Sized
 from dataclasses import dataclass, replace
 from numbers import Rational
-from typing import Any, Literal, Protocol, TypeAlias, runtime_checkable
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import sympy
@@ -63,9 +63,7 @@ class RowCells:
 
     @property
     def shape(self) -> tuple[int, int]:
-        if isinstance(self.rows, np.ndarray):
-            return len(self.rows), self.rows.shape[1]
-        return len(self.rows), len(self.rows[0])
+        return getattr(self.rows, "shape", None) or (len(self.rows), len(self.rows[0]))
 
     def columns(self) -> list[Any]:
         return list(self.rows.T if isinstance(self.rows, np.ndarray) else zip(*self.rows, strict=True))
@@ -185,15 +183,32 @@ class LabelledArray:
     def own_labels(self, axis: Axis) -> Sequence[Any] | None:
         """The labels, unless they are only the 0, 1, 2 that a data frame has by default."""
         labels = self.row_labels if axis == "row" else self.column_labels
-        return None if labels is None or _are_positions(labels) else labels
+        return None if labels is None or _are_positions(labels) else list(labels)
 
     def named(self, axis: Axis, names: object, labels: Sequence[Any] | None) -> Variables:
-        """The variables along an axis that has these `labels`, which `names` may supply or confirm."""
+        """The variables along an axis: `names`, which must agree with any `labels`, or those, or X1, X2."""
         count = self.cells.shape[axis == "column"]
-        # The labels of a frame or file are the user's word, but a result may be given new names.
-        can_rename = self.purpose is not None and not self.is_sheet
-        chosen = _variable_names(labels, names, count, axis, can_rename)
-        renamed = dict(zip(clean_names(labels), chosen, strict=False)) if self.measured else {}
+        if isinstance(names, set | frozenset):
+            raise TheoryCheckError(f"names must be in the order of the {axis}s, and a set has no order")
+        own = numbered_names(count) if labels is None else clean_names(labels)
+        chosen = own if names is None else clean_names(names)
+        if len(chosen) != count:
+            raise TheoryCheckError(
+                f"there are {len(chosen)} names for {count} {axis}s: each {axis} is a variable. "
+                "Are the rows and columns transposed?"
+            )
+        # pandas and Polars make labels up.
+        is_made_up = labels is None or _are_positions(labels) or own == [f"column_{j}" for j in range(count)]
+        renamed = {label: name for label, name in zip(own, chosen, strict=True) if label != name}
+        for label, name in renamed.items():
+            # The labels of a frame or file are the user's word, but a result may be given new names.
+            if not is_made_up and (self.purpose is None or self.is_sheet or name in own):
+                raise TheoryCheckError(
+                    f"names differs from the table's own labels: {axis} {own.index(label) + 1} is labelled "
+                    f"{quoted(label)}, but names calls it {quoted(name)}"
+                )
+        if repeated := [quoted(name) for name, uses in Counter(chosen).items() if uses > 1]:
+            raise TheoryCheckError(f"the name {listed(repeated)} is repeated: give each {axis} its own")
         return Variables(tuple(chosen), tuple(renamed.get(name, name) for name in self.measured))
 
 
@@ -204,17 +219,6 @@ class ArrayResult(ABC):
     def _as_array(self) -> LabelledArray: ...
 
 
-@runtime_checkable
-class EstimatedMixing(Protocol):
-    """A mixing matrix that carries its own names and errors, as the result of `overcomplete_ica` does."""
-
-    names: Any
-    measured: Any
-    standard_errors: Any
-
-    def to_numpy(self) -> Any: ...
-
-
 def read_array(value: Any, purpose: Purpose) -> LabelledArray:
     """Nested lists, NumPy, SciPy, SymPy, pandas, Polars, a mapping of columns, or one of our results."""
     array = _unpacked(value, purpose)
@@ -223,43 +227,12 @@ def read_array(value: Any, purpose: Purpose) -> LabelledArray:
     return array
 
 
-def _variable_names(
-    labels: Sequence[Any] | None, names: object, count: int, axis: Axis, can_rename: bool
-) -> list[str]:
-    """Distinct names for `count` rows or columns: `names`, or else the `labels`, or else X1, X2 and so on."""
-    if isinstance(names, set | frozenset):
-        raise TheoryCheckError(f"names must be in the order of the {axis}s, and a set has no order")
-    if names is None:
-        chosen = numbered_names(count) if labels is None else clean_names(labels)
-    elif len(chosen := clean_names(names)) != count:
-        raise TheoryCheckError(
-            f"there are {len(chosen)} names for {count} {axis}s: each {axis} is a variable. "
-            "Are the rows and columns transposed?"
-        )
-    elif labels is not None and not _are_placeholders(labels):
-        own = clean_names(labels)
-        for number, (name, label) in enumerate(zip(chosen, own, strict=True), 1):
-            if name != label and (not can_rename or name in own):
-                raise TheoryCheckError(
-                    f"names differs from the table's own labels: {axis} {number} is labelled "
-                    f"{quoted(label)}, but names calls it {quoted(name)}"
-                )
-    if repeated := [quoted(name) for name, uses in Counter(chosen).items() if uses > 1]:
-        raise TheoryCheckError(f"the name {listed(repeated)} is repeated: give each {axis} its own")
-    return chosen
-
-
 def numbered_names(count: int) -> list[str]:
     return [f"X{number}" for number in range(1, count + 1)]
 
 
 def _are_positions(labels: Sequence[Any]) -> bool:
     return all(isinstance(label, int | np.integer) and label == place for place, label in enumerate(labels))
-
-
-def _are_placeholders(labels: Sequence[Any]) -> bool:
-    """Whether pandas or Polars made the labels up."""
-    return _are_positions(labels) or all(str(x) == f"column_{place}" for place, x in enumerate(labels))
 
 
 def _is_from(value: object, library: str, name: str) -> bool:
@@ -288,13 +261,9 @@ def _unpacked(value: Any, purpose: Purpose) -> LabelledArray:
         return replace(_from_columns(value.to_dict()), is_sheet=True)
     if _is_from(value, "polars", "LazyFrame"):
         raise TheoryCheckError("the frame is lazy: pass frame.collect()")
-    if _is_from(value, "scipy.sparse", "sparray") or _is_from(value, "scipy.sparse", "spmatrix"):
+    if hasattr(value, "toarray"):  # A sparse array or matrix of SciPy's.
         limits.enforce(math.prod(value.shape), limits.VARIABLES**2, f"entries in the {purpose.noun}")
         return _from_numpy(value.toarray(), purpose)
-    if isinstance(value, EstimatedMixing):
-        cells_only = _from_numpy(value.to_numpy(), purpose).cells
-        measured = tuple(clean_names(value.measured))
-        return LabelledArray(cells_only, value.names, None, MIXING, measured, value.standard_errors)
     if isinstance(value, str | bytes | os.PathLike):
         raise TheoryCheckError(
             f"expected a {purpose.noun}, not a file name: load the file, or use {purpose.file_reader}"
@@ -307,7 +276,10 @@ def _unpacked(value: Any, purpose: Purpose) -> LabelledArray:
             )
         return _from_columns(value)
     if isinstance(value, Sequence):
-        return _from_rows(value, purpose)
+        if not value:
+            raise TheoryCheckError(f"expected a two-dimensional {purpose.noun}, not an empty list")
+        _require_alike(enumerate(value, 1), "row", purpose)
+        return LabelledArray(RowCells(value))
     return _from_numpy(value, purpose)
 
 
@@ -335,54 +307,37 @@ def _from_numpy(value: Any, purpose: Purpose) -> LabelledArray:
         raise TheoryCheckError(
             f"expected a two-dimensional {purpose.noun}, not one of {dimensions}: {purpose.layout}"
         )
-    found = LabelledArray(RowCells(array))
     # The frames of other libraries, such as Arrow's and Modin's, must not lose their names.
     labels = getattr(value, "column_names", getattr(value, "columns", None))
     if labels is None:
-        return found
-    return replace(found, row_labels=getattr(value, "index", None), column_labels=list(labels), is_sheet=True)
+        return LabelledArray(RowCells(array))
+    return LabelledArray(RowCells(array), getattr(value, "index", None), list(labels), is_sheet=True)
 
 
-def _is_line(value: object) -> bool:
-    """Whether the value can be one row or column."""
-    if isinstance(value, str | bytes | Mapping | Set) or not isinstance(value, Sized):
-        return False
-    return getattr(value, "ndim", 1) == 1
-
-
-def _require_one_index(lines: Sequence[Any], axis: Axis) -> None:
-    """pandas would match the values of several Series by their labels, and we go by position."""
-    indices = [line.index for line in lines if _is_from(line, "pandas", "Series")]
+def _require_alike(lines: Iterable[tuple[object, Any]], axis: Axis, purpose: Purpose) -> None:
+    """Each of these named rows or columns must be flat, and all must match."""
+    lengths: dict[int, object] = {}
+    indices = []
+    for name, line in lines:
+        if not isinstance(line, list | tuple):
+            is_flat = isinstance(line, Sized) and getattr(line, "ndim", 1) == 1
+            if not is_flat or isinstance(line, str | bytes | Mapping | Set):
+                raise TheoryCheckError(
+                    f"{axis} {name} is {quoted(line)}, not a list of numbers: {purpose.layout}"
+                )
+            if _is_from(line, "pandas", "Series"):
+                indices.append(line.index)
+        lengths.setdefault(len(line), name)
+    if len(lengths) > 1:
+        found = [f"{axis} {name} has {length:,} values" for length, name in reversed(lengths.items())]
+        raise TheoryCheckError(f"the {axis}s differ in length, or are ragged: {listed(found)}")
+    # pandas would match the values of several Series by their labels, and we go by position.
     if not all(index.equals(indices[0]) for index in indices):
         raise TheoryCheckError(f"the {axis}s are Series with different indices: join them in a data frame")
 
 
-def _from_rows(rows: Sequence[Any], purpose: Purpose) -> LabelledArray:
-    if not rows:
-        raise TheoryCheckError(
-            f"expected a two-dimensional {purpose.noun}, not an empty list: {purpose.layout}"
-        )
-    for number, row in enumerate(rows, 1):
-        if not isinstance(row, list | tuple) and not _is_line(row):
-            raise TheoryCheckError(f"row {number} is {quoted(row)}, not a list of numbers: {purpose.layout}")
-        if len(row) != len(rows[0]):
-            raise TheoryCheckError(
-                f"the rows are ragged: row {number} has {len(row)} values and row 1 has {len(rows[0])}"
-            )
-    if not isinstance(rows[0], Sequence):
-        _require_one_index(rows, "row")
-    return LabelledArray(RowCells(rows))
-
-
 def _from_columns(columns: Mapping[Any, Any]) -> LabelledArray:
-    for label, column in columns.items():
-        if not _is_line(column):
-            raise TheoryCheckError(f"column {quoted(label)} is not a list of numbers")
-    series = list(columns.values())
-    if len(set(map(len, series))) > 1:
-        lengths = [f"{quoted(label)} has {len(column):,}" for label, column in columns.items()]
-        raise TheoryCheckError(f"the columns differ in length: {listed(lengths)}")
-    _require_one_index(series, "column")
+    _require_alike(zip(map(quoted, columns), columns.values(), strict=True), "column", SAMPLES)
     # Polars has integers of 128 bits, and NumPy has none.
-    series = [c.to_list() if str(getattr(c, "dtype", "")).endswith("Int128") else c for c in series]
+    series = [c.to_list() if str(getattr(c, "dtype", "")).endswith("Int128") else c for c in columns.values()]
     return LabelledArray(ColumnCells(series, len(series[0]) if series else 0), None, list(columns))

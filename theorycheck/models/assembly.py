@@ -132,12 +132,12 @@ class Assembly:
         """Give kinds to variables that are already there."""
         for kind, names in (("measured", measured), ("latent", latent)):
             for name in clean_names(names):
-                self.add_variable(self.known(name, kind), kind)
+                self.add_variable(self.known(name, f"{kind} variable"), kind)
 
-    def known(self, name: str, mark: str) -> str:
-        if name not in self._kinds:
-            raise unknown_name(name, self._kinds, f"{mark} variable")
-        return name
+    def known(self, name: object, role: str = "variable") -> str:
+        if (cleaned := clean_name(name)) not in self._kinds:
+            raise unknown_name(cleaned, self._kinds, role)
+        return cleaned
 
     def read_weight(self, weight: object, edge: Edge) -> sympy.Expr | None:
         try:

@@ -189,7 +189,7 @@ def in_our_table(case):
     order = [*syntax.latents, *Roles(syntax).observed]
     apply_defaults(syntax, call, is_assumed=False)
     equations = Equations(syntax, order)
-    rows = zip(equations.rows, equations.values, strict=True)
+    rows = equations.values.items()
     values = {key(row.left, row.operator, row.right): v for row, v in rows if row.operator != "~1"}
     free = [(name, str(value)) for name, value in values.items() if value.free_symbols]
     return classes({name: None if value.free_symbols else value for name, value in values.items()}, free)

@@ -13,7 +13,7 @@ from theorycheck.core.errors import TheoryCheckError, nearest, quoted
 from theorycheck.formats.arrays import ADJACENCY, LabelledArray, SparseCells, read_array
 from theorycheck.formats.graphs.foreign import ORIENTATION_HELP, finish
 from theorycheck.formats.tables.matrix import vet_entries, with_row_names
-from theorycheck.formats.tables.numerals import is_blank, is_not_finite
+from theorycheck.formats.tables.numerals import is_missing, is_not_finite
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.language.places import placed
 from theorycheck.models.model import Model
@@ -25,6 +25,8 @@ _NO_TICKS = frozenset({"", "no", "n", "f", "o"})
 _TAIL, _ARROW = -1, 1
 _OWN_SYMBOLS = "so each edge got a symbol of its own"
 _KEEP_WEIGHTS = "use weights=True or `theorycheck convert --weights`"
+
+_Entries = dict[Edge, sympy.Expr]
 
 
 def from_adjacency(
@@ -124,7 +126,7 @@ def _bare(array: LabelledArray) -> LabelledArray:
 
 def _word(cell: object) -> str:
     """The cell in lower case. A data frame holds an empty cell as NaN or None."""
-    return "" if not isinstance(cell, str) and is_blank(cell) else str(cell).strip().lower()
+    return "" if not isinstance(cell, str) and is_missing(cell) else str(cell).strip().lower()
 
 
 def _marked(array: LabelledArray, ones: Container[str], zeros: Container[str]) -> LabelledArray:
@@ -147,15 +149,15 @@ def _tick(cells: SparseCells) -> str | None:
 def _matching_names(array: LabelledArray, names: object) -> tuple[Sequence[str], Sequence[str]]:
     """The names of the rows and of the columns, which may be in different orders."""
     rows, columns = array.own_labels("row"), array.own_labels("column")
-    index, header = array.row_labels, array.column_labels
-    if (rows is None) != (columns is None) and index is not None and set(index) == set(header or ()):
-        # One axis of a frame with no names was sorted or shuffled.
-        rows, columns = index, header
-    if rows is None:
-        row_names = array.named("column", names, columns).names
-        return row_names, row_names
-    row_names = array.named("row", names, rows).names
-    column_names = row_names if columns is None else array.named("column", None, columns).names
+    if (
+        (rows or columns)
+        and array.row_labels is not None
+        and set(array.row_labels) == set(array.column_labels or ())
+    ):
+        # One axis of a frame with no names may have been sorted or shuffled.
+        rows, columns = list(array.row_labels), array.column_labels
+    row_names = array.named("row" if rows else "column", names, rows or columns).names
+    column_names = array.named("column", None, columns).names if rows and columns else row_names
     if unmatched := sorted(set(row_names) - set(column_names)):
         match = nearest(unmatched[0], sorted(set(column_names) - set(row_names)))
         hint = "" if match is None else f": is it the column {quoted(match)}? Spell them alike"
@@ -165,13 +167,13 @@ def _matching_names(array: LabelledArray, names: object) -> tuple[Sequence[str],
 
 def _entries(
     parts: Assembly, cells: SparseCells, rows: Sequence[str], columns: Sequence[str], orientation: str
-) -> dict[Edge, sympy.Expr]:
-    entries: dict[Edge, sympy.Expr] = {}
+) -> _Entries:
+    entries: _Entries = {}
     for row_name, row in zip(rows, cells.rows, strict=True):
         for column, cell in row.items():
             edge = _edge(row_name, columns[column], orientation)
             with placed(f"row {quoted(row_name)}, column {quoted(columns[column])}"):
-                if is_blank(cell):
+                if is_missing(cell):
                     raise TheoryCheckError(
                         "the entry is missing; write 0 for no edge, and where NaN marks a hidden common "
                         "cause, give that cause a row and a column and mark it latent"
@@ -189,14 +191,14 @@ def _edge(row: str, column: str, orientation: str) -> Edge:
     return (row, column) if orientation == "parent-child" else (column, row)
 
 
-def _directed_end_marks(entries: dict[Edge, sympy.Expr], orientation: str) -> dict[Edge, sympy.Expr]:
+def _directed_end_marks(entries: _Entries, orientation: str) -> _Entries:
     """The edges of causal-learn's matrix if each has a tail and an arrow; otherwise none."""
     if all({mark, entries.get((b, a))} == {_TAIL, _ARROW} for (a, b), mark in entries.items()):
         return {_edge(*pair, orientation): mark for pair, mark in entries.items() if mark == _TAIL}
     return {}
 
 
-def _refuse_mutual(entries: dict[Edge, sympy.Expr]) -> None:
+def _refuse_mutual(entries: _Entries) -> None:
     mutual = [edge for edge in entries if edge[0] != edge[1] and edge[::-1] in entries]
     if not mutual:
         return

@@ -1,12 +1,12 @@
 """What is dagitty's alone: the text that it opens, and its old format of two blocks."""
 
 import re
-from itertools import product
+from itertools import compress, product
 from urllib.parse import unquote
 
-from theorycheck.core.errors import TheoryCheckError, unknown_name
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.formats.graphs.foreign import decimal_text, edges_with_own_symbol, finish
-from theorycheck.models.assembly import Assembly, Edge
+from theorycheck.models.assembly import Assembly
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import BARE
 from theorycheck.models.model import Model, arcs_of, constraints_of, looks_of
@@ -68,20 +68,30 @@ def read_old_dagitty(text: str, measured: object, latent: object) -> Model:
     parts, lines = Assembly(), text.split("\n")
     names: dict[str, None] = {}
     for number, words in variables:
-        with placed(f"line {number}"):
+        with placed(place := f"line {number}"):
             *pieces, status = words if len(words) > 1 else [*words, "1"]
             name = parts.add_variable(unquote(" ".join(pieces)))
             names[name] = None
             if position := _POSITION.search(lines[number - 1].partition("#")[0]):
                 parts.looks.take(name, "pos", position[0][1:])
             for letter in status.lstrip("0123456789"):
-                parts.describe(name, letter, BARE, f"line {number}")
+                parts.describe(name, letter, BARE, place)
     is_matrix = all(word in ("0", "1") for _, words in rows for word in words) and not {"0", "1"} <= {*names}
-    edges = _matrix_edges(rows, list(names)) if rows and is_matrix else _listed_edges(rows, names)
-    for (parent, child), number in edges.items():
+    if rows and is_matrix and {len(rows), *(len(words) for _, words in rows)} != {len(names)}:
+        raise TheoryCheckError(
+            f"line {rows[0][0]}: in dagitty's old format, the matrix has a row and a column "
+            f"for each of the {len(names):,} variables above it"
+        )
+    order, edges = iter(names), {}
+    for number, words in rows:
+        found = [next(order), *compress(names, map(int, words))] if is_matrix else map(unquote, words)
+        with placed(f"line {number}, read as dagitty's old format"):
+            parent, *children = map(parts.known, found)
+        edges.update({(parent, child): number for child in children})
+    for edge, number in edges.items():
         with placed(f"line {number}"):
             # The lists write a hidden common cause as an edge each way.
-            parts.connect((parent, child), None, bidirected=(child, parent) in edges and not is_matrix)
+            parts.connect(edge, None, bidirected=edge[::-1] in edges and not is_matrix)
     return finish(parts, measured, latent)
 
 
@@ -96,29 +106,3 @@ def _blocks(text: str) -> tuple[_Rows, _Rows]:
         elif first and "#" not in line:
             current = second
     return first, second
-
-
-def _listed_edges(rows: _Rows, names: dict[str, None]) -> dict[Edge, int]:
-    edges = {}
-    for number, words in rows:
-        parent, *children = found = list(map(unquote, words))
-        for name in found:
-            if name not in names:
-                with placed(f"line {number}, read as dagitty's old format"):
-                    raise unknown_name(name, names)
-        edges.update({(parent, child): number for child in children})
-    return edges
-
-
-def _matrix_edges(rows: _Rows, names: list[str]) -> dict[Edge, int]:
-    if len(rows) != len(names) or any(len(words) != len(names) for _, words in rows):
-        raise TheoryCheckError(
-            f"line {rows[0][0]}: in dagitty's old format, the matrix has a row and a column "
-            f"for each of the {len(names):,} variables above it"
-        )
-    return {
-        (parent, child): number
-        for parent, (number, words) in zip(names, rows, strict=True)
-        for child, word in zip(names, words, strict=True)
-        if word == "1"
-    }

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core.errors import TheoryCheckError, listed, quoted
-from theorycheck.formats.graphs.dot_syntax import DotAttributes, DotEdge, DotGraph, is_dot, parse_dot
+from theorycheck.formats.graphs.dot_syntax import DotAttributes, DotEdge, DotGraph, parse_dot
 from theorycheck.formats.graphs.foreign import edges_with_own_symbol, finish, with_loops_noticed
 from theorycheck.models.assembly import Assembly, Edge, unoriented_edge
 from theorycheck.models.constrained.text import constraint_text
@@ -18,8 +18,6 @@ from theorycheck.models.model import Model, arcs_of, constraints_of, looks_of
 from theorycheck.models.names import fresh_name, string_text
 from theorycheck.models.provenance import remarks
 from theorycheck.models.text import format_of, require_format, tie_labels
-
-__all__ = ["dot_text", "is_dot", "read_dot"]
 
 _NODE_KEYS = COSMETIC | {"variable"}
 _EDGE_KEYS = COSMETIC | {"beta", "dir", "arrowhead", "arrowtail", "weight"}
@@ -66,8 +64,7 @@ def read_dot(text: str, measured: object, latent: object, weights: bool | None =
         )
     model = finish(parts, measured, latent)
     # Only this package writes a format, and it writes a loop on purpose.
-    is_ours = any(key == "format" and str(entry.value).isdigit() for key, entry in graph.settings)
-    return model if is_ours else with_loops_noticed(model)
+    return model if isinstance(parts.format, str) else with_loops_noticed(model)
 
 
 def _text(attributes: DotAttributes, key: str, default: str = "") -> str:
@@ -80,16 +77,15 @@ def _text(attributes: DotAttributes, key: str, default: str = "") -> str:
     return re.sub("<[^<>]*>", "", str(value)) if is_html else str(value)
 
 
-def _label(attributes: DotAttributes) -> str:
-    """igraph numbers the nodes and writes `name`; `\\N` stands for the id."""
-    return _text(attributes, "label") or _text(attributes, "name", "\\N")
-
-
 def _names(graph: DotGraph, notices: list[str]) -> dict[str, str]:
-    labels = {node: html.unescape(_label(found)).replace("\\N", node) for node, found in graph.nodes.items()}
+    # igraph numbers the nodes and writes `name`; \N stands for the id.
+    labels = {
+        node: html.unescape(_text(found, "label") or _text(found, "name", "\\N")).replace("\\N", node)
+        for node, found in graph.nodes.items()
+    }
     labelled = [node for node, label in labels.items() if label != node and "kind" not in graph.nodes[node]]
-    usable = len(set(labels.values())) == len(labels) and all(label.strip() for label in labels.values())
-    if labelled and usable and all(node.isdigit() for node in labels):
+    usable = len(set(labels.values())) == len(labels) and all(map(str.strip, labels.values()))
+    if labelled and usable and all(map(str.isdigit, labels)):
         notices.append("the nodes are numbered, so their labels were taken as the variables' names")
         return labels
     if labelled:
@@ -102,7 +98,7 @@ def _names(graph: DotGraph, notices: list[str]) -> dict[str, str]:
 def _add_nodes(parts: Assembly, graph: DotGraph, names: dict[str, str]) -> None:
     seen = set()
     for node, attributes in graph.nodes.items():
-        with placed(graph.places[node]):
+        with placed(first := graph.places[node]):
             name = parts.add_variable(names[node])
             if name in seen:
                 raise TheoryCheckError(f"two nodes have the name {quoted(name)}")
@@ -114,8 +110,8 @@ def _add_nodes(parts: Assembly, graph: DotGraph, names: dict[str, str]) -> None:
                 parts.describe(name, key, value, place, _NODE_KEYS)
         if node in graph.crowded:
             parts.doubts.word(name, graph.crowded[node], crowded=True)
-        elif mark_named(node) and graph.places[node].text[graph.places[node].offset] != '"':
-            parts.doubts.word(name, graph.places[node], crowded=False)
+        elif mark_named(node) and first.text[first.offset] != '"':
+            parts.doubts.word(name, first, crowded=False)
 
 
 def _add_edge(parts: Assembly, edge: DotEdge, names: dict[str, str], weights: bool | None) -> None:
@@ -123,7 +119,7 @@ def _add_edge(parts: Assembly, edge: DotEdge, names: dict[str, str], weights: bo
     if "circle" in ends or "arrow" not in ends:
         raise unoriented_edge(*pair, circle="circle" in ends)
     if ends[1] != "arrow":
-        pair = (pair[1], pair[0])
+        pair = pair[::-1]
     bidirected = ends[0] == ends[1]
     parts.connect(
         pair, parts.read_weight(_weight(edge, weights), pair), bidirected=bidirected, place=edge.place
@@ -228,16 +224,16 @@ def dot_text(
             f"subgraph cluster_{number} {{ style=rounded; {'; '.join(ids[name] for name in group)}; }}"
         )
     own, ties = edges_with_own_symbol(model), tie_labels(model.edges, constraints)
-    for (parent, child), weight in model.edges.items():
-        text = string_text(weight_text(weight))
-        shown = f", label={text}" if labels else ""
-        if word := words.get((parent, child)):
-            is_weighted = labels or (parent, child) in constraints.fixed
-            shown = f", label={string_text(f'{weight_text(weight)} ({word})' if is_weighted else word)}"
-        marks = ", fixed=true" if (parent, child) in constraints.fixed else ""
-        marks += f", tied={ties[parent, child]}" if (parent, child) in ties else ""
-        suffix = "" if (parent, child) in own else f" [beta={text}{marks}{shown}]"
-        lines.append(f"{ids[parent]} -> {ids[child]}{suffix};")
+    for edge, weight in model.edges.items():
+        text, is_fixed = weight_text(weight), edge in constraints.fixed
+        label = text if labels else ""
+        if word := words.get(edge):
+            label = f"{text} ({word})" if labels or is_fixed else word
+        marks = ", fixed=true" if is_fixed else ""
+        marks += f", tied={ties[edge]}" if edge in ties else ""
+        marks += f", label={string_text(label)}" if label else ""
+        suffix = "" if edge in own else f" [beta={string_text(text)}{marks}]"
+        lines.append(f"{ids[edge[0]]} -> {ids[edge[1]]}{suffix};")
     for (first, second), value in arcs_of(model).items():
         text = "" if value is None else string_text(weight_text(value))
         stated = f", beta={text}{f', label={text}' if labels else ''}" if text else ""

@@ -32,7 +32,7 @@ _TITLE = rf"(?!{_LETTERS}){_GAP}(?:(?P<title>{_ID}){_GAP})?"
 _HEADER = re.compile(rf"(?i){_GAP}(?P<strict>strict(?!{_LETTERS}){_GAP})?(?P<di>di)?graph{_TITLE}\{{")
 _PIECE = re.compile(
     rf"{_GAP}(?P<piece>(?P<subgraph>(?i:subgraph){_TITLE})?\{{"
-    rf"|(?P<id>{_ID})(?:{_GAP}={_GAP}(?P<value>{_ID}))?(?:\s*+(?P<port>:\s*+{_ID})(?::\s*+{_ID})?)?"
+    rf"|(?P<id>{_ID})(?:{_GAP}={_GAP}(?P<value>{_ID}))?(?:\s*+:\s*+(?P<port>{_ID})(?::\s*+{_ID})?)?"
     r"|(?P<sign>->|--|[}\[\]=,;]|\Z)|<->|/\*|\S)"
 )
 _SLIPS = {
@@ -115,9 +115,10 @@ class _Piece(NamedTuple):
 
     @property
     def value(self) -> DotValue:
-        if self.match["value"] is None:
-            return DotValue(BARE, self.place)
-        return DotValue(_unquoted(self.match["value"]), Place(self.match.string, self.match.start("value")))
+        return _value(self.match, "value") if self.match["value"] else DotValue(BARE, self.place)
+
+
+_Pieces = list[_Piece]
 
 
 def is_dot(text: str) -> bool:
@@ -131,11 +132,7 @@ def parse_dot(text: str) -> DotGraph:
     """The graph of a text for which `is_dot` holds."""
     header = _HEADER.match(text)
     assert header is not None
-    graph = DotGraph()
-    if header["title"]:
-        graph.settings.append(
-            ("name", DotValue(_unquoted(header["title"]), Place(text, header.start("title"))))
-        )
+    graph = DotGraph(settings=[("name", _value(header, "title"))])
     pieces = _pieces(text, header.end() - 1, graph)
     if not header["di"]:
         raise TheoryCheckError("this is an undirected graph, and a model must be a DAG: write a digraph")
@@ -149,6 +146,10 @@ def parse_dot(text: str) -> DotGraph:
     return graph
 
 
+def _value(match: re.Match[str], group: str) -> DotValue:
+    return DotValue(_unquoted(match[group] or ""), Place(match.string, match.start(group)))
+
+
 def _unquoted(written: str) -> str:
     if written.startswith('"'):
         joined = "".join(part[1:-1] for part in re.findall(_STRING, written))
@@ -156,9 +157,9 @@ def _unquoted(written: str) -> str:
     return written[1:-1] if written.startswith("<") else written
 
 
-def _pieces(text: str, start: int, graph: DotGraph) -> list[_Piece]:
+def _pieces(text: str, start: int, graph: DotGraph) -> _Pieces:
     """Cut up the text from its opening brace, and note the places, settings and ports in `graph`."""
-    pieces: list[_Piece] = []
+    pieces: _Pieces = []
     counts: Counter[str] = Counter()
     in_list, owner = False, ""
     for match in _PIECE.finditer(text, start):
@@ -174,13 +175,12 @@ def _pieces(text: str, start: int, graph: DotGraph) -> list[_Piece]:
             graph.places.setdefault(piece.text, piece.place)
         elif written.endswith("{"):
             piece = _Piece("{", _unquoted(match["title"] or ""), match)
-            if piece.text:
-                graph.settings.append(("name", DotValue(piece.text, piece.place)))
+            graph.settings.append(("name", DotValue(piece.text, piece.place)))
         else:
             cause = _SLIPS.get(written, f"{quoted(written)} is no part of DOT, unless it is in double quotes")
             raise TheoryCheckError(f"{Place(text, match.start('piece'))}: {cause}")
         if match["port"]:
-            graph.ports.append(DotValue(match["port"][1:].strip(), Place(text, match.start("port"))))
+            graph.ports.append(_value(match, "port"))
         if written in ("[", "]"):
             in_list = written == "["
         elif not in_list:
@@ -198,7 +198,7 @@ def _pieces(text: str, start: int, graph: DotGraph) -> list[_Piece]:
     return pieces
 
 
-def _refuse_large_graph(pieces: list[_Piece]) -> None:
+def _refuse_large_graph(pieces: _Pieces) -> None:
     """Bound what Graphviz would build, since `{...} -> {...}` stands for every edge between the two.
 
     This follows the braces, so it also refuses what Graphviz would silently pass over after one.
@@ -248,7 +248,7 @@ def _refuse_large_graph(pieces: list[_Piece]) -> None:
     stored.spend(keys * len(nodes) + (1 + deepest + keys) * edges)
 
 
-def _numbered(pieces: list[_Piece]) -> str:
+def _numbered(pieces: _Pieces) -> str:
     """The text for Graphviz. A name becomes the number of the first piece that has it."""
     first_use: dict[str, int] = {}
     lines = []
@@ -267,7 +267,7 @@ def _numbered(pieces: list[_Piece]) -> str:
     return "\n".join(lines)
 
 
-def _parsed(text: str, pieces: list[_Piece]) -> tuple[dict[str, DotAttributes], list[DotEdge]]:
+def _parsed(text: str, pieces: _Pieces) -> tuple[dict[str, DotAttributes], list[DotEdge]]:
     def attributes(raw: dict[str, str]) -> DotAttributes:
         given = [pieces[int(index)] for key, index in raw.items() if index and key.isdigit()]
         # An empty value is Graphviz's way to unset an attribute.
@@ -283,7 +283,7 @@ def _parsed(text: str, pieces: list[_Piece]) -> tuple[dict[str, DotAttributes], 
     return {pieces[int(node)].text: attributes(raw) for node, raw in nodes}, edges
 
 
-def _run_graphviz(text: str, pieces: list[_Piece]) -> Any:
+def _run_graphviz(text: str, pieces: _Pieces) -> Any:
     request = json.dumps([list(map(str, sys.path)), text]).encode()
     done = subprocess.run([sys.executable, "-I", "-S", "-c", _SCRIPT], input=request, capture_output=True)
     complaint = done.stderr.decode(errors="replace")
@@ -301,7 +301,7 @@ def _run_graphviz(text: str, pieces: list[_Piece]) -> Any:
     raise TheoryCheckError(f"{piece.place}: not valid DOT: Graphviz did not expect {found}")
 
 
-def _crowded(pieces: list[_Piece]) -> dict[str, Place]:
+def _crowded(pieces: _Pieces) -> dict[str, Place]:
     crowded: dict[str, Place] = {}
     for before, piece, after in zip(pieces, pieces[1:], pieces[2:], strict=False):
         if piece.kind == "name" and before.kind in ("name", "attribute", "]") and "\n" not in piece.match[0]:

@@ -3,18 +3,15 @@
 import re
 from collections.abc import Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.formats.graphs.foreign import finish
 from theorycheck.formats.tables import numerals
+from theorycheck.formats.tables.grid import Grid, GridRow
 from theorycheck.models.assembly import Assembly, unoriented_edge
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import EDGE_MARKS
 from theorycheck.models.model import Model
-
-if TYPE_CHECKING:
-    from theorycheck.formats.tables.grid import Grid, GridRow
 
 _HEADINGS = {
     "from": ("from", "source", "parent", "cause", "tail"),
@@ -77,37 +74,32 @@ def refuse_bare_pairs(text: str) -> None:
 
 
 def read_edge_list(
-    grid: "Grid", measured: object, latent: object, *, weights: bool | None = None, feedback: bool = False
+    grid: Grid, measured: object, latent: object, *, weights: bool | None = None, feedback: bool = False
 ) -> Model:
     parts = Assembly(feedback=feedback)
     start = next((index for index, row in enumerate(grid.rows) if is_header(row.cells)), None)
     if start is None:
         raise TheoryCheckError("the header of this list of edges does not have the separator of its rows")
     header, *body = grid.rows[start:]
-    parts.notices += grid.notices
-    parts.notices += [f"line {row.line} was left out as a title" for row in grid.rows[:start]]
+    parts.notices += grid.notices + [f"line {row.line} was left out as a title" for row in grid.rows[:start]]
     rows = _by_role(header, body, parts)
-    cells = [(place, row["weight"]) for place, row in rows.items() if row.get("weight")]
-    decimal = numerals.decimal_mark(cells, semicolons=grid.delimiter == ";", stated=grid.decimal)
+    cells = {place: row["weight"] for place, row in rows.items() if row.get("weight")}
+    decimal = grid.decimal_mark(cells.items())
+    written = {place: numerals.plain(cell, decimal) for place, cell in cells.items()}
     # Gephi writes 1 for an edge with no weight, and equal weights would make many graphs unfaithful.
-    is_structure = {numerals.plain(cell, decimal) for _, cell in cells} <= {"1", "1.0"}
-    if (
-        cells
-        and is_structure
-        and weights is None
-        and not any(row.keys() & EDGE_MARKS for row in rows.values())
-    ):
+    is_marked = any(row.keys() & EDGE_MARKS for row in rows.values())
+    if written and set(written.values()) <= {"1", "1.0"} and weights is None and not is_marked:
         parts.notices.append(
             "every weight is 1, so each edge got a symbol of its own; weights=True keeps them"
         )
-        rows = {place: row | {"weight": ""} for place, row in rows.items()}
+        written = {}
     for place, row in rows.items():
         with placed(place):
-            _add_edge(parts, row, numerals.plain(row.get("weight", ""), decimal), place)
+            _add_edge(parts, row, written.get(place, ""), place)
     return finish(parts, measured, latent)
 
 
-def _by_role(header: "GridRow", body: Sequence["GridRow"], parts: Assembly) -> dict[str, dict[str, str]]:
+def _by_role(header: GridRow, body: Sequence[GridRow], parts: Assembly) -> dict[str, dict[str, str]]:
     """The cells of each row by their roles. Any other column draws a notice."""
     headings = header.cells
     # R and printed data frames give no heading to the column that numbers the rows.
@@ -135,12 +127,14 @@ def _by_role(header: "GridRow", body: Sequence["GridRow"], parts: Assembly) -> d
 
 
 def _add_edge(parts: Assembly, row: dict[str, str], weight: str, place: str) -> None:
+    ends = []
     for end in ("from", "to"):
-        if row.get(end, "") in ("", "NA", "<NA>", "#N/A", "NaN", "nan"):
+        if (cell := row.get(end, "")) in ("", "NA", "<NA>", "#N/A", "NaN", "nan"):
             raise TheoryCheckError(
                 f"an edge needs two ends, and this has no {end!r}: mend the line, or start it with #"
             )
-    first, second = (parts.add_variable(numerals.heading(row[end]) or row[end]) for end in ("from", "to"))
+        ends.append(parts.add_variable(numerals.heading(cell) or cell))
+    first, second = ends
     arrow = _ARROWS.get((row.get("arrow") or "->").lower())
     if arrow is None:
         raise TheoryCheckError(f"{quoted(row['arrow'])} is no kind of edge: write ->, <- or <->")

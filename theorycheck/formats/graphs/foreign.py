@@ -46,7 +46,4 @@ def without_weights(model: Model) -> Model:
 
 def decimal_text(weight: sympy.Expr) -> str:
     """As `weight_text`, but with 1/2 as 0.5."""
-    if weight.is_Rational and weight.q in (2, 4, 5, 8):
-        whole, thousandths = divmod(abs(weight.p) * 1000 // weight.q, 1000)
-        return f"{'-' if weight.p < 0 else ''}{whole}.{thousandths:03}".rstrip("0")
-    return weight_text(weight)
+    return weight_text(weight, kept_denominators=(1,))

@@ -10,6 +10,7 @@ from theorycheck.formats.graphs.foreign import finish
 from theorycheck.formats.graphs.lavaan import is_lavaan, read_lavaan
 from theorycheck.formats.graphs.lavaan.options import refuse_options
 from theorycheck.formats.graphs.scripts import is_script, read_script
+from theorycheck.formats.tables.grid import split_text
 from theorycheck.models.assembly import Assembly
 from theorycheck.models.language.statements import model_source, read_statements
 from theorycheck.models.model import Model
@@ -55,9 +56,6 @@ def parse(
         return read_lavaan(text, measured, latent, lavaan)
     refuse_options(lavaan)
     if is_edge_list(text):
-        # This needs NumPy, which reading a graph does not.
-        from theorycheck.formats.tables.grid import split_text
-
         return read_edge_list(split_text(text), measured, latent)
     refuse_bare_pairs(text)
     if is_old_dagitty(text):

@@ -2,7 +2,8 @@
 
 import json
 import re
-from typing import Any, cast
+from collections.abc import Sequence
+from typing import Any
 
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core import limits
@@ -15,7 +16,6 @@ from theorycheck.models.language.places import placed
 from theorycheck.models.looks import LOOK_KEYS
 from theorycheck.models.marks import EDGE_MARKS, read_marks
 from theorycheck.models.model import Model, arcs_of, constraints_of, looks_of
-from theorycheck.models.names import clean_name
 from theorycheck.models.text import BIDIRECTED_FORMAT, MARKED_FORMAT, require_format, tie_labels
 
 
@@ -25,8 +25,7 @@ def is_json(text: str) -> bool:
 
 def model_data(model: Model) -> dict[str, Any]:
     """The model as JSON-ready data. Weights are text, which keeps them exact."""
-    constraints = constraints_of(model)
-    looks = looks_of(model)
+    constraints, looks = constraints_of(model), looks_of(model)
     labels = tie_labels(model.edges, constraints)
     data: dict[str, Any] = {
         "format": MARKED_FORMAT if constraints or model.loops or any(looks) else 1,
@@ -37,10 +36,10 @@ def model_data(model: Model) -> dict[str, Any]:
             for name, kind in model.kinds.items()
         ],
         "edges": [
-            {"parent": parent, "child": child, "weight": weight_text(weight)}
-            | ({"fixed": True} if (parent, child) in constraints.fixed else {})
-            | ({"tied": labels[parent, child]} if (parent, child) in labels else {})
-            for (parent, child), weight in model.edges.items()
+            {"parent": edge[0], "child": edge[1], "weight": weight_text(weight)}
+            | ({"fixed": True} if edge in constraints.fixed else {})
+            | ({"tied": labels[edge]} if edge in labels else {})
+            for edge, weight in model.edges.items()
         ],
     }
     if arcs := arcs_of(model):
@@ -62,58 +61,50 @@ def read_json(text: str, measured: object, latent: object) -> Model:
         raise TheoryCheckError(
             'this JSON is not a model: it needs the keys "format", "variables" and "edges"'
         )
-    if isinstance(version := data.get("format"), str):
-        raise TheoryCheckError(
-            f"this release reads formats 1 to {BIDIRECTED_FORMAT}, not {quoted(version)}: "
-            "write it as a whole number, with no quotes"
-        )
-    require_format(version)
+    # A number in quotes is no format.
+    require_format(repr(data.get("format")))
     _fields(data, ("format", "variables", "edges"), ("bidirected", "feedback", "assume"))
     parts = Assembly(feedback=flag(data.get("feedback", False), '"feedback"'))
-    variables, edges = _items(data["variables"], "variables"), _items(data["edges"], "edges")
-    limits.enforce(len(variables), limits.VARIABLES, "variables")
-    limits.enforce(len(edges), limits.EDGES, "edges")
-    names: dict[str, None] = {}
-    for index, item in enumerate(variables):
-        with placed(f"variables[{index}]"):
-            names[_add_variable(parts, item)] = None
-    for index, item in enumerate(edges):
-        with placed(place := f"edges[{index}]"):
-            parent, child, weight, *marks = _fields(item, ("parent", "child"), ("weight", *EDGE_MARKS))
-            for name in (parent, child):
-                if clean_name(name) not in names:
-                    raise unknown_name(name, names)
-            edge = parts.add_edge(parent, child, weight)
-            for key, value in zip(EDGE_MARKS, marks, strict=True):
-                if value is not None:
-                    parts.knowledge.mark(edge, key, value, place)
-    for index, item in enumerate(_items(data.get("bidirected", []), "bidirected")):
-        with placed(f"bidirected[{index}]"):
-            between, value = _fields(item, ("between",), ("covariance",))
-            if len(_items(between, "between")) != 2:
-                raise TheoryCheckError('"between" must list two variables')
-            pair = (
-                parts.known(clean_name(between[0]), "joined"),
-                parts.known(clean_name(between[1]), "joined"),
-            )
-            parts.connect(pair, parts.read_weight(value, pair), bidirected=True)
-    for index, item in enumerate(_items(data.get("assume", []), "assume")):
-        with placed(place := f"assume[{index}]"):
-            parts.assume(item, place)
+    limits.enforce(len(_items(data, "edges")), limits.EDGES, "edges")
+    readers = {
+        "variables": _add_variable,
+        "edges": _add_edge,
+        "bidirected": _add_arc,
+        "assume": Assembly.assume,
+    }
+    for key, add in readers.items():
+        for index, item in enumerate(_items(data, key)):
+            with placed(place := f"{key}[{index}]"):
+                add(parts, item, place)
     return finish(parts, measured, latent)
 
 
-def _add_variable(parts: Assembly, item: object) -> str:
-    marks = {key: read_marks(key, value) for key, value in item.items()} if isinstance(item, dict) else {}
-    marking = tuple(key for key, found in marks.items() if found is not None)
+def _add_variable(parts: Assembly, item: Any, place: str) -> None:
+    marking = (
+        [key for key in item if read_marks(key, item[key]) is not None] if isinstance(item, dict) else []
+    )
     name = parts.add_variable(_fields(item, ("name",), ("kind", "roles", *LOOK_KEYS, *marking))[0])
-    for key, value in zip(LOOK_KEYS, map(cast(dict[str, Any], item).get, LOOK_KEYS), strict=True):
-        if value is not None and not parts.looks.take(name, key, value):
-            raise TheoryCheckError(f'"pos" must be two numbers, not {quoted(value)}')
-    for found in marks.values():
-        for mark in found or ():
-            parts.mark(name, mark)
-    return name
+    for key in LOOK_KEYS:
+        if item.get(key) is not None and not parts.looks.take(name, key, item[key]):
+            raise TheoryCheckError(f'"pos" must be two numbers, not {quoted(item[key])}')
+    for key in marking:
+        parts.describe(name, key, item[key], place)
+
+
+def _add_edge(parts: Assembly, item: Any, place: str) -> None:
+    parent, child, weight, *_ = _fields(item, ("parent", "child"), ("weight", *EDGE_MARKS))
+    edge = parts.add_edge(parts.known(parent), parts.known(child), weight)
+    for key in EDGE_MARKS:
+        if item.get(key) is not None:
+            parts.knowledge.mark(edge, key, item[key], place)
+
+
+def _add_arc(parts: Assembly, item: Any, place: str) -> None:
+    between, value = _fields(item, ("between",), ("covariance",))
+    if len(_items(item, "between")) != 2:
+        raise TheoryCheckError('"between" must list two variables')
+    pair = parts.known(between[0]), parts.known(between[1])
+    parts.connect(pair, parts.read_weight(value, pair), bidirected=True)
 
 
 def _load(text: str) -> Any:
@@ -134,7 +125,7 @@ def _integer(text: str) -> int:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    data: dict[str, Any] = {}
+    data = {}
     for key, value in pairs:
         if key in data:
             raise TheoryCheckError(f"the key {quoted(key)} is given twice in one object")
@@ -142,17 +133,18 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return data
 
 
-def _items(value: object, key: str) -> list[Any]:
-    if not isinstance(value, list):
+def _items(data: Any, key: str) -> list[Any]:
+    if not isinstance(value := data.get(key, []), list):
         raise TheoryCheckError(f'"{key}" must be a list')
     return value
 
 
-def _fields(item: object, required: tuple[str, ...], optional: tuple[str, ...]) -> list[Any]:
+def _fields(item: object, required: Sequence[str], optional: Sequence[str]) -> list[Any]:
     keys = (*required, *optional)
-    for key in item if isinstance(item, dict) else ():
-        if key not in keys:
-            raise unknown_name(key, keys, "key")
-    if not isinstance(item, dict) or not set(required) <= item.keys():
-        raise TheoryCheckError(f"expected an object with the keys {', '.join(required)}")
-    return [item.get(key) for key in keys]
+    if isinstance(item, dict):
+        for key in item:
+            if key not in keys:
+                raise unknown_name(key, keys, "key")
+        if set(required) <= item.keys():
+            return list(map(item.get, keys))
+    raise TheoryCheckError(f"expected an object with the keys {', '.join(required)}")

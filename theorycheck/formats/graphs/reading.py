@@ -7,10 +7,11 @@ from itertools import islice
 from typing import NoReturn
 
 from theorycheck.core.arguments import FilePath, MatrixOrientation, Name, flag
-from theorycheck.core.errors import TheoryCheckError, printable
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.core.files import decode, read_sheet
 from theorycheck.formats.graphs.dagitty import is_old_dagitty
-from theorycheck.formats.graphs.dot import is_dot, read_dot
+from theorycheck.formats.graphs.dot import read_dot
+from theorycheck.formats.graphs.dot_syntax import is_dot
 from theorycheck.formats.graphs.edge_lists import is_edge_list, is_header, read_edge_list
 from theorycheck.formats.graphs.foreign import ORIENTATION_HELP, without_weights
 from theorycheck.formats.graphs.gml import is_gml, read_gml
@@ -20,15 +21,16 @@ from theorycheck.formats.graphs.lavaan.options import refuse_options
 from theorycheck.formats.graphs.model_json import is_json, read_json
 from theorycheck.formats.graphs.scripts import is_script
 from theorycheck.formats.graphs.tetrad import is_tetrad, read_tetrad
+from theorycheck.formats.tables.grid import NPY, XLSX, naming, read_workbook, split_text
 from theorycheck.formats.tables.numerals import is_number
-from theorycheck.models.language.places import placed
 from theorycheck.models.model import Model
 
-_BINARY_TABLES = (b"\x93NUMPY", b"PK\x03\x04")
 _SIGN_OF_A_GRAPH = re.compile(r'[{>→←↔⟶⟵⟷]|<[-−–]|[\w"\x27] *+(?:--|@-|-@|—)|\w +[-−–] +[^\W\d]|\[\s*[^\W\d]')
 _COMMENT = re.compile(r"^[^\S\n]*+#.*", re.MULTILINE)
 # Enough to tell a table from a list of variables.
 _ROWS_SEEN = 100
+
+_Reader = Callable[..., Model] | None
 
 
 def read(
@@ -72,7 +74,6 @@ def read(
     tc.parse('ability [latent]; ability -> wage')
     """
     weights = None if weights is None else flag(weights, "weights")
-    source = "standard input" if path == "-" else printable(str(path))
     if orientation is not None:
         refuse_options(lavaan)
         # These need NumPy, which reading a graph does not.
@@ -80,7 +81,7 @@ def read(
         from theorycheck.formats.tables.matrix import read_matrix
 
         found = read_matrix(path)
-        with placed(source):
+        with naming(path):
             return from_adjacency(
                 found,
                 orientation=orientation,
@@ -91,27 +92,26 @@ def read(
             )
     feedback = flag(feedback, "feedback")
     data, sheet = read_sheet(path)
-    text = None if data.startswith(_BINARY_TABLES) else FENCE.sub("", decode(data, str(path)))
-    with placed(source):
-        reader = None if text is None else _reader_of(text, weights, source)
-        if reader is None:
-            from theorycheck.formats.tables.grid import Grid, grid_of
-
-            grid = grid_of(data, str(path), sheet)
-            if not isinstance(grid, Grid) or not (text or any(is_header(row.cells) for row in grid.rows)):
-                _refuse_table()
+    text = "" if data.startswith((NPY, XLSX)) else FENCE.sub("", decode(data, str(path)))
+    with naming(path):
+        if data.startswith(NPY):
+            _refuse_table()
+        reader = None if data.startswith(XLSX) else _reader_of(text, weights, str(path))
+        if reader not in (parse, read_lavaan):
             refuse_options(lavaan)
+        if reader is None:
+            grid = split_text(text) if text else read_workbook(data, sheet)
+            if not (text or any(is_header(row.cells) for row in grid.rows)):
+                _refuse_table()
             model = read_edge_list(grid, measured, latent, weights=weights, feedback=feedback)
         elif feedback:
             raise TheoryCheckError(
                 "feedback is stated only for a matrix, with its orientation, or a list of edges; "
                 "text uses digraph { }"
             )
-        elif reader in (parse, read_lavaan):
-            model = reader(text, measured=measured, latent=latent, lavaan=lavaan)
         else:
-            refuse_options(lavaan)
-            model = reader(text, measured=measured, latent=latent)
+            options = {} if lavaan is None else {"lavaan": lavaan}
+            model = reader(text, measured=measured, latent=latent, **options)
     return without_weights(model) if weights is False else model
 
 
@@ -124,18 +124,18 @@ def is_own_format(text: str) -> bool:
     return is_dot(text) or is_json(text) or (_reader_of(text, None, "") is parse and not is_script(text))
 
 
-def _reader_of(text: str, weights: bool | None, name: str) -> Callable[..., Model] | None:
+def _reader_of(text: str, weights: bool | None, name: str) -> _Reader:
     """The reader of the first format that knows the text, or None for a list of edges."""
-    formats: tuple[tuple[Callable[[str], bool], Callable[..., Model] | None], ...] = (
-        (is_dot, partial(read_dot, weights=weights)),
-        (is_gml, read_gml),
-        (is_json, read_json),
-        (is_tetrad, read_tetrad),
-        (is_script, parse),
-        (partial(is_lavaan, expected=name.lower().endswith((".lav", ".lavaan"))), read_lavaan),
-        (is_edge_list, None),
-    )
-    for knows, reader in formats:
+    formats: dict[Callable[[str], bool], _Reader] = {
+        is_dot: partial(read_dot, weights=weights),
+        is_gml: read_gml,
+        is_json: read_json,
+        is_tetrad: read_tetrad,
+        is_script: parse,
+        partial(is_lavaan, expected=name.lower().endswith((".lav", ".lavaan"))): read_lavaan,
+        is_edge_list: None,
+    }
+    for knows, reader in formats.items():
         if knows(text):
             return reader
     if _is_table(text) and not is_old_dagitty(text):

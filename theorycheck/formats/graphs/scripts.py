@@ -5,13 +5,15 @@ The model is a string in lavaan's syntax with the calls that fit it, a string in
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, NoReturn
+from itertools import chain, cycle, groupby
+from typing import NoReturn
 
 from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError, listed, quoted
 from theorycheck.formats.graphs.foreign import finish
 from theorycheck.formats.graphs.lavaan import read_lavaan
 from theorycheck.formats.graphs.lavaan.options import Options, refuse_options
+from theorycheck.formats.graphs.lavaan.tokens import Token, Tokens, refuse, text_of
 from theorycheck.models.assembly import Assembly
 from theorycheck.models.language.places import MENTIONS, MOST_MENTIONS, Place, placed, repeated
 from theorycheck.models.language.statements import read_statements
@@ -61,13 +63,8 @@ _SHOWS = re.compile(
 )
 
 
-class Part(NamedTuple):
-    """`kind` is "name", "string", "sign", "brackets" or "call". The last two have parts `inside`."""
-
-    kind: str
-    text: str
-    place: Place
-    inside: Sequence["Part"] = ()
+# Stands before the first part of a statement, after the last, and around them all.
+_NOTHING = Token("", "", Place("", -1))
 
 
 def is_script(text: str) -> bool:
@@ -89,7 +86,12 @@ def is_script(text: str) -> bool:
 
 def read_script(text: str, measured: object, latent: object, options: object) -> Model:
     script = _Script(_PROMPT.sub(" ", text) if text.lstrip().startswith("> ") else text)
-    name, source = script.model()
+    if not script.models:
+        raise TheoryCheckError("this script has no model: no string of formulas, dagify() or dagitty()")
+    (name, source), *others = script.models
+    if others:
+        names = listed([f"{name or 'one'} ({part.place})" for name, part in script.models])
+        raise TheoryCheckError(f"this script has {len(script.models)} models, so keep one of: {names}")
     if source.kind == "string":
         is_python = source.text.startswith(('"""', "'''"))
         calls = script.calls or ([Options(source.place, {"function": "semopy"})] if is_python else [])
@@ -97,24 +99,20 @@ def read_script(text: str, measured: object, latent: object, options: object) ->
     refuse_options(options)
     if source.text.endswith("dagify"):
         return finish(_dagified(source), measured, latent)
-    arguments = _arguments(source)
-    if len(arguments) != 1 or [part.kind for part in arguments[0][1]] != ["string"]:
-        _refuse(source, f"{name or 'this graph'} must be written out as the one string in dagitty()")
-    return finish(read_statements(_content(arguments[0][1][0]), Assembly()), measured, latent)
+    values = [part for _, value in _arguments(source) for part in value]
+    if [part.kind for part in values] != ["string"]:
+        refuse(source, f"{name or 'this graph'} must be written out as the one string in dagitty()")
+    return finish(read_statements(_content(values[0]), Assembly()), measured, latent)
 
 
-def _refuse(part: Part, cause: str) -> NoReturn:
-    raise TheoryCheckError(f"{part.place}: {cause}")
-
-
-def _not_understood(part: Part) -> NoReturn:
+def _not_understood(part: Token) -> NoReturn:
     word = f"{part.text}()" if part.kind == "call" else part.text
-    _refuse(part, f"{quoted(word)} is not understood here, and no code is run: write the model out in full")
+    refuse(part, f"{quoted(word)} is not understood here, and no code is run: write the model out in full")
 
 
-def _statements(text: str) -> Iterator[list[Part]]:
+def _statements(text: str) -> Iterator[Tokens]:
     mentions = limits.Budget(MOST_MENTIONS, MENTIONS)
-    levels: list[list[Part]] = [[]]
+    levels: list[Tokens] = [[]]
     for match in _TOKEN.finditer(text + "\n"):
         kind, parts = match.lastgroup or "", levels[-1]
         if kind == "end" and len(levels) == 1 and parts and parts[-1].text not in _CONTINUES:
@@ -123,12 +121,12 @@ def _statements(text: str) -> Iterator[list[Part]]:
         if kind in ("gap", "end"):
             continue
         mentions.spend()
-        part = Part(kind, match[0].strip("`"), Place(text, match.start()))
+        part = Token(kind, match[0].strip("`"), Place(text, match.start()))
         if kind == "unclosed":
-            _refuse(part, "this quote is not closed")
+            refuse(part, "this quote is not closed")
         elif kind == "close":
             if len(levels) == 1:
-                _refuse(part, f"this {quoted(part.text)} closes nothing")
+                refuse(part, f"this {quoted(part.text)} closes nothing")
             levels.pop()
         elif kind == "open":
             limits.enforce(len(levels), limits.NESTING, "levels of nested brackets")
@@ -139,36 +137,31 @@ def _statements(text: str) -> Iterator[list[Part]]:
         else:
             parts.append(part)
     if len(levels) > 1:
-        _refuse(levels[0][-1], "a bracket from here on is never closed")
+        refuse(levels[0][-1], "a bracket from here on is never closed")
     yield from filter(None, levels)
 
 
-def _walk(
-    parts: Sequence[Part], around: Part | None = None
-) -> Iterator[tuple[Part, Part | None, Part | None]]:
+def _walk(parts: Sequence[Token], around: Token = _NOTHING) -> Iterator[tuple[Token, Token, Token]]:
     """Each part that is not a field or an argument's name, with the call around it and the part after it."""
-    for before, part, after in zip([None, *parts], parts, [*parts[1:], None], strict=False):
-        is_keyword = around and after and after.text == "=" and part.kind == "name" and around.text != "{"
-        if not is_keyword and not (before and before.text in ("$", "@")):
+    for before, part, after in zip([_NOTHING, *parts], parts, [*parts[1:], _NOTHING], strict=False):
+        is_keyword = around.kind and after.text == "=" and part.kind == "name" and around.text != "{"
+        if not is_keyword and before.text not in ("$", "@"):
             yield part, around, after
         yield from _walk(part.inside, part)
 
 
-def _arguments(call: Part) -> list[tuple[str, list[Part]]]:
+def _arguments(call: Token) -> list[tuple[str, Tokens]]:
     """Each argument's name, if it has one, and its value."""
-    pieces: list[list[Part]] = [[]]
-    for part in call.inside:
-        if part.text == ",":
-            pieces.append([])
-        else:
-            pieces[-1].append(part)
+    pieces = [
+        list(run) for is_comma, run in groupby(call.inside, lambda part: part.text == ",") if not is_comma
+    ]
     return [
         (piece[0].text.strip("\"'"), piece[2:]) if len(piece) > 2 and piece[1].text == "=" else ("", piece)
-        for piece in filter(None, pieces)
+        for piece in pieces
     ]
 
 
-def _content(string: Part) -> str:
+def _content(string: Token) -> str:
     """What a string holds, after blanks that keep each line and column where the script has it."""
     width = 3 if string.text.startswith(('"""', "'''")) else 1
     blanks = re.sub(r"[^\n]", " ", string.place.text[: string.place.offset + width])
@@ -182,146 +175,137 @@ class _Script:
 
     def __init__(self, text: str) -> None:
         self.calls: list[Options] = []
-        self._models: list[tuple[str, Part]] = []
+        self.models: list[tuple[str, Token]] = []
         # What each name holds now, if it is a model, and the names that were ever assigned.
-        self._held: dict[str, Part] = {}
+        self._held: dict[str, Token] = {}
         self._assigned: set[str] = set()
         for statement in _statements(text):
             self._read(statement)
 
-    def model(self) -> tuple[str, Part]:
-        if not self._models:
-            raise TheoryCheckError("this script has no model: no string of formulas, dagify() or dagitty()")
-        if len(self._models) > 1:
-            names = listed([f"{name or 'one'} ({part.place})" for name, part in self._models])
-            raise TheoryCheckError(f"this script has {len(self._models)} models, so keep one of: {names}")
-        return self._models[0]
-
-    def _read(self, parts: list[Part]) -> None:
-        target, value = None, parts
+    def _read(self, parts: Tokens) -> None:
+        target, value = _NOTHING, parts
         if len(parts) > 2 and parts[-2].text in ("->", "->>"):
             target, value = parts[-1], parts[:-2]
         elif len(parts) > 2 and parts[1].text in _ASSIGNS:
             target, value = parts[0], parts[2:]
-        name = target.text if target and target.kind == "name" else ""
+        name = target.text if target.kind == "name" else ""
         if len(value) == 1 and value[0].kind == "string" and _FORMULA.search(value[0].text):
-            if target and not name:
+            if target.kind and not name:
                 _not_understood(target)
-            self._models.append((name, value[0]))
+            self.models.append((name, value[0]))
             self._held[name] = value[0]
             return
-        if value and value[0].text == "function" and _FIT.fullmatch(name):
+        if value[0].text == "function" and _FIT.fullmatch(name):
             _not_understood(value[0])
-        models, calls = len(self._models), len(self.calls)
-        self._examine(parts if name == "" else value, name)
+        models, calls = len(self.models), len(self.calls)
+        self._examine(value if name else parts, name)
         if name in self._held and len(self.calls) == calls:
             _not_understood(next((part for part in value if part.kind == "call"), parts[0]))
         self._held.pop(name, None)
         self._assigned.add(name)
-        if name and len(self._models) > models and self._models[-1][1].kind == "call":
-            self._held[name] = self._models[-1][1]
+        if name and len(self.models) > models and self.models[-1][1].kind == "call":
+            self._held[name] = self.models[-1][1]
 
-    def _examine(self, parts: list[Part], name: str) -> None:
+    def _examine(self, parts: Tokens, name: str) -> None:
         """Take the calls of a statement, and refuse any other use of a model."""
         found = list(_walk(parts))
+        calls = [part for part, _, _ in found if part.kind == "call"]
         triples = zip(parts, parts[1:], parts[2:], strict=False)
-        piped = {call.place.offset: part for part, sign, call in triples if sign.text in ("%>%", "|>")}
+        piped = {call.place: part for part, sign, call in triples if sign.text in ("%>%", "|>")}
         understood = set()
-        for part in (part for part, _, _ in found if part.kind == "call"):
-            if _FIT.fullmatch(part.text):
-                understood.add(self._fit(part, piped.get(part.place.offset)).place.offset)
-            elif _GRAPH.fullmatch(part.text):
-                self._models.append((name, part))
-                understood |= {each.place.offset for each, _, _ in _walk([part])}
-                for other, _, _ in found:
-                    is_outside = other.kind == "call" and other.place.offset not in understood
-                    if is_outside and not _SHOWS.fullmatch(other.text):
+        for call in calls:
+            if _FIT.fullmatch(call.text):
+                understood.add(self._fit(call, piped.get(call.place, _NOTHING)).place)
+            elif _GRAPH.fullmatch(call.text):
+                self.models.append((name, call))
+                understood |= {part.place for part, _, _ in _walk([call])}
+                for other in calls:
+                    if other.place not in understood and not _SHOWS.fullmatch(other.text):
                         _not_understood(other)
-            elif _OPAQUE.fullmatch(part.text):
-                _not_understood(part)
-        is_assignment = any(part.text in _ASSIGNS for part in parts)
+            elif _OPAQUE.fullmatch(call.text):
+                _not_understood(call)
+        first = parts[0]
+        is_assignment = first.text != "coordinates" and any(part.text in _ASSIGNS for part in parts)
         for part, around, after in found:
-            held = self._held.get(part.text) if part.kind == "name" else None
-            if part.place.offset in understood:
+            if part.place in understood or _SHOWS.fullmatch(around.text):
                 continue
+            held = self._held.get(part.text) if part.kind == "name" else None
             if held and held.kind == "call":
                 # Much of dagitty reads a graph. Only an assignment, such as latents(g) <- "U", changes one.
-                is_target = is_assignment and (around or part) is parts[0] and parts[0].text != "coordinates"
-                is_opaque = is_target or bool(after and after.text in _ASSIGNS)
+                is_opaque = (is_assignment and first in (around, part)) or after.text in _ASSIGNS
             elif part.kind == "string":
-                is_opaque = _FORMULA.search(part.text) is not None
+                is_opaque = bool(_FORMULA.search(part.text))
             else:
-                is_opaque = bool(held or (part.text == "~" and not around))
-            if is_opaque and not (around and _SHOWS.fullmatch(around.text)):
-                _not_understood(
-                    around if around and around.kind == "call" else parts[0] if held is None else part
-                )
+                is_opaque = bool(held) or (part.text == "~" and not around.kind)
+            if is_opaque:
+                _not_understood(around if around.kind == "call" else part if held else first)
 
-    def _fit(self, call: Part, piped: Part | None) -> Part:
+    def _fit(self, call: Token, piped: Token) -> Token:
         """Take a call that fits a model, and return the part that gives the model."""
         arguments = _arguments(call)
         named = {key: value for key, value in arguments if key}
         positional = [value for key, value in arguments if not key]
-        if piped and (piped.text in self._held or piped.kind == "string"):
+        if piped.kind == "string" or (piped.kind and piped.text in self._held):
             positional.insert(0, [piped])
-        model = named.pop("model", None) or named.pop("description", None) or (positional or [[call]]).pop(0)
+        model, *rest = (
+            named.pop("model", None) or named.pop("description", None) or (positional or [[call]]).pop(0)
+        )
         function = (match := _FIT.fullmatch(call.text)) and match["lavaan"]
         for value in positional[bool(function) and "data" not in named :]:
-            _refuse(value[0], f"{quoted(value[0].text)} has no name in this call, and may change the model")
+            refuse(value[0], f"{quoted(value[0].text)} has no name in this call, and may change the model")
         if len(named) + len(positional) + 1 < len(arguments):
-            _refuse(call, "an option of this call is given twice")
-        if len(model) == 1 and model[0].kind == "string":
-            self._models.append(("", model[0]))
-        elif len(model) > 1 or model[0].kind != "name":
-            _not_understood(model[len(model) > 1])
-        elif model[0].text not in self._held or self._held[model[0].text].kind != "string":
-            _refuse(model[0], f"this call fits {quoted(model[0].text)}, which is no string of formulas above")
+            refuse(call, "an option of this call is given twice")
+        if rest or model.kind not in ("string", "name"):
+            _not_understood(rest[0] if rest else model)
+        if model.kind == "string":
+            self.models.append(("", model))
+        elif self._held.get(model.text, _NOTHING).kind != "string":
+            refuse(model, f"this call fits {quoted(model.text)}, which is no string of formulas above")
         written = {key: self._value(value) for key, value in named.items()}
         self.calls.append(Options(call.place, written | {"function": function or "semopy"}))
-        return model[0]
+        return model
 
-    def _value(self, parts: list[Part]) -> object:
+    def _value(self, parts: Tokens) -> object:
         """True, False or None for a literal, and otherwise the text."""
-        text = " ".join(part.text for part in parts)
+        text = text_of(parts)
         if text in ("NULL", "None", '""', "''"):
             return None
         return text if text in self._assigned else _TRUTH.get(text, text)
 
 
-def _dagified(call: Part) -> Assembly:
+def _dagified(call: Token) -> Assembly:
     """ggdag's `y ~ a + b` is an edge from each, and `y ~~ a + b` a `<->` with each."""
     parts = Assembly()
     arguments = _arguments(call)
     for formula in (value for key, value in arguments if not key):
-        tildes = 1 + ("".join(part.text for part in formula[1:3]) == "~~")
-        expected = ["name", *["~"] * tildes, *["name", "+"] * len(formula)]
-        for part, wanted in zip(formula, expected, strict=False):
+        is_arc = text_of(formula[1:3]) == "~ ~"
+        head = ["name", "~", "~"] if is_arc else ["name", "~"]
+        for part, wanted in zip(formula, chain(head, cycle(["name", "+"])), strict=False):
             if wanted not in (part.kind, part.text) or part.text in (".", "0", "1"):
                 _not_understood(part)
         if len(formula) < 3 or formula[-1].kind != "name":
-            _refuse(formula[-1], "expected a formula such as y ~ x + z")
-        for part in formula[1 + tildes :: 2]:
+            refuse(formula[-1], "expected a formula such as y ~ x + z")
+        for part in formula[len(head) :: 2]:
             with placed(part.place):
-                child, other = parts.add_variable(formula[0].text), parts.add_variable(part.text)
-                edge = (child, other) if tildes == 2 else (other, child)
-                parts.connect(edge, None, bidirected=tildes == 2, place=part.place)
+                pair = parts.add_variable(formula[0].text), parts.add_variable(part.text)
+                parts.connect(pair if is_arc else pair[::-1], None, bidirected=is_arc, place=part.place)
     for key, value in arguments:
         if key in ("exposure", "outcome", "latent"):
             for string in _strings(value):
                 with placed(string.place):
-                    parts.mark(parts.known(string.text[1:-1], key), Mark(key))
+                    parts.mark(parts.known(string.text[1:-1], f"{key} variable"), Mark(key))
         elif key in ("labels", "coords"):
             parts.notices.append(
                 f"{value[0].place}: the {key} of dagify() only change its picture, and are left out"
             )
         elif key:
-            _refuse(value[0], f"dagify() has no argument {quoted(key)}")
+            refuse(value[0], f"dagify() has no argument {quoted(key)}")
     return parts
 
 
-def _strings(value: list[Part]) -> list[Part]:
+def _strings(value: Tokens) -> Tokens:
     """The strings of `"a"`, `c("a", "b")` or `NULL`."""
-    if len(value) == 1 and (value[0].kind, value[0].text) == ("call", "c"):
+    if text_of(value) == "c" and value[0].kind == "call":
         value = [part for part in value[0].inside if part.text != ","]
     value = [part for part in value if part.text != "NULL"]
     for part in value:

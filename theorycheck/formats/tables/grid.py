@@ -5,25 +5,25 @@ Titles, separators and empty rows are worked out. Any other layout is refused wi
 
 import csv
 import io
-import math
-import os
 import re
 import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice, pairwise
-from typing import Any, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from theorycheck.core import limits
+from theorycheck.core.arguments import FilePath
 from theorycheck.core.errors import TheoryCheckError, listed, printable, quoted, unknown_name
 from theorycheck.core.files import decode, read_sheet
-from theorycheck.formats.tables.numerals import heading, is_number, is_value
+from theorycheck.formats.tables.numerals import decimal_marks, heading, is_number, is_value
+from theorycheck.models.language.places import placed
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 TABLE_BYTES = 200_000_000
 TABLE_ROWS = 2_000_000
@@ -52,12 +52,18 @@ _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?|mean:?|average:?", re.
 _PHRASE = re.compile(r'[^\s"]+(?: [^\s"]+)+')
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ />]")
 _STALE = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
+NPY, XLSX = b"\x93NUMPY", b"PK\x03\x04"
 _OTHER_FILES = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file: save it as xlsx or CSV",
     b"\x1f\x8b": "compressed with gzip: unpack it first",
     b"PAR1": "a Parquet file: save it as CSV",
     b"%PDF": "a PDF, not a table",
 }
+
+
+def naming(path: object) -> placed:
+    """Put the file's name before any complaint about its content."""
+    return placed("standard input" if path == "-" else printable(str(path)))
 
 
 class GridRow(NamedTuple):
@@ -74,9 +80,6 @@ class GridRow(NamedTuple):
         return f"line {self.line} ({quoted(' '.join(self.filled), 40)})"
 
 
-# The name under which formats.graphs.edge_lists imports it.
-
-
 @dataclass
 class Grid:
     """The rows of a file that are not empty, and what the file says about how to read them.
@@ -91,34 +94,44 @@ class Grid:
     delimiter: str = ","
     decimal: str | None = None
 
+    def decimal_mark(self, cells: Iterable[tuple[str, str]]) -> str:
+        """The one decimal mark of these (place, cell) pairs, refusing to guess what 1,234 means."""
+        proof = {self.decimal: "the line 'decimal='"} if self.decimal else {}
+        doubt = None
+        for place, cell in cells:
+            marks = decimal_marks(cell)
+            if len(marks) == 1:
+                proof.setdefault(marks, f"{quoted(cell)} ({place})")
+            # Semicolons come from places where a point may separate thousands.
+            elif marks and ("," in cell or ("." in cell and self.delimiter == ";")):
+                doubt = doubt or f"{quoted(cell)} ({place})"
+        if len(proof) == 2:
+            raise TheoryCheckError(
+                f"{proof['.']} has a decimal point and {proof[',']} a decimal comma: "
+                "use one of them throughout"
+            )
+        if doubt and not proof:
+            raise TheoryCheckError(
+                f"{doubt} is ambiguous: the mark may separate thousands or decimals. "
+                "State the decimal mark in a first line, 'decimal=,' or 'decimal=.'"
+            )
+        return next(iter(proof), ".")
 
-def read_grid(path: str | os.PathLike[str]) -> Grid | NDArray[Any]:
+
+def read_grid(path: FilePath) -> "Grid | NDArray[Any]":
     """The rows of a file, told by its content and not its name. An npy file gives its array."""
     data, sheet = read_sheet(path, TABLE_BYTES)
-    return grid_of(data, str(path), sheet)
-
-
-def grid_of(data: bytes, source: str, sheet: str | None = None) -> Grid | NDArray[Any]:
-    if data.startswith(b"\x93NUMPY"):
-        return _read_array(data)
-    if data.startswith(b"PK\x03\x04"):
-        return _read_workbook(data, sheet)
-    for signature, description in _OTHER_FILES.items():
-        if data.startswith(signature):
-            raise TheoryCheckError(f"the file is {description}")
-    return split_text(decode(data, source))
-
-
-@contextmanager
-def naming(path: object) -> Iterator[None]:
-    """Put the file's name before any complaint about its content."""
-    try:
-        yield
-    except TheoryCheckError as error:
-        if quoted(path, 300) in str(error):
-            raise
-        source = "standard input" if path == "-" else printable(str(path)[:300])
-        raise type(error)(f"{source}: {error}") from None
+    with naming(path):
+        for signature, description in _OTHER_FILES.items():
+            if data.startswith(signature):
+                raise TheoryCheckError(f"the file is {description}")
+        if data.startswith(NPY):
+            return _read_array(data)
+        if data.startswith(XLSX):
+            return read_workbook(data, sheet)
+    text = decode(data, str(path))
+    with naming(path):
+        return split_text(text)
 
 
 def _usual_width(rows: Sequence[GridRow]) -> int:
@@ -218,21 +231,17 @@ def _find_delimiter(lines: Sequence[str]) -> str:
     return splitting[0] if splitting else ","
 
 
-def _read_array(data: bytes) -> NDArray[Any]:
-    stream = io.BytesIO(data)
+def _read_array(data: bytes) -> "NDArray[Any]":
+    import numpy as np
+
     try:
-        version = np.lib.format.read_magic(stream)
-        first = version == (1, 0)
-        read_header = np.lib.format.read_array_header_1_0 if first else np.lib.format.read_array_header_2_0
-        shape, _, dtype = read_header(stream)
-        if dtype.hasobject:
-            raise ValueError("it holds Python objects, which are never loaded; save an array of numbers")
-        # The header is checked first because loading allocates whatever size it claims.
-        if math.prod(shape) * max(dtype.itemsize, 1) > len(data):
-            raise ValueError("it is cut short")
         array: NDArray[Any] = np.load(io.BytesIO(data), allow_pickle=False)
     except Exception as error:  # A damaged header fails in NumPy's parser in many ways.
-        raise TheoryCheckError(f"cannot read the npy file: {printable(str(error)[:200])}") from None
+        raise TheoryCheckError(
+            "the npy file is cut short or damaged, or holds Python objects, which are never loaded: "
+            + quoted(error, 200)
+        ) from None
+    dtype = array.dtype
     kinds = [dtype[name] for name in dtype.names] if dtype.names else [dtype]
     if any(kind.kind not in "biuf" for kind in kinds):
         raise TheoryCheckError(f"the npy file holds {quoted(dtype)}, not real numbers")
@@ -242,15 +251,11 @@ def _read_array(data: bytes) -> NDArray[Any]:
     return array
 
 
-def _read_workbook(data: bytes, sheet: str | None) -> Grid:
+def read_workbook(data: bytes, sheet: str | None) -> Grid:
     import openpyxl
 
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if "xl/workbook.xml" not in archive.namelist():
-                raise TheoryCheckError(
-                    "the file is an archive but no xlsx workbook: save it as xlsx, CSV or npy"
-                )
             limits.enforce(sum(item.file_size for item in archive.infolist()), TABLE_BYTES, "unpacked bytes")
             has_formulas = any(_FORMULA.search(archive.read(n)) for n in archive.namelist() if "sheet" in n)
             is_stale = _STALE.search(archive.read("xl/workbook.xml")) is not None
@@ -264,18 +269,21 @@ def _read_workbook(data: bytes, sheet: str | None) -> Grid:
     except TheoryCheckError:
         raise
     except Exception as error:  # openpyxl lets the errors of zipfile and of its XML parser through.
-        raise TheoryCheckError(f"the workbook is damaged: {printable(str(error)[:200])}") from None
+        raise TheoryCheckError(
+            f"the file is a damaged workbook, or an archive but no xlsx workbook ({quoted(error, 200)}): "
+            "save it as xlsx, CSV or npy"
+        ) from None
     if sheet is not None:
         if sheet not in sheets:
             raise unknown_name(sheet, sheets, "sheet")
         return Grid(sheets[sheet])
-    # A sheet of notes has no two rows with numbers.
-    numeric = {
-        name: sum(any(map(is_number, row.cells)) for row in rows[:SAMPLE_ROWS])
-        for name, rows in sheets.items()
-    }
     filled = [name for name in sheets if sheets[name]]
-    tables = [name for name in filled if numeric[name] > 1] or filled
+    # A sheet of notes has no two rows with numbers.
+    tables = [
+        name
+        for name in filled
+        if sum(any(map(is_number, row.cells)) for row in sheets[name][:SAMPLE_ROWS]) > 1
+    ] or filled
     if len(tables) > 1:
         raise TheoryCheckError(
             f"the workbook has several tables ({printable(listed(tables))}): "
@@ -346,7 +354,8 @@ def header_and_body(
     start = _count_titles(grid, width)
     titles, (first, *body) = grid.rows[:start], grid.rows[start:]
     header: GridRow | None = first
-    if not (_numbers_the_columns(first, body[:SAMPLE_ROWS], width) or has_names(first, body[:SAMPLE_ROWS])):
+    below = body[:SAMPLE_ROWS]
+    if not (_numbers_the_columns(first, below, width) or has_names(first, below)):
         body.insert(0, first)
         header = _header_in_comment(grid, first.line - 1, width)
         if titles and len(titles[-1].filled) > 1 and not any(map(is_number, titles[-1].cells)):
@@ -408,9 +417,8 @@ def _is_sentence(row: GridRow, grid: Grid) -> bool:
 def _header_in_comment(grid: Grid, line: int, width: int) -> GridRow | None:
     """NumPy's savetxt writes the names as a comment just above the numbers."""
     if line in grid.comments:
-        for _, cells in _collect(
-            _split([grid.lines[line - 1].lstrip("# ").replace('"', "")], grid.delimiter)
-        ):
+        text = grid.lines[line - 1].lstrip("# ").replace('"', "")
+        for _, cells in _collect(_split([text], grid.delimiter)):
             if len(cells) == width > 1 and not any(map(is_number, cells)):
                 grid.notices.append(f"the comment on line {line} was read as the names of the columns")
                 return GridRow(line, cells)

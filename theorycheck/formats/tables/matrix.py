@@ -5,7 +5,6 @@ an entry. Names stand in the first row and the first column. What looks like one
 any other text is read as symbols, with a notice.
 """
 
-import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -15,11 +14,12 @@ from typing import Any
 import numpy as np
 from sympy.core.alphabets import greeks
 
+from theorycheck.core.arguments import FilePath
 from theorycheck.core.errors import TheoryCheckError, listed, quoted
 from theorycheck.formats.arrays import ColumnCells, LabelledArray, RowCells
 from theorycheck.formats.tables import numerals
 from theorycheck.formats.tables.grid import Grid, GridRow, are_row_numbers, header_and_body, naming, read_grid
-from theorycheck.formats.tables.numerals import heading, heads_labels, is_blank, is_missing, is_number
+from theorycheck.formats.tables.numerals import heading, heads_labels, is_missing, is_number
 
 _NUMBER = re.compile(r"[-+]?[0-9]*(\.[0-9]*)?([eE][-+]?[0-9]+|/[0-9]+)?")
 _WHOLE_NUMBER = re.compile(r"[0-9]{1,18}")
@@ -45,10 +45,10 @@ _LEAST_COUNT = 3
 _AS_SYMBOL = "write 1*a for a symbol a"
 
 
-def read_matrix(path: str | os.PathLike[str]) -> LabelledArray:
+def read_matrix(path: FilePath) -> LabelledArray:
     """The matrix in a file of any kind that `read_table` takes: text, with numbers written as in Python."""
+    grid = read_grid(path)
     with naming(path):
-        grid = read_grid(path)
         if not isinstance(grid, Grid):
             rows = [[str(int(x) if isinstance(x, np.bool_) else x) for x in row] for row in grid]
             return LabelledArray(RowCells(rows), None, grid.dtype.names, is_sheet=True)
@@ -58,8 +58,7 @@ def read_matrix(path: str | os.PathLike[str]) -> LabelledArray:
         columns = array.cells.columns()
         if grid.delimiter == ";" or grid.decimal or not all(map(numerals.are_plain, columns)):
             line_of = {cell: row.line for column in columns for row, cell in zip(body, column, strict=True)}
-            marked = ((f"line {line}", cell) for cell, line in line_of.items())
-            mark = numerals.decimal_mark(marked, semicolons=grid.delimiter == ";", stated=grid.decimal)
+            mark = grid.decimal_mark((f"line {line}", cell) for cell, line in line_of.items())
             plain = {
                 cell: "nan" if cell and is_missing(cell) else numerals.plain(cell, mark) for cell in line_of
             }
@@ -103,14 +102,12 @@ def _has_names(first: GridRow, below: Sequence[GridRow]) -> bool:
     return _are_names(first.cells, others, str(first))
 
 
-def _headings(array: LabelledArray) -> list[str] | None:
-    labels = array.own_labels("column")
-    return None if labels is None else [heading(str(label)) for label in labels]
+def _headings(array: LabelledArray) -> list[str]:
+    return [heading(str(label)) for label in array.own_labels("column") or ()]
 
 
-def _row_names(array: LabelledArray) -> set[str]:
-    labels = array.own_labels("row")
-    return set() if labels is None else set(map(str, labels))
+def _row_names(array: LabelledArray) -> list[str]:
+    return list(map(str, array.own_labels("row") or ()))
 
 
 def _noted(array: LabelledArray, notice: str) -> LabelledArray:
@@ -180,7 +177,8 @@ def vet_entries(array: LabelledArray, *, is_mixing: bool) -> LabelledArray:
     names = headings or [""] * width
     titles = [f"column {quoted(name) if name else number}" for number, name in enumerate(names, 1)]
     # A column that is named after a row is that variable's own.
-    others = [j for j, name in enumerate(names) if name not in row_names]
+    own = set(row_names)
+    others = [j for j, name in enumerate(names) if name not in own]
     texts = {cell for row in cells.rows for cell in row.values() if isinstance(cell, str)}
     texts = {text for text in texts if not text or not (_NUMBER.fullmatch(text) or is_missing(text))}
     # Symbols are expected in a mixing matrix as this package prints it.
@@ -201,9 +199,8 @@ def vet_entries(array: LabelledArray, *, is_mixing: bool) -> LabelledArray:
             for j, cell in entries.items()
             if isinstance(cell, str) and cell in slips
         )
-        labels = array.own_labels("row")
         raise TheoryCheckError(
-            f"{quoted(slip)} in row {row + 1 if labels is None else quoted(labels[row])}, {titles[j]} is "
+            f"{quoted(slip)} in row {quoted(row_names[row]) if row_names else row + 1}, {titles[j]} is "
             "no clear entry: write 0 for a zero, a decimal for a fraction that became a date, a sign for a "
             f"negative number and spaces around the minus of a formula, or {_AS_SYMBOL}; "
             "delete a row of units"
@@ -214,26 +211,25 @@ def vet_entries(array: LabelledArray, *, is_mixing: bool) -> LabelledArray:
             array, f"text among the numbers was read as symbols: {listed(list(map(quoted, words)))}"
         )
     # A row or column too many leaves an adjacency matrix not square, but a mixing matrix has any shape.
-    lines: dict[str, Any] = {}
-    if is_mixing and headings is None:
-        lines["the first row"] = [cells.rows[0].get(j, 0) for j in range(width)]
+    if is_mixing and not headings:
+        array = _doubt_counting(array, "the first row", [cells.rows[0].get(j, 0) for j in range(width)])
     if is_mixing and (headings or width > height):
-        lines |= {titles[j]: cells.column(j) for j in (0, width - 1) if j in others}
-    for title, line in lines.items():
-        array = _doubt_counting(array, title, list(map(str, line)))
+        for j in sorted({0, width - 1}.intersection(others)):
+            array = _doubt_counting(array, titles[j], cells.column(j))
     return array
 
 
 def _holds_words(column: Sequence[Any], headings: Sequence[str]) -> bool:
     """Whether a column has only remarks, or only the names of other columns."""
-    filled = [str(cell) for cell in column if not is_blank(cell)]
+    filled = [str(cell) for cell in column if not is_missing(cell)]
     if not filled or not all(map(_PHRASE.fullmatch, filled)):
         return False
     return set(filled) <= set(headings) or any(map(_PROSE.fullmatch, filled))
 
 
-def _doubt_counting(array: LabelledArray, title: str, line: list[str]) -> LabelledArray:
+def _doubt_counting(array: LabelledArray, title: str, entries: list[Any]) -> LabelledArray:
     """A row or column of rising whole numbers may only number the others."""
+    line = list(map(str, entries))
     numbers = list(map(int, line)) if all(map(_WHOLE_NUMBER.fullmatch, line)) else []
     if len(numbers) < 2 or numbers != sorted(set(numbers)):
         return array

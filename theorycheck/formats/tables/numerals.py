@@ -2,9 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-
-from theorycheck.core.errors import TheoryCheckError, quoted
+from collections.abc import Sequence
 
 _MISSING = frozenset(
     {
@@ -50,14 +48,9 @@ def _written_with(decimal: str, thousands: str) -> re.Pattern[str]:
 _STYLES = {".": _written_with(".", ","), ",": _written_with(",", ".")}
 
 
-def is_missing(cell: str) -> bool:
-    """Whether the cell is empty or holds a usual mark for a missing value."""
-    return cell.translate(_SIGNS).lower() in _MISSING
-
-
-def is_blank(cell: object) -> bool:
-    """Whether a cell of any type is missing: None, NaN, pandas' NA or a mark in text."""
-    return is_missing(str(cell))
+def is_missing(cell: object) -> bool:
+    """Whether the cell is empty, None, NaN or pandas' NA, or holds a usual mark for a missing value."""
+    return str(cell).translate(_SIGNS).lower() in _MISSING
 
 
 def is_not_finite(cell: str) -> bool:
@@ -97,35 +90,6 @@ def plain(cell: str, decimal: str) -> str:
         return text
     thousands = "," if decimal == "." else "."
     return re.sub(f"[{thousands} ']", "", text).replace(",", ".").lower().replace("d", "e")
-
-
-def decimal_mark(cells: Iterable[tuple[str, str]], *, semicolons: bool, stated: str | None) -> str:
-    """The one decimal mark of these (place, cell) pairs, refusing to guess what 1,234 means."""
-    proof: dict[str, str] = {}
-    doubt: dict[str, str] = {}
-    for place, cell in cells:
-        marks = decimal_marks(cell)
-        if len(marks) == 1:
-            proof.setdefault(marks, f"{quoted(cell)} ({place})")
-        elif marks and ("," in cell or "." in cell):
-            doubt.setdefault("," if "," in cell else ".", f"{quoted(cell)} ({place})")
-    if stated is not None:
-        if wrong := proof.keys() - {stated}:
-            raise TheoryCheckError(f"{proof[wrong.pop()]} does not have the stated decimal mark '{stated}'")
-        return stated
-    if len(proof) == 2:
-        raise TheoryCheckError(
-            f"{proof['.']} has a decimal point and {proof[',']} a decimal comma: use one of them throughout"
-        )
-    if proof:
-        return next(iter(proof))
-    # Semicolons come from places where a point may separate thousands.
-    if "," in doubt or (doubt and semicolons):
-        raise TheoryCheckError(
-            f"{doubt.get(',') or doubt['.']} is ambiguous: the mark may separate thousands or decimals. "
-            "State the decimal mark in a first line, 'decimal=,' or 'decimal=.'"
-        )
-    return "."
 
 
 def heading(cell: str) -> str:

@@ -1,6 +1,5 @@
 """A table of samples in a file, as numbers."""
 
-import os
 import shlex
 import unicodedata
 from collections import Counter
@@ -12,9 +11,17 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from theorycheck.core.arguments import FilePath
 from theorycheck.core.errors import TheoryCheckError, listed, printable, quoted, unknown_name
 from theorycheck.core.numerics import Floats
-from theorycheck.formats.arrays import ArrayResult, LabelledArray, RowCells, numbered_names
+from theorycheck.formats.arrays import (
+    SAMPLES,
+    ArrayResult,
+    LabelledArray,
+    RowCells,
+    numbered_names,
+    read_array,
+)
 from theorycheck.formats.tables import numerals
 from theorycheck.formats.tables.grid import (
     TELLING_ROWS,
@@ -28,6 +35,7 @@ from theorycheck.formats.tables.grid import (
 )
 from theorycheck.formats.tables.numerals import is_missing, is_number, is_value
 
+_Columns = dict[str, Sequence[str]]
 # Software prints the two halves of a symmetric matrix to the same few digits, or computes them apart.
 _ROUNDING = 1e-6
 
@@ -47,35 +55,34 @@ class SampleTable(ArrayResult):
 
 
 def read_table(
-    path: str | os.PathLike[str], *, columns: Sequence[str] | None = None, wanted: Sequence[str] = ()
+    path: FilePath, *, columns: Sequence[str] | None = None, wanted: Sequence[str] = ()
 ) -> SampleTable:
     """The numbers in a CSV, TSV, whitespace-separated, xlsx or npy file; only `columns`, if given.
 
     Columns with no header are named X1, X2, ... The notices say what was left out, and are for the user.
     With `wanted`, those of these columns that there are get read, and the others are listed as `unwanted`.
     """
+    grid = read_grid(path)
     with naming(path):
-        grid = read_grid(path)
-        lines: Sequence[int]
-        cells: list[Any]
         if isinstance(grid, Grid):
             names, cells, lines = _columns(grid)
         else:
-            names, lines = list(grid.dtype.names or numbered_names(grid.shape[1])), range(1, len(grid) + 1)
-            cells = [grid[name] for name in names] if grid.dtype.names else list(grid.T)
+            array = read_array(grid, SAMPLES)
+            cells, lines = array.cells.columns(), range(1, len(grid) + 1)
+            names = list(array.column_labels or numbered_names(len(cells)))
         if wanted:
             columns = [name for name in dict.fromkeys(names) if name in wanted] or wanted
         chosen = _chosen(names, cells, columns)
         if len(chosen) < len(cells):
             _refuse_whole_covariance(cells, len(lines))
-        unwanted = tuple(name for name in names if wanted and name not in chosen)
-        if isinstance(grid, Grid):
-            return SampleTable(
-                tuple(chosen), _numbers(chosen, lines, grid), lines, tuple(grid.notices), unwanted
-            )
-        return SampleTable(
-            tuple(chosen), np.column_stack(list(chosen.values())).astype(float), lines, (), unwanted
-        )
+        values = _numbers(chosen, lines, grid) if isinstance(grid, Grid) else chosen
+    return SampleTable(
+        tuple(chosen),
+        np.column_stack([values[name] for name in chosen]).astype(float, copy=False),
+        lines,
+        tuple(getattr(grid, "notices", ())),
+        tuple(name for name in names if wanted and name not in chosen),
+    )
 
 
 def refuse_covariance(values: Floats) -> None:
@@ -119,7 +126,7 @@ def _has_names(first: GridRow, below: Sequence[GridRow]) -> bool:
     return not all(map(is_missing, first.cells))
 
 
-def _columns(grid: Grid) -> tuple[list[str], list[Any], list[int]]:
+def _columns(grid: Grid) -> tuple[list[str], list[Any], Sequence[int]]:
     """The names and cells of the columns that do not only label the rows, and the line of each row."""
     names, body = header_and_body(grid, _has_names)
     cells = list(zip(*(row.cells for row in body), strict=True))
@@ -156,7 +163,7 @@ def _chosen(names: list[str], cells: list[Any], columns: Sequence[str] | None) -
     return chosen
 
 
-def _numbers(columns: dict[str, Sequence[str]], lines: Sequence[int], grid: Grid) -> Floats:
+def _numbers(columns: _Columns, lines: Sequence[int], grid: Grid) -> dict[str, Floats]:
     # Most columns are plain numbers with one of the decimal marks, and `float` reads those quickly.
     values: dict[str, Floats] = {}
     marks: dict[str, str] = {}
@@ -177,16 +184,16 @@ def _numbers(columns: dict[str, Sequence[str]], lines: Sequence[int], grid: Grid
                     if name in marks and numerals.decimal_marks(cell) == marks[name]:
                         break
 
-    mark = numerals.decimal_mark(telling(), semicolons=grid.delimiter == ";", stated=grid.decimal)
+    mark = grid.decimal_mark(telling())
     for name, cells in columns.items():
         if marks.get(name) != mark:
             exact = {cell: "nan" if is_missing(cell) else numerals.plain(cell, mark) for cell in set(cells)}
             values[name] = np.array([float(exact[cell]) for cell in cells])
-    return np.column_stack([values[name] for name in columns])
+    return values
 
 
 def _refuse_text(
-    columns: dict[str, Sequence[str]], texts: list[str], values: dict[str, Floats], lines: Sequence[int]
+    columns: _Columns, texts: list[str], values: dict[str, Floats], lines: Sequence[int]
 ) -> NoReturn:
     """One message for everything that stands in the way, so that the next attempt can succeed."""
     if values:

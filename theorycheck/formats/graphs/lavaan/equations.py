@@ -1,6 +1,7 @@
 """Solves the fixed values, labels and constraints of lavaan's parameters for as few free ones as can be."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 import sympy
@@ -8,9 +9,8 @@ import sympy
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.core import limits
 from theorycheck.core.errors import LimitError, TheoryCheckError, quoted, unknown_name
-from theorycheck.formats.graphs.lavaan.syntax import Row, Syntax, product_or_label
+from theorycheck.formats.graphs.lavaan.syntax import Row, Syntax
 from theorycheck.formats.graphs.lavaan.tokens import Token, Tokens, refuse, text_of
-from theorycheck.graphs.components import joined
 from theorycheck.models.language.places import placed
 
 # An equation is solved for its parameter of the lowest rank, so that it binds weights only if it must.
@@ -24,11 +24,31 @@ _MOST_OPERATIONS = 1_000
 class Condition(NamedTuple):
     difference: sympy.Expr
     sign: str
-    token: Token | None
+    token: Token
 
 
 def rank_of(row: Row) -> int:
     return WEIGHT if row.edge else MOMENT if row.operator == "~~" else INTERCEPT
+
+
+def _label_groups(syntax: Syntax, order: list[str]) -> Iterable[list[Row]]:
+    """The rows that share each label. One with no label has its formula for one, as in equal("F=~x")."""
+    place = {name: index for index, name in enumerate(order)}
+    groups: dict[str, list[Row]] = {}
+    for row in syntax.rows.values():
+        syntax.require_no_variable(row.label, row.token)
+        ends = [row.left, row.right]
+        if row.operator == "~~":
+            ends.sort(key=place.__getitem__)
+        groups.setdefault(row.label or row.operator.join(ends), []).append(row)
+    for label, rows in groups.items():
+        if "~" in label and all(row.label for row in rows):
+            refuse(
+                rows[0].token,
+                f"the model has no parameter {quoted(label)}, so lavaan makes no tie to it: it names one "
+                "by its label or, with none, by its formula with no spaces. Give both one label",
+            )
+    return groups.values()
 
 
 class Equations:
@@ -39,59 +59,33 @@ class Equations:
     def __init__(self, syntax: Syntax, order: list[str]) -> None:
         """`order` is lavaan's order of the variables, by which it names a covariance."""
         limits.enforce(len(syntax.comparisons), _MOST_COMPARISONS, "constraints")
-        self._syntax, self._reader = syntax, WeightReader()
-        self.rows = rows = list(syntax.rows.values())
+        self._definitions, self._reader = syntax.definitions, WeightReader()
         self.leaders: dict[sympy.Symbol, Row] = {}
-        self._labelled: dict[str, sympy.Expr] = {}
         self._solved: dict[str, sympy.Expr] = {}
-        values: dict[int, sympy.Expr] = {}
-        for members in joined(range(len(rows)), self._label_groups(order)):
-            value = self._shared([rows[index] for index in members])
-            values.update(dict.fromkeys(members, value))
-            self._labelled.update((rows[index].label, value) for index in members if rows[index].label)
+        rows, values = syntax.rows.values(), {}
+        for tied in _label_groups(syntax, order):
+            values.update(dict.fromkeys(tied, self._shared(tied)))
+        self._labelled = {row.label: values[row] for row in rows if row.label}
         # lavaan also names each parameter by its place in the table.
-        self._numbered = {f".p{index + 1}.": value for index, value in values.items()}
+        self._numbered = {f".p{number}.": values[row] for number, row in enumerate(rows, 1)}
         self._order = {symbol: place for place, symbol in enumerate(self.leaders)}
         stated = [
             Condition(self._expression(left) - self._expression(right), sign.text, sign)
             for left, sign, right in syntax.comparisons
         ]
         stated += [
-            Condition(values[index] - bound, sign, row.token)
-            for index, row in enumerate(rows)
-            for sign, bound in row.bounds
+            Condition(values[row] - bound, sign, row.token) for row in rows for sign, bound in row.bounds
         ]
         left = [condition for condition in stated if condition.sign != "==" or not self._solve(condition)]
         self.conditions = [c._replace(difference=self._reduced(c.difference, c.token)) for c in left]
-        self.values = [self._reduced(values[index], row.token) for index, row in enumerate(rows)]
-
-    def _label_groups(self, order: list[str]) -> Iterable[list[int]]:
-        """The rows that share each label. One with no label has its formula for one, as in equal("F=~x")."""
-        place = {name: index for index, name in enumerate(order)}
-        groups: dict[str, list[int]] = {}
-        for index, row in enumerate(self.rows):
-            if row.label in self._syntax.variables and row.token:
-                refuse(row.token, product_or_label(row.label))
-            ends = [row.left, row.right]
-            left, right = sorted(ends, key=place.__getitem__) if row.operator == "~~" else ends
-            groups.setdefault(row.label or f"{left}{row.operator}{right}", []).append(index)
-        for label, group in groups.items():
-            rows = [self.rows[index] for index in group]
-            if "~" in label and all(row.label for row in rows) and rows[0].token:
-                refuse(
-                    rows[0].token,
-                    f"the model has no parameter {quoted(label)}, so lavaan makes no tie to it: it names one "
-                    "by its label or, with none, by its formula with no spaces. Give both one label",
-                )
-        return groups.values()
+        self.values = {row: self._reduced(values[row], row.token) for row in rows}
 
     def _shared(self, rows: list[Row]) -> sympy.Expr:
         """The one value of rows that share labels: a number if any is fixed, and else a new symbol."""
         fixed = list({row.value: row for row in rows if row.value is not None}.values())
-        if len(fixed) > 1 and fixed[1].token:
-            first, second = fixed[:2]
+        for first, second in pairwise(fixed):
             refuse(
-                fixed[1].token,
+                second.token,
                 f"{first} and {second} are tied by a label, but have different weights: "
                 f"{first.value} and {second.value}",
             )
@@ -102,27 +96,18 @@ class Equations:
         return symbol
 
     def _expression(self, tokens: Tokens, depth: int = 0) -> sympy.Expr:
-        definitions = self._syntax.definitions
         words: list[str] = []
         values = {}
-        for token, after in zip(tokens, [*tokens[1:], None], strict=True):
-            name = token.text
+        for token, after in pairwise([*tokens, tokens[-1]]):
+            word = token.text
             if token.kind == "name":
-                if after and after.text == "(":
+                if after.text == "(":
                     refuse(
-                        token, f"a constraint cannot call {quoted(name)}: it takes + - * / and whole powers"
+                        token, f"a constraint cannot call {quoted(word)}: it takes + - * / and whole powers"
                     )
-                if name not in self._labelled and name in definitions:
-                    if depth > limits.NESTING:
-                        refuse(token, f"{quoted(name)} is defined by itself, or through too many others")
-                    self._labelled[name] = self._expression(definitions[name], depth + 1)
-                if name not in self._labelled and name in self._numbered:
-                    self._labelled[name] = self._numbered[name]
-                if name not in self._labelled:
-                    with placed(token.place):
-                        raise unknown_name(name, [*self._labelled, *definitions], "label")
-                values[name := f"v{len(words)}"] = self._labelled[token.text]
-            words.append(name)
+                word = f"v{len(words)}"
+                values[word] = self._named(token, depth)
+            words.append(word)
         try:
             return self._substituted(self._reader.read(" ".join(words)), values)
         except LimitError as error:
@@ -130,10 +115,25 @@ class Equations:
         except TheoryCheckError:
             refuse(tokens[0], f"{quoted(text_of(tokens))} is not a finite sum, product, ratio or whole power")
 
-    def _reduced(self, expression: sympy.Expr, token: Token | None) -> sympy.Expr:
+    def _named(self, token: Token, depth: int) -> sympy.Expr:
+        """The value of a label, or else of a definition, or else of a place in lavaan's table."""
+        name = token.text
+        if name not in self._labelled and name in self._definitions:
+            if depth > limits.NESTING:
+                refuse(token, f"{quoted(name)} is defined by itself, or through too many others")
+            self._labelled[name] = self._expression(self._definitions[name], depth + 1)
+        value = self._labelled.get(name, self._numbered.get(name))
+        if value is None:
+            refuse(
+                token,
+                str(unknown_name(name, [*self._labelled, *self._definitions, *self._numbered], "label")),
+            )
+        return value
+
+    def _reduced(self, expression: sympy.Expr, token: Token) -> sympy.Expr:
         if expression.is_Symbol:
             return self._solved.get(expression.name, expression)
-        with placed(token and token.place):
+        with placed(token.place):
             return self._substituted(expression, self._solved)
 
     def _substituted(self, expression: sympy.Expr, values: dict[str, sympy.Expr]) -> sympy.Expr:
@@ -144,7 +144,6 @@ class Equations:
 
     def _solve(self, equation: Condition) -> bool:
         """Define one more symbol by an equation. False if it has to stay as it is."""
-        assert equation.token is not None  # A bound is no equation.
         polynomial = self._reduced(equation.difference, equation.token).as_numer_denom()[0]
         if not polynomial.free_symbols:
             if polynomial != 0:

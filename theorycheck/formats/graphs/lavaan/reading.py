@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 import sympy
 
 from theorycheck.core.errors import TheoryCheckError, listed
 from theorycheck.formats.graphs.foreign import finish, with_loops_noticed
 from theorycheck.formats.graphs.lavaan.defaults import Roles, apply_defaults
-from theorycheck.formats.graphs.lavaan.equations import INTERCEPT, Condition, Equations, rank_of
+from theorycheck.formats.graphs.lavaan.equations import INTERCEPT, Equations, rank_of
 from theorycheck.formats.graphs.lavaan.options import Call, Options, call_of, settings_of
 from theorycheck.formats.graphs.lavaan.syntax import Row, Syntax
-from theorycheck.formats.graphs.lavaan.tokens import is_semopy
+from theorycheck.formats.graphs.lavaan.tokens import is_semopy, refuse
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.constrained.text import constraint_on
 from theorycheck.models.constraints import Parameter, covariance
@@ -40,7 +41,7 @@ def read_lavaan(
     equations = Equations(syntax, order)
     _add_edges(parts, equations)
     _add_moments(parts, equations)
-    if means := [row.left for row in equations.rows if rank_of(row) == INTERCEPT]:
+    if means := [row.left for row in equations.values if rank_of(row) == INTERCEPT]:
         parts.notices.append(
             f"means are not used, so these intercepts and their constraints are left out: {listed(means)}"
         )
@@ -56,28 +57,23 @@ def _chosen_call(
 ) -> tuple[Call, bool]:
     """The call whose defaults apply, and whether it is only assumed."""
     given = settings_of({} if options is None else options)
-    found: dict[frozenset[str], tuple[Call, object]] = {}
+    found = []
     for place, written in calls:
         with placed(place):
             settings = settings_of(written)
-            call = call_of(settings | given)
+            found.append((call_of(settings | given), place))
         if replaced := [key for key in given if settings.get(key, given[key]) != given[key]]:
             notices.append(f"{place}: the options that were given replace this call's {listed(replaced)}")
-        found.setdefault(call.switches, (call, place))
-    if len(found) > 1:
-        (first, here), (second, there) = list(found.values())[:2]
-        raise TheoryCheckError(
-            f"{there}: this call of {second.name} and that of {first.name} at {here} fit two models, as they "
-            f"differ in {listed(sorted(first.switches ^ second.switches))}: keep one"
-        )
+    for (first, here), (second, there) in pairwise(found):
+        if differences := first.switches ^ second.switches:
+            raise TheoryCheckError(
+                f"{there}: this call of {second.name} and that of {first.name} at {here} fit two models, as "
+                f"they differ in {listed(sorted(differences))}: keep one"
+            )
     if found:
-        return next(iter(found.values()))[0], False
+        return found[0][0], False
     call = call_of({"function": "semopy" if is_semopy(text) else "sem"} | given)
     return call, call.function == "sem" and "function" not in given
-
-
-def _place(row: Row | Condition) -> object:
-    return row.token and row.token.place
 
 
 def _add_edges(parts: Assembly, equations: Equations) -> None:
@@ -90,9 +86,9 @@ def _add_edges(parts: Assembly, equations: Equations) -> None:
             taken.add(name)
             names[symbol] = sympy.Symbol(name)
     alike: dict[sympy.Expr, list[Edge]] = {}
-    for row, value in zip(equations.rows, equations.values, strict=True):
+    for row, value in equations.values.items():
         if (edge := row.edge) and (row.left != row.right or value != 0):
-            with placed(place := _place(row)):
+            with placed(place := row.token.place):
                 if edge in parts.places:
                     raise TheoryCheckError(f"{edge_text(*edge)} is both a loading and a regression")
                 weight = value.xreplace(names) if value.free_symbols <= names.keys() else None
@@ -112,7 +108,7 @@ def _parameter(row: Row) -> Parameter:
 
 def _add_moments(parts: Assembly, equations: Equations) -> None:
     """The covariances, and whatever the fixed and tied edges and the absent `<->` do not yet say."""
-    for row, value in zip(equations.rows, equations.values, strict=True):
+    for row, value in equations.values.items():
         if row.operator == "~~" and row.left != row.right and value != 0:
             parts.connect((row.left, row.right), None, bidirected=True)
     _, weights, arcs = parts.stated()
@@ -131,28 +127,22 @@ def _add_moments(parts: Assembly, equations: Equations) -> None:
             parts.knowledge.others[constraint] = place
 
     said = {symbol for symbol, row in equations.leaders.items() if row.edge}
-    for row, value in zip(equations.rows, equations.values, strict=True):
-        is_variance = row.operator == "~~" and row.left == row.right
-        if is_variance and value.is_Rational and value <= 0:
-            _require_noise(row, value, is_leaf=row.left not in sources)
+    for row, value in equations.values.items():
+        if row.is_variance and value.is_Rational and value < 0:
+            refuse(row.token, f"the variance of {row.left} is fixed below 0")
+        if row.is_variance and value == 0 and (name := row.left) in sources:
+            refuse(
+                row.token,
+                f"the variance of {name} is 0, as written or by the call's defaults, which is not supported "
+                f"for a variable with a child or a covariance: free it with {name} ~~ NA*{name}, or put its "
+                "parents in its place",
+            )
         if rank_of(row) == INTERCEPT or equations.leaders.get(value) is row:
             continue
-        if (row.edge and (value.is_Rational or value in said)) or (value == 0 and not is_variance):
+        if (row.edge and (value.is_Rational or value in said)) or (value == 0 and not row.is_variance):
             continue
         if row.edge:
             said.add(value)
-        add(row, value, "==", _place(row))
+        add(row, value, "==", row.token.place)
     for condition in equations.conditions:
-        add(None, -condition.difference, condition.sign, _place(condition))
-
-
-def _require_noise(row: Row, variance: sympy.Expr, *, is_leaf: bool) -> None:
-    with placed(_place(row)):
-        if variance < 0:
-            raise TheoryCheckError(f"the variance of {row.left} is fixed below 0")
-        if not is_leaf:
-            raise TheoryCheckError(
-                f"the variance of {row.left} is 0, as written or by the call's defaults, "
-                "which is not supported for a variable with a child or a covariance: "
-                f"free it with {row.left} ~~ NA*{row.left}, or put its parents in its place"
-            )
+        add(None, -condition.difference, condition.sign, condition.token.place)

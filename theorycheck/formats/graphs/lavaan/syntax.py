@@ -1,8 +1,7 @@
 """What the statements of lavaan and semopy say: parameters, constraints and definitions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 import sympy
 
@@ -37,18 +36,22 @@ _UNSUPPORTED = {
 _FORMULAS = ("=~", "~", "~~")
 _BOUNDS = {"lower": ">=", "upper": "<="}
 
+# What stands to the left of an operator, that, and what stands to its right.
+_Sides = tuple[Tokens, Token, Tokens]
 
-@dataclass
+
+@dataclass(eq=False)
 class Row:
     """A parameter, as in lavaan's table. `operator` is "=~", "~", "~~", or "~1" for an intercept.
 
-    As there, `F =~ 0` is a loading of F on itself that is fixed at 0.
+    As there, `F =~ 0` is a loading of F on itself that is fixed at 0. A row that the text does not write
+    has the `token` that first names its left side.
     """
 
     left: str
     operator: str
     right: str
-    token: Token | None = None
+    token: Token
     value: sympy.Expr | None = None
     is_freed: bool = False
     start: sympy.Expr | None = None
@@ -59,14 +62,12 @@ class Row:
     def edge(self) -> tuple[str, str] | None:
         return {"=~": (self.left, self.right), "~": (self.right, self.left)}.get(self.operator)
 
+    @property
+    def is_variance(self) -> bool:
+        return self.operator == "~~" and self.left == self.right
+
     def __str__(self) -> str:
         return f"{self.left} {self.operator} {self.right}"
-
-
-class Comparison(NamedTuple):
-    left: Tokens
-    sign: Token
-    right: Tokens
 
 
 class Syntax:
@@ -77,7 +78,7 @@ class Syntax:
         self.variables: dict[str, Token] = {}
         self.latents: dict[str, None] = {}
         self.rows: dict[tuple[str, ...], Row] = {}
-        self.comparisons: list[Comparison] = []
+        self.comparisons: list[_Sides] = []
         self.definitions: dict[str, Tokens] = {}
         self._reader, self._mentions = WeightReader(), limits.Budget(MOST_MENTIONS, MENTIONS)
         for statement in statements(text):
@@ -85,9 +86,23 @@ class Syntax:
 
     def row(self, left: str, operator: str, right: str, token: Token | None = None) -> Row:
         """The row of a parameter, which is added if it is new."""
-        row = self.rows.setdefault(key_of(left, operator, right), Row(left, operator, right, token))
+        row = self.rows.setdefault(
+            _key(left, operator, right), Row(left, operator, right, token or self.variables[left])
+        )
         limits.enforce(len(self.rows), limits.EDGES, "parameters")
         return row
+
+    def lacks(self, first: str, second: str) -> bool:
+        """Whether there is no row `first ~~ second`."""
+        return _key(first, "~~", second) not in self.rows
+
+    def require_no_variable(self, label: str, token: Token) -> None:
+        if label in self.variables:
+            refuse(
+                token,
+                f"{quoted(label)} is both a label and a variable: products of variables are not supported "
+                "in a linear model, and a label needs a name of its own",
+            )
 
     def _read(self, tokens: Tokens) -> None:
         first, second = tokens[0], text_of(tokens[1:2])
@@ -107,7 +122,7 @@ class Syntax:
         if sign.text in _FORMULAS:
             self._formula(left, sign, right)
         elif sign.text != ":=":
-            self.comparisons.append(Comparison(left, sign, right))
+            self.comparisons.append((left, sign, right))
         elif len(left) > 1 or self.definitions.setdefault(first.text, right) is not right:
             refuse(first, "':=' defines one new name")
 
@@ -116,8 +131,8 @@ class Syntax:
         command, names = word.text.upper(), [token for token in names if token.text != ","]
         if command == "CONSTRAINT":
             inside = [t._replace(kind="operator", text="==") if t.text == "=" else t for t in inside]
-            self.comparisons.append(Comparison(*_sides(inside or [word])))
-            if names or self.comparisons[-1].sign.text in (*_FORMULAS, ":="):
+            self.comparisons.append(sides := _sides(inside or [word]))
+            if names or sides[1].text in (*_FORMULAS, ":="):
                 refuse(word, "CONSTRAINT takes one comparison, as in CONSTRAINT(a + b = 1)")
         elif command == "BOUND":
             cut = next((i + 1 for i, token in enumerate(inside) if token.kind != "sign"), 0)
@@ -126,16 +141,15 @@ class Syntax:
                 refuse(word, "BOUND takes two numbers, as in BOUND(0, 1) a")
             for sign, bound in zip(_BOUNDS.values(), ends, strict=True):
                 if bound[-1].text.lower() not in ("inf", "none"):
-                    self.comparisons += [Comparison([n], word._replace(text=sign), bound) for n in names]
+                    self.comparisons += [([n], word._replace(text=sign), bound) for n in names]
         elif command != "START":
             if text_of(inside) != "latent":
                 refuse(word, f"{quoted(text_of(inside))} variables are not supported in a linear model")
             self.latents |= dict.fromkeys(self._variable([name]) for name in names)
 
     def _formula(self, left: Tokens, sign: Token, right: Tokens) -> None:
-        for token in left:
-            if token.text == "efa" and text_of(left).count("efa ("):
-                refuse(token, _UNSUPPORTED["efa"])
+        if "efa (" in text_of(left):
+            refuse(left[0], _UNSUPPORTED["efa"])
         # lavaan passes over a + that follows no term, as when one line ends with it and the next starts so.
         right = [b for a, b in pairwise([sign, *right]) if b.text != "+" or a.text not in ("+", sign.text)]
         terms = split(right, "+", sign)
@@ -149,25 +163,27 @@ class Syntax:
 
     def _term(self, name: str, sign: Token, term: Tokens) -> None:
         *modifiers, last = split(term, "*?", sign)
-        if sign.text == "~" and text_of(last) in ("0", "1"):
-            row = self.row(name, "~1", "", term[0])
-        elif sign.text == "=~" and text_of(term) == "0":
-            row, modifiers = self.row(name, sign.text, name, term[0]), [term]
+        first, operator = term[0], sign.text
+        if operator == "~" and text_of(last) in ("0", "1"):
+            operator, other = "~1", ""
+        elif operator == "=~" and text_of(term) == "0":
+            other, modifiers = name, [term]
         else:
-            row = self.row(name, sign.text, self._variable(last), term[0])
-        earlier = replace(row)
+            other = self._variable(last)
+        row = self.row(name, operator, other, first)
+        earlier = vars(row).copy()
         starts = {token.place.offset for token, after in pairwise(term) if after.text == "?"}
         for modifier in modifiers:
             if modifier[-1].place.offset in starts:
                 row.start = self._number(modifier)
             else:
                 self._modify(row, modifier)
-        if row.left != name and row != earlier:
-            refuse(term[0], f"this parameter is {row} above, and lavaan would ignore what is said of it here")
-        if self.is_semopy and row.token is not term[0] and not modifiers and (row.label or row.value):
-            refuse(term[0], f"{row} is written twice, and semopy would forget what the first says of it")
+        if row.left != name and vars(row) != earlier:
+            refuse(first, f"this parameter is {row} above, and lavaan would ignore what is said of it here")
+        if self.is_semopy and row.token is not first and not modifiers and (row.label or row.value):
+            refuse(first, f"{row} is written twice, and semopy would forget what the first says of it")
         if row.value is not None and row.start not in (None, row.value):
-            refuse(term[0], f"{row} is fixed at {row.value}, which lavaan would replace by its start")
+            refuse(first, f"{row} is fixed at {row.value}, which lavaan would replace by its start")
 
     def _variable(self, tokens: Tokens) -> str:
         first, signs = tokens[0], [token.text for token in tokens[1:]]
@@ -220,8 +236,7 @@ class Syntax:
 
     def _label(self, token: Token) -> str:
         name = token.text
-        if name in self.variables:
-            refuse(token, product_or_label(name))
+        self.require_no_variable(name, token)
         if name == "pi" and not self.is_semopy:
             refuse(token, "lavaan takes pi for the number 3.14...: write a decimal, or choose another label")
         if not is_r_name(name) and not self.is_semopy:
@@ -239,18 +254,11 @@ class Syntax:
         refuse(tokens[0], f"expected a number or a label before '*', found {quoted(text_of(tokens))}")
 
 
-def key_of(left: str, operator: str, right: str) -> tuple[str, ...]:
+def _key(left: str, operator: str, right: str) -> tuple[str, ...]:
     return (operator, *(sorted((left, right)) if operator == "~~" else (left, right)))
 
 
-def product_or_label(name: str) -> str:
-    return (
-        f"{quoted(name)} is both a label and a variable: products of variables are not supported in a "
-        "linear model, and a label needs a name of its own"
-    )
-
-
-def _sides(tokens: Tokens) -> tuple[Tokens, Token, Tokens]:
+def _sides(tokens: Tokens) -> _Sides:
     found = [index for index, token in enumerate(tokens) if token.kind == "operator"]
     if not found:
         refuse(

@@ -1,7 +1,7 @@
 """lavaan's text as statements of tokens, with comments dropped and continued lines joined."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple, NoReturn
 
 from theorycheck.core import limits
@@ -30,11 +30,15 @@ _R_WORD = re.compile(r"if|else|repeat|while|function|for|in|next|break|TRUE|FALS
 
 
 class Token(NamedTuple):
-    """`kind` is "name", "number", "string", "operator" or "sign"."""
+    """`kind` is "name", "number", "string", "operator" or "sign".
+
+    A script also has the kinds "brackets" and "call", with tokens `inside`.
+    """
 
     kind: str
     text: str
     place: Place
+    inside: Sequence["Token"] = ()
 
 
 Tokens = list[Token]

@@ -11,7 +11,7 @@ from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError, listed, quoted
 from theorycheck.formats.graphs.foreign import decimal_text
 from theorycheck.formats.graphs.lavaan.defaults import Roles
-from theorycheck.formats.graphs.lavaan.syntax import Syntax, key_of
+from theorycheck.formats.graphs.lavaan.syntax import Syntax
 from theorycheck.formats.graphs.lavaan.tokens import is_r_name
 from theorycheck.models import provenance
 from theorycheck.models.constrained.text import constraint_text, parameter_text
@@ -26,7 +26,14 @@ _NO_LABELS = ("pi", "START")
 
 def lavaan_text(model: Model) -> str:
     """The graph with its marks and constraints. A comment says what lavaan cannot hold."""
-    return "".join(f"{line}\n" for line in _Writer(model).lines())
+    writer = _Writer(model)
+    formulas = list(writer.formulas())
+    lines = [*writer.remarks(), *formulas, *_zero_covariances(Syntax("\n".join(formulas)))]
+    for other in writer.others:
+        # lavaan has only < and >, and its optimiser takes them to allow equality.
+        text = constraint_text(other, [writer.labels[part] for part in other.parameters])
+        lines.append(re.sub("([<>])=", r"\1", text).replace("**", "^"))
+    return "\n".join(lines) + "\n"
 
 
 def _number(value: sympy.Expr) -> str:
@@ -37,8 +44,7 @@ def _number(value: sympy.Expr) -> str:
 class _Writer:
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.kinds, self.edges, self.others = model.kinds, model.edges, list(constraints_of(model).others)
-        for name in self.kinds:
+        for name in model.kinds:
             if not is_r_name(name):
                 raise TheoryCheckError(
                     f"lavaan cannot hold the name {quoted(name)}: a name is letters, digits, _ and ., "
@@ -48,14 +54,18 @@ class _Writer:
             covariance(*p): v for p, v in arcs_of(model).items()
         }
         self.weights.update(model.edges.items())
+        self.own = own_symbol_edges(model.edges)
         self.taken = {*model.kinds, *_NO_LABELS}
-        self.node = {n: self.fresh(f"{n}_true") if k == "measured" else n for n, k in self.kinds.items()}
-        self.values: dict[Parameter, sympy.Expr] = {edge: self.edges[edge] for edge in model.fixed}
-        for other in list(self.others):
+        self.node = {
+            n: self.fresh(f"{n}_true") if k == "measured" else n for n, k in self.model.kinds.items()
+        }
+        self.values: dict[Parameter, sympy.Expr] = {edge: model.edges[edge] for edge in model.fixed}
+        self.others = []
+        for other in constraints_of(model).others:
             (part, *more), value = other.parameters, sympy.Symbol("x0") - other.expression
             is_value = not more and len(part) != 2 and other.relation == "==" and value.is_Rational
-            if is_value and self.values.setdefault(part, value) == value:
-                self.others.remove(other)
+            if not is_value or self.values.setdefault(part, value) != value:
+                self.others.append(other)
         self.labels = self._labels()
 
     def fresh(self, stem: str) -> str:
@@ -66,11 +76,12 @@ class _Writer:
         """A repeated label is a tie, so a symbol that untied edges share names only the first of them."""
         bound = dict.fromkeys(part for other in self.others for part in other.parameters)
         tie_of = {edge: tie for tie in self.model.tied for edge in tie}
-        own = own_symbol_edges(self.model.edges)
         labels: dict[Parameter, str] = {}
-        for edge, weight in self.edges.items():
+        for edge, weight in self.model.edges.items():
             is_named = weight.is_Symbol and is_r_name(weight.name)
-            if edge not in labels and (edge in tie_of or edge in bound or (is_named and edge not in own)):
+            if edge not in labels and (
+                edge in tie_of or edge in bound or (is_named and edge not in self.own)
+            ):
                 label = self.fresh(weight.name if is_named else "b")
                 labels.update(dict.fromkeys(tie_of.get(edge, [edge]), label))
         return labels | {part: self.fresh("v") for part in bound if len(part) != 2}
@@ -79,23 +90,27 @@ class _Writer:
         """One modifier to a mention, as every version of lavaan reads it."""
         weight = self.weights.get(parameter)
         modifiers = [self.labels[parameter]] if parameter in self.labels else []
-        if parameter in self.values:
-            if not self.values[parameter].is_Rational:
+        if (value := self.values.get(parameter)) is not None:
+            if not value.is_Rational:
                 raise TheoryCheckError(
                     f"lavaan fixes a weight only at a number, and {edge_text(*parameter)} is fixed at "
-                    f"{quoted(weight_text(self.values[parameter]))}: give its symbols values first"
+                    f"{quoted(weight_text(value))}: give its symbols values first"
                 )
-            modifiers.append(_number(self.values[parameter]))
+            modifiers.append(_number(value))
         else:
-            modifiers += ["NA"] * is_default_fixed
-            modifiers += [f"start({_number(weight)})"] if weight is not None and weight.is_Rational else []
+            if is_default_fixed:
+                modifiers.append("NA")
+            if weight is not None and weight.is_Rational:
+                modifiers.append(f"start({_number(weight)})")
         return " + ".join(f"{modifier}*{name}" for modifier in modifiers) or name
 
     def formulas(self) -> Iterator[str]:
         node = self.node
-        loadings: dict[str, list[str]] = {name: [] for name, kind in self.kinds.items() if kind == "latent"}
+        loadings: dict[str, list[str]] = {
+            name: [] for name, kind in self.model.kinds.items() if kind == "latent"
+        }
         regressions: dict[str, list[str]] = {}
-        for edge in self.edges:
+        for edge in self.model.edges:
             parent, child = edge
             if parent in loadings:
                 loadings[parent].append(self.term(edge, node[child], is_default_fixed=not loadings[parent]))
@@ -103,29 +118,28 @@ class _Writer:
                 regressions.setdefault(child, []).append(self.term(edge, node[parent]))
         for name, terms in loadings.items():
             yield f"{name} =~ {' + '.join(terms) or 0}"
-        for name in self.kinds:
-            if node[name] != name:
-                yield from (f"{node[name]} =~ 1*{name}", f"{name} ~~ NA*{name}")
+        for name, true in node.items():
+            if true != name:
+                yield from (f"{true} =~ 1*{name}", f"{name} ~~ NA*{name}")
         for name, terms in regressions.items():
             yield f"{node[name]} ~ {' + '.join(terms)}"
         for first, second in arcs_of(self.model):
             yield f"{node[first]} ~~ {self.term(covariance(first, second), node[second])}"
-        single = {child for parent, child in self.edges if len(loadings.get(parent, ())) == 1}
-        joined = {name for edge in (*self.edges, *arcs_of(self.model)) for name in edge}
-        for name in self.kinds:
-            term = self.term((name,), node[name], is_default_fixed=name in single)
-            if term != node[name] or name not in joined:
-                yield f"{node[name]} ~~ {term}"
+        single = {child for parent, child in self.model.edges if len(loadings.get(parent, ())) == 1}
+        joined = {name for edge in (*self.model.edges, *arcs_of(self.model)) for name in edge}
+        for name, true in node.items():
+            term = self.term((name,), true, is_default_fixed=name in single)
+            if term != true or name not in joined:
+                yield f"{true} ~~ {term}"
 
     def remarks(self) -> Iterator[str]:
         yield from (f"# {remark}" for remark in provenance.remarks(self.model.notices))
-        if measured := [f"{self.node[name]} of {name}" for name in self.kinds if self.node[name] != name]:
+        if measured := [f"{true} of {name}" for name, true in self.node.items() if true != name]:
             yield f"# A measured variable is a latent true value with one indicator: {listed(measured)}."
-        own = own_symbol_edges(self.model.edges)
         lost = [
             part
             for part, weight in self.weights.items()
-            if part not in own
+            if part not in self.own
             and part not in self.values
             and str(weight) not in ("None", self.labels.get(part))
         ]
@@ -137,16 +151,6 @@ class _Writer:
         if self.model.positions or self.model.labels:
             yield "# lavaan has no positions or labels for a drawing, so they are lost."
 
-    def lines(self) -> Iterator[str]:
-        yield from self.remarks()
-        formulas = list(self.formulas())
-        yield from formulas
-        yield from _zero_covariances(Syntax("\n".join(formulas)))
-        for other in self.others:
-            # lavaan has only < and >, and its optimiser takes them to allow equality.
-            text = constraint_text(other, [self.labels[part] for part in other.parameters])
-            yield re.sub("([<>])=", r"\1", text).replace("**", "^")
-
 
 def _zero_covariances(syntax: Syntax) -> Iterator[str]:
     """Rule out each covariance that `sem()` would add."""
@@ -156,6 +160,6 @@ def _zero_covariances(syntax: Syntax) -> Iterator[str]:
         zeros: dict[str, list[str]] = {}
         for first, second in combinations(group, 2):
             count.spend()
-            if key_of(first, "~~", second) not in syntax.rows:
+            if syntax.lacks(first, second):
                 zeros.setdefault(first, []).append(f"0*{second}")
         yield from (f"{name} ~~ {' + '.join(terms)}" for name, terms in zeros.items())
