@@ -59,7 +59,8 @@ def test_draw_save_reload_edit_save_restart(lab):
     save(lab, "lottery -> X", "identified with the graph known")
     lab.run_all()
     assert restored(lab) == drawn
-    save(lab, "lottery -> X")
+    # The file has this drawing already, from the first editor.
+    save(lab, "lottery -> X", lab.value("editor._snapshot_id"))
 
     lab.visit("whole.ipynb")
     assert whole(lab.model) == drawn
