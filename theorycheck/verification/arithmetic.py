@@ -7,8 +7,9 @@ import copy
 import hashlib
 import heapq
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import cache, lru_cache
+from operator import mul
 from typing import TypeVar
 
 import sympy
@@ -16,12 +17,15 @@ import sympy
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.core.errors import LimitError
 from theorycheck.core.limits import Budget
-from theorycheck.models.constraints import Constraint, placeholder
+from theorycheck.models.constraints import Constraint, Edge, placeholder
 
 Key = TypeVar("Key")
 Kept = TypeVar("Kept")
 # The non-zero entries of a vector.
 Row = dict[str, int]
+Rows = dict[str, Row]
+Weights = dict[Edge, int]
+Names = tuple[str, ...]
 # A linear form. Its unknowns have keys from 0 up, and its constant parts negative ones.
 Form = dict[int, int]
 CONSTANT = -1
@@ -36,6 +40,12 @@ _BYTES = 16
 
 def fresh_budget(steps: int = STEPS) -> Budget:
     return Budget(steps, "steps of arithmetic")
+
+
+def members(mask: int) -> Iterator[int]:
+    while mask:
+        yield (last := mask.bit_length() - 1)
+        mask ^= 1 << last
 
 
 def remembered(work: Callable[..., Kept], most: int | None = None) -> Callable[..., Kept]:
@@ -60,16 +70,18 @@ class ModularPoint:
     """A prime, and a value modulo it for every symbol, drawn from `seed`. `fixed` overrides some values."""
 
     def __init__(self, seed: str) -> None:
-        self.seed = seed
-        self.prime = int(sympy.nextprime(self._digest("the prime") | 1 << 8 * _BYTES - 1))
-        self.fixed: dict[str, int] = {}
+        def digest(label: object) -> int:
+            return int.from_bytes(hashlib.sha256(f"{seed} {label!a}".encode()).digest()[:_BYTES])
 
-    def _digest(self, label: object) -> int:
-        return int.from_bytes(hashlib.sha256(f"{self.seed} {label!a}".encode()).digest()[:_BYTES])
+        self.prime = int(sympy.nextprime(digest("the prime") | 1 << 8 * _BYTES - 1))
+        self.fixed: Row = {}
+        # A non-zero number that depends on a label and has no relation to any other.
+        self.draw = cache(lambda label: 1 + digest(label) % (self.prime - 1))
+        self._factors = cache(lambda label: cache(lambda key: self.draw((label, key))))
 
-    def draw(self, label: object) -> int:
-        """A non-zero number that depends on `label` and has no relation to any other."""
-        return 1 + self._digest(label) % (self.prime - 1)
+    def mixture(self, vector: dict[Key, int], label: str) -> int:
+        """A pseudo-random combination of the entries, the same one for every vector under `label`."""
+        return sum(map(mul, map(self._factors(label), vector), vector.values())) % self.prime
 
     def value(self, expression: sympy.Expr) -> int:
         if expression.is_Symbol:
@@ -83,16 +95,23 @@ class ModularPoint:
         parts = map(self.value, expression.args)
         return sum(parts) % self.prime if expression.is_Add else self.product(parts)
 
-    def at(self, values: Mapping[str, int]) -> "ModularPoint":
+    def at(self, values: Row) -> "ModularPoint":
         """This point, but for the symbols named in `values`."""
         moved = copy.copy(self)
-        moved.fixed = {**self.fixed, **values}
+        moved.fixed = self.fixed | values
         return moved
 
     def of_constraint(self, constraint: Constraint, values: Iterable[int]) -> int:
         """The value of a constraint's expression, from those of its parameters."""
         named = {placeholder(index).name: value % self.prime for index, value in enumerate(values)}
         return self.at(named).value(constraint.expression)
+
+    def coefficients(self, constraint: Constraint) -> list[int] | None:
+        """That of each parameter and then the constant term, if the constraint is linear."""
+        terms = constraint.expression.as_coefficients_dict()
+        factors = [*map(placeholder, range(len(constraint.parameters))), sympy.S.One]
+        found = [self.value(terms.pop(factor, sympy.S.Zero)) for factor in factors]
+        return None if terms else found
 
     def read(self, text: object) -> int:
         """The value of an expression that a result gives as text."""
@@ -182,3 +201,8 @@ class System:
         factor = self._point.ratio(-1, rest.pop(key))
         self._solved[key] = self._point.combination((factor, rest))
         return key
+
+    def generic(self, key: int) -> int:
+        """The value of an unknown in one pseudo-random solution."""
+        form = self.reduced({key: 1})
+        return (form.pop(CONSTANT, 0) + self._point.mixture(form, "unknown")) % self._point.prime

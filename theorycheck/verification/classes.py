@@ -14,8 +14,11 @@ from functools import cached_property
 from itertools import chain, permutations, product
 from typing import NamedTuple
 
+from sympy import sift
+
+from theorycheck.core.arguments import require_choice
 from theorycheck.core.errors import LimitError
-from theorycheck.verification.arithmetic import STEPS, Row, fresh_budget, remembered
+from theorycheck.verification.arithmetic import STEPS, Names, Row, fresh_budget, remembered
 from theorycheck.verification.definitions import centres_of, satisfies
 from theorycheck.verification.instances import Instance
 
@@ -23,6 +26,8 @@ from theorycheck.verification.instances import Instance
 Pick = tuple[str, str]
 # The picks of some groups, by their numbers.
 Picks = dict[int, Pick]
+# The member that has these picks and otherwise the first of each group, or with None every member.
+Member = Picks | None
 # A centre with None, or a latent's column with the one that its group owns; in no group, with itself.
 Parent = tuple[str, str | None]
 
@@ -64,17 +69,17 @@ class _Equation(NamedTuple):
 
 # One variable's equation under each choice of picks.
 Table = list[_Equation]
+# Tables whose sizes turn on the picks of the same groups, with the numbers of those.
+Linked = list[tuple[set[int], list[Table]]]
 
 
 def _groups_by_graph(model: Instance, level: str) -> list[_Group]:
     """The groups of Definitions 4 and 6, in causal order."""
-    members = {name: [name] for name in model.position if name in model.seen and name not in model.u_leaves}
-    for name, centre in centres_of(model, level).items():
-        if name != centre:
-            members[centre].append(name)
+    members = sift(model.kinds, centres_of(model, level).get)
+    groups = (members[name] for name in model.position if name in model.seen and name not in model.u_leaves)
     return [
         _Group.of(model, [n for n in names if n in model.seen], [n for n in names if n not in model.u_leaves])
-        for names in members.values()
+        for names in groups
     ]
 
 
@@ -87,16 +92,15 @@ def _groups_by_support(model: Instance) -> list[_Group]:
     bit = {column: 1 << place for place, column in enumerate(model.structural_directions)}
     budget = fresh_budget()
     alike: dict[int, list[str]] = {}
-    shared: dict[str, int] = {}
+    shared: Row = {}
     for name in filter(model.seen.get, model.position):
         columns = model.row(name, budget).keys() & bit.keys()
         alike.setdefault(support := sum(bit[column] for column in columns), []).append(name)
         shared |= {column: shared.get(column, -1) & support for column in columns}
-    owned: dict[int, list[str]] = {}
-    for column in sorted(shared):
-        if shared[column] in alike:
-            owned.setdefault(shared[column], []).append(column)
-    return [_Group.of(model, alike[key], owned[key]) for key in sorted(owned, key=int.bit_count)]
+    owned = sift(sorted(shared), shared.get)
+    return [
+        _Group.of(model, alike[key], owned[key]) for key in sorted(owned, key=int.bit_count) if key in alike
+    ]
 
 
 class SolvedClass:
@@ -166,9 +170,9 @@ class SolvedClass:
                 following[key] = _Equation(picks | choice, found), rest
             cases = list(following.values())
 
-    def _linked(self, tables: list[Table], picks: Picks) -> list[tuple[set[int], list[Table]]]:
+    def _linked(self, tables: list[Table], picks: Picks) -> Linked:
         """The tables whose size turns on a pick not yet made, in parts that share no such group."""
-        parts: list[tuple[set[int], list[Table]]] = []
+        parts: Linked = []
         for table in tables:
             self._budget.spend(len(table) * _STEPS_PER_ROW // 4 + len(parts))
             if len({equation.edges for equation in table}) > 1:
@@ -202,7 +206,7 @@ class SolvedClass:
         return list(map(self._table, self.model.seen)) if self._is_counted else []
 
     @cached_property
-    def _parts(self) -> list[tuple[set[int], list[Table]]]:
+    def _parts(self) -> Linked:
         return self._linked(self._tables, {})
 
     @cached_property
@@ -219,7 +223,7 @@ class SolvedClass:
             for part, (groups, _) in enumerate(self._parts)
         )
 
-    def _options(self, number: int, only: Picks | None = None) -> list[Pick]:
+    def _options(self, number: int, only: Member = None) -> list[Pick]:
         picks = self._groups[number].picks
         if only is not None:
             return [only.get(number, picks[0])]
@@ -275,7 +279,7 @@ class SolvedClass:
         linked = (number for groups, _ in self._parts for number in groups)
         return self._allows({number: self._options(number, only)[0] for number in linked})
 
-    def effects(self, cause: str, outcome: str, only: Picks | None = None) -> list[int]:
+    def effects(self, cause: str, outcome: str, only: Member = None) -> list[int]:
         """The distinct values of a total effect, with the model's own first."""
         model, ratio = self.model, self.model.point.ratio
 
@@ -298,7 +302,7 @@ class SolvedClass:
                     values.append(ratio(-entry(centre, cause) * entry(outcome, freed), entry(centre, freed)))
         return list(dict.fromkeys(values))
 
-    def _weights(self, variable: str, only: Picks | None) -> dict[Parent, set[int]]:
+    def _weights(self, variable: str, only: Member) -> dict[Parent, set[int]]:
         """The weights of each parent across the members. One that is not listed is never a parent."""
         weights: dict[Parent, set[int]] = defaultdict(set)
         for equation in (
@@ -309,7 +313,7 @@ class SolvedClass:
                     weights[parent].add(weight)
         return weights
 
-    def _edge_differs(self, about: str, parent: str, child: str, only: Picks | None) -> bool:
+    def _edge_differs(self, about: str, parent: str, child: str, only: Member) -> bool:
         model = self.model
         if parent in model.seen and (
             parent not in self._number
@@ -367,7 +371,7 @@ class SolvedClass:
         own = self._graph({})
         return any(self._graph(only) != own for only in self._each())
 
-    def differ(self, about: str, variables: tuple[str, ...], only: Picks | None = None) -> bool:
+    def differ(self, about: str, variables: Names, only: Member = None) -> bool:
         """Whether the aspect `about` of the model differs in some member, or in the one `only`."""
         if not self.exists:
             return False
@@ -405,14 +409,12 @@ class ModelFacts:
         self.members = self.mixed_members if self.is_mixed else remembered(self._by_theorems)
 
     def _by_theorems(self, level: str) -> SolvedClass:
-        if level not in _NEEDED:
-            raise ValueError("the grouping is unknown")
+        require_choice(level, _NEEDED, "grouping")
         return SolvedClass(self.model, _groups_by_graph(self.model, level), level, is_mixed=False)
 
     def _by_definition(self, level: str) -> SolvedClass:
         """A class by the definitions for a mixed model, which apply to any. It need not hold the model."""
-        if level not in _NEEDED:
-            raise ValueError("the grouping is unknown")
+        require_choice(level, _NEEDED, "grouping")
         model, is_counted = self.model, level == "dog"
         if is_counted and self.is_free and self.mixed_members("aog").latents == len(model.latents):
             # With a symbol on each edge of a minimal model, Conditions 1 and 2 give the sparsest members.
@@ -433,9 +435,11 @@ class ModelFacts:
 
     def meets(self, *parts: str) -> bool:
         """Whether all of these hold, named as in `needed`. One failure settles it, even past a limit."""
-        for part in sorted(parts, key=self.broken.__contains__, reverse=True):
+        if not self.broken.isdisjoint(parts):
+            return False
+        for part in sorted(parts):
             with suppress(LimitError):
-                if part in self.broken or not self._holds(part):
+                if not self._holds(part):
                     return False
         return all(map(self._holds, parts))
 

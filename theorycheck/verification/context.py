@@ -3,8 +3,11 @@
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import reduce
+from operator import itemgetter
 from typing import Any, TypeVar, cast
 
+from theorycheck.core.arguments import require_choice
 from theorycheck.core.assumptions import Assumption
 from theorycheck.core.errors import LimitError, printable, quoted
 from theorycheck.formats.graphs.language import parse
@@ -24,11 +27,12 @@ _KEPT = 18
 _PLACE_WIDTH = 300
 _IDS: dict[str, str] = {each: each.id for each in Assumption}
 
+edge_of = itemgetter("parent", "child")
+ends_of = itemgetter("cause", "outcome")
+
 
 class Rejected(Exception):
     """A claim is false, or its witness does not show it."""
-
-    place: str | None = None
 
 
 class Unchecked(Exception):
@@ -52,15 +56,23 @@ def expect_format(data: Saved, supported: int, what: str) -> None:
 
 
 def listed_in(data: Saved, key: str) -> list[Any]:
-    found = data[key]
-    if not isinstance(found, list):
+    if not isinstance(found := data[key], list):
         raise Rejected(f"its {quoted(key)} is not a list")
     return found
 
 
+def one_of(data: Saved, key: str, *options: str) -> str:
+    require_choice(data[key], options, key)
+    return str(data[key])
+
+
+def expect_listed(data: Saved, key: str, wanted: Iterable[Any]) -> None:
+    """`data[key]` lists just what is `wanted`, in any order."""
+    expect(sorted(data[key]) == sorted(wanted), f"its {quoted(key)} does not list what it should")
+
+
 def expect_edges(entries: list[Saved], edges: Iterable[Edge]) -> None:
-    listed = sorted((entry["parent"], entry["child"]) for entry in entries)
-    expect(listed == sorted(edges), "they are not the edges of the model")
+    expect(sorted(map(edge_of, entries)) == sorted(edges), "they are not the edges of the model")
 
 
 def assumed(data: Saved) -> set[str]:
@@ -147,34 +159,19 @@ class Context:
 
     @contextmanager
     def at(self, *keys: object) -> Iterator[None]:
-        """Go inside `keys`, and blame on that place what goes wrong or cannot be rechecked there."""
+        """Go inside `keys`, and list that place if it cannot be rechecked.
+
+        Any other error ends the run, and leaves `place` where it arose.
+        """
         outer = self.place
-        for key in keys:
-            self.place = joined(self.place, key)
+        self.place = reduce(joined, keys, outer)
         try:
-            try:
-                yield
-            except Unchecked as why:
-                self.skip("", str(why))
-            except LimitError as error:
-                self.skip("", f"rechecking it takes {error}")
-            except KeyError as error:
-                raise Rejected(f"it lacks or misnames {quoted(error.args[0])}") from None
-            except (
-                ValueError,
-                TypeError,
-                IndexError,
-                AttributeError,
-                ArithmeticError,
-                RecursionError,
-            ) as error:
-                raise Rejected(f"it is malformed: {error}") from None
-        except Rejected as rejection:
-            if rejection.place is None:
-                rejection.place = self.place
-            raise
-        finally:
-            self.place = outer
+            yield
+        except Unchecked as why:
+            self.skip("", str(why))
+        except LimitError as error:
+            self.skip("", f"rechecking it takes {error}")
+        self.place = outer
 
     @contextmanager
     def claim(self, *keys: object, witnessed: bool = False) -> Iterator[None]:

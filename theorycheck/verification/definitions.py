@@ -6,16 +6,21 @@ They are the two groupings (Definitions 4 and 6), the parts of faithfulness, and
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
+from sympy import sift
+
 from theorycheck.core.limits import Budget
-from theorycheck.models.constraints import Edge
-from theorycheck.verification.arithmetic import Row, System, fresh_budget
+from theorycheck.verification.arithmetic import Names, Row, Rows, System, Weights, fresh_budget
 from theorycheck.verification.instances import Instance
 
 # Dividing costs about as much as this many multiplications.
 _STEPS_PER_DIVISION = 20
+
+# Each variable with its centre, or with its own noise.
+Pairing = dict[str, str]
 
 
 def common_parents(model: Instance, children: Iterable[str]) -> set[str]:
@@ -24,11 +29,11 @@ def common_parents(model: Instance, children: Iterable[str]) -> set[str]:
     return {name for name in fewest if all(name in parents for parents in others)}
 
 
-def centres_of(model: Instance, level: str) -> dict[str, str]:
+def centres_of(model: Instance, level: str) -> Pairing:
     """Each variable's centre in the grouping "aog" or "dog". A latent is a u-leaf of the transpose."""
     centres = {name: name for name in model.kinds}
+    common = cache(lambda side, parent: common_parents(side, [parent, *side.children[parent]]))
     for side in (model, model.transposed):
-        common: dict[str, set[str]] = {}
         for leaf in filter(side.parents.get, side.u_leaves):
             # Only the last parent can come after all the others.
             parent = side.last_parent(leaf)
@@ -36,25 +41,20 @@ def centres_of(model: Instance, level: str) -> dict[str, str]:
             if level == "aog":
                 joins = all(side.is_ancestor(name, parent) for name in others)
             else:
-                if parent not in common:
-                    common[parent] = common_parents(side, [parent, *side.children[parent]])
-                joins = others <= common[parent]
+                joins = others <= common(side, parent)
             if joins:
                 centres[leaf] = parent
     return centres
 
 
-def partition(centres: dict[str, str]) -> set[frozenset[str]]:
-    groups: dict[str, set[str]] = {}
-    for name, centre in centres.items():
-        groups.setdefault(centre, set()).add(name)
-    return set(map(frozenset, groups.values()))
+def partition(centres: Pairing) -> set[frozenset[str]]:
+    return set(map(frozenset, sift(centres, centres.get).values()))
 
 
 def grouping_signature(model: Instance, level: str) -> object:
     """The groups; in a SEM-UR a latent is known by its column, not its name."""
     centres = centres_of(model, level)
-    if model.measured:
+    if model.measured or not model.latents:
         return partition(centres)
     return Counter(
         (model.directions[name], None if centre in model.latents else centre)
@@ -95,9 +95,7 @@ class ReplicationProblem(NamedTuple):
         return is_spanned
 
 
-def _replicating_sets(
-    problem: ReplicationProblem, pool: list[str], budget: Budget
-) -> Iterator[tuple[str, ...]]:
+def _replicating_sets(problem: ReplicationProblem, pool: list[str], budget: Budget) -> Iterator[Names]:
     """Small enough sets from `pool` that replicate the variable; any other that does holds one of them."""
     model, point = problem.model, problem.model.point
     # As many independent rows as there are noises span every row, at any weights.
@@ -105,7 +103,7 @@ def _replicating_sets(
         problem.most, model.count_ancestors(problem.variable) - (problem.owner != problem.variable) - 1
     )
     start = {name: model.row(name, budget) for name in pool}
-    pending: list[tuple[tuple[str, ...], Row, dict[str, Row]]] = [((), problem.target(model, budget), start)]
+    pending: list[tuple[Names, Row, Rows]] = [((), problem.target(model, budget), start)]
     while pending:
         chosen, rest, rows = pending.pop()
         if not rest:
@@ -158,11 +156,9 @@ def satisfies(instance: Instance, part: str) -> bool:
     return not any(_is_fine_tuned(problem, budget) for problem in problems)
 
 
-def _causal_order(
-    rows: dict[str, Row], variables: tuple[str, ...], columns: set[str]
-) -> dict[str, str] | None:
+def _causal_order(rows: Rows, variables: Names, columns: set[str]) -> Pairing | None:
     """Each of `variables` with its own noise among `columns`, if that block can be made triangular."""
-    own: dict[str, str] = {}
+    own: Pairing = {}
     while columns:
         ready = (n for n in variables if n not in own and len(columns.intersection(rows[n])) == 1)
         if (name := next(ready, None)) is None:
@@ -172,12 +168,12 @@ def _causal_order(
     return own
 
 
-def _explanation(model: Instance, own: dict[str, str], rows: dict[str, Row]) -> Instance:
+def _explanation(model: Instance, own: Pairing, rows: Rows) -> Instance:
     """The model in which each variable of `own`, in that order, has that column as its own noise."""
     point = model.point
     spare = sorted(model.kinds.keys() - model.u_leaves - set(own.values()))
     latent_of = dict(zip(spare, sorted(model.latents), strict=True))
-    weights: dict[Edge, int] = {}
+    weights: Weights = {}
     for child, row in rows.items():
         rest = {column: entry for column, entry in row.items() if column != own.get(child)}
         for parent, column in reversed(own.items()):

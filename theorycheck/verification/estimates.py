@@ -4,36 +4,49 @@ Neither result holds its input, so what is rechecked is what follows exactly fro
 """
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 from itertools import product
+from typing import Any
 
 from theorycheck.models.constraints import Edge
 from theorycheck.verification import reports
 from theorycheck.verification.classes import ModelFacts
-from theorycheck.verification.context import Context, Saved, Unchecked, assumed, expect, expect_edges
+from theorycheck.verification.context import (
+    Context,
+    Saved,
+    Unchecked,
+    assumed,
+    edge_of,
+    ends_of,
+    expect,
+    expect_edges,
+    expect_listed,
+    one_of,
+)
 from theorycheck.verification.definitions import same_mixing, satisfies
 from theorycheck.verification.instances import Instance
 from theorycheck.verification.reports import check_groups
 from theorycheck.verification.verdicts import Topic, placed, witness_of
-from theorycheck.verification.witnesses import check_status
+from theorycheck.verification.witnesses import check_status, expect_family
 
 # A fit prints its exact weights as floats, and its mixing matrix is compared in floating point.
 _TOLERANCE = 1e-9
 SPARSITY = ("sparsest", "unique")
 
 
-def _check_model(data: Saved, context: Context) -> None:
-    """The result's family, latents and list of edges are those of its model."""
-    model = context.as_typed(data["model"])
+def _check_model(data: Saved, context: Context, is_saved_as: Callable[[Any, Any], bool]) -> None:
+    """The result's family, latents, edges and weights are those of its model."""
+    model, weights = context.as_typed(data["model"]), context.parsed(data["model"]).edges
     with context.claim("family"):
-        barred = {"me": model.latents, "ur": model.measured, "mixed": ()}[data["family"]]
-        expect(not barred, "the model is not in it")
-    with context.at("latents"):
-        expect(
-            sorted(data.get("latents", model.latents)) == sorted(model.latents), "they are not the model's"
-        )
-    with context.at("edges"):
-        expect_edges(data["edges"], model.weights)
+        expect_family(model, one_of(data, "family", "me", "ur", "mixed"))
+    if "latents" in data:
+        expect_listed(data, "latents", model.latents)
+    with context.claim("edges"):
+        expect_edges(data["edges"], weights)
+        for number, entry in enumerate(data["edges"]):
+            with context.at(number, "weight"):
+                expect(is_saved_as(weights[edge_of(entry)], entry["weight"]), "it is not the model's")
 
 
 def _beats(other: Instance, facts: ModelFacts, about: str) -> bool:
@@ -78,15 +91,9 @@ def sparsity_verdict(verdict: Saved, context: Context, about: str, result: Saved
 
 
 def recovery(data: Saved, context: Context) -> None:
-    _check_model(data, context)
-    weights = context.model(data["model"]).weights
-    for number, entry in enumerate(data["edges"]):
-        with context.claim("edges", number, "weight"):
-            weight = weights[entry["parent"], entry["child"]]
-            expect(context.point.read(entry["weight"]) == weight, "it is not the model's")
-    for level in ("aog", "dog"):
-        with context.at(level):
-            check_groups(data[level], context, data["model"], level)
+    point = context.point
+    _check_model(data, context, lambda weight, text: point.value(weight) == point.read(text))
+    reports.check_groupings(data, context)
     with context.at("rival"):
         failed = "fails" in (data["sparsest"]["status"], data["unique"]["status"])
         expect(failed == (data["rival"] is not None), "it disagrees with the verdicts")
@@ -98,10 +105,8 @@ def recovery(data: Saved, context: Context) -> None:
 
 def _check_matrix(data: Saved, model: Instance, weights: dict[Edge, float]) -> None:
     """Each column solves the model's equations, up to the rounding of their terms."""
-    expect(sorted(data["rows"]) == sorted(model.seen), "its rows are not the model's")
-    expect(sorted(data["columns"]) == sorted(model.columns), "its columns are not the model's")
-    for column, *cells in zip(data["columns"], *data["matrix"], strict=True):
-        entries = {column: 1} | dict(zip(data["rows"], cells, strict=True))
+    for column, cells in reports.columns_of(data, model.seen, model.columns):
+        entries = {column: 1} | cells
         for row in model.seen:
             terms = [float(row == model.errors.get(column, column)), -entries[row]]
             if column not in model.errors:
@@ -110,7 +115,7 @@ def _check_matrix(data: Saved, model: Instance, weights: dict[Edge, float]) -> N
 
 
 def fit(data: Saved, context: Context) -> None:
-    _check_model(data, context)
+    _check_model(data, context, lambda weight, saved: math.isclose(weight, saved, rel_tol=_TOLERANCE))
     text, dog = data["model"], data["dog"]
     model, members = context.model(text), context.facts(text).members("dog")
     weights = {edge: float(weight) for edge, weight in context.parsed(text).edges.items()}
@@ -122,9 +127,7 @@ def fit(data: Saved, context: Context) -> None:
         check_groups(dog, context, text, "dog")
     for number, entry in enumerate(data["edges"]):
         with context.at("edges", number):
-            parent, _ = edge = entry["parent"], entry["child"]
-            is_saved = math.isclose(entry["weight"], weights[edge], rel_tol=_TOLERANCE)
-            expect(is_saved, "its weight is not the model's")
+            parent, _ = edge = edge_of(entry)
             # A latent that can trade places with a noise changes its variance, and so all its weights.
             is_rescaled = parent in model.latents and members.centres[parent] != parent
             if entry["edge_open"] or not ruled_out:
@@ -134,7 +137,7 @@ def fit(data: Saved, context: Context) -> None:
     with context.claim("mixing_matrix"):
         _check_matrix(data["mixing_matrix"], model, weights)
     with context.claim("open_effects"):
-        listed = sorted((entry["cause"], entry["outcome"]) for entry in data["open_effects"])
+        listed = sorted(map(ends_of, data["open_effects"]))
         pairs = listed if ruled_out else product(sorted(model.seen), repeat=2)
         wanted = [pair for pair in pairs if members.differ("effect", pair)]
         expect(listed == wanted, "they are not the effects that differ within the DOG class")
@@ -151,7 +154,7 @@ def effect_estimate(data: Saved, context: Context) -> None:
         answer = data["identification"]
         with context.at("identification"):
             reports.effect(answer, context)
-        expect(all(data[end] == answer[end] for end in ("cause", "outcome")), "it is of another effect")
+        expect(ends_of(data) == ends_of(answer), "it is of another effect")
         is_single = len(data["values"] or ()) == 1 and not data.get("alternative_values")
         if "given" in data:
             is_single = is_single and answer["identified"]
@@ -173,14 +176,10 @@ def effect_estimate(data: Saved, context: Context) -> None:
 
 
 def given_fit(data: Saved, context: Context) -> None:
-    _check_model(data, context)
-    weights = context.parsed(data["model"]).edges
-    for number, entry in enumerate(data["edges"]):
-        with context.at("edges", number):
-            weight = weights[entry["parent"], entry["child"]]
-            if weight.is_Atom:
-                saved = None if weight.is_Symbol else float(weight)
-                expect(entry["weight"] == saved, "its weight is not the model's")
+    def is_saved_as(weight: Any, saved: float | None) -> bool:
+        return not weight.is_Atom or saved == (None if weight.is_Symbol else float(weight))
+
+    _check_model(data, context, is_saved_as)
     for number, entry in enumerate(data["effects"]):
         with context.at("effects", number):
             effect_estimate(entry, context)

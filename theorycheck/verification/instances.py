@@ -7,9 +7,9 @@ from functools import cached_property, lru_cache
 from graphlib import TopologicalSorter
 
 from theorycheck.core.limits import Budget
-from theorycheck.models.constraints import Edge
 from theorycheck.models.model import Model
-from theorycheck.verification.arithmetic import ModularPoint, Row, fresh_budget
+from theorycheck.models.names import fresh_name
+from theorycheck.verification.arithmetic import ModularPoint, Row, Rows, Weights, fresh_budget, members
 
 # Effects are asked for cause by cause, so a few columns are enough to keep.
 _KEPT_COLUMNS = 16
@@ -20,10 +20,10 @@ _KEPT_ENTRIES = 300_000
 class Instance:
     """The kinds of the variables and a number on each edge. `parents[child][parent]` is a weight."""
 
-    def __init__(self, kinds: Mapping[str, str], weights: Mapping[Edge, int], point: ModularPoint) -> None:
-        self.kinds, self.weights, self.point = dict(kinds), dict(weights), point
-        self.parents: dict[str, Row] = {name: {} for name in kinds}
-        self.children: dict[str, Row] = {name: {} for name in kinds}
+    def __init__(self, kinds: Mapping[str, str], weights: Weights, point: ModularPoint) -> None:
+        self.kinds, self.weights, self.point = dict(kinds), weights, point
+        self.parents: Rows = {name: {} for name in kinds}
+        self.children: Rows = {name: {} for name in kinds}
         for (parent, child), weight in weights.items():
             self.parents[child][parent] = self.children[parent][child] = weight
         # The kind of each variable that is not latent.
@@ -33,8 +33,8 @@ class Instance:
         self.u_leaves = {name for name in self.measured if not self.children[name]}
         self.has_root_latents = not any(self.parents[name] for name in self.latents)
         self.family = "ur" if not self.measured else "mixed" if self.latents else "me"
-        self.effects_of = lru_cache(_KEPT_COLUMNS)(lambda cause: self.forwards({cause: 1}))
-        self._rows: dict[str, Row] = {}
+        self.effects_of = lru_cache(_KEPT_COLUMNS)(lambda cause: self.transposed.backwards({cause: 1}))
+        self._rows: Rows = {}
         self._entries = 0
 
     @classmethod
@@ -78,12 +78,16 @@ class Instance:
         return Instance(self.kinds, {(p, c): w for c in self.seen for p, w in into[c].items()}, self.point)
 
     @cached_property
-    def position(self) -> dict[str, int]:
-        """Each variable's place in a causal order, in that order."""
-        return {name: place for place, name in enumerate(TopologicalSorter(self.parents).static_order())}
+    def _order(self) -> list[str]:
+        return list(TopologicalSorter(self.parents).static_order())
 
     @cached_property
-    def _lineage(self) -> dict[str, int]:
+    def position(self) -> Row:
+        """Each variable's place in a causal order, in that order."""
+        return {name: place for place, name in enumerate(self._order)}
+
+    @cached_property
+    def _lineage(self) -> Row:
         masks = dict.fromkeys(self.kinds, 0)
         for name in self.position:
             for parent in self.parents[name]:
@@ -105,26 +109,18 @@ class Instance:
             counts.setdefault(name, sum(counts[parent] for parent in self.parents[name]))
         return counts[outcome]
 
-    def _along(self, start: Row, links: dict[str, Row], sign: int) -> Row:
-        totals, position, prime = dict(start), self.position, self.point.prime
-        waiting = sorted((sign * position[name], name) for name in start)
+    def backwards(self, factors: Row) -> Row:
+        """The effect of each noise on a weighted sum of the variables: a row times (I - A)^-1."""
+        totals, position, prime = dict(factors), self.position, self.point.prime
+        waiting = sorted((-position[name], name) for name in factors)
         while waiting:
             _, name = heapq.heappop(waiting)
             total = totals[name] = totals[name] % prime
-            for reached, weight in links[name].items():
-                if reached not in totals:
-                    totals[reached] = 0
-                    heapq.heappush(waiting, (sign * position[reached], reached))
-                totals[reached] += weight * total
+            for parent, weight in self.parents[name].items():
+                if parent not in totals:
+                    heapq.heappush(waiting, (-position[parent], parent))
+                totals[parent] = totals.get(parent, 0) + weight * total
         return {name: total for name, total in totals.items() if total}
-
-    def forwards(self, noises: Row) -> Row:
-        """The variables when the noises have these values: (I - A)^-1 times a column."""
-        return self._along(noises, self.children, 1)
-
-    def backwards(self, factors: Row) -> Row:
-        """The effect of each noise on a weighted sum of the variables: a row times (I - A)^-1."""
-        return self._along(factors, self.parents, -1)
 
     def row(self, name: str, budget: Budget) -> Row:
         """The total effects on `name` of the variables that have a noise."""
@@ -141,51 +137,35 @@ class Instance:
         return self._rows[name]
 
     def ancestors(self, name: str) -> set[str]:
-        found: set[str] = set()
-        frontier = set(self.parents[name])
-        while frontier:
-            found |= frontier
-            frontier = {parent for child in frontier for parent in self.parents[child]} - found
-        return found
+        return {self._order[place] for place in members(self._lineage[name])}
 
     @cached_property
     def errors(self) -> dict[str, str]:
         """The label of each column of measurement error, with its variable."""
-        labels = {}
-        for name in sorted(self.measured):
-            label, number = f"error({name})", 1
-            while label in self.kinds:
-                number += 1
-                label = f"error({name})_{number}"
-            labels[label] = name
-        return labels
+        return {fresh_name(f"error({name})", self.kinds): name for name in sorted(self.measured)}
 
-    def _column_sums(self, draw: str) -> dict[str, int]:
+    def _column_sums(self, draw: str) -> Row:
         factors = {name: self.point.draw((draw, name)) for name in self.seen}
         sums = self.backwards(factors)
         noises = {name: sums.get(name, 0) for name in self.kinds if name not in self.u_leaves}
         return noises | {label: factors[name] for label, name in self.errors.items()}
 
     @cached_property
-    def columns(self) -> dict[str, int]:
-        """Each column of the overall mixing matrix as one number: a pseudo-random combination of its entries.
+    def columns(self) -> Row:
+        """Each column of the overall mixing matrix as one number: its `mixture` under "column".
 
         The combination is the same in every model, so the numbers are in the ratios that the columns are in.
         """
-        return self._column_sums("first")
-
-    def column_sum(self, entries: Row) -> int:
-        """The number in `columns` that stands for a column with these entries."""
-        return sum(self.point.draw(("first", n)) * entry for n, entry in entries.items()) % self.point.prime
+        return self._column_sums("column")
 
     @cached_property
-    def directions(self) -> dict[str, int]:
+    def directions(self) -> Row:
         """For each column a number that proportional columns share, and which is 0 for a zero column."""
-        second = self._column_sums("second")
+        second = self._column_sums("direction")
         return {name: total and self.point.ratio(second[name], total) for name, total in self.columns.items()}
 
     @cached_property
-    def structural_directions(self) -> dict[str, int]:
+    def structural_directions(self) -> Row:
         """The direction of each column that is not that of a measurement error."""
         errors = {self.directions[label] for label in self.errors}
         return {name: way for name, way in self.directions.items() if way not in errors}

@@ -4,9 +4,8 @@ import hashlib
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, NamedTuple, get_args
 
 from theorycheck.core import limits
@@ -14,6 +13,7 @@ from theorycheck.core.errors import LimitError, TheoryCheckError, printable, quo
 from theorycheck.core.files import read_text
 from theorycheck.core.results import RESULT_FORMAT, ResultKind
 from theorycheck.core.verdict import Status, Verdict
+from theorycheck.formats.graphs.model_json import without_repeats
 from theorycheck.formats.migrations import migrated_result, stored_kind
 from theorycheck.verification import estimates, reports, searches
 from theorycheck.verification.arithmetic import ModularPoint
@@ -29,7 +29,7 @@ from theorycheck.verification.context import (
 )
 from theorycheck.verification.known import results as known_results
 from theorycheck.verification.verdicts import check_verdict, claimed_topic, witness_of
-from theorycheck.verification.witnesses import WITNESS_CHECKS, check_status, check_witness
+from theorycheck.verification.witnesses import WITNESS_CHECKS, Check, check_status, check_witness
 
 # The text stops here, and says how many more the JSON lists.
 _PRINTED_UNCHECKED = 50
@@ -39,6 +39,11 @@ _BYTES_PER_SIGN = {"{": 200, "[": 100, ",": 100, ":": 150}
 _MEMORY = 1_300_000_000
 # As deep as the JSON reader goes. It also stops a list that holds itself.
 _DEPTH = 1_000
+# A false claim, and what a check runs into on JSON of the wrong shape.
+_REJECTING = (Rejected, LookupError, ValueError, TypeError, AttributeError, ArithmeticError, RecursionError)
+
+# A status, a reason and a scope.
+_Outcome = tuple[Status, str, str]
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ class Verification(Verdict):
             lines.append(f"  unchecked: {more:,} more, which the JSON lists")
         return "\n".join([super().__str__(), *lines])
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Saved:
         """The verdict as JSON-ready data."""
         return super().to_dict() | {"unchecked": list(self.unchecked)}
 
@@ -63,8 +68,7 @@ def _verdict(data: Saved, context: Context) -> None:
     for key in ("model", "values", "identified", "twin", "noise_scales", "counterexample"):
         if key in data:
             context.skip(key, "it stands beside a verdict, but in no whole result")
-    witness = witness_of(data)
-    kind = witness.get("kind") if isinstance(witness, dict) else None
+    kind = witness_of(data).get("kind")
     if "claim" in data:
         topic = claimed_topic(data)
         if topic.about in estimates.SPARSITY:
@@ -82,37 +86,51 @@ def _verdict(data: Saved, context: Context) -> None:
         raise Unchecked("the verdict has no witness or claim that says what it is about")
 
 
-# To add a kind of result, list its check here, with the keys under which that rechecks further results.
-_CHECKS: dict[str, tuple[Callable[[Saved, Context], object], str]] = {
-    "witness": (check_witness, "evidence parts"),
-    "verdict": (_verdict, ""),
-    "comparison": (reports.comparison, ""),
-    "report": (
-        reports.report,
-        "transpose separability faithfulness_a faithfulness_b faithfulness_b1 faithfulness_b2 "
-        "minimality sparsity aog dog identified effects known",
-    ),
-    "effect": (reports.effect, ""),
-    "effects": (reports.effect_listing, "effects"),
-    "class": (reports.class_listing, "complete"),
-    "twin_search": (reports.twin_search, ""),
-    "matrix": (reports.mixing_matrix, ""),
-    "blocks": (reports.blocks, "A B C D"),
-    "entry": (reports.entry, ""),
-    "dual": (reports.dual, ""),
-    "known_report": (known_results.report, "identified effects"),
-    "remedy": (known_results.remedy, "effect"),
-    "remedies": (known_results.remedies, "effect remedies"),
-    "search": (searches.search, ""),
-    "census": (searches.census, ""),
-    "audit": (searches.audit, "claims"),
-    "audited_claim": (searches.audited_claim, ""),
-    "exceptions": (searches.exceptions, ""),
-    "recovery": (estimates.recovery, "aog dog sparsest unique"),
-    "fit": (estimates.fit, "dog mixing_matrix"),
-    "given_fit": (estimates.given_fit, "effects"),
-    "effect_estimate": (estimates.effect_estimate, "identification"),
-    "given_effect": (estimates.effect_estimate, "identification"),
+# To add a kind of result, list its check here.
+_CHECKS: dict[str, Check] = {
+    "witness": check_witness,
+    "verdict": _verdict,
+    "comparison": reports.comparison,
+    "report": reports.report,
+    "effect": reports.effect,
+    "effects": reports.effect_listing,
+    "class": reports.class_listing,
+    "twin_search": reports.twin_search,
+    "matrix": reports.mixing_matrix,
+    "blocks": reports.blocks,
+    "entry": reports.entry,
+    "dual": reports.dual,
+    "known_report": known_results.report,
+    "remedy": known_results.remedy,
+    "remedies": known_results.remedies,
+    "search": searches.search,
+    "census": searches.census,
+    "audit": searches.audit,
+    "audited_claim": searches.audited_claim,
+    "exceptions": searches.exceptions,
+    "recovery": estimates.recovery,
+    "fit": estimates.fit,
+    "given_fit": estimates.given_fit,
+    "effect_estimate": estimates.effect_estimate,
+    "given_effect": estimates.effect_estimate,
+}
+# The keys, besides "witness", under which each check rechecks further results.
+_COVERED = {
+    "witness": "evidence parts",
+    "report": "transpose separability faithfulness_a faithfulness_b faithfulness_b1 faithfulness_b2 "
+    "minimality sparsity aog dog identified effects known",
+    "effects": "effects",
+    "class": "complete",
+    "blocks": "A B C D",
+    "known_report": "identified effects",
+    "remedy": "effect",
+    "remedies": "effect remedies",
+    "audit": "claims",
+    "recovery": "aog dog sparsest unique",
+    "fit": "dog mixing_matrix",
+    "given_fit": "effects",
+    "effect_estimate": "identification",
+    "given_effect": "identification",
 }
 
 
@@ -121,15 +139,6 @@ class _Located(NamedTuple):
     data: Saved
     kind: str
     is_inside_another: bool
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> Saved:
-    data = dict(pairs)
-    if len(data) < len(pairs):
-        keys = sorted(key for key, _ in pairs)
-        repeated = next(key for key, following in pairwise(keys) if key == following)
-        raise ValueError(f"the key {quoted(repeated)} is given twice in one object")
-    return data
 
 
 def _load(subject: object) -> object:
@@ -143,7 +152,7 @@ def _load(subject: object) -> object:
     if 2 * sys.getsizeof(text) + sum(text.count(s) * size for s, size in _BYTES_PER_SIGN.items()) > _MEMORY:
         raise LimitError(f"{source} has too many values to hold in {_MEMORY / 1e9} GB: verify it in parts")
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats)
+        return json.loads(text, object_pairs_hook=without_repeats)
     except (ValueError, RecursionError) as error:
         raise TheoryCheckError(f"{source} is not JSON: {error}") from None
 
@@ -173,7 +182,7 @@ def _find_results(data: object) -> Iterator[_Located]:
         if isinstance(value, Mapping) and (kind := _kind_of(value, key)) is not None:
             yield _Located(place, dict(value), kind, in_result)
             # A user may have put further results under keys of their own.
-            covered, in_result = ["witness", *_CHECKS[kind][1].split()], True
+            covered, in_result = ["witness", *_COVERED.get(kind, "").split()], True
         inside = value.items() if isinstance(value, Mapping) else enumerate(value)
         pending += reversed(
             [
@@ -202,14 +211,14 @@ def _check(result: _Located, context: Context) -> None:
             data = migrated_result(data, kind, lambda text: context.as_typed(text).family)
         if "assumptions" in data:
             assumed(data)
-    _CHECKS[kind][0](data, context)
+    _CHECKS[kind](data, context)
 
 
 def _counted(number: int, one: str, many: str) -> str:
     return f"{number:,} {one if number == 1 else many}"
 
 
-def _conclusion(context: Context) -> tuple[Status, str, str]:
+def _conclusion(context: Context) -> _Outcome:
     """The status, reason and scope when nothing was rejected."""
     rest = f"; {len(context.unchecked):,} unchecked" if context.unchecked else ""
     if context.unfinished:
@@ -226,12 +235,15 @@ def _conclusion(context: Context) -> tuple[Status, str, str]:
     return "holds", reason + rest, scope
 
 
-def _rejection(rejection: Rejected, outermost: _Located) -> tuple[Status, str, str]:
-    place = rejection.place or ""
+def _rejection(error: Exception, place: str, outermost: _Located) -> _Outcome:
+    if isinstance(error, KeyError):
+        why = f"it lacks or misnames {quoted(error.args[0])}"
+    else:
+        why = str(error) if isinstance(error, Rejected) else f"it is malformed: {error}"
     is_witness = outermost.kind == "witness" or place.endswith(("witness", "evidence"))
     what = "witness" if is_witness else "result" if place == outermost.place else "claim"
     name = f"the {what}" if place in ("", "witness") else f"the {what} at {place}"
-    return "fails", printable(f"{name} is rejected: {rejection}"), f"this {what}"
+    return "fails", printable(f"{name} is rejected: {why}"), f"this {what}"
 
 
 def verify(subject: object) -> Verification:
@@ -265,8 +277,8 @@ def verify(subject: object) -> Verification:
         try:
             with context.at():
                 _check(result, context)
-        except Rejected as rejection:
-            return Verification(*_rejection(rejection, result), unchecked=tuple(context.unchecked))
+        except _REJECTING as error:
+            return Verification(*_rejection(error, context.place, result), unchecked=tuple(context.unchecked))
         except NewerFormat as error:
             where = f"at {result.place}, " if result.place else ""
             raise TheoryCheckError(printable(f"{where}{error}")) from None

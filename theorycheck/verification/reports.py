@@ -1,10 +1,10 @@
 """The checker's results with the graph unknown: reports, classes, effects, twins, comparisons, matrices."""
 
 import math
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import chain, product
 
-from theorycheck.verification.arithmetic import Row
 from theorycheck.verification.context import (
     NO_MODEL,
     Context,
@@ -12,14 +12,18 @@ from theorycheck.verification.context import (
     Unchecked,
     assumed,
     check_scope,
+    edge_of,
+    ends_of,
     expect,
     expect_edges,
+    expect_listed,
+    listed_in,
 )
 from theorycheck.verification.definitions import common_parents, partition
 from theorycheck.verification.instances import Instance
 from theorycheck.verification.known import results as known_results
 from theorycheck.verification.verdicts import Topic, check_verdict, claimed_topic, witness_of
-from theorycheck.verification.witnesses import check_status, expect_duals, expect_path
+from theorycheck.verification.witnesses import check_status, expect_duals, expect_paths
 
 _LISTED_VARIABLES = 25
 _TITLES = {"me": "W^ME", "ur": "W^UR", "mixed": "W"}
@@ -73,7 +77,13 @@ def check_groups(data: Saved, context: Context, model: str, level: str) -> None:
     context.expect_value(data, "group_product", math.prod(choices))
 
 
-def _expect_listed(entry: Saved, clause: str, count: int) -> None:
+def check_groupings(data: Saved, context: Context) -> None:
+    for level in ("aog", "dog"):
+        with context.at(level):
+            check_groups(data[level], context, data["model"], level)
+
+
+def _expect_clause(entry: Saved, clause: str, count: int) -> None:
     expect(entry[clause] is bool(count) and entry[f"{clause}_count"] == count, f"clause ({clause}) is wrong")
     listed = entry[f"{clause}_variables"]
     expect(len(listed) == len(set(listed)) == min(count, _LISTED_VARIABLES), "its variables are miscounted")
@@ -81,25 +91,28 @@ def _expect_listed(entry: Saved, clause: str, count: int) -> None:
 
 def _check_conditions(entries: list[Saved], context: Context, given: Instance) -> None:
     """Condition 1 on each edge into a u-leaf, and Condition 2, which is Condition 1 in the transpose."""
-    expect_edges(
-        entries,
-        [(parent, leaf) for leaf in given.u_leaves for parent in given.parents[leaf]]
-        + [(latent, child) for latent in given.latents for child in given.children[latent]],
+    sides, common = {1: given, 2: given.transposed}, cache(common_parents)
+
+    def oriented(entry: Saved) -> tuple[int, str, str]:
+        condition = entry["condition"] if given.family == "mixed" else 1 if given.measured else 2
+        parent, child = edge_of(entry)
+        return (1, parent, child) if condition == 1 else (condition, child, parent)
+
+    wanted = (
+        (n, parent, leaf)
+        for n, side in sides.items()
+        for leaf in side.u_leaves
+        for parent in side.parents[leaf]
     )
-    common, seen = cache(common_parents), set()
+    expect(sorted(map(oriented, entries)) == sorted(wanted), "they are not the edges of those conditions")
     for number, entry in enumerate(entries):
         with context.claim(number):
-            condition = entry["condition"] if given.family == "mixed" else 1 if given.measured else 2
-            parent, leaf = edge = entry["parent"], entry["child"]
-            model = {1: given, 2: given.transposed}[condition]
-            if condition == 2:
-                leaf, parent = edge
-            expect(leaf in model.u_leaves and (condition, edge) not in seen, "it is the other condition")
-            seen.add((condition, edge))
+            condition, parent, leaf = oriented(entry)
+            model = sides[condition]
             parents, siblings = model.parents[leaf].keys(), frozenset(model.children[parent])
             apart = parents - model.parents[parent].keys() - {parent}
-            _expect_listed(entry, "a", len(apart))
-            _expect_listed(entry, "b", len(parents) - len(common(model, siblings)))
+            _expect_clause(entry, "a", len(apart))
+            _expect_clause(entry, "b", len(parents) - len(common(model, siblings)))
             expect(apart.issuperset(entry["a_variables"]), "a variable does not satisfy clause (a)")
             for name, sibling in entry["b_variables"].items():
                 is_missing = name in parents and sibling in siblings and name not in model.parents[sibling]
@@ -138,13 +151,13 @@ def _values(data: Saved, context: Context, model: str | None) -> None:
         expect(data["values_omitted"], "they are left out for no reason")
         return
     with context.claim():
-        expect(isinstance(data["values"], list), "they are not a list")
-        expect(data["status"] != "holds" or len(data["values"]) == 1, "an identified effect has one value")
+        values = listed_in(data, "values")
+        expect(data["status"] != "holds" or len(values) == 1, "an identified effect has one value")
         if model is None:
             raise Unchecked("the result does not say which model they are of")
         members = context.facts(model).members(data["grouping"])
-        own, *others = members.effects(data["cause"], data["outcome"])
-        first, *rest = map(context.point.read, data["values"])
+        own, *others = members.effects(*ends_of(data))
+        first, *rest = map(context.point.read, values)
         expect((first, sorted(rest)) == (own, sorted(others)), "they are not the values across the class")
 
 
@@ -156,9 +169,8 @@ def effect(data: Saved, context: Context, model: str | None = None) -> None:
         return
     if model is not None:
         context.expect_same(data.get("model", model), model, "it is about another model")
-    expect(data["grouping"] in ("aog", "dog"), "its grouping is unknown")
-    check_verdict(data, context, model, Topic("effect", (data["cause"], data["outcome"]), data["grouping"]))
-    known_results.check_identified(data, context)
+    check_verdict(data, context, model, Topic("effect", ends_of(data), data["grouping"]))
+    known_results.check_summary(data, context)
     with context.at("values"):
         _values(data, context, model)
 
@@ -186,9 +198,7 @@ def report(data: Saved, context: Context) -> None:
         if data["edge_conditions"] is None:
             raise Unchecked("they are left out")
         _check_conditions(data["edge_conditions"], context, model)
-    for level in ("aog", "dog"):
-        with context.at(level):
-            check_groups(data[level], context, text, level)
+    check_groupings(data, context)
     for about in ("model", "structure"):
         with context.at("identified", about):
             check_verdict(identified[about], context, text, Topic(about, level="dog"))
@@ -196,8 +206,7 @@ def report(data: Saved, context: Context) -> None:
         expect_edges(identified["edges"], model.weights)
         for (number, entry), about in product(enumerate(identified["edges"]), ("edge", "weight")):
             with context.at(number, about):
-                edge = entry["parent"], entry["child"]
-                check_verdict(entry[about], context, text, Topic(about, edge, "dog"))
+                check_verdict(entry[about], context, text, Topic(about, edge_of(entry), "dog"))
     for number, entry in enumerate(data.get("effects", ())):
         with context.at("effects", number):
             effect(entry, context, as_typed if "given" in entry else text)
@@ -253,16 +262,12 @@ def comparison(data: Saved, context: Context) -> None:
     check_scope(data, is_symbolic)
 
 
-def _columns(data: Saved, context: Context, rows: set[str], columns: set[str]) -> dict[str, Row]:
-    """The non-zero entries of a matrix that should have these labels."""
-    expect(sorted(data["rows"]) == sorted(rows), "its rows are not those of the model")
-    expect(sorted(data["columns"]) == sorted(columns), "its columns are not those of the model")
-    found: dict[str, Row] = {column: {} for column in columns}
-    for row, cells in zip(data["rows"], data["matrix"], strict=True):
-        for column, cell in zip(data["columns"], cells, strict=True):
-            if value := context.point.read(cell):
-                found[column][row] = value
-    return found
+def columns_of(data: Saved, rows: Iterable[str], columns: Iterable[str]) -> Iterator[tuple[str, Saved]]:
+    """Each column of a matrix that should have these labels, with its cells by row."""
+    expect_listed(data, "rows", rows)
+    expect_listed(data, "columns", columns)
+    for column, *cells in zip(data["columns"], *data["matrix"], strict=True):
+        yield column, dict(zip(data["rows"], cells, strict=True))
 
 
 def mixing_matrix(data: Saved, context: Context) -> None:
@@ -274,8 +279,11 @@ def mixing_matrix(data: Saved, context: Context) -> None:
             "its title is not that of the model's matrix",
         )
         labels = {name for name in model.columns if is_overall or name in model.kinds}
-        for name, entries in _columns(data, context, set(model.seen), labels).items():
-            expect(model.column_sum(entries) == model.columns[name], f"the column {name} is wrong")
+        for name, cells in columns_of(data, model.seen, labels):
+            entries = {row: context.point.read(cell) for row, cell in cells.items()}
+            expect(
+                context.point.mixture(entries, "column") == model.columns[name], f"the column {name} is wrong"
+            )
 
 
 def blocks(data: Saved, context: Context) -> None:
@@ -288,38 +296,36 @@ def blocks(data: Saved, context: Context) -> None:
     for title, (rows, columns) in shapes.items():
         with context.claim(title):
             expect(data[title]["title"] == title, "it is another block")
-            for name, entries in _columns(data[title], context, rows, columns).items():
-                weights = {child: weight for child, weight in model.children[name].items() if child in rows}
-                expect(entries == weights, f"the column {name} is wrong")
+            for name, cells in columns_of(data[title], rows, columns):
+                is_right = all(
+                    context.point.read(cell) == model.children[name].get(row, 0)
+                    for row, cell in cells.items()
+                )
+                expect(is_right, f"the column {name} is wrong")
 
 
 def entry(data: Saved, context: Context) -> None:
     """One total effect, path by path."""
-    point, paths, ends = context.point, data["paths"], (data["column"], data["row"])
-    total = sum(point.read(path["product"]) for path in paths) % point.prime
+    point, ends = context.point, (data["column"], data["row"])
+    listed = [(path["variables"], path["product"]) for path in data["paths"]]
     with context.at("total"):
+        total = sum(point.read(product) for _, product in listed) % point.prime
         expect(total == point.read(data["total"]), "it is not the sum over the paths")
     with context.claim("paths"):
         model = context.as_typed(_model_of(data))
         expect(model.kinds.keys() >= set(ends), "the model lacks its row or its column")
-        distinct = {tuple(path["variables"]) for path in paths}
-        expect(len(distinct) == len(paths) == model.count_paths(*ends), "they are not all the paths")
-        for path in paths:
-            expect_path(context, model, path["variables"], ends, path["product"])
+        expect_paths(model, ends, listed, model.count_paths(*ends))
 
 
 def dual(data: Saved, context: Context) -> None:
     model = context.model(data["model"])
     with context.claim("free"):
-        expect(sorted(data["free"]) == sorted(model.measured - model.u_leaves), "they are other variables")
+        expect_listed(data, "free", model.measured - model.u_leaves)
     context.expect_value(data, "size", 2 ** len(data["free"]))
     with context.claim("model"):
         if "dual_of" not in data:
             raise Unchecked("the result does not say which model it is the dual of")
         given = context.model(data["dual_of"])
-        expect_duals(*((given, model) if given.measured else (model, given)))
-        if not given.measured:
-            expect(
-                all(n in model.measured for n in model.kinds if model.children[n]),
-                "a free choice is left out",
-            )
+        expect_duals(given, model)
+        is_widest = all(name in model.measured for name, _ in model.weights)
+        expect(given.measured or is_widest, "a free choice is left out")

@@ -3,11 +3,12 @@
 A yes takes Theorems 2 and 3 of Yang et al. (2022) on trust: it is rechecked across the model's class.
 """
 
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
+from theorycheck.core.arguments import require_choice
 from theorycheck.core.assumptions import MODEL_CLASSES
-from theorycheck.core.errors import quoted
 from theorycheck.core.witnesses import Aspect
+from theorycheck.verification.arithmetic import Names
 from theorycheck.verification.classes import ModelFacts
 from theorycheck.verification.context import NO_MODEL, Context, Saved, Unchecked, assumed, check_scope, expect
 from theorycheck.verification.witnesses import check_status
@@ -42,7 +43,7 @@ class Topic(NamedTuple):
     """What a verdict is about, as its `claim` gives it."""
 
     about: str
-    variables: tuple[str, ...] = ()
+    variables: Names = ()
     level: str | None = None
 
 
@@ -80,14 +81,14 @@ class _VerdictCheck:
         else:
             if self.about == "no_twin":
                 self.about, self.level = "model", "dog"
-            expect(self.about in get_args(Aspect), f"what it is about, {quoted(self.about)}, is unknown")
+            require_choice(self.about, Aspect, "aspect")
             self._aspect()
 
     def _expect_witness(self, fits: object) -> None:
         expect(fits or not self.witness, "its witness shows something else")
 
     def _expect_named_to_hold(self, facts: ModelFacts) -> None:
-        expect(facts.meets(*sorted(self.named)), "the model breaks an assumption that it names")
+        expect(facts.meets(*self.named), "the model breaks an assumption that it names")
 
     def _expect_to_name(self, level: str | None, parts: set[str]) -> None:
         ids = assumed(self.data)
@@ -100,6 +101,10 @@ class _VerdictCheck:
         if is_decided:
             raise Unchecked("it is left undecided, although it can be decided")
 
+    def _expect_status(self, holds: bool) -> None:
+        self._leave_undecided(self.status == "undecided")
+        expect(holds == (self.status == "holds"), f"its status should be {'holds' if holds else 'fails'}")
+
     def _assumption(self) -> None:
         parts, witness = _PARTS[self.about], self.witness
         shown = witness["differs"] if self.kind == "class_member" else self.kind
@@ -107,15 +112,13 @@ class _VerdictCheck:
         if self.about == "sparsity" and not self.facts.meets("a", "minimality"):
             expect(self.status == "undecided", "the model is outside the AOG class, so it does not apply")
         elif not witness:
-            holds = self.facts.meets(*parts)
-            self._leave_undecided(self.status == "undecided")
-            expect(holds == (self.status == "holds"), f"the assumption {'holds' if holds else 'fails'}")
+            self._expect_status(self.facts.meets(*parts))
 
     def _class_is_complete(self) -> None:
         self._expect_witness(False)
         expect(self.status != "fails", "the theorems can only show that a class is complete")
         if self.status == "undecided":
-            self._leave_undecided(self.facts.meets(*sorted(self.facts.needed[str(self.level)])))
+            self._leave_undecided(self.facts.meets(*self.facts.needed[str(self.level)]))
         else:
             self._expect_to_name(self.level, self.named)
             self._expect_named_to_hold(self.facts)
@@ -128,11 +131,7 @@ class _VerdictCheck:
             other = self.context.model(self.witness["other"])
             expect(self.facts.members(self.level).has(other), "the twin is outside that class")
         else:
-            exists = self.facts.members(self.level).differ("model", ())
-            self._leave_undecided(self.status == "undecided")
-            expect(
-                exists == (self.status == "fails"), f"there is {'a' if exists else 'no'} twin in that class"
-            )
+            self._expect_status(not self.facts.members(self.level).differ("model", ()))
         self._expect_named_to_hold(self.facts)
 
     def _aspect(self) -> None:
@@ -181,7 +180,7 @@ class _VerdictCheck:
         facts, is_minimal = self.facts, self.facts.meets("minimality")
         return any(
             not facts.merged.members(level).differ(self.about, self.variables)
-            and facts.merged.meets(*(sorted(facts.needed[level]) if is_minimal else ["a"]))
+            and facts.merged.meets(*(facts.needed[level] if is_minimal else ["a"]))
             for level in ("aog", str(self.level))
         )
 
@@ -229,7 +228,7 @@ class _VerdictCheck:
         rests_on_b = not self.named.isdisjoint(("b1", "b2", "sparsity"))
         if needs_swap and not self._is_shown_in("dog" if rests_on_b else self.level):
             expect(
-                not rests_on_b and self._is_shown_in("aog") and not facts.meets(*sorted(facts.needed["dog"])),
+                not rests_on_b and self._is_shown_in("aog") and not facts.meets(*facts.needed["dog"]),
                 "no second model that the assumptions allow shows it",
             )
             if not facts.meets("separability", "minimality") and self._is_identified:

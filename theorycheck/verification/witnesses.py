@@ -2,17 +2,29 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from itertools import pairwise
-from typing import get_args
+from typing import Any, get_args
 
 from theorycheck.core import limits
 from theorycheck.core.errors import LimitError, quoted
 from theorycheck.core.verdict import Status
 from theorycheck.core.witnesses import WITNESS_FORMAT
+from theorycheck.models.constraints import Edge
 from theorycheck.verification.arithmetic import fresh_budget
-from theorycheck.verification.context import Context, Saved, assumed, expect, expect_format, listed_in
+from theorycheck.verification.context import (
+    Context,
+    Saved,
+    assumed,
+    ends_of,
+    expect,
+    expect_format,
+    expect_listed,
+    listed_in,
+    one_of,
+)
 from theorycheck.verification.definitions import (
+    Pairing,
     ReplicationProblem,
     centres_of,
     grouping_signature,
@@ -23,50 +35,62 @@ from theorycheck.verification.definitions import (
 from theorycheck.verification.instances import Instance
 from theorycheck.verification.known import witnesses as known_witnesses
 
+_LEVELS = ("mixing", "aog", "dog")
 _LISTED_PATHS = 100
 # No audit goes further.
 _MOST_VARIABLES = 7
-_ALL_KINDS = {"observed", "measured", "latent"}
-# The kinds that a model of each family must have, and those that it may.
-_KINDS_IN_FAMILY: dict[str, tuple[set[str], set[str]]] = {
-    "me": (set(), {"measured", "observed"}),
-    "me-all": (set(), {"measured"}),
-    "ur": (set(), {"latent", "observed"}),
-    "mixed": ({"measured", "latent"}, _ALL_KINDS),
-    "any": (set(), _ALL_KINDS),
+_BARRED_KINDS = {
+    "me": ["latent"],
+    "me-all": ["latent", "observed"],
+    "ur": ["measured"],
+    "mixed": [],
+    "any": [],
 }
 
+Check = Callable[[Saved, Context], object]
 
-def expect_duals(me: Instance, ur: Instance) -> None:
+
+def expect_family(model: Instance, family: str) -> None:
+    expect(set(model.kinds.values()).isdisjoint(_BARRED_KINDS[family]), "the model is not in that family")
+
+
+def expect_duals(first: Instance, second: Instance) -> tuple[Instance, Instance]:
+    """Returns the SEM-ME and then the SEM-UR."""
+    me, ur = (first, second) if first.measured else (second, first)
     expect(not me.latents and not ur.measured, "the two models are not a SEM-ME and a SEM-UR")
     expect(me.kinds.keys() == ur.kinds.keys(), "the two models have different variables")
     expect(me.u_leaves == ur.latents, "the u-leaves are not the latents")
-    expect({edge[::-1]: w for edge, w in me.weights.items()} == ur.weights, "the edges are not reversed")
+    expect(me.parents == ur.children, "the edges are not reversed")
+    return me, ur
 
 
-def expect_path(
-    context: Context, model: Instance, path: list[str], ends: tuple[str, str], product: str
-) -> None:
-    expect((path[0], path[-1]) == ends, "a path has other ends")
-    expect(all(edge in model.weights for edge in pairwise(path)), "a path is not in the graph")
-    weight = context.point.product(model.weights[edge] for edge in pairwise(path))
-    expect(weight == context.point.read(product), "the product along a path is wrong")
+def expect_paths(model: Instance, ends: Edge, listed: list[tuple[Any, str]], count: int) -> None:
+    """These are `count` different paths between the `ends`, each with the product along it."""
+    expect(len({tuple(path) for path, _ in listed}) == len(listed) == count, "paths are missing or repeated")
+    for path, product in listed:
+        expect((path[0], path[-1]) == ends, "a path has other ends")
+        weight = model.point.product(model.weights[edge] for edge in pairwise(path))
+        expect(weight == model.point.read(product), "the product along a path is wrong")
 
 
 def transpose(witness: Saved, context: Context) -> None:
-    model, dual = context.model(witness["model"]), context.model(witness["dual"])
-    me, ur = (model, dual) if model.measured else (dual, model)
-    expect_duals(me, ur)
-    expect(witness["method"] in ("entries", "blocks"), "the method is unknown")
-    everything, inner = sorted(me.kinds), sorted(me.kinds.keys() - me.u_leaves)
-    labels = {"me_rows": everything, "me_columns": inner, "ur_rows": inner, "ur_columns": everything}
-    for key, names in labels.items():
-        expect(sorted(witness[key]) == names, f"{key} are not the labels of that matrix")
-    for key, names in (("row_permutation", everything), ("column_permutation", inner)):
-        expect(sorted(witness[key]) == list(range(len(names))), f"{key} is not a permutation")
+    me, ur = expect_duals(context.model(witness["model"]), context.model(witness["dual"]))
+    one_of(witness, "method", "entries", "blocks")
+    everything, inner = me.kinds.keys(), me.kinds.keys() - me.u_leaves
+    for key, names in {
+        "me_rows": everything,
+        "me_columns": inner,
+        "ur_rows": inner,
+        "ur_columns": everything,
+    }.items():
+        expect_listed(witness, key, names)
+    expect_listed(witness, "row_permutation", range(len(everything)))
+    expect_listed(witness, "column_permutation", range(len(inner)))
     # Each row of W^ME is combined as `Instance.columns` combines the columns of W^UR.
     down = zip(witness["me_columns"], witness["column_permutation"], strict=True)
-    rows = me.forwards({name: ur.column_sum({witness["ur_rows"][i]: 1}) for name, i in down})
+    rows = ur.backwards(
+        {name: context.point.mixture({witness["ur_rows"][i]: 1}, "column") for name, i in down}
+    )
     for name, i in zip(witness["me_rows"], witness["row_permutation"], strict=True):
         column = ur.columns[witness["ur_columns"][i]]
         expect(rows.get(name, 0) == column, f"the row of {name} is not the column that it is paired with")
@@ -84,16 +108,13 @@ def inseparable(witness: Saved, context: Context) -> None:
 
 def cancellation(witness: Saved, context: Context) -> None:
     facts = context.facts(witness["model"])
-    model, cause, outcome, paths = facts.model, witness["cause"], witness["outcome"], witness["paths"]
+    model, (cause, outcome) = facts.model, ends_of(witness)
     expect(model.is_ancestor(cause, outcome), "the outcome is no descendant of the cause")
     expect(outcome not in model.effects_of(cause), "the total effect is not zero")
     count = model.count_paths(cause, outcome)
     expect(witness["path_count"] == count, "the number of paths is wrong")
-    expect(
-        len({tuple(path) for path in paths}) == len(paths) == min(count, _LISTED_PATHS), "paths are missing"
-    )
-    for path, product in zip(paths, witness["products"], strict=True):
-        expect_path(context, model, path, (cause, outcome), product)
+    listed = list(zip(witness["paths"], witness["products"], strict=True))
+    expect_paths(model, (cause, outcome), listed, min(count, _LISTED_PATHS))
     facts.broken.add("a")
 
 
@@ -109,7 +130,7 @@ def replication(witness: Saved, context: Context) -> None:
         problem = ReplicationProblem(model, variable, variable)
     expect(set(members) <= problem.possible_parents(), "the set holds a variable that is no possible parent")
     expect(len(members) <= problem.most, "the set is too large")
-    expect(sorted(members) == sorted(witness["coefficients"]), "the coefficients are not those of the set")
+    expect_listed(witness, "coefficients", members)
     rest = problem.target(model, budget)
     for name in members:
         rest = point.combination(
@@ -137,11 +158,6 @@ def _same_mixing(witness: Saved, first: Instance, second: Instance) -> None:
         )
 
 
-def _level(witness: Saved) -> str:
-    expect(witness["level"] in ("mixing", "aog", "dog"), "the level is unknown")
-    return str(witness["level"])
-
-
 def _is_mixed(first: Instance, second: Instance) -> bool:
     return "mixed" in (first.family, second.family)
 
@@ -157,7 +173,7 @@ def _is_member(text: str, level: str, context: Context) -> bool:
 def equivalence(witness: Saved, context: Context) -> None:
     first, second = _both(witness, context)
     _same_mixing(witness, first, second)
-    if (level := _level(witness)) != "mixing":
+    if (level := one_of(witness, "level", *_LEVELS)) != "mixing":
         expect(first.seen == second.seen, "the kinds of the variables differ")
         if not _is_mixed(first, second):
             expect(grouping_signature(first, level) == grouping_signature(second, level), "the groups differ")
@@ -168,7 +184,7 @@ def equivalence(witness: Saved, context: Context) -> None:
 
 def difference(witness: Saved, context: Context) -> None:
     first, second = _both(witness, context)
-    level = _level(witness)
+    level = one_of(witness, "level", *_LEVELS)
     if witness["differs"] == "variable":
         kinds = [model.seen.get(witness["variable"]) for model in (first, second)]
         expect(kinds[0] != kinds[1] and (level != "mixing" or None in kinds), "the variable is alike in both")
@@ -178,8 +194,11 @@ def difference(witness: Saved, context: Context) -> None:
         here, there = (Counter(model.directions.values())[sought] for model in (holder, rival))
         expect(here > there, "the column has a match in the other model")
     elif witness["differs"] == "class" and level != "mixing" and _is_mixed(first, second):
-        expect(witness["of"] in ("model", "other") and not _are_one(first, second), "the two are one model")
-        expect(not _is_member(witness[witness["of"]], level, context), "that model is in the class")
+        expect(not _are_one(first, second), "the two are one model")
+        expect(
+            not _is_member(witness[one_of(witness, "of", "model", "other")], level, context),
+            "that model is in the class",
+        )
     else:
         expect(witness["differs"] == "groups" and level != "mixing", "what differs is unknown")
         for key, model in (("groups", first), ("other_groups", second)):
@@ -197,8 +216,7 @@ def twin(witness: Saved, context: Context) -> None:
     _same_mixing(witness, first, second)
     if "centres" in witness:
         moved = {name for name, source in witness["permutation"].items() if name != source}
-        leaves = moved & (first.u_leaves | first.latents)
-        expect(sorted(witness["centres"]) == sorted(leaves), "the centres are wrong")
+        expect_listed(witness, "centres", moved & (first.u_leaves | first.latents))
     _expect_to_differ(witness, first, second)
 
 
@@ -234,147 +252,123 @@ def _expect_to_differ(witness: Saved, first: Instance, second: Instance) -> None
 
 def merger(witness: Saved, context: Context) -> None:
     first, second = _both(witness, context)
-    latent, pair = witness["latent"], tuple(witness["variables"])
+    latent = witness["latent"]
     expect(latent in first.latents, "what is dropped is no latent")
     expect(second.same_as(first.without({latent})), "the other model is not this one without it")
     directions = [set(model.directions.values()) - {0} for model in (first, second)]
     expect(directions[0] == directions[1], "the latent has a column of its own")
-    if witness["differs"] == "edge":
-        expect(pair in first.weights and pair not in second.weights, "the edge is not one that is lost")
-    else:
-        expect(witness["differs"] in ("model", "structure") and not pair, "what differs is unknown")
+    one_of(witness, "differs", "edge", "model", "structure")
+    _expect_to_differ(witness, first, second)
 
 
-class _Rivals:
-    """What is true of one model's mixing matrix, for the grouping at `level`."""
-
-    def __init__(self, model: Instance, level: str, assuming: list[str]) -> None:
-        self.model, self.level = model, level
-        self.any_kinds = same_mixing(model)
-        self.known_kinds = [other for other in self.any_kinds if other.u_leaves <= model.measured]
-        self.faithful: Callable[[Instance], bool] = lambda m: all(satisfies(m, p) for p in assuming)
-        self.admissible = list(filter(self.faithful, self.known_kinds))
-        self.satisfying_a = [m for m in self.known_kinds if "a" not in assuming or satisfies(m, "a")]
-        self.centres = centres_of(model, level)
-
-    def class_at(self, level: str, pool: list[Instance] | None = None) -> list[Instance]:
-        """The models of `pool`, by default those that meet the assumptions, with the same groups."""
-        signature = grouping_signature(_only_leaves_measured(self.model), level)
-        pool = self.admissible if pool is None else pool
-        return [other for other in pool if grouping_signature(other, level) == signature]
-
-    def group_sizes(self, *, swappable: bool) -> list[int]:
-        sizes = Counter(self.centres.values())
-        fixed = sizes.keys() - self.model.measured if swappable and self.model.measured else set()
-        return [size for centre, size in sizes.items() if centre not in fixed]
-
-    def is_one_swap_each(self, models: list[Instance]) -> bool:
-        """Whether `models` are exactly those that exchange noises inside the groups."""
-        own = Counter(self.centres[name] for name in self.model.kinds if name not in self.model.u_leaves)
-        for other in models:
-            if self.model.measured:
-                inside = (
-                    Counter(self.centres[name] for name in other.kinds if name not in other.u_leaves) == own
-                )
-            else:
-                group_of = {self.model.directions[name]: c for name, c in self.centres.items()}
-                observed = other.seen
-                inside = all(group_of[other.directions[name]] == name for name in observed)
-            if not inside:
-                return False
-        return len(models) == math.prod(self.group_sizes(swappable=True))
+def _class_size(model: Instance, centres: Pairing, *, is_corrected: bool) -> int:
+    """The product of the groups' sizes. Corrected, it leaves out those whose centre has to stay one."""
+    sizes = Counter(centres.values())
+    fixed = sizes.keys() - model.measured if is_corrected and model.measured else set()
+    return math.prod(size for centre, size in sizes.items() if centre not in fixed)
 
 
-def _only_leaves_measured(model: Instance) -> Instance:
-    kinds = {n: "observed" if n in model.measured - model.u_leaves else k for n, k in model.kinds.items()}
-    return Instance(kinds, model.weights, model.point)
-
-
-def _across_groups(model: Instance, level: str, *, closed: bool) -> frozenset[object]:
-    """The edges, or with `closed` the ancestor relation, between variables known only by their groups."""
-    centres = centres_of(model, level)
-    label = {
-        name: frozenset(
-            model.directions[other] if model.latents else other
-            for other in model.kinds
-            if centres[other] == centres[name]
+def _are_the_swaps(others: list[Instance], model: Instance, centres: Pairing) -> bool:
+    """Whether `others` are exactly the models that exchange noises inside the groups."""
+    if model.measured:
+        own, *rest = (
+            Counter(centres[name] for name in m.kinds.keys() - m.u_leaves) for m in (model, *others)
         )
-        for name in model.kinds
+        are_inside = all(noises == own for noises in rest)
+    else:
+        centre_of = {model.directions[name]: centre for name, centre in centres.items()}
+        are_inside = all(centre_of[other.directions[name]] == name for other in others for name in other.seen)
+    return are_inside and len(others) == _class_size(model, centres, is_corrected=True)
+
+
+def _across_groups(model: Instance, level: str) -> Hashable:
+    """The ancestor relation for the AOG, or the edges for the DOG, with each variable known by its group."""
+    label = {
+        name: frozenset(model.directions[other] for other in group) if model.latents else group
+        for group in partition(centres_of(model, level))
+        for name in group
     }
-    above = model.ancestors if closed else lambda name: set(model.parents[name])
-    pairs = Counter((label[a], label[b]) for b in model.kinds for a in above(b) if label[a] != label[b])
-    return frozenset(pairs if closed else pairs.items())
-
-
-def _sparsest(rivals: _Rivals) -> bool:
-    inside = rivals.class_at("dog")
-    outside = [other for other in rivals.class_at("aog", rivals.satisfying_a) if other not in inside]
-    return all(len(other.weights) > len(member.weights) for other in outside for member in inside)
-
-
-def _corollary(rivals: _Rivals, name: str) -> bool:
-    models = (
-        list(filter(rivals.faithful, rivals.any_kinds)) if name.endswith("unknown") else rivals.admissible
-    )
-    predicted = math.prod(rivals.group_sizes(swappable=name.endswith("corrected")))
-    return len(models) == predicted if "(i)" in name else (len(models) == 1) == (predicted == 1)
+    above = {name: model.ancestors(name) for name in label} if level == "aog" else model.parents
+    pairs = Counter((label[a], label[b]) for b in label for a in above[b] if label[a] != label[b])
+    return frozenset(pairs if level == "aog" else pairs.items())
 
 
 _READINGS = ["(i)", "(i), SEM-UR", "(iii)", "(ii)"]
 _READINGS += (f"{part}, {how}" for part in ("(i)", "(ii)") for how in ("corrected", "kinds unknown"))
-_RESULTS: dict[str, tuple[str, Callable[[_Rivals], bool]]] = {
-    "Theorem 2": ("aog", lambda rivals: rivals.is_one_swap_each(rivals.admissible)),
-    "Theorem 3": ("dog", lambda rivals: rivals.is_one_swap_each(rivals.admissible)),
-    "Proposition 1": (
-        "aog",
-        lambda f: len({_across_groups(m, "aog", closed=True) for m in f.class_at("aog")}) == 1,
-    ),
-    "Proposition 2": ("aog", lambda rivals: rivals.is_one_swap_each(rivals.class_at("aog"))),
-    "Proposition 2, DOG": ("dog", lambda rivals: rivals.is_one_swap_each(rivals.class_at("dog"))),
-    "Proposition 3": (
-        "dog",
-        lambda f: len({_across_groups(m, "dog", closed=False) for m in f.class_at("dog")}) == 1,
-    ),
-    "Proposition 4": ("dog", _sparsest),
-    "Definition 5, literally": ("aog", lambda f: f.is_one_swap_each(f.class_at("aog", f.known_kinds))),
-    "Definition 7, literally": ("dog", lambda f: f.is_one_swap_each(f.class_at("dog", f.known_kinds))),
-    "Definition 7, with (a)": ("dog", lambda f: f.is_one_swap_each(f.class_at("dog", f.satisfying_a))),
-    "Corollary 3": (
-        "dog",
-        lambda f: all(
-            m.without_latent_names(weighted=False) == f.model.without_latent_names(weighted=False)
-            for m in f.admissible
-        ),
-    ),
+# The paper's claims that a mixing matrix can refute, by the grouping that they are about.
+_ON_AOG = {"Theorem 2", "Proposition 1", "Proposition 2", "Definition 5, literally"}
+_ON_AOG |= {f"Corollary 1{how}" for how in _READINGS}
+REFUTABLE = {
+    *_ON_AOG,
+    "Theorem 3",
+    "Proposition 2, DOG",
+    "Proposition 3",
+    "Proposition 4",
+    "Definition 7, literally",
+    "Definition 7, with (a)",
+    "Corollary 3",
+    *(f"Corollary 2{how}" for how in _READINGS),
 }
-_COROLLARIES = {f"Corollary {n}{how}": level for n, level in ((1, "aog"), (2, "dog")) for how in _READINGS}
-# The paper's claims that a mixing matrix can refute.
-REFUTABLE = {*_RESULTS, *_COROLLARIES}
+
+
+def _is_true(claim: str, model: Instance, assuming: set[str]) -> bool:
+    """Whether one of the paper's claims holds across the models that have the mixing matrix of `model`."""
+    level = "aog" if claim in _ON_AOG else "dog"
+    centres = centres_of(model, level)
+    rivals = [
+        m for m in same_mixing(model) if claim.endswith("kinds unknown") or m.u_leaves <= model.measured
+    ]
+
+    def meeting(parts: set[str]) -> list[Instance]:
+        return [rival for rival in rivals if all(satisfies(rival, part) for part in parts)]
+
+    def class_at(level: str, pool: list[Instance]) -> list[Instance]:
+        signature = grouping_signature(model, level)
+        return [rival for rival in pool if grouping_signature(rival, level) == signature]
+
+    members = class_at(level, admissible := meeting(assuming))
+    match claim:
+        case "Theorem 2" | "Theorem 3":
+            return _are_the_swaps(admissible, model, centres)
+        case "Proposition 2" | "Proposition 2, DOG":
+            return _are_the_swaps(members, model, centres)
+        case "Definition 5, literally" | "Definition 7, literally":
+            return _are_the_swaps(class_at(level, rivals), model, centres)
+        case "Definition 7, with (a)":
+            return _are_the_swaps(class_at(level, meeting(assuming & {"a"})), model, centres)
+        case "Proposition 1" | "Proposition 3":
+            return len({_across_groups(member, level) for member in members}) == 1
+        case "Proposition 4":
+            outside = [other for other in class_at("aog", meeting(assuming & {"a"})) if other not in members]
+            return all(len(other.weights) > len(member.weights) for other in outside for member in members)
+        case "Corollary 3":
+            graph = model.without_latent_names(weighted=False)
+            return all(other.without_latent_names(weighted=False) == graph for other in admissible)
+    predicted = _class_size(model, centres, is_corrected=claim.endswith("corrected"))
+    return len(admissible) == predicted if "(i)" in claim else (len(admissible) == 1) == (predicted == 1)
 
 
 def refutation(witness: Saved, context: Context) -> None:
-    model = context.model(witness["model"])
+    facts = context.facts(witness["model"])
+    model, assuming = facts.model, set(listed_in(witness, "assuming"))
     limits.enforce(len(model.kinds), _MOST_VARIABLES, "variables to try every model on")
-    name, family, assuming = witness["claim"], witness["family"], witness["assuming"]
-    expect(name in REFUTABLE, "the claim is none that a mixing matrix can refute")
-    expect(not {"me": model.latents, "ur": model.measured}[family], "the model is not in that family")
-    if name.startswith("Corollary"):
-        about_ur = name.endswith(("(iii)", "SEM-UR", " 3"))
+    claim, family = one_of(witness, "claim", *REFUTABLE), one_of(witness, "family", "me", "ur")
+    expect_family(model, family)
+    if claim.startswith("Corollary"):
+        about_ur = claim.endswith(("(iii)", "SEM-UR", " 3"))
         expect(about_ur == (family == "ur"), "the claim is about the other family")
-    expect(isinstance(assuming, list) and set(assuming) <= {"a", "b1", "b2"}, "an assumption is unknown")
-    expect(not context.facts(witness["model"]).inseparable, "the model is not separable")
-    rivals = _Rivals(model, _COROLLARIES.get(name) or _RESULTS[name][0], assuming)
-    expect(rivals.faithful(model), "the model does not meet the assumptions")
-    holds = _corollary(rivals, name) if name in _COROLLARIES else _RESULTS[name][1](rivals)
-    expect(not holds, f"{name} is true of this model")
+    expect(assuming <= {"a", "b1", "b2"}, "an assumption is unknown")
+    expect(not facts.inseparable, "the model is not separable")
+    expect(all(satisfies(model, part) for part in assuming), "the model does not meet the assumptions")
+    expect(not _is_true(claim, model, assuming), f"{claim} is true of this model")
 
 
 def counterexample(witness: Saved, context: Context) -> None:
     """A user's claim is a program that is not at hand, so this checks the rest of what the search said."""
     text, family = witness["model"], witness["family"]
     model = context.as_typed(text) if family == "any" else context.model(text)
-    needed, allowed = _KINDS_IN_FAMILY[family]
-    expect(needed <= set(model.kinds.values()) <= allowed, "the model is not in that family")
+    expect_family(model, family)
+    expect(family != "mixed" or model.family == family, "the model is not mixed")
     expect([len(model.kinds), len(model.weights)] == witness["size"], "the model is not of that size")
     if "pair" in witness:
         roles = list(map(context.parsed(text).roles.get, pair := listed_in(witness, "pair")))
@@ -387,7 +381,7 @@ def counterexample(witness: Saved, context: Context) -> None:
 
 
 # To add a kind of witness, list its check here.
-WITNESS_CHECKS: dict[str, Callable[[Saved, Context], object]] = {
+WITNESS_CHECKS: dict[str, Check] = {
     "transpose": transpose,
     "inseparable": inseparable,
     "cancellation": cancellation,
@@ -410,8 +404,7 @@ WITNESS_CHECKS: dict[str, Callable[[Saved, Context], object]] = {
 def check_witness(witness: Saved, context: Context, status: str | None = None) -> object:
     """Reject `witness` unless it is sound, and can show that a claim has `status`. Returns what it shows."""
     expect_format(witness, WITNESS_FORMAT, "the witness")
-    kind = witness["kind"]
-    expect(kind in WITNESS_CHECKS, f"the kind {quoted(kind)} is unknown")
+    kind = one_of(witness, "kind", *WITNESS_CHECKS)
     decisive = witness["parts"][0]["kind"] if kind == "distributions" else kind
     shows = "holds" if decisive in ("transpose", "equivalence", "cases", "explanation") else "fails"
     expect(status in (None, shows), f"it cannot stand behind the status {quoted(status)}")
@@ -427,9 +420,9 @@ def check_witness(witness: Saved, context: Context, status: str | None = None) -
 
 def check_status(verdict: Saved, context: Context, witness_shows: str | None = None) -> object:
     """Check a verdict's status, phrases and witness. Returns what that shows, unless it is past a limit."""
-    expect(verdict["status"] in get_args(Status), "its status is unknown")
+    status = one_of(verdict, "status", *get_args(Status))
     assumed(verdict)
     if verdict.get("witness") is not None:
         with context.at("witness"):
-            return check_witness(verdict["witness"], context, witness_shows or verdict["status"])
+            return check_witness(verdict["witness"], context, witness_shows or status)
     return None

@@ -110,7 +110,7 @@ def _add_arc(parts: Assembly, item: Any, place: str) -> None:
 def _load(text: str) -> Any:
     try:
         # Decimals stay text, so that no digit is lost to a float.
-        return json.loads(text, parse_float=str, parse_int=_integer, object_pairs_hook=_without_repeats)
+        return json.loads(text, parse_float=str, parse_int=_integer, object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:
         raise TheoryCheckError(
             f"line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}"
@@ -124,7 +124,7 @@ def _integer(text: str) -> int:
     return int(text)
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     data = {}
     for key, value in pairs:
         if key in data:

@@ -5,48 +5,37 @@ several directions left has an unknown for each. That, and leaving a constraint 
 The method is ours.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import Any
-
-import sympy
+from collections.abc import Hashable, Iterable, Iterator
 
 from theorycheck.core import limits
-from theorycheck.core.errors import quoted
-from theorycheck.models.constraints import Constraint, Edge, placeholder
-from theorycheck.verification.arithmetic import CONSTANT, Form, ModularPoint, System
-from theorycheck.verification.context import Rejected, Saved, expect, listed_in
-from theorycheck.verification.known.settings import ZERO, Estimand, Setting, Value, members
+from theorycheck.models.constraints import Constraint, Edge
+from theorycheck.verification.arithmetic import CONSTANT, Form, System, members
+from theorycheck.verification.context import Rejected, Saved, expect, listed_in, one_of
+from theorycheck.verification.known.settings import ZERO, Estimand, Setting, Values
 
 # For each node, the mask of the directions that it can still take.
 Candidates = dict[str, int]
-# Copying so many nodes' candidates takes about one step.
-_COPIED_IN_A_STEP = 16
+_NON_ZERO = ~(1 << ZERO)
+# Going through so many nodes' candidates takes about one step.
+_NODES_IN_A_STEP = 16
 
-_ONE: Form = {CONSTANT: 1}
+# A weight as one form over another, whose entry at its greatest key is 1.
+Quotient = tuple[Form, Form]
+_ONE = {CONSTANT: 1}
 
 
 class _NoSolution(Exception):
     pass
 
 
-def slopes_of(constraint: Constraint) -> list[sympy.Expr] | None:
-    """The coefficient of each parameter, if the constraint is linear."""
-    terms = constraint.expression.as_coefficients_dict()
-    symbols = [placeholder(index) for index in range(len(constraint.parameters))]
-    is_linear = terms.keys() <= {sympy.S.One, *symbols}
-    return [terms.get(symbol, sympy.S.Zero) for symbol in symbols] if is_linear else None
-
-
-def _normalised(point: ModularPoint, form: Form) -> tuple[int, Form]:
-    """The entry at the greatest key, and the form divided by it. That of an empty form is 0."""
-    lead = form[max(form)] if form else 0
-    return lead, form if lead in (0, 1) else point.combination((point.ratio(1, lead), form))
+def _is_constant(quotient: Quotient) -> bool:
+    return all(form.keys() == {CONSTANT} for form in quotient)
 
 
 class CaseEquations:
     """Those of `nodes`, given each node's `candidates`. If `is_solvable`, this is a generic solution."""
 
-    def __init__(self, setting: Setting, candidates: Mapping[str, int], nodes: Iterable[str]) -> None:
+    def __init__(self, setting: Setting, candidates: Candidates, nodes: Iterable[str]) -> None:
         self._setting, self._graph, self._candidates = setting, setting.graph, candidates
         self._nodes, self._point = dict.fromkeys(nodes), setting.point
         self._system, self._keys = System(setting.point, setting.budget), dict[Hashable, int]()
@@ -71,12 +60,13 @@ class CaseEquations:
     def _add_node(self, node: str) -> None:
         graph, (directions, units) = self._graph, self._setting.basis
         terms: list[tuple[str | Edge, str, int]] = [(node, node, -1)]
-        for edge in ((node, child) for child in graph.children[node]):
-            terms.append((edge[1], edge[1], graph.fixed[edge]) if edge in graph.fixed else (edge, edge[1], 1))
+        for child in graph.children[node]:
+            fixed = graph.fixed.get(edge := (node, child))
+            terms.append((edge, child, 1) if fixed is None else (child, child, fixed))
         unit = units[graph.seen[node]] if node in graph.seen else {}
         rows = {row: {CONSTANT: entry} for row, entry in unit.items()}
         for subject, owner, factor in terms:
-            for way in members(self._candidates[owner] & ~(1 << ZERO)):
+            for way in members(self._candidates[owner] & _NON_ZERO):
                 self._setting.budget.spend(len(directions[way]))
                 key = self._key(subject, way)
                 for row, entry in directions[way].items():
@@ -91,39 +81,34 @@ class CaseEquations:
     def _scale(self, node: str) -> Form:
         return self._system.reduced({self._key(node, self.way(node)): 1})
 
-    def _quotient(self, edge: Edge) -> tuple[Form, Form] | None:
-        """A weight as one form over another, which is 1 if the weight is constant; None if it has none."""
+    def _quotient(self, edge: Edge) -> Quotient | None:
+        """Its denominator is 1 if the weight is constant. None while the child's direction is open."""
+        point, system = self._point, self._system
         if edge in self._graph.fixed:
             return {CONSTANT: self._graph.fixed[edge]}, _ONE
         if (way := self._settled(edge[1])) is None:
             return None
-        if way == ZERO:
-            return self._system.reduced({self._key(edge, ZERO): 1}) or {CONSTANT: 0}, _ONE
-        if not (bottom := self._scale(edge[1])):
+        if not (scale := _ONE if way == ZERO else self._scale(edge[1])):
             raise _NoSolution
-        lead, bottom = _normalised(self._point, bottom)
-        top = self._system.reduced({self._key(edge, way): self._point.ratio(1, lead)})
-        constant, shape = _normalised(self._point, top)
-        return ({CONSTANT: constant}, _ONE) if not top or shape == bottom else (top, bottom)
+        inverse = point.ratio(1, scale[lead := max(scale)])
+        top, bottom = system.reduced({self._key(edge, way): inverse}), point.combination((inverse, scale))
+        constant = top.get(lead, 0)
+        return ({CONSTANT: constant}, _ONE) if top == point.combination((constant, bottom)) else (top, bottom)
 
-    def _over_one_denominator(self, terms: list[tuple[int, tuple[Form, Form]]]) -> bool:
+    def _over_one_denominator(self, terms: list[tuple[int, Quotient]]) -> bool:
         """Impose that a sum of multiples of quotients is zero, if that is linear. True if it is news."""
-        is_constant = [top.keys() <= {CONSTANT} and bottom == _ONE for _, (top, bottom) in terms]
-        bottoms = [q[1] for (_, q), constant in zip(terms, is_constant, strict=True) if not constant]
-        common = bottoms[0] if bottoms else _ONE
-        if any(bottom != common for bottom in bottoms):
-            return False
+        common, *others = [quotient[1] for _, quotient in terms if not _is_constant(quotient)] or [_ONE]
         parts = (
-            (factor * top[CONSTANT], common) if constant else (factor, top)
-            for (factor, (top, _)), constant in zip(terms, is_constant, strict=True)
+            (factor, top) if bottom == common else (factor * top[CONSTANT], common)
+            for factor, (top, bottom) in terms
         )
-        return self._add(self._point.combination(*parts))
+        return all(bottom == common for bottom in others) and self._add(self._point.combination(*parts))
 
     def _tie(self, tie: Iterable[Edge]) -> bool:
         """Equate each weight with a constant one, or else with the first that has its denominator."""
         quotients = [quotient for edge in sorted(tie) if (quotient := self._quotient(edge))]
-        constant = next((q for q in quotients if q[0].keys() == q[1].keys() == {CONSTANT}), None)
-        firsts, is_news = dict[Hashable, tuple[Form, Form]](), False
+        constant = next(filter(_is_constant, quotients), None)
+        firsts, is_news = dict[Hashable, Quotient](), False
         for quotient in quotients:
             first = constant or firsts.setdefault(frozenset(quotient[1].items()), quotient)
             is_news |= self._over_one_denominator([(1, quotient), (-1, first)])
@@ -134,11 +119,11 @@ class CaseEquations:
         quotients = [quotient for edge in edges if (quotient := self._quotient(edge))]
         if len(quotients) < len(edges):
             return False
-        if (slopes := slopes_of(constraint)) is not None:
-            offset = point.of_constraint(constraint, [0] * len(edges))
-            terms = zip(map(point.value, slopes), quotients, strict=True)
-            return self._over_one_denominator([*terms, (offset, (_ONE, _ONE))])
-        if any(top.keys() | bottom.keys() != {CONSTANT} for top, bottom in quotients):
+        if coefficients := point.coefficients(constraint):
+            return self._over_one_denominator(
+                list(zip(coefficients, [*quotients, (_ONE, _ONE)], strict=True))
+            )
+        if not all(map(_is_constant, quotients)):
             return False
         try:
             return self._add({CONSTANT: point.of_constraint(constraint, [q[0][CONSTANT] for q in quotients])})
@@ -169,18 +154,13 @@ class CaseEquations:
                     return True
         return False
 
-    def _generic(self, subject: str | Edge, way: int) -> int:
-        form, point = self._system.reduced({self._key(subject, way): 1}), self._point
-        terms = (x if key == CONSTANT else x * point.draw(("unknown", key)) for key, x in form.items())
-        return sum(terms) % point.prime
-
     def way(self, node: str) -> int:
         if (way := self._settled(node)) is None:
             raise Rejected(f"the case leaves the direction of {node} open")
         return way
 
     def scale(self, node: str) -> int:
-        return self.way(node) and self._generic(node, self.way(node))
+        return self.way(node) and self._system.generic(self._key(node, self.way(node)))
 
     def has_open_scale(self, node: str) -> bool:
         return self.way(node) != ZERO and self._scale(node).keys() != {CONSTANT}
@@ -189,105 +169,101 @@ class CaseEquations:
         if edge in self._graph.fixed:
             return self._graph.fixed[edge]
         # An edge into a zero column is in no equation, so only constraints bind it.
-        return self._point.ratio(self._generic(edge, self.way(edge[1])), self.scale(edge[1]) or 1)
+        top = self._system.generic(self._key(edge, self.way(edge[1])))
+        return self._point.ratio(top, self.scale(edge[1]) or 1)
 
 
-class Replay:
-    """`has_undefined` says that in some case that was met, setting the cause leaves no solution."""
+def _span(setting: Setting, step: Saved, candidates: Candidates) -> bool:
+    """A column is a combination of its children's columns, and of its unit vector if it is seen."""
+    graph, node, (directions, units), below = setting.graph, step["node"], setting.basis, 0
+    setting.budget.spend(1 + len(graph.children[node]))
+    for child in graph.children[node]:
+        below |= candidates[child]
+    span = System(setting.point, setting.budget)
+    for way in members(below & _NON_ZERO):
+        span.add(directions[way])
+    if node in graph.seen:
+        span.add(units[graph.seen[node]])
+    cut = candidates[node] & ~setting.mask(listed_in(step, "keeps"))
+    expect(
+        all(way != ZERO and span.reduced(directions[way]) for way in members(cut)),
+        f"the span of the children of {node} has a column that the proof denies it",
+    )
+    candidates[node] &= ~cut
+    return not candidates[node]
 
-    def __init__(self, setting: Setting) -> None:
-        self._setting, self._graph = setting, setting.graph
-        self.has_undefined = False
 
-    def _mask(self, columns: Iterable[Any]) -> int:
-        return sum({1 << self._setting.way_named(column) for column in columns})
+def _counting(setting: Setting, step: Saved, candidates: Candidates) -> bool:
+    """Each direction needs a node of its own, so k directions use up k nodes."""
+    wanted = setting.mask(listed_in(step, "columns"))
+    expect(not wanted >> ZERO & 1, "no node needs to take a zero column")
+    setting.budget.spend(1 + len(candidates) // _NODES_IN_A_STEP)
+    able = {node: mask & wanted for node, mask in candidates.items() if mask & wanted}
+    expect(len(able) <= wanted.bit_count(), "more nodes can take some columns than the proof counts")
+    candidates |= able
+    return len(able) < wanted.bit_count()
 
-    def _span(self, step: Saved, candidates: Candidates) -> bool:
-        """A column is a combination of its children's columns, and of its unit vector if it is seen."""
-        setting, graph, node = self._setting, self._graph, step["node"]
-        (directions, units), below = setting.basis, 0
-        setting.budget.spend(1 + len(graph.children[node]))
-        for child in graph.children[node]:
-            below |= candidates[child]
-        span = System(setting.point, setting.budget)
-        for way in members(below & ~(1 << ZERO)):
-            span.add(directions[way])
-        if node in graph.seen:
-            span.add(units[graph.seen[node]])
-        cut = candidates[node] & ~self._mask(listed_in(step, "keeps"))
+
+def _excludes(setting: Setting, step: Saved, candidates: Candidates) -> bool:
+    """Apply one reason to `candidates`. Returns whether it leaves no rival."""
+    reason = one_of(step, "by", "support", "rank", "span", "counting")
+    if reason == "support":
+        return not candidates[step["node"]]
+    if reason == "rank":
+        return not CaseEquations(setting, candidates, listed_in(step, "equations")).is_solvable
+    return (_span if reason == "span" else _counting)(setting, step, candidates)
+
+
+def _narrowed(setting: Setting, case: Saved, before: Candidates) -> Candidates:
+    """A copy of the candidates, after the steps of `case`."""
+    candidates = dict(before)
+    setting.budget.spend(1 + len(candidates) // _NODES_IN_A_STEP)
+    for step in listed_in(case, "steps"):
+        _excludes(setting, step, candidates)
+    return candidates
+
+
+def open_cases(
+    setting: Setting, case: Saved, before: Candidates, depth: int = 0
+) -> Iterator[tuple[Saved, Candidates]]:
+    """Follows `case`, and gives each end of it that is not excluded."""
+    limits.enforce(depth - 1, limits.NESTED_CASES, "nested cases")
+    candidates = _narrowed(setting, case, before)
+    if "excluded" in case:
+        step = case["excluded"]
         expect(
-            all(way != ZERO and span.reduced(directions[way]) for way in members(cut)),
-            f"the span of the children of {node} has a column that the proof denies it",
+            _excludes(setting, step, candidates), f"a case that it excludes by {step['by']} is not excluded"
         )
-        candidates[node] &= ~cut
-        return not candidates[node]
+    elif "split" in case:
+        node, parts = case["split"], listed_in(case, "cases")
+        covered = setting.mask(part["column"] for part in parts)
+        expect(not candidates[node] & ~covered, f"the split on {node} leaves out a column")
+        for part in parts:
+            candidates[node] = setting.mask([part["column"]])
+            yield from open_cases(setting, part, candidates, depth + 1)
+    else:
+        yield case, candidates
 
-    def _counting(self, step: Saved, candidates: Candidates) -> bool:
-        """Each direction needs a node of its own, so k directions use up k nodes."""
-        wanted, able = self._mask(listed_in(step, "columns")), set[str]()
-        expect(not wanted >> ZERO & 1, "no node needs to take a zero column")
-        for way in members(wanted):
-            self._setting.budget.spend(1 + len(candidate_nodes := self._setting.candidate_nodes[way]))
-            able.update(node for node in candidate_nodes if candidates[node] & wanted)
-        expect(len(able) <= wanted.bit_count(), "more nodes can take some columns than the proof counts")
-        for node in able:
-            candidates[node] &= wanted
-        return len(able) < wanted.bit_count()
 
-    def _excludes(self, step: Saved, candidates: Candidates) -> bool:
-        """Apply one reason to `candidates`. Returns whether it leaves no rival."""
-        if step["by"] == "support":
-            return not candidates[step["node"]]
-        if step["by"] == "rank":
-            return not CaseEquations(self._setting, candidates, listed_in(step, "equations")).is_solvable
-        expect(step["by"] in ("span", "counting"), f"the reason {quoted(step['by'])} is unknown")
-        return (self._span if step["by"] == "span" else self._counting)(step, candidates)
+def replay(setting: Setting, proof: Saved, wanted: dict[Estimand, Values]) -> bool:
+    """Each case is excluded, or gives its quantity the one of the `wanted` values that it names.
 
-    def narrowed(self, case: Saved, candidates: Candidates | None = None) -> Candidates:
-        """A copy of `candidates`, by default those that support allows, after the steps of `case`."""
-        left = dict(self._setting.by_support if candidates is None else candidates)
-        self._setting.budget.spend(1 + len(left) // _COPIED_IN_A_STEP)
-        for step in listed_in(case, "steps"):
-            self._excludes(step, left)
-        return left
-
-    def _follow(
-        self, case: Saved, before: Candidates | None, end: Callable[[Saved, Candidates], None], depth: int = 0
-    ) -> None:
-        limits.enforce(depth - 1, limits.NESTED_CASES, "nested cases")
-        candidates = self.narrowed(case, before)
-        if "excluded" in case:
-            is_excluded = self._excludes(case["excluded"], candidates)
-            expect(is_excluded, f"a case that it excludes by {case['excluded']['by']} is not excluded")
-        elif "split" in case:
-            node, parts = case["split"], listed_in(case, "cases")
-            covered = self._mask(part["column"] for part in parts)
-            expect(not candidates[node] & ~covered, f"the split on {node} leaves out a column")
-            for part in parts:
-                candidates[node] = self._mask([part["column"]])
-                self._follow(part, candidates, end, depth + 1)
-        else:
-            end(case, candidates)
-
-    def excludes_all(self, proof: Saved) -> None:
-        self._follow(proof, None, lambda *_: expect(False, "a case is not excluded"))
-
-    def leaves_only(
-        self, split: Saved, start: Candidates, quantity: Estimand, values: Sequence[Value]
-    ) -> None:
-        """Each case of `split` is excluded, or gives `quantity` the one of `values` that it names."""
-        expect(split["variables"] == list(quantity.ends), "a case split is about something else")
+    Returns whether in some case setting the cause leaves no solution.
+    """
+    splits, has_undefined = listed_in(proof, "splits"), False
+    by_ends = {tuple(listed_in(split, "variables")): split for split in splits}
+    expect(
+        len(splits) == len(wanted) and by_ends.keys() == {quantity.ends for quantity in wanted},
+        "its case splits are not one for each quantity",
+    )
+    start = _narrowed(setting, proof, setting.by_support)
+    for quantity, values in wanted.items():
+        split, by_number = by_ends[quantity.ends], dict(enumerate(values))
         nodes = listed_in(split, "equations")
-
-        def end(case: Saved, candidates: Candidates) -> None:
-            number = case["value"]
-            expect(
-                number is None or (type(number) is int and 0 <= number < len(values)), "a value is unknown"
-            )
-            self._setting.budget.spend(len(nodes))
-            if (solution := CaseEquations(self._setting, candidates, nodes)).is_solvable:
-                value = quantity.value(self._setting, solution)
-                expect(value == (None if number is None else values[number]), "a case has another value")
-                self.has_undefined |= value is None
-
-        self._follow(split, start, end)
+        for case, candidates in open_cases(setting, split, start):
+            named = None if case["value"] is None else by_number[case["value"]]
+            setting.budget.spend(len(nodes))
+            if (solution := CaseEquations(setting, candidates, nodes)).is_solvable:
+                expect(quantity.value(setting, solution) == named, "a case has another value")
+                has_undefined |= named is None
+    return has_undefined

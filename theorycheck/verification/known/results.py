@@ -1,14 +1,14 @@
 """The results on a known graph: verdicts, effects with their formulas, reports and remedies."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from itertools import product
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import sympy
 
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.core import limits
-from theorycheck.models.constraints import Edge
+from theorycheck.models.constraints import Constraints, Edge
 from theorycheck.verification.context import (
     NO_MODEL,
     Context,
@@ -17,9 +17,13 @@ from theorycheck.verification.context import (
     Unchecked,
     assumed,
     check_scope,
+    edge_of,
+    ends_of,
     expect,
     expect_edges,
+    expect_listed,
     listed_in,
+    one_of,
     read_model,
 )
 from theorycheck.verification.known.covariances import ImpliedCovariances
@@ -32,17 +36,21 @@ _COUNTS = {"holds": ("one",), "fails": ("none", "finite", "infinite", "unknown")
 _ANOTHER = "its model is not the given one with those changes"
 
 
-def check_identified(effect: Saved, context: Context) -> None:
+def check_summary(effect: Saved, context: Context) -> None:
+    """The keys `grouping` and `identified`, which an effect has whether or not the graph is known."""
+    one_of(effect, "grouping", "aog", "dog")
     with context.at("identified"):
         wanted = {"holds": True, "fails": False, "undecided": None}[effect["status"]]
         expect(effect["identified"] is wanted, "it disagrees with the status")
 
 
-def _expect_same_graph(context: Context, text: str, wanted: str, complaint: str) -> None:
-    """Two texts are to give one model, with the same marks and constraints."""
-    expect(
-        text == wanted or network_of(context, text).content == network_of(context, wanted).content, complaint
-    )
+def _expect_same_graph(context: Context, text: str | None, wanted: str | None, complaint: str) -> None:
+    """Two texts are to give one model, with the same marks and constraints, or else both to be missing."""
+    if text != wanted:
+        expect(
+            text and wanted and network_of(context, text).content == network_of(context, wanted).content,
+            complaint,
+        )
 
 
 class Given(NamedTuple):
@@ -61,16 +69,15 @@ class Given(NamedTuple):
         return self.model if self.graph is None else self.graph
 
     def expect_same(self, other: "Given", context: Context, what: str) -> None:
-        expect((self.graph is None) == (other.graph is None), f"{what} assumes another graph")
         _expect_same_graph(context, self.model, other.model, f"{what} is about another model")
-        _expect_same_graph(context, self.assumed, other.assumed, f"{what} assumes another graph")
+        _expect_same_graph(context, self.graph, other.graph, f"{what} assumes another graph")
 
 
 def _check_terms(data: Saved, context: Context, given: Given, shown: object = None) -> None:
     """The scope and the assumptions leave out nothing that the answer rests on."""
-    graph, needed = network_of(context, given.assumed), {"non_gaussian"}
-    needed.add("own_graph" if given.graph is None else "given_graph")
-    if graph.is_constrained:
+    graph = network_of(context, given.assumed)
+    needed = {"non_gaussian", "own_graph" if given.graph is None else "given_graph"}
+    if graph.constraints:
         needed.add("constraints")
     if graph.latents:
         needed.add("linear_causes")
@@ -81,14 +88,14 @@ def _check_terms(data: Saved, context: Context, given: Given, shown: object = No
     check_scope(data, expected, has_undefined=isinstance(shown, Shown) and shown.has_undefined)
 
 
-def _answer(data: Saved, context: Context, given: Given, about: str, variables: list[str]) -> Shown | None:
-    """Recheck the verdict on whether something is identified. Returns what its witness shows, if it can."""
+def _answer(data: Saved, context: Context, given: Given, *topic: str) -> Shown | None:
+    """Recheck a verdict on `topic`, an aspect and its variables. Returns what its witness shows, if any."""
     shown, witness = check_status(data, context), data.get("witness")
     _check_terms(data, context, given, shown)
     if witness is not None:
         given.expect_same(Given(witness["model"], witness.get("graph")), context, "its witness")
-        is_on_it = witness["kind"] in ("cases", "rival") and (
-            [witness["about"], witness["variables"]] == [about, variables]
+        is_on_it = (
+            witness["kind"] in ("cases", "rival") and (witness["about"], *witness["variables"]) == topic
         )
         expect(is_on_it or witness["kind"] == "no_explanation", "its witness shows something else")
     elif data["status"] == "undecided":
@@ -109,39 +116,42 @@ def verdict(data: Saved, context: Context) -> None:
 def _check_count(count: str, status: str, shown: Shown | None, context: Context) -> None:
     with context.claim("count", witnessed=True):
         expect(count in _COUNTS[status], "it disagrees with the status")
-        if shown is not None and (count, shown.proved) == ("infinite", "unknown"):
-            raise Unchecked("its witness shows two values, but no family of rivals")
-        is_weaker = shown is not None and (count, shown.proved) == ("unknown", "infinite")
-        expect(shown is None or count == shown.proved or is_weaker, "its witness shows another count")
+        if shown is not None and count != shown.proved:
+            if (count, shown.proved) == ("infinite", "unknown"):
+                raise Unchecked("its witness shows two values, but no family of rivals")
+            expect((count, shown.proved) == ("unknown", "infinite"), "its witness shows another count")
 
 
 def _values(data: Saved, context: Context, given: Given, shown: Shown | None) -> None:
-    if data["values"] is None or data["count"] == "infinite":
-        is_excused = data["count"] == "infinite" or data["values_omitted"]
-        expect(data["values"] is None and is_excused, "they disagree with the count")
+    is_infinite = data["count"] == "infinite"
+    if data["values"] is None:
+        expect(is_infinite or data["values_omitted"], "they are left out for no reason")
         return
-    values: tuple[Value, ...] = tuple(map(context.point.read, listed_in(data, "values")))
+    expect(not is_infinite, "they disagree with the count")
+    values = tuple(map(context.point.read, listed_in(data, "values")))
     if shown is not None:
         expect(values == shown.values, "they are not the values in the rivals of its witness")
-    elif given.graph is None and values:
+        return
+    if given.graph is None and values:
         setting = setting_of(context, *given)
-        own = Estimand(True, (data["cause"], data["outcome"])).value(setting, setting.true)
+        own = Estimand(True, ends_of(data)).value(setting, setting.true)
         expect(values[0] == own, "the first is not the model's own")
-    if shown is None and len(values) > (given.graph is None):
+        values = values[1:]
+    if values:
         raise Unchecked("no witness shows them")
 
 
 def _bias(data: Saved, context: Context, given: Given) -> None:
-    setting, ends = setting_of(context, *given), (data["cause"], data["outcome"])
+    setting, ends = setting_of(context, *given), ends_of(data)
     has_ends = setting.truth.model.kinds.keys() >= set(ends)
-    true = path_sum(setting.truth, setting.true.weight, *ends, setting.budget) if has_ends else None
+    true = path_sum(setting.truth, setting.true.weight, ends, setting.budget) if has_ends else None
     if data["values"] is None or true is None:
         expect(data.get("bias") is None, "there are no values and true effect to give one")
         return
     pairs = zip(listed_in(data, "values"), listed_in(data, "bias"), strict=True)
     read = context.point.read
     expect(
-        all((read(value) - read(bias)) % setting.prime == true for value, bias in pairs),
+        all((read(value) - read(bias)) % context.point.prime == true for value, bias in pairs),
         "it is not each value less the true effect",
     )
 
@@ -161,12 +171,7 @@ def _check_formula(data: Saved, context: Context, given: Given, value: Value) ->
     Changing the variables' units moves the weights apart, yet keeps every cancellation of paths, on which a
     formula at special weights may rest. Where the matrix shows none, generic weights are tried as well.
     """
-    setting, formula, cause, outcome = (
-        setting_of(context, *given),
-        data["formula"],
-        data["cause"],
-        data["outcome"],
-    )
+    setting, formula, (cause, outcome) = setting_of(context, *given), data["formula"], ends_of(data)
     graph, point, columns = setting.graph, context.point, setting.true.columns
 
     def entry(row: str, column: str) -> int:
@@ -183,14 +188,14 @@ def _check_formula(data: Saved, context: Context, given: Given, value: Value) ->
             if all(entry(*pair) or not generic.mixing_entry(*pair) for pair in pairs):
                 # Paths can also cancel unseen: within one column, or against a weight that is known.
                 complaint = "it gives the effect at these weights, but not at generic ones"
-                expect(len(used) == 1 or graph.is_constrained, complaint)
+                expect(len(used) == 1 or graph.constraints, complaint)
                 raise Unchecked(complaint)
 
 
 def _check_by_covariances(data: Saved, context: Context, text: str) -> None:
     """The keys `by_covariances` and `covariance_formula` of an effect on the graph of `text`."""
     graph, count, formula = network_of(context, text), data["by_covariances"], data["covariance_formula"]
-    cause, outcome = data["cause"], data["outcome"]
+    cause, outcome = ends_of(data)
     is_trivial = cause == outcome or not graph.leads(cause, outcome)
     with context.claim("covariance_formula" if count == "one" else "by_covariances"):
         expect(
@@ -207,11 +212,8 @@ def _check_by_covariances(data: Saved, context: Context, text: str) -> None:
                 is_right = _formula_value(formula, graph, found.entry) == found.effect(cause, outcome)
                 expect(is_right, "it does not give the effect")
         else:
-            wanted = (
-                "infinite"
-                if context.kept(ImpliedCovariances, text, False).is_open(cause, outcome)
-                else "finite"
-            )
+            is_open = context.kept(ImpliedCovariances, text, False).is_open(cause, outcome)
+            wanted = "infinite" if is_open else "finite"
             expect(count == wanted, f"they leave {wanted}ly many values")
 
 
@@ -220,12 +222,11 @@ def effect(data: Saved, context: Context, model: str | None) -> None:
         check_status(data, context)
         raise Unchecked(NO_MODEL)
     _expect_same_graph(context, data.get("model", model), model, "it is about another model")
-    given, ends = Given.of(data, model), [data["cause"], data["outcome"]]
+    given, ends = Given.of(data, model), ends_of(data)
     graph = context.parsed(given.assumed)
     expect(graph.kinds.keys() >= set(ends), "it names no effect")
-    expect(data["grouping"] in ("aog", "dog"), "its grouping is unknown")
-    shown = _answer(data, context, given, "effect", ends)
-    check_identified(data, context)
+    shown = _answer(data, context, given, "effect", *ends)
+    check_summary(data, context)
     _check_count(data["count"], data["status"], shown, context)
     with context.claim("values"):
         _values(data, context, given, shown)
@@ -250,10 +251,10 @@ def _edges(identified: Saved, context: Context, given: Given, unscaled: set[str]
     expect_edges(entries, edges)
     for number, entry in enumerate(entries):
         with context.at(number):
-            ends, weight, shown = [entry["parent"], entry["child"]], entry["weight"], None
+            ends, weight, shown = edge_of(entry), entry["weight"], None
             if "witness" in weight or len(edges) <= limits.EDGES_WITH_WITNESSES:
                 with context.at("weight"):
-                    shown = _answer(weight, context, given, "weight", ends)
+                    shown = _answer(weight, context, given, "weight", *ends)
             elif unscaled is not None and unscaled.isdisjoint(ends):
                 context.expect_value(weight, "status", "holds")
             else:
@@ -264,18 +265,17 @@ def _edges(identified: Saved, context: Context, given: Given, unscaled: set[str]
 
 
 def _scales(data: Saved, context: Context, given: Given, unscaled: set[str] | None) -> None:
-    named = listed_in(data, "only_scale_missing")
+    named, identified = listed_in(data, "only_scale_missing"), data["identified"]
+    is_owed = named and unscaled is None
     if unscaled is not None:
         with context.claim("only_scale_missing"):
-            expect(sorted(named) == sorted(unscaled), "they are not the latents whose scale is open")
-    if (
-        named and unscaled is None and data["identified"]["model"]["status"] != "holds"
-    ) or "up_to_scale" in data["identified"]:
+            expect_listed(data, "only_scale_missing", unscaled)
+    if "up_to_scale" in identified or (is_owed and identified["model"]["status"] != "holds"):
         with context.at("identified", "up_to_scale"):
-            proof = data["identified"]["up_to_scale"]
+            proof = identified["up_to_scale"]
             expect(named and proof["status"] == "holds", "it does not bear out `only_scale_missing`")
-            _answer(proof, context, given, "model", named)
-    elif named and unscaled is None:
+            _answer(proof, context, given, "model", *named)
+    elif is_owed:
         context.skip("only_scale_missing", "the witness that shows it was not rechecked")
 
 
@@ -303,7 +303,7 @@ def report(data: Saved, context: Context, model: str | None = None) -> None:
     unscaled = None
     with context.at("identified", "model"):
         whole = data["identified"]["model"]
-        if (shown := _answer(whole, context, given, "model", [])) is not None and shown.proved == "one":
+        if (shown := _answer(whole, context, given, "model")) is not None and shown.proved == "one":
             unscaled = set(whole["witness"]["up_to_scale"])
     with context.at("identified", "edges"):
         _edges(data["identified"], context, given, unscaled)
@@ -315,81 +315,71 @@ def report(data: Saved, context: Context, model: str | None = None) -> None:
             effect(entry, context, given.model)
 
 
-class _Changed:
-    """The graph `before`, as changes are made to it. New variables take their names from `after`."""
+def _new_edge(after: Network, name: str, side: int, kinds: Container[str]) -> Edge:
+    """The edge, with a symbol on it, from `name` to a new variable at its end `side`."""
+    for edge, weight in after.model.edges.items():
+        if edge[1 - side] == name and edge[side] not in kinds and weight.is_Symbol:
+            return edge
+    raise Rejected(_ANOTHER)
 
-    def __init__(self, before: Network, after: Network, cause: str, outcome: str) -> None:
-        self._before, self._after, self._ends = before, after, (cause, outcome)
-        self._kinds, self._fixed = dict(before.model.kinds), set(before.model.fixed)
-        self._weights = {edge: before.weights[edge] for edge in before.model.edges}
-        self._ties = set(before.ties)
 
-    def _untied(self, edge: Edge) -> frozenset[Edge]:
+def _is_avoidable(graph: Network, edge: Edge, ends: Edge) -> bool:
+    """Whether the effect can do without an edge. One within a loop may be on no path that never repeats."""
+    (cause, outcome), (parent, child) = ends, edge
+    is_between = graph.leads(cause, parent) and graph.leads(child, outcome)
+    return not is_between or (graph.leads(child, parent) and edge != ends)
+
+
+def _check_changes(changes: list[Saved], before: Network, after: Network, ends: Edge) -> None:
+    """The changes turn `before` into `after`, from which new variables take their names."""
+    kinds, fixed, ties = dict(before.model.kinds), set(before.model.fixed), set(before.ties)
+    weights = {edge: before.weights[edge] for edge in before.model.edges}
+
+    def untied(*edge: str) -> frozenset[Any]:
         """The edges tied to `edge`, which are then tied no more."""
-        expect(edge in self._weights, "a change names no edge")
-        tie = next((tie for tie in self._ties if edge in tie), frozenset([edge]))
-        self._ties.discard(tie)
+        expect(edge in weights, "a change names no edge")
+        ties.discard(tie := next((tie for tie in ties if edge in tie), frozenset([edge])))
         return tie
 
-    def _add_neighbour(self, name: str, side: int) -> None:
-        """A new observed variable at the end `side` of one new edge, which has a new symbol."""
-        edges = self._after.model.edges
-        edge = next((e for e in edges if e[1 - side] == name and e[side] not in self._kinds), None)
-        if edge is None or not edges[edge].is_Symbol or self._after.weights[edge] in self._weights.values():
-            raise Rejected(_ANOTHER)
-        self._kinds[edge[side]], self._weights[edge] = "observed", self._after.weights[edge]
-
-    def _rule_out(self, edge: Edge) -> None:
-        graph, (cause, outcome) = self._before, self._ends
-        is_between = graph.leads(cause, edge[0]) and graph.leads(edge[1], outcome)
-        # An edge within a loop may be on no path that visits each variable once.
-        is_avoidable = not is_between or (graph.leads(edge[1], edge[0]) and edge != self._ends)
-        expect(is_avoidable, "it rules out a part of the effect")
-        self._ties.add(self._untied(edge) - {edge})
-        self._fixed.discard(edge)
-        del self._weights[edge]
-
-    def apply(self, change: str, names: list[str]) -> None:
-        expect(self._before.model.kinds.keys() >= set(names), "a change names no variable of the model")
-        match change, names:
+    expect(len(changes) in (1, 2), "a remedy is one change or two")
+    for change in changes:
+        names = listed_in(change, "variables")
+        expect(before.model.kinds.keys() >= set(names), "a change names no variable of the model")
+        match change["change"], names:
             case "observe", [name]:
-                expect(self._kinds[name] != "observed", "it observes what is observed")
-                self._kinds[name] = "observed"
-            case (("instrument" | "indicator"), [name]):
-                self._add_neighbour(name, int(change == "indicator"))
-            case "rule out", [parent, child]:
-                self._rule_out((parent, child))
-            case "fix", [parent, child]:
-                self._fixed |= self._untied((parent, child))
+                expect(kinds[name] != "observed", "it observes what is observed")
+                kinds[name] = "observed"
+            case "instrument" | "indicator" as added, [name]:
+                edge = _new_edge(after, name, side := int(added == "indicator"), kinds)
+                expect(after.weights[edge] not in weights.values(), _ANOTHER)
+                kinds[edge[side]], weights[edge] = "observed", after.weights[edge]
+            case "rule out", [a, b]:
+                expect(_is_avoidable(before, (a, b), ends), "it rules out a part of the effect")
+                ties.add(untied(a, b) - {(a, b)})
+                del weights[a, b]
+            case "fix", [a, b]:
+                fixed |= untied(a, b)
             case "tie", [a, b, c, d]:
-                first, second = self._untied((a, b)), self._untied((c, d))
-                self._weights |= dict.fromkeys(second, self._weights[a, b])
-                self._ties.add(first | second)
+                first, second = untied(a, b), untied(c, d)
+                weights |= dict.fromkeys(second, weights[a, b])
+                ties.add(first | second)
             case _:
                 raise Rejected("a change is unknown")
-
-    def is_done(self) -> bool:
-        after, weights = self._after, self._weights
-        # A constraint goes with an edge that is ruled out.
-        others = {c for c in self._before.others if all(len(p) == 1 or p in weights for p in c.parameters)}
-        return (
-            (self._kinds, weights) == (after.model.kinds, {e: after.weights[e] for e in after.model.edges})
-            and (self._fixed, others) == (set(after.model.fixed), set(after.others))
-            and {tie for tie in self._ties if len(tie) > 1} == set(after.ties)
-        )
+    # A mark or a constraint goes with an edge that is ruled out.
+    left = Constraints.of(fixed, ties, before.others).kept(kinds, weights, ())
+    expect((kinds, weights, left) == after.content, _ANOTHER)
 
 
-def _own_effect(data: Saved, context: Context, ends: tuple[str, str]) -> Saved:
+def _own_effect(data: Saved, context: Context, ends: Edge) -> Saved:
     found: Saved = data["effect"]
     with context.at("effect"):
-        expect((found["cause"], found["outcome"], found["given"]) == (*ends, "graph"), "it is another effect")
+        expect((ends_of(found), found["given"]) == (ends, "graph"), "it is another effect")
         effect(found, context, data["model"])
     return found
 
 
 def remedy(data: Saved, context: Context, listing: Saved | None = None) -> None:
-    about = listing or data["effect"]
-    ends = about["cause"], about["outcome"]
+    ends = ends_of(listing or data["effect"])
     effect = _own_effect(data, context, ends)
     expect(effect["status"] == "holds", "it does not identify the effect")
     context.expect_value(data, "by_covariances", effect["by_covariances"])
@@ -397,15 +387,12 @@ def remedy(data: Saved, context: Context, listing: Saved | None = None) -> None:
         context.skip("changes", "the model that they change is not in the result")
         return
     with context.claim("changes"):
-        changed = _Changed(network_of(context, listing["model"]), network_of(context, data["model"]), *ends)
-        expect(len(changes := listed_in(data, "changes")) in (1, 2), "a remedy is one change or two")
-        for change in changes:
-            changed.apply(change["change"], listed_in(change, "variables"))
-        expect(changed.is_done(), _ANOTHER)
+        before, after = (network_of(context, holder["model"]) for holder in (listing, data))
+        _check_changes(listed_in(data, "changes"), before, after, ends)
 
 
 def remedies(data: Saved, context: Context) -> None:
-    effect, found = _own_effect(data, context, (data["cause"], data["outcome"])), listed_in(data, "remedies")
+    effect, found = _own_effect(data, context, ends_of(data)), listed_in(data, "remedies")
     if effect["status"] == "holds":
         expect((found, data["complete"], data["unsettled"]) == ([], True, 0), "the effect needs no remedy")
         return

@@ -4,7 +4,7 @@ Two models with independent non-Gaussian noises give one distribution only if th
 directions (Kagan, Linnik and Rao 1973). That is all that the checks with a known graph take on trust.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple, Protocol
@@ -13,7 +13,7 @@ from theorycheck.core import limits
 from theorycheck.core.limits import Budget
 from theorycheck.models.constraints import Edge
 from theorycheck.models.model import constraints_of
-from theorycheck.verification.arithmetic import STEPS, Form, ModularPoint, System, fresh_budget
+from theorycheck.verification.arithmetic import STEPS, Form, Row, System, Weights, fresh_budget
 from theorycheck.verification.context import Context, Rejected, expect
 
 # Directions are numbered from 1, and this stands for a column of zeros.
@@ -21,34 +21,16 @@ ZERO = 0
 
 # A number, with the directions of the ends that it takes its units from; None if there is no value.
 Value = int | tuple[int, ...] | None
-
-
-def members(mask: int) -> Iterator[int]:
-    while mask:
-        yield (last := mask.bit_length() - 1)
-        mask ^= 1 << last
-
-
-def _propagated(
-    out: Mapping[str, Mapping[str, int]], sources: Mapping[str, int], point: ModularPoint, budget: Budget
-) -> dict[str, Form] | None:
-    """Solves w_j = e_j + sum of out[j][c] w_c, where e_j is 1 at the negative key `sources[j]`, if any.
-
-    Returns None if I - B is singular. It is quickest with children before their parents in `out`.
-    """
-    key_of, system = {node: key for key, node in enumerate(out)}, System(point, budget)
-    for node, weights in out.items():
-        equation = {key_of[child]: weight for child, weight in weights.items()} | {key_of[node]: -1}
-        key = system.add(equation | ({sources[node]: 1} if node in sources else {}))
-        if key is None or key < 0:
-            return None
-    return {node: system.reduced({key: 1}) for node, key in key_of.items()}
+Values = tuple[Value, ...]
+Columns = dict[str, Form]
+Weighting = Callable[[Edge], int]
 
 
 class Network:
     """The model of `text`. A measured variable is hidden, and has a seen child of fixed weight 1.
 
     `rows` has the key in a column of each variable that is not latent, and `seen` that of each seen node.
+    `keys` adds one for each other node.
     """
 
     def __init__(self, context: Context, text: str) -> None:
@@ -56,11 +38,12 @@ class Network:
         limits.enforce(len(typed.kinds), limits.KNOWN_VARIABLES, "variables for a known graph")
         limits.enforce(len(typed.weights), limits.KNOWN_EDGES, "edges for a known graph")
         self.latents, self.errors = typed.latents, typed.errors
-        fixed, self.ties, self.others = constraints_of(self.model)
-        self.is_constrained = bool(fixed or self.ties or self.others)
-        measurements = {(name, label): 1 for label, name in self.errors.items()}
-        self.weights = typed.weights | measurements
-        self.fixed = {edge: self.weights[edge] for edge in (*sorted(fixed), *measurements)}
+        fixed, self.ties, self.others = self.constraints = constraints_of(self.model)
+        self.measurements = {(name, label): 1 for label, name in self.errors.items()}
+        self.weights = typed.weights | self.measurements
+        self.fixed = {edge: self.weights[edge] for edge in (*sorted(fixed), *self.measurements)}
+        # What two texts of one graph have in common.
+        self.content = typed.kinds, typed.weights, self.constraints
         # Children come first. Only the speed depends on that.
         self.nodes = [*self.errors, *reversed(self.model.causal_order)]
         self.children: dict[str, list[str]] = {node: [] for node in self.nodes}
@@ -69,50 +52,47 @@ class Network:
         self.rows = {name: -1 - n for n, name in enumerate(sorted(typed.seen))}
         self.seen = {name: key for name, key in self.rows.items() if name not in typed.measured}
         self.seen |= {label: self.rows[name] for label, name in self.errors.items()}
-        self._place = {node: place for place, node in enumerate(self.nodes)}
+        self.keys = {node: -1 - n for n, node in enumerate(self.nodes, len(self.rows))} | self.seen
 
-    def _gathered(self, own: Mapping[str, int]) -> dict[str, int]:
-        """For each node, the union of the masks that it and its descendants have in `own`."""
-        masks, is_changed = {node: own.get(node, 0) for node in self.nodes}, True
-        while is_changed:
-            is_changed = False
+    @cached_property
+    def reach(self) -> Row:
+        """For each node, the mask in which bit -key is set for it and for each of its descendants."""
+        masks, before = {node: 1 << -key for node, key in self.keys.items()}, None
+        while masks != before:
+            before = dict(masks)
             for node in self.nodes:
                 for child in self.children[node]:
-                    if masks[child] & ~masks[node]:
-                        masks[node] |= masks[child]
-                        is_changed = True
+                    masks[node] |= masks[child]
         return masks
-
-    @cached_property
-    def _reach(self) -> dict[str, int]:
-        return self._gathered({node: 1 << place for node, place in self._place.items()})
-
-    @cached_property
-    def reached_rows(self) -> dict[str, int]:
-        """For each node, the mask in which bit -key is set for each row that its noise can reach."""
-        return self._gathered({node: 1 << -key for node, key in self.seen.items()})
 
     def leads(self, start: str, end: str) -> bool:
         """Whether there is a path, if only one of no edges."""
-        return bool(self._reach[start] >> self._place[end] & 1)
+        return bool(self.reach[start] >> -self.keys[end] & 1)
 
     def is_looped(self, node: str) -> bool:
         return any(self.leads(child, node) for child in self.children[node])
 
     def columns(
-        self, weights: Mapping[Edge, int], sources: Mapping[str, int], budget: Budget
-    ) -> dict[str, Form] | None:
-        """The effects of each noise on the `sources`, or None if I - B is singular."""
-        out = {n: {c: weights[n, c] for c in self.children[n] if (n, c) in weights} for n in self.nodes}
-        return _propagated(out, sources, self.point, budget)
+        self, weight: Weighting, sources: Row, budget: Budget, nodes: Collection[str] = ()
+    ) -> Columns | None:
+        """The effects of each noise on the `sources`, within `nodes` if given; None if I - B is singular.
+
+        Solves w_j = e_j + sum of b(j, c) w_c, where e_j is 1 at the negative key `sources[j]`, if any.
+        """
+        unknowns, system = (
+            {node: key for key, node in enumerate(nodes or self.nodes)},
+            System(self.point, budget),
+        )
+        for node, own in unknowns.items():
+            equation = {unknowns[c]: weight((node, c)) for c in self.children[node] if c in unknowns}
+            if node in sources:
+                equation[sources[node]] = 1
+            if (key := system.add(equation | {own: -1})) is None or key < 0:
+                return None
+        return {node: system.reduced({key: 1}) for node, key in unknowns.items()}
 
     @cached_property
-    def content(self) -> tuple[object, ...]:
-        """What two texts of one graph have in common."""
-        return self.model.kinds, self.weights, self.fixed, self.ties, self.others
-
-    @cached_property
-    def units(self) -> dict[str, int]:
+    def units(self) -> Row:
         """A pseudo-random unit for each node, such that no weight that the analyst knows of changes."""
         bound = (part for other in self.others for part in other.parameters)
         alike = {node: [node] for node in self.nodes}
@@ -134,17 +114,15 @@ class WeightedNetwork:
     A direction is known by a pseudo-random sum of its entries. A new one is entered in `numbers`.
     """
 
-    def __init__(
-        self, setting: "Setting", network: Network, weights: Mapping[Edge, int], numbers: dict[int, int]
-    ) -> None:
-        self.weights = weights
-        if (columns := network.columns(weights, network.seen, setting.budget)) is None:
+    def __init__(self, network: Network, weights: Weights, numbers: Form, budget: Budget) -> None:
+        self.weights, point = weights, network.point
+        if (columns := network.columns(self.weight, network.seen, budget)) is None:
             raise Rejected("I - B is singular at its weights")
-        self.columns, self.ways, self.scales = columns, dict[str, int](), dict[str, int]()
+        self.columns, self.ways, self.scales = columns, Row(), Row()
         for node, column in columns.items():
             self.scales[node] = scale = column[max(column)] if column else 0
-            total = sum(setting.row_factors[row] * entry for row, entry in column.items())
-            self.ways[node] = numbers.setdefault(scale and network.point.ratio(total, scale), len(numbers))
+            direction = scale and point.ratio(point.mixture(column, "row"), scale)
+            self.ways[node] = numbers.setdefault(direction, len(numbers))
 
     def way(self, node: str) -> int:
         return self.ways[node]
@@ -160,30 +138,27 @@ class Setting:
     """The `true` weights of the network `truth`, and the assumed `graph`, which by default is the same."""
 
     def __init__(self, context: Context, model: str, graph: str | None) -> None:
-        self.point, self.prime, self.is_own = context.point, context.point.prime, graph is None
+        self.point, self.is_own = context.point, graph is None
         self.truth = network_of(context, model)
         self.graph = self.truth if graph is None else network_of(context, graph)
         expect(self.truth.rows == self.graph.rows, "the two graphs do not have the same seen variables")
-        self.renew()
-        self.row_factors = {key: self.point.draw(("row", key)) for key in self.truth.rows.values()}
-        self._numbers: dict[int, int] = {0: ZERO}
-        self.true = WeightedNetwork(self, self.truth, self.truth.weights, self._numbers)
+        self.budget = fresh_budget(STEPS)
+        self._numbers = {0: ZERO}
+        self.true = WeightedNetwork(self.truth, self.truth.weights, self._numbers, self.budget)
         self._representatives = {way: node for node, way in self.true.ways.items() if way != ZERO}
 
-    def renew(self) -> None:
-        self.budget = fresh_budget(STEPS)
-
-    def rival(self, weights: Mapping[Edge, int]) -> WeightedNetwork:
+    def rival(self, weights: Weights) -> WeightedNetwork:
         """These weights on the graph, which must give the true directions, no more and no fewer."""
-        found = WeightedNetwork(self, self.graph, weights, dict(self._numbers))
+        found = WeightedNetwork(self.graph, weights, dict(self._numbers), self.budget)
         expect(
             set(found.ways.values()) - {ZERO} == self._representatives.keys(),
             "its columns do not have the directions of the model's",
         )
         return found
 
-    def way_named(self, column: str | None) -> int:
-        return ZERO if column is None else self.true.ways[column]
+    def mask(self, columns: Iterable[str | None]) -> int:
+        """The directions of the true columns with these names, where None is a column of zeros."""
+        return sum({1 << (ZERO if column is None else self.true.ways[column]) for column in columns})
 
     def entry(self, way: int, variable: str) -> int:
         """The entry of a direction in the row of a variable."""
@@ -200,8 +175,10 @@ class Setting:
         There they are short, since a noise is followed only as far as the first seen nodes.
         """
         truth, point = self.truth, self.point
-        hidden = {edge: weight for edge, weight in truth.weights.items() if edge[0] not in truth.seen}
-        columns = truth.columns(hidden, truth.seen, self.budget) or self.true.columns
+        hidden = truth.columns(
+            lambda edge: 0 if edge[0] in truth.seen else truth.weights[edge], truth.seen, self.budget
+        )
+        columns = hidden or self.true.columns
         directions = {
             way: point.combination((point.ratio(1, self.true.scales[node]), columns[node]))
             for way, node in self._representatives.items()
@@ -213,7 +190,7 @@ class Setting:
         return directions, units
 
     @cached_property
-    def by_support(self) -> dict[str, int]:
+    def by_support(self) -> Row:
         """For each node, the mask of the directions that are zero wherever its noise cannot reach.
 
         Off a loop, a node that is not latent also has an effect of 1 on its own row.
@@ -225,26 +202,16 @@ class Setting:
             for key in self.true.columns[node]:
                 on_row[key].append(way)
         own_rows, masks = graph.rows | graph.seen, {}
-        for node, reached in graph.reached_rows.items():
+        for node, reached in graph.reach.items():
             pool = on_row[own_rows[node]] if node in own_rows and not graph.is_looped(node) else supports
             masks[node] = sum(1 << way for way in pool if supports[way] | reached == reached)
         return masks
-
-    @cached_property
-    def candidate_nodes(self) -> dict[int, list[str]]:
-        """The nodes that `by_support` allows each direction."""
-        found: dict[int, list[str]] = {way: [] for way in (ZERO, *self._representatives)}
-        for node, mask in self.by_support.items():
-            self.budget.spend(mask.bit_count())
-            for way in members(mask):
-                found[way].append(node)
-        return found
 
 
 def setting_of(context: Context, model: str, graph: str | None) -> Setting:
     """The setting, with a fresh budget."""
     setting = context.kept(Setting, model, graph)
-    setting.renew()
+    setting.budget = fresh_budget(STEPS)
     return setting
 
 
@@ -254,16 +221,14 @@ class Solved(Protocol):
     def weight(self, edge: Edge) -> int: ...
 
 
-def path_sum(
-    graph: Network, weight: Callable[[Edge], int], cause: str, outcome: str, budget: Budget
-) -> int | None:
+def path_sum(graph: Network, weight: Weighting, ends: Edge, budget: Budget) -> int | None:
     """The effect of setting `cause`, from the weights on the paths to `outcome` alone."""
+    cause, outcome = ends
     if cause == outcome or not graph.leads(cause, outcome):
         return int(cause == outcome)
     budget.spend(len(graph.nodes))
-    between = dict.fromkeys(n for n in graph.nodes if graph.leads(cause, n) and graph.leads(n, outcome))
-    out = {n: {c: weight((n, c)) for c in graph.children[n] if c in between} for n in between}
-    columns = _propagated(out, {cause: -1, outcome: -2}, graph.point, budget)
+    between = [n for n in graph.nodes if graph.leads(cause, n) and graph.leads(n, outcome)]
+    columns = graph.columns(weight, {cause: -1, outcome: -2}, budget, between)
     if columns is None or -1 not in columns[cause]:
         return None
     return graph.point.ratio(columns[cause].get(-2, 0), columns[cause][-1])
@@ -295,5 +260,5 @@ class Estimand(NamedTuple):
                 return setting.point.ratio(top, bottom) if bottom else None
             if not graph.is_looped(cause):
                 entry = setting.entry(solution.way(cause), outcome)
-                return entry and entry * solution.scale(cause) % setting.prime
-        return path_sum(graph, solution.weight, cause, outcome, setting.budget)
+                return entry and entry * solution.scale(cause) % setting.point.prime
+        return path_sum(graph, solution.weight, self.ends, setting.budget)

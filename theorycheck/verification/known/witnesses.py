@@ -4,8 +4,7 @@ Weights are a rival if they lie on the graph, obey its constraints, and give the
 """
 
 from collections import Counter
-from collections.abc import Mapping
-from itertools import chain
+from itertools import chain, permutations
 from typing import NamedTuple
 
 import sympy
@@ -14,15 +13,15 @@ from theorycheck.core.witnesses import WITNESS_FORMAT
 from theorycheck.models.constraints import Constraint, placeholder
 from theorycheck.models.model import Model
 from theorycheck.models.names import edge_text
-from theorycheck.verification.arithmetic import Form
-from theorycheck.verification.context import Context, Saved, expect, expect_format, listed_in
-from theorycheck.verification.known.proofs import CaseEquations, Replay, slopes_of
+from theorycheck.verification.arithmetic import ModularPoint
+from theorycheck.verification.context import Context, Saved, expect, expect_format, listed_in, one_of
+from theorycheck.verification.known.proofs import CaseEquations, open_cases, replay
 from theorycheck.verification.known.settings import (
     ZERO,
     Estimand,
     Network,
     Setting,
-    Value,
+    Values,
     WeightedNetwork,
     network_of,
     setting_of,
@@ -35,7 +34,7 @@ class Shown(NamedTuple):
     """The count of values that is `proved`, which is "unknown" if `values` may be only some of them."""
 
     proved: str
-    values: tuple[Value, ...] = ()
+    values: Values = ()
     has_undefined: bool = False
 
 
@@ -77,24 +76,24 @@ def _is_surely_obeyed(setting: Setting, constraint: Constraint, model: Model, ri
     if value == point.of_constraint(constraint, own):
         return True
     if noises:
-        is_known = constraint.relation == "==" and len(own) == 1 and slopes_of(constraint)
+        is_known = constraint.relation == "==" and len(own) == 1 and point.coefficients(constraint)
         expect(not (is_known and len(_sharing(rival, noises[0])) == 1), _BROKEN)
         return False
-    weights = (model.edges.get((part[0], part[-1]), sympy.S.Zero) for part in constraint.parameters)
-    exact = constraint.expression.xreplace({placeholder(n): weight for n, weight in enumerate(weights)})
+    weights = {
+        placeholder(n): model.edges.get((part[0], part[-1]), sympy.S.Zero)
+        for n, part in enumerate(constraint.parameters)
+    }
+    exact = constraint.expression.xreplace(weights)
     expect(not exact.is_Rational or exact.p >= (constraint.relation == ">"), _BROKEN)
     return bool(exact.is_Rational)
 
 
-def _on_graph(
-    setting: Setting, context: Context, text: str, at: Mapping[str, int] | None = None
-) -> WeightedNetwork:
-    """The model of `text` as a rival, but for its noises. `at` gives some of its symbols their values."""
-    graph, model, point = setting.graph, context.parsed(text), setting.point.at(at or {})
+def _on_graph(setting: Setting, context: Context, text: str, point: ModularPoint) -> WeightedNetwork:
+    """The model of `text` as a rival, but for its noises. Its symbols take their values from `point`."""
+    graph, model = setting.graph, context.parsed(text)
     expect(model.kinds == graph.model.kinds, "it does not have the variables of the graph")
     expect(model.edges.keys() <= graph.model.edges.keys(), "it has an edge that the graph lacks")
-    weights = {(name, label): 1 for label, name in graph.errors.items()}
-    weights |= {edge: point.value(weight) for edge, weight in model.edges.items()}
+    weights = graph.measurements | {edge: point.value(weight) for edge, weight in model.edges.items()}
     for edge, weight in graph.fixed.items():
         expect(weights.get(edge) == weight, f"it changes the fixed weight of {edge_text(*edge)}")
     for tie in graph.ties:
@@ -108,7 +107,7 @@ def _on_graph(
 def _check_noises(setting: Setting, groups: list[Saved], rival: WeightedNetwork) -> None:
     """Each group's columns are the given multiples of one vector, and the other columns are unchanged."""
     point, sides = setting.point, {"model": setting.true, "other": rival}
-    left: dict[str, dict[str, Form]] = {
+    left = {
         side: {node: column for node, column in weighting.columns.items() if column}
         for side, weighting in sides.items()
     }
@@ -125,7 +124,7 @@ def _check_noises(setting: Setting, groups: list[Saved], rival: WeightedNetwork)
 
 def _checked_rival(setting: Setting, context: Context, data: Saved) -> WeightedNetwork:
     """The weights `other` of `data`, which with its `noises` give the model's distribution."""
-    rival = _on_graph(setting, context, data["other"])
+    rival = _on_graph(setting, context, data["other"], context.point)
     _check_noises(setting, listed_in(data, "noises"), rival)
     return rival
 
@@ -145,16 +144,17 @@ def _first(setting: Setting, witness: Saved, context: Context) -> WeightedNetwor
     return _checked_rival(setting, context, witness["fitted"])
 
 
-def _around(setting: Setting, rival: WeightedNetwork, nodes: list[str]) -> CaseEquations:
-    """The equations of `nodes`, with each node in the direction that it has in `rival`."""
-    return CaseEquations(setting, {node: 1 << way for node, way in rival.ways.items()}, nodes)
+def _around(setting: Setting, rival: WeightedNetwork) -> CaseEquations:
+    """The equations of all nodes, with each in the direction that it has in `rival`."""
+    return CaseEquations(
+        setting, {node: 1 << way for node, way in rival.ways.items()}, setting.graph.nodes[::-1]
+    )
 
 
 def _unscaled(setting: Setting, witness: Saved, context: Context, first: WeightedNetwork) -> frozenset[str]:
     graph, named = setting.graph, frozenset(listed_in(witness, "up_to_scale"))
     expect(named <= graph.latents, "only a latent's scale can be open")
-    equations = _around(setting, first, graph.nodes[::-1])
-    found = set(filter(equations.has_open_scale, graph.latents))
+    found = set(filter(_around(setting, first).has_open_scale, graph.latents))
     if named != found:
         is_doubtful = not setting.is_own or (named > found and (graph.ties or graph.others))
         expect(is_doubtful, "`up_to_scale` does not list the latents whose scale is open")
@@ -164,32 +164,18 @@ def _unscaled(setting: Setting, witness: Saved, context: Context, first: Weighte
 
 def _quantities(setting: Setting, witness: Saved, context: Context, first: WeightedNetwork) -> list[Estimand]:
     """What it is about. For the model, that is each weight, or each at the latents in `variables`."""
-    about, names, model = witness["about"], listed_in(witness, "variables"), setting.graph.model
+    about = one_of(witness, "about", "model", "weight", "effect")
+    names, model = listed_in(witness, "variables"), setting.graph.model
     if about == "model":
         unscaled = _unscaled(setting, witness, context, first)
         chosen = set(names or model.kinds)
         expect(len(unscaled & chosen) == len(names) or not names, "it names no latents with an open scale")
         return [Estimand(False, edge, unscaled) for edge in model.edges if not chosen.isdisjoint(edge)]
-    expect(about in ("weight", "effect") and witness["up_to_scale"] == [], "what it is about is unknown")
+    expect(witness["up_to_scale"] == [], "only the model can be identified up to scales")
     cause, outcome = names
-    if about == "weight":
-        expect((cause, outcome) in model.edges, "it names no edge")
+    expect(about == "effect" or (cause, outcome) in model.edges, "it names no edge")
     expect(model.kinds.keys() >= {cause, outcome}, "it names no effect")
     return [Estimand(about == "effect", (cause, outcome))]
-
-
-def _replayed(setting: Setting, proof: Saved, wanted: dict[Estimand, tuple[Value, ...]]) -> bool:
-    """Check that each quantity has no other values. Returns whether a case gives one none at all."""
-    replay, splits = Replay(setting), listed_in(proof, "splits")
-    by_ends = {tuple(split["variables"]): split for split in splits}
-    expect(
-        len(splits) == len(wanted) and by_ends.keys() == {quantity.ends for quantity in wanted},
-        "its case splits are not one for each quantity",
-    )
-    start = replay.narrowed(proof)
-    for quantity, values in wanted.items():
-        replay.leaves_only(by_ends[quantity.ends], start, quantity, values)
-    return replay.has_undefined
 
 
 def cases(witness: Saved, context: Context) -> Shown:
@@ -197,7 +183,7 @@ def cases(witness: Saved, context: Context) -> Shown:
     first = _first(setting, witness, context)
     values = {q: q.value(setting, first) for q in _quantities(setting, witness, context, first)}
     expect(None not in values.values(), "setting the cause leaves a loop with no solution")
-    has_undefined = _replayed(setting, witness["proof"], {q: (value,) for q, value in values.items()})
+    has_undefined = replay(setting, witness["proof"], {q: (value,) for q, value in values.items()})
     return Shown("one", tuple(values.values()), has_undefined)
 
 
@@ -205,7 +191,7 @@ def _check_family(setting: Setting, family: Saved, context: Context, quantity: E
     """Along a curve of rivals the value is a rational function, so two values mean infinitely many."""
     name, given = family["symbol"], (*setting.truth.model.symbols, *setting.graph.model.symbols)
     expect(all(name != symbol.name for symbol in given), "the symbol of its family is one of the model's")
-    points = ({name: setting.point.draw(("family", number))} for number in (1, 2))
+    points = (context.point, context.point.at({name: context.point.draw(("family", name))}))
     values = {quantity.value(setting, _on_graph(setting, context, family["other"], at)) for at in points}
     expect(len(values - {None}) == 2, "the value does not change along its family")
 
@@ -227,11 +213,10 @@ def rival(witness: Saved, context: Context) -> Shown:
     if "family" in witness:
         _check_family(setting, witness["family"], context, quantity)
     if "proof" in witness:
-        return Shown("finite", values, _replayed(setting, witness["proof"], {quantity: values}))
+        return Shown("finite", values, replay(setting, witness["proof"], {quantity: values}))
     # With no constraints, nearly every solution that has the directions of a rival is one too.
     is_infinite = "family" in witness or (
-        not (graph.ties or graph.others)
-        and quantity.value(setting, _around(setting, second, graph.nodes[::-1])) != values[1]
+        not (graph.ties or graph.others) and quantity.value(setting, _around(setting, second)) != values[1]
     )
     return Shown("infinite" if is_infinite else "unknown", values)
 
@@ -241,7 +226,8 @@ def explanation(witness: Saved, context: Context) -> None:
 
 
 def no_explanation(witness: Saved, context: Context) -> Shown:
-    Replay(_setting(witness, context)).excludes_all(witness["proof"])
+    setting = _setting(witness, context)
+    expect(not any(open_cases(setting, witness["proof"], setting.by_support)), "a case is not excluded")
     return Shown("none")
 
 
@@ -255,18 +241,18 @@ def _is_generic(graph: Network) -> bool:
 
 
 def distributions(witness: Saved, context: Context) -> None:
-    first, second = (network_of(context, witness[key]) for key in ("model", "other"))
+    graphs = [network_of(context, witness[key]) for key in ("model", "other")]
     parts = listed_in(witness, "parts")
     holds = parts[0]["kind"] == "explanation"
     kinds = ["explanation"] * 2 if holds else ["no_explanation"]
     expect([part["kind"] for part in parts] == kinds, "its parts are not two explanations, or one obstacle")
-    orders = [[first.content, second.content], [second.content, first.content]]
+    orders = list(permutations(graph.content for graph in graphs))
     for number, part in enumerate(parts):
         expect_format(part, WITNESS_FORMAT, "the witness")
-        pair = [network_of(context, part[key]).content for key in ("model", "graph")]
+        pair = tuple(network_of(context, part[key]).content for key in ("model", "graph"))
         expect(pair == orders[number] or (not holds and pair in orders), "a part is about other graphs")
         (explanation if holds else no_explanation)(part, context)
     if holds:
-        expect(_is_generic(first) and _is_generic(second), "its weights are not generic")
-        if any(len(part) == 2 for graph in (first, second) for c in graph.others for part in c.parameters):
+        expect(all(map(_is_generic, graphs)), "its weights are not generic")
+        if any(len(part) == 2 for graph in graphs for c in graph.others for part in c.parameters):
             context.skip("", "the weights that a constraint binds are taken only at the values given")
