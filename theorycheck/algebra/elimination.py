@@ -112,12 +112,18 @@ def expand(vector: Vector, basis: Mapping[int, Vector], meter: Meter | None = No
     return coefficients, remainder
 
 
+def extend(basis: Basis, vector: Vector, meter: Meter | None) -> Vector:
+    """Add to a triangular basis what it leaves of `vector`, and return that."""
+    if remainder := expand(vector, basis, meter)[1]:
+        basis[max(remainder)] = remainder
+    return remainder
+
+
 def echelon(vectors: Iterable[Vector], meter: Meter | None = None) -> Basis:
     """A triangular basis of the span of `vectors`, each of which ends at its pivot."""
     basis: Basis = {}
     for vector in vectors:
-        if remainder := expand(vector, basis, meter)[1]:
-            basis[max(remainder)] = remainder
+        extend(basis, vector, meter)
     return basis
 
 
@@ -167,9 +173,7 @@ class ReducedForm:
                 equation[self._key(vertex)] = -self._one
                 if vertex in self._watched:
                     equation[~vertex] = self._one
-                if reduced := expand(equation, self._basis, self._meter)[1]:
-                    self._basis[max(reduced)] = reduced
-                self.is_singular |= not reduced or max(reduced) < 0
+                self.is_singular |= max(extend(self._basis, equation, self._meter), default=-1) < 0
         except LimitError:
             self._basis = dict(islice(self._basis.items(), size))
             raise

@@ -6,6 +6,7 @@ A quotient of polynomials is kept in lowest terms, with a guard on every step th
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -19,6 +20,7 @@ from theorycheck.core.errors import LimitError, TheoryCheckError, quoted
 
 # The most machine words that the result of one product or cancellation may take.
 _STEP_WORDS = 30_000_000
+_PRINTED_POWER = re.compile(r"x(\d+)\^?(\d*)")
 
 
 def _polynomial_words(polynomial: Any) -> int:
@@ -102,6 +104,10 @@ class Scalar(Protocol):
     def __truediv__(self, other: Self, /) -> Self: ...
 
 
+# Elements by the names of the symbols that they replace.
+Substituted = Mapping[str, Scalar] | None
+
+
 class Field:
     """The smallest field that holds the given SymPy expressions.
 
@@ -145,7 +151,7 @@ class Field:
                 result = checked(result * factor) if checked else result * factor
         return result
 
-    def element(self, expression: sympy.Expr, values: Mapping[str, Scalar] | None = None) -> Scalar:
+    def element(self, expression: sympy.Expr, values: Substituted = None) -> Scalar:
         """`expression` in this field, with `values` in place of the symbols that it names."""
         if expression.is_Rational:
             return self.rational(int(expression.p), int(expression.q))
@@ -174,23 +180,15 @@ class Field:
         return sympy.Add(*self._terms(numerator * scale)) / sympy.Add(*self._terms(denominator * scale))
 
     def _terms(self, polynomial: Any) -> list[sympy.Expr]:
-        if not polynomial:
-            return []
         # The printed form lists only the symbols present, where `terms()` lists all of the field's.
-        monomials = polynomial.str().lstrip("-").replace(" - ", " + ").split(" + ")
+        monomials = map(_PRINTED_POWER.findall, re.split(" [-+] ", polynomial.str()))
         terms = []
-        for coefficient, monomial in zip(polynomial.coeffs(), monomials, strict=True):
-            factors = [] if coefficient == 1 else [_number(coefficient)]
-            powers = []
-            for factor in monomial.split("*"):
-                if factor[0] == "x":
-                    position, _, exponent = factor[1:].partition("^")
-                    if exponent:
-                        powers.append(self.symbols[int(position)] ** int(exponent))
-                    else:
-                        factors.append(self.symbols[int(position)])
+        for coefficient, monomial in zip(polynomial.coeffs(), monomials, strict=False):
+            number = [] if coefficient == 1 else [_number(coefficient)]
+            symbols = [self.symbols[int(place)] for place, exponent in monomial if not exponent]
+            powers = [self.symbols[int(place)] ** int(exponent) for place, exponent in monomial if exponent]
             # The number, the symbols and the powers, each by name, are in SymPy's own order already.
-            terms.append(sympy.Mul(*factors, *powers, evaluate=False))
+            terms.append(sympy.Mul(*number, *symbols, *powers, evaluate=False))
         return terms
 
     @staticmethod

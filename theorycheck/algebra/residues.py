@@ -6,7 +6,7 @@ Zippel 1979).
 
 import hashlib
 import random
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import lru_cache, partial
 from itertools import count
 from typing import Any, cast
@@ -14,7 +14,7 @@ from typing import Any, cast
 import flint
 import sympy
 
-from theorycheck.algebra.fields import Field, Scalar
+from theorycheck.algebra.fields import Field, Scalar, Substituted
 
 # A non-zero function of degree d vanishes at a random point with a chance of d in the prime. At this
 # size the chance stays under `CHANCE` for every model within the limits.
@@ -68,7 +68,7 @@ class Residues(Field):
     def symbol(self, name: str) -> Scalar:
         return cast(Scalar, self._ring(_drawn(self._seed, name)))
 
-    def element(self, expression: sympy.Expr, values: Mapping[str, Scalar] | None = None) -> Scalar:
+    def element(self, expression: sympy.Expr, values: Substituted = None) -> Scalar:
         known = None if values else self._known.get(expression)
         return super().element(expression, values) if known is None else known
 

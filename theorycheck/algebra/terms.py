@@ -16,6 +16,8 @@ from theorycheck.core import limits
 
 # A formula's value at each of some points.
 Values = tuple[Scalar, ...]
+# A formula in named steps.
+Steps = tuple[tuple[str, sympy.Expr], ...]
 
 # A dense determinant that needs more minors than this is far too long to write.
 _MINORS = 600
@@ -97,7 +99,7 @@ class TracedNumber:
             budget.spend(field.cost(values[part]))
         return field.expression(values[self])
 
-    def steps(self, taken: Container[sympy.Symbol]) -> tuple[tuple[str, sympy.Expr], ...]:
+    def steps(self, taken: Container[sympy.Symbol]) -> Steps:
         """The formula in short steps: one for each coefficient or long part, and then "effect"."""
         fresh = (symbol for number in count(1) if (symbol := sympy.Symbol(f"b{number}")) not in taken)
         circuit = self._circuit(
@@ -137,7 +139,7 @@ def require_writable(filled: Sequence[int]) -> None:
 def _determinant(matrix: Sequence[Operands], zero: TracedNumber) -> TracedNumber:
     """Laplace's expansion, always along the row or column with the fewest entries."""
     budget = limits.Budget(_MINORS, "minors")
-    filled = [[bool(entry) for entry in row] for row in matrix]
+    filled = [list(map(bool, row)) for row in matrix]
 
     @cache
     def minor(rows: tuple[int, ...], columns: tuple[int, ...]) -> TracedNumber:

@@ -197,8 +197,7 @@ def weight_text(weight: sympy.Expr, kept_denominators: tuple[int, ...] = (1, 2, 
         return str(weight.name)
     try:
         if weight.is_Rational and weight.q not in kept_denominators and 10**30 % weight.q == 0:
-            digits = str(abs(weight.p) * 10**30 // weight.q).rjust(31, "0")
-            return f"{'-' if weight.p < 0 else ''}{digits[:-30]}.{digits[-30:].rstrip('0')}"
+            return f"{Decimal(f'{weight.p * 10**30 // weight.q}e-30'):f}".rstrip("0")
         return str(sympy.sstr(weight, order="lex"))
     except ValueError:
         raise LimitError(f"too many digits to print in a result: the limit is {limits.DIGITS:,}") from None

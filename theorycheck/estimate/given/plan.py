@@ -26,7 +26,7 @@ from theorycheck.identify.known.covariances.answers import covariances_of
 from theorycheck.identify.known.covariances.parameters import symbol_of
 from theorycheck.identify.known.diagram import diagram_of
 from theorycheck.identify.known.identified_sets import Count, IdentifiedSet
-from theorycheck.identify.known.report import KnownReport
+from theorycheck.identify.known.report import KnownReport, weight_up_to_scale
 from theorycheck.identify.question import Question
 from theorycheck.models.constraints import Edge
 from theorycheck.models.model import Model, build_model, constraints_of
@@ -56,7 +56,7 @@ class Target(NamedTuple):
 
     @property
     def subject(self) -> str:
-        is_weight = self.spread.func is _of_weight
+        is_weight = self.spread.func is weight_up_to_scale
         return edge_text(*self.ends) if is_weight else Question("effect", self.ends).subject()
 
 
@@ -68,10 +68,6 @@ class _Flatness(NamedTuple):
     rank: int
     lengths: Floats
     directions: Floats
-
-
-def _of_weight(edge: Edge, report: KnownReport) -> IdentifiedSet:
-    return report._weight(edge, up_to_scale=True)
 
 
 def _of_effect(ends: Edge, report: KnownReport) -> IdentifiedSet:
@@ -200,7 +196,7 @@ class Plan:
 
     def _weight(self, edge: Edge) -> Target:
         quantity: Quantity = partial(entry, self.layout.place[self.diagram.link_of[edge]])
-        spread = partial(_of_weight, edge)
+        spread = partial(weight_up_to_scale, edge)
         if covariances_of(self.generic).weight(*edge).count == "one":
             return Target(edge, quantity, 2, "one", spread, has_formula=True)
         ends = {self.node[name]: power for name, power in zip(edge, (0.5, -0.5), strict=True)}

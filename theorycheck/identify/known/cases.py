@@ -23,7 +23,7 @@ from theorycheck.core.errors import LimitError
 from theorycheck.core.limits import Budget
 from theorycheck.graphs.components import joined, largest_matching, strong_components
 from theorycheck.graphs.dag import bits, mask_of, reached_beyond
-from theorycheck.identify.known.diagram import ZERO, Diagram, Directions, EquationBlock
+from theorycheck.identify.known.diagram import NON_ZERO, ZERO, Diagram, Directions, EquationBlock
 from theorycheck.identify.known.rivals import NoValue, Quantity, Reading
 from theorycheck.identify.known.solutions import Assignment, Solver, settled, unsettled
 
@@ -122,16 +122,12 @@ class ConstraintPropagation:
     def _span(self, candidates: Domains, node: int, steps: list[Deduction]) -> None:
         graph, vectors, meter = self._graph, self._solver.vectors, self._solver.meter
         below = _union(candidates[child] for child in graph.children[node])
-        doubtful = list(bits(candidates[node] & ~below & ~(1 << ZERO)))
-        if not doubtful:
+        if not (doubtful := candidates[node] & ~below & NON_ZERO):
             return
-        spanning = [vectors.direction(direction) for direction in bits(below & ~(1 << ZERO))]
+        spanning = [vectors.direction(direction) for direction in bits(below & NON_ZERO)]
         spanning += [vectors.unit(graph.row_of[node])] if node in graph.seen else []
-        keys = {key for vector in spanning for key in vector}
-        inside = [direction for direction in doubtful if vectors.direction(direction).keys() <= keys]
-        basis = echelon(spanning, meter) if inside else {}
-        kept = (d for d in inside if not expand(vectors.direction(d), basis, meter)[1])
-        if cut := mask_of(doubtful) & ~mask_of(kept):
+        basis = echelon(spanning, meter)
+        if cut := mask_of(d for d in bits(doubtful) if expand(vectors.direction(d), basis, meter)[1]):
             candidates[node] &= ~cut
             step = Deduction(
                 "span", mask_of([node, *graph.children[node]]), 1 << node, node, candidates[node]
@@ -216,7 +212,6 @@ class Enumeration:
     varying: Assignment | None = None
     proof: CaseTree | None = None
     has_undefined: bool = False
-    base_value: Reading | None = None
     stopped: str | None = None
 
 
@@ -232,11 +227,8 @@ class _Found(Exception):
     assignment: Assignment
 
 
-@dataclass
 class _Varying(Exception):
     """The quantity has infinitely many values, so the search can stop."""
-
-    assignment: Assignment
 
 
 class CaseSearch:
@@ -315,7 +307,7 @@ class CaseSearch:
         for node in moved:
             assignment[node] = candidates[node]
             vacated |= guess[node]
-        for direction in bits(vacated & ~(1 << ZERO)):
+        for direction in bits(vacated & NON_ZERO):
             takers = self._propagation.takers(direction, candidates)
             if all(assignment[node] != 1 << direction for node in takers):
                 return takers[0], 1 << direction
@@ -345,7 +337,8 @@ class CaseSearch:
 
         def record(value: Reading, assignment: Assignment) -> None:
             if value is NoValue.OPEN:
-                raise _Varying(assignment)
+                found.varying = assignment
+                raise _Varying
             if value is NoValue.UNDEFINED:
                 found.has_undefined = True
             else:
@@ -367,12 +360,11 @@ class CaseSearch:
 
         try:
             if self.base is not None:
-                found.base_value = quantity.value(self.solver, self.base)
-                record(found.base_value, self.base)
+                record(quantity.value(self.solver, self.base), self.base)
                 explore(self._root, proof, 0)
             found.proof = proof
-        except _Varying as stop:
-            found.varying = stop.assignment
+        except _Varying:
+            pass
         except LimitError as error:
             found.stopped = str(error)
         return found
@@ -384,6 +376,6 @@ def _keep_constrained_noises(candidates: Domains, graph: Diagram, found: Directi
     if noises and graph is not found.truth:
         candidates[noises[0]] = 0
     elif noises:
-        kept = mask_of(found.own[node] for node in noises) & ~(1 << ZERO)
+        kept = mask_of(found.own[node] for node in noises) & NON_ZERO
         for node, own in enumerate(found.own):
             candidates[node] &= 1 << own if kept >> own & 1 or node in noises else ~kept

@@ -28,6 +28,8 @@ _DIFFERENCE = placeholder(0) - placeholder(1)
 
 # Some nodes or links for each node.
 Adjacency = list[list[int]]
+# The derivatives of a constraint by its weights, if they are constants.
+Slopes = dict[str, sympy.Expr] | None
 
 
 class Link(NamedTuple):
@@ -47,7 +49,7 @@ class Restriction(NamedTuple):
     links: dict[str, int]
     noises: dict[str, int]
     is_equation: bool
-    slopes: dict[str, sympy.Expr] | None
+    slopes: Slopes
     nodes: list[int]
 
 
@@ -68,7 +70,7 @@ class EquationBlock(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def _slopes(expression: sympy.Expr, names: tuple[str, ...]) -> dict[str, sympy.Expr] | None:
+def _slopes(expression: sympy.Expr, names: tuple[str, ...]) -> Slopes:
     slopes = {name: expression.diff(sympy.Symbol(name)) for name in names}
     return slopes if all(slope.is_Rational for slope in slopes.values()) else None
 
@@ -194,6 +196,7 @@ def diagram_of(model: Model) -> Diagram:
 
 # Directions are numbered from 1, and this number stands for the zero column.
 ZERO = 0
+NON_ZERO = ~(1 << ZERO)
 
 
 def _slope(column: Vector) -> Hashable:
@@ -211,7 +214,7 @@ class TrueColumns:
     """
 
     def __init__(self, truth: Diagram, field: Field, meter: Meter) -> None:
-        self.truth, self.field, self._meter = truth, field, meter
+        self.truth, self.field, self.meter = truth, field, meter
         self._coordinates = truth.reduced_form(field, meter, stops=truth.seen)
         # A singular loop of hidden nodes changes the basis, so it must come first.
         self._coordinates.enter(truth.looped)
@@ -274,7 +277,7 @@ class Directions(TrueColumns):
             w.is_Symbol or (w.is_Rational and w.p > 0) for w in edges.values()
         )
         if not is_positive and possibly_related(edges):
-            return [0, *(mask_of(self.seen_column(number)) for number in range(1, len(self.leaders)))]
+            return [0, *(mask_of(self._effects(node)) for node in self.leaders[1:])]
         seen = mask_of(self.truth.seen)
         return [0, *(self.truth.reach[node] & seen for node in self.leaders[1:])]
 
@@ -288,5 +291,5 @@ class ExactDirections(Directions):
 
     def entries(self, number: int, rows: list[str]) -> list[Scalar]:
         nodes = [self.truth.rows[row] for row in rows]
-        column = self.truth.reduced_form(self.field, self._meter, watched=nodes).column(self.leaders[number])
+        column = self.truth.reduced_form(self.field, self.meter, watched=nodes).column(self.leaders[number])
         return [column.get(node, self.field.zero) for node in nodes]

@@ -5,7 +5,7 @@ The evidence is a witness for the verifier, and for an identified effect its for
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, Literal
@@ -13,7 +13,7 @@ from typing import Any, Literal
 import sympy
 
 from theorycheck.algebra.elimination import Vector
-from theorycheck.algebra.fields import Field, Scalar
+from theorycheck.algebra.fields import Field, Scalar, Substituted
 from theorycheck.algebra.residues import CHANCE, Residues
 from theorycheck.algebra.terms import TracedNumber
 from theorycheck.core import limits
@@ -33,7 +33,7 @@ from theorycheck.identify.known.rivals import (
     Rival,
     trial_point,
 )
-from theorycheck.identify.known.solutions import CONSTANT, Pinning, Solver
+from theorycheck.identify.known.solutions import Pinning, Solver, is_constant
 from theorycheck.identify.question import Question
 from theorycheck.models.effects import term_budget
 from theorycheck.models.model import Model, expanded, scope_of
@@ -148,7 +148,7 @@ class GraphAnswers:
         if pinning not in self._searches:
             self._renew(self.whole_steps)
             try:
-                solver = Solver(self.graph, self.directions, self._charge, pinning)
+                solver = Solver(self.graph, self.directions, pinning)
                 self._searches[pinning] = CaseSearch(solver, self._budget)
             except LimitError as error:
                 self._searches[pinning] = error
@@ -178,7 +178,7 @@ class GraphAnswers:
             return []
         latents = (node for node in range(graph.size) if node not in graph.indicator_of)
         scales = ((node, search.solver.space(node, search.base).scale(node)) for node in latents)
-        return [graph.names[node] for node, scale in scales if scale and scale.keys() != {CONSTANT}]
+        return [graph.names[node] for node, scale in scales if scale and not is_constant(scale)]
 
     def keeps_apart(self, quantity: Quantity, rival: Rival) -> bool:
         """Whether the directions of a rival from a model with the same nodes give a second value here too.
@@ -189,10 +189,10 @@ class GraphAnswers:
         found, graph, assignment = self.directions, self.graph, rival.assignment
         if found.own != rival.solver.vectors.own or graph.constraints.others:
             return False
-        first = quantity.value(Solver(graph, found, self._charge), [1 << own for own in found.own])
+        first = quantity.value(Solver(graph, found), [1 << own for own in found.own])
         blocks = graph.blocks_around([*rival.moved, *quantity.solved])
         for pinning in self.pinnings() if not isinstance(first, NoValue) else ():
-            solver = Solver(graph, found, self._charge, pinning)
+            solver = Solver(graph, found, pinning)
             if all(solver.is_feasible(block, assignment) for block in blocks if block.restrictions):
                 if not all(solver.is_feasible(block, assignment) for block in blocks):
                     return False
@@ -216,12 +216,12 @@ class GraphAnswers:
             return IdentifiedSet(quantity, "none")
         rivals: dict[Reading | None, Rival] = {}
         if self.is_own:
-            truth, value = Rival(outer.solver, outer.base), widest.base_value
+            truth, value = Rival(outer.solver, outer.base), next(iter(widest.values), None)
             # The truth may be a special point among rivals that do give the quantity a value.
             if self.graph.looped and truth.reading(quantity) is NoValue.UNDEFINED:
                 return IdentifiedSet(quantity, "none")
             # Without constraints, a quantity that is open at the truth has no values to be compared with.
-            if value in (None, NoValue.OPEN) and self.graph.restrictions:
+            if value is None and self.graph.restrictions:
                 value = truth.reading(quantity)
             rivals[value] = truth
 
@@ -353,7 +353,7 @@ class _TracedField(Field):
     def rational(self, numerator: int, denominator: int = 1) -> Scalar:
         return self.element(sympy.Rational(numerator, denominator))
 
-    def element(self, expression: sympy.Expr, values: Mapping[str, Scalar] | None = None) -> Scalar:
+    def element(self, expression: sympy.Expr, values: Substituted = None) -> Scalar:
         if values and expression.free_symbols:
             return super().element(expression, values)
         return TracedNumber((self._numbers.element(expression),), 0, lambda: expression)
@@ -369,7 +369,7 @@ class _TracedDirections(Directions):
     def __init__(self, found: Directions) -> None:
         self._found, self.truth, self.field = found, found.truth, _TracedField(found.field)
         self.symbols: dict[sympy.Symbol, tuple[int, int]] = {}
-        self.unit = cache(self._unit)
+        self.unit, self.meter = cache(self._unit), found.meter
 
     def _entry(self, node: int, number: int, value: Scalar) -> Scalar:
         # No weight can have such a name.
@@ -441,16 +441,16 @@ def identifying_formula(answers: GraphAnswers, quantity: Quantity) -> tuple[symp
 
     With it comes, for each column that it uses, how that is known among unlabelled ones.
     """
-    search, found, (cause, outcome) = answers.search(), answers.directions, quantity.ends
+    base, found = answers.search().base, answers.directions
     answers.unmetered()
-    assignment, vectors = list(search.base or []), _TracedDirections(found)
+    assignment, vectors = list(base or []), _TracedDirections(found)
     if (
         answers.is_own
         and isinstance(quantity, RatioOfEntries)
-        and (plain := _plainest_column(found, cause, outcome))
+        and (plain := _plainest_column(found, *quantity.ends))
     ):
-        assignment[cause] = 1 << plain
-    solver = Solver(answers.graph, vectors, search.solver.meter)
+        assignment[quantity.ends[0]] = 1 << plain
+    solver = Solver(answers.graph, vectors)
     for trial in range(TRIALS):
         try:
             result = quantity.at(trial_point(solver, assignment, trial))

@@ -133,8 +133,14 @@ class KnownReport(LaidOut):
     def _every_weight(self) -> Weights:
         return self._in_one_budget(self._edges, up_to_scale=False)
 
-    def _weight_verdict(self, edge: Edge) -> Verdict:
-        """The verdict that the report gives among all the others."""
+    def weight_among_all(self, edge: Edge) -> Verdict:
+        """The verdict on a weight within the budget that the report has for all of them.
+
+        Parameters
+        ----------
+        edge : tuple of str
+            An edge of the graph, in which each `<->` is a latent root.
+        """
         return verdict_on(self._answers, Question("weight", edge), self._every_weight[edge])
 
     def weight_identified(self, parent: Name, child: Name) -> Verdict:
@@ -234,7 +240,7 @@ class KnownReport(LaidOut):
         return self._covariances.unidentified()
 
     def _edge_data(self, edge: Edge) -> Data:
-        verdict = self._weight_verdict(edge)
+        verdict = self.weight_among_all(edge)
         if len(self._edges) > limits.EDGES_WITH_WITNESSES:
             verdict = Verdict(verdict.status, verdict.reason, verdict.scope, verdict.assumptions)
         return {
@@ -384,4 +390,9 @@ class KnownReport(LaidOut):
 
 def weight_status(report: KnownReport, edge: Edge) -> Status:
     """What the report says of one weight among all the others, whose budget it shares."""
-    return report._weight_verdict(edge).status
+    return report.weight_among_all(edge).status
+
+
+def weight_up_to_scale(edge: Edge, report: KnownReport) -> IdentifiedSet:
+    """The values of a weight, setting aside the scale of an end that has no fixed one."""
+    return report._weight(edge, up_to_scale=True)

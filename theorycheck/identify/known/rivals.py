@@ -29,6 +29,7 @@ from theorycheck.identify.known.solutions import (
     SolutionPoint,
     Solver,
     direction_in,
+    is_constant,
     ratio,
     settled,
     unsettled,
@@ -45,7 +46,7 @@ class NoValue(Enum):
 
 
 # A value, with the directions of the ends that are measured in their units if there are any.
-Reading = Scalar | tuple[Scalar | int | None, ...] | NoValue
+Reading = Scalar | tuple[Scalar, tuple[int | None, ...]] | NoValue
 
 
 class Quantity(ABC):
@@ -94,22 +95,21 @@ class Weight(Quantity):
         own, *directions = (settled(candidates[node]) for node in (child, *self._unscaled))
         if own is None or not all(directions):
             return NoValue.OPEN
-        space = solver.space(parent, candidates)
-        top = (space.product(self.index) or {}) if own else space.direct_weight(self.index)
+        top = solver.space(parent, candidates).product(self.index)
         # The weight is t / s of the child. In its direction's units, an end's s is multiplied or divided out.
         divisors = {parent: parent in self._unscaled, child: own and child not in self._unscaled}
         bottom: Vector = {CONSTANT: field.one}
         for node in filter(divisors.get, self.ends) if top else ():
-            scale = solver.space(node, candidates).scale(node) or {}
+            scale = solver.space(node, candidates).scale(node)
             # The numerator is affine, so at most one factor of the denominator can vary.
-            if scale.keys() != {CONSTANT}:
+            if not is_constant(scale):
                 scale, bottom = bottom, scale
-            if scale.keys() != {CONSTANT}:
+            if not is_constant(scale):
                 return NoValue.OPEN
             bottom = plus_multiple({}, scale[CONSTANT], bottom)
         if (value := ratio(top, bottom, field.zero)) is None:
             return NoValue.OPEN
-        return (value, *directions) if directions else value
+        return (value, tuple(directions)) if directions else value
 
     def at(self, point: SolutionPoint) -> Scalar:
         value = point.weight(self.index)
@@ -119,8 +119,8 @@ class Weight(Quantity):
         return value
 
     def reading(self, point: SolutionPoint) -> Reading:
-        value, directions = self.at(point), list(map(point.direction, self._unscaled))
-        return (value, *directions) if directions else value
+        value = self.at(point)
+        return (value, tuple(map(point.direction, self._unscaled))) if self._unscaled else value
 
 
 class _NoPath(Quantity):
@@ -299,7 +299,7 @@ class Rival:
             budget.spend(field.cost(factor) * len(vector))
             limits.enforce(max(map(field.term_count, vector.values())), limit, "expanded terms")
 
-        return Solver(solver.graph, ExactDirections(solver.vectors, field, meter), meter, solver.pinning)
+        return Solver(solver.graph, ExactDirections(solver.vectors, field, meter), solver.pinning)
 
     def value(self, quantity: Quantity, limit: int = limits.EXPANDED_TERMS) -> sympy.Expr:
         """The quantity in this rival, in the model's symbols. Past `limit` terms it raises `LimitError`."""
@@ -335,9 +335,8 @@ class Rival:
         point, graph = self._exact_point, self.solver.graph
         found, taken = point.solver.vectors, list(map(point.direction, range(graph.size)))
         changed = {taken[node] for node in self._solved}
-        changed |= {
-            own for node, own in enumerate(found.own) if node in self._solved or graph is not found.truth
-        }
+        if graph is found.truth:
+            changed |= {found.own[node] for node in self._solved}
 
         def multiples(
             direction: int, names: list[str], directions: list[int], scale: Callable[[int], Scalar]

@@ -15,11 +15,20 @@ from typing import NamedTuple
 
 import sympy
 
-from theorycheck.algebra.elimination import Basis, Meter, Vector, add_multiple, echelon, expand, plus_multiple
+from theorycheck.algebra.elimination import (
+    Basis,
+    Vector,
+    add_multiple,
+    echelon,
+    expand,
+    extend,
+    plus_multiple,
+)
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.residues import Residues
 from theorycheck.graphs.dag import bits
 from theorycheck.identify.known.diagram import (
+    NON_ZERO,
     ZERO,
     Diagram,
     Directions,
@@ -63,6 +72,11 @@ def unsettled(nodes: Iterable[int], candidates: Candidates) -> list[int]:
     return [node for node in nodes if candidates[node].bit_count() > 1]
 
 
+def is_constant(form: Vector) -> bool:
+    """Whether `form` is a constant other than zero."""
+    return form.keys() == {CONSTANT}
+
+
 def ratio(top: Vector, bottom: Vector, zero: Scalar) -> Scalar | None:
     """The constant that `top` over the non-zero `bottom` is, if it is one."""
     if not top:
@@ -94,7 +108,7 @@ class SolutionSpace:
             solver.meter,
             solver.field,
         )
-        self._members = block.members
+        self._members, self._one = block.members, {CONSTANT: solver.field.one}
         self._candidates = {node: candidates[node] for node in block.scope}
         self._basis: Basis = {}
         self.is_settled = not unsettled(block.scope, candidates)
@@ -110,7 +124,7 @@ class SolutionSpace:
         graph, rows = self._graph, dict[int, Vector]()
 
         def include(index: int, of: int, factor: Scalar | None) -> None:
-            for direction in bits(self._candidates[of] & ~(1 << ZERO)):
+            for direction in bits(self._candidates[of] & NON_ZERO):
                 key = unknown(index, direction)
                 for row, entry in self._vectors.direction(direction).items():
                     rows.setdefault(row, {})[key] = entry if factor is None else factor * entry
@@ -128,30 +142,33 @@ class SolutionSpace:
         return [rows[row] for row in sorted(rows)]
 
     def _add(self, equation: Vector) -> None:
-        if reduced := expand(equation, self._basis, self._meter)[1]:
-            if max(reduced) == CONSTANT:
-                raise _Inconsistent
-            self._basis[max(reduced)] = reduced
-
-    def _form(self, index: int, of: int) -> Vector | None:
-        if (direction := settled(self._candidates[of])) is None:
-            return None
-        return {} if direction == ZERO else self._solved_for(index, direction)
+        if is_constant(extend(self._basis, equation, self._meter)):
+            raise _Inconsistent
 
     def _solved_for(self, index: int, direction: int) -> Vector:
         return expand({unknown(index, direction): self._field.one}, self._basis, self._meter)[1]
 
-    def scale(self, node: int) -> Vector | None:
-        """The s of a member, or None while its direction is open."""
-        return self._form(node, node)
+    def _direction(self, node: int) -> int:
+        direction = settled(self._candidates[node])
+        assert direction is not None, "only a node whose direction is settled has one s and one t"
+        return direction
 
-    def product(self, index: int) -> Vector | None:
-        """The t of a link out of a member, or None while the child's direction is open."""
-        link = self._graph.links[index]
-        if not link.is_fixed:
-            return self._form(self._graph.size + index, link.child)
-        scale, weight = self.scale(link.child), self._field.element(link.weight)
-        return scale and plus_multiple({}, weight, scale)
+    def scale(self, node: int) -> Vector:
+        """The s of a member whose direction is settled."""
+        return self._solved_for(node, direction) if (direction := self._direction(node)) else {}
+
+    def product(self, index: int) -> Vector:
+        """The t of a link out of a member, once the child's direction is settled.
+
+        For a link into a zero column it is the weight itself, which only constraints can bind.
+        """
+        _, child, weight, is_fixed = self._graph.links[index]
+        if is_fixed:
+            return plus_multiple({}, self._field.element(weight), self._divisor(child))
+        return self._solved_for(self._graph.size + index, self._direction(child))
+
+    def _divisor(self, child: int) -> Vector:
+        return self.scale(child) if self._direction(child) else self._one
 
     def _require_scales(self) -> None:
         for node in self._members:
@@ -169,20 +186,14 @@ class SolutionSpace:
                 self._require_scales()
             pending = left
 
-    def direct_weight(self, index: int) -> Vector:
-        """The weight of a link that is fixed or leads into a zero column, which only constraints can bind."""
-        link = self._graph.links[index]
-        if link.is_fixed:
-            return {CONSTANT: self._field.element(link.weight)}
-        return self._solved_for(self._graph.size + index, ZERO)
-
     def _quotient(self, index: int) -> Quotient | None:
         """A link's weight as a ratio of affine functions, or None while the child's direction is open."""
-        link = self._graph.links[index]
-        if link.is_fixed or settled(self._candidates[link.child]) == ZERO:
-            return self.direct_weight(index), {CONSTANT: self._field.one}
-        top, bottom = self.product(index), self.scale(link.child)
-        return None if top is None or not bottom else (top, bottom)
+        _, child, weight, is_fixed = self._graph.links[index]
+        if is_fixed:
+            return {CONSTANT: self._field.element(weight)}, self._one
+        if settled(self._candidates[child]) is None or not (bottom := self._divisor(child)):
+            return None
+        return self.product(index), bottom
 
     def _linearised(self, rule: Restriction) -> bool:
         """Impose an equation on weights, if those of them that vary have one denominator."""
@@ -195,7 +206,7 @@ class SolutionSpace:
             if (value := ratio(*quotient, field.zero)) is None:
                 varying[name] = quotient
             values[name] = field.zero if value is None else value
-        common = next((bottom for _, bottom in varying.values()), {CONSTANT: field.one})
+        common = next((bottom for _, bottom in varying.values()), self._one)
         equation: Vector = {}
         for name, (top, bottom) in varying.items():
             if rule.slopes is None or (factor := ratio(common, bottom, field.zero)) is None:
@@ -237,20 +248,16 @@ class SolutionSpace:
             self._set(self._quotient(index), pinned[name])
             self._require_scales()
         for node in rule.noises.values():
-            self._set(
-                (self.scale(node) or {}, {CONSTANT: field.one}), signed(self._vectors.scale(node), node)
-            )
+            self._set((self.scale(node), self._one), signed(self._vectors.scale(node), node))
         return True
 
 
 class Solver:
     """Solves the blocks of the assumed `graph` for the true `vectors`, each case once."""
 
-    def __init__(
-        self, graph: Diagram, vectors: Directions, meter: Meter, pinning: Pinning | None = None
-    ) -> None:
-        self.graph, self.vectors, self.meter, self.pinning = graph, vectors, meter, pinning
-        self.field = vectors.field
+    def __init__(self, graph: Diagram, vectors: Directions, pinning: Pinning | None = None) -> None:
+        self.graph, self.vectors, self.pinning = graph, vectors, pinning
+        self.field, self.meter = vectors.field, vectors.meter
         self._spaces: dict[Hashable, SolutionSpace] = {}
         self._feasible: dict[SolutionSpace, bool] = {}
 
@@ -318,8 +325,7 @@ class SolutionPoint:
             self.used[number] = self._parameter(number)
         return self.used[number]
 
-    def _at(self, form: Vector | None) -> Scalar:
-        assert form is not None, "a point lies in a space whose directions are settled"
+    def _at(self, form: Vector) -> Scalar:
         terms = (
             self.lifted(x) if key == CONSTANT else self.lifted(x) * self.free(key) for key, x in form.items()
         )
@@ -345,18 +351,17 @@ class SolutionPoint:
             return self.solver.vectors.scale(node)
         return self._at(self._space(node).scale(node))
 
-    def weight(self, index: int, child_scale: Scalar | None = None) -> Scalar:
+    def weight(self, index: int, *, scaled: bool = True) -> Scalar:
+        """A link's weight. Unless it is `scaled`, the s of its child is taken to be 1."""
         parent, child, weight, is_fixed = self.solver.graph.links[index]
         is_void = self.direction(child) == ZERO
         if is_fixed or (is_void and not self.is_solved(parent)):
             return self.lifted(self.solver.field.element(weight))
-        if is_void:
-            return self._at(self._space(parent).direct_weight(index))
         if self.is_solved(parent):
             product = self._at(self._space(parent).product(index))
         else:
             product = self.field.element(weight) * self.solver.vectors.scale(child)
-        return product / (self.scale(child) if child_scale is None else child_scale)
+        return product if is_void or not scaled else product / self.scale(child)
 
     def is_regular(self, loop: LatentLoop) -> bool:
         """Whether the latents' columns of I - B are independent on the loop, whatever each row's scale."""
@@ -366,9 +371,7 @@ class SolutionPoint:
             column = {latent: -self.field.one}
             for index in graph.out[latent]:
                 child = graph.links[index].child
-                if child in loop.members and (
-                    w := self.weight(index, None if child in block else self.field.one)
-                ):
+                if child in loop.members and (w := self.weight(index, scaled=child in block)):
                     column[child] = w
             columns.append(column)
         return len(echelon(columns)) == len(columns)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import sympy
 
-from theorycheck.algebra.terms import TracedNumber, Values, first_unknown, total
+from theorycheck.algebra.terms import Steps, TracedNumber, Values, first_unknown, total
 from theorycheck.core import limits
 from theorycheck.core.errors import LimitError, TheoryCheckError, listed
 from theorycheck.graphs.components import strong_components
@@ -217,7 +217,7 @@ class ByCovariances:
         return self.found.expression() if isinstance(self.found, TracedNumber) else self.found
 
     @cached_property
-    def steps(self) -> tuple[tuple[str, sympy.Expr], ...]:
+    def steps(self) -> Steps:
         """Short named steps, of which the last is "effect"; none if there is no formula.
 
         A step uses the symbols of earlier ones, and `Sigma[a, b, z1, z2, ...]` for the partial covariance

@@ -44,6 +44,8 @@ _CONTROLS_COST = 300
 
 # For each link into a node, what replaces its parent; None leaves the parent in the error.
 Choice = dict[int, ScalingIndicator | None]
+# Instruments, each with its controls.
+Conditionals = Iterator[tuple[int, list[int]]]
 
 
 class SingleInstrument:
@@ -88,14 +90,12 @@ class SingleInstrument:
         except ZeroDivisionError:
             return pool
 
-    def _candidates(
-        self, x: Vector, error: Vector, cause: int, above: int, barred: int
-    ) -> Iterator[tuple[int, list[int]]]:
+    def _candidates(self, x: Vector, error: Vector, cause: int, above: int, barred: int) -> Conditionals:
         """Instruments with their controls, simplest first."""
         moments, ancestors = self._moments, self._seen_ancestors
         nearest: dict[int, list[int]] = {}
 
-        def conditional(node: int) -> Iterator[tuple[int, list[int]]]:
+        def conditional(node: int) -> Conditionals:
             # If any controls separate the two, their ancestors do; two regressions leave a minimal set.
             pool = (above | ancestors[node]) & ~barred | 1 << node
             if pool not in nearest and len(nearest) < _POOLS:
@@ -230,15 +230,11 @@ class InstrumentalSets(SolvedWeights):
         self, instruments: list[Instrument], regressors: list[Form]
     ) -> tuple[list[Instrument], Basis]:
         """The first instruments that are independent even at the model's weights, and their generic span."""
-        values = [[at(form, point) for form in regressors] for point in (GENERIC, OWN)]
-        chosen: list[Instrument] = []
-        generic: Basis = {}
-        own: Basis = {}
+        at_generic, at_own = ([at(form, point) for form in regressors] for point in (GENERIC, OWN))
+        chosen, generic, own = list[Instrument](), Basis(), Basis()
         for z in instruments:
-            if len(chosen) < len(regressors) and extends(
-                own, self._covariances(z.values[OWN], values[OWN], OWN)
-            ):
-                row = self._covariances(z.values[GENERIC], values[GENERIC], GENERIC)
+            if len(chosen) < len(regressors) and extends(own, self._covariances(z.values[OWN], at_own, OWN)):
+                row = self._covariances(z.values[GENERIC], at_generic, GENERIC)
                 extends(generic, row | {~len(chosen): self.moments.field.one})
                 chosen.append(z)
         return chosen, generic
