@@ -13,7 +13,7 @@ from theorycheck.core.arguments import Codes, Missing, choices
 from theorycheck.core.errors import LimitError, TheoryCheckError, listed, quoted, unknown_name
 from theorycheck.core.numerics import Floats, Indices
 from theorycheck.estimate.doubt.codes import coded_cells
-from theorycheck.formats.arrays import SAMPLES, Cells, Variables, read_array
+from theorycheck.formats.arrays import SAMPLES, Variables, read_array
 from theorycheck.formats.tables import numerals
 from theorycheck.formats.tables.samples import SampleTable, refuse_covariance
 from theorycheck.models.names import clean_names
@@ -65,8 +65,9 @@ def read_data(
 ) -> Data:
     """All the columns, or for a given graph those that it has `seen`, within the limits for covariances."""
     array = read_array(table, SAMPLES)
-    _refuse_covariance(array.cells)
     height, width = array.cells.shape
+    if width - height in (0, 1):
+        refuse_covariance(array.cells.columns(), _column)
     held = tuple(dict.fromkeys(clean_names(() if controls is None else controls)))
     limits.enforce(len(held), MOST_CONTROLS, "controls")
     if seen is None:
@@ -135,17 +136,6 @@ def require_higher_orders(rows: int, columns: int) -> None:
 def labels_of(table: Any) -> Sequence[Any] | None:
     """The table's own column labels, if it has any."""
     return read_array(table, SAMPLES).column_labels
-
-
-def _refuse_covariance(cells: Cells) -> None:
-    """A square table has too few rows anyway, and may be a covariance matrix, with or without row names."""
-    height, width = cells.shape
-    if 0 <= width - height <= 1 and height > 1:
-        try:
-            values = np.column_stack([_column(column) for column in cells.columns()[-height:]])
-        except TheoryCheckError:
-            return
-        refuse_covariance(values)
 
 
 def _refuse_ids(names: Sequence[str], values: Floats) -> None:

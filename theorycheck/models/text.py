@@ -13,9 +13,7 @@ from theorycheck.models.looks import Looks
 from theorycheck.models.marks import mark_named
 from theorycheck.models.names import (
     DEFAULT_WORDS,
-    arc_text,
     edge_symbol_name,
-    edge_text,
     name_text,
     string_text,
 )
@@ -92,29 +90,49 @@ def statements(
     constraints: Constraints,
     looks: Looks,
     arcs: Arcs,
+    *,
+    for_dagitty: bool = False,
 ) -> list[str]:
-    """A weight is left out when reading the text gives the same symbol back."""
+    """A weight is left out when reading the text gives the same symbol back.
+
+    `for_dagitty`, every variable is listed, only ASCII names go unquoted, and each weight is quoted.
+    """
+
+    def beta(weight: sympy.Expr) -> str:
+        # dagitty simulates only from decimals.
+        text = decimal_text(weight) if for_dagitty else weight_text(weight)
+        is_word = weight.is_Symbol or (weight.is_Rational and "/" not in text)
+        return f"beta={text}" if is_word and not for_dagitty else f'beta="{text}"'
+
+    def statement(head: str, attributes: list[str]) -> str:
+        return f"{head} [{comma.join(attributes)}]" if attributes else head
+
+    lone, end, comma = (
+        (_dagitty_name, _dagitty_name, ",") if for_dagitty else (lone_name_text, name_text, ", ")
+    )
     connected = {name for edge in (*edges, *arcs) for name in edge}
     lines = []
     for name, kind in kinds.items():
         marks = ([] if kind == "observed" else [kind]) + [*roles.get(name, ()), *looks.attributes(name)]
-        if marks or name not in connected:
-            lines.append(lone_name_text(name) + (f" [{', '.join(marks)}]" if marks else ""))
+        if marks or for_dagitty or name not in connected:
+            lines.append(statement(lone(name), marks))
     marked = edge_marks(edges, constraints)
     own = own_symbol_edges(edges) - marked.keys()
     for edge, weight in edges.items():
-        if edge in own:
-            lines.append(edge_text(*edge))
-        else:
-            lines.append(f"{edge_text(*edge)} [{', '.join([_beta(weight), *marked.get(edge, ())])}]")
-    lines += [
-        arc_text(*pair) + ("" if value is None else f" [{_beta(value)}]") for pair, value in arcs.items()
-    ]
+        lines.append(
+            statement(
+                " -> ".join(map(end, edge)), [] if edge in own else [beta(weight), *marked.get(edge, ())]
+            )
+        )
+    for pair, value in arcs.items():
+        lines.append(statement(" <-> ".join(map(end, pair)), [] if value is None else [beta(value)]))
     return lines + assumptions(constraints)
 
 
-def _beta(weight: sympy.Expr) -> str:
-    text = weight_text(weight)
-    return (
-        f"beta={text}" if weight.is_Symbol or (weight.is_Rational and "/" not in text) else f'beta="{text}"'
-    )
+def _dagitty_name(name: str) -> str:
+    return lone_name_text(name) if name.isascii() and name.lower() != "subgraph" else string_text(name)
+
+
+def decimal_text(weight: sympy.Expr) -> str:
+    """As `weight_text`, but with 1/2 as 0.5."""
+    return weight_text(weight, kept_denominators=(1,))

@@ -17,9 +17,9 @@ import sympy
 
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core.blocks import estimate_text
-from theorycheck.formats.graphs.foreign import decimal_text
 from theorycheck.models.assembly import Edge
 from theorycheck.models.names import edge_symbol_name, fresh_name
+from theorycheck.models.text import decimal_text
 
 _Level = Literal[-1, 0, 1]
 

@@ -5,14 +5,14 @@ from itertools import compress, product
 from urllib.parse import unquote
 
 from theorycheck.core.errors import TheoryCheckError
-from theorycheck.formats.graphs.foreign import decimal_text, edges_with_own_symbol, finish
+from theorycheck.formats.graphs.foreign import finish
 from theorycheck.models.assembly import Assembly
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import BARE
 from theorycheck.models.model import Model, arcs_of, constraints_of, looks_of
 from theorycheck.models.names import string_text
 from theorycheck.models.provenance import remarks
-from theorycheck.models.text import assumptions, edge_marks, lone_name_text, wrapped
+from theorycheck.models.text import statements, wrapped
 
 _NEW_SYNTAX = re.compile(r'^[^#\n]*?[{\[<>;"→←↔⟶⟵⟷]', re.MULTILINE)
 _POSITION = re.compile(r"(?<!\S)@[-+\d.e]+,[-+\d.e]+(?!\S)")
@@ -23,33 +23,14 @@ _Rows = list[tuple[int, list[str]]]
 
 def dagitty_text(model: Model) -> str:
     """Stricter than `str(model)`: every variable is listed, and only ASCII names go unquoted."""
-    lines, looks = [], looks_of(model)
-    for name, kind in model.kinds.items():
-        marks = ([] if kind == "observed" else [kind]) + [*model.roles.get(name, ()), *looks.attributes(name)]
-        lines.append(_name(name) + (f" [{','.join(marks)}]" if marks else ""))
-    # Earlier releases refuse a comment on the graph, so it goes on a variable.
-    for name, remark in product(list(model.kinds)[:1], remarks(model.notices)):
-        lines.append(f"{_name(name)} [comment={string_text(remark)}]")
-    # dagitty simulates only from decimals.
-    constraints = constraints_of(model)
-    marked, own = edge_marks(model.edges, constraints), edges_with_own_symbol(model)
-    for edge, weight in model.edges.items():
-        attributes = [f'beta="{decimal_text(weight)}"', *marked.get(edge, ())]
-        beta = "" if edge in own else f" [{','.join(attributes)}]"
-        lines.append(" -> ".join(map(_name, edge)) + beta)
-    for pair, covariance in arcs_of(model).items():
-        beta = "" if covariance is None else f' [beta="{decimal_text(covariance)}"]'
-        lines.append(" <-> ".join(map(_name, pair)) + beta)
-    return (
-        wrapped(
-            lines + assumptions(constraints), constraints, arcs_of(model), loops=bool(model.loops), indent=""
-        )
-        + "\n"
+    constraints, arcs = constraints_of(model), arcs_of(model)
+    lines = statements(
+        model.kinds, model.edges, model.roles, constraints, looks_of(model), arcs, for_dagitty=True
     )
-
-
-def _name(name: str) -> str:
-    return lone_name_text(name) if name.isascii() and name.lower() != "subgraph" else string_text(name)
+    # Earlier releases refuse a comment on the graph, so it goes on a variable.
+    for name, remark in product(model.variables[:1], remarks(model.notices)):
+        lines.append(f"{string_text(name)} [comment={string_text(remark)}]")
+    return wrapped(lines, constraints, arcs, loops=bool(model.loops), indent="") + "\n"
 
 
 def is_old_dagitty(text: str) -> bool:

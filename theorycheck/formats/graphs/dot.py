@@ -12,7 +12,7 @@ from theorycheck.models.assembly import Assembly, Edge, unoriented_edge
 from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.language.cosmetic import COSMETIC
 from theorycheck.models.language.places import placed
-from theorycheck.models.marks import BARE, EDGE_MARKS, KINDS, mark_named, read_marks
+from theorycheck.models.marks import BARE, EDGE_MARKS, KINDS, mark_named
 from theorycheck.models.mixing import u_leaves
 from theorycheck.models.model import Model, arcs_of, constraints_of, looks_of
 from theorycheck.models.names import fresh_name, string_text
@@ -58,7 +58,7 @@ def read_dot(text: str, measured: object, latent: object, weights: bool | None =
         else:
             parts.doubts.ignore(key, place)
     parts.notices += _edge_notices(graph, drawn, weights)
-    if not (measured or latent) and _looks_stand_for_kinds(graph):
+    if not (measured or latent) and _looks_stand_for_kinds(graph, parts):
         parts.notices.append(
             "a shape or style does not set a variable's kind: write kind=latent or kind=measured"
         )
@@ -181,12 +181,13 @@ def _edge_notices(graph: DotGraph, drawn: list[DotEdge], weights: bool | None) -
             break
 
 
-def _looks_stand_for_kinds(graph: DotGraph) -> bool:
+def _looks_stand_for_kinds(graph: DotGraph, parts: Assembly) -> bool:
     """Whether the nodes differ in outline, and none has a kind."""
-    nodes = graph.nodes.values()
-    looks = {tuple(_text(found, key) for key in ("shape", "style", "peripheries")) for found in nodes}
-    marks = (read_marks(key, entry.value) or () for found in nodes for key, entry in found.items())
-    return len(looks) > 1 and not any(mark.word in KINDS for some in marks for mark in some)
+    looks = {
+        tuple(_text(node, key) for key in ("shape", "style", "peripheries")) for node in graph.nodes.values()
+    }
+    marks, _, _ = parts.stated()
+    return len(looks) > 1 and not any(word in KINDS for _, word in marks)
 
 
 def dot_text(

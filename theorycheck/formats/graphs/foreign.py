@@ -1,12 +1,8 @@
 """What the readers and writers of other tools' graphs share."""
 
-import sympy
-
-from theorycheck.algebra.weights import weight_text
-from theorycheck.core.errors import listed
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.model import Model, arcs_of, assembled, changed, constraints_of
-from theorycheck.models.names import name_text
+from theorycheck.models.names import names_text
 from theorycheck.models.text import own_symbol_edges
 
 ORIENTATION_HELP = (
@@ -28,10 +24,7 @@ def edges_with_own_symbol(model: Model) -> set[Edge]:
 
 def with_loops_noticed(model: Model) -> Model:
     """For a format that cannot say whether feedback is meant. A model with no loop goes on refusing one."""
-    notices = [
-        f"{listed(list(map(name_text, loop)))} lie on a loop, which was read as feedback"
-        for loop in model.loops
-    ]
+    notices = [f"{names_text(loop)} lie on a loop, which was read as feedback" for loop in model.loops]
     return changed(model, notices=(*model.notices, *notices), feedback=bool(notices))
 
 
@@ -42,8 +35,3 @@ def without_weights(model: Model) -> Model:
     edges = {edge: weight if edge in kept else None for edge, weight in model.edges.items()}
     generic = Model(edges, variables=model.variables, tied=model.tied, feedback=True)
     return changed(model, edges=generic.edges, arcs=dict.fromkeys(arcs_of(model)), feedback=bool(model.loops))
-
-
-def decimal_text(weight: sympy.Expr) -> str:
-    """As `weight_text`, but with 1/2 as 0.5."""
-    return weight_text(weight, kept_denominators=(1,))

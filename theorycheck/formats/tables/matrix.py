@@ -130,7 +130,7 @@ def _without_labels(array: LabelledArray, expects_symbols: bool) -> LabelledArra
     if not height or width < 2:
         return array
     headings, row_names = _headings(array), _row_names(array)
-    name, others = (headings[0], headings[1:]) if headings else (None, [])
+    name, others = next(iter(headings), None), headings[1:]
     first, *rest = array.cells.columns()
     # An array of floats has saved whole numbers as 1.0, 2.0 and so on.
     labels = [str(cell).removesuffix(".0") for cell in first]

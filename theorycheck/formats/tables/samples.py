@@ -3,7 +3,7 @@
 import shlex
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
@@ -74,7 +74,8 @@ def read_table(
             columns = [name for name in dict.fromkeys(names) if name in wanted] or wanted
         chosen = _chosen(names, cells, columns)
         if len(chosen) < len(cells):
-            _refuse_whole_covariance(cells, len(lines))
+            # Once some of its columns are left out, a covariance matrix passes for data.
+            refuse_covariance(cells, _floats)
         values = _numbers(chosen, lines, grid) if isinstance(grid, Grid) else chosen
     return SampleTable(
         tuple(chosen),
@@ -85,28 +86,28 @@ def read_table(
     )
 
 
-def refuse_covariance(values: Floats) -> None:
-    """Refuse a symmetric matrix with a positive diagonal, or one triangle of it with the other missing."""
-    size = len(values)
-    if size < 2 or values.shape != (size, size) or not (values.diagonal() > 0).all():
+def refuse_covariance(columns: Sequence[Any], as_numbers: Callable[[Any], Any]) -> None:
+    """Refuse a symmetric matrix with a positive diagonal, or one triangle of it with the other missing.
+
+    A first column may name its rows. `as_numbers` converts a column, or raises a `ValueError`.
+    """
+    size = len(columns[0]) if columns else 0
+    if size < 2 or len(columns) not in (size, size + 1):
+        return
+    try:
+        values = np.column_stack(list(map(as_numbers, columns[-size:])))
+    except ValueError:
         return
     mirrored = np.where(np.isnan(values), values.T, values)
-    if np.allclose(mirrored, mirrored.T, rtol=_ROUNDING, atol=0):
+    if (values.diagonal() > 0).all() and np.allclose(mirrored, mirrored.T, rtol=_ROUNDING, atol=0):
         raise TheoryCheckError(
             "this is a covariance matrix, or one of correlations, and the method needs the rows of data "
             "behind it: directions and standard errors rest on their shapes, which covariances lose"
         )
 
 
-def _refuse_whole_covariance(columns: Sequence[Sequence[Any]], height: int) -> None:
-    """Once some of its columns are left out, a covariance matrix is no longer square, and passes for data."""
-    if 0 <= len(columns) - height <= 1:
-        cells = (str(cell).replace(",", ".") for column in columns[-height:] for cell in column)
-        try:
-            values = [float("nan" if is_missing(cell) else cell) for cell in cells]
-        except ValueError:
-            return
-        refuse_covariance(np.reshape(values, (-1, height)))
+def _floats(cells: Sequence[object]) -> list[float]:
+    return [float("nan" if is_missing(cell) else str(cell).replace(",", ".")) for cell in cells]
 
 
 def _has_names(first: GridRow, below: Sequence[GridRow]) -> bool:
@@ -196,8 +197,7 @@ def _refuse_text(
     columns: _Columns, texts: list[str], values: dict[str, Floats], lines: Sequence[int]
 ) -> NoReturn:
     """One message for everything that stands in the way, so that the next attempt can succeed."""
-    if values:
-        refuse_covariance(np.column_stack(list(values.values())))
+    refuse_covariance(list(values.values()), np.asarray)
     examples = []
     for name in texts:
         line, cell = next(pair for pair in zip(lines, columns[name], strict=True) if not is_value(pair[1]))

@@ -9,7 +9,6 @@ import sympy
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError, listed, quoted
-from theorycheck.formats.graphs.foreign import decimal_text
 from theorycheck.formats.graphs.lavaan.defaults import Roles
 from theorycheck.formats.graphs.lavaan.syntax import Syntax
 from theorycheck.formats.graphs.lavaan.tokens import is_r_name
@@ -18,7 +17,7 @@ from theorycheck.models.constrained.text import constraint_text, parameter_text
 from theorycheck.models.constraints import Parameter, covariance
 from theorycheck.models.model import Model, arcs_of, constraints_of
 from theorycheck.models.names import edge_text, fresh_name
-from theorycheck.models.text import own_symbol_edges
+from theorycheck.models.text import decimal_text, own_symbol_edges
 
 # Before a `*`, lavaan takes the first for a number, and semopy the second for a starting value.
 _NO_LABELS = ("pi", "START")
