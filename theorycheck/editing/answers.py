@@ -12,8 +12,7 @@ from theorycheck.identify.known.remedies.search import remedies
 from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.question import grounds, in_users_terms, marked_pairs
 from theorycheck.identify.report import Report
-from theorycheck.models.looks import Looks
-from theorycheck.models.model import Model, hidden_causes, with_looks
+from theorycheck.models.model import Model, hidden_causes, with_positions
 from theorycheck.render.draw.pictures import shaded_groups
 from theorycheck.render.notebook import as_html
 
@@ -64,9 +63,13 @@ def _grouped(model: Model, report: Report | KnownReport) -> list[str]:
     return list(map(key_of, subjects))
 
 
-def verdicts(model: Model) -> Answer:
+def verdicts(model: Model | None) -> Answer:
+    if model is None:
+        return Answer(
+            as_html([Paragraph("The canvas is empty. Double-click it to add a variable, or type.")])
+        )
     # A rival's long labels need a layout of their own, and moving a variable must not outdate it.
-    model = with_looks(model, Looks({}, dict(model.labels)))
+    model = with_positions(model, {})
     pairs = marked_pairs(model)
     pair = pairs[0] if pairs else None
     report = dispatch.check(model)
@@ -86,12 +89,13 @@ def verdicts(model: Model) -> Answer:
         except TheoryCheckError as error:
             blocks.append(Paragraph(f"No answer {asked.question.setting}: {error}."))
     weights = {key_of(edge): known.weight_identified(*edge).status for edge in model.edges}
+    shown = list(in_users_terms(blocks, model))
     return Answer(
-        as_html(in_users_terms(blocks, model)),
+        as_html(shown),
         weights,
         _grouped(model, report),
         complete=pair is None or known.effect(*pair).identified is not False,
-        saved=as_html(part for part in in_users_terms(blocks, model) if not isinstance(part, Picture)),
+        saved=as_html(part for part in shown if not isinstance(part, Picture)),
     )
 
 

@@ -6,10 +6,11 @@ from typing import Any
 import sympy
 
 from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
+from theorycheck.editing.picture import Subject
 from theorycheck.editing.sketch import Sketch
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.constrained.text import constraint_text
-from theorycheck.models.constraints import Constraints
+from theorycheck.models.constraints import Constraints, covariance, ends_of
 from theorycheck.models.names import clean_name, edge_text, name_text
 from theorycheck.render.draw.geometry import UNIT
 
@@ -48,6 +49,11 @@ def _put(sketch: Sketch, name: str, x: float, y: float) -> None:
     sketch.looks.positions[name] = (x / UNIT, y / UNIT)
 
 
+def _rekey(table: Any, new: Callable[[Any], Any]) -> None:
+    """Change the keys of a dictionary, and keep its order."""
+    table.update([(new(key), table.pop(key)) for key in list(table)])
+
+
 def add(sketch: Sketch, gesture: Gesture) -> str:
     name = _new_name(sketch, gesture["name"])
     sketch.kinds[name] = "observed"
@@ -59,7 +65,19 @@ def add(sketch: Sketch, gesture: Gesture) -> str:
 def rename(sketch: Sketch, gesture: Gesture) -> str:
     old, text = _name(sketch, gesture), gesture["text"].strip()
     new = old if text == old else _new_name(sketch, text)
-    vars(sketch).update(vars(sketch.renamed(lambda name: new if name == old else name)))
+
+    def renamed(key: Any) -> Any:
+        """A name, or a parameter, under the new name."""
+        if isinstance(key, str):
+            return new if key == old else key
+        ends = tuple(map(renamed, ends_of(key)))
+        return covariance(*ends) if len(key) == 3 else ends
+
+    names = sketch.former_names | {name: name for name in sketch.kinds}
+    sketch.former_names = {former: renamed(name) for former, name in names.items()}
+    for table in (sketch.kinds, sketch.weights, sketch.arcs, sketch.roles, *sketch.looks):
+        _rekey(table, renamed)
+    sketch.constraints = sketch.constraints.mapped(renamed)
     return new
 
 
@@ -94,7 +112,7 @@ def role(sketch: Sketch, gesture: Gesture) -> None:
         sketch.roles[name] = (*others, gesture["role"])
 
 
-def connect(sketch: Sketch, gesture: Gesture) -> Edge | frozenset[str]:
+def connect(sketch: Sketch, gesture: Gesture) -> Subject:
     ends = _ends(sketch, gesture)
     if gesture["type"] == "edge":
         sketch.weights.setdefault(ends, None)
@@ -161,7 +179,7 @@ def tie(sketch: Sketch, gesture: Gesture) -> None:
 
 
 # Each returns what is then selected, if that changes: a variable, an edge or an arc.
-GESTURES: dict[str, Callable[[Sketch, Gesture], str | Edge | frozenset[str] | None]] = {
+GESTURES: dict[str, Callable[[Sketch, Gesture], Subject | None]] = {
     gesture.__name__: gesture
     for gesture in (add, rename, move, nudge, label, kind, role, connect, delete, reverse, weigh, fix, tie)
 }

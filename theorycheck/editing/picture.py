@@ -6,8 +6,8 @@ from typing import Any
 
 from theorycheck.algebra.weights import weight_text
 from theorycheck.models.assembly import Edge
-from theorycheck.models.looks import Looks, Position
-from theorycheck.models.model import Model, hidden_causes, with_looks
+from theorycheck.models.looks import Position
+from theorycheck.models.model import Model, hidden_causes, with_positions
 from theorycheck.models.text import own_symbol_edges
 from theorycheck.render.draw import svg
 from theorycheck.render.draw.drawing import Drawing, description
@@ -16,6 +16,8 @@ from theorycheck.render.draw.scene import ARC, Panel, panel_of, with_arcs
 
 # A variable, an edge or an arc.
 Subject = str | Edge | frozenset[str]
+# What the page is sent, as JSON.
+PageData = dict[str, Any]
 # Positions are kept to a pixel.
 _DIGITS = 2
 
@@ -46,7 +48,7 @@ class Canvas:
         if model is not None and name is not None and name in model.positions:
             panel = with_arcs(panel_of(model, weights=False), hidden_causes(model))
             place = _pair(free_place(name, panel) / UNIT)
-            model = with_looks(model, Looks({**model.positions, name: place}, dict(model.labels)))
+            model = with_positions(model, {**model.positions, name: place})
         return cls(model)
 
     @property
@@ -56,7 +58,7 @@ class Canvas:
         return {name: _pair((centre - geometry.origin) / UNIT) for name, centre in geometry.centres.items()}
 
     @cached_property
-    def view(self) -> dict[str, Any]:
+    def view(self) -> PageData:
         items = []
         if model := self.model:
             items = [self._variable(model, name) for name in self._panel.nodes]
@@ -74,7 +76,7 @@ class Canvas:
         words = description(Drawing((self.model,), (self._panel,))) if self.model else ""
         return svg.svg_text([self._panel], self._geometry, words)
 
-    def _variable(self, model: Model, name: str) -> dict[str, Any]:
+    def _variable(self, model: Model, name: str) -> PageData:
         geometry = self._geometry
         return {
             "type": "variable",
@@ -89,7 +91,7 @@ class Canvas:
             "markup": svg.node_markup(name, self._panel, geometry),
         }
 
-    def _edges(self, model: Model) -> list[dict[str, Any]]:
+    def _edges(self, model: Model) -> list[PageData]:
         own = own_symbol_edges(model.edges) - model.fixed
         partners = {edge: key_of(min(tie - {edge})) for tie in model.tied for edge in tie}
         return [
@@ -108,7 +110,7 @@ class Canvas:
             for edge in self._panel.arrows
         ]
 
-    def _arc(self, pair: Edge) -> dict[str, Any]:
+    def _arc(self, pair: Edge) -> PageData:
         drawn = (*pair, ARC), self._panel, self._geometry
         return {
             "type": "arc",

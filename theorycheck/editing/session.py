@@ -4,15 +4,15 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from theorycheck.core.errors import TheoryCheckError, listed
+from theorycheck.core.errors import TheoryCheckError
 from theorycheck.editing.gestures import GESTURES, Gesture
 from theorycheck.editing.picture import Canvas, Subject
 from theorycheck.editing.sketch import Sketch, text_of
 from theorycheck.formats.graphs.examples import example
 from theorycheck.formats.graphs.language import parse
 from theorycheck.models.looks import Looks, Position
-from theorycheck.models.model import EmptyModel, Model, with_looks
-from theorycheck.models.names import name_text
+from theorycheck.models.model import EmptyModel, Model, with_looks, with_positions
+from theorycheck.models.names import names_text
 
 # These change no text, so they are safe while it has a mistake.
 _MOVES = ("move", "nudge")
@@ -50,7 +50,7 @@ def comments_of(text: str) -> str:
 
 
 def _placed(model: Model | None, positions: Mapping[str, Position]) -> Model | None:
-    return model and with_looks(model, Looks(dict(positions), dict(model.labels)))
+    return model and with_positions(model, positions)
 
 
 def _parsed(text: str) -> Model | None:
@@ -181,7 +181,7 @@ def _typed(last: Step, model: Model | None, text: str) -> Step:
     positions |= {name: vacant.pop(name).position for name in kinds if name in vacant}
     positions |= {name: at for name, at in model.positions.items() if at != last.written.get(name)}
     # A name that is new takes the place of one that has gone, as it is most likely the same variable.
-    unplaced = [name for name in Sketch.of(model).kinds if name not in positions]
+    unplaced = [name for name in kinds if name not in positions]
     is_renaming = len(unplaced) in (1, len(left))
     for name in unplaced:
         near = _neighbours(model, name)
@@ -194,4 +194,4 @@ def _typed(last: Step, model: Model | None, text: str) -> Step:
 def _ask_about_loop(model: Model, drawn: Subject | None) -> None:
     for loop in model.loops:
         if isinstance(drawn, tuple) and set(drawn) <= set(loop):
-            raise LoopQuestion(f"This edge makes a loop through {listed(list(map(name_text, loop)))}.")
+            raise LoopQuestion(f"This edge makes a loop through {names_text(loop)}.")

@@ -1,14 +1,11 @@
 """A model as its user drew it: with each `<->` as an arc, and no made-up symbol."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import sympy
-
-from theorycheck.models.assembly import Assembly, Edge
-from theorycheck.models.constraints import Constraints, Parameter, covariance, ends_of
+from theorycheck.models.assembly import Assembly
+from theorycheck.models.constraints import Constraints, StatedWeights
 from theorycheck.models.looks import Looks
-from theorycheck.models.model import Model, arcs_of, assembled, constraints_of, looks_of, with_looks
+from theorycheck.models.model import Model, arcs_of, assembled, constraints_of, looks_of, with_positions
 from theorycheck.models.text import own_symbol_edges
 
 
@@ -17,8 +14,8 @@ class Sketch:
     """Parts that a gesture changes in place. A weight, or an arc's covariance, of None is not stated."""
 
     kinds: dict[str, str]
-    weights: dict[Edge, sympy.Expr | None]
-    arcs: dict[Edge, sympy.Expr | None]
+    weights: StatedWeights
+    arcs: StatedWeights
     roles: dict[str, tuple[str, ...]]
     constraints: Constraints
     looks: Looks
@@ -37,24 +34,6 @@ class Sketch:
             dict(model.roles),
             constraints_of(model),
             looks_of(model),
-        )
-
-    def renamed(self, new: Callable[[str], str]) -> "Sketch":
-        def pair(edge: Edge) -> Edge:
-            return new(edge[0]), new(edge[1])
-
-        def parameter(part: Parameter) -> Parameter:
-            ends = tuple(map(new, ends_of(part)))
-            return covariance(*ends) if len(part) == 3 else ends
-
-        return Sketch(
-            {new(name): kind for name, kind in self.kinds.items()},
-            {pair(edge): weight for edge, weight in self.weights.items()},
-            {pair(arc): value for arc, value in self.arcs.items()},
-            {new(name): roles for name, roles in self.roles.items()},
-            self.constraints.mapped(parameter),
-            self.looks.renamed(new),
-            {old: new(name) for old, name in (self.former_names | {n: n for n in self.kinds}).items()},
         )
 
     def model(self) -> Model | None:
@@ -79,4 +58,4 @@ class Sketch:
 
 def text_of(model: Model | None) -> str:
     """The model's text without the positions, which the picture shows."""
-    return "" if model is None else str(with_looks(model, Looks({}, dict(model.labels))))
+    return "" if model is None else str(with_positions(model, {}))

@@ -3,19 +3,19 @@
 import threading
 import uuid
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any
 
 import anywidget
 import traitlets
 
 from theorycheck.core.blocks import Note, Paragraph
 from theorycheck.core.errors import TheoryCheckError, listed
-from theorycheck.editing.answers import Answer, Cures, cures, verdicts
+from theorycheck.editing.answers import Answer, Cures, verdicts
 from theorycheck.editing.gestures import Gesture
 from theorycheck.editing.keeping import Draft, Drafts, ModelFile
-from theorycheck.editing.picture import key_of
+from theorycheck.editing.picture import PageData, key_of
 from theorycheck.editing.session import LoopQuestion, Session, Step
-from theorycheck.editing.worker import Worker
+from theorycheck.editing.worker import Asked, Outcome, Worker
 from theorycheck.formats.graphs.examples import EXAMPLES
 from theorycheck.models.model import Model, require_model, with_role
 from theorycheck.render.notebook import as_html
@@ -30,24 +30,6 @@ _LEGEND = (
 )
 # Up to this many variables the first verdict comes with the cell, so that a run with no page stores it.
 _PROMPT_VARIABLES = 12
-
-
-class Asked(NamedTuple):
-    revision: int
-    model: Model | None
-
-
-def _verdicts(asked: Asked) -> Answer | Cures:
-    if asked.model is None:
-        return Answer(
-            as_html([Paragraph("The canvas is empty. Double-click it to add a variable, or type.")])
-        )
-    return verdicts(asked.model)
-
-
-def _cures(asked: Asked) -> Answer | Cures:
-    assert asked.model is not None  # The answer for an empty canvas is complete.
-    return cures(asked.model)
 
 
 def _meaning(model: Model | None) -> object:
@@ -83,7 +65,7 @@ class Editor(anywidget.AnyWidget):
         self._faults = list(self._drafts.faults if self._drafts else ())
         # Gestures, cells and the worker each come on a thread of their own.
         self._guard = threading.RLock()
-        self._worker = Worker[Asked, Answer | Cures]((_verdicts, _cures), self._receive)
+        self._worker = Worker(self._receive)
         self._remedies: list[Model] = []
         self._is_open = False
         self._snapshot_id = f"theorycheck-{uuid.uuid4().hex}"
@@ -182,7 +164,7 @@ class Editor(anywidget.AnyWidget):
             self._is_open = True
             self._worker.ask(self._asked)
 
-    def _changed(self, old: Step, reply: dict[str, Any] | None = None) -> None:
+    def _changed(self, old: Step, reply: PageData | None = None) -> None:
         if _meaning(self.model) != _meaning(self._asked.model):
             self._asked, self._remedies = Asked(self._asked.revision + 1, self.model), []
             if self._is_open:
@@ -195,7 +177,7 @@ class Editor(anywidget.AnyWidget):
             change = {"name": "model", "old": old.picture.model, "new": self.model, "type": "change"}
             self.notify_change(traitlets.Bunch(change, owner=self))
 
-    def _offers(self) -> list[dict[str, Any]]:
+    def _offers(self) -> list[PageData]:
         """The drawings that can be restored, each once, the newest first."""
         seen, offers = {Draft.of(self._step).content}, []
         for index, draft in sorted(enumerate(self._earlier), key=lambda pair: -pair[1].time):
@@ -205,7 +187,7 @@ class Editor(anywidget.AnyWidget):
                 offers.append({"index": index, "time": draft.time, "names": listed(names, 4) or "text alone"})
         return offers
 
-    def _show(self, reply: dict[str, Any] | None = None) -> None:
+    def _show(self, reply: PageData | None = None) -> None:
         session, model = self._session, self.model
         self._view = {
             **session.step.picture.view,
@@ -226,7 +208,7 @@ class Editor(anywidget.AnyWidget):
             **(reply or {}),
         }
 
-    def _receive(self, asked: Asked, found: Answer | Cures | BaseException) -> bool:
+    def _receive(self, asked: Asked, found: Outcome) -> bool:
         with self._guard:
             if asked.revision != self._asked.revision:
                 return False
@@ -245,7 +227,7 @@ class Editor(anywidget.AnyWidget):
             self._answer = answer
             return not found.complete
 
-    def _update_snapshot(self, answer: dict[str, Any] | None = None) -> None:
+    def _update_snapshot(self, answer: PageData | None = None) -> None:
         """What a notebook shows without a kernel. While the page is live, it hides this."""
         answer = answer or self._answer
         is_current = answer.get("revision") == self._asked.revision
@@ -261,7 +243,7 @@ class Editor(anywidget.AnyWidget):
         image = self._step.picture.svg.replace("<svg ", f'<svg id="{self._snapshot_id}" ', 1)
         mark = {"theorycheck": {"picture": self._snapshot_id}}
         picture = {"data": {"image/svg+xml": image, "text/plain": ""}, "metadata": mark}
-        kept: dict[str, Any] = {"id": self._snapshot_id}
+        kept: PageData = {"id": self._snapshot_id}
         if self._drafts and (draft := self._draft or next(iter(self._earlier), None)):
             kept |= {"place": self._drafts.place, "draft": draft.to_data()}
         self._output = {"data": data, "metadata": {"theorycheck": kept}, "picture": picture}
@@ -275,7 +257,7 @@ class Editor(anywidget.AnyWidget):
         display: Any = IPython.display.display
         with self._guard:
             if not self._answer and len(self.model.kinds if self.model else ()) <= _PROMPT_VARIABLES:
-                self._receive(self._asked, _verdicts(self._asked))
+                self._receive(self._asked, verdicts(self._asked.model))
             self._update_snapshot()
             bundle, metadata = self._repr_mimebundle_() or ({}, {})
             display(bundle, metadata=metadata, raw=True)

@@ -3,16 +3,15 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, Generic, TypeVar
+from typing import Any, NamedTuple
 
 from joblib.externals.loky import ProcessPoolExecutor
 
 from theorycheck.core.parallel import run_for
-
-Question = TypeVar("Question")
-Answer = TypeVar("Answer")
+from theorycheck.editing.answers import Answer, Cures, cures, verdicts
+from theorycheck.models.model import Model
 
 # A new process takes about this long to start, so a stale job that ends sooner is waited for.
 _PATIENCE_SECONDS = 1.5
@@ -20,27 +19,31 @@ _PATIENCE_SECONDS = 1.5
 _IDLE_SECONDS = 600
 
 
+class Asked(NamedTuple):
+    revision: int
+    model: Model | None
+
+
+Outcome = Answer | Cures | BaseException
+
+
 def _ready(_: object) -> None:
-    import theorycheck.editing.answers  # noqa: F401
+    """To find this function, the other process has to import all that an answer needs."""
 
 
-class Worker(Generic[Question, Answer]):
-    """Runs `stages` in turn on the newest question, and hands on each one's answer or its exception."""
+class Worker:
+    """Works out the verdicts and then the remedies, and hands on each answer or its exception."""
 
-    def __init__(
-        self,
-        stages: Sequence[Callable[[Question], Answer]],
-        deliver: Callable[[Question, Answer | BaseException], bool],
-    ) -> None:
-        """`deliver` returns whether the later stages are wanted."""
-        self._stages, self._deliver = stages, deliver
+    def __init__(self, deliver: Callable[[Asked, Outcome], bool]) -> None:
+        """`deliver` returns whether the remedies are wanted."""
+        self._deliver = deliver
         self._change = threading.Condition()
-        self._next: list[Question] = []
+        self._next: list[Asked] = []
         self._pool: Any = None
         self._thread: threading.Thread | None = None
         self._closed = False
 
-    def ask(self, question: Question) -> None:
+    def ask(self, question: Asked) -> None:
         with self._change:
             self._next = [question]
             self._change.notify_all()
@@ -62,21 +65,21 @@ class Worker(Generic[Question, Answer]):
                     self._thread = None
                     return
                 question = self._next.pop()
-            for stage in self._stages:
-                if (job := self._run(stage, question)) is None:
+            for stage in (verdicts, cures):
+                if (job := self._run(stage, question.model)) is None:
                     break
                 if (error := job.exception()) is not None:
                     self._stop_process()
                 if not self._deliver(question, error or job.result()) or self._next:
                     break
 
-    def _run(self, stage: Callable[[Question], Answer], question: Question) -> Future[Answer] | None:
+    def _run(self, stage: Callable[..., Outcome], model: Model | None) -> Future[Outcome] | None:
         """The finished job, or None if it went stale and was stopped."""
         if self._pool is None:
             self._pool = ProcessPoolExecutor(1)
             # Patience starts after the imports, or steady editing would keep restarting them.
             self._pool.submit(run_for, os.getpid(), _ready, None).exception()
-        job: Future[Answer] = self._pool.submit(stage, question)
+        job: Future[Outcome] = self._pool.submit(stage, model)
         deadline = time.monotonic() + _PATIENCE_SECONDS
         job.add_done_callback(self._wake)
         with self._change:

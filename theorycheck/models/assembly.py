@@ -16,13 +16,19 @@ from theorycheck.models.constraints import (
     Arcs,
     Constraints,
     Edge as Edge,
+    Kinds,
     Parameter,
+    Roles,
+    StatedWeights,
+    Weights,
     covariance,
 )
 from theorycheck.models.doubts import Doubts
+from theorycheck.models.language.places import placed
 from theorycheck.models.looks import LOOK_KEYS, PLAIN, Looks
 from theorycheck.models.marks import KINDS, Mark, read_marks
 from theorycheck.models.names import (
+    Names,
     arc_text,
     clean_name,
     clean_names,
@@ -39,10 +45,10 @@ _NOT_NUMBERS = {"NA", "NaN", "nan", "Inf", "inf"}
 class Contents(NamedTuple):
     """All that a model is built from."""
 
-    kinds: Mapping[str, str]
-    edges: Mapping[Edge, sympy.Expr]
-    notices: tuple[str, ...] = ()
-    roles: Mapping[str, tuple[str, ...]] = MappingProxyType({})
+    kinds: Kinds
+    edges: Weights
+    notices: Names = ()
+    roles: Roles = MappingProxyType({})
     constraints: Constraints = UNCONSTRAINED
     feedback: bool = False
     looks: Looks = PLAIN
@@ -62,22 +68,21 @@ class Assembly:
         self.lone: dict[str, None] = {}
         self.notices: list[str] = []
         self.doubts = Doubts()
-        self.roles: dict[str, tuple[str, ...]] = {}
-        self._holds: dict[tuple[str, str], bool] = {}
+        self.roles: dict[str, Names] = {}
+        # Whether each (variable, mark) was said to hold.
+        self.holds: dict[tuple[str, str], bool] = {}
         self._kinds: dict[str, str | None] = {}
-        self._directed: dict[Edge, sympy.Expr | None] = {}
-        self._bidirected: dict[Edge, sympy.Expr | None] = {}
+        self.directed: StatedWeights = {}
+        self.bidirected: StatedWeights = {}
         self._reader = WeightReader()
-        self._earlier_arcs: Arcs = {}
-        self._earlier_kinds: Mapping[str, str] = {}
-        self._earlier_weights: Mapping[Edge, sympy.Expr] = {}
+        self._earlier = Contents({}, {})
 
     def start_from(self, old: Contents) -> None:
         """Take a model's parts, whose kinds and weights hold unless others are given."""
         edges, constraints = old.edges, old.constraints
-        self._earlier_kinds, self._earlier_weights, self._earlier_arcs = old.kinds, edges, old.arcs
-        self._kinds, self._directed = dict.fromkeys(old.kinds), dict.fromkeys(edges)
-        self._bidirected, self.roles = dict.fromkeys(old.arcs), dict(old.roles)
+        self._earlier = old
+        self._kinds, self.directed = dict.fromkeys(old.kinds), dict.fromkeys(edges)
+        self.bidirected, self.roles = dict.fromkeys(old.arcs), dict(old.roles)
         self.feedback, self.looks = old.feedback, old.looks.kept(old.kinds)
         self.format = format_of(constraints, old.arcs, loops=False)
         self.knowledge.fixed = dict.fromkeys(constraints.fixed)
@@ -90,7 +95,7 @@ class Assembly:
         cleaned = clean_name(name)
         if cleaned not in self._kinds:
             self._kinds[cleaned] = None
-            limits.enforce(len(self._kinds) + len(self._bidirected), limits.VARIABLES, "variables")
+            limits.enforce(len(self._kinds) + len(self.bidirected), limits.VARIABLES, "variables")
         if kind is not None:
             self.mark(cleaned, Mark(kind))
         return cleaned
@@ -98,7 +103,7 @@ class Assembly:
     def mark(self, name: str, mark: Mark) -> None:
         """Give a known variable a kind or a role, or deny it one."""
         word, holds, doubt = mark
-        if self._holds.setdefault((name, word), holds) != holds:
+        if self.holds.setdefault((name, word), holds) != holds:
             raise TheoryCheckError(f"{name_text(name)} is marked both as {word} and as not {word}")
         if doubt and doubt not in self.notices:
             self.notices.append(doubt)
@@ -140,10 +145,10 @@ class Assembly:
         return cleaned
 
     def read_weight(self, weight: object, edge: Edge) -> sympy.Expr | None:
-        try:
-            return None if weight is None else self._reader.read(weight)
-        except TheoryCheckError as error:
-            raise type(error)(f"the weight of {edge_text(*edge)}: {error}") from None
+        if weight is None:
+            return None
+        with placed(f"the weight of {edge_text(*edge)}"):
+            return self._reader.read(weight)
 
     def add_edge(self, parent: object, child: object, weight: object = None) -> Edge:
         edge = (self.add_variable(parent), self.add_variable(child))
@@ -154,29 +159,25 @@ class Assembly:
         self, edge: Edge, weight: sympy.Expr | None, *, bidirected: bool = False, place: object = None
     ) -> None:
         """Join two known variables with a weight from `read_weight`, directly or by a `<->`."""
-        table = self._bidirected if bidirected else self._directed
-        if bidirected and (edge[::-1] in table or edge[::-1] in self._earlier_arcs):
-            edge = (edge[1], edge[0])
-        earlier = table.get(edge)
-        if edge[0] == edge[1] or (earlier is not None and weight is not None and weight != earlier):
-            shown = arc_text(*edge) if bidirected else edge_text(*edge)
-            if edge[0] == edge[1]:
-                raise TheoryCheckError(f"{shown} is a self-loop, which a model cannot have")
+        table = self.bidirected if bidirected else self.directed
+        if bidirected and (edge[::-1] in table or edge[::-1] in self._earlier.arcs):
+            edge = edge[::-1]
+        earlier, text = table.get(edge), arc_text if bidirected else edge_text
+        if edge[0] == edge[1]:
+            raise TheoryCheckError(f"{text(*edge)} is a self-loop, which a model cannot have")
+        if earlier is not None and weight not in (None, earlier):
             both = " and ".join(quoted(weight_text(value)) for value in (earlier, weight))
-            raise TheoryCheckError(f"{shown} is given two different weights: {both}")
+            raise TheoryCheckError(f"{text(*edge)} is given two different weights: {both}")
         table[edge] = earlier if weight is None else weight
         if place is not None and not bidirected:
             self.places.setdefault(edge, place)
-        limits.enforce(len(self._directed), limits.EDGES, "edges")
-        limits.enforce(len(self._kinds) + len(self._bidirected), limits.VARIABLES, "variables")
+        limits.enforce(len(self.directed), limits.EDGES, "edges")
+        limits.enforce(len(self._kinds) + len(self.bidirected), limits.VARIABLES, "variables")
 
     def add_edges(self, edges: object) -> None:
         """Add a mapping from pairs to weights, or an iterable of pairs and triples."""
         shape = "(parent, child) or (parent, child, weight)"
-        if isinstance(edges, str) or not isinstance(edges, Iterable):
-            raise TheoryCheckError(f"edges must be a collection of {shape}; for text use tc.parse")
-        items: Iterable[Any] = sorted(edges, key=str) if isinstance(edges, set | frozenset) else edges
-        for item in items:
+        for item in _members(edges, f"edges must be a collection of {shape} (for text use tc.parse)"):
             sizes = (2,) if isinstance(edges, Mapping) else (2, 3)
             if not isinstance(item, tuple | list) or len(item) not in sizes:
                 raise TheoryCheckError(f"the edge {quoted(item)} must be {shape}")
@@ -185,18 +186,13 @@ class Assembly:
     def mark_edges(self, *, fixed: object, tied: object) -> None:
         """Fix edges that are already there, and tie each of some collections of them."""
 
-        def members(items: object, role: str) -> list[Any]:
-            if isinstance(items, str) or not isinstance(items, Iterable):
-                raise TheoryCheckError(f"{role}, not {quoted(items)}")
-            return sorted(items, key=str) if isinstance(items, set | frozenset) else list(items)
-
         def known(pairs: object, role: str) -> list[Edge]:
             found = []
-            for pair in members(pairs, role):
+            for pair in _members(pairs, role):
                 if not isinstance(pair, tuple | list) or len(pair) != 2:
                     raise TheoryCheckError(f"{role}, and holds {quoted(pair)}")
                 found.append(edge := (clean_name(pair[0]), clean_name(pair[1])))
-                if edge not in self._directed:
+                if edge not in self.directed:
                     raise TheoryCheckError(f"{edge_text(*edge)} is marked, but is not among the edges")
             return found
 
@@ -204,57 +200,60 @@ class Assembly:
             raise TheoryCheckError("fixed lists (parent, child) pairs: give their weights with the edges")
         self.knowledge.fixed |= dict.fromkeys(known(fixed, "fixed must list (parent, child) pairs"))
         role = "tied must list groups of (parent, child) pairs"
-        for index, tie in enumerate(members(tied, role)):
+        for index, tie in enumerate(_members(tied, role)):
             self.knowledge.tie(known(tie, role), index, f"tied[{index}]")
 
     def assume(self, text: object, place: object) -> None:
         """Take constraints in the form of the model language."""
         self.knowledge.others |= dict.fromkeys(read_constraints(str(text)), place)
 
-    def stated(self) -> tuple[dict[tuple[str, str], bool], dict[Edge, sympy.Expr | None], list[Edge]]:
-        """What was said, unfinished: whether each (variable, mark) holds, the edges, and the `<->`s."""
-        return self._holds, self._directed, list(self._bidirected)
-
     def finish(self) -> Contents:
-        used = {name for edge in (*self._directed, *self._bidirected) for name in edge}
-        for name, kind in self._earlier_kinds.items():
-            if self._kinds[name] is None and self._holds.get((name, kind), True):
+        used = {name for edge in (*self.directed, *self.bidirected) for name in edge}
+        for name, kind in self._earlier.kinds.items():
+            if self._kinds[name] is None and self.holds.get((name, kind), True):
                 self._kinds[name] = kind
-        self.notices += self.doubts.notices(self._kinds, used | {name for name, _ in self._holds})
+        self.notices += self.doubts.notices(self._kinds, used | {name for name, _ in self.holds})
         self.notices += [selection_notice(name) for name, roles in self.roles.items() if "selected" in roles]
         unweighted = self._spread_weights()
-        stated = {pair: value for pair, value in self._bidirected.items() if value is not None}
-        arcs = self._bidirected | dict(self._earlier_arcs) | stated
+        stated = {pair: value for pair, value in self.bidirected.items() if value is not None}
+        arcs = self.bidirected | dict(self._earlier.arcs) | stated
         self.notices += [
             f"{name} in a weight is a plain symbol, not a missing or infinite number"
-            for name in sorted(_symbols_in([*self._directed.values(), *arcs.values()]) & _NOT_NUMBERS)
+            for name in sorted(_symbols_in([*self.directed.values(), *arcs.values()]) & _NOT_NUMBERS)
         ]
         absent: list[Parameter] = [covariance(*pair) for pair, value in arcs.items() if value == 0]
-        absent += [edge for edge, weight in self._directed.items() if weight == 0]
+        absent += [edge for edge, weight in self.directed.items() if weight == 0]
         self.notices += [f"{parameter_text(part)} has weight 0, so it is no edge" for part in absent]
         arcs = {pair: value for pair, value in arcs.items() if value != 0}
-        present = {edge: weight for edge, weight in self._directed.items() if weight != 0}
+        present = {edge: weight for edge, weight in self.directed.items() if weight != 0}
         leaders = {edge: tie[0] for tie in unweighted for edge in tie[1:]}
         named = name_missing_weights({e: w for e, w in present.items() if e not in leaders}, arcs.values())
         edges = {edge: named[leaders.get(edge, edge)] for edge in present}
         kinds = {name: kind or "observed" for name, kind in self._kinds.items()}
-        constraints = self.knowledge.constraints(kinds, edges, arcs, set(absent))
+        constraints = self.knowledge.constraints(kinds, edges, arcs, absent)
         return Contents(
             kinds, edges, tuple(self.notices), self.roles, constraints, self.feedback, self.looks, arcs
         )
 
     def _spread_weights(self) -> list[list[Edge]]:
         """Give edges their earlier weights, or those of their ties. Returns the ties that have none."""
-        knowledge, earlier = self.knowledge, self._earlier_weights
+        knowledge, earlier = self.knowledge, self._earlier.edges
         unweighted = own_symbol_edges(earlier) - knowledge.fixed.keys()
         for edge, weight in earlier.items():
-            if self._directed[edge] is None and not (edge in unweighted and edge in knowledge.tied):
-                self._directed[edge] = weight
+            if self.directed[edge] is None and not (edge in unweighted and edge in knowledge.tied):
+                self.directed[edge] = weight
         ties = knowledge.ties()
         for tie in ties:
-            self._directed.update(dict.fromkeys(tie, knowledge.shared_weight(tie, self._directed)))
-        knowledge.require_fixed_weights(self._directed)
-        return [sorted(tie) for tie in ties if self._directed[tie[0]] is None]
+            self.directed.update(dict.fromkeys(tie, knowledge.shared_weight(tie, self.directed)))
+        knowledge.require_fixed_weights(self.directed)
+        return [sorted(tie) for tie in ties if self.directed[tie[0]] is None]
+
+
+def _members(items: object, demand: str) -> Iterable[Any]:
+    """The items of a user's collection, in the same order in every process."""
+    if isinstance(items, str) or not isinstance(items, Iterable):
+        raise TheoryCheckError(f"{demand}, not {quoted(items)}")
+    return sorted(items, key=str) if isinstance(items, set | frozenset) else items
 
 
 def _symbols_in(weights: Iterable[sympy.Expr | None]) -> set[str]:
@@ -262,7 +261,7 @@ def _symbols_in(weights: Iterable[sympy.Expr | None]) -> set[str]:
 
 
 def name_missing_weights(
-    weights: Mapping[Edge, sympy.Expr | None], others: Iterable[sympy.Expr | None]
+    weights: StatedWeights, others: Iterable[sympy.Expr | None]
 ) -> dict[Edge, sympy.Expr]:
     """The weights, with a symbol of its own for each None. No symbol of theirs or of `others` is reused."""
     edges, taken = dict(weights), _symbols_in([*weights.values(), *others])

@@ -13,7 +13,15 @@ from theorycheck.algebra.weights import WeightReader
 from theorycheck.core import limits
 from theorycheck.models.assembly import Contents, name_missing_weights
 from theorycheck.models.constrained.text import constraint_on, symbols_of
-from theorycheck.models.constraints import Constraint, Constraints, Edge, Parameter, covariance
+from theorycheck.models.constraints import (
+    Constraint,
+    Constraints,
+    Edge,
+    Kinds,
+    Parameter,
+    StatedWeights,
+    covariance,
+)
 from theorycheck.models.names import fresh_name
 
 # The two children of each latent.
@@ -27,7 +35,7 @@ def cause_name(first: str, second: str) -> str:
 def with_hidden_causes(written: Contents) -> tuple[Contents, Causes]:
     """The parts with a latent root H_X_Y for each `X <-> Y`, whose two weights multiply to its covariance."""
     kinds, causes = dict(written.kinds), {}
-    weights: dict[Edge, sympy.Expr | None] = dict(written.edges)
+    weights: StatedWeights = dict(written.edges)
     for pair in written.arcs:
         kinds[latent := fresh_name(cause_name(*pair), kinds)] = "latent"
         causes[latent] = pair
@@ -41,7 +49,7 @@ def with_hidden_causes(written: Contents) -> tuple[Contents, Causes]:
     return written._replace(kinds=kinds, edges=edges, constraints=constraints, arcs={}), causes
 
 
-def two_child_roots(kinds: Mapping[str, str], edges: Iterable[Edge]) -> dict[str, Edge]:
+def two_child_roots(kinds: Kinds, edges: Iterable[Edge]) -> dict[str, Edge]:
     """The latents of which covariances can show no more than that two noises covary."""
     children: dict[str, list[str]] = {name: [] for name, kind in kinds.items() if kind == "latent"}
     for parent, child in edges:

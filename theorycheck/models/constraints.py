@@ -1,6 +1,6 @@
 """What an analyst knows about a graph's parameters, beyond which edges there are."""
 
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
 import sympy
@@ -11,6 +11,11 @@ Edge = tuple[str, str]
 Parameter = tuple[str, ...]
 # The pairs that a `<->` joins, each with its covariance if that is given.
 Arcs = Mapping[Edge, sympy.Expr | None]
+Weights = Mapping[Edge, sympy.Expr]
+# The weights of edges, or the covariances of pairs, with None where none is stated.
+StatedWeights = dict[Edge, sympy.Expr | None]
+Kinds = Mapping[str, str]
+Roles = Mapping[str, tuple[str, ...]]
 Relation = Literal["==", ">", ">="]
 
 
@@ -20,6 +25,11 @@ def covariance(first: str, second: str) -> Parameter:
 
 def ends_of(parameter: Parameter) -> Parameter:
     return parameter[::2] if len(parameter) == 3 else parameter
+
+
+def parameters_in(variables: Iterable[str], edges: Iterable[Edge], arcs: Iterable[Edge]) -> set[Parameter]:
+    """The variances, weights and covariances of a graph."""
+    return {*((name,) for name in variables), *edges, *(covariance(*pair) for pair in arcs)}
 
 
 def placeholder(index: int) -> sympy.Symbol:
@@ -53,17 +63,11 @@ class Constraints(NamedTuple):
         ties = sorted((frozenset(tie) for tie in map(list, tied) if len(tie) > 1), key=sorted)
         return cls(frozenset(fixed), tuple(ties), tuple(sorted(set(others), key=str)))
 
-    def kept(self, variables: Container[str], edges: Container[Edge], arcs: Iterable[Edge]) -> "Constraints":
+    def kept(self, kinds: Kinds, edges: Iterable[Edge], arcs: Iterable[Edge]) -> "Constraints":
         """The constraints on what is left. One of the others goes with any one of its parameters."""
-        covariances = {covariance(*pair) for pair in arcs}
-
-        def is_left(part: Parameter) -> bool:
-            return part[0] in variables if len(part) == 1 else part in edges or part in covariances
-
-        others = (c for c in self.others if all(map(is_left, c.parameters)))
-        return Constraints.of(
-            filter(is_left, self.fixed), (filter(is_left, tie) for tie in self.tied), others
-        )
+        left = parameters_in(kinds, edges, arcs)
+        others = (other for other in self.others if left.issuperset(other.parameters))
+        return Constraints.of(self.fixed & left, (tie & left for tie in self.tied), others)
 
     def mapped(self, new: Callable[[Any], Any]) -> "Constraints":
         """The same constraints, on the `new` parameter in the place of each one."""

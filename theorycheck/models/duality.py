@@ -5,13 +5,9 @@ from itertools import product
 
 from theorycheck.core.arguments import Family, ModelFamily
 from theorycheck.models.mixing import u_leaves
-from theorycheck.models.model import MARKS_SET_ASIDE, Model, build_model, family_of, graph_of
+from theorycheck.models.model import MARKS_SET_ASIDE, Model, build_model, family_of
 from theorycheck.models.orientation import orientation_of
 from theorycheck.models.roots import rewire_latents
-
-
-def require_one_family(model: Model, subject: str) -> None:
-    orientation_of(model.family, subject)
 
 
 class Duals:
@@ -22,14 +18,14 @@ class Duals:
 
     def __init__(self, model: Model, family: ModelFamily) -> None:
         self._model = model
-        parents = dict(zip(model.causal_order, graph_of(model).parents, strict=True))
+        children = {child for _, child in model.edges}
         self._kinds = dict.fromkeys(model.kinds, "observed")
         self.free: tuple[str, ...] = ()
         if family == "me":
             self._kinds.update(dict.fromkeys(u_leaves(model), "latent"))
         else:
             self._kinds.update({name: "measured" for name, kind in model.kinds.items() if kind == "latent"})
-            self.free = tuple(name for name in model.kinds if parents[name])
+            self.free = tuple(name for name in model.kinds if name in children)
         self.size: int = 2 ** len(self.free)
 
     def __iter__(self) -> Iterator[Model]:
@@ -58,7 +54,7 @@ def duals(model: Model, family: Family | None = None) -> Duals:
     (4, ('X', 'Y'))
     """
     model = rewire_latents(model)
-    require_one_family(model, "dual")
+    orientation_of(model.family, "dual")
     return Duals(model, family_of(model, family))
 
 

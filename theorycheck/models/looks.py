@@ -1,7 +1,7 @@
 """Where a model's variables are drawn, and what is written on them. Verdicts and equality ignore it."""
 
 import math
-from collections.abc import Callable, Container
+from collections.abc import Container
 from typing import Any, NamedTuple
 
 from theorycheck.core import limits
@@ -60,12 +60,6 @@ class Looks(NamedTuple):
         return Looks(
             {name: position for name, position in self.positions.items() if name in names},
             {name: label for name, label in self.labels.items() if name in names},
-        )
-
-    def renamed(self, new: Callable[[str], str]) -> "Looks":
-        return Looks(
-            {new(name): position for name, position in self.positions.items()},
-            {new(name): label for name, label in self.labels.items()},
         )
 
 

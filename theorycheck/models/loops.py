@@ -2,28 +2,31 @@
 
 from collections.abc import Mapping, Sequence
 
-import sympy
-
 from theorycheck.algebra.elimination import Vector, echelon, metered, sum_of_products
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.residues import Residues
 from theorycheck.core import limits
-from theorycheck.core.errors import TheoryCheckError, listed
-from theorycheck.models.names import name_text
+from theorycheck.core.errors import TheoryCheckError
+from theorycheck.models.constraints import Weights
+from theorycheck.models.names import Names, names_text
 
 # The key of an equation's constant, which sorts before every unknown.
 _CONSTANT = -1
 
 
-class SingularLoop(TheoryCheckError):
-    """The equations of the variables `loop` have no single solution."""
+class FaultyLoop(TheoryCheckError):
+    """A fault of the loop whose variables are `cycle`."""
 
-    def __init__(self, message: str, loop: tuple[str, ...] = ()) -> None:
+    def __init__(self, message: str, cycle: Names = ()) -> None:
         super().__init__(message)
-        self.loop = loop
+        self.cycle = cycle
 
 
-def require_solvable(loop: Sequence[str], edges: Mapping[tuple[str, str], sympy.Expr]) -> None:
+class SingularLoop(FaultyLoop):
+    """The equations of a loop have no single solution."""
+
+
+def require_solvable(loop: Names, edges: Weights) -> None:
     """Refuse a strong component on which I - B is singular."""
     limits.enforce(len(loop), limits.LOOP_VARIABLES, "variables on one loop")
     place = {name: index for index, name in enumerate(loop)}
@@ -34,9 +37,8 @@ def require_solvable(loop: Sequence[str], edges: Mapping[tuple[str, str], sympy.
         rows[child][parent] = field.element(weight)
     if len(echelon(rows)) < len(loop):
         raise SingularLoop(
-            f"the loop of {listed([name_text(name) for name in loop])} has no single solution at these "
-            "weights: I - B is singular",
-            tuple(loop),
+            f"the loop of {names_text(loop)} has no single solution at these weights: I - B is singular",
+            loop,
         )
 
 

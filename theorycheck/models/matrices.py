@@ -1,6 +1,6 @@
 """A SymPy matrix whose rows and columns have names."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Literal
@@ -14,6 +14,7 @@ from theorycheck.core.errors import TheoryCheckError, unknown_name
 from theorycheck.core.results import Result, versioned
 from theorycheck.models.names import clean_name, name_text
 
+Entries = Mapping[tuple[str, str], sympy.Expr]
 MatrixKind = Literal["block", "mixing", "overall"]
 
 # A table with more rows, columns or characters on a line would wrap in a terminal.
@@ -51,7 +52,7 @@ class LabelledMatrix(Result):
         title: str,
         rows: Sequence[str],
         columns: Sequence[str],
-        entries: Mapping[tuple[str, str], sympy.Expr],
+        entries: Entries,
         *,
         kind: MatrixKind = "block",
         measured: Sequence[str] = (),
@@ -62,30 +63,28 @@ class LabelledMatrix(Result):
         self.rows = tuple(rows)
         self.columns = tuple(columns)
         self._entries = dict(entries)
-        self._row_index = {name: index for index, name in enumerate(self.rows)}
-        self._column_index = {name: index for index, name in enumerate(self.columns)}
 
     @property
-    def entries(self) -> Mapping[tuple[str, str], sympy.Expr]:
+    def entries(self) -> Entries:
         """The non-zero entries, by (row, column)."""
         return MappingProxyType(self._entries)
 
     @cached_property
     def matrix(self) -> sympy.Matrix:
         """The SymPy matrix."""
-        placed = {
-            (self._row_index[row], self._column_index[column]): entry
-            for (row, column), entry in self._entries.items()
-        }
+        down, across = (
+            {name: index for index, name in enumerate(side)} for side in (self.rows, self.columns)
+        )
+        placed = {(down[row], across[column]): entry for (row, column), entry in self._entries.items()}
         return sympy.Matrix.from_dok(len(self.rows), len(self.columns), placed)
 
     def __getitem__(self, labels: tuple[str | int, str | int]) -> sympy.Expr:
         if not isinstance(labels, tuple) or len(labels) != 2:
             raise TheoryCheckError("an entry is named by two labels, as in W['Y', 'X']")
         row, column = map(clean_name, labels)
-        if row not in self._row_index:
+        if row not in self.rows:
             raise unknown_name(row, self.rows, "row")
-        if column not in self._column_index:
+        if column not in self.columns:
             raise unknown_name(column, self.columns, "column")
         return self._entries.get((row, column), sympy.S.Zero)
 
@@ -117,17 +116,18 @@ class LabelledMatrix(Result):
 
     def to_text(self) -> str:
         """The matrix as `str` shows it, but with every entry in full."""
-        return self._laid_out({place: weight_text(entry) for place, entry in self._entries.items()})
+        return self._laid_out(weight_text)
 
     def __str__(self) -> str:
-        text = self._laid_out({place: abbreviated(entry) for place, entry in self._entries.items()})
+        text = self._laid_out(abbreviated)
         if all(map(is_short, self._entries.values())):
             return text
         return f"{text}\nLong entries are abbreviated; .to_text() and .matrix have them in full."
 
-    def _laid_out(self, texts: Mapping[tuple[str, str], str]) -> str:
+    def _laid_out(self, write: Callable[[sympy.Expr], str]) -> str:
         """A table, or for a large matrix the list of its non-zero entries."""
         heading = f"{self.title} ({len(self.rows)} x {len(self.columns)})"
+        texts = {place: write(entry) for place, entry in self._entries.items()}
         is_small = max(len(self.rows), len(self.columns)) <= _TABLE_SIDE
         if is_small and all(len(text) <= _TABLE_WIDTH for text in texts.values()):
             body = ([name_text(row), *line] for row, line in zip(self.rows, self._cells(texts), strict=True))

@@ -12,19 +12,26 @@ import sympy
 from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.core import limits
 from theorycheck.core.arguments import ModelFamily, Name, flag, require_choice
-from theorycheck.core.errors import TheoryCheckError, listed, quoted, unknown_name
+from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.core.results import Result
 from theorycheck.graphs.components import loops_in_order, reach_of
 from theorycheck.graphs.dag import Dag, causal_order, find_cycle
 from theorycheck.models.assembly import Assembly, Contents, Edge
 from theorycheck.models.bidirected import Causes, with_hidden_causes
 from theorycheck.models.constrained.text import constraint_text, obeyed
-from theorycheck.models.constraints import UNCONSTRAINED, Arcs, Constraints
+from theorycheck.models.constraints import UNCONSTRAINED, Arcs, Constraints, Kinds, Roles, Weights
 from theorycheck.models.language.edits import with_added, with_removed
 from theorycheck.models.language.places import placed
 from theorycheck.models.looks import PLAIN, Looks, Position
-from theorycheck.models.loops import SingularLoop, require_solvable
-from theorycheck.models.names import arc_text, clean_name, clean_names, edge_text, name_text
+from theorycheck.models.loops import FaultyLoop, require_solvable
+from theorycheck.models.names import (
+    Names,
+    arc_text,
+    clean_name,
+    clean_names,
+    edge_text,
+    names_text,
+)
 from theorycheck.models.networkx_graphs import assemble_networkx
 from theorycheck.models.text import BIDIRECTED_FORMAT, statements, tie_labels, wrapped
 
@@ -34,12 +41,8 @@ MARKS_SET_ASIDE = "fixed, tied and constrained parameters were set free, as only
 _TAKE_LOOPS = "check, effect, explains and remedies take loops, with the graph known"
 
 
-class CycleError(TheoryCheckError):
+class CycleError(FaultyLoop):
     """The graph has a directed cycle, whose variables are `cycle`."""
-
-    def __init__(self, message: str, cycle: tuple[str, ...] = ()) -> None:
-        super().__init__(message)
-        self.cycle = cycle
 
 
 class EmptyModel(TheoryCheckError):
@@ -73,16 +76,10 @@ class Model(Result):
     tc.parse('H [latent]; X -> Y [beta="1/2"]; H -> X [beta=p]; H -> Y')
     """
 
-    _kinds: dict[str, str]
-    _edges: dict[Edge, sympy.Expr]
-    _roles: dict[str, tuple[str, ...]]
-    _constraints: Constraints
-    _feedback: bool
-    _looks: Looks
-    _arcs: Arcs
-    loops: tuple[tuple[str, ...], ...]
-    notices: tuple[str, ...]
-    causal_order: tuple[str, ...]
+    _contents: Contents
+    loops: tuple[Names, ...]
+    notices: Names
+    causal_order: Names
 
     def __init__(
         self,
@@ -104,7 +101,7 @@ class Model(Result):
         self._fill(parts.finish())
 
     def _fill(self, contents: Contents) -> None:
-        kinds, edges, notices, roles, constraints, feedback, looks, arcs = contents
+        kinds, edges = contents.kinds, contents.edges
         if not kinds:
             raise EmptyModel("the model is empty: it needs at least one variable")
         limits.enforce(len(edges), limits.EDGES, "edges")
@@ -112,9 +109,9 @@ class Model(Result):
         number = {name: index for index, name in enumerate(names)}
         pairs = [(number[parent], number[child]) for parent, child in edges]
         order = causal_order(len(names), pairs)
-        loops: list[tuple[str, ...]] = []
+        loops: list[Names] = []
         if len(order) < len(names):
-            if not feedback:
+            if not contents.feedback:
                 _refuse_cycle(tuple(names[vertex] for vertex in find_cycle(pairs, order)))
             parts = loops_in_order(len(names), pairs)
             order = [vertex for part in parts for vertex in part]
@@ -122,77 +119,74 @@ class Model(Result):
             for loop in loops:
                 require_solvable(loop, edges)
         vars(self).update(
-            _kinds=dict(kinds),
-            _edges=dict(edges),
-            _roles=dict(roles),
-            _constraints=constraints,
-            _feedback=feedback,
-            _looks=looks.kept(kinds),
-            _arcs=dict(arcs),
+            _contents=contents,
             loops=tuple(loops),
-            notices=tuple(notices),
+            notices=contents.notices,
             causal_order=tuple(names[vertex] for vertex in order),
         )
 
     @property
-    def kinds(self) -> Mapping[str, str]:
+    def kinds(self) -> Kinds:
         """Each variable's kind: "observed", "measured" or "latent"."""
-        return MappingProxyType(self._kinds)
+        return MappingProxyType(self._contents.kinds)
 
     @property
-    def edges(self) -> Mapping[Edge, sympy.Expr]:
+    def edges(self) -> Weights:
         """Each (parent, child) pair's weight."""
-        return MappingProxyType(self._edges)
+        return MappingProxyType(self._contents.edges)
 
     @property
     def bidirected(self) -> frozenset[frozenset[str]]:
         """The pairs of variables that a `<->` joins."""
-        return frozenset(map(frozenset, self._arcs))
+        return frozenset(map(frozenset, self._contents.arcs))
 
     @property
-    def roles(self) -> Mapping[str, tuple[str, ...]]:
+    def roles(self) -> Roles:
         """dagitty's marks (exposure, outcome, adjusted, selected), which change no verdict."""
-        return MappingProxyType(self._roles)
+        return MappingProxyType(self._contents.roles)
 
     @property
     def positions(self) -> Mapping[str, Position]:
         """The `pos` of each variable that has one, to the right and downward. Only drawings use it."""
-        return MappingProxyType(self._looks.positions)
+        return MappingProxyType(self._contents.looks.positions)
 
     @property
     def labels(self) -> Mapping[str, str]:
         """The `math` of each variable that has one, which drawings show in place of its name."""
-        return MappingProxyType(self._looks.labels)
+        return MappingProxyType(self._contents.looks.labels)
 
     @property
     def fixed(self) -> frozenset[Edge]:
         """The edges whose weights the analyst knows, as (parent, child) pairs."""
-        return self._constraints.fixed
+        return self._contents.constraints.fixed
 
     @property
     def tied(self) -> tuple[frozenset[Edge], ...]:
         """The sets of edges that the analyst knows to have equal weights."""
-        return self._constraints.tied
+        return self._contents.constraints.tied
 
     @property
-    def variables(self) -> tuple[str, ...]:
+    def variables(self) -> Names:
         """The names, in the order in which they were given."""
-        return tuple(self._kinds)
+        return tuple(self.kinds)
 
     @cached_property
     def symbols(self) -> tuple[sympy.Symbol, ...]:
         """The free symbols of the weights, by name."""
-        weights = [*self._edges.values(), *(value for value in self._arcs.values() if value is not None)]
+        weights = [
+            *self.edges.values(),
+            *(value for value in self._contents.arcs.values() if value is not None),
+        ]
         found = {symbol for weight in weights for symbol in weight.free_symbols}
         return tuple(sorted(found, key=lambda symbol: symbol.name))
 
     @cached_property
     def family(self) -> ModelFamily:
         """With measured variables "me", or "mixed" beside a latent or a `<->`; and otherwise "ur"."""
-        kinds = set(self._kinds.values())
+        kinds = set(self.kinds.values())
         if "measured" not in kinds:
             return "ur"
-        return "mixed" if "latent" in kinds or self._arcs else "me"
+        return "mixed" if "latent" in kinds or self._contents.arcs else "me"
 
     @cached_property
     def _position(self) -> dict[str, int]:
@@ -201,12 +195,12 @@ class Model(Result):
     @cached_property
     def _dag(self) -> Dag:
         if self.loops:
-            loop = listed([name_text(name) for name in self.loops[0]])
+            loop = self.loops[0]
             raise CycleError(
-                f"this needs an acyclic model, and {loop} lie on a loop; {_TAKE_LOOPS}", self.loops[0]
+                f"this needs an acyclic model, and {names_text(loop)} lie on a loop; {_TAKE_LOOPS}", loop
             )
-        parents = [0] * len(self._kinds)
-        for parent, child in self._edges:
+        parents = [0] * len(self.kinds)
+        for parent, child in self.edges:
             parents[self._position[child]] |= 1 << self._position[parent]
         return Dag(parents)
 
@@ -231,26 +225,22 @@ class Model(Result):
                 raise unknown_name(name, known, "symbol")
             if name in exact:
                 raise TheoryCheckError(f"the symbol {quoted(name)} is given two values")
-            try:
+            with placed(f"the value of {quoted(name)}"):
                 exact[name] = reader.read(value)
-            except TheoryCheckError as error:
-                raise type(error)(f"the value of {quoted(name)}: {error}") from None
         notices = list(self.notices)
 
         def at_values(weights: Arcs, text: Callable[..., str]) -> dict[Edge, Any]:
             new = {}
             for ends, weight in weights.items():
-                try:
+                with placed(f"the weight of {text(*ends)} at these values"):
                     new[ends] = None if weight is None else reader.read(weight, exact)
-                except TheoryCheckError as error:
-                    raise type(error)(f"the weight of {text(*ends)} at these values: {error}") from None
                 if new[ends] == 0:
                     notices.append(f"{text(*ends)} has weight {weight_text(weight)} = 0, so it is no edge")
             return {ends: weight for ends, weight in new.items() if weight != 0}
 
-        edges, arcs = at_values(self._edges, edge_text), at_values(self._arcs, arc_text)
-        fixed, tied, _ = self._constraints.kept(self._kinds, edges, arcs)
-        others = filter(None, (obeyed(other, edges, arcs) for other in self._constraints.others))
+        edges, arcs = at_values(self.edges, edge_text), at_values(self._contents.arcs, arc_text)
+        fixed, tied, _ = self._contents.constraints.kept(self.kinds, edges, arcs)
+        others = filter(None, (obeyed(other, edges, arcs) for other in self._contents.constraints.others))
         constraints = Constraints.of(fixed, tied, others)
         return changed(self, edges=edges, arcs=arcs, notices=notices, constraints=constraints)
 
@@ -286,19 +276,6 @@ class Model(Result):
         """
         return build_model(*with_removed(self._contents, text))
 
-    @property
-    def _contents(self) -> Contents:
-        return Contents(
-            self._kinds,
-            self._edges,
-            self.notices,
-            self._roles,
-            self._constraints,
-            self._feedback,
-            self._looks,
-            self._arcs,
-        )
-
     def to_networkx(self) -> Any:
         """A `networkx.DiGraph`. Nodes have a "kind", and edges a "weight" and their marks.
 
@@ -307,17 +284,18 @@ class Model(Result):
         import networkx
 
         graph: Any = networkx.DiGraph()
+        constraints = constraints_of(self)
         graph.add_nodes_from(
-            (name, {"kind": kind, **self._looks.data(name, upward=True)})
+            (name, {"kind": kind, **self._contents.looks.data(name, upward=True)})
             for name, kind in expanded(self).kinds.items()
         )
         graph.add_edges_from((*edge, {"weight": weight}) for edge, weight in expanded(self).edges.items())
         for latent, pair in hidden_causes(self).items():
-            graph.nodes[latent].update(bidirected=True, covariance=self._arcs[pair])
+            graph.nodes[latent].update(bidirected=True, covariance=self._contents.arcs[pair])
         networkx.set_edge_attributes(graph, dict.fromkeys(self.fixed, True), "fixed")
-        networkx.set_edge_attributes(graph, tie_labels(self._edges, self._constraints), "tied")
-        if self._constraints.others:
-            graph.graph["assume"] = "; ".join(map(constraint_text, self._constraints.others))
+        networkx.set_edge_attributes(graph, tie_labels(self.edges, constraints), "tied")
+        if constraints.others:
+            graph.graph["assume"] = "; ".join(map(constraint_text, constraints.others))
         if self.loops:
             graph.graph["feedback"] = True
         return graph
@@ -354,14 +332,14 @@ class Model(Result):
 
     @cached_property
     def _key(self) -> tuple[object, ...]:
-        arcs = frozenset((frozenset(pair), value) for pair, value in self._arcs.items())
-        return self._kinds, self._edges, arcs, self._constraints
+        arcs = frozenset((frozenset(pair), value) for pair, value in self._contents.arcs.items())
+        return self.kinds, self.edges, arcs, self._contents.constraints
 
     def __eq__(self, other: object) -> bool:
         return self._key == other._key if isinstance(other, Model) else NotImplemented
 
     def __hash__(self) -> int:
-        return hash((frozenset(self._kinds.items()), frozenset(self._edges.items()), *self._key[2:]))
+        return hash((frozenset(self.kinds.items()), frozenset(self.edges.items()), *self._key[2:]))
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a Model is immutable")
@@ -374,18 +352,19 @@ class Model(Result):
 
     @cached_property
     def _statements(self) -> list[str]:
-        return statements(self._kinds, self._edges, self._roles, self._constraints, self._looks, self._arcs)
+        kinds, edges, _, roles, constraints, _, looks, arcs = self._contents
+        return statements(kinds, edges, roles, constraints, looks, arcs)
 
     def __str__(self) -> str:
-        return wrapped(self._statements, self._constraints, self._arcs, loops=bool(self.loops))
+        return wrapped(self._statements, constraints_of(self), arcs_of(self), loops=bool(self.loops))
 
     def __repr__(self) -> str:
-        version = [f"format={BIDIRECTED_FORMAT}"] if self._arcs and self._constraints.others else []
+        version = [f"format={BIDIRECTED_FORMAT}"] if arcs_of(self) and constraints_of(self).others else []
         text = "; ".join([*version, *self._statements])
         return f"tc.parse({f'digraph {{ {text} }}' if self.loops else text!r})"
 
 
-def _refuse_cycle(cycle: tuple[str, ...]) -> NoReturn:
+def _refuse_cycle(cycle: Names) -> NoReturn:
     if len(cycle) <= 20:
         shown = edge_text(*cycle, cycle[0])
     else:
@@ -396,10 +375,10 @@ def _refuse_cycle(cycle: tuple[str, ...]) -> NoReturn:
 
 
 def build_model(
-    kinds: Mapping[str, str],
-    edges: Mapping[Edge, sympy.Expr],
+    kinds: Kinds,
+    edges: Weights,
     notices: Iterable[str] = (),
-    roles: Mapping[str, tuple[str, ...]] | None = None,
+    roles: Roles | None = None,
     constraints: Constraints = UNCONSTRAINED,
     feedback: bool = False,
     looks: Looks = PLAIN,
@@ -407,17 +386,23 @@ def build_model(
 ) -> Model:
     """A model from clean names and non-zero weights in the form that `Field.expression` gives."""
     model = Model.__new__(Model)
-    model._fill(Contents(kinds, edges, tuple(notices), roles or {}, constraints, feedback, looks, arcs or {}))
+    # Copies, since the caller may go on to change its own.
+    kinds, edges, roles, arcs = dict(kinds), dict(edges), dict(roles or {}), dict(arcs or {})
+    model._fill(Contents(kinds, edges, tuple(notices), roles, constraints, feedback, looks.kept(kinds), arcs))
     return model
 
 
 def looks_of(model: Model) -> Looks:
     """A copy of the model's positions and labels."""
-    return model._looks.kept(model.kinds)
+    return model._contents.looks.kept(model.kinds)
 
 
 def with_looks(model: Model, looks: Looks) -> Model:
     return changed(model, looks=looks)
+
+
+def with_positions(model: Model, positions: Mapping[str, Position]) -> Model:
+    return with_looks(model, model._contents.looks._replace(positions=dict(positions)))
 
 
 def changed(model: Model, **parts: Any) -> Model:
@@ -426,7 +411,7 @@ def changed(model: Model, **parts: Any) -> Model:
 
 
 def arcs_of(model: Model) -> Arcs:
-    return model._arcs
+    return model._contents.arcs
 
 
 def _expansion(model: Model) -> tuple[Model, Causes]:
@@ -437,12 +422,12 @@ def _expansion(model: Model) -> tuple[Model, Causes]:
 def expanded(model: Model) -> Model:
     """The model with a latent root for each `<->`, as whatever needs a mixing matrix takes it."""
     require_model(model)
-    return remembered(model, _expansion)[0] if model._arcs else model
+    return remembered(model, _expansion)[0] if model._contents.arcs else model
 
 
 def hidden_causes(model: Model) -> Causes:
     """The latents of `expanded(model)` that stand for a `<->`, each with its two ends."""
-    return remembered(model, _expansion)[1] if model._arcs else {}
+    return remembered(model, _expansion)[1] if model._contents.arcs else {}
 
 
 def assembled(parts: Assembly) -> Model:
@@ -451,29 +436,31 @@ def assembled(parts: Assembly) -> Model:
 
 def _blaming_loops(contents: Contents, parts: Assembly) -> Model:
     """The model that has been gathered. A faulty loop is blamed on the last of its edges to be stated."""
-    edges = contents.edges
     try:
         model = build_model(*contents)
         return _with_own_variances(model) if str(parts.format) in ("1", "2") else model
-    except (CycleError, SingularLoop) as error:
-        loop = set(error.cycle if isinstance(error, CycleError) else error.loop)
-        places = [place for edge, place in parts.places.items() if loop.issuperset(edge) and edge in edges]
+    except FaultyLoop as error:
+        loop = set(error.cycle)
+        places = [
+            place for edge, place in parts.places.items() if loop.issuperset(edge) and edge in contents.edges
+        ]
         with placed(places[-1] if places else None):
             raise
 
 
 def _with_own_variances(model: Model) -> Model:
     """Before format 3 a variance leaves out what a `<->` adds, so then each `<->` has to be a latent."""
-    named = {part for other in model._constraints.others for part in other.parameters}
-    ends = {(name,) for pair in model._arcs for name in pair}
+    constraints = constraints_of(model)
+    named = {part for other in constraints.others for part in other.parameters}
+    ends = {(name,) for pair in model._contents.arcs for name in pair}
     # Only format 3 can name a covariance.
     if named.isdisjoint(ends) or any(len(part) == 3 for part in named):
         return model
     notice = (
         "var() leaves out what a <-> adds, so each <-> was read as a latent; with format=3 it is the whole"
     )
-    free = expanded(changed(model, constraints=model._constraints._replace(others=())))
-    return changed(free, constraints=model._constraints, notices=(*model.notices, notice))
+    free = expanded(changed(model, constraints=constraints._replace(others=())))
+    return changed(free, constraints=constraints, notices=(*model.notices, notice))
 
 
 def require_model(model: object) -> None:
@@ -491,7 +478,7 @@ def remembered(model: Model, derive: Callable[[Model], Derived]) -> Derived:
 
 
 def constraints_of(model: Model) -> Constraints:
-    return model._constraints
+    return model._contents.constraints
 
 
 def descendants_of(model: Model) -> list[int]:
@@ -521,7 +508,7 @@ def name_of(model: Model, name: object) -> str:
 
 
 def with_role(model: Model, role: str) -> list[str]:
-    return [name for name in model.causal_order if role in model._roles.get(name, ())]
+    return [name for name in model.causal_order if role in model.roles.get(name, ())]
 
 
 def family_of(model: Model, family: ModelFamily | None) -> ModelFamily:
@@ -539,5 +526,5 @@ def scope_of(*models: Model) -> str:
     scope = (
         "generic in the symbols" if any(expanded(model).symbols for model in models) else "at these weights"
     )
-    is_freed = any(MARKS_SET_ASIDE in model.notices and not model._constraints for model in models)
+    is_freed = any(MARKS_SET_ASIDE in model.notices and not model._contents.constraints for model in models)
     return f"{scope}, ignoring what is fixed, tied or constrained" if is_freed else scope

@@ -9,6 +9,8 @@ from functools import lru_cache
 from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError, listed, quoted
 
+Names = tuple[str, ...]
+
 BARE_NAME = re.compile(r"[\w.]+")
 GRAPH_TYPES = frozenset({"dag", "digraph", "graph", "pdag", "cpdag", "mag", "pag", "strict"})
 

@@ -27,17 +27,17 @@ def assemble_networkx(graph: Any, cosmetic: Collection[str] = ()) -> Assembly:
     parts = Assembly()
     names: set[str] = set()
     arcs = {node: data for node, data in graph.nodes(data=True) if data.get("bidirected") is True}
-    for node, attributes in (pair for pair in graph.nodes(data=True) if pair[0] not in arcs):
+    for node, attributes in graph.nodes(data=True):
+        if node in arcs:
+            continue
         if clean_name(node) in names:
             raise TheoryCheckError(f"two nodes have the name {quoted(node)}: a string and an integer")
         name = parts.add_variable(node)
         names.add(name)
         place = f"node {name_text(name)}"
-        for key, value in attributes.items():
-            try:
+        with placed(place):
+            for key, value in attributes.items():
                 parts.describe(name, str(key), value, place, cosmetic)
-            except TheoryCheckError as error:
-                raise type(error)(f"{place}: {error}") from None
     # pgmpy's graphs list their hidden nodes apart.
     parts.mark_all(measured=(), latent=getattr(graph, "latents", ()))
     for parent, child, attributes in graph.edges(data=True):
@@ -61,9 +61,8 @@ def assemble_networkx(graph: Any, cosmetic: Collection[str] = ()) -> Assembly:
                 f"node {quoted(node)} is bidirected, so it needs two children and no parent"
             )
         first, second = map(parts.add_variable, graph.successors(node))
-        parts.connect(
-            (first, second), parts.read_weight(attributes.get("covariance"), (first, second)), bidirected=True
-        )
+        pair = first, second
+        parts.connect(pair, parts.read_weight(attributes.get("covariance"), pair), bidirected=True)
     for key, value in graph.graph.items():
         if key == "feedback":
             parts.feedback = value in (True, "true", "yes")

@@ -4,7 +4,7 @@ from theorycheck.algebra.elimination import Vector, combination
 from theorycheck.algebra.fields import Field
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.core import limits
-from theorycheck.core.errors import LimitError, listed
+from theorycheck.core.errors import LimitError
 from theorycheck.graphs.dag import bits
 from theorycheck.models.model import (
     MARKS_SET_ASIDE,
@@ -15,7 +15,7 @@ from theorycheck.models.model import (
     graph_of,
     looks_of,
 )
-from theorycheck.models.names import edge_text, name_text
+from theorycheck.models.names import edge_text, names_text
 
 
 def for_unknown_graph(model: Model) -> Model:
@@ -45,8 +45,9 @@ def rewire_latents(model: Model) -> Model:
     """
     model = for_unknown_graph(model)
     dag, names = graph_of(model), model.causal_order
-    latent = {name for name, kind in model.kinds.items() if kind == "latent"}
-    inner = {vertex for vertex, name in enumerate(names) if name in latent and dag.parents[vertex]}
+    inner = {
+        vertex for vertex, name in enumerate(names) if model.kinds[name] == "latent" and dag.parents[vertex]
+    }
     if not inner:
         return model
     affected = sorted(inner.union(*(bits(dag.children[vertex]) for vertex in inner)))
@@ -76,7 +77,7 @@ def rewire_latents(model: Model) -> Model:
                 edges[edge] = reader.canonical(field, weight)
             except LimitError as error:
                 raise LimitError(f"rewiring latents to roots gives {edge_text(*edge)} {error}") from None
-    moved = listed([name_text(names[vertex]) for vertex in sorted(inner)])
+    moved = names_text(names[vertex] for vertex in sorted(inner))
     notice = f"latents with parents were rewired to roots (Remark 1), with products as weights: {moved}"
     return build_model(
         model.kinds, edges, (*model.notices, notice, *notices), model.roles, looks=looks_of(model)

@@ -1,14 +1,13 @@
 """A model written in the model language."""
 
 from collections import Counter
-from collections.abc import Mapping
 
 import sympy
 
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.models.constrained.text import constraint_text
-from theorycheck.models.constraints import Arcs, Constraints
+from theorycheck.models.constraints import Arcs, Constraints, Edge, Kinds, Roles, Weights
 from theorycheck.models.looks import Looks
 from theorycheck.models.marks import mark_named
 from theorycheck.models.names import (
@@ -17,8 +16,6 @@ from theorycheck.models.names import (
     name_text,
     string_text,
 )
-
-_Edges = Mapping[tuple[str, str], sympy.Expr]
 
 # Format 2 adds loops, marks on edges and constraints. In format 3 a variance includes what a `<->` adds.
 MARKED_FORMAT, BIDIRECTED_FORMAT = 2, 3
@@ -36,7 +33,7 @@ def format_of(constraints: Constraints, arcs: Arcs, *, loops: bool) -> int:
     return MARKED_FORMAT if constraints or loops else 1
 
 
-def own_symbol_edges(edges: _Edges) -> set[tuple[str, str]]:
+def own_symbol_edges(edges: Weights) -> set[Edge]:
     """The edges whose weight is the symbol that they get when written with none."""
     uses = Counter(symbol for weight in edges.values() for symbol in weight.free_symbols)
     return {
@@ -51,16 +48,14 @@ def lone_name_text(name: str) -> str:
     return string_text(name) if mark_named(name) or name.lower() in DEFAULT_WORDS else name_text(name)
 
 
-def tie_labels(
-    edges: _Edges, constraints: Constraints, *, needed: bool = False
-) -> dict[tuple[str, str], str]:
+def tie_labels(edges: Weights, constraints: Constraints, *, needed: bool = False) -> dict[Edge, str]:
     """Each tied edge's label or, if only those `needed`, where the weight does not tell the ties apart."""
     uses = Counter(edges[min(tie)] for tie in constraints.tied)
     ties = [tie for tie in constraints.tied if not needed or uses[edges[min(tie)]] > 1]
     return {edge: f"t{number}" for number, tie in enumerate(ties, 1) for edge in tie}
 
 
-def edge_marks(edges: _Edges, constraints: Constraints) -> dict[tuple[str, str], list[str]]:
+def edge_marks(edges: Weights, constraints: Constraints) -> dict[Edge, list[str]]:
     """The attributes of each marked edge, after its weight."""
     marks = {edge: ["fixed"] for edge in constraints.fixed}
     labels = tie_labels(edges, constraints, needed=True)
@@ -84,9 +79,9 @@ def wrapped(
 
 
 def statements(
-    kinds: Mapping[str, str],
-    edges: _Edges,
-    roles: Mapping[str, tuple[str, ...]],
+    kinds: Kinds,
+    edges: Weights,
+    roles: Roles,
     constraints: Constraints,
     looks: Looks,
     arcs: Arcs,

@@ -29,7 +29,8 @@ from theorycheck.identify.known.identified_sets import Count, IdentifiedSet
 from theorycheck.identify.known.report import KnownReport, weight_up_to_scale
 from theorycheck.identify.question import Question
 from theorycheck.models.constraints import Edge
-from theorycheck.models.model import Model, build_model, constraints_of
+from theorycheck.models.looks import PLAIN
+from theorycheck.models.model import Model, changed
 from theorycheck.models.names import edge_symbol_name, edge_text, fresh_name
 
 ORDERS = (2, 3, 4)
@@ -118,7 +119,7 @@ class Plan:
                 f"the constraints make the weight of {edge_text(*zero[0])} zero: remove that edge"
             )
         notices = (*graph.notices, *notices)
-        return build_model(graph.kinds, edges, notices, graph.roles, constraints_of(graph), graph._feedback)
+        return changed(graph, edges=edges, notices=notices, looks=PLAIN, arcs={})
 
     @cached_property
     def report(self) -> KnownReport:

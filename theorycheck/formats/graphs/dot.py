@@ -186,8 +186,7 @@ def _looks_stand_for_kinds(graph: DotGraph, parts: Assembly) -> bool:
     looks = {
         tuple(_text(node, key) for key in ("shape", "style", "peripheries")) for node in graph.nodes.values()
     }
-    marks, _, _ = parts.stated()
-    return len(looks) > 1 and not any(word in KINDS for _, word in marks)
+    return len(looks) > 1 and not any(word in KINDS for _, word in parts.holds)
 
 
 def dot_text(

@@ -97,8 +97,7 @@ def _add_edges(parts: Assembly, lines: _Lines, names: set[str]) -> None:
                 remarks[place] = remark
     for place, remark in islice(remarks.items(), 1):
         parts.notices.append(f"{place}: text after an edge, such as {quoted(remark)}, is ignored")
-    _, _, arcs = parts.stated()
-    if arcs:
+    if parts.bidirected:
         parts.notices.append(
             "each <-> was read as a hidden common cause and each --> as direct, unlike in a MAG"
         )

@@ -1,6 +1,6 @@
 """Gathers the marks and constraints of a model that is being read, and holds its weights to them."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 import sympy
 
@@ -8,12 +8,20 @@ from theorycheck.algebra.weights import weight_text
 from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.graphs.components import joined
 from theorycheck.models.constrained.text import obeyed, parameter_text
-from theorycheck.models.constraints import Arcs, Constraint, Constraints, Edge, Parameter, covariance
+from theorycheck.models.constraints import (
+    Arcs,
+    Constraint,
+    Constraints,
+    Edge,
+    Kinds,
+    Parameter,
+    StatedWeights,
+    Weights,
+    parameters_in,
+)
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import read_edge_mark
 from theorycheck.models.names import edge_text
-
-_Weights = Mapping[Edge, sympy.Expr | None]
 
 
 class StatedConstraints:
@@ -50,7 +58,7 @@ class StatedConstraints:
         groups = [[number[edge] for edge in group] for group in (*self._groups.values(), *more)]
         return [[edges[index] for index in tie] for tie in joined(range(len(edges)), groups)]
 
-    def shared_weight(self, tie: list[Edge], weights: _Weights) -> sympy.Expr | None:
+    def shared_weight(self, tie: list[Edge], weights: Mapping[Edge, sympy.Expr | None]) -> sympy.Expr | None:
         """The one weight that the edges of a tie are given, if any."""
         given = {weight: edge for edge in tie if (weight := weights[edge]) is not None}
         if len(given) > 1:
@@ -62,7 +70,7 @@ class StatedConstraints:
                 )
         return next(iter(given), None)
 
-    def require_fixed_weights(self, weights: _Weights) -> None:
+    def require_fixed_weights(self, weights: StatedWeights) -> None:
         for edge, place in self.fixed.items():
             if weights[edge] is None:
                 with placed(place):
@@ -70,13 +78,7 @@ class StatedConstraints:
                         f"{edge_text(*edge)} is fixed, but has no weight: give it one, as in [beta=1, fixed]"
                     )
 
-    def constraints(
-        self,
-        variables: Container[str],
-        edges: Mapping[Edge, sympy.Expr],
-        arcs: Arcs,
-        absent: Container[Parameter],
-    ) -> Constraints:
+    def constraints(self, kinds: Kinds, edges: Weights, arcs: Arcs, absent: list[Parameter]) -> Constraints:
         """The constraints on the finished `edges`. Those that are `absent` were given the weight 0."""
         alike: dict[sympy.Expr, list[Edge]] = {}
         for edge in self._unlabelled & edges.keys():
@@ -91,12 +93,11 @@ class StatedConstraints:
                     f"{edge_text(*edge)} is tied to no other edge: tied edges have the same weight, "
                     "or else the same label, as in [tied=a]"
                 )
-        others, covariances = [], {covariance(*pair) for pair in arcs}
+        others, known = [], parameters_in(kinds, edges, arcs).union(absent)
         for constraint, place in self.others.items():
             with placed(place):
                 for part in constraint.parameters:
-                    is_there = part in edges or part in covariances or part in absent
-                    if not (part[0] in variables if len(part) == 1 else is_there):
+                    if part not in known:
                         raise TheoryCheckError(
                             f"a constraint names {parameter_text(part)}, which is not in the model"
                         )

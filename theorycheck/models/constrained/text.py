@@ -1,7 +1,7 @@
 """Constraints as text, such as `beta(A -> B) + var(X) > 1`, and whether a model's weights obey one."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import sympy
@@ -11,14 +11,17 @@ from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.models.constraints import (
     Arcs,
     Constraint,
-    Edge,
     Parameter,
     Relation,
+    Weights,
     covariance,
     ends_of,
     placeholder,
 )
 from theorycheck.models.names import arc_text, edge_text
+
+# The parameter that each symbol stands for.
+Named = dict[sympy.Symbol, Parameter]
 
 _NAME = r'\s*+([\w.]++|"(?:[^"\\]|\\.)*")\s*+'
 _PARAMETER = re.compile(rf"\bbeta\({_NAME}<?->{_NAME}\)|\bvar\({_NAME}\)")
@@ -26,11 +29,11 @@ _RELATION = re.compile(r"(==|[<>]=?)")
 _FORM = "a constraint compares, by == < <= > or >=, terms in numbers, beta(A -> B), beta(A <-> B) and var(A)"
 
 
-def constraint_on(named: Mapping[sympy.Symbol, Parameter], difference: sympy.Expr, sign: str) -> Constraint:
+def constraint_on(named: Named, difference: sympy.Expr, sign: str) -> Constraint:
     """`difference sign 0`, in one form for each meaning. `named` has the parameter for each symbol."""
     reader = WeightReader()
 
-    def numbered(expression: sympy.Expr, named: Mapping[sympy.Symbol, Parameter]) -> Constraint:
+    def numbered(expression: sympy.Expr, named: Named) -> Constraint:
         parameters = sorted({named[symbol] for symbol in expression.free_symbols})
         new = {
             symbol.name: placeholder(parameters.index(named[symbol])) for symbol in expression.free_symbols
@@ -46,13 +49,13 @@ def constraint_on(named: Mapping[sympy.Symbol, Parameter], difference: sympy.Exp
     return Constraint(parameters, expression, relation)
 
 
-def symbols_of(constraint: Constraint) -> dict[sympy.Symbol, Parameter]:
+def symbols_of(constraint: Constraint) -> Named:
     return {placeholder(index): parameter for index, parameter in enumerate(constraint.parameters)}
 
 
 def read_constraints(text: str) -> Iterator[Constraint]:
     """The constraints in a text, which `;` separates."""
-    named: dict[sympy.Symbol, Parameter] = {}
+    named: Named = {}
     # No word of the text can be taken for one of these symbols.
     stem = "_" * (1 + max(map(len, re.findall("_+", text)), default=0))
 
@@ -92,7 +95,7 @@ def constraint_text(constraint: Constraint, names: Sequence[str] = ()) -> str:
     return re.sub(r"x(\d+)", lambda m: names[int(m[1])], f"{weight_text(left)} {sign} {weight_text(right)}")
 
 
-def obeyed(constraint: Constraint, edges: Mapping[Edge, sympy.Expr], arcs: Arcs) -> Constraint | None:
+def obeyed(constraint: Constraint, edges: Weights, arcs: Arcs) -> Constraint | None:
     """The constraint with absent edges at 0, or None if nothing is left. Refuses weights that break it."""
     named, reader = symbols_of(constraint), WeightReader()
     first, is_zero = constraint.parameters[:1], constraint[1:] == (placeholder(0), "==")

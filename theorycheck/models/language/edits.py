@@ -19,7 +19,7 @@ def with_added(old: Contents, text: str) -> tuple[Contents, Assembly]:
 
 def with_removed(old: Contents, text: str) -> Contents:
     said = read_statements(model_source(text), Assembly())
-    marks, directed, bidirected = said.stated()
+    marks, directed, bidirected = said.holds, said.directed, said.bidirected
     for name in (*said.lone, *(name for name, _ in marks), *(n for e in (*directed, *bidirected) for n in e)):
         if name not in old.kinds:
             raise unknown_name(name, old.kinds)

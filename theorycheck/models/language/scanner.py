@@ -93,6 +93,11 @@ class Scanner:
     def place(self, offset: int) -> Place:
         return Place(self.text, offset)
 
+    @property
+    def here(self) -> Place:
+        """The place of what is being worked on."""
+        return self.place(self.blamed)
+
     def refuse(self, cause: object, offset: int | None = None) -> NoReturn:
         self.blamed = self.offset if offset is None else offset
         raise cause if isinstance(cause, TheoryCheckError) else TheoryCheckError(cause)

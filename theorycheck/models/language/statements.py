@@ -34,6 +34,10 @@ class _Statement(NamedTuple):
     has_mark: bool
     start: int
 
+    @property
+    def is_bare(self) -> bool:
+        return bool(self.names) and not (self.has_edge or self.has_attributes)
+
 
 class _Parser:
     def __init__(self, text: str, parts: Assembly) -> None:
@@ -113,7 +117,7 @@ class _Parser:
                 self.refuse_shared_mark(previous, statement)
             if previous is not None and crowded:
                 self.note_neighbours(previous, statement)
-            elif not statement.has_edge:
+            elif statement.is_bare:
                 self.note_lone_name(statement)
             previous, previous_end = statement, scanner.previous_end
             mentioned.update(dict.fromkeys(statement.names))
@@ -121,7 +125,7 @@ class _Parser:
 
     def refuse_shared_mark(self, first: _Statement, second: _Statement) -> None:
         """`U, V [latent]` marks both variables in DOT and in most readers' eyes, and only V in dagitty."""
-        if second.has_mark and first.names and not (first.has_edge or first.has_attributes):
+        if second.has_mark and first.is_bare:
             one, other = name_text(first.names[-1]), name_text(second.names[0])
             marks = re.sub(r"(?s)\A.*\[", "[", self.scanner.text[second.start : self.scanner.previous_end])
             self.scanner.refuse(
@@ -133,7 +137,7 @@ class _Parser:
     def note_neighbours(self, first: _Statement, second: _Statement) -> None:
         """`U latent`, `A -> heart rate` and `A, B -> C` are legal, but seldom mean what they say."""
         for lone, other in ((first, second), (second, first)):
-            if lone.has_edge or lone.has_attributes or not lone.names:
+            if not lone.is_bare:
                 continue
             name = lone.names[0]
             if other.has_edge and not first.has_attributes:
@@ -144,10 +148,9 @@ class _Parser:
 
     def note_lone_name(self, lone: _Statement) -> None:
         """A title of one word, or a mark on a line of its own, reads as a variable with no edge."""
-        if lone.names and not lone.has_attributes:
-            is_mark = mark_named(lone.names[0]) and not self.scanner.is_quoted(lone.start)
-            if is_mark or not self.lone_names_are_meant:
-                self.parts.doubts.word(lone.names[0], self.scanner.place(lone.start), crowded=False)
+        is_mark = mark_named(lone.names[0]) and not self.scanner.is_quoted(lone.start)
+        if is_mark or not self.lone_names_are_meant:
+            self.parts.doubts.word(lone.names[0], self.scanner.place(lone.start), crowded=False)
 
     def setting(self) -> bool:
         """Read `key=value` or `graph [...]`, which describe the whole graph, if one comes next."""
@@ -175,7 +178,7 @@ class _Parser:
             require_format(value)
             self.parts.format = value
         elif key == "assume":
-            self.parts.assume(value, self.scanner.place(attribute.offset))
+            self.parts.assume(value, self.scanner.here)
         elif key not in COSMETIC:
             raise TheoryCheckError(
                 f"unknown setting {quoted(key)}: a weight or a mark goes in square brackets, "
@@ -267,8 +270,7 @@ class _Parser:
             for edge in product(parents, children):
                 self.parts.connect(edge, weight, bidirected=bidirected, place=place)
                 for key, value, self.scanner.blamed in marks:
-                    where = self.scanner.place(self.scanner.blamed)
-                    self.parts.knowledge.mark(edge, key, value, where, bidirected=bidirected)
+                    self.parts.knowledge.mark(edge, key, value, self.scanner.here, bidirected=bidirected)
 
     def weight_attribute(self, attributes: list[Attribute]) -> Attribute | None:
         beta = None
@@ -297,7 +299,7 @@ class _Parser:
         if key in LOOK_KEYS and value is not BARE:
             self.mentions.spend(len(names))
             if not all(self.parts.looks.take(name, key, value) for name in names):
-                self.parts.doubts.ignore(key, self.scanner.place(attribute.offset))
+                self.parts.doubts.ignore(key, self.scanner.here)
         elif marks is not None:
             self.mentions.spend(len(names))
             for name in names:
@@ -321,13 +323,13 @@ class _Parser:
         if key == "comment" and (notice := notice_for(str(value))):
             self.parts.notices.append(notice)
         elif key not in _LAYOUT:
-            self.parts.doubts.ignore(key, self.scanner.place(attribute.offset))
+            self.parts.doubts.ignore(key, self.scanner.here)
 
     def read(self) -> Assembly:
         try:
             self.document()
         except TheoryCheckError:
-            with placed(self.scanner.place(self.scanner.blamed)):
+            with placed(self.scanner.here):
                 raise
         self.parts.notices += [
             f"{name_text(name)} stands next to an edge and is no part of it; "

@@ -9,7 +9,6 @@ from theorycheck.core.errors import TheoryCheckError
 from theorycheck.identify.dispatch import Given, effect
 from theorycheck.identify.question import marked_pairs
 from theorycheck.identify.unknown.latents import separability
-from theorycheck.models.duality import require_one_family
 from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.model import Model, expanded, scope_of
 from theorycheck.models.orientation import orientation_of
@@ -60,7 +59,7 @@ def derivation_of(given: Model, topic: Topic, centres: Iterable[Name] | None, or
     model, given = rewire_latents(given), expanded(given)
     require_small(model)
     if topic in ("transpose", "swap", "recovery"):
-        require_one_family(model, f"{topic} to derive")
+        orientation_of(model.family, f"{topic} to derive")
     topics: dict[Topic, tuple[str, Callable[[Model], Steps]]] = {
         "mixing": ("The mixing matrix", mixing_steps),
         "transpose": ("The transpose correspondence", transpose_steps),

@@ -111,7 +111,7 @@ def _add_moments(parts: Assembly, equations: Equations) -> None:
     for row, value in equations.values.items():
         if row.operator == "~~" and row.left != row.right and value != 0:
             parts.connect((row.left, row.right), None, bidirected=True)
-    _, weights, arcs = parts.stated()
+    weights, arcs = parts.directed, parts.bidirected
     sources = {parent for (parent, _), weight in weights.items() if weight != 0}.union(*arcs)
     own = sympy.Symbol("own")
 
