@@ -175,14 +175,11 @@ def _repairs(drawn: Structure, motif: Structure) -> Iterator[Structure]:
     marked = drawn.marked & earlier | motif.marked << start
     latent = drawn.latent & earlier | motif.latent << start
     into = [*drawn.parents[start:], *[0] * len(motif.parents)]
-    last = (mask << start | into[vertex] & earlier for vertex, mask in enumerate(motif.parents))
-    yield Structure(drawn.family, (*drawn.parents[:start], *last), marked, latent).legal()
-    alone = [mask << start for mask in motif.parents]
-    yield Structure(drawn.family, (*drawn.parents[:start], *alone), marked, latent).legal()
+    for keep in (earlier, 0):
+        last = [mask << start | into[vertex] & keep for vertex, mask in enumerate(motif.parents)]
+        yield Structure(drawn.family, (*drawn.parents[:start], *last), marked, latent).legal()
     # The other marks may have made the model mixed, where (b) is not defined.
-    yield Structure(
-        drawn.family, (*[0] * start, *alone), motif.marked << start, motif.latent << start
-    ).legal()
+    yield Structure(drawn.family, (*[0] * start, *last), motif.marked << start, motif.latent << start).legal()
 
 
 def unfaithful_models(

@@ -268,3 +268,13 @@ def test_a_column_of_noise_gives_no_latent(family, options):
     result = recover(values, family, **options)
     assert result.model.variables == ("X1", "X2", "X3", "H1") and score(result, model).shd == 0
     assert "column 1 cannot be told from zeros" in result.warnings[0] and tc.verify(result.to_dict())
+
+
+def test_a_variable_with_no_noise_of_its_own_does_not_fit_even_with_no_residual():
+    assert not recover([[0.0, 1.0], [0.0, 2.0]], "me").fits
+
+
+@pytest.mark.parametrize("width", [1, 2, 3])
+def test_entries_that_overflow_in_units_of_their_errors_are_refused(width):
+    with pytest.raises(tc.TheoryCheckError, match="broke down in floating point"):
+        recover(np.full((2, width), 1e140), "me", measured=["X1"], noise=np.full((2, width), 1e-100))

@@ -77,6 +77,12 @@ def test_latents_with_parents_are_matched_as_well_as_any_renaming_does():
         assert score(*models).recall == best / len(truth)
 
 
+def test_a_reversed_edge_breaks_a_tie_between_matchings_of_latents():
+    truth = Model([("A", "G"), ("G", "B"), ("H", "B")], latent=["G", "H"])
+    estimate = Model([("K", "A"), ("K", "B"), ("C", "L"), ("L", "B")], latent=["L", "K"])
+    assert score(estimate, truth.add("C")).shd == 2
+
+
 def test_an_estimate_with_latent_roots_is_scored_against_the_rewired_truth():
     truth = Model([("X", "L"), ("L", "Y"), ("L", "Z")], latent=["L"])
     assert score(Model([("X", "Y"), ("X", "Z"), ("H", "Y"), ("H", "Z")], latent=["H"]), truth).shd == 0

@@ -22,16 +22,19 @@ from theorycheck.core.arguments import (
     require_choice,
     whole_number,
 )
-from theorycheck.core.errors import TheoryCheckError, listed, quoted, unknown_name
+from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.core.numerics import Floats, floating_point
 from theorycheck.formats.arrays import MIXING, MOST_ENTRIES, LabelledArray, SparseCells, read_array
 from theorycheck.formats.tables.matrix import vet_entries, with_row_names
 from theorycheck.formats.tables.numerals import is_decimal, is_not_finite
 from theorycheck.models.matrices import LabelledMatrix
-from theorycheck.models.names import clean_names, name_text
+from theorycheck.models.names import clean_names, name_text, names_text
 from theorycheck.recovery.exact import recover_exact
 from theorycheck.recovery.frame import READ_AS_W_ME, Frame
 from theorycheck.recovery.result import Recovery
+
+# For each row, its non-zero entries by column: floats, rational numbers or expressions.
+Entries = list[dict[int, Any]]
 
 # The square of any entry in this range is still a float.
 _SMALLEST, _LARGEST = 1e-150, 1e150
@@ -60,12 +63,10 @@ def read_frame(matrix: LabelledArray, family: ModelFamily, names: object, measur
     if not height:
         raise TheoryCheckError(f"the matrix is empty: {MIXING.layout}")
     variables = matrix.named("row", names, matrix.own_labels("row"))
-    row_names, marked = variables.names, variables.measured_or(measured, family)
-    known = set(row_names)
-    for name in marked:
-        if name not in known:
-            raise unknown_name(name, row_names, "measured variable")
-    frame = Frame(family, row_names, frozenset(marked), width)
+    marked = variables.measured_or(measured, family)
+    frame = Frame(family, variables.names, frozenset(marked), width)
+    if unknown := frame.measured.difference(frame.names):
+        raise unknown_name(min(unknown), frame.names, "measured variable")
     frame.check_shape()
     return frame
 
@@ -89,9 +90,9 @@ def _number(entry: object, as_float: bool) -> float | Rational | sympy.Expr:
     return WeightReader().read(entry)
 
 
-def read_numbers(cells: SparseCells, frame: Frame, as_float: bool) -> list[dict[int, Any]]:
+def read_numbers(cells: SparseCells, frame: Frame, as_float: bool) -> Entries:
     """Each entry as a float, if it is one and `as_float`, or else as an exact expression."""
-    rows: list[dict[int, Any]] = []
+    rows: Entries = []
     for row, entries in enumerate(cells.rows):
         rows.append({})
         for column, entry in entries.items():
@@ -102,15 +103,15 @@ def read_numbers(cells: SparseCells, frame: Frame, as_float: bool) -> list[dict[
     return rows
 
 
-def _formulas(rows: list[dict[int, Any]]) -> list[sympy.Expr]:
+def _formulas(rows: Entries) -> list[sympy.Expr]:
     return [e for row in rows for e in row.values() if isinstance(e, sympy.Expr) and not e.is_Rational]
 
 
-def _has_symbols(rows: list[dict[int, Any]]) -> bool:
+def _has_symbols(rows: Entries) -> bool:
     return any(entry.free_symbols for entry in _formulas(rows))
 
 
-def exact_rows(rows: list[dict[int, Any]]) -> tuple[Field, list[Vector]]:
+def exact_rows(rows: Entries) -> tuple[Field, list[Vector]]:
     field = Field(_formulas(rows))
     budget = limits.Budget(10 * limits.EXPANDED_TERMS, "expanded terms in the matrix")
 
@@ -126,7 +127,7 @@ def exact_rows(rows: list[dict[int, Any]]) -> tuple[Field, list[Vector]]:
     return field, vectors
 
 
-def float_array(rows: list[dict[int, Any]], frame: Frame) -> Floats:
+def float_array(rows: Entries, frame: Frame) -> Floats:
     values = np.zeros((len(rows), frame.width))
     for row, entries in enumerate(rows):
         for column, entry in entries.items():
@@ -252,7 +253,7 @@ def recover(
                 result = recover_by_threshold(frame, values, method, cut, steps)
     warnings = list(matrix.notices)
     if lacks_errors and W.measured and family != "ur" and not marked:
-        shown = listed(list(map(name_text, W.measured)))
+        shown = names_text(W.measured)
         warnings.append(f"W^ME shows only that {shown} are measured; the rest were taken as observed")
     # The title of a labelled matrix already says whether it is W^ME.
     warnings += [

@@ -23,7 +23,7 @@ from theorycheck.core import limits
 from theorycheck.core.assumptions import Assumption
 from theorycheck.core.blocks import count as counted
 from theorycheck.core.errors import LimitError, TheoryCheckError
-from theorycheck.core.verdict import Claim, Verdict
+from theorycheck.core.verdict import Claim, Status, Verdict
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.graphs.groupings import shared_among
 from theorycheck.identify.dispatch import equivalent
@@ -54,6 +54,9 @@ _NOT_ANCESTRAL = (
 )
 # Quotients of polynomials cost about this many times more than their terms suggest.
 _SYMBOLIC_COST = 10
+
+# A status, and the reason for it.
+Finding = tuple[Status, str]
 
 
 @dataclass(frozen=True)
@@ -263,32 +266,29 @@ def _search(
     return found if has_aog else SparsestFound(_descend(found, steps), among_all=True)
 
 
-def _verdicts(found: SparsestFound, method: str, steps: int) -> tuple[Verdict, Verdict, str | None]:
+def _findings(found: SparsestFound, method: str, steps: int) -> tuple[Finding, Finding, str | None]:
     """Whether the model is the sparsest, whether it is the only one up to its DOG class, and any warning."""
     size = found.best.size
-    unfinished = Verdict("undecided", f"the search did not finish within its budget of {steps:,} steps", "")
+    unfinished: Finding = ("undecided", f"the search did not finish within its budget of {steps:,} steps")
     if method == "aog":
-        both = Verdict("undecided", "the AOG-only baseline compares no choices of centres", "")
+        both: Finding = ("undecided", "the AOG-only baseline compares no choices of centres")
         return both, both, None
     if found.among_all and found.best.system.frame.is_mixed:
-        both = Verdict(
-            "undecided", "where total effects cancel, a model with fewer latents or edges may exist", ""
-        )
-        return both, both, both.reason
+        both = ("undecided", "where total effects cancel, a model with fewer latents or edges may exist")
+        return both, both, both[1]
     if found.sparser is not None:
         reason = (
             f"a model outside the AOG class, so with a total effect that cancels, has the same mixing "
             f"matrix and {found.sparser.size:,} edges against {size:,}"
         )
-        both = Verdict("fails", reason, "")
-        return both, both, reason
+        return ("fails", reason), ("fails", reason), reason
     if not found.is_sparsest:
-        return unfinished, unfinished, f"a sparser model may exist: {unfinished.reason}"
-    fewest = Verdict("holds", f"no model has fewer than {counted(size, 'edge')}", "")
+        return unfinished, unfinished, f"a sparser model may exist: {unfinished[1]}"
+    fewest: Finding = ("holds", f"no model has fewer than {counted(size, 'edge')}")
     if found.tie is not None:
         reason = "a model outside the DOG class has the same matrix and as few edges"
-        return fewest, Verdict("fails", reason, ""), reason
-    unique = Verdict("holds", "every sparsest model is in the DOG class", "")
+        return fewest, ("fails", reason), reason
+    unique: Finding = ("holds", "every sparsest model is in the DOG class")
     return fewest, unique if found.ties_known else unfinished, None
 
 
@@ -318,22 +318,20 @@ def recover_system(
     witness = equivalent(model, rival, "mixing").witness if rival is not None and frame.is_exact else None
     among = _ALL if found.among_all else f"{_AOG} and the latents are fewest" if frame.is_mixed else _AOG
 
-    def scoped(verdict: Verdict, claim: Claim) -> Verdict:
-        return replace(
-            verdict,
-            scope=f"{among}, {scope}",
-            assumptions=() if found.among_all else (Assumption.FAITHFULNESS_A,),
-            witness=witness if verdict.status == "fails" else None,
-            claim=claim,
+    assumptions = () if found.among_all else (Assumption.FAITHFULNESS_A,)
+
+    def verdict(status: Status, reason: str, claim: Claim) -> Verdict:
+        return Verdict(
+            status, reason, f"{among}, {scope}", assumptions, witness if status == "fails" else None, claim
         )
 
-    fewest, unique, warning = _verdicts(found, method, steps)
+    fewest, unique, warning = _findings(found, method, steps)
     return Recovery(
         model,
         frame.family,
         method,
-        scoped(fewest, Claim("sparsest", model)),
-        scoped(unique, Claim("unique", model)),
+        verdict(*fewest, Claim("sparsest", model)),
+        verdict(*unique, Claim("unique", model)),
         rival,
         warnings=list(filter(None, [*system.notices, None if has_aog else _NOT_ANCESTRAL, warning])),
     )

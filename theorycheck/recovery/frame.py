@@ -9,7 +9,7 @@ from theorycheck.core.arguments import ModelFamily
 from theorycheck.core.errors import TheoryCheckError, listed
 from theorycheck.models.assembly import Edge
 from theorycheck.models.model import Model
-from theorycheck.models.names import name_text
+from theorycheck.models.names import names_text
 from theorycheck.models.orientation import SEM_ME, SEM_UR, Orientation
 
 ORIENTATION = "the matrix needs one row per variable and one column per noise"
@@ -45,10 +45,6 @@ class Frame:
     def title(self) -> str:
         return "mixed model" if self.family == "mixed" else self.orientation.title
 
-    @property
-    def latent_rows(self) -> range:
-        return range(len(self.names), len(self.names) + self.latents)
-
     @cached_property
     def measured_rows(self) -> list[int]:
         return [row for row, name in enumerate(self.names) if name in self.measured]
@@ -56,12 +52,12 @@ class Frame:
     @cached_property
     def pinned(self) -> frozenset[int]:
         """The rows of the working matrix that must be centres."""
-        kinds = ("measured" if name in self.measured else "observed" for name in self.names)
-        seen = (row for row, kind in enumerate(kinds) if not self.orientation.can_give_way(kind))
-        return frozenset([*seen, *self.latent_rows])
+        if self.orientation.can_give_way("observed"):
+            return frozenset()
+        return frozenset(range(len(self.names) + self.latents)).difference(self.measured_rows)
 
     def rows_text(self, rows: Iterable[int]) -> str:
-        return listed([name_text(self.names[row]) for row in sorted(rows)])
+        return names_text(self.names[row] for row in sorted(rows))
 
     def check_shape(self) -> None:
         height, errors = len(self.names), len(self.measured)

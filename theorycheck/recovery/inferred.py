@@ -4,12 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import cached_property
-from typing import Any
 
 from theorycheck.core.arguments import ModelFamily
 from theorycheck.core.assumptions import Assumption, assumes, assumption_data
 from theorycheck.core.blocks import Block, Note, Paragraph, Picture, as_comments, sentence, warning_blocks
-from theorycheck.core.results import LaidOut, notice_blocks, versioned
+from theorycheck.core.results import Json, LaidOut, notice_blocks, versioned
 from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
 from theorycheck.models.assembly import Edge
 from theorycheck.models.model import Model
@@ -37,7 +36,7 @@ class InferredModel(LaidOut, ABC):
         """The DOG class: the models that fit exactly as well, with as few edges."""
         return equivalence_class(self.model, "dog")
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The result as JSON-ready data."""
         first = {"family": self.family, "method": self.method, "model": str(self.model)}
         last = {
@@ -48,7 +47,7 @@ class InferredModel(LaidOut, ABC):
         return versioned(self.kind, first | self._details() | last)
 
     @abstractmethod
-    def _details(self) -> dict[str, Any]:
+    def _details(self) -> Json:
         """The rest of the JSON."""
 
     @abstractmethod
@@ -79,6 +78,6 @@ class InferredModel(LaidOut, ABC):
         below = as_comments([*self._findings(), *notice_blocks(self.model.notices)])
         return "\n".join([as_comments(map(Paragraph, above)), str(self.model), below])
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> Json:
         # What is cached holds exact-arithmetic objects, which cannot be pickled.
         return {part.name: getattr(self, part.name) for part in fields(self)}

@@ -1,9 +1,9 @@
-"""Least squares for one structure, and what adding or deleting an edge would do to it.
+"""Least squares for one structure, and what adding an edge would do to it.
 
 The matrix is W^ME or the transpose of W^UR. Each column belongs to one row, its centre. Every row is a
 combination of its parents' rows, and a centre adds a free entry in its own column.
 
-The fit is by Gauss-Newton steps. An edge is judged by its Wald statistic, and an absent one by a score test.
+The fit is by Gauss-Newton steps. An absent edge is judged by a score test.
 """
 
 import math
@@ -17,9 +17,6 @@ from theorycheck.core.numerics import (
     Flags,
     Floats,
     Indices,
-    prune,
-    wald_statistics,
-    without_parameter,
 )
 from theorycheck.graphs.components import closure
 from theorycheck.models.assembly import Edge
@@ -55,9 +52,7 @@ class FitTarget:
     @cached_property
     def seen(self) -> "FitTarget":
         """The matrix without the latents' rows."""
-        if not self.latents:
-            return self
-        rows = slice(-self.latents)
+        rows = slice(len(self.values) - self.latents)
         return FitTarget(self.values[rows], self.pinned[rows], self.weights[rows], self.is_mixed)
 
     def with_latents(self, columns: Indices) -> "FitTarget":
@@ -103,7 +98,7 @@ class MatrixFit:
     def support(self) -> Flags:
         """The entries that the structure lets differ from 0."""
         reach = closure(self.edges[self.centres]) | np.eye(len(self.centres), dtype=bool)
-        support = self.edges.astype(np.float32) @ reach.astype(np.float32) > 0
+        support = self.edges.astype(np.float32) @ reach > 0
         support[self.centres] = reach
         return np.asarray(support)
 
@@ -209,34 +204,11 @@ class MatrixFit:
             fit = better
         return fit
 
-    @cached_property
-    def deletion_costs(self) -> Floats:
-        """For each edge, about how much `squares` rises without it (the Wald statistic)."""
-        return wald_statistics(self.parameters, self.covariance)[: self.size]
-
-    def pruned(self, penalty: float) -> "MatrixFit":
-        """The fit without the edges that are worth less than `penalty`, weakest first, to first order."""
-        values, kept = prune(self.parameters, self.covariance, self.size, penalty)
-        if kept.all():
-            return self
-        edges = self.edges.copy()
-        edges[self.positions] = kept
-        return self.with_parameters(values, edges)
-
-    def edited(self, add: tuple[int, int] | None = None, delete: int | None = None) -> "MatrixFit":
-        """The fit with the edge at a (row, column) added, or the edge of a given number deleted, or both."""
-        edges, values = self.edges.copy(), self.parameters
-        if add is not None:
-            edges[add] = True
-        if delete is not None:
-            edges.flat[np.flatnonzero(self.edges)[delete]] = False
-            values = without_parameter(values, self.covariance, delete)[0]
-        return self.with_parameters(values, edges)
-
-    def additions(self, most: int) -> tuple[list[tuple[int, int]], Floats, Floats]:
+    def additions(self, most: int) -> tuple[Indices, Floats, Floats]:
         """Score tests for the absent edges that keep the graph acyclic, or the `most` promising of them.
 
-        Gives each as (row, column), the fall in `squares` from each, and the deletion costs after each.
+        Gives their places in `edges.flat`, the fall in `squares` from each, and the present edges' Wald
+        statistics after each.
         """
         allowed = ~self.edges
         allowed[len(allowed) - self.target.latents :] = False
@@ -258,7 +230,7 @@ class MatrixFit:
         curvatures[curvatures <= _IMITATED * norms] = np.inf
         values = self.parameters[: self.size, None] - shifts[: self.size] * (slopes / curvatures)
         variances = np.diag(self.covariance)[: self.size, None] + shifts[: self.size] ** 2 / curvatures
-        return list(zip(rows, columns, strict=True)), slopes**2 / curvatures, values**2 / variances
+        return rows * len(basis) + columns, slopes**2 / curvatures, values**2 / variances
 
     @cached_property
     def is_latent(self) -> Flags:

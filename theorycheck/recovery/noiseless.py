@@ -227,7 +227,7 @@ def _residual(reading: _NoiselessReading) -> float:
     fitted = np.zeros(values.shape)
     for column, row in solution.centres.items():
         fitted[row, column] = values[row, column]
-    for row in [*solution.centres.values(), *solution.leaves]:
+    for row in solution.order:
         for column, weight in solution.equations[row].items():
             fitted[row] += cast(Rounded, weight).value * fitted[solution.centres[column]]
     return float(np.linalg.norm(values - fitted) / (np.linalg.norm(reading.values) or 1))

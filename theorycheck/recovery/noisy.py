@@ -95,6 +95,8 @@ class NoisyMatrix:
     def with_errors(self) -> "NoisyMatrix":
         """Each measured variable takes as its error the column that has least outside its row."""
         outside = (1 - np.eye(len(self.values))[self.frame.measured_rows]) @ self.power
+        if not np.isfinite(outside).all():
+            raise FloatingPointError
         return replace(self, errors=linear_sum_assignment(outside)[1])
 
     def has_false_errors(self, share: float = 0) -> bool:
@@ -215,7 +217,7 @@ def _misfit(
 ) -> str | None:
     """Why a fit that leaves `squares` cannot be trusted, if it cannot. `level` is the stated noise."""
     target, freedom = fit.target, max(freedom, 1)
-    pivots = np.abs(fit.pivots) * np.sqrt(target.weights[fit.centres, np.arange(len(fit.centres))])
+    pivots = np.abs(fit.pivots) * np.sqrt(target.weights[fit.centres].diagonal())
     is_seen = ~fit.is_latent
     pivots, centres = pivots[is_seen], target.values[fit.centres[is_seen]][:, is_seen]
     highest = seen = math.sqrt(squares / freedom)
@@ -234,7 +236,7 @@ def _misfit(
         or (len(error_sizes) and np.median(error_sizes) < _TYPICAL_PIVOT * seen)
     ):
         return "its errors may be as large as the entries that fix the causal order"
-    if pivots.min() < _LEAST_PIVOT * seen:
+    if pivots.min() <= _LEAST_PIVOT * seen:
         return "some variable's own noise cannot be told from 0"
     return None
 

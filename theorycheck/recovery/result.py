@@ -2,10 +2,10 @@
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
 
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core.blocks import Block, Cell, Picture, Stated, Table, estimate_text
+from theorycheck.core.results import Json
 from theorycheck.core.verdict import Verdict
 from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
 from theorycheck.models.model import Model
@@ -47,7 +47,7 @@ class Recovery(InferredModel):
         """The AOG class of the model, with its `groups`."""
         return equivalence_class(self.model, "aog")
 
-    def _details(self) -> dict[str, Any]:
+    def _details(self) -> Json:
         return {
             "edges": [
                 {

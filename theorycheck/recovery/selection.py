@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from theorycheck.core.numerics import climb
+from theorycheck.core.numerics import climb, prune, wald_statistics, without_parameter
 from theorycheck.recovery.least_squares import FitTarget, MatrixFit
 from theorycheck.recovery.starts import layout, moved, moves, regress_rows
 
@@ -129,13 +129,17 @@ class MatrixSearch(PenalisedScore):
     In a mixed model a row can also take a latent as its own noise, or give its own up as a latent.
     """
 
-    def prune(self, fit: MatrixFit, variance: float) -> MatrixFit:
+    def pruned(self, fit: MatrixFit, variance: float) -> MatrixFit:
+        """The fit without the edges that are worth less than their price to first order, weakest first."""
         price = self.penalty(variance) * variance
 
         def smaller(fit: MatrixFit) -> MatrixFit | None:
-            if (pruned := fit.pruned(price)) is fit:
+            values, kept = prune(fit.parameters, fit.covariance, fit.size, price)
+            if kept.all():
                 return None
-            pruned = _refit(pruned, variance)
+            edges = fit.edges.copy()
+            edges[fit.positions] = kept
+            pruned = _refit(fit.with_parameters(values, edges), variance)
             # Where the first-order forecast was wrong, the edges are left to go one by one.
             is_wrong = pruned.squares - fit.squares > _FORECAST_SLACK * price * (fit.size - pruned.size)
             return None if is_wrong else pruned
@@ -147,13 +151,19 @@ class MatrixSearch(PenalisedScore):
         variance = self.variance(fit)
         price = self.penalty(variance) * variance
         absent, gains, replaced = fit.additions(_TESTED_ADDITIONS)
+        worth = wald_statistics(fit.parameters, fit.covariance)[: fit.size, None]
         # The last row stands for no deletion and the last column for no addition.
-        changes = np.block([[replaced - gains, fit.deletion_costs[:, None] - price], [price - gains, np.inf]])
-        additions = [*absent, None]
+        changes = np.block([[replaced - gains, worth - price], [price - gains, np.inf]])
         promising = np.flatnonzero(changes < margin * variance)
         for move in promising[np.argsort(changes.flat[promising], kind="stable")[:most]]:
-            delete, add = divmod(int(move), changes.shape[1])
-            yield _refit(fit.edited(additions[add], delete if delete < fit.size else None), variance)
+            delete, add = divmod(move, len(absent) + 1)
+            edges, values = fit.edges.copy(), fit.parameters
+            if add < len(absent):
+                edges.flat[absent[add]] = True
+            if delete < fit.size:
+                edges.flat[np.flatnonzero(fit.edges)[delete]] = False
+                values = without_parameter(values, fit.covariance, delete)[0]
+            yield _refit(fit.with_parameters(values, edges), variance)
 
     def settle(self, fit: MatrixFit, margin: float = _MARGIN) -> MatrixFit:
         """The best fit that edits of single edges lead to."""
@@ -167,7 +177,7 @@ class MatrixSearch(PenalisedScore):
 
     def _tidied(self, changed: MatrixFit, fit: MatrixFit) -> MatrixFit:
         """A fit that was `changed` from `fit`, without the edges that the change left it no use for."""
-        return self.settle(self.prune(changed, self.variance(fit)), 0)
+        return self.settle(self.pruned(changed, self.variance(fit)), 0)
 
     def swap(self, fit: MatrixFit, leaf: int, column: int) -> MatrixFit:
         return self._tidied(fit.swapped(leaf, column), fit)
@@ -200,12 +210,12 @@ class MatrixSearch(PenalisedScore):
         return None if fit is start else fit
 
     def start(self) -> MatrixFit:
-        level = self.level
-        first = regress_rows(*layout(self.target, level), self.penalty(level**2) * level**2)
-        return self.prune(first, level**2)
+        variance = self.level**2
+        first = regress_rows(*layout(self.target, self.level), self.penalty(variance) * variance)
+        return self.pruned(first, variance)
 
     def run(self, start: MatrixFit) -> MatrixFit:
-        return climb(self.settle(self.prune(start, self.level**2)), self._after_each_swap)
+        return climb(self.settle(self.pruned(start, self.level**2)), self._after_each_swap)
 
 
 Selected = tuple[MatrixFit, MatrixSearch]

@@ -1,6 +1,6 @@
 """A first structure for a noisy matrix, and the moves that change which of its columns are latents.
 
-The start is ours: a greedy causal order, centres by linear assignment, and one stepwise regression per row.
+The start is ours: a greedy causal order, centres by linear assignment, and one sparse regression per row.
 """
 
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from theorycheck.core.numerics import Floats, Indices
+from theorycheck.core.numerics import LEAST_FLOAT, TINY, Indices, prune, stiffened
 from theorycheck.graphs.dag import Dag, mask_of
 from theorycheck.graphs.groupings import spare_latents
 from theorycheck.recovery.least_squares import FitTarget, MatrixFit
@@ -29,10 +29,6 @@ _HUGE = 1e12
 _NOISE_OUTSIDE, _LEAST_CLAIM = 4, 1e-6
 # In noise variances: the most that one entry counts against a row's sparsity, and that all of them do.
 _ENTRY_CAP, _SPARSITY_CAP = 12, 30
-# Shares of a sum of squares below which a regressor is collinear, and a gain is only rounding.
-_COLLINEAR, _ROUNDING = 1e-12, 1e-14
-# A stepwise regression stops after this many steps for each regressor.
-_STEPS_PER_REGRESSOR = 3
 
 
 def _first_latents(target: FitTarget, level: float) -> Indices:
@@ -56,7 +52,7 @@ def _first_latents(target: FitTarget, level: float) -> Indices:
         if column not in owned and row not in owned.values() and not on_a_cycle:
             owned[column] = row
     # An observed row that found no column still needs one, and takes the best that is left.
-    for row in sorted(set(np.flatnonzero(target.pinned).tolist()) - set(owned.values())):
+    for row in np.setdiff1d(np.flatnonzero(target.pinned), list(owned.values())):
         if len(owned) < width:
             owned[max(set(range(width)) - owned.keys(), key=lambda column: power[row, column])] = row
     return np.setdiff1d(np.arange(width), list(owned))
@@ -64,11 +60,11 @@ def _first_latents(target: FitTarget, level: float) -> Indices:
 
 def _resized(fit: MatrixFit, rows: Indices) -> MatrixFit:
     """The fit with only these `rows`, and a target whose latents are the centres past the seen rows."""
-    place = np.zeros(len(fit.edges), dtype=np.intp)
-    place[rows] = np.arange(len(rows))
     latents = np.argsort(fit.centres)[np.count_nonzero(~fit.is_latent) :]
     target = fit.target.with_latents(latents)
-    return MatrixFit(target, place[fit.centres], fit.edges[rows], fit.coefficients[rows], fit.pivots)
+    return MatrixFit(
+        target, np.searchsorted(rows, fit.centres), fit.edges[rows], fit.coefficients[rows], fit.pivots
+    )
 
 
 def _freed(fit: MatrixFit, column: int) -> MatrixFit:
@@ -144,8 +140,8 @@ def _choose_centres(target: FitTarget, order: Indices, level: float) -> Indices:
     costs = np.minimum(
         after + weakness + entries * _SPARSITY_CAP / max(entries.max(), _SPARSITY_CAP), 2 * _HUGE
     )
-    latents = np.arange(len(costs) - target.latents, len(costs))
-    costs[latents] = np.where(power[latents] > 0, 0, np.inf)
+    seen = len(target.seen.values)
+    costs[seen:] = np.where(power[seen:] > 0, 0, np.inf)
     # The rows that are left over become u-leaves, which a pinned row cannot.
     spare = np.where(target.pinned[:, None], np.inf, np.zeros(len(costs) - len(order)))
     places = linear_sum_assignment(np.hstack([costs, spare]))[1]
@@ -160,40 +156,23 @@ def layout(target: FitTarget, level: float) -> tuple[FitTarget, Indices, Indices
     return target, order, _choose_centres(target, order, level)
 
 
-def _stepwise(regressors: Floats, response: Floats, penalty: float) -> Floats:
-    """Stepwise regression by the sweep operator (Goodnight 1979). Unchosen coefficients are exactly 0."""
-    stacked = np.vstack([regressors, response])
-    table = stacked @ stacked.T
-    norms, chosen = np.diag(table)[:-1].copy(), np.zeros(len(regressors), dtype=bool)
-    for _ in range(_STEPS_PER_REGRESSOR * len(regressors)):
-        diagonal = np.diag(table)[:-1]
-        usable = chosen | (diagonal > _COLLINEAR * norms)
-        worth = np.divide(table[:-1, -1] ** 2, np.abs(diagonal), out=np.zeros(len(norms)), where=usable)
-        gains = np.where(chosen, penalty - worth, worth - penalty)
-        best = int(gains.argmax())
-        if gains[best] <= 0 or (not chosen[best] and worth[best] < _ROUNDING * (response @ response)):
-            break
-        pivot, line = table[best, best], table[best].copy()
-        table -= np.outer(line, line / pivot)
-        table[best] = table[:, best] = line / abs(pivot)
-        table[best, best] = -1 / pivot
-        chosen[best] = not chosen[best]
-    return np.asarray(table[:-1, -1] * chosen)
-
-
 def regress_rows(target: FitTarget, order: Indices, centres: Indices, penalty: float) -> MatrixFit:
-    """Each row regressed on the *fitted* rows before it, so that their noise does not spread."""
+    """Each row regressed on the *fitted* rows before it, so that their noise does not spread.
+
+    Backward elimination chooses its parents.
+    """
     values = target.values
     roots = np.sqrt(target.weights)
     coefficients, basis = np.zeros(values.shape), np.zeros((len(order), len(order)))
-    pivots = values[centres, np.arange(len(order))]
-
+    pivots = values[centres].diagonal()
     for place, row in enumerate([*centres[order], *np.setdiff1d(range(len(values)), centres)]):
         earlier = order[:place]
         regressors = basis[np.ix_(earlier, earlier)] * roots[row, earlier]
-        coefficients[row, earlier] = _stepwise(
-            regressors, values[row, earlier] * roots[row, earlier], penalty
-        )
+        gram = stiffened(regressors @ regressors.T, TINY)
+        covariance = np.linalg.inv(gram + LEAST_FLOAT * np.eye(len(gram))).astype(float)
+        estimates = covariance @ (regressors @ target.standardised[row, earlier])
+        estimates, kept = prune(estimates, covariance, len(gram), penalty)
+        coefficients[row, earlier] = estimates * kept
         if place < len(order):
             column = order[place]
             basis[column] = coefficients[row] @ basis

@@ -70,12 +70,6 @@ class WorkingMatrix:
                 supports[column] |= 1 << row
         return supports
 
-    def traded(self, moves: dict[int, int]) -> "WorkingMatrix":
-        """The matrix once centres and latents have traded noises: each column goes where `moves` says."""
-        seen = len(self.frame.names)
-        rows = [{moves.get(column, column): x for column, x in row.items()} for row in self.rows[:seen]]
-        return replace(self, rows=rows + self.rows[seen:])
-
     def renumbered(self, centres: Centres) -> list[Vector]:
         """The rows, with each column numbered by its place in causal order."""
         place = {column: index for index, column in enumerate(centres)}
@@ -280,8 +274,7 @@ def _some_noises(system: WorkingMatrix) -> set[int]:
         more, stuck = _peel(system, [*rows, row])
         if not stuck:
             rows, owned = [*rows, row], more
-    heights = [support.bit_count() for support in system.column_supports]
-    return {min(bits(columns), key=heights.__getitem__) for columns in owned}
+    return {min(bits(columns), key=lambda j: system.column_supports[j].bit_count()) for columns in owned}
 
 
 def _with_latents(system: WorkingMatrix) -> WorkingMatrix:

@@ -5,7 +5,7 @@ That a choice gives just one model is Proposition 2 of Yang et al. (2022). The t
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 from theorycheck.algebra.elimination import Swap, Vector, expand, plus_multiple
@@ -37,33 +37,30 @@ class CentredModel:
         return sum(map(len, self.equations))
 
     @cached_property
-    def leaves(self) -> list[int]:
-        return sorted(set(range(len(self.equations))) - set(self.centres.values()))
-
-    @cached_property
-    def _rows(self) -> list[int]:
-        return [*self.centres.values(), *self.leaves]
+    def order(self) -> list[int]:
+        """The centres in causal order, and then the leaves."""
+        return list(dict.fromkeys([*self.centres.values(), *range(len(self.equations))]))
 
     @cached_property
     def dag(self) -> Dag:
-        """The graph on the centres, in causal order, and then the leaves."""
+        """The graph on the rows in that `order`."""
         place = {column: index for index, column in enumerate(self.centres)}
-        return Dag([mask_of(place[column] for column in self.equations[row]) for row in self._rows])
+        return Dag([mask_of(place[column] for column in self.equations[row]) for row in self.order])
 
     @cached_property
     def dog_rows(self) -> set[int]:
         """The rows that are a centre in some member of this model's DOG class."""
-        rows, joined = self._rows, dog_centres(self.dag, mask_of(range(len(self.centres), len(self.dag))))
+        rows, joined = self.order, dog_centres(self.dag, mask_of(range(len(self.centres), len(self.dag))))
         free = (rows[leaf] for leaf, centre in joined.items() if rows[centre] not in self.system.pinned)
         return {*self.centres.values(), *free}
 
     def swaps(self) -> Iterator[tuple[int, int]]:
         """Each leaf with each column whose centre it can replace, whether or not they share a group."""
         columns = list(self.centres)
-        for vertex, leaf in enumerate(self.leaves, len(columns)):
+        for vertex in range(len(columns), len(self.order)):
             for place in sorted(bits(last_parents(self.dag, vertex)), reverse=True):
-                if self._rows[place] not in self.system.pinned:
-                    yield leaf, columns[place]
+                if self.order[place] not in self.system.pinned:
+                    yield self.order[vertex], columns[place]
 
     def model(self, value: Callable[[Scalar], object]) -> Model:
         """The model, with each weight converted by `value`.
@@ -129,7 +126,7 @@ class Tableau:
     def _owners(self, centres: Centres) -> dict[int, int]:
         """The group with which each latent can trade, if any."""
         supports = [self._system.column_supports[column] for column in centres]
-        is_latent = [row in self._system.frame.latent_rows for row in centres.values()]
+        is_latent = [row >= len(self._system.frame.names) for row in centres.values()]
         owners = {support: group for group, support in enumerate(supports) if not is_latent[group]}
         return {h: owners[s] for h, s in enumerate(supports) if is_latent[h] and s in owners}
 
@@ -201,7 +198,10 @@ class Tableau:
         columns = self._columns
         moves = {columns[noise]: columns[now] for noise, now in enumerate(self._holder) if noise != now}
         centres = {column: row for column, (row, _) in zip(columns, self.choice, strict=False)}
-        return solve(self._system.traded(moves), centres)
+        # A trade exchanges two columns in every row but a latent's own.
+        rows, seen = self._system.rows, len(self._system.frame.names)
+        traded = [{moves.get(column, column): x for column, x in row.items()} for row in rows[:seen]]
+        return solve(replace(self._system, rows=traded + rows[seen:]), centres)
 
     def shift(self, row: int) -> Vector:
         """What `row` has beyond its group's centre."""

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from theorycheck.core import limits
-from theorycheck.core.numerics import Floats, Indices
+from theorycheck.core.numerics import Floats
 from theorycheck.recovery.frame import Frame
 from theorycheck.recovery.least_squares import FitTarget, MatrixFit, weights_of
 from theorycheck.recovery.noisy import NoisyMatrix, undecided_recovery
@@ -48,10 +48,9 @@ def _inverted(
     frame: Frame, target: FitTarget, order: list[int], rows: tuple[int, ...], threshold: float
 ) -> MatrixFit:
     """The model with these centres, without the weights that are within `threshold` of 0."""
-    centres: Indices = np.empty(len(order), dtype=np.intp)
-    centres[order] = rows
+    centres = np.array(rows, dtype=int)[np.argsort(order)]
     values = np.where(np.abs(target.values) > threshold, target.values, 0)
-    pivots = target.values[centres, np.arange(len(order))]
+    pivots = target.values[centres].diagonal()
     pivots = np.where(pivots == 0, threshold or 1, pivots)
     square = np.ix_(rows, order)
     values[square] = np.tril(values[square], -1)

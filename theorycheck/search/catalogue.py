@@ -8,8 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from math import comb, floor, log10
-from operator import itemgetter
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 import sympy
 
@@ -17,6 +16,7 @@ from theorycheck.core import limits
 from theorycheck.core.arguments import Kind, SearchFamily, Whole, flag, require_choice, whole_number
 from theorycheck.core.blocks import count as counted
 from theorycheck.core.errors import LimitError, TheoryCheckError, quoted
+from theorycheck.core.results import Json
 from theorycheck.core.witnesses import Part
 from theorycheck.graphs import enumeration
 from theorycheck.graphs.components import are_linked
@@ -75,10 +75,7 @@ class StructureFamily:
     marks_only_sinks: bool = False
     latents_beside: Literal["roots", "anywhere"] | None = None
     needs_both: bool = False
-
-    @property
-    def fewest_variables(self) -> int:
-        return 2 if self.needs_both else 1
+    fewest_variables: int = 1
 
     def markable(self, size: int, sinks: int) -> int:
         """The vertices that may be marked, in a DAG whose sinks are the mask `sinks`."""
@@ -121,6 +118,7 @@ FAMILIES: dict[SearchFamily, StructureFamily] = {
         marked_quarters=2,
         latents_beside="roots",
         needs_both=True,
+        fewest_variables=2,
     ),
     "any": StructureFamily(
         "DAGs with observed, measured and latent variables anywhere",
@@ -289,9 +287,8 @@ class Structure(NamedTuple):
     def pairs(self) -> list[tuple[int, int]]:
         """The edges, in the order in which the model lists them."""
         pairs = [(parent, child) for child, parents in enumerate(self.parents) for parent in bits(parents)]
-        orientation = FAMILIES[self.family].orientation
         # By child and then by parent, as the model sees them.
-        return orientation.ordered(sorted(pairs, key=itemgetter(*orientation.edge(1, 0))))
+        return sorted(pairs, reverse=True) if FAMILIES[self.family].orientation is SEM_UR else pairs
 
     def is_connected(self) -> bool:
         return are_linked(parents | 1 << child for child, parents in enumerate(self.parents))
@@ -376,7 +373,7 @@ class StructureFilter:
             words.append(f"containing {{{self.containing.text}}}")
         return ", ".join(words)
 
-    def to_job(self) -> dict[str, Any]:
+    def to_job(self) -> Json:
         """What a checkpoint must match."""
         return vars(self) | {"containing": self.containing and self.containing.text}
 

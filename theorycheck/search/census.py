@@ -6,12 +6,11 @@ the set of measured (or latent) vertices, and a set of such choices is one integ
 
 from dataclasses import asdict, dataclass
 from functools import cache, lru_cache, partial
-from typing import Any
 
 from theorycheck.core.arguments import CensusFamily, FilePath, Whole, require_choice, whole_number
 from theorycheck.core.assumptions import Assumption, assumption_data
 from theorycheck.core.blocks import Block, Note, Paragraph, Table, count as counted
-from theorycheck.core.results import LaidOut, versioned
+from theorycheck.core.results import Json, LaidOut, versioned
 from theorycheck.graphs import enumeration
 from theorycheck.graphs.dag import Dag
 from theorycheck.graphs.enumeration import Generators, Shape, Shard, distinct_subsets
@@ -75,7 +74,7 @@ class Census(LaidOut):
         lead = Paragraph(f"{size} in {family_text(self.family)}, up to isomorphism.")
         return [lead, Table(rows, ("Structures", "Number", "Share")), Note(note)]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The census as JSON-ready data. `assumptions` are those besides faithfulness."""
         counts = {key: value for key, value in asdict(self).items() if value is not None}
         return versioned("census", {**counts, **assumption_data(_ASSUMPTIONS)})

@@ -21,6 +21,9 @@ from theorycheck.models.model import Model
 
 # A claim or a premise: it returns a bool or a Verdict.
 ModelPredicate = Callable[[Model], Any] | Callable[[Model, str, str], Any]
+Answer = Verdict | bool
+# A cause and an outcome, or nothing for a claim about the whole model.
+Pair = tuple[str, ...]
 
 # Enough of a user's exception to recognise it.
 _QUOTED_CHARACTERS = 500
@@ -84,11 +87,11 @@ def takes_pair(function: ModelPredicate, role: str) -> bool:
     return with_pair and not alone
 
 
-def case_text(model: Model, pair: tuple[str, ...]) -> str:
+def case_text(model: Model, pair: Pair) -> str:
     return repr(model) + (f" with cause {pair[0]} and outcome {pair[1]}" if pair else "")
 
 
-def ask(function: Callable[..., Any], model: Model, pair: tuple[str, ...], role: str) -> Verdict | bool:
+def ask(function: Callable[..., Any], model: Model, pair: Pair, role: str) -> Answer:
     """What a claim or premise says of `model`, and of `pair` unless that is empty."""
     read: list[OpenAnswer] = []
     token = OPEN_ANSWERS.set(read)
@@ -106,7 +109,7 @@ def ask(function: Callable[..., Any], model: Model, pair: tuple[str, ...], role:
     for unsure in read:
         if pair or not unsure.for_pairs_only:
             return Verdict("undecided", unsure.reason() if callable(unsure.reason) else unsure.reason, "")
-    if isinstance(answer, bool | Verdict):
+    if isinstance(answer, Answer):
         return answer
     is_numpy_bool = getattr(answer, "dtype", None) == "bool" and getattr(answer, "shape", None) == ()
     if is_numpy_bool or answer is sympy.true or answer is sympy.false:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import permutations
+from itertools import permutations, product
 from math import log10
 from random import Random
 from typing import Any, NamedTuple
@@ -20,6 +20,7 @@ from theorycheck.core.arguments import (
 from theorycheck.core.blocks import count as counted
 from theorycheck.core.errors import LimitError
 from theorycheck.core.limits import enforce
+from theorycheck.core.results import Json
 from theorycheck.core.verdict import Status, Verdict
 from theorycheck.core.witnesses import make_witness
 from theorycheck.graphs.dag import bits, mask_of
@@ -38,7 +39,16 @@ from theorycheck.search.catalogue import (
     shards_by_edges,
     too_large,
 )
-from theorycheck.search.claims import ClaimError, ModelPredicate, ask, case_text, fingerprint, takes_pair
+from theorycheck.search.claims import (
+    Answer,
+    ClaimError,
+    ModelPredicate,
+    Pair,
+    ask,
+    case_text,
+    fingerprint,
+    takes_pair,
+)
 from theorycheck.search.results import SearchResult
 from theorycheck.search.sweep import RunOptions, Tally, sweep
 
@@ -107,21 +117,23 @@ def _without_vertex(structure: Structure, vertex: int, *, bypass: bool) -> Struc
 
 def _simpler(structure: Structure) -> Iterator[Structure]:
     """Its neighbours with a variable, an edge or a mark fewer."""
-    size, parents = len(structure.parents), structure.parents
-    for bypass in (False, True) if size > 1 else ():
-        yield from (_without_vertex(structure, vertex, bypass=bypass) for vertex in reversed(range(size)))
+    parents = structure.parents
+    for bypass, vertex in product((False, True), reversed(range(len(parents)))):
+        yield _without_vertex(structure, vertex, bypass=bypass)
     for parent, child in structure.pairs:
         fewer = (*parents[:child], parents[child] & ~(1 << parent), *parents[child + 1 :])
         yield structure._replace(parents=fewer)
-    yield from (structure._replace(marked=structure.marked & ~(1 << v)) for v in bits(structure.marked))
-    yield from (structure._replace(latent=structure.latent & ~(1 << v)) for v in bits(structure.latent))
+    for vertex in bits(structure.marked):
+        yield structure._replace(marked=structure.marked ^ 1 << vertex)
+    for vertex in bits(structure.latent):
+        yield structure._replace(latent=structure.latent ^ 1 << vertex)
 
 
 class Counterexample(NamedTuple):
     structure: Structure
     model: Model
-    pair: tuple[str, ...]
-    answer: Verdict | bool
+    pair: Pair
+    answer: Answer
 
 
 SearchTally = Tally[Counterexample | ClaimError]
@@ -151,10 +163,10 @@ class ClaimTester:
         if self.at_exceptions:
             yield from map(structure.model, exceptional_weights(structure.canonical_kinds()))
 
-    def _answers(self, model: Model) -> Iterator[tuple[tuple[str, ...], bool, Verdict | bool]]:
+    def _answers(self, model: Model) -> Iterator[tuple[Pair, bool, Answer]]:
         """For each pair, whether it meets the premise, and the claim's answer or else the premise's."""
         seen = (name for name, kind in model.kinds.items() if kind != "latent")
-        met: Verdict | bool | None = None
+        met: Answer | None = None
         for pair in permutations(seen, 2) if self.has_pairs else [()]:
             if met is None or self.premise_takes_pair:
                 asked = pair if self.premise_takes_pair else ()
@@ -205,10 +217,11 @@ class ClaimTester:
 
         @cache
         def refutation(structure: Structure) -> Counterexample | None:
-            is_in_family = structure == structure.legal()
-            if is_in_family and len(structure.parents) >= self.least and self.wanted.admits(structure):
-                return self._test(structure, Tally([0] * len(_COUNTERS)))
-            return None
+            if len(structure.parents) < self.least or structure != structure.legal():
+                return None
+            return (
+                self._test(structure, Tally([0] * len(_COUNTERS))) if self.wanted.admits(structure) else None
+            )
 
         while simpler := next(filter(None, map(refutation, _simpler(first.structure))), None):
             first = simpler
@@ -229,7 +242,7 @@ class ClaimTester:
         return scope
 
 
-def _status(answer: Verdict | bool) -> str:
+def _status(answer: Answer) -> str:
     return answer.status if isinstance(answer, Verdict) else "holds" if answer else "fails"
 
 
@@ -237,7 +250,7 @@ def _refutation(tester: ClaimTester, found: Counterexample, how: str, checked: s
     _, model, pair, answer = found
     size = [len(model.kinds), len(model.edges)]
     reason = f"the {how} counterexample has {counted(size[0], 'variable')} and {counted(size[1], 'edge')}"
-    details: dict[str, Any] = {"family": tester.wanted.family, "size": size, "evidence": None}
+    details: Json = {"family": tester.wanted.family, "size": size, "evidence": None}
     if pair:
         cause, outcome = details["pair"] = list(pair)
         reason += f", with cause {cause} and outcome {outcome}"

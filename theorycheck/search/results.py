@@ -1,11 +1,11 @@
 """What a search for a counterexample reports."""
 
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from theorycheck.core.blocks import Block, Code, Paragraph, as_comments
 from theorycheck.core.errors import TheoryCheckError
-from theorycheck.core.results import LaidOut, versioned
+from theorycheck.core.results import Json, LaidOut, versioned
 from theorycheck.core.verdict import Status, Verdict
 from theorycheck.core.witnesses import Witness
 from theorycheck.models.model import Model
@@ -68,7 +68,7 @@ class SearchResult(LaidOut):
             return str(self.verdict)
         return f"{as_comments([Paragraph(str(self.verdict))])}\n{self.counterexample}"
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The result as JSON-ready data."""
         return versioned(
             "search",

@@ -11,12 +11,13 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from theorycheck.core.arguments import FilePath, Whole
 from theorycheck.core.errors import TheoryCheckError, printable, quoted
 from theorycheck.core.files import read_text, write_atomically
 from theorycheck.core.parallel import run_jobs
+from theorycheck.core.results import Json
 
 Work = TypeVar("Work")
 Stop = TypeVar("Stop")
@@ -27,7 +28,7 @@ CHECKPOINT_FORMAT = 1
 SAVE_SECONDS = 1.0
 
 
-def _digest(content: dict[str, Any]) -> str:
+def _digest(content: Json) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
@@ -49,7 +50,7 @@ class Tally(Generic[Stop]):
     """The `counts` of some shards, the first thing `found` under each heading, and what made them `stop`."""
 
     counts: list[int]
-    found: dict[str, Any] = field(default_factory=dict)
+    found: Json = field(default_factory=dict)
     stop: Stop | None = None
 
     def followed_by(self, later: "Tally[Stop]") -> "Tally[Stop]":
@@ -57,7 +58,7 @@ class Tally(Generic[Stop]):
         return Tally(counts, later.found | self.found, later.stop)
 
 
-def _read_checkpoint(path: FilePath, job: dict[str, Any]) -> dict[str, Any] | None:
+def _read_checkpoint(path: FilePath, job: Json) -> Json | None:
     """The content of a sound checkpoint of this `job`, or None if the file is missing or empty."""
     place = quoted(path, 300)
     if not isinstance(path, str | os.PathLike) or os.fspath(path) in ("", "-"):
@@ -95,7 +96,7 @@ def sweep(
     shards: Sequence[Work],
     options: RunOptions,
     *,
-    job: dict[str, Any],
+    job: Json,
     counters: int,
 ) -> Tally[Stop]:
     """The sum of `count` over the shards, up to and including the first that stops.

@@ -104,7 +104,7 @@ def _any_structure(size: int, extra: int, chance: float, rng: np.random.Generato
     drawn = _measured_structure(size, extra, chance, rng)
     inner = sorted(drawn.measured & {parent for parent, _ in drawn.edges})
     latents = {variable for variable in inner if rng.random() < _LATENT_SHARE}
-    place = {variable: i for i, variable in enumerate(sorted(range(size), key=latents.__contains__))}
+    place = np.argsort(sorted(range(size), key=latents.__contains__)).tolist()
     edges = [(place[parent], place[child]) for parent, child in drawn.edges]
     return _Drawn(edges, {place[variable] for variable in drawn.measured - latents}, len(latents))
 

@@ -18,15 +18,15 @@ from theorycheck.core.arguments import (
     require_choice,
     whole_number,
 )
-from theorycheck.core.errors import TheoryCheckError, listed, printable, quoted
+from theorycheck.core.errors import TheoryCheckError, printable, quoted
 from theorycheck.core.numerics import Floats
-from theorycheck.core.results import Result, versioned
+from theorycheck.core.results import Json, Result, versioned
 from theorycheck.formats.arrays import MIXING, SAMPLES, ArrayResult, LabelledArray, RowCells
 from theorycheck.models.assembly import Edge
 from theorycheck.models.constraints import Constraints
 from theorycheck.models.mixing import u_leaves
 from theorycheck.models.model import Model, build_model, changed, constraints_of, expanded
-from theorycheck.models.names import name_text
+from theorycheck.models.names import names_text
 
 # A purpose's place in this list is part of its seed.
 Stream = Literal["model", "perturbation", "sample"]
@@ -81,7 +81,7 @@ class Simulated(Result, ArrayResult):
             return LabelledArray(RowCells(self.values), self.names, None, MIXING, self.measured)
         return LabelledArray(RowCells(self.values), None, self.names, SAMPLES, self.measured)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The result as JSON-ready data, with every value."""
         return versioned(
             "simulation",
@@ -108,7 +108,7 @@ class Simulated(Result, ArrayResult):
             ("measured", self.measured),
         ):
             if names:
-                lines.append(f"{label}: {printable(listed([name_text(name) for name in names]))}")
+                lines.append(f"{label}: {printable(names_text(names))}")
         return "\n".join([*lines, np.array2string(self.values, precision=3, threshold=_SHOWN_VALUES)])
 
     def __repr__(self) -> str:

@@ -9,12 +9,12 @@ from typing import Any
 from theorycheck.core import limits
 from theorycheck.core.arguments import pairs
 from theorycheck.core.errors import TheoryCheckError, listed, printable, quoted, unknown_name
-from theorycheck.core.results import Result, versioned
+from theorycheck.core.results import Json, Result, versioned
 from theorycheck.graphs.dag import mask_of
 from theorycheck.graphs.groupings import dog_centres
 from theorycheck.models.assembly import Edge
-from theorycheck.models.model import Model, expanded, graph_of
-from theorycheck.models.names import edge_text
+from theorycheck.models.model import Model, expanded, graph_of, require_model
+from theorycheck.models.names import edge_text, fresh_name
 from theorycheck.models.roots import rewire_latents
 from theorycheck.recovery.inferred import InferredModel
 from theorycheck.simulate.samples import Simulated, of_kind
@@ -39,7 +39,7 @@ class Score(Result):
     missed: tuple[Edge, ...]
     extra: tuple[Edge, ...]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The score as JSON-ready data."""
         edges = {
             key: [{"parent": parent, "child": child} for parent, child in found]
@@ -139,16 +139,13 @@ def _best_renaming(truth: Model, found: set[Edge], latents: tuple[str, ...]) -> 
 def _closest_edges(truth: Model, found: set[Edge], latents: tuple[str, ...]) -> set[Edge]:
     """The edges of the closest member of the true DOG class, with its latents named as the estimate's."""
     names = _best_renaming(truth, found, latents)
-    unmatched = [name for name in truth.variables if name not in names]
-    names.update(zip(unmatched, [name for name in latents if name not in names.values()], strict=False))
-    taken = {*latents, *truth.variables}
-    for latent in latents:
-        if latent in truth.kinds and latent not in names:
+    spare = [name for name in latents if name not in names.values()]
+    for name in truth.variables:
+        if name not in names and spare:
+            names[name] = spare.pop(0)
+        elif name not in names and name in latents:
             # An unmatched true latent must not pass for the estimated one of the same name.
-            names[latent] = latent
-            while names[latent] in taken:
-                names[latent] += "'"
-            taken.add(names[latent])
+            names[name] = fresh_name(f"{name}'", latents + truth.variables)
     return {(names.get(parent, parent), names.get(child, child)) for parent, child in truth.edges}
 
 
@@ -175,8 +172,7 @@ def score(estimate: Model | InferredModel | Iterable[Edge], truth: Model | Simul
     """
     estimate = estimate.model if isinstance(estimate, InferredModel) else estimate
     truth = truth.model if isinstance(truth, Simulated) else truth
-    if not isinstance(truth, Model):
-        raise TheoryCheckError(f"the truth must be a Model, not {type(truth).__name__}")
+    require_model(truth)
     truth = expanded(truth)
     found, latents = _read_estimate(estimate, truth)
     if not truth.loops and not any(child in latents for _, child in found):
