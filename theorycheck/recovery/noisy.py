@@ -164,7 +164,7 @@ def _close_calls(frame: Frame, fit: MatrixFit, search: MatrixSearch) -> tuple[Cl
     """The edges in which a structure that scores nearly as well differs."""
     edge_at, score = frame.naming(fit.centres.tolist(), np.argwhere(fit.edges).tolist()), search.score(fit)
     rivals = list(search.edits(fit, 2 * _CLOSE, _MOST_NEIGHBOURS + fit.size))
-    rivals += [search.swap(fit, *swap) for swap in fit.swaps]
+    rivals += [search.tidied(fit.swapped(*swap), fit) for swap in fit.swaps]
     margins: dict[tuple[Edge, bool], float] = {}
     for rival in rivals:
         if (margin := max(search.score(rival) - score, 0)) >= _CLOSE:

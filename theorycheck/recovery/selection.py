@@ -175,16 +175,13 @@ class MatrixSearch(PenalisedScore):
 
         return climb(fit, better)
 
-    def _tidied(self, changed: MatrixFit, fit: MatrixFit) -> MatrixFit:
+    def tidied(self, changed: MatrixFit, fit: MatrixFit) -> MatrixFit:
         """A fit that was `changed` from `fit`, without the edges that the change left it no use for."""
         return self.settle(self.pruned(changed, self.variance(fit)), 0)
 
-    def swap(self, fit: MatrixFit, leaf: int, column: int) -> MatrixFit:
-        return self._tidied(fit.swapped(leaf, column), fit)
-
     def _better_centres(self, fit: MatrixFit, leaf: int, column: int) -> MatrixFit | None:
         bar = self.bar(fit)
-        first = self.swap(fit, leaf, column)
+        first = self.tidied(fit.swapped(leaf, column), fit)
         if (value := self.score(first)) < bar:
             return first
         if value > bar + _FORECAST_SLACK * self.penalty(self.variance(fit)) + _MARGIN:
@@ -194,7 +191,11 @@ class MatrixSearch(PenalisedScore):
         changed[[leaf, fit.centres[column]]] = False
         for other, place in first.swaps:
             near = changed[other] or changed[first.centres[place]]
-            if place != column and near and self.score(second := self.swap(first, other, place)) < bar:
+            if (
+                place != column
+                and near
+                and self.score(second := self.tidied(first.swapped(other, place), first)) < bar
+            ):
                 return second
         return None
 
@@ -205,7 +206,7 @@ class MatrixSearch(PenalisedScore):
             if swap in fit.swaps and (better := self._better_centres(fit, *swap)) is not None:
                 fit = self.settle(better)
         for move in list(moves(fit)):
-            if move in moves(fit) and self.score(new := self._tidied(moved(fit, *move), fit)) < self.bar(fit):
+            if move in moves(fit) and self.score(new := self.tidied(moved(fit, *move), fit)) < self.bar(fit):
                 fit = self.settle(new)
         return None if fit is start else fit
 

@@ -125,10 +125,14 @@ class Tableau:
 
     def _owners(self, centres: Centres) -> dict[int, int]:
         """The group with which each latent can trade, if any."""
-        supports = [self._system.column_supports[column] for column in centres]
-        is_latent = [row >= len(self._system.frame.names) for row in centres.values()]
-        owners = {support: group for group, support in enumerate(supports) if not is_latent[group]}
-        return {h: owners[s] for h, s in enumerate(supports) if is_latent[h] and s in owners}
+        owners, latents = {}, {}
+        for group, (column, row) in enumerate(centres.items()):
+            support = self._system.column_supports[column]
+            if row < len(self._system.frame.names):
+                owners[support] = group
+            else:
+                latents[group] = support
+        return {latent: owners[support] for latent, support in latents.items() if support in owners}
 
     def with_owners(self, mask: int, among: int = -1) -> int:
         """`mask`, and those of the groups `among` whose trades move one of its latents."""

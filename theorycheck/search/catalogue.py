@@ -321,11 +321,6 @@ class Structure(NamedTuple):
             weights = [_edge_symbol(*edge) for edge in edges]
         return build_model(dict(kinds), dict(zip(edges, weights, strict=True)))
 
-    def canonical_kinds(self) -> "Structure":
-        """The structure with only its u-leaves marked, which has the same mixing matrix and exceptions."""
-        # Beside latents, the last measured variable decides which parts of faithfulness are examined.
-        return self if self.latent else self._replace(marked=self.leaves)
-
 
 def _wanted(value: object, role: str) -> bool | None:
     try:

@@ -161,7 +161,10 @@ class ClaimTester:
     def _models(self, structure: Structure) -> Iterator[Model]:
         yield structure.model()
         if self.at_exceptions:
-            yield from map(structure.model, exceptional_weights(structure.canonical_kinds()))
+            # Only u-leaves matter to the exceptions. But beside latents, the last measured variable decides
+            # which parts of faithfulness are examined.
+            shared = structure if structure.latent else structure._replace(marked=structure.leaves)
+            yield from map(structure.model, exceptional_weights(shared))
 
     def _answers(self, model: Model) -> Iterator[tuple[Pair, bool, Answer]]:
         """For each pair, whether it meets the premise, and the claim's answer or else the premise's."""

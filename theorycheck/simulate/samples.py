@@ -53,6 +53,7 @@ _MIXED: tuple[NoiseLaw, ...] = ("uniform", "laplace", "exponential")
 
 # The chance that an entry, zero or not, gets noise a second time.
 _SECOND_NOISE_CHANCE = 0.2
+_OVERFLOW = "the model's total effects are too large for floating point, or a loop is too close to singular"
 
 
 def generator(stream: Stream, random_state: Whole) -> np.random.Generator:
@@ -158,13 +159,13 @@ def overall_matrix(model: Model) -> Floats:
     try:
         factors = splu(system.tocsc(), permc_spec="NATURAL")
     except RuntimeError:
-        raise TheoryCheckError("a loop of the model is too close to singular for floating point") from None
+        raise TheoryCheckError(_OVERFLOW) from None
     shown = [place[name] for name in of_kind(model, "measured", "observed")]
     effects = factors.solve(np.equal.outer(range(len(place)), shown).astype(float))
     noiseless = set(u_leaves(model))
     noises = effects[[place[name] for name in model.variables if name not in noiseless]]
     if not np.isfinite(noises).all():
-        raise TheoryCheckError("the model's total effects are too large for floating point")
+        raise TheoryCheckError(_OVERFLOW)
     errors = np.equal.outer(shown, [place[name] for name in of_kind(model, "measured")])
     return np.hstack([noises.T, errors])
 
