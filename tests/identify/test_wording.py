@@ -148,3 +148,10 @@ def test_alike_remedies_are_one_line_and_ties_come_last():
     text = words(tc.remedies(tc.parse("{F G} [latent]  F -> {G a b}  G -> {c d}"), "F", "G"))
     assert text.index("to set the scale of G; or likewise for F -> a with G -> d") < text.index("same weight")
     assert text.count("to set the scale of F, and fix") == 1
+
+
+def test_a_latent_counted_only_as_a_covariance_needs_no_scale():
+    text = " ".join(str(tc.check(tc.example("instrument"))).split())
+    assert "counting H only as a covariance" in text and "to set a scale" not in text
+    factor = tc.check(tc.parse("H [latent]  H -> A  H -> B  H -> C"), given="graph")
+    assert "fix one loading for each latent: H" in str(factor)

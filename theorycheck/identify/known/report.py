@@ -354,8 +354,10 @@ class KnownReport(LaidOut):
             Whether to add what holds and needs no action.
         """
         signs = self._only_sign_missing if self.only_scale_missing else ()
-        scales = [name for name in self.only_scale_missing if name not in (*signs, *self._arcs)]
         holds = self.model_identified.status == "holds"
+        # The headline then counts these only as covariances, which need no scale.
+        counted = self._as_covariances if holds and self.not_by_covariances == () else ()
+        scales = [name for name in self.only_scale_missing if name not in (*signs, *counted, *self._arcs)]
         rows = {
             "free weights": self._weights_text() if details or not holds else "",
             "covariances": self._covariances_text(),
