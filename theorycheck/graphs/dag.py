@@ -12,6 +12,9 @@ from operator import or_
 
 # For each of some vertices, another vertex or a mask.
 VertexMap = dict[int, int]
+# For each of some vertices, several others.
+VertexLists = dict[int, list[int]]
+Vertices = tuple[int, ...]
 
 
 def bits(mask: int) -> Iterator[int]:
@@ -44,6 +47,15 @@ def reached_through(neighbours: int, beyond: Sequence[int]) -> int:
     return neighbours | reached_beyond(neighbours, beyond)
 
 
+def transposed(masks: Iterable[int], width: int) -> list[int]:
+    """For each of `width` bits, the mask of the places in `masks` that have it."""
+    places = [0] * width
+    for place, mask in enumerate(masks):
+        for bit in bits(mask):
+            places[bit] |= 1 << place
+    return places
+
+
 class Dag:
     """`parents[v]` is the mask of the parents of v, all of which come before v."""
 
@@ -55,11 +67,7 @@ class Dag:
 
     @cached_property
     def children(self) -> Sequence[int]:
-        children = [0] * len(self)
-        for child, parents in enumerate(self.parents):
-            for parent in bits(parents):
-                children[parent] |= 1 << child
-        return children
+        return transposed(self.parents, len(self))
 
     @cached_property
     def ancestors(self) -> Sequence[int]:
@@ -92,7 +100,7 @@ class Dag:
             counts[vertex] = sum(counts.get(parent, 0) for parent in bits(self.parents[vertex]))
         return counts.get(target, 0)
 
-    def paths(self, source: int, target: int) -> Iterator[tuple[int, ...]]:
+    def paths(self, source: int, target: int) -> Iterator[Vertices]:
         """Every directed path from `source` to `target`, lazily, in lexicographic order."""
         allowed = mask_of(self.between(source, target))
         path: list[int] = []

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from theorycheck.core.arguments import Grouping
-from theorycheck.graphs.dag import Dag, VertexMap, bits, reached_beyond
+from theorycheck.graphs.dag import Dag, VertexLists, VertexMap, bits, reached_beyond
 
 
 def shared_among(parent: int, parent_sets: Iterable[int]) -> int:
@@ -118,9 +118,9 @@ def class_size(dag: Dag, measured: int, latents: int, grouping: Grouping) -> int
     return math.prod(1 + count for count in (*leaves.values(), *noises.values()))
 
 
-def successors(centres: Iterable[tuple[int, int]], movable: int) -> dict[int, list[int]]:
+def successors(centres: Iterable[tuple[int, int]], movable: int) -> VertexLists:
     """From (leaf, centre) pairs, the leaves that can take the place of each centre in the mask `movable`."""
-    found: dict[int, list[int]] = {}
+    found: VertexLists = {}
     for leaf, centre in centres:
         if movable >> centre & 1:
             found.setdefault(centre, []).append(leaf)

@@ -32,6 +32,7 @@ from theorycheck.formats.graphs.language import parse
 from theorycheck.identify.question import (
     IDENTIFIED,
     YES_OR_NO,
+    Assumed,
     Question,
     grounds,
     in_users_terms,
@@ -187,7 +188,7 @@ class Effect(LaidOut, ABC):
         return ""
 
     @property
-    def assumed(self) -> tuple[str, ...]:
+    def assumed(self) -> Assumed:
         """What the printed answer rests on: less than its verdict does, if covariances suffice."""
         return self.question.assumptions
 

@@ -14,7 +14,10 @@ from theorycheck.core.blocks import Block, Cell, Math, Note, Paragraph, Piece, T
 from theorycheck.core.limits import UNLIMITED
 from theorycheck.core.witnesses import Aspect, NameMap
 from theorycheck.models.model import Model, expanded, hidden_causes, with_role
-from theorycheck.models.names import edge_symbol_name, edge_text, fresh_name, name_text
+from theorycheck.models.names import arc_text, edge_symbol_name, edge_text, fresh_name, name_text
+
+# What an answer rests on: the phrase of each assumption.
+Assumed = tuple[str, ...]
 
 IDENTIFIED = {"holds": "identified", "fails": "not identified", "undecided": "undecided"}
 YES_OR_NO = {"holds": "yes", "fails": "no", "undecided": "undecided"}
@@ -42,7 +45,7 @@ class Question(NamedTuple):
     about: Aspect
     variables: Names = ()
     graph: Model | None = None
-    assumptions: tuple[str, ...] = ()
+    assumptions: Assumed = ()
     is_own_graph: bool = True
     because: str = ""
 
@@ -94,7 +97,7 @@ def in_users_terms(blocks: Iterable[Block], model: Model) -> list[Block]:
     arcs = hidden_causes(model)
     taken = {symbol.name for symbol in expanded(model).symbols} if arcs else set()
     for number, (latent, ends) in enumerate(arcs.items(), start=1):
-        arc = " <-> ".join(map(name_text, ends))
+        arc = arc_text(*ends)
         names[latent] = names[name_text(latent)] = f"({arc})"
         stem = f"h{number}" if len(arcs) > 1 else "h"
         weights = [edge_symbol_name(latent, end) for end in ends]

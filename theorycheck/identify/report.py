@@ -3,6 +3,7 @@
 from collections import Counter
 from contextlib import suppress
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 from theorycheck.algebra.weights import weight_text
@@ -17,7 +18,7 @@ from theorycheck.core.witnesses import Aspect
 from theorycheck.identify.effect import Effect, ShownValues, Values, marked_blocks, rival_rows
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.report import KnownReport
-from theorycheck.identify.question import IDENTIFIED, Question, grounds, in_users_terms, marked_pairs
+from theorycheck.identify.question import IDENTIFIED, Assumed, Question, grounds, in_users_terms, marked_pairs
 from theorycheck.identify.unknown.answers import Answers
 from theorycheck.identify.unknown.classes import GROUPINGS, EdgeCondition, EquivalenceClass, edge_conditions
 from theorycheck.identify.unknown.theory import transpose
@@ -70,7 +71,7 @@ class ClassEffect(Effect):
     @property
     def _with_rivals(self) -> list[Value]:
         """The values across the class, and then across a wider one if a no came from there."""
-        wider = self._finding.status == "fails" and self._finding.level not in (None, self.grouping)
+        wider = self._status == "fails" and self._finding.level not in (None, self.grouping)
         return self._across(self.grouping) + (self._across("aog") if wider else [])
 
     @cached_property
@@ -106,10 +107,10 @@ class ClassEffect(Effect):
     @property
     def condition(self) -> str:
         """The weakest assumption that gives a yes, in a few words."""
-        return f"under {self._answers.basis(self._finding.level or self.grouping)}" if self.identified else ""
+        return self._finding.basis
 
     @property
-    def assumed(self) -> tuple[str, ...]:
+    def assumed(self) -> Assumed:
         """All that the printed answer rests on."""
         return self.question.assumptions + (self._finding.assumptions if self.identified else ())
 
@@ -393,12 +394,13 @@ class Report(LaidOut):
 
     def _edges_text(self, about: Aspect, edges: list[Edge]) -> str:
         findings = {edge: self.answers.find(Question(about, edge), "dog") for edge in edges}
-        levels = Counter(finding.level or "dog" for finding in findings.values() if finding.status == "holds")
-        parts = [f"{levels.total():,} of {len(edges):,} identified"]
-        if len(levels) == 1:
-            parts[0] += f" under {self.answers.basis(*levels)}"
-        else:
-            parts += [f"{number:,} under {self.answers.basis(level)}" for level, number in levels.items()]
+        bases = Counter(finding.basis for finding in findings.values() if finding.basis)
+        parts = [f"{bases.total():,} of {len(edges):,} identified"]
+        for basis, number in bases.items():
+            if len(bases) == 1:
+                parts[0] += f" {basis}"
+            else:
+                parts.append(f"{number:,} {basis}")
         for status, word in (("fails", "not"), ("undecided", "undecided")):
             if others := [edge for edge, finding in findings.items() if finding.status == status]:
                 parts.append(f"{word}: {_edges(others)}")
@@ -409,9 +411,7 @@ class Report(LaidOut):
         structure, arcs = self.answers.find(Question("structure"), "dog"), hidden_causes(self.given_model)
         edges = [edge for edge in self.model.edges if edge[0] not in arcs]
         scaled = [edge for edge in edges if self.model.kinds[edge[0]] != "latent"]
-        under = (
-            f" under {self.answers.basis(structure.level or 'dog')}" if structure.status == "holds" else ""
-        )
+        under = f" {structure.basis}" if structure.basis else ""
         rows: Rows = [
             ("the graph", [Stated(structure.status, IDENTIFIED[structure.status]), under]),
             ("edges", self._edges_text("edge", edges)),
@@ -435,8 +435,8 @@ class Report(LaidOut):
         kinds = Counter(self.model.kinds.values())
         variables = ", ".join(f"{number:,} {kind}" for kind, number in kinds.items())
         rows: Rows = []
-        for condition in dict.fromkeys(entry.condition for entry in self.edge_conditions):
-            entries = [entry for entry in self.edge_conditions if entry.condition == condition]
+        for condition, group in groupby(self.edge_conditions, lambda entry: entry.condition):
+            entries = list(group)
             violating = [(entry.parent, entry.child) for entry in entries if not entry.satisfied]
             text = f"met by {len(entries) - len(violating):,} of its {count(len(entries), 'edge')}"
             rows.append(

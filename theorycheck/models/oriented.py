@@ -7,7 +7,7 @@ import sympy
 from theorycheck.algebra.elimination import Vector
 from theorycheck.algebra.fields import Field
 from theorycheck.core.arguments import Grouping
-from theorycheck.graphs.dag import Dag, bits, mask_of
+from theorycheck.graphs.dag import Dag, VertexLists, VertexMap, bits, mask_of
 from theorycheck.graphs.groupings import aog_centres, dog_centres, successors
 from theorycheck.models.model import Model
 from theorycheck.models.orientation import Orientation, orientation_of
@@ -67,12 +67,12 @@ class OrientedModel:
         return not path_sums(self.model).can_cancel
 
     @cached_property
-    def centres(self) -> dict[Grouping, dict[int, int]]:
+    def centres(self) -> dict[Grouping, VertexMap]:
         """By each grouping, the centre of each leaf that shares a group."""
         return {"aog": aog_centres(self.dag, self.leaves), "dog": dog_centres(self.dag, self.leaves)}
 
     @cached_property
-    def swaps(self) -> dict[Grouping, dict[int, list[int]]]:
+    def swaps(self) -> dict[Grouping, VertexLists]:
         """By each grouping, the leaves that can take the place of each centre."""
         return {
             grouping: successors(self.orientation.ordered(centres.items()), self.movable)

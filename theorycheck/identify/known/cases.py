@@ -22,7 +22,7 @@ from theorycheck.core import limits
 from theorycheck.core.errors import LimitError
 from theorycheck.core.limits import Budget
 from theorycheck.graphs.components import joined, largest_matching, strong_components
-from theorycheck.graphs.dag import bits, mask_of, reached_beyond
+from theorycheck.graphs.dag import bits, mask_of, reached_beyond, transposed
 from theorycheck.identify.known.diagram import NON_ZERO, ZERO, Diagram, Directions, EquationBlock
 from theorycheck.identify.known.rivals import NoValue, Quantity, Reading
 from theorycheck.identify.known.solutions import Assignment, Solver, settled, unsettled
@@ -50,22 +50,13 @@ class Contradiction(Exception):
     reason: Deduction
 
 
-def _transposed(masks: list[int], width: int) -> list[int]:
-    """For each of `width` bits, the mask of the places in `masks` that have it."""
-    places = [0] * width
-    for place, mask in enumerate(masks):
-        for bit in bits(mask):
-            places[bit] |= 1 << place
-    return places
-
-
 def _by_support(graph: Diagram, found: Directions) -> Domains:
     """A column is zero outside its node's descendants, and off a loop not zero where its node is seen."""
     supports = found.supports
     if graph is not found.truth:
         rows = found.truth.row_of
         supports = [mask_of(graph.rows[rows[node]] for node in bits(support)) for support in supports]
-    non_zero_at, candidates = _transposed(supports, graph.size), []
+    non_zero_at, candidates = transposed(supports, graph.size), []
     for node, reach in enumerate(graph.reach):
         is_shown, outside = node in graph.indicator_of and node not in graph.looped, ~reach
         pool = bits(non_zero_at[graph.indicator_of[node]]) if is_shown else range(len(supports))
@@ -78,7 +69,7 @@ class ConstraintPropagation:
 
     def __init__(self, solver: Solver, start: Domains, directions: int, budget: Budget) -> None:
         self._solver, self._graph, self._budget = solver, solver.graph, budget
-        self._takers = _transposed(start, directions + 1)
+        self._takers = transposed(start, directions + 1)
         # Counting looks at one cluster of directions, and the nodes that can take them, at a time.
         self._clusters = [((1 << directions + 1) - 2, list(range(len(start))))]
         self._cluster_of = dict.fromkeys(range(len(start)), 0)

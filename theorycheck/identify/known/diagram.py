@@ -17,7 +17,7 @@ from theorycheck.algebra.elimination import Meter, ReducedForm, Vector, add_mult
 from theorycheck.algebra.factoring import possibly_related
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.graphs.components import joined, reach_of, strong_components
-from theorycheck.graphs.dag import mask_of
+from theorycheck.graphs.dag import Vertices, mask_of
 from theorycheck.models.constraints import Constraint, Parameter, placeholder
 from theorycheck.models.mixing import error_labels
 from theorycheck.models.model import Model, constraints_of, expanded, remembered, vertex_of
@@ -56,15 +56,15 @@ class Restriction(NamedTuple):
 class LatentLoop(NamedTuple):
     """A strong component with a cycle of latents. Only such a cycle can make I - B singular in a rival."""
 
-    latents: tuple[int, ...]
+    latents: Vertices
     members: frozenset[int]
 
 
 class EquationBlock(NamedTuple):
     """Nodes whose equations share unknowns. `scope` adds their children, whose directions enter too."""
 
-    members: tuple[int, ...]
-    scope: tuple[int, ...]
+    members: Vertices
+    scope: Vertices
     restrictions: tuple[Restriction, ...]
     loops: tuple[LatentLoop, ...]
 
@@ -102,6 +102,7 @@ class Diagram:
         self.first_error = len(variables)
         self.variable_at = [*range(len(variables)), *(place[name] for name in errors)]
         self.indicator_of = {node: node for node in self.seen} | {place[n]: self.rows[n] for n in errors}
+        self.latents = [node for node in range(self.size) if node not in self.indicator_of]
         self.out: Adjacency = [[] for _ in self.names]
         self.children: Adjacency = [[] for _ in self.names]
         self.parents: Adjacency = [[] for _ in self.names]

@@ -13,20 +13,21 @@ from theorycheck.algebra.weights import weight_text
 from theorycheck.core import limits
 from theorycheck.core.arguments import Grouping
 from theorycheck.core.assumptions import Assumption
-from theorycheck.core.blocks import Block, Cell, Paragraph, Table, count, headline, separated
+from theorycheck.core.blocks import Block, Cell, Paragraph, Rows, Table, count, headline, separated
 from theorycheck.core.errors import LimitError, TheoryCheckError
+from theorycheck.core.results import Json
 from theorycheck.core.verdict import Verdict, note_open
-from theorycheck.identify.effect import Effect, as_math
+from theorycheck.core.witnesses import NameMap
+from theorycheck.identify.effect import Effect, ShownValues, Values, as_math
 from theorycheck.identify.known.covariances.answers import ByCovariances, CovarianceCount, covariances_of
 from theorycheck.identify.known.identified_sets import (
     Count,
-    Data,
     GraphAnswers,
     IdentifiedSet,
     identifying_formula,
 )
 from theorycheck.identify.known.rivals import NoValue, total_effect
-from theorycheck.identify.question import Question, pair_text
+from theorycheck.identify.question import Assumed, Question, pair_text
 from theorycheck.identify.unknown.variation import EffectValues, Value
 from theorycheck.models.effects import total_effect as true_effect
 from theorycheck.models.model import Model, expanded, vertex_of
@@ -72,7 +73,7 @@ def _unscaled_ends(answers: GraphAnswers, spread: IdentifiedSet) -> list[str]:
     return [name for name in latents if spread.count == "infinite" and name in answers.unscaled]
 
 
-def with_covariances_alone(assumptions: Iterable[str]) -> tuple[str, ...]:
+def with_covariances_alone(assumptions: Iterable[str]) -> Assumed:
     """What stands in for `assumptions` in an answer that needs nothing but covariances."""
     kept = (each for each in assumptions if each not in (Assumption.NON_GAUSSIAN, Assumption.LINEAR_CAUSES))
     return *kept, Assumption.LINEAR, Assumption.UNCORRELATED
@@ -84,7 +85,7 @@ def non_gaussian_condition(graph: Model) -> str:
     return f"if the noises are non-Gaussian{arcs}"
 
 
-def _formula_data(formula: sympy.Expr | None) -> Data | None:
+def _formula_data(formula: sympy.Expr | None) -> Json | None:
     """For programs: an `expression` in the syntax of weights, and the labels behind its `entries`."""
     if formula is None:
         return None
@@ -150,18 +151,18 @@ class KnownEffect(Effect):
         scope = f"; the graph was taken as known because {because}" if because else ""
         return verdict_on(self.answers, self.question, self.spread, scope)
 
-    def _expanded(self, limit: int) -> tuple[sympy.Expr, ...]:
+    def _expanded(self, limit: int) -> Values:
         self.answers.unmetered()
         rivals = self.spread.rivals[: 1 if self.count == "infinite" else None]
         return tuple(rival.value(self.spread.quantity, limit) for rival in rivals)
 
     @cached_property
-    def values(self) -> tuple[sympy.Expr, ...] | None:
+    def values(self) -> Values | None:
         """The distinct values, the model's own first, or None if there are infinitely many."""
         return None if self.count == "infinite" else self._expanded(limits.EXPANDED_TERMS)
 
     @cached_property
-    def shown_values(self) -> tuple[sympy.Expr | str, ...]:
+    def shown_values(self) -> ShownValues:
         """The values for display: a long one is abbreviated, and so is text."""
         if self.count == "one" and self.answers.is_own and not self.model.loops:
             # It is the model's own sum over paths, which is described and not expanded if it is long.
@@ -176,7 +177,7 @@ class KnownEffect(Effect):
         return (*shown, *more.get(self.count, [])) if shown or self.count == "none" else ("not worked out",)
 
     @cached_property
-    def bias(self) -> tuple[sympy.Expr, ...] | None:
+    def bias(self) -> Values | None:
         """Each of `values` less the true effect; None if they are infinite, or there is no true one."""
         if self.values is None:
             return None
@@ -190,7 +191,7 @@ class KnownEffect(Effect):
         return tuple(field.expression(field.element(value) - field.element(true)) for value in self.values)
 
     @cached_property
-    def _formula(self) -> tuple[sympy.Expr | None, dict[str, str]]:
+    def _formula(self) -> tuple[sympy.Expr | None, NameMap]:
         if not self.identified or self.graph.loops or self.model.loops:
             return None, {}
         return identifying_formula(self.answers, self.spread.quantity)
@@ -201,7 +202,7 @@ class KnownEffect(Effect):
         return self._formula[0]
 
     @property
-    def columns(self) -> dict[str, str]:
+    def columns(self) -> NameMap:
         """For each column in `formula`, how it is told from the others when they have no labels."""
         return dict(self._formula[1])
 
@@ -232,8 +233,8 @@ class KnownEffect(Effect):
         """The instruments or adjustment set behind `covariance_formula`, in words."""
         return self._covariances.method
 
-    def _details(self, limit: int) -> Data:
-        data: Data = {
+    def _details(self, limit: int) -> Json:
+        data: Json = {
             "given": "graph" if self.answers.is_own else str(self.graph),
             "count": self.count,
         }
@@ -270,7 +271,7 @@ class KnownEffect(Effect):
         return non_gaussian_condition(self.graph) if self.identified else ""
 
     @property
-    def assumed(self) -> tuple[str, ...]:
+    def assumed(self) -> Assumed:
         """What the printed answer rests on: less than its verdict does, if covariances suffice."""
         assumptions = self.question.assumptions
         return with_covariances_alone(assumptions) if self._covariances_suffice else assumptions
@@ -328,7 +329,7 @@ class KnownEffect(Effect):
             return ""
         return [as_math(self.formula), f" in the mixing matrix W, whose {', and whose '.join(columns)}"]
 
-    def _rows(self, in_full: bool) -> list[tuple[str, Cell]]:
+    def _rows(self, in_full: bool) -> Rows:
         if self.count == "none":
             return []
         rows = {

@@ -19,9 +19,10 @@ from theorycheck.algebra.terms import TracedNumber
 from theorycheck.core import limits
 from theorycheck.core.assumptions import Assumption
 from theorycheck.core.errors import LimitError, TheoryCheckError
+from theorycheck.core.results import Json
 from theorycheck.core.verdict import DeferredVerdict, Status, Verdict
-from theorycheck.core.witnesses import Witness, make_witness
-from theorycheck.graphs.dag import bits
+from theorycheck.core.witnesses import NameMap, Witness, make_witness
+from theorycheck.graphs.dag import Vertices, bits
 from theorycheck.identify.known.cases import CaseSearch, CaseTree, Deduction
 from theorycheck.identify.known.diagram import ZERO, Directions, diagram_of, reachable
 from theorycheck.identify.known.rivals import (
@@ -34,13 +35,12 @@ from theorycheck.identify.known.rivals import (
     trial_point,
 )
 from theorycheck.identify.known.solutions import Pinning, Solver, is_constant
-from theorycheck.identify.question import Question
+from theorycheck.identify.question import Assumed, Question
 from theorycheck.models.effects import term_budget
 from theorycheck.models.model import Model, expanded, scope_of
 from theorycheck.models.names import name_text, names_text
 
 Count = Literal["none", "one", "finite", "infinite", "unknown"]
-Data = dict[str, Any]
 
 NOT_LINEAR = "it turns on constraints that are not linear in the unknowns, and the values tried show nothing"
 
@@ -105,11 +105,11 @@ class GraphAnswers:
         return f"{graph}, {weights}"
 
     @cached_property
-    def assumptions(self) -> tuple[str, ...]:
+    def assumptions(self) -> Assumed:
         assumed = [Assumption.OWN_GRAPH if self.is_own else Assumption.GIVEN_GRAPH]
         if self.graph.constraints:
             assumed.append(Assumption.CONSTRAINTS)
-        if len(self.graph.indicator_of) < self.graph.size:
+        if self.graph.latents:
             assumed.append(Assumption.LINEAR_CAUSES)
         return (*assumed, Assumption.NON_GAUSSIAN)
 
@@ -161,7 +161,7 @@ class GraphAnswers:
         """Let a witness or a value redo what the search has already been allowed to do."""
         self._budget.limit = limits.UNLIMITED
 
-    def pinnings(self, ends: tuple[int, ...] = ()) -> Iterator[Pinning | None]:
+    def pinnings(self, ends: Vertices = ()) -> Iterator[Pinning | None]:
         """The searches whose rivals surely obey every constraint."""
         if not self.graph.restrictions:
             yield None
@@ -176,8 +176,7 @@ class GraphAnswers:
         search, graph = self.search(), self.graph
         if search.base is None:
             return []
-        latents = (node for node in range(graph.size) if node not in graph.indicator_of)
-        scales = ((node, search.solver.space(node, search.base).scale(node)) for node in latents)
+        scales = ((node, search.solver.space(node, search.base).scale(node)) for node in graph.latents)
         return [graph.names[node] for node, scale in scales if scale and not is_constant(scale)]
 
     def keeps_apart(self, quantity: Quantity, rival: Rival) -> bool:
@@ -268,8 +267,8 @@ class Certifier:
     def _nodes(self, nodes: Sequence[int]) -> list[str]:
         return [self._graph.names[node] for node in nodes]
 
-    def _reason(self, step: Deduction) -> Data:
-        data: Data = {"by": step.by}
+    def _reason(self, step: Deduction) -> Json:
+        data: Json = {"by": step.by}
         if step.by == "rank":
             return data | {"equations": self._nodes(self._graph.block_of[step.node].members)}
         columns = list(map(self._column, bits(step.directions)))
@@ -278,10 +277,10 @@ class Certifier:
         data["node"] = self._graph.names[step.node]
         return data | {"keeps": columns} if step.by == "span" else data
 
-    def _steps(self, branch: CaseTree) -> Data:
+    def _steps(self, branch: CaseTree) -> Json:
         return {"steps": list(map(self._reason, branch.needs()[0]))}
 
-    def _case(self, branch: CaseTree, values: Sequence[Reading | None]) -> Data:
+    def _case(self, branch: CaseTree, values: Sequence[Reading | None]) -> Json:
         data = self._steps(branch)
         if branch.excluded is not None:
             return data | {"excluded": self._reason(branch.excluded)}
@@ -290,7 +289,7 @@ class Certifier:
         cases = [{"column": self._column(d), **self._case(case, values)} for d, case in branch.cases.items()]
         return data | {"split": self._graph.names[branch.split], "cases": cases}
 
-    def _proof(self, parts: Sequence[IdentifiedSet]) -> Data:
+    def _proof(self, parts: Sequence[IdentifiedSet]) -> Json:
         """The steps that hold before any split, and then a case split for each quantity."""
         opening, splits = CaseTree(self._opening.steps), []
         for part in parts:
@@ -307,16 +306,16 @@ class Certifier:
         graph = {} if self._answers.is_own else {"graph": str(self._answers.assumed)}
         return make_witness(kind, self._answers.model, **details, **graph)
 
-    def _about(self, question: Question, parts: Sequence[IdentifiedSet]) -> Data:
+    def _about(self, question: Question, parts: Sequence[IdentifiedSet]) -> Json:
         """The question and, on another graph than the model's, the weights that stand for the truth."""
         unscaled = list(self._answers.unscaled) if question.about == "model" else []
-        data: Data = {"about": question.about, "variables": list(question.variables), "up_to_scale": unscaled}
+        data: Json = {"about": question.about, "variables": list(question.variables), "up_to_scale": unscaled}
         if parts and not self._answers.is_own:
             data["fitted"] = self._rival(parts[0].rivals[0])
         return data
 
     @staticmethod
-    def _rival(rival: Rival) -> Data:
+    def _rival(rival: Rival) -> Json:
         return {"other": str(rival.model), "noises": rival.noises}
 
     def identified(self, question: Question, parts: Sequence[IdentifiedSet]) -> Witness:
@@ -436,7 +435,7 @@ def _told_apart(answers: GraphAnswers, number: int) -> str:
     )
 
 
-def identifying_formula(answers: GraphAnswers, quantity: Quantity) -> tuple[sympy.Expr, dict[str, str]]:
+def identifying_formula(answers: GraphAnswers, quantity: Quantity) -> tuple[sympy.Expr, NameMap]:
     """For an identified effect on an acyclic graph: one rival's solution, traced in the entries of W.
 
     With it comes, for each column that it uses, how that is known among unlabelled ones.

@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from theorycheck.core import limits
-from theorycheck.core.arguments import Grouping, Name, require_choice
+from theorycheck.core.arguments import Grouping, Name, Names, require_choice
 from theorycheck.core.assumptions import Assumption, assumption_data
 from theorycheck.core.blocks import Block, Picture, Table, count, headline, sentence
 from theorycheck.core.errors import LimitError, TheoryCheckError, listed
-from theorycheck.core.results import LaidOut, notice_blocks, versioned
-from theorycheck.core.verdict import Status, Verdict, note_open
+from theorycheck.core.results import Json, LaidOut, notice_blocks, versioned
+from theorycheck.core.verdict import Verdict, note_open
 from theorycheck.identify.effect import marked_blocks
 from theorycheck.identify.known.covariances.answers import UnidentifiedParameter, covariances_of
 from theorycheck.identify.known.effect import (
@@ -22,7 +22,7 @@ from theorycheck.identify.known.effect import (
     verdict_on,
     with_covariances_alone,
 )
-from theorycheck.identify.known.identified_sets import Certifier, Data, GraphAnswers, IdentifiedSet
+from theorycheck.identify.known.identified_sets import Certifier, GraphAnswers, IdentifiedSet
 from theorycheck.identify.known.rivals import Weight
 from theorycheck.identify.question import IDENTIFIED, Question, grounds, in_users_terms, marked_pairs
 from theorycheck.models.constraints import Edge
@@ -34,23 +34,21 @@ _LEAST_STEPS = 5_000
 _SHOWN_PARAMETERS = 6
 # In a larger graph, printing does not look for a formula for every weight.
 _EDGES_WITH_FORMULAS = 200
-_WITH_THE_GRAPH_UNKNOWN = frozenset(
-    [
-        "aog",
-        "dog",
-        "edge_conditions",
-        "edge_identified",
-        "faithfulness_a",
-        "faithfulness_b",
-        "faithfulness_b1",
-        "faithfulness_b2",
-        "minimality",
-        "separability",
-        "sparsity",
-        "structure_identified",
-        "transpose",
-    ]
-)
+_WITH_THE_GRAPH_UNKNOWN = {
+    "aog",
+    "dog",
+    "edge_conditions",
+    "edge_identified",
+    "faithfulness_a",
+    "faithfulness_b",
+    "faithfulness_b1",
+    "faithfulness_b2",
+    "minimality",
+    "separability",
+    "sparsity",
+    "structure_identified",
+    "transpose",
+}
 
 
 Weights = dict[Edge, IdentifiedSet]
@@ -165,7 +163,7 @@ class KnownReport(LaidOut):
         return self._every_weight | self._in_one_budget(touched, up_to_scale=True)
 
     @cached_property
-    def only_scale_missing(self) -> tuple[str, ...]:
+    def only_scale_missing(self) -> Names:
         """The latents of which only the scale is open: one fixed weight would settle all their edges."""
         try:
             open_ends = {
@@ -176,7 +174,7 @@ class KnownReport(LaidOut):
             return ()
 
     @cached_property
-    def _only_sign_missing(self) -> tuple[str, ...]:
+    def _only_sign_missing(self) -> Names:
         """The latents of `only_scale_missing` whose scale a fixed variance settles but for its sign.
 
         With every weight known up to scale the covariances are linear in the variances, so one that they
@@ -239,7 +237,7 @@ class KnownReport(LaidOut):
             note_open(f"what covariances identify is not settled: {obstacle}")
         return self._covariances.unidentified()
 
-    def _edge_data(self, edge: Edge) -> Data:
+    def _edge_data(self, edge: Edge) -> Json:
         verdict = self.weight_among_all(edge)
         if len(self._edges) > limits.EDGES_WITH_WITNESSES:
             verdict = Verdict(verdict.status, verdict.reason, verdict.scope, verdict.assumptions)
@@ -250,7 +248,7 @@ class KnownReport(LaidOut):
             "weight": verdict.to_dict(),
         }
 
-    def to_dict(self) -> Data:
+    def to_dict(self) -> Json:
         """The report as JSON-ready data; docs/json.md lists its keys."""
         parameters = self.not_by_covariances
         needs_proof = self.only_scale_missing and self.model_identified.status != "holds"
@@ -388,11 +386,6 @@ class KnownReport(LaidOut):
 
     def __repr__(self) -> str:
         return str(self)
-
-
-def weight_status(report: KnownReport, edge: Edge) -> Status:
-    """What the report says of one weight among all the others, whose budget it shares."""
-    return report.weight_among_all(edge).status
 
 
 def weight_up_to_scale(edge: Edge, report: KnownReport) -> IdentifiedSet:

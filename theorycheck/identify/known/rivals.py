@@ -19,7 +19,7 @@ from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.core import limits
 from theorycheck.core.errors import LimitError
-from theorycheck.core.witnesses import NoiseGroup
+from theorycheck.core.witnesses import NameMap, NoiseGroup
 from theorycheck.graphs.dag import bits
 from theorycheck.identify.known.diagram import ZERO, Diagram, ExactDirections
 from theorycheck.identify.known.solutions import (
@@ -340,7 +340,7 @@ class Rival:
 
         def multiples(
             direction: int, names: list[str], directions: list[int], scale: Callable[[int], Scalar]
-        ) -> dict[str, str]:
+        ) -> NameMap:
             nodes = (node for node, number in enumerate(directions) if number == direction)
             return {names[node]: weight_text(point.field.expression(scale(node))) for node in nodes}
 
@@ -356,7 +356,7 @@ class Rival:
                 ]
         return groups
 
-    def family(self, quantity: Quantity) -> dict[str, str] | None:
+    def family(self, quantity: Quantity) -> NameMap | None:
         """A new `symbol`, and a line of rivals through this one along which the quantity changes."""
 
         def shifted(solver: Solver, unknown: int, to: Scalar) -> SolutionPoint:

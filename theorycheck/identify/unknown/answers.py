@@ -17,8 +17,8 @@ from theorycheck.core.assumptions import MODEL_CLASSES, Assumption
 from theorycheck.core.errors import LimitError
 from theorycheck.core.results import Json
 from theorycheck.core.verdict import Claim, DeferredVerdict, Status, Verdict
-from theorycheck.core.witnesses import make_witness
-from theorycheck.identify.question import Question
+from theorycheck.core.witnesses import NameMap, make_witness
+from theorycheck.identify.question import Assumed, Question
 from theorycheck.identify.unknown import swaps
 from theorycheck.identify.unknown.latents import invisible_latents, without_latents
 from theorycheck.identify.unknown.swaps import Choice, ColumnMap
@@ -29,8 +29,8 @@ from theorycheck.models.names import name_text
 from theorycheck.models.roots import rewire_latents
 from theorycheck.models.vanishing import Sum, path_sums
 
-_ONCE_MERGED: dict[str, str] = {Assumption.SEPARABILITY: Assumption.MERGED_SEPARABILITY}
-_ONCE_ABSORBED: dict[str, str] = {
+_ONCE_MERGED: NameMap = {Assumption.SEPARABILITY: Assumption.MERGED_SEPARABILITY}
+_ONCE_ABSORBED: NameMap = {
     Assumption.MINIMALITY: Assumption.ABSORBED_MINIMALITY,
     Assumption.SPARSITY: Assumption.ABSORBED_SPARSITY,
 }
@@ -42,23 +42,31 @@ _MODEL_CLASSES = {
     "mixed": "if hidden causes have no parents",
 }
 
+_BASIS = {"aog": "under faithfulness (a)", "dog": "under faithfulness (a) and (b)"}
+_MIXED_BASIS = {
+    "aog": "under faithfulness (a) and minimality",
+    "dog": "under faithfulness (a), minimality and sparsity",
+}
+
 
 class Finding(NamedTuple):
     """An answer as data: its status, the grounds in words, and the class, if any, that gave it.
 
     After a no, the second model is a `choice` of centres, or has a latent `rescaled` or `dropped`. For a
     mixed model that is outside its classes it is a `member`: a choice in the class of that grouping.
+    After a yes, `basis` is what it rests on beside the class of models, in words.
     """
 
     status: Status
     grounds: str
-    assumptions: tuple[str, ...] = ()
+    assumptions: Assumed = ()
     level: Grouping | None = None
     choice: Choice | None = None
     rescaled: str | None = None
     dropped: str | None = None
     is_unconfirmed: bool = False
     member: tuple[Grouping, Choice] | None = None
+    basis: str = ""
 
 
 def _differs(level: Grouping | None) -> str:
@@ -102,16 +110,6 @@ class Answers(Assumptions):
     @cached_property
     def _invisible(self) -> dict[str, bool]:
         return invisible_latents(self.model) if self.separability.status == "fails" else {}
-
-    def basis(self, level: Grouping) -> str:
-        """What a yes from a class rests on, in words, beside the class of models."""
-        if not self.is_mixed:
-            return "faithfulness (a)" if level == "aog" else "faithfulness (a) and (b)"
-        return (
-            "faithfulness (a) and minimality"
-            if level == "aog"
-            else "faithfulness (a), minimality and sparsity"
-        )
 
     def _search(self, question: Question, grouping: Grouping) -> Choice | None:
         try:
@@ -169,11 +167,11 @@ class Answers(Assumptions):
             voiding = ("fails", "undecided") if self.is_mixed else ("fails",)
             is_void = level == "dog" and self.narrowing[1].status in voiding
             return self._no(narrowest, "aog" if is_void else level)
-        if (yes := self._yes(level)) is not None:
+        if yes := self._yes(level):
             if question.about == "effect" and question in self.across(level).unconfirmed:
                 return yes._replace(is_unconfirmed=True)
             return yes
-        if (merged := self._after_merging(question, grouping)) is not None:
+        if merged := self._after_merging(question, grouping):
             return merged
         unmet = self.unmet(level)
         if isinstance(widest, dict) and any(v.status == "fails" for v in self.needed_for(level).values()):
@@ -184,10 +182,9 @@ class Answers(Assumptions):
         """The answer for whatever is the same across a class, if the data single that class out."""
         if self.unmet(level):
             return None
-        grounds = (
-            f"{_MODEL_CLASSES['mixed' if self.is_mixed else self.model.family]}, under {self.basis(level)}"
-        )
-        return Finding("holds", grounds, tuple(self.needed_for(level)), level)
+        basis = (_MIXED_BASIS if self.is_mixed else _BASIS)[level]
+        grounds = f"{_MODEL_CLASSES['mixed' if self.is_mixed else self.model.family]}, {basis}"
+        return Finding("holds", grounds, tuple(self.needed_for(level)), level, basis=basis)
 
     def _no(self, choice: Choice, level: Grouping, remark: str = "") -> Finding:
         needed = self.needed_for(level).items()
@@ -305,9 +302,9 @@ class Answers(Assumptions):
                 claim,
             )
         details: Json = {"differs": question.about, "variables": list(question.variables)}
-        if finding.dropped is not None:
-            text = str(without_latents(self.model, {finding.dropped}))
-            witness = make_witness("merger", self.model, **details, latent=finding.dropped, other=text)
+        if latent := finding.dropped:
+            text = str(without_latents(self.model, {latent}))
+            witness = make_witness("merger", self.model, **details, latent=latent, other=text)
             return replace(verdict, witness=witness)
         if finding.choice is not None:
             details["centres"] = self.centres(finding.choice)

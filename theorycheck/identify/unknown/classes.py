@@ -97,7 +97,7 @@ class EquivalenceClass(Result):
 
     def to_dict(self) -> Json:
         """The groups and sizes as JSON-ready data."""
-        groups = [list(group) for group in self.groups]
+        groups = list(map(list, self.groups))
         first = {} if self.holds_model else {"first_member": str(self.model) if self.size else None}
         return {"groups": groups, "class_size": self.size, "group_product": self.group_product, **first}
 

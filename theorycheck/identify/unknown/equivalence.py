@@ -25,7 +25,7 @@ from theorycheck.core.verdict import Claim, Status, Verdict
 from theorycheck.core.witnesses import EquivalenceWitness, NameMap, Witness, make_witness, of_shape
 from theorycheck.graphs.dag import bits, reached_beyond
 from theorycheck.graphs.groupings import last_parents
-from theorycheck.identify.question import Question
+from theorycheck.identify.question import Assumed, Question
 from theorycheck.identify.unknown import swaps
 from theorycheck.identify.unknown.answers import Answers
 from theorycheck.identify.unknown.classes import equivalence_class, group_text
@@ -331,7 +331,7 @@ def twin(model: Model, level: Level | None = None, *, budget: Whole = limits.SEA
     answers = Answers(model, whole_number(budget, "the budget"))
     rooted = answers.model
 
-    def no_twin(status: Status, reason: str, assumptions: tuple[str, ...] = ()) -> Twin:
+    def no_twin(status: Status, reason: str, assumptions: Assumed = ()) -> Twin:
         claim = Claim("no_twin", rooted, level=level) if status == "holds" else None
         return Twin(Verdict(status, reason, answers.scope, assumptions, claim=claim), notices=rooted.notices)
 

@@ -21,7 +21,7 @@ from theorycheck.core.limits import Budget
 from theorycheck.core.verdict import Verdict
 from theorycheck.core.witnesses import make_witness
 from theorycheck.graphs.components import generic_rank
-from theorycheck.graphs.dag import bits, mask_of
+from theorycheck.graphs.dag import VertexLists, Vertices, bits, mask_of
 from theorycheck.models.effects import paths
 from theorycheck.models.model import Model, graph_of, scope_of, vertex_of
 from theorycheck.models.names import edge_text, name_text
@@ -108,7 +108,7 @@ def replication_text(view: OrientedModel, members: int, variable: int, apart_fro
 class _Partial(NamedTuple):
     """The target and the unused leaves, modulo the span of the variables chosen so far."""
 
-    chosen: tuple[int, ...]
+    chosen: Vertices
     residual: Vector
     leaves: dict[int, Vector]
 
@@ -128,7 +128,7 @@ class _Replication:
     support: int
     leaves: dict[int, Vector]
 
-    def search(self, most: int, budget: Budget) -> tuple[int, ...] | None:
+    def search(self, most: int, budget: Budget) -> Vertices | None:
         """At most `most` variables that replicate the target by fine tuning, if there are any."""
         stack = [iter([_Partial((), self.target, self.leaves)])]
         while stack:
@@ -143,7 +143,7 @@ class _Replication:
                     return state.chosen
         return None
 
-    def _is_fine_tuned(self, chosen: tuple[int, ...]) -> bool:
+    def _is_fine_tuned(self, chosen: Vertices) -> bool:
         # The chosen vectors are independent at these weights, and so generically too.
         units = mask_of(variable for variable in chosen if variable not in self.leaves)
         rows = [mask_of(self.leaves[variable]) for variable in chosen if variable in self.leaves]
@@ -156,7 +156,7 @@ class _Replication:
         """
         chosen, residual, leaves = state
         budget.spend(len(residual) + len(leaves))
-        covers: dict[int, list[int]] = {entry: [] for entry in residual}
+        covers: VertexLists = {entry: [] for entry in residual}
         for leaf, vector in leaves.items():
             for entry in vector.keys() & covers.keys():
                 covers[entry].append(leaf)
@@ -184,7 +184,7 @@ class _Replication:
                 reduced = {other: eliminate(unused[other], pivot, vector, meter) for other in later}
                 yield _Partial((*chosen, leaf), rest, unused | reduced)
 
-    def coefficients(self, chosen: tuple[int, ...]) -> Vector:
+    def coefficients(self, chosen: Vertices) -> Vector:
         """The non-zero coefficients with which the `chosen` variables sum to the target."""
         one = self.field.one
         # Each vector carries, under the key ~variable, how it was combined.
@@ -197,7 +197,7 @@ def _without(vector: Vector, entries: list[int]) -> Vector:
     return {entry: value for entry, value in vector.items() if entry not in dropped}
 
 
-def _disjoint_needs(entries: list[int], covers: dict[int, list[int]]) -> int:
+def _disjoint_needs(entries: list[int], covers: VertexLists) -> int:
     """A lower bound on the variables still needed: entries that share no leaf need one each."""
     used: set[int] = set()
     needs = 0

@@ -10,7 +10,7 @@ the fewest latents are left when each group has an owner. `Absorption` and `Regr
 `model`, and in `origins` the old name of each of its columns that has a new one.
 """
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 
 import sympy
@@ -38,9 +38,7 @@ from theorycheck.models.vanishing import Sum, path_sums
 def _direction(column: dict[int, sympy.Expr]) -> Hashable:
     """A column up to its scale: its first row, and its later entries over the first."""
     first, *rows = sorted(column)
-    field = Field(column.values())
-    scale = field.element(column[first])
-    return first, *((row, field.expression(field.element(column[row]) / scale)) for row in rows)
+    return first, *((row, ratio(column[row], column[first])) for row in rows)
 
 
 def _inseparable_latents(model: Model) -> Iterator[tuple[str, str | None, sympy.Expr]]:
@@ -135,7 +133,7 @@ def _once_owned(
     return edges
 
 
-def _rebuilt(model: Model, kinds: Mapping[str, str], edges: Mapping[Edge, sympy.Expr]) -> Model:
+def _rebuilt(model: Model, kinds: NameMap, edges: dict[Edge, sympy.Expr]) -> Model:
     return build_model(
         kinds, edges, roles={name: roles for name, roles in model.roles.items() if name in kinds}
     )

@@ -16,7 +16,7 @@ from theorycheck.algebra.factoring import Factors, WeightConditions
 from theorycheck.algebra.fields import RationalFunction, Scalar
 from theorycheck.core.witnesses import Part
 from theorycheck.graphs.components import are_linked, generic_rank
-from theorycheck.graphs.dag import VertexMap, bits, causal_order, mask_of
+from theorycheck.graphs.dag import VertexMap, Vertices, bits, causal_order, mask_of
 from theorycheck.identify.unknown.faithfulness import replication_text
 from theorycheck.models.effects import effect_rows
 from theorycheck.models.model import Model, graph_of
@@ -136,7 +136,7 @@ def _spanning(
 
 def _candidates(
     target: int, supports: VertexMap, rank: Callable[[int], int], conditions: WeightConditions
-) -> Iterator[tuple[tuple[int, ...], int]]:
+) -> Iterator[tuple[Vertices, int]]:
     """The sets of u-leaves, with the largest sets of ancestors, that do not replicate a target generically.
 
     Any other set that replicates by fine tuning can be exchanged for one of these.

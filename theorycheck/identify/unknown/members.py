@@ -22,7 +22,7 @@ from theorycheck.core.errors import LimitError
 from theorycheck.core.limits import Budget
 from theorycheck.core.witnesses import NameMap
 from theorycheck.graphs.components import joined
-from theorycheck.graphs.dag import VertexMap, bits, mask_of
+from theorycheck.graphs.dag import VertexLists, VertexMap, Vertices, bits, mask_of
 from theorycheck.graphs.groupings import latent_centres
 from theorycheck.identify.unknown import swaps
 from theorycheck.identify.unknown.swaps import Choice, Options, Swapped, centre_of, every_choice
@@ -69,7 +69,7 @@ class Dependence:
         self._terms: VertexMap = {}
         self._passed: VertexMap = {}
         self._own: VertexMap = {}
-        self._equations: dict[int, list[int]] = {}
+        self._equations: VertexLists = {}
         for centre in sorted(set(map(centre_of, options))):
             leaves, latents = options.get(centre, []), options.get(~centre, [])
             terms = 1 << centre | (self._parents[centre] if latents else 0)
@@ -225,15 +225,15 @@ class _Bundles:
         self.view, self.dependence, self._members = members.view, members.dependence, members
         self._budget = Budget(steps, "steps")
 
-    def _rows(self, vertex: int) -> tuple[int, ...]:
+    def _rows(self, vertex: int) -> Vertices:
         centre = self._members.centres.get(vertex, vertex)
         leaves = self._members.options.get(centre)
         return (centre, *leaves) if leaves else (vertex,)
 
-    def _scope(self, parent: int, rows: tuple[int, ...]) -> Options:
+    def _scope(self, parent: int, rows: Vertices) -> Options:
         return {key: picks for row in rows for key, picks in self.dependence.scope(parent, row).items()}
 
-    def _changes(self, parent: int, rows: tuple[int, ...], scope: Options, given: Choice) -> Iterator[int]:
+    def _changes(self, parent: int, rows: Vertices, scope: Options, given: Choice) -> Iterator[int]:
         """How many edges the bundle gains by each choice in `scope`, together with `given`."""
         view, own = self.view, sum(parent in self.view.weights[row] for row in rows)
         self._budget.spend(choice_count(scope) * len(rows))
@@ -242,7 +242,7 @@ class _Bundles:
             after = Swapped(view, choice | given, field, self._budget)
             yield sum(parent in after.equation(row) for row in rows) - own
 
-    def _has_one_term(self, parent: int, rows: tuple[int, ...], scope: Options) -> bool:
+    def _has_one_term(self, parent: int, rows: Vertices, scope: Options) -> bool:
         """Whether only one edge from the parent's group leads into the bundle, so that nothing cancels."""
         centre = self._members.centres.get(parent, parent)
         group = mask_of([centre, *self._members.options.get(~centre, ())])

@@ -16,7 +16,7 @@ from theorycheck.algebra.fields import Field
 from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.core.limits import Budget
 from theorycheck.core.witnesses import NameMap
-from theorycheck.graphs.dag import bits
+from theorycheck.graphs.dag import VertexLists, VertexMap, bits
 from theorycheck.models.effects import term_budget
 from theorycheck.models.mixing import column_labels
 from theorycheck.models.model import Model, build_model
@@ -24,9 +24,9 @@ from theorycheck.models.oriented import OrientedModel
 
 # The swaps that are made. The key `centre` has the u-leaf that takes its place, and the negative key
 # `~centre` the latent that becomes the own noise of that group's centre.
-Choice = dict[int, int]
+Choice = VertexMap
 # The u-leaves or latents that can be picked, under the same keys.
-Options = dict[int, list[int]]
+Options = VertexLists
 
 
 def centre_of(key: int) -> int:

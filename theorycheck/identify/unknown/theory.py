@@ -14,6 +14,7 @@ from theorycheck.algebra.residues import CHANCE
 from theorycheck.core import limits
 from theorycheck.core.arguments import Grouping, Names
 from theorycheck.core.assumptions import Assumption
+from theorycheck.core.blocks import count
 from theorycheck.core.errors import LimitError, listed
 from theorycheck.core.verdict import Checkable, Claim, DeferredVerdict, Status, Verdict
 from theorycheck.core.witnesses import Witness, make_witness
@@ -91,8 +92,9 @@ class Assumptions:
         return Absorption(self.model) if self.a else Regrouping(self.model)
 
     def member_witness(self, other: Model, differs: str, variables: Names = ()) -> Witness:
-        details = {"differs": differs, "variables": list(variables), "other": str(other)}
-        return make_witness("class_member", self.model, **details)
+        return make_witness(
+            "class_member", self.model, differs=differs, variables=list(variables), other=str(other)
+        )
 
     @cached_property
     def minimality(self) -> Verdict:
@@ -108,8 +110,7 @@ class Assumptions:
             if not smallest.is_confirmed:
                 scope += f", {CHANCE}"
             if (saved := smallest.saved or 0) > 0:
-                latents = "1 latent" if saved == 1 else f"{saved:,} latents"
-                reason = f"a faithful model with {latents} fewer has this mixing matrix"
+                reason = f"a faithful model with {count(saved, 'latent')} fewer has this mixing matrix"
                 if roles := [
                     f"{name_text(h)} as the noise of {name_text(z)}" for h, z in smallest.spare.items()
                 ]:
@@ -202,8 +203,9 @@ def _mixing_entries(model: Model, field: Field) -> dict[Edge, Scalar]:
 
 def transpose(model: Model) -> Verdict:
     """Theorem 1: of a model and its dual, W^ME (Equation 5) is the transpose of W^UR (Equation 7)."""
+    scope = scope_of(model)
     if model.family == "mixed":
-        return Verdict("undecided", MIXED_REASON, scope_of(model))
+        return Verdict("undecided", MIXED_REASON, scope)
     other, field = dual(model), Field(model.edges.values())
     me, ur = orientation_of(model.family).edge(model, other)
     try:
@@ -215,7 +217,7 @@ def transpose(model: Model) -> Verdict:
         agree = me.edges == {(child, parent): weight for (parent, child), weight in ur.edges.items()}
         method, how = "blocks", "since A = C^T and B = D^T (the entries are too long to expand)"
     if not agree:
-        return Verdict("fails", "W^ME is not the transpose of W^UR", scope_of(model))
+        return Verdict("fails", "W^ME is not the transpose of W^UR", scope)
     # Rows and columns are in the order that `mixing_matrix` gives them.
     ur_rows = {name: index for index, name in enumerate(row_labels(ur))}
     me_columns = [name for name in me.causal_order if name in ur_rows]
@@ -232,4 +234,4 @@ def transpose(model: Model) -> Verdict:
         column_permutation=[ur_rows[name] for name in me_columns],
     )
     reason = f"W^ME is the transpose of W^UR, {how}"
-    return Verdict("holds", reason, scope_of(model), (), witness, Claim("transpose", model))
+    return Verdict("holds", reason, scope, (), witness, Claim("transpose", model))

@@ -10,7 +10,7 @@ from theorycheck.core import limits
 from theorycheck.core.errors import LimitError
 from theorycheck.core.verdict import Status, Verdict
 from theorycheck.formats.graphs.language import parse
-from theorycheck.identify.known.report import KnownReport, weight_status
+from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.report import Report
 from theorycheck.identify.unknown.classes import EquivalenceClass
 from theorycheck.models.model import Model, hidden_causes
@@ -156,7 +156,7 @@ def known_picture(report: KnownReport, *, part: bool) -> Drawing:
     if len(models := known_models(report)) > 1:
         return side_by_side(models, [_MODEL, _GIVEN], part=part, as_graphs=True)
     panel = with_arcs(_panel(report.model, part), hidden_causes(report.model))
-    tones = {edge: _OPEN_TONES[weight_status(report, edge)] for edge in panel.arrows}
+    tones = {edge: _OPEN_TONES[report.weight_among_all(edge).status] for edge in panel.arrows}
     keys = [key for tone, key in _OPEN_KEYS.items() if tone in tones.values()]
     return Drawing(models, [toned(panel, tones)], keys)
 

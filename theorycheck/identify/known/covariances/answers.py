@@ -4,13 +4,15 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import sympy
 
 from theorycheck.algebra.terms import Steps, TracedNumber, Values, first_unknown, total
 from theorycheck.core import limits
+from theorycheck.core.arguments import Names
 from theorycheck.core.errors import LimitError, TheoryCheckError, listed
+from theorycheck.core.results import Json
 from theorycheck.graphs.components import strong_components
 from theorycheck.identify.known.covariances.instruments import InstrumentalSets, SingleInstrument
 from theorycheck.identify.known.covariances.moments import (
@@ -28,7 +30,7 @@ from theorycheck.identify.known.covariances.parameters import (
 )
 from theorycheck.identify.known.diagram import diagram_of, reachable
 from theorycheck.models.model import Model, expanded, remembered, vertex_of
-from theorycheck.models.names import edge_text, name_text
+from theorycheck.models.names import arc_text, edge_text
 
 # An effect is cut in two at no more than this many of the nodes that lie on all its paths.
 _CUTS = 6
@@ -250,13 +252,13 @@ class UnidentifiedParameter:
     """
 
     kind: Literal["weight", "variance", "error variance", "covariance"]
-    variables: tuple[str, ...]
+    variables: Names
 
     def __str__(self) -> str:
-        arrow = " -> " if self.kind == "weight" else " <-> "
-        return f"the {self.kind} of {arrow.join(map(name_text, self.variables))}"
+        text = edge_text if self.kind == "weight" else arc_text
+        return f"the {self.kind} of {text(*self.variables)}"
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The kind and the variables, as JSON."""
         return {"kind": self.kind, "variables": list(self.variables)}
 

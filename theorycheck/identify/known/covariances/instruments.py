@@ -14,7 +14,7 @@ from theorycheck.algebra.terms import Values
 from theorycheck.core import limits
 from theorycheck.core.errors import LimitError
 from theorycheck.graphs.components import reach_of
-from theorycheck.graphs.dag import bits, mask_of
+from theorycheck.graphs.dag import VertexLists, bits, mask_of
 from theorycheck.identify.known.covariances.moments import (
     GENERIC,
     OWN,
@@ -93,7 +93,7 @@ class SingleInstrument:
     def _candidates(self, x: Vector, error: Vector, cause: int, above: int, barred: int) -> Conditionals:
         """Instruments with their controls, simplest first."""
         moments, ancestors = self._moments, self._seen_ancestors
-        nearest: dict[int, list[int]] = {}
+        nearest: VertexLists = {}
 
         def conditional(node: int) -> Conditionals:
             # If any controls separate the two, their ancestors do; two regressions leave a minimal set.

@@ -16,6 +16,7 @@ from theorycheck.algebra.fields import Scalar
 from theorycheck.algebra.terms import TracedNumber, Values, first_unknown, require_writable, total
 from theorycheck.core import limits
 from theorycheck.core.errors import LimitError
+from theorycheck.graphs.dag import VertexMap, Vertices
 from theorycheck.identify.known.covariances.parameters import Scales, parameters_in
 from theorycheck.identify.known.diagram import Adjacency
 from theorycheck.models.names import name_text
@@ -271,7 +272,7 @@ class SolvedWeights:
     def scaled(self, node: int, avoiding: int) -> list[ScalingIndicator]:
         return [indicator for indicator in self.indicators(node, avoiding) if indicator.is_scaled]
 
-    def _best(self, node: int, passed: tuple[int, ...]) -> list[ScalingIndicator]:
+    def _best(self, node: int, passed: Vertices) -> list[ScalingIndicator]:
         if node in self.diagram.seen:
             return [ScalingIndicator({node: self.moments.one}, {node: self.moments.field.one})]
         if len(passed) > _DEPTH:
@@ -314,7 +315,7 @@ class SolvedWeights:
             note = f"{moments.name(node)} measured by its {kind} {moments.name(child)}"
         return ScalingIndicator(form, exact, is_scaled, controls, note)
 
-    def _loadings(self, child: int) -> dict[int, int]:
+    def _loadings(self, child: int) -> VertexMap:
         """The link from each hidden parent."""
         links = (index for index in self.into[child] if all(self.weights[index]))
         return {self.links[i].parent: i for i in links if self.links[i].parent not in self.diagram.seen}
@@ -324,7 +325,7 @@ class SolvedWeights:
         diagram, one = self.diagram, self.moments.field.one
         barred = {avoiding, *(diagram.parents[avoiding] if avoiding != node else ())}
 
-        def loadings(hidden: Iterable[int]) -> dict[int, dict[int, int]]:
+        def loadings(hidden: Iterable[int]) -> dict[int, VertexMap]:
             children = {child for h in hidden for child in diagram.children[h]} - barred
             return {child: self._loadings(child) for child in children if child in diagram.indicator_of}
 

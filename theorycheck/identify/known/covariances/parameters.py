@@ -252,7 +252,7 @@ class Scales:
 
         # A constraint can make a weight zero, and such a one sets no unit.
         links = {i: link for i, link in parameters.weights.items() if all(self.weight_values(i))}
-        reached = {*diagram.indicator_of, *diagram.seen, *self._scaled()}
+        reached = self._scaled().union(diagram.indicator_of)
         while found := [
             i for i, link in links.items() if link.child in reached and link.parent not in reached
         ]:

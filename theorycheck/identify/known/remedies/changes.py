@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 import sympy
 
+from theorycheck.core.arguments import Names
 from theorycheck.identify.known.diagram import diagram_of, reachable
 from theorycheck.models.constraints import Constraints, Edge
 from theorycheck.models.model import (
@@ -46,7 +47,7 @@ class Change(NamedTuple):
     """`apply` builds the changed model. `subject` is the variable, the edge or the two edges concerned."""
 
     kind: ChangeKind
-    subject: tuple[str, ...]
+    subject: Names
     words: str
     preference: Preference
     apply: Callable[[], Model]

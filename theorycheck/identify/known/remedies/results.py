@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, overload
+from typing import overload
 
 from theorycheck.core import limits
+from theorycheck.core.arguments import Names
 from theorycheck.core.blocks import Block, Paragraph, Table, count
 from theorycheck.core.errors import listed
-from theorycheck.core.results import LaidOut, notice_blocks, versioned
+from theorycheck.core.results import Json, LaidOut, notice_blocks, versioned
 from theorycheck.identify.known.covariances.answers import CovarianceCount
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.remedies.changes import Change, ChangeKind
@@ -49,7 +50,7 @@ class Remedy(LaidOut):
             f"{self._words}; {_COVARIANCES[self.by_covariances].format(method=self.effect.covariance_method)}"
         )
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The remedy as JSON-ready data."""
         return {
             "kind": "remedy",
@@ -74,7 +75,7 @@ class Remedy(LaidOut):
         return f"<Remedy: {self._words}>"
 
 
-def _subject_text(subject: tuple[str, ...]) -> str:
+def _subject_text(subject: Names) -> str:
     """A variable, an edge, or two edges."""
     return " = ".join(edge_text(*edge) for edge in (subject[:2], subject[2:]) if edge)
 
@@ -119,7 +120,7 @@ class Remedies(LaidOut, Sequence[Remedy]):
             text += "; the budget ran out before all were tried"
         return f"{start} is not {'identified' if self.effect.identified is False else 'settled'}: {text}."
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The remedies as JSON-ready data."""
         effect = self.effect
         data = {
