@@ -15,8 +15,10 @@ from theorycheck.core.limits import Budget
 Key = TypeVar("Key")
 Entry = TypeVar("Entry", bound=Scalar)
 Vector = dict[int, Scalar]
+# A vector for each of some vertices.
+Vectors = dict[int, Vector]
 # Vectors by their pivots.
-Basis = dict[int, Vector]
+Basis = Vectors
 
 
 def add_multiple(target: dict[Key, Entry], factor: Entry, source: dict[Key, Entry]) -> None:
@@ -158,7 +160,7 @@ class ReducedForm:
 
     def enter(self, vertices: Iterable[int]) -> None:
         """Take in the equations of `vertices` and of all that they lead to."""
-        weights: dict[int, Vector] = {}
+        weights: Vectors = {}
         pending = list(vertices)
         while pending:
             vertex = pending.pop()

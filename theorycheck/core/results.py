@@ -43,6 +43,8 @@ ResultKind = Literal[
 ]
 
 Json = dict[str, Any]
+# What `__reduce__` gives: a class, and the arguments that make the object again.
+Recipe = tuple[Any, ...]
 
 # The content of a notebook's output, by MIME type.
 Bundle = dict[str, str]

@@ -4,7 +4,6 @@ from collections import Counter
 from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
-from typing import Any
 
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core import limits
@@ -12,7 +11,7 @@ from theorycheck.core.arguments import Grouping, Name, require_choice
 from theorycheck.core.assumptions import assumption_data
 from theorycheck.core.blocks import Block, Cell, Paragraph, Picture, Rows, Stated, Table, count, headline
 from theorycheck.core.errors import LimitError, TheoryCheckError, listed
-from theorycheck.core.results import Json, LaidOut, notice_blocks, versioned
+from theorycheck.core.results import Json, LaidOut, Recipe, notice_blocks, versioned
 from theorycheck.core.verdict import Claim, Verdict
 from theorycheck.core.witnesses import Aspect
 from theorycheck.identify.effect import Effect, ShownValues, Values, marked_blocks, rival_rows
@@ -173,7 +172,7 @@ class Report(LaidOut):
         self.family, self.notices, self.scope = self.model.family, self.model.notices, answers.scope
         self.question = Question("model", assumptions=answers.granted)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> Recipe:
         return Report, (self.given_model, self.answers.steps)
 
     @cached_property

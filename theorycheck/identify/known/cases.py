@@ -13,7 +13,7 @@ are roots, at generic weights.
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import partial, reduce
+from functools import reduce
 from operator import or_
 from typing import Literal, NamedTuple
 
@@ -207,10 +207,14 @@ class Enumeration:
 
 
 class _State(NamedTuple):
-    """`touched` is the mask of the nodes whose candidates may break the rival in hand."""
+    """`touched` is the mask of the nodes whose candidates may break the rival in hand.
+
+    `depth` counts the splits that led here.
+    """
 
     candidates: Domains
     touched: int
+    depth: int = 0
 
 
 @dataclass
@@ -225,7 +229,7 @@ class _Varying(Exception):
 class CaseSearch:
     """The rivals on one graph. `base` is one of them, or None if `opening` shows that there is none."""
 
-    def __init__(self, solver: Solver, budget: limits.Budget) -> None:
+    def __init__(self, solver: Solver, budget: Budget) -> None:
         found = solver.vectors
         self.solver, self.graph, self._budget = solver, solver.graph, budget
         graph, truth, count = self.graph, found.truth, len(found.leaders) - 1
@@ -251,7 +255,7 @@ class CaseSearch:
             self._propagation.propagate(start, everything, self.opening.steps, solve=not is_verified)
             self._propagation.localise(start)
             if not is_verified:
-                self._complete(_State(start, everything), self.opening, 0)
+                self._complete(_State(start, everything), self.opening)
         except Contradiction as error:
             self.opening.excluded, self.opening.reads, self.base = error.reason, error.reason.reads, None
         except _Found as success:
@@ -277,7 +281,8 @@ class CaseSearch:
             except Contradiction as error:
                 case.excluded, case.reads, is_excluded = error.reason, error.reason.reads, True
             else:
-                is_excluded = follow(_State(candidates, state.touched | touched), case)
+                limits.enforce(depth := state.depth + 1, limits.NESTED_CASES, "nested cases")
+                is_excluded = follow(_State(candidates, state.touched | touched, depth), case)
             if is_excluded and not case.reads & touched:
                 # The reason has nothing to do with this split, so it holds for the other cases too.
                 vars(branch).update(vars(case), steps=branch.steps)
@@ -315,12 +320,11 @@ class CaseSearch:
         _, scope = min(case for case in cases if case[0] > 1)
         return min(unsettled(scope, candidates), key=lambda node: candidates[node].bit_count())
 
-    def _complete(self, state: _State, branch: CaseTree, depth: int) -> bool:
+    def _complete(self, state: _State, branch: CaseTree) -> bool:
         """Raise `_Found` with a rival within `state`, or else fill `branch` with the proof that none is."""
-        limits.enforce(depth, limits.NESTED_CASES, "nested cases")
         if isinstance(conflict := self._conflict(state), list):
             raise _Found(conflict)
-        return self._split(state, *conflict, branch, partial(self._complete, depth=depth + 1))
+        return self._split(state, *conflict, branch, self._complete)
 
     def enumerate_values(self, quantity: Quantity) -> Enumeration:
         """Every value of `quantity`, with that of the rival in hand first."""
@@ -335,15 +339,14 @@ class CaseSearch:
             else:
                 found.values[value] = assignment
 
-        def explore(state: _State, branch: CaseTree, depth: int) -> bool:
-            limits.enforce(depth, limits.NESTED_CASES, "nested cases")
+        def explore(state: _State, branch: CaseTree) -> bool:
             value = quantity.value(self.solver, state.candidates)
             if value is NoValue.OPEN and (nodes := unsettled(quantity.scope, state.candidates)):
                 node = nodes[0]
-                return self._split(state, node, self._guess[node], branch, partial(explore, depth=depth + 1))
+                return self._split(state, node, self._guess[node], branch, explore)
             if value not in found.values and not (value is NoValue.UNDEFINED and found.has_undefined):
                 try:
-                    return self._complete(state, branch, depth)
+                    return self._complete(state, branch)
                 except _Found as success:
                     record(value, success.assignment)
             vars(branch).update(vars(CaseTree(branch.steps, mask_of(quantity.scope), value=value)))
@@ -352,7 +355,7 @@ class CaseSearch:
         try:
             if self.base is not None:
                 record(quantity.value(self.solver, self.base), self.base)
-                explore(self._root, proof, 0)
+                explore(self._root, proof)
             found.proof = proof
         except _Varying:
             pass

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
 import sympy
 
@@ -15,7 +14,7 @@ from theorycheck.core.arguments import Grouping
 from theorycheck.core.assumptions import Assumption
 from theorycheck.core.blocks import Block, Cell, Paragraph, Rows, Table, count, headline, separated
 from theorycheck.core.errors import LimitError, TheoryCheckError
-from theorycheck.core.results import Json
+from theorycheck.core.results import Json, Recipe
 from theorycheck.core.verdict import Verdict, note_open
 from theorycheck.core.witnesses import NameMap
 from theorycheck.identify.effect import Effect, ShownValues, Values, as_math
@@ -136,7 +135,7 @@ class KnownEffect(Effect):
         elif self.count == "unknown":
             note_open(f"{pair_text(cause, outcome)} may have further values")
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> Recipe:
         return KnownEffect, (self.answers, self.cause, self.outcome, self.grouping, self.question.because)
 
     @property

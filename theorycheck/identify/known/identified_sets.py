@@ -19,7 +19,7 @@ from theorycheck.algebra.terms import TracedNumber
 from theorycheck.core import limits
 from theorycheck.core.assumptions import Assumption
 from theorycheck.core.errors import LimitError, TheoryCheckError
-from theorycheck.core.results import Json
+from theorycheck.core.results import Json, Recipe
 from theorycheck.core.verdict import DeferredVerdict, Status, Verdict
 from theorycheck.core.witnesses import NameMap, Witness, make_witness
 from theorycheck.graphs.dag import Vertices, bits
@@ -95,7 +95,7 @@ class GraphAnswers:
         self._weights = [*self.truth.model.edges.values(), *pinned]
         self._is_symbolic = any(not weight.is_Rational for weight in self._weights)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> Recipe:
         return GraphAnswers, (self.model, self.assumed, self.steps)
 
     @property
@@ -167,8 +167,9 @@ class GraphAnswers:
             yield None
             return
         yield from (Pinning(value) for value in (None, *_PINNED_VALUES))
-        bound = (n for n in ends if n not in self.graph.indicator_of and self.graph.block_of[n].restrictions)
-        yield from (Pinning(None, frozenset([n])) for n in bound)
+        for node in ends:
+            if node not in self.graph.indicator_of and self.graph.block_of[node].restrictions:
+                yield Pinning(None, frozenset([node]))
 
     @cached_property
     def unscaled(self) -> list[str]:

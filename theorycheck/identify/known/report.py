@@ -11,7 +11,7 @@ from theorycheck.core.arguments import Grouping, Name, Names, require_choice
 from theorycheck.core.assumptions import Assumption, assumption_data
 from theorycheck.core.blocks import Block, Picture, Table, count, headline, sentence
 from theorycheck.core.errors import LimitError, TheoryCheckError, listed
-from theorycheck.core.results import Json, LaidOut, notice_blocks, versioned
+from theorycheck.core.results import Json, LaidOut, Recipe, notice_blocks, versioned
 from theorycheck.core.verdict import Verdict, note_open
 from theorycheck.identify.effect import marked_blocks
 from theorycheck.identify.known.covariances.answers import UnidentifiedParameter, covariances_of
@@ -72,7 +72,7 @@ class KnownReport(LaidOut):
         self._spare_steps = self._answers.whole_steps
         self._arcs, self._covariances = hidden_causes(graph), covariances_of(graph)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> Recipe:
         return KnownReport, (self.model, self.graph, self._answers.steps, self.question.because)
 
     if not TYPE_CHECKING:

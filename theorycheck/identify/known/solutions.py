@@ -18,6 +18,7 @@ import sympy
 from theorycheck.algebra.elimination import (
     Basis,
     Vector,
+    Vectors,
     add_multiple,
     echelon,
     expand,
@@ -121,7 +122,7 @@ class SolutionSpace:
             self.is_solvable = True
 
     def _equations(self, node: int) -> list[Vector]:
-        graph, rows = self._graph, dict[int, Vector]()
+        graph, rows = self._graph, Vectors()
 
         def include(index: int, of: int, factor: Scalar | None) -> None:
             for direction in bits(self._candidates[of] & NON_ZERO):

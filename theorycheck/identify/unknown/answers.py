@@ -9,13 +9,13 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from theorycheck.algebra.residues import CHANCE
 from theorycheck.core.arguments import Grouping
 from theorycheck.core.assumptions import MODEL_CLASSES, Assumption
 from theorycheck.core.errors import LimitError
-from theorycheck.core.results import Json
+from theorycheck.core.results import Json, Recipe
 from theorycheck.core.verdict import Claim, DeferredVerdict, Status, Verdict
 from theorycheck.core.witnesses import NameMap, make_witness
 from theorycheck.identify.question import Assumed, Question
@@ -91,7 +91,7 @@ class Answers(Assumptions):
         self._second_model = cache(self._new_second_model)
         self._yes = cache(self._new_yes)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> Recipe:
         return Answers, (self.given_model, self.steps)
 
     def _new_variation(self, grouping: Grouping | None) -> Variation:

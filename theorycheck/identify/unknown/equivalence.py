@@ -337,7 +337,7 @@ def twin(model: Model, level: Level | None = None, *, budget: Whole = limits.SEA
 
     for reach in _LEVELS:
         try:
-            if (found := _twin_at(answers, reach)) is not None:
+            if found := _twin_at(answers, reach):
                 return found
         except LimitError as error:
             if not answers.is_mixed:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from random import Random
-from typing import Any, Literal, overload
+from typing import Literal, overload
 
 import sympy
 
@@ -16,9 +16,9 @@ from theorycheck.core import limits
 from theorycheck.core.arguments import Whole, choices, require_choice, whole_number
 from theorycheck.core.blocks import Block, Cell, Paragraph, Piece, Table
 from theorycheck.core.errors import TheoryCheckError, quoted
-from theorycheck.core.results import Json, LaidOut, notice_blocks, versioned
+from theorycheck.core.results import Json, LaidOut, Recipe, notice_blocks, versioned
 from theorycheck.core.witnesses import Part, Parts
-from theorycheck.identify.effect import as_math
+from theorycheck.identify.effect import Values, as_math
 from theorycheck.identify.question import in_users_terms
 from theorycheck.identify.unknown.loci import PARTS, Locus, defined_parts, find_loci
 from theorycheck.models.model import Model, build_model, expanded, require_model
@@ -27,6 +27,7 @@ from theorycheck.models.roots import rewire_latents
 
 # A part of faithfulness as a user names it: "b" is both of its halves.
 PartName = Literal[Part, "b"]
+PartNames = PartName | Iterable[PartName]
 
 # Small weights are tried first because they are easier to read.
 _RANGES = (3, 3, 5, 5, 9, 9, 30, 30, 100, 100, 1000, 10_000)
@@ -38,7 +39,7 @@ _GENERIC_DRAWS = 3
 _MOST_SOLUTIONS = 50
 
 
-def parts_named(names: PartName | Iterable[PartName], role: str) -> Parts:
+def parts_named(names: PartNames, role: str) -> Parts:
     """The parts of faithfulness that a user names."""
     listed = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
     for name in listed:
@@ -78,8 +79,8 @@ class Degeneracy(LaidOut):
     """
 
     part: Part
-    equations: tuple[sympy.Expr, ...]
-    unless: tuple[sympy.Expr, ...]
+    equations: Values
+    unless: Values
     reason: str
 
     def blocks(self) -> list[Block]:
@@ -123,7 +124,7 @@ class Exceptions(LaidOut, Sequence[Degeneracy]):
     def _fresh_budget(self) -> limits.Budget:
         return limits.Budget(self._budget, "steps in the search for exceptions (raise the budget)")
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> Recipe:
         return Exceptions, (self.model, self._budget)
 
     @cached_property
@@ -227,9 +228,9 @@ class Exceptions(LaidOut, Sequence[Degeneracy]):
 
     def model_violating(
         self,
-        parts: PartName | Iterable[PartName],
+        parts: PartNames,
         *,
-        satisfying: PartName | Iterable[PartName] = (),
+        satisfying: PartNames = (),
         seed: Whole = 0,
     ) -> Model:
         """The model at exact non-zero weights that violate one of `parts` and satisfy all of `satisfying`.

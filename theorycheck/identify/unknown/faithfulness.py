@@ -11,7 +11,15 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from theorycheck.algebra.elimination import Vector, echelon, eliminate, expand, metered, plus_multiple
+from theorycheck.algebra.elimination import (
+    Vector,
+    Vectors,
+    echelon,
+    eliminate,
+    expand,
+    metered,
+    plus_multiple,
+)
 from theorycheck.algebra.factoring import has_generic_minors
 from theorycheck.algebra.fields import Field
 from theorycheck.algebra.residues import CHANCE, Residues
@@ -110,7 +118,7 @@ class _Partial(NamedTuple):
 
     chosen: Vertices
     residual: Vector
-    leaves: dict[int, Vector]
+    leaves: Vectors
 
 
 @dataclass(frozen=True)
@@ -126,7 +134,7 @@ class _Replication:
     field: Field
     target: Vector
     support: int
-    leaves: dict[int, Vector]
+    leaves: Vectors
 
     def search(self, most: int, budget: Budget) -> Vertices | None:
         """At most `most` variables that replicate the target by fine tuning, if there are any."""

@@ -15,7 +15,7 @@ from functools import cached_property
 
 import sympy
 
-from theorycheck.algebra.elimination import Vector, metered
+from theorycheck.algebra.elimination import Vectors, metered
 from theorycheck.algebra.fields import Field
 from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.core.assumptions import Assumption
@@ -113,7 +113,7 @@ def without_latents(model: Model, dropped: set[str]) -> Model:
 
 
 def _once_owned(
-    equations: dict[int, Vector],
+    equations: Vectors,
     owners: VertexMap,
     field: Field,
     names: list[str],

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import sympy
 
-from theorycheck.algebra.elimination import Meter, Swap, Vector, add_multiple, metered
+from theorycheck.algebra.elimination import Meter, Swap, Vector, Vectors, add_multiple, metered
 from theorycheck.algebra.fields import Field
 from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.core.limits import Budget
@@ -62,7 +62,7 @@ class NoiseSwap:
     `equations` has that equation for each source, in the causal order of those owners.
     """
 
-    def __init__(self, equations: dict[int, Vector], meter: Meter) -> None:
+    def __init__(self, equations: Vectors, meter: Meter) -> None:
         # `Swap` takes the latest pivot first, so the sources are renumbered in this order, below zero.
         self._pivots = {source: place for place, source in enumerate(equations, -len(equations))}
         self._sources = list(equations)

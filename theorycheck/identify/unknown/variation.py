@@ -75,7 +75,7 @@ class EffectValues:
             expanded = self.expanded(values, limits.SHOWN_TERMS)
         except LimitError:
             _, residues = self._evaluated(values, limits.EXPANDED_TERMS, self._sums.residues)
-            firsts = (index for index, residue in enumerate(residues) if residues.index(residue) == index)
+            firsts = sorted(set(map(residues.index, residues)))
             return tuple(self._described(values[i]) if residues[i] else sympy.S.Zero for i in firsts)
         return tuple(value if is_short(value) else abbreviated(value) for value in expanded)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import sympy
 
-from theorycheck.algebra.elimination import Basis, Vector, add_multiple, expand, plus_multiple
+from theorycheck.algebra.elimination import Basis, Vector, Vectors, add_multiple, expand, plus_multiple
 from theorycheck.algebra.fields import Scalar
 from theorycheck.algebra.terms import TracedNumber, Values, first_unknown, require_writable, total
 from theorycheck.core import limits
@@ -87,7 +87,7 @@ class Moments:
         self.zero, self.one = self.constant(sympy.S.Zero), self.constant(sympy.S.One)
         self.seen = sorted(self.diagram.seen, key=self.diagram.variable_at.__getitem__)
         self.variables = {node: instrument({node: self.one}, self.name(node)) for node in self.seen}
-        self._tables: list[dict[int, Vector]] = []
+        self._tables: list[Vectors] = []
         for point in scales.points:
             rows, place = (point.total * point.noise * point.total.transpose()).tolist(), point.place
             self._tables.append({a: {b: rows[place[a]][place[b]] for b in self.seen} for a in self.seen})

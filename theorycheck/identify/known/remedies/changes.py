@@ -26,6 +26,8 @@ from theorycheck.models.names import edge_symbol_name, fresh_name, name_text
 ChangeKind = Literal["observe", "instrument", "indicator", "rule out", "fix", "tie"]
 # Edges that have one weight: a tie, or a single edge.
 Tie = tuple[Edge, ...]
+# Whether it might help to know these weights, or that they are equal.
+Doubts = Callable[[Tie], bool]
 
 _CHILD_OF = {"latent": "a proxy", "measured": "a second measurement", "observed": "a further effect"}
 
@@ -57,9 +59,9 @@ class Changes:
     """The changes to a model that might identify an effect. Some are to the hidden cause of a `<->`."""
 
     def __init__(self, typed: Model, cause: str, outcome: str) -> None:
-        model, arcs, self._typed = expanded(typed), hidden_causes(typed), typed
+        model, self._typed = expanded(typed), typed
         self._model, self._graph, self._constraints = model, diagram_of(model), constraints_of(model)
-        self._cause, self._outcome, self._arcs = cause, outcome, arcs
+        self._cause, self._outcome, self._arcs = cause, outcome, hidden_causes(typed)
         self._source, self._target = vertex_of(model, cause), vertex_of(model, outcome)
 
     def _name(self, name: str) -> str:
@@ -173,7 +175,7 @@ class Changes:
         carriers = [p for p in self._graph.parents[self._target] if self._graph.reach[self._source] >> p & 1]
         return (self._cause, self._outcome) in tie and len(carriers) == 1
 
-    def single(self, doubted: Callable[[Tie], bool]) -> Iterator[Change]:
+    def single(self, doubted: Doubts) -> Iterator[Change]:
         """Every change, but for knowledge of the effect itself or of weights that are not `doubted`."""
         model, (fixed, tied, others) = self._model, self._constraints
         # The cause comes first, since an instrument for it is what most people look for.

@@ -3,7 +3,7 @@
 The search is ours. A rival in hand rules most ties and known weights out before any search.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import starmap
 
 from theorycheck.algebra.fields import Scalar
@@ -13,7 +13,7 @@ from theorycheck.core.errors import LimitError, TheoryCheckError
 from theorycheck.core.verdict import note_open
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.identified_sets import GraphAnswers
-from theorycheck.identify.known.remedies.changes import Change, Changes, Tie
+from theorycheck.identify.known.remedies.changes import Change, Changes, Doubts, Tie
 from theorycheck.identify.known.remedies.results import Remedies, Remedy
 from theorycheck.identify.known.rivals import total_effect
 from theorycheck.models.constraints import Edge
@@ -26,7 +26,7 @@ _EDGES_FOR_EVERY_TIE = 12
 _RIVALS_RETRIED = 4
 
 
-def _doubts(effect: KnownEffect, *, every_tie: bool = False) -> Callable[[Tie], bool]:
+def _doubts(effect: KnownEffect, *, every_tie: bool = False) -> Doubts:
     """A test of whether knowing some weights, or that they are equal, might exclude every rival in hand."""
     graph, weights = effect.answers.graph, expanded(effect.model).edges
     effect.answers.unmetered()
@@ -58,7 +58,7 @@ class _Trials:
         self.found: list[tuple[tuple[Change, ...], KnownEffect]] = []
         self.unsettled = 0
 
-    def _changes(self, model: Model, doubted: Callable[[Tie], bool]) -> Iterator[Change]:
+    def _changes(self, model: Model, doubted: Doubts) -> Iterator[Change]:
         return Changes(model, self._effect.cause, self._effect.outcome).single(doubted)
 
     def _leaves_a_rival(self, answers: GraphAnswers) -> bool:
