@@ -1,7 +1,7 @@
 """What the editor says of a model: first the verdicts, and then the remedies, which take longer."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from theorycheck.core.blocks import Block, Note, Paragraph, Picture
 from theorycheck.core.errors import TheoryCheckError
@@ -19,20 +19,18 @@ from theorycheck.render.notebook import as_html
 _SHOWN_REMEDIES = 60
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     """`weights` has each edge's status with the graph known, and `grouped` what shares a group, by key."""
 
     html: str
-    weights: Mapping[str, str] = field(default_factory=dict)
+    weights: Mapping[str, str] = {}
     grouped: Sequence[str] = ()
     complete: bool = True
     # Without pictures, which a sanitized export would show as raw tags.
     saved: str = ""
 
 
-@dataclass(frozen=True)
-class Cures:
+class Cures(NamedTuple):
     summary: str
     descriptions: Sequence[str] = ()
     models: Sequence[Model] = ()

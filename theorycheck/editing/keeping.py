@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 from theorycheck.core.arguments import FilePath, require_path
 from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.core.files import decode, read_bytes, write_atomically
+from theorycheck.core.results import Json
 from theorycheck.editing.session import Step, comments_of
 from theorycheck.formats.graphs.dagitty import dagitty_text
 from theorycheck.formats.graphs.dot import dot_text
@@ -103,7 +104,7 @@ class Draft(NamedTuple):
         model = data["model"] and read_json(json.dumps(data["model"]), (), ())
         return cls(model, str(data["text"]), str(data["error"]), float(data["time"]))
 
-    def to_data(self) -> dict[str, Any]:
+    def to_data(self) -> Json:
         return {"format": DRAFT_FORMAT, **self._asdict(), "model": self.model and model_data(self.model)}
 
     @property

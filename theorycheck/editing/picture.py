@@ -2,13 +2,13 @@
 
 import json
 from functools import cached_property
-from typing import Any
 
 from theorycheck.algebra.weights import weight_text
+from theorycheck.core.results import Json
+from theorycheck.formats.graphs.foreign import edges_with_own_symbol
 from theorycheck.models.assembly import Edge
 from theorycheck.models.looks import Position
 from theorycheck.models.model import Model, hidden_causes, with_positions
-from theorycheck.models.text import own_symbol_edges
 from theorycheck.render.draw import svg
 from theorycheck.render.draw.drawing import Drawing, description
 from theorycheck.render.draw.geometry import UNIT, Geometry, arrange, free_place, outline
@@ -16,8 +16,6 @@ from theorycheck.render.draw.scene import ARC, Panel, panel_of, with_arcs
 
 # A variable, an edge or an arc.
 Subject = str | Edge | frozenset[str]
-# What the page is sent, as JSON.
-PageData = dict[str, Any]
 # Positions are kept to a pixel.
 _DIGITS = 2
 
@@ -58,7 +56,7 @@ class Canvas:
         return {name: _pair((centre - geometry.origin) / UNIT) for name, centre in geometry.centres.items()}
 
     @cached_property
-    def view(self) -> PageData:
+    def view(self) -> Json:
         items = []
         if model := self.model:
             items = [self._variable(model, name) for name in self._panel.nodes]
@@ -76,23 +74,23 @@ class Canvas:
         words = description(Drawing((self.model,), (self._panel,))) if self.model else ""
         return svg.svg_text([self._panel], self._geometry, words)
 
-    def _variable(self, model: Model, name: str) -> PageData:
-        geometry = self._geometry
+    def _variable(self, model: Model, name: str) -> Json:
+        geometry, kind, roles = self._geometry, model.kinds[name], model.roles.get(name, ())
         return {
             "type": "variable",
             "key": key_of(name),
             "name": name,
-            "kind": model.kinds[name],
-            "roles": model.roles.get(name, ()),
+            "kind": kind,
+            "roles": roles,
             "label": model.labels.get(name, ""),
             "at": _pair(geometry.centres[name] - geometry.origin),
             "corner": _pair(geometry.centres[name] - outline(geometry.widths[name], "observed")),
-            "words": ", ".join([name, model.kinds[name], *model.roles.get(name, ())]),
+            "words": ", ".join([name, kind, *roles]),
             "markup": svg.node_markup(name, self._panel, geometry),
         }
 
-    def _edges(self, model: Model) -> list[PageData]:
-        own = own_symbol_edges(model.edges) - model.fixed
+    def _edges(self, model: Model) -> list[Json]:
+        own = edges_with_own_symbol(model)
         partners = {edge: key_of(min(tie - {edge})) for tie in model.tied for edge in tie}
         return [
             {
@@ -110,7 +108,7 @@ class Canvas:
             for edge in self._panel.arrows
         ]
 
-    def _arc(self, pair: Edge) -> PageData:
+    def _arc(self, pair: Edge) -> Json:
         drawn = (*pair, ARC), self._panel, self._geometry
         return {
             "type": "arc",

@@ -10,7 +10,8 @@ from theorycheck.editing.picture import Canvas, Subject
 from theorycheck.editing.sketch import Sketch, text_of
 from theorycheck.formats.graphs.examples import example
 from theorycheck.formats.graphs.language import parse
-from theorycheck.models.looks import Looks, Position
+from theorycheck.models.constraints import Edge
+from theorycheck.models.looks import Looks, Position, Positions
 from theorycheck.models.model import EmptyModel, Model, with_looks, with_positions
 from theorycheck.models.names import names_text
 
@@ -24,7 +25,7 @@ class Vacancy(NamedTuple):
     """Where a variable stood before it left the text, and its parents and children there."""
 
     position: Position
-    neighbours: frozenset[tuple[str, str]]
+    neighbours: frozenset[Edge]
 
 
 class Step(NamedTuple):
@@ -49,7 +50,7 @@ def comments_of(text: str) -> str:
     return "".join(f"{match[1]}\n" for match in _STRING_OR_COMMENT.finditer(text) if match[1])
 
 
-def _placed(model: Model | None, positions: Mapping[str, Position]) -> Model | None:
+def _placed(model: Model | None, positions: Positions) -> Model | None:
     return model and with_positions(model, positions)
 
 
@@ -155,8 +156,10 @@ class Session:
         sketch.former_names = self._renamed
         selected = GESTURES[gesture["do"]](sketch, gesture)
         model = _placed(self.model, sketch.looks.positions) if is_move else sketch.model()
-        if model and gesture["do"] in ("connect", "reverse") and not gesture.get("feedback"):
-            _ask_about_loop(model, selected)
+        # Only a gesture that draws or reverses an edge selects one.
+        if model and isinstance(selected, tuple) and not gesture.get("feedback"):
+            for loop in filter(set(selected).issubset, model.loops):
+                raise LoopQuestion(f"This edge makes a loop through {names_text(loop)}.")
         picture = Canvas.settled(model, selected if isinstance(selected, str) else None)
         if is_move:
             self._push(self.step._replace(picture=picture))
@@ -166,7 +169,7 @@ class Session:
         return selected
 
 
-def _neighbours(model: Model, name: str) -> frozenset[tuple[str, str]]:
+def _neighbours(model: Model, name: str) -> frozenset[Edge]:
     return frozenset(("", b) if a == name else (a, "") for a, b in model.edges if name in (a, b))
 
 
@@ -189,9 +192,3 @@ def _typed(last: Step, model: Model | None, text: str) -> Step:
         if shared and (is_renaming or any(shared.values())):
             positions[name] = vacant.pop(max(shared, key=shared.__getitem__)).position
     return Step(Canvas(_placed(model, positions)), text, "", model.positions, vacant)
-
-
-def _ask_about_loop(model: Model, drawn: Subject | None) -> None:
-    for loop in model.loops:
-        if isinstance(drawn, tuple) and set(drawn) <= set(loop):
-            raise LoopQuestion(f"This edge makes a loop through {names_text(loop)}.")

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from theorycheck.formats.graphs.foreign import edges_with_own_symbol
 from theorycheck.models.assembly import Assembly
 from theorycheck.models.constraints import Constraints, StatedWeights
 from theorycheck.models.looks import Looks
 from theorycheck.models.model import Model, arcs_of, assembled, constraints_of, looks_of, with_positions
-from theorycheck.models.text import own_symbol_edges
+from theorycheck.models.names import Names
 
 
 @dataclass
@@ -16,7 +17,7 @@ class Sketch:
     kinds: dict[str, str]
     weights: StatedWeights
     arcs: StatedWeights
-    roles: dict[str, tuple[str, ...]]
+    roles: dict[str, Names]
     constraints: Constraints
     looks: Looks
     former_names: dict[str, str] = field(default_factory=dict)
@@ -25,7 +26,7 @@ class Sketch:
     def of(cls, model: Model | None) -> "Sketch":
         if model is None:
             return cls({}, {}, {}, {}, Constraints(), Looks({}, {}))
-        own = own_symbol_edges(model.edges) - model.fixed
+        own = edges_with_own_symbol(model)
         weights = {edge: None if edge in own else weight for edge, weight in model.edges.items()}
         return cls(
             dict(model.kinds),

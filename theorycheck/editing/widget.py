@@ -6,14 +6,16 @@ from importlib.resources import files
 from typing import Any
 
 import anywidget
+import IPython.display
 import traitlets
 
 from theorycheck.core.blocks import Note, Paragraph
 from theorycheck.core.errors import TheoryCheckError, listed
+from theorycheck.core.results import Json
 from theorycheck.editing.answers import Answer, Cures, verdicts
 from theorycheck.editing.gestures import Gesture
 from theorycheck.editing.keeping import Draft, Drafts, ModelFile
-from theorycheck.editing.picture import PageData, key_of
+from theorycheck.editing.picture import key_of
 from theorycheck.editing.session import LoopQuestion, Session, Step
 from theorycheck.editing.worker import Asked, Outcome, Worker
 from theorycheck.formats.graphs.examples import EXAMPLES
@@ -35,6 +37,10 @@ _PROMPT_VARIABLES = 12
 def _meaning(model: Model | None) -> object:
     """All that a verdict depends on or shows; equality of models ignores some of it."""
     return model and (model, dict(model.roles), model.notices, dict(model.labels))
+
+
+def _display(data: Json, metadata: Json, **options: Any) -> None:
+    IPython.display.display(data, metadata=metadata, raw=True, **options)  # type: ignore[no-untyped-call]
 
 
 def python_code(model: Model) -> str:
@@ -69,8 +75,7 @@ class Editor(anywidget.AnyWidget):
         self._remedies: list[Model] = []
         self._is_open = False
         self._snapshot_id = f"theorycheck-{uuid.uuid4().hex}"
-        self._snapshot: Any = None
-        self._saved_picture: Any = None
+        self._is_displayed = False
         super().__init__()
         self.on_msg(lambda _widget, gesture, _buffers: self._take(gesture))
         self._show()
@@ -164,7 +169,7 @@ class Editor(anywidget.AnyWidget):
             self._is_open = True
             self._worker.ask(self._asked)
 
-    def _changed(self, old: Step, reply: PageData | None = None) -> None:
+    def _changed(self, old: Step, reply: Json | None = None) -> None:
         if _meaning(self.model) != _meaning(self._asked.model):
             self._asked, self._remedies = Asked(self._asked.revision + 1, self.model), []
             if self._is_open:
@@ -177,7 +182,7 @@ class Editor(anywidget.AnyWidget):
             change = {"name": "model", "old": old.picture.model, "new": self.model, "type": "change"}
             self.notify_change(traitlets.Bunch(change, owner=self))
 
-    def _offers(self) -> list[PageData]:
+    def _offers(self) -> list[Json]:
         """The drawings that can be restored, each once, the newest first."""
         seen, offers = {Draft.of(self._step).content}, []
         for index, draft in sorted(enumerate(self._earlier), key=lambda pair: -pair[1].time):
@@ -187,7 +192,7 @@ class Editor(anywidget.AnyWidget):
                 offers.append({"index": index, "time": draft.time, "names": listed(names, 4) or "text alone"})
         return offers
 
-    def _show(self, reply: PageData | None = None) -> None:
+    def _show(self, reply: Json | None = None) -> None:
         session, model = self._session, self.model
         self._view = {
             **session.step.picture.view,
@@ -222,12 +227,12 @@ class Editor(anywidget.AnyWidget):
                 self._answer = self._answer | remedies | {"complete": True}
                 return False
             summary = "" if found.complete else "Looking for remedies…"
-            answer = vars(found) | {"revision": asked.revision, "remedy_summary": summary, "remedies": []}
+            answer = found._asdict() | {"revision": asked.revision, "remedy_summary": summary, "remedies": []}
             self._update_snapshot(answer)
             self._answer = answer
             return not found.complete
 
-    def _update_snapshot(self, answer: PageData | None = None) -> None:
+    def _update_snapshot(self, answer: Json | None = None) -> None:
         """What a notebook shows without a kernel. While the page is live, it hides this."""
         answer = answer or self._answer
         is_current = answer.get("revision") == self._asked.revision
@@ -243,30 +248,26 @@ class Editor(anywidget.AnyWidget):
         image = self._step.picture.svg.replace("<svg ", f'<svg id="{self._snapshot_id}" ', 1)
         mark = {"theorycheck": {"picture": self._snapshot_id}}
         picture = {"data": {"image/svg+xml": image, "text/plain": ""}, "metadata": mark}
-        kept: PageData = {"id": self._snapshot_id}
+        kept: Json = {"id": self._snapshot_id}
         if self._drafts and (draft := self._draft or next(iter(self._earlier), None)):
             kept |= {"place": self._drafts.place, "draft": draft.to_data()}
         self._output = {"data": data, "metadata": {"theorycheck": kept}, "picture": picture}
-        if self._snapshot is not None:
-            self._saved_picture.update(picture["data"], metadata=mark, raw=True)
-            self._snapshot.update(data, metadata=self._output["metadata"], raw=True)
+        if self._is_displayed:
+            self._display_snapshot(update=True)
+
+    def _display_snapshot(self, *, update: bool) -> None:
+        for output, suffix in ((self._output["picture"], "-picture"), (self._output, "")):
+            name = self._snapshot_id + suffix
+            _display(output["data"], output["metadata"], display_id=name, update=update)
 
     def _ipython_display_(self) -> None:
-        import IPython.display
-
-        display: Any = IPython.display.display
         with self._guard:
             if not self._answer and len(self.model.kinds if self.model else ()) <= _PROMPT_VARIABLES:
                 self._receive(self._asked, verdicts(self._asked.model))
             self._update_snapshot()
-            bundle, metadata = self._repr_mimebundle_() or ({}, {})
-            display(bundle, metadata=metadata, raw=True)
-            picture, name = self._output["picture"], f"{self._snapshot_id}-picture"
-            self._saved_picture = display(
-                picture["data"], metadata=picture["metadata"], raw=True, display_id=name
-            )
-            data, metadata = self._output["data"], self._output["metadata"]
-            self._snapshot = display(data, metadata=metadata, raw=True, display_id=self._snapshot_id)
+            _display(*self._repr_mimebundle_() or ({}, {}))
+            self._display_snapshot(update=False)
+            self._is_displayed = True
 
     def close(self) -> None:
         """Remove the editor from the page, and stop its process."""

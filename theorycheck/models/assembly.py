@@ -1,31 +1,26 @@
 """Gathers users' variables and edges one at a time, refusing contradictions as they arrive."""
 
 from collections.abc import Collection, Iterable, Mapping
-from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any
 
 import sympy
 
 from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.core import limits
+from theorycheck.core.arguments import pairs
 from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.models.constrained.knowledge import StatedConstraints
 from theorycheck.models.constrained.text import parameter_text, read_constraints
 from theorycheck.models.constraints import (
-    UNCONSTRAINED,
-    Arcs,
-    Constraints,
     Edge as Edge,
-    Kinds,
     Parameter,
-    Roles,
+    Stated,
     StatedWeights,
-    Weights,
     covariance,
 )
+from theorycheck.models.contents import Contents
 from theorycheck.models.doubts import Doubts
-from theorycheck.models.language.places import placed
-from theorycheck.models.looks import LOOK_KEYS, PLAIN, Looks
+from theorycheck.models.looks import LOOK_KEYS, Looks
 from theorycheck.models.marks import KINDS, Mark, read_marks
 from theorycheck.models.names import (
     Names,
@@ -40,19 +35,6 @@ from theorycheck.models.names import (
 from theorycheck.models.text import format_of, own_symbol_edges, tie_labels
 
 _NOT_NUMBERS = {"NA", "NaN", "nan", "Inf", "inf"}
-
-
-class Contents(NamedTuple):
-    """All that a model is built from."""
-
-    kinds: Kinds
-    edges: Weights
-    notices: Names = ()
-    roles: Roles = MappingProxyType({})
-    constraints: Constraints = UNCONSTRAINED
-    feedback: bool = False
-    looks: Looks = PLAIN
-    arcs: Arcs = MappingProxyType({})
 
 
 class Assembly:
@@ -84,7 +66,7 @@ class Assembly:
         self._kinds, self.directed = dict.fromkeys(old.kinds), dict.fromkeys(edges)
         self.bidirected, self.roles = dict.fromkeys(old.arcs), dict(old.roles)
         self.feedback, self.looks = old.feedback, old.looks.kept(old.kinds)
-        self.format = format_of(constraints, old.arcs, loops=False)
+        self.format = format_of(old, loops=False)
         self.knowledge.fixed = dict.fromkeys(constraints.fixed)
         self.knowledge.others = dict.fromkeys(constraints.others)
         labels = tie_labels(edges, constraints, needed=True)
@@ -111,10 +93,8 @@ class Assembly:
             if (earlier := self._kinds[name]) not in (None, word):
                 raise TheoryCheckError(f"{name_text(name)} is given two kinds: {earlier} and {word}")
             self._kinds[name] = word
-        elif holds and word not in self.roles.get(name, ()):
-            self.roles[name] = (*self.roles.get(name, ()), word)
-        elif not holds and word in self.roles.get(name, ()):
-            self.roles[name] = tuple(role for role in self.roles[name] if role != word)
+        elif holds != (word in (roles := self.roles.get(name, ()))):
+            self.roles[name] = (*roles, word) if holds else tuple(role for role in roles if role != word)
 
     def describe(
         self, name: str, key: str, value: object, place: object, cosmetic: Collection[str] = ()
@@ -144,20 +124,18 @@ class Assembly:
             raise unknown_name(cleaned, self._kinds, role)
         return cleaned
 
-    def read_weight(self, weight: object, edge: Edge) -> sympy.Expr | None:
-        if weight is None:
-            return None
-        with placed(f"the weight of {edge_text(*edge)}"):
-            return self._reader.read(weight)
+    def read_weight(self, weight: object, edge: Edge) -> Stated:
+        try:
+            return None if weight is None else self._reader.read(weight)
+        except TheoryCheckError as error:
+            raise type(error)(f"the weight of {edge_text(*edge)}: {error}") from None
 
     def add_edge(self, parent: object, child: object, weight: object = None) -> Edge:
         edge = (self.add_variable(parent), self.add_variable(child))
         self.connect(edge, self.read_weight(weight, edge))
         return edge
 
-    def connect(
-        self, edge: Edge, weight: sympy.Expr | None, *, bidirected: bool = False, place: object = None
-    ) -> None:
+    def connect(self, edge: Edge, weight: Stated, *, bidirected: bool = False, place: object = None) -> None:
         """Join two known variables with a weight from `read_weight`, directly or by a `<->`."""
         table = self.bidirected if bidirected else self.directed
         if bidirected and (edge[::-1] in table or edge[::-1] in self._earlier.arcs):
@@ -186,22 +164,19 @@ class Assembly:
     def mark_edges(self, *, fixed: object, tied: object) -> None:
         """Fix edges that are already there, and tie each of some collections of them."""
 
-        def known(pairs: object, role: str) -> list[Edge]:
-            found = []
-            for pair in _members(pairs, role):
-                if not isinstance(pair, tuple | list) or len(pair) != 2:
-                    raise TheoryCheckError(f"{role}, and holds {quoted(pair)}")
-                found.append(edge := (clean_name(pair[0]), clean_name(pair[1])))
-                if edge not in self.directed:
-                    raise TheoryCheckError(f"{edge_text(*edge)} is marked, but is not among the edges")
-            return found
-
         if isinstance(fixed, Mapping):
             raise TheoryCheckError("fixed lists (parent, child) pairs: give their weights with the edges")
-        self.knowledge.fixed |= dict.fromkeys(known(fixed, "fixed must list (parent, child) pairs"))
-        role = "tied must list groups of (parent, child) pairs"
-        for index, tie in enumerate(_members(tied, role)):
-            self.knowledge.tie(known(tie, role), index, f"tied[{index}]")
+        self.knowledge.fixed |= dict.fromkeys(self._known_edges(fixed, "fixed"))
+        for index, tie in enumerate(_members(tied, "tied takes a list of groups of (parent, child) pairs")):
+            place = f"tied[{index}]"
+            self.knowledge.tie(self._known_edges(tie, place), index, place)
+
+    def _known_edges(self, given: object, role: str) -> list[Edge]:
+        edges = sorted((clean_name(parent), clean_name(child)) for parent, child in pairs(given, role))
+        for edge in edges:
+            if edge not in self.directed:
+                raise TheoryCheckError(f"{edge_text(*edge)} is marked, but is not among the edges")
+        return edges
 
     def assume(self, text: object, place: object) -> None:
         """Take constraints in the form of the model language."""
@@ -256,13 +231,11 @@ def _members(items: object, demand: str) -> Iterable[Any]:
     return sorted(items, key=str) if isinstance(items, set | frozenset) else items
 
 
-def _symbols_in(weights: Iterable[sympy.Expr | None]) -> set[str]:
+def _symbols_in(weights: Iterable[Stated]) -> set[str]:
     return {symbol.name for weight in weights if weight is not None for symbol in weight.free_symbols}
 
 
-def name_missing_weights(
-    weights: StatedWeights, others: Iterable[sympy.Expr | None]
-) -> dict[Edge, sympy.Expr]:
+def name_missing_weights(weights: StatedWeights, others: Iterable[Stated]) -> dict[Edge, sympy.Expr]:
     """The weights, with a symbol of its own for each None. No symbol of theirs or of `others` is reused."""
     edges, taken = dict(weights), _symbols_in([*weights.values(), *others])
     # Sorted, and plain names before numbered ones, so that the order of the edges does not matter.

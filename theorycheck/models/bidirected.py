@@ -11,7 +11,7 @@ import sympy
 
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.core import limits
-from theorycheck.models.assembly import Contents, name_missing_weights
+from theorycheck.models.assembly import name_missing_weights
 from theorycheck.models.constrained.text import constraint_on, symbols_of
 from theorycheck.models.constraints import (
     Constraint,
@@ -22,6 +22,7 @@ from theorycheck.models.constraints import (
     StatedWeights,
     covariance,
 )
+from theorycheck.models.contents import Contents
 from theorycheck.models.names import fresh_name
 
 # The two children of each latent.
@@ -65,10 +66,9 @@ class _Variances:
         self._causes = causes
         self._cause_of = {covariance(*pair): latent for latent, pair in causes.items()}
         self._symbols: dict[Parameter, sympy.Symbol] = {}
-        self._into: dict[str, list[str]] = {}
-        for latent, pair in causes.items():
-            for child in pair:
-                self._into.setdefault(child, []).append(latent)
+
+    def _into(self, name: str) -> list[str]:
+        return [latent for latent, pair in self._causes.items() if name in pair]
 
     def _symbol(self, *parameter: str) -> sympy.Symbol:
         return self._symbols.setdefault(parameter, sympy.Symbol(f"q{len(self._symbols)}"))
@@ -78,7 +78,7 @@ class _Variances:
         return self._symbol(latent, first) * self._symbol(latent, second) * self._symbol(latent)
 
     def _added(self, name: str) -> sympy.Expr:
-        return sympy.Add(*(self._shared(latent, name, name) for latent in self._into.get(name, ())))
+        return sympy.Add(*(self._shared(latent, name, name) for latent in self._into(name)))
 
     def _rewritten(self, constraint: Constraint, values: Iterable[sympy.Expr]) -> Constraint:
         new = {symbol.name: value for symbol, value in zip(symbols_of(constraint), values, strict=True)}
@@ -103,11 +103,11 @@ class _Variances:
         for parameter in constraint.parameters:
             value = self._symbol(*parameter)
             if len(parameter) == 1:
-                near = [parameter[0]] if parameter[0] in self._causes else self._into.get(parameter[0], [])
+                near = parameter if parameter[0] in self._causes else self._into(*parameter)
                 own = {
                     self._symbol(a): self._symbol(a) ** 2 / self._shared(a, *self._causes[a]) for a in near
                 }
-                value = (value - self._added(parameter[0])).xreplace(own)
+                value = (value - self._added(*parameter)).xreplace(own)
             values.append(value)
         return self._rewritten(constraint, values)
 

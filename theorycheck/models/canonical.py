@@ -10,7 +10,7 @@ from theorycheck.graphs.dag import bits
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.mixing import u_leaves
 from theorycheck.models.model import Model, family_of, graph_of
-from theorycheck.models.names import name_text
+from theorycheck.models.names import Names, name_text
 from theorycheck.models.roots import rewire_latents
 
 
@@ -23,7 +23,7 @@ class CanonicalForm(Result):
     """
 
     model: Model
-    u_leaves: tuple[str, ...]
+    u_leaves: Names
     blocks: dict[str, LabelledMatrix] = field(hash=False)
 
     def __str__(self) -> str:

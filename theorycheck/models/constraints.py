@@ -1,7 +1,7 @@
 """What an analyst knows about a graph's parameters, beyond which edges there are."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import sympy
 
@@ -9,11 +9,12 @@ Edge = tuple[str, str]
 # An edge stands for its weight, one name for the variance of that variable's noise, and (A, "<->", B) for
 # the covariance of two noises.
 Parameter = tuple[str, ...]
+# A weight or a covariance, or None if none is stated.
+Stated: TypeAlias = sympy.Expr | None
 # The pairs that a `<->` joins, each with its covariance if that is given.
-Arcs = Mapping[Edge, sympy.Expr | None]
+Arcs = Mapping[Edge, Stated]
 Weights = Mapping[Edge, sympy.Expr]
-# The weights of edges, or the covariances of pairs, with None where none is stated.
-StatedWeights = dict[Edge, sympy.Expr | None]
+StatedWeights = dict[Edge, Stated]
 Kinds = Mapping[str, str]
 Roles = Mapping[str, tuple[str, ...]]
 Relation = Literal["==", ">", ">="]
@@ -53,7 +54,7 @@ class Constraints(NamedTuple):
     others: tuple[Constraint, ...] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.fixed or self.tied or self.others)
+        return any(self)
 
     @classmethod
     def of(

@@ -6,6 +6,7 @@ from itertools import product
 from theorycheck.core.arguments import Family, ModelFamily
 from theorycheck.models.mixing import u_leaves
 from theorycheck.models.model import MARKS_SET_ASIDE, Model, build_model, family_of
+from theorycheck.models.names import Names
 from theorycheck.models.orientation import orientation_of
 from theorycheck.models.roots import rewire_latents
 
@@ -20,7 +21,7 @@ class Duals:
         self._model = model
         children = {child for _, child in model.edges}
         self._kinds = dict.fromkeys(model.kinds, "observed")
-        self.free: tuple[str, ...] = ()
+        self.free: Names = ()
         if family == "me":
             self._kinds.update(dict.fromkeys(u_leaves(model), "latent"))
         else:

@@ -14,7 +14,7 @@ from theorycheck.core.errors import TheoryCheckError
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.models.loops import equilibrium
 from theorycheck.models.model import Model, descendants_of, graph_of, remembered, require_model, vertex_of
-from theorycheck.models.names import name_text
+from theorycheck.models.names import Names, name_text
 
 
 def term_budget(limit: int = limits.EXPANDED_TERMS) -> limits.Budget:
@@ -146,7 +146,7 @@ def connected_pairs(model: Model, cause: Name | None = None) -> list[tuple[str, 
 class Path:
     """A directed path and the product of its weights."""
 
-    variables: tuple[str, ...]
+    variables: Names
     product: sympy.Expr
 
 
@@ -166,9 +166,5 @@ def paths(model: Model, cause: Name, outcome: Name) -> Iterator[Path]:
     """
     require_model(model)
     found = graph_of(model).paths(vertex_of(model, cause), vertex_of(model, outcome))
-    return (_weighted_path(model, path) for path in found)
-
-
-def _weighted_path(model: Model, vertices: tuple[int, ...]) -> Path:
-    names = tuple(model.causal_order[vertex] for vertex in vertices)
-    return Path(names, sympy.Mul(*(model.edges[edge] for edge in pairwise(names))))
+    named = (tuple(model.causal_order[vertex] for vertex in path) for path in found)
+    return (Path(names, sympy.Mul(*(model.edges[edge] for edge in pairwise(names)))) for names in named)

@@ -1,15 +1,17 @@
 """Where a model's variables are drawn, and what is written on them. Verdicts and equality ignore it."""
 
 import math
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from typing import Any, NamedTuple
 
 from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError, quoted
+from theorycheck.core.results import Json
 from theorycheck.models.names import string_text
 
 # To the right and downward, as in dagitty.
 Position = tuple[float, float]
+Positions = Mapping[str, Position]
 LOOK_KEYS = ("pos", "math")
 # Past this, a pixel is lost in a float's rounding.
 _FARTHEST = 1e9
@@ -43,7 +45,7 @@ class Looks(NamedTuple):
             self.labels[name] = value.strip()
         return True
 
-    def data(self, name: str, *, upward: bool = False) -> dict[str, Any]:
+    def data(self, name: str, *, upward: bool = False) -> Json:
         """A variable's attributes, as `take` reads them."""
         position = {"pos": _turned(self.positions[name], upward)} if name in self.positions else {}
         return position | ({"math": self.labels[name]} if name in self.labels else {})

@@ -11,7 +11,7 @@ from theorycheck.algebra.printing import abbreviated, is_short
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core.blocks import aligned, display_width
 from theorycheck.core.errors import TheoryCheckError, unknown_name
-from theorycheck.core.results import Result, versioned
+from theorycheck.core.results import Json, Result, versioned
 from theorycheck.models.names import clean_name, name_text
 
 Entries = Mapping[tuple[str, str], sympy.Expr]
@@ -106,7 +106,7 @@ class LabelledMatrix(Result):
     def _cells(self, texts: Mapping[tuple[str, str], str]) -> list[list[str]]:
         return [[texts.get((row, column), "0") for column in self.columns] for row in self.rows]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """The matrix as JSON-ready data, with each entry in full, as text in the syntax of weights."""
         cells = self._cells({place: weight_text(entry) for place, entry in self._entries.items()})
         return versioned(

@@ -8,7 +8,7 @@ from theorycheck.graphs.dag import bits
 from theorycheck.models.effects import effect_rows, effects_of, term_budget
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.model import Model, expanded, graph_of
-from theorycheck.models.names import fresh_name
+from theorycheck.models.names import Names, fresh_name
 from theorycheck.models.roots import rewire_latents
 
 Columns = dict[str, dict[str, Scalar]]
@@ -16,7 +16,7 @@ Columns = dict[str, dict[str, Scalar]]
 _TITLES = {"me": "W^ME", "ur": "W^UR", "mixed": "W"}
 
 
-def u_leaves(model: Model) -> tuple[str, ...]:
+def u_leaves(model: Model) -> Names:
     """The measured variables with no child, in causal order."""
     parents = {parent for parent, _ in model.edges}
     return tuple(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from operator import attrgetter
 from types import MappingProxyType
 from typing import Any, NoReturn, TypeVar
 
@@ -16,13 +17,14 @@ from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.core.results import Result
 from theorycheck.graphs.components import loops_in_order, reach_of
 from theorycheck.graphs.dag import Dag, causal_order, find_cycle
-from theorycheck.models.assembly import Assembly, Contents, Edge
+from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.bidirected import Causes, with_hidden_causes
 from theorycheck.models.constrained.text import constraint_text, obeyed
 from theorycheck.models.constraints import UNCONSTRAINED, Arcs, Constraints, Kinds, Roles, Weights
+from theorycheck.models.contents import Contents
 from theorycheck.models.language.edits import with_added, with_removed
 from theorycheck.models.language.places import placed
-from theorycheck.models.looks import PLAIN, Looks, Position
+from theorycheck.models.looks import PLAIN, Looks, Positions
 from theorycheck.models.loops import FaultyLoop, require_solvable
 from theorycheck.models.names import (
     Names,
@@ -146,7 +148,7 @@ class Model(Result):
         return MappingProxyType(self._contents.roles)
 
     @property
-    def positions(self) -> Mapping[str, Position]:
+    def positions(self) -> Positions:
         """The `pos` of each variable that has one, to the right and downward. Only drawings use it."""
         return MappingProxyType(self._contents.looks.positions)
 
@@ -173,12 +175,9 @@ class Model(Result):
     @cached_property
     def symbols(self) -> tuple[sympy.Symbol, ...]:
         """The free symbols of the weights, by name."""
-        weights = [
-            *self.edges.values(),
-            *(value for value in self._contents.arcs.values() if value is not None),
-        ]
-        found = {symbol for weight in weights for symbol in weight.free_symbols}
-        return tuple(sorted(found, key=lambda symbol: symbol.name))
+        weights = [*self.edges.values(), *arcs_of(self).values()]
+        found = {symbol for weight in weights if weight is not None for symbol in weight.free_symbols}
+        return tuple(sorted(found, key=attrgetter("name")))
 
     @cached_property
     def family(self) -> ModelFamily:
@@ -232,8 +231,10 @@ class Model(Result):
         def at_values(weights: Arcs, text: Callable[..., str]) -> dict[Edge, Any]:
             new = {}
             for ends, weight in weights.items():
-                with placed(f"the weight of {text(*ends)} at these values"):
+                try:
                     new[ends] = None if weight is None else reader.read(weight, exact)
+                except TheoryCheckError as error:
+                    raise type(error)(f"the weight of {text(*ends)} at these values: {error}") from None
                 if new[ends] == 0:
                     notices.append(f"{text(*ends)} has weight {weight_text(weight)} = 0, so it is no edge")
             return {ends: weight for ends, weight in new.items() if weight != 0}
@@ -285,11 +286,10 @@ class Model(Result):
 
         graph: Any = networkx.DiGraph()
         constraints = constraints_of(self)
-        graph.add_nodes_from(
-            (name, {"kind": kind, **self._contents.looks.data(name, upward=True)})
-            for name, kind in expanded(self).kinds.items()
-        )
-        graph.add_edges_from((*edge, {"weight": weight}) for edge, weight in expanded(self).edges.items())
+        for name, kind in expanded(self).kinds.items():
+            graph.add_node(name, kind=kind, **self._contents.looks.data(name, upward=True))
+        for edge, weight in expanded(self).edges.items():
+            graph.add_edge(*edge, weight=weight)
         for latent, pair in hidden_causes(self).items():
             graph.nodes[latent].update(bidirected=True, covariance=self._contents.arcs[pair])
         networkx.set_edge_attributes(graph, dict.fromkeys(self.fixed, True), "fixed")
@@ -352,11 +352,10 @@ class Model(Result):
 
     @cached_property
     def _statements(self) -> list[str]:
-        kinds, edges, _, roles, constraints, _, looks, arcs = self._contents
-        return statements(kinds, edges, roles, constraints, looks, arcs)
+        return statements(self._contents)
 
     def __str__(self) -> str:
-        return wrapped(self._statements, constraints_of(self), arcs_of(self), loops=bool(self.loops))
+        return wrapped(self._statements, self._contents, loops=bool(self.loops))
 
     def __repr__(self) -> str:
         version = [f"format={BIDIRECTED_FORMAT}"] if arcs_of(self) and constraints_of(self).others else []
@@ -392,6 +391,10 @@ def build_model(
     return model
 
 
+def contents_of(model: Model) -> Contents:
+    return model._contents
+
+
 def looks_of(model: Model) -> Looks:
     """A copy of the model's positions and labels."""
     return model._contents.looks.kept(model.kinds)
@@ -401,8 +404,8 @@ def with_looks(model: Model, looks: Looks) -> Model:
     return changed(model, looks=looks)
 
 
-def with_positions(model: Model, positions: Mapping[str, Position]) -> Model:
-    return with_looks(model, model._contents.looks._replace(positions=dict(positions)))
+def with_positions(model: Model, positions: Positions) -> Model:
+    return with_looks(model, Looks(dict(positions), model._contents.looks.labels))
 
 
 def changed(model: Model, **parts: Any) -> Model:

@@ -7,8 +7,8 @@ import sympy
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.models.constrained.text import constraint_text
-from theorycheck.models.constraints import Arcs, Constraints, Edge, Kinds, Roles, Weights
-from theorycheck.models.looks import Looks
+from theorycheck.models.constraints import Constraints, Edge, Weights
+from theorycheck.models.contents import Contents
 from theorycheck.models.marks import mark_named
 from theorycheck.models.names import (
     DEFAULT_WORDS,
@@ -26,11 +26,11 @@ def require_format(value: object) -> None:
         raise TheoryCheckError(f"this release reads formats 1 to {BIDIRECTED_FORMAT}, not {quoted(value)}")
 
 
-def format_of(constraints: Constraints, arcs: Arcs, *, loops: bool) -> int:
+def format_of(contents: Contents, *, loops: bool) -> int:
     """The earliest format whose readers take the text rightly."""
-    if arcs and constraints.others:
+    if contents.arcs and contents.constraints.others:
         return BIDIRECTED_FORMAT
-    return MARKED_FORMAT if constraints or loops else 1
+    return MARKED_FORMAT if contents.constraints or loops else 1
 
 
 def own_symbol_edges(edges: Weights) -> set[Edge]:
@@ -55,39 +55,15 @@ def tie_labels(edges: Weights, constraints: Constraints, *, needed: bool = False
     return {edge: f"t{number}" for number, tie in enumerate(ties, 1) for edge in tie}
 
 
-def edge_marks(edges: Weights, constraints: Constraints) -> dict[Edge, list[str]]:
-    """The attributes of each marked edge, after its weight."""
-    marks = {edge: ["fixed"] for edge in constraints.fixed}
-    labels = tie_labels(edges, constraints, needed=True)
-    for edge in (edge for tie in constraints.tied for edge in tie):
-        marks.setdefault(edge, []).append(f"tied={labels[edge]}" if edge in labels else "tied")
-    return marks
-
-
-def assumptions(constraints: Constraints) -> list[str]:
-    return [f"assume={string_text(constraint_text(other))}" for other in constraints.others]
-
-
-def wrapped(
-    lines: list[str], constraints: Constraints, arcs: Arcs, *, loops: bool, indent: str = "  "
-) -> str:
+def wrapped(lines: list[str], contents: Contents, *, loops: bool, indent: str = "  ") -> str:
     """Statements as a whole text."""
-    number = format_of(constraints, arcs, loops=loops)
+    number = format_of(contents, loops=loops)
     version = [f"format={number}"] if number > 1 else []
     body = "".join(f"{indent}{line}\n" for line in (*version, *lines))
     return f"{'digraph' if loops else 'dag'} {{\n{body}}}"
 
 
-def statements(
-    kinds: Kinds,
-    edges: Weights,
-    roles: Roles,
-    constraints: Constraints,
-    looks: Looks,
-    arcs: Arcs,
-    *,
-    for_dagitty: bool = False,
-) -> list[str]:
+def statements(contents: Contents, *, for_dagitty: bool = False) -> list[str]:
     """A weight is left out when reading the text gives the same symbol back.
 
     `for_dagitty`, every variable is listed, only ASCII names go unquoted, and each weight is quoted.
@@ -102,6 +78,7 @@ def statements(
     def statement(head: str, attributes: list[str]) -> str:
         return f"{head} [{comma.join(attributes)}]" if attributes else head
 
+    kinds, edges, _, roles, constraints, _, looks, arcs = contents
     lone, end, comma = (
         (_dagitty_name, _dagitty_name, ",") if for_dagitty else (lone_name_text, name_text, ", ")
     )
@@ -111,17 +88,18 @@ def statements(
         marks = ([] if kind == "observed" else [kind]) + [*roles.get(name, ()), *looks.attributes(name)]
         if marks or for_dagitty or name not in connected:
             lines.append(statement(lone(name), marks))
-    marked = edge_marks(edges, constraints)
-    own = own_symbol_edges(edges) - marked.keys()
+    tied, labels = tie_labels(edges, constraints), tie_labels(edges, constraints, needed=True)
+    own = own_symbol_edges(edges).difference(constraints.fixed, tied)
     for edge, weight in edges.items():
-        lines.append(
-            statement(
-                " -> ".join(map(end, edge)), [] if edge in own else [beta(weight), *marked.get(edge, ())]
-            )
-        )
+        marks = [] if edge in own else [beta(weight)]
+        if edge in constraints.fixed:
+            marks.append("fixed")
+        if edge in tied:
+            marks.append(f"tied={labels[edge]}" if edge in labels else "tied")
+        lines.append(statement(" -> ".join(map(end, edge)), marks))
     for pair, value in arcs.items():
         lines.append(statement(" <-> ".join(map(end, pair)), [] if value is None else [beta(value)]))
-    return lines + assumptions(constraints)
+    return lines + [f"assume={string_text(constraint_text(other))}" for other in constraints.others]
 
 
 def _dagitty_name(name: str) -> str:

@@ -9,7 +9,7 @@ from theorycheck.formats.graphs.foreign import finish
 from theorycheck.models.assembly import Assembly
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import BARE
-from theorycheck.models.model import Model, arcs_of, constraints_of, looks_of
+from theorycheck.models.model import Model, contents_of
 from theorycheck.models.names import string_text
 from theorycheck.models.provenance import remarks
 from theorycheck.models.text import statements, wrapped
@@ -23,14 +23,12 @@ _Rows = list[tuple[int, list[str]]]
 
 def dagitty_text(model: Model) -> str:
     """Stricter than `str(model)`: every variable is listed, and only ASCII names go unquoted."""
-    constraints, arcs = constraints_of(model), arcs_of(model)
-    lines = statements(
-        model.kinds, model.edges, model.roles, constraints, looks_of(model), arcs, for_dagitty=True
-    )
+    contents = contents_of(model)
+    lines = statements(contents, for_dagitty=True)
     # Earlier releases refuse a comment on the graph, so it goes on a variable.
     for name, remark in product(model.variables[:1], remarks(model.notices)):
         lines.append(f"{string_text(name)} [comment={string_text(remark)}]")
-    return wrapped(lines, constraints, arcs, loops=bool(model.loops), indent="") + "\n"
+    return wrapped(lines, contents, loops=bool(model.loops), indent="") + "\n"
 
 
 def is_old_dagitty(text: str) -> bool:

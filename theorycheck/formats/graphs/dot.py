@@ -14,7 +14,7 @@ from theorycheck.models.language.cosmetic import COSMETIC
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import BARE, EDGE_MARKS, KINDS, mark_named
 from theorycheck.models.mixing import u_leaves
-from theorycheck.models.model import Model, arcs_of, constraints_of, looks_of
+from theorycheck.models.model import Model, arcs_of, constraints_of, contents_of, looks_of
 from theorycheck.models.names import fresh_name, string_text
 from theorycheck.models.provenance import remarks
 from theorycheck.models.text import format_of, require_format, tie_labels
@@ -204,7 +204,7 @@ def dot_text(
         for place, name in enumerate(model.kinds)
     }
     lines = [r'node [label="\N"];']
-    if (version := format_of(constraints, arcs_of(model), loops=bool(model.loops))) > 1:
+    if (version := format_of(contents_of(model), loops=bool(model.loops))) > 1:
         lines.append(f"graph [format={version}];")
     if constraints.others:
         lines.append(f"graph [assume={string_text('; '.join(map(constraint_text, constraints.others)))}];")

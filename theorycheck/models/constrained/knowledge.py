@@ -15,6 +15,7 @@ from theorycheck.models.constraints import (
     Edge,
     Kinds,
     Parameter,
+    Stated,
     StatedWeights,
     Weights,
     parameters_in,
@@ -58,7 +59,7 @@ class StatedConstraints:
         groups = [[number[edge] for edge in group] for group in (*self._groups.values(), *more)]
         return [[edges[index] for index in tie] for tie in joined(range(len(edges)), groups)]
 
-    def shared_weight(self, tie: list[Edge], weights: Mapping[Edge, sympy.Expr | None]) -> sympy.Expr | None:
+    def shared_weight(self, tie: list[Edge], weights: Mapping[Edge, Stated]) -> Stated:
         """The one weight that the edges of a tie are given, if any."""
         given = {weight: edge for edge in tie if (weight := weights[edge]) is not None}
         if len(given) > 1:

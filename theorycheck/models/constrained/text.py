@@ -13,6 +13,7 @@ from theorycheck.models.constraints import (
     Constraint,
     Parameter,
     Relation,
+    Stated,
     Weights,
     covariance,
     ends_of,
@@ -103,7 +104,7 @@ def obeyed(constraint: Constraint, edges: Weights, arcs: Arcs) -> Constraint | N
     if is_zero and len(first[0]) == 1 and first[0][0] not in {parent for parent, _ in edges}.union(*arcs):
         return constraint
     variances = {s.name: sympy.Dummy(positive=True) for s, p in named.items() if len(p) == 1}
-    values: dict[Any, sympy.Expr | None] = {**edges, **{covariance(*pair): arcs[pair] for pair in arcs}}
+    values: dict[Any, Stated] = {**edges, **{covariance(*pair): arcs[pair] for pair in arcs}}
     weights = {s.name: values.get(p, sympy.S.Zero) for s, p in named.items() if len(p) > 1}
     unknown = variances | {name: sympy.Dummy(real=True) for name, value in weights.items() if value is None}
     true = constraint.expression.xreplace({sympy.Symbol(k): v for k, v in (weights | unknown).items()})

@@ -1,11 +1,13 @@
 """A model's parts with statements of the model language added or removed."""
 
+from itertools import chain
 from typing import NoReturn
 
 from theorycheck.core.errors import TheoryCheckError, unknown_name
-from theorycheck.models.assembly import Assembly, Contents, selection_notice
+from theorycheck.models.assembly import Assembly, selection_notice
 from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.constraints import Constraints
+from theorycheck.models.contents import Contents
 from theorycheck.models.language.statements import model_source, read_statements
 from theorycheck.models.names import arc_text, edge_text, name_text
 
@@ -19,12 +21,12 @@ def with_added(old: Contents, text: str) -> tuple[Contents, Assembly]:
 
 def with_removed(old: Contents, text: str) -> Contents:
     said = read_statements(model_source(text), Assembly())
-    marks, directed, bidirected = said.holds, said.directed, said.bidirected
-    for name in (*said.lone, *(name for name, _ in marks), *(n for e in (*directed, *bidirected) for n in e)):
+    directed, bidirected = said.directed, said.bidirected
+    for name in chain(said.lone, (name for name, _ in said.holds), *directed, *bidirected):
         if name not in old.kinds:
             raise unknown_name(name, old.kinds)
     kinds, roles = dict(old.kinds), dict(old.roles)
-    for (name, word), holds in marks.items():
+    for (name, word), holds in said.holds.items():
         if holds and word in roles.get(name, ()):
             roles[name] = tuple(role for role in roles[name] if role != word)
         elif holds and word == kinds[name] != "observed":

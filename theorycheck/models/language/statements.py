@@ -39,9 +39,9 @@ class _Statement(NamedTuple):
         return bool(self.names) and not (self.has_edge or self.has_attributes)
 
 
-class _Parser:
+class _Parser(Scanner):
     def __init__(self, text: str, parts: Assembly) -> None:
-        self.scanner = Scanner(text)
+        super().__init__(text)
         self.parts = parts
         self.arrows = 0
         self.beside_edges: dict[str, None] = {}
@@ -50,64 +50,58 @@ class _Parser:
         self.lone_names_are_meant = "\n" not in text.strip()
 
     def document(self) -> None:
-        scanner = self.scanner
-        start = scanner.offset
+        start = self.offset
         graph_type = self.header()
         if graph_type is None:
             self.statements(0)
-            if scanner.peek():
-                scanner.refuse("this '}' closes nothing")
+            if self.peek():
+                self.refuse("this '}' closes nothing")
             return
         self.lone_names_are_meant = True
         # A graph of another type is read too, so that its first undirected edge can be named.
         if graph_type in GRAPH_TYPES:
             self.group(0)
         if graph_type not in ("dag", "digraph"):
-            scanner.refuse(
-                f"the graph is a {quoted(graph_type)}, and a model must be a dag or a digraph", start
-            )
+            self.refuse(f"the graph is a {quoted(graph_type)}, and a model must be a dag or a digraph", start)
         self.parts.feedback |= graph_type == "digraph"
-        if scanner.peek():
-            scanner.expected("nothing after the '}' that closes the graph")
+        if self.peek():
+            self.expected("nothing after the '}' that closes the graph")
 
     def header(self) -> str | None:
         """The type in `dag name {` if the text starts so, leaving the scanner on its brace."""
-        scanner = self.scanner
-        start = scanner.offset
+        start = self.offset
         words: list[str] = []
-        if scanner.peek().isalpha():
-            while len(words) < 3 and (word := scanner.name()) is not None:
+        if self.peek().isalpha():
+            while len(words) < 3 and (word := self.name()) is not None:
                 words.append(word)
-        if words and scanner.peek() == "{":
+        if words and self.peek() == "{":
             graph_type = words[words[0] == "strict" and len(words) > 1].lower()
             if graph_type in GRAPH_TYPES or len(words) == 1:
                 return graph_type
-        scanner.move_to(start)
+        self.move_to(start)
         return None
 
     def group(self, depth: int) -> list[str]:
-        scanner = self.scanner
-        scanner.blamed = opening = scanner.offset
+        self.blamed = opening = self.offset
         limits.enforce(depth, limits.NESTING, "levels of nested braces")
-        scanner.take("{")
+        self.take("{")
         names = self.statements(depth)
-        if not scanner.take("}"):
-            scanner.refuse("this '{' is never closed", opening)
+        if not self.take("}"):
+            self.refuse("this '{' is never closed", opening)
         return names
 
     def statements(self, depth: int) -> list[str]:
         """Read up to a closing brace or the end, and give the variables mentioned."""
-        scanner = self.scanner
         mentioned: dict[str, None] = {}
         previous, previous_end = None, 0
-        while scanner.peek() not in ("", "}"):
-            start = scanner.offset
-            if scanner.commas() or self.setting():
+        while self.peek() not in ("", "}"):
+            start = self.offset
+            if self.commas() or self.setting():
                 continue
-            gap = scanner.text[previous_end:start]
+            gap = self.text[previous_end:start]
             crowded = previous is not None and "\n" not in gap and ";" not in gap
-            if previous is not None and crowded and _CIRCLE.match(scanner.text, start):
-                scanner.move_to(start + len("o->"))
+            if previous is not None and crowded and _CIRCLE.match(self.text, start):
+                self.move_to(start + len("o->"))
                 self.refuse_unoriented(previous.names, "@", start, depth)
             arrows = self.arrows
             statement = self.statement(depth)
@@ -119,7 +113,7 @@ class _Parser:
                 self.note_neighbours(previous, statement)
             elif statement.is_bare:
                 self.note_lone_name(statement)
-            previous, previous_end = statement, scanner.previous_end
+            previous, previous_end = statement, self.previous_end
             mentioned.update(dict.fromkeys(statement.names))
         return list(mentioned)
 
@@ -127,8 +121,8 @@ class _Parser:
         """`U, V [latent]` marks both variables in DOT and in most readers' eyes, and only V in dagitty."""
         if second.has_mark and first.is_bare:
             one, other = name_text(first.names[-1]), name_text(second.names[0])
-            marks = re.sub(r"(?s)\A.*\[", "[", self.scanner.text[second.start : self.scanner.previous_end])
-            self.scanner.refuse(
+            marks = re.sub(r"(?s)\A.*\[", "[", self.text[second.start : self.previous_end])
+            self.refuse(
                 f"{quoted(marks)} may be meant for {one} as well as {other}. For both, use braces, as in "
                 f"{{{one} {other}}} {printable(marks[:60])}; for {other} alone, put a ; before it",
                 first.start,
@@ -142,43 +136,42 @@ class _Parser:
             name = lone.names[0]
             if other.has_edge and not first.has_attributes:
                 self.beside_edges[name] = None
-            is_word = not self.scanner.is_quoted(lone.start)
+            is_word = not self.is_quoted(lone.start)
             if is_word and (mark_named(name) or name not in self.beside_edges):
-                self.parts.doubts.word(name, self.scanner.place(lone.start), crowded=True)
+                self.parts.doubts.word(name, self.place(lone.start), crowded=True)
 
     def note_lone_name(self, lone: _Statement) -> None:
         """A title of one word, or a mark on a line of its own, reads as a variable with no edge."""
-        is_mark = mark_named(lone.names[0]) and not self.scanner.is_quoted(lone.start)
+        is_mark = mark_named(lone.names[0]) and not self.is_quoted(lone.start)
         if is_mark or not self.lone_names_are_meant:
-            self.parts.doubts.word(lone.names[0], self.scanner.place(lone.start), crowded=False)
+            self.parts.doubts.word(lone.names[0], self.place(lone.start), crowded=False)
 
     def setting(self) -> bool:
         """Read `key=value` or `graph [...]`, which describe the whole graph, if one comes next."""
-        scanner = self.scanner
-        start, previous_end = scanner.offset, scanner.previous_end
-        if header := _HEADER.match(scanner.text, start):
-            scanner.refuse(
+        start, previous_end = self.offset, self.previous_end
+        if header := _HEADER.match(self.text, start):
+            self.refuse(
                 f"{quoted(header[0])} opens a graph, and must come first: start a title's line with #"
             )
-        if not _SETTING.match(scanner.text, start):
+        if not _SETTING.match(self.text, start):
             return False
-        key = scanner.name() or ""
-        if scanner.take("="):
-            self.graph_attribute(Attribute(key, scanner.value(), start))
+        key = self.name() or ""
+        if self.take("="):
+            self.graph_attribute(Attribute(key, self.value(), start))
             return True
         if key.lower() in DEFAULT_WORDS and self.defaults(key):
             return True
-        scanner.offset, scanner.previous_end = start, previous_end
+        self.offset, self.previous_end = start, previous_end
         return False
 
     def graph_attribute(self, attribute: Attribute) -> None:
-        key, value, self.scanner.blamed = attribute
+        key, value, self.blamed = attribute
         self.mentions.spend()
         if key == "format":
             require_format(value)
             self.parts.format = value
         elif key == "assume":
-            self.parts.assume(value, self.scanner.here)
+            self.parts.assume(value, self.here)
         elif key not in COSMETIC:
             raise TheoryCheckError(
                 f"unknown setting {quoted(key)}: a weight or a mark goes in square brackets, "
@@ -187,8 +180,8 @@ class _Parser:
 
     def defaults(self, word: str) -> bool:
         """Read DOT's `graph [...]`, `node [...]` or `edge [...]`. A mark or a position makes it a name."""
-        attributes = self.scanner.attributes()
-        for key, value, self.scanner.blamed in attributes:
+        attributes = self.attributes()
+        for key, value, self.blamed in attributes:
             if key in LOOK_KEYS:
                 return False
             if value is BARE or read_marks(key, value) is not None:
@@ -205,41 +198,39 @@ class _Parser:
         return True
 
     def operand(self, depth: int) -> list[str]:
-        scanner = self.scanner
-        start = scanner.offset
-        if scanner.peek() == "{":
+        start = self.offset
+        if self.peek() == "{":
             names = self.group(depth + 1)
-            scanner.blamed = start
+            self.blamed = start
             self.mentions.spend(len(names) or 1)
             return names
-        name = scanner.name()
+        name = self.name()
         if name is None:
-            scanner.expected("a name (put one with unusual characters in double quotes, and a title after #)")
-        scanner.blamed = start
+            self.expected("a name (put one with unusual characters in double quotes, and a title after #)")
+        self.blamed = start
         self.mentions.spend()
         return [self.parts.add_variable(name)]
 
     def statement(self, depth: int) -> _Statement:
-        scanner = self.scanner
-        start = scanner.offset
+        start = self.offset
         operands = [self.operand(depth)]
         arrows: list[tuple[str, int]] = []
-        offset = scanner.offset
-        while arrow := scanner.arrow():
+        offset = self.offset
+        while arrow := self.arrow():
             if arrow in ("--", "@"):
                 self.refuse_unoriented(operands[-1], arrow, offset, depth)
             arrows.append((arrow, offset))
             operands.append(self.operand(depth))
-            offset = scanner.offset
-        attributes = scanner.attributes()
+            offset = self.offset
+        attributes = self.attributes()
         self.mentions.spend(len(attributes))
         if arrows:
             self.connect(operands, arrows, attributes)
         else:
             for attribute in attributes:
                 self.mark(operands[0], attribute)
-        if attributes and scanner.arrow():
-            scanner.refuse("attributes end a statement: write X [latent] and X -> Y separately", offset)
+        if attributes and self.arrow():
+            self.refuse("attributes end a statement: write X [latent] and X -> Y separately", offset)
         names = [name for names in operands for name in names]
         has_mark = bool(names) and not arrows and any(read_marks(key, value) for key, value, _ in attributes)
         return _Statement(names, bool(arrows), bool(attributes), has_mark, start)
@@ -247,8 +238,8 @@ class _Parser:
     def refuse_unoriented(self, left: list[str], arrow: str, offset: int, depth: int) -> None:
         right = self.operand(depth)
         if not left or not right:
-            self.scanner.refuse("this edge has an empty group at one end", offset)
-        self.scanner.refuse(unoriented_edge(left[-1], right[0], circle=arrow == "@"), offset)
+            self.refuse("this edge has an empty group at one end", offset)
+        self.refuse(unoriented_edge(left[-1], right[0], circle=arrow == "@"), offset)
 
     def connect(
         self, operands: list[list[str]], arrows: list[tuple[str, int]], attributes: list[Attribute]
@@ -258,24 +249,24 @@ class _Parser:
         self.arrows += len(arrows)
         for left, (arrow, offset), right in zip(operands, arrows, operands[1:], strict=False):
             if not left or not right:
-                self.scanner.refuse("this edge has an empty group at one end", offset)
+                self.refuse("this edge has an empty group at one end", offset)
             parents, children = (right, left) if arrow == "<-" else (left, right)
             if beta is not None and weight is None:
-                self.scanner.blamed = beta.offset
+                self.blamed = beta.offset
                 weight = self.parts.read_weight(beta.value, (parents[0], children[0]))
-            self.scanner.blamed = offset
+            self.blamed = offset
             limits.enforce(len(parents) * len(children), limits.EDGES, "edges")
             self.mentions.spend(len(parents) * len(children) - 1)
-            place, bidirected = self.scanner.place(offset), arrow == "<->"
+            place, bidirected = self.place(offset), arrow == "<->"
             for edge in product(parents, children):
                 self.parts.connect(edge, weight, bidirected=bidirected, place=place)
-                for key, value, self.scanner.blamed in marks:
-                    self.parts.knowledge.mark(edge, key, value, self.scanner.here, bidirected=bidirected)
+                for key, value, self.blamed in marks:
+                    self.parts.knowledge.mark(edge, key, value, self.here, bidirected=bidirected)
 
     def weight_attribute(self, attributes: list[Attribute]) -> Attribute | None:
         beta = None
         for attribute in attributes:
-            key, value, self.scanner.blamed = attribute
+            key, value, self.blamed = attribute
             if key.lower() in EDGE_MARKS:
                 continue
             if mark_named(key):
@@ -294,12 +285,12 @@ class _Parser:
         return beta
 
     def mark(self, names: list[str], attribute: Attribute) -> None:
-        key, value, self.scanner.blamed = attribute
+        key, value, self.blamed = attribute
         marks = read_marks(key, value)
         if key in LOOK_KEYS and value is not BARE:
             self.mentions.spend(len(names))
             if not all(self.parts.looks.take(name, key, value) for name in names):
-                self.parts.doubts.ignore(key, self.scanner.here)
+                self.parts.doubts.ignore(key, self.here)
         elif marks is not None:
             self.mentions.spend(len(names))
             for name in names:
@@ -317,19 +308,19 @@ class _Parser:
             self.ignore(attribute)
 
     def ignore(self, attribute: Attribute) -> None:
-        key, value, self.scanner.blamed = attribute
+        key, value, self.blamed = attribute
         if key == "dir":
             raise TheoryCheckError("'dir' belongs to DOT; here write ->, <- or <->")
         if key == "comment" and (notice := notice_for(str(value))):
             self.parts.notices.append(notice)
         elif key not in _LAYOUT:
-            self.parts.doubts.ignore(key, self.scanner.here)
+            self.parts.doubts.ignore(key, self.here)
 
     def read(self) -> Assembly:
         try:
             self.document()
         except TheoryCheckError:
-            with placed(self.scanner.here):
+            with placed(self.here):
                 raise
         self.parts.notices += [
             f"{name_text(name)} stands next to an edge and is no part of it; "

@@ -1,0 +1,21 @@
+"""The parts of a model, as readers give them and writers take them."""
+
+from types import MappingProxyType
+from typing import NamedTuple
+
+from theorycheck.models.constraints import UNCONSTRAINED, Arcs, Constraints, Kinds, Roles, Weights
+from theorycheck.models.looks import PLAIN, Looks
+from theorycheck.models.names import Names
+
+
+class Contents(NamedTuple):
+    """All that a model is built from. Pickles hold the fields in this order."""
+
+    kinds: Kinds
+    edges: Weights
+    notices: Names = ()
+    roles: Roles = MappingProxyType({})
+    constraints: Constraints = UNCONSTRAINED
+    feedback: bool = False
+    looks: Looks = PLAIN
+    arcs: Arcs = MappingProxyType({})
