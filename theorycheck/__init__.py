@@ -4,6 +4,9 @@ import lazy_loader
 
 from theorycheck.core.results import Bundle, register_view
 
+# Every use starts from a model, so it and SymPy load now, and the rest on first use.
+from theorycheck.models.model import Model as Model
+
 __version__ = "0.1.0"
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -80,6 +80,11 @@ def pair_text(cause: str, outcome: str) -> str:
     return f"{name_text(cause)} on {name_text(outcome)}"
 
 
+def whole_verdict(words: str, model: Model) -> str:
+    """A verdict on all of a model. It names its subject where it follows those on marked effects."""
+    return f"The whole model is {words}" if marked_pairs(model) else words.capitalize()
+
+
 def marked_pairs(model: Model) -> list[tuple[str, str]]:
     """Each variable marked `exposure`, with each other one marked `outcome`."""
     pairs = product(with_role(model, "exposure"), with_role(model, "outcome"))

@@ -17,7 +17,15 @@ from theorycheck.core.witnesses import Aspect
 from theorycheck.identify.effect import Effect, ShownValues, Values, marked_blocks, rival_rows
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.report import KnownReport
-from theorycheck.identify.question import IDENTIFIED, Assumed, Question, grounds, in_users_terms, marked_pairs
+from theorycheck.identify.question import (
+    IDENTIFIED,
+    Assumed,
+    Question,
+    grounds,
+    in_users_terms,
+    marked_pairs,
+    whole_verdict,
+)
 from theorycheck.identify.unknown.answers import Answers
 from theorycheck.identify.unknown.classes import GROUPINGS, EdgeCondition, EquivalenceClass, edge_conditions
 from theorycheck.identify.unknown.theory import transpose
@@ -374,7 +382,7 @@ class Report(LaidOut):
     def headline(self) -> Block:
         """The verdict on the whole model, under the weakest assumption that gives it."""
         finding = self.answers.find(Question("model"), "dog")
-        verdict, text = IDENTIFIED[finding.status].capitalize(), f": {finding.grounds}"
+        verdict, text = whole_verdict(IDENTIFIED[finding.status], self.model), f": {finding.grounds}"
         if finding.status == "holds":
             text = f", {finding.grounds}: the graph and every weight"
             if "latent" in self.model.kinds.values():

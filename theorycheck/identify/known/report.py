@@ -24,7 +24,14 @@ from theorycheck.identify.known.effect import (
 )
 from theorycheck.identify.known.identified_sets import Certifier, GraphAnswers, IdentifiedSet
 from theorycheck.identify.known.rivals import Weight
-from theorycheck.identify.question import IDENTIFIED, Question, grounds, in_users_terms, marked_pairs
+from theorycheck.identify.question import (
+    IDENTIFIED,
+    Question,
+    grounds,
+    in_users_terms,
+    marked_pairs,
+    whole_verdict,
+)
 from theorycheck.models.constraints import Edge
 from theorycheck.models.model import Model, expanded, hidden_causes, name_of
 from theorycheck.models.names import edge_text, names_text
@@ -295,7 +302,7 @@ class KnownReport(LaidOut):
     def headline(self) -> Block:
         """The verdict on the whole model, under the weakest assumption that gives it."""
         status, reason = self.model_identified.status, self.model_identified.reason
-        covariances, verdict = self._covariances, IDENTIFIED[status].capitalize()
+        covariances, verdict = self._covariances, IDENTIFIED[status]
         if status != "holds":
             condition, text = "even with non-Gaussian noises" if status == "fails" else "", reason
         elif self.not_by_covariances != ():
@@ -307,10 +314,10 @@ class KnownReport(LaidOut):
                 freedom += f", counting {names_text(written)} only as a covariance"
             condition, text = "from covariances alone", f"all {free}, {freedom}"
             if not self._has_formulas:
-                verdict, text = "Locally identified", f"finitely many values for {free}, {freedom}. "
+                verdict, text = "locally identified", f"finitely many values for {free}, {freedom}. "
                 text += sentence(f"{non_gaussian_condition(self.graph)}, {reason}")[:-1]
         setting = ", ".join(filter(None, [self.question.setting, condition]))
-        return headline(status, verdict, f" {setting}: {text}.")
+        return headline(status, whole_verdict(verdict, self.graph), f" {setting}: {text}.")
 
     def _weights_text(self) -> str:
         found = self._every_weight
