@@ -1,6 +1,6 @@
 """A first structure for a noisy matrix, and the moves that change which of its columns are latents.
 
-The start is ours: a greedy causal order, centres by linear assignment, and one sparse regression per row.
+The start is ours: a greedy causal order, centres by linear assignment, and one stepwise regression per row.
 """
 
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from theorycheck.core.numerics import LEAST_FLOAT, TINY, Indices, prune, stiffened
+from theorycheck.core.numerics import Floats, Indices
 from theorycheck.graphs.dag import Dag, mask_of
 from theorycheck.graphs.groupings import spare_latents
 from theorycheck.recovery.least_squares import FitTarget, MatrixFit
@@ -29,6 +29,10 @@ _HUGE = 1e12
 _NOISE_OUTSIDE, _LEAST_CLAIM = 4, 1e-6
 # In noise variances: the most that one entry counts against a row's sparsity, and that all of them do.
 _ENTRY_CAP, _SPARSITY_CAP = 12, 30
+# Shares of a sum of squares below which a regressor is collinear, and a gain is only rounding.
+_COLLINEAR, _ROUNDING = 1e-12, 1e-14
+# A stepwise regression stops after this many steps for each regressor.
+_STEPS_PER_REGRESSOR = 3
 
 
 def _first_latents(target: FitTarget, level: float) -> Indices:
@@ -156,11 +160,29 @@ def layout(target: FitTarget, level: float) -> tuple[FitTarget, Indices, Indices
     return target, order, _choose_centres(target, order, level)
 
 
-def regress_rows(target: FitTarget, order: Indices, centres: Indices, penalty: float) -> MatrixFit:
-    """Each row regressed on the *fitted* rows before it, so that their noise does not spread.
+def _stepwise(regressors: Floats, response: Floats, penalty: float) -> Floats:
+    """Stepwise regression by the sweep operator (Goodnight 1979). Unchosen coefficients are exactly 0."""
+    stacked = np.vstack([regressors, response])
+    table = stacked @ stacked.T
+    norms, chosen = np.diag(table)[:-1].copy(), np.zeros(len(regressors), dtype=bool)
+    for _ in range(_STEPS_PER_REGRESSOR * len(regressors)):
+        diagonal = np.diag(table)[:-1]
+        usable = chosen | (diagonal > _COLLINEAR * norms)
+        worth = np.divide(table[:-1, -1] ** 2, np.abs(diagonal), out=np.zeros(len(norms)), where=usable)
+        gains = np.where(chosen, penalty - worth, worth - penalty)
+        best = int(gains.argmax())
+        if gains[best] <= 0 or (not chosen[best] and worth[best] < _ROUNDING * (response @ response)):
+            break
+        pivot, line = table[best, best], table[best].copy()
+        table -= np.outer(line, line / pivot)
+        table[best] = table[:, best] = line / abs(pivot)
+        table[best, best] = -1 / pivot
+        chosen[best] = not chosen[best]
+    return np.asarray(table[:-1, -1] * chosen)
 
-    Backward elimination chooses its parents.
-    """
+
+def regress_rows(target: FitTarget, order: Indices, centres: Indices, penalty: float) -> MatrixFit:
+    """Each row regressed on the *fitted* rows before it, so that their noise does not spread."""
     values = target.values
     roots = np.sqrt(target.weights)
     coefficients, basis = np.zeros(values.shape), np.zeros((len(order), len(order)))
@@ -168,11 +190,7 @@ def regress_rows(target: FitTarget, order: Indices, centres: Indices, penalty: f
     for place, row in enumerate([*centres[order], *np.setdiff1d(range(len(values)), centres)]):
         earlier = order[:place]
         regressors = basis[np.ix_(earlier, earlier)] * roots[row, earlier]
-        gram = stiffened(regressors @ regressors.T, TINY)
-        covariance = np.linalg.inv(gram + LEAST_FLOAT * np.eye(len(gram))).astype(float)
-        estimates = covariance @ (regressors @ target.standardised[row, earlier])
-        estimates, kept = prune(estimates, covariance, len(gram), penalty)
-        coefficients[row, earlier] = estimates * kept
+        coefficients[row, earlier] = _stepwise(regressors, target.standardised[row, earlier], penalty)
         if place < len(order):
             column = order[place]
             basis[column] = coefficients[row] @ basis
