@@ -164,7 +164,10 @@ def test_a_no_shows_its_values_rival_and_remedies_and_one_click_cures_it(lab):
     lab.control("Exposure").select_option("X")
     lab.idle()
     lab.control("Outcome").select_option("Y")
-    for words in ("with the graph known: it is c or c + q/p", "Not identified with the graph unknown"):
+    for words in (
+        "with the graph known: it is c or c + q/p",
+        "model is not identified with the graph unknown",
+    ):
         expect(verdict(lab)).to_contain_text(words)
     expect(verdict(lab).locator("img")).to_have_count(1)
     expect(lab.item("edge", "X", "Y")).to_have_attribute("aria-label", "X to Y; weight not identified")
@@ -200,8 +203,8 @@ def test_names_stay_text(lab):
 def test_a_slow_verdict_blocks_nothing_and_a_stale_one_is_not_shown(lab):
     expect(verdict(lab)).to_contain_text("identified")
     lab.run(
-        "import time; stages = editor._worker._stages\n"
-        "editor._worker._stages = [lambda asked: time.sleep(600)]"
+        "import time; from theorycheck.editing import worker; verdicts = worker.verdicts\n"
+        "worker.verdicts = lambda model: time.sleep(600)"
     )
     lab.click("variable", "Z")
     lab.press("l", "m")
@@ -209,7 +212,7 @@ def test_a_slow_verdict_blocks_nothing_and_a_stale_one_is_not_shown(lab):
     expect(lab.editor.locator(".tc-state")).to_have_text("Working out the verdict…")
     expect(lab.editor.locator(".tc-verdict")).to_be_hidden()
     expect(lab.item("edge", "X", "Y")).to_have_attribute("data-weight", "")
-    lab.run("editor._worker._stages = stages")
+    lab.run("worker.verdicts = verdicts")
     lab.press("x")
     expect(verdict(lab)).to_contain_text("The effect of Z on Y")
 

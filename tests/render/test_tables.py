@@ -71,9 +71,10 @@ def test_a_report_has_both_answers_and_its_notices():
     model = tc.parse("X [measured exposure]  Y [measured outcome selected]  X -> Y")
     report = tc.check(model)
     answers = re.findall(
-        r"(?im)^(?:The effect of X on Y is )?(not )?identified with", tc.export(report, "markdown")
+        r"(?im)^(?:The effect of X on Y|The whole model) is (not )?identified with",
+        tc.export(report, "markdown"),
     )
-    assert answers == ["not ", "Not ", "", ""]
+    assert answers == ["not ", "not ", "", ""]
     assert tc.export(report, "markdown").count("Notice: ") == len(model.notices) == 1
 
 

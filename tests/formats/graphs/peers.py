@@ -18,7 +18,7 @@ import sympy
 
 import theorycheck as tc
 from theorycheck.formats.graphs.lavaan.defaults import Roles, apply_defaults
-from theorycheck.formats.graphs.lavaan.equations import Equations
+from theorycheck.formats.graphs.lavaan.equations import SolvedConstraints
 from theorycheck.formats.graphs.lavaan.options import call_of, settings_of
 from theorycheck.formats.graphs.lavaan.syntax import Syntax
 from theorycheck.models.constraints import covariance
@@ -188,7 +188,7 @@ def in_our_table(case):
     syntax = Syntax(case["text"], is_semopy=call.function == "semopy")
     order = [*syntax.latents, *Roles(syntax).observed]
     apply_defaults(syntax, call, is_assumed=False)
-    equations = Equations(syntax, order)
+    equations = SolvedConstraints(syntax, order)
     rows = equations.values.items()
     values = {key(row.left, row.operator, row.right): v for row, v in rows if row.operator != "~1"}
     free = [(name, str(value)) for name, value in values.items() if value.free_symbols]

@@ -215,7 +215,7 @@ def setting_of(context: Context, model: str, graph: str | None) -> Setting:
     return setting
 
 
-class Solved(Protocol):
+class HasWeights(Protocol):
     def way(self, node: str) -> int: ...
     def scale(self, node: str) -> int: ...
     def weight(self, edge: Edge) -> int: ...
@@ -241,17 +241,17 @@ class Estimand(NamedTuple):
     ends: Edge
     unscaled: Collection[str] = ()
 
-    def value(self, setting: Setting, solution: Solved) -> Value:
+    def value(self, setting: Setting, solution: HasWeights) -> Value:
         return self._effect(setting, solution) if self.is_effect else self._weight(setting, solution)
 
-    def _weight(self, setting: Setting, solution: Solved) -> Value:
+    def _weight(self, setting: Setting, solution: HasWeights) -> Value:
         weight, (parent, child) = solution.weight(self.ends), self.ends
         if not (loose := [node for node in self.ends if node in self.unscaled]):
             return weight
         up, down = ((solution.scale(n) or 1) if n in loose else 1 for n in (child, parent))
         return setting.point.ratio(weight * up, down), *map(solution.way, loose)
 
-    def _effect(self, setting: Setting, solution: Solved) -> Value:
+    def _effect(self, setting: Setting, solution: HasWeights) -> Value:
         graph, (cause, outcome) = setting.graph, self.ends
         # An effect on a row is in the cause's column, which needs fewer nodes to be settled.
         if cause != outcome and graph.leads(cause, outcome) and outcome in graph.rows:

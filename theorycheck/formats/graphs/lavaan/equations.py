@@ -51,7 +51,7 @@ def _label_groups(syntax: Syntax, order: list[str]) -> Iterable[list[Row]]:
     return groups.values()
 
 
-class Equations:
+class SolvedConstraints:
     """`values` has each row's value in the free symbols, `leaders` the row that each of those stands for,
     and `conditions` what is left: inequalities, and equations in variances that could not be solved.
     """

@@ -9,7 +9,7 @@ import sympy
 from theorycheck.core.errors import TheoryCheckError, listed
 from theorycheck.formats.graphs.foreign import finish, with_loops_noticed
 from theorycheck.formats.graphs.lavaan.defaults import Roles, apply_defaults
-from theorycheck.formats.graphs.lavaan.equations import INTERCEPT, Equations, rank_of
+from theorycheck.formats.graphs.lavaan.equations import INTERCEPT, SolvedConstraints, rank_of
 from theorycheck.formats.graphs.lavaan.options import Call, Options, call_of, settings_of
 from theorycheck.formats.graphs.lavaan.syntax import Row, Syntax
 from theorycheck.formats.graphs.lavaan.tokens import is_semopy, refuse
@@ -38,7 +38,7 @@ def read_lavaan(
     for name, token in syntax.variables.items():
         with placed(token.place):
             parts.add_variable(name, "latent" if name in syntax.latents else None)
-    equations = Equations(syntax, order)
+    equations = SolvedConstraints(syntax, order)
     _add_edges(parts, equations)
     _add_moments(parts, equations)
     if means := [row.left for row in equations.values if rank_of(row) == INTERCEPT]:
@@ -76,7 +76,7 @@ def _chosen_call(
     return call, call.function == "sem" and "function" not in given
 
 
-def _add_edges(parts: Assembly, equations: Equations) -> None:
+def _add_edges(parts: Assembly, equations: SolvedConstraints) -> None:
     names: dict[sympy.Symbol, sympy.Symbol] = {}
     taken: set[str] = set()
     for symbol, row in equations.leaders.items():
@@ -106,7 +106,7 @@ def _parameter(row: Row) -> Parameter:
     return row.edge or ((row.left,) if row.left == row.right else covariance(row.left, row.right))
 
 
-def _add_moments(parts: Assembly, equations: Equations) -> None:
+def _add_moments(parts: Assembly, equations: SolvedConstraints) -> None:
     """The covariances, and whatever the fixed and tied edges and the absent `<->` do not yet say."""
     for row, value in equations.values.items():
         if row.operator == "~~" and row.left != row.right and value != 0:
