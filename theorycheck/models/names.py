@@ -22,7 +22,8 @@ _JOINERS = "\u200c\u200d"  # Invisible, but part of ordinary Persian and Indic s
 
 def clean_name(name: object) -> str:
     """`name` as the name of a variable: a string, or an integer as its digits."""
-    if isinstance(name, numbers.Integral) and not isinstance(name, bool):
+    # The abstract class is slow to test, so plain types are told apart first.
+    if not isinstance(name, (str, bool)) and isinstance(name, (int, numbers.Integral)):
         limits.enforce(int(name).bit_length(), 3 * limits.NAME_LENGTH, "bits in an integer name")
         return str(int(name))
     if not isinstance(name, str):
