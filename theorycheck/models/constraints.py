@@ -24,6 +24,11 @@ def covariance(first: str, second: str) -> Parameter:
     return min(first, second), "<->", max(first, second)
 
 
+def error_of(name: str) -> Parameter:
+    """The variance of the error with which a variable is measured."""
+    return name, "error", name
+
+
 def ends_of(parameter: Parameter) -> Parameter:
     return parameter[::2] if len(parameter) == 3 else parameter
 
