@@ -50,13 +50,14 @@ def test_every_way_out_leads_back(tmp_path, text):
     assert model.add("Z").remove("Z") == model
 
 
-@pytest.mark.parametrize("version", ["", "format=2"])
-def test_before_format_3_a_variance_leaves_out_what_an_arc_adds(version):
+def test_only_in_format_2_does_a_variance_leave_out_what_an_arc_adds():
     constraint = 'assume="var(Y) == 1"'
     own = tc.parse(f"H_X_Y [latent]  X -> Y  H_X_Y -> {{X Y}}  {constraint}")
-    assert tc.parse(f"{version} X -> Y  X <-> Y  {constraint}") == own
-    assert tc.parse("X -> Y  X <-> Y").add(constraint) == own
-    assert tc.parse(f"format=3 X -> Y  X <-> Y  {constraint}") == tc.parse("Y ~ X\nX ~~ Y\nY ~~ 1*Y")
+    assert tc.parse(f"format=2 X -> Y  X <-> Y  {constraint}") == own
+    whole = tc.parse("Y ~ X\nX ~~ Y\nY ~~ 1*Y")
+    assert tc.parse("X -> Y  X <-> Y").add(constraint) == whole
+    for version in ("", "format=3"):
+        assert tc.parse(f"{version} X -> Y  X <-> Y  {constraint}") == whole
 
 
 def test_a_remedy_keeps_the_arcs_that_it_leaves_alone():

@@ -1,7 +1,6 @@
 import pytest
 
 import theorycheck as tc
-from theorycheck.models.model import expanded
 
 TEXT = "F [latent]  x [exposure]  F -> a [beta=1, fixed]  F -> {b c} [beta=p, tied]  x -> b  a <-> c"
 MODEL = tc.parse(TEXT)
@@ -14,9 +13,7 @@ MODEL = tc.parse(TEXT)
 def test_what_is_added_can_be_removed(text):
     added = MODEL.add(text)
     assert (added, added.roles) == ((whole := tc.parse(f"{TEXT}\n{text}")), whole.roles)
-    # A variance of `a` alone needs the hidden cause of `a <-> c` as a latent, which then stays.
-    first = expanded(MODEL) if "var(a)" in text else MODEL
-    assert (added.remove(text), added.remove(text).roles) == (first, MODEL.roles)
+    assert (added.remove(text), added.remove(text).roles) == (MODEL, MODEL.roles)
 
 
 def test_marks_go_on_and_off_an_edge_that_stays():

@@ -9,8 +9,8 @@ from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.core import limits
 from theorycheck.core.arguments import pairs
 from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
-from theorycheck.models.constrained.knowledge import StatedConstraints
-from theorycheck.models.constrained.text import parameter_text, read_constraints
+from theorycheck.models.constrained.knowledge import StatedConstraints, require_sound
+from theorycheck.models.constrained.text import fixed_arcs, parameter_text, read_constraints
 from theorycheck.models.constraints import (
     Edge as Edge,
     Parameter,
@@ -18,10 +18,11 @@ from theorycheck.models.constraints import (
     StatedWeights,
     covariance,
 )
-from theorycheck.models.contents import Contents
+from theorycheck.models.contents import Contents, GaussianMarks
 from theorycheck.models.doubts import Doubts
+from theorycheck.models.language.places import placed
 from theorycheck.models.looks import LOOK_KEYS, Looks
-from theorycheck.models.marks import KINDS, Mark, read_marks
+from theorycheck.models.marks import GAUSSIAN_ERROR, GAUSSIAN_MARKS, KINDS, Mark, read_marks
 from theorycheck.models.names import (
     Names,
     arc_text,
@@ -32,7 +33,7 @@ from theorycheck.models.names import (
     fresh_name,
     name_text,
 )
-from theorycheck.models.text import format_of, own_symbol_edges, tie_labels
+from theorycheck.models.text import own_symbol_edges, tie_labels
 
 _NOT_NUMBERS = {"NA", "NaN", "nan", "Inf", "inf"}
 
@@ -42,7 +43,7 @@ class Assembly:
 
     def __init__(self, *, feedback: bool = False) -> None:
         self.feedback = feedback
-        # That of a text, which decides what a variance means.
+        # The one that a text states, which decides what a variance means.
         self.format: object = None
         self.knowledge = StatedConstraints()
         self.places: dict[Edge, object] = {}
@@ -53,6 +54,7 @@ class Assembly:
         self.roles: dict[str, Names] = {}
         # Whether each (variable, mark) was said to hold.
         self.holds: dict[tuple[str, str], bool] = {}
+        self._gaussian: dict[tuple[str, str], object] = {}
         self._kinds: dict[str, str | None] = {}
         self.directed: StatedWeights = {}
         self.bidirected: StatedWeights = {}
@@ -66,9 +68,10 @@ class Assembly:
         self._kinds, self.directed = dict.fromkeys(old.kinds), dict.fromkeys(edges)
         self.bidirected, self.roles = dict.fromkeys(old.arcs), dict(old.roles)
         self.feedback, self.looks = old.feedback, old.looks.kept(old.kinds)
-        self.format = format_of(old, loops=False)
         self.knowledge.fixed = dict.fromkeys(constraints.fixed)
-        self.knowledge.others = dict.fromkeys(constraints.others)
+        known = fixed_arcs(old.arcs, constraints.others)
+        self.knowledge.fixed_arcs = {covariance(*pair): None for pair in known}
+        self.knowledge.others = {other: None for other in constraints.others if other not in known.values()}
         labels = tie_labels(edges, constraints, needed=True)
         for tie in map(sorted, constraints.tied):
             self.knowledge.tie(tie, labels.get(tie[0], tie[0]), None, by_weight=tie[0] not in labels)
@@ -82,14 +85,16 @@ class Assembly:
             self.mark(cleaned, Mark(kind))
         return cleaned
 
-    def mark(self, name: str, mark: Mark) -> None:
-        """Give a known variable a kind or a role, or deny it one."""
+    def mark(self, name: str, mark: Mark, place: object = None) -> None:
+        """Give a known variable a mark, or deny it one."""
         word, holds, doubt = mark
         if self.holds.setdefault((name, word), holds) != holds:
             raise TheoryCheckError(f"{name_text(name)} is marked both as {word} and as not {word}")
         if doubt and doubt not in self.notices:
             self.notices.append(doubt)
-        if holds and word in KINDS:
+        if word in GAUSSIAN_MARKS:
+            self._gaussian[name, word] = place
+        elif holds and word in KINDS:
             if (earlier := self._kinds[name]) not in (None, word):
                 raise TheoryCheckError(f"{name_text(name)} is given two kinds: {earlier} and {word}")
             self._kinds[name] = word
@@ -107,17 +112,17 @@ class Assembly:
             return
         marks = read_marks(key, value)
         for mark in marks or ():
-            self.mark(name, mark)
+            self.mark(name, mark, place)
         if marks is None and key not in cosmetic:
             self.doubts.ignore(key, place)
         elif marks is None:
             self.doubts.caption(str(value), place, name)
 
-    def mark_all(self, *, measured: object, latent: object) -> None:
-        """Give kinds to variables that are already there."""
-        for kind, names in (("measured", measured), ("latent", latent)):
+    def mark_all(self, **marked: object) -> None:
+        """Give each mark to the variables that it lists, which are already there."""
+        for word, names in marked.items():
             for name in clean_names(names):
-                self.add_variable(self.known(name, f"{kind} variable"), kind)
+                self.mark(self.known(name, f"{word} variable"), Mark(word))
 
     def known(self, name: object, role: str = "variable") -> str:
         if (cleaned := clean_name(name)) not in self._kinds:
@@ -189,9 +194,10 @@ class Assembly:
                 self._kinds[name] = kind
         self.notices += self.doubts.notices(self._kinds, used | {name for name, _ in self.holds})
         self.notices += [selection_notice(name) for name, roles in self.roles.items() if "selected" in roles]
-        unweighted = self._spread_weights()
         stated = {pair: value for pair, value in self.bidirected.items() if value is not None}
         arcs = self.bidirected | dict(self._earlier.arcs) | stated
+        unweighted = self._spread_weights()
+        self.knowledge.require_fixed_weights(self.directed, arcs)
         self.notices += [
             f"{name} in a weight is a plain symbol, not a missing or infinite number"
             for name in sorted(_symbols_in([*self.directed.values(), *arcs.values()]) & _NOT_NUMBERS)
@@ -206,9 +212,22 @@ class Assembly:
         edges = {edge: named[leaders.get(edge, edge)] for edge in present}
         kinds = {name: kind or "observed" for name, kind in self._kinds.items()}
         constraints = self.knowledge.constraints(kinds, edges, arcs, absent)
-        return Contents(
-            kinds, edges, tuple(self.notices), self.roles, constraints, self.feedback, self.looks, arcs
+        notices, gaussian = tuple(self.notices), self._gaussian_marks()
+        contents = Contents(
+            kinds, edges, notices, self.roles, constraints, self.feedback, self.looks, arcs, gaussian
         )
+        return require_sound(contents, self.knowledge.others)
+
+    def _gaussian_marks(self) -> GaussianMarks:
+        for (name, word), place in self._gaussian.items():
+            if word == GAUSSIAN_ERROR and self.holds[name, word] and self._kinds[name] != "measured":
+                with placed(place):
+                    raise TheoryCheckError(
+                        f"{name_text(name)} is marked {word}, but is not measured: write [measured, {word}], "
+                        "or [gaussian] for its own noise"
+                    )
+        marks = self._earlier.gaussian.union(self._gaussian)
+        return frozenset(mark for mark in marks if self.holds.get(mark, True))
 
     def _spread_weights(self) -> list[list[Edge]]:
         """Give edges their earlier weights, or those of their ties. Returns the ties that have none."""
@@ -220,7 +239,6 @@ class Assembly:
         ties = knowledge.ties()
         for tie in ties:
             self.directed.update(dict.fromkeys(tie, knowledge.shared_weight(tie, self.directed)))
-        knowledge.require_fixed_weights(self.directed)
         return [sorted(tie) for tie in ties if self.directed[tie[0]] is None]
 
 

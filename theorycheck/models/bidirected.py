@@ -21,8 +21,10 @@ from theorycheck.models.constraints import (
     Parameter,
     StatedWeights,
     covariance,
+    placeholder,
 )
 from theorycheck.models.contents import Contents
+from theorycheck.models.marks import GAUSSIAN
 from theorycheck.models.names import fresh_name
 
 # The two children of each latent.
@@ -47,7 +49,16 @@ def with_hidden_causes(written: Contents) -> tuple[Contents, Causes]:
             edges[latent, second] = WeightReader().read(value / edges[latent, first])
     fixed, tied, others = written.constraints
     constraints = Constraints.of(fixed, tied, map(_Variances(causes).on_parts, others))
-    return written._replace(kinds=kinds, edges=edges, constraints=constraints, arcs={}), causes
+    # No part of a Gaussian noise can be anything else (Cramér 1936).
+    gaussian = written.gaussian.union(
+        (latent, GAUSSIAN)
+        for latent, pair in causes.items()
+        for end in pair
+        if (end, GAUSSIAN) in written.gaussian
+    )
+    return written._replace(
+        kinds=kinds, edges=edges, constraints=constraints, arcs={}, gaussian=gaussian
+    ), causes
 
 
 def two_child_roots(kinds: Kinds, edges: Iterable[Edge]) -> dict[str, Edge]:
@@ -71,7 +82,7 @@ class _Variances:
         return [latent for latent, pair in self._causes.items() if name in pair]
 
     def _symbol(self, *parameter: str) -> sympy.Symbol:
-        return self._symbols.setdefault(parameter, sympy.Symbol(f"q{len(self._symbols)}"))
+        return self._symbols.setdefault(parameter, placeholder(len(self._symbols)))
 
     def _shared(self, latent: str, first: str, second: str) -> sympy.Expr:
         """What a latent adds to the covariance of two of its children, or to the variance of one."""

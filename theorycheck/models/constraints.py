@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import sympy
 
 Edge = tuple[str, str]
-# An edge stands for its weight, one name for the variance of that variable's noise, and (A, "<->", B) for
-# the covariance of two noises.
+# An edge stands for its weight, one name for the variance of that variable's noise, (A, "<->", B) for the
+# covariance of two noises, and (A, "error", A) for the variance of the error with which A is measured.
 Parameter = tuple[str, ...]
 # A weight or a covariance, or None if none is stated.
 Stated: TypeAlias = sympy.Expr | None
@@ -29,26 +29,41 @@ def error_of(name: str) -> Parameter:
     return name, "error", name
 
 
+def is_variance(parameter: Parameter) -> bool:
+    """Whether it is the variance of a noise or of an error."""
+    return parameter[0] == parameter[-1]
+
+
 def ends_of(parameter: Parameter) -> Parameter:
     return parameter[::2] if len(parameter) == 3 else parameter
 
 
-def parameters_in(variables: Iterable[str], edges: Iterable[Edge], arcs: Iterable[Edge]) -> set[Parameter]:
+def parameters_in(kinds: Kinds, edges: Iterable[Edge], arcs: Iterable[Edge]) -> set[Parameter]:
     """The variances, weights and covariances of a graph."""
-    return {*((name,) for name in variables), *edges, *(covariance(*pair) for pair in arcs)}
+    errors = (error_of(name) for name, kind in kinds.items() if kind == "measured")
+    return {*((name,) for name in kinds), *errors, *edges, *(covariance(*pair) for pair in arcs)}
 
 
 def placeholder(index: int) -> sympy.Symbol:
-    """The symbol for a constraint's parameter of that number."""
-    return sympy.Symbol(f"x{index}")
+    """The symbol for a constraint's parameter of that number. In users' text, the dot is a product."""
+    return sympy.Symbol(f"x·{index}")
 
 
 class Constraint(NamedTuple):
-    """`expression` is zero, positive or not negative, with x0, x1, ... standing for the `parameters`."""
+    """`expression` is zero, positive or not negative, with a `placeholder` for each of the `parameters`."""
 
     parameters: tuple[Parameter, ...]
     expression: sympy.Expr
     relation: Relation = "=="
+
+    @property
+    def symbols(self) -> set[sympy.Symbol]:
+        """Those that stand for numbers which the analyst knows."""
+        return set(self.expression.free_symbols).difference(map(placeholder, range(len(self.parameters))))
+
+    @property
+    def is_zero_variance(self) -> bool:
+        return self[1:] == (placeholder(0), "==") and is_variance(self.parameters[0])
 
 
 class Constraints(NamedTuple):
@@ -74,6 +89,14 @@ class Constraints(NamedTuple):
         left = parameters_in(kinds, edges, arcs)
         others = (other for other in self.others if left.issuperset(other.parameters))
         return Constraints.of(self.fixed & left, (tie & left for tie in self.tied), others)
+
+    def unpickled(self) -> "Constraints":
+        """The pickles of the first releases have x0, x1, ... for the placeholders."""
+        if all(other.expression.has(placeholder(0)) for other in self.others):
+            return self
+        new = {sympy.Symbol(f"x{n}"): placeholder(n) for c in self.others for n in range(len(c.parameters))}
+        others = (other._replace(expression=other.expression.xreplace(new)) for other in self.others)
+        return Constraints.of(self.fixed, self.tied, others)
 
     def mapped(self, new: Callable[[Any], Any]) -> "Constraints":
         """The same constraints, on the `new` parameter in the place of each one."""

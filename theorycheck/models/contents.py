@@ -5,7 +5,11 @@ from typing import NamedTuple
 
 from theorycheck.models.constraints import UNCONSTRAINED, Arcs, Constraints, Kinds, Roles, Weights
 from theorycheck.models.looks import PLAIN, Looks
+from theorycheck.models.marks import GAUSSIAN_MARKS
 from theorycheck.models.names import Names
+
+# Pairs of a variable and one of the `GAUSSIAN_MARKS`.
+GaussianMarks = frozenset[tuple[str, str]]
 
 
 class Contents(NamedTuple):
@@ -19,3 +23,7 @@ class Contents(NamedTuple):
     feedback: bool = False
     looks: Looks = PLAIN
     arcs: Arcs = MappingProxyType({})
+    gaussian: GaussianMarks = frozenset()
+
+    def gaussian_marks(self, name: str) -> list[str]:
+        return [word for word in GAUSSIAN_MARKS if (name, word) in self.gaussian]

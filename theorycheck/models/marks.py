@@ -11,6 +11,7 @@ from theorycheck.core.errors import TheoryCheckError, nearest, quoted
 KINDS = choices(Kind)
 ROLES = ("exposure", "outcome", "adjusted", "selected")
 EDGE_MARKS = ("fixed", "tied")
+GAUSSIAN, GAUSSIAN_ERROR = GAUSSIAN_MARKS = ("gaussian", "gaussian_error")
 
 _SYNONYMS = {
     "observed": ("observable", "manifest"),
@@ -20,6 +21,8 @@ _SYNONYMS = {
     "outcome": ("outcomes",),
     "adjusted": (),
     "selected": ("selection",),
+    GAUSSIAN: (),
+    GAUSSIAN_ERROR: ("gaussianerror",),
 }
 _WORDS = {word: mark for mark, words in _SYNONYMS.items() for word in (mark, *words)}
 # dagitty's other spellings. With a value they may as well be a user's own data.
@@ -40,7 +43,7 @@ BARE = object()
 
 
 class Mark(NamedTuple):
-    """A kind or a role that a variable has, or lacks. `doubt` is for a reading that the user should see."""
+    """A kind, role or Gaussian mark that a variable has, or lacks. `doubt` is for a reading to be seen."""
 
     word: str
     holds: bool = True
@@ -48,7 +51,7 @@ class Mark(NamedTuple):
 
 
 def mark_named(word: str) -> str | None:
-    """The kind or role that `word` spells out, in any letter case."""
+    """The mark that `word` spells out, in any letter case."""
     return _WORDS.get(word.lower())
 
 

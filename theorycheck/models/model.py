@@ -10,7 +10,7 @@ from typing import Any, NoReturn, TypeVar
 
 import sympy
 
-from theorycheck.algebra.weights import WeightReader, weight_text
+from theorycheck.algebra.weights import WeightReader
 from theorycheck.core import limits
 from theorycheck.core.arguments import ModelFamily, Name, flag, require_choice
 from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
@@ -19,23 +19,22 @@ from theorycheck.graphs.components import loops_in_order, reach_of
 from theorycheck.graphs.dag import Dag, causal_order, find_cycle
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.bidirected import Causes, with_hidden_causes
-from theorycheck.models.constrained.text import constraint_text, obeyed
 from theorycheck.models.constraints import UNCONSTRAINED, Arcs, Constraints, Kinds, Roles, Weights
-from theorycheck.models.contents import Contents
-from theorycheck.models.language.edits import with_added, with_removed
+from theorycheck.models.contents import Contents, GaussianMarks
+from theorycheck.models.language.edits import with_added, with_removed, with_values
 from theorycheck.models.language.places import placed
 from theorycheck.models.looks import PLAIN, Looks, Positions
 from theorycheck.models.loops import FaultyLoop, require_solvable
+from theorycheck.models.marks import GAUSSIAN, GAUSSIAN_ERROR
 from theorycheck.models.names import (
     Names,
-    arc_text,
     clean_name,
     clean_names,
     edge_text,
     names_text,
 )
-from theorycheck.models.networkx_graphs import assemble_networkx
-from theorycheck.models.text import BIDIRECTED_FORMAT, statements, tie_labels, wrapped
+from theorycheck.models.networkx_graphs import assemble_networkx, networkx_graph
+from theorycheck.models.text import statements, wrapped
 
 Derived = TypeVar("Derived")
 _FEEDBACK_HINT = "if feedback is meant, put the text in digraph { }, or build the model with feedback=True"
@@ -54,7 +53,7 @@ class EmptyModel(TheoryCheckError):
 class Model(Result):
     """A weighted directed graph whose variables are observed, measured (with error) or latent.
 
-    It is immutable. Models are equal when their kinds, weights, `<->`, marks on edges and constraints are.
+    It is immutable. Models are equal if their kinds, weights, `<->`, constraints and marks are, roles aside.
 
     Parameters
     ----------
@@ -65,6 +64,8 @@ class Model(Result):
         Adds variables with no edge, and fixes the order.
     measured, latent : iterable of names
         The variables of these kinds; the rest are observed.
+    gaussian, gaussian_error : iterable of names
+        The variables whose noise, and the measured ones whose error, may be Gaussian.
     fixed : iterable of (parent, child)
         The edges whose weights the analyst knows.
     tied : iterable of iterables of (parent, child)
@@ -90,6 +91,8 @@ class Model(Result):
         variables: Iterable[Name] = (),
         measured: Iterable[Name] = (),
         latent: Iterable[Name] = (),
+        gaussian: Iterable[Name] = (),
+        gaussian_error: Iterable[Name] = (),
         fixed: Iterable[tuple[Name, Name]] = (),
         tied: Iterable[Iterable[tuple[Name, Name]]] = (),
         feedback: bool = False,
@@ -98,7 +101,7 @@ class Model(Result):
         for name in clean_names(variables):
             parts.add_variable(name)
         parts.add_edges(edges)
-        parts.mark_all(measured=measured, latent=latent)
+        parts.mark_all(measured=measured, latent=latent, gaussian=gaussian, gaussian_error=gaussian_error)
         parts.mark_edges(fixed=fixed, tied=tied)
         self._fill(parts.finish())
 
@@ -142,6 +145,11 @@ class Model(Result):
         """The pairs of variables that a `<->` joins."""
         return frozenset(map(frozenset, self._contents.arcs))
 
+    @cached_property
+    def gaussian(self) -> frozenset[str]:
+        """The variables whose noise may be Gaussian."""
+        return frozenset(name for name, word in self._contents.gaussian if word == GAUSSIAN)
+
     @property
     def roles(self) -> Roles:
         """dagitty's marks (exposure, outcome, adjusted, selected), which change no verdict."""
@@ -174,9 +182,10 @@ class Model(Result):
 
     @cached_property
     def symbols(self) -> tuple[sympy.Symbol, ...]:
-        """The free symbols of the weights, by name."""
+        """The free symbols of the weights and constraints, by name."""
         weights = [*self.edges.values(), *arcs_of(self).values()]
         found = {symbol for weight in weights if weight is not None for symbol in weight.free_symbols}
+        found = found.union(*(other.symbols for other in constraints_of(self).others))
         return tuple(sorted(found, key=attrgetter("name")))
 
     @cached_property
@@ -226,24 +235,7 @@ class Model(Result):
                 raise TheoryCheckError(f"the symbol {quoted(name)} is given two values")
             with placed(f"the value of {quoted(name)}"):
                 exact[name] = reader.read(value)
-        notices = list(self.notices)
-
-        def at_values(weights: Arcs, text: Callable[..., str]) -> dict[Edge, Any]:
-            new = {}
-            for ends, weight in weights.items():
-                try:
-                    new[ends] = None if weight is None else reader.read(weight, exact)
-                except TheoryCheckError as error:
-                    raise type(error)(f"the weight of {text(*ends)} at these values: {error}") from None
-                if new[ends] == 0:
-                    notices.append(f"{text(*ends)} has weight {weight_text(weight)} = 0, so it is no edge")
-            return {ends: weight for ends, weight in new.items() if weight != 0}
-
-        edges, arcs = at_values(self.edges, edge_text), at_values(self._contents.arcs, arc_text)
-        fixed, tied, _ = self._contents.constraints.kept(self.kinds, edges, arcs)
-        others = filter(None, (obeyed(other, edges, arcs) for other in self._contents.constraints.others))
-        constraints = Constraints.of(fixed, tied, others)
-        return changed(self, edges=edges, arcs=arcs, notices=notices, constraints=constraints)
+        return build_model(*with_values(self._contents, exact))
 
     def add(self, text: str) -> Model:
         """The model with more variables, edges, marks or constraints. All else is kept.
@@ -282,23 +274,7 @@ class Model(Result):
 
         So that NetworkX sees the confounding, each `<->` is a latent node with the attribute "bidirected".
         """
-        import networkx
-
-        graph: Any = networkx.DiGraph()
-        constraints = constraints_of(self)
-        for name, kind in expanded(self).kinds.items():
-            graph.add_node(name, kind=kind, **self._contents.looks.data(name, upward=True))
-        for edge, weight in expanded(self).edges.items():
-            graph.add_edge(*edge, weight=weight)
-        for latent, pair in hidden_causes(self).items():
-            graph.nodes[latent].update(bidirected=True, covariance=self._contents.arcs[pair])
-        networkx.set_edge_attributes(graph, dict.fromkeys(self.fixed, True), "fixed")
-        networkx.set_edge_attributes(graph, tie_labels(self.edges, constraints), "tied")
-        if constraints.others:
-            graph.graph["assume"] = "; ".join(map(constraint_text, constraints.others))
-        if self.loops:
-            graph.graph["feedback"] = True
-        return graph
+        return networkx_graph(self._contents, loops=bool(self.loops))
 
     @staticmethod
     def from_networkx(
@@ -333,7 +309,7 @@ class Model(Result):
     @cached_property
     def _key(self) -> tuple[object, ...]:
         arcs = frozenset((frozenset(pair), value) for pair, value in self._contents.arcs.items())
-        return self.kinds, self.edges, arcs, self._contents.constraints
+        return self.kinds, self.edges, arcs, self._contents.constraints, self._contents.gaussian
 
     def __eq__(self, other: object) -> bool:
         return self._key == other._key if isinstance(other, Model) else NotImplemented
@@ -358,8 +334,7 @@ class Model(Result):
         return wrapped(self._statements, self._contents, loops=bool(self.loops))
 
     def __repr__(self) -> str:
-        version = [f"format={BIDIRECTED_FORMAT}"] if arcs_of(self) and constraints_of(self).others else []
-        text = "; ".join([*version, *self._statements])
+        text = "; ".join(self._statements)
         return f"tc.parse({f'digraph {{ {text} }}' if self.loops else text!r})"
 
 
@@ -382,12 +357,19 @@ def build_model(
     feedback: bool = False,
     looks: Looks = PLAIN,
     arcs: Arcs | None = None,
+    gaussian: GaussianMarks = frozenset(),
 ) -> Model:
     """A model from clean names and non-zero weights in the form that `Field.expression` gives."""
     model = Model.__new__(Model)
     # Copies, since the caller may go on to change its own.
     kinds, edges, roles, arcs = dict(kinds), dict(edges), dict(roles or {}), dict(arcs or {})
-    model._fill(Contents(kinds, edges, tuple(notices), roles, constraints, feedback, looks.kept(kinds), arcs))
+    gaussian = frozenset(
+        (name, word)
+        for name, word in gaussian
+        if name in kinds and (word == GAUSSIAN or kinds[name] == "measured")
+    )
+    looks, constraints = looks.kept(kinds), constraints.unpickled()
+    model._fill(Contents(kinds, edges, tuple(notices), roles, constraints, feedback, looks, arcs, gaussian))
     return model
 
 
@@ -411,6 +393,17 @@ def with_positions(model: Model, positions: Positions) -> Model:
 def changed(model: Model, **parts: Any) -> Model:
     """The model with other values for some fields of its `Contents`."""
     return build_model(*model._contents._replace(**parts))
+
+
+def gaussian_errors(model: Model) -> frozenset[str]:
+    """The measured variables whose error may be Gaussian."""
+    return frozenset(name for name, word in model._contents.gaussian if word == GAUSSIAN_ERROR)
+
+
+def with_gaussian(model: Model, noises: Iterable[str], errors: Iterable[str]) -> Model:
+    """The model with just these Gaussian marks."""
+    marks = {*((name, GAUSSIAN) for name in noises), *((name, GAUSSIAN_ERROR) for name in errors)}
+    return changed(model, gaussian=marks)
 
 
 def arcs_of(model: Model) -> Arcs:
@@ -460,7 +453,8 @@ def _with_own_variances(model: Model) -> Model:
     if named.isdisjoint(ends) or any(len(part) == 3 for part in named):
         return model
     notice = (
-        "var() leaves out what a <-> adds, so each <-> was read as a latent; with format=3 it is the whole"
+        "before format 3 var() leaves out what a <-> adds, so each <-> was read as a latent; "
+        "with format=3, or none, it is the whole"
     )
     free = expanded(changed(model, constraints=constraints._replace(others=())))
     return changed(free, constraints=constraints, notices=(*model.notices, notice))

@@ -1,19 +1,45 @@
-"""The parts of a model in a NetworkX graph, whether a user built it or it came from a file."""
+"""The parts of a model in a NetworkX graph, which a user built or a file holds, and the way back."""
 
 from collections.abc import Collection
 from typing import Any
 
 from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.models.assembly import Assembly, unoriented_edge
+from theorycheck.models.bidirected import with_hidden_causes
+from theorycheck.models.constrained.text import constraint_text
+from theorycheck.models.contents import Contents
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import EDGE_MARKS
 from theorycheck.models.names import clean_name, edge_text, name_text
+from theorycheck.models.text import tie_labels
 
 _WEIGHT_KEYS = ("weight", "beta")
 # How yEd, Cytoscape and Graphviz draw an arrow from its source to its target, and no other way.
 _NO_HEAD = ("none", "0", "false")
 _PLAIN_ENDS = {"arrow": ("last",), "dir": ("forward",), "sourcearrow": _NO_HEAD}
 _HEADS = ("targetarrow", "arrowhead")
+
+
+def networkx_graph(contents: Contents, *, loops: bool) -> Any:
+    import networkx
+
+    graph: Any = networkx.DiGraph()
+    constraints = contents.constraints
+    whole, causes = with_hidden_causes(contents._replace(constraints=constraints._replace(others=())))
+    for name, kind in whole.kinds.items():
+        marks = dict.fromkeys(contents.gaussian_marks(name), True)
+        graph.add_node(name, kind=kind, **marks, **contents.looks.data(name, upward=True))
+    for edge, weight in whole.edges.items():
+        graph.add_edge(*edge, weight=weight)
+    for latent, pair in causes.items():
+        graph.nodes[latent].update(bidirected=True, covariance=contents.arcs[pair])
+    networkx.set_edge_attributes(graph, dict.fromkeys(constraints.fixed, True), "fixed")
+    networkx.set_edge_attributes(graph, tie_labels(contents.edges, constraints), "tied")
+    if constraints.others:
+        graph.graph["assume"] = "; ".join(map(constraint_text, constraints.others))
+    if loops:
+        graph.graph["feedback"] = True
+    return graph
 
 
 def assemble_networkx(graph: Any, cosmetic: Collection[str] = ()) -> Assembly:

@@ -6,7 +6,7 @@ import sympy
 
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core.errors import TheoryCheckError, quoted
-from theorycheck.models.constrained.text import constraint_text
+from theorycheck.models.constrained.text import constraint_text, fixed_arcs
 from theorycheck.models.constraints import Constraints, Edge, Weights
 from theorycheck.models.contents import Contents
 from theorycheck.models.marks import mark_named
@@ -17,7 +17,8 @@ from theorycheck.models.names import (
     string_text,
 )
 
-# Format 2 adds loops, marks on edges and constraints. In format 3 a variance includes what a `<->` adds.
+# Format 2 adds loops, marks on edges and constraints. In format 3 a variance includes what a `<->` adds and
+# may be 0, and there are Gaussian marks, error() and symbols in constraints.
 MARKED_FORMAT, BIDIRECTED_FORMAT = 2, 3
 
 
@@ -28,9 +29,14 @@ def require_format(value: object) -> None:
 
 def format_of(contents: Contents, *, loops: bool) -> int:
     """The earliest format whose readers take the text rightly."""
-    if contents.arcs and contents.constraints.others:
+    is_marked = contents.constraints or loops
+    is_new = any(
+        other.symbols or other.is_zero_variance or any(len(part) == 3 for part in other.parameters)
+        for other in contents.constraints.others
+    )
+    if is_new or contents.gaussian or (contents.arcs and is_marked):
         return BIDIRECTED_FORMAT
-    return MARKED_FORMAT if contents.constraints or loops else 1
+    return MARKED_FORMAT if is_marked else 1
 
 
 def own_symbol_edges(edges: Weights) -> set[Edge]:
@@ -78,14 +84,15 @@ def statements(contents: Contents, *, for_dagitty: bool = False) -> list[str]:
     def statement(head: str, attributes: list[str]) -> str:
         return f"{head} [{comma.join(attributes)}]" if attributes else head
 
-    kinds, edges, _, roles, constraints, _, looks, arcs = contents
+    kinds, edges, _, roles, constraints, _, looks, arcs, _ = contents
     lone, end, comma = (
         (_dagitty_name, _dagitty_name, ",") if for_dagitty else (lone_name_text, name_text, ", ")
     )
     connected = {name for edge in (*edges, *arcs) for name in edge}
     lines = []
     for name, kind in kinds.items():
-        marks = ([] if kind == "observed" else [kind]) + [*roles.get(name, ()), *looks.attributes(name)]
+        marks = [] if kind == "observed" else [kind]
+        marks += [*contents.gaussian_marks(name), *roles.get(name, ()), *looks.attributes(name)]
         if marks or for_dagitty or name not in connected:
             lines.append(statement(lone(name), marks))
     tied, labels = tie_labels(edges, constraints), tie_labels(edges, constraints, needed=True)
@@ -97,9 +104,12 @@ def statements(contents: Contents, *, for_dagitty: bool = False) -> list[str]:
         if edge in tied:
             marks.append(f"tied={labels[edge]}" if edge in labels else "tied")
         lines.append(statement(" -> ".join(map(end, edge)), marks))
+    known = fixed_arcs(arcs, constraints.others)
     for pair, value in arcs.items():
-        lines.append(statement(" <-> ".join(map(end, pair)), [] if value is None else [beta(value)]))
-    return lines + [f"assume={string_text(constraint_text(other))}" for other in constraints.others]
+        marks = [] if value is None else [beta(value), "fixed"] if pair in known else [beta(value)]
+        lines.append(statement(" <-> ".join(map(end, pair)), marks))
+    others = (other for other in constraints.others if other not in known.values())
+    return lines + [f"assume={string_text(constraint_text(other))}" for other in others]
 
 
 def _dagitty_name(name: str) -> str:

@@ -9,7 +9,7 @@ from theorycheck.core.errors import TheoryCheckError, listed, quoted
 from theorycheck.formats.graphs.dot_syntax import DotAttributes, DotEdge, DotGraph, parse_dot
 from theorycheck.formats.graphs.foreign import edges_with_own_symbol, finish, with_loops_noticed
 from theorycheck.models.assembly import Assembly, Edge, unoriented_edge
-from theorycheck.models.constrained.text import constraint_text
+from theorycheck.models.constrained.text import constraint_text, fixed_arcs
 from theorycheck.models.language.cosmetic import COSMETIC
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import BARE, EDGE_MARKS, KINDS, mark_named
@@ -37,7 +37,6 @@ def read_dot(text: str, measured: object, latent: object, weights: bool | None =
     """The model of a digraph. Labels are weights only if `weights` is true; if false, nothing is."""
     graph = parse_dot(text)
     parts = Assembly(feedback=True)
-    parts.format = 1
     names = _names(graph, parts.notices)
     _add_nodes(parts, graph, names)
     drawn = [edge for edge in graph.edges if "invis" not in _text(edge.attributes, "style")]
@@ -64,7 +63,7 @@ def read_dot(text: str, measured: object, latent: object, weights: bool | None =
         )
     model = finish(parts, measured, latent)
     # Only this package writes a format, and it writes a loop on purpose.
-    return model if isinstance(parts.format, str) else with_loops_noticed(model)
+    return model if parts.format else with_loops_noticed(model)
 
 
 def _text(attributes: DotAttributes, key: str, default: str = "") -> str:
@@ -206,11 +205,13 @@ def dot_text(
     lines = [r'node [label="\N"];']
     if (version := format_of(contents_of(model), loops=bool(model.loops))) > 1:
         lines.append(f"graph [format={version}];")
-    if constraints.others:
-        lines.append(f"graph [assume={string_text('; '.join(map(constraint_text, constraints.others)))}];")
+    known = fixed_arcs(arcs_of(model), constraints.others)
+    if others := [constraint_text(other) for other in constraints.others if other not in known.values()]:
+        lines.append(f"graph [assume={string_text('; '.join(others))}];")
     lines += [f"graph [comment={string_text(remark)}];" for remark in remarks(model.notices)]
     for name, kind in model.kinds.items():
         attributes = [f"kind={kind}", _LOOKS["u-leaf" if name in leaves else kind]]
+        attributes += [f"{word}=true" for word in contents_of(model).gaussian_marks(name)]
         if roles := model.roles.get(name):
             attributes.append(f"roles={string_text(' '.join(roles))}")
         attributes += looks.attributes(name, upward=True)
@@ -237,5 +238,6 @@ def dot_text(
     for (first, second), value in arcs_of(model).items():
         text = "" if value is None else string_text(weight_text(value))
         stated = f", beta={text}{f', label={text}' if labels else ''}" if text else ""
+        stated += ", fixed=true" if (first, second) in known else ""
         lines.append(f"{ids[first]} -> {ids[second]} [dir=both, style=dashed, constraint=false{stated}];")
     return "digraph {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"

@@ -15,8 +15,8 @@ from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.language.places import placed
 from theorycheck.models.looks import LOOK_KEYS
 from theorycheck.models.marks import EDGE_MARKS, read_marks
-from theorycheck.models.model import Model, arcs_of, constraints_of, looks_of
-from theorycheck.models.text import BIDIRECTED_FORMAT, MARKED_FORMAT, require_format, tie_labels
+from theorycheck.models.model import Model, arcs_of, constraints_of, contents_of, looks_of
+from theorycheck.models.text import BIDIRECTED_FORMAT, MARKED_FORMAT, format_of, require_format, tie_labels
 
 
 def is_json(text: str) -> bool:
@@ -26,11 +26,12 @@ def is_json(text: str) -> bool:
 def model_data(model: Model) -> dict[str, Any]:
     """The model as JSON-ready data. Weights are text, which keeps them exact."""
     constraints, looks = constraints_of(model), looks_of(model)
-    labels = tie_labels(model.edges, constraints)
+    contents, labels = contents_of(model), tie_labels(model.edges, constraints)
     data: dict[str, Any] = {
-        "format": MARKED_FORMAT if constraints or model.loops or any(looks) else 1,
+        "format": max(format_of(contents, loops=bool(model.loops)), MARKED_FORMAT if any(looks) else 1),
         "variables": [
             {"name": name, "kind": kind}
+            | dict.fromkeys(contents.gaussian_marks(name), True)
             | ({"roles": list(model.roles[name])} if model.roles.get(name) else {})
             | looks.data(name)
             for name, kind in model.kinds.items()

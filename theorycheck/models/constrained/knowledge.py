@@ -7,7 +7,14 @@ import sympy
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.graphs.components import joined
-from theorycheck.models.constrained.text import obeyed, parameter_text
+from theorycheck.models.constrained.text import (
+    constraint_text,
+    fixed_arcs,
+    known_value,
+    obeyed,
+    parameter_text,
+    term_text,
+)
 from theorycheck.models.constraints import (
     Arcs,
     Constraint,
@@ -18,18 +25,22 @@ from theorycheck.models.constraints import (
     Stated,
     StatedWeights,
     Weights,
+    covariance,
+    is_variance,
     parameters_in,
 )
+from theorycheck.models.contents import Contents
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import read_edge_mark
 from theorycheck.models.names import edge_text
 
 
 class StatedConstraints:
-    """Each fixed edge, tied edge and other constraint, with the place that states it."""
+    """Each fixed edge, fixed `<->`, tied edge and other constraint, with the place that states it."""
 
     def __init__(self) -> None:
         self.fixed: dict[Edge, object] = {}
+        self.fixed_arcs: dict[Parameter, object] = {}
         self.tied: dict[Edge, object] = {}
         self.others: dict[Constraint, object] = {}
         self._groups: dict[object, list[Edge]] = {}
@@ -38,10 +49,16 @@ class StatedConstraints:
     def mark(self, edge: Edge, key: str, value: object, place: object, *, bidirected: bool = False) -> None:
         """Take the attribute `fixed` or `tied`. With no label, a tie holds the edges of one `place`."""
         said = read_edge_mark(key.lower(), value)
-        if said and bidirected:
-            raise TheoryCheckError(f"{key} marks a directed edge: name the hidden cause, and mark its edges")
         if said and key.lower() == "fixed":
-            self.fixed[edge] = place
+            if bidirected:
+                self.fixed_arcs[covariance(*edge)] = place
+            else:
+                self.fixed[edge] = place
+        elif said and bidirected:
+            raise TheoryCheckError(
+                f"{key} marks a directed edge: for equal covariances, "
+                'write assume="beta(A <-> B) == beta(C <-> D)"'
+            )
         elif said:
             self.tie([edge], (place,) if said is True else said, place, by_weight=said is True)
 
@@ -71,13 +88,19 @@ class StatedConstraints:
                 )
         return next(iter(given), None)
 
-    def require_fixed_weights(self, weights: StatedWeights) -> None:
-        for edge, place in self.fixed.items():
-            if weights[edge] is None:
+    def require_fixed_weights(self, weights: StatedWeights, arcs: Arcs) -> None:
+        """A fixed covariance becomes one of the other constraints."""
+        values: dict[Parameter, Stated] = {covariance(*pair): value for pair, value in arcs.items()}
+        values.update(weights.items())
+        for part, place in (*self.fixed.items(), *self.fixed_arcs.items()):
+            if (value := values[part]) is None:
                 with placed(place):
                     raise TheoryCheckError(
-                        f"{edge_text(*edge)} is fixed, but has no weight: give it one, as in [beta=1, fixed]"
+                        f"{parameter_text(part)} is fixed, but has no weight: give it one, "
+                        "as in [beta=1, fixed]"
                     )
+            if part in self.fixed_arcs:
+                self.others[known_value(part, value)] = place
 
     def constraints(self, kinds: Kinds, edges: Weights, arcs: Arcs, absent: list[Parameter]) -> Constraints:
         """The constraints on the finished `edges`. Those that are `absent` were given the weight 0."""
@@ -94,13 +117,44 @@ class StatedConstraints:
                     f"{edge_text(*edge)} is tied to no other edge: tied edges have the same weight, "
                     "or else the same label, as in [tied=a]"
                 )
-        others, known = [], parameters_in(kinds, edges, arcs).union(absent)
+        others, known = {}, parameters_in(kinds, edges, arcs).union(absent)
         for constraint, place in self.others.items():
             with placed(place):
                 for part in constraint.parameters:
                     if part not in known:
+                        fault = "measured" if is_variance(part) and part[0] in kinds else "in the model"
                         raise TheoryCheckError(
-                            f"a constraint names {parameter_text(part)}, which is not in the model"
+                            f"a constraint names {parameter_text(part)}, which is not {fault}"
                         )
-                others.append(obeyed(constraint, edges, arcs))
-        return Constraints.of(self.fixed.keys() & edges.keys(), ties, filter(None, others))
+                if left := obeyed(constraint, edges, arcs):
+                    others[left] = place
+        self.others = others
+        return Constraints.of(self.fixed.keys() & edges.keys(), ties, others)
+
+
+def require_sound(contents: Contents, places: Mapping[Constraint, object] = {}) -> Contents:
+    """Refuse a symbol in a constraint that is more likely meant as a parameter than as a known number."""
+    fixed, _, others = contents.constraints
+    if not others:
+        return contents
+    known = fixed_arcs(contents.arcs, others)
+    weights: dict[Parameter, Stated] = {covariance(*pair): value for pair, value in contents.arcs.items()}
+    weights.update(contents.edges.items())
+    given = {weights[part] for part in (*fixed, *(covariance(*pair) for pair in known))}
+    meant = {weight: part for part, weight in weights.items() if weight not in given}
+    meant |= {sympy.Symbol(name): (name,) for name in contents.kinds}
+    for other in others:
+        for symbol in sorted(other.symbols & meant.keys(), key=str):
+            part = meant[symbol]
+            if other not in known.values() and (len(part) == 1 or other != known_value(part, symbol)):
+                what, or_else = (
+                    ("a variable", "give a known number another name")
+                    if len(part) == 1
+                    else (f"the weight of {parameter_text(part)}", "mark that as fixed if it is known")
+                )
+                with placed(places.get(other)):
+                    raise TheoryCheckError(
+                        f"in {constraint_text(other)}, {symbol} is {what}: "
+                        f"write {term_text(part)}, or {or_else}"
+                    )
+    return contents

@@ -1,7 +1,7 @@
 """Constraints as text, such as `beta(A -> B) + var(X) > 1`, and whether a model's weights obey one."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import sympy
@@ -11,12 +11,15 @@ from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.models.constraints import (
     Arcs,
     Constraint,
+    Edge,
     Parameter,
     Relation,
     Stated,
     Weights,
     covariance,
     ends_of,
+    error_of,
+    is_variance,
     placeholder,
 )
 from theorycheck.models.names import arc_text, edge_text
@@ -25,29 +28,50 @@ from theorycheck.models.names import arc_text, edge_text
 Named = dict[sympy.Symbol, Parameter]
 
 _NAME = r'\s*+([\w.]++|"(?:[^"\\]|\\.)*")\s*+'
-_PARAMETER = re.compile(rf"\bbeta\({_NAME}<?->{_NAME}\)|\bvar\({_NAME}\)")
+_PARAMETER = re.compile(rf"\bbeta\({_NAME}<?->{_NAME}\)|\b(?:var|error)\({_NAME}\)")
 _RELATION = re.compile(r"(==|[<>]=?)")
-_FORM = "a constraint compares, by == < <= > or >=, terms in numbers, beta(A -> B), beta(A <-> B) and var(A)"
+_FORM = (
+    "a constraint compares, by == < <= > or >=, terms in numbers, symbols, "
+    "beta(A -> B), beta(A <-> B), var(A) and error(A)"
+)
 
 
 def constraint_on(named: Named, difference: sympy.Expr, sign: str) -> Constraint:
-    """`difference sign 0`, in one form for each meaning. `named` has the parameter for each symbol."""
+    """`difference sign 0`, in one form for each meaning. A symbol that is not `named` is a known number."""
     reader = WeightReader()
 
     def numbered(expression: sympy.Expr, named: Named) -> Constraint:
-        parameters = sorted({named[symbol] for symbol in expression.free_symbols})
-        new = {
-            symbol.name: placeholder(parameters.index(named[symbol])) for symbol in expression.free_symbols
-        }
+        used = named.keys() & expression.free_symbols
+        parameters = sorted({named[symbol] for symbol in used})
+        new = {symbol.name: placeholder(parameters.index(named[symbol])) for symbol in used}
         return Constraint(tuple(parameters), reader.read(expression, new))
 
     first = numbered(-difference if "<" in sign else difference, named)
     # Again, since a parameter may have cancelled.
     parameters, expression, _ = numbered(first.expression, symbols_of(first))
     relation: Relation = "==" if sign == "==" else ">=" if "=" in sign else ">"
-    if relation == "==" and weight_text(expression).lstrip("(").startswith("-"):
-        expression = reader.read(-expression)
-    return Constraint(parameters, expression, relation)
+    constraint = Constraint(parameters, expression, relation)
+    terms = sympy.Add.make_args(expression.as_numer_denom()[0])
+    leading = sympy.Add(*(term for term in terms if term.has(*symbols_of(constraint))))
+    if relation == "==" and weight_text(leading or terms[0]).startswith("-"):
+        return constraint._replace(expression=reader.read(-expression))
+    return constraint
+
+
+def known_value(parameter: Parameter, value: sympy.Expr) -> Constraint:
+    return constraint_on({placeholder(0): parameter}, placeholder(0) - value, "==")
+
+
+def fixed_arcs(arcs: Arcs, others: Collection[Constraint]) -> dict[Edge, Constraint]:
+    """Each `<->` whose covariance the analyst knows, with the one of `others` that says so."""
+    named = {other.parameters for other in others}
+    return {
+        pair: known
+        for pair, value in arcs.items()
+        if value is not None
+        and (covariance(*pair),) in named
+        and (known := known_value(covariance(*pair), value)) in others
+    }
 
 
 def symbols_of(constraint: Constraint) -> Named:
@@ -64,7 +88,8 @@ def read_constraints(text: str) -> Iterator[Constraint]:
         names = [re.sub(r'\\(["\\])', r"\1", n[1:-1]) if n[0] == '"' else n for n in match.groups() if n]
         symbol = sympy.Symbol(f"{stem}{len(named)}")
         is_arc = len(names) == 2 and "<" in text[match.end(1) : match.start(2)]
-        named[symbol] = covariance(*names) if is_arc else tuple(names)
+        is_error = match[0].startswith("error")
+        named[symbol] = covariance(*names) if is_arc else error_of(*names) if is_error else tuple(names)
         return f" {symbol} "
 
     reader = WeightReader()
@@ -73,14 +98,25 @@ def read_constraints(text: str) -> Iterator[Constraint]:
             left, sign, right = _RELATION.split(statement)
             difference = reader.read(left) - reader.read(right)
         except (ValueError, TheoryCheckError):
-            difference = None
-        if difference is None or not difference.free_symbols <= named.keys():
-            raise TheoryCheckError(f"cannot read {quoted(text)}: {_FORM}")
-        yield constraint_on(named, difference, sign)
+            raise TheoryCheckError(f"cannot read {quoted(text)}: {_FORM}") from None
+        if not (constraint := constraint_on(named, difference, sign)).parameters:
+            raise TheoryCheckError(
+                f"a constraint in {quoted(text)} is on no parameter: a symbol there is a number that is "
+                "known, so name a weight by its edge, as in beta(X -> Y) > 0, and a variance as var(X)"
+            )
+        yield constraint
 
 
 def parameter_text(parameter: Parameter) -> str:
+    if is_variance(parameter):
+        return edge_text(parameter[0])
     return arc_text(*ends_of(parameter)) if len(parameter) == 3 else edge_text(*parameter)
+
+
+def term_text(parameter: Parameter) -> str:
+    """The parameter as a constraint names it."""
+    word = "var" if len(parameter) == 1 else "error" if is_variance(parameter) else "beta"
+    return f"{word}({parameter_text(parameter)})"
 
 
 def constraint_text(constraint: Constraint, names: Sequence[str] = ()) -> str:
@@ -88,24 +124,24 @@ def constraint_text(constraint: Constraint, names: Sequence[str] = ()) -> str:
     terms = sympy.Add.make_args(constraint.expression)
     right = -sympy.Add(*(term for term in terms if term.could_extract_minus_sign()))
     left, sign = constraint.expression + right, str(constraint.relation)
-    if not left.free_symbols:
+    if not left.has(*symbols_of(constraint)):
         left, right, sign = right, left, sign.replace(">", "<")
-    names = names or [
-        f"{'var' if len(p) == 1 else 'beta'}({parameter_text(p)})" for p in constraint.parameters
-    ]
-    return re.sub(r"x(\d+)", lambda m: names[int(m[1])], f"{weight_text(left)} {sign} {weight_text(right)}")
+    names = names or list(map(term_text, constraint.parameters))
+    return re.sub(r"x·(\d+)", lambda m: names[int(m[1])], f"{weight_text(left)} {sign} {weight_text(right)}")
 
 
 def obeyed(constraint: Constraint, edges: Weights, arcs: Arcs) -> Constraint | None:
     """The constraint with absent edges at 0, or None if nothing is left. Refuses weights that break it."""
     named, reader = symbols_of(constraint), WeightReader()
-    first, is_zero = constraint.parameters[:1], constraint[1:] == (placeholder(0), "==")
-    # Noise added to a childless variable adds the same column to every rival, so a yes stands without it.
-    if is_zero and len(first[0]) == 1 and first[0][0] not in {parent for parent, _ in edges}.union(*arcs):
-        return constraint
-    variances = {s.name: sympy.Dummy(positive=True) for s, p in named.items() if len(p) == 1}
+    # A variance may be 0, unless its noise covaries with another.
+    joined = {(name,) for pair in arcs for name in pair}
+    variances = {
+        s.name: sympy.Dummy(positive=True) if p in joined else sympy.Dummy(nonnegative=True)
+        for s, p in named.items()
+        if is_variance(p)
+    }
     values: dict[Any, Stated] = {**edges, **{covariance(*pair): arcs[pair] for pair in arcs}}
-    weights = {s.name: values.get(p, sympy.S.Zero) for s, p in named.items() if len(p) > 1}
+    weights = {s.name: values.get(p, sympy.S.Zero) for s, p in named.items() if not is_variance(p)}
     unknown = variances | {name: sympy.Dummy(real=True) for name, value in weights.items() if value is None}
     true = constraint.expression.xreplace({sympy.Symbol(k): v for k, v in (weights | unknown).items()})
     if true.has(sympy.zoo, sympy.nan):
@@ -117,7 +153,7 @@ def obeyed(constraint: Constraint, edges: Weights, arcs: Arcs) -> Constraint | N
     else:
         holds = reader.read(true) == 0
     if not holds:
-        why = ", since a variance is positive, or 0 for a variable with no child or <->" if variances else ""
+        why = ", since a variance is not negative, nor 0 at a <->" if variances else ""
         raise TheoryCheckError(f"the model does not obey its constraint {constraint_text(constraint)}{why}")
     absent = {name: weight for name, weight in weights.items() if weight == 0}
     left = constraint_on(named, reader.read(constraint.expression, absent), constraint.relation)

@@ -1,13 +1,19 @@
-"""A model's parts with statements of the model language added or removed."""
+"""A model's parts with statements of the model language added or removed, or with values for symbols."""
 
+from collections.abc import Callable
 from itertools import chain
-from typing import NoReturn
+from typing import Any, NoReturn
 
+import sympy
+
+from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.core.errors import TheoryCheckError, unknown_name
 from theorycheck.models.assembly import Assembly, selection_notice
-from theorycheck.models.constrained.text import constraint_text
-from theorycheck.models.constraints import Constraints
+from theorycheck.models.constrained.knowledge import require_sound
+from theorycheck.models.constrained.text import constraint_text, fixed_arcs, obeyed, parameter_text
+from theorycheck.models.constraints import Arcs, Constraints, Edge, covariance
 from theorycheck.models.contents import Contents
+from theorycheck.models.language.places import placed
 from theorycheck.models.language.statements import model_source, read_statements
 from theorycheck.models.names import arc_text, edge_text, name_text
 
@@ -17,6 +23,32 @@ def with_added(old: Contents, text: str) -> tuple[Contents, Assembly]:
     parts.start_from(old)
     new = read_statements(model_source(text), parts).finish()
     return new._replace(notices=tuple(dict.fromkeys((*_still_true(old, new), *new.notices)))), parts
+
+
+def with_values(old: Contents, values: dict[str, sympy.Expr]) -> Contents:
+    reader, notices = WeightReader(), list(old.notices)
+
+    def at_values(weights: Arcs, text: Callable[..., str]) -> dict[Edge, Any]:
+        new = {}
+        for ends, weight in weights.items():
+            with placed(f"the weight of {text(*ends)} at these values"):
+                new[ends] = None if weight is None else reader.read(weight, values)
+            if new[ends] == 0:
+                notices.append(f"{text(*ends)} has weight {weight_text(weight)} = 0, so it is no edge")
+        return {ends: weight for ends, weight in new.items() if weight != 0}
+
+    edges, arcs = at_values(old.edges, edge_text), at_values(old.arcs, arc_text)
+    fixed, tied, _ = old.constraints.kept(old.kinds, edges, arcs)
+    others = []
+    for other in old.constraints.others:
+        with placed(f"{constraint_text(other)} at these values" if other.symbols else None):
+            others.append(
+                obeyed(other._replace(expression=reader.read(other.expression, values)), edges, arcs)
+            )
+    constraints = Constraints.of(fixed, tied, filter(None, others))
+    return require_sound(
+        old._replace(edges=edges, arcs=arcs, notices=tuple(notices), constraints=constraints)
+    )
 
 
 def with_removed(old: Contents, text: str) -> Contents:
@@ -31,13 +63,14 @@ def with_removed(old: Contents, text: str) -> Contents:
             roles[name] = tuple(role for role in roles[name] if role != word)
         elif holds and word == kinds[name] != "observed":
             kinds[name] = "observed"
-        else:
+        elif not holds or (name, word) not in old.gaussian:
             _refuse(f"the mark {'' if holds else 'not '}{word} on {name_text(name)}")
     gone, arcs = set(said.lone), dict(old.arcs)
     for pair in bidirected:
         if pair not in arcs and (pair := pair[::-1]) not in arcs:
             _refuse(arc_text(*pair[::-1]))
-        del arcs[pair]
+        if covariance(*pair) not in said.knowledge.fixed_arcs:
+            del arcs[pair]
     for edge, weight in directed.items():
         if edge not in old.edges or weight not in (None, old.edges[edge]):
             _refuse(edge_text(*edge) + (" with that weight" if edge in old.edges else ""))
@@ -46,34 +79,38 @@ def with_removed(old: Contents, text: str) -> Contents:
     roles = {name: words for name, words in roles.items() if words and name not in gone}
     edges = {edge: w for edge, w in old.edges.items() if edge not in cut and gone.isdisjoint(edge)}
     arcs = {pair: value for pair, value in arcs.items() if gone.isdisjoint(pair)}
-    unmarked = _unmarked(old.constraints, said)
+    unmarked = _unmarked(old, said)
+    constraints, gaussian = unmarked.kept(kinds, edges, arcs), old.gaussian.difference(said.holds)
     new = old._replace(
-        kinds=kinds, edges=edges, roles=roles, arcs=arcs, constraints=unmarked.kept(kinds, edges, arcs)
+        kinds=kinds, edges=edges, roles=roles, arcs=arcs, constraints=constraints, gaussian=gaussian
     )
+    kept = {*constraints.others, *fixed_arcs(old.arcs, unmarked.others).values()}
     notices = _still_true(old, new) + [
         f"the constraint {constraint_text(other)} went with what was removed"
         for other in unmarked.others
-        if other not in new.constraints.others
+        if other not in kept
     ]
-    return new._replace(notices=(*notices, *said.doubts.notices({}, old.kinds)))
+    return require_sound(new._replace(notices=(*notices, *said.doubts.notices({}, old.kinds))))
 
 
-def _unmarked(constraints: Constraints, said: Assembly) -> Constraints:
+def _unmarked(old: Contents, said: Assembly) -> Constraints:
+    constraints, arcs = old.constraints, said.knowledge.fixed_arcs
     fixed, tied, others = said.knowledge.fixed, said.knowledge.tied, said.knowledge.others
+    known = {covariance(*pair): other for pair, other in fixed_arcs(old.arcs, constraints.others).items()}
     for word, named, marked in (
-        ("fixed", fixed, constraints.fixed),
-        ("tied", tied, set().union(*constraints.tied)),
+        ("fixed", [*fixed, *arcs], {*constraints.fixed, *known}),
+        ("tied", list(tied), set().union(*constraints.tied)),
     ):
-        for edge in named:
-            if edge not in marked:
-                _refuse(f"the mark {word} on {edge_text(*edge)}")
+        for part in named:
+            if part not in marked:
+                _refuse(f"the mark {word} on {parameter_text(part)}")
     for other in others:
         if other not in constraints.others:
             _refuse(f"the constraint {constraint_text(other)}")
     return Constraints.of(
         constraints.fixed.difference(fixed),
         (tie.difference(tied) for tie in constraints.tied),
-        set(constraints.others).difference(others),
+        set(constraints.others).difference(others, map(known.get, arcs)),
     )
 
 

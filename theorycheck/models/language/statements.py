@@ -295,7 +295,7 @@ class _Parser(Scanner):
             self.mentions.spend(len(names))
             for name in names:
                 for mark in marks:
-                    self.parts.mark(name, mark)
+                    self.parts.mark(name, mark, self.here)
         elif key == "beta":
             raise TheoryCheckError("beta is the weight of an edge, and this statement has no edge")
         elif key.lower() in EDGE_MARKS:
@@ -346,6 +346,5 @@ def model_source(text: object) -> str:
 
 def read_statements(text: str, parts: Assembly) -> Assembly:
     """Add to `parts` what a text from `model_source` says."""
-    parts.format = parts.format or 1
     parts.notices += heading_notices(text)
     return _Parser(text, parts).read()

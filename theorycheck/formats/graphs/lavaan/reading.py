@@ -111,8 +111,7 @@ def _add_moments(parts: Assembly, equations: SolvedConstraints) -> None:
     for row, value in equations.values.items():
         if row.operator == "~~" and row.left != row.right and value != 0:
             parts.connect((row.left, row.right), None, bidirected=True)
-    weights, arcs = parts.directed, parts.bidirected
-    sources = {parent for (parent, _), weight in weights.items() if weight != 0}.union(*arcs)
+    covarying = {name: other for pair in parts.bidirected for name, other in (pair, pair[::-1])}
     own = sympy.Symbol("own")
 
     def add(row: Row | None, value: sympy.Expr, sign: str, place: object) -> None:
@@ -130,12 +129,11 @@ def _add_moments(parts: Assembly, equations: SolvedConstraints) -> None:
     for row, value in equations.values.items():
         if row.is_variance and value.is_Rational and value < 0:
             refuse(row.token, f"the variance of {row.left} is fixed below 0")
-        if row.is_variance and value == 0 and (name := row.left) in sources:
+        if row.is_variance and value == 0 and (name := row.left) in covarying:
             refuse(
                 row.token,
-                f"the variance of {name} is 0, as written or by the call's defaults, which is not supported "
-                f"for a variable with a child or a covariance: free it with {name} ~~ NA*{name}, or put its "
-                "parents in its place",
+                f"the variance of {name} is 0, so it cannot covary with {covarying[name]}, as written or "
+                f"by the call's defaults: write {name} ~~ 0*{covarying[name]}, or {name} ~~ NA*{name}",
             )
         if rank_of(row) == INTERCEPT or equations.leaders.get(value) is row:
             continue

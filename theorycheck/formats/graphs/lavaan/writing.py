@@ -14,7 +14,7 @@ from theorycheck.formats.graphs.lavaan.syntax import Syntax
 from theorycheck.formats.graphs.lavaan.tokens import is_r_name
 from theorycheck.models import provenance
 from theorycheck.models.constrained.text import constraint_text, parameter_text
-from theorycheck.models.constraints import Parameter, covariance
+from theorycheck.models.constraints import Parameter, covariance, placeholder
 from theorycheck.models.model import Model, arcs_of, constraints_of
 from theorycheck.models.names import edge_text, fresh_name
 from theorycheck.models.text import decimal_text, own_symbol_edges
@@ -61,7 +61,7 @@ class _Writer:
         self.values: dict[Parameter, sympy.Expr] = {edge: model.edges[edge] for edge in model.fixed}
         self.others = []
         for other in constraints_of(model).others:
-            (part, *more), value = other.parameters, sympy.Symbol("x0") - other.expression
+            (part, *more), value = other.parameters, placeholder(0) - other.expression
             is_value = not more and len(part) != 2 and other.relation == "==" and value.is_Rational
             if not is_value or self.values.setdefault(part, value) != value:
                 self.others.append(other)
