@@ -263,3 +263,11 @@ def test_past_the_limit_there_is_no_answer():
     assert answers.effect("v0", "v1").count is answers.unidentified() is answers.free_parameters is None
     assert "the limit is 1,500" in answers.weight("v0", "v1").method
     assert stated(answers.effect("v1", "v0")) == ("one", 0)
+
+
+@pytest.mark.parametrize("known", ["2", "s"])
+def test_a_known_error_corrects_the_slope_for_attenuation(known):
+    model = tc.parse(f'X [measured]  X -> Y  assume="error(X) == {known}"')
+    sigma, x, y = sympy.IndexedBase("Sigma"), *sympy.symbols("X Y")
+    formula = covariances_of(model).effect("X", "Y").formula
+    assert sympy.cancel(formula - sigma[x, y] / (sigma[x, x] - sympy.S(known))) == 0

@@ -20,9 +20,9 @@ from theorycheck.core.errors import TheoryCheckError, listed
 from theorycheck.graphs.components import joined
 from theorycheck.identify.known.diagram import Diagram
 from theorycheck.models.bidirected import as_covariances, two_child_roots
-from theorycheck.models.constraints import Constraint, Parameter, placeholder
-from theorycheck.models.model import vertex_of
-from theorycheck.models.names import edge_text
+from theorycheck.models.constrained.text import parameter_text
+from theorycheck.models.constraints import Constraint, Parameter, ends_of, error_of, placeholder
+from theorycheck.models.model import arcs_of, vertex_of
 
 # Constraints that feed one another can double in length at each step.
 _LONGEST_CONSTRAINT = 5_000
@@ -42,19 +42,22 @@ class Parameters:
     """Numbers each weight as its link is numbered, then the variances, then the covariances of the arcs.
 
     An arc's latent has no parameters, and its children's variances are those of their whole residuals.
-    `definitions` gives each parameter that is not `free` in terms of those that are.
+    `definitions` gives each parameter that is not `free` in terms of those that are, and of the symbols that
+    the analyst knows. Taken `as_written`, the arcs are the model's own `<->`, and no latent is one.
     """
 
-    def __init__(self, diagram: Diagram) -> None:
+    def __init__(self, diagram: Diagram, *, as_written: bool = False) -> None:
         model = diagram.model
-        self._pairs, others = as_covariances(two_child_roots(model.kinds, model.edges), diagram.constraints)
+        roots = {} if as_written else two_child_roots(model.kinds, model.edges)
+        self._pairs, others = as_covariances(roots, diagram.constraints)
         self.diagram, self.arcs = diagram, frozenset(vertex_of(model, arc) for arc in self._pairs)
         links = diagram.links
         self.weights = {i: link for i, link in enumerate(links) if link.parent not in self.arcs}
         self.variance_of = {node: len(links) + node for node in range(diagram.size) if node not in self.arcs}
-        pairs = sorted({(min(diagram.children[arc]), max(diagram.children[arc])) for arc in self.arcs})
+        pairs = sorted(set(map(self._nodes, (*self._pairs.values(), *arcs_of(model)))))
         self.noises = {index: (node, node) for node, index in self.variance_of.items()}
         self.noises.update(enumerate(pairs, start=len(links) + diagram.size))
+        self._noise_of = {pair: index for index, pair in self.noises.items()}
         self.definitions = {index: link.weight for index, link in self.weights.items() if link.is_fixed}
         limits.enforce(
             len(self.weights) - len(self.definitions) + len(self.noises),
@@ -86,11 +89,16 @@ class Parameters:
         """`expression` with every free parameter at random, or with only the variances so."""
         return self.field.element(expression, self.own if own else None)
 
+    def _nodes(self, names: Iterable[str]) -> tuple[int, int]:
+        nodes = [vertex_of(self.diagram.model, name) for name in names]
+        return min(nodes), max(nodes)
+
     def number(self, parameter: Parameter) -> int:
         if len(parameter) == 2:
             return self.diagram.link_of[parameter]
-        nodes = sorted(vertex_of(self.diagram.model, n) for n in self._pairs.get(parameter[0], parameter))
-        return next(index for index, pair in self.noises.items() if pair == (nodes[0], nodes[-1]))
+        if parameter == error_of(parameter[0]):
+            return self.variance_of[self.diagram.rows[parameter[0]]]
+        return self._noise_of[self._nodes(self._pairs.get(parameter[0], ends_of(parameter)))]
 
     def _impose(self, constraint: Constraint) -> None:
         """Define one more parameter by an equation, unless the earlier ones imply it."""
@@ -104,11 +112,9 @@ class Parameters:
         except (TheoryCheckError, ZeroDivisionError):
             solution = None
         if solution is None:
-            names = [
-                edge_text(*p) if len(p) == 2 else f"the variance of {p[0]}" for p in constraint.parameters
-            ]
+            names = listed(list(map(parameter_text, constraint.parameters)))
             raise TheoryCheckError(
-                f"the constraint on {listed(names)} cannot be solved for any one of its parameters"
+                f"the constraint on {names} cannot be solved for any one of its parameters"
             )
         index, definition = solution
         for other, earlier in self.definitions.items():
