@@ -34,7 +34,7 @@ def main():
                 faults, counts = [traceback.format_exc(limit=-3)], Counter({"graphs that raise": 1})
             else:
                 faults, counts = outcome.disagreements + outcome.unverified, outcome.tally
-                past += [] if counts["graphs compared in full"] else [seed]
+                past += [seed] if outcome.is_past_the_limit else []
             tally += counts
             failing += [seed] if faults else []
             undecided = [

@@ -131,6 +131,7 @@ class Graph:
     gaussian: frozenset = frozenset()  # nodes
     variances: dict = field(default_factory=dict)  # node: the known variance of its noise
     equal: tuple = ()  # tuples of nodes whose noises have one unknown variance
+    signs: dict = field(default_factory=dict)  # edge: 1 or -1, its known sign, which changes no degree
 
     @property
     def errors(self):
@@ -195,8 +196,8 @@ class Truth:
         return sum(self.totals[a][i] * w * self.totals[b][j] for (i, j), w in self.noises.items()) % PRIME
 
     def directions(self):
-        """The distinct columns of the non-Gaussian sources, each scaled so that its first entry is 1."""
-        graph, found = self.graph, []
+        """The distinct columns, with a first entry of 1, by their source: a node, or the ends of a `<->`."""
+        graph, found = self.graph, {}
         sources = [(node,) for node in graph.nodes if self.noises[node, node]] + list(graph.bidirected)
         for source in sources:
             shares = {node: self.value() for node in source}
@@ -204,8 +205,8 @@ class Truth:
             if graph.gaussian.isdisjoint(source) and any(column.values()):
                 scale = pow(next(x for x in column.values() if x), -1, PRIME)
                 direction = {a: x * scale % PRIME for a, x in column.items()}
-                if direction not in found:
-                    found.append(direction)
+                if direction not in found.values():
+                    found[source] = direction
         return found
 
 
@@ -240,6 +241,7 @@ class Search:
                 i, j = self.place[x], self.place[y]
                 self.quantities["effect", x, y] = f"cofactor(A, {i}, {j}), cofactor(A, {i}, {i})"
         self.degrees = dict.fromkeys(self.quantities, 0)
+        self.choices = []  # those of all carriers that have a solution, as lists of (clique, source)
 
     def declare(self):
         graph, truth, place, size = self.graph, self.truth, self.place, len(self.place)
@@ -295,24 +297,26 @@ class Search:
         )
         return dimension >= 0
 
-    def choose(self, step, left):
-        """Try every carrier from this step on; `left` has the directions that nothing carries yet."""
+    def choose(self, chosen, left):
+        """Try every way to go on from the chosen carriers; `left` has the sources that have none yet."""
+        step = len(chosen)
         if step < len(self.bound):
-            options = [([self.bound[step]], direction) for direction in [*self.directions, None]]
+            options = [([self.bound[step]], source) for source in [*self.directions, None]]
         elif left:
             options = [(clique, left[0]) for clique in self.cliques]
         else:
-            return self.count(step)
-        for clique, direction in options:
-            rest = [other for other in left if other != direction]
+            return self.count(chosen)
+        for clique, source in options:
+            rest, direction = [other for other in left if other != source], self.directions.get(source)
             # A single node carries one direction at most.
             room = max(len(self.bound) - step - 1, 0) + len(self.cliques)
             if (self.graph.bidirected or len(rest) <= room) and self.extend(step, clique, direction):
-                self.choose(step + 1, rest)
+                self.choose([*chosen, (clique, source)], rest)
 
-    def count(self, step):
-        if self.singular(f"L = std(G({step}) + C); dim(L);") == [-1]:
+    def count(self, chosen):
+        if self.singular(f"L = std(G({len(chosen)}) + C); dim(L);") == [-1]:
             return
+        self.choices.append(chosen)
         finite = {i: key for i, key in enumerate(self.quantities) if self.degrees[key] != math.inf}
         code = (
             f"V({i}) = V({i}) * values(Q({i})[1], Q({i})[2], L, {self.truth.value()}); roots(V({i}));"
@@ -322,14 +326,18 @@ class Search:
             self.degrees[key] = math.inf if roots < 0 else roots
 
 
+def searched(graph, singular, seconds=None, seed=0):
+    singular.deadline = seconds and time.monotonic() + seconds
+    search = Search(graph, singular, random.Random(seed))
+    search.declare()
+    search.choose([], list(search.directions))
+    assert all(search.degrees.values()), "the truth is one of its own rivals"
+    return search
+
+
 def degrees(graph, singular, seconds=None, seed=0):
     """The degree of each free ("weight", parent, child), and each ("effect", cause, outcome) that exists.
 
     Those from covariances alone are the degrees of `graph.all_gaussian`.
     """
-    singular.deadline = seconds and time.monotonic() + seconds
-    search = Search(graph, singular, random.Random(seed))
-    search.declare()
-    search.choose(0, search.directions)
-    assert all(search.degrees.values()), "the truth is one of its own rivals"
-    return search.degrees
+    return searched(graph, singular, seconds, seed).degrees

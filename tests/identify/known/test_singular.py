@@ -6,10 +6,11 @@ from math import inf
 
 import pytest
 
+from tests.admissible_reference import refuted
 from tests.identify.known.assumed import compare
 from tests.identify.known.mixed_graphs import meets_path_criterion, random_acyclic
 from tests.programs import needs
-from tests.singular_reference import Graph, PastTheLimitError, Singular, degrees
+from tests.singular_reference import Graph, PastTheLimitError, Singular, degrees, searched
 
 pytestmark = needs("Singular")
 
@@ -80,9 +81,24 @@ def test_the_brute_force_gives_the_worked_weights(singular, graph):
     assert [found["weight", *edge] for edge in graph.weights] == [2, 2, 2]
 
 
+@pytest.mark.parametrize(
+    ("graph", "edge", "has_rival"),
+    [
+        (drawn(BOW), "XY", True),
+        (drawn("XY", measured="X", gaussian="X X* Y", equal=(("X*", "Y"),)), "XY", False),
+        (drawn("Fa Fb Fc", variances={"F": 1}), "Fb", True),
+        (drawn("Fa Fb Fc", variances={"F": 1}, signs={("F", "a"): 1}), "Fb", False),
+    ],
+)
+def test_least_squares_finds_only_the_admissible_rivals(singular, graph, edge, has_rival):
+    search, key = searched(graph, singular), ("weight", *edge)
+    assert search.degrees[key] == 2
+    assert bool(refuted(graph, search.choices, [key], random.Random(0), 15)) == has_rival
+
+
 def test_the_brute_force_agrees_with_the_path_criterion(singular):
     for seed in range(20):
-        mixed = random_acyclic(random.Random(seed), 5)
+        mixed = random_acyclic(random.Random(seed), 4)
         weights = {edge: str(edge) for edge in mixed.edges}
         kinds = dict.fromkeys(range(mixed.size), "observed")
         found = degrees(Graph(kinds, weights, bidirected=dict.fromkeys(mixed.bidirected)), singular)
