@@ -19,7 +19,7 @@ import theorycheck as tc
 from tests.identify.known.mixed_graphs import COUNTS, MixedGraph, census, covariance_degrees, published
 from tests.singular_reference import PRIME, Graph, Singular, Truth
 
-REPETITIONS = 20
+ROUNDS, REPETITIONS = 7, 10
 RANDOM_GRAPHS = 50
 
 
@@ -52,7 +52,7 @@ def equations(graph, draw):
 
 
 def singular_time(graphs):
-    """What the Gröbner bases take by Singular's own clock, less the time of the loop around them."""
+    """What the Gröbner bases take by Singular's own clock: without the loop around them, and with it."""
     draw = random.Random(0)
     with Singular() as singular:
         singular('option(noredSB); system("--ticks-per-sec", 1000); int start; int g; int r;')
@@ -66,19 +66,25 @@ def singular_time(graphs):
                 f"start = timer; for (r = 0; r < {REPETITIONS}; r++) {{ {each} }} timer - start;"
             )[0]
 
-        return (milliseconds("J = std(I)") - milliseconds("J = I")) / 1000 / REPETITIONS
+        rounds = [(milliseconds("J = std(I)"), milliseconds("J = I")) for _ in range(ROUNDS)]
+    alone, in_all = [whole - loop for whole, loop in rounds], [whole for whole, _ in rounds]
+    return [statistics.median(times) / 1000 / REPETITIONS for times in (alone, in_all)]
 
 
 def against_singular():
     path = Path(os.environ["THEORYCHECK_OUTSIDE"], "graphs", "mixed_10_nodes.json")
     graphs, expected = zip(*published(path), strict=True)
-    baseline = singular_time(graphs)
-    print(f"Singular's bases for {len(graphs):,} graphs: {baseline:.3f} s", flush=True)
+    baseline, with_loop = singular_time(graphs)
+    print(
+        f"Singular's bases for {len(graphs):,} graphs: {baseline:.3f} s, {with_loop:.3f} s with its loop",
+        flush=True,
+    )
     covariance_degrees(MixedGraph(3, [(0, 1), (1, 2)], [(1, 2)]))  # The lazy imports are not timed.
     parsing, models = timed(list, (tc.parse(graph.text) for graph in graphs))
     seconds, found = timed(list, map(covariance_degrees, graphs, models))
     differing = [graph for graph, ours, theirs in zip(graphs, found, expected, strict=True) if ours != theirs]
     print(f"All degrees from covariances: {seconds:.2f} s, ratio {seconds / baseline:.1f}, want at most 20")
+    print(f"  over Singular's time with its loop: ratio {seconds / with_loop:.1f}")
     print(f"  with parsing: {parsing + seconds:.2f} s, ratio {(parsing + seconds) / baseline:.1f}")
     print(f"  {len(differing)} graphs differ", *(graph.text for graph in differing), sep="\n  ")
     return not differing and seconds <= 20 * baseline
