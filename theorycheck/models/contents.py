@@ -3,6 +3,8 @@
 from types import MappingProxyType
 from typing import NamedTuple
 
+import sympy
+
 from theorycheck.models.constraints import UNCONSTRAINED, Arcs, Constraints, Kinds, Roles, Weights
 from theorycheck.models.looks import PLAIN, Looks
 from theorycheck.models.marks import GAUSSIAN_MARKS
@@ -24,6 +26,11 @@ class Contents(NamedTuple):
     looks: Looks = PLAIN
     arcs: Arcs = MappingProxyType({})
     gaussian: GaussianMarks = frozenset()
+
+    def symbols(self) -> set[sympy.Symbol]:
+        weights = (weight for weight in (*self.edges.values(), *self.arcs.values()) if weight is not None)
+        found = {symbol for weight in weights for symbol in weight.free_symbols}
+        return found.union(*(other.symbols for other in self.constraints.others))
 
     def gaussian_marks(self, name: str) -> list[str]:
         return [word for word in GAUSSIAN_MARKS if (name, word) in self.gaussian]

@@ -183,10 +183,7 @@ class Model(Result):
     @cached_property
     def symbols(self) -> tuple[sympy.Symbol, ...]:
         """The free symbols of the weights and constraints, by name."""
-        weights = [*self.edges.values(), *arcs_of(self).values()]
-        found = {symbol for weight in weights if weight is not None for symbol in weight.free_symbols}
-        found = found.union(*(other.symbols for other in constraints_of(self).others))
-        return tuple(sorted(found, key=attrgetter("name")))
+        return tuple(sorted(self._contents.symbols(), key=attrgetter("name")))
 
     @cached_property
     def family(self) -> ModelFamily:

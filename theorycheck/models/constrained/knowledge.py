@@ -1,12 +1,16 @@
 """Gathers the marks and constraints of a model that is being read, and holds its weights to them."""
 
 from collections.abc import Iterable, Mapping
+from fractions import Fraction
 
 import sympy
 
 from theorycheck.algebra.weights import weight_text
-from theorycheck.core.errors import TheoryCheckError, quoted
+from theorycheck.core.errors import LimitError, TheoryCheckError, listed, quoted
 from theorycheck.graphs.components import joined
+from theorycheck.models.constrained.inequalities import Conflict
+from theorycheck.models.constrained.region import Region
+from theorycheck.models.constrained.solving import SolvedParameters
 from theorycheck.models.constrained.text import (
     constraint_text,
     fixed_arcs,
@@ -133,10 +137,45 @@ class StatedConstraints:
 
 
 def require_sound(contents: Contents, places: Mapping[Constraint, object] = {}) -> Contents:
-    """Refuse a symbol in a constraint that is more likely meant as a parameter than as a known number."""
-    fixed, _, others = contents.constraints
-    if not others:
+    """Refuse constraints that are proved to be contradictory, or likely to be misread."""
+    if not (others := contents.constraints.others):
         return contents
+    _require_plain_symbols(contents, places)
+    try:
+        solved = SolvedParameters(contents)
+        if contents.arcs:
+            Region(solved).point(lambda _: Fraction(2), distinct=False)
+    except LimitError:
+        pass  # Nothing is proved, and whatever needs the solution says so.
+    except Conflict as conflict:
+        raise _contradiction(
+            [other for other in others if other in conflict.origins], conflict, places
+        ) from None
+    return contents
+
+
+def _contradiction(
+    named: list[Constraint], conflict: Conflict, places: Mapping[Constraint, object]
+) -> TheoryCheckError:
+    texts = [constraint_text(other) + (f" ({places[other]})" if places.get(other) else "") for other in named]
+    # The other origins are the signs of variances, and the entries of the noises' covariance matrix.
+    unstated = conflict.origins.difference(named)
+    arcs = sorted(parameter_text(p) for p in unstated if type(p) is tuple and len(p) == 3)
+    if arcs:
+        why = f", as the variances are then too small for the covariance of {listed(arcs)}"
+    elif unstated:
+        why = ", as a variance is not negative, nor 0 at a <->"
+    elif any(other.symbols or not all(map(is_variance, other.parameters)) for other in named):
+        why = " for the model's weights, whose symbols stand for any numbers"
+    else:
+        why = ""
+    start = "these constraints cannot all hold" if len(named) > 1 else "this constraint cannot hold"
+    return TheoryCheckError(f"{start}{why}: {listed(texts)}")
+
+
+def _require_plain_symbols(contents: Contents, places: Mapping[Constraint, object]) -> None:
+    """A symbol in a constraint is a known number, which a variable's name or a free weight is not."""
+    fixed, _, others = contents.constraints
     known = fixed_arcs(contents.arcs, others)
     weights: dict[Parameter, Stated] = {covariance(*pair): value for pair, value in contents.arcs.items()}
     weights.update(contents.edges.items())
@@ -157,4 +196,3 @@ def require_sound(contents: Contents, places: Mapping[Constraint, object] = {}) 
                         f"in {constraint_text(other)}, {symbol} is {what}: "
                         f"write {term_text(part)}, or {or_else}"
                     )
-    return contents
