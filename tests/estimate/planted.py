@@ -38,3 +38,7 @@ def as_array(columns):
 
 def warned(result, words):
     return any(words in warning for warning in result.warnings)
+
+
+def covers(estimate, value):
+    return any(low <= value <= high for low, high in estimate.intervals)

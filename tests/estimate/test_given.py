@@ -269,7 +269,7 @@ def test_standardised_factors_lack_only_their_signs(tmp_path):
     assert [n.value for n in result.noises if n.kind == "covariance"] == [pytest.approx(0.6, abs=0.05)]
     assert values(result, "F", "a") == pytest.approx([-0.8, 0.8], abs=0.08) and result.warnings == []
     report = tc.check(tc.parse(str(result)))
-    assert report.model_identified.reason.endswith("up to the sign of F, G and the scale of H_F_G")
+    assert report.model_identified.reason.endswith("up to the sign of F, G")
     assert "up to the sign of F, G" in " ".join(str(report).split()) and tc.verify(report).status == "holds"
 
 

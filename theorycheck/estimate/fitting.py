@@ -37,7 +37,7 @@ from theorycheck.estimate.paper_method import count_sources, run_pipeline
 from theorycheck.estimate.preparation import StandardTable, outlying, prepare, table_arithmetic
 from theorycheck.estimate.result import Fit
 from theorycheck.estimate.settings import Settings, read_settings
-from theorycheck.models.model import Model, expanded, require_model
+from theorycheck.models.model import Model, require_model
 
 
 def fit(
@@ -129,7 +129,7 @@ def fit(
         searching |= {"method": None if method == "cumulant" else method}
         lists = {"measured": measured, "forbidden": forbidden, "required": required, "tiers": tiers}
         _require_graph_alone(graph, order, searching | {k: v for k, v in lists.items() if _is_given(v)})
-        plan = plan_for(expanded(graph), order)
+        plan = plan_for(graph, order)
         data = read_data(X, names, missing, controls, seen_variables(graph))
         return fit_graph(data, plan, order, flag(trim, "trim"), seed)
     if family is None:

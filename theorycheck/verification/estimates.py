@@ -9,6 +9,7 @@ from fractions import Fraction
 from itertools import product
 from typing import Any
 
+from theorycheck.formats.graphs.language import parse
 from theorycheck.models.constraints import Edge
 from theorycheck.verification import reports
 from theorycheck.verification.classes import ModelFacts
@@ -37,11 +38,12 @@ SPARSITY = ("sparsest", "unique")
 
 def _check_model(data: Saved, context: Context, is_saved_as: Callable[[Any, Any], bool]) -> None:
     """The result's family, latents, edges and weights are those of its model."""
-    model, weights = context.as_typed(data["model"]), context.parsed(data["model"]).edges
+    model, written = context.as_typed(data["model"]), parse(data["model"])
+    weights = written.edges
     with context.claim("family"):
         expect_family(model, one_of(data, "family", "me", "ur", "mixed"))
     if "latents" in data:
-        expect_listed(data, "latents", model.latents)
+        expect_listed(data, "latents", model.latents & written.kinds.keys())
     with context.claim("edges"):
         expect_edges(data["edges"], weights)
         for number, entry in enumerate(data["edges"]):

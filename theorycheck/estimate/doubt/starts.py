@@ -144,6 +144,8 @@ def with_best_shapes(criterion: Criterion, start: WeightedGraph) -> WeightedGrap
     mixture = problem.mixture(problem.start)
     slopes = criterion.whitener @ mixture.by_shape()
     information = slopes.T @ slopes + _SHAPE_RIDGE * np.eye(len(slopes.T))
-    skewness, kurtosis = np.linalg.solve(information, -criterion.residuals(mixture) @ slopes).reshape(2, -1)
+    skewness, kurtosis = np.linalg.solve(information, -criterion.residuals(mixture.values) @ slopes).reshape(
+        2, -1
+    )
     skewness += start.skewness
     return replace(start, skewness=skewness, kurtosis=np.maximum(start.kurtosis + kurtosis, skewness**2 - 2))

@@ -10,9 +10,8 @@ from theorycheck.estimate.cautions import BAD_FIT, ROWS_PER_SOURCE, about_rows
 from theorycheck.estimate.data import MOST_COLUMNS, Data
 from theorycheck.estimate.doubt.symptoms import about_table_for
 from theorycheck.estimate.given.misfit import worst_residuals
-from theorycheck.estimate.given.plan import Plan, Target
+from theorycheck.estimate.given.plan import MOST_TERMS, Plan, Target
 from theorycheck.estimate.given.precision import WEAK
-from theorycheck.estimate.given.search import INSIDE
 from theorycheck.estimate.given.solving import Solved
 from theorycheck.estimate.matching.inference import GoodnessOfFit
 from theorycheck.estimate.preparation import any_far, outlying
@@ -24,6 +23,10 @@ from theorycheck.models.names import name_text
 _REMEDY_BUDGET, _SHOWN_REMEDIES = 20_000, 3
 # With no degrees of freedom a cost above this means that the equations have no solution.
 _UNSOLVED = 0.01
+LIMITS = (
+    f"a higher order takes at most {MOST_COLUMNS} columns, and {MOST_TERMS} joint cumulants of the noises "
+    "(make covariates controls, to spare their <->)"
+)
 
 
 def _subjects(targets: Sequence[Target]) -> str:
@@ -36,9 +39,8 @@ def obstacle(plan: Plan, target: Target) -> str:
         return f"it needs order={target.order}, and noises that are not Gaussian"
     if target.valued == "infinite":
         return "the graph leaves it infinitely many values"
-    if len(plan.orders) == 1:
-        return f"covariances leave it open, and higher orders take at most {MOST_COLUMNS} columns"
-    return "cumulants up to order 4 leave it infinitely many values"
+    limits = "" if plan.orders[-1] == 4 else f", and {LIMITS}"
+    return f"cumulants up to order {plan.orders[-1]} leave it infinitely many values{limits}"
 
 
 def remedy(plan: Plan, target: Target, order: int) -> str:
@@ -109,7 +111,7 @@ def about_values(solved: Solved) -> list[str]:
 
 def require_bounds(solved: Solved) -> None:
     for rule, pin in zip(solved.plan.layout.inequalities, solved.search.bounds, strict=True):
-        if pin.quantity(solved.best.state.point)[0] < 0:
+        if solved.best.read(pin.quantity)[0] < 0:
             raise TheoryCheckError(f"no weights were found that obey the constraint {constraint_text(rule)}")
 
 
@@ -140,7 +142,7 @@ def about_fit(solved: Solved, test: GoodnessOfFit) -> list[str]:
             "the graph has no degrees of freedom, and yet no weights were found that reproduce the data"
         )
     for rule, pin in zip(solved.plan.layout.inequalities, solved.search.bounds, strict=True):
-        if pin.quantity(best.state.point)[0] < 2 * INSIDE:
+        if best.read(pin.quantity)[0] < 2 * pin.value:
             warnings.append(
                 f"the fit lies on the edge of {constraint_text(rule)}, which its errors and test ignore"
             )
@@ -155,8 +157,8 @@ def about_fit(solved: Solved, test: GoodnessOfFit) -> list[str]:
 
 def about_noises(solved: Solved) -> list[str]:
     """Variances and correlations that no distribution has (Heywood cases)."""
-    layout, entries = solved.plan.layout, solved.best.state.point.entries
-    known = {layout.parameters.noises[layout.numbers[p]]: entries[p] for p in solved.noises}
+    layout, units = solved.plan.layout, solved.family.equations.node_units
+    known = {(a, b): solved.best.read(q)[0] / units[a] / units[b] for (a, b), q in solved.noises.items()}
     negative = [a for (a, b), value in known.items() if a == b and value < 0]
     nodes = [a for (a, b), value in known.items() if a == b and value > 0]
     matrix = np.zeros((layout.size, layout.size))
@@ -172,7 +174,7 @@ def about_noises(solved: Solved) -> list[str]:
         ]
         warnings.append(f"the estimated variance of the noise is negative for {listed(names)}: {ending}")
     # An arc whose covariance is open may be what makes the others possible.
-    is_whole = all(pair in known for pair in layout.parameters.noises.values() if pair[0] != pair[1])
+    is_whole = all(pair in known for pair in solved.plan.noises if pair[0] != pair[1])
     if is_whole and len(known) > len(nodes) > 1 and np.linalg.eigvalsh(matrix[nodes][:, nodes])[0] < 0:
         warnings.append(f"the covariances of the <-> are too large for the variances beside them: {ending}")
     return warnings

@@ -2,58 +2,74 @@
 
 The *entries* are the weights, and then the variances and covariances of the noises, as `Parameters` has them.
 The *free* ones come in two lots: those that the optimiser moves, and the noises that no constraint names.
+A *quantity* is a SymPy expression in the entries' symbols, `TotalEffect` and `Variance`.
 """
 
-from collections.abc import Callable
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import sympy
 from scipy.linalg.lapack import dgesv
 
-from theorycheck.core.numerics import TINY, Floats
+from theorycheck.core.numerics import Floats
 from theorycheck.identify.known.covariances.parameters import Parameters, parameters_in, symbol_of
-from theorycheck.identify.known.diagram import diagram_of
-from theorycheck.models.constraints import Constraint, placeholder
+from theorycheck.identify.known.diagram import Diagram
+from theorycheck.models.constrained.text import symbols_of
+from theorycheck.models.constraints import Edge, Parameter
 from theorycheck.models.model import Model
+
+Quantity: TypeAlias = sympy.Expr
+
+
+class TotalEffect(sympy.Function):  # type: ignore[misc]
+    """That of one node on another."""
+
+    is_number = False
+
+
+class Variance(sympy.Function):  # type: ignore[misc]
+    """That of a node itself, and not of its noise."""
+
+    is_number = False
 
 
 class Layout:
     """Which entry is which. It depends on the graph alone."""
 
     def __init__(self, graph: Model) -> None:
-        self.diagram = diagram = diagram_of(graph)
-        self.parameters = parameters = Parameters(diagram)
-        definitions = parameters.definitions
-        self.size, self.count = diagram.size, len(parameters.weights)
-        self.numbers = [*parameters.weights, *parameters.noises]
-        self.place = {number: place for place, number in enumerate(self.numbers)}
+        self.diagram = diagram = Diagram(graph)
+        self.parameters = parameters = Parameters(diagram, as_written=True)
+        self.size, self.count = diagram.size, len(diagram.links)
+        self.node = {name: node for node, name in enumerate(diagram.names)}
         self.seen = np.array(list(diagram.rows.values()))
-        links = [link[:2] for link in parameters.weights.values()]
+        links = [link[:2] for link in diagram.links]
         self.parents, self.children = np.array(links, dtype=np.intp).reshape(-1, 2).T
-        self.firsts, self.seconds = np.array(list(parameters.noises.values())).T
+        self.pairs = list(parameters.noises.values())
+        self.firsts, self.seconds = np.array(self.pairs).T
         self.reaches = np.array([[reach >> node & 1 for reach in diagram.reach] for node in range(self.size)])
-        self.latents = [n for n in parameters.variance_of if n not in diagram.indicator_of]
-        self.arcs = sorted(parameters.arcs)
-        self.arc_ends = np.array([diagram.children[arc] for arc in self.arcs], dtype=np.intp).reshape(-1, 2).T
         self.inequalities = {
-            rule: self._in_free(rule) for rule in diagram.constraints.others if rule.relation != "=="
+            rule: rule.expression.xreplace({key: self.entry(part) for key, part in symbols_of(rule).items()})
+            for rule in diagram.constraints.others
+            if rule.relation != "=="
         }
-        named = {
-            n for part in (*definitions.values(), *self.inequalities.values()) for n in parameters_in(part)
-        }
-        moved = [n for n in parameters.free if n in parameters.weights or n in named]
-        self.free = moved + [n for n in parameters.free if n not in parameters.weights and n not in named]
-        self.moved = len(moved)
-        self.free_places = np.array([self.place[number] for number in self.free], dtype=np.intp)
-        self.slopes = {
-            number: {other: part.diff(symbol_of(other)) for other in parameters_in(part)}
-            for number, part in definitions.items()
-        }
+        bound = (*parameters.definitions.values(), *self.inequalities.values())
+        named = {*range(self.count), *(number for part in bound for number in parameters_in(part))}
+        self.free = np.array(sorted(parameters.free, key=lambda n: n not in named), dtype=np.intp)
+        self.moved = len(named.intersection(parameters.free))
 
     def __reduce__(self) -> tuple[type["Layout"], tuple[Model]]:
         return Layout, (self.diagram.model,)
+
+    def entry(self, parameter: Parameter) -> Quantity:
+        return self.parameters.expression(self.parameters.number(parameter))
+
+    def standardised(self, edge: Edge, latents: Container[str]) -> Quantity:
+        """The weight that an edge has once these latents have the variance 1."""
+        parent, child = (sympy.sqrt(Variance(self.node[name])) if name in latents else 1 for name in edge)
+        return symbol_of(self.diagram.link_of[edge]) * parent / child
 
     def factors(self, node: int, factor: float) -> Floats:
         """What each entry is multiplied by when a node is."""
@@ -61,10 +77,28 @@ class Layout:
         powers += [(self.firsts == node).astype(int) + (self.seconds == node)]
         return np.asarray(float(factor) ** np.concatenate(powers))
 
-    def _in_free(self, rule: Constraint) -> sympy.Expr:
-        parameters = self.parameters
-        parts = (parameters.expression(parameters.number(part)) for part in rule.parameters)
-        return rule.expression.xreplace({placeholder(index): part for index, part in enumerate(parts)})
+    def terms(self, order: int) -> list[tuple[int, ...]]:
+        """The joint cumulants of the noises that need not vanish.
+
+        Sets of noises with no `<->` between them are independent, so these are the cumulants of sets that
+        `<->` connect (the connected set Markov property; Drton and Richardson 2008). That covers any number
+        of common causes, linear or not. A noise of variance 0 has none.
+        """
+        if order == 2:
+            return list(self.pairs)
+        near: dict[int, set[int]] = {}
+        for first, second in self.pairs:
+            if all(self.parameters.expression(self.count + node) != 0 for node in (first, second)):
+                near.setdefault(first, set()).add(second)
+                near.setdefault(second, set()).add(first)
+        terms: set[tuple[int, ...]] = {(node,) for node in near}
+        for _ in range(order - 1):
+            terms = {tuple(sorted((*term, new))) for term in terms for node in term for new in near[node]}
+        return sorted(terms)
+
+    def joint_terms(self, highest: int) -> int:
+        """How many of those beyond order 2 are of several noises. Each takes up a statistic."""
+        return sum(term[0] != term[-1] for order in range(3, highest + 1) for term in self.terms(order))
 
 
 def _node_units(layout: Layout, seen: Floats) -> Floats:
@@ -73,8 +107,8 @@ def _node_units(layout: Layout, seen: Floats) -> Floats:
     units = np.zeros(layout.size)
     units[layout.seen] = seen
     known = {number: abs(float(part)) for number, part in definitions.items() if part.is_Rational and part}
-    for node in layout.latents:
-        units[node] = np.sqrt(known.get(layout.parameters.variance_of[node], 0))
+    for node in layout.diagram.latents:
+        units[node] = np.sqrt(known.get(layout.count + node, 0))
     for wanted in (known.keys() & links.keys(), links.keys()):
         while steps := [
             n for n in sorted(wanted) if bool(units[links[n].parent]) != bool(units[links[n].child])
@@ -96,109 +130,91 @@ class Equations:
         self.units = np.concatenate(
             [units[layout.children] / units[layout.parents], units[layout.firsts] * units[layout.seconds]]
         )
-        self._free_units = self.units[layout.free_places]
-        self._column = {number: column for column, number in enumerate(layout.free)}
-        self._offsets = np.zeros(len(self.units))
-        self._slopes = np.zeros((len(self.units), len(layout.free)))
-        self._slopes[layout.free_places, np.arange(len(layout.free))] = 1
-        self._curved: dict[int, sympy.Expr] = {}
-        for number, part in layout.parameters.definitions.items():
-            place = layout.place[number]
-            if all(slope.is_Rational for slope in layout.slopes[number].values()):
-                value, slopes = self.evaluated(part, np.zeros(len(layout.free)))
-                self._offsets[place], self._slopes[place] = (
-                    value / self.units[place],
-                    slopes / self.units[place],
-                )
-            else:
-                self._curved[place] = part
-
-    def evaluated(self, expression: sympy.Expr, free: Floats) -> tuple[float, Floats]:
-        """An expression of the free entries in the data's units, and its slopes in standard units."""
-        slopes = np.zeros(len(free))
-        if expression.is_Rational:
-            return float(expression), slopes
-        columns = {symbol_of(number): self._column[number] for number in parameters_in(expression)}
-        point = {symbol: sympy.Float(free[c] * self._free_units[c]) for symbol, c in columns.items()}
-        for symbol, column in columns.items():
-            slopes[column] = complex(expression.diff(symbol).xreplace(point)).real * self._free_units[column]
-        return complex(expression.xreplace(point)).real, slopes
+        definitions = layout.parameters.definitions
+        self._bound = {number: part for number, part in definitions.items() if not part.is_Rational}
+        self.fixed = np.zeros(len(self.units))
+        for number in definitions.keys() - self._bound.keys():
+            self.fixed[number] = float(definitions[number]) / self.units[number]
+        self._slopes = np.eye(len(self.units))[:, layout.free]
 
     def at(self, free: Floats) -> "Point":
-        entries, slopes = (
-            self._offsets + self._slopes @ free,
-            self._slopes.copy() if self._curved else self._slopes,
-        )
-        for place, part in self._curved.items():
-            value, row = self.evaluated(part, free)
-            entries[place], slopes[place] = value / self.units[place], row / self.units[place]
-        layout = self.layout
-        system = np.eye(layout.size)
-        system[layout.children, layout.parents] = -entries[: layout.count]
-        _, _, total, failed = dgesv(system, np.eye(layout.size), overwrite_a=True, overwrite_b=True)
-        if failed:
-            raise np.linalg.LinAlgError
-        # Pivoting leaves rounding where no path leads, which a noise that reaches no column would magnify.
-        return Point(self, free, entries, slopes, total * layout.reaches)
+        point = Point(self, self.fixed.copy(), self._slopes.copy() if self._bound else self._slopes)
+        point.entries[self.layout.free] = free
+        for number, part in self._bound.items():
+            value, slopes = point.read(part)
+            point.entries[number], point.slopes[number] = (
+                value / self.units[number],
+                slopes / self.units[number],
+            )
+        return point
 
 
 @dataclass
 class Point:
-    """All the `entries`, their `slopes` by the `free` ones, and `total` = (I − B)⁻¹."""
+    """All the `entries`, and their `slopes` by the free ones."""
 
     equations: Equations
-    free: Floats
     entries: Floats
     slopes: Floats
-    total: Floats
+
+    @property
+    def free(self) -> Floats:
+        return self.entries[self.equations.layout.free]
+
+    @cached_property
+    def total(self) -> Floats:
+        """(I − B)⁻¹."""
+        layout = self.equations.layout
+        system = np.eye(layout.size)
+        system[layout.children, layout.parents] = -self.entries[: layout.count]
+        _, _, total, failed = dgesv(system, np.eye(layout.size), overwrite_a=True, overwrite_b=True)
+        if failed:
+            raise np.linalg.LinAlgError
+        # Pivoting leaves rounding where no path leads, which a noise that reaches no column would magnify.
+        return np.asarray(total * layout.reaches)
 
     @cached_property
     def covariance(self) -> Floats:
         """Of the nodes, hidden ones too."""
         layout = self.equations.layout
-        noises = np.zeros_like(self.total)
-        noises[layout.firsts, layout.seconds] = noises[layout.seconds, layout.firsts] = self.entries[
-            layout.count :
-        ]
+        noises, entries = np.zeros_like(self.total), self.entries[layout.count :]
+        noises[layout.firsts, layout.seconds] = noises[layout.seconds, layout.firsts] = entries
         return np.asarray(self.total @ noises @ self.total.T)
 
+    def read(self, quantity: Quantity) -> tuple[float, Floats]:
+        """A quantity in the data's units, and its slopes by the free entries."""
+        if quantity.is_Symbol:
+            (number,) = parameters_in(quantity)
+            unit = self.equations.units[number]
+            return self.entries[number] * unit, self.slopes[number] * unit
+        if quantity.func is TotalEffect:
+            return self._effect(*map(int, quantity.args))
+        if quantity.func is Variance:
+            return self._variance(int(quantity.args[0]))
+        if quantity.is_number:
+            return float(quantity), np.zeros(self.slopes.shape[1])
+        (value, slopes), *others = map(self.read, quantity.args)
+        for other, by_other in others:
+            if quantity.is_Add:
+                value, slopes = value + other, slopes + by_other
+            elif quantity.is_Mul:
+                value, slopes = value * other, slopes * other + value * by_other
+            else:
+                # The only roots are those of variances, whose estimates can be negative.
+                base = value if quantity.exp.is_Integer else abs(value)
+                value, slopes = base**other, other * base ** (other - 1) * slopes
+        return value, slopes
 
-# A number in the data's units, and its slopes by the free entries.
-Quantity = Callable[[Point], tuple[float, Floats]]
+    def _effect(self, cause: int, outcome: int) -> tuple[float, Floats]:
+        layout, total, units = self.equations.layout, self.total, self.equations.node_units
+        value, unit = total[outcome, cause] / total[cause, cause], units[outcome] / units[cause]
+        after = (total[outcome] - value * total[cause]) / total[cause, cause]
+        by_weights = after[layout.children] * total[layout.parents, cause]
+        return value * unit, by_weights @ self.slopes[: layout.count] * unit
 
-
-def entry(place: int, point: Point) -> tuple[float, Floats]:
-    unit = point.equations.units[place]
-    return point.entries[place] * unit, point.slopes[place] * unit
-
-
-def total_effect(cause: int, outcome: int, point: Point) -> tuple[float, Floats]:
-    layout, total, units = point.equations.layout, point.total, point.equations.node_units
-    value, unit = total[outcome, cause] / total[cause, cause], units[outcome] / units[cause]
-    after = (total[outcome] - value * total[cause]) / total[cause, cause]
-    by_weights = after[layout.children] * total[layout.parents, cause]
-    return value * unit, by_weights @ point.slopes[: layout.count] * unit
-
-
-def variance(node: int, point: Point) -> tuple[float, Floats]:
-    layout, row, unit = point.equations.layout, point.total[node], point.equations.node_units[node] ** 2
-    by_weights = 2 * row[layout.children] * point.covariance[layout.parents, node]
-    by_noises = row[layout.firsts] * row[layout.seconds] * (2 - (layout.firsts == layout.seconds))
-    return point.covariance[node, node] * unit, np.concatenate([by_weights, by_noises]) @ point.slopes * unit
-
-
-def rescaled(quantity: Quantity, powers: dict[int, float], point: Point) -> tuple[float, Floats]:
-    """`quantity` times these powers of the variances of nodes, which gives those the variance 1."""
-    value, slopes = quantity(point)
-    for node, power in powers.items():
-        size, growth = variance(node, point)
-        factor = abs(size) ** power
-        value, slopes = value * factor, (slopes + value * power * growth / size) * factor
-    return value, slopes
-
-
-def margin(expression: sympy.Expr, point: Point) -> tuple[float, Floats]:
-    """How far inside an inequality the point is, in standard units."""
-    value, slopes = point.equations.evaluated(expression, point.free)
-    size = float(np.linalg.norm(slopes)) or TINY
-    return value / size, slopes / size
+    def _variance(self, node: int) -> tuple[float, Floats]:
+        layout, row, unit = self.equations.layout, self.total[node], self.equations.node_units[node] ** 2
+        by_weights = 2 * row[layout.children] * self.covariance[layout.parents, node]
+        by_noises = row[layout.firsts] * row[layout.seconds] * (2 - (layout.firsts == layout.seconds))
+        slopes = np.concatenate([by_weights, by_noises]) @ self.slopes
+        return self.covariance[node, node] * unit, slopes * unit

@@ -1,16 +1,19 @@
 """From a table and a graph to its fit."""
 
 import numpy as np
+import sympy
 
 from theorycheck.core.errors import LimitError, TheoryCheckError, listed, quoted
 from theorycheck.core.numerics import Flags
 from theorycheck.estimate.cumulant_method import rounded
 from theorycheck.estimate.data import LEAST_ROWS_PER_COLUMN, Data, require_higher_orders, standardised
 from theorycheck.estimate.given import cautions
+from theorycheck.estimate.given.equations import Variance
 from theorycheck.estimate.given.plan import Plan
 from theorycheck.estimate.given.result import GivenFit
 from theorycheck.estimate.given.solving import Solved, exact
 from theorycheck.estimate.preparation import outlying, table_arithmetic
+from theorycheck.identify.known.covariances.parameters import symbol_of
 from theorycheck.models.model import Model, remembered
 
 # A notice names this many columns.
@@ -31,7 +34,7 @@ def plan_for(graph: Model, order: int | None) -> Plan:
         )
     plan = remembered(graph, Plan)
     highest = order or plan.lowest_order
-    has_unknowns = plan.weights or (graph.edges and not graph.fixed)
+    has_unknowns = plan.weights or ((graph.edges or graph.bidirected) and not graph.fixed)
     if has_unknowns and not any((target.order or 0) <= highest for target in plan.goals):
         raise cautions.nothing_identified(plan, highest)
     return plan
@@ -49,7 +52,7 @@ def fit_graph(data: Data, plan: Plan, order: int | None, trim: bool, seed: int) 
     with table_arithmetic():
         solved, far = _solve(data, plan, order or plan.lowest_order, trim, seed)
         may_rise = order is None and len(data.values) >= LEAST_ROWS_PER_COLUMN * len(data.names)
-        while may_rise and solved.order < plan.orders[-1] and not solved.is_decisive():
+        while may_rise and not solved.is_decisive() and solved.order < plan.orders[-1]:
             solved, far = _solve(data, plan, solved.order + 1, trim, seed, solved)
         cautions.require_bounds(solved)
         model = _fitted_model(solved, unused_notice(data.unused))
@@ -78,6 +81,8 @@ def _solve(
     if order > 2:
         values = values[~far]
         require_higher_orders(*values.shape)
+        if order not in plan.orders:
+            raise LimitError(f"order={order} is out of reach: {cautions.LIMITS}")
     scores, units = standardised(values)
     for name, unit in zip(plan.diagram.rows, units, strict=True):
         if not _LEAST_UNIT < unit < _GREATEST_UNIT:
@@ -87,13 +92,17 @@ def _solve(
 
 
 def _fitted_model(solved: Solved, notices: tuple[str, ...]) -> Model:
-    plan, layout = solved.plan, solved.plan.layout
-    values = {
-        plan.diagram.link_of[edge]: exact(rounded(*solved.best.with_plain_error(target.quantity)))
-        for edge, target in plan.weights.items()
-        if solved.identifies(target)
+    plan, layout, best = solved.plan, solved.plan.layout, solved.best
+    known = {
+        plan.diagram.link_of[edge]: t.quantity for edge, t in plan.weights.items() if solved.identifies(t)
     }
-    for place in layout.free_places[: layout.moved].tolist():
-        if place >= layout.count and place in solved.noises:
-            values[layout.numbers[place]] = exact(solved.noises[place](solved.best.state.point)[0])
-    return plan.model({number: value for number, value in values.items() if number in layout.free}, notices)
+    # A covariance is in the same units as the weights.
+    sizes = {node: Variance(node) ** sympy.Rational(-1, 2) for node in plan.unscaled}
+    for number, (first, second) in layout.parameters.noises.items():
+        if first != second or number in layout.free[: layout.moved]:
+            quantity = symbol_of(number) * sizes.get(first, 1) * sizes.get(second, 1)
+            known |= {number: quantity} if plan.is_settled(quantity, solved.order) else {}
+    free = known.keys() - layout.parameters.definitions.keys()
+    return plan.model(
+        {number: exact(rounded(*best.with_plain_error(known[number]))) for number in free}, notices
+    )

@@ -69,11 +69,15 @@ def worst_residuals(solved: Solved) -> tuple[Residual, ...]:
     repeats = factorial(cumulants.powers).prod(axis=1) * factorial(4 - cumulants.order)
     forms = permanents(table, cumulants.index, terms) / repeats[:, None]
     # What the fit absorbs of a sampling error is no part of the residual.
-    absorbed = (best.criterion.whitener @ np.eye(len(forms))).T @ best.tangent @ (best.moves.T @ forms)
+    absorbed = (
+        (best.criterion.whitener @ np.eye(len(forms))).T
+        @ best.tangent
+        @ (best.root.T @ (best.slopes.T @ forms))
+    )
     errors, whole = (
         np.einsum("sg,sg->g", part, cumulants.covariance @ part) for part in (forms - absorbed, forms)
     )
-    sizes = (cumulants.values - best.state.mixture.values) @ forms
+    sizes = (cumulants.values - best.state.values) @ forms
     is_free = errors > SLIGHT * whole
     scores = sizes * is_free / np.sqrt(np.where(is_free, errors, 1) / cumulants.rows)
     worst = np.argsort(-np.abs(scores).round(6), kind="stable")[:_SHOWN]

@@ -5,18 +5,19 @@ sampling variance of that direction. For an instrument it is about the first sta
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 from scipy.special import chdtri
 
 from theorycheck.core.numerics import LEAST_FLOAT, TINY, Floats
 from theorycheck.estimate.effects import Interval
 from theorycheck.estimate.given.equations import Quantity
-from theorycheck.estimate.given.problem import Direct, Family, Matching, Pin, Solution
+from theorycheck.estimate.given.problem import Family, Matching, Pin, Solution
 from theorycheck.estimate.matching.inference import left_over, sampling_spread
 from theorycheck.estimate.matching.optimiser import Effort
 
@@ -29,16 +30,15 @@ _HALFWAY = 3.0
 # Far rows make learnt weights understate a standard error, but move the rise in cost much less. So much of
 # the logarithm of that inflation is left out of a critical value, which brings inverted tests to their level.
 _SPARED = 2 / 3
-# The least curvature, with the Jacobian's columns of length 1.
-_FLOOR = 1e-14
 # The step of a finite difference, in standard errors or in standard units, whichever is less.
 _NUDGE = 1e-4
 # A fit has converged if one more Gauss–Newton step would gain less than this.
 _SETTLED = 0.01
-# A quantity is held at these distances from its estimate, in standard errors or standard units, whichever
-# is less, and then at distances that grow by a factor up to so many standard units, which count as infinite.
-_NEAR, _GROWTH, _FAR = (0.7, 1.4, 2.1, 2.9, 3.9), 1.6, 40.0
-_PIN_SLACK, _REFINEMENTS, _ORDINARY = 0.003, 3, 12
+# A quantity is held at distances from its estimate that start at one standard error and grow by a factor, and
+# at so many values of ordinary size. So many standard units, or times the estimate, count as infinite.
+_GROWTH, _ORDINARY, _FAR = 1.6, 12, 40.0
+# The slack of that pin as a share of the step, and the fits that then place each end of the set.
+_PIN_SLACK, _REFINEMENTS = 0.003, 3
 _PINNED = Effort(steps=40, tolerance=1e-3)
 
 
@@ -60,20 +60,34 @@ class Reading(NamedTuple):
 
 
 class Local:
-    """A minimum, at which the statistics determine `rank` unknowns. `correction` is for the controls."""
+    """A minimum, and what its curvature says. `correction` is for the controls."""
 
-    def __init__(self, family: Family, solution: Solution, rank: int, correction: float) -> None:
-        self.family, self.solution, self._correction = family, solution, correction
+    def __init__(self, family: Family, solution: Solution, correction: float = 1) -> None:
+        self.family, self._correction = family, correction
         self.state, self.cost, self.criterion = solution
-        slopes = family.jacobian(self.state)
-        self.jacobian = self.criterion.whitener @ slopes
-        lengths = np.linalg.norm(self.jacobian, axis=0)
-        lengths[lengths <= _FLOOR * lengths.max()] = lengths.max()
-        _, sizes, axes = np.linalg.svd(self.jacobian / lengths, full_matrices=False)
-        # The inverse of the curvature is root·rootᵀ, and the columns of `tangent` are orthonormal.
-        self._root = (axes[:rank] / np.maximum(sizes[:rank, None], _FLOOR**0.5) / lengths).T
-        self.tangent, self.moves = self.jacobian @ self._root, slopes @ self._root
-        self.residuals = self.criterion.residuals(self.state.mixture)
+        self.read = self.state.point.read
+        self.residuals = self.criterion.residuals(self.state.values)
+
+    @cached_property
+    def slopes(self) -> Floats:
+        return self.family.jacobian(self.state)
+
+    @cached_property
+    def _jacobian(self) -> Floats:
+        return np.asarray(self.criterion.whitener @ self.slopes)
+
+    @cached_property
+    def root(self) -> Floats:
+        """The inverse of the curvature is root·rootᵀ. Its ridge tells only in flat directions."""
+        curvature = self._jacobian.T @ self._jacobian
+        sizes = curvature.diagonal()
+        ridge = TINY * np.where(sizes > TINY**2 * sizes.max(), sizes, sizes.max())
+        return np.asarray(dtrtri(np.linalg.cholesky(curvature + np.diag(ridge)), lower=True)[0].T)
+
+    @cached_property
+    def tangent(self) -> Floats:
+        """Times its transpose, this projects the weighted statistics on what the unknowns can absorb."""
+        return self._jacobian @ self.root
 
     @cached_property
     def _spread(self) -> Floats:
@@ -93,99 +107,121 @@ class Local:
             np.sum((self.residuals @ self.tangent) ** 2) < _SETTLED * max(1, self.cost / len(self.residuals))
         )
 
+    def _along(self, quantity: Quantity) -> tuple[float, float, Floats]:
+        """The value, and its slopes along `root` as a size and a vector, since their squares may overflow."""
+        value, slopes = self.read(quantity)
+        size = float(np.abs(slopes).max(initial=LEAST_FLOAT))
+        return float(value), size, slopes / size @ self.root[: len(slopes)]
+
     def with_plain_error(self, quantity: Quantity) -> tuple[float, float]:
         """With the error that the weights assume, which takes no pass over the rows."""
-        value, slopes = self.family.reading(quantity, self.state.point)
-        return value, math.hypot(*(slopes @ self._root).tolist())
+        value, size, along = self._along(quantity)
+        return value, size * float(np.linalg.norm(along))
 
     def with_error(self, quantity: Quantity) -> tuple[float, float]:
-        value, slopes = self.family.reading(quantity, self.state.point)
-        size = np.abs(slopes).max(initial=LEAST_FLOAT)
-        along = slopes / size @ self._root
-        return value, float(size * np.sqrt(abs(along @ self._inner @ along)))
+        value, size, along = self._along(quantity)
+        return value, size * math.sqrt(abs(along @ self._inner @ along))
 
-    def read(self, quantity: Quantity) -> Reading:
-        value, slopes = self.family.reading(quantity, self.state.point)
-        if not (size := np.abs(slopes).max(initial=0)):
+    def reading(self, quantity: Quantity, is_regression: bool) -> Reading:
+        value, size, along = self._along(quantity)
+        if not along.any():
             return Reading(value, 0.0, np.inf, 1.0, 1.0)
-        along = slopes / size @ self._root
         naive = float(np.linalg.norm(along))
         along /= naive
         inflation = float(abs(along @ self._inner @ along))
+        error, rise = size * naive * inflation**0.5, inflation ** (1 - _SPARED * self.criterion.learnt)
+        if is_regression:
+            return Reading(value, error, np.inf, rise, 1.0)
         # By the symmetry of second derivatives, one difference gives the direction's slope by every unknown.
-        move = self._root @ along
+        move = self.root @ along
         step = _NUDGE / max(1.0, np.abs(move).max())
         there = self.family.state(self.state.unknowns + step * move, self.state.basis)
         nudged = self.criterion.whitener @ self.family.jacobian(there)
-        turning = (nudged - self.jacobian) @ self._root / step
+        turning = (nudged - self._jacobian) @ self.root / step
         absorbed = self.tangent.T @ turning
         turning -= self.tangent @ (absorbed - np.outer(along, along @ absorbed))
         noise = turning.T @ turning @ self._inner
         total = float(np.trace(noise)) + LEAST_FLOAT
         dimensions = max(1.0, total**2 / (float(np.sum(noise * noise.T)) + LEAST_FLOAT))
-        error, rise = size * naive * inflation**0.5, inflation ** (1 - _SPARED * self.criterion.learnt)
-        return Reading(value, float(error), 1 / total, rise, dimensions)
+        return Reading(value, error, 1 / total, rise, dimensions)
+
+
+class _Held(NamedTuple):
+    """The best fit that was found with a quantity at `value`."""
+
+    cost: float
+    value: float
+    unknowns: Floats
 
 
 class Inversion:
-    """The values of a quantity at which the best fit costs no more than `ceiling`.
+    """The values of a quantity at which the best fit within the `bounds` costs at most `room` more.
 
-    `unit` is a standard unit of the quantity. Only a quantity that `is_direct` depends on the noises.
+    This is the set of Anderson and Rubin (1949) for an instrument, and that of Fieller (1954) for a ratio.
     """
 
-    def __init__(
-        self, local: Local, quantity: Quantity, unit: float, pins: Sequence[Pin], is_direct: bool
-    ) -> None:
-        self._local, self._quantity, self._unit, self._pins = local, quantity, unit, pins
-        self._is_direct = is_direct
-
-    def _held(self, start: Floats, value: float, step: float) -> tuple[Floats, float]:
-        local = self._local
-        pins = [*self._pins, Pin(self._quantity, value, _PIN_SLACK * max(step, TINY * self._unit))]
-        found = (Direct if self._is_direct else Matching)(local.family, local.criterion, start, pins).solve(
-            _PINNED
+    def __init__(self, local: Local, quantity: Quantity, bounds: Sequence[Pin], room: float) -> None:
+        self._local, self._quantity, self._bounds = local, quantity, bounds
+        layout, (value, slopes) = local.family.layout, local.read(quantity)
+        self._unit = math.hypot(*slopes)
+        held = [slopes, *(local.read(pin.quantity)[1] for pin in bounds)]
+        moved = len(layout.free) if np.array(held)[:, layout.moved :].any() else layout.moved
+        self._first = _Held(
+            float(local.residuals @ local.residuals), float(value), local.state.unknowns[:moved]
         )
-        return (start, np.inf) if found is None else (found.state.unknowns, found.cost)
+        self._ceiling = self._first.cost + room
 
-    def intervals(self, reading: Reading, room: float) -> list[Interval]:
-        """`room` is how far the cost may rise above that of this minimum."""
-        ceiling = float(self._local.residuals @ self._local.residuals) + room
-        step = min(reading.error, self._unit)
-        distances = [step * distance for distance in _NEAR]
-        while distances[-1] < _FAR * self._unit:
-            distances.append(distances[-1] * _GROWTH)
+    def _held(self, start: Floats, value: float, step: float) -> _Held:
+        pins = [*self._bounds, Pin(self._quantity, value, _PIN_SLACK * max(abs(step), TINY * self._unit))]
+        found = Matching(self._local.family, self._local.criterion, start, pins).solve(_PINNED)
+        return (
+            _Held(np.inf, value, start)
+            if found is None
+            else _Held(found.cost, value, found.state.unknowns[: len(start)])
+        )
+
+    def intervals(self, error: float, is_weak: bool) -> list[Interval]:
+        """A set that `is_weak` can resume beyond a gap."""
+        centre, unit = self._first.value, self._unit
+        far, step = _FAR * max(unit, abs(centre)), min(error, unit) or unit
+        distances = step * _GROWTH ** np.arange(math.log(far / _GROWTH / step, _GROWTH))
         # An estimate that is far out must not step over the values of ordinary size.
-        ordinary = np.tan(np.linspace(-1, 1, _ORDINARY) * np.arctan(_FAR)) * self._unit - reading.value
-        crossings = []
-        for side in (-1, 1):
-            extra = [d for d in (side * ordinary).tolist() if d > 0 and abs(reading.value) > self._unit]
-            crossings += self._walk(reading, [side * d for d in sorted({*distances, *extra})], ceiling, room)
-        crossings.sort()
-        return list(zip(crossings[::2], crossings[1::2], strict=True))
+        ordinary = np.tan(np.linspace(-1, 1, _ORDINARY) * np.arctan(_FAR / 2)) * unit
+        grid = np.concatenate([centre - distances, centre + distances, ordinary, [-far, far]])
+        values = sorted(set(grid.tolist()))
+        below, above = [v for v in values if v < centre], [v for v in values if v > centre]
+        best = {centre: self._first}
+        for own, other in ((above, below), (below[::-1], above[::-1])):
+            for held in self._walk(own, other, is_weak):
+                best[held.value] = min(held, best.get(held.value, held), key=lambda fit: fit.cost)
+        fits = [best[value] for value in sorted(best)]
+        ends = [-math.inf] if self._is_inside(fits[0]) else []
+        ends += [self._crossing(a, b) for a, b in pairwise(fits) if self._is_inside(a) != self._is_inside(b)]
+        return list(zip(ends[::2], [*ends[1::2], math.inf], strict=False))
 
-    def _walk(self, reading: Reading, offsets: list[float], ceiling: float, room: float) -> list[float]:
-        """The ends of the set on one side. A weakly identified set can resume beyond a gap."""
-        crossings: list[float] = []
-        start, before = self._local.state.unknowns, ceiling - room
-        for near, far in pairwise([0.0, *offsets]):
-            reached, cost = self._held(start, reading.value + far, abs(far - near))
-            if (cost <= ceiling) != (before <= ceiling):
-                ends = [(reading.value + near, before), (reading.value + far, cost)]
-                crossings.append(self._crossing(start, ends, ceiling))
-                if reading.strength >= WEAK:
-                    return crossings
-            start, before = reached, cost
-        return crossings + [np.copysign(np.inf, offsets[0]).item()] * (before <= ceiling)
+    def _is_inside(self, held: _Held) -> bool:
+        return held.cost <= self._ceiling
 
-    def _crossing(self, start: Floats, ends: list[tuple[float, float]], ceiling: float) -> float:
-        step = abs(ends[0][0] - ends[1][0])
+    def _walk(self, own: list[float], other: list[float], is_weak: bool) -> Iterator[_Held]:
+        """Outward on one side, and then through infinity and inward on the other, as a ratio goes."""
+        before = last = self._first
+        for value in (*own, *other):
+            start = last.unknowns
+            if not self._is_inside(last) and (value in other or not is_weak):
+                return
+            if value == other[0]:
+                # What grows with the quantity changes its sign with it.
+                start = start + (start - before.unknowns) * (value - last.value) / (last.value - before.value)
+            before, last = last, self._held(start, value, value - last.value)
+            yield last
+
+    def _crossing(self, first: _Held, second: _Held) -> float:
+        """By false position, always from the fit that is inside."""
+        inner, outer = (first, second) if self._is_inside(first) else (second, first)
         for refinement in range(_REFINEMENTS + 1):
-            (first, low), (second, high) = ends
-            share = np.nan_to_num((ceiling - low) / (high - low), nan=0.5)
-            middle = first + (second - first) * float(
-                share if refinement == _REFINEMENTS else np.clip(share, 0.2, 0.8)
-            )
+            share = float(np.nan_to_num((self._ceiling - inner.cost) / (outer.cost - inner.cost)))
             if refinement < _REFINEMENTS:
-                cost = self._held(start, middle, step)[1]
-                ends[(cost <= ceiling) != (low <= ceiling)] = middle, cost
-        return middle
+                middle = inner.value + (outer.value - inner.value) * min(max(share, 0.3), 0.7)
+                held = self._held(inner.unknowns, middle, second.value - first.value)
+                inner, outer = (held, outer) if self._is_inside(held) else (inner, held)
+        return inner.value + (outer.value - inner.value) * share

@@ -1,40 +1,59 @@
 """The cumulants of a given graph, as least-squares problems.
 
-They are linear in the cumulants of the noises, so a search moves only the weights and solves for the rest.
-The unknowns are the free entries that are moved, an angle for each `<->`, the other free entries, and each
-source's third and fourth cumulant. A `<->` is a covariance of either sign, and beyond order 2 also a source,
-which its angle shares out between its two ends.
+They are linear in the joint cumulants of the noises, so a search moves only the weights and solves for the
+rest. The unknowns are the free entries, and then the noises' third and fourth cumulants.
 """
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg.lapack import dposv, dpotrf, dtrtri
 
-from theorycheck.core.numerics import LEAST_FLOAT, Floats
+from theorycheck.core.numerics import LEAST_FLOAT, TINY, Floats, Indices
 from theorycheck.estimate.given.equations import Equations, Point, Quantity
-from theorycheck.estimate.matching.criterion import Criterion, Mixture
+from theorycheck.estimate.matching.criterion import Criterion
 from theorycheck.estimate.matching.cumulants import Cumulants
 from theorycheck.estimate.matching.optimiser import Effort, LeastSquares, minimise
 
-# Lets noises with one direction share their cumulants.
-_RIDGE = 1e-12
 _FAILED = np.inf, None, np.zeros(1)
+
+
+class _Tensor(NamedTuple):
+    """One order of cumulants. The statistics in `rows` are of the components `slots[:, statistic]`.
+
+    The noises' tensor has the `cells[:, cell]`, each of which holds one of the `terms`.
+    """
+
+    rows: Indices
+    slots: Indices
+    cells: Indices
+    terms: Indices
 
 
 @dataclass
 class State:
-    """The `unknowns`, and what follows from them. `design` has the slopes by those that are solved for."""
+    """`columns` has each noise's in the `basis`, and `design` the statistics' slopes by the noises' terms."""
 
     unknowns: Floats
     basis: Floats
     point: Point
-    loadings: Floats
-    mixture: Mixture
+    columns: Floats
+    factors: list[list[Floats]]
     design: Floats
+
+    @property
+    def terms(self) -> Floats:
+        layout = self.point.equations.layout
+        return np.concatenate([self.point.entries[layout.count :], self.unknowns[len(layout.free) :]])
+
+    @property
+    def values(self) -> Floats:
+        return self.design @ self.terms
 
 
 class Solution(NamedTuple):
@@ -55,85 +74,55 @@ class Pin(NamedTuple):
 
 
 class Family:
-    """The mixtures that a graph allows, seen through these statistics."""
+    """The cumulants that a graph allows, seen through these statistics."""
 
     def __init__(self, equations: Equations, cumulants: Cumulants) -> None:
         self.equations, self.cumulants, self.layout = equations, cumulants, equations.layout
         layout, self.order = equations.layout, int(cumulants.order.max())
-        self.angles = len(layout.arcs) * (self.order > 2)
-        self.moved = layout.moved + self.angles
-        is_pair = layout.firsts != layout.seconds
-        nodes, pairs = int((~is_pair).sum()), int(is_pair.sum())
-        # The columns are the nodes', the angles', and for each covariance the sum of its ends' columns.
-        self._shaped = nodes + self.angles
-        self._columns = np.concatenate([np.arange(nodes), self._shaped + np.arange(pairs)])
-        self._entering = np.zeros((layout.size, self._shaped + pairs))
-        self._entering[layout.firsts, self._columns] = self._entering[layout.seconds, self._columns] = 1
-        self._turning = nodes + np.arange(self.angles)
-        self._variances = np.zeros((self._shaped + pairs, nodes + pairs))
-        self._variances[:nodes] = -self._entering[layout.firsts[:nodes]][:, self._columns]
-        self._variances[self._columns, np.arange(nodes + pairs)] = 1
-        self._solved = layout.free_places[layout.moved :] - layout.count
-        self._by_solved = self._variances[:, self._solved]
-        self._orders = [(cumulants.order == order)[:, None] for order in range(2, self.order + 1)]
-        self.count = self.moved + len(self._solved) + self._shaped * (self.order - 2)
-        self.free = np.concatenate([np.arange(layout.moved), self.moved + np.arange(len(self._solved))])
+        self.terms: list[tuple[int, ...]] = []
+        self._tensors = []
+        for order in range(2, self.order + 1):
+            terms, rows = layout.terms(order), np.flatnonzero(cumulants.order == order)
+            numbered = enumerate(terms, len(self.terms))
+            table = np.array([(n, *cell) for n, term in numbered for cell in sorted(set(permutations(term)))])
+            self._tensors.append(_Tensor(rows, cumulants.index[rows, :order].T, table.T[1:], table.T[0]))
+            self.terms += terms
+        # For each unknown that is one of the terms, its place among them.
+        self.places = np.concatenate(
+            [layout.free - layout.count, np.arange(len(self.terms))[len(layout.pairs) :]]
+        )
+        self.count = len(self.places)
 
-    def state(self, unknowns: Floats, basis: Floats, point: Point | None = None) -> State:
-        layout, point, entering = self.layout, point or self.equations.at(unknowns[self.free]), self._entering
-        if self.angles:
-            angles, entering = unknowns[layout.moved : self.moved], entering.copy()
-            entering[layout.arc_ends, self._turning] = np.cos(angles), np.sin(angles)
-        loadings = point.total @ entering
-        mixture = Mixture(self.cumulants, basis @ loadings[layout.seen])
-        parts = [mixture.products @ self._by_solved * self._orders[0]]
-        parts += [mixture.products[:, : self._shaped] * rows for rows in self._orders[1:]]
-        state = State(unknowns, basis, point, loadings, mixture, np.concatenate(parts, axis=1))
-        self._set_sources(state)
-        return state
+    def state(self, unknowns: Floats, basis: Floats) -> State:
+        point = self.equations.at(unknowns[: len(self.layout.free)])
+        columns, factors = basis @ point.total[self.layout.seen], []
+        design = np.zeros((len(self.cumulants.index), len(self.terms)))
+        for rows, slots, cells, terms in self._tensors:
+            factors.append([columns[:, cell][slot] for slot, cell in zip(slots, cells, strict=True)])
+            firsts = terms.searchsorted(np.arange(terms[0], terms[-1] + 1))
+            design[rows, terms[0] : terms[-1] + 1] = np.add.reduceat(_product(factors[-1]), firsts, axis=1)
+        return State(unknowns, basis, point, columns, factors, design)
 
-    def _set_sources(self, state: State) -> None:
-        sources = np.zeros((self.order - 1, len(self._variances)))
-        sources[0] = self._variances @ state.point.entries[self.layout.count :]
-        if self.order > 2:
-            sources[1:, : self._shaped] = state.unknowns[self.moved + len(self._solved) :].reshape(
-                -1, self._shaped
+    def by_free(self, state: State, count: int) -> Floats:
+        """The slopes of the statistics by the first `count` free entries."""
+        layout, slopes, sizes = self.layout, state.point.slopes[:, :count], state.terms
+        pushes, parents = state.columns[:, layout.children], state.point.total[layout.parents].T
+        by_weights = np.zeros((len(state.design), layout.count))
+        for (rows, slots, cells, terms), factors in zip(self._tensors, state.factors, strict=True):
+            # A weight puts its parent in the place of one component of a statistic.
+            by_weights[rows] = sum(
+                _product(factors[:n] + factors[n + 1 :]) * sizes[terms] @ parents[cells[n]] * pushes[slot]
+                for n, slot in enumerate(slots)
             )
-        state.mixture.set_sources(sources)
-
-    def complete(self, state: State, solved: Floats) -> None:
-        """Put in the unknowns that are solved for."""
-        state.unknowns[self.moved :] = solved
-        state.point.entries[self.layout.count + self._solved] = solved[: len(self._solved)]
-        state.point.free = state.unknowns[self.free]
-        self._set_sources(state)
-
-    def by_moved(self, state: State) -> Floats:
-        """The slopes of the statistics by the unknowns that are moved."""
-        layout, point, mixture = self.layout, state.point, state.mixture
-        effects, slopes = state.basis @ point.total[layout.seen], point.slopes[:, : layout.moved]
-        found = (
-            mixture.along(effects[:, layout.children], state.loadings[layout.parents])
-            @ slopes[: layout.count]
-        )
-        if len(self._solved) < len(layout.firsts):
-            found += (mixture.products * self._orders[0]) @ (self._variances @ slopes[layout.count :])
-        if not self.angles:
-            return found
-        angles, (first, second) = state.unknowns[layout.moved : self.moved], layout.arc_ends
-        turns = effects[:, second] * np.cos(angles) - effects[:, first] * np.sin(angles)
-        return np.concatenate(
-            [found, mixture.along(turns, np.eye(len(self._variances))[self._turning])], axis=1
-        )
+        return np.hstack([by_weights, state.design[:, : len(layout.pairs)]]) @ slopes
 
     def jacobian(self, state: State) -> Floats:
-        return np.concatenate([self.by_moved(state), state.design], axis=1)
+        moved = self.layout.moved
+        return np.hstack([self.by_free(state, moved), state.design[:, self.places[moved:]]])
 
-    def reading(self, quantity: Quantity, point: Point) -> tuple[float, Floats]:
-        """A quantity, and its slopes by all the unknowns."""
-        slopes = np.zeros(self.count)
-        value, slopes[self.free] = quantity(point)
-        return float(value), slopes
+
+def _product(factors: list[Floats]) -> Floats:
+    return np.asarray(reduce(np.multiply, factors))
 
 
 class GivenProblem(LeastSquares):
@@ -144,29 +133,27 @@ class GivenProblem(LeastSquares):
         self._latest: tuple[Floats | None, tuple[float, Any, Floats]] = None, _FAILED
 
     @abstractmethod
-    def _evaluate(self, parameters: Floats) -> tuple[float, Point, Any, Floats]:
-        """The cost without the pins, the point, whatever the derivatives need, and the residuals."""
+    def _evaluate(self, parameters: Floats) -> tuple[Solution, Any, Floats]:
+        """The fit without the pins, whatever else the derivatives need, and the residuals."""
 
     @abstractmethod
-    def _jacobian(self, state: Any) -> Floats: ...
-
-    @abstractmethod
-    def _solution(self, state: Any, cost: float) -> Solution: ...
+    def _jacobian(self, state: State, more: Any) -> Floats: ...
 
     def evaluate(self, parameters: Floats) -> tuple[float, Any, Floats]:
         if parameters is not self._latest[0]:
             try:
-                cost, point, state, residuals = self._evaluate(parameters)
+                found, more, residuals = self._evaluate(parameters)
             except np.linalg.LinAlgError:
                 return _FAILED
-            pulls = self._pulls(point)
-            cost += sum(miss * miss for miss, _ in pulls)
-            self._latest = parameters, (cost, (state, pulls), residuals) if np.isfinite(cost) else _FAILED
+            pulls = self._pulls(found.state.point)
+            cost = found.cost + sum(miss * miss for miss, _ in pulls)
+            whole = cost, (found._replace(cost=cost), more, pulls), residuals
+            self._latest = parameters, whole if np.isfinite(cost) else _FAILED
         return self._latest[1]
 
     def _pulls(self, point: Point) -> list[tuple[float, Floats]]:
         """Each pin's residual, and its slopes."""
-        readings = ((pin, *self.family.reading(pin.quantity, point)) for pin in self.pins)
+        readings = ((pin, *point.read(pin.quantity)) for pin in self.pins)
         return [
             ((value - pin.value) / pin.slack, slopes[: len(self.start)] / pin.slack)
             for pin, value, slopes in readings
@@ -176,9 +163,10 @@ class GivenProblem(LeastSquares):
     def normal_equations(
         self, parameters: Floats, state: Any, residuals: Floats
     ) -> tuple[Floats, Floats, Floats]:
-        jacobian = self._jacobian(state[0])
+        found, more, pulls = state
+        jacobian = self._jacobian(found.state, more)
         curvature, gradient = jacobian.T @ jacobian, residuals @ jacobian
-        for miss, slopes in state[1]:
+        for miss, slopes in pulls:
             curvature += np.outer(slopes, slopes)
             gradient += miss * slopes
         return jacobian, curvature, gradient
@@ -188,85 +176,57 @@ class GivenProblem(LeastSquares):
         if not np.isfinite(cost := self.evaluate(self.start)[0]):
             return None
         is_done = not len(self.start) or cost < effort.tolerance
-        cost, (state, _), _ = self.evaluate(
-            self.start if is_done else minimise(self, effort, rival).parameters
-        )
-        return self._solution(state, cost)
+        found: Solution = self.evaluate(self.start if is_done else minimise(self, effort, rival).parameters)[
+            1
+        ][0]
+        return found
 
 
 class Matching(GivenProblem):
-    """J as a function of the moved unknowns alone (variable projection, with Kaufman's Jacobian)."""
+    """J as a function of the first unknowns, as many as `start` has. The others are solved for.
 
-    def __init__(self, family: Family, criterion: Criterion, start: Floats, pins: Sequence[Pin] = ()) -> None:
-        super().__init__(family, criterion, start[: family.moved], pins)
+    That is variable projection (Golub and Pereyra 1973), with Kaufman's Jacobian.
+    """
 
-    def _evaluate(self, parameters: Floats) -> tuple[float, Point, Any, Floats]:
-        family = self.family
-        unknowns = np.concatenate([parameters, np.zeros(family.count - family.moved)])
-        state = family.state(unknowns, self.criterion.cumulants.basis)
-        design, residuals = self.criterion.whitener @ state.design, self.criterion.residuals(state.mixture)
-        gram = design.T @ design
-        gram.flat[:: len(gram) + 1] = gram.diagonal() * (1 + _RIDGE) + LEAST_FLOAT
-        solved = -_solve(gram, residuals @ design)
-        family.complete(state, solved)
-        residuals += design @ solved
-        return float(residuals @ residuals), state.point, (state, design, gram), residuals
+    def _evaluate(self, parameters: Floats) -> tuple[Solution, Any, Floats]:
+        family, criterion, moved = self.family, self.criterion, len(parameters)
+        unknowns, free = np.concatenate([parameters, np.zeros(family.count - moved)]), family.layout.free
+        state = family.state(unknowns, criterion.cumulants.basis)
+        design = criterion.whitener @ state.design[:, family.places[moved:]]
+        residuals, gram = criterion.residuals(state.values), design.T @ design
+        # The ridge lets noises with one direction share their cumulants.
+        gram.flat[:: len(gram) + 1] = gram.diagonal() * (1 + TINY) + LEAST_FLOAT
+        unknowns[moved:] = -_solve(gram, residuals @ design)
+        state.point.entries[free] = unknowns[: len(free)]
+        residuals += design @ unknowns[moved:]
+        return Solution(state, float(residuals @ residuals), criterion), (design, gram), residuals
 
-    def _jacobian(self, state: Any) -> Floats:
-        inner, design, gram = state
-        jacobian = self.criterion.whitener @ self.family.by_moved(inner)
+    def _jacobian(self, state: State, more: Any) -> Floats:
+        design, gram = more
+        jacobian = self.criterion.whitener @ self.family.by_free(state, len(self.start))
         return np.asarray(jacobian - design @ _solve(gram, design.T @ jacobian))
-
-    def _solution(self, state: Any, cost: float) -> Solution:
-        return Solution(state[0], cost, self.criterion)
-
-
-class Direct(GivenProblem):
-    """J as a function of all the unknowns, so that a pin may hold any of them."""
-
-    def _evaluate(self, parameters: Floats) -> tuple[float, Point, Any, Floats]:
-        state = self.family.state(parameters, self.criterion.cumulants.basis)
-        residuals = self.criterion.residuals(state.mixture)
-        return float(residuals @ residuals), state.point, state, residuals
-
-    def _jacobian(self, state: Any) -> Floats:
-        return np.asarray(self.criterion.whitener @ self.family.jacobian(state))
-
-    def _solution(self, state: Any, cost: float) -> Solution:
-        return Solution(state, cost, self.criterion)
 
 
 class Likelihood(GivenProblem):
     """The Gaussian likelihood ratio, whose steps are those of J in the basis that whitens the fit."""
 
-    def _evaluate(self, parameters: Floats) -> tuple[float, Point, Any, Floats]:
+    def _evaluate(self, parameters: Floats) -> tuple[Solution, Any, Floats]:
         cumulants, seen = self.criterion.cumulants, self.family.layout.seen
-        point = self.family.equations.at(parameters)
-        lower, failed = dpotrf(
-            cumulants.basis @ point.covariance[seen][:, seen] @ cumulants.basis.T, lower=True
-        )
+        fitted = self.family.equations.at(parameters).covariance[seen][:, seen]
+        lower, failed = dpotrf(cumulants.basis @ fitted @ cumulants.basis.T, lower=True)
         if failed:
             raise np.linalg.LinAlgError
         # The sample's covariance is the identity in the criterion's basis, and the fit's after `turn`.
         turn = dtrtri(lower, lower=True)[0]
         misses = np.eye(len(turn)) - turn @ turn.T
         ratio = cumulants.rows * (2 * np.log(lower.diagonal()).sum() - misses.trace())
-        residuals = self.criterion.whitener @ misses[cumulants.index[:, 0], cumulants.index[:, 1]]
-        return max(float(ratio), 0.0), point, (point, turn), residuals
+        turned = replace(cumulants, basis=turn @ cumulants.basis, components=turn @ cumulants.components)
+        state = self.family.state(parameters, turned.basis)
+        found = Solution(state, max(float(ratio), 0.0), Criterion(turned, self.criterion.whitener))
+        return found, None, self.criterion.whitener @ misses[cumulants.index[:, 0], cumulants.index[:, 1]]
 
-    def _jacobian(self, state: Any) -> Floats:
-        point, turn = state
-        inner = self.family.state(point.free, turn @ self.criterion.cumulants.basis, point)
-        return np.asarray(self.criterion.whitener @ self.family.jacobian(inner))
-
-    def _solution(self, state: Any, cost: float) -> Solution:
-        (point, turn), cumulants = state, self.criterion.cumulants
-        turned = Cumulants(turn @ cumulants.basis, turn @ cumulants.components, cumulants.index)
-        return Solution(
-            self.family.state(point.free, turned.basis, point),
-            cost,
-            Criterion(turned, self.criterion.whitener),
-        )
+    def _jacobian(self, state: State, more: Any) -> Floats:
+        return np.asarray(self.criterion.whitener @ self.family.jacobian(state))
 
 
 def _solve(gram: Floats, right: Floats) -> Floats:

@@ -184,12 +184,11 @@ class GivenFit(Fit):
     @property
     def assumptions(self) -> tuple[str, ...]:
         """What the estimates rest on."""
-        graph = [Assumption.OWN_GRAPH]
-        if Assumption.CONSTRAINTS in self._solved.plan.report.assumptions:
-            graph.append(Assumption.CONSTRAINTS)
-        if self.order == 2:
-            return *graph, Assumption.LINEAR, Assumption.UNCORRELATED
-        return *graph, *[Assumption.LINEAR_CAUSES] * bool(self.latents), Assumption.NON_GAUSSIAN
+        plan = self._solved.plan
+        if self.order > 2:
+            return plan.report.assumptions
+        constraints = [Assumption.CONSTRAINTS] if plan.diagram.constraints else []
+        return Assumption.OWN_GRAPH, *constraints, Assumption.LINEAR, Assumption.UNCORRELATED
 
     @cached_property
     def edges(self) -> tuple[GivenEdge, ...]:
@@ -203,7 +202,7 @@ class GivenFit(Fit):
         if edge in self.model.fixed:
             estimates, remark = [Estimate(float(weight), None, ((float(weight), float(weight)),))], "fixed"
         elif target is None:
-            remark = "only the covariance of its <-> is estimated"
+            remark = "only the covariance that it adds is estimated"
         elif not estimates:
             remark = cautions.obstacle(solved.plan, target)
         elif conventions := cautions.conventions(solved.plan, target):
@@ -293,9 +292,9 @@ class GivenFit(Fit):
 
     @property
     def _shown_edges(self) -> list[GivenEdge]:
-        """The halves of a `<->` are shown as its covariance."""
+        """A latent root with two children is shown as their covariance."""
         plan = self._solved.plan
-        return [edge for edge in self.edges if plan.node[edge.parent] not in plan.layout.arcs]
+        return [edge for edge in self.edges if plan.node[edge.parent] not in plan.pair_causes]
 
     def _facts(self) -> Iterator[str]:
         yield f"test of the graph: {self.test}"
@@ -328,12 +327,10 @@ class GivenFit(Fit):
 
 
 def fitted_noises(solved: Solved) -> Iterator[FittedNoise]:
-    layout, diagram = solved.plan.layout, solved.plan.diagram
-    for place, pair in enumerate(layout.parameters.noises.values(), layout.count):
+    diagram = solved.plan.diagram
+    for pair, quantity in solved.plan.noises.items():
         names = tuple(diagram.names[diagram.variable_at[node]] for node in dict.fromkeys(pair))
-        value, error = (
-            solved.best.with_error(solved.noises[place]) if place in solved.noises else (None, None)
-        )
+        value, error = solved.best.with_error(quantity) if pair in solved.noises else (None, None)
         if len(names) == 2:
             yield FittedNoise("covariance", names, value, error)
         else:

@@ -1,13 +1,12 @@
 """Finding the best fits on a given graph with no knowledge of the truth: starts, restarts and signs."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import chdtri
 
 from theorycheck.core.numerics import TINY, Floats
-from theorycheck.estimate.given.equations import Equations, Point, margin
+from theorycheck.estimate.given.equations import Equations, Point, Quantity
 from theorycheck.estimate.given.problem import Family, Likelihood, Matching, Pin, Solution
 from theorycheck.estimate.matching.criterion import Criterion
 from theorycheck.estimate.matching.optimiser import Effort
@@ -20,7 +19,7 @@ _HASTY, _HASTY_COST = Effort(steps=30, tolerance=0.3), 1.0
 _SAME_COST, WINDOW = 0.1, 12.0
 # The search ends once so many starts have been tried and so many of them have reached the best cost: where
 # formulas show that there is one solution, and elsewhere. It ends at the most starts in any case.
-_WITH_FORMULAS, _WITHOUT, _MOST_STARTS = (1, 2), (14, 3), 60
+_WITH_FORMULAS, _WITHOUT, _MOST_STARTS = (1, 3), (14, 3), 60
 # A cost that chance exceeds less often than this may be that of a local minimum.
 _PLAUSIBLE = 0.001
 # The spreads of random starts around the first, in standard units.
@@ -30,23 +29,20 @@ _REDRAWS, _SWEEPS = 3, 4
 # A graph with no more moved unknowns than this is covered by whole restarts.
 _SMALL = 4
 _MOST_POLISHED = 8
-# The share of a variance that a start gives to its noise, and the ridge of its regressions.
+# The share of a variance that a start gives to its noise, and the ridge on a hidden node's stand-in.
 _OWN_SHARE, _START_RIDGE = 0.5, 0.05
 # An inequality is kept by this much in standard units, and to miss that by the second costs 1.
-INSIDE, _BOUND_SLACK = 1e-4, 1e-4
+_INSIDE, _BOUND_SLACK = 1e-4, 1e-4
 
 
 def first_start(equations: Equations, correlation: Floats) -> Floats:
     """The free entries that regressions give, with a sum of its children standing in for each hidden node."""
     layout = equations.layout
-    free = np.where(layout.free_places < layout.count, 0.0, _OWN_SHARE)
-    is_fixed = np.array([link.is_fixed for link in layout.parameters.weights.values()], dtype=bool)
-    fixed = np.zeros(layout.count)
-    fixed[is_fixed] = [float(link.weight) for link in layout.parameters.weights.values() if link.is_fixed]
-    fixed /= equations.units[: layout.count]
+    is_fixed = np.array([link.is_fixed for link in layout.diagram.links], dtype=bool)
+    fixed = equations.fixed[: layout.count] * is_fixed
     scores = np.zeros((layout.size, len(correlation)))
     scores[layout.seen] = np.eye(len(correlation))
-    for node in sorted(layout.parameters.variance_of.keys() - layout.diagram.seen, reverse=True):
+    for node in sorted(set(range(layout.size)) - layout.diagram.seen, reverse=True):
         links = sorted(np.flatnonzero(layout.parents == node), key=lambda link: not is_fixed[link])
         if links:
             below = scores[layout.children[links[:1] if node in layout.diagram.indicator_of else links]]
@@ -61,10 +57,16 @@ def first_start(equations: Equations, correlation: Floats) -> Floats:
         parents, into = layout.parents[open_links], layout.children == child
         among = covariance[parents][:, parents]
         left = covariance[parents, child] - covariance[parents][:, layout.parents[into]] @ fixed[into]
-        weights[open_links] = np.linalg.solve(among + np.diag(_START_RIDGE * among.diagonal() + TINY), left)
-    is_weight = layout.free_places < layout.count
-    free[is_weight] = weights[layout.free_places[is_weight]]
-    return free[: layout.moved]
+        ridge = _START_RIDGE * among.diagonal() * ~np.isin(parents, layout.seen) + TINY
+        weights[open_links] = np.linalg.solve(among + np.diag(ridge), left)
+    return np.pad(weights, (0, len(layout.pairs)), constant_values=_OWN_SHARE)[layout.free[: layout.moved]]
+
+
+def bound(equations: Equations, quantity: Quantity, inside: float = 0) -> Pin:
+    """Keeps a quantity above 0, by `inside` standard units."""
+    somewhere = equations.at(np.linspace(1, 2, len(equations.layout.free)) * _OWN_SHARE)
+    unit = float(np.linalg.norm(somewhere.read(quantity)[1])) or 1.0
+    return Pin(quantity, inside * unit, _BOUND_SLACK * unit, is_bound=True)
 
 
 class Search:
@@ -74,12 +76,9 @@ class Search:
         self, family: Family, criterion: Criterion, freedom: int, unsigned: frozenset[int], seed: int
     ) -> None:
         self._unsigned = unsigned
-        self.family, self.criterion, self._seed = family, criterion, seed
+        self.family, self.criterion, self._random = family, criterion, np.random.default_rng(seed)
         self._plausible = float(chdtri(max(freedom, 1), _PLAUSIBLE)) if freedom else _SAME_COST
-        self.bounds = [
-            Pin(partial(margin, part), INSIDE, _BOUND_SLACK, is_bound=True)
-            for part in family.layout.inequalities.values()
-        ]
+        self.bounds = [bound(family.equations, part, _INSIDE) for part in family.layout.inequalities.values()]
         self._found: list[Solution] = []
 
     @property
@@ -93,32 +92,26 @@ class Search:
             found = Matching(self.family, self.criterion, start, self.bounds).solve(POLISHED)
         self._found += [found] if found else []
 
-    def _starts(self, firsts: Sequence[Floats], random: np.random.Generator) -> Iterator[Floats]:
-        for number in range(_MOST_STARTS):
-            first = firsts[number % len(firsts)]
-            scatter = 0 if number < len(firsts) else _SCATTERS[number % len(_SCATTERS)]
-            yield self._scattered(first, scatter, random)
-
-    def _scattered(self, first: Floats, scatter: float, random: np.random.Generator) -> Floats:
+    def _scattered(self, first: Floats, scatter: float) -> Floats:
         layout = self.family.layout
-        steps = scatter * random.normal(size=layout.moved)
-        is_weight = layout.free_places[: layout.moved] < layout.count
-        moved = np.where(is_weight, first[: layout.moved] + steps, first[: layout.moved] * np.exp(steps))
-        return np.concatenate([moved, random.uniform(0, np.pi, self.family.angles)])
+        steps = scatter * self._random.normal(size=layout.moved)
+        return np.where(layout.free[: layout.moved] < layout.count, first + steps, first * np.exp(steps))
 
     def run(self, firsts: Sequence[Floats], has_formulas: bool) -> list[Solution]:
         """The minima that are not far behind the best, the best first. Some may be the same."""
-        random = np.random.default_rng(self._seed)
         least, hits = _WITH_FORMULAS if has_formulas else _WITHOUT
-        for tried, start in enumerate(self._starts(firsts, random), 1):
-            self._try(start, _HASTY if has_formulas else _ROUGH)
+        for number in range(_MOST_STARTS):
+            scatter = 0 if number < len(firsts) else _SCATTERS[number % len(_SCATTERS)]
+            self._try(
+                self._scattered(firsts[number % len(firsts)], scatter), _HASTY if has_formulas else _ROUGH
+            )
             best = self._best
             slack = (_HASTY_COST if has_formulas else _SAME_COST) * max(1, best / self._plausible)
             reached = sum(found.cost < best + slack for found in self._found)
-            if tried >= least and (reached >= hits or (has_formulas and best < self._plausible)):
+            if number + 1 >= least and (reached >= hits or (has_formulas and best < self._plausible)):
                 break
-        if self._found and not has_formulas and self.family.moved > _SMALL:
-            self._redraw(firsts[0], random)
+        if self._found and not has_formulas and self.family.layout.moved > _SMALL:
+            self._redraw(firsts[0])
         ranked = sorted(
             (f for f in self._found if f.cost < self._best + WINDOW), key=lambda found: found.cost
         )
@@ -133,30 +126,24 @@ class Search:
         chosen: list[Solution] = []
         marks: list[Floats] = []
         for found in ranked:
-            mark = np.arctan(self.oriented(found.state.unknowns)[: self.family.layout.moved])
+            mark = np.arctan(self.oriented(found.state.unknowns))
             if all(np.abs(mark - other).max(initial=0) > _SAME_COST / 2 for other in marks):
                 chosen.append(found)
                 marks.append(mark)
         return chosen[:_MOST_POLISHED]
 
-    def _redraw(self, first: Floats, random: np.random.Generator) -> None:
+    def _redraw(self, first: Floats) -> None:
         """Restart one part of the graph at a time, since whole restarts seldom get every part right."""
         layout = self.family.layout
-        places = layout.free_places[: layout.moved]
-        ends = [
-            np.concatenate(part)[places]
-            for part in ((layout.parents, layout.firsts), (layout.children, layout.seconds))
-        ]
-        touches = np.concatenate([ends, layout.arc_ends[:, : self.family.angles]], axis=1)
+        ends = np.hstack([[layout.parents, layout.children], [layout.firsts, layout.seconds]])
+        touches = ends[:, layout.free[: layout.moved]]
         parts = {(touches == node).any(axis=0).tobytes() for node in range(layout.size)}
         for _ in range(_SWEEPS):
             before = self._best
             for part in (np.frombuffer(part, dtype=bool) for part in sorted(parts)):
                 for number in range(_REDRAWS if self._best > self._plausible else 1) if part.any() else ():
-                    best = min(self._found, key=lambda found: found.cost).state.unknowns[: self.family.moved]
-                    self._try(
-                        np.where(part, self._scattered(first, _SCATTERS[number - 2], random), best), _ROUGH
-                    )
+                    best = min(self._found, key=lambda found: found.cost).state.unknowns[: layout.moved]
+                    self._try(np.where(part, self._scattered(first, _SCATTERS[number - 2]), best), _ROUGH)
             if self._best > before - _SAME_COST:
                 return
 
@@ -175,9 +162,8 @@ class Search:
         if (likely := Likelihood(family, self.criterion, unknowns, self.bounds).solve(POLISHED)) is None:
             # A graph that fits badly can leave no covariance matrix at all, until its noises are made plain.
             layout, unknowns = family.layout, unknowns.copy()
-            noises = layout.free_places[layout.moved :] - layout.count
-            is_variance = (layout.firsts == layout.seconds)[noises]
-            unknowns[family.moved :] = (np.abs(unknowns[family.moved :]) + _OWN_SHARE) * is_variance
+            is_variance = layout.free[layout.moved :] < layout.count + layout.size
+            unknowns[layout.moved :] = (np.abs(unknowns[layout.moved :]) + _OWN_SHARE) * is_variance
             likely = Likelihood(family, self.criterion, unknowns, self.bounds).solve(POLISHED)
         return likely
 
@@ -185,18 +171,17 @@ class Search:
         """The moved unknowns, in which each latent with an open sign has the one that keeps the inequalities,
         or else the one that makes its strongest weight positive."""
         family, layout = self.family, self.family.layout
-        moved, angles = unknowns[: layout.moved], unknowns[layout.moved : family.moved]
+        moved = unknowns[: layout.moved]
 
         def preference(point: Point, latent: int) -> tuple[int, float]:
             weights = point.entries[: layout.count][layout.parents == latent]
-            return sum(pin.quantity(point)[0] >= 0 for pin in self.bounds), max(weights, key=abs, default=0)
+            return sum(point.read(pin.quantity)[0] >= 0 for pin in self.bounds), max(
+                weights, key=abs, default=0
+            )
 
         for latent in sorted(self._unsigned, reverse=True):
             here = family.equations.at(np.pad(moved, (0, len(layout.free) - layout.moved)))
-            there = family.equations.at(here.free * layout.factors(latent, -1)[layout.free_places])
+            there = family.equations.at(here.free * layout.factors(latent, -1)[layout.free])
             if preference(there, latent) > preference(here, latent):
                 moved = there.free[: layout.moved]
-                angles = np.where(
-                    (layout.arc_ends[:, : family.angles] == latent).any(axis=0), -angles, angles
-                )
-        return np.concatenate([moved, angles])
+        return moved

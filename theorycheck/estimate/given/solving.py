@@ -1,10 +1,11 @@
 """A given graph fitted at one order of cumulants, and the estimates that follow from its minima."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property, partial
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import sympy
@@ -12,7 +13,7 @@ import sympy
 from theorycheck.core.errors import LimitError, TheoryCheckError
 from theorycheck.core.numerics import TINY, Floats
 from theorycheck.estimate.effects import WHOLE_LINE, Estimate, Interval, joined, wald_estimate
-from theorycheck.estimate.given.equations import Equations, Quantity, entry
+from theorycheck.estimate.given.equations import Equations, Quantity
 from theorycheck.estimate.given.plan import Plan, Target
 from theorycheck.estimate.given.precision import FIRM, WEAK, Inversion, Local, Reading
 from theorycheck.estimate.given.problem import Family, Solution
@@ -22,7 +23,6 @@ from theorycheck.estimate.matching.inference import gaussian_columns
 from theorycheck.estimate.preparation import table_arithmetic
 from theorycheck.identify.dispatch import check
 from theorycheck.identify.known.report import KnownReport
-from theorycheck.models.model import Model
 
 # Minima whose costs differ by less are tied, and values that differ by less, in standard errors, are one.
 _TIED, _SAME_VALUE = 1e-3, 0.05
@@ -30,17 +30,12 @@ _TIED, _SAME_VALUE = 1e-3, 0.05
 _IMPOSSIBLE = 3.0
 
 
-@dataclass
-class Branch:
+class Branch(NamedTuple):
     """A quantity at one minimum, which `is_tied` with the best or only not far behind."""
 
     local: Local
-    quantity: Quantity
+    reading: Reading
     is_tied: bool
-
-    @cached_property
-    def reading(self) -> Reading:
-        return self.local.read(self.quantity)
 
 
 def exact(value: float) -> sympy.Rational:
@@ -63,9 +58,10 @@ class Solved:
         earlier: Sequence[Floats] = (),
     ) -> None:
         self.plan, self.order, self._scores = plan, order, scores
-        criterion, equations = given_criterion(scores, order), Equations(plan.layout, units)
-        self.family, self._rank = Family(equations, criterion.cumulants), plan.rank(order)
-        self.freedom = len(criterion.cumulants.index) - self._rank
+        criterion = given_criterion(scores, order, plan.layout.joint_terms(order))
+        equations = Equations(plan.layout, units)
+        self.family = Family(equations, criterion.cumulants)
+        self.freedom = len(criterion.cumulants.index) - plan.rank(order)
         self._correction = len(scores) / (len(scores) - controls)
         self.search = Search(self.family, criterion, self.freedom, plan.unsigned, seed)
         self.goals = [target for target in plan.goals if self.identifies(target)]
@@ -86,81 +82,50 @@ class Solved:
         return target.order is not None and target.order <= self.order
 
     def _local(self, solution: Solution) -> Local:
-        return Local(self.family, solution, self._rank, self._correction)
+        return Local(self.family, solution, self._correction)
 
     @cached_property
-    def noises(self) -> dict[int, Quantity]:
-        """The variances and covariances that this order determines, by their places."""
-        layout = self.plan.layout
-        places = {place: partial(entry, place) for place in range(layout.count, len(layout.numbers))}
-        return {place: q for place, q in places.items() if self.plan.is_settled(q, self.order)}
+    def noises(self) -> dict[tuple[int, int], Quantity]:
+        """The variances and covariances that this order determines."""
+        return {pair: q for pair, q in self.plan.noises.items() if self.plan.is_settled(q, self.order)}
 
     def _admissible(self, minima: list[Local]) -> list[Local]:
-        if len(minima) == 1:
-            return minima
-        layout = self.plan.layout
-        variances = [
-            q
-            for p, q in self.noises.items()
-            if layout.firsts[p - layout.count] == layout.seconds[p - layout.count]
-        ]
-        readings = [[local.with_error(quantity) for quantity in variances] for local in minima]
-        sound = [all(value >= -_IMPOSSIBLE * error for value, error in each) for each in readings]
-        return [local for local, is_sound in zip(minima, sound, strict=True) if is_sound] or minima
+        def is_sound(local: Local) -> bool:
+            variances = (local.with_error(q) for (a, b), q in self.noises.items() if a == b)
+            return all(value >= -_IMPOSSIBLE * error for value, error in variances)
+
+        return minima if len(minima) == 1 else list(filter(is_sound, minima)) or minima
 
     def _plainness(self, local: Local) -> tuple[bool, float]:
         """Among tied minima, one with stable loops comes first, and then that with the smallest weights."""
-        total = local.state.point.total
         is_unstable = (
-            bool(np.abs(1 - 1 / np.linalg.eigvals(total)).max() > 1) if self.plan.graph.loops else False
+            self.plan.graph.loops and np.abs(1 - 1 / np.linalg.eigvals(local.state.point.total)).max() > 1
         )
-        return is_unstable, sum(abs(t.quantity(local.state.point)[0]) / self.unit(t) for t in self.goals)
-
-    def unit(self, target: Target) -> float:
-        """One standard unit of a weight or an effect."""
-        units = self.family.equations.node_units
-        cause, outcome = (
-            1.0 if name in target.rescaled else units[self.plan.node[name]] for name in target.ends
-        )
-        return float(outcome / cause)
+        readings = (local.read(target.quantity) for target in self.goals)
+        return bool(is_unstable), sum(abs(value) / (math.hypot(*slopes) or 1) for value, slopes in readings)
 
     @cached_property
     def _report(self) -> KnownReport:
         """The engine's report at the weights of one best fit, whose rivals are the others."""
-        state, layout, equations = self.minima[0].state, self.plan.layout, self.family.equations
-        free = (state.point.entries * equations.units)[layout.free_places]
-        values = {number: exact(value) for number, value in zip(layout.free, free.tolist(), strict=True)}
-        angles = (
-            state.unknowns[layout.moved : self.family.moved]
-            if self.family.angles
-            else 1 + np.arange(len(layout.arcs))
+        layout, point = self.plan.layout, self.minima[0].state.point
+        moved = layout.free[: layout.moved].tolist()
+        return check(
+            self.plan.model({n: exact(point.entries[n] * point.equations.units[n]) for n in moved}),
+            given="graph",
         )
-        shares = np.array([np.cos(angles), np.sin(angles)]) * equations.node_units[layout.arc_ends]
-        for arc, pair in zip(layout.arcs, shares.T.tolist(), strict=True):
-            values.update(zip(layout.diagram.out[arc], map(exact, pair), strict=True))
-        return check(self.plan.model(values), given="graph")
-
-    def _start_from(self, rival: Model) -> Floats:
-        layout, equations = self.plan.layout, self.family.equations
-        weights = [float(rival.edges.get(edge, 0)) for edge in self.plan.graph.edges]
-        start = self.minima[0].state.unknowns[: self.family.moved].copy()
-        for column, number in enumerate(layout.free[: layout.moved]):
-            if number < len(weights):
-                start[column] = weights[number] / equations.units[layout.place[number]]
-        for column, arc in enumerate(layout.arcs[: self.family.angles]):
-            shares = [weights[link] for link in layout.diagram.out[arc]] / equations.node_units[
-                layout.arc_ends[:, column]
-            ]
-            start[layout.moved + column] = np.arctan2(shares[1], shares[0])
-        return start
 
     def _rivals(self, target: Target) -> Iterator[Local]:
-        if target.valued != "one":
-            for rival in target.spread(self._report).rivals[1:]:
-                with suppress(LimitError):
-                    found = self.search.polish(self._start_from(rival.model))
-                    if found is not None and found.cost < self.minima[0].cost + WINDOW:
-                        yield self._local(found)
+        layout, point = self.plan.layout, self.minima[0].state.point
+        for rival in (
+            target.spread(self._report).rivals[1:] if target.spread and target.valued != "one" else ()
+        ):
+            with suppress(LimitError):
+                entries = point.entries.copy()
+                for number, edge in enumerate(self.plan.graph.edges):
+                    entries[number] = float(rival.model.edges.get(edge, 0)) / point.equations.units[number]
+                found = self.search.polish(entries[layout.free])
+                if found is not None and found.cost < self.minima[0].cost + WINDOW:
+                    yield self._local(found)
 
     def branches(self, target: Target) -> list[Branch]:
         """The distinct values of a quantity at the minima, that of the best fit first."""
@@ -169,15 +134,15 @@ class Solved:
             found: list[Branch] = []
             ranked = sorted([*self._rivals(target), *self.minima], key=lambda local: local.cost)
             for local in (self.best, *(local for local in ranked if local is not self.best)):
-                value = target.quantity(local.state.point)[0]
-                slack = TINY**0.5 * self.unit(target)
+                value, slopes = local.read(target.quantity)
+                slack = TINY**0.5 * math.hypot(*slopes)
                 if all(
                     abs(value - b.reading.value) > max(_SAME_VALUE * b.reading.error, slack) for b in found
                 ):
                     behind = local.cost - self.best.cost
-                    branch = Branch(local, target.quantity, behind < _TIED)
-                    if not found or behind < max(branch.reading.critical, found[0].reading.critical):
-                        found.append(branch)
+                    reading = local.reading(target.quantity, self.plan.is_regression(target.quantity))
+                    if not found or behind < max(reading.critical, found[0].reading.critical):
+                        found.append(Branch(local, reading, behind < _TIED))
             self._branches[key] = found
         return self._branches[key]
 
@@ -211,12 +176,9 @@ class Solved:
         local, reading = branch.local, branch.reading
         if reading.strength >= FIRM:
             return wald_estimate(reading.value, reading.error).intervals
-        inversion = Inversion(
-            local, target.quantity, self.unit(target), self.search.bounds, bool(target.rescaled)
-        )
-        return inversion.intervals(
-            reading, max(critical, reading.critical) - max(local.cost - self.best.cost, 0)
-        )
+        room = max(critical, reading.critical) - max(local.cost - self.best.cost, 0)
+        inversion = Inversion(local, target.quantity, self.search.bounds, room)
+        return inversion.intervals(reading.error, reading.strength < WEAK)
 
     @table_arithmetic()
     def estimates(self, target: Target, *, both_signs: bool = False) -> list[Estimate]:
@@ -259,7 +221,7 @@ class Solved:
     @property
     def has_converged(self) -> bool:
         """At the edge of an inequality the misfit alone is not level."""
-        is_held = any(pin.quantity(self.best.state.point)[0] < pin.value for pin in self.search.bounds)
+        is_held = any(self.best.read(pin.quantity)[0] < pin.value for pin in self.search.bounds)
         return is_held or self.best.has_converged
 
     def is_weak(self, target: Target) -> bool:

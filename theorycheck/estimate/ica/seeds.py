@@ -29,7 +29,7 @@ class Seed:
 def seeds(criterion: Criterion, base: Mixture, random: np.random.Generator, count: int) -> list[Seed]:
     """Unlike directions in which a new source would best explain what `base` leaves over."""
     cumulants = criterion.cumulants
-    residuals = criterion.residuals(base)
+    residuals = criterion.residuals(base.values)
     # Draw directions mostly among the components that are badly fitted.
     misfit = np.maximum(residuals**2 - 1, 0) @ (cumulants.powers > 0) + _LEAST_MISFIT
     trials = random.normal(size=(cumulants.size, _TRIALS)) * np.sqrt(misfit)[:, None]

@@ -26,27 +26,14 @@ _MOST_JOINT, _SHRINKAGE = 250, 10
 class Mixture:
     """The cumulants of Σ columns[:, j]·s_j for sources of unit variance, and their derivatives."""
 
-    def __init__(
-        self,
-        cumulants: Cumulants,
-        columns: Floats,
-        skewness: Floats | None = None,
-        kurtosis: Floats | None = None,
-    ) -> None:
-        """With no shapes, `set_sources` must follow."""
+    def __init__(self, cumulants: Cumulants, columns: Floats, skewness: Floats, kurtosis: Floats) -> None:
         self._cumulants = cumulants
         padded = np.ones((len(columns) + 1, columns.shape[1]))
         padded[:-1] = columns
-        self._factors = factors = padded[cumulants.slots]
-        is_pair = len(factors) == 2
-        self._left, self._right = factors if is_pair else (factors[0] * factors[1], factors[2] * factors[3])
+        self._factors = factors = padded[cumulants.index.T]
+        self._left, self._right = factors[0] * factors[1], factors[2] * factors[3]
         self.products: Floats = self._left * self._right
-        if skewness is not None:
-            self.set_sources(np.array([np.ones_like(skewness), skewness, kurtosis]))
-
-    def set_sources(self, cumulants: Floats) -> None:
-        """Give the sources these cumulants, by order from 2, before any derivative is taken."""
-        self._shape = cumulants if len(cumulants) == 1 else cumulants[self._cumulants.order - 2]
+        self._shape = np.array([np.ones_like(skewness), skewness, kurtosis])[cumulants.order - 2]
         self.values: Floats = np.einsum("sj,sj->s", self.products, self._shape)
 
     def by_log_scale(self) -> Floats:
@@ -60,8 +47,6 @@ class Mixture:
     @cached_property
     def _without_slot(self) -> list[Floats]:
         left, right = self._left * self._shape, self._right * self._shape
-        if len(self._factors) == 2:
-            return [right, left]
         first, second, third, fourth = self._factors
         return [second * right, first * right, fourth * left, third * left]
 
@@ -70,7 +55,7 @@ class Mixture:
         index = self._cumulants.index
         every = np.arange(len(index))
         result = np.zeros((len(index), self._cumulants.size + 1, count))
-        for slot, rest in zip(self._cumulants.slots, self._without_slot, strict=True):
+        for slot, rest in zip(self._cumulants.index.T, self._without_slot, strict=True):
             result[every, slot] += rest[:, :count]
         return result[:, :-1].reshape(len(index), -1)
 
@@ -79,7 +64,7 @@ class Mixture:
         padded = np.zeros((len(directions) + 1, directions.shape[1]))
         padded[:-1] = directions
         result = np.zeros((len(self.values), len(loadings)))
-        for slot, rest in zip(self._cumulants.slots, self._without_slot, strict=True):
+        for slot, rest in zip(self._cumulants.index.T, self._without_slot, strict=True):
             result += (rest @ loadings.T) * padded[slot]
         return result
 
@@ -95,8 +80,8 @@ class Criterion:
     whitener: Any
     learnt: float = 0.0
 
-    def residuals(self, mixture: Mixture) -> Floats:
-        return np.asarray(self.whitener @ (mixture.values - self.cumulants.values))
+    def residuals(self, values: Floats) -> Floats:
+        return np.asarray(self.whitener @ (values - self.cumulants.values))
 
 
 class Diagonal(NamedTuple):
@@ -108,13 +93,13 @@ class Diagonal(NamedTuple):
         return np.asarray((statistics.T * self.scales).T)
 
 
-def given_criterion(centred: Floats, highest: int) -> Criterion:
+def given_criterion(centred: Floats, highest: int, more: int = 0) -> Criterion:
     """The criterion for one graph, with statistics up to the `highest` order.
 
     Covariances alone are weighed as for Gaussian rows, which is steady on few. Beyond that, the components
     of extra sources are not independent, so where the rows allow, all statistics are taken as correlated.
     """
-    cumulants = take_cumulants(centred, highest)
+    cumulants = take_cumulants(centred, highest, more)
     count = len(cumulants.index)
     if highest == 2:
         is_variance = cumulants.index[:, 0] == cumulants.index[:, 1]

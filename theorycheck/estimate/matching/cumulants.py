@@ -44,11 +44,6 @@ class Cumulants:
         return np.asarray((self.index < self.size).sum(axis=1))
 
     @cached_property
-    def slots(self) -> Indices:
-        """[slot, statistic]: the component. Covariances alone need just two slots."""
-        return np.ascontiguousarray(self.index.T[: 2 if self.order.max() == 2 else 4])
-
-    @cached_property
     def powers(self) -> Indices:
         """[statistic, component]: how often the component occurs."""
         return np.asarray((self.index[:, :, None] == np.arange(self.size)).sum(axis=1))
@@ -129,20 +124,20 @@ class Cumulants:
         return terms
 
 
-def take_cumulants(centred: Floats, highest: int = 4) -> Cumulants:
-    """The statistics, up to the `highest` order, of a table whose columns have mean zero."""
+def take_cumulants(centred: Floats, highest: int = 4, more: int = 0) -> Cumulants:
+    """The statistics up to the `highest` order, and so many `more`, of columns that have mean zero."""
     basis = independent_basis(centred) if highest > 2 else whitening(centred)
     components = basis @ centred.T
     narrow, wide = _all_indices(len(basis), highest)
-    if len(wide) > (room := _WIDE_PER_COLUMN * len(basis)):
+    if len(wide) > (room := _WIDE_PER_COLUMN * len(basis) + more):
         wide = _most_dependent(wide, components, room)
     return Cumulants(basis, components, np.concatenate([narrow, wide]))
 
 
-def generic_cumulants(size: int, highest: int, random: np.random.Generator) -> Cumulants:
+def generic_cumulants(size: int, highest: int, more: int) -> Cumulants:
     """As many statistics as a table would give, in a random basis and with no rows, for counting ranks."""
-    narrow, wide = _all_indices(size, highest)
-    index = np.concatenate([narrow, random.permutation(wide)[: _WIDE_PER_COLUMN * size]])
+    (narrow, wide), random = _all_indices(size, highest), np.random.default_rng(0)
+    index = np.concatenate([narrow, random.permutation(wide)[: _WIDE_PER_COLUMN * size + more]])
     return Cumulants(np.linalg.qr(random.normal(size=(size, size)))[0], np.zeros((size, 0)), index)
 
 

@@ -64,7 +64,7 @@ def allow(
     design = strict.whitener @ terms.patterns
     if updates and len(variances):
         mixture = problem.mixture(problem.start)
-        residuals = strict.residuals(mixture)
+        residuals = strict.residuals(mixture.values)
         jacobian = strict.whitener @ problem.derivatives(problem.start, mixture)
         # What the model's own parameters can absorb is no evidence either way.
         curvature = jacobian.T @ jacobian

@@ -66,7 +66,7 @@ def parameter_covariance(strict: Criterion, problem: Problem) -> Floats:
 
 def goodness_of_fit(problem: Problem) -> GoodnessOfFit:
     """J at a strict `problem`'s start, scaled to the χ² with its mean and variance (Satterthwaite)."""
-    residuals = problem.criterion.residuals(problem.mixture(problem.start))
+    residuals = problem.criterion.residuals(problem.mixture(problem.start).values)
     jacobian, curvature = curvature_at_start(problem)
     absorbed: Floats = np.linalg.solve(stiffened(curvature, TINY), jacobian.T).astype(float, copy=False)
     spread = left_over(sampling_spread(problem.criterion), jacobian, absorbed)

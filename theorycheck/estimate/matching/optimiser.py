@@ -77,7 +77,7 @@ class Problem(LeastSquares):
 
     def evaluate(self, parameters: Floats) -> tuple[float, Mixture, Floats]:
         mixture = self.mixture(parameters)
-        residuals = self.criterion.residuals(mixture)
+        residuals = self.criterion.residuals(mixture.values)
         split = len(self.ridge)
         penalty = shape_penalty(parameters[split:])
         cost = residuals @ residuals + penalty @ penalty + self.ridge @ parameters[:split] ** 2

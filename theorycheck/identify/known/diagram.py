@@ -125,8 +125,9 @@ class Diagram:
         named = {placeholder(index).name: part for index, part in enumerate(constraint.parameters)}
         links = {name: self.link_of[part] for name, part in named.items() if len(part) == 2}
         noises = {name: vertex_of(self.model, part[0]) for name, part in named.items() if len(part) == 1}
+        noises |= {name: self.rows[part[0]] for name, part in named.items() if len(part) == 3}
         is_equation = constraint.relation == "==" and not noises
-        nodes = [vertex_of(self.model, name) for part in constraint.parameters for name in part]
+        nodes = [*noises.values(), *(node for link in links.values() for node in self.links[link][:2])]
         slopes = _slopes(constraint.expression, tuple(links))
         return Restriction(constraint.expression, links, noises, is_equation, slopes, nodes)
 

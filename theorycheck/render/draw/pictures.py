@@ -180,7 +180,8 @@ def confidence_drawing(result: "Fit | Recovery", *, part: bool) -> Drawing:
         doubts = {"a close call": {(call.parent, call.child) for call in result.close_calls}}
         if not result.fits:
             doubts = {"the model does not fit the matrix": set(model.edges)}
-    panel, arrows = _panel(model, part, () if is_given else result.dog.groups), {}
+    groups = () if is_given else result.dog.groups
+    panel, arrows = with_arcs(_panel(model, part, groups), hidden_causes(model)), {}
     for edge, arrow in panel.arrows.items():
         label = arrow.label
         if edge in errors and model.edges[edge].is_Rational:
