@@ -1,0 +1,1 @@
+"""A known graph under any assumptions, as systems of polynomial equations."""

@@ -1,0 +1,298 @@
+"""What a rival has to do, as polynomial equations. docs/known-graph.md has the definition.
+
+The unknowns are the free weights B, and the covariances S that involve a hidden node. An entry of
+M = (I - B) S is zero if no half-trek joins its row to its column (Foygel, Draisma and Drton 2012), and
+M (I - B)ᵀ is the covariance matrix Ω of the noises. A clique of the `<->` carries a direction d if some
+vector x equals d on the seen nodes, and (I - B) x is zero off the clique. Without hidden nodes that is the
+condition of Tramontano, Drton and Etesami (2024); with them it is ours.
+
+Every equation and unknown has a name, by which the verifier builds it anew.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import cached_property, reduce
+from itertools import islice
+from typing import Any
+
+import sympy
+
+from theorycheck.algebra.elimination import plus_multiple
+from theorycheck.algebra.ideals import Equation, Ideal, Polynomial, add_product, constant, determinant, times
+from theorycheck.core import limits
+from theorycheck.graphs.dag import Vertices, bits, mask_of
+from theorycheck.identify.known.polynomial.graph import Estimand, MixedGraph, Noises, Truth
+from theorycheck.models.constraints import Constraint, Parameter, placeholder
+
+# ("source", source) is met by the names of a clique, ("noise", node) by a source or by None for a zero
+# column, and ("scale", latent) by its first child with a weight that is not zero, or by None.
+Demand = tuple[str, Any]
+Option = Any
+Choices = dict[Demand, Option]
+# An inequality by name, and an expression in the truth's symbols that is too small for it to equal.
+Bound = tuple[tuple[str | int, ...], sympy.Expr]
+
+
+class Equations:
+    """The equations on `graph` for the data of `truth`, in the field of that."""
+
+    def __init__(self, graph: MixedGraph, truth: Truth) -> None:
+        self.graph, self.truth, self.field, self.budget = graph, truth, truth.field, truth.budget
+        self.unknowns: dict[Hashable, int] = {}
+        self._one = constant(self.field.one)
+        # Later unknowns are eliminated first, so the weights come first.
+        leaders = {edge: min(tie) for tie in graph.constraints.tied for edge in tie}
+        self._weights: dict[Parameter, Polynomial] = {}
+        # The entries of I - B, by row.
+        self._rows = [{node: self._one} for node in range(graph.size)]
+        for parent, child, weight, is_fixed in graph.links:
+            edge = graph.names[parent], graph.names[child]
+            own = self._known(weight) if is_fixed else self._unknown("weight", *leaders.get(edge, edge))
+            self._weights[edge], self._rows[child][parent] = own, {key: -value for key, value in own.items()}
+        self._moments: dict[tuple[int, int], Polynomial] = {}
+
+    def _unknown(self, *name: Hashable) -> Polynomial:
+        return {(1, self.unknowns.setdefault(name, len(self.unknowns))): self.field.one}
+
+    def _known(self, expression: sympy.Expr) -> Polynomial:
+        return constant(self.field.element(expression, self.truth.known))
+
+    def less(self, first: Polynomial, second: Polynomial) -> Polynomial:
+        return plus_multiple(first, -self.field.one, second)
+
+    def _non_zero(self, name: tuple[Hashable, ...], polynomial: Polynomial) -> Equation:
+        """Rabinowitsch's trick."""
+        return name, self.less(times(polynomial, self._unknown("inverse", name)), self._one)
+
+    def _expanded(self, expression: sympy.Expr, terms: dict[sympy.Expr, Polynomial]) -> Polynomial:
+        if expression in terms:
+            return terms[expression]
+        if not expression.has(*terms):
+            return self._known(expression)
+        parts = [self._expanded(part, terms) for part in expression.args]
+        if expression.is_Add:
+            return reduce(lambda a, b: plus_multiple(a, self.field.one, b), parts)
+        return reduce(self._metered_product, parts if expression.is_Mul else parts[:1] * int(expression.exp))
+
+    def _metered_product(self, first: Polynomial, second: Polynomial) -> Polynomial:
+        self.budget.spend(len(first) * len(second) * (1 + max(first, default=[0])[0]))
+        return times(first, second)
+
+    def _in_terms(self, expression: sympy.Expr, terms: Iterable[Parameter]) -> Polynomial:
+        return self._expanded(expression, {placeholder(n): self.term(term) for n, term in enumerate(terms)})
+
+    @cached_property
+    def _half_treks(self) -> list[int]:
+        """For each node, the mask of those with which its noise can covary."""
+        graph = self.graph
+        masks = (reduce(int.__or__, (graph.reach[s] for s in near), reach) for near, reach in zip(graph.siblings, graph.reach, strict=True))
+        return [0 if node in graph.noiseless else mask for node, mask in enumerate(masks)]
+
+    @cached_property
+    def _covariances(self) -> list[list[Polynomial]]:
+        graph, truth = self.graph, self.truth
+        limits.enforce(graph.size, limits.SOLVER_NODES, "variables and errors for the solver")
+        true = {node: truth.graph.rows[name] for name, node in graph.rows.items()}
+        rows: list[list[Polynomial]] = [[] for _ in graph.names]
+        for node, name in enumerate(graph.names):
+            seen = truth.covariances[true[node]] if node in true else {}
+            for other in range(node + 1):
+                if node in true and other in true:
+                    entry = constant(seen[true[other]]) if true[other] in seen else {}
+                else:
+                    entry = self._unknown("covariance", *sorted((name, graph.names[other])))
+                rows[node].append(entry)
+                if other < node:
+                    rows[other].append(entry)
+        return rows
+
+    def _applied(self, node: int, vector: Callable[[int], Polynomial]) -> Polynomial:
+        """An entry of (I - B) times a vector."""
+        total: Polynomial = {}
+        for other, entry in self._rows[node].items():
+            add_product(total, entry, vector(other))
+        return total
+
+    def _moment(self, noise: int, node: int) -> Polynomial:
+        """An entry of M, as far as the half-trek equations leave it."""
+        if not self._half_treks[noise] >> node & 1:
+            return {}
+        if (noise, node) not in self._moments:
+            self._moments[noise, node] = self._applied(noise, self._covariances[node].__getitem__)
+        return self._moments[noise, node]
+
+    def _noises(self, first: int, second: int) -> Polynomial:
+        return self._applied(second, lambda node: self._moment(first, node))
+
+    def term(self, term: Parameter) -> Polynomial:
+        if term in self._weights:
+            return self._weights[term]
+        if term in self.graph.entries:
+            return self._noises(*self.graph.entries[term])
+        return self._effect(self.graph.place[term[0]], self.graph.place[term[2]])
+
+    def _effect(self, cause: int, node: int) -> Polynomial:
+        if node == cause or not self.graph.reach[cause] >> node & 1:
+            return self._one if node == cause else {}
+        return self._unknown("effect", self.graph.names[cause], self.graph.names[node])
+
+    def _of_covariances(self) -> Iterator[Equation]:
+        graph, names, half_treks = self.graph, self.graph.names, self._half_treks
+        for column, covariances in enumerate(self._covariances):
+            for row, name in enumerate(names):
+                if not half_treks[row] >> column & 1:
+                    if polynomial := self._applied(row, covariances.__getitem__):
+                        yield ("half-trek", name, names[column]), polynomial
+                elif row < column and half_treks[column] >> row & 1 and column not in graph.siblings[row]:
+                    yield ("noises", name, names[column]), self._noises(row, column)
+        for number, (parameters, expression, relation) in enumerate(graph.constraints.others):
+            top, bottom = expression.as_numer_denom()
+            if relation == "==":
+                yield ("constraint", number), self._in_terms(top, parameters)
+                if not bottom.is_Rational:
+                    yield self._non_zero(("denominator", number), self._in_terms(bottom, parameters))
+
+    @cached_property
+    def base(self) -> Ideal:
+        """The covariances and the constraints, but for I - B being invertible."""
+        return Ideal(self.field, self.budget).plus(self._of_covariances())
+
+    def invertible(self, ideal: Ideal) -> Ideal:
+        """With a determinant for each loop."""
+        for loop in self.graph.model.loops:
+            place = {self.graph.place[name]: number for number, name in enumerate(loop)}
+            name = "loop", min(loop)
+
+            def build(rest: Callable[[Polynomial], Polynomial]) -> Polynomial:
+                rows = [{place[k]: rest(v) for k, v in self._rows[n].items() if k in place} for n in place]  # noqa: B023
+                return self._non_zero(name, determinant(rows, self.field.one, self.budget))[1]  # noqa: B023
+
+            ideal = ideal.plus_built(name, build)
+        return ideal
+
+    def function(self, estimand: Estimand) -> tuple[Polynomial, list[Equation]]:
+        """A quantity as a polynomial, and the equations that define its further unknowns."""
+        graph, equations = self.graph, list[Equation]()
+        for term in estimand.terms:
+            if term not in self._weights and term not in graph.entries:
+                cause, outcome = graph.place[term[0]], graph.place[term[2]]
+                equations += [
+                    (("effect", term[0], graph.names[node]), self._applied(node, lambda n: self._effect(cause, n)))  # noqa: B023
+                    for node in graph.between(cause, outcome)
+                    if node != cause
+                ]
+        top = self._in_terms(estimand.top, estimand.terms)
+        if estimand.bottom is sympy.S.One:
+            return top, equations
+        quotient, bottom = self._unknown("quotient"), self._in_terms(estimand.bottom, estimand.terms)
+        equations.append((("quotient",), self.less(times(quotient, bottom), top)))
+        return quotient, equations if estimand.up_to_scale else [*equations, self._non_zero(("divisor",), bottom)]
+
+    def signed(self, inequality: Constraint) -> Polynomial:
+        """A polynomial with the sign of the inequality's expression."""
+        return self._in_terms(sympy.Mul(*inequality.expression.as_numer_denom()), inequality.parameters)
+
+    def bound(self, number: int, bound: Bound) -> Equation:
+        inequality, value = bound
+        return self._non_zero(("bound", number), self.less(self.signed(self.graph.inequalities[inequality]), self._known(value)))
+
+    def of_choice(self, demand: Demand, option: Option, is_rescaled: bool = False) -> Iterator[Equation]:
+        """What an option says. A latent that `is_rescaled` has its direction itself for its column."""
+        graph, (kind, subject) = self.graph, demand
+        if kind == "scale":
+            for child in sorted(graph.names[child] for child in graph.children[graph.place[subject]]):
+                unit = self._known(self._unit(subject, child)) if child == option else {}
+                yield ("choice", demand, option, child), self.less(self._weights[subject, child], unit)
+                if child == option:
+                    return
+            return
+        source, carrier = (option, [subject]) if kind == "noise" else (subject, option)
+        nodes = [graph.place[name] for name in carrier]
+        reach = reduce(int.__or__, (graph.reach[node] for node in nodes), 0)
+        direction = self.truth.direction(source) if source else {}
+
+        def entry(node: int) -> Polynomial:
+            if node in graph.seen:
+                return constant(direction.get(graph.row_of[node], self.field.zero))
+            return self._unknown("entry", demand, graph.names[node]) if reach >> node & 1 else {}
+
+        for node in bits(reach):
+            if node not in nodes or is_rescaled or not source:
+                size = self._one if node in nodes else {}
+                yield ("choice", demand, option, graph.names[node]), self.less(self._applied(node, entry), size)
+
+    def _unit(self, parent: str, child: str) -> sympy.Expr:
+        """Any number but zero would do. This one keeps the truth among the solutions."""
+        return self.truth.graph.model.edges.get((parent, child), sympy.S.One)
+
+
+class Demands:
+    """The ways to meet each demand, where the true noises in `true` and the graph's in `allowed` are Gaussian.
+
+    `number` tells the true directions apart, and `plain` has the nodes that must carry one alone.
+    """
+
+    def __init__(self, graph: MixedGraph, truth: Truth, true: Noises, allowed: Noises) -> None:
+        self.graph, self.truth = graph, truth
+        self._noisy = [node for node in range(graph.size) if node not in graph.noiseless]
+        self.plain = {n for n in self._noisy if not graph.siblings[n] and graph.variances[n] not in allowed}
+        self.sources = truth.sources(true)
+        self.supports: dict[Parameter, frozenset[str]] = {}
+        self.leader: dict[Parameter, Parameter] = {}
+        leaders: dict[Hashable, Parameter] = {}
+        for source in self.sources:
+            if direction := truth.direction(source):
+                first = direction[min(direction)]
+                slope = frozenset((name, entry / first) for name, entry in direction.items())
+                self.leader[source] = leaders.setdefault(slope, source)
+                self.supports[source] = frozenset(direction)
+        self._masks = {s: mask_of(graph.rows[name] for name in self.supports[s]) for s in leaders.values()}
+
+    @cached_property
+    def cliques(self) -> list[list[int]]:
+        """The maximal ones, among the nodes that have a noise."""
+        found = [[node] for node in self._noisy if not self.graph.siblings[node]]
+        if self.graph.arcs:
+            import networkx
+
+            cliques = networkx.find_cliques(networkx.Graph(map(self.graph.entries.get, self.graph.arcs)))
+            found += map(sorted, islice(cliques, limits.CLIQUES + 1))
+            limits.enforce(len(found), limits.CLIQUES, "maximal cliques of <->")
+        return sorted(found)
+
+    def _carrier(self, clique: list[int], support: int) -> Vertices:
+        """The members that can load on a direction, or none if the clique cannot carry it.
+
+        A seen node on no loop at which the direction is zero can do so only to cancel an earlier member.
+        """
+        graph, kept, reach = self.graph, [], 0
+        for node in clique:
+            if node not in graph.seen or node in graph.looped or (support | reach) >> node & 1:
+                kept.append(node)
+                reach |= graph.reach[node]
+        return () if support & ~reach else tuple(kept)
+
+    @cached_property
+    def options(self) -> dict[Demand, list[Option]]:
+        """The truth's own option comes first."""
+        graph, names = self.graph, self.graph.names
+        options: dict[Demand, list[Option]] = {}
+        for node in sorted(self.plain):
+            own = self.leader.get(mine := graph.variances[node])
+            fitting = [s for s, mask in self._masks.items() if self._carrier([node], mask)]
+            found: list[Option] = [mine if s == own else s for s in sorted(fitting, key=lambda s: s != own)]
+            may_vanish = node not in graph.seen or node in graph.looped
+            options["noise", names[node]] = [*found, None] if may_vanish else found
+        for source, mask in self._masks.items():
+            carriers = dict.fromkeys(filter(None, (self._carrier(clique, mask) for clique in self.cliques)))
+            largest = (c for c in carriers if not any(set(c) < set(other) for other in carriers))
+            named = (tuple(sorted(names[node] for node in carrier)) for carrier in largest)
+            ends = {self.truth.graph.names[node] for node in self.truth.graph.entries[source]}
+            options["source", source] = sorted(named, key=lambda carrier: not ends.issubset(carrier))
+        return options
+
+    def own_carriers(self, *, widest: bool) -> dict[Parameter, list[int]]:
+        """On the true graph, the nodes of each source, or a maximal clique around them."""
+        own = {source: sorted(set(self.graph.entries[source])) for source in self.sources}
+        if not widest:
+            return own
+        return {source: next(c for c in self.cliques if set(nodes).issubset(c)) for source, nodes in own.items()}

@@ -1,0 +1,257 @@
+"""A graph with its `<->`, the numbers that its parameters give, and the functions of them that are asked for."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import sympy
+
+from theorycheck.algebra.elimination import ReducedForm, Vector, add_multiple, combination
+from theorycheck.algebra.fields import Field, Scalar, Substituted
+from theorycheck.core.limits import Budget
+from theorycheck.graphs.dag import Vertices, bits
+from theorycheck.identify.known.diagram import Diagram
+from theorycheck.models.constrained.truth import true_parameters
+from theorycheck.models.constraints import Constraint, Parameter, covariance, effect_of, error_of, placeholder
+from theorycheck.models.model import Model, arcs_of, gaussian_errors
+
+Values = dict[Parameter, Scalar]
+# A noise's parameter stands for the noise, and a covariance for the one linear cause behind it.
+Noises = frozenset[Parameter]
+_FIRST = placeholder(0)
+_MINOR = placeholder(0) * placeholder(1) - placeholder(2) ** 2
+
+
+class MixedGraph(Diagram):
+    """A diagram in which each `<->` stays a covariance of two noises.
+
+    `variances` has the parameter of each node's noise, and `entries` the two nodes of each variance and
+    covariance. `siblings` are the other ends of a node's `<->`.
+    """
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self.place = {name: node for node, name in enumerate(self.names)}
+        self.variances: list[Parameter] = [(name,) for name in self.names[: self.first_error]]
+        self.variances += [error_of(self.names[node]) for node in self.variable_at[self.first_error :]]
+        self.entries = {parameter: (node, node) for node, parameter in enumerate(self.variances)}
+        self.arcs = sorted(covariance(*pair) for pair in arcs_of(model))
+        self.siblings: list[set[int]] = [set() for _ in self.names]
+        for arc in self.arcs:
+            first, second = self.entries[arc] = self.place[arc[0]], self.place[arc[2]]
+            self.siblings[first].add(second)
+            self.siblings[second].add(first)
+        self.parameters: list[Parameter] = [*model.edges, *self.entries]
+        self.gaussian = frozenset([*((name,) for name in model.gaussian), *map(error_of, gaussian_errors(model))])
+
+    @cached_property
+    def noiseless(self) -> frozenset[int]:
+        if not self.constraints.others:
+            return frozenset()
+        values = true_parameters(self.model).values
+        return frozenset(node for node, parameter in enumerate(self.variances) if values[parameter] == 0)
+
+    @cached_property
+    def rescalable(self) -> frozenset[int]:
+        """The latents on no loop that no fixed weight, tie or constraint touches."""
+        fixed, tied, others = self.constraints
+        parts = (*fixed.union(*tied), *(part for other in others for part in other.parameters))
+        named = {name for part in parts for name in part}
+        return frozenset(node for node in self.latents if self.names[node] not in named) - self.looped
+
+    @cached_property
+    def inequalities(self) -> dict[tuple[str | int, ...], Constraint]:
+        """By name, what an admissible rival keeps from being negative: constraints, variances and minors."""
+        others = enumerate(self.constraints.others)
+        found: dict[tuple[str | int, ...], Constraint]
+        found = {("constraint", number): other for number, other in others if other.relation != "=="}
+        for parameter, (first, second) in self.entries.items():
+            if first == second:
+                found["variance", self.names[first]] = Constraint((parameter,), _FIRST, ">=")
+            else:
+                parts = self.variances[first], self.variances[second], parameter
+                found["minor", *parameter[::2]] = Constraint(parts, _MINOR, ">=")
+        return found
+
+    def between(self, cause: int, outcome: int) -> list[int]:
+        return [node for node in bits(self.reach[cause]) if self.reach[node] >> outcome & 1]
+
+
+def named(values: list[Scalar]) -> dict[str, Scalar]:
+    return {placeholder(place).name: value for place, value in enumerate(values)}
+
+
+class Numbers:
+    """A graph at some `values` of its parameters. `known` gives values to the symbols in its constraints."""
+
+    def __init__(
+        self, graph: MixedGraph, field: Field, values: Values, budget: Budget, known: Substituted = None
+    ) -> None:
+        self.graph, self.field, self.values, self.budget = graph, field, values, budget
+        self.known = dict(known or {})
+
+    def evaluated(self, expression: sympy.Expr, terms: tuple[Parameter, ...]) -> Scalar:
+        """An expression in the placeholders of `terms`. It raises ZeroDivisionError where it has no value."""
+        return self.field.element(expression, self.known | named(list(map(self.term, terms))))
+
+    def term(self, term: Parameter) -> Scalar:
+        if term in self.values:
+            return self.values[term]
+        column, zero = self.column(cause := self.graph.place[term[0]]), self.field.zero
+        return column.get(self.graph.place[term[2]], zero) / column.get(cause, zero)
+
+    def _weights_out(self, node: int) -> Vector:
+        graph = self.graph
+        edges = ((child, (graph.names[node], graph.names[child])) for child in graph.children[node])
+        return {child: self.values.get(edge, self.field.one) for child, edge in edges}
+
+    def _charge(self, factor: Scalar, vector: Vector) -> None:
+        self.budget.spend(len(vector) * self.field.term_count(factor))
+
+    @cached_property
+    def _reduced_form(self) -> tuple[ReducedForm, dict[int, Vector]]:
+        size = self.graph.size
+        meter = self._charge if self.field.symbols else None
+        return ReducedForm(size, self.field.one, self._weights_out, watched=range(size), meter=meter), {}
+
+    def column(self, node: int) -> Vector:
+        """The effects of a node's noise on all the nodes."""
+        form, columns = self._reduced_form
+        if node not in columns:
+            columns[node] = form.column(node)
+        return columns[node]
+
+    def noise_rows(self) -> list[Vector]:
+        rows: list[Vector] = [{} for _ in self.graph.names]
+        for parameter, (first, second) in self.graph.entries.items():
+            if value := self.values[parameter]:
+                rows[first][second] = rows[second][first] = value
+        return rows
+
+    @cached_property
+    def covariances(self) -> list[Vector]:
+        """Of all the nodes: T Ω Tᵀ, with T = (I - B)⁻¹."""
+        rows: list[Vector] = [{} for _ in self.graph.names]
+        for node, noises in enumerate(self.noise_rows()):
+            with_noise: Vector = {}
+            for other, value in noises.items():
+                add_multiple(with_noise, value, self.column(other))
+            for row, effect in self.column(node).items():
+                self._charge(effect, with_noise)
+                add_multiple(rows[row], effect, with_noise)
+        return rows
+
+    def sign_conditions(self) -> Iterator[tuple[Scalar, bool]]:
+        """What has to be positive, or else may be zero too, for the noises and constraints to be possible.
+
+        Ω is positive semidefinite when no pivot of Gaussian elimination is negative, and the row of a zero
+        pivot is zero.
+        """
+        rows = self.noise_rows()
+        for node, row in enumerate(rows):
+            yield (row[node], True) if node in row else (self.field.zero, bool(row))
+            for other in row.keys() - {node}:
+                add_multiple(rows[other], -row[other] / row[node], row)
+        for other_constraint in self.graph.constraints.others:
+            parameters, expression, relation = other_constraint
+            if relation != "==":
+                yield self.evaluated(expression, parameters), relation == ">"
+
+    def is_admissible(self, sign: Callable[[Scalar], int | None]) -> bool:
+        return all(sign(value) in ((1,) if strict else (0, 1)) for value, strict in self.sign_conditions())
+
+
+class Truth(Numbers):
+    """A model at its own weights, and with generic noises, in `field` or at the values `known`."""
+
+    def __init__(self, graph: MixedGraph, field: Field, budget: Budget, known: Substituted = None) -> None:
+        expressions, self._ratios, _ = true_parameters(graph.model)
+        values = {parameter: field.element(value, known) for parameter, value in expressions.items()}
+        super().__init__(graph, field, values, budget, known)
+
+    def loadings(self, source: Parameter) -> Vector:
+        """The multiples of a source in the noises."""
+        first, second = self.graph.entries[source]
+        ratio = {} if first == second else {second: self.field.element(self._ratios[source], self.known)}
+        return {first: self.field.one} | ratio
+
+    def effects(self, source: Parameter) -> Vector:
+        """The effects of a source on all the nodes."""
+        terms = ((factor, self.column(node)) for node, factor in self.loadings(source).items())
+        return combination(terms, self.field, self.budget)
+
+    def direction(self, source: Parameter) -> dict[str, Scalar]:
+        """Its effects on what is seen, by the names of the variables."""
+        row_of = self.graph.row_of
+        return {row_of[node]: effect for node, effect in self.effects(source).items() if node in row_of}
+
+    def sources(self, gaussian: Noises) -> list[Parameter]:
+        """The non-Gaussian ones. The cause behind a `<->` is Gaussian if either end is."""
+        variances = self.graph.variances
+        return [
+            source
+            for source, ends in self.graph.entries.items()
+            if self.values[source] and gaussian.isdisjoint(variances[end] for end in ends)
+        ]
+
+    def positives(self) -> list[Scalar]:
+        """What is positive at the truth, where each `<->` is one cause and leaves its ends some noise."""
+        graph, own = self.graph, [self.values[parameter] for parameter in self.graph.variances]
+        found = [self.evaluated(each.expression, each.parameters) for each in graph.inequalities.values()]
+        for arc in graph.arcs:
+            (first, _), (second, ratio) = self.loadings(arc).items()
+            found.append(share := self.values[arc] / ratio)
+            own[first], own[second] = own[first] - share, own[second] - share * ratio * ratio
+        return [*found, *own, *(value for value, _ in self.sign_conditions())]
+
+
+class Estimand(NamedTuple):
+    """`top` over `bottom`, in the placeholders of `terms`, which are parameters and total effects.
+
+    One that is `up_to_scale` is a weight in the units of the `markers` of its ends. It has any value where
+    both `top` and `bottom` are zero; any other has none where `bottom` is.
+    """
+
+    terms: tuple[Parameter, ...]
+    top: sympy.Expr = _FIRST
+    bottom: sympy.Expr = sympy.S.One
+    up_to_scale: bool = False
+
+    @classmethod
+    def effect(cls, cause: str, outcome: str) -> "Estimand":
+        return cls((effect_of(cause, outcome),))
+
+    @classmethod
+    def weight(cls, edge: Parameter, markers: dict[str, str]) -> "Estimand":
+        """`markers` has, for each latent whose scale is set aside, the child whose weight is its unit."""
+
+        def path(name: str) -> list[Parameter]:
+            return [(name, markers[name]), *path(markers[name])] if name in markers else []
+
+        above, below = [edge, *path(edge[1])], path(edge[0])
+        if len(above) + len(below) == 1:
+            return cls((edge,))
+        symbols = list(map(placeholder, range(len(above) + len(below))))
+        return cls((*above, *below), sympy.Mul(*symbols[: len(above)]), sympy.Mul(*symbols[len(above) :]), True)
+
+    def at(self, numbers: Numbers) -> Scalar | None:
+        try:
+            if self.top is _FIRST and self.bottom is sympy.S.One:
+                return numbers.term(self.terms[0])
+            return numbers.evaluated(self.top, self.terms) / numbers.evaluated(self.bottom, self.terms)
+        except ZeroDivisionError:
+            return None
+
+    def scaled_by(self, graph: MixedGraph) -> Vertices:
+        """The nodes on whose scales it can depend."""
+        names = () if self.up_to_scale else (term[end] for term in self.terms for end in (0, -1))
+        return tuple(graph.place[name] for name in names)
+
+
+# Asks only whether there is a solution.
+EXISTENCE = Estimand((), sympy.S.Zero)
+
+
+@lru_cache(maxsize=256)
+def slopes_of(expression: sympy.Expr, terms: int) -> list[sympy.Expr]:
+    return [expression.diff(placeholder(place)) for place in range(terms)]
