@@ -308,11 +308,13 @@ class Ideal:
         rest = self.remainder(function, set())
         if rest.keys() <= {ONE}:
             return False
-        polynomials = (rest, *(line.polynomial for line in self._basis))
+        return not self.is_finite(rest) and not self.fixing(rest, random).contradiction
+
+    def is_finite(self, *functions: Polynomial) -> bool:
+        """Whether the unknowns of the basis and of `functions` have finitely many values, once it is complete."""
+        polynomials = (*(self.remainder(f, set()) for f in functions), *(line.polynomial for line in self._basis))
         unknowns = {unknown for polynomial in polynomials for key in polynomial for unknown in key[1:]}
-        # An unknown with a power among the leading monomials is integral over the smaller ones.
-        bound = {line.lead[1] for line in self._basis if line.lead[1] == line.lead[-1]}
-        return not unknowns <= bound and not self.fixing(rest, random).contradiction
+        return unknowns <= {line.lead[1] for line in self._basis if line.lead[1] == line.lead[-1]}
 
     def fixing(self, function: Polynomial, value: Scalar) -> Ideal:
         """The complete ideal in which `function` has that value."""

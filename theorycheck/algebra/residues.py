@@ -102,6 +102,13 @@ class Residues(Field):
         """The one solution of a square system. Raises ZeroDivisionError if the system is singular."""
         return list(self._dense(rows).solve(self._dense([right]).transpose()).entries())
 
+    def relations(self, vectors: Rows) -> Rows:
+        """A basis of the coefficients with which `vectors` add up to zero."""
+        if not vectors:
+            return []
+        basis, nullity = self._dense(vectors).transpose().nullspace()
+        return [[basis[row, column] for row in range(len(vectors))] for column in range(nullity)]
+
     def random_relation(self, vectors: Rows) -> list[Scalar]:
         """The coefficients of a random one of the combinations of `vectors` that are zero."""
         if not vectors:

@@ -29,6 +29,11 @@ def error_of(name: str) -> Parameter:
     return name, "error", name
 
 
+def effect_of(cause: str, outcome: str) -> Parameter:
+    """A total effect, as a term of an expression beside the parameters."""
+    return cause, "effect", outcome
+
+
 def is_variance(parameter: Parameter) -> bool:
     """Whether it is the variance of a noise or of an error."""
     return parameter[0] == parameter[-1]

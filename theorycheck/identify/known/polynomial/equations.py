@@ -9,7 +9,7 @@ condition of Tramontano, Drton and Etesami (2024); with them it is ours.
 Every equation and unknown has a name, by which the verifier builds it anew.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from functools import cached_property, reduce
 from itertools import islice
 from typing import Any
@@ -195,8 +195,15 @@ class Equations:
         inequality, value = bound
         return self._non_zero(("bound", number), self.less(self.signed(self.graph.inequalities[inequality]), self._known(value)))
 
-    def of_choice(self, demand: Demand, option: Option, is_rescaled: bool = False) -> Iterator[Equation]:
-        """What an option says. A latent that `is_rescaled` has its direction itself for its column."""
+    def of_choices(self, choices: Choices, rescaled: Container[str] = ()) -> list[Equation]:
+        """What some options say. A plain latent that is `rescaled` has its direction itself for its column."""
+        return [
+            equation
+            for demand, option in choices.items()
+            for equation in self._of_choice(demand, option, demand[1] in rescaled)
+        ]
+
+    def _of_choice(self, demand: Demand, option: Option, is_rescaled: bool) -> Iterator[Equation]:
         graph, (kind, subject) = self.graph, demand
         if kind == "scale":
             for child in sorted(graph.names[child] for child in graph.children[graph.place[subject]]):

@@ -1,7 +1,9 @@
 """A graph with its `<->`, the numbers that its parameters give, and the functions of them that are asked for."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import sympy
@@ -141,24 +143,25 @@ class Numbers:
                 add_multiple(rows[row], effect, with_noise)
         return rows
 
-    def sign_conditions(self) -> Iterator[tuple[Scalar, bool]]:
-        """What has to be positive, or else may be zero too, for the noises and constraints to be possible.
+    def pivots(self) -> Iterator[tuple[Scalar, bool]]:
+        """Those of Gaussian elimination in Ω, each with whether it must be positive and not just zero.
 
-        Ω is positive semidefinite when no pivot of Gaussian elimination is negative, and the row of a zero
-        pivot is zero.
+        Ω is positive semidefinite when no pivot is negative, and the row of a zero pivot is zero.
         """
         rows = self.noise_rows()
         for node, row in enumerate(rows):
-            yield (row[node], True) if node in row else (self.field.zero, bool(row))
+            yield row.get(node, self.field.zero), bool(row)
             for other in row.keys() - {node}:
                 add_multiple(rows[other], -row[other] / row[node], row)
-        for other_constraint in self.graph.constraints.others:
-            parameters, expression, relation = other_constraint
-            if relation != "==":
-                yield self.evaluated(expression, parameters), relation == ">"
 
-    def is_admissible(self, sign: Callable[[Scalar], int | None]) -> bool:
-        return all(sign(value) in ((1,) if strict else (0, 1)) for value, strict in self.sign_conditions())
+    def is_admissible(self, sign: Callable[[Scalar], int | None], *, noises: bool = True) -> bool:
+        """Whether the inequalities surely hold, and unless that is known, those on the `noises`."""
+        inequalities = (other for other in self.graph.constraints.others if other.relation != "==")
+        stated = ((self.evaluated(value, parts), relation == ">") for parts, value, relation in inequalities)
+        with suppress(ZeroDivisionError):
+            conditions = chain(self.pivots() if noises else (), stated)
+            return all(sign(value) in ((1,) if is_strict else (0, 1)) for value, is_strict in conditions)
+        return False
 
 
 class Truth(Numbers):
@@ -202,7 +205,7 @@ class Truth(Numbers):
             (first, _), (second, ratio) = self.loadings(arc).items()
             found.append(share := self.values[arc] / ratio)
             own[first], own[second] = own[first] - share, own[second] - share * ratio * ratio
-        return [*found, *own, *(value for value, _ in self.sign_conditions())]
+        return [*found, *own, *(value for value, _ in self.pivots())]
 
 
 class Estimand(NamedTuple):

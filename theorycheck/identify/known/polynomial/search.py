@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from theorycheck.algebra.ideals import Ideal, Line, MinimalPolynomial, cases_of
 from theorycheck.algebra.roots import RootSet
@@ -76,7 +76,8 @@ class Case:
         if option not in self._children:
             limits.enforce(self.depth + 1, limits.NESTED_CASES, "nested cases")
             made, chosen = self._search.as_choice(demand, option)
-            ideal = self.ideal.plus(self._search.of_choice(made, chosen), bit := 1 << self.depth)
+            stated = self._search.equations.of_choices({made: chosen}, self._search.rescaled)
+            ideal = self.ideal.plus(stated, bit := 1 << self.depth)
             self._children[option] = Case(
                 self._search, ideal, self.choices | {made: chosen}, self._depths | {made: bit}
             )
@@ -101,20 +102,18 @@ class CarrierSearch:
 
     def __init__(self, equations: Equations, demands: Demands, rescaled: frozenset[int]) -> None:
         self.equations, self.demands, graph = equations, demands, equations.graph
-        self._rescaled = {graph.names[node] for node in rescaled & demands.plain}
+        self.rescaled = frozenset(graph.names[node] for node in rescaled & demands.plain)
         self.options = dict(demands.options)
         for node in sorted(rescaled - demands.plain):
             children = sorted(graph.names[child] for child in graph.children[node])
             self.options["scale", graph.names[node]] = [*children, None]
-        forced = dict(self.as_choice(d, options[0]) for d, options in self.options.items() if len(options) == 1)
-        # A demand that has lost its one option to another is then refuted by a split with no case.
-        forced = {d: o for d, o in forced.items() if d[0] != "noise" or len(self.options[d]) == 1}
-        forced |= {d: options[0] for d, options in self.options.items() if d[0] == "noise" and len(options) == 1}
-        stated = [equation for choice in forced.items() for equation in self.of_choice(*choice)]
+        only = ((demand, options[0]) for demand, options in self.options.items() if len(options) == 1)
+        forced = dict(choice for choice in only if self.as_choice(*choice) == choice)
+        stated = equations.of_choices(forced, self.rescaled)
         carried = {demands.leader.get(option) for (kind, _), option in forced.items() if kind == "noise"}
         for demand, options in self.options.items():
             if demand[0] == "source" and len(options) > 1 and demand[1] not in carried:
-                stated += equations.of_choice(demand, tuple(sorted(set().union(*options))))
+                stated += equations.of_choices({demand: tuple(sorted(set().union(*options)))})
         self.root = Case(self, equations.base.plus(stated), forced, dict.fromkeys(forced, 0))
 
     def as_choice(self, demand: Demand, option: Option) -> tuple[Demand, Option]:
@@ -123,18 +122,6 @@ class CarrierSearch:
             leader = self.demands.leader
             return noise, next(own for own in self.options[noise] if leader.get(own) == demand[1])
         return demand, option
-
-    def of_choice(self, demand: Demand, option: Option) -> list[Any]:
-        return list(self.equations.of_choice(demand, option, demand[0] == "noise" and demand[1] in self._rescaled))
-
-    def ideal_in(self, equations: Equations, choices: Choices) -> Ideal:
-        """The equations of a leaf in another field."""
-        stated = (
-            equation
-            for demand, option in choices.items()
-            for equation in equations.of_choice(demand, option, demand[0] == "noise" and demand[1] in self._rescaled)
-        )
-        return equations.invertible(equations.base.plus(stated))
 
     def explore(
         self, estimand: Estimand, known: RootSet, bounds: Iterable[Bound] = ()
