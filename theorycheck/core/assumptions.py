@@ -11,6 +11,8 @@ class Assumption(StrEnum):
     """An assumption is its phrase, so an answer's `assumptions` can be read as text."""
 
     NON_GAUSSIAN = "independent non-Gaussian noises"
+    UNLESS_MARKED = "independent noises, which are non-Gaussian unless marked gaussian"
+    INDEPENDENT = "independent noises"
     UNCORRELATED = "noises that are uncorrelated but for each <->"
     LINEAR = "linear relations"
     GENERIC = "generic weights"

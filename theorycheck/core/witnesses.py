@@ -6,6 +6,8 @@ from theorycheck.core.arguments import Family, Level, SearchFamily
 from theorycheck.core.results import Json
 
 WITNESS_FORMAT = 1
+# The polynomial solver writes the kinds "cases", "rival", "explanation" and "no_explanation" in this one.
+SOLVER_FORMAT = 2
 
 Aspect = Literal["model", "structure", "edge", "weight", "effect"]
 Part = Literal["a", "b1", "b2"]

@@ -67,6 +67,11 @@ class Constraint(NamedTuple):
         return set(self.expression.free_symbols).difference(map(placeholder, range(len(self.parameters))))
 
     @property
+    def is_on_weights(self) -> bool:
+        """Whether it names nothing but weights and numbers."""
+        return all(len(part) == 2 for part in self.parameters) and not self.symbols
+
+    @property
     def is_zero_variance(self) -> bool:
         return self[1:] == (placeholder(0), "==") and is_variance(self.parameters[0])
 

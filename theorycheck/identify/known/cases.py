@@ -234,8 +234,6 @@ class CaseSearch:
         self.solver, self.graph, self._budget = solver, solver.graph, budget
         graph, truth, count = self.graph, found.truth, len(found.leaders) - 1
         start = _by_support(graph, found)
-        if solver.pinning is not None:
-            _keep_constrained_noises(start, graph, found)
         self._propagation = ConstraintPropagation(solver, start, count, budget)
         own = dict(zip(truth.names, found.own, strict=True))
         self._guess = [1 << own.get(name, ZERO) for name in graph.names]
@@ -362,14 +360,3 @@ class CaseSearch:
         except LimitError as error:
             found.stopped = str(error)
         return found
-
-
-def _keep_constrained_noises(candidates: Domains, graph: Diagram, found: Directions) -> None:
-    """A constraint on a variance is surely met where the nodes that share that direction stay the same."""
-    noises = [node for rule in graph.restrictions for node in rule.noises.values()]
-    if noises and graph is not found.truth:
-        candidates[noises[0]] = 0
-    elif noises:
-        kept = mask_of(found.own[node] for node in noises) & NON_ZERO
-        for node, own in enumerate(found.own):
-            candidates[node] &= 1 << own if kept >> own & 1 or node in noises else ~kept

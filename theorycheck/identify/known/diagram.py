@@ -40,14 +40,10 @@ class Link(NamedTuple):
 
 
 class Restriction(NamedTuple):
-    """A constraint by number: the link or the noise for each symbol, and its `slopes` if it is linear.
-
-    `nodes` are the ends of those links, and the nodes of those noises.
-    """
+    """A constraint on weights: the link for each symbol, its `slopes` if it is linear, and the links' ends."""
 
     expression: sympy.Expr
     links: dict[str, int]
-    noises: dict[str, int]
     is_equation: bool
     slopes: Slopes
     nodes: list[int]
@@ -122,14 +118,10 @@ class Diagram:
         return reach_of(self.children)
 
     def _restriction(self, constraint: Constraint) -> Restriction:
-        named = {placeholder(index).name: part for index, part in enumerate(constraint.parameters)}
-        links = {name: self.link_of[part] for name, part in named.items() if len(part) == 2}
-        noises = {name: vertex_of(self.model, part[0]) for name, part in named.items() if len(part) == 1}
-        noises |= {name: self.rows[part[0]] for name, part in named.items() if len(part) == 3}
-        is_equation = constraint.relation == "==" and not noises
-        nodes = [*noises.values(), *(node for link in links.values() for node in self.links[link][:2])]
-        slopes = _slopes(constraint.expression, tuple(links))
-        return Restriction(constraint.expression, links, noises, is_equation, slopes, nodes)
+        parameters, expression, relation = constraint
+        links = {placeholder(index).name: self.link_of[edge] for index, edge in enumerate(parameters)}
+        nodes = [vertex_of(self.model, name) for edge in parameters for name in edge]
+        return Restriction(expression, links, relation == "==", _slopes(expression, tuple(links)), nodes)
 
     @cached_property
     def restrictions(self) -> list[Restriction]:
@@ -139,7 +131,8 @@ class Diagram:
             for pair in (combinations(tie, 2) if len(tie) <= _SMALL_TIE else pairwise(tie))
         )
         ties = (Constraint(pair, _DIFFERENCE) for pair in pairs)
-        return [self._restriction(constraint) for constraint in (*ties, *self.constraints.others)]
+        others = (other for other in self.constraints.others if other.is_on_weights)
+        return list(map(self._restriction, (*ties, *others)))
 
     def _latent_loops(self) -> Iterator[LatentLoop]:
         for loop in self.model.loops:

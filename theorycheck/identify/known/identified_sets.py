@@ -5,10 +5,11 @@ The evidence is a witness for the verifier, and for an identified effect its for
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any, Literal
+from typing import Any
 
 import sympy
 
@@ -17,14 +18,14 @@ from theorycheck.algebra.fields import Field, Scalar, Substituted
 from theorycheck.algebra.residues import CHANCE, Residues
 from theorycheck.algebra.terms import TracedNumber
 from theorycheck.core import limits
-from theorycheck.core.assumptions import Assumption
 from theorycheck.core.errors import LimitError, TheoryCheckError
 from theorycheck.core.results import Json, Recipe
 from theorycheck.core.verdict import DeferredVerdict, Status, Verdict
 from theorycheck.core.witnesses import NameMap, Witness, make_witness
-from theorycheck.graphs.dag import Vertices, bits
+from theorycheck.graphs.dag import bits
 from theorycheck.identify.known.cases import CaseSearch, CaseTree, Deduction
-from theorycheck.identify.known.diagram import ZERO, Directions, diagram_of, reachable
+from theorycheck.identify.known.diagram import ZERO, Diagram, Directions, diagram_of, reachable
+from theorycheck.identify.known.polynomial.solved import Count, Degree
 from theorycheck.identify.known.rivals import (
     TRIALS,
     NoValue,
@@ -37,10 +38,8 @@ from theorycheck.identify.known.rivals import (
 from theorycheck.identify.known.solutions import Pinning, Solver, is_constant
 from theorycheck.identify.question import Assumed, Question
 from theorycheck.models.effects import term_budget
-from theorycheck.models.model import Model, expanded, scope_of
+from theorycheck.models.model import Model, arcs_of, scope_of
 from theorycheck.models.names import name_text, names_text
-
-Count = Literal["none", "one", "finite", "infinite", "unknown"]
 
 NOT_LINEAR = "it turns on constraints that are not linear in the unknowns, and the values tried show nothing"
 
@@ -59,13 +58,17 @@ class IdentifiedSet:
     undefined if it `has_undefined`. On the model's own graph the count is "none" only if the truth is one.
     """
 
-    quantity: Quantity
+    quantity: Any
     count: Count
     rivals: Sequence[Rival] = ()
     doubt: str = ""
     proof: CaseTree | None = None
     values: Sequence[Reading | None] = ()
     has_undefined: bool = False
+
+    @property
+    def degree(self) -> Degree:
+        return {"unknown": None, "infinite": math.inf}.get(self.count, len(self.rivals))
 
     @property
     def status(self) -> Status:
@@ -75,15 +78,20 @@ class IdentifiedSet:
 
 
 class GraphAnswers:
-    """Answers questions about `model` for an analyst who assumes `graph`, with `steps` for each."""
+    """The linear engine's answers on `model` for an analyst who assumes `graph`, with `steps` for each.
+
+    It takes each `<->` as one linear cause, and every noise as non-Gaussian.
+    """
+
+    assumptions: Assumed
 
     def __init__(self, model: Model, graph: Model, steps: int) -> None:
-        for checked in map(expanded, (model, graph)):
-            limits.enforce(len(checked.kinds), limits.KNOWN_VARIABLES, "variables for a known graph")
-            limits.enforce(len(checked.edges), limits.KNOWN_EDGES, "edges for a known graph")
+        for kinds, edges, arcs in ((m.kinds, m.edges, arcs_of(m)) for m in (model, graph)):
+            limits.enforce(len(kinds) + len(arcs), limits.KNOWN_VARIABLES, "variables for a known graph")
+            limits.enforce(len(edges) + 2 * len(arcs), limits.KNOWN_EDGES, "edges for a known graph")
         self.model, self.assumed, self.steps, self.is_own = model, graph, steps, graph is model
-        self.truth, self.graph = diagram_of(model), diagram_of(graph)
-        if apart := sorted(self.truth.rows.keys() ^ self.graph.rows.keys()):
+        seen = [{name for name, kind in m.kinds.items() if kind != "latent"} for m in (model, graph)]
+        if apart := sorted(seen[0] ^ seen[1]):
             raise TheoryCheckError(
                 f"the two graphs must have the same seen variables, but only one has {names_text(apart)}"
             )
@@ -91,27 +99,29 @@ class GraphAnswers:
         # The steps taken up to the last renewal of the budget.
         self.spent = 0
         self._searches: dict[Pinning | None, CaseSearch | LimitError] = {}
-        pinned = (link.weight for link in self.graph.links if link.is_fixed or self.graph.restrictions)
-        self._weights = [*self.truth.model.edges.values(), *pinned]
-        self._is_symbolic = any(not weight.is_Rational for weight in self._weights)
 
-    def __reduce__(self) -> Recipe:
-        return GraphAnswers, (self.model, self.assumed, self.steps)
+    @cached_property
+    def truth(self) -> Diagram:
+        return diagram_of(self.model)
+
+    @cached_property
+    def graph(self) -> Diagram:
+        return diagram_of(self.assumed)
+
+    @cached_property
+    def _weights(self) -> list[sympy.Expr]:
+        pinned = (link.weight for link in self.graph.links if link.is_fixed or self.graph.restrictions)
+        return [*self.truth.model.edges.values(), *pinned]
+
+    @cached_property
+    def _is_symbolic(self) -> bool:
+        return any(not weight.is_Rational for weight in self._weights)
 
     @property
     def scope(self) -> str:
         graph = "with the graph known" if self.is_own else "with the given graph assumed"
         weights = f"generic in the symbols, {CHANCE}" if self._is_symbolic else scope_of(self.model)
         return f"{graph}, {weights}"
-
-    @cached_property
-    def assumptions(self) -> Assumed:
-        assumed = [Assumption.OWN_GRAPH if self.is_own else Assumption.GIVEN_GRAPH]
-        if self.graph.constraints:
-            assumed.append(Assumption.CONSTRAINTS)
-        if self.graph.latents:
-            assumed.append(Assumption.LINEAR_CAUSES)
-        return (*assumed, Assumption.NON_GAUSSIAN)
 
     def verdict(
         self, status: Status, reason: str, witness: Callable[[Certifier], Witness], scope: str = ""
@@ -120,9 +130,6 @@ class GraphAnswers:
         return DeferredVerdict(
             status, reason, self.scope + scope, self.assumptions, lambda: witness(Certifier(self))
         )
-
-    def undecided(self, reason: str, scope: str = "") -> Verdict:
-        return Verdict("undecided", reason, self.scope + scope, self.assumptions)
 
     def _charge(self, _: object, vector: Vector) -> None:
         self._budget.spend(len(vector))
@@ -161,15 +168,11 @@ class GraphAnswers:
         """Let a witness or a value redo what the search has already been allowed to do."""
         self._budget.limit = limits.UNLIMITED
 
-    def pinnings(self, ends: Vertices = ()) -> Iterator[Pinning | None]:
+    def pinnings(self) -> list[Pinning | None]:
         """The searches whose rivals surely obey every constraint."""
-        if not self.graph.restrictions:
-            yield None
-            return
-        yield from (Pinning(value) for value in (None, *_PINNED_VALUES))
-        for node in ends:
-            if node not in self.graph.indicator_of and self.graph.block_of[node].restrictions:
-                yield Pinning(None, frozenset([node]))
+        if not all(other.is_on_weights for other in self.graph.constraints.others):
+            return []
+        return [Pinning(value) for value in (None, *_PINNED_VALUES)] if self.graph.restrictions else [None]
 
     @cached_property
     def unscaled(self) -> list[str]:
@@ -228,7 +231,7 @@ class GraphAnswers:
         def is_complete() -> bool:
             return widest.proof is not None and bool(rivals) and rivals.keys() == widest.values.keys()
 
-        for pinning in self.pinnings(quantity.ends):
+        for pinning in self.pinnings():
             if is_complete():
                 break
             search = self.search(pinning, steps)

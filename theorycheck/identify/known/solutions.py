@@ -51,12 +51,10 @@ _MOST_DIRECTIONS = 1 << 20
 class Pinning(NamedTuple):
     """A way to obey the constraints that cannot be made linear, at the price of missing some rivals.
 
-    Weights are set to `value`, or if that is None to the true ones. Where a constraint names the variance
-    of a noise, that noise stays as it is. The latents that are `flipped` change their signs.
+    Weights are set to `value`, or if that is None to the true ones.
     """
 
     value: int | None = None
-    flipped: frozenset[int] = frozenset()
 
 
 class _Inconsistent(Exception):
@@ -234,22 +232,9 @@ class SolutionSpace:
             varying = next(q for q in quotients if q is None or ratio(*q, field.zero) is None)
             self._set(varying, field.rational(pinning.value))
             return False
-
-        def signed(value: Scalar, *nodes: int) -> Scalar:
-            return -value if len(pinning.flipped.intersection(nodes)) % 2 else value
-
-        true = {name: field.element(links[index].weight) for name, index in rule.links.items()}
-        pinned = {name: signed(true[name], *links[index][:2]) for name, index in rule.links.items()}
-        variances = {name: field.rational(101 + place) for place, name in enumerate(rule.noises)}
-        if field.element(rule.expression, true | variances) - field.element(
-            rule.expression, pinned | variances
-        ):
-            raise _Inconsistent
-        for name, index in rule.links.items():
-            self._set(self._quotient(index), pinned[name])
+        for index in rule.links.values():
+            self._set(self._quotient(index), field.element(links[index].weight))
             self._require_scales()
-        for node in rule.noises.values():
-            self._set((self.scale(node), self._one), signed(self._vectors.scale(node), node))
         return True
 
 

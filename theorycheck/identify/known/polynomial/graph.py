@@ -54,6 +54,14 @@ class MixedGraph(Diagram):
         return frozenset(node for node, parameter in enumerate(self.variances) if values[parameter] == 0)
 
     @cached_property
+    def is_generic(self) -> bool:
+        """A quick test: each free parameter and each tie has a symbol of its own, and nothing else binds them."""
+        (fixed, tied, others), values = self.constraints, true_parameters(self.model).values
+        copies = {edge for tie in tied for edge in sorted(tie)[1:]}
+        own = [values[p] for p in self.parameters if p not in copies and not (p in fixed and values[p].is_Rational)]
+        return not others and len({value for value in own if value.is_Symbol}) == len(own)
+
+    @cached_property
     def rescalable(self) -> frozenset[int]:
         """The latents on no loop that no fixed weight, tie or constraint touches."""
         fixed, tied, others = self.constraints

@@ -39,8 +39,8 @@ OwnCarriers = tuple[dict[Parameter, list[int]], Tangent]
 class Problem:
     """It raises `LimitError` if the model's constraints cannot be solved for its variances."""
 
-    def __init__(self, model: Model, graph: Model) -> None:
-        self.model, self.is_own = model, graph is model
+    def __init__(self, model: Model, graph: Model, steps: int) -> None:
+        self.model, self.is_own, self.steps = model, graph is model, steps
         self.graph, true_graph = remembered(graph, MixedGraph), remembered(model, MixedGraph)
         self.budget = limits.Budget(limits.UNLIMITED, "steps of the solver")
         self._spent = 0
@@ -102,7 +102,6 @@ class Setting:
     def __init__(self, problem: Problem, true: Noises, allowed: Noises) -> None:
         self.problem, self.true, self.allowed = problem, true, allowed
         self._searches: dict[frozenset[int], CarrierSearch | LimitError] = {}
-        self._tangents: dict[bool, OwnCarriers | None] = {}
 
     @cached_property
     def demands(self) -> Demands:
@@ -112,22 +111,28 @@ class Setting:
         graph = self.problem.graph
         rescaled = graph.rescalable and graph.rescalable.difference(estimand.scaled_by(graph))
         if rescaled not in self._searches:
-            self._searches[rescaled] = CarrierSearch(self.problem.equations, self.demands, rescaled)
+            self.problem.allow(self.problem.steps)
+            try:
+                self._searches[rescaled] = CarrierSearch(self.problem.equations, self.demands, rescaled)
+            except LimitError as error:
+                self._searches[rescaled] = error
         if isinstance(found := self._searches[rescaled], LimitError):
             raise found
         return found
 
-    def moving(self, estimand: Estimand) -> OwnCarriers | None:
-        """Carriers on which the quantity changes among the rivals near the truth, if some are found."""
+    @cached_property
+    def tangent(self) -> OwnCarriers | None:
+        """None if the truth may be a singular point among its rivals, or is not one of them."""
         if not self.problem.is_own:
             return None
-        for widest in (True, False) if self.problem.graph.arcs and self.demands.sources else (False,):
-            if widest not in self._tangents:
-                self._tangents[widest] = None
-                with suppress(LimitError):
-                    carriers = self.demands.own_carriers(widest=widest)
-                    if tangent := tangent_at(self.problem.truth, carriers):
-                        self._tangents[widest] = carriers, tangent
-            if found := self._tangents[widest]:
-                return found if found[1].dimension and found[1].gradient(estimand) else None
+        self.problem.allow(self.problem.steps)
+        with suppress(LimitError):
+            for widest in (True, False) if self.problem.graph.arcs and self.demands.sources else (False,):
+                carriers = self.demands.own_carriers(widest=widest)
+                if tangent := tangent_at(self.problem.truth, carriers):
+                    return carriers, tangent
         return None
+
+    def moves(self, estimand: Estimand) -> bool:
+        """Whether the quantity is seen to change among the rivals near the truth."""
+        return bool(self.tangent and self.tangent[1].dimension and self.tangent[1].gradient(estimand))

@@ -11,7 +11,7 @@ from collections.abc import Generator, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from theorycheck.algebra.ideals import Ideal, Line, MinimalPolynomial, cases_of
+from theorycheck.algebra.ideals import Equation, Ideal, Line, MinimalPolynomial, Polynomial, cases_of
 from theorycheck.algebra.roots import RootSet
 from theorycheck.core import limits
 from theorycheck.core.errors import LimitError
@@ -97,6 +97,17 @@ class Case:
         return self._complete
 
 
+def _closed(closure: MinimalPolynomial | None, known: RootSet) -> Proof | None:
+    if closure is None or not known.has_roots_of(closure.coefficients):
+        return None
+    return Proof(cases_of(closure.divisors), closure)
+
+
+def _closed_cheaply(ideal: Ideal, function: Polynomial, further: list[Equation], known: RootSet) -> Proof | None:
+    extended = ideal.plus(further).complete(1) if further else ideal
+    return _closed(extended.minimal_polynomial(function, most=1), known)
+
+
 class CarrierSearch:
     """The cases of `demands`, in which each of the latents `rescaled` is given a scale without loss."""
 
@@ -123,6 +134,9 @@ class CarrierSearch:
             return noise, next(own for own in self.options[noise] if leader.get(own) == demand[1])
         return demand, option
 
+    def closed_at_once(self, estimand: Estimand, known: RootSet) -> Proof | None:
+        return _closed_cheaply(self.root.ideal, *self.equations.function(estimand), known)
+
     def explore(
         self, estimand: Estimand, known: RootSet, bounds: Iterable[Bound] = ()
     ) -> Generator[Leaf, None, Proof]:
@@ -131,28 +145,19 @@ class CarrierSearch:
         further += (self.equations.bound(*numbered) for numbered in enumerate(bounds))
         random = self.equations.field.symbol("a random value")
 
-        def closed(closure: MinimalPolynomial | None) -> Proof | None:
-            if closure is None or not known.has_roots_of(closure.coefficients):
-                return None
-            return Proof(cases_of(closure.divisors), closure)
-
-        def closed_cheaply(case: Case) -> Proof | None:
-            ideal = case.ideal.plus(further).complete(1) if further else case.ideal
-            return closed(ideal.minimal_polynomial(function, most=1))
-
         def visit(case: Case) -> Generator[Leaf, None, Proof]:
-            if proof := closed_cheaply(case):
+            if proof := _closed_cheaply(case.ideal, function, further, known):
                 return proof
             if (deeper := case.ideal.complete(_CHEAP)) is not case.ideal:
                 case.ideal = deeper
-                if proof := closed_cheaply(case):
+                if proof := _closed_cheaply(deeper, function, further, known):
                     return proof
             if case.split is None:
                 ideal = case.completed().plus(further).complete()
                 values = None if ideal.is_free(function, random) else ideal.minimal_polynomial(function)
-                if not closed(values):
+                if not _closed(values, known):
                     yield Leaf(case.choices, ideal, values)
-                return closed(values) or Proof(-1)
+                return _closed(values, known) or Proof(-1)
             demand, options, cases = case.split
             parts = []
             for option in options:

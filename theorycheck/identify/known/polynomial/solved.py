@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -26,16 +26,18 @@ from theorycheck.identify.known.polynomial.admissible import (
     rational_values,
 )
 from theorycheck.identify.known.polynomial.equations import Bound
-from theorycheck.identify.known.polynomial.graph import Estimand, Noises, Numbers
+from theorycheck.identify.known.polynomial.graph import EXISTENCE, Estimand, Noises, Numbers
 from theorycheck.identify.known.polynomial.problem import Setting
 from theorycheck.identify.known.polynomial.search import Leaf, Proof, lines_of, proof_data
-from theorycheck.models.constraints import Parameter
+from theorycheck.identify.known.rivals import Rival
+from theorycheck.models.constraints import Parameter, effect_of
 
 Count = Literal["none", "one", "finite", "infinite", "unknown"]
 # A whole number, infinity, or None if it is undecided.
 Degree = int | float | None
 # So many points are tried for a rival before the other solutions are suspected of being inadmissible.
 _FIRST_POINTS = 2
+_NODES_WITHOUT_A_TANGENT = 12
 _STEPS_PER_TERM = 100
 
 
@@ -46,6 +48,7 @@ class Tally(NamedTuple):
     leaves: tuple[Leaf, ...] = ()
     proof: Proof | None = None
     bounds: tuple[Bound, ...] = ()
+    is_from_covariances: bool = False
 
 
 class SolvedSet:
@@ -54,20 +57,47 @@ class SolvedSet:
     Each of the tasks may take `steps`. `weaker` is the same question from covariances alone.
     """
 
+    # Only the linear engine has a rival in the symbols for each value.
+    rivals: Sequence[Rival] = ()
+
     def __init__(self, setting: Setting, estimand: Estimand, steps: int, weaker: SolvedSet | None = None) -> None:
         self.setting, self.problem, self.estimand = setting, setting.problem, estimand
-        self._steps, self._weaker = steps, weaker
+        self.steps, self._weaker = steps, weaker
         # Why the answer is undecided, if it is.
         self.doubt = ""
 
+    @property
+    def has_undefined(self) -> bool:
+        """Whether setting a cause may leave some rival's loop with no solution."""
+        graph = self.problem.graph
+        causes = (term[0] for term in self.estimand.terms if term == effect_of(term[0], term[-1]))
+        return any(graph.place[cause] in graph.looped for cause in causes)
+
     def _true_values(self) -> RootSet:
-        problem = self.problem
-        return RootSet(problem.field, *([value] if problem.is_own and (value := self.estimand.at(problem.truth)) is not None else []))
+        value = self.estimand.at(self.problem.truth) if self.problem.is_own else None
+        return RootSet(self.problem.field) if value is None else RootSet(self.problem.field, value)
+
+    @cached_property
+    def _at_once(self) -> Tally | None:
+        """The answer where the linear equations alone give it, or else the tangent space does."""
+        is_small = self.problem.graph.size <= _NODES_WITHOUT_A_TANGENT
+        if not is_small and self.setting.moves(self.estimand):
+            return Tally(math.inf)
+        with suppress(LimitError):
+            search, known = self.setting.search(self.estimand), self._true_values()
+            self.problem.allow(self.steps)
+            if proof := search.closed_at_once(self.estimand, known):
+                return Tally(len(known), proof=proof)
+        return Tally(math.inf) if self.setting.moves(self.estimand) else None
+
+    @property
+    def is_quick(self) -> bool:
+        return self._at_once is not None
 
     def _tally(self, bounds: tuple[Bound, ...] = ()) -> Tally:
-        self.problem.allow(self._steps)
-        known, leaves = self._true_values(), []
-        walk = self.setting.search(self.estimand).explore(self.estimand, known, bounds)
+        known, leaves, search = self._true_values(), [], self.setting.search(self.estimand)
+        self.problem.allow(self.steps)
+        walk = search.explore(self.estimand, known, bounds)
         try:
             while True:
                 leaves.append(leaf := next(walk))
@@ -79,22 +109,17 @@ class SolvedSet:
 
     @cached_property
     def _moving(self) -> Way | None:
-        self.problem.allow(self._steps)
-        own = self.setting.moving(self.estimand)
-        return own and Way.near_the_truth(self.setting, own, self.estimand)
-
-    @cached_property
-    def by_covariances(self) -> bool:
-        """Whether covariances leave just the true value, so that no further assumption is needed."""
-        return self._weaker is not None and self.problem.is_own and self._weaker.degree == 1
+        own = self.setting.tangent
+        return Way.near_the_truth(self.setting, own, self.estimand) if own and self.setting.moves(self.estimand) else None
 
     @cached_property
     def tally(self) -> Tally:
-        self.problem.allow(self._steps)
-        if self.setting.moving(self.estimand):
-            return Tally(math.inf)
-        if self._weaker and self.by_covariances:
-            return self._weaker.tally
+        # What covariances identify is identified under any assumptions.
+        weaker = self._weaker if self.problem.is_own else None
+        if weaker and (weaker.is_quick or not self._at_once) and weaker.degree == 1:
+            return weaker.tally._replace(is_from_covariances=True)
+        if self._at_once:
+            return self._at_once
         try:
             return self._tally()
         except LimitError as error:
@@ -108,9 +133,10 @@ class SolvedSet:
     @cached_property
     def _others(self) -> list[tuple[Leaf, Way]]:
         """The leaves on which it has another value than the true one, as far as the budget goes."""
-        found, search = [], self.setting.search(self.estimand)
-        self.problem.allow(self._steps)
+        found = []
         with suppress(LimitError):
+            search = self.setting.search(self.estimand)
+            self.problem.allow(self.steps)
             for leaf in islice(search.explore(self.estimand, self._true_values()), limits.RIVAL_LEAVES):
                 found.append((leaf, Way.of_leaf(leaf, search.rescaled)))
         return found
@@ -127,7 +153,7 @@ class SolvedSet:
     def _rivals_on(self, ways: Iterable[Way], points: slice, wanted: int) -> tuple[Solution, ...]:
         """So many admissible rivals at one point, with different values. On its own graph the truth is one."""
         problem, ways = self.problem, list(ways)
-        problem.allow(self._steps)
+        problem.allow(self.steps)
         with suppress(LimitError):
             for number, (point, equations) in islice(enumerate(problem.at_points()), points.start, points.stop):
                 found: list[Numbers] = [equations.truth] if problem.is_own else []
@@ -153,6 +179,15 @@ class SolvedSet:
         later = slice(_FIRST_POINTS, None)
         return self._first_rivals or self._rivals_on([*ways, *(way for _, way in self._others)], later, 2)
 
+    def rivals_in_full(self) -> tuple[Solution, ...]:
+        """Those of a no, with the whole budget. It raises `LimitError` if they are not found."""
+        found = self.rivals_shown
+        if not found and self.steps < self.problem.steps:
+            found = SolvedSet(self.setting, self.estimand, self.problem.steps).rivals_shown
+        if not found:
+            raise LimitError("too many steps or trials of small values to write out a rival")
+        return found
+
     @cached_property
     def fitted(self) -> tuple[Solution, ...]:
         """On another graph, an admissible rival at some point."""
@@ -165,7 +200,7 @@ class SolvedSet:
             return self.tally
         bounds: dict[Bound, None] = {}
         others = self._others
-        self.problem.allow(self._steps, in_symbols=True)
+        self.problem.allow(self.steps, in_symbols=True)
         with suppress(LimitError):
             for leaf, way in others:
                 bounds |= dict.fromkeys(bounds_on(self.problem, leaf, way))
@@ -185,15 +220,15 @@ class SolvedSet:
     def status(self) -> Status:
         if self.degree is None:
             return "undecided"
-        if self.problem.is_own and self.degree == 1:
+        if self.degree == 1 and (self.problem.is_own or self.fitted):
             return "holds"
-        if self.degree == 0 or (self.setting.moving(self.estimand) and self._is_interior):
+        if self.setting.moves(self.estimand) and self._is_interior:
             return "fails"
         if self.degree > 1 and self._first_rivals:
             return "fails"
         if self.admissible.degree == 1 and (self.problem.is_own or self.fitted):
             return "holds"
-        if self.admissible.degree == 0 or (self.admissible.degree != 1 and self.rivals_shown):
+        if self.rivals_shown if self.admissible.degree else self.estimand is EXISTENCE:
             return "fails"
         values = "infinitely many values" if self.degree == math.inf else count(int(self.degree), "value")
         self.doubt = (
@@ -208,7 +243,7 @@ class SolvedSet:
             return "one"
         if self.status == "undecided" or self.degree is None:
             return "unknown"
-        if self.degree == 0 or (not self.problem.is_own and not self.rivals_shown):
+        if self.estimand is EXISTENCE:
             return "none"
         return "infinite" if self.degree == math.inf else "finite"
 
@@ -217,7 +252,7 @@ class SolvedSet:
         tally, problem = self.admissible if self.count == "one" else self.tally, self.problem
         if self.count in ("none", "infinite") or not tally.leaves:
             return ()
-        problem.allow(min(self._steps, limit * _STEPS_PER_TERM), in_symbols=True)
+        problem.allow(min(self.steps, limit * _STEPS_PER_TERM), in_symbols=True)
         equations, rescaled = problem.symbolic, self.setting.search(self.estimand).rescaled
         function, further = equations.function(self.estimand)
         further += (equations.bound(*numbered) for numbered in enumerate(tally.bounds))
@@ -233,7 +268,7 @@ class SolvedSet:
     def always_admissible(self) -> Solution | None:
         """A rival for all values of the truth's symbols."""
         others = self._others
-        self.problem.allow(self._steps, in_symbols=True)
+        self.problem.allow(self.steps, in_symbols=True)
         with suppress(LimitError):
             return next(filter(None, (always_admissible(self.problem, way) for _, way in others)), None)
         return None
@@ -245,11 +280,11 @@ class SolvedSet:
         if tally.bounds:
             data["bounds"] = [{"on": list(name), "value": weight_text(value)} for name, value in tally.bounds]
         is_weakest = not self.setting.demands.sources and not self.setting.demands.plain
-        return {"gaussian": is_weakest or (tally is self.tally and self.by_covariances)} | data
+        return {"gaussian": is_weakest or tally.is_from_covariances} | data
 
     def relied_on(self) -> Iterator[Parameter]:
         """For a yes, the noises of which its proof uses that they are not Gaussian."""
-        if self.by_covariances:
+        if self.admissible.is_from_covariances:
             return
         proof, graph, demands = self.admissible.proof, self.problem.graph, self.setting.demands
         assert proof is not None

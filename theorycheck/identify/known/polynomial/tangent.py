@@ -15,7 +15,6 @@ from theorycheck.algebra.fields import Scalar
 from theorycheck.algebra.residues import Residues
 from theorycheck.core import limits
 from theorycheck.identify.known.polynomial.graph import Estimand, MixedGraph, Numbers, Truth, slopes_of
-from theorycheck.models.constrained.truth import true_parameters
 from theorycheck.models.constraints import Parameter, placeholder
 
 
@@ -26,16 +25,6 @@ def _is_linear(graph: MixedGraph) -> bool:
         for parameters, expression, _ in equations
         for slope in slopes_of(expression, len(parameters))
     )
-
-
-def _is_generic(graph: MixedGraph) -> bool:
-    """A quick test: each free parameter and each tie has a symbol of its own, and nothing else binds them."""
-    fixed, tied, others = graph.constraints
-    values, copies = true_parameters(graph.model).values, {edge for tie in tied for edge in sorted(tie)[1:]}
-    own = [values[part] for part in graph.parameters if part not in copies]
-    own = [value for value in own if value.free_symbols]
-    has_numbers = any(not values[part].free_symbols for part in graph.parameters if part not in fixed)
-    return not others and not has_numbers and len({value for value in own if value.is_Symbol}) == len(own)
 
 
 def _linear_equations(truth: Truth) -> Iterator[dict[Parameter, Scalar]]:
@@ -150,7 +139,7 @@ def tangent_at(truth: Truth, carriers: dict[Parameter, list[int]]) -> Tangent | 
     moves = _moves(truth)
     loadings = [dict.fromkeys(nodes, field.zero) | truth.loadings(source) for source, nodes in carriers.items()]
     found = Tangent(truth, moves, loadings)
-    if not found.dimension or (all(all(each.values()) for each in loadings) and _is_generic(graph)):
+    if not found.dimension or (all(all(each.values()) for each in loadings) and graph.is_generic):
         return found
     values = dict(truth.values)
     for place, move in enumerate(moves):
