@@ -14,6 +14,7 @@ class Assumption(StrEnum):
     UNLESS_MARKED = "independent noises, which are non-Gaussian unless marked gaussian"
     INDEPENDENT = "independent noises"
     UNCORRELATED = "noises that are uncorrelated but for each <->"
+    ALL_UNCORRELATED = "uncorrelated noises"
     LINEAR = "linear relations"
     GENERIC = "generic weights"
 

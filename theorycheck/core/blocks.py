@@ -107,8 +107,12 @@ def separated(pieces: Iterable[Piece], separator: str) -> list[Piece]:
     return [part for piece in pieces for part in (separator, piece)][1:]
 
 
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def sentence(text: str) -> str:
-    return f"{text[:1].upper()}{text[1:].removesuffix('.')}."
+    return f"{capitalised(text).removesuffix('.')}."
 
 
 def count(number: int, noun: str) -> str:

@@ -19,6 +19,7 @@ from theorycheck.core.blocks import (
     Rows,
     Stated,
     Table,
+    capitalised,
     cell_text,
     headline,
     sentence,
@@ -27,7 +28,7 @@ from theorycheck.core.blocks import (
 )
 from theorycheck.core.errors import listed
 from theorycheck.core.results import Json, LaidOut, ResultKind, notice_blocks, versioned
-from theorycheck.core.verdict import Status, Verdict, note_open
+from theorycheck.core.verdict import OPEN_ANSWERS, Status, Verdict, note_open
 from theorycheck.formats.graphs.language import parse
 from theorycheck.identify.question import (
     IDENTIFIED,
@@ -57,6 +58,9 @@ _WITH_A_GRAPH_GIVEN = (
     "by_covariances",
     "covariance_formula",
     "covariance_method",
+    "degree",
+    "covariance_degree",
+    "lost_if_gaussian",
 )
 
 
@@ -97,19 +101,19 @@ def rival_rows(model: Model, typed: Model, verdict: Callable[[], Verdict]) -> Ro
 class Effect(LaidOut, ABC):
     """The total effect of `cause` on `outcome` in `model`, as the answer to `question`.
 
-    Whether it is identified is known at once, and is its truth value. Values and the witness are worked out
+    Whether it is identified is its truth value. That, its values and the witness are each worked out
     when first read. `notices` are the model's. With the graph unknown `model` has its latents as roots, and
     `given_model` is as it was typed.
     """
 
     kind: ClassVar[ResultKind] = "effect"
     question: Question
+    _status: Status
 
-    def __init__(self, model: Model, cause: str, outcome: str, grouping: Grouping, status: Status) -> None:
+    def __init__(self, model: Model, cause: str, outcome: str, grouping: Grouping) -> None:
         self.model, self.given_model, self.notices = model, model, model.notices
         self.cause, self.outcome, self.grouping = cause, outcome, grouping
-        self._status = status
-        if status == "undecided":
+        if OPEN_ANSWERS.get() is not None and self._status == "undecided":
             note_open(lambda: self.verdict.reason, for_pairs_only=True)
 
     def __bool__(self) -> bool:
@@ -180,6 +184,8 @@ class Effect(LaidOut, ABC):
         """Where to turn if the effect is not identified on the model's own graph, and otherwise nothing."""
         if self.identified is not False or not self.question.is_own_graph:
             return ""
+        if self.question.about == "weight":
+            return "`theorycheck remedies` lists ways for a total effect"
         return f"`theorycheck remedies`, or tc.remedies(model, {self.cause!r}, {self.outcome!r}), lists ways"
 
     @property
@@ -196,7 +202,7 @@ class Effect(LaidOut, ABC):
         return ", ".join(filter(None, [self.question.setting, self.condition]))
 
     def _headline(self, in_full: bool) -> Block:
-        verdict = f"The effect of {pair_text(self.cause, self.outcome)} is {IDENTIFIED[self._status]}"
+        verdict = f"{capitalised(self.question.subject())} is {IDENTIFIED[self._status]}"
         return headline(self._status, verdict, f" {self._setting(in_full)}: it is ", *self._value_pieces, ".")
 
     def _rows(self, in_full: bool) -> Rows:
@@ -206,6 +212,9 @@ class Effect(LaidOut, ABC):
     def _scaled_by(self) -> list[str]:
         """The latents whose arbitrary scale is the reason for a no, so that a rival would show nothing."""
         return []
+
+    def _rival_rows(self) -> Rows:
+        return rival_rows(expanded(self.model), self.given_model, lambda: self.verdict)
 
     def statement(self) -> list[Block]:
         """The answer and its plainest formula, for a report that states the assumptions itself."""
@@ -225,17 +234,14 @@ class Effect(LaidOut, ABC):
         """The answer with what it assumes, and the answer to the other question if that says more."""
         rows = self._rows(in_full=True)
         if self.advice:
-            if not self._scaled_by:
-                rows += rival_rows(expanded(self.model), self.given_model, lambda: self.verdict)
-            rows.append(("to identify it", self.advice))
+            rows += [*([] if self._scaled_by else self._rival_rows()), ("to identify it", self.advice)]
         own = [self._headline(in_full=True), Table(rows), grounds(self.assumed, self.model)]
         own.append(Picture(self.model if self._scaled_by else self))
         return in_users_terms([*own, *self._other_answer(), *notice_blocks(self.notices)], self.given_model)
 
     def __repr__(self) -> str:
-        return (
-            f"<Effect of {self.cause!r} on {self.outcome!r}: {self.value_text}; identified={self.identified}>"
-        )
+        what = self.question.about.capitalize()
+        return f"<{what} of {self.cause!r} on {self.outcome!r}: {self.value_text}; identified={self.identified}>"
 
     def _key(self) -> tuple[object, ...]:
         return self.cause, self.outcome, self.grouping, self.identified, self.model

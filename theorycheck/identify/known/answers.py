@@ -13,26 +13,24 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, cast
 
-from theorycheck.algebra.printing import abbreviated
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core.assumptions import Assumption
 from theorycheck.core.blocks import Status, count
-from theorycheck.core.errors import LimitError, listed
+from theorycheck.core.errors import LimitError
 from theorycheck.core.results import Json, Recipe
 from theorycheck.core.verdict import DeferredVerdict, Verdict
 from theorycheck.core.witnesses import SOLVER_FORMAT, NameMap, Witness, make_witness
 from theorycheck.identify.known.covariances.answers import ByCovariances, covariances_of
 from theorycheck.identify.known.identified_sets import Certifier, GraphAnswers, IdentifiedSet
 from theorycheck.identify.known.polynomial.admissible import Solution
-from theorycheck.identify.known.polynomial.graph import EXISTENCE, Estimand
-from theorycheck.identify.known.polynomial.problem import CHANCE, Problem, Setting
+from theorycheck.identify.known.polynomial.graph import EXISTENCE, Estimand, MixedGraph
+from theorycheck.identify.known.polynomial.problem import SOLVER_CHANCE, Problem, Setting
 from theorycheck.identify.known.polynomial.solved import Degree, SolvedSet
+from theorycheck.identify.known.polynomial.wording import ruled_out
 from theorycheck.identify.known.rivals import Quantity, Weight, total_effect
 from theorycheck.identify.question import Assumed, Question
-from theorycheck.models.constrained.text import constraint_text
-from theorycheck.models.constrained.truth import in_users_names
 from theorycheck.models.constraints import Edge
-from theorycheck.models.model import Model, constraints_of, contents_of, vertex_of
+from theorycheck.models.model import Model, constraints_of, contents_of, remembered, vertex_of
 from theorycheck.models.names import names_text
 
 ValueSet = IdentifiedSet | SolvedSet
@@ -40,13 +38,15 @@ SOLVABLE = ", among rivals in which setting the cause leaves a system with a sol
 _RIVALS = "the weights on this graph that give the same data"
 # In a larger graph, a formula in covariances is found sooner than the equations are written out.
 _NODES_SOLVED_FIRST = 80
-_SHOWN_BOUNDS = 3
 
 
 def _needs_the_solver(model: Model) -> bool:
     contents = contents_of(model)
-    zero = (other for other in contents.constraints.others if other.relation == "==")
-    return bool(contents.arcs or contents.gaussian) or any(not c.is_on_weights for c in zero)
+    if contents.arcs or contents.gaussian:
+        return True
+    with suppress(LimitError):
+        return bool(contents.constraints.others and remembered(model, MixedGraph).noiseless)
+    return True
 
 
 def how_many(found: ValueSet) -> str:
@@ -56,16 +56,6 @@ def how_many(found: ValueSet) -> str:
     if found.degree is None:
         return f"at least {count(len(found.rivals), 'value')}"
     return count(int(found.degree), "value")
-
-
-def ruled_out(found: SolvedSet) -> str:
-    """Why the other solutions of a yes are not admissible."""
-    graph, model = found.problem.graph, found.problem.model
-    reasons = dict.fromkeys(
-        f"{constraint_text(graph.inequalities[name])} fails by {abbreviated(in_users_names(-value, model))}"
-        for name, value in found.admissible.bounds
-    )
-    return f"in each other solution, {listed(list(reasons), _SHOWN_BOUNDS).replace(', ', ', or ')}"
 
 
 class KnownAnswers(GraphAnswers):
@@ -112,6 +102,22 @@ class KnownAnswers(GraphAnswers):
             weaker = None if key[1] else self.solved(estimand, steps, gaussian=True)
             found = self._solved[key] = SolvedSet(settings[key[1]], estimand, steps, weaker)
         return found
+
+    @property
+    def is_singular(self) -> bool:
+        """Whether the covariances may leave more open at the model's weights than at generic ones."""
+        return not self.problem.graph.is_generic and self._settings[True].tangent is None
+
+    def no_explanation(self) -> Verdict | None:
+        """The verdict that the graph cannot give the model's data, if that is shown."""
+        reason = "no weights on the given graph give the model's data"
+        with suppress(LimitError):
+            if self.has_linear and self.search().base is None:
+                return self.verdict("fails", reason, Certifier.no_explanation)
+            needs_solver = not self.has_linear or constraints_of(self.assumed)
+            if needs_solver and (found := self.solved(EXISTENCE)).count == "none":
+                return self.no(Question("model"), found, reason, {})
+        return None
 
     @property
     def all_spent(self) -> int:
@@ -167,7 +173,7 @@ class KnownAnswers(GraphAnswers):
     def solver_scope(self) -> str:
         weights = "generic in the symbols" if self.model.symbols else "at these weights"
         graph = "with the graph known" if self.is_own else "with the given graph assumed"
-        return f"{graph}, {weights}, for generic variances, {CHANCE}"
+        return f"{graph}, {weights}, for generic variances, {SOLVER_CHANCE}"
 
     def solver_verdict(self, status: Status, reason: str, kind: str, details: Callable[[], Json], scope: str = "") -> Verdict:
         def witness() -> Witness:
@@ -216,7 +222,7 @@ class KnownAnswers(GraphAnswers):
         if found.status == "holds":
             reason = f"{subject} is identified: all {_RIVALS} agree on it"
             if isinstance(found, SolvedSet) and found.admissible.bounds:
-                reason = f"{subject} is identified: {ruled_out(found)}"
+                reason = f"{subject} is identified: its other solutions {ruled_out(found)}"
             return self.yes(question, {question.variables: found}, reason, {}, scope)
         reason = f"{subject} is not identified: {_RIVALS} give it {how_many(found)}"
         if found.count == "none":

@@ -12,16 +12,24 @@ from theorycheck.core.errors import LimitError
 from theorycheck.core.verdict import DeferredVerdict, Status, Verdict
 from theorycheck.core.witnesses import Witness, make_witness
 from theorycheck.graphs.dag import bits
+from theorycheck.identify.known.answers import KnownAnswers
 from theorycheck.identify.known.cases import CaseTree
-from theorycheck.identify.known.identified_sets import NOT_LINEAR, Certifier, GraphAnswers
+from theorycheck.identify.known.identified_sets import Certifier
+from theorycheck.identify.known.polynomial.graph import EXISTENCE
+from theorycheck.identify.known.polynomial.problem import SOLVER_CHANCE
+from theorycheck.identify.known.polynomial.wording import ruled_out
 from theorycheck.identify.known.rivals import Rival
-from theorycheck.models.model import Model, build_model, constraints_of, expanded, require_model
+from theorycheck.identify.question import Question
+from theorycheck.models.constraints import covariance
+from theorycheck.models.looks import PLAIN
+from theorycheck.models.model import Model, arcs_of, changed, constraints_of, contents_of, require_model
 from theorycheck.models.names import name_text, names_text
 
+_EXPLAINS = "some weights on the graph give the model's data"
 _EACH_EXPLAINS: tuple[Status, str] = "holds", "each graph can give the other's data"
 
 
-def _obstacle(answers: GraphAnswers, proof: CaseTree, model: str, graph: str) -> str:
+def _obstacle(answers: KnownAnswers, proof: CaseTree, model: str, graph: str) -> str:
     """Why every case is excluded, in words."""
     nodes = list(map(name_text, answers.graph.names))
     if (reason := proof.excluded) is None:
@@ -37,21 +45,47 @@ def _obstacle(answers: GraphAnswers, proof: CaseTree, model: str, graph: str) ->
     return f"no choice of {model}'s columns solves the equation of the column of {node}"
 
 
-def _explains(answers: GraphAnswers, model: str = "the model", graph: str = "the graph") -> Verdict:
+def _by_linear_engine(answers: KnownAnswers, model: str, graph: str) -> Verdict | None:
+    if (outer := answers.search()).base is None:
+        reason = f"no weights on {graph} give {model}'s data: {_obstacle(answers, outer.opening, model, graph)}"
+        return answers.verdict("fails", reason, Certifier.no_explanation)
+    searches = map(answers.search, answers.pinnings())
+    rival = next((Rival(found.solver, found.base) for found in searches if found.base), None)
+    return rival and answers.verdict("holds", _EXPLAINS, lambda certifier: certifier.explanation(rival))
+
+
+def _by_the_solver(answers: KnownAnswers, model: str, graph: str) -> Verdict | str:
+    """A yes needs parameters that are admissible whatever the truth's are. Otherwise it may give a doubt."""
+    found = answers.solved(EXISTENCE)
+    is_same = _structure(answers.model) == _structure(answers.assumed)
+    if solution := found.own_solution() if is_same else found.always_admissible():
+        return answers.solver_verdict("holds", _EXPLAINS, "explanation", solution.to_dict)
+    if found.count == "none":
+        why = f"its solutions {ruled_out(found)}" if found.degree else "its equations have no solution"
+        return answers.no(Question("model"), found, f"no weights on {graph} give {model}'s data: {why}", {})
+    if found.status == "holds":
+        return f"it can for some values of {model}'s parameters, but was not shown to for all"
+    return found.doubt
+
+
+def _structure(model: Model) -> tuple[object, ...]:
+    """All that an analyst who assumes its graph knows."""
+    fixed = {edge: model.edges[edge] for edge in model.fixed}
+    contents = contents_of(model)
+    return model.kinds, model.edges.keys(), model.bidirected, fixed, contents.constraints, contents.gaussian
+
+
+def _explains(answers: KnownAnswers, model: str = "the model", graph: str = "the graph") -> Verdict:
     try:
-        if (outer := answers.search()).base is None:
-            obstacle = _obstacle(answers, outer.opening, model, graph)
-            reason = f"no weights on {graph} give {model}'s data: {obstacle}"
-            return answers.verdict("fails", reason, Certifier.no_explanation)
-        searches = map(answers.search, answers.pinnings())
-        rivals = (Rival(found.solver, found.base) for found in searches if found.base)
-        if (rival := next(rivals, None)) is not None:
-            reason = "some weights on the graph give the model's data"
-            return answers.verdict("holds", reason, lambda certifier: certifier.explanation(rival))
-        doubt = NOT_LINEAR
+        found: Verdict | str | None = _by_linear_engine(answers, model, graph) if answers.has_linear else None
+        if found is None:
+            found = _by_the_solver(answers, model, graph)
     except LimitError as error:
-        doubt = f"the search takes {error}"
-    return answers.undecided(f"whether {graph} can give {model}'s data is not settled: {doubt}")
+        found = f"the search takes {error}"
+    if isinstance(found, Verdict):
+        return found
+    reason = f"whether {graph} can give {model}'s data is not settled: {found}"
+    return Verdict("undecided", reason, answers.scope, answers.assumptions)
 
 
 def explains(graph: Model, model: Model, *, budget: Whole = limits.SEARCH_BUDGET) -> Verdict:
@@ -76,7 +110,7 @@ def explains(graph: Model, model: Model, *, budget: Whole = limits.SEARCH_BUDGET
     """
     require_model(graph)
     require_model(model)
-    return _explains(GraphAnswers(model, graph, whole_number(budget, "the budget")))
+    return _explains(KnownAnswers(model, graph, whole_number(budget, "the budget")))
 
 
 def _generic(graph: Model, taken: set[sympy.Symbol]) -> Model:
@@ -89,15 +123,16 @@ def _generic(graph: Model, taken: set[sympy.Symbol]) -> Model:
     for tie in (*constraints.tied, *({edge} for edge in graph.edges if edge not in tied)):
         if kept.isdisjoint(tie):
             edges.update(dict.fromkeys(tie, next(symbols)))
-    return build_model(graph.kinds, edges, (), None, constraints, bool(graph.loops))
+    arcs = {pair: value if covariance(*pair) in kept else None for pair, value in arcs_of(graph).items()}
+    return changed(graph, edges=edges, arcs=arcs, notices=(), roles={}, looks=PLAIN)
 
 
 def same_distributions(a: Model, b: Model, steps: int) -> Verdict:
     """Whether each graph explains the other at generic weights."""
-    first, second = (_generic(expanded(graph), {*a.symbols, *b.symbols}) for graph in (a, b))
+    first, second = (_generic(graph, {*a.symbols, *b.symbols}) for graph in (a, b))
     parts: list[Verdict] = []
     for (model, name), (graph, other) in permutations([(first, "first"), (second, "second")]):
-        parts.append(_explains(GraphAnswers(model, graph, steps), f"the {name}", f"the {other} graph"))
+        parts.append(_explains(KnownAnswers(model, graph, steps), f"the {name}", f"the {other} graph"))
         if parts[-1].status == "fails":
             del parts[:-1]
             break
@@ -109,7 +144,10 @@ def same_distributions(a: Model, b: Model, steps: int) -> Verdict:
             raise LimitError("too many terms to write the weights out")
         return make_witness("distributions", first, other=str(second), parts=[p.witness for p in parts])
 
-    scope = f"at generic weights on each graph, {CHANCE}"
-    return DeferredVerdict(
-        status, reason, scope, (Assumption.NON_GAUSSIAN,), None if status == "undecided" else witness
-    )
+    has_arcs = a.bidirected or b.bidirected
+    causes = ", where the data of a <-> come from one linear cause" if has_arcs else ""
+    chance = SOLVER_CHANCE if any(SOLVER_CHANCE in part.scope for part in parts) else CHANCE
+    noises = Assumption.UNLESS_MARKED if contents_of(a).gaussian | contents_of(b).gaussian else Assumption.NON_GAUSSIAN
+    assumed = (noises, Assumption.ANY_DEPENDENCE) if has_arcs else (noises,)
+    scope = f"at generic weights on each graph{causes}, {chance}"
+    return DeferredVerdict(status, reason, scope, assumed, None if status == "undecided" else witness)

@@ -1,5 +1,6 @@
-"""A total effect when the graph is given."""
+"""A total effect or a weight when the graph is given."""
 
+import math
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
@@ -12,76 +13,50 @@ from theorycheck.algebra.weights import weight_text
 from theorycheck.core import limits
 from theorycheck.core.arguments import Grouping
 from theorycheck.core.assumptions import Assumption
-from theorycheck.core.blocks import Block, Cell, Paragraph, Rows, Table, count, headline, separated
+from theorycheck.core.blocks import Block, Cell, Paragraph, Rows, Status, Table, capitalised, headline, separated
 from theorycheck.core.errors import LimitError, TheoryCheckError
 from theorycheck.core.results import Json, Recipe
-from theorycheck.core.verdict import Verdict, note_open
+from theorycheck.core.verdict import OPEN_ANSWERS, Verdict, note_open
 from theorycheck.core.witnesses import NameMap
 from theorycheck.identify.effect import Effect, ShownValues, Values, as_math
-from theorycheck.identify.known.covariances.answers import ByCovariances, CovarianceCount, covariances_of
-from theorycheck.identify.known.identified_sets import (
-    Count,
-    GraphAnswers,
-    IdentifiedSet,
-    identifying_formula,
-)
-from theorycheck.identify.known.rivals import NoValue, total_effect
+from theorycheck.identify.known.answers import SOLVABLE, KnownAnswers, ValueSet
+from theorycheck.identify.known.covariances.answers import ByCovariances, CovarianceCount
+from theorycheck.identify.known.identified_sets import IdentifiedSet, identifying_formula
+from theorycheck.identify.known.polynomial.graph import Noises
+from theorycheck.identify.known.polynomial.solved import Count, Degree, SolvedSet, lost_if_gaussian
+from theorycheck.identify.known.polynomial.wording import gaussian_condition, noise_labels, rival_rows, ruled_out
+from theorycheck.identify.known.rivals import NoValue
 from theorycheck.identify.question import Assumed, Question, pair_text
 from theorycheck.identify.unknown.variation import EffectValues, Value
 from theorycheck.models.effects import total_effect as true_effect
-from theorycheck.models.model import Model, expanded, vertex_of
-from theorycheck.models.names import fresh_name, name_text, names_text
+from theorycheck.models.model import Model, contents_of, expanded, hidden_causes
+from theorycheck.models.names import fresh_name, name_text
 
-_WITHOUT_A_FORMULA = {
-    "finite": "finitely many values, but no formula was found",
-    "infinite": "not identified: infinitely many values",
-}
-_RIVALS = "the weights on this graph that give the same data"
-_SOLVABLE = ", among rivals in which setting the cause leaves a system with a solution"
-
-
-def how_many(spread: IdentifiedSet) -> str:
-    """The number of values, in words."""
-    if spread.count in ("one", "infinite"):
-        return "one value" if spread.count == "one" else "infinitely many values"
-    values = count(len(spread.rivals), "value")
-    return f"at least {values}" if spread.count == "unknown" else values
-
-
-def verdict_on(answers: GraphAnswers, question: Question, spread: IdentifiedSet, scope: str = "") -> Verdict:
-    if spread.has_undefined:
-        scope += _SOLVABLE
-    subject = question.subject()
-    if spread.status == "undecided":
-        return answers.undecided(f"{subject} is not settled: {spread.doubt}", scope)
-    if spread.status == "holds":
-        reason = f"{subject} is identified: all {_RIVALS} agree on it"
-        return answers.verdict("holds", reason, lambda c: c.identified(question, [spread]), scope)
-    reason = f"{subject} is not identified: {_RIVALS} give it {how_many(spread)}"
-    if spread.count == "none":
-        reason = f"{subject} has no value: no weights on the given graph give the model's data"
-    elif unscaled := _unscaled_ends(answers, spread):
-        reason += f", and no weight fixes the scale of {names_text(unscaled)}"
-    return answers.verdict("fails", reason, lambda c: c.not_identified(question, spread), scope)
-
-
-def _unscaled_ends(answers: GraphAnswers, spread: IdentifiedSet) -> list[str]:
-    """For a quantity with infinitely many values, those of its ends that are latents with no fixed scale."""
-    graph = answers.graph
-    latents = (graph.names[node] for node in spread.quantity.ends if node not in graph.indicator_of)
-    return [name for name in latents if spread.count == "infinite" and name in answers.unscaled]
+# Printing seeks the noises that a yes needs only in so small a graph, and among so few sets of them.
+_VARIABLES_WITH_NAMED_NOISES, _PRINTED_SETS = 8, 30
+_OF_DISTRIBUTIONS = (
+    Assumption.NON_GAUSSIAN,
+    Assumption.UNLESS_MARKED,
+    Assumption.LINEAR_LATENTS,
+    Assumption.ANY_DEPENDENCE,
+)
 
 
 def with_covariances_alone(assumptions: Iterable[str]) -> Assumed:
     """What stands in for `assumptions` in an answer that needs nothing but covariances."""
-    kept = (each for each in assumptions if each not in (Assumption.NON_GAUSSIAN, Assumption.LINEAR_CAUSES))
-    return *kept, Assumption.LINEAR, Assumption.UNCORRELATED
+    stated = list(assumptions)
+    noises = Assumption.UNCORRELATED if Assumption.ANY_DEPENDENCE in stated else Assumption.ALL_UNCORRELATED
+    return *(each for each in stated if each not in _OF_DISTRIBUTIONS), Assumption.LINEAR, noises
 
 
 def non_gaussian_condition(graph: Model) -> str:
     """What a yes rests on if covariances do not give it."""
-    arcs = " and each <-> is one linear cause" if graph.bidirected else ""
-    return f"if the noises are non-Gaussian{arcs}"
+    return f"if the {'unmarked ' if contents_of(graph).gaussian else ''}noises are non-Gaussian"
+
+
+def degree_data(degree: Degree) -> int | str | None:
+    """JSON has no infinity."""
+    return "infinite" if degree == math.inf else degree and int(degree)
 
 
 def _formula_data(formula: sympy.Expr | None) -> Json | None:
@@ -105,52 +80,123 @@ class NoEffect(TheoryCheckError):
 
 
 class KnownEffect(Effect):
-    """A total effect for an analyst who assumes `graph`: its values over all rivals, and its formulas.
+    """A total effect or a weight for an analyst who assumes `graph`: its values over all rivals, and formulas.
 
-    A rival is any choice of weights on that graph that keeps its constraints and gives the same data.
-    `spread` has those that were found, and `answers` is the engine that found them.
+    A rival is any choice of parameters on that graph that keeps its assumptions and gives the same data.
+    `spread` has what was found of them, and `answers` has the engines.
     """
 
     def __init__(
         self,
-        answers: GraphAnswers,
-        cause: str,
-        outcome: str,
+        answers: KnownAnswers,
+        question: Question,
         grouping: Grouping = "dog",
-        because: str = "",
         whole: Callable[[], Verdict] | None = None,
     ) -> None:
         """`whole` gives the verdict on all the weights together, up to the scales of latents."""
-        self.graph, self.answers, self._whole = answers.assumed, answers, whole
-        self.question = Question(
-            "effect", (cause, outcome), self.graph, answers.assumptions, answers.is_own, because
-        )
-        ends = (vertex_of(answers.graph.model, name) for name in (cause, outcome))
-        self.spread = answers.spread(total_effect(answers.graph, *ends))
-        if self.count == "none" and answers.is_own:
+        self.graph, self.answers, self.question, self._whole = answers.assumed, answers, question, whole
+        cause, outcome = question.variables
+        if answers.is_own and self.graph.loops and question.about == "effect" and self._is_undefined():
             raise NoEffect(f"there is no effect of {pair_text(cause, outcome)}: {NoValue.UNDEFINED.value}")
-        super().__init__(answers.model, cause, outcome, grouping, self.spread.status)
+        super().__init__(answers.model, cause, outcome, grouping)
+        if OPEN_ANSWERS.get() is None:
+            return
         if self.identified is None:
             note_open(lambda: self.verdict.reason)
         elif self.count == "unknown":
             note_open(f"{pair_text(cause, outcome)} may have further values")
 
     def __reduce__(self) -> Recipe:
-        return KnownEffect, (self.answers, self.cause, self.outcome, self.grouping, self.question.because)
+        return KnownEffect, (self.answers, self.question, self.grouping)
+
+    def _is_undefined(self) -> bool:
+        if self.linear is not None:
+            return self.linear.count == "none"
+        with suppress(LimitError):
+            return self.answers.estimand(self.question).at(self.answers.problem.truth) is None
+        return False
+
+    @cached_property
+    def linear(self) -> IdentifiedSet | None:
+        """The linear engine's answer, if it applies."""
+        return self.answers.linear(self.question)
+
+    @cached_property
+    def spread(self) -> ValueSet:
+        return self.answers.values_of(self.question, self.linear)
+
+    @cached_property
+    def _status(self) -> Status:  # type: ignore[override]
+        return "fails" if self.linear and self.linear.status == "fails" else self.spread.status
 
     @property
     def count(self) -> Count:
         """How many values there are. With "unknown", `values` has only those that were found."""
         return self.spread.count
 
+    @property
+    def degree(self) -> Degree:
+        """The number of its values over all complex solutions: an int, `math.inf`, or None if undecided."""
+        if (degree := self.spread.degree) is None:
+            note_open(f"the degree of {self.question.subject()} is not settled: {self.spread.doubt}")
+        return degree
+
+    @cached_property
+    def _covariance_degree(self) -> Degree:
+        return self.answers.covariance_degree(self.question)
+
+    @property
+    def covariance_degree(self) -> Degree:
+        """The degree with every noise Gaussian, so from covariances alone."""
+        if self._covariance_degree is None:
+            note_open(f"what covariances give {self.question.subject()} is not settled")
+        return self._covariance_degree
+
+    @cached_property
+    def _covariances_suffice(self) -> bool:
+        if not self.identified or self.covariance_degree in (1, None, math.inf):
+            return bool(self.identified) and self.by_covariances == "one"
+        return self._solved(gaussian=True).status == "holds"
+
+    def _solved(self, *, gaussian: bool = False) -> SolvedSet:
+        return self.answers.solved(self.answers.estimand(self.question), gaussian=gaussian)
+
+    def _lost(self, most: int, steps: int) -> list[Noises] | None:
+        if not (self.identified and self.answers.is_own):
+            return None
+        if self._covariances_suffice:
+            return []
+        with suppress(LimitError):
+            if (found := self._solved()).status == "holds":
+                return lost_if_gaussian(found, list(noise_labels(found.problem.graph)), steps, most)
+        return None
+
+    @cached_property
+    def lost_if_gaussian(self) -> tuple[frozenset[str], ...] | None:
+        """The minimal sets of noises whose being Gaussian loses a yes, by the labels of their columns.
+
+        It is None unless the quantity is identified on the model's own graph, and if they are not all found.
+        """
+        if (lost := self._lost(limits.GAUSSIAN_SETS, self.answers.steps)) is None:
+            return None
+        labels = noise_labels(self.answers.problem.graph) if lost else {}
+        return tuple(frozenset(label for group, label in labels.items() if group <= each) for each in lost)
+
     @cached_property
     def verdict(self) -> Verdict:
         """The answer. The witness of a no is a rival, and that of a yes the case split that excludes one."""
         because = self.question.because
         scope = f"; the graph was taken as known because {because}" if because else ""
-        return verdict_on(self.answers, self.question, self.spread, scope)
+        return self.answers.verdict_on(self.question, self.spread, scope)
+
+    def _true_value(self) -> sympy.Expr:
+        if self.question.about == "weight":
+            return self.model.edges.get(self.question.variables, sympy.S.Zero)  # type: ignore[arg-type]
+        return true_effect(self.model, self.cause, self.outcome)
 
     def _expanded(self, limit: int) -> Values:
+        if isinstance(self.spread, SolvedSet):
+            return (self._true_value(),) * self.answers.is_own + self.spread.values(limit)
         self.answers.unmetered()
         rivals = self.spread.rivals[: 1 if self.count == "infinite" else None]
         return tuple(rival.value(self.spread.quantity, limit) for rival in rivals)
@@ -163,15 +209,20 @@ class KnownEffect(Effect):
     @cached_property
     def shown_values(self) -> ShownValues:
         """The values for display: a long one is abbreviated, and so is text."""
-        if self.count == "one" and self.answers.is_own and not self.model.loops:
+        shown: list[sympy.Expr | str] = []
+        is_solved = isinstance(self.spread, SolvedSet)
+        if (self.count == "one" or is_solved) and self.answers.is_own and self.question.about == "effect":
             # It is the model's own sum over paths, which is described and not expanded if it is long.
             with suppress(LimitError):
-                return EffectValues(expanded(self.model), self.outcome).shown([Value(self.cause)])
+                if not self.model.loops:
+                    shown += EffectValues(expanded(self.model), self.outcome).shown([Value(self.cause)])
         try:
-            shown = [v if is_short(v) else abbreviated(v) for v in self._expanded(limits.SHOWN_TERMS)]
+            if not shown or self.count not in ("one", "infinite"):
+                shown = [v if is_short(v) else abbreviated(v) for v in self._expanded(limits.SHOWN_TERMS)]
         except LimitError:
-            found = 1 if self.count == "infinite" else len(self.spread.rivals)
-            shown = ["another" if place else "a value too long to show" for place in range(found)]
+            found = self.spread.degree if self.count == "finite" else len(self.spread.rivals[:1]) or is_solved
+            shown = shown or ["a value too long to show"][: int(found or 0)]
+            shown += [f"one of {found - 1:,} others" if found > 2 else "another"] if found and found > 1 else []
         more = {"none": ["no value"], "infinite": ["infinitely many others"], "unknown": ["perhaps others"]}
         return (*shown, *more.get(self.count, [])) if shown or self.count == "none" else ("not worked out",)
 
@@ -181,7 +232,7 @@ class KnownEffect(Effect):
         if self.values is None:
             return None
         try:
-            true = true_effect(self.model, self.cause, self.outcome)
+            true = self._true_value()
         except LimitError:
             raise
         except TheoryCheckError:
@@ -191,9 +242,16 @@ class KnownEffect(Effect):
 
     @cached_property
     def _formula(self) -> tuple[sympy.Expr | None, NameMap]:
+        found = self.linear
         if not self.identified or self.graph.loops or self.model.loops:
             return None, {}
-        return identifying_formula(self.answers, self.spread.quantity)
+        # The rivals in which each <-> is one linear cause are among those that agree.
+        if found is None and not (contents_of(self.graph).gaussian or contents_of(self.model).gaussian):
+            has_variances = not all(other.is_on_weights for other in contents_of(self.graph).constraints.others)
+            found = None if has_variances else self.answers.spread(self.answers.quantity(self.question))
+        if found is None or found.count != "one":
+            return None, {}
+        return identifying_formula(self.answers, found.quantity)
 
     @property
     def formula(self) -> sympy.Expr | None:
@@ -206,36 +264,49 @@ class KnownEffect(Effect):
         return dict(self._formula[1])
 
     @cached_property
-    def _from_covariances(self) -> ByCovariances:
-        return covariances_of(self.graph).effect(self.cause, self.outcome)
-
-    @property
     def _covariances(self) -> ByCovariances:
-        if (found := self._from_covariances).count is None:
-            note_open(
-                f"what covariances give {pair_text(self.cause, self.outcome)} is not settled: {found.method}"
-            )
-        return found
+        return self.answers.formula_in_covariances(self.question)
 
     @property
     def by_covariances(self) -> CovarianceCount:
-        """How many values covariances alone leave, generically for the graph; None if that is undecided."""
-        return self._covariances.count
+        """How many values covariances alone leave; None if that is undecided."""
+        degree = self.covariance_degree
+        if not self.answers.is_own and (not degree or self._covariances.count == "one"):
+            return self._covariances.count
+        return None if degree is None else "one" if degree == 1 else "infinite" if degree == math.inf else "finite"
 
     @property
     def covariance_formula(self) -> sympy.Expr | None:
-        """The effect in the covariances `Sigma[a, b]`, if `by_covariances` is "one"."""
-        return self._covariances.formula
+        """The quantity in the covariances `Sigma[a, b]`, if they identify it and a formula was found."""
+        return self._covariances.formula if self.by_covariances == "one" else None
 
     @property
     def covariance_method(self) -> str:
-        """The instruments or adjustment set behind `covariance_formula`, in words."""
-        return self._covariances.method
+        """The instruments or adjustment set behind `covariance_formula`, in words, or why there is none."""
+        count, degree = self.by_covariances, self._covariance_degree
+        if count == "one":
+            return self._covariances.method if self._covariances.steps else "by solving the equations"
+        if count is None:
+            return "solving the equations is past the budget"
+        number = "infinitely many" if count == "infinite" else f"{degree:,}" if degree else "finitely many"
+        return f"{number} values give the same covariances"
+
+    def _proofs(self) -> Json:
+        """The certificates of the degrees that neither the witness nor a formula shows."""
+        wanted = {
+            "degree_proof": isinstance(self.spread, SolvedSet) and self.spread.degree != 1 and self.spread,
+            "covariance_proof": self._covariance_degree not in (None, math.inf)
+            and (self.covariance_formula is None or not self.answers.is_own)
+            and self._solved(gaussian=True),
+        }
+        return {key: found.proof_data(found.tally) for key, found in wanted.items() if found and found.tally.proof}
 
     def _details(self, limit: int) -> Json:
         data: Json = {
             "given": "graph" if self.answers.is_own else str(self.graph),
+            **({"about": "weight"} if self.question.about == "weight" else {}),
             "count": self.count,
+            "degree": degree_data(self.degree),
         }
         try:
             values = (
@@ -256,11 +327,20 @@ class KnownEffect(Effect):
             "by_covariances": self.by_covariances,
             "covariance_formula": _formula_data(self.covariance_formula),
             "covariance_method": self.covariance_method,
+            "covariance_degree": degree_data(self.covariance_degree),
+            **self._proofs(),
         }
 
-    @property
-    def _covariances_suffice(self) -> bool:
-        return self.identified is True and self.by_covariances == "one"
+    def to_dict(self) -> Json:
+        """The answer as JSON-ready data."""
+        lost = self.lost_if_gaussian
+        return super().to_dict() | {"lost_if_gaussian": lost and [sorted(each) for each in lost]}
+
+    @cached_property
+    def _named_noises(self) -> str:
+        is_small = len(self.graph.kinds) <= _VARIABLES_WITH_NAMED_NOISES
+        lost = self._lost(_PRINTED_SETS, self.answers.steps // _PRINTED_SETS) if is_small else None
+        return gaussian_condition(lost, self.answers.problem.graph) if lost else ""
 
     @property
     def condition(self) -> str:
@@ -269,21 +349,27 @@ class KnownEffect(Effect):
             return "from covariances alone"
         return non_gaussian_condition(self.graph) if self.identified else ""
 
+    def _setting(self, in_full: bool) -> str:
+        return f"{self.question.setting}, {self._named_noises}" if self._named_noises else super()._setting(in_full)
+
     @property
     def assumed(self) -> Assumed:
-        """What the printed answer rests on: less than its verdict does, if covariances suffice."""
+        """What the printed answer rests on: less than its verdict does, if its first line says so."""
         assumptions = self.question.assumptions
-        return with_covariances_alone(assumptions) if self._covariances_suffice else assumptions
+        if self._covariances_suffice:
+            return with_covariances_alone(assumptions)
+        is_named = "_named_noises" in vars(self) and self._named_noises
+        return tuple(Assumption.INDEPENDENT if is_named and a in _OF_DISTRIBUTIONS[:2] else a for a in assumptions)
 
     @cached_property
     def _scaled_by(self) -> list[str]:
         if self._whole is None:
             return []
-        unscaled = _unscaled_ends(self.answers, self.spread)
+        unscaled = self.answers.unscaled_ends(self.question, self.spread)
         return unscaled if unscaled and self._whole().status == "holds" else []
 
     def _headline(self, in_full: bool) -> Block:
-        subject, setting = f"The effect of {pair_text(self.cause, self.outcome)}", self.question.setting
+        subject, setting = capitalised(self.question.subject()), self.question.setting
         if self.count == "none":
             return headline("fails", f"{subject} has no value", f" {setting}, which cannot give the data.")
         if self._scaled_by:
@@ -294,9 +380,9 @@ class KnownEffect(Effect):
 
     def _covariance_cell(self) -> Cell:
         """What covariances alone give: the formula in its named steps, or why there is none."""
-        found = self._covariances
-        if not found.steps:
-            return _WITHOUT_A_FORMULA.get(found.count or "", f"undecided: {found.method}")
+        if self.by_covariances != "one" or not (found := self._covariances).steps:
+            start = {"one": "one value, ", "infinite": "not identified: ", None: "undecided: "}
+            return start.get(self.by_covariances, "") + self.covariance_method
         *earlier, (_, effect) = found.steps
         cell = [as_math(effect), f", {found.method}"]
         for place, (name, step) in enumerate(earlier):
@@ -324,21 +410,30 @@ class KnownEffect(Effect):
             columns = [f"column {name_text(name)} is {words}" for name, words in self.columns.items()]
         except LimitError as error:
             return f"the formula takes {error}"
-        if not columns:
+        # The column of a <-> is there only if that is one linear cause.
+        if not columns or not self.columns.keys().isdisjoint(hidden_causes(self.model)):
             return ""
         return [as_math(self.formula), f" in the mixing matrix W, whose {', and whose '.join(columns)}"]
+
+    def _ruled_out(self) -> str:
+        found = self._solved(gaussian=True) if self._covariances_suffice and self.covariance_degree != 1 else self.spread
+        return ruled_out(found) if isinstance(found, SolvedSet) and found.status == "holds" else ""
+
+    def _rival_rows(self) -> Rows:
+        return rival_rows(self.spread) if isinstance(self.spread, SolvedSet) else super()._rival_rows()
 
     def _rows(self, in_full: bool) -> Rows:
         if self.count == "none":
             return []
         rows = {
             "why": self.verdict.reason if self.identified is None else "",
+            "the other solutions": self._ruled_out(),
             "bias against the true effect": self._bias_cell(),
             "from covariances": self._covariance_cell(),
             "with non-Gaussian noises": self._mixing_cell()
             if in_full or not self._covariances_suffice
             else "",
-            "scope": self.verdict.scope if self.verdict.scope.endswith(_SOLVABLE) else "",
+            "scope": self.verdict.scope if self.verdict.scope.endswith(SOLVABLE) else "",
         }
         return [(label, cell) for label, cell in rows.items() if cell]
 
@@ -350,4 +445,4 @@ class KnownEffect(Effect):
         return super()._cells() | ({} if self.count == "none" else formulas)
 
     def _key(self) -> tuple[object, ...]:
-        return *super()._key(), self.graph
+        return *super()._key(), self.graph, self.question.about

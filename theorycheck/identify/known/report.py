@@ -1,10 +1,11 @@
 """The report on a model whose graph is given: its verdicts, their JSON and their layout."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterable
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from theorycheck.core import limits
 from theorycheck.core.arguments import Grouping, Name, Names, require_choice
@@ -13,17 +14,15 @@ from theorycheck.core.blocks import Block, Picture, Table, count, headline, sent
 from theorycheck.core.errors import LimitError, TheoryCheckError, listed
 from theorycheck.core.results import Json, LaidOut, Recipe, notice_blocks, versioned
 from theorycheck.core.verdict import Verdict, note_open
+from theorycheck.core.witnesses import NameMap
 from theorycheck.identify.effect import marked_blocks
-from theorycheck.identify.known.covariances.answers import UnidentifiedParameter, covariances_of
-from theorycheck.identify.known.effect import (
-    KnownEffect,
-    how_many,
-    non_gaussian_condition,
-    verdict_on,
-    with_covariances_alone,
-)
-from theorycheck.identify.known.identified_sets import Certifier, GraphAnswers, IdentifiedSet
-from theorycheck.identify.known.rivals import Weight
+from theorycheck.identify.known.answers import KnownAnswers, ValueSet, how_many
+from theorycheck.identify.known.covariances.answers import CovarianceAnswers, UnidentifiedParameter, covariances_of
+from theorycheck.identify.known.effect import KnownEffect, degree_data, non_gaussian_condition, with_covariances_alone
+from theorycheck.identify.known.identified_sets import Certifier, IdentifiedSet
+from theorycheck.identify.known.polynomial.graph import EXISTENCE, Estimand
+from theorycheck.identify.known.polynomial.solved import Degree, SolvedSet
+from theorycheck.identify.known.polynomial.wording import ruled_out
 from theorycheck.identify.question import (
     IDENTIFIED,
     Question,
@@ -33,14 +32,14 @@ from theorycheck.identify.question import (
     whole_verdict,
 )
 from theorycheck.models.constraints import Edge
-from theorycheck.models.model import Model, expanded, hidden_causes, name_of
+from theorycheck.models.model import Model, constraints_of, hidden_causes, name_of
 from theorycheck.models.names import edge_text, names_text
 
 # Enough to count the values of nearly any weight that is on no large loop.
 _LEAST_STEPS = 5_000
 _SHOWN_PARAMETERS = 6
-# In a larger graph, printing does not look for a formula for every weight.
-_EDGES_WITH_FORMULAS = 200
+# In a larger graph, printing does not count the values that covariances leave every weight.
+_EDGES_WITH_DEGREES = 200
 _WITH_THE_GRAPH_UNKNOWN = {
     "aog",
     "dog",
@@ -58,7 +57,23 @@ _WITH_THE_GRAPH_UNKNOWN = {
 }
 
 
-Weights = dict[Edge, IdentifiedSet]
+Weights = dict[Edge, ValueSet]
+
+
+class _UpToScale(NamedTuple):
+    """All the weights by one engine, with the latents whose scale or sign is set aside.
+
+    The solver takes for the unit of each the weight on the child in `markers`.
+    """
+
+    weights: Weights
+    unscaled: list[str]
+    markers: NameMap
+
+    @property
+    def is_decisive(self) -> bool:
+        statuses = {found.status for found in self.weights.values()}
+        return "fails" in statuses or "undecided" not in statuses
 
 
 class KnownReport(LaidOut):
@@ -72,12 +87,20 @@ class KnownReport(LaidOut):
     def __init__(self, model: Model, graph: Model, budget: int, because: str = "") -> None:
         self.model, self.graph, self.family = model, graph, model.family
         self.notices = tuple(dict.fromkeys((*model.notices, *graph.notices)))
-        self._answers, self._edges = GraphAnswers(model, graph, budget), expanded(graph).edges
-        self.scope, self.assumptions = self._answers.scope, self._answers.assumptions
+        self._answers, self._edges = KnownAnswers(model, graph, budget), graph.edges
+        self.assumptions = self._answers.assumptions
         self.question = Question("model", (), graph, self.assumptions, graph is model, because)
-        self._weights: dict[Hashable, IdentifiedSet] = {}
-        self._spare_steps = self._answers.whole_steps
-        self._arcs, self._covariances = hidden_causes(graph), covariances_of(graph)
+        self._linear: dict[tuple[Edge, Names], IdentifiedSet] = {}
+        self._spent = 0
+
+    @property
+    def scope(self) -> str:
+        """Where its verdicts apply."""
+        return self._answers.scope if self._answers.has_linear else self._answers.solver_scope
+
+    @property
+    def _covariances(self) -> CovarianceAnswers:
+        return covariances_of(self.graph)
 
     def __reduce__(self) -> Recipe:
         return KnownReport, (self.model, self.graph, self._answers.steps, self.question.because)
@@ -103,50 +126,59 @@ class KnownReport(LaidOut):
         """
         require_choice(grouping, Grouping, "grouping")
         ends = name_of(self.graph, cause), name_of(self.graph, outcome)
-        return KnownEffect(
-            self._answers, *ends, grouping, self.question.because, lambda: self.model_identified
-        )
+        question = self.question._replace(about="effect", variables=ends)
+        return KnownEffect(self._answers, question, grouping, lambda: self.model_identified)
+
+    def weight(self, parent: Name, child: Name) -> KnownEffect:
+        """A direct effect over all rivals, with all that a total effect has.
+
+        Parameters
+        ----------
+        parent, child : str or int
+            The ends of an edge of the graph.
+        """
+        edge = (name_of(self.graph, parent), name_of(self.graph, child))
+        if edge not in self._edges:
+            raise TheoryCheckError(f"the graph has no edge {edge_text(*edge)}")
+        question = self.question._replace(about="weight", variables=edge)
+        return KnownEffect(self._answers, question, whole=lambda: self.model_identified)
 
     @cached_property
     def marked_effects(self) -> tuple[KnownEffect, ...]:
         """The effect of each marked `exposure` on each marked `outcome`."""
         return tuple(self.effect(*pair) for pair in marked_pairs(self.graph))
 
-    def _weight(self, edge: Edge, *, up_to_scale: bool = False, steps: int | None = None) -> IdentifiedSet:
-        answers = self._answers
-        unscaled = tuple(name for name in edge if up_to_scale and name in answers.unscaled)
-        if (edge, unscaled) in self._weights:
-            return self._weights[edge, unscaled]
-        found = answers.spread(Weight(answers.graph, answers.graph.link_of[edge], unscaled), steps)
-        if steps is None or found.count != "unknown":
-            self._weights[edge, unscaled] = found
-        return found
+    def _by_linear_engine(self, edge: Edge, steps: int, unscaled: Iterable[str] = ()) -> IdentifiedSet:
+        answers, key = self._answers, (edge, tuple(name for name in edge if name in unscaled))
+        if key not in self._linear or (self._linear[key].count == "unknown" and steps > _LEAST_STEPS):
+            self._linear[key] = answers.spread(answers.quantity(Question("weight", edge), key[1]), steps)
+        return self._linear[key]
 
-    def _in_one_budget(self, edges: Iterable[Edge], *, up_to_scale: bool) -> Weights:
+    def _weight(self, edge: Edge, steps: int) -> ValueSet:
+        linear = self._by_linear_engine(edge, steps) if self._answers.has_linear else None
+        return self._answers.values_of(Question("weight", edge), linear, steps)
+
+    def _in_one_budget(self, edges: Iterable[Edge], answer: Callable[[Edge, int], ValueSet]) -> Weights:
         """Each weight has a small part of the budget, and those left undecided share what the report has."""
         answers = self._answers
         part = min(answers.steps, max(answers.steps // (4 * len(self._edges) + 1), _LEAST_STEPS))
-        found = {edge: self._weight(edge, up_to_scale=up_to_scale, steps=part) for edge in edges}
+        found = {edge: answer(edge, part) for edge in edges}
         for edge, spread in found.items():
-            if spread.status == "undecided" and (steps := min(answers.steps, self._spare_steps)) > part:
-                before = answers.spent
-                found[edge] = self._weight(edge, up_to_scale=up_to_scale, steps=steps)
-                self._spare_steps -= answers.spent - before
+            steps = min(answers.steps, answers.whole_steps - self._spent)
+            if spread.status == "undecided" and steps > part:
+                before = answers.all_spent
+                found[edge] = answer(edge, steps)
+                # Its status is worked out when it is read.
+                self._spent += bool(found[edge].status) * answers.all_spent - before
         return found
 
     @cached_property
     def _every_weight(self) -> Weights:
-        return self._in_one_budget(self._edges, up_to_scale=False)
+        return self._in_one_budget(self._edges, self._weight)
 
     def weight_among_all(self, edge: Edge) -> Verdict:
-        """The verdict on a weight within the budget that the report has for all of them.
-
-        Parameters
-        ----------
-        edge : tuple of str
-            An edge of the graph, in which each `<->` is a latent root.
-        """
-        return verdict_on(self._answers, Question("weight", edge), self._every_weight[edge])
+        """The verdict on a weight within the budget that the report has for all of them."""
+        return self._answers.verdict_on(Question("weight", edge), self._every_weight[edge])
 
     def weight_identified(self, parent: Name, child: Name) -> Verdict:
         """Whether every rival gives an edge the same weight.
@@ -156,68 +188,81 @@ class KnownReport(LaidOut):
         parent, child : str or int
             The ends of an edge of the graph.
         """
-        edge = (name_of(self.graph, parent), name_of(self.graph, child))
-        if edge not in self.graph.edges:
-            raise TheoryCheckError(f"the graph has no edge {edge_text(*edge)}")
-        return verdict_on(self._answers, Question("weight", edge), self._weight(edge))
+        return self.weight(parent, child).verdict
 
-    def _is_unscaled(self, edge: Edge) -> bool:
-        return not set(edge).isdisjoint(self._answers.unscaled)
+    def _markers(self) -> NameMap:
+        """For each latent whose scale or sign is open, a child on a path to what is seen."""
+        kinds, fixed, markers = self.graph.kinds, self.graph.fixed, NameMap()
+        parents = Counter(child for _, child in self._edges)
+        reached = {name for name, kind in kinds.items() if kind != "latent"}
+        while found := [edge for edge in self._edges if edge[1] in reached and edge[0] not in reached]:
+            for edge in sorted(found, key=lambda edge: (edge not in fixed, parents[edge[1]])):
+                if edge[0] not in reached and self._every_weight[edge].status != "holds":
+                    markers[edge[0]] = edge[1]
+                reached.add(edge[0])
+        return markers
+
+    def _solved_up_to_scale(self) -> _UpToScale:
+        markers, children = self._markers(), Counter(parent for parent, _ in self._edges)
+        # The one weight of a latent is its scale.
+        edges = (edge for edge in self._edges if children[edge[0]] > 1 or edge[0] not in markers)
+
+        def answer(edge: Edge, steps: int) -> ValueSet:
+            return self._answers.by_the_solver(Estimand.weight(edge, markers), steps)
+
+        return _UpToScale(self._in_one_budget(edges, answer), list(markers), markers)
 
     @cached_property
-    def _up_to_scale(self) -> Weights:
-        touched = filter(self._is_unscaled, self._edges)
-        return self._every_weight | self._in_one_budget(touched, up_to_scale=True)
+    def _up_to_scale(self) -> _UpToScale:
+        """It raises `LimitError` if the linear engine alone applies, and cannot start."""
+        answers, constraints = self._answers, constraints_of(self.graph)
+        solved = self._solved_up_to_scale() if constraints.others or not answers.has_linear else None
+        if solved and (solved.is_decisive or not answers.has_linear):
+            return solved
+        unscaled = answers.unscaled
+        weights = self._in_one_budget(self._edges, lambda edge, steps: self._by_linear_engine(edge, steps, unscaled))
+        linear = _UpToScale(weights, unscaled, {})
+        return linear if linear.is_decisive or not constraints else solved or self._solved_up_to_scale()
 
     @cached_property
     def only_scale_missing(self) -> Names:
         """The latents of which only the scale is open: one fixed weight would settle all their edges."""
         try:
-            open_ends = {
-                name for edge, s in self._up_to_scale.items() if s.status != "holds" for name in edge
-            }
-            return tuple(name for name in self._answers.unscaled if name not in open_ends)
+            weights, unscaled, _ = self._up_to_scale
         except LimitError:
             return ()
+        open_ends = {name for edge, found in weights.items() if found.status != "holds" for name in edge}
+        return tuple(name for name in unscaled if name not in open_ends)
 
     @cached_property
     def _only_sign_missing(self) -> Names:
-        """The latents of `only_scale_missing` whose scale a fixed variance settles but for its sign.
-
-        With every weight known up to scale the covariances are linear in the variances, so one that they
-        leave finitely many values has just one.
-        """
-        if not self._answers.graph.constraints.others or any(
-            spread.status != "holds" for spread in self._up_to_scale.values()
-        ):
-            return ()
-        if (open_parameters := self.not_by_covariances) is None:
-            return ()
-        parameters, names = self._covariances.parameters, self._answers.graph.names
-        loose = {name for part in open_parameters if part.kind == "weight" for name in part.variables}
-        variances = parameters.variance_of.items()
-        sized = {names[node] for node, index in variances if parameters.expression(index).is_positive}
-        return tuple(name for name in self.only_scale_missing if name in sized - loose)
+        """The latents of `only_scale_missing` whose scale a fixed variance settles but for its sign."""
+        others, markers = constraints_of(self.graph).others, self._up_to_scale.markers
+        sized = {other.parameters[0] for other in others if len(other.parameters) == 1 and other.relation == "=="}
+        return tuple(
+            name
+            for name in self.only_scale_missing
+            if (name,) in sized and name in markers and self._every_weight[name, markers[name]].degree == 2
+        )
 
     def _scale_verdict(self) -> Verdict:
         """The proof of `only_scale_missing`, for a model whose own verdict does not hold it."""
-        names = self.only_scale_missing
-        parts = [found for edge, found in self._up_to_scale.items() if not set(edge).isdisjoint(names)]
+        names, (weights, _, markers) = self.only_scale_missing, self._up_to_scale
+        parts = {edge: found for edge, found in weights.items() if not set(edge).isdisjoint(names)}
         reason = f"every weight at {names_text(names)} is identified up to scale"
-        return self._answers.verdict("holds", reason, lambda c: c.identified(Question("model", names), parts))
+        return self._answers.yes(Question("model", names), parts, reason, markers)
 
     @cached_property
     def model_identified(self) -> Verdict:
         """Whether all the weights are identified, up to the scales of the latents that have no fixed one."""
         answers, question = self._answers, Question("model")
+        if not answers.is_own and (refusal := answers.no_explanation()) is not None:
+            return refusal
         try:
-            parts, signs, unscaled = self._up_to_scale, self._only_sign_missing, answers.unscaled
-            if answers.search().base is None:
-                reason = "no weights on the given graph give the model's data"
-                return answers.verdict("fails", reason, Certifier.no_explanation)
+            (parts, unscaled, markers), signs = self._up_to_scale, self._only_sign_missing
         except LimitError as error:
-            return answers.undecided(f"the model is not settled: the search for rivals takes {error}")
-        scales = [name for name in unscaled if name not in signs and name not in self._arcs]
+            return self._undecided(f"the search for rivals takes {error}")
+        scales = [name for name in unscaled if name not in signs]
         left = " and ".join(
             f"the {what} of {names_text(names)}"
             for what, names in (("sign", signs), ("scale", scales))
@@ -225,24 +270,37 @@ class KnownReport(LaidOut):
         )
         up_to = f", up to {left}" if left else ""
         if failed := [edge for edge, spread in parts.items() if spread.status == "fails"]:
-            # A weight that the user wrote, and that no scale touches, is the plainest example.
-            edge = min(failed, key=lambda edge: (edge[0] in self._arcs, self._is_unscaled(edge)))
+            # A weight that no scale touches is the plainest example.
+            edge = min(failed, key=lambda edge: not set(edge).isdisjoint(unscaled))
             reason = f"the weight of {edge_text(*edge)} has {how_many(parts[edge])}"
-            if self._is_unscaled(edge):
+            if not set(edge).isdisjoint(unscaled):
                 reason += up_to
-            return answers.verdict("fails", reason, lambda c: c.not_identified(question, parts[edge]))
+            return answers.no(question, parts[edge], reason, markers)
         for edge, spread in parts.items():
             if spread.status == "undecided":
-                return answers.undecided(f"the model is not settled: for {edge_text(*edge)}, {spread.doubt}")
-        reason = f"every weight is identified{up_to}"
-        return answers.verdict("holds", reason, lambda c: c.identified(question, list(parts.values())))
+                return self._undecided(f"for {edge_text(*edge)}, {spread.doubt}")
+        return answers.yes(question, parts, f"every weight is identified{up_to}", markers)
+
+    def _undecided(self, why: str) -> Verdict:
+        return Verdict("undecided", f"the model is not settled: {why}", self.scope, self.assumptions)
+
+    @cached_property
+    def _open_parameters(self) -> tuple[UnidentifiedParameter, ...] | None:
+        """Those of the generic graph, unless the model's weights are special to the covariances."""
+        answers, generic = self._answers, self._covariances.unidentified()
+        with suppress(LimitError):
+            if generic is not None and answers.is_own and answers.is_singular:
+                asked = self._covariances.listed(self.graph)
+                found = {each: answers.solved(estimand, gaussian=True).degree for each, estimand in asked.items()}
+                return tuple(e for e, degree in found.items() if degree == math.inf or (not degree and e in generic))
+        return generic
 
     @property
     def not_by_covariances(self) -> tuple[UnidentifiedParameter, ...] | None:
         """The parameters to which covariances alone leave infinitely many values; None if undecided."""
         if obstacle := self._covariances.obstacle:
             note_open(f"what covariances identify is not settled: {obstacle}")
-        return self._covariances.unidentified()
+        return self._open_parameters
 
     def _edge_data(self, edge: Edge) -> Json:
         verdict = self.weight_among_all(edge)
@@ -252,6 +310,7 @@ class KnownReport(LaidOut):
             "parent": edge[0],
             "child": edge[1],
             "count": self._every_weight[edge].count,
+            "degree": degree_data(self._every_weight[edge].degree),
             "weight": verdict.to_dict(),
         }
 
@@ -280,68 +339,106 @@ class KnownReport(LaidOut):
         return versioned("known_report", data)
 
     @cached_property
-    def _has_formulas(self) -> bool:
-        """Whether covariances alone give every parameter one value.
+    def _covariance_sets(self) -> list[SolvedSet] | None:
+        """The parameters to which covariances leave several values; None unless each has finitely many."""
+        if self.not_by_covariances != () or len(self._edges) > _EDGES_WITH_DEGREES:
+            return None
+        answers, several = self._own_answers, []
+        with suppress(LimitError):
+            for parameter, estimand in self._covariances.listed(self.graph).items():
+                steps = answers.steps // (1 + len(self._edges) // 4)
+                is_weight = parameter.kind == "weight"
+                if is_weight and answers.covariance_degree(Question("weight", parameter.variables), steps) == 1:
+                    continue
+                # With one value for each weight, the covariances are linear in the rest.
+                if is_weight or several or constraints_of(self.graph).others:
+                    found = answers.solved(estimand, steps, gaussian=True)
+                    if found.degree in (None, math.inf):
+                        return None
+                    several += [found] if found.degree != 1 else []
+            return several
+        return None
 
-        That is known only where each weight has a formula. The covariances are then linear in the variances,
-        so that finitely many values are one, unless a constraint is not linear.
-        """
-        if self.not_by_covariances != () or len(self._edges) > _EDGES_WITH_FORMULAS:
+    @cached_property
+    def _own_answers(self) -> KnownAnswers:
+        answers = self._answers
+        return answers if answers.is_own else KnownAnswers(self.graph, self.graph, answers.steps)
+
+    @cached_property
+    def _covariances_suffice(self) -> bool:
+        """Whether they leave each parameter one admissible value, but for the signs of latents."""
+        if (several := self._covariance_sets) is None:
             return False
-        constraints = (other.expression for other in self._answers.graph.constraints.others)
-        if any(each.diff(symbol).free_symbols for each in constraints for symbol in each.free_symbols):
-            return False
-        edges = (edge for edge in self._edges if edge[0] not in self._as_covariances)
-        return all(self._covariances.weight(*edge).count == "one" for edge in edges)
+        signs = self._only_sign_missing if self.only_scale_missing else ()
+        markers = {name: child for name, child in self._up_to_scale.markers.items() if name in signs}
+        for found in several:
+            term = found.estimand.terms[0]
+            if len(term) == 2 and not markers.keys().isdisjoint(term):
+                found = self._own_answers.solved(Estimand.weight(term, markers), found.steps, gaussian=True)
+            if (len(term) == 2 or not signs) and found.status != "holds":
+                return False
+        return True
 
     @cached_property
     def _as_covariances(self) -> list[str]:
         """The latents of which covariances have one parameter, the covariance of their two children."""
-        return [self._answers.graph.names[node] for node in sorted(self._covariances.parameters.arcs)]
+        names, arcs = self._answers.graph.names, hidden_causes(self.graph)
+        return [names[node] for node in sorted(self._covariances.parameters.arcs) if names[node] not in arcs]
 
     def headline(self) -> Block:
         """The verdict on the whole model, under the weakest assumption that gives it."""
         status, reason = self.model_identified.status, self.model_identified.reason
         covariances, verdict = self._covariances, IDENTIFIED[status]
-        if status != "holds":
-            condition, text = "even with non-Gaussian noises" if status == "fails" else "", reason
-        elif self.not_by_covariances != ():
+        if status == "fails":
+            is_gaussian = len(self.graph.gaussian) == len(self.graph.kinds)
+            condition, text = "" if is_gaussian else f"even {non_gaussian_condition(self.graph)}", reason
+        elif status == "undecided":
+            condition, text = "", reason
+        elif not self._covariances_suffice:
             condition, text = non_gaussian_condition(self.graph), reason
         else:
             free = count(covariances.free_parameters or 0, "free parameter")
             freedom = f"with {count(covariances.degrees_of_freedom or 0, 'degree')} of freedom"
-            if written := [name for name in self._as_covariances if name not in self._arcs]:
-                freedom += f", counting {names_text(written)} only as a covariance"
+            if self._as_covariances:
+                freedom += f", counting {names_text(self._as_covariances)} only as a covariance"
+            if signs := self._only_sign_missing:
+                free += f" up to the sign of {names_text(signs)}"
             condition, text = "from covariances alone", f"all {free}, {freedom}"
-            if not self._has_formulas:
-                verdict, text = "locally identified", f"finitely many values for {free}, {freedom}. "
-                text += sentence(f"{non_gaussian_condition(self.graph)}, {reason}")[:-1]
         setting = ", ".join(filter(None, [self.question.setting, condition]))
         return headline(status, whole_verdict(verdict, self.graph), f" {setting}: {text}.")
 
     def _weights_text(self) -> str:
-        found = self._every_weight
+        found, unscaled = self._every_weight, list[str]()
         with suppress(LimitError):
-            found = self._up_to_scale
-        free = {e: s for e, s in found.items() if e not in self.graph.fixed and e[0] not in self._arcs}
+            found, unscaled = found | self._up_to_scale.weights, self._up_to_scale.unscaled
+        free = {edge: spread for edge, spread in found.items() if edge not in self.graph.fixed}
         if any(spread.count == "none" for spread in free.values()):
             return ""
         lists = defaultdict(list)
         for edge, spread in free.items():
             if spread.status != "holds":
                 lists[how_many(spread) if spread.status == "fails" else "undecided"].append(edge_text(*edge))
-        held = sum(spread.status == "holds" for spread in free.values())
-        text = f"{held:,} of {len(free):,} identified with non-Gaussian noises"
-        if any(found[edge] is not self._every_weight[edge] for edge in free):
+        text = f"{sum(spread.status == 'holds' for spread in free.values()):,} of {len(free):,} identified"
+        if unscaled:
             text += ", up to the scales of latents"
         open_ = (f"; {word}: {listed(edges, _SHOWN_PARAMETERS)}" for word, edges in lists.items())
         return text + "".join(open_)
+
+    def _ruled_out(self) -> str:
+        """For a yes, what excludes the other solutions."""
+        sets = self._covariance_sets if self._covariances_suffice else self._up_to_scale.weights.values()
+        reasons = (ruled_out(found) for found in sets or () if isinstance(found, SolvedSet) and found.status == "holds")
+        return listed(list(dict.fromkeys(filter(None, reasons))), _SHOWN_PARAMETERS)
 
     def _covariances_text(self) -> str:
         if (parameters := self.not_by_covariances) is None:
             return f"undecided: {self._covariances.obstacle}"
         if not parameters:
-            return "" if self.model_identified.status == "holds" else "leave finitely many values"
+            if self.model_identified.status == "holds" and self._covariances_suffice:
+                return ""
+            if not self._covariance_sets:
+                return "leave finitely many values near the truth"
+            return f"leave each parameter at most {max(found.degree or 0 for found in self._covariance_sets):,} values"
         weights = [edge_text(*each.variables) for each in parameters if each.kind == "weight"]
         others = [str(each) for each in parameters if each.kind != "weight"]
         text = f"alone do not identify {listed(weights or others, _SHOWN_PARAMETERS)}"
@@ -361,16 +458,17 @@ class KnownReport(LaidOut):
         signs = self._only_sign_missing if self.only_scale_missing else ()
         holds = self.model_identified.status == "holds"
         # The headline then counts these only as covariances, which need no scale.
-        counted = self._as_covariances if holds and self.not_by_covariances == () else ()
-        scales = [name for name in self.only_scale_missing if name not in (*signs, *counted, *self._arcs)]
+        counted = self._as_covariances if holds and self._covariances_suffice else ()
+        scales = [name for name in self.only_scale_missing if name not in (*signs, *counted)]
         rows = {
             "free weights": self._weights_text() if details or not holds else "",
             "covariances": self._covariances_text(),
+            "the other solutions": self._ruled_out() if holds else "",
             "to set a scale": f"fix one loading for each latent: {names_text(scales)}" if scales else "",
             "scope": self.scope if details else "",
         }
         assumed, effects = self.assumptions, self.marked_effects
-        if holds and self._has_formulas and all(effect.by_covariances == "one" for effect in effects):
+        if holds and self._covariances_suffice and all(effect.by_covariances == "one" for effect in effects):
             assumed = *with_covariances_alone(assumed), Assumption.GENERIC
         table = Table([row for row in rows.items() if row[1]])
         return [*marked_blocks(effects), self.headline(), table, grounds(assumed, self.model)]
@@ -395,6 +493,9 @@ class KnownReport(LaidOut):
         return str(self)
 
 
-def weight_up_to_scale(edge: Edge, report: KnownReport) -> IdentifiedSet:
+def weight_up_to_scale(edge: Edge, report: KnownReport) -> ValueSet:
     """The values of a weight, setting aside the scale of an end that has no fixed one."""
-    return report._weight(edge, up_to_scale=True)
+    answers = report._answers
+    if answers.has_linear and (found := report._by_linear_engine(edge, answers.steps, answers.unscaled)).degree:
+        return found
+    return answers.by_the_solver(Estimand.weight(edge, report._markers()))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import sympy
 
@@ -29,6 +29,8 @@ from theorycheck.identify.known.covariances.parameters import (
     moment_count,
 )
 from theorycheck.identify.known.diagram import diagram_of, reachable
+from theorycheck.identify.known.polynomial.graph import Estimand
+from theorycheck.models.constraints import covariance, error_of
 from theorycheck.models.model import Model, expanded, remembered, vertex_of
 from theorycheck.models.names import arc_text, edge_text
 
@@ -350,22 +352,40 @@ class CovarianceAnswers:
         """The parameters with infinitely many values, or None if there is an `obstacle`."""
         if self.obstacle:
             return None
-        parameters, rates, diagram = self.parameters, self._null.rates, self._diagram
+        return tuple(parameter for index, parameter in self._named.items() if self._null.rates[index])
+
+    @cached_property
+    def _named(self) -> dict[int, UnidentifiedParameter]:
+        parameters, diagram = self.parameters, self._diagram
         names = [diagram.names[variable] for variable in diagram.variable_at]
-        found = [
-            UnidentifiedParameter("weight", (names[link.parent], names[link.child]))
+        found = {
+            index: UnidentifiedParameter("weight", (names[link.parent], names[link.child]))
             for index, link in parameters.weights.items()
-            if rates[index]
-        ]
-        for first, second in (pair for index, pair in parameters.noises.items() if rates[index]):
+            if link.child < diagram.first_error
+        }
+        for index, (first, second) in parameters.noises.items():
             if first != second:
-                found.append(UnidentifiedParameter("covariance", (names[first], names[second])))
+                found[index] = UnidentifiedParameter("covariance", (names[first], names[second]))
             else:
-                is_error = first >= diagram.first_error
-                found.append(
-                    UnidentifiedParameter("error variance" if is_error else "variance", (names[first],))
-                )
-        return tuple(found)
+                kind: Any = "error variance" if first >= diagram.first_error else "variance"
+                found[index] = UnidentifiedParameter(kind, (names[first],))
+        return found
+
+    def listed(self, model: Model) -> dict[UnidentifiedParameter, Estimand]:
+        """Each parameter in those of `model`, which has its `<->`. A residual includes the latents of arcs."""
+        names, found = self._diagram.names, {}
+        latents = [names[node] for node in self.parameters.arcs if names[node] in model.kinds]
+        for each in self._named.values():
+            first, last = each.variables[0], each.variables[-1]
+            own = {"error variance": error_of(first), "covariance": covariance(first, last)}
+            products = [[own.get(each.kind, each.variables)]]
+            if each.kind == "covariance" and frozenset(each.variables) not in model.bidirected:
+                products = []
+            if each.kind in ("variance", "covariance"):
+                shared = (h for h in latents if (h, first) in model.edges and (h, last) in model.edges)
+                products += ([(h, first), (h, last), (h,)] for h in shared)
+            found[each] = Estimand.sum_of_products(products)
+        return found
 
 
 def covariances_of(model: Model) -> CovarianceAnswers:

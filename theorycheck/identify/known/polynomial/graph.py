@@ -233,6 +233,11 @@ class Estimand(NamedTuple):
         return cls((effect_of(cause, outcome),))
 
     @classmethod
+    def sum_of_products(cls, products: list[list[Parameter]]) -> "Estimand":
+        terms = tuple(dict.fromkeys(term for product in products for term in product))
+        return cls(terms, sympy.Add(*(sympy.Mul(*(placeholder(terms.index(t)) for t in p)) for p in products)))
+
+    @classmethod
     def weight(cls, edge: Parameter, markers: dict[str, str]) -> "Estimand":
         """`markers` has, for each latent whose scale is set aside, the child whose weight is its unit."""
 
@@ -247,7 +252,7 @@ class Estimand(NamedTuple):
 
     def at(self, numbers: Numbers) -> Scalar | None:
         try:
-            if self.top is _FIRST and self.bottom is sympy.S.One:
+            if self.top == _FIRST and self.bottom is sympy.S.One:
                 return numbers.term(self.terms[0])
             return numbers.evaluated(self.top, self.terms) / numbers.evaluated(self.bottom, self.terms)
         except ZeroDivisionError:

@@ -27,7 +27,7 @@ from theorycheck.models.constraints import Parameter
 from theorycheck.models.model import Model, remembered
 
 # Ten million steps at a 62-bit prime, each of which tests a function of low degree for zero.
-CHANCE = "with a chance of error below 10^-9"
+SOLVER_CHANCE = "with a chance of error below 10^-9"
 # A step of the solver is much shorter than one of the linear engine, and one in symbols much longer.
 _STEPS_PER_STEP, _SYMBOLIC_SHARE = 8, 16
 

@@ -74,7 +74,8 @@ class SolvedSet:
         return any(graph.place[cause] in graph.looped for cause in causes)
 
     def _true_values(self) -> RootSet:
-        value = self.estimand.at(self.problem.truth) if self.problem.is_own else None
+        is_true = self.problem.is_own and self.estimand is not EXISTENCE
+        value = self.estimand.at(self.problem.truth) if is_true else None
         return RootSet(self.problem.field) if value is None else RootSet(self.problem.field, value)
 
     @cached_property
@@ -264,6 +265,11 @@ class SolvedSet:
                 if not problem.is_own or value != self.estimand.at(equations.truth):
                     found[equations.field.expression(value)] = None
         return tuple(found)
+
+    def own_solution(self) -> Solution:
+        """The truth itself, on a graph that states the same."""
+        truth = self.problem.symbolic.truth
+        return Solution(Numbers(self.problem.graph, truth.field, truth.values, truth.budget))
 
     def always_admissible(self) -> Solution | None:
         """A rival for all values of the truth's symbols."""

@@ -23,7 +23,7 @@ from theorycheck.models.model import (
 )
 from theorycheck.models.names import edge_symbol_name, fresh_name, name_text
 
-ChangeKind = Literal["observe", "instrument", "indicator", "rule out", "fix", "tie"]
+ChangeKind = Literal["observe", "instrument", "indicator", "rule out", "fix", "tie", "unconfound", "one cause", "non-gaussian"]
 # Edges that have one weight: a tie, or a single edge.
 Tie = tuple[Edge, ...]
 # Whether it might help to know these weights, or that they are equal.
@@ -40,9 +40,12 @@ class Preference(IntEnum):
     OBSERVATION = 2
     INDICATOR = 3
     OTHER_CAUSE = 4
-    EXCLUSION = 5
-    KNOWN_WEIGHT = 6
-    TIE = 7
+    ONE_CAUSE = 5
+    NON_GAUSSIAN = 6
+    EXCLUSION = 7
+    NO_CONFOUNDING = 8
+    KNOWN_WEIGHT = 9
+    TIE = 10
 
 
 class Change(NamedTuple):
@@ -56,47 +59,40 @@ class Change(NamedTuple):
 
 
 class Changes:
-    """The changes to a model that might identify an effect. Some are to the hidden cause of a `<->`."""
+    """The changes to a model that might identify an effect."""
 
-    def __init__(self, typed: Model, cause: str, outcome: str) -> None:
-        model, self._typed = expanded(typed), typed
+    def __init__(self, model: Model, cause: str, outcome: str) -> None:
         self._model, self._graph, self._constraints = model, diagram_of(model), constraints_of(model)
-        self._cause, self._outcome, self._arcs = cause, outcome, hidden_causes(typed)
-        self._source, self._target = vertex_of(model, cause), vertex_of(model, outcome)
-
-    def _name(self, name: str) -> str:
-        if name in self._arcs:
-            return f"the hidden cause of {' and '.join(map(name_text, self._arcs[name]))}"
-        return name_text(name)
-
-    def _edge(self, edge: Edge) -> str:
-        parent, child = map(self._name, edge)
-        return f"({parent}) -> {child}" if edge[0] in self._arcs else f"{parent} -> {child}"
+        self._cause, self._outcome = cause, outcome
+        self._source, self._target = (vertex_of(self._graph.model, name) for name in (cause, outcome))
 
     def _changed(
         self,
         edges: Mapping[Edge, sympy.Expr],
         observed: str | None = None,
         constraints: Constraints | None = None,
+        without: Edge | None = None,
     ) -> Model:
         model = self._model
         kinds = model.kinds if observed is None else {**model.kinds, observed: "observed"}
-        kept = (constraints or self._constraints).kept(kinds, edges, ())
-        found = build_model(kinds, edges, model.notices, model.roles, kept, bool(model.loops))
-        return self._with_arcs(found) if self._arcs else found
+        arcs = {pair: value for pair, value in arcs_of(model).items() if pair != without}
+        kept = (constraints or self._constraints).kept(kinds, edges, arcs)
+        return changed(model, kinds=kinds, edges=edges, arcs=arcs, constraints=kept, looks=PLAIN)
 
-    def _with_arcs(self, model: Model) -> Model:
-        """The changed model with each `<->` that the change left alone, where that says the same."""
-        fixed, tied, _ = constraints_of(model)
-        touched = model.edges.items() ^ self._model.edges.items()
-        named = {name for edge in (*dict(touched), *fixed.union(*tied)) for name in edge}
-        alone = {h: pair for h, pair in self._arcs.items() if h not in named and model.kinds[h] == "latent"}
-        kinds = {name: kind for name, kind in model.kinds.items() if name not in alone}
-        edges = {edge: weight for edge, weight in model.edges.items() if edge[0] in kinds}
-        arcs = {pair: arcs_of(self._typed)[pair] for pair in alone.values()}
-        kept = Constraints.of(fixed, tied, constraints_of(self._typed).others).kept(kinds, edges, arcs)
-        short = changed(model, kinds=kinds, edges=edges, arcs=arcs, constraints=kept)
-        return short if expanded(short) == model else model
+    def _of_noises(self) -> Iterator[Change]:
+        model, arcs = self._model, list(arcs_of(self._model))
+        for pair in arcs:
+            words = f"rule out {arc_text(*pair)} (no confounding of the two)"
+            apply = partial(self._changed, model.edges, without=pair)
+            yield Change("unconfound", pair, words, Preference.NO_CONFOUNDING, apply)
+        if arcs:
+            which = arc_text(*arcs[0]) if len(arcs) == 1 else "each <->"
+            words = f"assume that {which} is one hidden cause that acts linearly on just its two ends"
+            yield Change("one cause", (), words, Preference.ONE_CAUSE, partial(expanded, model))
+        for name in sorted({name for name, _ in contents_of(model).gaussian}):
+            words = f"assume that {name_text(name)} has no Gaussian noise"
+            apply = partial(with_gaussian, model, model.gaussian - {name}, gaussian_errors(model) - {name})
+            yield Change("non-gaussian", (name,), words, Preference.NON_GAUSSIAN, apply)
 
     def _with_edge(self, edge: Edge, new: str) -> Model:
         weight = fresh_name(edge_symbol_name(*edge), {symbol.name for symbol in self._model.symbols})
@@ -108,40 +104,39 @@ class Changes:
             role, preference = "an instrument", Preference.INSTRUMENT
         else:
             role, preference = "a variable", Preference.OTHER_CAUSE
-        words = f"observe {role} {new} that acts on {self._name(name)} alone"
+        words = f"observe {role} {new} that acts on {name_text(name)} alone"
         return Change("instrument", (name,), words, preference, partial(self._with_edge, (new, name), new))
 
     def _with_child(self, name: str) -> Change:
         new = fresh_name("P", self._model.kinds)
-        words = f"observe {_CHILD_OF[self._model.kinds[name]]} {new} of {self._name(name)} alone"
+        words = f"observe {_CHILD_OF[self._model.kinds[name]]} {new} of {name_text(name)} alone"
         return Change(
             "indicator", (name,), words, Preference.INDICATOR, partial(self._with_edge, (name, new), new)
         )
 
     def _observing(self, name: str) -> Change:
         if self._model.kinds[name] == "measured":
-            words = f"measure {self._name(name)} without error"
+            words = f"measure {name_text(name)} without error"
         else:
-            gloss = f", {self._name(name)}," if name in self._arcs else ""
-            words = f"observe {name_text(name)}{gloss} exactly"
+            words = f"observe {name_text(name)} exactly"
         apply = partial(self._changed, self._model.edges, name)
         return Change("observe", (name,), words, Preference.OBSERVATION, apply)
 
     def _ruling_out(self, edge: Edge) -> Change:
         edges = dict(self._model.edges)
         del edges[edge]
-        words = f"rule out the edge {self._edge(edge)} (an exclusion restriction)"
+        words = f"rule out the edge {edge_text(*edge)} (an exclusion restriction)"
         return Change("rule out", edge, words, Preference.EXCLUSION, partial(self._changed, edges))
 
     def _fixing(self, tie: Tie) -> Change:
         fixed, tied, others = self._constraints
         constraints = Constraints.of(fixed.union(tie), (t for t in tied if tie[0] not in t), others)
-        edge, parent = self._edge(tie[0]), tie[0][0]
+        edge, parent = edge_text(*tie[0]), tie[0][0]
         if parent in (self._cause, self._outcome) and self._graph.is_rescalable(
-            vertex_of(self._model, parent)
+            vertex_of(self._graph.model, parent)
         ):
             words, preference = (
-                f"fix the weight of {edge} to set the scale of {self._name(parent)}",
+                f"fix the weight of {edge} to set the scale of {name_text(parent)}",
                 Preference.SCALE,
             )
         else:
@@ -155,7 +150,7 @@ class Changes:
         ties = [*(tie for tie in tied if first[0] not in tie and second[0] not in tie), first + second]
         edges = {**self._model.edges, **dict.fromkeys(second, self._model.edges[first[0]])}
         words = (
-            f"know that {self._edge(first[0])} and {self._edge(second[0])} have the same weight, and tie them"
+            f"know that {edge_text(*first[0])} and {edge_text(*second[0])} have the same weight, and tie them"
         )
         apply = partial(self._changed, edges, None, Constraints.of(fixed, ties, others))
         return Change("tie", first[0] + second[0], words, Preference.TIE, apply)
@@ -184,6 +179,7 @@ class Changes:
         yield from map(self._with_child, names)
         yield from (self._observing(name) for name in names if model.kinds[name] != "observed")
         yield from (self._ruling_out(edge) for edge in model.edges if not self._is_on_a_path(edge))
+        yield from self._of_noises()
         tie_of = {edge: tuple(sorted(tie)) for tie in tied for edge in tie}
         free = dict.fromkeys(tie_of.get(edge, (edge,)) for edge in model.edges if edge not in fixed)
         yield from (self._fixing(tie) for tie in free if doubted(tie) and not self._is_the_effect(tie))

@@ -75,8 +75,10 @@ class Remedy(LaidOut):
         return f"<Remedy: {self._words}>"
 
 
-def _subject_text(subject: Names) -> str:
-    """A variable, an edge, or two edges."""
+def _subject_text(kind: ChangeKind, subject: Names) -> str:
+    """A variable, an edge, two edges, or a `<->`."""
+    if kind in ("unconfound", "one cause"):
+        return arc_text(*subject) if subject else "one cause for each <->"
     return " = ".join(edge_text(*edge) for edge in (subject[:2], subject[2:]) if edge)
 
 
@@ -144,7 +146,7 @@ class Remedies(LaidOut, Sequence[Remedy]):
             alike.setdefault((needs, *sorted(remedy._preferences)), []).append(remedy)
         rows = []
         for (label, *_), (first, *others) in alike.items():
-            places = [" with ".join(map(_subject_text, other.subjects)) for other in others]
+            places = [" with ".join(map(_subject_text, other.kinds, other.subjects)) for other in others]
             likewise = f"; or likewise for {listed(places, _SHOWN_ALIKE)}" if others else ""
             rows.append((str(label), first._words + likewise))
         table = Table(rows, ("It then needs", "Change") if rows else ())

@@ -12,7 +12,9 @@ from theorycheck.core.arguments import Name, Whole, whole_number
 from theorycheck.core.errors import LimitError, TheoryCheckError
 from theorycheck.core.verdict import note_open
 from theorycheck.identify.known.effect import KnownEffect
-from theorycheck.identify.known.identified_sets import GraphAnswers
+from theorycheck.identify.known.answers import KnownAnswers
+from theorycheck.identify.question import Question
+from theorycheck.models.names import Names
 from theorycheck.identify.known.remedies.changes import Change, Changes, Doubts, Tie
 from theorycheck.identify.known.remedies.results import Remedies, Remedy
 from theorycheck.identify.known.rivals import total_effect
@@ -28,9 +30,11 @@ _RIVALS_RETRIED = 4
 
 def _doubts(effect: KnownEffect, *, every_tie: bool = False) -> Doubts:
     """A test of whether knowing some weights, or that they are equal, might exclude every rival in hand."""
-    graph, weights = effect.answers.graph, expanded(effect.model).edges
+    if effect.linear is None:
+        return lambda edges: every_tie or len({effect.model.edges[edge] for edge in edges}) == 1
+    graph, weights = effect.answers.graph, effect.model.edges
     effect.answers.unmetered()
-    rivals = [rival.weight_readings() for rival in effect.spread.rivals]
+    rivals = [rival.weight_readings() for rival in effect.linear.rivals]
     rescalable = {name for node, name in enumerate(graph.names) if graph.is_rescalable(node)}
     rescalable -= {effect.cause, effect.outcome}
 
@@ -49,6 +53,10 @@ def _doubts(effect: KnownEffect, *, every_tie: bool = False) -> Doubts:
     return doubted
 
 
+def _effect_on(answers: KnownAnswers, ends: Names) -> KnownEffect:
+    return KnownEffect(answers, Question("effect", ends, answers.assumed, answers.assumptions))
+
+
 class _Trials:
     """`found` has each set of changes that identifies the effect, with the effect after them."""
 
@@ -61,39 +69,41 @@ class _Trials:
     def _changes(self, model: Model, doubted: Doubts) -> Iterator[Change]:
         return Changes(model, self._effect.cause, self._effect.outcome).single(doubted)
 
-    def _leaves_a_rival(self, answers: GraphAnswers) -> bool:
+    def _leaves_a_rival(self, answers: KnownAnswers) -> bool:
         """Most changes are ties, and many fail for a rival in hand, which is much quicker to see."""
         effect = self._effect
-        if answers.graph.names != effect.answers.graph.names:
+        if effect.linear is None or answers.graph.names != effect.answers.graph.names:
             return False
-        quantity = total_effect(answers.graph, *effect.spread.quantity.ends)
-        return any(answers.keeps_apart(quantity, rival) for rival in effect.spread.rivals[1:_RIVALS_RETRIED])
+        quantity = total_effect(answers.graph, *effect.linear.quantity.ends)
+        return any(answers.keeps_apart(quantity, rival) for rival in effect.linear.rivals[1:_RIVALS_RETRIED])
 
     def _tried(self, *changes: Change) -> KnownEffect | None:
         """The effect after `changes`, if it took a search to find that it is still not identified."""
-        effect, before = self._effect, expanded(self._effect.model)
+        effect, before = self._effect, self._effect.model
         self._budget.spend(_STEPS_PER_PART * (len(before.kinds) + len(before.edges)))
         try:
             model = changes[-1].apply()
-            answers = GraphAnswers(model, model, self._steps)
+            answers = KnownAnswers(model, model, self._steps)
             if changes[-1].kind == "tie" and self._leaves_a_rival(answers):
                 return None
-            after = KnownEffect(answers, effect.cause, effect.outcome)
+            after = _effect_on(answers, effect.question.variables)
+            is_identified = after.identified
         except LimitError:
             self.unsettled += 1
             return None
         except TheoryCheckError:
             # The change makes a loop singular, so there is no such model.
             return None
-        if after.identified:
+        self._budget.spend(answers.all_spent - answers.spent)
+        if is_identified:
             self.found.append((changes, after))
             return None
-        if after.identified is None:
+        if is_identified is None:
             self.unsettled += 1
         return after
 
     def run(self) -> None:
-        effect, model, seen = self._effect, expanded(self._effect.model), set()
+        effect, model, seen = self._effect, self._effect.model, set()
         for change in self._changes(
             effect.model, _doubts(effect, every_tie=len(model.edges) <= _EDGES_FOR_EVERY_TIE)
         ):
@@ -142,7 +152,7 @@ def remedies(model: Model, cause: Name, outcome: Name, *, budget: Whole = limits
     """
     require_model(model)
     steps = whole_number(budget, "the budget")
-    effect = KnownEffect(GraphAnswers(model, model, steps), name_of(model, cause), name_of(model, outcome))
+    effect = _effect_on(KnownAnswers(model, model, steps), (name_of(model, cause), name_of(model, outcome)))
     if effect.identified:
         return Remedies(effect)
     trials, is_complete = _Trials(effect, steps), True
