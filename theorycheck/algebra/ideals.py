@@ -100,7 +100,12 @@ class Line:
     __slots__ = ("_multiples", "cases", "divisors", "lead", "origin", "parents", "polynomial", "serial")
 
     def __init__(
-        self, polynomial: Polynomial, origin: Hashable, parents: Sequence[Line], divisors: set[Line], cases: int
+        self,
+        polynomial: Polynomial,
+        origin: Hashable,
+        parents: Sequence[Line],
+        divisors: set[Line],
+        cases: int,
     ) -> None:
         self.polynomial, self.origin, self.parents, self.divisors = polynomial, origin, parents, divisors
         self.lead, self.serial = max(polynomial), next(_serials)
@@ -167,7 +172,9 @@ class Ideal:
         ideal._substitute()
         return ideal
 
-    def plus_built(self, name: Hashable, build: Callable[[Callable[[Polynomial], Polynomial]], Polynomial]) -> Ideal:
+    def plus_built(
+        self, name: Hashable, build: Callable[[Callable[[Polynomial], Polynomial]], Polynomial]
+    ) -> Ideal:
         """A copy with an equation that is cheaper to build from remainders, which `build` can take."""
         ideal, used = self.plus(()), set[Line]()
         ideal._take(self._line(build(lambda part: self.remainder(part, used)), name, (), used))
@@ -215,7 +222,12 @@ class Ideal:
         return result
 
     def _line(
-        self, polynomial: Polynomial, origin: Hashable, parents: Sequence[Line], used: set[Line], cases: int = 0
+        self,
+        polynomial: Polynomial,
+        origin: Hashable,
+        parents: Sequence[Line],
+        used: set[Line],
+        cases: int = 0,
     ) -> Line | None:
         rest = polynomial and self.remainder(polynomial, used)
         return Line(rest, origin, parents, used, cases) if rest else None
@@ -312,7 +324,10 @@ class Ideal:
 
     def is_finite(self, *functions: Polynomial) -> bool:
         """Whether the unknowns of the basis and of `functions` have finitely many values, once it is complete."""
-        polynomials = (*(self.remainder(f, set()) for f in functions), *(line.polynomial for line in self._basis))
+        polynomials = (
+            *(self.remainder(f, set()) for f in functions),
+            *(line.polynomial for line in self._basis),
+        )
         unknowns = {unknown for polynomial in polynomials for key in polynomial for unknown in key[1:]}
         return unknowns <= {line.lead[1] for line in self._basis if line.lead[1] == line.lead[-1]}
 
@@ -336,7 +351,9 @@ class Ideal:
             vector = {places.setdefault(key, len(places)): value for key, value in power.items()}
             relation = extend(basis, vector | {~exponent: self.field.one}, self._meter)
             if max(relation) < 0:
-                return MinimalPolynomial([relation.get(~k, self.field.zero) for k in range(exponent + 1)], used)
+                return MinimalPolynomial(
+                    [relation.get(~k, self.field.zero) for k in range(exponent + 1)], used
+                )
             self.budget.spend(_NEW_TERM * len(power) * len(rest))
             power = self.remainder(times(power, rest), used)
         return None

@@ -147,7 +147,9 @@ def _combination(factors: Sequence[Scalar], polynomials: Sequence[Polynomial]) -
     return total
 
 
-def _in_powers(powers: list[Polynomial], functions: list[Polynomial], field: Field) -> list[Coefficients] | None:
+def _in_powers(
+    powers: list[Polynomial], functions: list[Polynomial], field: Field
+) -> list[Coefficients] | None:
     """Each function as a combination of the powers, if each is one."""
     places: dict[Monomial, int] = {}
 

@@ -130,6 +130,8 @@ def effects_command(options: Namespace) -> None:
     if options.json:
         model = str(effects[0].model if named else report.model)
         data = {"effects": [effect.entry() for effect in effects], "model": model}
+        if isinstance(report, Report) and report.given_model.bidirected:
+            data["given_model"] = str(report.given_model)
         print_json_with_notices("effects", data, notices)
         print_notices(notices)
     elif effects:

@@ -22,9 +22,11 @@ class Assumption(StrEnum):
     OWN_GRAPH = "the graph as drawn"
     GIVEN_GRAPH = "the given graph"
     CONSTRAINTS = "its fixed weights, ties and constraints"
-    LINEAR_CAUSES = "each latent or <-> is one cause that acts linearly on just its children"
+    LINEAR_LATENTS = "each latent is one cause that acts linearly on just its children"
+    ANY_DEPENDENCE = "any dependence between the two noises of a <->, and none between others"
 
     # With the graph unknown: the class of models, and what narrows it.
+    LINEAR_CAUSES = "each latent or <-> is one cause that acts linearly on just its children"
     SEM_ME = "no hidden confounder, no feedback, and error only in the variables marked as measured"
     SEM_UR = "no measurement error, no feedback, and hidden causes that have no parents"
     MIXED = (

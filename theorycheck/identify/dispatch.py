@@ -12,7 +12,7 @@ from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.report import Report
 from theorycheck.identify.unknown.equivalence import same_matrix
-from theorycheck.models.model import Model, constraints_of, remembered, require_model
+from theorycheck.models.model import Model, constraints_of, contents_of, remembered, require_model
 
 Given = Literal["graph"] | Model
 
@@ -21,6 +21,8 @@ def _needs_its_graph(model: Model) -> str:
     """Why the question with the graph unknown has no meaning for `model`, or nothing if it has one."""
     if model.loops:
         return "the model has a loop"
+    if contents_of(model).gaussian:
+        return "the model has a noise that may be Gaussian"
     return "the model has fixed, tied or constrained parameters" if constraints_of(model) else ""
 
 

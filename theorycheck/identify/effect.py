@@ -241,7 +241,9 @@ class Effect(LaidOut, ABC):
 
     def __repr__(self) -> str:
         what = self.question.about.capitalize()
-        return f"<{what} of {self.cause!r} on {self.outcome!r}: {self.value_text}; identified={self.identified}>"
+        return (
+            f"<{what} of {self.cause!r} on {self.outcome!r}: {self.value_text}; identified={self.identified}>"
+        )
 
     def _key(self) -> tuple[object, ...]:
         return self.cause, self.outcome, self.grouping, self.identified, self.model

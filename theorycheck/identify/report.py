@@ -9,7 +9,18 @@ from theorycheck.algebra.weights import weight_text
 from theorycheck.core import limits
 from theorycheck.core.arguments import Grouping, Name, require_choice
 from theorycheck.core.assumptions import assumption_data
-from theorycheck.core.blocks import Block, Cell, Paragraph, Picture, Rows, Stated, Table, count, headline
+from theorycheck.core.blocks import (
+    Block,
+    Cell,
+    Paragraph,
+    Picture,
+    Rows,
+    Stated,
+    Table,
+    count,
+    headline,
+    sentence,
+)
 from theorycheck.core.errors import LimitError, TheoryCheckError, listed
 from theorycheck.core.results import Json, LaidOut, Recipe, notice_blocks, versioned
 from theorycheck.core.verdict import Claim, Verdict
@@ -47,6 +58,9 @@ _CHECKED = (
 _SHOWN_EDGES = 4
 # In a larger graph, printing an effect does not also ask the question with the graph known.
 _EDGES_WITH_BOTH_ANSWERS = 100
+
+
+_ONE_CAUSE = "a yes with the graph unknown would need each <-> to be one linear cause"
 
 
 def _edges(edges: list[Edge]) -> str:
@@ -271,7 +285,28 @@ class Report(LaidOut):
     @cached_property
     def model_identified(self) -> Verdict:
         """Whether graph and weights are determined, up to the names and scales of latents."""
-        return self.answers.verdict(Question("model"))
+        return self._verdict(Question("model"))
+
+    def _verdict(self, question: Question) -> Verdict:
+        known = self._overruling(question)
+        return self.answers.verdict(question) if known is None else known
+
+    def _overruling(self, question: Question) -> Verdict | None:
+        """The answer with the graph known, where a yes without it needs each `<->` to be one linear cause."""
+        given, edge = self.given_model, question.variables
+        if not given.bidirected or question.about not in ("model", "weight"):
+            return None
+        if self.answers.find(question, "dog").status != "holds" or (
+            edge and given.edges.get(edge) != self.model.edges[edge]
+        ):
+            return None
+        known = self._for_any_dependence
+        verdict = known.weight_among_all(edge) if edge else known.model_identified
+        return None if verdict.status == "holds" else verdict
+
+    @cached_property
+    def _for_any_dependence(self) -> KnownReport:
+        return KnownReport(self.given_model, self.given_model, self.answers.steps, _ONE_CAUSE)
 
     @cached_property
     def structure_identified(self) -> Verdict:
@@ -296,7 +331,7 @@ class Report(LaidOut):
         parent, child : str or int
             The ends of an edge of the model.
         """
-        return self.answers.verdict(Question("weight", self._edge(parent, child)))
+        return self._verdict(Question("weight", self._edge(parent, child)))
 
     def _edge(self, parent: Name, child: Name) -> Edge:
         edge = (name_of(self.model, parent), name_of(self.model, child))
@@ -324,7 +359,11 @@ class Report(LaidOut):
         cause, outcome = name_of(self.given_model, cause), name_of(self.given_model, outcome)
         if self.model.kinds[outcome] == "latent":
             return self._for_latent_outcomes.effect(cause, outcome, grouping)
-        return ClassEffect(self, (cause, outcome), grouping)
+        effect = ClassEffect(self, (cause, outcome), grouping)
+        if self.given_model.bidirected and effect.identified:
+            known = self._for_any_dependence.effect(cause, outcome, grouping)
+            return effect if known.identified else known
+        return effect
 
     @cached_property
     def _for_latent_outcomes(self) -> KnownReport:
@@ -338,6 +377,10 @@ class Report(LaidOut):
 
     def _edge_data(self, question: Question) -> Json:
         answers, is_small = self.answers, len(self.model.edges) <= limits.EDGES_WITH_WITNESSES
+        if (known := self._overruling(question)) is not None:
+            return (
+                known if is_small else Verdict(known.status, known.reason, known.scope, known.assumptions)
+            ).to_dict()
         finding = answers.find(question, "dog")
         data = (answers.verdict(question) if is_small else answers.in_words(question, finding)).to_dict()
         return data if finding.choice is None else data | {"centres": answers.centres(finding.choice)}
@@ -383,6 +426,13 @@ class Report(LaidOut):
     def headline(self) -> Block:
         """The verdict on the whole model, under the weakest assumption that gives it."""
         finding = self.answers.find(Question("model"), "dog")
+        if (known := self._overruling(Question("model"))) is not None:
+            verdict = whole_verdict(IDENTIFIED[known.status], self.model)
+            return headline(
+                known.status,
+                verdict,
+                f" {self.question.setting}: {known.reason}, even with it known. {sentence(_ONE_CAUSE)}",
+            )
         verdict, text = whole_verdict(IDENTIFIED[finding.status], self.model), f": {finding.grounds}"
         if finding.status == "holds":
             text = f", {finding.grounds}: the graph and every weight"
@@ -402,7 +452,11 @@ class Report(LaidOut):
 
     def _edges_text(self, about: Aspect, edges: list[Edge]) -> str:
         findings = {edge: self.answers.find(Question(about, edge), "dog") for edge in edges}
-        bases = Counter(finding.basis for finding in findings.values() if finding.basis)
+        known = {edge: self._overruling(Question(about, edge)) for edge in edges}
+        statuses = {edge: (findings[edge] if known[edge] is None else known[edge]).status for edge in edges}
+        bases = Counter(
+            found.basis for edge, found in findings.items() if statuses[edge] == "holds" and found.basis
+        )
         parts = [f"{bases.total():,} of {len(edges):,} identified"]
         for basis, number in bases.items():
             if len(bases) == 1:
@@ -410,7 +464,7 @@ class Report(LaidOut):
             else:
                 parts.append(f"{number:,} {basis}")
         for status, word in (("fails", "not"), ("undecided", "undecided")):
-            if others := [edge for edge, finding in findings.items() if finding.status == status]:
+            if others := [edge for edge in edges if statuses[edge] == status]:
                 parts.append(f"{word}: {_edges(others)}")
         return "; ".join(parts)
 
@@ -456,10 +510,9 @@ class Report(LaidOut):
     def _section(self, details: bool) -> list[Block]:
         finding = self.answers.find(Question("model"), "dog")
         # The headline names a latent that is dropped.
-        rows = (
-            [] if finding.dropped else rival_rows(self.model, self.given_model, lambda: self.model_identified)
-        )
-        if details or finding.status != "holds":
+        is_plain = finding.dropped or finding.status == "holds"
+        rows = [] if is_plain else rival_rows(self.model, self.given_model, lambda: self.model_identified)
+        if details or self.model_identified.status != "holds":
             rows += self._open_rows()
         checked = self.answers.needed_for("dog")
         if details and self.family != "mixed":

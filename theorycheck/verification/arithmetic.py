@@ -108,10 +108,11 @@ class ModularPoint:
 
     def coefficients(self, constraint: Constraint) -> list[int] | None:
         """That of each parameter and then the constant term, if the constraint is linear."""
-        terms = constraint.expression.as_coefficients_dict()
-        factors = [*map(placeholder, range(len(constraint.parameters))), sympy.S.One]
-        found = [self.value(terms.pop(factor, sympy.S.Zero)) for factor in factors]
-        return None if terms else found
+        symbols = list(map(placeholder, range(len(constraint.parameters))))
+        slopes = [constraint.expression.diff(symbol) for symbol in symbols]
+        if any(slope.has(*symbols) for slope in slopes):
+            return None
+        return [*map(self.value, slopes), self.of_constraint(constraint, [0] * len(symbols))]
 
     def read(self, text: object) -> int:
         """The value of an expression that a result gives as text."""

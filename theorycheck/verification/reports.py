@@ -179,7 +179,9 @@ def effect_listing(data: Saved, context: Context) -> None:
     """What `theorycheck effects` prints."""
     for number, entry in enumerate(data["effects"]):
         with context.at("effects", number):
-            effect(entry, context, data["model"])
+            effect(
+                entry, context, data.get("given_model", data["model"]) if "given" in entry else data["model"]
+            )
 
 
 def report(data: Saved, context: Context) -> None:
@@ -199,14 +201,28 @@ def report(data: Saved, context: Context) -> None:
             raise Unchecked("they are left out")
         _check_conditions(data["edge_conditions"], context, model)
     check_groupings(data, context)
+
+    def check_identified(verdict: Saved, topic: Topic) -> None:
+        """A yes that needs each `<->` to be one cause gives way to the answer with the graph known."""
+        if (
+            "own_graph" in assumed(verdict)
+            and verdict["status"] != "holds"
+            and topic.about in ("model", "weight")
+        ):
+            known_results.check_answer(
+                verdict, context, known_results.Given(as_typed, None), topic.about, *topic.variables
+            )
+        else:
+            check_verdict(verdict, context, text, topic)
+
     for about in ("model", "structure"):
         with context.at("identified", about):
-            check_verdict(identified[about], context, text, Topic(about, level="dog"))
+            check_identified(identified[about], Topic(about, level="dog"))
     with context.at("identified", "edges"):
         expect_edges(identified["edges"], model.weights)
         for (number, entry), about in product(enumerate(identified["edges"]), ("edge", "weight")):
             with context.at(number, about):
-                check_verdict(entry[about], context, text, Topic(about, edge_of(entry), "dog"))
+                check_identified(entry[about], Topic(about, edge_of(entry), "dog"))
     for number, entry in enumerate(data.get("effects", ())):
         with context.at("effects", number):
             effect(entry, context, as_typed if "given" in entry else text)
@@ -253,7 +269,7 @@ def comparison(data: Saved, context: Context) -> None:
         raise Unchecked("its witness was too large to write out")
     if witness.get("kind") == "distributions":
         level, is_symbolic = "distribution", True
-        expect("non_gaussian" in assumed(data), "it omits an assumption that it needs")
+        expect({"non_gaussian", "unless_marked"} & assumed(data), "it omits an assumption that it needs")
     else:
         expect(witness.get("kind") in ("equivalence", "difference"), "no witness shows it")
         level = witness["level"]

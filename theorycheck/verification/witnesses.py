@@ -33,7 +33,7 @@ from theorycheck.verification.definitions import (
     satisfies,
 )
 from theorycheck.verification.instances import Instance
-from theorycheck.verification.known import witnesses as known_witnesses
+from theorycheck.verification.known import comparisons
 
 _LEVELS = ("mixing", "aog", "dog")
 _LISTED_PATHS = 100
@@ -393,17 +393,15 @@ WITNESS_CHECKS: dict[str, Check] = {
     "class_member": class_member,
     "refutation": refutation,
     "counterexample": counterexample,
-    "cases": known_witnesses.cases,
-    "rival": known_witnesses.rival,
-    "explanation": known_witnesses.explanation,
-    "no_explanation": known_witnesses.no_explanation,
-    "distributions": known_witnesses.distributions,
+    **dict.fromkeys(comparisons.ON_A_GRAPH, comparisons.on_a_graph),
+    "distributions": comparisons.distributions,
 }
 
 
 def check_witness(witness: Saved, context: Context, status: str | None = None) -> object:
     """Reject `witness` unless it is sound, and can show that a claim has `status`. Returns what it shows."""
-    expect_format(witness, WITNESS_FORMAT, "the witness")
+    if witness.get("kind") not in comparisons.ON_A_GRAPH:
+        expect_format(witness, WITNESS_FORMAT, "the witness")
     kind = one_of(witness, "kind", *WITNESS_CHECKS)
     decisive = witness["parts"][0]["kind"] if kind == "distributions" else kind
     shows = "holds" if decisive in ("transpose", "equivalence", "cases", "explanation") else "fails"

@@ -91,7 +91,10 @@ class KnownAnswers(GraphAnswers):
         true, graph = self.problem.truth.graph, self.problem.graph
         every = Setting(self.problem, frozenset(true.variances), frozenset(graph.variances))
         is_same = (true.gaussian, graph.gaussian) == (every.true, every.allowed)
-        return {False: every if is_same else Setting(self.problem, true.gaussian, graph.gaussian), True: every}
+        return {
+            False: every if is_same else Setting(self.problem, true.gaussian, graph.gaussian),
+            True: every,
+        }
 
     def solved(self, estimand: Estimand, steps: int | None = None, *, gaussian: bool = False) -> SolvedSet:
         """With `gaussian`, from covariances alone. It raises `LimitError` if the truth cannot be written."""
@@ -130,7 +133,11 @@ class KnownAnswers(GraphAnswers):
 
     @staticmethod
     def estimand(question: Question) -> Estimand:
-        return Estimand.effect(*question.variables) if question.about == "effect" else Estimand((question.variables,))
+        return (
+            Estimand.effect(*question.variables)
+            if question.about == "effect"
+            else Estimand((question.variables,))
+        )
 
     def linear(self, question: Question, steps: int | None = None) -> IdentifiedSet | None:
         """The linear engine's answer, if it applies."""
@@ -144,7 +151,9 @@ class KnownAnswers(GraphAnswers):
         except LimitError as error:
             return IdentifiedSet(None, "unknown", doubt=f"the solver cannot take {error}")
 
-    def values_of(self, question: Question, linear: IdentifiedSet | None, steps: int | None = None) -> ValueSet:
+    def values_of(
+        self, question: Question, linear: IdentifiedSet | None, steps: int | None = None
+    ) -> ValueSet:
         """The linear engine's answer if that is whole, and otherwise the solver's unless it says less."""
         if linear is not None and (linear.count != "unknown" or not constraints_of(self.assumed)):
             return linear
@@ -175,7 +184,9 @@ class KnownAnswers(GraphAnswers):
         graph = "with the graph known" if self.is_own else "with the given graph assumed"
         return f"{graph}, {weights}, for generic variances, {SOLVER_CHANCE}"
 
-    def solver_verdict(self, status: Status, reason: str, kind: str, details: Callable[[], Json], scope: str = "") -> Verdict:
+    def solver_verdict(
+        self, status: Status, reason: str, kind: str, details: Callable[[], Json], scope: str = ""
+    ) -> Verdict:
         def witness() -> Witness:
             graph = {} if self.is_own else {"graph": str(self.assumed)}
             found: Any = make_witness(kind, self.model, **details(), **graph)
@@ -183,7 +194,9 @@ class KnownAnswers(GraphAnswers):
 
         return DeferredVerdict(status, reason, self.solver_scope + scope, self.assumptions, witness)
 
-    def yes(self, question: Question, parts: dict[Edge, ValueSet], reason: str, markers: NameMap, scope: str = "") -> Verdict:
+    def yes(
+        self, question: Question, parts: dict[Edge, ValueSet], reason: str, markers: NameMap, scope: str = ""
+    ) -> Verdict:
         """That each of some quantities, by its ends, has one value. One engine has answered for all."""
         solved = {ends: found for ends, found in parts.items() if isinstance(found, SolvedSet)}
         if not solved and (parts or self.has_linear):
@@ -191,24 +204,38 @@ class KnownAnswers(GraphAnswers):
             return self.verdict("holds", reason, lambda c: c.identified(question, linear), scope)
 
         def details() -> Json:
-            proofs = [{"variables": list(ends), **found.proof_data(found.admissible)} for ends, found in solved.items()]
+            proofs = [
+                {"variables": list(ends), **found.proof_data(found.admissible)}
+                | (_degree(found, "degree") if found.degree != 1 else {})
+                for ends, found in solved.items()
+            ]
             fitted = () if self.is_own else self.solved(EXISTENCE).fitted
+            if not (fitted or self.is_own):
+                raise LimitError("too many steps or trials of small values to write out a rival")
             return _about(question, markers) | {"proofs": proofs} | _shown(fitted, "fitted")
 
         return self.solver_verdict("holds", reason, "cases", details, scope)
 
-    def no(self, question: Question, found: ValueSet, reason: str, markers: NameMap, scope: str = "") -> Verdict:
+    def no(
+        self, question: Question, found: ValueSet, reason: str, markers: NameMap, scope: str = ""
+    ) -> Verdict:
         """That a quantity has no value or several. For the whole model, it is the first weight of `found`."""
         if isinstance(found, IdentifiedSet):
             return self.verdict("fails", reason, lambda c: c.not_identified(question, found), scope)
         if found.count == "none":
-            return self.solver_verdict("fails", reason, "no_explanation", lambda: {"proof": found.proof_data(found.admissible)}, scope)
+            return self.solver_verdict(
+                "fails",
+                reason,
+                "no_explanation",
+                lambda: {"proof": found.proof_data(found.admissible)},
+                scope,
+            )
 
         def details() -> Json:
             first, second = found.rivals_in_full()
             weight = {"weight": list(found.estimand.terms[0])} if question.about == "model" else {}
             fitted = _shown(() if self.is_own else (first,), "fitted")
-            return _about(question, markers) | weight | fitted | _shown((second,))
+            return _about(question, markers) | weight | fitted | _shown((second,)) | _degree(found, "proof")
 
         return self.solver_verdict("fails", reason, "rival", details, scope)
 
@@ -218,7 +245,9 @@ class KnownAnswers(GraphAnswers):
             scope += SOLVABLE
         if found.status == "undecided":
             where = self.solver_scope if is_solved else self.scope
-            return Verdict("undecided", f"{subject} is not settled: {found.doubt}", where + scope, self.assumptions)
+            return Verdict(
+                "undecided", f"{subject} is not settled: {found.doubt}", where + scope, self.assumptions
+            )
         if found.status == "holds":
             reason = f"{subject} is identified: all {_RIVALS} agree on it"
             if isinstance(found, SolvedSet) and found.admissible.bounds:
@@ -245,6 +274,10 @@ class KnownAnswers(GraphAnswers):
 def _about(question: Question, markers: NameMap) -> Json:
     about = {"about": question.about, "variables": list(question.variables)}
     return about | {"up_to_scale": list(markers), "markers": dict(markers)}
+
+
+def _degree(found: SolvedSet, key: str) -> Json:
+    return {key: found.proof_data(found.tally)} if found.tally.proof else {}
 
 
 def _shown(rivals: tuple[Solution, ...], key: str = "") -> Json:

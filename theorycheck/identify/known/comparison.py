@@ -47,11 +47,13 @@ def _obstacle(answers: KnownAnswers, proof: CaseTree, model: str, graph: str) ->
 
 def _by_linear_engine(answers: KnownAnswers, model: str, graph: str) -> Verdict | None:
     if (outer := answers.search()).base is None:
-        reason = f"no weights on {graph} give {model}'s data: {_obstacle(answers, outer.opening, model, graph)}"
+        reason = (
+            f"no weights on {graph} give {model}'s data: {_obstacle(answers, outer.opening, model, graph)}"
+        )
         return answers.verdict("fails", reason, Certifier.no_explanation)
     searches = map(answers.search, answers.pinnings())
     rival = next((Rival(found.solver, found.base) for found in searches if found.base), None)
-    return rival and answers.verdict("holds", _EXPLAINS, lambda certifier: certifier.explanation(rival))
+    return None if rival is None else answers.verdict("holds", _EXPLAINS, lambda c: c.explanation(rival))
 
 
 def _by_the_solver(answers: KnownAnswers, model: str, graph: str) -> Verdict | str:
@@ -147,7 +149,11 @@ def same_distributions(a: Model, b: Model, steps: int) -> Verdict:
     has_arcs = a.bidirected or b.bidirected
     causes = ", where the data of a <-> come from one linear cause" if has_arcs else ""
     chance = SOLVER_CHANCE if any(SOLVER_CHANCE in part.scope for part in parts) else CHANCE
-    noises = Assumption.UNLESS_MARKED if contents_of(a).gaussian | contents_of(b).gaussian else Assumption.NON_GAUSSIAN
+    noises = (
+        Assumption.UNLESS_MARKED
+        if contents_of(a).gaussian | contents_of(b).gaussian
+        else Assumption.NON_GAUSSIAN
+    )
     assumed = (noises, Assumption.ANY_DEPENDENCE) if has_arcs else (noises,)
     scope = f"at generic weights on each graph{causes}, {chance}"
     return DeferredVerdict(status, reason, scope, assumed, None if status == "undecided" else witness)

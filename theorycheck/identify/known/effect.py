@@ -13,7 +13,17 @@ from theorycheck.algebra.weights import weight_text
 from theorycheck.core import limits
 from theorycheck.core.arguments import Grouping
 from theorycheck.core.assumptions import Assumption
-from theorycheck.core.blocks import Block, Cell, Paragraph, Rows, Status, Table, capitalised, headline, separated
+from theorycheck.core.blocks import (
+    Block,
+    Cell,
+    Paragraph,
+    Rows,
+    Status,
+    Table,
+    capitalised,
+    headline,
+    separated,
+)
 from theorycheck.core.errors import LimitError, TheoryCheckError
 from theorycheck.core.results import Json, Recipe
 from theorycheck.core.verdict import OPEN_ANSWERS, Verdict, note_open
@@ -24,7 +34,12 @@ from theorycheck.identify.known.covariances.answers import ByCovariances, Covari
 from theorycheck.identify.known.identified_sets import IdentifiedSet, identifying_formula
 from theorycheck.identify.known.polynomial.graph import Noises
 from theorycheck.identify.known.polynomial.solved import Count, Degree, SolvedSet, lost_if_gaussian
-from theorycheck.identify.known.polynomial.wording import gaussian_condition, noise_labels, rival_rows, ruled_out
+from theorycheck.identify.known.polynomial.wording import (
+    gaussian_condition,
+    noise_labels,
+    rival_rows,
+    ruled_out,
+)
 from theorycheck.identify.known.rivals import NoValue
 from theorycheck.identify.question import Assumed, Question, pair_text
 from theorycheck.identify.unknown.variation import EffectValues, Value
@@ -222,7 +237,9 @@ class KnownEffect(Effect):
         except LimitError:
             found = self.spread.degree if self.count == "finite" else len(self.spread.rivals[:1]) or is_solved
             shown = shown or ["a value too long to show"][: int(found or 0)]
-            shown += [f"one of {found - 1:,} others" if found > 2 else "another"] if found and found > 1 else []
+            shown += (
+                [f"one of {found - 1:,} others" if found > 2 else "another"] if found and found > 1 else []
+            )
         more = {"none": ["no value"], "infinite": ["infinitely many others"], "unknown": ["perhaps others"]}
         return (*shown, *more.get(self.count, [])) if shown or self.count == "none" else ("not worked out",)
 
@@ -247,7 +264,9 @@ class KnownEffect(Effect):
             return None, {}
         # The rivals in which each <-> is one linear cause are among those that agree.
         if found is None and not (contents_of(self.graph).gaussian or contents_of(self.model).gaussian):
-            has_variances = not all(other.is_on_weights for other in contents_of(self.graph).constraints.others)
+            has_variances = not all(
+                other.is_on_weights for other in contents_of(self.graph).constraints.others
+            )
             found = None if has_variances else self.answers.spread(self.answers.quantity(self.question))
         if found is None or found.count != "one":
             return None, {}
@@ -273,7 +292,15 @@ class KnownEffect(Effect):
         degree = self.covariance_degree
         if not self.answers.is_own and (not degree or self._covariances.count == "one"):
             return self._covariances.count
-        return None if degree is None else "one" if degree == 1 else "infinite" if degree == math.inf else "finite"
+        return (
+            None
+            if degree is None
+            else "one"
+            if degree == 1
+            else "infinite"
+            if degree == math.inf
+            else "finite"
+        )
 
     @property
     def covariance_formula(self) -> sympy.Expr | None:
@@ -291,15 +318,13 @@ class KnownEffect(Effect):
         number = "infinitely many" if count == "infinite" else f"{degree:,}" if degree else "finitely many"
         return f"{number} values give the same covariances"
 
-    def _proofs(self) -> Json:
-        """The certificates of the degrees that neither the witness nor a formula shows."""
-        wanted = {
-            "degree_proof": isinstance(self.spread, SolvedSet) and self.spread.degree != 1 and self.spread,
-            "covariance_proof": self._covariance_degree not in (None, math.inf)
-            and (self.covariance_formula is None or not self.answers.is_own)
-            and self._solved(gaussian=True),
-        }
-        return {key: found.proof_data(found.tally) for key, found in wanted.items() if found and found.tally.proof}
+    def _covariance_proof(self) -> Json:
+        """The certificate of a finite degree that no formula shows."""
+        has_formula = self.covariance_formula is not None and self.answers.is_own
+        if has_formula or self._covariance_degree in (None, math.inf):
+            return {}
+        found = self._solved(gaussian=True)
+        return {"covariance_proof": found.proof_data(found.tally)} if found.tally.proof else {}
 
     def _details(self, limit: int) -> Json:
         data: Json = {
@@ -328,7 +353,7 @@ class KnownEffect(Effect):
             "covariance_formula": _formula_data(self.covariance_formula),
             "covariance_method": self.covariance_method,
             "covariance_degree": degree_data(self.covariance_degree),
-            **self._proofs(),
+            **self._covariance_proof(),
         }
 
     def to_dict(self) -> Json:
@@ -350,7 +375,11 @@ class KnownEffect(Effect):
         return non_gaussian_condition(self.graph) if self.identified else ""
 
     def _setting(self, in_full: bool) -> str:
-        return f"{self.question.setting}, {self._named_noises}" if self._named_noises else super()._setting(in_full)
+        return (
+            f"{self.question.setting}, {self._named_noises}"
+            if self._named_noises
+            else super()._setting(in_full)
+        )
 
     @property
     def assumed(self) -> Assumed:
@@ -359,7 +388,9 @@ class KnownEffect(Effect):
         if self._covariances_suffice:
             return with_covariances_alone(assumptions)
         is_named = "_named_noises" in vars(self) and self._named_noises
-        return tuple(Assumption.INDEPENDENT if is_named and a in _OF_DISTRIBUTIONS[:2] else a for a in assumptions)
+        return tuple(
+            Assumption.INDEPENDENT if is_named and a in _OF_DISTRIBUTIONS[:2] else a for a in assumptions
+        )
 
     @cached_property
     def _scaled_by(self) -> list[str]:
@@ -416,7 +447,11 @@ class KnownEffect(Effect):
         return [as_math(self.formula), f" in the mixing matrix W, whose {', and whose '.join(columns)}"]
 
     def _ruled_out(self) -> str:
-        found = self._solved(gaussian=True) if self._covariances_suffice and self.covariance_degree != 1 else self.spread
+        found = (
+            self._solved(gaussian=True)
+            if self._covariances_suffice and self.covariance_degree != 1
+            else self.spread
+        )
         return ruled_out(found) if isinstance(found, SolvedSet) and found.status == "holds" else ""
 
     def _rival_rows(self) -> Rows:

@@ -19,7 +19,7 @@ from theorycheck.algebra.residues import CHANCE, Residues
 from theorycheck.algebra.terms import TracedNumber
 from theorycheck.core import limits
 from theorycheck.core.errors import LimitError, TheoryCheckError
-from theorycheck.core.results import Json, Recipe
+from theorycheck.core.results import Json
 from theorycheck.core.verdict import DeferredVerdict, Status, Verdict
 from theorycheck.core.witnesses import NameMap, Witness, make_witness
 from theorycheck.graphs.dag import bits

@@ -10,18 +10,27 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from theorycheck.core import limits
 from theorycheck.core.arguments import Grouping, Name, Names, require_choice
 from theorycheck.core.assumptions import Assumption, assumption_data
-from theorycheck.core.blocks import Block, Picture, Table, count, headline, sentence
+from theorycheck.core.blocks import Block, Picture, Table, count, headline
 from theorycheck.core.errors import LimitError, TheoryCheckError, listed
 from theorycheck.core.results import Json, LaidOut, Recipe, notice_blocks, versioned
 from theorycheck.core.verdict import Verdict, note_open
 from theorycheck.core.witnesses import NameMap
 from theorycheck.identify.effect import marked_blocks
 from theorycheck.identify.known.answers import KnownAnswers, ValueSet, how_many
-from theorycheck.identify.known.covariances.answers import CovarianceAnswers, UnidentifiedParameter, covariances_of
-from theorycheck.identify.known.effect import KnownEffect, degree_data, non_gaussian_condition, with_covariances_alone
-from theorycheck.identify.known.identified_sets import Certifier, IdentifiedSet
-from theorycheck.identify.known.polynomial.graph import EXISTENCE, Estimand
-from theorycheck.identify.known.polynomial.solved import Degree, SolvedSet
+from theorycheck.identify.known.covariances.answers import (
+    CovarianceAnswers,
+    UnidentifiedParameter,
+    covariances_of,
+)
+from theorycheck.identify.known.effect import (
+    KnownEffect,
+    degree_data,
+    non_gaussian_condition,
+    with_covariances_alone,
+)
+from theorycheck.identify.known.identified_sets import IdentifiedSet
+from theorycheck.identify.known.polynomial.graph import Estimand
+from theorycheck.identify.known.polynomial.solved import SolvedSet
 from theorycheck.identify.known.polynomial.wording import ruled_out
 from theorycheck.identify.question import (
     IDENTIFIED,
@@ -220,7 +229,9 @@ class KnownReport(LaidOut):
         if solved and (solved.is_decisive or not answers.has_linear):
             return solved
         unscaled = answers.unscaled
-        weights = self._in_one_budget(self._edges, lambda edge, steps: self._by_linear_engine(edge, steps, unscaled))
+        weights = self._in_one_budget(
+            self._edges, lambda edge, steps: self._by_linear_engine(edge, steps, unscaled)
+        )
         linear = _UpToScale(weights, unscaled, {})
         return linear if linear.is_decisive or not constraints else solved or self._solved_up_to_scale()
 
@@ -238,7 +249,9 @@ class KnownReport(LaidOut):
     def _only_sign_missing(self) -> Names:
         """The latents of `only_scale_missing` whose scale a fixed variance settles but for its sign."""
         others, markers = constraints_of(self.graph).others, self._up_to_scale.markers
-        sized = {other.parameters[0] for other in others if len(other.parameters) == 1 and other.relation == "=="}
+        sized = {
+            other.parameters[0] for other in others if len(other.parameters) == 1 and other.relation == "=="
+        }
         return tuple(
             name
             for name in self.only_scale_missing
@@ -291,8 +304,12 @@ class KnownReport(LaidOut):
         with suppress(LimitError):
             if generic is not None and answers.is_own and answers.is_singular:
                 asked = self._covariances.listed(self.graph)
-                found = {each: answers.solved(estimand, gaussian=True).degree for each, estimand in asked.items()}
-                return tuple(e for e, degree in found.items() if degree == math.inf or (not degree and e in generic))
+                found = {
+                    each: answers.solved(estimand, gaussian=True).degree for each, estimand in asked.items()
+                }
+                return tuple(
+                    e for e, degree in found.items() if degree == math.inf or (not degree and e in generic)
+                )
         return generic
 
     @property
@@ -348,7 +365,10 @@ class KnownReport(LaidOut):
             for parameter, estimand in self._covariances.listed(self.graph).items():
                 steps = answers.steps // (1 + len(self._edges) // 4)
                 is_weight = parameter.kind == "weight"
-                if is_weight and answers.covariance_degree(Question("weight", parameter.variables), steps) == 1:
+                if (
+                    is_weight
+                    and answers.covariance_degree(Question("weight", parameter.variables), steps) == 1
+                ):
                     continue
                 # With one value for each weight, the covariances are linear in the rest.
                 if is_weight or several or constraints_of(self.graph).others:
@@ -427,7 +447,11 @@ class KnownReport(LaidOut):
     def _ruled_out(self) -> str:
         """For a yes, what excludes the other solutions."""
         sets = self._covariance_sets if self._covariances_suffice else self._up_to_scale.weights.values()
-        reasons = (ruled_out(found) for found in sets or () if isinstance(found, SolvedSet) and found.status == "holds")
+        reasons = (
+            ruled_out(found)
+            for found in sets or ()
+            if isinstance(found, SolvedSet) and found.status == "holds"
+        )
         return listed(list(dict.fromkeys(filter(None, reasons))), _SHOWN_PARAMETERS)
 
     def _covariances_text(self) -> str:
@@ -496,6 +520,9 @@ class KnownReport(LaidOut):
 def weight_up_to_scale(edge: Edge, report: KnownReport) -> ValueSet:
     """The values of a weight, setting aside the scale of an end that has no fixed one."""
     answers = report._answers
-    if answers.has_linear and (found := report._by_linear_engine(edge, answers.steps, answers.unscaled)).degree:
+    if (
+        answers.has_linear
+        and (found := report._by_linear_engine(edge, answers.steps, answers.unscaled)).degree
+    ):
         return found
     return answers.by_the_solver(Estimand.weight(edge, report._markers()))

@@ -84,7 +84,8 @@ class Answers(Assumptions):
         super().__init__(rewire_latents(model), steps, is_mixed=is_mixed)
         self.given_model, self.rewired = model, self.model.edges != expanded(model).edges
         self.scope = scope_of(self.model) + (", with latents rewired to roots" if self.rewired else "")
-        self.granted = MODEL_CLASSES[self.model.family], Assumption.NON_GAUSSIAN
+        arcs = [Assumption.LINEAR_CAUSES] if model.bidirected else []
+        self.granted = MODEL_CLASSES[self.model.family], *arcs, Assumption.NON_GAUSSIAN
         self.find = cache(self._find)
         self.across = cache(self._new_variation)
         self._answers_for = cache(self._new_answers)

@@ -8,8 +8,17 @@ from itertools import combinations_with_replacement, count
 import sympy
 
 from theorycheck.core import limits
-from theorycheck.models.constraints import Constraint, Parameter, placeholder
-from theorycheck.verification.arithmetic import CONSTANT, STEPS, Form, Names, Row, System, fresh_budget
+from theorycheck.models.constraints import Constraint, Parameter, error_of, placeholder
+from theorycheck.verification.arithmetic import (
+    CONSTANT,
+    STEPS,
+    Form,
+    Names,
+    Row,
+    System,
+    Weights,
+    fresh_budget,
+)
 from theorycheck.verification.context import Context, Unchecked
 from theorycheck.verification.known.settings import Columns, Network, network_of
 
@@ -29,15 +38,19 @@ class _RandomParameters:
         parameters = [*graph.weights, *((node,) for node in graph.nodes)]
         self._keys = {parameter: key for key, parameter in enumerate(parameters)}
         self._known = graph.weights if own else graph.fixed
-        self._equations = [other for other in graph.others if other.relation == "=="]
+        errors = {error_of(name): (label,) for label, name in graph.errors.items()}
+        self._others = [
+            c._replace(parameters=tuple(errors.get(p, p) for p in c.parameters)) for c in graph.others
+        ]
+        self._equations = [other for other in self._others if other.relation == "=="]
 
     def _at(self, constraint: Constraint, values: Assignment) -> int:
         self._budget.spend(len(constraint.parameters))
         return self._point.of_constraint(constraint, (values[part] for part in constraint.parameters))
 
-    def _linear(self) -> Iterator[Form]:
+    def _linear(self, known: Weights) -> Iterator[Form]:
         keys = self._keys
-        yield from ({keys[edge]: -1, CONSTANT: weight} for edge, weight in self._known.items())
+        yield from ({keys[edge]: -1, CONSTANT: weight} for edge, weight in known.items())
         for first, *rest in map(sorted, self._graph.ties):
             yield from ({keys[first]: 1, keys[edge]: -1} for edge in rest)
         for equation in self._equations:
@@ -47,7 +60,7 @@ class _RandomParameters:
                 )
 
     def _constraint_gradients(self) -> Iterator[Form]:
-        yield from (form | {CONSTANT: 0} for form in self._linear())
+        yield from (form | {CONSTANT: 0} for form in self._linear(self._graph.fixed))
         for parameters, expression, _ in self._equations:
             yield {
                 self._keys[part]: self._at(
@@ -66,7 +79,7 @@ class _RandomParameters:
         for child, factor in zip(self._graph.children[root], factors[1:], strict=True):
             after[root, child] *= factor
             after[child,] += before[root, child] ** 2 * before[root,] - after[root, child] ** 2 * after[root,]
-        return any(self._at(other, before) != self._at(other, after) for other in self._graph.others)
+        return any(self._at(other, before) != self._at(other, after) for other in self._others)
 
     def _arcs(self) -> set[str]:
         """The latent roots with two children that say no more than a covariance of residuals does."""
@@ -90,7 +103,7 @@ class _RandomParameters:
     def _values(self) -> Assignment:
         point = self._point
         system, used = System(point, self._budget), set[int]()
-        for form in self._linear():
+        for form in self._linear(self._known):
             used.update(form)
             if system.add(form) == CONSTANT:
                 raise Unchecked("the constraints on the variances contradict one another")
@@ -106,7 +119,11 @@ class _RandomParameters:
         true = point.at({names[edge]: weight for edge, weight in self._graph.weights.items()})
         # Where the slope is zero at the graph's own weights, the solution could lie on another branch.
         solved = point.at({str(key): system.generic(key) for key in self._keys.values()}).solving(
-            tops, self._budget, lambda symbol, slope: int(symbol.name) not in used and true.value(slope)
+            tops,
+            self._budget,
+            lambda symbol, slope: (
+                symbol.name.isdigit() and int(symbol.name) not in used and true.value(slope)
+            ),
         )
         if solved is None:
             raise Unchecked("a constraint cannot be solved for a parameter of its own")
@@ -154,7 +171,7 @@ class ImpliedCovariances(_RandomParameters):
     def _jacobian(self) -> System:
         """The gradients of the constraints, and of the variances of random combinations of what is seen."""
         graph, keys, system = self._graph, self._keys, System(self._point, self._budget)
-        free = len(keys) - len(self._known)
+        free = len(keys) - len(graph.fixed)
         if min(free, len(graph.seen) ** 2 // 2) ** 3 > 3 * _RANK_STEPS:
             raise Unchecked(f"the rank of a Jacobian in {free:,} parameters takes too many steps")
         for gradient in self._constraint_gradients():
@@ -169,14 +186,18 @@ class ImpliedCovariances(_RandomParameters):
                 break
         return system
 
-    def effect(self, cause: str, outcome: str) -> int | None:
+    def effect(self, cause: str, outcome: str, is_direct: bool) -> int | None:
         """None where setting the cause leaves a loop with no solution."""
+        if is_direct:
+            return self._values[cause, outcome]
         own = self._total(cause, cause)
         return self._point.ratio(self._total(cause, outcome), own) if own else None
 
-    def is_open(self, cause: str, outcome: str) -> bool:
+    def is_open(self, cause: str, outcome: str, is_direct: bool) -> bool:
         """Whether an effect can change while no covariance does."""
         total, keys = self._total, self._keys
+        if is_direct:
+            return bool(self._jacobian.reduced({keys[cause, outcome]: 1}))
         own, effect = total(cause, cause), total(cause, outcome)
         gradient = {
             keys[p, c]: total(cause, p) * (total(c, outcome) * own - effect * total(c, cause))

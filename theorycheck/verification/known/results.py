@@ -1,14 +1,19 @@
 """The results on a known graph: verdicts, effects with their formulas, reports and remedies."""
 
 from collections.abc import Callable, Container
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple, cast
 
 import sympy
+from sympy.polys.galoistools import gf_eval
 
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.core import limits
+from theorycheck.core.witnesses import WITNESS_FORMAT
 from theorycheck.models.constraints import Constraints, Edge
+from theorycheck.models.model import expanded, gaussian_errors, with_gaussian
+from theorycheck.models.names import arc_text
 from theorycheck.verification.context import (
     NO_MODEL,
     Context,
@@ -27,7 +32,9 @@ from theorycheck.verification.context import (
     read_model,
 )
 from theorycheck.verification.known.covariances import ImpliedCovariances
+from theorycheck.verification.known.mixed import MixedNetwork, quantity_in
 from theorycheck.verification.known.settings import Estimand, Network, Value, network_of, path_sum, setting_of
+from theorycheck.verification.known.traces import Trace
 from theorycheck.verification.known.witnesses import Shown
 from theorycheck.verification.witnesses import check_status
 
@@ -76,19 +83,33 @@ class Given(NamedTuple):
 def _check_terms(data: Saved, context: Context, given: Given, shown: object = None) -> None:
     """The scope and the assumptions leave out nothing that the answer rests on."""
     graph = network_of(context, given.assumed)
-    needed = {"non_gaussian", "own_graph" if given.graph is None else "given_graph"}
+    typed, stated = context.kept(MixedNetwork, given.assumed), assumed(data)
+    needed = {
+        "unless_marked" if typed.gaussian else "non_gaussian",
+        "own_graph" if given.graph is None else "given_graph",
+    }
     if graph.constraints:
         needed.add("constraints")
-    if graph.latents:
+    # The linear engine takes each <-> as one cause.
+    if typed.arcs and data.get("witness", {}).get("format") == WITNESS_FORMAT:
         needed.add("linear_causes")
-    expect(needed <= assumed(data), "it omits an assumption that it needs")
-    is_symbolic = bool(context.parsed(given.model).symbols)
+    elif typed.arcs and "linear_causes" not in stated:
+        needed.add("any_dependence")
+    if "latent" in typed.model.kinds.values() and "linear_causes" not in stated:
+        needed.add("linear_latents")
+    expect(
+        needed <= stated and not stated >= {"linear_causes", "any_dependence"},
+        "it omits an assumption that it needs",
+    )
+    is_symbolic = bool(context.kept(MixedNetwork, given.model).model.symbols) or (
+        "linear_causes" in stated and bool(context.parsed(given.model).symbols)
+    )
     # What another graph fixes or ties can bring symbols that the model lacks.
     expected = is_symbolic if is_symbolic or given.graph is None else None
     check_scope(data, expected, has_undefined=isinstance(shown, Shown) and shown.has_undefined)
 
 
-def _answer(data: Saved, context: Context, given: Given, *topic: str) -> Shown | None:
+def check_answer(data: Saved, context: Context, given: Given, *topic: str) -> Shown | None:
     """Recheck a verdict on `topic`, an aspect and its variables. Returns what its witness shows, if any."""
     shown, witness = check_status(data, context), data.get("witness")
     _check_terms(data, context, given, shown)
@@ -113,13 +134,49 @@ def verdict(data: Saved, context: Context) -> None:
     _check_terms(data, context, Given(witness["model"], witness.get("graph")), shown)
 
 
-def _check_count(count: str, status: str, shown: Shown | None, context: Context) -> None:
+def _check_count(data: Saved, status: str, shown: Shown | None, context: Context) -> None:
+    """The keys `count` and `degree`. Results of the first releases have no degree."""
+    count = data["count"]
     with context.claim("count", witnessed=True):
         expect(count in _COUNTS[status], "it disagrees with the status")
         if shown is not None and count != shown.proved:
             if (count, shown.proved) == ("infinite", "unknown"):
-                raise Unchecked("its witness shows two values, but no family of rivals")
-            expect((count, shown.proved) == ("unknown", "infinite"), "its witness shows another count")
+                context.skip("", "its witness shows two values, but no family of rivals")
+            else:
+                expect((count, shown.proved) == ("unknown", "infinite"), "its witness shows another count")
+    if "degree" not in data:
+        return
+    with context.claim("degree", witnessed=True):
+        degree = data["degree"]
+        if shown is not None and shown.roots:
+            expect(
+                degree == len(shown.roots) - 1 and degree is not True,
+                "its proof leaves another number of values",
+            )
+            if degree > 1 + (status == "fails"):
+                raise Unchecked(
+                    "its proof shows that there are no more values, but not that there are so many"
+                )
+        elif (
+            shown is not None
+            and shown.values
+            and count in ("one", "finite")
+            and degree in (1, len(shown.values))
+        ):
+            expect(degree == len(shown.values), "its witness has another number of values")
+        elif count in ("infinite", "unknown") and status == "fails":
+            expect(degree == {"infinite": "infinite"}.get(count), "it disagrees with the count")
+        else:
+            expect(
+                not (shown and shown.values) or degree == "infinite",
+                "its witness has another number of values",
+            )
+            if degree and status != "fails":
+                raise Unchecked("no proof shows it")
+
+
+def _is_weight(data: Saved) -> bool:
+    return "about" in data and bool(one_of(data, "about", "weight"))
 
 
 def _values(data: Saved, context: Context, given: Given, shown: Shown | None) -> None:
@@ -129,15 +186,21 @@ def _values(data: Saved, context: Context, given: Given, shown: Shown | None) ->
         return
     expect(not is_infinite, "they disagree with the count")
     values = tuple(map(context.point.read, listed_in(data, "values")))
-    if shown is not None:
+    if shown is not None and (shown.values or not shown.roots):
         expect(values == shown.values, "they are not the values in the rivals of its witness")
         return
+    if shown is not None and shown.roots:
+        are_roots = not any(gf_eval(shown.roots, value, context.point.prime, sympy.ZZ) for value in values)
+        expect(
+            are_roots and len(set(values)) == len(values) == len(shown.roots) - 1,
+            "they are not those of its proof",
+        )
     if given.graph is None and values:
         setting = setting_of(context, *given)
-        own = Estimand(True, ends_of(data)).value(setting, setting.true)
+        own = Estimand(not _is_weight(data), ends_of(data)).value(setting, setting.true)
         expect(values[0] == own, "the first is not the model's own")
         values = values[1:]
-    if values:
+    if values and shown is None:
         raise Unchecked("no witness shows them")
 
 
@@ -145,6 +208,8 @@ def _bias(data: Saved, context: Context, given: Given) -> None:
     setting, ends = setting_of(context, *given), ends_of(data)
     has_ends = setting.truth.model.kinds.keys() >= set(ends)
     true = path_sum(setting.truth, setting.true.weight, ends, setting.budget) if has_ends else None
+    if _is_weight(data):
+        true = setting.true.weight(ends)
     if data["values"] is None or true is None:
         expect(data.get("bias") is None, "there are no values and true effect to give one")
         return
@@ -160,7 +225,7 @@ def _formula_value(formula: Saved, graph: Network, entry: Callable[[str, str], i
     """The value of `formula` at these entries. It may use only what the analyst knows."""
     expression, entries = WeightReader().read(formula["expression"]), formula["entries"]
     known = {symbol for edge in graph.model.fixed for symbol in graph.model.edges[edge].free_symbols}
-    allowed = known.union(map(sympy.Symbol, entries))
+    allowed = known.union(map(sympy.Symbol, entries), *(other.symbols for other in graph.others))
     expect(expression.free_symbols <= allowed, "it uses a weight that the analyst does not know")
     return graph.point.at({symbol: entry(*pair) for symbol, pair in entries.items()}).value(expression)
 
@@ -183,7 +248,9 @@ def _check_formula(data: Saved, context: Context, given: Given, value: Value) ->
     expect(data["columns"].keys() == used, "`columns` does not describe the columns that it uses")
     if setting.is_own and used and not context.kept(read_model, given.model)[1].is_free:
         generic = context.kept(ImpliedCovariances, given.model, False)
-        if _formula_value(formula, graph, generic.mixing_entry) != generic.effect(cause, outcome):
+        if _formula_value(formula, graph, generic.mixing_entry) != generic.effect(
+            cause, outcome, _is_weight(data)
+        ):
             pairs = product(graph.rows, graph.nodes)
             if all(entry(*pair) or not generic.mixing_entry(*pair) for pair in pairs):
                 # Paths can also cancel unseen: within one column, or against a weight that is known.
@@ -192,27 +259,58 @@ def _check_formula(data: Saved, context: Context, given: Given, value: Value) ->
                 raise Unchecked(complaint)
 
 
-def _check_by_covariances(data: Saved, context: Context, text: str) -> None:
-    """The keys `by_covariances` and `covariance_formula` of an effect on the graph of `text`."""
-    graph, count, formula = network_of(context, text), data["by_covariances"], data["covariance_formula"]
-    cause, outcome = ends_of(data)
-    is_trivial = cause == outcome or not graph.leads(cause, outcome)
-    with context.claim("covariance_formula" if count == "one" else "by_covariances"):
-        expect(
-            (count == "one") == (formula is not None), 'there is a formula exactly when the count is "one"'
-        )
-        if is_trivial:
-            constant = {"expression": str(int(cause == outcome)), "entries": {}}
-            expect(formula == constant, "the graph alone gives the effect")
-        elif count is None:
-            raise Unchecked("it is left undecided")
-        elif count == "one":
-            for own in (False, True):
-                found = context.kept(ImpliedCovariances, text, own)
-                is_right = _formula_value(formula, graph, found.entry) == found.effect(cause, outcome)
+def _check_by_covariances(data: Saved, context: Context, given: Given) -> None:
+    """The keys `by_covariances`, `covariance_formula` and `covariance_degree`, which is newer."""
+    graph, count, formula = (
+        network_of(context, given.assumed),
+        data["by_covariances"],
+        data["covariance_formula"],
+    )
+    ends, is_direct, degree = ends_of(data), _is_weight(data), data.get("covariance_degree")
+    implied = partial(context.kept, ImpliedCovariances, given.assumed)
+    if formula is not None:
+        with context.claim("covariance_formula"):
+            expect(count == "one" and (degree in (None, 1) or given.graph), "it disagrees with the count")
+            for own in (False, True) if graph.leads(*ends) and ends[0] != ends[1] else ():
+                is_right = _formula_value(formula, graph, implied(own).entry) == implied(own).effect(
+                    *ends, is_direct
+                )
                 expect(is_right, "it does not give the effect")
-        else:
-            is_open = context.kept(ImpliedCovariances, text, False).is_open(cause, outcome)
+            if ends[0] == ends[1] or not graph.leads(*ends):
+                constant = {"expression": str(int(ends[0] == ends[1])), "entries": {}}
+                expect(formula == constant, "the graph alone gives the effect")
+    if "covariance_proof" in data:
+        with context.claim("covariance_degree"):
+            proof, about = data["covariance_proof"], {"about": "weight" if is_direct else "effect"}
+            quantity = quantity_in(about, list(ends), context.kept(MixedNetwork, given.assumed))
+            roots = Trace(context, given.model, given.assumed, quantity, proof).roots
+            is_plain = proof["gaussian"] is True and "bounds" not in proof and degree is not True
+            expect(is_plain and degree == len(roots) - 1, "its proof leaves another number of values")
+            expect(
+                given.graph or count == ("one" if degree == 1 else "finite"), "it disagrees with the count"
+            )
+    elif formula is None:
+        with context.claim("by_covariances"):
+            expect(
+                count != "one" and (count is None or degree in (None, "infinite")),
+                "no formula or proof shows it",
+            )
+            expect(
+                "covariance_degree" not in data
+                or (degree == "infinite") == (count == "infinite")
+                or given.graph,
+                "it disagrees with the degree",
+            )
+            if count is None:
+                raise Unchecked("it is left undecided")
+            # What has infinitely many values may be so only at the model's own weights.
+            is_open = implied(False).is_open(*ends, is_direct) or (
+                degree and implied(True).is_open(*ends, is_direct)
+            )
+            if given.graph and degree and not is_open:
+                raise Unchecked(
+                    "it turns on the model's covariances, which the graph's Jacobian does not show"
+                )
             wanted = "infinite" if is_open else "finite"
             expect(count == wanted, f"they leave {wanted}ly many values")
 
@@ -225,9 +323,9 @@ def effect(data: Saved, context: Context, model: str | None) -> None:
     given, ends = Given.of(data, model), ends_of(data)
     graph = context.parsed(given.assumed)
     expect(graph.kinds.keys() >= set(ends), "it names no effect")
-    shown = _answer(data, context, given, "effect", *ends)
+    shown = check_answer(data, context, given, "weight" if _is_weight(data) else "effect", *ends)
     check_summary(data, context)
-    _check_count(data["count"], data["status"], shown, context)
+    _check_count(data, data["status"], shown, context)
     with context.claim("values"):
         _values(data, context, given, shown)
     if given.graph is not None or "bias" in data:
@@ -236,30 +334,40 @@ def effect(data: Saved, context: Context, model: str | None) -> None:
     has_formula = data["status"] == "holds" and not graph.loops and not context.parsed(model).loops
     with context.claim("formula", witnessed=data["formula"] is None):
         if data["formula"] is None:
-            expect(data["columns"] == {} and (not has_formula or data["formula_omitted"]), "it is missing")
+            is_owed = has_formula and data.get("witness", {}).get("format") == WITNESS_FORMAT
+            expect(data["columns"] == {} and (not is_owed or data["formula_omitted"]), "it is missing")
         else:
             expect(has_formula, "only an identified effect with no loop has one")
             if shown is None:
                 raise Unchecked("no witness shows the value that it is to give")
             _check_formula(data, context, given, shown.values[0])
-    _check_by_covariances(data, context, given.assumed)
+    _check_by_covariances(data, context, given)
+    if data.get("lost_if_gaussian") is not None:
+        context.skip("lost_if_gaussian", "each set would have to be marked, and that model checked")
 
 
 def _edges(identified: Saved, context: Context, given: Given, unscaled: set[str] | None) -> None:
     """`unscaled` has the latents up to whose scales the model was shown to be identified, if it was."""
-    entries, edges, bare = listed_in(identified, "edges"), context.parsed(given.assumed).edges, 0
+    entries, edges, bare = (
+        listed_in(identified, "edges"),
+        context.kept(MixedNetwork, given.assumed).model.edges,
+        0,
+    )
+    # The first releases list the two weights of the cause behind each <-> too.
+    if len(entries) > len(edges):
+        edges = context.parsed(given.assumed).edges
     expect_edges(entries, edges)
     for number, entry in enumerate(entries):
         with context.at(number):
             ends, weight, shown = edge_of(entry), entry["weight"], None
             if "witness" in weight or len(edges) <= limits.EDGES_WITH_WITNESSES:
                 with context.at("weight"):
-                    shown = _answer(weight, context, given, "weight", *ends)
+                    shown = check_answer(weight, context, given, "weight", *ends)
             elif unscaled is not None and unscaled.isdisjoint(ends):
                 context.expect_value(weight, "status", "holds")
             else:
                 bare += 1
-            _check_count(entry["count"], weight["status"], shown, context)
+            _check_count(entry, weight["status"], shown, context)
     if bare:
         context.skip("", f"{bare:,} of them have no witness in so large a report: ask `weight_identified`")
 
@@ -274,7 +382,7 @@ def _scales(data: Saved, context: Context, given: Given, unscaled: set[str] | No
         with context.at("identified", "up_to_scale"):
             proof = identified["up_to_scale"]
             expect(named and proof["status"] == "holds", "it does not bear out `only_scale_missing`")
-            _answer(proof, context, given, "model", *named)
+            check_answer(proof, context, given, "model", *named)
     elif is_owed:
         context.skip("only_scale_missing", "the witness that shows it was not rechecked")
 
@@ -287,10 +395,16 @@ def _check_open_parameters(report: Saved, context: Context, text: str) -> None:
             (p["kind"], *(sorted if p["kind"] == "covariance" else list)(listed_in(p, "variables")))
             for p in listed_in(report, "not_by_covariances")
         )
-        expect(
-            sorted(named) == context.kept(ImpliedCovariances, text, False).open_parameters(),
-            "they are not the parameters that covariances leave open",
-        )
+        listed, generic = sorted(named), context.kept(ImpliedCovariances, text, False).open_parameters()
+        if listed != generic:
+            # At special weights the Jacobian may lose rank, and then shows only what can be open.
+            own = context.kept(ImpliedCovariances, text, True).open_parameters()
+            expect(
+                own != generic and set(own) >= set(listed),
+                "they are not the parameters that covariances leave open",
+            )
+            if listed != own:
+                raise Unchecked("the Jacobian at its weights leaves more of them open")
 
 
 def report(data: Saved, context: Context, model: str | None = None) -> None:
@@ -303,7 +417,7 @@ def report(data: Saved, context: Context, model: str | None = None) -> None:
     unscaled = None
     with context.at("identified", "model"):
         whole = data["identified"]["model"]
-        if (shown := _answer(whole, context, given, "model")) is not None and shown.proved == "one":
+        if (shown := check_answer(whole, context, given, "model")) is not None and shown.proved == "one":
             unscaled = set(whole["witness"]["up_to_scale"])
     with context.at("identified", "edges"):
         _edges(data["identified"], context, given, unscaled)
@@ -341,7 +455,6 @@ def _check_changes(changes: list[Saved], before: Network, after: Network, ends: 
         ties.discard(tie := next((tie for tie in ties if edge in tie), frozenset([edge])))
         return tie
 
-    expect(len(changes) in (1, 2), "a remedy is one change or two")
     for change in changes:
         names = listed_in(change, "variables")
         expect(before.model.kinds.keys() >= set(names), "a change names no variable of the model")
@@ -367,7 +480,7 @@ def _check_changes(changes: list[Saved], before: Network, after: Network, ends: 
                 raise Rejected("a change is unknown")
     # A mark or a constraint goes with an edge that is ruled out.
     left = Constraints.of(fixed, ties, before.others).kept(kinds, weights, ())
-    expect((kinds, weights, left) == after.content, _ANOTHER)
+    expect((kinds, weights, left, *before.content[3:]) == after.content, _ANOTHER)
 
 
 def _own_effect(data: Saved, context: Context, ends: Edge) -> Saved:
@@ -387,8 +500,21 @@ def remedy(data: Saved, context: Context, listing: Saved | None = None) -> None:
         context.skip("changes", "the model that they change is not in the result")
         return
     with context.claim("changes"):
-        before, after = (network_of(context, holder["model"]) for holder in (listing, data))
-        _check_changes(listed_in(data, "changes"), before, after, ends)
+        expect(len(changes := listed_in(data, "changes")) in (1, 2), "a remedy is one change or two")
+        model, others = context.kept(MixedNetwork, listing["model"]).model, []
+        for change in changes:
+            match change["change"], listed_in(change, "variables"):
+                case "unconfound", [a, b]:
+                    model = model.remove(arc_text(a, b))
+                case "one cause", []:
+                    model = expanded(model)
+                case "non-gaussian", [name]:
+                    model = with_gaussian(model, model.gaussian - {name}, gaussian_errors(model) - {name})
+                case _:
+                    others.append(change)
+        _check_changes(others, network_of(context, str(model)), network_of(context, data["model"]), ends)
+        is_kept = context.kept(MixedNetwork, data["model"]).model.bidirected == model.bidirected
+        expect(is_kept or "linear_causes" in assumed(effect), _ANOTHER)
 
 
 def remedies(data: Saved, context: Context) -> None:

@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 from theorycheck.core import limits
 from theorycheck.core.limits import Budget
 from theorycheck.models.constraints import Edge
-from theorycheck.models.model import constraints_of
+from theorycheck.models.model import constraints_of, gaussian_errors
 from theorycheck.verification.arithmetic import STEPS, Form, Row, System, Weights, fresh_budget
 from theorycheck.verification.context import Context, Rejected, expect
 
@@ -43,7 +43,13 @@ class Network:
         self.weights = typed.weights | self.measurements
         self.fixed = {edge: self.weights[edge] for edge in (*sorted(fixed), *self.measurements)}
         # What two texts of one graph have in common.
-        self.content = typed.kinds, typed.weights, self.constraints
+        self.content = (
+            typed.kinds,
+            typed.weights,
+            self.constraints,
+            self.model.gaussian,
+            gaussian_errors(self.model),
+        )
         # Children come first. Only the speed depends on that.
         self.nodes = [*self.errors, *reversed(self.model.causal_order)]
         self.children: dict[str, list[str]] = {node: [] for node in self.nodes}

@@ -3,27 +3,24 @@
 Weights are a rival if they lie on the graph, obey its constraints, and give the model's distribution.
 """
 
-from collections import Counter
-from itertools import chain, permutations
+from itertools import chain
 from typing import NamedTuple
 
 import sympy
 
-from theorycheck.core.witnesses import WITNESS_FORMAT
 from theorycheck.models.constraints import Constraint, placeholder
-from theorycheck.models.model import Model
+from theorycheck.models.model import Model, constraints_of, gaussian_errors
 from theorycheck.models.names import edge_text
 from theorycheck.verification.arithmetic import ModularPoint
-from theorycheck.verification.context import Context, Saved, expect, expect_format, listed_in, one_of
+from theorycheck.verification.context import Context, Saved, expect, listed_in, one_of
+from theorycheck.verification.known.mixed import MixedNetwork
 from theorycheck.verification.known.proofs import CaseEquations, open_cases, replay
 from theorycheck.verification.known.settings import (
     ZERO,
     Estimand,
-    Network,
     Setting,
     Values,
     WeightedNetwork,
-    network_of,
     setting_of,
 )
 
@@ -36,6 +33,8 @@ class Shown(NamedTuple):
     proved: str
     values: Values = ()
     has_undefined: bool = False
+    # From the solver: a polynomial whose simple roots include every complex value.
+    roots: list[int] | None = None
 
 
 def _sharing(weighting: WeightedNetwork, node: str) -> set[str]:
@@ -63,7 +62,7 @@ def _is_surely_obeyed(setting: Setting, constraint: Constraint, model: Model, ri
         if len(part) == 2:
             own.append(setting.graph.weights[part])
             new.append(rival.weight(part))
-        elif (factor := _variance_factor(setting, rival, part[0])) is None:
+        elif len(part) > 1 or (factor := _variance_factor(setting, rival, part[0])) is None:
             return False
         else:
             noises.append(part[0])
@@ -131,6 +130,16 @@ def _checked_rival(setting: Setting, context: Context, data: Saved) -> WeightedN
 
 def _setting(witness: Saved, context: Context) -> Setting:
     expect(witness.get("graph", "") is not None, "its graph is no text")
+    for text in (witness["model"], witness.get("graph", witness["model"])):
+        model = context.parsed(text)
+        expect(not (model.gaussian or gaussian_errors(model)), "it takes a Gaussian noise as non-Gaussian")
+        if any(not other.is_on_weights for other in constraints_of(model).others):
+            graph = context.kept(MixedNetwork, text)
+            # A noise that is added to a childless variable adds the same column to every rival.
+            expect(
+                not any(graph.children[n] for n in graph.nodes if n not in graph.noisy),
+                "it counts on a noise that is zero",
+            )
     return setting_of(context, witness["model"], witness.get("graph"))
 
 
@@ -229,30 +238,3 @@ def no_explanation(witness: Saved, context: Context) -> Shown:
     setting = _setting(witness, context)
     expect(not any(open_cases(setting, witness["proof"], setting.by_support)), "a case is not excluded")
     return Shown("none")
-
-
-def _is_generic(graph: Network) -> bool:
-    """Whether each free weight, or tie, that no other constraint binds has a symbol of its own."""
-    edges, bound = graph.model.edges, {*graph.fixed, *(p for c in graph.others for p in c.parameters)}
-    uses = Counter(symbol for weight in edges.values() for symbol in weight.free_symbols)
-    tie_of = {edge: tie for tie in graph.ties for edge in tie}
-    ties = {tie_of.get(edge, frozenset([edge])) for edge in edges}
-    return all(uses[edges[min(tie)]] == len(tie) for tie in ties if bound.isdisjoint(tie))
-
-
-def distributions(witness: Saved, context: Context) -> None:
-    graphs = [network_of(context, witness[key]) for key in ("model", "other")]
-    parts = listed_in(witness, "parts")
-    holds = parts[0]["kind"] == "explanation"
-    kinds = ["explanation"] * 2 if holds else ["no_explanation"]
-    expect([part["kind"] for part in parts] == kinds, "its parts are not two explanations, or one obstacle")
-    orders = list(permutations(graph.content for graph in graphs))
-    for number, part in enumerate(parts):
-        expect_format(part, WITNESS_FORMAT, "the witness")
-        pair = tuple(network_of(context, part[key]).content for key in ("model", "graph"))
-        expect(pair == orders[number] or (not holds and pair in orders), "a part is about other graphs")
-        (explanation if holds else no_explanation)(part, context)
-    if holds:
-        expect(all(map(_is_generic, graphs)), "its weights are not generic")
-        if any(len(part) == 2 for graph in graphs for c in graph.others for part in c.parameters):
-            context.skip("", "the weights that a constraint binds are taken only at the values given")

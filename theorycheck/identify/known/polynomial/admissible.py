@@ -6,6 +6,7 @@ an inequality would have in them, and that are negative whatever the truth is. T
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import combinations, starmap
 from typing import NamedTuple
 
 import sympy
@@ -134,7 +135,9 @@ def admissible_at(
             return
     for size in (field.rational(*size) for size in _SIZES):
         if way.degree is None:
-            ideal = way.ideal(equations, [*further, _pin(equations, function, own + size * field.rational(sign))])
+            ideal = way.ideal(
+                equations, [*further, _pin(equations, function, own + size * field.rational(sign))]
+            )
         for numbers in _solutions(equations, ideal, size):
             assert isinstance(numbers.field, NumberField)
             if numbers.is_admissible(numbers.field.sign):
@@ -148,7 +151,13 @@ def always_admissible(problem: Problem, way: Way) -> Solution | None:
     equations, graph = problem.symbolic, problem.graph
     for numbers in _solutions(equations, way.ideal(equations), equations.field.one):
         # With no hidden node, Ω is the covariance matrix of some combinations of what is seen.
-        if numbers.is_admissible(problem.signs.sign, noises=len(graph.seen) < graph.size):
+        is_implied = len(graph.seen) == graph.size
+        # Minors of two noises settle it, but where three or more are joined. Those have to be as in the truth.
+        joined = {graph.names[node] for row in numbers.noise_rows() if len(row) > 2 for node in row}
+        parts = [*((name,) for name in joined), *starmap(covariance, combinations(joined, 2))]
+        zero, true = equations.field.zero, equations.truth.values
+        is_true = all(numbers.values.get(part, zero) == true.get(part, zero) for part in parts)
+        if (is_implied or is_true) and numbers.obeys(problem.signs.sign, only_stated=is_implied):
             return Solution(numbers)
     return None
 

@@ -84,7 +84,10 @@ class Equations:
     def _half_treks(self) -> list[int]:
         """For each node, the mask of those with which its noise can covary."""
         graph = self.graph
-        masks = (reduce(int.__or__, (graph.reach[s] for s in near), reach) for near, reach in zip(graph.siblings, graph.reach, strict=True))
+        masks = (
+            reduce(int.__or__, (graph.reach[s] for s in near), reach)
+            for near, reach in zip(graph.siblings, graph.reach, strict=True)
+        )
         return [0 if node in graph.noiseless else mask for node, mask in enumerate(masks)]
 
     @cached_property
@@ -176,7 +179,10 @@ class Equations:
             if term not in self._weights and term not in graph.entries:
                 cause, outcome = graph.place[term[0]], graph.place[term[2]]
                 equations += [
-                    (("effect", term[0], graph.names[node]), self._applied(node, lambda n: self._effect(cause, n)))  # noqa: B023
+                    (
+                        ("effect", term[0], graph.names[node]),
+                        self._applied(node, lambda n: self._effect(cause, n)),
+                    )  # noqa: B023
                     for node in graph.between(cause, outcome)
                     if node != cause
                 ]
@@ -185,7 +191,10 @@ class Equations:
             return top, equations
         quotient, bottom = self._unknown("quotient"), self._in_terms(estimand.bottom, estimand.terms)
         equations.append((("quotient",), self.less(times(quotient, bottom), top)))
-        return quotient, equations if estimand.up_to_scale else [*equations, self._non_zero(("divisor",), bottom)]
+        return quotient, equations if estimand.unscaled else [
+            *equations,
+            self._non_zero(("divisor",), bottom),
+        ]
 
     def signed(self, inequality: Constraint) -> Polynomial:
         """A polynomial with the sign of the inequality's expression."""
@@ -193,7 +202,9 @@ class Equations:
 
     def bound(self, number: int, bound: Bound) -> Equation:
         inequality, value = bound
-        return self._non_zero(("bound", number), self.less(self.signed(self.graph.inequalities[inequality]), self._known(value)))
+        return self._non_zero(
+            ("bound", number), self.less(self.signed(self.graph.inequalities[inequality]), self._known(value))
+        )
 
     def of_choices(self, choices: Choices, rescaled: Container[str] = ()) -> list[Equation]:
         """What some options say. A plain latent that is `rescaled` has its direction itself for its column."""
@@ -225,7 +236,10 @@ class Equations:
         for node in bits(reach):
             if node not in nodes or is_rescaled or not source:
                 size = self._one if node in nodes else {}
-                yield ("choice", demand, option, graph.names[node]), self.less(self._applied(node, entry), size)
+                yield (
+                    ("choice", demand, option, graph.names[node]),
+                    self.less(self._applied(node, entry), size),
+                )
 
     def _unit(self, parent: str, child: str) -> sympy.Expr:
         """Any number but zero would do. This one keeps the truth among the solutions."""
@@ -302,4 +316,6 @@ class Demands:
         own = {source: sorted(set(self.graph.entries[source])) for source in self.sources}
         if not widest:
             return own
-        return {source: next(c for c in self.cliques if set(nodes).issubset(c)) for source, nodes in own.items()}
+        return {
+            source: next(c for c in self.cliques if set(nodes).issubset(c)) for source, nodes in own.items()
+        }

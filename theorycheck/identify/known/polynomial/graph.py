@@ -1,9 +1,8 @@
 """A graph with its `<->`, the numbers that its parameters give, and the functions of them that are asked for."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from itertools import chain
 from typing import NamedTuple
 
 import sympy
@@ -20,6 +19,8 @@ from theorycheck.models.model import Model, arcs_of, gaussian_errors
 Values = dict[Parameter, Scalar]
 # A noise's parameter stands for the noise, and a covariance for the one linear cause behind it.
 Noises = frozenset[Parameter]
+# 1, 0 or -1, or None if it is not known.
+Sign = Callable[[Scalar], int | None]
 _FIRST = placeholder(0)
 _MINOR = placeholder(0) * placeholder(1) - placeholder(2) ** 2
 
@@ -44,7 +45,9 @@ class MixedGraph(Diagram):
             self.siblings[first].add(second)
             self.siblings[second].add(first)
         self.parameters: list[Parameter] = [*model.edges, *self.entries]
-        self.gaussian = frozenset([*((name,) for name in model.gaussian), *map(error_of, gaussian_errors(model))])
+        self.gaussian = frozenset(
+            [*((name,) for name in model.gaussian), *map(error_of, gaussian_errors(model))]
+        )
 
     @cached_property
     def noiseless(self) -> frozenset[int]:
@@ -58,7 +61,11 @@ class MixedGraph(Diagram):
         """A quick test: each free parameter and each tie has a symbol of its own, and nothing else binds them."""
         (fixed, tied, others), values = self.constraints, true_parameters(self.model).values
         copies = {edge for tie in tied for edge in sorted(tie)[1:]}
-        own = [values[p] for p in self.parameters if p not in copies and not (p in fixed and values[p].is_Rational)]
+        own = [
+            values[p]
+            for p in self.parameters
+            if p not in copies and not (p in fixed and values[p].is_Rational)
+        ]
         return not others and len({value for value in own if value.is_Symbol}) == len(own)
 
     @cached_property
@@ -151,25 +158,25 @@ class Numbers:
                 add_multiple(rows[row], effect, with_noise)
         return rows
 
-    def pivots(self) -> Iterator[tuple[Scalar, bool]]:
-        """Those of Gaussian elimination in Ω, each with whether it must be positive and not just zero.
+    def obeys(self, sign: Sign, *, only_stated: bool = False) -> bool:
+        """Whether the graph's inequalities surely hold."""
+        with suppress(ZeroDivisionError):
+            return all(
+                sign(self.evaluated(expression, parameters)) in ((1,) if relation == ">" else (0, 1))
+                for name, (parameters, expression, relation) in self.graph.inequalities.items()
+                if name[0] == "constraint" or not only_stated
+            )
+        return False
 
-        Ω is positive semidefinite when no pivot is negative, and the row of a zero pivot is zero.
-        """
+    def is_admissible(self, sign: Sign) -> bool:
+        """Ω is positive semidefinite if Gaussian elimination meets no negative pivot, nor a zero one in a row."""
         rows = self.noise_rows()
         for node, row in enumerate(rows):
-            yield row.get(node, self.field.zero), bool(row)
+            if row and (node not in row or sign(row[node]) != 1):
+                return False
             for other in row.keys() - {node}:
                 add_multiple(rows[other], -row[other] / row[node], row)
-
-    def is_admissible(self, sign: Callable[[Scalar], int | None], *, noises: bool = True) -> bool:
-        """Whether the inequalities surely hold, and unless that is known, those on the `noises`."""
-        inequalities = (other for other in self.graph.constraints.others if other.relation != "==")
-        stated = ((self.evaluated(value, parts), relation == ">") for parts, value, relation in inequalities)
-        with suppress(ZeroDivisionError):
-            conditions = chain(self.pivots() if noises else (), stated)
-            return all(sign(value) in ((1,) if is_strict else (0, 1)) for value, is_strict in conditions)
-        return False
+        return self.obeys(sign, only_stated=True)
 
 
 class Truth(Numbers):
@@ -213,20 +220,20 @@ class Truth(Numbers):
             (first, _), (second, ratio) = self.loadings(arc).items()
             found.append(share := self.values[arc] / ratio)
             own[first], own[second] = own[first] - share, own[second] - share * ratio * ratio
-        return [*found, *own, *(value for value, _ in self.pivots())]
+        return [*found, *own]
 
 
 class Estimand(NamedTuple):
     """`top` over `bottom`, in the placeholders of `terms`, which are parameters and total effects.
 
-    One that is `up_to_scale` is a weight in the units of the `markers` of its ends. It has any value where
+    One with `unscaled` latents is a weight that does not change with their scales. It has any value where
     both `top` and `bottom` are zero; any other has none where `bottom` is.
     """
 
     terms: tuple[Parameter, ...]
     top: sympy.Expr = _FIRST
     bottom: sympy.Expr = sympy.S.One
-    up_to_scale: bool = False
+    unscaled: frozenset[str] = frozenset()
 
     @classmethod
     def effect(cls, cause: str, outcome: str) -> "Estimand":
@@ -235,7 +242,9 @@ class Estimand(NamedTuple):
     @classmethod
     def sum_of_products(cls, products: list[list[Parameter]]) -> "Estimand":
         terms = tuple(dict.fromkeys(term for product in products for term in product))
-        return cls(terms, sympy.Add(*(sympy.Mul(*(placeholder(terms.index(t)) for t in p)) for p in products)))
+        return cls(
+            terms, sympy.Add(*(sympy.Mul(*(placeholder(terms.index(t)) for t in p)) for p in products))
+        )
 
     @classmethod
     def weight(cls, edge: Parameter, markers: dict[str, str]) -> "Estimand":
@@ -248,7 +257,8 @@ class Estimand(NamedTuple):
         if len(above) + len(below) == 1:
             return cls((edge,))
         symbols = list(map(placeholder, range(len(above) + len(below))))
-        return cls((*above, *below), sympy.Mul(*symbols[: len(above)]), sympy.Mul(*symbols[len(above) :]), True)
+        top, bottom = sympy.Mul(*symbols[: len(above)]), sympy.Mul(*symbols[len(above) :])
+        return cls((*above, *below), top, bottom, frozenset(markers))
 
     def at(self, numbers: Numbers) -> Scalar | None:
         try:
@@ -260,8 +270,8 @@ class Estimand(NamedTuple):
 
     def scaled_by(self, graph: MixedGraph) -> Vertices:
         """The nodes on whose scales it can depend."""
-        names = () if self.up_to_scale else (term[end] for term in self.terms for end in (0, -1))
-        return tuple(graph.place[name] for name in names)
+        names = {term[end] for term in self.terms for end in (0, -1)}
+        return tuple(graph.place[name] for name in names - self.unscaled)
 
 
 # Asks only whether there is a solution.

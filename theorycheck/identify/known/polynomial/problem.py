@@ -46,7 +46,9 @@ class Problem:
         self._spent = 0
         numbers = [value for value in true_parameters(model).values.values() if not value.is_Symbol]
         numbers += (graph.edges[edge] for edge in graph.fixed)
-        numbers += (n for other in self.graph.constraints.others for n in other.expression.atoms(sympy.Rational))
+        numbers += (
+            n for other in self.graph.constraints.others for n in other.expression.atoms(sympy.Rational)
+        )
         self.field = Residues(filter(None, numbers), WORD_BITS)
         self.truth = Truth(true_graph, self.field, self.budget)
         self._points: list[tuple[Point, Equations]] = []

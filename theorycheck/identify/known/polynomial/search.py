@@ -51,7 +51,9 @@ class Leaf(NamedTuple):
 class Case:
     """Some `choices`, each with the mask of the split that made it in `depths`, and what follows from them."""
 
-    def __init__(self, search: CarrierSearch, ideal: Ideal, choices: Choices, depths: dict[Demand, int]) -> None:
+    def __init__(
+        self, search: CarrierSearch, ideal: Ideal, choices: Choices, depths: dict[Demand, int]
+    ) -> None:
         self._search, self.ideal, self.choices, self._depths = search, ideal, choices, depths
         self.depth = max(depths.values(), default=0).bit_length()
         self._children: dict[Option, Case] = {}
@@ -63,7 +65,9 @@ class Case:
     def split(self) -> tuple[Demand, list[Option], int] | None:
         """The open demand with the fewest options, and the mask of the splits that took its others away."""
         demands, found = self._search.demands, []
-        carried = {demands.leader.get(option) for (kind, _), option in self.choices.items() if kind == "noise"}
+        carried = {
+            demands.leader.get(option) for (kind, _), option in self.choices.items() if kind == "noise"
+        }
         for demand, options in self._search.options.items():
             if demand in self.choices or (demand[0] == "source" and demand[1] in carried):
                 continue
@@ -103,7 +107,9 @@ def _closed(closure: MinimalPolynomial | None, known: RootSet) -> Proof | None:
     return Proof(cases_of(closure.divisors), closure)
 
 
-def _closed_cheaply(ideal: Ideal, function: Polynomial, further: list[Equation], known: RootSet) -> Proof | None:
+def _closed_cheaply(
+    ideal: Ideal, function: Polynomial, further: list[Equation], known: RootSet
+) -> Proof | None:
     extended = ideal.plus(further).complete(1) if further else ideal
     return _closed(extended.minimal_polynomial(function, most=1), known)
 
@@ -192,7 +198,11 @@ def proof_data(proof: Proof, equations: Equations) -> Json:
     number = {line: place for place, line in enumerate(lines)}
 
     def line_data(line: Line) -> Json:
-        origin = {"from": [number[p] for p in line.parents]} if line.parents else {"equation": _as_lists(line.origin)}
+        origin = (
+            {"from": [number[p] for p in line.parents]}
+            if line.parents
+            else {"equation": _as_lists(line.origin)}
+        )
         return origin | {"modulo": sorted(map(number.__getitem__, line.divisors))}
 
     def case_data(case: Proof) -> Json:

@@ -60,7 +60,9 @@ class SolvedSet:
     # Only the linear engine has a rival in the symbols for each value.
     rivals: Sequence[Rival] = ()
 
-    def __init__(self, setting: Setting, estimand: Estimand, steps: int, weaker: SolvedSet | None = None) -> None:
+    def __init__(
+        self, setting: Setting, estimand: Estimand, steps: int, weaker: SolvedSet | None = None
+    ) -> None:
         self.setting, self.problem, self.estimand = setting, setting.problem, estimand
         self.steps, self._weaker = steps, weaker
         # Why the answer is undecided, if it is.
@@ -111,7 +113,11 @@ class SolvedSet:
     @cached_property
     def _moving(self) -> Way | None:
         own = self.setting.tangent
-        return Way.near_the_truth(self.setting, own, self.estimand) if own and self.setting.moves(self.estimand) else None
+        return (
+            Way.near_the_truth(self.setting, own, self.estimand)
+            if own and self.setting.moves(self.estimand)
+            else None
+        )
 
     @cached_property
     def tally(self) -> Tally:
@@ -145,10 +151,12 @@ class SolvedSet:
     def _differ(self, first: Numbers, second: Numbers) -> bool:
         one, other = map(self.estimand.at, (first, second))
         if one is None or other is None:
-            return self.estimand.up_to_scale and one is not other
+            return bool(self.estimand.unscaled) and one is not other
         assert isinstance(second.field, NumberField)
         return not second.field.ball(other).overlaps(
-            first.field.ball(one) if isinstance(first.field, NumberField) else second.field.ball(second.field.number([one]))
+            first.field.ball(one)
+            if isinstance(first.field, NumberField)
+            else second.field.ball(second.field.number([one]))
         )
 
     def _rivals_on(self, ways: Iterable[Way], points: slice, wanted: int) -> tuple[Solution, ...]:
@@ -156,11 +164,13 @@ class SolvedSet:
         problem, ways = self.problem, list(ways)
         problem.allow(self.steps)
         with suppress(LimitError):
-            for number, (point, equations) in islice(enumerate(problem.at_points()), points.start, points.stop):
+            for number, (point, equations) in islice(
+                enumerate(problem.at_points()), points.start, points.stop
+            ):
                 found: list[Numbers] = [equations.truth] if problem.is_own else []
                 for way in ways:
                     for numbers in admissible_at(self.setting, way, self.estimand, equations, (-1) ** number):
-                        has_value = self.estimand.up_to_scale or self.estimand.at(numbers) is not None
+                        has_value = self.estimand.unscaled or self.estimand.at(numbers) is not None
                         if has_value and all(self._differ(earlier, numbers) for earlier in found):
                             found.append(numbers)
                         if len(found) == wanted:

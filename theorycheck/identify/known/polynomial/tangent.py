@@ -137,7 +137,9 @@ def tangent_at(truth: Truth, carriers: dict[Parameter, list[int]]) -> Tangent | 
     if not _is_linear(graph):
         return None
     moves = _moves(truth)
-    loadings = [dict.fromkeys(nodes, field.zero) | truth.loadings(source) for source, nodes in carriers.items()]
+    loadings = [
+        dict.fromkeys(nodes, field.zero) | truth.loadings(source) for source, nodes in carriers.items()
+    ]
     found = Tangent(truth, moves, loadings)
     if not found.dimension or (all(all(each.values()) for each in loadings) and graph.is_generic):
         return found

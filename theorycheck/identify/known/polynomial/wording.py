@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+import sympy
+
 from theorycheck.algebra.fields import Scalar
 from theorycheck.algebra.printing import abbreviated
 from theorycheck.algebra.roots import NumberField
@@ -11,13 +13,20 @@ from theorycheck.identify.known.polynomial.admissible import Solution
 from theorycheck.identify.known.polynomial.graph import MixedGraph, Noises
 from theorycheck.identify.known.polynomial.solved import SolvedSet
 from theorycheck.models.constrained.text import constraint_text, term_text
-from theorycheck.models.constrained.truth import in_users_names
+from theorycheck.models.constrained.truth import true_parameters
 from theorycheck.models.constraints import Parameter
+from theorycheck.models.model import Model
 from theorycheck.models.names import name_text
 
 _SHOWN_BOUNDS, _SHOWN_PARAMETERS, _SHOWN_DIGITS = 3, 12, 4
 # The rival of a larger graph is written out only for the JSON and for a picture.
 _EDGES_WITH_A_PRINTED_RIVAL = 30
+
+
+def in_users_names(expression: sympy.Expr, model: Model) -> sympy.Expr:
+    """For display, with `var(X)` and the like in the places of the truth's new symbols."""
+    meanings = true_parameters(model).meanings
+    return expression.xreplace({s: sympy.Symbol(term_text(part)) for s, part in meanings.items()})
 
 
 def ruled_out(found: SolvedSet) -> str:
@@ -27,7 +36,9 @@ def ruled_out(found: SolvedSet) -> str:
         inequality = graph.inequalities[name]
         if name[0] == "variance":
             term = term_text(inequality.parameters[0])
-            reasons.append(f"need a negative variance, {abbreviated(in_users_names(value, model))} for {term}")
+            reasons.append(
+                f"need a negative variance, {abbreviated(in_users_names(value, model))} for {term}"
+            )
         elif name[0] == "minor":
             reasons.append(f"need a correlation beyond 1 for {term_text(inequality.parameters[-1])}")
         else:
@@ -74,7 +85,9 @@ def noise_labels(graph: MixedGraph) -> dict[Noises, str]:
     for node, parameter in enumerate(graph.variances):
         is_leaf = graph.children[node] == [graph.indicator_of.get(node)] and not graph.siblings[node]
         if parameter not in graph.gaussian and node not in graph.noiseless:
-            groups.setdefault(graph.names[graph.indicator_of[node] if is_leaf else node], set()).add(parameter)
+            groups.setdefault(graph.names[graph.indicator_of[node] if is_leaf else node], set()).add(
+                parameter
+            )
     return {frozenset(group): label for label, group in groups.items()}
 
 

@@ -11,19 +11,23 @@ import sympy
 from theorycheck.core.arguments import Names
 from theorycheck.identify.known.diagram import diagram_of, reachable
 from theorycheck.models.constraints import Constraints, Edge
+from theorycheck.models.looks import PLAIN
 from theorycheck.models.model import (
     Model,
     arcs_of,
-    build_model,
     changed,
     constraints_of,
+    contents_of,
     expanded,
-    hidden_causes,
+    gaussian_errors,
     vertex_of,
+    with_gaussian,
 )
-from theorycheck.models.names import edge_symbol_name, fresh_name, name_text
+from theorycheck.models.names import arc_text, edge_symbol_name, edge_text, fresh_name, name_text
 
-ChangeKind = Literal["observe", "instrument", "indicator", "rule out", "fix", "tie", "unconfound", "one cause", "non-gaussian"]
+ChangeKind = Literal[
+    "observe", "instrument", "indicator", "rule out", "fix", "tie", "unconfound", "one cause", "non-gaussian"
+]
 # Edges that have one weight: a tie, or a single edge.
 Tie = tuple[Edge, ...]
 # Whether it might help to know these weights, or that they are equal.

@@ -14,7 +14,7 @@ from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.remedies.changes import Change, ChangeKind
 from theorycheck.identify.question import grounds, in_users_terms
 from theorycheck.models.model import Model
-from theorycheck.models.names import edge_text
+from theorycheck.models.names import arc_text, edge_text
 
 _SHOWN_ALIKE = 4
 _COVARIANCES = {

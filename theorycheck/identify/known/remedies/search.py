@@ -8,18 +8,17 @@ from itertools import starmap
 
 from theorycheck.algebra.fields import Scalar
 from theorycheck.core import limits
-from theorycheck.core.arguments import Name, Whole, whole_number
+from theorycheck.core.arguments import Name, Names, Whole, whole_number
 from theorycheck.core.errors import LimitError, TheoryCheckError
 from theorycheck.core.verdict import note_open
-from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.answers import KnownAnswers
-from theorycheck.identify.question import Question
-from theorycheck.models.names import Names
+from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.remedies.changes import Change, Changes, Doubts, Tie
 from theorycheck.identify.known.remedies.results import Remedies, Remedy
 from theorycheck.identify.known.rivals import total_effect
+from theorycheck.identify.question import Question
 from theorycheck.models.constraints import Edge
-from theorycheck.models.model import Model, expanded, name_of, require_model
+from theorycheck.models.model import Model, name_of, require_model
 
 # Trying a model is charged at this many steps for each of its variables and edges.
 _STEPS_PER_PART = 4
