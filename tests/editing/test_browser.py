@@ -93,6 +93,40 @@ def test_weights_are_set_fixed_and_tied(lab):
     expect(lab.editor.locator(".tc-tag").first).to_have_text("2a (fixed)")
 
 
+def test_assumptions_are_stated_and_taken_back(lab):
+    def enter(field, text):
+        lab.control(field).fill(text)
+        lab.press("Enter")
+        lab.idle()
+
+    enter("Add a constraint", "beta(X -> Y) > 0")
+    expect(lab.control("Add a constraint")).to_have_value("")
+    lab.click("variable", "X")
+    expect(lab.control("Gaussian error")).to_be_hidden()
+    lab.control("Gaussian noise").click()
+    lab.control("Kind").select_option("measured")
+    lab.control("Gaussian error").click()
+    enter("Error variance", "s")
+    enter("Noise variance", "var(Y)")
+    lab.control("Confounded with").select_option("Y")
+    enter("Known covariance", "rho")
+    assert lab.model == tc.parse(
+        "Z; X [measured, gaussian, gaussian_error]; X -> Y; X <-> Y [beta=rho, fixed]\n"
+        'assume="beta(X -> Y) > 0; error(X) == s; var(X) == var(Y)"'
+    )
+    lab.button("Delete")
+    lab.click("variable", "Y")
+    expect(lab.control("Noise variance")).to_have_value("var(X)")
+    enter("Noise variance", "-1")
+    expect(lab.editor.locator(".tc-message")).to_contain_text("a variance is not negative")
+    enter("Noise variance", "")
+    lab.click("variable", "X")
+    lab.control("Gaussian noise").click()
+    assert lab.model == tc.parse(
+        'Z; X [measured, gaussian_error]; X -> Y; assume="beta(X -> Y) > 0; error(X) == s"'
+    )
+
+
 def test_a_refused_weight_stays_in_its_field_with_the_reason(lab):
     lab.click("edge", "X", "Y")
     lab.control("Weight").fill("2 +")

@@ -31,6 +31,9 @@ GESTURES = st.fixed_dictionaries(
                 "weigh",
                 "fix",
                 "tie",
+                "gaussian",
+                "variance",
+                "covary",
             ]
         ),
         "type": st.sampled_from(["variable", "edge", "arc"]),
@@ -41,6 +44,8 @@ GESTURES = st.fixed_dictionaries(
         "at": st.tuples(st.integers(0, 200), st.integers(0, 200)),
         "kind": st.sampled_from(["observed", "measured", "latent"]),
         "role": st.sampled_from(["exposure", "outcome"]),
+        "mark": st.sampled_from(["gaussian", "gaussian_error"]),
+        "of": st.sampled_from(["noise", "error"]),
         "on": st.booleans(),
         "feedback": st.booleans(),
     }
@@ -75,6 +80,21 @@ def test_renaming_keeps_every_mark_and_renames_what_was_made_up():
     session.apply({"do": "rename", "name": "health", "text": "vigour"})
     expected = tc.parse(MEDIUM.replace("sleep", "rest").replace("health", "vigour"))
     assert (session.model, session.model.roles) == (expected, expected.roles)
+
+
+def test_renaming_keeps_the_assumptions():
+    text = (
+        '{0} [measured, gaussian, gaussian_error]; {0} <-> M [beta=1, fixed]; assume="error({0}) == var({0})"'
+    )
+    session = Session(tc.parse(text.format("A")))
+    session.apply({"do": "rename", "name": "A", "text": "Z"})
+    assert session.model == tc.parse(text.format("Z"))
+
+
+def test_a_variance_that_is_typed_is_the_whole():
+    session = Session(tc.parse("X -> Y [beta=1, fixed]"))
+    session.apply({"do": "text", "text": session.step.text.replace("}", 'X <-> Y; assume="var(Y) == 1" }')})
+    assert session.model.bidirected == {frozenset("XY")}
 
 
 def test_a_variable_dropped_on_another_moves_aside_and_the_rest_stay():

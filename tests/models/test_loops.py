@@ -11,7 +11,7 @@ from theorycheck.cli.main import main
 LOOP = "digraph { I -> X [beta=2]  X -> Y [beta=3]  Y -> X [beta=0.1] }"
 MARKED = "H [latent]  H -> X [beta=1, fixed]  H -> Y [beta=2]  X -> Y [beta=3]"
 NEED_NO_LOOP = """canonical_form dual duals equivalence_class equivalent exceptions noise_scales paths
-    rewire_latents twin"""
+    twin"""
 
 
 def inverse(names, edges):

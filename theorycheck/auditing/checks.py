@@ -20,7 +20,7 @@ from theorycheck.models.duality import dual
 from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.model import Model, build_model
 from theorycheck.models.oriented import OrientedModel
-from theorycheck.models.roots import rewire_latents
+from theorycheck.models.roots import with_root_latents
 
 # What is wrong with a case, if anything.
 Objection = str | None
@@ -166,7 +166,7 @@ def with_inner_latents(model: Model) -> Model | None:
 
 def rewiring(model: Model) -> Objection:
     """Remark 1, for a numeric model whose latents may have parents."""
-    rewired, names = rewire_latents(model), model.variables
+    rewired, names = with_root_latents(model), model.variables
     if any(rewired.kinds[child] == "latent" for _, child in rewired.edges):
         return "a latent still has a parent after rewiring"
     observed = [variable for variable, name in enumerate(names) if model.kinds[name] == "observed"]

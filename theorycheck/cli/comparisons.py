@@ -24,7 +24,7 @@ from theorycheck.core.witnesses import EquivalenceWitness, ExplanationWitness, o
 from theorycheck.identify.dispatch import check, equivalent
 from theorycheck.identify.known.comparison import explains
 from theorycheck.models.names import name_text
-from theorycheck.models.roots import for_unknown_graph, rewire_latents
+from theorycheck.models.roots import for_unknown_graph, with_root_latents
 
 _LISTED_MEMBERS = 20
 
@@ -100,7 +100,7 @@ def equivalent_command(options: Namespace) -> bool:
     """Decide whether two models are equivalent."""
     first, second = load_models([options.first, options.second], options)
     if options.level != "distribution":
-        first, second = rewire_latents(first), rewire_latents(second)
+        first, second = with_root_latents(first), with_root_latents(second)
     notices = first.notices + second.notices
     print_notices(notices)
     verdict = equivalent(first, second, options.level)

@@ -13,7 +13,7 @@ from theorycheck.formats.graphs.examples import EXAMPLES, example
 from theorycheck.formats.graphs.foreign import ORIENTATION_HELP, without_weights
 from theorycheck.formats.graphs.reading import read
 from theorycheck.models.duality import dual
-from theorycheck.models.roots import rewire_latents
+from theorycheck.models.roots import with_root_latents
 
 
 @command(
@@ -77,7 +77,7 @@ def draw_command(options: Namespace) -> None:
 
     models = load_models(options.models, options)
     if options.dual:
-        models = [each for model in map(rewire_latents, models) for each in (model, dual(model))]
+        models = [each for model in map(with_root_latents, models) for each in (model, dual(model))]
     drawing = draw(
         *models,
         groups=options.groups,

@@ -29,7 +29,7 @@ from theorycheck.models.effects import paths, total_effect
 from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.model import Model
 from theorycheck.models.names import edge_text, name_text
-from theorycheck.models.roots import rewire_latents
+from theorycheck.models.roots import with_root_latents
 
 
 def _print_json(kind: ResultKind, data: dict[str, Any], model: Model) -> None:
@@ -61,7 +61,7 @@ def _print_entry(model: Model, options: Namespace) -> None:
 def mixing_command(options: Namespace) -> None:
     """Print the mixing matrix, W^ME or W^UR."""
     given = load_model(options)
-    model = given if options.entry or given.loops else rewire_latents(given)
+    model = given if options.entry or given.loops else with_root_latents(given)
     print_notices(model.notices)
     if options.entry:
         _print_entry(model, options)
@@ -80,7 +80,7 @@ def mixing_command(options: Namespace) -> None:
 @command(MODEL, JSON)
 def dual_command(options: Namespace) -> None:
     """Print the corresponding model of the other family."""
-    model = rewire_latents(load_model(options))
+    model = with_root_latents(load_model(options))
     print_notices(model.notices)
     found = duals(model)
     first = next(iter(found))

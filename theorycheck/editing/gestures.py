@@ -1,16 +1,22 @@
 """What each gesture on the picture does to a sketch."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import sympy
 
 from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
-from theorycheck.editing.picture import Subject
+from theorycheck.editing.picture import Subject, stated_variance
 from theorycheck.editing.sketch import Sketch
 from theorycheck.models.assembly import Assembly, Edge
-from theorycheck.models.constrained.text import constraint_text
-from theorycheck.models.constraints import Constraints, covariance, ends_of
+from theorycheck.models.constrained.text import (
+    constraint_text,
+    fixed_arcs,
+    known_value,
+    read_constraints,
+    term_text,
+)
+from theorycheck.models.constraints import Constraint, Constraints, covariance, ends_of, error_of
 from theorycheck.models.names import clean_name, edge_text, name_text
 from theorycheck.render.draw.geometry import UNIT
 
@@ -71,12 +77,13 @@ def rename(sketch: Sketch, gesture: Gesture) -> str:
         if isinstance(key, str):
             return new if key == old else key
         ends = tuple(map(renamed, ends_of(key)))
-        return covariance(*ends) if len(key) == 3 else ends
+        return ends if len(key) < 3 else (min(ends), key[1], max(ends))
 
     names = sketch.former_names | {name: name for name in sketch.kinds}
     sketch.former_names = {former: renamed(name) for former, name in names.items()}
     for table in (sketch.kinds, sketch.weights, sketch.arcs, sketch.roles, *sketch.looks):
         _rekey(table, renamed)
+    sketch.gaussian = frozenset((renamed(name), word) for name, word in sketch.gaussian)
     sketch.constraints = sketch.constraints.mapped(renamed)
     return new
 
@@ -123,6 +130,7 @@ def connect(sketch: Sketch, gesture: Gesture) -> Subject:
 
 
 def delete(sketch: Sketch, gesture: Gesture) -> None:
+    known = fixed_arcs(sketch.arcs, sketch.constraints.others).values()
     if gesture["type"] == "arc":
         ends = set(_ends(sketch, gesture))
         sketch.arcs = {arc: value for arc, value in sketch.arcs.items() if set(arc) != ends}
@@ -134,7 +142,7 @@ def delete(sketch: Sketch, gesture: Gesture) -> None:
         sketch.arcs = {arc: value for arc, value in sketch.arcs.items() if name not in arc}
     kept = sketch.constraints.kept(sketch.kinds, sketch.weights, sketch.arcs)
     for other in sketch.constraints.others:
-        if other not in kept.others:
+        if other not in (*kept.others, *known):
             raise TheoryCheckError(f"first remove the constraint {constraint_text(other)} from the text")
     sketch.constraints = kept
 
@@ -178,8 +186,57 @@ def tie(sketch: Sketch, gesture: Gesture) -> None:
     sketch.constraints = Constraints.of(fixed, ties, others)
 
 
+def gaussian(sketch: Sketch, gesture: Gesture) -> None:
+    mark = {(_name(sketch, gesture), gesture["mark"])}
+    sketch.gaussian = sketch.gaussian | mark if gesture["on"] else sketch.gaussian - mark
+
+
+def _restate(sketch: Sketch, old: Constraint | None, new: Iterable[Constraint]) -> None:
+    fixed, tied, others = sketch.constraints
+    sketch.constraints = Constraints.of(fixed, tied, [*(other for other in others if other != old), *new])
+
+
+def assume(sketch: Sketch, gesture: Gesture) -> None:
+    _restate(sketch, None, read_constraints(gesture["text"]) if gesture["text"].strip() else ())
+
+
+def variance(sketch: Sketch, gesture: Gesture) -> None:
+    """That of a noise or an error is known to equal the text, or with no text is free."""
+    name, text = _name(sketch, gesture), gesture["text"].strip()
+    part = error_of(name) if gesture["of"] == "error" else (name,)
+    new = read_constraints(f"{term_text(part)} == {text}") if text else ()
+    _restate(sketch, stated_variance(sketch.constraints, part)[0], new)
+
+
+def covary(sketch: Sketch, gesture: Gesture) -> None:
+    """The covariance of an arc is known to equal the text, or with no text is free."""
+    ends = _ends(sketch, gesture)
+    pair = ends[::-1] if ends[::-1] in sketch.arcs else ends
+    old = fixed_arcs(sketch.arcs, sketch.constraints.others).get(pair)
+    sketch.arcs[pair] = value = Assembly().read_weight(gesture["text"].strip() or None, pair)
+    _restate(sketch, old, [] if value is None else [known_value(covariance(*pair), value)])
+
+
 # Each returns what is then selected, if that changes: a variable, an edge or an arc.
 GESTURES: dict[str, Callable[[Sketch, Gesture], Subject | None]] = {
     gesture.__name__: gesture
-    for gesture in (add, rename, move, nudge, label, kind, role, connect, delete, reverse, weigh, fix, tie)
+    for gesture in (
+        add,
+        rename,
+        move,
+        nudge,
+        label,
+        kind,
+        role,
+        connect,
+        delete,
+        reverse,
+        weigh,
+        fix,
+        tie,
+        gaussian,
+        assume,
+        variance,
+        covary,
+    )
 }

@@ -7,8 +7,17 @@ from theorycheck.algebra.weights import weight_text
 from theorycheck.core.results import Json
 from theorycheck.formats.graphs.foreign import edges_with_own_symbol
 from theorycheck.models.assembly import Edge
+from theorycheck.models.constrained.text import constraint_text, fixed_arcs, term_text
+from theorycheck.models.constraints import Constraint, Constraints, Parameter, error_of
 from theorycheck.models.looks import Position
-from theorycheck.models.model import Model, hidden_causes, with_positions
+from theorycheck.models.model import (
+    Model,
+    arcs_of,
+    constraints_of,
+    contents_of,
+    hidden_causes,
+    with_positions,
+)
 from theorycheck.render.draw import svg
 from theorycheck.render.draw.drawing import Drawing, description
 from theorycheck.render.draw.geometry import UNIT, Geometry, arrange, free_place, outline
@@ -24,6 +33,15 @@ def key_of(subject: Subject) -> str:
     if isinstance(subject, str):
         return json.dumps(["variable", subject])
     return json.dumps(["edge", *subject] if isinstance(subject, tuple) else ["arc", *sorted(subject)])
+
+
+def stated_variance(constraints: Constraints, part: Parameter) -> tuple[Constraint | None, str]:
+    """The first equation that has a variance alone on one side, and its other side."""
+    for other in (other for other in constraints.others if part in other.parameters):
+        left, _, right = constraint_text(other).partition(" == ")
+        if term_text(part) in (left, right):
+            return other, right if left == term_text(part) else left
+    return None, ""
 
 
 def _pair(point: complex) -> Position:
@@ -60,7 +78,12 @@ class Canvas:
         items = []
         if model := self.model:
             items = [self._variable(model, name) for name in self._panel.nodes]
-            items += [*self._edges(model), *map(self._arc, self._panel.arcs)]
+            known = fixed_arcs(arcs_of(model), constraints_of(model).others)
+            values = {pair: weight_text(arcs_of(model)[pair]) for pair in known}
+            items += [
+                *self._edges(model),
+                *(self._arc(pair, values.get(pair, "")) for pair in self._panel.arcs),
+            ]
         return {
             "items": items,
             "font": svg.TEXT_ATTRIBUTES,
@@ -76,16 +99,20 @@ class Canvas:
 
     def _variable(self, model: Model, name: str) -> Json:
         geometry, kind, roles = self._geometry, model.kinds[name], model.roles.get(name, ())
+        marks = contents_of(model).gaussian_marks(name)
         return {
             "type": "variable",
             "key": key_of(name),
             "name": name,
             "kind": kind,
             "roles": roles,
+            "marks": marks,
+            "noise": stated_variance(constraints_of(model), (name,))[1],
+            "error": stated_variance(constraints_of(model), error_of(name))[1],
             "label": model.labels.get(name, ""),
             "at": _pair(geometry.centres[name] - geometry.origin),
             "corner": _pair(geometry.centres[name] - outline(geometry.widths[name], "observed")),
-            "words": ", ".join([name, kind, *roles]),
+            "words": ", ".join([name, kind, *marks, *roles]),
             "markup": svg.node_markup(name, self._panel, geometry),
         }
 
@@ -108,13 +135,14 @@ class Canvas:
             for edge in self._panel.arrows
         ]
 
-    def _arc(self, pair: Edge) -> Json:
+    def _arc(self, pair: Edge, covariance: str) -> Json:
         drawn = (*pair, ARC), self._panel, self._geometry
         return {
             "type": "arc",
             "key": key_of(frozenset(pair)),
             "ends": pair,
             "title": " ↔ ".join(pair),
-            "words": f"a hidden cause of {' and '.join(pair)}",
+            "words": f"a dependence of {' and '.join(pair)}",
+            "covariance": covariance,
             "markup": svg.line_markup(*drawn) + svg.tag_markup(*drawn),
         }

@@ -5,8 +5,18 @@ from dataclasses import dataclass, field
 from theorycheck.formats.graphs.foreign import edges_with_own_symbol
 from theorycheck.models.assembly import Assembly
 from theorycheck.models.constraints import Constraints, StatedWeights
+from theorycheck.models.contents import GaussianMarks
 from theorycheck.models.looks import Looks
-from theorycheck.models.model import Model, arcs_of, assembled, constraints_of, looks_of, with_positions
+from theorycheck.models.model import (
+    Model,
+    arcs_of,
+    assembled,
+    changed,
+    constraints_of,
+    contents_of,
+    looks_of,
+    with_positions,
+)
 from theorycheck.models.names import Names
 
 
@@ -20,6 +30,7 @@ class Sketch:
     roles: dict[str, Names]
     constraints: Constraints
     looks: Looks
+    gaussian: GaussianMarks = frozenset()
     former_names: dict[str, str] = field(default_factory=dict)
 
     @classmethod
@@ -35,6 +46,7 @@ class Sketch:
             dict(model.roles),
             constraints_of(model),
             looks_of(model),
+            contents_of(model).gaussian,
         )
 
     def model(self) -> Model | None:
@@ -53,10 +65,14 @@ class Sketch:
         parts.looks = self.looks
         model = assembled(parts)
         # Without a loop, `model.add` should go on refusing one.
-        parts.feedback = bool(model.loops)
-        return model if model.loops else assembled(parts)
+        return changed(model, feedback=bool(model.loops), gaussian=self.gaussian)
 
 
 def text_of(model: Model | None) -> str:
-    """The model's text without the positions, which the picture shows."""
-    return "" if model is None else str(with_positions(model, {}))
+    """The model's text without the positions, which the picture shows.
+
+    It is not of format 2, in which a variance that the user went on to type would leave out each `<->`.
+    """
+    return (
+        "" if model is None else str(with_positions(model, {})).replace("{\n  format=2\n", "{\n  format=3\n")
+    )

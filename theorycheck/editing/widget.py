@@ -20,12 +20,14 @@ from theorycheck.editing.session import LoopQuestion, Session, Step
 from theorycheck.editing.worker import Asked, Outcome, Worker
 from theorycheck.formats.graphs.examples import EXAMPLES
 from theorycheck.models.model import Model, require_model, with_role
+from theorycheck.render.draw.scene import GAUSSIAN_KEY
 from theorycheck.render.notebook import as_html
 
 _PAGE = files("theorycheck.editing") / "page"
 _SCRIPTS = ("controls.js", "canvas.js", "source.js", "notebook.js", "page.js")
 _LEGEND = (
     "Box: observed; circle: measured; dashed hexagon: latent; ▶ exposure; ◉ outcome. "
+    f"{GAUSSIAN_KEY} "
     "With the graph known, a solid edge's weight is "
     "identified, a dashed one's is not, and a dotted one's is undecided. "
     "Shaded: a group, with the graph unknown."

@@ -11,7 +11,7 @@ from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.mixing import u_leaves
 from theorycheck.models.model import Model, family_of, graph_of
 from theorycheck.models.names import Names, name_text
-from theorycheck.models.roots import rewire_latents
+from theorycheck.models.roots import with_root_latents
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def canonical_form(model: Model, family: ModelFamily | None = None) -> Canonical
     >>> form.u_leaves, form.blocks["D"].matrix
     (('Z4',), Matrix([[-d, c, 1]]))
     """
-    model = rewire_latents(model)
+    model = with_root_latents(model)
     leaves = u_leaves(model)
     latents = [name for name in model.causal_order if model.kinds[name] == "latent"]
     set_apart = {*leaves, *latents}

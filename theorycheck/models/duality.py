@@ -5,10 +5,10 @@ from itertools import product
 
 from theorycheck.core.arguments import Family, ModelFamily
 from theorycheck.models.mixing import u_leaves
-from theorycheck.models.model import MARKS_SET_ASIDE, Model, build_model, family_of
+from theorycheck.models.model import READINGS, Model, build_model, family_of
 from theorycheck.models.names import Names
 from theorycheck.models.orientation import orientation_of
-from theorycheck.models.roots import rewire_latents
+from theorycheck.models.roots import with_root_latents
 
 
 class Duals:
@@ -31,7 +31,7 @@ class Duals:
 
     def __iter__(self) -> Iterator[Model]:
         edges = {(child, parent): weight for (parent, child), weight in self._model.edges.items()}
-        notices = [notice for notice in self._model.notices if notice == MARKS_SET_ASIDE]
+        notices = [notice for notice in self._model.notices if notice in READINGS]
         for choice in product(("measured", "observed"), repeat=len(self.free)):
             yield build_model(self._kinds | dict(zip(self.free, choice, strict=True)), edges, notices)
 
@@ -54,7 +54,7 @@ def duals(model: Model, family: Family | None = None) -> Duals:
     >>> found.size, found.free
     (4, ('X', 'Y'))
     """
-    model = rewire_latents(model)
+    model = with_root_latents(model)
     orientation_of(model.family, "dual")
     return Duals(model, family_of(model, family))
 

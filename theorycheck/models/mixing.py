@@ -9,7 +9,7 @@ from theorycheck.models.effects import effect_rows, effects_of, term_budget
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.model import Model, expanded, graph_of
 from theorycheck.models.names import Names, fresh_name
-from theorycheck.models.roots import rewire_latents
+from theorycheck.models.roots import with_root_latents
 
 Columns = dict[str, dict[str, Scalar]]
 
@@ -92,7 +92,7 @@ def mixing_matrix(model: Model, overall: bool = False) -> LabelledMatrix:
     """
     model, budget = expanded(model), term_budget()
     if not model.loops:
-        model = rewire_latents(model)
+        model = with_root_latents(model)
         refuse_long_expansion(model, budget)
     names, noiseless = model.causal_order, set(u_leaves(model))
     # Converting to SymPy is the slow step, so it waits until the whole matrix is known to fit.

@@ -39,6 +39,14 @@ from theorycheck.models.text import statements, wrapped
 Derived = TypeVar("Derived")
 _FEEDBACK_HINT = "if feedback is meant, put the text in digraph { }, or build the model with feedback=True"
 MARKS_SET_ASIDE = "fixed, tied and constrained parameters were set free, as only a known graph uses them"
+GAUSSIAN_SET_ASIDE = "every noise was taken as non-Gaussian, as only a known graph uses the Gaussian marks"
+ARCS_AS_CAUSES = "with the graph unknown, each <-> was read as one hidden cause that acts linearly"
+# The notices of how a model is read with the graph unknown, each with its words in a verdict's scope.
+READINGS = {
+    MARKS_SET_ASIDE: "ignoring what is fixed, tied or constrained",
+    GAUSSIAN_SET_ASIDE: "ignoring the Gaussian marks",
+    ARCS_AS_CAUSES: "with each <-> as one linear cause",
+}
 _TAKE_LOOPS = "check, effect, explains and remedies take loops, with the graph known"
 
 
@@ -520,5 +528,5 @@ def scope_of(*models: Model) -> str:
     scope = (
         "generic in the symbols" if any(expanded(model).symbols for model in models) else "at these weights"
     )
-    is_freed = any(MARKS_SET_ASIDE in model.notices and not model._contents.constraints for model in models)
-    return f"{scope}, ignoring what is fixed, tied or constrained" if is_freed else scope
+    notices = {notice for model in models if not model._contents.constraints for notice in model.notices}
+    return ", ".join([scope, *(words for notice, words in READINGS.items() if notice in notices)])

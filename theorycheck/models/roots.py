@@ -6,33 +6,45 @@ from theorycheck.algebra.weights import WeightReader
 from theorycheck.core import limits
 from theorycheck.core.errors import LimitError
 from theorycheck.graphs.dag import bits
+from theorycheck.models.constraints import UNCONSTRAINED
 from theorycheck.models.model import (
+    ARCS_AS_CAUSES,
+    GAUSSIAN_SET_ASIDE,
     MARKS_SET_ASIDE,
     Model,
-    build_model,
-    constraints_of,
+    changed,
+    contents_of,
     expanded,
     graph_of,
-    looks_of,
 )
 from theorycheck.models.names import edge_text, names_text
 
 
 def for_unknown_graph(model: Model) -> Model:
-    """The model as the paper's theory takes it: acyclic, with latents for `<->`, and with no constraints."""
-    model = expanded(model)
-    graph_of(model)
-    if not constraints_of(model):
+    """The model as the paper's theory takes it: acyclic, with latents for `<->`, and nothing else assumed."""
+    explicit, written = expanded(model), contents_of(model)
+    graph_of(explicit)
+    stated = {
+        MARKS_SET_ASIDE: written.constraints,
+        GAUSSIAN_SET_ASIDE: written.gaussian,
+        ARCS_AS_CAUSES: written.arcs,
+    }
+    if not (notices := [notice for notice, part in stated.items() if part]):
         return model
-    return build_model(model.kinds, model.edges, (*model.notices, MARKS_SET_ASIDE), model.roles)
+    return changed(explicit, notices=(*model.notices, *notices), constraints=UNCONSTRAINED, gaussian=())
+
+
+def with_root_latents(model: Model) -> Model:
+    """The model for an unknown graph, in which every latent is a root too."""
+    return rewire_latents(for_unknown_graph(model))
 
 
 def rewire_latents(model: Model) -> Model:
     """The model with every latent a root, the same mixing matrix and the same effects among the rest.
 
     Each directed path whose inner variables are all latent becomes one edge, weighted by its product.
-    Each `X <-> Y` becomes a latent root H_X_Y. Fixed, tied and constrained parameters are set free, with
-    a notice.
+    Each `X <-> Y` becomes a latent root H_X_Y. Marks and constraints keep their meaning, but those on an
+    edge that is rewired are set free, with a notice. A model may have loops if no latent has a parent.
 
     Parameters
     ----------
@@ -43,13 +55,11 @@ def rewire_latents(model: Model) -> Model:
     >>> tc.rewire_latents(tc.parse("L [latent]  X -> L [beta=a]  L -> Y [beta=b]")).edges["X", "Y"]
     a*b
     """
-    model = for_unknown_graph(model)
-    dag, names = graph_of(model), model.causal_order
-    inner = {
-        vertex for vertex, name in enumerate(names) if model.kinds[name] == "latent" and dag.parents[vertex]
-    }
-    if not inner:
+    model = expanded(model)
+    if not (with_parents := {child for _, child in model.edges if model.kinds[child] == "latent"}):
         return model
+    dag, names = graph_of(model), model.causal_order
+    inner = {vertex for vertex, name in enumerate(names) if name in with_parents}
     affected = sorted(inner.union(*(bits(dag.children[vertex]) for vertex in inner)))
     rewired = {names[vertex] for vertex in affected}
     field = Field(weight for (_, child), weight in model.edges.items() if child in rewired)
@@ -79,6 +89,8 @@ def rewire_latents(model: Model) -> Model:
                 raise LimitError(f"rewiring latents to roots gives {edge_text(*edge)} {error}") from None
     moved = names_text(names[vertex] for vertex in sorted(inner))
     notice = f"latents with parents were rewired to roots (Remark 1), with products as weights: {moved}"
-    return build_model(
-        model.kinds, edges, (*model.notices, notice, *notices), model.roles, looks=looks_of(model)
-    )
+    stated = contents_of(model).constraints
+    kept = stated.kept(model.kinds, (edge for edge, _ in edges.items() & model.edges.items()), ())
+    if kept != stated:
+        notices.append("what was fixed, tied or constrained of the rewired edges was set free")
+    return changed(model, edges=edges, notices=(*model.notices, notice, *notices), constraints=kept)

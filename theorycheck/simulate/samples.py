@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any, Literal
 
 import numpy as np
+import sympy
 
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.core import limits
@@ -23,13 +25,26 @@ from theorycheck.core.numerics import Floats
 from theorycheck.core.results import Json, Result, versioned
 from theorycheck.formats.arrays import MIXING, SAMPLES, ArrayResult, LabelledArray, RowCells
 from theorycheck.models.assembly import Edge
-from theorycheck.models.constraints import Constraints
+from theorycheck.models.constrained.region import Region
+from theorycheck.models.constrained.truth import solved_parameters
+from theorycheck.models.constraints import Constraints, Parameter, covariance, error_of, is_variance
+from theorycheck.models.marks import GAUSSIAN, GAUSSIAN_ERROR
 from theorycheck.models.mixing import u_leaves
-from theorycheck.models.model import Model, build_model, changed, constraints_of, expanded
+from theorycheck.models.model import (
+    Model,
+    changed,
+    constraints_of,
+    contents_of,
+    expanded,
+    hidden_causes,
+    require_model,
+)
 from theorycheck.models.names import names_text
 
 # A purpose's place in this list is part of its seed.
 Stream = Literal["model", "perturbation", "sample"]
+
+Variances = dict[Parameter, float]
 
 # Of a larger array only the corners are printed.
 _SHOWN_VALUES = 200
@@ -116,6 +131,41 @@ class Simulated(Result, ArrayResult):
         return f"<Simulated {self._summary}>"
 
 
+def _with_causes(model: Model, rng: np.random.Generator, *, unequal: bool = False) -> tuple[Model, Variances]:
+    """The model with a latent for each `<->` and, if any are constrained, the variances of all sources."""
+    if all(len(part) == 2 for other in constraints_of(model).others for part in other.parameters):
+        return _with_drawn_causes(model, rng), {}
+    if model.symbols:
+        raise TheoryCheckError(
+            f"a simulation needs numbers, which model.subs sets, for {quoted(model.symbols[0])}"
+        )
+    solved = solved_parameters(model)
+    values, ratios, meanings = solved.truth
+    wishes = {
+        symbol: Fraction(_NOISE_VARIANCE * 4 ** (rng.uniform(-1, 1) * unequal))
+        for symbol, part in meanings.items()
+        if is_variance(part)
+    }
+    point = Region(solved).point(lambda symbol: wishes.get(symbol, Fraction(1)), distinct=False)
+    if point is None:
+        raise TheoryCheckError("no variances were found that obey the constraints: fix them at numbers")
+    variances = {part: float(value.xreplace(point)) for part, value in values.items() if len(part) != 2}
+    weights = dict(expanded(model).edges)
+    for latent, pair in hidden_causes(model).items():
+        ratio = point[ratios[arc := covariance(*pair)]]
+        variances[latent,] = variances.pop(arc) / float(ratio)
+        for name, weight in zip(arc[::2], (sympy.S.One, ratio), strict=True):
+            weights[latent, name] = weight
+            variances[name,] -= variances[latent,] * float(weight) ** 2
+            if variances[name,] <= 0:
+                raise TheoryCheckError(
+                    f"a simulation takes each <-> as one hidden cause, and those at {quoted(name)} need more "
+                    "than its variance: write a cause that several share as a latent"
+                )
+    notices = [*model.notices, *["each <-> was simulated as one latent cause"] * bool(ratios)]
+    return changed(expanded(model), edges=weights, notices=notices), variances
+
+
 def _with_drawn_causes(model: Model, rng: np.random.Generator) -> Model:
     """The model with a latent for each `<->`, with the weights drawn that its `beta` leaves open."""
     explicit = expanded(model)
@@ -143,8 +193,17 @@ def of_kind(model: Model, *kinds: Kind) -> tuple[str, ...]:
     return tuple(name for name in model.variables if model.kinds[name] in kinds)
 
 
-def overall_matrix(model: Model) -> Floats:
-    """The seen rows of (I - B)⁻¹, without the u-leaves' columns, and then the errors.
+def _sources(model: Model, merged: bool) -> list[Parameter]:
+    """The noises, but if `merged` not those of the u-leaves, and then the errors."""
+    noiseless = set(u_leaves(model) if merged else ())
+    return [
+        *((name,) for name in model.variables if name not in noiseless),
+        *map(error_of, of_kind(model, "measured")),
+    ]
+
+
+def overall_matrix(model: Model, *, merged: bool = True) -> Floats:
+    """The seen rows of (I - B)⁻¹ and of the errors, with a column for each of `_sources`.
 
     In causal order the transpose of I - B is block upper triangular, so pivoting stays inside each loop and
     structural zeros are exact.
@@ -162,8 +221,7 @@ def overall_matrix(model: Model) -> Floats:
         raise TheoryCheckError(_OVERFLOW) from None
     shown = [place[name] for name in of_kind(model, "measured", "observed")]
     effects = factors.solve(np.equal.outer(range(len(place)), shown).astype(float))
-    noiseless = set(u_leaves(model))
-    noises = effects[[place[name] for name in model.variables if name not in noiseless]]
+    noises = effects[[place[source[0]] for source in _sources(model, merged) if len(source) == 1]]
     if not np.isfinite(noises).all():
         raise TheoryCheckError(_OVERFLOW)
     errors = np.equal.outer(shown, [place[name] for name in of_kind(model, "measured")])
@@ -192,7 +250,7 @@ def _in_units(model: Model, units: dict[str, float]) -> Model:
     notices = (
         [] if known == constraints_of(model) else ["ties and other constraints do not hold in the new units"]
     )
-    return build_model(model.kinds, weights, notices, model.roles, known, feedback=bool(model.loops))
+    return changed(model, edges=weights, notices=notices, constraints=known)
 
 
 def sample(
@@ -208,6 +266,10 @@ def sample(
 
     A source is a column of the overall mixing matrix, so a u-leaf's noise and error count as one. Every
     source has variance 1/12. A model with feedback is sampled at its equilibrium, x = (I - B)⁻¹ e.
+
+    A noise or error that is marked as Gaussian is so, as is the cause behind its `<->`. Constraints on
+    variances and covariances are obeyed, with the free variances at 1/12 where they can be. In a model with
+    such a mark or constraint, a u-leaf's noise and error are two sources.
 
     Parameters
     ----------
@@ -236,17 +298,23 @@ def sample(
     (('X', 'Y'), (100, 2))
     """
     laws, rng = _laws(noise), generator("sample", random_state)
-    model = _with_drawn_causes(model, rng)
-    matrix = overall_matrix(model)
+    require_model(model)
+    model, variances = _with_causes(model, rng, unequal=flag(unequal_variances, "unequal_variances"))
+    marks = contents_of(model).gaussian
+    matrix = overall_matrix(model, merged=(merged := not (marks or variances)))
     count = matrix.shape[1]
     rows = SAMPLES_PER_SOURCE * count if rows is None else whole_number(rows, "rows", least=1)
     limits.enforce(rows * max(matrix.shape), MOST_VALUES, "simulated values")
     sources = np.empty((count, rows))
-    for source, law in zip(sources, rng.integers(len(laws), size=(count,)), strict=True):
-        source[:] = math.sqrt(_NOISE_VARIANCE) * _LAWS[laws[law]](rng, rows)
+    for source, part, law in zip(
+        sources, _sources(model, merged), rng.integers(len(laws), size=(count,)), strict=True
+    ):
+        is_gaussian = (part[0], GAUSSIAN if len(part) == 1 else GAUSSIAN_ERROR) in marks
+        draw = _LAWS["gaussian" if is_gaussian else laws[law]]
+        source[:] = math.sqrt(variances.get(part, _NOISE_VARIANCE)) * draw(rng, rows)
     names = of_kind(model, "measured", "observed")
     spreads, units = 2 ** rng.uniform(-1, 1, count), 10 ** rng.uniform(-2, 2, len(names))
-    if flag(unequal_variances, "unequal_variances"):
+    if unequal_variances and not variances:
         matrix = matrix * spreads
     if flag(random_units, "random_units"):
         matrix = matrix * units[:, None]
@@ -278,7 +346,8 @@ def perturbed_matrix(model: Model, d: float, *, random_state: Whole = 0) -> Simu
     1.0
     """
     level, rng = non_negative(d, "d"), generator("perturbation", random_state)
-    model = _with_drawn_causes(model, rng)
+    require_model(model)
+    model, _ = _with_causes(model, rng)
     matrix = overall_matrix(model)
     matrix = matrix[:, rng.permutation(matrix.shape[1])]
     noise = rng.standard_normal(matrix.shape) * (matrix != 0)

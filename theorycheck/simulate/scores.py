@@ -15,7 +15,7 @@ from theorycheck.graphs.groupings import dog_centres
 from theorycheck.models.assembly import Edge
 from theorycheck.models.model import Model, expanded, graph_of, require_model
 from theorycheck.models.names import edge_text, fresh_name
-from theorycheck.models.roots import rewire_latents
+from theorycheck.models.roots import with_root_latents
 from theorycheck.recovery.inferred import InferredModel
 from theorycheck.simulate.samples import Simulated, of_kind
 
@@ -176,7 +176,7 @@ def score(estimate: Model | InferredModel | Iterable[Edge], truth: Model | Simul
     truth = expanded(truth)
     found, latents = _read_estimate(estimate, truth)
     if not truth.loops and not any(child in latents for _, child in found):
-        truth = rewire_latents(truth)
+        truth = with_root_latents(truth)
     wanted = _closest_edges(truth, found, latents)
     missed, extra, right = wanted - found, found - wanted, len(wanted & found)
     shd = len(missed) + len(extra) - sum(edge[::-1] in extra for edge in missed)

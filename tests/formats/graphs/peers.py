@@ -21,7 +21,7 @@ from theorycheck.formats.graphs.lavaan.defaults import Roles, apply_defaults
 from theorycheck.formats.graphs.lavaan.equations import SolvedConstraints
 from theorycheck.formats.graphs.lavaan.options import call_of, settings_of
 from theorycheck.formats.graphs.lavaan.syntax import Syntax
-from theorycheck.models.constraints import covariance
+from theorycheck.models.constraints import covariance, placeholder
 from theorycheck.models.model import constraints_of
 
 SAMPLE = Path(__file__).with_name("peer_tables.jsonl")
@@ -213,9 +213,9 @@ def in_our_model(case):
     ties = [(named(edge), named(min(tie))) for tie in model.tied for edge in tie]
     for other in constraints_of(model).others:
         first, *rest = map(named, other.parameters)
-        (value,) = sympy.solve(other.expression, sympy.Symbol("x0"))
+        (value,) = sympy.solve(other.expression, placeholder(0))
         if rest:
-            assert value == sympy.Symbol("x1")
+            assert value == placeholder(1)
             ties.append((first, rest[0]))
         else:
             values[first] = value
@@ -239,7 +239,7 @@ def compare(case):
     try:
         assert in_our_model(case) == case["table"], case
     except tc.TheoryCheckError as error:
-        assert any(words in str(error) for words in ("is 0, as written", "below 0", "singular")), (
+        assert any(words in str(error) for words in ("cannot covary", "too small", "below 0", "singular")), (
             case,
             error,
         )

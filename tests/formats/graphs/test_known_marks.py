@@ -134,11 +134,11 @@ def test_a_matrix_has_loops_only_if_asked(tmp_path, capsys):
         ("a -> b [beta=1, tied=t]\nb -> c [beta=2, tied=t]", "line 2, column 17: .* different weights"),
         ("a -> b [beta=1, tied]", "column 17: a -> b is tied to no other edge"),
         ("digraph {\na -> b [beta=p]\nb -> a [beta=1/p] }", "line 3, column 3: .*I - B is singular"),
-        ("a <-> b [beta=1, fixed]", "name the hidden cause"),
+        ("a <-> b [beta=1, tied]", "for equal covariances"),
         ("a [fixed]", "marks an edge"),
         ("a -> b [fixed=2]", r"write \[beta=2, fixed\]"),
         ('a -> b [beta=1]\nassume="beta(a -> b) > 2"', "line 2.*does not obey"),
-        ('a -> b\nassume="var(a) == 0"', "line 2.*variance is positive"),
+        ('a <-> b\nassume="var(a) == 0"', "line 2.*nor 0 at a <->"),
         ('a -> b\nassume="var(c) == 1"', "line 2.*not in the model"),
     ],
 )

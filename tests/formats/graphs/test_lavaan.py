@@ -50,7 +50,7 @@ SAME = {
     "y ~ a*x\nBOUND(0, inf) a": 'x -> y [beta=a]  assume="beta(x -> y) >= 0"',
     "y ~ upper(1)*x": 'x -> y  assume="beta(x -> y) <= 1"',
     "y ~ x\nx ~~ v*x\ny ~~ v*y": 'x -> y  assume="var(x) == var(y)"',
-    "x ~~ 2*y + 3*x": 'x <-> y  assume="beta(x <-> y) == 2"  assume="var(x) == 3"',
+    "x ~~ 2*y + 3*x": 'x <-> y [beta=2, fixed]  assume="var(x) == 3"',
 }
 
 
@@ -160,8 +160,8 @@ def test_notices_list_what_the_defaults_added():
         ("y ~ a*x\nexp(a) == 1", "cannot call 'exp'"),
         ("y ~ a*x\nd := d\nd == a", "defined by itself"),
         ("y ~ x\ny ~~ -1*y", "line 2.*below 0"),
-        ("F =~ a + b\nF ~~ 0*F", "line 2.*variance of F is 0"),
-        ("F =~ a\ny ~ a", "variance of a is 0"),
+        ("F =~ a + b\nF ~~ 0*F + y", "line 2.*variance of F is 0"),
+        ("F =~ a\ny ~~ a", "variance of a is 0"),
     ],
 )
 def test_refusals_name_the_cause_and_its_place(text, message):
@@ -215,7 +215,7 @@ def test_a_variance_is_that_of_the_whole_residual(text, left_open):
 
 
 def test_the_variance_of_an_own_noise_says_less():
-    own = tc.parse('X -> Y  X <-> Y  assume="var(Y) == 1"')
+    own = tc.parse('format=2  X -> Y  X <-> Y  assume="var(Y) == 1"')
     assert tc.effect(own, "X", "Y").by_covariances == "infinite"
     assert tc.effect(tc.parse("Y ~ X\nX ~~ Y\nY ~~ 1*Y"), "X", "Y").by_covariances == "finite"
 

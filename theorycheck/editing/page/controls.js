@@ -43,6 +43,8 @@ function actions(words, act) {
   return select;
 }
 
+const GAUSSIAN_MARKS = ["gaussian", "gaussian_error"];
+
 // The selected variable or edge, as a row of controls.
 class Inspector {
   constructor(page) {
@@ -51,6 +53,15 @@ class Inspector {
     this.name = this.field("", "rename");
     this.label = this.field("Y_0", "label");
     this.weight = this.field("its own symbol", "weigh");
+    this.variances = ["noise", "error"].map((of) => this.field("unknown", "variance", { of }));
+    this.covariance = this.field("unknown", "covary");
+    this.constraint = this.field("beta(X -> Y) > 0", "assume");
+    this.constraint.classList.add("tc-wide");
+    this.gaussian = GAUSSIAN_MARKS.map((mark) =>
+      html("input", { type: "checkbox", onchange: (event) => page.act("gaussian", { mark, on: event.target.checked }) }),
+    );
+    const assumed = (words, i) => [labelled(`Gaussian ${words.toLowerCase()}`, this.gaussian[i]), labelled(`${words} variance`, this.variances[i])];
+    this.errors = html("span", { class: "tc-row" }, ...assumed("Error", 1));
     this.kind = menu((kind) => page.act("kind", { kind }));
     this.links = ["edge", "arc"].map((type) => actions("", (other) => page.canvas.join(page.item().name, other, type)));
     this.fixed = html("input", { type: "checkbox", onchange: () => page.act("fix", { on: this.fixed.checked }) });
@@ -58,14 +69,18 @@ class Inspector {
     this.title = html("b");
     const remove = button("Delete", () => page.act("delete"));
     this.rows = {
-      none: [html("span", { class: "tc-quiet" }, "Select a variable or an edge. Double-click to add a variable.")],
+      none: [
+        labelled("Add a constraint", this.constraint),
+        html("span", { class: "tc-quiet" }, "Select a variable or an edge. Double-click to add a variable."),
+      ],
       variable: [
         labelled("Name", this.name),
         labelled("Label", this.label),
         labelled("Kind", this.kind),
         labelled("Edge to", this.links[0]),
-        labelled("Hidden cause with", this.links[1]),
+        labelled("Confounded with", this.links[1]),
         remove,
+        html("span", { class: "tc-row" }, ...assumed("Noise", 0), this.errors),
       ],
       edge: [
         this.title,
@@ -75,7 +90,12 @@ class Inspector {
         button("Reverse", () => page.act("reverse")),
         remove,
       ],
-      arc: [this.title, html("span", { class: "tc-quiet" }, "one hidden cause of just these two"), remove],
+      arc: [
+        this.title,
+        html("span", { class: "tc-quiet" }, "any dependence of the two noises"),
+        labelled("Known covariance", this.covariance),
+        remove,
+      ],
     };
   }
 
@@ -86,10 +106,10 @@ class Inspector {
 
   // Send what has been typed, for the item that was selected while it was.
   commit() {
-    for (const field of [this.name, this.label, this.weight]) field.commit();
+    for (const field of [this.name, this.label, this.weight, ...this.variances, this.covariance, this.constraint]) field.commit();
   }
 
-  field(placeholder, gesture) {
+  field(placeholder, gesture, details = {}) {
     const input = html("input", { type: "text", placeholder, spellcheck: false });
     // What was typed stays until it is accepted, and so outlives a refusal.
     let item, accepted, sent, isTyped;
@@ -102,7 +122,7 @@ class Inspector {
     input.commit = () => {
       if (!isTyped || input.value === sent) return;
       const text = (sent = input.value);
-      this.page.act(gesture, { text }, item, () => (isTyped &&= input.value !== text));
+      this.page.act(gesture, { text, ...details }, item, () => (isTyped &&= input.value !== text));
     };
     input.addEventListener("input", () => (isTyped = true));
     input.addEventListener("blur", input.commit);
@@ -127,11 +147,18 @@ class Inspector {
       this.name.show(item, item.name, isOther);
       this.label.show(item, item.label, isOther);
       this.kind.show(Object.values(KINDS).map((kind) => [kind, kind]), item.kind);
+      this.gaussian.forEach((box, i) => (box.checked = Boolean(item.marks?.includes(GAUSSIAN_MARKS[i]))));
+      [item.noise, item.error].forEach((text, i) => this.variances[i].show(item, text ?? "", isOther));
+      this.errors.hidden = item.kind !== "measured";
       for (const link of this.links) link.show([[null, "…"], ...others.map(({ name }) => [name, name])]);
     } else if (type === "edge") {
       this.weight.show(item, item.weight, isOther);
       this.fixed.checked = item.fixed;
       this.tie.show([[null, "none"], ...others.map((each) => [each.key, each.title])], item.tied);
+    } else if (type === "arc") {
+      this.covariance.show(item, item.covariance, isOther);
+    } else {
+      this.constraint.show({}, "", isOther);
     }
   }
 }

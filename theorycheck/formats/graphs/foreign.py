@@ -1,6 +1,7 @@
 """What the readers and writers of other tools' graphs share."""
 
 from theorycheck.models.assembly import Assembly, Edge
+from theorycheck.models.constraints import covariance
 from theorycheck.models.model import Model, arcs_of, assembled, changed, constraints_of
 from theorycheck.models.names import names_text
 from theorycheck.models.text import own_symbol_edges
@@ -34,4 +35,5 @@ def without_weights(model: Model) -> Model:
     kept = {*model.fixed, *(part for other in constraints.others for part in other.parameters)}
     edges = {edge: weight if edge in kept else None for edge, weight in model.edges.items()}
     generic = Model(edges, variables=model.variables, tied=model.tied, feedback=True)
-    return changed(model, edges=generic.edges, arcs=dict.fromkeys(arcs_of(model)), feedback=bool(model.loops))
+    arcs = {pair: value if covariance(*pair) in kept else None for pair, value in arcs_of(model).items()}
+    return changed(model, edges=generic.edges, arcs=arcs, feedback=bool(model.loops))

@@ -26,7 +26,7 @@ from theorycheck.identify.unknown.theory import NO_FAITHFUL_MODEL, Assumptions
 from theorycheck.identify.unknown.variation import Variation
 from theorycheck.models.model import Model, expanded, scope_of, vertex_of
 from theorycheck.models.names import name_text
-from theorycheck.models.roots import rewire_latents
+from theorycheck.models.roots import with_root_latents
 from theorycheck.models.vanishing import Sum, path_sums
 
 _ONCE_MERGED: NameMap = {Assumption.SEPARABILITY: Assumption.MERGED_SEPARABILITY}
@@ -81,7 +81,7 @@ class Answers(Assumptions):
     """
 
     def __init__(self, model: Model, steps: int, *, is_mixed: bool = False) -> None:
-        super().__init__(rewire_latents(model), steps, is_mixed=is_mixed)
+        super().__init__(with_root_latents(model), steps, is_mixed=is_mixed)
         self.given_model, self.rewired = model, self.model.edges != expanded(model).edges
         self.scope = scope_of(self.model) + (", with latents rewired to roots" if self.rewired else "")
         arcs = [Assumption.LINEAR_CAUSES] if model.bidirected else []

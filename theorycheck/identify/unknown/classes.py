@@ -17,10 +17,10 @@ from theorycheck.graphs.groupings import condition_clauses, shared_parents
 from theorycheck.identify.unknown import swaps
 from theorycheck.identify.unknown.members import choice_count
 from theorycheck.identify.unknown.theory import NO_FAITHFUL_MODEL, Assumptions
-from theorycheck.models.model import MARKS_SET_ASIDE, Model, vertex_of
+from theorycheck.models.model import READINGS, Model, vertex_of
 from theorycheck.models.names import clean_names, edge_text, name_text
 from theorycheck.models.oriented import OrientedModel
-from theorycheck.models.roots import rewire_latents
+from theorycheck.models.roots import with_root_latents
 
 GROUPINGS: tuple[Grouping, ...] = ("aog", "dog")
 _SHOWN_GROUPS = 4
@@ -114,7 +114,7 @@ class EquivalenceClass(Result):
             "an observed centre cannot be swapped": choices != self.group_product,
             "not every choice has the fewest edges": choices != self.size,
             "the model itself is not a member": not self.holds_model,
-            MARKS_SET_ASIDE: MARKS_SET_ASIDE in self._given.notices,
+            **{notice: notice in self._given.notices for notice in READINGS},
         }
         return text + "".join(f" ({remark})" for remark, applies in remarks.items() if applies)
 
@@ -139,7 +139,7 @@ def equivalence_class(model: Model, grouping: Grouping = "dog") -> EquivalenceCl
     (2, c + q/p)
     """
     require_choice(grouping, Grouping, "grouping")
-    return EquivalenceClass(Assumptions(rewire_latents(model)), grouping)
+    return EquivalenceClass(Assumptions(with_root_latents(model)), grouping)
 
 
 @dataclass(frozen=True)

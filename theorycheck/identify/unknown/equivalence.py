@@ -38,7 +38,7 @@ from theorycheck.models.mixing import Columns, overall_columns, u_leaves
 from theorycheck.models.model import Model, scope_of, vertex_of
 from theorycheck.models.names import name_text
 from theorycheck.models.oriented import OrientedModel
-from theorycheck.models.roots import rewire_latents
+from theorycheck.models.roots import with_root_latents
 
 NoiseScales = Mapping[str, tuple[str, sympy.Expr]]
 
@@ -180,7 +180,7 @@ def _observed_in_group(model: Model, groups: Iterable[Names]) -> NameMap:
 
 def same_matrix(a: Model, b: Model, level: Level, steps: int = limits.SEARCH_BUDGET) -> Verdict:
     """Whether two models share their overall mixing matrix and, unless at "mixing", their groups."""
-    a, b = rewire_latents(a), rewire_latents(b)
+    a, b = with_root_latents(a), with_root_latents(b)
     with suppress(LimitError):
         return _compare(a, b, level, steps, modular=False)
     try:

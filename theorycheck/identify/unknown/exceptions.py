@@ -23,7 +23,7 @@ from theorycheck.identify.question import in_users_terms
 from theorycheck.identify.unknown.loci import PARTS, Locus, defined_parts, find_loci
 from theorycheck.models.model import Model, build_model, expanded, require_model
 from theorycheck.models.orientation import MIXED_REASON
-from theorycheck.models.roots import rewire_latents
+from theorycheck.models.roots import with_root_latents
 
 # A part of faithfulness as a user names it: "b" is both of its halves.
 PartName = Literal[Part, "b"]
@@ -113,7 +113,7 @@ class Exceptions(LaidOut, Sequence[Degeneracy]):
     def __init__(self, model: Model, budget: int) -> None:
         self.model = model
         self._budget = budget
-        rooted = rewire_latents(model)
+        rooted = with_root_latents(model)
         self.notices = rooted.notices
         self._conditions = WeightConditions(
             [*expanded(model).edges.values(), *rooted.edges.values()], self._fresh_budget()

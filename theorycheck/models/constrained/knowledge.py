@@ -15,7 +15,7 @@ from theorycheck.models.constrained.text import (
     constraint_text,
     fixed_arcs,
     known_value,
-    obeyed,
+    on_present,
     parameter_text,
     term_text,
 )
@@ -121,16 +121,16 @@ class StatedConstraints:
                     f"{edge_text(*edge)} is tied to no other edge: tied edges have the same weight, "
                     "or else the same label, as in [tied=a]"
                 )
-        others, known = {}, parameters_in(kinds, edges, arcs).union(absent)
+        others, present = {}, parameters_in(kinds, edges, arcs)
         for constraint, place in self.others.items():
             with placed(place):
                 for part in constraint.parameters:
-                    if part not in known:
+                    if part not in present and part not in absent:
                         fault = "measured" if is_variance(part) and part[0] in kinds else "in the model"
                         raise TheoryCheckError(
                             f"a constraint names {parameter_text(part)}, which is not {fault}"
                         )
-                if left := obeyed(constraint, edges, arcs):
+                if left := on_present(constraint, present):
                     others[left] = place
         self.others = others
         return Constraints.of(self.fixed.keys() & edges.keys(), ties, others)
@@ -169,8 +169,10 @@ def _contradiction(
         why = " for the model's weights, whose symbols stand for any numbers"
     else:
         why = ""
-    start = "these constraints cannot all hold" if len(named) > 1 else "this constraint cannot hold"
-    return TheoryCheckError(f"{start}{why}: {listed(texts)}")
+    if len(named) > 1:
+        return TheoryCheckError(f"these constraints cannot all hold{why}: {listed(texts)}")
+    place = f"{places[named[0]]}: " if places.get(named[0]) else ""
+    return TheoryCheckError(f"{place}the model does not obey its constraint {constraint_text(named[0])}{why}")
 
 
 def _require_plain_symbols(contents: Contents, places: Mapping[Constraint, object]) -> None:

@@ -9,7 +9,7 @@ import sympy
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.core.errors import LimitError, TheoryCheckError
 from theorycheck.models.constrained.inequalities import Conflict, Inequality, Unknowns, new_budget
-from theorycheck.models.constrained.text import constraint_text, symbols_of
+from theorycheck.models.constrained.text import symbols_of
 from theorycheck.models.constraints import (
     Constraint,
     Parameter,
@@ -38,7 +38,7 @@ class TrueParameters(NamedTuple):
 class SolvedParameters:
     """The `truth`, and the `inequalities` that are left on its `unknowns`.
 
-    Raises `Conflict` if the constraints are contradictory, and `LimitError` if an equation cannot be solved.
+    Both leave out the equations that are `unsolved`. Raises `Conflict` if the others are contradictory.
     """
 
     def __init__(self, contents: Contents) -> None:
@@ -50,6 +50,7 @@ class SolvedParameters:
         self._users = {symbol: {part} for symbol, part in self.truth.meanings.items()}
         # Solving these ruled out a case, in which their slope is 0.
         self._narrowed: set[object] = set()
+        self.unsolved: list[Constraint] = []
         others = contents.constraints.others
         joined = {(name,) for pair in contents.arcs for name in pair}
         self._rules = [other for other in others if other.relation != "=="] + [
@@ -96,11 +97,7 @@ class SolvedParameters:
     def _solve(self, equations: list[Constraint], because: frozenset[object]) -> None:
         """First those that leave no cases apart, so that they can simplify the others."""
         later = [equation for equation in equations if not self._define(equation, because, narrow=False)]
-        for equation in later:
-            if not self._define(equation, because, narrow=True):
-                raise LimitError(
-                    f"a constraint with no single solution for a variance: {constraint_text(equation)}"
-                )
+        self.unsolved += [equation for equation in later if not self._define(equation, because, narrow=True)]
 
     def _define(self, equation: Constraint, because: frozenset[object], *, narrow: bool) -> bool:
         """Solve for the last new symbol that allows it, and say whether there was one."""

@@ -1,8 +1,8 @@
-"""Constraints as text, such as `beta(A -> B) + var(X) > 1`, and whether a model's weights obey one."""
+"""Constraints as text, such as `beta(A -> B) + var(X) > 1`, and in one form for each meaning."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Container, Iterator, Sequence
+from contextlib import suppress
 
 import sympy
 
@@ -14,8 +14,6 @@ from theorycheck.models.constraints import (
     Edge,
     Parameter,
     Relation,
-    Stated,
-    Weights,
     covariance,
     ends_of,
     error_of,
@@ -130,31 +128,17 @@ def constraint_text(constraint: Constraint, names: Sequence[str] = ()) -> str:
     return re.sub(r"x·(\d+)", lambda m: names[int(m[1])], f"{weight_text(left)} {sign} {weight_text(right)}")
 
 
-def obeyed(constraint: Constraint, edges: Weights, arcs: Arcs) -> Constraint | None:
-    """The constraint with absent edges at 0, or None if nothing is left. Refuses weights that break it."""
-    named, reader = symbols_of(constraint), WeightReader()
-    # A variance may be 0, unless its noise covaries with another.
-    joined = {(name,) for pair in arcs for name in pair}
-    variances = {
-        s.name: sympy.Dummy(positive=True) if p in joined else sympy.Dummy(nonnegative=True)
-        for s, p in named.items()
-        if is_variance(p)
-    }
-    values: dict[Any, Stated] = {**edges, **{covariance(*pair): arcs[pair] for pair in arcs}}
-    weights = {s.name: values.get(p, sympy.S.Zero) for s, p in named.items() if not is_variance(p)}
-    unknown = variances | {name: sympy.Dummy(real=True) for name, value in weights.items() if value is None}
-    true = constraint.expression.xreplace({sympy.Symbol(k): v for k, v in (weights | unknown).items()})
-    if true.has(sympy.zoo, sympy.nan):
-        holds = False
-    elif constraint.relation != "==":
-        holds = not (true.is_negative if constraint.relation == ">=" else true.is_nonpositive)
-    elif true.has(*unknown.values()):
-        holds = not (true.is_positive or true.is_negative)
-    else:
-        holds = reader.read(true) == 0
-    if not holds:
-        why = ", since a variance is not negative, nor 0 at a <->" if variances else ""
-        raise TheoryCheckError(f"the model does not obey its constraint {constraint_text(constraint)}{why}")
-    absent = {name: weight for name, weight in weights.items() if weight == 0}
-    left = constraint_on(named, reader.read(constraint.expression, absent), constraint.relation)
-    return left if left.parameters else None
+def on_present(constraint: Constraint, present: Container[Parameter]) -> Constraint | None:
+    """The constraint with the parameters that are not `present` at 0, or None if it then says nothing."""
+    named, left = symbols_of(constraint), constraint.expression
+    with suppress(TheoryCheckError):  # It divides by 0.
+        left = WeightReader().read(
+            left, {s.name: sympy.S.Zero for s, part in named.items() if part not in present}
+        )
+        if left.has(*named):
+            return constraint_on(named, left, constraint.relation)
+        if sympy.Rel(left, 0, constraint.relation) == sympy.true or (
+            left.free_symbols and constraint.relation != "=="
+        ):
+            return None
+    raise TheoryCheckError(f"the model does not obey its constraint {constraint_text(constraint)}")

@@ -1,11 +1,16 @@
 """The true variances and covariances of a model's noises, which are generic but for its constraints."""
 
+from theorycheck.core.errors import LimitError
 from theorycheck.models.constrained.solving import SolvedParameters, TrueParameters as TrueParameters
+from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.model import Model, contents_of, remembered
 
 
 def _solved(model: Model) -> SolvedParameters:
-    return SolvedParameters(contents_of(model))
+    solved = SolvedParameters(contents_of(model))
+    for equation in solved.unsolved:
+        raise LimitError(f"a constraint with no single solution for a variance: {constraint_text(equation)}")
+    return solved
 
 
 def solved_parameters(model: Model) -> SolvedParameters:

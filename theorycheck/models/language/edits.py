@@ -10,8 +10,8 @@ from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.core.errors import TheoryCheckError, unknown_name
 from theorycheck.models.assembly import Assembly, selection_notice
 from theorycheck.models.constrained.knowledge import require_sound
-from theorycheck.models.constrained.text import constraint_text, fixed_arcs, obeyed, parameter_text
-from theorycheck.models.constraints import Arcs, Constraints, Edge, covariance
+from theorycheck.models.constrained.text import constraint_text, fixed_arcs, on_present, parameter_text
+from theorycheck.models.constraints import Arcs, Constraints, Edge, covariance, parameters_in
 from theorycheck.models.contents import Contents
 from theorycheck.models.language.places import placed
 from theorycheck.models.language.statements import model_source, read_statements
@@ -39,11 +39,11 @@ def with_values(old: Contents, values: dict[str, sympy.Expr]) -> Contents:
 
     edges, arcs = at_values(old.edges, edge_text), at_values(old.arcs, arc_text)
     fixed, tied, _ = old.constraints.kept(old.kinds, edges, arcs)
-    others = []
+    others, present = [], parameters_in(old.kinds, edges, arcs)
     for other in old.constraints.others:
         with placed(f"{constraint_text(other)} at these values" if other.symbols else None):
             others.append(
-                obeyed(other._replace(expression=reader.read(other.expression, values)), edges, arcs)
+                on_present(other._replace(expression=reader.read(other.expression, values)), present)
             )
     constraints = Constraints.of(fixed, tied, filter(None, others))
     return require_sound(

@@ -12,7 +12,7 @@ from theorycheck.identify.unknown.latents import separability
 from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.model import Model, expanded, scope_of
 from theorycheck.models.orientation import orientation_of
-from theorycheck.models.roots import rewire_latents
+from theorycheck.models.roots import with_root_latents
 from theorycheck.render.derive.classes import recovery_steps, swap_steps
 from theorycheck.render.derive.effect import effect_derivation
 from theorycheck.render.derive.mixing import faithfulness_steps, mixing_steps, transpose_steps
@@ -56,7 +56,7 @@ def effect_of(
 
 
 def derivation_of(given: Model, topic: Topic, centres: Iterable[Name] | None, origin: Origin) -> Derivation:
-    model, given = rewire_latents(given), expanded(given)
+    model, given = with_root_latents(given), expanded(given)
     require_small(model)
     if topic in ("transpose", "swap", "recovery"):
         orientation_of(model.family, f"{topic} to derive")

@@ -111,7 +111,7 @@ def _composed(
     with naming(edge for model in models for edge in model.edges):
         panels = [
             panel_of(model, groups=boxes, only=only, weights=style.weights, most_own_symbols=most)
-            for model, boxes, only in zip(models, groups, shown, strict=True)
+            for model, boxes, only in zip(typed, groups, shown, strict=True)
         ]
         if paths:
             panels = [toned(panel, path_tones(paths)) for panel in panels]

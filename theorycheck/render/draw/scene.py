@@ -16,9 +16,10 @@ import sympy
 from theorycheck.algebra.printing import is_short
 from theorycheck.formats.graphs.foreign import edges_with_own_symbol
 from theorycheck.models.assembly import Edge
-from theorycheck.models.constrained.text import constraint_text
+from theorycheck.models.constrained.text import constraint_text, fixed_arcs
+from theorycheck.models.marks import GAUSSIAN, GAUSSIAN_ERROR
 from theorycheck.models.mixing import u_leaves
-from theorycheck.models.model import Model, constraints_of, expanded
+from theorycheck.models.model import Model, constraints_of, contents_of, expanded
 from theorycheck.models.text import tie_labels
 from theorycheck.render.notation import (
     Run,
@@ -60,6 +61,8 @@ _LONGEST_LABEL = 36
 _LAYER_ROOM, _LEAST_LABEL_ROOM = 480, 70
 # The advance of a character, as a share of the font size, in DejaVu Serif: the widest usual fallback.
 _FULL_ADVANCE, _WIDE_ADVANCE, _DIGIT_ADVANCE, _USUAL_ADVANCE, _THIN_ADVANCE = 1.0, 0.84, 0.64, 0.58, 0.34
+_GAUSSIAN_WORDS = {GAUSSIAN: "G", GAUSSIAN_ERROR: "Ge"}
+GAUSSIAN_KEY = "G: its noise may be Gaussian; Ge: its error may be."
 _TOO_LONG = "… stands for a weight that is too long to draw."
 
 
@@ -113,6 +116,7 @@ class Panel:
     arcs: dict[Edge, Arrow] = field(default_factory=dict)
     needs_room: bool = False
     title: str = ""
+    known_covariances: dict[Edge, Label | None] = field(default_factory=dict)
 
     @cached_property
     def links(self) -> dict[Link, Arrow]:
@@ -192,6 +196,12 @@ def _with_mark(label: Label | None, word: str | None) -> Label | None:
     return Label(label.runs + mark.runs, label.latex + mark.latex)
 
 
+def _node_label(model: Model, name: str) -> Label:
+    label = _name_label(name, model.labels.get(name))
+    words = ", ".join(_GAUSSIAN_WORDS[word] for word in contents_of(model).gaussian_marks(name))
+    return _with_mark(label, words or None) or label
+
+
 def panel_of(
     model: Model,
     *,
@@ -205,10 +215,10 @@ def panel_of(
     Unless `weights` says otherwise, automatic symbols are drawn if there are at most `most_own_symbols`. A
     fixed weight is part of the graph, and so is always drawn.
     """
-    model = expanded(model)
+    written, model = contents_of(model), expanded(model)
     kept, shapes = set(model.kinds if only is None else only), dict.fromkeys(u_leaves(model), "u-leaf")
     nodes = {
-        name: Node(_name_label(name, model.labels.get(name)), shapes.get(name, model.kinds[name]))
+        name: Node(_node_label(model, name), shapes.get(name, model.kinds[name]))
         for name in model.causal_order
         if name in kept
     }
@@ -224,7 +234,9 @@ def panel_of(
             arrows[edge] = Arrow(_with_mark(label, words.get(edge)), weight=weight)
             if label is _ELLIPSIS:
                 notes.append(_TOO_LONG)
-    if others := constraints_of(model).others:
+    if written.gaussian:
+        notes.append(GAUSSIAN_KEY)
+    if others := written.constraints.others:
         notes.append(f"Also assumed: {'; '.join(map(constraint_text, others))}.")
     if len(nodes) < len(model.kinds):
         notes.append(
@@ -234,7 +246,11 @@ def panel_of(
     inside = (tuple(filter(kept.__contains__, group)) for group in groups)
     boxes = tuple(box for box in inside if len(box) > 1)
     places = {name: complex(*model.positions[name]) for name in nodes if name in model.positions}
-    return Panel(nodes, arrows, boxes, notes, places, needs_room=bool(own - hidden))
+    known = {
+        pair: _with_mark(_weight_label(written.arcs[pair]), "fixed")
+        for pair in fixed_arcs(written.arcs, others)
+    }
+    return Panel(nodes, arrows, boxes, notes, places, needs_room=bool(own - hidden), known_covariances=known)
 
 
 def with_arcs(panel: Panel, latents: Mapping[str, Edge]) -> Panel:
@@ -248,8 +264,8 @@ def with_arcs(panel: Panel, latents: Mapping[str, Edge]) -> Panel:
         if is_plain and not any(name in group for group in panel.groups):
             first, second = (arrows.pop((name, child)) for child in pair)
             tones = (nodes.pop(name).tone, first.tone, second.tone)
-            label = None
-            if first.weight is not None and second.weight is not None:
+            label = panel.known_covariances.get(pair)
+            if not label and first.weight is not None and second.weight is not None:
                 label = _weight_label(first.weight * second.weight)
             arcs[pair] = Arrow(label, next((tone for tone in tones if tone != "plain"), "plain"))
             places.pop(name, None)

@@ -110,7 +110,7 @@ def _add_moments(parts: Assembly, equations: SolvedConstraints) -> None:
     """The covariances, and whatever the fixed and tied edges and the absent `<->` do not yet say."""
     for row, value in equations.values.items():
         if row.operator == "~~" and row.left != row.right and value != 0:
-            parts.connect((row.left, row.right), None, bidirected=True)
+            parts.connect((row.left, row.right), value if value.is_Rational else None, bidirected=True)
     covarying = {name: other for pair in parts.bidirected for name, other in (pair, pair[::-1])}
     own = sympy.Symbol("own")
 

@@ -14,8 +14,8 @@ from theorycheck.formats.graphs.lavaan.syntax import Syntax
 from theorycheck.formats.graphs.lavaan.tokens import is_r_name
 from theorycheck.models import provenance
 from theorycheck.models.constrained.text import constraint_text, parameter_text
-from theorycheck.models.constraints import Parameter, covariance, placeholder
-from theorycheck.models.model import Model, arcs_of, constraints_of
+from theorycheck.models.constraints import Parameter, covariance, error_of, placeholder
+from theorycheck.models.model import Model, arcs_of, constraints_of, contents_of
 from theorycheck.models.names import edge_text, fresh_name
 from theorycheck.models.text import decimal_text, own_symbol_edges
 
@@ -61,6 +61,11 @@ class _Writer:
         self.values: dict[Parameter, sympy.Expr] = {edge: model.edges[edge] for edge in model.fixed}
         self.others = []
         for other in constraints_of(model).others:
+            if other.symbols:
+                raise TheoryCheckError(
+                    f"lavaan knows only numbers, and {constraint_text(other)} has a symbol: "
+                    "give it a value first"
+                )
             (part, *more), value = other.parameters, placeholder(0) - other.expression
             is_value = not more and len(part) != 2 and other.relation == "==" and value.is_Rational
             if not is_value or self.values.setdefault(part, value) != value:
@@ -119,7 +124,10 @@ class _Writer:
             yield f"{name} =~ {' + '.join(terms) or 0}"
         for name, true in node.items():
             if true != name:
-                yield from (f"{true} =~ 1*{name}", f"{name} ~~ NA*{name}")
+                yield from (
+                    f"{true} =~ 1*{name}",
+                    f"{name} ~~ {self.term(error_of(name), name, is_default_fixed=True)}",
+                )
         for name, terms in regressions.items():
             yield f"{node[name]} ~ {' + '.join(terms)}"
         for first, second in arcs_of(self.model):
@@ -145,6 +153,8 @@ class _Writer:
         if lost:
             names = listed(list(map(parameter_text, lost)))
             yield f"# lavaan holds no true value for a free weight, only a start, so these are lost: {names}."
+        if marks := [f"{name} [{word}]" for name, word in sorted(contents_of(self.model).gaussian)]:
+            yield f"# lavaan has no marks for a Gaussian noise, so these are lost: {listed(marks)}."
         if any(self.model.roles.values()):
             yield "# lavaan has no marks for exposure, outcome, adjusted or selected, so they are lost."
         if self.model.positions or self.model.labels:
