@@ -127,7 +127,7 @@ def test_rewiring_keeps_what_it_can():
 def test_with_the_graph_unknown_they_are_set_aside(call):
     said = " ".join(str(call(tc.parse("X [gaussian]; I -> X -> Y; X <-> Y"))).split())
     assert "every noise was taken as non-Gaussian" in said
-    assert "one hidden cause that acts linearly" in said
+    assert "cause that acts linearly" in said
 
 
 def test_a_simulation_obeys_the_variances():

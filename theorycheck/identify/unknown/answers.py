@@ -81,7 +81,8 @@ class Answers(Assumptions):
     """
 
     def __init__(self, model: Model, steps: int, *, is_mixed: bool = False) -> None:
-        super().__init__(with_root_latents(model), steps, is_mixed=is_mixed)
+        # How a `<->` is read is among the assumptions, and needs no notice.
+        super().__init__(with_root_latents(expanded(model)), steps, is_mixed=is_mixed)
         self.given_model, self.rewired = model, self.model.edges != expanded(model).edges
         self.scope = scope_of(self.model) + (", with latents rewired to roots" if self.rewired else "")
         arcs = [Assumption.LINEAR_CAUSES] if model.bidirected else []
