@@ -85,8 +85,9 @@ class EffectEstimate(Effect):
         assuming: str,
         intervals: tuple[Interval, ...] | None = None,
     ) -> None:
-        super().__init__(exact.model, exact.cause, exact.outcome, exact.grouping, exact._status)
-        self._exact, self._estimates, self.question = exact, tuple(estimates), exact.question
+        self._exact, self._status, self.question = exact, exact._status, exact.question
+        super().__init__(exact.model, exact.cause, exact.outcome, exact.grouping)
+        self._estimates = tuple(estimates)
         self.standard_errors = tuple(estimate.standard_error for estimate in estimates)
         self.intervals = intervals or confidence_set(estimates)
         self.warnings, self.assuming = list(warnings), assuming

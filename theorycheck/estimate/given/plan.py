@@ -16,9 +16,10 @@ from theorycheck.estimate.given.equations import Equations, Layout, Point, Quant
 from theorycheck.estimate.given.problem import Family
 from theorycheck.estimate.matching.cumulants import generic_cumulants
 from theorycheck.identify.dispatch import check
+from theorycheck.identify.known.answers import ValueSet
 from theorycheck.identify.known.covariances.answers import covariances_of
 from theorycheck.identify.known.covariances.parameters import symbol_of
-from theorycheck.identify.known.identified_sets import Count, IdentifiedSet
+from theorycheck.identify.known.polynomial.solved import Count
 from theorycheck.identify.known.report import KnownReport, weight_up_to_scale
 from theorycheck.identify.question import Question
 from theorycheck.models.bidirected import two_child_roots
@@ -52,7 +53,7 @@ class Target(NamedTuple):
     quantity: Quantity
     order: int | None = 2
     valued: Count = "one"
-    spread: Callable[[KnownReport], IdentifiedSet] | None = None
+    spread: Callable[[KnownReport], ValueSet] | None = None
     rescaled: tuple[str, ...] = ()
 
 
@@ -64,7 +65,7 @@ class _Flatness(NamedTuple):
     directions: Floats
 
 
-def _of_effect(ends: tuple[str, ...], report: KnownReport) -> IdentifiedSet:
+def _of_effect(ends: tuple[str, ...], report: KnownReport) -> ValueSet:
     return report.effect(ends[0], ends[1]).spread
 
 
