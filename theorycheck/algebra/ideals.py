@@ -51,6 +51,10 @@ def _monomial(factors: Factors) -> Monomial:
     return len(factors), *sorted(unknown for unknown, _ in factors)
 
 
+def _unknowns(*polynomials: Polynomial) -> set[int]:
+    return {unknown for polynomial in polynomials for monomial in polynomial for unknown in monomial[1:]}
+
+
 def add_product(target: Polynomial, first: Polynomial, second: Polynomial) -> Polynomial:
     """Add a product to `target`, in place, and return that."""
     for left, factor in first.items():
@@ -323,12 +327,11 @@ class Ideal:
         return not self.is_finite(rest) and not self.fixing(rest, random).contradiction
 
     def is_finite(self, *functions: Polynomial) -> bool:
-        """Whether the unknowns of the basis and of `functions` have finitely many values, once it is complete."""
-        polynomials = (
-            *(self.remainder(f, set()) for f in functions),
-            *(line.polynomial for line in self._basis),
-        )
-        unknowns = {unknown for polynomial in polynomials for key in polynomial for unknown in key[1:]}
+        """A quick test of a complete ideal: each unknown that bears on `functions` has finitely many values."""
+        unknowns = _unknowns(*(self.remainder(function, set()) for function in functions))
+        lines = {line: _unknowns(line.polynomial) for line in self._basis}
+        while near := [line for line, own in lines.items() if not own.isdisjoint(unknowns)]:
+            unknowns.update(*map(lines.pop, near))
         return unknowns <= {line.lead[1] for line in self._basis if line.lead[1] == line.lead[-1]}
 
     def fixing(self, function: Polynomial, value: Scalar) -> Ideal:

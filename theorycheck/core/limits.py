@@ -52,4 +52,5 @@ class Budget:
 
     def spend(self, amount: int = 1) -> None:
         self.spent += amount
-        enforce(self.spent, self.limit, self.what)
+        if self.spent > self.limit:
+            enforce(self.spent, self.limit, self.what)

@@ -1,6 +1,7 @@
 """What an analyst knows about a graph's parameters, beyond which edges there are."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import sympy
@@ -49,6 +50,7 @@ def parameters_in(kinds: Kinds, edges: Iterable[Edge], arcs: Iterable[Edge]) -> 
     return {*((name,) for name in kinds), *errors, *edges, *(covariance(*pair) for pair in arcs)}
 
 
+@cache
 def placeholder(index: int) -> sympy.Symbol:
     """The symbol for a constraint's parameter of that number. In users' text, the dot is a product."""
     return sympy.Symbol(f"x·{index}")

@@ -30,7 +30,7 @@ from theorycheck.identify.known.polynomial.wording import ruled_out
 from theorycheck.identify.known.rivals import Quantity, Weight, total_effect
 from theorycheck.identify.question import Assumed, Question
 from theorycheck.models.constraints import Edge
-from theorycheck.models.model import Model, constraints_of, contents_of, remembered, vertex_of
+from theorycheck.models.model import Model, constraints_of, contents_of, vertex_of
 from theorycheck.models.names import names_text
 
 ValueSet = IdentifiedSet | SolvedSet
@@ -45,7 +45,7 @@ def _needs_the_solver(model: Model) -> bool:
     if contents.arcs or contents.gaussian:
         return True
     with suppress(LimitError):
-        return bool(contents.constraints.others and remembered(model, MixedGraph).noiseless)
+        return bool(contents.constraints.others and MixedGraph(model).noiseless)
     return True
 
 
@@ -267,8 +267,13 @@ class KnownAnswers(GraphAnswers):
             return []
         if isinstance(found, IdentifiedSet):
             return [name for name in latents if name in self.unscaled]
-        graph = self.problem.graph
-        return [name for name in latents if graph.place[name] in graph.rescalable]
+        named = {
+            name
+            for other in constraints_of(self.assumed).others
+            for part in other.parameters
+            for name in part
+        }
+        return [name for name in latents if name in self.problem.graph.rescaled - named]
 
 
 def _about(question: Question, markers: NameMap) -> Json:

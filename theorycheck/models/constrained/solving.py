@@ -43,7 +43,7 @@ class SolvedParameters:
 
     def __init__(self, contents: Contents) -> None:
         self._symbols = sorted(contents.symbols(), key=attrgetter("name"))
-        self.truth = _generic(contents)
+        self.truth = generic_parameters(contents)
         self._reader = WeightReader()
         # The equations that went into each parameter, and the parameters that may have each new symbol.
         self.origins: dict[Parameter, frozenset[object]] = dict.fromkeys(self.truth.values, frozenset())
@@ -144,7 +144,7 @@ class SolvedParameters:
                 yield Inequality(self.unknowns.terms(expression), rule.relation == ">", origins)
 
 
-def _generic(contents: Contents) -> TrueParameters:
+def generic_parameters(contents: Contents) -> TrueParameters:
     """A new symbol for each variance, and for each covariance that is not stated."""
     taken = {symbol.name for symbol in contents.symbols()}
     truth = values, ratios, meanings = TrueParameters({}, {}, {})

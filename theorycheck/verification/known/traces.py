@@ -9,9 +9,9 @@ docs/known-graph.md has the demands, and docs/json.md the names.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Container, Hashable, Iterable
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, cast
 
 import sympy
 from sympy.polys.galoistools import gf_lcm, gf_sqf_part
@@ -117,6 +117,11 @@ class Trace:
         # To take every noise as Gaussian only adds rivals.
         self._directions = {} if proof["gaussian"] else self._truth.directions
         self._plain = set() if proof["gaussian"] else self._graph.plain
+        self._rescaled, known = set(listed_in(proof, "rescaled")), self._graph.fixed.union(*self._graph.ties)
+        free = {
+            name for name, kind in self._graph.model.kinds.items() if kind == "latent"
+        } - self._graph.looped
+        expect(self._rescaled <= free.difference(*known), "it sets a scale that is not free")
         self._options = cache(self._all_options)
         self._lines: list[tuple[Polynomial, Premises]] = []
         for line in listed_in(proof, "lines"):
@@ -171,14 +176,42 @@ class Trace:
             return self.constant(node == cause)
         return self._unknown("effect", cause, node)
 
-    def _term(self, term: Parameter) -> Polynomial:
-        if term in self._graph.entries:
-            first, second = self._graph.entries[term]
-            return self._noises(first, second)
-        return self._weight(term) if len(term) == 2 else self._effect(term[0], term[-1])
+    def _term(self, term: Parameter, unscaled: Container[str]) -> Polynomial:
+        """A rescaled latent is the model's own times its unit."""
+        is_noise = term in self._graph.entries
+        if is_noise:
+            found = self._noises(*self._graph.entries[term])
+        else:
+            found = self._weight(term) if len(term) == 2 else self._effect(term[0], term[-1])
+        for name, is_cause in ((term[0], not is_noise), (term[-1], False)):
+            if name in self._rescaled and name not in unscaled:
+                found *= self._unknown("unit", name) if is_cause else self._unknown("inverse", ("unit", name))
+        return found
 
-    def _in_terms(self, expression: sympy.Expr, terms: tuple[Parameter, ...]) -> Polynomial:
-        return in_terms(expression, terms, self._term, self._known)  # type: ignore[no-any-return]
+    def _in_terms(
+        self, expression: sympy.Expr, terms: tuple[Parameter, ...], unscaled: Container[str] = ()
+    ) -> Polynomial:
+        return cast(
+            Polynomial, in_terms(expression, terms, lambda term: self._term(term, unscaled), self._known)
+        )
+
+    def _of_quantity(self, part: sympy.Expr) -> Polynomial:
+        return self._in_terms(part, self._quantity.terms, self._quantity.unscaled)
+
+    def _markers(self, latent: str) -> list[str | None]:
+        """The children in order, the first with a weight being the unit, and None if none may have one.
+
+        A seen child has a weight if it has no other parent or `<->`, and covaries with what it does not cause.
+        """
+        graph, children = self._graph, sorted(self._graph.children[latent])
+        expect(latent in self._rescaled and latent not in self._plain, "it sets a scale that is not free")
+        for child in children:
+            is_pure = child in graph.rows and graph.parents[child] == [latent] and not graph.siblings[child]
+            if is_pure and self._truth.covariances[child].keys() - set(
+                map(graph.rows.get, graph.reach(child))
+            ):
+                return [child]
+        return [*children, None]
 
     def _determinant(
         self, loop: tuple[str, ...], remainder: Callable[[Polynomial], Polynomial]
@@ -202,7 +235,8 @@ class Trace:
         value = WeightReader().read(bound["value"])
         sign = self._context.kept(signs_of, self._model).sign(value)
         expect(sign == -1 or (sign == 0 and relation == ">"), "a bound is not shown to be negative")
-        return self._in_terms(sympy.Mul(*expression.as_numer_denom()), parts) - self._known(value)
+        unscaled = () if bound["on"][0] == "constraint" else self._rescaled
+        return self._in_terms(sympy.Mul(*expression.as_numer_denom()), parts, unscaled) - self._known(value)
 
     def _equation(self, name: Any, remainder: Callable[[Polynomial], Polynomial]) -> Polynomial:
         graph, quantity = self._graph, self._quantity
@@ -215,6 +249,8 @@ class Trace:
                 parameters, expression, _ = graph.others[number]
                 top, bottom = (self._in_terms(each, parameters) for each in expression.as_numer_denom())
                 return top if part == "constraint" else self._non_zero(name, bottom)
+            case "unit", latent:
+                return self._non_zero(name, self._unknown("unit", latent))
             case "loop", member:
                 (loop,) = (loop for loop in graph.model.loops if member in loop)
                 return self._non_zero(name, self._determinant(loop, remainder))
@@ -224,13 +260,15 @@ class Trace:
             ):
                 return self._applied(node, lambda other: self._effect(cause, other))
             case ("quotient",):
-                bottom = self._in_terms(quantity.bottom, quantity.terms)
-                return self._unknown("quotient") * bottom - self._in_terms(quantity.top, quantity.terms)
+                bottom = self._of_quantity(quantity.bottom)
+                return self._unknown("quotient") * bottom - self._of_quantity(quantity.top)
             case ("divisor",) if not quantity.unscaled:
-                return self._non_zero(name, self._in_terms(quantity.bottom, quantity.terms))
+                return self._non_zero(name, self._of_quantity(quantity.bottom))
             case "bound", int(number):
                 return self._non_zero(name, self._bound(self._proof["bounds"][number]))
-            case "choice", ("scale", latent), option, child if option is None or child <= option:
+            case "choice", ("scale", latent), option, child if (order := self._markers(latent)).index(
+                child
+            ) <= order.index(option):
                 unit = self._truth.network.model.edges.get((latent, child), sympy.S.One)
                 return self._weight((latent, child)) - self._known(unit if child == option else sympy.S.Zero)
             case "choice", ("noise" | "source", _) as demand, option, node:
@@ -243,7 +281,7 @@ class Trace:
         direction, reach = {} if source is None else self._directions[source], graph.reach(*carrier)
         if node in carrier:
             expect(
-                kind == "noise" and (source is None or self._is_rescalable(node)),
+                kind == "noise" and (source is None or node in self._rescaled),
                 "it sets a scale that is not free",
             )
 
@@ -253,16 +291,6 @@ class Trace:
             return self._unknown("entry", demand, other) if other in reach else self.constant(0)
 
         return self._applied(node, entry) - self.constant(node in carrier)
-
-    def _is_rescalable(self, node: str) -> bool:
-        graph, quantity = self._graph, self._quantity
-        bound = (
-            *graph.fixed.union(*graph.ties),
-            *(part for other in graph.others for part in other.parameters),
-        )
-        bound += () if node in quantity.unscaled else quantity.terms
-        is_free = graph.model.kinds.get(node) == "latent" and node not in graph.looped
-        return is_free and all(node not in (part[0], part[-1]) for part in bound)
 
     def _earlier(self, data: Saved, key: str) -> tuple[list[Polynomial], Premises]:
         expect(
@@ -314,11 +342,7 @@ class Trace:
             carriers = {found for clique in graph.cliques if (found := self._carrier(clique, subject))}
             return {carrier for carrier in carriers if not any(carrier < other for other in carriers)}
         if kind == "scale":
-            expect(
-                subject not in self._plain and self._is_rescalable(subject),
-                "it sets a scale that is not free",
-            )
-            return {*graph.children[subject], None}
+            return set(self._markers(subject))
         expect(kind == "noise" and subject in self._plain, "it makes a demand that a rival need not meet")
         found = {slope(each) for source, each in self._directions.items() if self._carrier([subject], source)}
         return found if subject in graph.rows and subject not in graph.looped else {*found, None}
@@ -334,11 +358,7 @@ class Trace:
             is_granted = all(each <= meaning if demand[0] == "source" else each == meaning for each in left)
             expect(is_granted and once[demand] <= 1, "a case uses an equation of another")
         remainder, quantity = _remainders(divisors), self._quantity
-        function = (
-            self._in_terms(quantity.top, quantity.terms)
-            if quantity.bottom == 1
-            else self._unknown("quotient")
-        )
+        function = self._of_quantity(quantity.top) if quantity.bottom == 1 else self._unknown("quotient")
         factor, power = remainder(function), remainder(self.constant(1))
         system, places = System(self._context.point, self.budget), dict[Monomial, int]()
         for exponent in range(case["power"] + 1):

@@ -21,7 +21,7 @@ from theorycheck.identify.known.polynomial.graph import Estimand, Numbers
 from theorycheck.identify.known.polynomial.problem import OwnCarriers, Point, Problem, Setting
 from theorycheck.identify.known.polynomial.search import Leaf
 from theorycheck.models.constrained.text import term_text
-from theorycheck.models.constraints import Parameter, covariance
+from theorycheck.models.constraints import Constraint, Parameter, covariance
 from theorycheck.models.model import Model, arcs_of, build_model
 from theorycheck.models.names import fresh_name
 
@@ -34,22 +34,21 @@ _UNLIKELY = 1_009, 997
 class Way(NamedTuple):
     """A way to meet every demand. `degree` counts a quantity's values on it, and is None for infinitely many.
 
-    The latents that are `rescaled` have their directions for their columns. The `pins` are known to be free.
+    The `pins` are known to be free.
     """
 
     choices: Choices
     degree: int | None
-    rescaled: frozenset[str] = frozenset()
     pins: tuple[Parameter, ...] = ()
 
     @classmethod
-    def of_leaf(cls, leaf: Leaf, rescaled: frozenset[str]) -> "Way":
-        return cls(leaf.choices, leaf.values and len(leaf.values.coefficients) - 1, rescaled)
+    def of_leaf(cls, leaf: Leaf) -> "Way":
+        return cls(leaf.choices, leaf.values and len(leaf.values.coefficients) - 1)
 
     @classmethod
     def near_the_truth(cls, setting: Setting, own: OwnCarriers, estimand: Estimand) -> "Way":
         (carriers, tangent), demands, names = own, setting.demands, setting.problem.graph.names
-        choices: Choices = {}
+        choices: Choices = {demand: options[0] for demand, options in demands.scales.items()}
         for source, nodes in carriers.items():
             if nodes[0] in demands.plain:
                 choices["noise", names[nodes[0]]] = source if source in demands.leader else None
@@ -58,7 +57,7 @@ class Way(NamedTuple):
         return cls(choices, None, pins=tuple(tangent.coordinates(estimand)))
 
     def ideal(self, equations: Equations, further: Iterable[Equation] = ()) -> Ideal:
-        stated = [*equations.of_choices(self.choices, self.rescaled), *further]
+        stated = [*equations.of_choices(self.choices), *further]
         return equations.invertible(equations.base.plus(stated)).complete()
 
 
@@ -167,17 +166,19 @@ def rational_values(ideal: Ideal, function: Polynomial) -> Iterator[Scalar | Non
     return (-factor[0] / factor[1] if len(factor) == 2 else None for factor in values_on(ideal, function))
 
 
+def _is_true(problem: Problem, leaf: Leaf, function: Polynomial, inequality: Constraint) -> bool:
+    true = problem.truth.evaluated(inequality.expression, inequality.parameters) if problem.is_own else None
+    return true is not None and leaf.ideal.remainder(function, set()) == constant(true)
+
+
 def bounds_on(problem: Problem, leaf: Leaf, way: Way) -> Iterator[Bound]:
     """The values that inequalities have on a leaf, and can have in no admissible rival."""
     equations, ideal, random = problem.symbolic, None, problem.field.symbol("a random value")
     for name, inequality in problem.graph.inequalities.items():
-        function = problem.equations.signed(inequality)
-        if problem.is_own:
-            true = problem.truth.evaluated(inequality.expression, inequality.parameters)
-            if leaf.ideal.remainder(function, set()) == constant(true):
-                continue
-        if not leaf.ideal.is_free(function, random):
+        function = problem.equations.signed(name)
+        # On the model's own graph, one that has just its true value is met.
+        if not leaf.ideal.is_free(function, random) and not _is_true(problem, leaf, function, inequality):
             ideal = ideal or way.ideal(equations)
-            for value in rational_values(ideal, equations.signed(inequality)):
+            for value in rational_values(ideal, equations.signed(name)):
                 if value is not None and problem.signs.sign(value) in (-1, -(inequality.relation != ">")):
                     yield name, equations.field.expression(value)

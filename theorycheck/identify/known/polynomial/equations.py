@@ -2,14 +2,15 @@
 
 The unknowns are the free weights B, and the covariances S that involve a hidden node. An entry of
 M = (I - B) S is zero if no half-trek joins its row to its column (Foygel, Draisma and Drton 2012), and
-M (I - B)ᵀ is the covariance matrix Ω of the noises. A clique of the `<->` carries a direction d if some
+M (I - B)ᵀ is the covariance matrix Ω of the noises. Each latent is given a unit in which its column or one of
+its weights is known, which keeps most equations linear, and the quantity is converted back. A clique of the `<->` carries a direction d if some
 vector x equals d on the seen nodes, and (I - B) x is zero off the clique. Without hidden nodes that is the
 condition of Tramontano, Drton and Etesami (2024); with them it is ours.
 
 Every equation and unknown has a name, by which the verifier builds it anew.
 """
 
-from collections.abc import Callable, Container, Hashable, Iterable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from functools import cached_property, reduce
 from itertools import islice
 from typing import Any
@@ -20,8 +21,15 @@ from theorycheck.algebra.elimination import plus_multiple
 from theorycheck.algebra.ideals import Equation, Ideal, Polynomial, add_product, constant, determinant, times
 from theorycheck.core import limits
 from theorycheck.graphs.dag import Vertices, bits, mask_of
-from theorycheck.identify.known.polynomial.graph import Estimand, MixedGraph, Noises, Truth
-from theorycheck.models.constraints import Constraint, Parameter, placeholder
+from theorycheck.identify.known.polynomial.graph import (
+    FIRST,
+    Estimand,
+    InequalityName,
+    MixedGraph,
+    Noises,
+    Truth,
+)
+from theorycheck.models.constraints import Parameter, placeholder
 
 # ("source", source) is met by the names of a clique, ("noise", node) by a source or by None for a zero
 # column, and ("scale", latent) by its first child with a weight that is not zero, or by None.
@@ -29,7 +37,23 @@ Demand = tuple[str, Any]
 Option = Any
 Choices = dict[Demand, Option]
 # An inequality by name, and an expression in the truth's symbols that is too small for it to equal.
-Bound = tuple[tuple[str | int, ...], sympy.Expr]
+Bound = tuple[InequalityName, sympy.Expr]
+
+
+def scale_options(graph: MixedGraph, truth: Truth, latent: str) -> list[Option]:
+    """The children of which the first with a weight sets the unit, and None if all weights may be zero.
+
+    A seen child has a weight if it has no other parent or `<->`, and covaries with what it does not cause.
+    """
+    children = sorted(graph.children[graph.place[latent]], key=graph.names.__getitem__)
+    for child in children:
+        if child in graph.seen and len(graph.parents[child]) == 1 and not graph.siblings[child]:
+            rows, true = truth.graph.row_of, truth.covariances[truth.graph.rows[graph.row_of[child]]]
+            if any(
+                not graph.reach[child] >> graph.rows[rows[node]] & 1 for node in true.keys() & rows.keys()
+            ):
+                return [graph.names[child]]
+    return [*(graph.names[child] for child in children), None]
 
 
 class Equations:
@@ -77,8 +101,14 @@ class Equations:
         self.budget.spend(len(first) * len(second) * (1 + max(first, default=[0])[0]))
         return times(first, second)
 
-    def _in_terms(self, expression: sympy.Expr, terms: Iterable[Parameter]) -> Polynomial:
-        return self._expanded(expression, {placeholder(n): self.term(term) for n, term in enumerate(terms)})
+    def _in_terms(
+        self, expression: sympy.Expr, terms: Sequence[Parameter], unscaled: Container[str] = ()
+    ) -> Polynomial:
+        if expression is FIRST:
+            return self.term(terms[0], unscaled)
+        return self._expanded(
+            expression, {placeholder(n): self.term(term, unscaled) for n, term in enumerate(terms)}
+        )
 
     @cached_property
     def _half_treks(self) -> list[int]:
@@ -126,12 +156,25 @@ class Equations:
     def _noises(self, first: int, second: int) -> Polynomial:
         return self._applied(second, lambda node: self._moment(first, node))
 
-    def term(self, term: Parameter) -> Polynomial:
-        if term in self._weights:
-            return self._weights[term]
-        if term in self.graph.entries:
-            return self._noises(*self.graph.entries[term])
-        return self._effect(self.graph.place[term[0]], self.graph.place[term[2]])
+    def term(self, term: Parameter, unscaled: Container[str] = ()) -> Polynomial:
+        """A parameter or an effect in the model's own units, but for the latents that are left `unscaled`."""
+        graph = self.graph
+        if term in graph.entries:
+            found = self._noises(*graph.entries[term])
+        else:
+            found = (
+                self._weights[term]
+                if len(term) == 2
+                else self._effect(graph.place[term[0]], graph.place[term[2]])
+            )
+        # A rescaled latent is the model's own times its unit.
+        for name, is_cause in ((term[0], term not in graph.entries), (term[-1], False)):
+            if name in graph.rescaled and name not in unscaled:
+                found = times(
+                    found,
+                    self._unknown("unit", name) if is_cause else self._unknown("inverse", ("unit", name)),
+                )
+        return found
 
     def _effect(self, cause: int, node: int) -> Polynomial:
         if node == cause or not self.graph.reach[cause] >> node & 1:
@@ -147,6 +190,9 @@ class Equations:
                         yield ("half-trek", name, names[column]), polynomial
                 elif row < column and half_treks[column] >> row & 1 and column not in graph.siblings[row]:
                     yield ("noises", name, names[column]), self._noises(row, column)
+        yield from (
+            self._non_zero(("unit", name), self._unknown("unit", name)) for name in sorted(graph.rescaled)
+        )
         for number, (parameters, expression, relation) in enumerate(graph.constraints.others):
             top, bottom = expression.as_numer_denom()
             if relation == "==":
@@ -186,40 +232,41 @@ class Equations:
                     for node in graph.between(cause, outcome)
                     if node != cause
                 ]
-        top = self._in_terms(estimand.top, estimand.terms)
+        top = self._in_terms(estimand.top, estimand.terms, estimand.unscaled)
         if estimand.bottom is sympy.S.One:
             return top, equations
-        quotient, bottom = self._unknown("quotient"), self._in_terms(estimand.bottom, estimand.terms)
+        quotient, bottom = (
+            self._unknown("quotient"),
+            self._in_terms(estimand.bottom, estimand.terms, estimand.unscaled),
+        )
         equations.append((("quotient",), self.less(times(quotient, bottom), top)))
         return quotient, equations if estimand.unscaled else [
             *equations,
             self._non_zero(("divisor",), bottom),
         ]
 
-    def signed(self, inequality: Constraint) -> Polynomial:
-        """A polynomial with the sign of the inequality's expression."""
-        return self._in_terms(sympy.Mul(*inequality.expression.as_numer_denom()), inequality.parameters)
+    def signed(self, name: InequalityName) -> Polynomial:
+        """A polynomial with the sign of an inequality's expression. No unit changes that of a variance."""
+        parameters, expression, _ = self.graph.inequalities[name]
+        unscaled = () if name[0] == "constraint" else self.graph.rescaled
+        return self._in_terms(sympy.Mul(*expression.as_numer_denom()), parameters, unscaled)
 
     def bound(self, number: int, bound: Bound) -> Equation:
-        inequality, value = bound
-        return self._non_zero(
-            ("bound", number), self.less(self.signed(self.graph.inequalities[inequality]), self._known(value))
-        )
+        return self._non_zero(("bound", number), self.less(self.signed(bound[0]), self._known(bound[1])))
 
-    def of_choices(self, choices: Choices, rescaled: Container[str] = ()) -> list[Equation]:
-        """What some options say. A plain latent that is `rescaled` has its direction itself for its column."""
-        return [
-            equation
-            for demand, option in choices.items()
-            for equation in self._of_choice(demand, option, demand[1] in rescaled)
-        ]
+    def of_choices(self, choices: Choices) -> list[Equation]:
+        return [equation for choice in choices.items() for equation in self._of_choice(*choice)]
 
-    def _of_choice(self, demand: Demand, option: Option, is_rescaled: bool) -> Iterator[Equation]:
+    def _of_choice(self, demand: Demand, option: Option) -> Iterator[Equation]:
         graph, (kind, subject) = self.graph, demand
         if kind == "scale":
-            for child in sorted(graph.names[child] for child in graph.children[graph.place[subject]]):
-                unit = self._known(self._unit(subject, child)) if child == option else {}
-                yield ("choice", demand, option, child), self.less(self._weights[subject, child], unit)
+            for child in filter(None, scale_options(graph, self.truth, subject)):
+                # Any number but zero would do. This one keeps the truth among the solutions.
+                unit = self._known(self.truth.graph.model.edges.get((subject, child), sympy.S.One))
+                yield (
+                    ("choice", demand, option, child),
+                    self.less(self._weights[subject, child], unit if child == option else {}),
+                )
                 if child == option:
                     return
             return
@@ -234,22 +281,18 @@ class Equations:
             return self._unknown("entry", demand, graph.names[node]) if reach >> node & 1 else {}
 
         for node in bits(reach):
-            if node not in nodes or is_rescaled or not source:
+            if node not in nodes or not source or (kind == "noise" and subject in graph.rescaled):
                 size = self._one if node in nodes else {}
                 yield (
                     ("choice", demand, option, graph.names[node]),
                     self.less(self._applied(node, entry), size),
                 )
 
-    def _unit(self, parent: str, child: str) -> sympy.Expr:
-        """Any number but zero would do. This one keeps the truth among the solutions."""
-        return self.truth.graph.model.edges.get((parent, child), sympy.S.One)
-
 
 class Demands:
     """The ways to meet each demand, where the true noises in `true` and the graph's in `allowed` are Gaussian.
 
-    `number` tells the true directions apart, and `plain` has the nodes that must carry one alone.
+    `leader` has one source for each direction, and `plain` has the nodes that must carry one alone.
     """
 
     def __init__(self, graph: MixedGraph, truth: Truth, true: Noises, allowed: Noises) -> None:
@@ -309,7 +352,13 @@ class Demands:
             named = (tuple(sorted(names[node] for node in carrier)) for carrier in largest)
             ends = {self.truth.graph.names[node] for node in self.truth.graph.entries[source]}
             options["source", source] = sorted(named, key=lambda carrier: not ends.issubset(carrier))
-        return options
+        return options | self.scales
+
+    @cached_property
+    def scales(self) -> dict[Demand, list[Option]]:
+        """A plain latent needs none, since its direction is its column."""
+        latents = (name for name in sorted(self.graph.rescaled) if self.graph.place[name] not in self.plain)
+        return {("scale", name): scale_options(self.graph, self.truth, name) for name in latents}
 
     def own_carriers(self, *, widest: bool) -> dict[Parameter, list[int]]:
         """On the true graph, the nodes of each source, or a maximal clique around them."""

@@ -3,25 +3,28 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import sympy
 
 from theorycheck.algebra.elimination import ReducedForm, Vector, add_multiple, combination
 from theorycheck.algebra.fields import Field, Scalar, Substituted
+from theorycheck.algebra.residues import Matrix, Residues
+from theorycheck.core import limits
 from theorycheck.core.limits import Budget
-from theorycheck.graphs.dag import Vertices, bits
+from theorycheck.graphs.dag import bits
 from theorycheck.identify.known.diagram import Diagram
 from theorycheck.models.constrained.truth import true_parameters
 from theorycheck.models.constraints import Constraint, Parameter, covariance, effect_of, error_of, placeholder
 from theorycheck.models.model import Model, arcs_of, gaussian_errors
 
+InequalityName = tuple[str | int, ...]
 Values = dict[Parameter, Scalar]
 # A noise's parameter stands for the noise, and a covariance for the one linear cause behind it.
 Noises = frozenset[Parameter]
 # 1, 0 or -1, or None if it is not known.
 Sign = Callable[[Scalar], int | None]
-_FIRST = placeholder(0)
+FIRST = placeholder(0)
 _MINOR = placeholder(0) * placeholder(1) - placeholder(2) ** 2
 
 
@@ -69,22 +72,20 @@ class MixedGraph(Diagram):
         return not others and len({value for value in own if value.is_Symbol}) == len(own)
 
     @cached_property
-    def rescalable(self) -> frozenset[int]:
-        """The latents on no loop that no fixed weight, tie or constraint touches."""
-        fixed, tied, others = self.constraints
-        parts = (*fixed.union(*tied), *(part for other in others for part in other.parameters))
-        named = {name for part in parts for name in part}
-        return frozenset(node for node in self.latents if self.names[node] not in named) - self.looped
+    def rescaled(self) -> frozenset[str]:
+        """The latents on no loop that no fixed weight or tie touches. The equations choose their units."""
+        named = {name for edge in self.constraints.fixed.union(*self.constraints.tied) for name in edge}
+        return frozenset(self.names[node] for node in self.latents if node not in self.looped) - named
 
     @cached_property
-    def inequalities(self) -> dict[tuple[str | int, ...], Constraint]:
+    def inequalities(self) -> dict[InequalityName, Constraint]:
         """By name, what an admissible rival keeps from being negative: constraints, variances and minors."""
         others = enumerate(self.constraints.others)
-        found: dict[tuple[str | int, ...], Constraint]
+        found: dict[InequalityName, Constraint]
         found = {("constraint", number): other for number, other in others if other.relation != "=="}
         for parameter, (first, second) in self.entries.items():
             if first == second:
-                found["variance", self.names[first]] = Constraint((parameter,), _FIRST, ">=")
+                found["variance", self.names[first]] = Constraint((parameter,), FIRST, ">=")
             else:
                 parts = self.variances[first], self.variances[second], parameter
                 found["minor", *parameter[::2]] = Constraint(parts, _MINOR, ">=")
@@ -114,7 +115,7 @@ class Numbers:
     def term(self, term: Parameter) -> Scalar:
         if term in self.values:
             return self.values[term]
-        column, zero = self.column(cause := self.graph.place[term[0]]), self.field.zero
+        column, zero = self.columns[cause := self.graph.place[term[0]]], self.field.zero
         return column.get(self.graph.place[term[2]], zero) / column.get(cause, zero)
 
     def _weights_out(self, node: int) -> Vector:
@@ -123,20 +124,32 @@ class Numbers:
         return {child: self.values.get(edge, self.field.one) for child, edge in edges}
 
     def _charge(self, factor: Scalar, vector: Vector) -> None:
-        self.budget.spend(len(vector) * self.field.term_count(factor))
+        self.budget.spend(
+            len(vector)
+            * self.field.term_count(factor)
+            * max(map(self.field.term_count, vector.values()), default=0)
+        )
+
+    def matrix(self, rows: list[Vector]) -> Matrix:
+        """Modulo a prime, with a column for each node."""
+        entries = ((row, key, value) for row, vector in enumerate(rows) for key, value in vector.items())
+        return cast(Residues, self.field).matrix(len(rows), self.graph.size, entries)
 
     @cached_property
-    def _reduced_form(self) -> tuple[ReducedForm, dict[int, Vector]]:
-        size = self.graph.size
-        meter = self._charge if self.field.symbols else None
-        return ReducedForm(size, self.field.one, self._weights_out, watched=range(size), meter=meter), {}
+    def total(self) -> Matrix:
+        """Modulo a prime, the transpose of T = (I - B)⁻¹."""
+        limits.enforce(size := self.graph.size, limits.COVARIANCE_PARAMETERS, "variables for the solver")
+        identity = self.matrix([{node: self.field.one} for node in range(size)])
+        return (identity - self.matrix(list(map(self._weights_out, range(size))))).inv()
 
-    def column(self, node: int) -> Vector:
-        """The effects of a node's noise on all the nodes."""
-        form, columns = self._reduced_form
-        if node not in columns:
-            columns[node] = form.column(node)
-        return columns[node]
+    @cached_property
+    def columns(self) -> list[Vector]:
+        """The effects of each node's noise on all the nodes."""
+        if isinstance(self.field, Residues):
+            return [{key: x for key, x in enumerate(row) if x} for row in self.total.tolist()]
+        nodes = range(self.graph.size)
+        form = ReducedForm(len(nodes), self.field.one, self._weights_out, watched=nodes, meter=self._charge)
+        return list(map(form.column, nodes))
 
     def noise_rows(self) -> list[Vector]:
         rows: list[Vector] = [{} for _ in self.graph.names]
@@ -148,12 +161,15 @@ class Numbers:
     @cached_property
     def covariances(self) -> list[Vector]:
         """Of all the nodes: T Ω Tᵀ, with T = (I - B)⁻¹."""
+        if isinstance(self.field, Residues):
+            dense = self.total.transpose() * self.matrix(self.noise_rows()) * self.total
+            return [{key: x for key, x in enumerate(row) if x} for row in dense.tolist()]
         rows: list[Vector] = [{} for _ in self.graph.names]
         for node, noises in enumerate(self.noise_rows()):
             with_noise: Vector = {}
             for other, value in noises.items():
-                add_multiple(with_noise, value, self.column(other))
-            for row, effect in self.column(node).items():
+                add_multiple(with_noise, value, self.columns[other])
+            for row, effect in self.columns[node].items():
                 self._charge(effect, with_noise)
                 add_multiple(rows[row], effect, with_noise)
         return rows
@@ -195,7 +211,7 @@ class Truth(Numbers):
 
     def effects(self, source: Parameter) -> Vector:
         """The effects of a source on all the nodes."""
-        terms = ((factor, self.column(node)) for node, factor in self.loadings(source).items())
+        terms = ((factor, self.columns[node]) for node, factor in self.loadings(source).items())
         return combination(terms, self.field, self.budget)
 
     def direction(self, source: Parameter) -> dict[str, Scalar]:
@@ -231,7 +247,7 @@ class Estimand(NamedTuple):
     """
 
     terms: tuple[Parameter, ...]
-    top: sympy.Expr = _FIRST
+    top: sympy.Expr = FIRST
     bottom: sympy.Expr = sympy.S.One
     unscaled: frozenset[str] = frozenset()
 
@@ -262,16 +278,11 @@ class Estimand(NamedTuple):
 
     def at(self, numbers: Numbers) -> Scalar | None:
         try:
-            if self.top == _FIRST and self.bottom is sympy.S.One:
+            if self.top == FIRST and self.bottom is sympy.S.One:
                 return numbers.term(self.terms[0])
             return numbers.evaluated(self.top, self.terms) / numbers.evaluated(self.bottom, self.terms)
         except ZeroDivisionError:
             return None
-
-    def scaled_by(self, graph: MixedGraph) -> Vertices:
-        """The nodes on whose scales it can depend."""
-        names = {term[end] for term in self.terms for end in (0, -1)}
-        return tuple(graph.place[name] for name in names - self.unscaled)
 
 
 # Asks only whether there is a solution.

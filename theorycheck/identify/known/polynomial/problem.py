@@ -24,7 +24,7 @@ from theorycheck.identify.known.polynomial.tangent import Tangent, tangent_at
 from theorycheck.models.constrained.points import admissible_points
 from theorycheck.models.constrained.truth import true_parameters
 from theorycheck.models.constraints import Parameter
-from theorycheck.models.model import Model, remembered
+from theorycheck.models.model import Model
 
 # Ten million steps at a 62-bit prime, each of which tests a function of low degree for zero.
 SOLVER_CHANCE = "with a chance of error below 10^-9"
@@ -41,7 +41,8 @@ class Problem:
 
     def __init__(self, model: Model, graph: Model, steps: int) -> None:
         self.model, self.is_own, self.steps = model, graph is model, steps
-        self.graph, true_graph = remembered(graph, MixedGraph), remembered(model, MixedGraph)
+        self.graph = MixedGraph(graph)
+        true_graph = self.graph if self.is_own else MixedGraph(model)
         self.budget = limits.Budget(limits.UNLIMITED, "steps of the solver")
         self._spent = 0
         numbers = [value for value in true_parameters(model).values.values() if not value.is_Symbol]
@@ -103,24 +104,24 @@ class Setting:
 
     def __init__(self, problem: Problem, true: Noises, allowed: Noises) -> None:
         self.problem, self.true, self.allowed = problem, true, allowed
-        self._searches: dict[frozenset[int], CarrierSearch | LimitError] = {}
 
     @cached_property
     def demands(self) -> Demands:
         return Demands(self.problem.graph, self.problem.truth, self.true, self.allowed)
 
-    def search(self, estimand: Estimand) -> CarrierSearch:
-        graph = self.problem.graph
-        rescaled = graph.rescalable and graph.rescalable.difference(estimand.scaled_by(graph))
-        if rescaled not in self._searches:
-            self.problem.allow(self.problem.steps)
-            try:
-                self._searches[rescaled] = CarrierSearch(self.problem.equations, self.demands, rescaled)
-            except LimitError as error:
-                self._searches[rescaled] = error
-        if isinstance(found := self._searches[rescaled], LimitError):
-            raise found
-        return found
+    @cached_property
+    def _search(self) -> CarrierSearch | LimitError:
+        self.problem.allow(self.problem.steps)
+        try:
+            return CarrierSearch(self.problem.equations, self.demands)
+        except LimitError as error:
+            return error
+
+    @property
+    def search(self) -> CarrierSearch:
+        if isinstance(self._search, LimitError):
+            raise self._search
+        return self._search
 
     @cached_property
     def tangent(self) -> OwnCarriers | None:

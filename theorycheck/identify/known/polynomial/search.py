@@ -80,7 +80,7 @@ class Case:
         if option not in self._children:
             limits.enforce(self.depth + 1, limits.NESTED_CASES, "nested cases")
             made, chosen = self._search.as_choice(demand, option)
-            stated = self._search.equations.of_choices({made: chosen}, self._search.rescaled)
+            stated = self._search.equations.of_choices({made: chosen})
             ideal = self.ideal.plus(stated, bit := 1 << self.depth)
             self._children[option] = Case(
                 self._search, ideal, self.choices | {made: chosen}, self._depths | {made: bit}
@@ -107,31 +107,25 @@ def _closed(closure: MinimalPolynomial | None, known: RootSet) -> Proof | None:
     return Proof(cases_of(closure.divisors), closure)
 
 
-def _closed_cheaply(
-    ideal: Ideal, function: Polynomial, further: list[Equation], known: RootSet
-) -> Proof | None:
-    extended = ideal.plus(further).complete(1) if further else ideal
-    return _closed(extended.minimal_polynomial(function, most=1), known)
+def _constant(ideal: Ideal, function: Polynomial, further: list[Equation]) -> MinimalPolynomial | None:
+    return (ideal.plus(further).complete(1) if further else ideal).minimal_polynomial(function, most=1)
 
 
 class CarrierSearch:
-    """The cases of `demands`, in which each of the latents `rescaled` is given a scale without loss."""
+    """The cases in which `demands` can be met."""
 
-    def __init__(self, equations: Equations, demands: Demands, rescaled: frozenset[int]) -> None:
-        self.equations, self.demands, graph = equations, demands, equations.graph
-        self.rescaled = frozenset(graph.names[node] for node in rescaled & demands.plain)
-        self.options = dict(demands.options)
-        for node in sorted(rescaled - demands.plain):
-            children = sorted(graph.names[child] for child in graph.children[node])
-            self.options["scale", graph.names[node]] = [*children, None]
+    def __init__(self, equations: Equations, demands: Demands) -> None:
+        self.equations, self.demands, self.options = equations, demands, demands.options
         only = ((demand, options[0]) for demand, options in self.options.items() if len(options) == 1)
         forced = dict(choice for choice in only if self.as_choice(*choice) == choice)
-        stated = equations.of_choices(forced, self.rescaled)
+        stated = equations.of_choices(forced)
         carried = {demands.leader.get(option) for (kind, _), option in forced.items() if kind == "noise"}
         for demand, options in self.options.items():
             if demand[0] == "source" and len(options) > 1 and demand[1] not in carried:
                 stated += equations.of_choices({demand: tuple(sorted(set().union(*options)))})
-        self.root = Case(self, equations.base.plus(stated), forced, dict.fromkeys(forced, 0))
+        self.root = Case(
+            self, equations.base.plus(stated) if stated else equations.base, forced, dict.fromkeys(forced, 0)
+        )
 
     def as_choice(self, demand: Demand, option: Option) -> tuple[Demand, Option]:
         """For a plain node to carry a source is for its noise to have that direction."""
@@ -140,8 +134,9 @@ class CarrierSearch:
             return noise, next(own for own in self.options[noise] if leader.get(own) == demand[1])
         return demand, option
 
-    def closed_at_once(self, estimand: Estimand, known: RootSet) -> Proof | None:
-        return _closed_cheaply(self.root.ideal, *self.equations.function(estimand), known)
+    def constant(self, estimand: Estimand) -> MinimalPolynomial | None:
+        """The quantity's one value, if linear equations give it before any split."""
+        return _constant(self.root.ideal, *self.equations.function(estimand))
 
     def explore(
         self, estimand: Estimand, known: RootSet, bounds: Iterable[Bound] = ()
@@ -152,11 +147,11 @@ class CarrierSearch:
         random = self.equations.field.symbol("a random value")
 
         def visit(case: Case) -> Generator[Leaf, None, Proof]:
-            if proof := _closed_cheaply(case.ideal, function, further, known):
+            if proof := _closed(_constant(case.ideal, function, further), known):
                 return proof
             if (deeper := case.ideal.complete(_CHEAP)) is not case.ideal:
                 case.ideal = deeper
-                if proof := _closed_cheaply(deeper, function, further, known):
+                if proof := _closed(_constant(deeper, function, further), known):
                     return proof
             if case.split is None:
                 ideal = case.completed().plus(further).complete()

@@ -87,10 +87,11 @@ class SolvedSet:
         if not is_small and self.setting.moves(self.estimand):
             return Tally(math.inf)
         with suppress(LimitError):
-            search, known = self.setting.search(self.estimand), self._true_values()
+            search = self.setting.search
             self.problem.allow(self.steps)
-            if proof := search.closed_at_once(self.estimand, known):
-                return Tally(len(known), proof=proof)
+            # The truth is a solution, so one value is its value.
+            if self.problem.is_own and (closure := search.constant(self.estimand)):
+                return Tally(1, proof=Proof(0, closure))
         return Tally(math.inf) if self.setting.moves(self.estimand) else None
 
     @property
@@ -98,7 +99,7 @@ class SolvedSet:
         return self._at_once is not None
 
     def _tally(self, bounds: tuple[Bound, ...] = ()) -> Tally:
-        known, leaves, search = self._true_values(), [], self.setting.search(self.estimand)
+        known, leaves, search = self._true_values(), [], self.setting.search
         self.problem.allow(self.steps)
         walk = search.explore(self.estimand, known, bounds)
         try:
@@ -142,10 +143,10 @@ class SolvedSet:
         """The leaves on which it has another value than the true one, as far as the budget goes."""
         found = []
         with suppress(LimitError):
-            search = self.setting.search(self.estimand)
+            search = self.setting.search
             self.problem.allow(self.steps)
             for leaf in islice(search.explore(self.estimand, self._true_values()), limits.RIVAL_LEAVES):
-                found.append((leaf, Way.of_leaf(leaf, search.rescaled)))
+                found.append((leaf, Way.of_leaf(leaf)))
         return found
 
     def _differ(self, first: Numbers, second: Numbers) -> bool:
@@ -264,12 +265,12 @@ class SolvedSet:
         if self.count in ("none", "infinite") or not tally.leaves:
             return ()
         problem.allow(min(self.steps, limit * _STEPS_PER_TERM), in_symbols=True)
-        equations, rescaled = problem.symbolic, self.setting.search(self.estimand).rescaled
+        equations = problem.symbolic
         function, further = equations.function(self.estimand)
         further += (equations.bound(*numbered) for numbered in enumerate(tally.bounds))
         found = {}
         for leaf in tally.leaves:
-            for value in rational_values(Way.of_leaf(leaf, rescaled).ideal(equations, further), function):
+            for value in rational_values(Way.of_leaf(leaf).ideal(equations, further), function):
                 if value is None:
                     raise LimitError("roots of a polynomial, which are not rational in the symbols")
                 if not problem.is_own or value != self.estimand.at(equations.truth):
@@ -296,7 +297,10 @@ class SolvedSet:
         if tally.bounds:
             data["bounds"] = [{"on": list(name), "value": weight_text(value)} for name, value in tally.bounds]
         is_weakest = not self.setting.demands.sources and not self.setting.demands.plain
-        return {"gaussian": is_weakest or tally.is_from_covariances} | data
+        return {
+            "gaussian": is_weakest or tally.is_from_covariances,
+            "rescaled": sorted(self.problem.graph.rescaled),
+        } | data
 
     def relied_on(self) -> Iterator[Parameter]:
         """For a yes, the noises of which its proof uses that they are not Gaussian."""

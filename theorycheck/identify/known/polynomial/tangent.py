@@ -45,22 +45,18 @@ class Tangent:
     """
 
     def __init__(self, numbers: Numbers, moves: list[Vector], loadings: list[Vector]) -> None:
-        field, graph, size = numbers.field, numbers.graph, numbers.graph.size
+        field, graph = numbers.field, numbers.graph
         assert isinstance(field, Residues)
         self._numbers, self._moves, height = numbers, moves, len(moves) + sum(map(len, loadings))
         limits.enforce(height, limits.COVARIANCE_PARAMETERS, "parameters for a Jacobian")
 
-        def matrix(rows: list[Vector]) -> object:
-            entries = ((row, key, value) for row, vector in enumerate(rows) for key, value in vector.items())
-            return field.matrix(len(rows), size, entries)
-
+        matrix = numbers.matrix
         # Each row of the Jacobian is for a random combination u of what is seen, and one of the sources.
         seen = matrix([{node: field.one} for node in sorted(graph.seen)]).transpose()
-        transposed = matrix(list(map(numbers.column, range(size))))
-        on_noise = transposed * (seen * field.random_matrix(len(graph.seen), height, "combinations"))
+        on_noise = numbers.total * (seen * field.random_matrix(len(graph.seen), height, "combinations"))
         shares = field.random_matrix(len(loadings), height, "sources")
         # With these, each entry is the derivative of var(u) / 2 plus that of the sources' effect on u.
-        with_node = transposed.transpose() * (
+        with_node = numbers.total.transpose() * (
             matrix(numbers.noise_rows()) * on_noise + matrix(loadings).transpose() * shares
         )
         noises, nodes = on_noise.tolist(), with_node.tolist()
@@ -96,10 +92,10 @@ class Tangent:
             return self._rates[term]
         numbers, graph, gradient = self._numbers, self._numbers.graph, Vector()
         cause, outcome, zero = graph.place[term[0]], graph.place[term[2]], numbers.field.zero
-        effects, effect = numbers.column(cause), numbers.term(term)
+        effects, effect = numbers.columns[cause], numbers.term(term)
         for edge, (parent, child, _, _) in zip(graph.model.edges, graph.links, strict=False):
             if parent in effects and self._rates[edge]:
-                below = numbers.column(child)
+                below = numbers.columns[child]
                 slope = below.get(outcome, zero) - effect * below.get(cause, zero)
                 add_multiple(gradient, slope * effects[parent] / effects[cause], self._rates[edge])
         return gradient
