@@ -158,6 +158,7 @@ class Ideal:
         self.field, self.budget = field, budget
         self.contradiction: Line | None = None
         self._linear: dict[int, Line] = {}
+        self._solved: set[int] = set()
         self._basis: list[Line] = []
         self._tasks: list[_Task] = []
         self._untreated: set[frozenset[Line]] = set()
@@ -170,11 +171,21 @@ class Ideal:
         ideal = copy(self)
         vars(ideal).update({k: v.copy() for k, v in vars(self).items() if isinstance(v, dict | list | set)})
         self.budget.spend(_NEW_LINE + (len(self._linear) + len(self._tasks)) // 16)
-        # The linear ones come first, so that the rest are divided only once.
-        for name, polynomial in sorted(equations, key=lambda equation: max(equation[1], default=ONE)[0]):
-            ideal._take(ideal._line(polynomial, name, (), set(), cases))
-        ideal._substitute()
+        ideal.add(equations, cases)
         return ideal
+
+    def add(self, equations: Iterable[Equation], cases: int = 0) -> None:
+        """In place. Each is divided by those before it, so the linear ones are best put first."""
+        for name, polynomial in equations:
+            self._take(self._line(polynomial, name, (), set(), cases))
+        self._substitute()
+
+    def is_solved(self, unknown: int) -> bool:
+        """Whether the linear equations give it one value."""
+        if unknown not in self._solved and (line := self._linear.get(unknown)):
+            others = (key[1] for key in reversed(line.polynomial) if key not in (ONE, line.lead))
+            self._solved.update([unknown] if all(map(self.is_solved, others)) else [])
+        return unknown in self._solved
 
     def plus_built(
         self, name: Hashable, build: Callable[[Callable[[Polynomial], Polynomial]], Polynomial]

@@ -28,6 +28,7 @@ Matrix = Any
 Rows = list[list[Scalar]]
 
 
+@lru_cache(maxsize=4096)
 def _drawn(seed: bytes, label: str) -> int:
     return int.from_bytes(hashlib.sha256(seed + label.encode()).digest())
 

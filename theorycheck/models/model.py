@@ -506,7 +506,9 @@ def vertex_of(model: Model, name: object) -> int:
 
 def name_of(model: Model, name: object) -> str:
     """The variable that a user names, as the model spells it."""
-    return model.causal_order[vertex_of(model, name)]
+    return (
+        name if type(name) is str and name in model._position else model.causal_order[vertex_of(model, name)]
+    )
 
 
 def with_role(model: Model, role: str) -> list[str]:

@@ -167,8 +167,15 @@ class KnownAnswers(GraphAnswers):
     def covariance_degree(self, question: Question, steps: int | None = None) -> Degree:
         """The solver's, unless a formula or the Jacobian of a generic graph gives it sooner."""
         with suppress(LimitError):
+            is_small = self.is_own and self.problem.graph.size <= _NODES_SOLVED_FIRST
+            if (
+                is_small
+                and question.about == "weight"
+                and self.problem.equations.is_settled(question.variables)
+            ):
+                return 1
             found = self.solved(self.estimand(question), steps, gaussian=True)
-            if not self.is_own or (self.problem.graph.size <= _NODES_SOLVED_FIRST and found.is_quick):
+            if not self.is_own or (is_small and found.is_quick):
                 return found.degree
         count = self.formula_in_covariances(question).count if self.is_own else None
         if count == "one":

@@ -1,6 +1,7 @@
 """Solves a model's equations for its variances and covariances, with those that its inequalities force."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -144,6 +145,11 @@ class SolvedParameters:
                 yield Inequality(self.unknowns.terms(expression), rule.relation == ">", origins)
 
 
+@lru_cache(maxsize=4096)
+def _plain_symbol(stem: str, first: str, second: str) -> sympy.Symbol:
+    return sympy.Symbol(stem + edge_symbol_name(first, second)[1:].removesuffix("_"))
+
+
 def generic_parameters(contents: Contents) -> TrueParameters:
     """A new symbol for each variance, and for each covariance that is not stated."""
     taken = {symbol.name for symbol in contents.symbols()}
@@ -151,8 +157,11 @@ def generic_parameters(contents: Contents) -> TrueParameters:
     values.update(contents.edges.items())
 
     def new_symbol(stem: str, first: str, second: str = "") -> sympy.Symbol:
-        taken.add(name := fresh_name(stem + edge_symbol_name(first, second)[1:].removesuffix("_"), taken))
-        return sympy.Symbol(name)
+        symbol = _plain_symbol(stem, first, second)
+        if symbol.name in taken:
+            symbol = sympy.Symbol(fresh_name(symbol.name, taken))
+        taken.add(symbol.name)
+        return symbol
 
     for name in sorted(contents.kinds):
         meanings[new_symbol("var", name)] = (name,)

@@ -11,16 +11,24 @@ Every equation and unknown has a name, by which the verifier builds it anew.
 """
 
 from collections.abc import Callable, Container, Hashable, Iterator, Sequence
-from functools import cached_property, reduce
-from itertools import islice
+from functools import cached_property, partial, reduce
+from itertools import chain, islice
 from typing import Any
 
 import sympy
 
 from theorycheck.algebra.elimination import plus_multiple
-from theorycheck.algebra.ideals import Equation, Ideal, Polynomial, add_product, constant, determinant, times
+from theorycheck.algebra.ideals import (
+    Equation,
+    Ideal,
+    Polynomial,
+    add_product,
+    constant,
+    determinant,
+    times,
+)
 from theorycheck.core import limits
-from theorycheck.graphs.dag import Vertices, bits, mask_of
+from theorycheck.graphs.dag import Vertices, bits, mask_of, reached_through
 from theorycheck.identify.known.polynomial.graph import (
     FIRST,
     Estimand,
@@ -48,9 +56,11 @@ def scale_options(graph: MixedGraph, truth: Truth, latent: str) -> list[Option]:
     children = sorted(graph.children[graph.place[latent]], key=graph.names.__getitem__)
     for child in children:
         if child in graph.seen and len(graph.parents[child]) == 1 and not graph.siblings[child]:
-            rows, true = truth.graph.row_of, truth.covariances[truth.graph.rows[graph.row_of[child]]]
+            true = {node: truth.graph.rows[name] for name, node in graph.rows.items()}
             if any(
-                not graph.reach[child] >> graph.rows[rows[node]] & 1 for node in true.keys() & rows.keys()
+                truth.covariances[true[child], true[node]]
+                for node in true
+                if not graph.reach[child] >> node & 1
             ):
                 return [graph.names[child]]
     return [*(graph.names[child] for child in children), None]
@@ -72,6 +82,10 @@ class Equations:
             edge = graph.names[parent], graph.names[child]
             own = self._known(weight) if is_fixed else self._unknown("weight", *leaders.get(edge, edge))
             self._weights[edge], self._rows[child][parent] = own, {key: -value for key, value in own.items()}
+        # On the true graph with no hidden node, the only unknowns of a row are the weights into it.
+        self._is_plain = graph is truth.graph and len(graph.seen) == graph.size
+        self._into = [[key[1] for entry in row.values() for key in entry if key[0]] for row in self._rows]
+        self._true = [truth.graph.rows.get(graph.row_of.get(node, "")) for node in range(graph.size)]
         self._moments: dict[tuple[int, int], Polynomial] = {}
 
     def _unknown(self, *name: Hashable) -> Polynomial:
@@ -115,28 +129,15 @@ class Equations:
         """For each node, the mask of those with which its noise can covary."""
         graph = self.graph
         masks = (
-            reduce(int.__or__, (graph.reach[s] for s in near), reach)
+            reach | reached_through(mask_of(near), graph.reach)
             for near, reach in zip(graph.siblings, graph.reach, strict=True)
         )
         return [0 if node in graph.noiseless else mask for node, mask in enumerate(masks)]
 
-    @cached_property
-    def _covariances(self) -> list[list[Polynomial]]:
-        graph, truth = self.graph, self.truth
-        limits.enforce(graph.size, limits.SOLVER_NODES, "variables and errors for the solver")
-        true = {node: truth.graph.rows[name] for name, node in graph.rows.items()}
-        rows: list[list[Polynomial]] = [[] for _ in graph.names]
-        for node, name in enumerate(graph.names):
-            seen = truth.covariances[true[node]] if node in true else {}
-            for other in range(node + 1):
-                if node in true and other in true:
-                    entry = constant(seen[true[other]]) if true[other] in seen else {}
-                else:
-                    entry = self._unknown("covariance", *sorted((name, graph.names[other])))
-                rows[node].append(entry)
-                if other < node:
-                    rows[other].append(entry)
-        return rows
+    def _covariance(self, first: int, second: int) -> Polynomial:
+        if (row := self._true[first]) is None or (column := self._true[second]) is None:
+            return self._unknown("covariance", *sorted((self.graph.names[first], self.graph.names[second])))
+        return constant(self.truth.covariances[row, column])
 
     def _applied(self, node: int, vector: Callable[[int], Polynomial]) -> Polynomial:
         """An entry of (I - B) times a vector."""
@@ -150,7 +151,7 @@ class Equations:
         if not self._half_treks[noise] >> node & 1:
             return {}
         if (noise, node) not in self._moments:
-            self._moments[noise, node] = self._applied(noise, self._covariances[node].__getitem__)
+            self._moments[noise, node] = self._applied(noise, partial(self._covariance, node))
         return self._moments[noise, node]
 
     def _noises(self, first: int, second: int) -> Polynomial:
@@ -181,15 +182,35 @@ class Equations:
             return self._one if node == cause else {}
         return self._unknown("effect", self.graph.names[cause], self.graph.names[node])
 
-    def _of_covariances(self) -> Iterator[Equation]:
-        graph, names, half_treks = self.graph, self.graph.names, self._half_treks
-        for column, covariances in enumerate(self._covariances):
-            for row, name in enumerate(names):
-                if not half_treks[row] >> column & 1:
-                    if polynomial := self._applied(row, covariances.__getitem__):
-                        yield ("half-trek", name, names[column]), polynomial
-                elif row < column and half_treks[column] >> row & 1 and column not in graph.siblings[row]:
-                    yield ("noises", name, names[column]), self._noises(row, column)
+    def _of_covariances(self, is_solved: Callable[[int], bool]) -> Iterator[Equation]:
+        """The half-trek equations come first, as they are of lower degree."""
+        graph, names, half_treks, nodes = (
+            self.graph,
+            self.graph.names,
+            self._half_treks,
+            range(self.graph.size),
+        )
+
+        def is_met(row: int) -> bool:
+            """The truth obeys an equation, and so does any rival once its unknowns have one value each."""
+            return self._is_plain and all(map(is_solved, self._into[row]))
+
+        for row in nodes:
+            for column in bits(~half_treks[row] & (1 << graph.size) - 1):
+                if is_met(row):
+                    break
+                yield (
+                    ("half-trek", names[row], names[column]),
+                    self._applied(row, partial(self._covariance, column)),
+                )
+        met = mask_of(filter(is_met, nodes))
+        for column in nodes:
+            for row in bits(half_treks[column] & (1 << column) - 1 & ~(met if met >> column & 1 else 0)):
+                if half_treks[row] >> column & 1 and column not in graph.siblings[row]:
+                    yield ("noises", names[row], names[column]), self._noises(row, column)
+
+    def _of_constraints(self) -> Iterator[Equation]:
+        graph = self.graph
         yield from (
             self._non_zero(("unit", name), self._unknown("unit", name)) for name in sorted(graph.rescaled)
         )
@@ -203,7 +224,10 @@ class Equations:
     @cached_property
     def base(self) -> Ideal:
         """The covariances and the constraints, but for I - B being invertible."""
-        return Ideal(self.field, self.budget).plus(self._of_covariances())
+        limits.enforce(self.graph.size, limits.SOLVER_NODES, "variables and errors for the solver")
+        ideal = Ideal(self.field, self.budget)
+        ideal.add(chain(self._of_constraints(), self._of_covariances(ideal.is_solved)))
+        return ideal
 
     def invertible(self, ideal: Ideal) -> Ideal:
         """With a determinant for each loop."""
@@ -217,6 +241,11 @@ class Equations:
 
             ideal = ideal.plus_built(name, build)
         return ideal
+
+    def is_settled(self, edge: Parameter) -> bool:
+        """A quick test that the linear equations of the covariances leave a weight one value."""
+        is_scaled = self.graph.rescaled.isdisjoint(edge)
+        return is_scaled and all(key[0] == 0 or self.base.is_solved(key[1]) for key in self._weights[edge])
 
     def function(self, estimand: Estimand) -> tuple[Polynomial, list[Equation]]:
         """A quantity as a polynomial, and the equations that define its further unknowns."""
@@ -272,7 +301,7 @@ class Equations:
             return
         source, carrier = (option, [subject]) if kind == "noise" else (subject, option)
         nodes = [graph.place[name] for name in carrier]
-        reach = reduce(int.__or__, (graph.reach[node] for node in nodes), 0)
+        reach = reached_through(mask_of(nodes), graph.reach)
         direction = self.truth.direction(source) if source else {}
 
         def entry(node: int) -> Polynomial:

@@ -1,5 +1,6 @@
 """A graph with its `<->`, the numbers that its parameters give, and the functions of them that are asked for."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, lru_cache
@@ -159,20 +160,20 @@ class Numbers:
         return rows
 
     @cached_property
-    def covariances(self) -> list[Vector]:
-        """Of all the nodes: T Ω Tᵀ, with T = (I - B)⁻¹."""
+    def covariances(self) -> Matrix:
+        """Of all the nodes, by [row, column]: T Ω Tᵀ."""
         if isinstance(self.field, Residues):
-            dense = self.total.transpose() * self.matrix(self.noise_rows()) * self.total
-            return [{key: x for key, x in enumerate(row) if x} for row in dense.tolist()]
+            return self.total.transpose() * self.matrix(self.noise_rows()) * self.total
         rows: list[Vector] = [{} for _ in self.graph.names]
         for node, noises in enumerate(self.noise_rows()):
-            with_noise: Vector = {}
-            for other, value in noises.items():
-                add_multiple(with_noise, value, self.columns[other])
+            with_noise = combination(
+                ((x, self.columns[k]) for k, x in noises.items()), self.field, self.budget
+            )
             for row, effect in self.columns[node].items():
                 self._charge(effect, with_noise)
                 add_multiple(rows[row], effect, with_noise)
-        return rows
+        entries = {(row, key): value for row, vector in enumerate(rows) for key, value in vector.items()}
+        return defaultdict(lambda: self.field.zero, entries)
 
     def obeys(self, sign: Sign, *, only_stated: bool = False) -> bool:
         """Whether the graph's inequalities surely hold."""
