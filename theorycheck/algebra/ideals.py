@@ -180,6 +180,10 @@ class Ideal:
             self._take(self._line(polynomial, name, (), set(), cases))
         self._substitute()
 
+    @property
+    def is_linear(self) -> bool:
+        return not (self._tasks or self._basis)
+
     def is_solved(self, unknown: int) -> bool:
         """Whether the linear equations give it one value."""
         if unknown not in self._solved and (line := self._linear.get(unknown)):

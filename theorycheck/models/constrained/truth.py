@@ -21,12 +21,10 @@ def solved_parameters(model: Model) -> SolvedParameters:
     return remembered(model, _solved)
 
 
-def _unconstrained(model: Model) -> TrueParameters:
-    return generic_parameters(contents_of(model))
-
-
 def true_parameters(model: Model) -> TrueParameters:
     """Each equation is solved for a variance or covariance. Raises `LimitError` if one cannot be."""
     return (
-        solved_parameters(model).truth if constraints_of(model).others else remembered(model, _unconstrained)
+        solved_parameters(model).truth
+        if constraints_of(model).others
+        else generic_parameters(contents_of(model))
     )

@@ -48,6 +48,7 @@ class MixedGraph(Diagram):
             first, second = self.entries[arc] = self.place[arc[0]], self.place[arc[2]]
             self.siblings[first].add(second)
             self.siblings[second].add(first)
+        self.true = true_parameters(model)
         self.parameters: list[Parameter] = [*model.edges, *self.entries]
         self.gaussian = frozenset(
             [*((name,) for name in model.gaussian), *map(error_of, gaussian_errors(model))]
@@ -55,15 +56,13 @@ class MixedGraph(Diagram):
 
     @cached_property
     def noiseless(self) -> frozenset[int]:
-        if not self.constraints.others:
-            return frozenset()
-        values = true_parameters(self.model).values
-        return frozenset(node for node, parameter in enumerate(self.variances) if values[parameter] == 0)
+        values = self.true.values if self.constraints.others else {}
+        return frozenset(node for node, parameter in enumerate(self.variances) if values.get(parameter) == 0)
 
     @cached_property
     def is_generic(self) -> bool:
         """A quick test: each free parameter and each tie has a symbol of its own, and nothing else binds them."""
-        (fixed, tied, others), values = self.constraints, true_parameters(self.model).values
+        (fixed, tied, others), values = self.constraints, self.true.values
         copies = {edge for tie in tied for edge in sorted(tie)[1:]}
         own = [
             values[p]
@@ -200,7 +199,7 @@ class Truth(Numbers):
     """A model at its own weights, and with generic noises, in `field` or at the values `known`."""
 
     def __init__(self, graph: MixedGraph, field: Field, budget: Budget, known: Substituted = None) -> None:
-        expressions, self._ratios, _ = true_parameters(graph.model)
+        expressions, self._ratios, _ = graph.true
         values = {parameter: field.element(value, known) for parameter, value in expressions.items()}
         super().__init__(graph, field, values, budget, known)
 

@@ -22,7 +22,6 @@ from theorycheck.identify.known.polynomial.graph import Estimand, MixedGraph, No
 from theorycheck.identify.known.polynomial.search import CarrierSearch
 from theorycheck.identify.known.polynomial.tangent import Tangent, tangent_at
 from theorycheck.models.constrained.points import admissible_points
-from theorycheck.models.constrained.truth import true_parameters
 from theorycheck.models.constraints import Parameter
 from theorycheck.models.model import Model
 
@@ -45,7 +44,7 @@ class Problem:
         true_graph = self.graph if self.is_own else MixedGraph(model)
         self.budget = limits.Budget(steps * _STEPS_PER_STEP, "steps of the solver")
         self._spent = 0
-        numbers = [value for value in true_parameters(model).values.values() if not value.is_Symbol]
+        numbers = [value for value in true_graph.true.values.values() if not value.is_Symbol]
         numbers += (graph.edges[edge] for edge in graph.fixed)
         numbers += (
             n for other in self.graph.constraints.others for n in other.expression.atoms(sympy.Rational)
@@ -69,7 +68,7 @@ class Problem:
 
     @cached_property
     def symbolic(self) -> Equations:
-        _, ratios, meanings = true_parameters(self.model)
+        _, ratios, meanings = self.truth.graph.true
         field = Field([*self.model.symbols, *self.graph.model.symbols, *ratios.values(), *meanings, UNKNOWN])
         return Equations(self.graph, Truth(self.truth.graph, field, self.budget))
 

@@ -134,6 +134,11 @@ class CarrierSearch:
             return noise, next(own for own in self.options[noise] if leader.get(own) == demand[1])
         return demand, option
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether the rivals are all the solutions of some linear equations."""
+        return not (self.root.split or self.equations.graph.looped) and self.root.ideal.is_linear
+
     def constant(self, estimand: Estimand) -> MinimalPolynomial | None:
         """The quantity's one value, if linear equations give it before any split."""
         return _constant(self.root.ideal, *self.equations.function(estimand))

@@ -26,7 +26,7 @@ from theorycheck.identify.known.polynomial.admissible import (
     rational_values,
 )
 from theorycheck.identify.known.polynomial.equations import Bound
-from theorycheck.identify.known.polynomial.graph import EXISTENCE, Estimand, Noises, Numbers
+from theorycheck.identify.known.polynomial.graph import EXISTENCE, FIRST, Estimand, Noises, Numbers
 from theorycheck.identify.known.polynomial.problem import Setting
 from theorycheck.identify.known.polynomial.search import Leaf, Proof, lines_of, proof_data
 from theorycheck.identify.known.rivals import Rival
@@ -92,6 +92,9 @@ class SolvedSet:
             # The truth is a solution, so one value is its value.
             if self.problem.is_own and (closure := search.constant(self.estimand)):
                 return Tally(1, proof=Proof(0, closure))
+            is_weight = self.estimand.top is FIRST and len(self.estimand.terms[0]) == 2
+            if self.problem.is_own and is_weight and search.is_linear:
+                return Tally(math.inf)
         return Tally(math.inf) if self.setting.moves(self.estimand) else None
 
     @property
