@@ -31,7 +31,7 @@ def test_a_long_report_is_shortened_and_keeps_every_answer(run):
     out = run("check -", text)[1]
     assert out.count("\n") <= 30
     words = " ".join(out.split())
-    assert "separability fails" in words and "2 values: X -> Y" in words
+    assert "separability fails" in words and "infinitely many values: X -> Y" in words
     assert words.count("X on Y is not identified") == 2
     assert "acts linearly" in words and "covariances alone do not identify" in words
 
@@ -61,13 +61,14 @@ def test_an_effect_that_does_not_exist_stops_no_listing(run):
 
 
 def test_a_wrong_graph(run):
-    wrong = "I -> {T Y}  T -> Y  T <-> Y"
+    wrong = "I -> {T Y}  T -> Y  U [latent]  U -> {T Y}"
     assert "bias against the true effect  0 or q/p" in run("effects instrument T Y --given -", wrong)[1]
     status, out, _ = run("explains - instrument --require", wrong)
     assert status == 0 and ("I", "Y") not in tc.parse(out.split("\n", 1)[1]).edges
     assert run("explains - instrument --require", "I -> T -> Y")[0] == 1
     assert run("equivalent - instrument --level distribution --require", wrong)[0] == 1
-    assert run("equivalent - bow --level distribution --require", "X -> Y  X <-> Y")[0] == 0
+    assert run("equivalent - bow --level distribution --require", "X -> Y  U [latent]  U -> {X Y}")[0] == 0
+    assert run("equivalent - bow --level distribution --require", "X -> Y  X <-> Y")[0] == 1
 
 
 def test_remedies_take_the_marked_effect(run):

@@ -129,7 +129,9 @@ def test_a_covariance_is_one_parameter_and_has_no_name():
 
 def test_finitely_many_values_are_not_called_one():
     model = tc.parse("F =~ NA*a + b + c\nF ~~ 1*F")
-    assert words(tc.check(model)).startswith("Locally identified") and "sign of F" in words(tc.check(model))
+    assert "all 6 free parameters up to the sign of F" in words(tc.check(model))
+    loop = tc.parse("digraph { X -> Y -> Z -> X }")
+    assert "from covariances alone" not in words(tc.check(loop)) and "2 values" in words(tc.check(loop))
 
 
 def test_a_missing_scale_has_no_rival():

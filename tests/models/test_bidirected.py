@@ -63,7 +63,7 @@ def test_only_in_format_2_does_a_variance_leave_out_what_an_arc_adds():
 def test_a_remedy_keeps_the_arcs_that_it_leaves_alone():
     found = tc.remedies(tc.parse("X -> Y  X <-> Y"), "X", "Y")
     assert found[0].model == tc.parse("I -> X -> Y  X <-> Y")
-    assert found[2].model == tc.parse("X -> Y  H_X_Y [latent]  H_X_Y -> {X Y P}")
+    assert found[1].model == tc.parse("X -> Y")
     assert tc.verify(found).status == "holds"
 
 

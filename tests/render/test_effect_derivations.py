@@ -87,7 +87,7 @@ def test_the_instrument_is_derived_to_both_formulas():
 
 
 def test_a_result_brings_its_own_question():
-    wrong = tc.parse("I -> {T Y}  T -> Y  T <-> Y")
+    wrong = tc.parse("I -> {T Y}  T -> Y  U [latent]  U -> {T Y}")
     derivation = tc.derive(tc.effect(INSTRUMENT, "T", "Y", given=wrong), "effect")
     assert str(derivation) == str(tc.derive(INSTRUMENT, "effect", cause="T", outcome="Y", given=wrong))
     assert {sides[-1] for sides in step_of(derivation, "bias").equations[1:]} == {

@@ -93,7 +93,7 @@ def test_an_identified_effect_shows_its_formulas():
 
 
 def test_a_wrong_graph_shows_its_bias_or_that_it_has_no_value():
-    wrong = tc.parse("I -> {T Y}  T -> Y  T <-> Y")
+    wrong = tc.parse("I -> {T Y}  T -> Y  U [latent]  U -> {T Y}")
     assert "true effect0 or q/p" in Page(tc.effect(tc.example("instrument"), "T", "Y", given=wrong)).text
     assert "X on Y has no value" in Page(tc.effect(BOW, "X", "Y", given=NAIVE)).text
 

@@ -113,6 +113,10 @@ class NumberField(Field):
         coefficients = map(super().expression, cast(AlgebraicNumber, element).polynomial.coeffs())
         return sympy.Add(*(value * self.ROOT**power for power, value in enumerate(coefficients)))
 
+    @staticmethod
+    def words(element: Scalar) -> int:
+        return sum(map(Field.words, cast(AlgebraicNumber, element).polynomial.coeffs()))
+
     def ball(self, element: Scalar) -> Any:
         """An interval around the number, which is narrow enough for any comparison that is not a tie."""
         with flint.ctx.workprec(_BITS):

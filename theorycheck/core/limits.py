@@ -49,8 +49,10 @@ class Budget:
     limit: int
     what: str
     spent: int = 0
+    # So many of its steps count as one of the limit that a user has set.
+    fineness: int = 1
 
     def spend(self, amount: int = 1) -> None:
         self.spent += amount
         if self.spent > self.limit:
-            enforce(self.spent, self.limit, self.what)
+            enforce(self.spent, self.limit // self.fineness, self.what)

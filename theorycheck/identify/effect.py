@@ -110,7 +110,12 @@ class Effect(LaidOut, ABC):
     question: Question
     _status: Status
 
-    def __init__(self, model: Model, cause: str, outcome: str, grouping: Grouping) -> None:
+    def __init__(
+        self, model: Model, cause: str, outcome: str, grouping: Grouping, status: Status | None = None
+    ) -> None:
+        """With no `status`, a subclass works it out."""
+        if status is not None:
+            self._status = status
         self.model, self.given_model, self.notices = model, model, model.notices
         self.cause, self.outcome, self.grouping = cause, outcome, grouping
         if OPEN_ANSWERS.get() is not None and self._status == "undecided":

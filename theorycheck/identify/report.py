@@ -74,8 +74,7 @@ class ClassEffect(Effect):
         self._report, self._answers = report, report.answers
         self.question = report.question._replace(about="effect", variables=ends)
         self._finding = report.answers.find(self.question, grouping)
-        self._status = self._finding.status
-        super().__init__(report.model, *ends, grouping)
+        super().__init__(report.model, *ends, grouping, self._finding.status)
         self.given_model = report.given_model
 
     @cached_property

@@ -119,6 +119,7 @@ _COVERED = {
     "witness": "evidence parts",
     "report": "transpose separability faithfulness_a faithfulness_b faithfulness_b1 faithfulness_b2 "
     "minimality sparsity aog dog identified effects known",
+    "effect": "gaussian_rivals",
     "effects": "effects",
     "class": "complete",
     "blocks": "A B C D",

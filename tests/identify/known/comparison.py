@@ -97,7 +97,10 @@ class Comparison:
         elif verdict.status == "holds":
             self.tally["yes past the brute force"] += 1
         witness = verdict.witness
-        if witness["kind"] == "rival":
+        if witness["format"] == 2:
+            # The solver's rival is at its own values of the symbols. The tests with Singular look into those.
+            verify(verdict, in_full=False)
+        elif witness["kind"] == "rival":
             first = self.truth if self.is_own else self.rival(witness["fitted"])
             rivals = [first, *map(self.rival, [witness, *witness["further"]])]
             values = {quantity(rival, *names) for rival in rivals}

@@ -35,7 +35,24 @@ def test_setting_the_scales_comes_first_and_ties_last():
     assert any(has_tie) and has_tie == sorted(has_tie)
 
 
-def test_the_latent_of_an_arc_goes_by_its_ends():
-    found = words(tc.remedies(tc.parse("X -> Y  X <-> Y"), "X", "Y"))
-    assert found[2] == "observe a proxy P of the hidden cause of X and Y alone"
-    assert [text for text in found if "H_" in text] == ["observe H_X_Y, the hidden cause of X and Y, exactly"]
+def test_a_bidirected_edge_has_no_one_cause_to_observe():
+    found = tc.remedies(tc.parse("X -> Y  X <-> Y"), "X", "Y")
+    assert [remedy.kinds for remedy in found] == [("instrument",), ("unconfound",)]
+    assert not any("H_" in text for text in words(found))
+
+
+def test_one_linear_cause_is_offered_where_it_would_identify_the_effect():
+    model = tc.parse("I -> X -> Y  I <-> Y  X <-> Y")
+    found = tc.remedies(model, "X", "Y")
+    (remedy,) = (each for each in found if each.kinds == ("one cause",))
+    assert remedy.model == tc.rewire_latents(model) and "one hidden cause" in str(found)
+    assert tc.verify(found).status == "holds"
+
+
+def test_a_noise_that_is_not_gaussian_is_a_remedy():
+    found = tc.remedies(tc.parse("X [measured, gaussian]  X -> Y"), "X", "Y")
+    (remedy,) = (each for each in found if each.kinds == ("non-gaussian",))
+    assert remedy.model == tc.parse("X [measured]  X -> Y") and tc.verify(found).status == "holds"
+    data = found.to_dict()
+    data["remedies"][0]["changes"] = [{"change": "non-gaussian", "variables": ["X"]}]
+    assert tc.verify(data).status == "fails"

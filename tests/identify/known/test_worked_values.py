@@ -130,7 +130,7 @@ def test_the_three_conjectures_hold_up_to_four_variables():
 
 
 def test_the_rivals_of_separate_bows_are_not_multiplied_out():
-    bows = " ".join(f"X{n} -> Y{n}  X{n} <-> Y{n}" for n in range(100))
+    bows = " ".join(f"X{n} -> Y{n}  H{n} [latent]  H{n} -> {{X{n} Y{n}}}" for n in range(100))
     report = tc.check(tc.parse(bows), given="graph", budget=20_000)
     assert all(len(report.effect(f"X{n}", f"Y{n}").values) == 2 for n in range(100))
 
@@ -148,10 +148,12 @@ def test_setting_a_cause_cuts_its_loop_and_a_rival_need_not_be_stable():
 
 
 def test_a_verdict_names_what_it_assumes_of_a_bidirected_edge():
-    effect = tc.effect(tc.parse("X -> Y  X <-> Y  X -> Z  X <-> Z"), "X", "Y", given="graph")
+    model = tc.parse("X -> Y  X <-> Y  X -> Z  X <-> Z")
+    effect, linear = (tc.effect(each, "X", "Y", given="graph") for each in (model, tc.rewire_latents(model)))
     shared = tc.effect(model_of(f"{BOW} X->Z H->Z"), "X", "Y", given="graph")
-    assert (effect.identified, shared.identified) == (True, False)
-    assert any("<->" in text and "acts linearly" in text for text in effect.verdict.assumptions)
+    assert (effect.identified, linear.identified, shared.identified) == (False, True, False)
+    assert any("<->" in text and "any dependence" in text for text in effect.verdict.assumptions)
+    assert any("acts linearly" in text for text in linear.verdict.assumptions)
     plain = tc.effect(tc.parse("X -> Y"), "X", "Y", given="graph")
     assert not any("<->" in text for text in plain.verdict.assumptions)
 

@@ -111,9 +111,10 @@ class KnownAnswers(GraphAnswers):
         """Whether the covariances may leave more open at the model's weights than at generic ones."""
         return not self.problem.graph.is_generic and self._settings[True].tangent is None
 
-    def no_explanation(self) -> Verdict | None:
+    def no_explanation(
+        self, reason: str = "no weights on the given graph give the model's data"
+    ) -> Verdict | None:
         """The verdict that the graph cannot give the model's data, if that is shown."""
-        reason = "no weights on the given graph give the model's data"
         with suppress(LimitError):
             if self.has_linear and self.search().base is None:
                 return self.verdict("fails", reason, Certifier.no_explanation)

@@ -1,6 +1,6 @@
 """Whether one graph can give another model's data, and whether two graphs allow the same data."""
 
-from itertools import count, permutations
+from itertools import count, islice, permutations
 
 import sympy
 
@@ -20,10 +20,11 @@ from theorycheck.identify.known.polynomial.problem import SOLVER_CHANCE
 from theorycheck.identify.known.polynomial.wording import ruled_out
 from theorycheck.identify.known.rivals import Rival
 from theorycheck.identify.question import Question
-from theorycheck.models.constraints import covariance
+from theorycheck.models.assembly import name_missing_weights
+from theorycheck.models.constraints import StatedWeights, covariance
 from theorycheck.models.looks import PLAIN
 from theorycheck.models.model import Model, arcs_of, changed, constraints_of, contents_of, require_model
-from theorycheck.models.names import name_text, names_text
+from theorycheck.models.names import fresh_name, name_text, names_text
 
 _EXPLAINS = "some weights on the graph give the model's data"
 _EACH_EXPLAINS: tuple[Status, str] = "holds", "each graph can give the other's data"
@@ -129,12 +130,33 @@ def _generic(graph: Model, taken: set[sympy.Symbol]) -> Model:
     return changed(graph, edges=edges, arcs=arcs, notices=(), roles={}, looks=PLAIN)
 
 
+def _with_more_causes(model: Model, graph: Model) -> Model | None:
+    """A `<->` allows any number of causes. This gives each clique more than `graph` has noises."""
+    if not model.bidirected or constraints_of(model).others or _structure(model) == _structure(graph):
+        return None
+    import networkx
+
+    kinds, edges = dict(model.kinds), StatedWeights(model.edges)
+    arcs = networkx.Graph([pair for pair in arcs_of(model) if model.gaussian.isdisjoint(pair)])
+    for clique in sorted(map(sorted, islice(networkx.find_cliques(arcs), limits.CLIQUES))):
+        for _ in range(1 + len(graph.kinds)):
+            kinds[cause := fresh_name("cause", kinds)] = "latent"
+            edges |= dict.fromkeys((cause, name) for name in clique)
+    return changed(model, kinds=kinds, edges=name_missing_weights(edges, graph.edges.values()))
+
+
 def same_distributions(a: Model, b: Model, steps: int) -> Verdict:
     """Whether each graph explains the other at generic weights."""
     first, second = (_generic(graph, {*a.symbols, *b.symbols}) for graph in (a, b))
     parts: list[Verdict] = []
     for (model, name), (graph, other) in permutations([(first, "first"), (second, "second")]):
         parts.append(_explains(KnownAnswers(model, graph, steps), f"the {name}", f"the {other} graph"))
+        if parts[-1].status != "fails" and (richer := _with_more_causes(model, graph)):
+            answers = KnownAnswers(richer, graph, steps)
+            refusal = answers.no_explanation(
+                f"the {other} graph lacks the dependence that a <-> of the {name} allows"
+            )
+            parts[-1] = parts[-1] if refusal is None else refusal
         if parts[-1].status == "fails":
             del parts[:-1]
             break
@@ -147,7 +169,8 @@ def same_distributions(a: Model, b: Model, steps: int) -> Verdict:
         return make_witness("distributions", first, other=str(second), parts=[p.witness for p in parts])
 
     has_arcs = a.bidirected or b.bidirected
-    causes = ", where the data of a <-> come from one linear cause" if has_arcs else ""
+    is_bound = any(model.bidirected and constraints_of(model).others for model in (a, b))
+    causes = ", for data in which each <-> is one linear cause" if is_bound else ""
     chance = SOLVER_CHANCE if any(SOLVER_CHANCE in part.scope for part in parts) else CHANCE
     noises = (
         Assumption.UNLESS_MARKED

@@ -44,7 +44,14 @@ from theorycheck.identify.known.rivals import NoValue
 from theorycheck.identify.question import Assumed, Question, pair_text
 from theorycheck.identify.unknown.variation import EffectValues, Value
 from theorycheck.models.effects import total_effect as true_effect
-from theorycheck.models.model import Model, contents_of, expanded, hidden_causes
+from theorycheck.models.model import (
+    Model,
+    contents_of,
+    expanded,
+    gaussian_errors,
+    hidden_causes,
+    with_gaussian,
+)
 from theorycheck.models.names import fresh_name, name_text
 
 # Printing seeks the noises that a yes needs only in so small a graph, and among so few sets of them.
@@ -182,7 +189,7 @@ class KnownEffect(Effect):
         if self._covariances_suffice:
             return []
         with suppress(LimitError):
-            if (found := self._solved()).status == "holds":
+            if most and (found := self._solved()).status == "holds":
                 return lost_if_gaussian(found, list(noise_labels(found.problem.graph)), steps, most)
         return None
 
@@ -192,8 +199,10 @@ class KnownEffect(Effect):
 
         It is None unless the quantity is identified on the model's own graph, and if they are not all found.
         """
-        if (lost := self._lost(limits.GAUSSIAN_SETS, self.answers.steps)) is None:
-            return None
+        lost = self._lost(limits.GAUSSIAN_SETS, self.answers.steps)
+        return None if lost is None else self._labelled(lost)
+
+    def _labelled(self, lost: list[Noises]) -> tuple[frozenset[str], ...]:
         labels = noise_labels(self.answers.problem.graph) if lost else {}
         return tuple(frozenset(label for group, label in labels.items() if group <= each) for each in lost)
 
@@ -240,7 +249,11 @@ class KnownEffect(Effect):
             shown += (
                 [f"one of {found - 1:,} others" if found > 2 else "another"] if found and found > 1 else []
             )
+        if self.count == "infinite" and not shown:
+            return ("any of infinitely many values",)
         more = {"none": ["no value"], "infinite": ["infinitely many others"], "unknown": ["perhaps others"]}
+        if self.count == "unknown" and self.spread.degree:
+            more["unknown"] = more["infinite"] if self.spread.degree == math.inf else []
         return (*shown, *more.get(self.count, [])) if shown or self.count == "none" else ("not worked out",)
 
     @cached_property
@@ -357,15 +370,30 @@ class KnownEffect(Effect):
         }
 
     def to_dict(self) -> Json:
-        """The answer as JSON-ready data."""
-        lost = self.lost_if_gaussian
-        return super().to_dict() | {"lost_if_gaussian": lost and [sorted(each) for each in lost]}
+        """The answer as JSON-ready data. In a small graph it has the noises that a yes needs, with witnesses."""
+        lost, witnesses = self._quickly_lost, []
+        for marked in lost or ():
+            noises = self.model.gaussian | {part[0] for part in marked if len(part) == 1}
+            errors = gaussian_errors(self.model) | {part[0] for part in marked if len(part) > 1}
+            model = with_gaussian(self.model, noises, errors)
+            witnesses.append(
+                KnownEffect(KnownAnswers(model, model, self.answers.steps), self.question).verdict.witness
+            )
+        sets = None if lost is None else list(map(sorted, self._labelled(lost)))
+        return (
+            super().to_dict() | {"lost_if_gaussian": sets} | ({"gaussian_rivals": witnesses} if lost else {})
+        )
+
+    @cached_property
+    def _quickly_lost(self) -> list[Noises] | None:
+        is_small = len(self.graph.kinds) <= _VARIABLES_WITH_NAMED_NOISES
+        return self._lost(_PRINTED_SETS if is_small else 0, self.answers.steps // _PRINTED_SETS)
 
     @cached_property
     def _named_noises(self) -> str:
-        is_small = len(self.graph.kinds) <= _VARIABLES_WITH_NAMED_NOISES
-        lost = self._lost(_PRINTED_SETS, self.answers.steps // _PRINTED_SETS) if is_small else None
-        return gaussian_condition(lost, self.answers.problem.graph) if lost else ""
+        return (
+            gaussian_condition(self._quickly_lost, self.answers.problem.graph) if self._quickly_lost else ""
+        )
 
     @property
     def condition(self) -> str:
@@ -468,7 +496,9 @@ class KnownEffect(Effect):
             "with non-Gaussian noises": self._mixing_cell()
             if in_full or not self._covariances_suffice
             else "",
-            "scope": self.verdict.scope if self.verdict.scope.endswith(SOLVABLE) else "",
+            "scope": SOLVABLE.removeprefix(", ")
+            if self.spread.has_undefined and self.count != "infinite"
+            else "",
         }
         return [(label, cell) for label, cell in rows.items() if cell]
 

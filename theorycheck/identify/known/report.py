@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from theorycheck.core import limits
@@ -199,6 +200,7 @@ class KnownReport(LaidOut):
         """
         return self.weight(parent, child).verdict
 
+    @cached_property
     def _markers(self) -> NameMap:
         """For each latent whose scale or sign is open, a child on a path to what is seen."""
         kinds, fixed, markers = self.graph.kinds, self.graph.fixed, NameMap()
@@ -211,10 +213,12 @@ class KnownReport(LaidOut):
                 reached.add(edge[0])
         return markers
 
+    def _is_a_scale(self, edge: Names) -> bool:
+        """Whether it is the only weight out of a latent whose scale is open."""
+        return edge[0] in self._markers and sum(parent == edge[0] for parent, _ in self._edges) == 1
+
     def _solved_up_to_scale(self) -> _UpToScale:
-        markers, children = self._markers(), Counter(parent for parent, _ in self._edges)
-        # The one weight of a latent is its scale.
-        edges = (edge for edge in self._edges if children[edge[0]] > 1 or edge[0] not in markers)
+        markers, edges = self._markers, filterfalse(self._is_a_scale, self._edges)
 
         def answer(edge: Edge, steps: int) -> ValueSet:
             return self._answers.by_the_solver(Estimand.weight(edge, markers), steps)
@@ -356,48 +360,49 @@ class KnownReport(LaidOut):
         return versioned("known_report", data)
 
     @cached_property
-    def _covariance_sets(self) -> list[SolvedSet] | None:
-        """The parameters to which covariances leave several values; None unless each has finitely many."""
-        if self.not_by_covariances != () or len(self._edges) > _EDGES_WITH_DEGREES:
-            return None
-        answers, several = self._own_answers, []
-        with suppress(LimitError):
-            for parameter, estimand in self._covariances.listed(self.graph).items():
-                steps = answers.steps // (1 + len(self._edges) // 4)
-                is_weight = parameter.kind == "weight"
-                if (
-                    is_weight
-                    and answers.covariance_degree(Question("weight", parameter.variables), steps) == 1
-                ):
-                    continue
-                # With one value for each weight, the covariances are linear in the rest.
-                if is_weight or several or constraints_of(self.graph).others:
-                    found = answers.solved(estimand, steps, gaussian=True)
-                    if found.degree in (None, math.inf):
-                        return None
-                    several += [found] if found.degree != 1 else []
-            return several
-        return None
-
-    @cached_property
     def _own_answers(self) -> KnownAnswers:
         answers = self._answers
         return answers if answers.is_own else KnownAnswers(self.graph, self.graph, answers.steps)
 
+    def _from_covariances(self, parameter: UnidentifiedParameter, estimand: Estimand) -> Iterator[SolvedSet]:
+        """The solver's answer, unless a quicker way shows one value. A weight is taken up to the open scales."""
+        answers, ends, markers = self._own_answers, parameter.variables, self._markers
+        steps = answers.steps // (1 + len(self._edges) // 4)
+        if parameter.kind != "weight":
+            # With one value for each weight, the covariances are linear in the rest.
+            if (
+                constraints_of(self.graph).others
+                and self.not_by_covariances == ()
+                and markers.keys().isdisjoint(ends)
+            ):
+                yield answers.solved(estimand, steps, gaussian=True)
+        elif not markers.keys().isdisjoint(ends):
+            if not self._is_a_scale(ends):
+                yield answers.solved(Estimand.weight(ends, markers), steps, gaussian=True)
+        elif answers.covariance_degree(Question("weight", ends), steps) != 1:
+            yield answers.solved(estimand, steps, gaussian=True)
+
     @cached_property
+    def _by_covariances(self) -> list[SolvedSet] | None:
+        """What the solver had to show of a yes that needs only covariances; None for any other verdict."""
+        if self.model_identified.status != "holds" or self.not_by_covariances is None:
+            return None
+        found, unscaled = [], self._up_to_scale.unscaled
+        loose = (each.variables for each in self.not_by_covariances if each.kind == "weight")
+        if len(self._edges) > _EDGES_WITH_DEGREES or any(set(edge).isdisjoint(unscaled) for edge in loose):
+            return None
+        with suppress(LimitError):
+            for parameter, estimand in self._covariances.listed(self.graph).items():
+                for answer in self._from_covariances(parameter, estimand):
+                    if answer.degree == math.inf or answer.status != "holds":
+                        return None
+                    found.append(answer)
+            return found
+        return None
+
+    @property
     def _covariances_suffice(self) -> bool:
-        """Whether they leave each parameter one admissible value, but for the signs of latents."""
-        if (several := self._covariance_sets) is None:
-            return False
-        signs = self._only_sign_missing if self.only_scale_missing else ()
-        markers = {name: child for name, child in self._up_to_scale.markers.items() if name in signs}
-        for found in several:
-            term = found.estimand.terms[0]
-            if len(term) == 2 and not markers.keys().isdisjoint(term):
-                found = self._own_answers.solved(Estimand.weight(term, markers), found.steps, gaussian=True)
-            if (len(term) == 2 or not signs) and found.status != "holds":
-                return False
-        return True
+        return self._by_covariances is not None
 
     @cached_property
     def _as_covariances(self) -> list[str]:
@@ -416,6 +421,10 @@ class KnownReport(LaidOut):
             condition, text = "", reason
         elif not self._covariances_suffice:
             condition, text = non_gaussian_condition(self.graph), reason
+        elif self.not_by_covariances:
+            condition, text = "from covariances alone", reason
+            if self._as_covariances:
+                text += f", but for those of {names_text(self._as_covariances)}, which counts only as a covariance"
         else:
             free = count(covariances.free_parameters or 0, "free parameter")
             freedom = f"with {count(covariances.degrees_of_freedom or 0, 'degree')} of freedom"
@@ -446,7 +455,7 @@ class KnownReport(LaidOut):
 
     def _ruled_out(self) -> str:
         """For a yes, what excludes the other solutions."""
-        sets = self._covariance_sets if self._covariances_suffice else self._up_to_scale.weights.values()
+        sets = self._by_covariances if self._covariances_suffice else self._up_to_scale.weights.values()
         reasons = (
             ruled_out(found)
             for found in sets or ()
@@ -458,11 +467,11 @@ class KnownReport(LaidOut):
         if (parameters := self.not_by_covariances) is None:
             return f"undecided: {self._covariances.obstacle}"
         if not parameters:
-            if self.model_identified.status == "holds" and self._covariances_suffice:
-                return ""
-            if not self._covariance_sets:
-                return "leave finitely many values near the truth"
-            return f"leave each parameter at most {max(found.degree or 0 for found in self._covariance_sets):,} values"
+            return (
+                ""
+                if self._covariances_suffice
+                else "alone leave no parameter a range of values near the truth"
+            )
         weights = [edge_text(*each.variables) for each in parameters if each.kind == "weight"]
         others = [str(each) for each in parameters if each.kind != "weight"]
         text = f"alone do not identify {listed(weights or others, _SHOWN_PARAMETERS)}"
@@ -525,4 +534,4 @@ def weight_up_to_scale(edge: Edge, report: KnownReport) -> ValueSet:
         and (found := report._by_linear_engine(edge, answers.steps, answers.unscaled)).degree
     ):
         return found
-    return answers.by_the_solver(Estimand.weight(edge, report._markers()))
+    return answers.by_the_solver(Estimand.weight(edge, report._markers))

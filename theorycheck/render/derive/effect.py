@@ -21,10 +21,11 @@ from theorycheck.identify.effect import formula_text
 from theorycheck.identify.known.diagram import Diagram, diagram_of
 from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.identified_sets import W
-from theorycheck.identify.question import Question
+from theorycheck.identify.known.polynomial.solved import SolvedSet
 from theorycheck.models.effects import term_budget, total_effect
 from theorycheck.models.model import Model, constraints_of, expanded
 from theorycheck.models.names import name_text
+from theorycheck.render.derive.solved import proof_steps, rival_steps
 from theorycheck.render.derive.steps import (
     WIDEST_LINE,
     Derivation,
@@ -170,7 +171,13 @@ def _formula(expression: sympy.Expr, value: sympy.Expr) -> Term:
 
 
 def _effect_in(model: Model, effect: KnownEffect, mark: str = "") -> Term:
-    return primed(_EFFECT, mark, tidy(total_effect(model, effect.cause, effect.outcome)))
+    ends = effect.cause, effect.outcome
+    value = (
+        model.edges.get(ends, sympy.S.Zero)
+        if effect.question.about == "weight"
+        else total_effect(model, *ends)
+    )
+    return primed(_EFFECT, mark, tidy(value))
 
 
 def effect_derivation(
@@ -187,7 +194,7 @@ def effect_derivation(
     limits.enforce(len(steps), _MOST_STEPS, "steps for a derivation")
     if (checked := verify(effect)).status == "fails":
         raise AssertionError(f"the proof to be derived is false, which is a bug: {checked.reason}")
-    subject = Question("effect", (effect.cause, effect.outcome)).subject()
+    subject = effect.question.subject()
     answer = "is identified" if effect.identified else "is not identified"
     graph = "with the graph known" if effect.graph is effect.model else "on the given graph"
     return Derivation(
@@ -203,9 +210,16 @@ def effect_derivation(
 def _steps(effect: KnownEffect, truth: ColumnTerms, witness: Data) -> Steps:
     noises = truth.noises
     sentence = "Each variable is the weighted sum of its parents, plus a noise of its own."
+    if effect.model.bidirected:
+        sentence += (
+            " The truth has one hidden cause for each correlation of noises; a rival may have any dependence."
+        )
     if "measured" in truth.model.kinds.values():
         sentence += " Of a measured one, only a copy with an error is seen."
     yield DerivationStep("the model", sentence, truth.structural(truth.values(noises), noises))
+    if isinstance(effect.spread, SolvedSet):
+        yield from _solved_steps(effect, effect.spread, truth, witness)
+        return
     columns = {truth.graph.names[n]: truth.columns[n] for n in sorted(effect.answers.directions.leaders[1:])}
     if not columns:
         raise TheoryCheckError("there is nothing to derive: the mixing matrix is empty")
@@ -234,6 +248,20 @@ def _steps(effect: KnownEffect, truth: ColumnTerms, witness: Data) -> Steps:
     )
     yield from _proof_steps(effect, columns, witness["proof"])
     if effect.values:
+        value = _EFFECT._replace(value=effect.values[0])
+        yield _formula_step(effect, truth, value)
+        yield from _covariance_steps(effect, truth, value)
+        yield from _bias_steps(effect, truth, [value])
+
+
+def _solved_steps(effect: KnownEffect, found: SolvedSet, truth: ColumnTerms, witness: Data) -> Steps:
+    if witness["kind"] == "rival":
+        yield from rival_steps(found)
+    else:
+        yield from proof_steps(found, witness.get("proof") or witness["proofs"][0])
+    if not effect.identified:
+        yield DerivationStep("conclusion", "So ", (), f"{effect.verdict.reason}.")
+    elif effect.values:
         value = _EFFECT._replace(value=effect.values[0])
         yield _formula_step(effect, truth, value)
         yield from _covariance_steps(effect, truth, value)

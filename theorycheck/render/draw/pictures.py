@@ -69,7 +69,12 @@ def _witness_models(witness: Data) -> dict[str, Model]:
         _FITTED: witness.get("fitted", {}).get("other"),
         title: second,
     }
-    return {title: parse(text) for title, text in texts.items() if text}
+    models = {title: parse(text) for title, text in texts.items() if text}
+    if "at" in witness:
+        # The solver's rival is for these values of the symbols.
+        model, at = models[_MODEL], witness["at"]
+        models[_MODEL] = model.subs({symbol: at[symbol.name] for symbol in model.symbols})
+    return models
 
 
 def verdict_models(verdict: Verdict) -> list[Model]:

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable
-from itertools import permutations
+from itertools import combinations, permutations
 
 from theorycheck.core.witnesses import SOLVER_FORMAT, WITNESS_FORMAT
+from theorycheck.models.names import name_text
 from theorycheck.verification.context import Context, Saved, expect, expect_format, listed_in
 from theorycheck.verification.known import solutions, witnesses
+from theorycheck.verification.known.mixed import MixedNetwork
 from theorycheck.verification.known.settings import Network, network_of
 
 # For each kind, the check of the linear engine's witness and that of the solver's.
@@ -33,6 +35,26 @@ def _is_generic(graph: Network) -> bool:
     return all(uses[edges[min(tie)]] == len(tie) for tie in ties if bound.isdisjoint(tie))
 
 
+def _without_causes(text: str, witness: Saved, context: Context) -> str:
+    """The model less the latent roots that neither graph has, each of which must lie on a clique of `<->`."""
+    found, graphs = (
+        context.kept(MixedNetwork, text),
+        [context.parsed(witness[k]).kinds for k in ("model", "other")],
+    )
+    for kinds in graphs:
+        extra = [name for name in found.model.kinds if name not in kinds]
+        pairs = [set(pair) for name in extra for pair in combinations(found.children[name], 2)]
+        if (
+            extra
+            and pairs
+            and not found.others
+            and all(found.model.kinds[n] == "latent" and not found.parents[n] for n in extra)
+        ):
+            if all(pair in found.model.bidirected and found.gaussian.isdisjoint(pair) for pair in pairs):
+                return str(found.model.remove("; ".join(map(name_text, extra))))
+    return text
+
+
 def distributions(witness: Saved, context: Context) -> None:
     graphs = [network_of(context, witness[key]) for key in ("model", "other")]
     parts = listed_in(witness, "parts")
@@ -41,7 +63,9 @@ def distributions(witness: Saved, context: Context) -> None:
     expect([part["kind"] for part in parts] == kinds, "its parts are not two explanations, or one obstacle")
     orders = list(permutations(graph.content for graph in graphs))
     for number, part in enumerate(parts):
-        pair = tuple(network_of(context, part[key]).content for key in ("model", "graph"))
+        # A no may be for data with more causes behind a <-> than one.
+        texts = part["model"] if holds else _without_causes(part["model"], witness, context), part["graph"]
+        pair = tuple(network_of(context, text).content for text in texts)
         expect(pair == orders[number] or (not holds and pair in orders), "a part is about other graphs")
         on_a_graph(part, context)
     if holds:

@@ -36,7 +36,7 @@ from theorycheck.verification.known.mixed import MixedNetwork, quantity_in
 from theorycheck.verification.known.settings import Estimand, Network, Value, network_of, path_sum, setting_of
 from theorycheck.verification.known.traces import Trace
 from theorycheck.verification.known.witnesses import Shown
-from theorycheck.verification.witnesses import check_status
+from theorycheck.verification.witnesses import check_status, check_witness
 
 _COUNTS = {"holds": ("one",), "fails": ("none", "finite", "infinite", "unknown"), "undecided": ("unknown",)}
 
@@ -343,7 +343,37 @@ def effect(data: Saved, context: Context, model: str | None) -> None:
             _check_formula(data, context, given, shown.values[0])
     _check_by_covariances(data, context, given)
     if data.get("lost_if_gaussian") is not None:
-        context.skip("lost_if_gaussian", "each set would have to be marked, and that model checked")
+        with context.claim("lost_if_gaussian", witnessed=True):
+            _check_losses(data, context, given)
+
+
+def _check_losses(data: Saved, context: Context, given: Given) -> None:
+    """Each set is shown to lose the quantity. That no other does is not part of the claim that is checked."""
+    graph, sets = context.kept(MixedNetwork, given.model), listed_in(data, "lost_if_gaussian")
+    expect(
+        data["status"] == "holds" and given.graph is None, "only a yes on the model's own graph can be lost"
+    )
+    expect(sets or data["by_covariances"] != "infinite", "it is lost when every noise is Gaussian")
+    for labels, witness in zip(sets, data.get("gaussian_rivals", []), strict=True):
+        if witness is None:
+            raise Unchecked("a witness was too large to write out")
+        check_witness(witness, context, "fails")
+        marked, topic = (
+            context.kept(MixedNetwork, witness["model"]),
+            (witness["about"], *witness["variables"]),
+        )
+        # A measured variable with no child shares its error's column.
+        leaves = {
+            name for name, label in graph.measurements if label in labels and graph.children[name] == [label]
+        }
+        is_marked = (
+            marked.gaussian - leaves == graph.gaussian.union(labels) - leaves and "graph" not in witness
+        )
+        is_same = with_gaussian(marked.model, (), ()) == with_gaussian(graph.model, (), ())
+        expect(
+            is_marked and is_same and topic == (data.get("about", "effect"), *ends_of(data)),
+            "a witness shows something else",
+        )
 
 
 def _edges(identified: Saved, context: Context, given: Given, unscaled: set[str] | None) -> None:

@@ -18,7 +18,7 @@ from sympy.polys.galoistools import gf_lcm, gf_sqf_part
 
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.core import limits
-from theorycheck.models.constraints import Parameter
+from theorycheck.models.constraints import Parameter, placeholder
 from theorycheck.verification.arithmetic import STEPS, System, fresh_budget
 from theorycheck.verification.context import Context, Rejected, Saved, expect, listed_in
 from theorycheck.verification.known.mixed import MixedNetwork, Quantity, TrueData, frozen, in_terms, slope
@@ -231,11 +231,22 @@ class Trace:
 
     def _bound(self, bound: Saved) -> Polynomial:
         """It is not zero in an admissible rival."""
-        parts, expression, relation = self._graph.inequalities[frozen(bound["on"])]
+        kind, *numbers = name = frozen(bound["on"])
+        if kind == "product":
+            first, second = (self._graph.inequalities["constraint", number] for number in numbers)
+            x = placeholder(0)
+            expect({first.expression, second.expression} <= {x, -x}, "it multiplies no signs")
+            parts, relation = first.parameters + second.parameters, ">="
+            expression = first.expression * second.expression.xreplace({x: placeholder(1)})
+        else:
+            parts, expression, relation = self._graph.inequalities[name]
         value = WeightReader().read(bound["value"])
         sign = self._context.kept(signs_of, self._model).sign(value)
         expect(sign == -1 or (sign == 0 and relation == ">"), "a bound is not shown to be negative")
-        unscaled = () if bound["on"][0] == "constraint" else self._rescaled
+        # A unit that enters squared changes no sign.
+        ends = Counter(term[end] for term in parts for end in (0, -1))
+        squared = {"constraint": (), "product": [latent for latent, times in ends.items() if times % 2 == 0]}
+        unscaled = squared.get(kind, self._rescaled)
         return self._in_terms(sympy.Mul(*expression.as_numer_denom()), parts, unscaled) - self._known(value)
 
     def _equation(self, name: Any, remainder: Callable[[Polynomial], Polynomial]) -> Polynomial:

@@ -10,6 +10,7 @@ condition of Tramontano, Drton and Etesami (2024); with them it is ours.
 Every equation and unknown has a name, by which the verifier builds it anew.
 """
 
+from collections import Counter
 from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from functools import cached_property, partial, reduce
 from itertools import chain, islice
@@ -275,9 +276,11 @@ class Equations:
         ]
 
     def signed(self, name: InequalityName) -> Polynomial:
-        """A polynomial with the sign of an inequality's expression. No unit changes that of a variance."""
+        """A polynomial with the sign of an inequality's expression. A unit that enters squared is left out."""
         parameters, expression, _ = self.graph.inequalities[name]
-        unscaled = () if name[0] == "constraint" else self.graph.rescaled
+        ends = Counter(term[end] for term in parameters for end in (0, -1))
+        squared = {"constraint": (), "product": [latent for latent, times in ends.items() if times % 2 == 0]}
+        unscaled = squared.get(str(name[0]), self.graph.rescaled)
         return self._in_terms(sympy.Mul(*expression.as_numer_denom()), parameters, unscaled)
 
     def bound(self, number: int, bound: Bound) -> Equation:

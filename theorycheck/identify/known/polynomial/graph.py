@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, lru_cache
+from itertools import combinations
 from typing import NamedTuple, cast
 
 import sympy
@@ -83,6 +84,13 @@ class MixedGraph(Diagram):
         others = enumerate(self.constraints.others)
         found: dict[InequalityName, Constraint]
         found = {("constraint", number): other for number, other in others if other.relation != "=="}
+        # The signs of two weights can contradict each other, whatever the sign of a latent that they share.
+        signs = {name[1]: each for name, each in found.items() if each.expression in (FIRST, -FIRST)}
+        for (one, first_sign), (other, second_sign) in combinations(signs.items(), 2):
+            parts = first_sign.parameters + second_sign.parameters
+            if not self.rescaled.isdisjoint(set(parts[0]) & set(parts[1])):
+                product = first_sign.expression * second_sign.expression.xreplace({FIRST: placeholder(1)})
+                found["product", one, other] = Constraint(parts, product, ">=")
         for parameter, (first, second) in self.entries.items():
             if first == second:
                 found["variance", self.names[first]] = Constraint((parameter,), FIRST, ">=")

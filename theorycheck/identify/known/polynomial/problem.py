@@ -42,7 +42,7 @@ class Problem:
         self.model, self.is_own, self.steps = model, graph is model, steps
         self.graph = MixedGraph(graph)
         true_graph = self.graph if self.is_own else MixedGraph(model)
-        self.budget = limits.Budget(steps * _STEPS_PER_STEP, "steps of the solver")
+        self.budget = limits.Budget(steps * _STEPS_PER_STEP, "steps of the solver", fineness=_STEPS_PER_STEP)
         self._spent = 0
         numbers = [value for value in true_graph.true.values.values() if not value.is_Symbol]
         numbers += (graph.edges[edge] for edge in graph.fixed)

@@ -42,7 +42,8 @@ def ruled_out(found: SolvedSet) -> str:
         elif name[0] == "minor":
             reasons.append(f"need a correlation beyond 1 for {term_text(inequality.parameters[-1])}")
         else:
-            reasons.append(f"break the constraint {constraint_text(inequality)}")
+            stated = (constraint_text(graph.inequalities["constraint", number]) for number in name[1:])
+            reasons.append(f"break the constraint {' or '.join(stated)}")
     first, *rest = list(dict.fromkeys(reasons)) or [""]
     more = ", or others of the kind" if len(rest) >= _SHOWN_BOUNDS else ""
     return ", or ".join([first, *rest[: _SHOWN_BOUNDS - 1]]) + more

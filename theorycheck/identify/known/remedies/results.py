@@ -19,7 +19,7 @@ from theorycheck.models.names import arc_text, edge_text
 _SHOWN_ALIKE = 4
 _COVARIANCES = {
     "one": "covariances then suffice, {method}",
-    "finite": "covariances alone then leave finitely many values",
+    "finite": "covariances alone then leave several values",
     "infinite": "covariances still do not suffice",
     None: "whether covariances then suffice is undecided",
 }
