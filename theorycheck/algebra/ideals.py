@@ -138,7 +138,7 @@ def cases_of(lines: Iterable[Line]) -> int:
 
 
 class MinimalPolynomial(NamedTuple):
-    """The `coefficients`, lowest first, of a polynomial in some function that the `divisors` show to be zero."""
+    """The `coefficients`, lowest first, of a relation among a function's powers, which `divisors` show."""
 
     coefficients: list[Scalar]
     divisors: set[Line]
@@ -304,7 +304,7 @@ class Ideal:
         terms = line.rewriting(line.lead, self.budget)
         return line.lead[0] - (terms[0][0][0] if terms else 0)
 
-    def _s_polynomial(self, first: Line, second: Line, multiple: Monomial) -> Polynomial:
+    def _s_polynomial(self, multiple: Monomial, first: Line, second: Line) -> Polynomial:
         """It is nothing if a member has been retired, or by Buchberger's second criterion."""
         if first not in self._basis or second not in self._basis:
             return {}
@@ -326,7 +326,7 @@ class Ideal:
         while not ideal.contradiction and ideal._tasks and ideal._tasks[0][0] <= degree:
             _, monomial, _, _, lines = heappop(ideal._tasks)
             ideal._untreated.discard(frozenset(lines))
-            source = lines[0].polynomial if len(lines) == 1 else ideal._s_polynomial(*lines, monomial)  # type: ignore[call-arg]
+            source = lines[0].polynomial if len(lines) == 1 else ideal._s_polynomial(monomial, *lines)
             if (line := ideal._line(source, None, lines, set())) and line.lead[0] > 1:
                 ideal._insert(line)
             else:
@@ -342,7 +342,7 @@ class Ideal:
         return not self.is_finite(rest) and not self.fixing(rest, random).contradiction
 
     def is_finite(self, *functions: Polynomial) -> bool:
-        """A quick test of a complete ideal: each unknown that bears on `functions` has finitely many values."""
+        """A quick test of a complete ideal: each unknown that bears on `functions` is bound."""
         unknowns = _unknowns(*(self.remainder(function, set()) for function in functions))
         lines = {line: _unknowns(line.polynomial) for line in self._basis}
         while near := [line for line, own in lines.items() if not own.isdisjoint(unknowns)]:

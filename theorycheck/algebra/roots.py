@@ -52,11 +52,11 @@ class RootSet:
 def irreducible_factors(field: Field, coefficients: Coefficients) -> list[Coefficients]:
     """Each factor once, lowest degree first. A field in symbols must hold `UNKNOWN`."""
     if not field.symbols:
-        found = [factor.coeffs() for factor, _ in flint.fmpq_poly(cast(Any, coefficients)).factor()[1]]
-        return sorted(found, key=len)
+        polynomial: Any = flint.fmpq_poly(cast(Any, coefficients))
+        return sorted((factor.coeffs() for factor, _ in polynomial.factor()[1]), key=len)
     unknown, place = field.symbol(UNKNOWN.name), field.symbols.index(UNKNOWN)
     whole = field.sum([value * field.power(unknown, power) for power, value in enumerate(coefficients)])
-    found = []
+    found: list[Coefficients] = []
     for factor, _ in cast(RationalFunction, whole).numerator.factor()[1]:
         found.append([])
         while factor:
@@ -103,7 +103,7 @@ class NumberField(Field):
         self.modulus, self.index, self._root = modulus, index, root
         super().__init__()
 
-    def number(self, coefficients: Any) -> AlgebraicNumber:
+    def number(self, coefficients: Any) -> Scalar:
         return AlgebraicNumber(self, flint.fmpq_poly(coefficients))
 
     def rational(self, numerator: int, denominator: int = 1) -> Scalar:
@@ -129,7 +129,7 @@ class NumberField(Field):
 
 
 def _real_fields(coefficients: Coefficients) -> Iterator[NumberField]:
-    modulus = flint.fmpq_poly(cast(Any, coefficients))
+    modulus: Any = flint.fmpq_poly(cast(Any, coefficients))
     with flint.ctx.workprec(_BITS):
         # The real roots come first and in rising order, with an imaginary part of exactly zero.
         roots = [root.real for root, _ in modulus.complex_roots() if root.imag.is_zero()]

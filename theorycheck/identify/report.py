@@ -4,6 +4,7 @@ from collections import Counter
 from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
+from typing import cast
 
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core import limits
@@ -292,7 +293,7 @@ class Report(LaidOut):
 
     def _overruling(self, question: Question) -> Verdict | None:
         """The answer with the graph known, where a yes without it needs each `<->` to be one linear cause."""
-        given, edge = self.given_model, question.variables
+        given, edge = self.given_model, cast(Edge, question.variables)
         if not given.bidirected or question.about not in ("model", "weight"):
             return None
         if self.answers.find(question, "dog").status != "holds" or (
@@ -452,7 +453,7 @@ class Report(LaidOut):
     def _edges_text(self, about: Aspect, edges: list[Edge]) -> str:
         findings = {edge: self.answers.find(Question(about, edge), "dog") for edge in edges}
         known = {edge: self._overruling(Question(about, edge)) for edge in edges}
-        statuses = {edge: (findings[edge] if known[edge] is None else known[edge]).status for edge in edges}
+        statuses = {edge: (findings[edge] if each is None else each).status for edge, each in known.items()}
         bases = Counter(
             found.basis for edge, found in findings.items() if statuses[edge] == "holds" and found.basis
         )

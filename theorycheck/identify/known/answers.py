@@ -8,7 +8,7 @@ its no where those constraints are met too. Everything else goes to the polynomi
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, cast
@@ -29,7 +29,6 @@ from theorycheck.identify.known.polynomial.solved import Degree, SolvedSet
 from theorycheck.identify.known.polynomial.wording import ruled_out
 from theorycheck.identify.known.rivals import Quantity, Weight, total_effect
 from theorycheck.identify.question import Assumed, Question
-from theorycheck.models.constraints import Edge
 from theorycheck.models.model import Model, constraints_of, contents_of, vertex_of
 from theorycheck.models.names import names_text
 
@@ -58,28 +57,29 @@ def how_many(found: ValueSet) -> str:
     return count(int(found.degree), "value")
 
 
+def _assumptions(graph: Model, is_own: bool) -> Assumed:
+    contents = contents_of(graph)
+    stated = {
+        Assumption.OWN_GRAPH if is_own else Assumption.GIVEN_GRAPH: True,
+        Assumption.CONSTRAINTS: contents.constraints,
+        Assumption.LINEAR_LATENTS: "latent" in graph.kinds.values(),
+        Assumption.ANY_DEPENDENCE: contents.arcs,
+        Assumption.UNLESS_MARKED if contents.gaussian else Assumption.NON_GAUSSIAN: True,
+    }
+    return tuple(assumption for assumption, applies in stated.items() if applies)
+
+
 class KnownAnswers(GraphAnswers):
     """Answers questions about `model` for an analyst who assumes `graph`, under all that the graph states."""
 
     def __init__(self, model: Model, graph: Model, steps: int) -> None:
         super().__init__(model, graph, steps)
+        self.assumptions = _assumptions(graph, self.is_own)
         self.has_linear = not (_needs_the_solver(model) or _needs_the_solver(graph))
         self._solved: dict[tuple[Estimand, bool], SolvedSet] = {}
 
     def __reduce__(self) -> Recipe:
         return KnownAnswers, (self.model, self.assumed, self.steps)
-
-    @cached_property
-    def assumptions(self) -> Assumed:
-        graph, contents = self.assumed, contents_of(self.assumed)
-        stated = {
-            Assumption.OWN_GRAPH if self.is_own else Assumption.GIVEN_GRAPH: True,
-            Assumption.CONSTRAINTS: contents.constraints,
-            Assumption.LINEAR_LATENTS: "latent" in graph.kinds.values(),
-            Assumption.ANY_DEPENDENCE: contents.arcs,
-            Assumption.UNLESS_MARKED if contents.gaussian else Assumption.NON_GAUSSIAN: True,
-        }
-        return tuple(assumption for assumption, applies in stated.items() if applies)
 
     @cached_property
     def problem(self) -> Problem:
@@ -203,7 +203,12 @@ class KnownAnswers(GraphAnswers):
         return DeferredVerdict(status, reason, self.solver_scope + scope, self.assumptions, witness)
 
     def yes(
-        self, question: Question, parts: dict[Edge, ValueSet], reason: str, markers: NameMap, scope: str = ""
+        self,
+        question: Question,
+        parts: Mapping[Any, ValueSet],
+        reason: str,
+        markers: NameMap,
+        scope: str = "",
     ) -> Verdict:
         """That each of some quantities, by its ends, has one value. One engine has answered for all."""
         solved = {ends: found for ends, found in parts.items() if isinstance(found, SolvedSet)}
@@ -269,7 +274,7 @@ class KnownAnswers(GraphAnswers):
         return self.no(question, found, reason, {}, scope)
 
     def unscaled_ends(self, question: Question, found: ValueSet) -> list[str]:
-        """For a quantity with infinitely many values, those of its ends that are latents with no fixed scale."""
+        """For a quantity with infinitely many values, its ends that are latents with no fixed scale."""
         latents = [name for name in question.variables if self.assumed.kinds[name] == "latent"]
         if found.count != "infinite" or not latents:
             return []

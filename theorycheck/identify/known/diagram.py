@@ -40,7 +40,7 @@ class Link(NamedTuple):
 
 
 class Restriction(NamedTuple):
-    """A constraint on weights: the link for each symbol, its `slopes` if it is linear, and the links' ends."""
+    """A constraint on weights: the link for each symbol, its `slopes` if linear, and the links' ends."""
 
     expression: sympy.Expr
     links: dict[str, int]

@@ -78,7 +78,7 @@ def non_gaussian_condition(graph: Model) -> str:
 
 def degree_data(degree: Degree) -> int | str | None:
     """JSON has no infinity."""
-    return "infinite" if degree == math.inf else degree and int(degree)
+    return "infinite" if degree == math.inf else None if degree is None else int(degree)
 
 
 def _formula_data(formula: sympy.Expr | None) -> Json | None:
@@ -102,7 +102,7 @@ class NoEffect(TheoryCheckError):
 
 
 class KnownEffect(Effect):
-    """A total effect or a weight for an analyst who assumes `graph`: its values over all rivals, and formulas.
+    """A total effect or a weight for an analyst who assumes `graph`: its values, and its formulas.
 
     A rival is any choice of parameters on that graph that keeps its assumptions and gives the same data.
     `spread` has what was found of them, and `answers` has the engines.
@@ -370,7 +370,7 @@ class KnownEffect(Effect):
         }
 
     def to_dict(self) -> Json:
-        """The answer as JSON-ready data. In a small graph it has the noises that a yes needs, with witnesses."""
+        """The answer as JSON-ready data. A small graph's has the noises that a yes needs, with witnesses."""
         lost, witnesses = self._quickly_lost, []
         for marked in lost or ():
             noises = self.model.gaussian | {part[0] for part in marked if len(part) == 1}

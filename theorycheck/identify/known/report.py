@@ -365,7 +365,7 @@ class KnownReport(LaidOut):
         return answers if answers.is_own else KnownAnswers(self.graph, self.graph, answers.steps)
 
     def _from_covariances(self, parameter: UnidentifiedParameter, estimand: Estimand) -> Iterator[SolvedSet]:
-        """The solver's answer, unless a quicker way shows one value. A weight is taken up to the open scales."""
+        """The solver's answer, unless a quicker way shows one value. Open scales are set aside."""
         answers, ends, markers = self._own_answers, parameter.variables, self._markers
         steps = answers.steps // (1 + len(self._edges) // 4)
         if parameter.kind != "weight":
@@ -424,7 +424,7 @@ class KnownReport(LaidOut):
         elif self.not_by_covariances:
             condition, text = "from covariances alone", reason
             if self._as_covariances:
-                text += f", but for those of {names_text(self._as_covariances)}, which counts only as a covariance"
+                text += f", counting {names_text(self._as_covariances)} only as a covariance"
         else:
             free = count(covariances.free_parameters or 0, "free parameter")
             freedom = f"with {count(covariances.degrees_of_freedom or 0, 'degree')} of freedom"

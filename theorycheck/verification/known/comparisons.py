@@ -37,21 +37,15 @@ def _is_generic(graph: Network) -> bool:
 
 def _without_causes(text: str, witness: Saved, context: Context) -> str:
     """The model less the latent roots that neither graph has, each of which must lie on a clique of `<->`."""
-    found, graphs = (
-        context.kept(MixedNetwork, text),
-        [context.parsed(witness[k]).kinds for k in ("model", "other")],
-    )
-    for kinds in graphs:
-        extra = [name for name in found.model.kinds if name not in kinds]
+    found = context.kept(MixedNetwork, text)
+    model = found.model
+    for kinds in (context.parsed(witness[key]).kinds for key in ("model", "other")):
+        extra = [name for name in model.kinds if name not in kinds]
         pairs = [set(pair) for name in extra for pair in combinations(found.children[name], 2)]
-        if (
-            extra
-            and pairs
-            and not found.others
-            and all(found.model.kinds[n] == "latent" and not found.parents[n] for n in extra)
-        ):
-            if all(pair in found.model.bidirected and found.gaussian.isdisjoint(pair) for pair in pairs):
-                return str(found.model.remove("; ".join(map(name_text, extra))))
+        are_roots = all(model.kinds[name] == "latent" and not found.parents[name] for name in extra)
+        are_allowed = all(pair in model.bidirected and found.gaussian.isdisjoint(pair) for pair in pairs)
+        if pairs and are_roots and are_allowed and not found.others:
+            return str(model.remove("; ".join(map(name_text, extra))))
     return text
 
 

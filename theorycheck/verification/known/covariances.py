@@ -8,7 +8,7 @@ from itertools import combinations_with_replacement, count
 import sympy
 
 from theorycheck.core import limits
-from theorycheck.models.constraints import Constraint, Parameter, error_of, placeholder
+from theorycheck.models.constraints import Constraint, Edge, Parameter, error_of, placeholder
 from theorycheck.verification.arithmetic import (
     CONSTANT,
     STEPS,
@@ -186,16 +186,17 @@ class ImpliedCovariances(_RandomParameters):
                 break
         return system
 
-    def effect(self, cause: str, outcome: str, is_direct: bool) -> int | None:
+    def effect(self, ends: Edge, is_direct: bool) -> int | None:
         """None where setting the cause leaves a loop with no solution."""
         if is_direct:
-            return self._values[cause, outcome]
+            return self._values[ends]
+        cause, outcome = ends
         own = self._total(cause, cause)
         return self._point.ratio(self._total(cause, outcome), own) if own else None
 
-    def is_open(self, cause: str, outcome: str, is_direct: bool) -> bool:
+    def is_open(self, ends: Edge, is_direct: bool) -> bool:
         """Whether an effect can change while no covariance does."""
-        total, keys = self._total, self._keys
+        total, keys, (cause, outcome) = self._total, self._keys, ends
         if is_direct:
             return bool(self._jacobian.reduced({keys[cause, outcome]: 1}))
         own, effect = total(cause, cause), total(cause, outcome)

@@ -115,7 +115,7 @@ class MixedNetwork:
 
 
 class Parametrised:
-    """A network at `values` of its parameters in `domain`, where `atom` gives numbers and symbols their values."""
+    """A network at `values` of its parameters in `domain`, into which `atom` takes numbers and symbols."""
 
     def __init__(
         self,
@@ -207,7 +207,7 @@ class TrueData(Parametrised):
         return {source: direction for source, direction in found.items() if direction}
 
     def positives(self) -> Iterator[Element]:
-        """What is not negative at the truth, where each `<->` is one cause that leaves its ends some noise."""
+        """What is not negative at the truth, where each `<->` is a cause that leaves its ends some noise."""
         yield from (self.of(value, parts) for parts, value, _ in self.network.inequalities.values())
         own = {node: self.values[parameter] for node, parameter in self.network.variance.items()}
         for arc, (first, second) in self.network.arcs.items():
@@ -222,7 +222,7 @@ def slope(column: Column) -> Hashable:
 
 
 class Quantity(NamedTuple):
-    """`top` over `bottom`, in the placeholders of `terms`. It does not change with the scales of `unscaled`."""
+    """`top` over `bottom`, in the placeholders of `terms`. No scale of `unscaled` changes it."""
 
     terms: tuple[Parameter, ...]
     top: sympy.Expr = placeholder(0)
@@ -241,7 +241,7 @@ EXISTENCE = Quantity((), sympy.S.Zero)
 
 
 def quantity_in(data: Saved, ends: list[str], graph: MixedNetwork) -> Quantity:
-    """The effect or weight at `ends`. For the model, each latent in `markers` has a child's weight for its unit."""
+    """The effect or weight at `ends`. For the model, `markers` has the units of latents."""
     about, markers, (first, second) = (
         one_of(data, "about", "model", "weight", "effect"),
         data.get("markers", {}),

@@ -249,7 +249,7 @@ def _check_formula(data: Saved, context: Context, given: Given, value: Value) ->
     if setting.is_own and used and not context.kept(read_model, given.model)[1].is_free:
         generic = context.kept(ImpliedCovariances, given.model, False)
         if _formula_value(formula, graph, generic.mixing_entry) != generic.effect(
-            cause, outcome, _is_weight(data)
+            (cause, outcome), _is_weight(data)
         ):
             pairs = product(graph.rows, graph.nodes)
             if all(entry(*pair) or not generic.mixing_entry(*pair) for pair in pairs):
@@ -273,7 +273,7 @@ def _check_by_covariances(data: Saved, context: Context, given: Given) -> None:
             expect(count == "one" and (degree in (None, 1) or given.graph), "it disagrees with the count")
             for own in (False, True) if graph.leads(*ends) and ends[0] != ends[1] else ():
                 is_right = _formula_value(formula, graph, implied(own).entry) == implied(own).effect(
-                    *ends, is_direct
+                    ends, is_direct
                 )
                 expect(is_right, "it does not give the effect")
             if ends[0] == ends[1] or not graph.leads(*ends):
@@ -304,8 +304,8 @@ def _check_by_covariances(data: Saved, context: Context, given: Given) -> None:
             if count is None:
                 raise Unchecked("it is left undecided")
             # What has infinitely many values may be so only at the model's own weights.
-            is_open = implied(False).is_open(*ends, is_direct) or (
-                degree and implied(True).is_open(*ends, is_direct)
+            is_open = implied(False).is_open(ends, is_direct) or (
+                degree and implied(True).is_open(ends, is_direct)
             )
             if given.graph and degree and not is_open:
                 raise Unchecked(

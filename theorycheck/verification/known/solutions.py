@@ -38,7 +38,7 @@ Sign = Callable[[Element], int | None]
 
 def _texts(witness: Saved) -> tuple[str, str]:
     expect(witness.get("graph", "") is not None, "its graph is no text")
-    return witness["model"], witness.get("graph", witness["model"])
+    return witness["model"], witness["graph" if "graph" in witness else "model"]
 
 
 class _Reals:
@@ -79,7 +79,10 @@ class _Reals:
 def _stated_values(graph: MixedNetwork, data: Saved) -> dict[Parameter, sympy.Expr]:
     other, reader = parse(data["other"]), WeightReader()
     expect(other.kinds == graph.model.kinds, "it does not have the variables of the graph")
-    values = {**other.edges, **{covariance(*pair): value for pair, value in arcs_of(other).items()}}
+    values: dict[Any, Any] = {
+        **other.edges,
+        **{covariance(*pair): value for pair, value in arcs_of(other).items()},
+    }
     parameters = dict.fromkeys((*graph.model.edges, *graph.arcs), sympy.S.Zero)
     expect(values.keys() <= parameters.keys(), "it has an edge that the graph lacks")
     expect(len(data["variances"]) == len(graph.variance), "it does not give each variance")

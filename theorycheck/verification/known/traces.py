@@ -24,7 +24,7 @@ from theorycheck.verification.context import Context, Rejected, Saved, expect, l
 from theorycheck.verification.known.mixed import MixedNetwork, Quantity, TrueData, frozen, in_terms, slope
 from theorycheck.verification.known.signs import signs_of
 
-# The degree and then the unknowns in rising order, which compare as in the graded reverse lexicographic order.
+# The degree and then the unknowns in rising order, which compare in graded reverse lexicographic order.
 Monomial = tuple[int, ...]
 Demand = tuple[str, Any]
 # The options that a line takes for granted.
@@ -201,7 +201,7 @@ class Trace:
     def _markers(self, latent: str) -> list[str | None]:
         """The children in order, the first with a weight being the unit, and None if none may have one.
 
-        A seen child has a weight if it has no other parent or `<->`, and covaries with what it does not cause.
+        A seen child has a weight if it has no other parent or `<->`, and covaries with a non-descendant.
         """
         graph, children = self._graph, sorted(self._graph.children[latent])
         expect(latent in self._rescaled and latent not in self._plain, "it sets a scale that is not free")
@@ -355,8 +355,10 @@ class Trace:
         if kind == "scale":
             return set(self._markers(subject))
         expect(kind == "noise" and subject in self._plain, "it makes a demand that a rival need not meet")
-        found = {slope(each) for source, each in self._directions.items() if self._carrier([subject], source)}
-        return found if subject in graph.rows and subject not in graph.looped else {*found, None}
+        slopes = {
+            slope(each) for source, each in self._directions.items() if self._carrier([subject], source)
+        }
+        return slopes if subject in graph.rows and subject not in graph.looped else {*slopes, None}
 
     def _closure(self, case: Saved, chosen: dict[Demand, Any]) -> list[int]:
         divisors, premises = self._earlier(case, "modulo")

@@ -130,7 +130,7 @@ def _checked_rival(setting: Setting, context: Context, data: Saved) -> WeightedN
 
 def _setting(witness: Saved, context: Context) -> Setting:
     expect(witness.get("graph", "") is not None, "its graph is no text")
-    for text in (witness["model"], witness.get("graph", witness["model"])):
+    for text in (witness[key] for key in ("model", "graph") if key in witness):
         model = context.parsed(text)
         expect(not (model.gaussian or gaussian_errors(model)), "it takes a Gaussian noise as non-Gaussian")
         if any(not other.is_on_weights for other in constraints_of(model).others):

@@ -372,7 +372,7 @@ class CovarianceAnswers:
         return found
 
     def listed(self, model: Model) -> dict[UnidentifiedParameter, Estimand]:
-        """Each parameter in those of `model`, which has its `<->`. A residual includes the latents of arcs."""
+        """Each parameter in those of `model`, which has its `<->`. A residual includes two-child roots."""
         names, found = self._diagram.names, {}
         latents = [names[node] for node in self.parameters.arcs if names[node] in model.kinds]
         for each in self._named.values():

@@ -151,7 +151,7 @@ def always_admissible(problem: Problem, way: Way) -> Solution | None:
     for numbers in _solutions(equations, way.ideal(equations), equations.field.one):
         # With no hidden node, Ω is the covariance matrix of some combinations of what is seen.
         is_implied = len(graph.seen) == graph.size
-        # Minors of two noises settle it, but where three or more are joined. Those have to be as in the truth.
+        # Minors of two noises settle it, but where three or more are joined. Those must be as in the truth.
         joined = {graph.names[node] for row in numbers.noise_rows() if len(row) > 2 for node in row}
         parts = [*((name,) for name in joined), *starmap(covariance, combinations(joined, 2))]
         zero, true = equations.field.zero, equations.truth.values

@@ -2,10 +2,12 @@
 
 The unknowns are the free weights B, and the covariances S that involve a hidden node. An entry of
 M = (I - B) S is zero if no half-trek joins its row to its column (Foygel, Draisma and Drton 2012), and
-M (I - B)ᵀ is the covariance matrix Ω of the noises. Each latent is given a unit in which its column or one of
-its weights is known, which keeps most equations linear, and the quantity is converted back. A clique of the `<->` carries a direction d if some
+M (I - B)ᵀ is the covariance matrix Ω of the noises. A clique of the `<->` carries a direction d if some
 vector x equals d on the seen nodes, and (I - B) x is zero off the clique. Without hidden nodes that is the
 condition of Tramontano, Drton and Etesami (2024); with them it is ours.
+
+Each latent is given a unit in which its column or one of its weights is known, which keeps most equations
+linear. A quantity is then converted back.
 
 Every equation and unknown has a name, by which the verifier builds it anew.
 """
@@ -254,14 +256,9 @@ class Equations:
         for term in estimand.terms:
             if term not in self._weights and term not in graph.entries:
                 cause, outcome = graph.place[term[0]], graph.place[term[2]]
-                equations += [
-                    (
-                        ("effect", term[0], graph.names[node]),
-                        self._applied(node, lambda n: self._effect(cause, n)),
-                    )  # noqa: B023
-                    for node in graph.between(cause, outcome)
-                    if node != cause
-                ]
+                for node in sorted(set(graph.between(cause, outcome)) - {cause}):
+                    name = "effect", term[0], graph.names[node]
+                    equations.append((name, self._applied(node, partial(self._effect, cause))))
         top = self._in_terms(estimand.top, estimand.terms, estimand.unscaled)
         if estimand.bottom is sympy.S.One:
             return top, equations
@@ -276,7 +273,7 @@ class Equations:
         ]
 
     def signed(self, name: InequalityName) -> Polynomial:
-        """A polynomial with the sign of an inequality's expression. A unit that enters squared is left out."""
+        """A polynomial with the sign of an inequality's expression. A squared unit is left out."""
         parameters, expression, _ = self.graph.inequalities[name]
         ends = Counter(term[end] for term in parameters for end in (0, -1))
         squared = {"constraint": (), "product": [latent for latent, times in ends.items() if times % 2 == 0]}
@@ -322,7 +319,7 @@ class Equations:
 
 
 class Demands:
-    """The ways to meet each demand, where the true noises in `true` and the graph's in `allowed` are Gaussian.
+    """The ways to meet each demand, where `true` and `allowed` mark what is Gaussian.
 
     `leader` has one source for each direction, and `plain` has the nodes that must carry one alone.
     """

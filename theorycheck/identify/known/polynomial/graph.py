@@ -1,4 +1,4 @@
-"""A graph with its `<->`, the numbers that its parameters give, and the functions of them that are asked for."""
+"""A graph with its `<->`, the numbers that its parameters give, and the quantities that are asked for."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -62,7 +62,7 @@ class MixedGraph(Diagram):
 
     @cached_property
     def is_generic(self) -> bool:
-        """A quick test: each free parameter and each tie has a symbol of its own, and nothing else binds them."""
+        """A quick test: each free parameter and each tie has its own symbol, and nothing else binds them."""
         (fixed, tied, others), values = self.constraints, self.true.values
         copies = {edge for tie in tied for edge in sorted(tie)[1:]}
         own = [
@@ -193,7 +193,7 @@ class Numbers:
         return False
 
     def is_admissible(self, sign: Sign) -> bool:
-        """Ω is positive semidefinite if Gaussian elimination meets no negative pivot, nor a zero one in a row."""
+        """Ω is positive semidefinite if elimination meets no negative pivot, nor a zero one in a row."""
         rows = self.noise_rows()
         for node, row in enumerate(rows):
             if row and (node not in row or sign(row[node]) != 1):

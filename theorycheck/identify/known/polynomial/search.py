@@ -49,7 +49,7 @@ class Leaf(NamedTuple):
 
 
 class Case:
-    """Some `choices`, each with the mask of the split that made it in `depths`, and what follows from them."""
+    """Some `choices`, each with the mask of its split in `depths`, and what follows from them."""
 
     def __init__(
         self, search: CarrierSearch, ideal: Ideal, choices: Choices, depths: dict[Demand, int]
@@ -71,7 +71,7 @@ class Case:
         for demand, options in self._search.options.items():
             if demand in self.choices or (demand[0] == "source" and demand[1] in carried):
                 continue
-            taken = {o: self._depths.get(("noise", *o)) for o in options} if demand[0] == "source" else {}
+            taken = {o: self._depths.get(("noise", o[0])) for o in options} if demand[0] == "source" else {}
             left = [option for option in options if taken.get(option) is None]
             found.append((demand, left, sum(set(filter(None, taken.values())))))
         return min(found, key=lambda each: len(each[1]), default=None)
@@ -146,7 +146,7 @@ class CarrierSearch:
     def explore(
         self, estimand: Estimand, known: RootSet, bounds: Iterable[Bound] = ()
     ) -> Generator[Leaf, None, Proof]:
-        """Gives each leaf with a value that is not `known`. The proof holds if each was then added to those."""
+        """Gives each leaf with a value that is not `known`. The proof holds if each is then added."""
         function, further = self.equations.function(estimand)
         further += (self.equations.bound(*numbered) for numbered in enumerate(bounds))
         random = self.equations.field.symbol("a random value")

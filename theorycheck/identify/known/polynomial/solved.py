@@ -164,7 +164,7 @@ class SolvedSet:
         )
 
     def _rivals_on(self, ways: Iterable[Way], points: slice, wanted: int) -> tuple[Solution, ...]:
-        """So many admissible rivals at one point, with different values. On its own graph the truth is one."""
+        """So many admissible rivals at one point, with different values. The truth may be the first."""
         problem, ways = self.problem, list(ways)
         problem.allow(self.steps)
         with suppress(LimitError):
@@ -263,7 +263,7 @@ class SolvedSet:
         return "infinite" if self.degree == math.inf else "finite"
 
     def values(self, limit: int) -> tuple[sympy.Expr, ...]:
-        """Those other than the truth's own, in its symbols. It raises `LimitError` if they cannot be written."""
+        """Those other than the truth's own, in its symbols. Too long ones raise `LimitError`."""
         tally, problem = self.admissible if self.count == "one" else self.tally, self.problem
         if self.count in ("none", "infinite") or not tally.leaves:
             return ()
@@ -271,7 +271,7 @@ class SolvedSet:
         equations = problem.symbolic
         function, further = equations.function(self.estimand)
         further += (equations.bound(*numbered) for numbered in enumerate(tally.bounds))
-        found = {}
+        found: dict[sympy.Expr, None] = {}
         for leaf in tally.leaves:
             for value in rational_values(Way.of_leaf(leaf).ideal(equations, further), function):
                 if value is None:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 from operator import mul
+from typing import Any
 
 from theorycheck.algebra.elimination import Basis, Vector, add_multiple, expand, extend
 from theorycheck.algebra.fields import Scalar
@@ -27,7 +28,7 @@ def _is_linear(graph: MixedGraph) -> bool:
     )
 
 
-def _linear_equations(truth: Truth) -> Iterator[dict[Parameter, Scalar]]:
+def _linear_equations(truth: Truth) -> Iterator[dict[Any, Scalar]]:
     """The gradient of each constraint."""
     (fixed, tied, others), one = truth.graph.constraints, truth.field.one
     yield from ({edge: one} for edge in sorted(fixed))

@@ -1,4 +1,4 @@
-"""The solver's findings in words: a rival, what rules other solutions out, and the noises that a yes needs."""
+"""The solver's findings in words: a rival, what rules others out, and the noises that a yes needs."""
 
 from contextlib import suppress
 
