@@ -208,6 +208,11 @@ class Field:
         """The size of `element` in ordinary terms; a very wide or very long term counts as several."""
         return self.term_count(element) * (1 + self.words(element) // 32)
 
+    def price(self, first: Scalar, second: Scalar) -> int:
+        """The time to add their product to a like number, in products of machine words. A gcd is most of it."""
+        words = self.words(first) + self.words(second)
+        return self.term_count(first) * self.term_count(second) * words * (1 + words // 64)
+
     @staticmethod
     def degree_and_bits(element: Scalar) -> tuple[int, int]:
         """The highest power of any symbol in `element`, and the bits of its longest number."""

@@ -220,7 +220,7 @@ class Ideal:
             used.add(self.contradiction)
             return {}
         left, waiting, result = dict(polynomial), sorted(polynomial), {}
-        budget, field = self.budget, self.field
+        budget, price = self.budget, self.field.price
         budget.spend(_NEW_LINE + _NEW_TERM * len(left))
         while waiting:
             if not (factor := left.pop(monomial := waiting.pop())):
@@ -230,8 +230,8 @@ class Ideal:
                 continue
             used.add(line)
             terms = line.rewriting(monomial, budget)
-            if len(terms) > 1:
-                budget.spend(_NEW_TERM + len(terms) * field.term_count(factor) * field.words(factor))
+            if terms:
+                budget.spend(len(terms) * price(factor, terms[-1][1]))
             for key, value in terms:
                 if key in left:
                     left[key] += factor * value
@@ -377,4 +377,4 @@ class Ideal:
         return None
 
     def _meter(self, factor: Scalar, vector: dict[int, Scalar]) -> None:
-        self.budget.spend(len(vector) * self.field.term_count(factor) * self.field.words(factor))
+        self.budget.spend(len(vector) * self.field.price(factor, vector[min(vector)]))

@@ -84,6 +84,9 @@ class Residues(Field):
     def cost(self, element: Scalar) -> int:
         return 1
 
+    def price(self, first: Scalar, second: Scalar) -> int:
+        return 1
+
     def matrix(self, height: int, width: int, entries: Iterable[tuple[int, int, Scalar]]) -> Matrix:
         """The matrix with these (row, column, value) entries, and zeros elsewhere."""
         matrix: Matrix = flint.nmod_mat(height, width, self.prime)

@@ -23,7 +23,7 @@ class Assumption(StrEnum):
     GIVEN_GRAPH = "the given graph"
     CONSTRAINTS = "its fixed weights, ties and constraints"
     LINEAR_LATENTS = "each latent is one cause that acts linearly on just its children"
-    ANY_DEPENDENCE = "any dependence between the two noises of a <->, and none between others"
+    ANY_DEPENDENCE = "any dependence at each <->"
 
     # With the graph unknown: the class of models, and what narrows it.
     LINEAR_CAUSES = "each latent or <-> is one cause that acts linearly on just its children"

@@ -180,6 +180,10 @@ class Comparison:
         assert value_at(effect.formula, self.case.point | point) == value
 
     def covariance_formula(self, effect, value):
+        if effect.covariance_formula is None:
+            # Its degree of 1 then has a proof, which `verify` replays.
+            assert "covariance_proof" in effect.entry()
+            return
         if effect.by_covariances != "one":
             assert effect.covariance_formula is None
             return

@@ -148,7 +148,7 @@ def test_setting_a_cause_cuts_its_loop_and_a_rival_need_not_be_stable():
 
 
 def test_a_verdict_names_what_it_assumes_of_a_bidirected_edge():
-    model = tc.parse("X -> Y  X <-> Y  X -> Z  X <-> Z")
+    model = tc.parse("I -> X -> Y  X <-> Y  I <-> Y")
     effect, linear = (tc.effect(each, "X", "Y", given="graph") for each in (model, tc.rewire_latents(model)))
     shared = tc.effect(model_of(f"{BOW} X->Z H->Z"), "X", "Y", given="graph")
     assert (effect.identified, linear.identified, shared.identified) == (False, True, False)

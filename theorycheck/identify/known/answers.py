@@ -25,7 +25,7 @@ from theorycheck.identify.known.identified_sets import Certifier, GraphAnswers, 
 from theorycheck.identify.known.polynomial.admissible import Solution
 from theorycheck.identify.known.polynomial.graph import EXISTENCE, Estimand, MixedGraph
 from theorycheck.identify.known.polynomial.problem import SOLVER_CHANCE, Problem, Setting
-from theorycheck.identify.known.polynomial.solved import Degree, SolvedSet
+from theorycheck.identify.known.polynomial.solved import Degree, SolvedSet, values_text
 from theorycheck.identify.known.polynomial.wording import ruled_out
 from theorycheck.identify.known.rivals import Quantity, Weight, total_effect
 from theorycheck.identify.question import Assumed, Question
@@ -50,11 +50,9 @@ def _needs_the_solver(model: Model) -> bool:
 
 def how_many(found: ValueSet) -> str:
     """The number of values, in words."""
-    if found.count in ("one", "infinite"):
-        return "one value" if found.count == "one" else "infinitely many values"
     if found.degree is None:
         return f"at least {count(len(found.rivals), 'value')}"
-    return count(int(found.degree), "value")
+    return "one value" if found.count == "one" else values_text(found.degree)
 
 
 def _assumptions(graph: Model, is_own: bool) -> Assumed:
@@ -63,8 +61,8 @@ def _assumptions(graph: Model, is_own: bool) -> Assumed:
         Assumption.OWN_GRAPH if is_own else Assumption.GIVEN_GRAPH: True,
         Assumption.CONSTRAINTS: contents.constraints,
         Assumption.LINEAR_LATENTS: "latent" in graph.kinds.values(),
-        Assumption.ANY_DEPENDENCE: contents.arcs,
         Assumption.UNLESS_MARKED if contents.gaussian else Assumption.NON_GAUSSIAN: True,
+        Assumption.ANY_DEPENDENCE: contents.arcs,
     }
     return tuple(assumption for assumption, applies in stated.items() if applies)
 

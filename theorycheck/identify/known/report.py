@@ -31,7 +31,7 @@ from theorycheck.identify.known.effect import (
 )
 from theorycheck.identify.known.identified_sets import IdentifiedSet
 from theorycheck.identify.known.polynomial.graph import Estimand
-from theorycheck.identify.known.polynomial.solved import SolvedSet
+from theorycheck.identify.known.polynomial.solved import SolvedSet, values_text
 from theorycheck.identify.known.polynomial.wording import ruled_out
 from theorycheck.identify.question import (
     IDENTIFIED,
@@ -41,6 +41,7 @@ from theorycheck.identify.question import (
     marked_pairs,
     whole_verdict,
 )
+from theorycheck.models.constrained.text import term_text
 from theorycheck.models.constraints import Edge
 from theorycheck.models.model import Model, constraints_of, hidden_causes, name_of
 from theorycheck.models.names import edge_text, names_text
@@ -68,6 +69,10 @@ _WITH_THE_GRAPH_UNKNOWN = {
 
 
 Weights = dict[Edge, ValueSet]
+
+
+def _is_one(found: SolvedSet) -> bool:
+    return found.degree != math.inf and found.status == "holds"
 
 
 class _UpToScale(NamedTuple):
@@ -384,7 +389,7 @@ class KnownReport(LaidOut):
 
     @cached_property
     def _by_covariances(self) -> list[SolvedSet] | None:
-        """What the solver had to show of a yes that needs only covariances; None for any other verdict."""
+        """For a yes, the solver's answers from covariances, up to the first that is none."""
         if self.model_identified.status != "holds" or self.not_by_covariances is None:
             return None
         found, unscaled = [], self._up_to_scale.unscaled
@@ -394,15 +399,15 @@ class KnownReport(LaidOut):
         with suppress(LimitError):
             for parameter, estimand in self._covariances.listed(self.graph).items():
                 for answer in self._from_covariances(parameter, estimand):
-                    if answer.degree == math.inf or answer.status != "holds":
-                        return None
                     found.append(answer)
+                    if not _is_one(answer):
+                        return found
             return found
         return None
 
     @property
     def _covariances_suffice(self) -> bool:
-        return self._by_covariances is not None
+        return self._by_covariances is not None and all(map(_is_one, self._by_covariances))
 
     @cached_property
     def _as_covariances(self) -> list[str]:
@@ -439,7 +444,7 @@ class KnownReport(LaidOut):
     def _weights_text(self) -> str:
         found, unscaled = self._every_weight, list[str]()
         with suppress(LimitError):
-            found, unscaled = found | self._up_to_scale.weights, self._up_to_scale.unscaled
+            found, unscaled = self._up_to_scale.weights, self._up_to_scale.unscaled
         free = {edge: spread for edge, spread in found.items() if edge not in self.graph.fixed}
         if any(spread.count == "none" for spread in free.values()):
             return ""
@@ -467,6 +472,9 @@ class KnownReport(LaidOut):
         if (parameters := self.not_by_covariances) is None:
             return f"undecided: {self._covariances.obstacle}"
         if not parameters:
+            for found in filterfalse(_is_one, self._by_covariances or ()):
+                if found.degree:
+                    return f"alone leave {term_text(found.estimand.terms[0])} {values_text(found.degree)}"
             return (
                 ""
                 if self._covariances_suffice

@@ -133,9 +133,7 @@ class Numbers:
 
     def _charge(self, factor: Scalar, vector: Vector) -> None:
         self.budget.spend(
-            len(vector)
-            * self.field.term_count(factor)
-            * max(map(self.field.term_count, vector.values()), default=0)
+            len(vector) * max((self.field.price(factor, x) for x in vector.values()), default=0)
         )
 
     def matrix(self, rows: list[Vector]) -> Matrix:

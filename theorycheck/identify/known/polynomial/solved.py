@@ -41,6 +41,10 @@ _NODES_WITHOUT_A_TANGENT = 12
 _STEPS_PER_TERM = 100
 
 
+def values_text(degree: float) -> str:
+    return "infinitely many values" if degree == math.inf else count(int(degree), "value")
+
+
 class Tally(NamedTuple):
     """The number of values, the leaves that gave new ones, and the proof that there are no more."""
 
@@ -245,9 +249,8 @@ class SolvedSet:
             return "holds"
         if self.rivals_shown if self.admissible.degree else self.estimand is EXISTENCE:
             return "fails"
-        values = "infinitely many values" if self.degree == math.inf else count(int(self.degree), "value")
         self.doubt = (
-            f"it has {values} over the complex numbers, and no {'other ' * self.problem.is_own}real solution "
+            f"it has {values_text(self.degree)} over the complex numbers, and no {'other ' * self.problem.is_own}real solution "
             "with possible variances was found, nor were they all ruled out"
         )
         return "undecided"
