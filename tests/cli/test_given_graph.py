@@ -97,3 +97,11 @@ def test_two_factors_need_a_pair_of_fixed_loadings():
 def test_bad_input_is_one_message(run, command, stdin, cause):
     status, out, err = run(command, stdin)
     assert (status, out, err.count("\n")) == (2, "", 1) and cause in err
+
+
+def test_direct_effects(run):
+    text = "X -> M -> Y  X -> Y  M <-> Y"
+    assert "weight of X -> Y is not identified" in run("effects - X Y --direct", text)[1]
+    data = json.loads(run("effects - --direct --json", text)[1])
+    degrees = {(each["cause"], each["outcome"]): each["degree"] for each in data["effects"]}
+    assert degrees == {("X", "M"): 1, ("M", "Y"): "infinite", ("X", "Y"): "infinite"} and tc.verify(data)

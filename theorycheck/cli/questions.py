@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from theorycheck.cli.flags import (
@@ -110,19 +111,23 @@ def check_command(options: Namespace) -> bool:
     argument("outcome", nargs="?", metavar="OUTCOME", help="default: each descendant of the cause"),
     GROUPING,
     GIVEN,
+    switch("--direct", "the weights of edges in place of total effects, with the graph given"),
     JSON_OR_TABLE,
 )
 def effects_command(options: Namespace) -> None:
     """Give total effects, and whether each is identified."""
-    report = check(load_model(options), given=given_graph(options))
+    report = check(load_model(options), given=given_graph(options) or ("graph" if options.direct else None))
     graph = report.question.graph or report.model
     named = options.outcome is not None
     pairs = [(options.cause, options.outcome)] if named else list(connected_pairs(graph, options.cause))
+    if options.direct and not named:
+        pairs = [edge for edge in graph.edges if options.cause in (None, edge[0])]
     effects: list[Effect] = []
     notices = list(report.notices)
     for cause, outcome in pairs:
         try:
-            effects.append(report.effect(cause, outcome, options.grouping))
+            ask = report.weight if options.direct else partial(report.effect, grouping=options.grouping)
+            effects.append(ask(cause, outcome))
         except NoEffect as error:
             if named:
                 raise

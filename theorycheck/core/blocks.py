@@ -4,6 +4,7 @@ A result says once what it shows, in its `blocks()`. `render/` turns the same bl
 Markdown.
 """
 
+import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -161,7 +162,7 @@ def cell_text(cell: Cell, space_in_math: str = " ") -> str:
 
 def _wrapped(cell: Cell, width: int, start: str = "") -> list[str]:
     """`start` and then the cell, in lines that break neither an edge nor a formula."""
-    text = cell_text(cell, _GLUE).replace(" -> ", f"{_GLUE}->{_GLUE}").replace(" <-> ", f"{_GLUE}<->{_GLUE}")
+    text = re.sub(" (<?->|=) ", rf"{_GLUE}\1{_GLUE}", cell_text(cell, _GLUE))
     indent = " " * display_width(start)
     room = max(width - len(indent), _WIDEST_COLUMN)
     first, *rest = textwrap.wrap(text, room, break_on_hyphens=False, break_long_words=False) or [""]

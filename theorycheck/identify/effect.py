@@ -229,8 +229,12 @@ class Effect(LaidOut, ABC):
         """The cells of this effect in a table of several, by their headings."""
         why = self.verdict.reason if self.identified is None else self.condition
         answer: list[Piece] = [Stated(self._status, YES_OR_NO[self._status]), f", {why}" if why else ""]
-        pair = pair_text(self.cause, self.outcome)
-        return {"Effect of": pair, "Identified": answer, "Value": self._value_pieces}
+        heading = "Effect of" if self.question.about == "effect" else "Direct effect of"
+        return {
+            heading: pair_text(self.cause, self.outcome),
+            "Identified": answer,
+            "Value": self._value_pieces,
+        }
 
     def _other_answer(self) -> list[Block]:
         return []

@@ -377,7 +377,9 @@ class KnownEffect(Effect):
             errors = gaussian_errors(self.model) | {part[0] for part in marked if len(part) > 1}
             model = with_gaussian(self.model, noises, errors)
             witnesses.append(
-                KnownEffect(KnownAnswers(model, model, self.answers.steps), self.question).verdict.witness
+                KnownEffect(
+                    KnownAnswers(model, model, self.answers.steps // 10), self.question
+                ).verdict.witness
             )
         sets = None if lost is None else list(map(sorted, self._labelled(lost)))
         return (
