@@ -51,7 +51,7 @@ def test_an_effect_has_its_values_formulas_and_assumptions():
         r"$\frac{\operatorname{cov}(I, Y)}{\operatorname{cov}(I, T)}$, with the instrument I"
     )
     for format in ("markdown", "latex"):
-        assert "noises that are uncorrelated" in tc.export(effect, format)
+        assert "uncorrelated noises" in tc.export(effect, format)
         assert "independent non-Gaussian noises" in tc.export(tc.effect(BOW, "X", "Y", given="graph"), format)
         assert "with the graph known" in tc.export(effect, format)
 

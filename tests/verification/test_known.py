@@ -17,7 +17,14 @@ from tests.verification.test_claims import edited, is_rejected, printed
 SAMPLE = json.loads((Path(__file__).parents[1] / "samples" / "known-results-1.json").read_text())
 BOW = "H [latent]; X -> Y [beta=c]; H -> X [beta=p]; H -> Y [beta=q]"
 NUMERIC_BOW = "H [latent]; X -> Y [beta=1]; H -> X [beta=2]; H -> Y [beta=-4]"
-EXPECTED_GAPS = ("undecided", "has no witness", "no remedy is missing", "no witness shows them", "constraint")
+EXPECTED_GAPS = (
+    "no family of rivals",
+    "undecided",
+    "has no witness",
+    "no remedy is missing",
+    "no witness shows them",
+    "constraint",
+)
 
 
 def effect_on(text, cause="X", outcome="Y"):

@@ -9,7 +9,7 @@ WITNESS_FORMAT = 1
 # The polynomial solver writes the kinds "cases", "rival", "explanation" and "no_explanation" in this one.
 SOLVER_FORMAT = 2
 
-Aspect = Literal["model", "structure", "edge", "weight", "effect"]
+Aspect = Literal["model", "structure", "edge", "weight", "effect", "quantity"]
 Part = Literal["a", "b1", "b2"]
 Parts = frozenset[Part]
 # For each of some variables or columns, a name or a weight as text.

@@ -66,7 +66,7 @@ class _Flatness(NamedTuple):
 
 
 def _of_effect(ends: tuple[str, ...], report: KnownReport) -> ValueSet:
-    return report.effect(ends[0], ends[1]).spread
+    return report.effect(ends[0], ends[1]).found.spread
 
 
 def _generic(count: int) -> Floats:

@@ -138,10 +138,6 @@ class KnownAnswers(GraphAnswers):
             else Estimand((question.variables,))
         )
 
-    def linear(self, question: Question, steps: int | None = None) -> IdentifiedSet | None:
-        """The linear engine's answer, if it applies."""
-        return self.spread(self.quantity(question), steps) if self.has_linear else None
-
     def by_the_solver(self, estimand: Estimand, steps: int | None = None) -> ValueSet:
         try:
             if not self.is_own and (nothing := self.solved(EXISTENCE, steps)).count == "none":
@@ -210,7 +206,7 @@ class KnownAnswers(GraphAnswers):
     ) -> Verdict:
         """That each of some quantities, by its ends, has one value. One engine has answered for all."""
         solved = {ends: found for ends, found in parts.items() if isinstance(found, SolvedSet)}
-        if not solved and (parts or self.has_linear):
+        if not solved and (parts or (self.has_linear and not markers)):
             linear = cast(list[IdentifiedSet], list(parts.values()))
             return self.verdict("holds", reason, lambda c: c.identified(question, linear), scope)
 
@@ -285,6 +281,23 @@ class KnownAnswers(GraphAnswers):
             for name in part
         }
         return [name for name in latents if name in self.problem.graph.rescaled - named]
+
+
+class Findings:
+    """The engines' answers to one question, each worked out when it is first read."""
+
+    def __init__(self, answers: KnownAnswers, question: Question) -> None:
+        self._answers, self._question = answers, question
+
+    @cached_property
+    def linear(self) -> IdentifiedSet | None:
+        answers = self._answers
+        applies = answers.has_linear and self._question.about != "quantity"
+        return answers.spread(answers.quantity(self._question)) if applies else None
+
+    @cached_property
+    def spread(self) -> ValueSet:
+        return self._answers.values_of(self._question, self.linear)
 
 
 def _about(question: Question, markers: NameMap) -> Json:

@@ -29,9 +29,9 @@ from theorycheck.core.results import Json, Recipe
 from theorycheck.core.verdict import OPEN_ANSWERS, Verdict, note_open
 from theorycheck.core.witnesses import NameMap
 from theorycheck.identify.effect import Effect, ShownValues, Values, as_math
-from theorycheck.identify.known.answers import SOLVABLE, KnownAnswers, ValueSet
+from theorycheck.identify.known.answers import SOLVABLE, Findings, KnownAnswers
 from theorycheck.identify.known.covariances.answers import ByCovariances, CovarianceCount
-from theorycheck.identify.known.identified_sets import IdentifiedSet, identifying_formula
+from theorycheck.identify.known.identified_sets import identifying_formula
 from theorycheck.identify.known.polynomial.graph import Noises
 from theorycheck.identify.known.polynomial.solved import Count, Degree, SolvedSet, lost_if_gaussian
 from theorycheck.identify.known.polynomial.wording import (
@@ -105,7 +105,7 @@ class KnownEffect(Effect):
     """A total effect or a weight for an analyst who assumes `graph`: its values, and its formulas.
 
     A rival is any choice of parameters on that graph that keeps its assumptions and gives the same data.
-    `spread` has what was found of them, and `answers` has the engines.
+    `found` has what was found of them, and `answers` has the engines.
     """
 
     def __init__(
@@ -117,7 +117,7 @@ class KnownEffect(Effect):
     ) -> None:
         """`whole` gives the verdict on all the weights together, up to the scales of latents."""
         self.graph, self.answers, self.question, self._whole = answers.assumed, answers, question, whole
-        cause, outcome = question.variables
+        self.found, (cause, outcome) = Findings(answers, question), question.variables
         if answers.is_own and self.graph.loops and question.about == "effect" and self._is_undefined():
             raise NoEffect(f"there is no effect of {pair_text(cause, outcome)}: {NoValue.UNDEFINED.value}")
         super().__init__(answers.model, cause, outcome, grouping)
@@ -132,35 +132,28 @@ class KnownEffect(Effect):
         return KnownEffect, (self.answers, self.question, self.grouping)
 
     def _is_undefined(self) -> bool:
-        if self.linear is not None:
-            return self.linear.count == "none"
+        if self.found.linear is not None:
+            return self.found.linear.count == "none"
         with suppress(LimitError):
             return self.answers.estimand(self.question).at(self.answers.problem.truth) is None
         return False
 
     @cached_property
-    def linear(self) -> IdentifiedSet | None:
-        """The linear engine's answer, if it applies."""
-        return self.answers.linear(self.question)
-
-    @cached_property
-    def spread(self) -> ValueSet:
-        return self.answers.values_of(self.question, self.linear)
-
-    @cached_property
     def _status(self) -> Status:  # type: ignore[override]
-        return "fails" if self.linear and self.linear.status == "fails" else self.spread.status
+        return (
+            "fails" if self.found.linear and self.found.linear.status == "fails" else self.found.spread.status
+        )
 
     @property
     def count(self) -> Count:
         """How many values there are. With "unknown", `values` has only those that were found."""
-        return self.spread.count
+        return self.found.spread.count
 
     @property
     def degree(self) -> Degree:
         """The number of its values over all complex solutions: an int, `math.inf`, or None if undecided."""
-        if (degree := self.spread.degree) is None:
-            note_open(f"the degree of {self.question.subject()} is not settled: {self.spread.doubt}")
+        if (degree := self.found.spread.degree) is None:
+            note_open(f"the degree of {self.question.subject()} is not settled: {self.found.spread.doubt}")
         return degree
 
     @cached_property
@@ -211,7 +204,7 @@ class KnownEffect(Effect):
         """The answer. The witness of a no is a rival, and that of a yes the case split that excludes one."""
         because = self.question.because
         scope = f"; the graph was taken as known because {because}" if because else ""
-        return self.answers.verdict_on(self.question, self.spread, scope)
+        return self.answers.verdict_on(self.question, self.found.spread, scope)
 
     def _true_value(self) -> sympy.Expr:
         if self.question.about == "weight":
@@ -219,11 +212,11 @@ class KnownEffect(Effect):
         return true_effect(self.model, self.cause, self.outcome)
 
     def _expanded(self, limit: int) -> Values:
-        if isinstance(self.spread, SolvedSet):
-            return (self._true_value(),) * self.answers.is_own + self.spread.values(limit)
+        if isinstance(self.found.spread, SolvedSet):
+            return (self._true_value(),) * self.answers.is_own + self.found.spread.values(limit)
         self.answers.unmetered()
-        rivals = self.spread.rivals[: 1 if self.count == "infinite" else None]
-        return tuple(rival.value(self.spread.quantity, limit) for rival in rivals)
+        rivals = self.found.spread.rivals[: 1 if self.count == "infinite" else None]
+        return tuple(rival.value(self.found.spread.quantity, limit) for rival in rivals)
 
     @cached_property
     def values(self) -> Values | None:
@@ -234,7 +227,7 @@ class KnownEffect(Effect):
     def shown_values(self) -> ShownValues:
         """The values for display: a long one is abbreviated, and so is text."""
         shown: list[sympy.Expr | str] = []
-        is_solved = isinstance(self.spread, SolvedSet)
+        is_solved = isinstance(self.found.spread, SolvedSet)
         if (self.count == "one" or is_solved) and self.answers.is_own and self.question.about == "effect":
             # It is the model's own sum over paths, which is described and not expanded if it is long.
             with suppress(LimitError):
@@ -244,7 +237,11 @@ class KnownEffect(Effect):
             if not shown or self.count not in ("one", "infinite"):
                 shown = [v if is_short(v) else abbreviated(v) for v in self._expanded(limits.SHOWN_TERMS)]
         except LimitError:
-            found = self.spread.degree if self.count == "finite" else len(self.spread.rivals[:1]) or is_solved
+            found = (
+                self.found.spread.degree
+                if self.count == "finite"
+                else len(self.found.spread.rivals[:1]) or is_solved
+            )
             shown = shown or ["a value too long to show"][: int(found or 0)]
             shown += (
                 [f"one of {found - 1:,} others" if found > 2 else "another"] if found and found > 1 else []
@@ -252,8 +249,8 @@ class KnownEffect(Effect):
         if self.count == "infinite" and not shown:
             return ("any of infinitely many values",)
         more = {"none": ["no value"], "infinite": ["infinitely many others"], "unknown": ["perhaps others"]}
-        if self.count == "unknown" and self.spread.degree:
-            more["unknown"] = more["infinite"] if self.spread.degree == math.inf else []
+        if self.count == "unknown" and self.found.spread.degree:
+            more["unknown"] = more["infinite"] if self.found.spread.degree == math.inf else []
         return (*shown, *more.get(self.count, [])) if shown or self.count == "none" else ("not worked out",)
 
     @cached_property
@@ -272,7 +269,7 @@ class KnownEffect(Effect):
 
     @cached_property
     def _formula(self) -> tuple[sympy.Expr | None, NameMap]:
-        found = self.linear
+        found = self.found.linear
         if not self.identified or self.graph.loops or self.model.loops:
             return None, {}
         # The rivals in which each <-> is one linear cause are among those that agree.
@@ -426,7 +423,7 @@ class KnownEffect(Effect):
     def _scaled_by(self) -> list[str]:
         if self._whole is None:
             return []
-        unscaled = self.answers.unscaled_ends(self.question, self.spread)
+        unscaled = self.answers.unscaled_ends(self.question, self.found.spread)
         return unscaled if unscaled and self._whole().status == "holds" else []
 
     def _headline(self, in_full: bool) -> Block:
@@ -480,12 +477,16 @@ class KnownEffect(Effect):
         found = (
             self._solved(gaussian=True)
             if self._covariances_suffice and self.covariance_degree != 1
-            else self.spread
+            else self.found.spread
         )
         return ruled_out(found) if isinstance(found, SolvedSet) and found.status == "holds" else ""
 
     def _rival_rows(self) -> Rows:
-        return rival_rows(self.spread) if isinstance(self.spread, SolvedSet) else super()._rival_rows()
+        return (
+            rival_rows(self.found.spread)
+            if isinstance(self.found.spread, SolvedSet)
+            else super()._rival_rows()
+        )
 
     def _rows(self, in_full: bool) -> Rows:
         if self.count == "none":
@@ -499,7 +500,7 @@ class KnownEffect(Effect):
             if in_full or not self._covariances_suffice
             else "",
             "scope": SOLVABLE.removeprefix(", ")
-            if self.spread.has_undefined and self.count != "infinite"
+            if self.found.spread.has_undefined and self.count != "infinite"
             else "",
         }
         return [(label, cell) for label, cell in rows.items() if cell]

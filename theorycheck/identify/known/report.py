@@ -30,7 +30,7 @@ from theorycheck.identify.known.effect import (
     with_covariances_alone,
 )
 from theorycheck.identify.known.identified_sets import IdentifiedSet
-from theorycheck.identify.known.polynomial.graph import Estimand
+from theorycheck.identify.known.polynomial.graph import EXISTENCE, Estimand
 from theorycheck.identify.known.polynomial.solved import SolvedSet, values_text
 from theorycheck.identify.known.polynomial.wording import ruled_out
 from theorycheck.identify.question import (
@@ -192,7 +192,13 @@ class KnownReport(LaidOut):
         return self._in_one_budget(self._edges, self._weight)
 
     def weight_among_all(self, edge: Edge) -> Verdict:
-        """The verdict on a weight within the budget that the report has for all of them."""
+        """The verdict on a weight within the budget that the report has for all of them.
+
+        Parameters
+        ----------
+        edge : (str, str)
+            Its parent and its child.
+        """
         return self._answers.verdict_on(Question("weight", edge), self._every_weight[edge])
 
     def weight_identified(self, parent: Name, child: Name) -> Verdict:
@@ -301,6 +307,8 @@ class KnownReport(LaidOut):
         for edge, spread in parts.items():
             if spread.status == "undecided":
                 return self._undecided(f"for {edge_text(*edge)}, {spread.doubt}")
+        if markers and not (parts or answers.is_own or answers.by_the_solver(EXISTENCE).status == "holds"):
+            return self._undecided("no rival on the graph was found")
         return answers.yes(question, parts, f"every weight is identified{up_to}", markers)
 
     def _undecided(self, why: str) -> Verdict:

@@ -217,8 +217,8 @@ def _steps(effect: KnownEffect, truth: ColumnTerms, witness: Data) -> Steps:
     if "measured" in truth.model.kinds.values():
         sentence += " Of a measured one, only a copy with an error is seen."
     yield DerivationStep("the model", sentence, truth.structural(truth.values(noises), noises))
-    if isinstance(effect.spread, SolvedSet):
-        yield from _solved_steps(effect, effect.spread, truth, witness)
+    if isinstance(effect.found.spread, SolvedSet):
+        yield from _solved_steps(effect, effect.found.spread, truth, witness)
         return
     columns = {truth.graph.names[n]: truth.columns[n] for n in sorted(effect.answers.directions.leaders[1:])}
     if not columns:

@@ -171,7 +171,7 @@ def _check_count(data: Saved, status: str, shown: Shown | None, context: Context
                 not (shown and shown.values) or degree == "infinite",
                 "its witness has another number of values",
             )
-            if degree and status != "fails":
+            if degree and shown is not None and status != "fails":
                 raise Unchecked("no proof shows it")
 
 

@@ -96,7 +96,7 @@ class SolvedSet:
             # The truth is a solution, so one value is its value.
             if self.problem.is_own and (closure := search.constant(self.estimand)):
                 return Tally(1, proof=Proof(0, closure))
-            is_weight = self.estimand.top is FIRST and len(self.estimand.terms[0]) == 2
+            is_weight = self.estimand[1:3] == (FIRST, 1) and len(self.estimand.terms[0]) == 2
             if self.problem.is_own and is_weight and search.is_linear:
                 return Tally(math.inf)
         return Tally(math.inf) if self.setting.moves(self.estimand) else None

@@ -29,11 +29,11 @@ _RIVALS_RETRIED = 4
 
 def _doubts(effect: KnownEffect, *, every_tie: bool = False) -> Doubts:
     """A test of whether knowing some weights, or that they are equal, might exclude every rival in hand."""
-    if effect.linear is None:
+    if effect.found.linear is None:
         return lambda edges: every_tie or len({effect.model.edges[edge] for edge in edges}) == 1
     graph, weights = effect.answers.graph, effect.model.edges
     effect.answers.unmetered()
-    rivals = [rival.weight_readings() for rival in effect.linear.rivals]
+    rivals = [rival.weight_readings() for rival in effect.found.linear.rivals]
     rescalable = {name for node, name in enumerate(graph.names) if graph.is_rescalable(node)}
     rescalable -= {effect.cause, effect.outcome}
 
@@ -71,10 +71,12 @@ class _Trials:
     def _leaves_a_rival(self, answers: KnownAnswers) -> bool:
         """Most changes are ties, and many fail for a rival in hand, which is much quicker to see."""
         effect = self._effect
-        if effect.linear is None or answers.graph.names != effect.answers.graph.names:
+        if effect.found.linear is None or answers.graph.names != effect.answers.graph.names:
             return False
-        quantity = total_effect(answers.graph, *effect.linear.quantity.ends)
-        return any(answers.keeps_apart(quantity, rival) for rival in effect.linear.rivals[1:_RIVALS_RETRIED])
+        quantity = total_effect(answers.graph, *effect.found.linear.quantity.ends)
+        return any(
+            answers.keeps_apart(quantity, rival) for rival in effect.found.linear.rivals[1:_RIVALS_RETRIED]
+        )
 
     def _tried(self, *changes: Change) -> KnownEffect | None:
         """The effect after `changes`, if it took a search to find that it is still not identified."""
