@@ -27,7 +27,7 @@ from theorycheck.formats.graphs.dot import dot_text
 from theorycheck.formats.graphs.dot_syntax import is_dot
 from theorycheck.formats.graphs.model_json import is_json, model_data, read_json
 from theorycheck.formats.graphs.reading import is_own_format, read
-from theorycheck.models.model import EmptyModel, Model
+from theorycheck.models.model import EmptyModel, Model, assembled
 
 DRAFT_FORMAT = 1
 _CELL_ID = re.compile(r"[\w-]{1,64}")
@@ -101,7 +101,7 @@ class Draft(NamedTuple):
     def from_data(cls, data: Any) -> "Draft":
         if data["format"] != DRAFT_FORMAT:
             raise TheoryCheckError(f"this release reads format {DRAFT_FORMAT}, not {quoted(data['format'])}")
-        model = data["model"] and read_json(json.dumps(data["model"]), (), ())
+        model = data["model"] and assembled(read_json(json.dumps(data["model"])))
         return cls(model, str(data["text"]), str(data["error"]), float(data["time"]))
 
     def to_data(self) -> Json:

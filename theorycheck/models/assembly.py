@@ -1,6 +1,7 @@
 """Gathers users' variables and edges one at a time, refusing contradictions as they arrive."""
 
 from collections.abc import Collection, Iterable, Mapping
+from itertools import starmap
 from typing import Any
 
 import sympy
@@ -9,11 +10,10 @@ from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.core import limits
 from theorycheck.core.arguments import pairs
 from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
-from theorycheck.models.constrained.knowledge import StatedConstraints, require_sound
+from theorycheck.models.constrained.knowledge import StatedConstraints, by_parameter, require_sound
 from theorycheck.models.constrained.text import fixed_arcs, parameter_text, read_constraints
 from theorycheck.models.constraints import (
     Edge as Edge,
-    Parameter,
     Stated,
     StatedWeights,
     covariance,
@@ -39,10 +39,13 @@ _NOT_NUMBERS = {"NA", "NaN", "nan", "Inf", "inf"}
 
 
 class Assembly:
-    """The parts of a model that is being read. `finish()` gives its contents."""
+    """The parts of a model that is being read. `finish()` gives its contents.
 
-    def __init__(self, *, feedback: bool = False) -> None:
-        self.feedback = feedback
+    A format that cannot say whether `feedback` is meant `notes_loops`: it takes each with a notice.
+    """
+
+    def __init__(self, *, feedback: bool = False, notes_loops: bool = False) -> None:
+        self.feedback, self.notes_loops = feedback or notes_loops, notes_loops
         # The one that a text states, which decides what a variance means.
         self.format: object = None
         self.knowledge = StatedConstraints()
@@ -55,7 +58,7 @@ class Assembly:
         # Whether each (variable, mark) was said to hold.
         self.holds: dict[tuple[str, str], bool] = {}
         self._gaussian: dict[tuple[str, str], object] = {}
-        self._kinds: dict[str, str | None] = {}
+        self.kinds: dict[str, str | None] = {}
         self.directed: StatedWeights = {}
         self.bidirected: StatedWeights = {}
         self._reader = WeightReader()
@@ -65,12 +68,11 @@ class Assembly:
         """Take a model's parts, whose kinds and weights hold unless others are given."""
         edges, constraints = old.edges, old.constraints
         self._earlier = old
-        self._kinds, self.directed = dict.fromkeys(old.kinds), dict.fromkeys(edges)
+        self.kinds, self.directed = dict.fromkeys(old.kinds), dict.fromkeys(edges)
         self.bidirected, self.roles = dict.fromkeys(old.arcs), dict(old.roles)
         self.feedback, self.looks = old.feedback, old.looks.kept(old.kinds)
-        self.knowledge.fixed = dict.fromkeys(constraints.fixed)
         known = fixed_arcs(old.arcs, constraints.others)
-        self.knowledge.fixed_arcs = {covariance(*pair): None for pair in known}
+        self.knowledge.fixed = dict.fromkeys([*constraints.fixed, *starmap(covariance, known)])
         self.knowledge.others = {other: None for other in constraints.others if other not in known.values()}
         labels = tie_labels(edges, constraints, needed=True)
         for tie in map(sorted, constraints.tied):
@@ -78,12 +80,18 @@ class Assembly:
 
     def add_variable(self, name: object, kind: str | None = None) -> str:
         cleaned = clean_name(name)
-        if cleaned not in self._kinds:
-            self._kinds[cleaned] = None
-            limits.enforce(len(self._kinds) + len(self.bidirected), limits.VARIABLES, "variables")
+        if cleaned not in self.kinds:
+            self.kinds[cleaned] = None
+            limits.enforce(len(self.kinds) + len(self.bidirected), limits.VARIABLES, "variables")
         if kind is not None:
             self.mark(cleaned, Mark(kind))
         return cleaned
+
+    def add_node(self, name: object) -> str:
+        """A node of another tool's graph, which may tell apart two that have one name here."""
+        if clean_name(name) in self.kinds:
+            raise TheoryCheckError(f"two nodes have the name {quoted(name)}")
+        return self.add_variable(name)
 
     def mark(self, name: str, mark: Mark, place: object = None) -> None:
         """Give a known variable a mark, or deny it one."""
@@ -95,28 +103,34 @@ class Assembly:
         if word in GAUSSIAN_MARKS:
             self._gaussian[name, word] = place
         elif holds and word in KINDS:
-            if (earlier := self._kinds[name]) not in (None, word):
+            if (earlier := self.kinds[name]) not in (None, word):
                 raise TheoryCheckError(f"{name_text(name)} is given two kinds: {earlier} and {word}")
-            self._kinds[name] = word
+            self.kinds[name] = word
         elif holds != (word in (roles := self.roles.get(name, ()))):
             self.roles[name] = (*roles, word) if holds else tuple(role for role in roles if role != word)
 
     def describe(
-        self, name: str, key: str, value: object, place: object, cosmetic: Collection[str] = ()
+        self,
+        name: str,
+        key: str,
+        value: object,
+        place: object,
+        cosmetic: Collection[str] = (),
+        upward: bool = True,
     ) -> None:
-        """Take an attribute of a known variable. All but marks and `cosmetic` keys draw a notice."""
-        if key in LOOK_KEYS:
-            # Graphviz and NetworkX both count upward.
-            if not self.looks.take(name, key, value, upward=True):
-                self.doubts.ignore(key, place)
+        """Take an attribute of a known variable. All but marks and `cosmetic` keys draw a notice.
+
+        Graphviz and NetworkX both count a position `upward`.
+        """
+        if key in LOOK_KEYS and self.looks.take(name, key, value, upward=upward):
             return
-        marks = read_marks(key, value)
-        for mark in marks or ():
-            self.mark(name, mark, place)
-        if marks is None and key not in cosmetic:
-            self.doubts.ignore(key, place)
-        elif marks is None:
+        if (marks := read_marks(key, value)) is not None:
+            for mark in marks:
+                self.mark(name, mark, place)
+        elif key in cosmetic and key not in LOOK_KEYS:
             self.doubts.caption(str(value), place, name)
+        else:
+            self.doubts.ignore(key, place)
 
     def mark_all(self, **marked: object) -> None:
         """Give each mark to the variables that it lists, which are already there."""
@@ -125,19 +139,25 @@ class Assembly:
                 self.mark(self.known(name, f"{word} variable"), Mark(word))
 
     def known(self, name: object, role: str = "variable") -> str:
-        if (cleaned := clean_name(name)) not in self._kinds:
-            raise unknown_name(cleaned, self._kinds, role)
+        if (cleaned := clean_name(name)) not in self.kinds:
+            raise unknown_name(cleaned, self.kinds, role)
         return cleaned
 
     def read_weight(self, weight: object, edge: Edge) -> Stated:
-        try:
+        with placed(f"the weight of {edge_text(*edge)}"):
             return None if weight is None else self._reader.read(weight)
-        except TheoryCheckError as error:
-            raise type(error)(f"the weight of {edge_text(*edge)}: {error}") from None
 
-    def add_edge(self, parent: object, child: object, weight: object = None) -> Edge:
+    def add_edge(
+        self,
+        parent: object,
+        child: object,
+        weight: object = None,
+        *,
+        bidirected: bool = False,
+        place: object = None,
+    ) -> Edge:
         edge = (self.add_variable(parent), self.add_variable(child))
-        self.connect(edge, self.read_weight(weight, edge))
+        self.connect(edge, self.read_weight(weight, edge), bidirected=bidirected, place=place)
         return edge
 
     def connect(self, edge: Edge, weight: Stated, *, bidirected: bool = False, place: object = None) -> None:
@@ -155,7 +175,7 @@ class Assembly:
         if place is not None and not bidirected:
             self.places.setdefault(edge, place)
         limits.enforce(len(self.directed), limits.EDGES, "edges")
-        limits.enforce(len(self._kinds) + len(self.bidirected), limits.VARIABLES, "variables")
+        limits.enforce(len(self.kinds) + len(self.bidirected), limits.VARIABLES, "variables")
 
     def add_edges(self, edges: object) -> None:
         """Add a mapping from pairs to weights, or an iterable of pairs and triples."""
@@ -190,27 +210,27 @@ class Assembly:
     def finish(self) -> Contents:
         used = {name for edge in (*self.directed, *self.bidirected) for name in edge}
         for name, kind in self._earlier.kinds.items():
-            if self._kinds[name] is None and self.holds.get((name, kind), True):
-                self._kinds[name] = kind
-        self.notices += self.doubts.notices(self._kinds, used | {name for name, _ in self.holds})
+            if self.kinds[name] is None and self.holds.get((name, kind), True):
+                self.kinds[name] = kind
+        self.notices += self.doubts.notices(self.kinds, used | {name for name, _ in self.holds})
         self.notices += [selection_notice(name) for name, roles in self.roles.items() if "selected" in roles]
         stated = {pair: value for pair, value in self.bidirected.items() if value is not None}
         arcs = self.bidirected | dict(self._earlier.arcs) | stated
         unweighted = self._spread_weights()
-        self.knowledge.require_fixed_weights(self.directed, arcs)
+        weights = by_parameter(self.directed, arcs)
+        self.knowledge.require_fixed_weights(weights)
         self.notices += [
             f"{name} in a weight is a plain symbol, not a missing or infinite number"
-            for name in sorted(_symbols_in([*self.directed.values(), *arcs.values()]) & _NOT_NUMBERS)
+            for name in sorted(_symbols_in(weights.values()) & _NOT_NUMBERS)
         ]
-        absent: list[Parameter] = [covariance(*pair) for pair, value in arcs.items() if value == 0]
-        absent += [edge for edge, weight in self.directed.items() if weight == 0]
+        absent = [part for part, weight in weights.items() if weight == 0]
         self.notices += [f"{parameter_text(part)} has weight 0, so it is no edge" for part in absent]
         arcs = {pair: value for pair, value in arcs.items() if value != 0}
         present = {edge: weight for edge, weight in self.directed.items() if weight != 0}
         leaders = {edge: tie[0] for tie in unweighted for edge in tie[1:]}
         named = name_missing_weights({e: w for e, w in present.items() if e not in leaders}, arcs.values())
         edges = {edge: named[leaders.get(edge, edge)] for edge in present}
-        kinds = {name: kind or "observed" for name, kind in self._kinds.items()}
+        kinds = {name: kind or "observed" for name, kind in self.kinds.items()}
         constraints = self.knowledge.constraints(kinds, edges, arcs, absent)
         notices, gaussian = tuple(self.notices), self._gaussian_marks()
         contents = Contents(
@@ -220,7 +240,7 @@ class Assembly:
 
     def _gaussian_marks(self) -> GaussianMarks:
         for (name, word), place in self._gaussian.items():
-            if word == GAUSSIAN_ERROR and self.holds[name, word] and self._kinds[name] != "measured":
+            if word == GAUSSIAN_ERROR and self.holds[name, word] and self.kinds[name] != "measured":
                 with placed(place):
                     raise TheoryCheckError(
                         f"{name_text(name)} is marked {word}, but is not measured: write [measured, {word}], "

@@ -6,14 +6,15 @@ from itertools import groupby, pairwise
 
 import sympy
 
-from theorycheck.algebra.elimination import Vector, combination, sum_of_products
+from theorycheck.algebra.elimination import Vector, Vectors, combination, sum_of_products
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.core import limits
 from theorycheck.core.arguments import Name
 from theorycheck.core.errors import TheoryCheckError
+from theorycheck.graphs.components import reach_of
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.models.loops import equilibrium
-from theorycheck.models.model import Model, descendants_of, graph_of, remembered, require_model, vertex_of
+from theorycheck.models.model import Model, children_of, graph_of, remembered, require_model, vertex_of
 from theorycheck.models.names import Names, name_text
 
 
@@ -31,40 +32,26 @@ def effect_rows(model: Model, field: Field, budget: limits.Budget) -> list[Vecto
     return rows
 
 
-def _effects_with_loops(model: Model, cause: int, region: int, budget: limits.Budget) -> tuple[Field, Vector]:
-    """The column of (I - B)⁻¹ for `cause`, on a `region` that holds every path from it into the region."""
-    names = model.causal_order
-    place = {names[vertex]: vertex for vertex in bits(region)}
-    weights = {edge: weight for edge, weight in model.edges.items() if edge[0] in place and edge[1] in place}
-    field = Field(weights.values())
-    equations: dict[int, Vector] = {vertex: {} for vertex in place.values()}
-    for (parent, child), weight in weights.items():
-        equations[place[child]][place[parent]] = field.element(weight)
-    loop_of = {name: loop for loop in model.loops for name in loop}
-    parts = [[place[name] for name in part] for _, part in groupby(place, lambda n: loop_of.get(n, n))]
-    return field, equilibrium(parts, equations, cause, field, budget)
+def _reach(model: Model) -> list[int]:
+    return reach_of(remembered(model, children_of))
 
 
-def effects_of(model: Model, cause: int, budget: limits.Budget) -> tuple[Field, Vector]:
-    """The non-zero effects of the noise of `cause`, in a field of only the weights below it."""
-    if model.loops:
-        return _effects_with_loops(
-            model, cause, remembered(model, descendants_of)[cause] | 1 << cause, budget
-        )
-    dag, names = graph_of(model), model.causal_order
-    region = dag.descendants[cause] | 1 << cause
+def effects_of(model: Model, cause: int, budget: limits.Budget, within: int = -1) -> tuple[Field, Vector]:
+    """The non-zero entries of the column of (I - B)⁻¹ for `cause`, in a field of only the weights below it.
+
+    The mask `within` must hold every path from the cause into it.
+    """
+    names, children = model.causal_order, remembered(model, children_of)
+    equations: Vectors = {vertex: {} for vertex in bits(remembered(model, _reach)[cause] & within)}
     weights = {
-        child: {
-            parent: model.edges[names[parent], names[child]] for parent in bits(dag.parents[child] & region)
-        }
-        for child in bits(dag.descendants[cause])
+        (p, c): model.edges[names[p], names[c]] for p in equations for c in children[p] if c in equations
     }
-    field = Field(weight for equation in weights.values() for weight in equation.values())
-    effects = {cause: field.one}
-    for child, equation in weights.items():
-        pairs = ((field.element(weight), effects[parent]) for parent, weight in equation.items())
-        effects[child] = sum_of_products(pairs, field, budget)
-    return field, {vertex: effect for vertex, effect in effects.items() if effect}
+    field = Field(weights.values())
+    for (parent, child), weight in weights.items():
+        equations[child][parent] = field.element(weight)
+    first_of = {name: loop[0] for loop in model.loops for name in loop}
+    parts = [list(part) for _, part in groupby(equations, lambda vertex: first_of.get(names[vertex], vertex))]
+    return field, equilibrium(parts, equations, cause, field, budget)
 
 
 def effects_on(
@@ -110,24 +97,18 @@ def total_effect(model: Model, cause: Name, outcome: Name) -> sympy.Expr:
     """
     require_model(model)
     source, target = vertex_of(model, cause), vertex_of(model, outcome)
-    if model.loops:
-        return _effect_of_setting(model, source, target)
-    field, (value,) = effects_on(model, [source], target, term_budget())
-    return field.expression(value)
-
-
-def _effect_of_setting(model: Model, cause: int, outcome: int) -> sympy.Expr:
-    below = remembered(model, descendants_of)
-    if cause == outcome or not below[cause] >> outcome & 1:
-        return sympy.Integer(cause == outcome)
-    between = mask_of(vertex for vertex in bits(below[cause]) if below[vertex] >> outcome & 1)
-    field, effects = _effects_with_loops(model, cause, between | 1 << cause | 1 << outcome, term_budget())
-    if cause not in effects:
-        name = name_text(model.causal_order[cause])
+    reach = remembered(model, _reach)
+    between = mask_of(vertex for vertex in bits(reach[source]) if reach[vertex] >> target & 1)
+    if source == target or not between:
+        return sympy.Integer(source == target)
+    field, effects = effects_of(model, source, term_budget(), between)
+    if source not in effects:
+        name = name_text(model.causal_order[source])
         raise TheoryCheckError(
             f"setting {name} leaves a loop with no single solution, so it has no effect to give"
         )
-    return field.expression(effects.get(outcome, field.zero) / effects[cause])
+    total = effects.get(target, field.zero)
+    return field.expression(total / effects[source] if model.loops else total)
 
 
 def connected_pairs(model: Model, cause: Name | None = None) -> list[tuple[str, str]]:
@@ -135,11 +116,11 @@ def connected_pairs(model: Model, cause: Name | None = None) -> list[tuple[str, 
     names = model.causal_order
     seen = (vertex for vertex, name in enumerate(names) if model.kinds[name] != "latent")
     causes = list(seen) if cause is None else [vertex_of(model, cause)]
-    below = descendants_of(model)
+    reach = remembered(model, _reach)
     limits.enforce(
-        sum(below[v].bit_count() for v in causes), limits.LISTED_EFFECTS, "effects to list; name a cause"
+        sum(reach[v].bit_count() - 1 for v in causes), limits.LISTED_EFFECTS, "effects to list; name a cause"
     )
-    return [(names[source], names[target]) for source in causes for target in bits(below[source])]
+    return [(names[v], names[below]) for v in causes for below in bits(reach[v]) if below != v]
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """Feedback: a loop's equations must have one solution."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from theorycheck.algebra.elimination import Vector, echelon, metered, sum_of_products
+from theorycheck.algebra.elimination import Vector, Vectors, echelon, metered, sum_of_products
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.algebra.residues import Residues
 from theorycheck.core import limits
@@ -44,7 +44,7 @@ def require_solvable(loop: Names, edges: Weights) -> None:
 
 def equilibrium(
     parts: Sequence[Sequence[int]],
-    equations: Mapping[int, Vector],
+    equations: Vectors,
     source: int,
     field: Field,
     budget: limits.Budget,
@@ -65,7 +65,10 @@ def equilibrium(
         for vertex in part:
             row = {parent: weight for parent, weight in equations[vertex].items() if parent in part}
             inflow = field.one if vertex == source else total(equations[vertex])
-            rows.append(row | {vertex: -field.one} | ({_CONSTANT: inflow} if inflow else {}))
+            if row:
+                rows.append(row | {vertex: -field.one} | ({_CONSTANT: inflow} if inflow else {}))
+            elif inflow:  # It is on no loop.
+                effects[vertex] = inflow
         for pivot, row in sorted(echelon(rows, metered(field, budget)).items()):
             if value := total(row) + row.get(_CONSTANT, field.zero):
                 effects[pivot] = -value / row[pivot]

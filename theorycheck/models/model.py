@@ -15,7 +15,7 @@ from theorycheck.core import limits
 from theorycheck.core.arguments import ModelFamily, Name, flag, require_choice
 from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.core.results import Result
-from theorycheck.graphs.components import loops_in_order, reach_of
+from theorycheck.graphs.components import loops_in_order
 from theorycheck.graphs.dag import Dag, causal_order, find_cycle
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.bidirected import Causes, with_hidden_causes
@@ -307,9 +307,8 @@ class Model(Result):
         tc.parse('U [latent]; U -> X')
         """
         parts = assemble_networkx(graph)
-        parts.mark_all(measured=measured, latent=latent)
         parts.feedback |= flag(feedback, "feedback")
-        return assembled(parts)
+        return assembled(parts, measured, latent)
 
     @cached_property
     def _key(self) -> tuple[object, ...]:
@@ -431,12 +430,19 @@ def hidden_causes(model: Model) -> Causes:
     return remembered(model, _expansion)[1] if model._contents.arcs else {}
 
 
-def assembled(parts: Assembly) -> Model:
-    return _blaming_loops(parts.finish(), parts)
+def assembled(parts: Assembly, measured: object = (), latent: object = ()) -> Model:
+    """The model that has been gathered, with the kinds that the caller adds."""
+    parts.mark_all(measured=measured, latent=latent)
+    model = _blaming_loops(parts.finish(), parts)
+    if not parts.notes_loops:
+        return model
+    notices = [f"{names_text(loop)} lie on a loop, which was read as feedback" for loop in model.loops]
+    # With no loop, `model.add` should go on refusing one.
+    return changed(model, notices=(*model.notices, *notices), feedback=bool(notices))
 
 
 def _blaming_loops(contents: Contents, parts: Assembly) -> Model:
-    """The model that has been gathered. A faulty loop is blamed on the last of its edges to be stated."""
+    """A faulty loop is blamed on the last of its edges to be stated."""
     try:
         model = build_model(*contents)
         return _with_own_variances(model) if str(parts.format) in ("1", "2") else model
@@ -483,12 +489,12 @@ def constraints_of(model: Model) -> Constraints:
     return model._contents.constraints
 
 
-def descendants_of(model: Model) -> list[int]:
-    """For each place in causal order, the mask of the other variables that it leads to, loops or not."""
+def children_of(model: Model) -> list[list[int]]:
+    """For each place in causal order, those of its children, loops or not."""
     children: list[list[int]] = [[] for _ in model.kinds]
     for parent, child in model.edges:
         children[model._position[parent]].append(model._position[child])
-    return [reach & ~(1 << vertex) for vertex, reach in enumerate(reach_of(children))]
+    return children
 
 
 def graph_of(model: Model) -> Dag:
@@ -506,9 +512,7 @@ def vertex_of(model: Model, name: object) -> int:
 
 def name_of(model: Model, name: object) -> str:
     """The variable that a user names, as the model spells it."""
-    return (
-        name if type(name) is str and name in model._position else model.causal_order[vertex_of(model, name)]
-    )
+    return model.causal_order[vertex_of(model, name)]
 
 
 def with_role(model: Model, role: str) -> list[str]:

@@ -10,8 +10,8 @@ from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.contents import Contents
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import EDGE_MARKS
-from theorycheck.models.names import clean_name, edge_text, name_text
-from theorycheck.models.text import tie_labels
+from theorycheck.models.names import edge_text, name_text
+from theorycheck.models.text import edge_marks
 
 _WEIGHT_KEYS = ("weight", "beta")
 # How yEd, Cytoscape and Graphviz draw an arrow from its source to its target, and no other way.
@@ -29,12 +29,10 @@ def networkx_graph(contents: Contents, *, loops: bool) -> Any:
     for name, kind in whole.kinds.items():
         marks = dict.fromkeys(contents.gaussian_marks(name), True)
         graph.add_node(name, kind=kind, **marks, **contents.looks.data(name, upward=True))
-    for edge, weight in whole.edges.items():
-        graph.add_edge(*edge, weight=weight)
+    for edge, marked in edge_marks(whole).items():
+        graph.add_edge(*edge, weight=whole.edges[edge], **marked)
     for latent, pair in causes.items():
         graph.nodes[latent].update(bidirected=True, covariance=contents.arcs[pair])
-    networkx.set_edge_attributes(graph, dict.fromkeys(constraints.fixed, True), "fixed")
-    networkx.set_edge_attributes(graph, tie_labels(contents.edges, constraints), "tied")
     if constraints.others:
         graph.graph["assume"] = "; ".join(map(constraint_text, constraints.others))
     if loops:
@@ -51,21 +49,17 @@ def assemble_networkx(graph: Any, cosmetic: Collection[str] = ()) -> Assembly:
             raise unoriented_edge(first, second)
         raise TheoryCheckError("the graph is undirected, and a model must be a DAG")
     parts = Assembly()
-    names: set[str] = set()
     arcs = {node: data for node, data in graph.nodes(data=True) if data.get("bidirected") is True}
     for node, attributes in graph.nodes(data=True):
         if node in arcs:
             continue
-        if clean_name(node) in names:
-            raise TheoryCheckError(f"two nodes have the name {quoted(node)}: a string and an integer")
-        name = parts.add_variable(node)
-        names.add(name)
+        name = parts.add_node(node)
         place = f"node {name_text(name)}"
         with placed(place):
             for key, value in attributes.items():
                 parts.describe(name, str(key), value, place, cosmetic)
     # pgmpy's graphs list their hidden nodes apart.
-    parts.mark_all(measured=(), latent=getattr(graph, "latents", ()))
+    parts.mark_all(latent=getattr(graph, "latents", ()))
     for parent, child, attributes in graph.edges(data=True):
         if parent in arcs:
             continue
@@ -86,9 +80,8 @@ def assemble_networkx(graph: Any, cosmetic: Collection[str] = ()) -> Assembly:
             raise TheoryCheckError(
                 f"node {quoted(node)} is bidirected, so it needs two children and no parent"
             )
-        first, second = map(parts.add_variable, graph.successors(node))
-        pair = first, second
-        parts.connect(pair, parts.read_weight(attributes.get("covariance"), pair), bidirected=True)
+        first, second = graph.successors(node)
+        parts.add_edge(first, second, attributes.get("covariance"), bidirected=True)
     for key, value in graph.graph.items():
         if key == "feedback":
             parts.feedback = value in (True, "true", "yes")
@@ -99,7 +92,7 @@ def assemble_networkx(graph: Any, cosmetic: Collection[str] = ()) -> Assembly:
     return parts
 
 
-def _require_one_head(attributes: dict[Any, Any]) -> None:
+def _require_one_head(attributes: Any) -> None:
     """An edge that is drawn with two heads, or none, is not meant as a cause and its effect."""
     graphics = attributes.get("graphics")
     for key, value in (attributes | (graphics if isinstance(graphics, dict) else {})).items():

@@ -6,6 +6,7 @@ import sympy
 
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core.errors import TheoryCheckError, quoted
+from theorycheck.core.results import Json
 from theorycheck.models.constrained.text import constraint_text, fixed_arcs
 from theorycheck.models.constraints import Constraints, Edge, Weights
 from theorycheck.models.contents import Contents
@@ -59,6 +60,16 @@ def tie_labels(edges: Weights, constraints: Constraints, *, needed: bool = False
     uses = Counter(edges[min(tie)] for tie in constraints.tied)
     ties = [tie for tie in constraints.tied if not needed or uses[edges[min(tie)]] > 1]
     return {edge: f"t{number}" for number, tie in enumerate(ties, 1) for edge in tie}
+
+
+def edge_marks(contents: Contents) -> dict[Edge, Json]:
+    """The attributes `fixed` and `tied` of each edge, in those formats where an attribute has a value."""
+    marks: dict[Edge, Json] = {edge: {} for edge in contents.edges}
+    for edge in contents.constraints.fixed:
+        marks[edge]["fixed"] = True
+    for edge, label in tie_labels(contents.edges, contents.constraints).items():
+        marks[edge]["tied"] = label
+    return marks
 
 
 def wrapped(lines: list[str], contents: Contents, *, loops: bool, indent: str = "  ") -> str:

@@ -11,12 +11,12 @@ from theorycheck.core import limits
 from theorycheck.core.arguments import MatrixOrientation, Name, flag, require_choice
 from theorycheck.core.errors import TheoryCheckError, nearest, quoted
 from theorycheck.formats.arrays import ADJACENCY, LabelledArray, SparseCells, read_array
-from theorycheck.formats.graphs.foreign import ORIENTATION_HELP, finish
+from theorycheck.formats.graphs.foreign import ORIENTATION_HELP
 from theorycheck.formats.tables.matrix import vet_entries, with_row_names
 from theorycheck.formats.tables.numerals import is_missing, is_not_finite
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.language.places import placed
-from theorycheck.models.model import Model
+from theorycheck.models.model import Model, assembled
 from theorycheck.models.names import edge_text
 
 _TICKS = frozenset({"x", "y", "t", "yes", "+", "×", "✓", "✔", "✗", "✘", "•", "●", "→"})
@@ -112,7 +112,7 @@ def from_adjacency(
             )
     for edge, weight in entries.items():
         parts.connect(edge, weight if weights else None)
-    return finish(parts, measured, latent)
+    return assembled(parts, measured, latent)
 
 
 def _bare(array: LabelledArray) -> LabelledArray:

@@ -5,7 +5,6 @@ from itertools import compress, product
 from urllib.parse import unquote
 
 from theorycheck.core.errors import TheoryCheckError
-from theorycheck.formats.graphs.foreign import finish
 from theorycheck.models.assembly import Assembly
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import BARE
@@ -41,16 +40,15 @@ def is_old_dagitty(text: str) -> bool:
     return is_declared and bool(edges or _POSITION.search(text))
 
 
-def read_old_dagitty(text: str, measured: object, latent: object) -> Model:
+def read_old_dagitty(text: str) -> Assembly:
     """A line for each variable and its status, then one for each parent and its children, or a 0/1 matrix."""
     variables, rows = _blocks(text)
     parts, lines = Assembly(), text.split("\n")
-    names: dict[str, None] = {}
+    names = parts.kinds
     for number, words in variables:
         with placed(place := f"line {number}"):
             *pieces, status = words if len(words) > 1 else [*words, "1"]
             name = parts.add_variable(unquote(" ".join(pieces)))
-            names[name] = None
             if position := _POSITION.search(lines[number - 1].partition("#")[0]):
                 parts.looks.take(name, "pos", position[0][1:])
             for letter in status.lstrip("0123456789"):
@@ -71,7 +69,7 @@ def read_old_dagitty(text: str, measured: object, latent: object) -> Model:
         with placed(f"line {number}"):
             # The lists write a hidden common cause as an edge each way.
             parts.connect(edge, None, bidirected=edge[::-1] in edges and not is_matrix)
-    return finish(parts, measured, latent)
+    return parts
 
 
 def _blocks(text: str) -> tuple[_Rows, _Rows]:

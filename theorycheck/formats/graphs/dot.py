@@ -7,17 +7,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core.errors import TheoryCheckError, listed, quoted
 from theorycheck.formats.graphs.dot_syntax import DotAttributes, DotEdge, DotGraph, parse_dot
-from theorycheck.formats.graphs.foreign import edges_with_own_symbol, finish, with_loops_noticed
+from theorycheck.formats.graphs.foreign import edges_with_own_symbol
 from theorycheck.models.assembly import Assembly, Edge, unoriented_edge
 from theorycheck.models.constrained.text import constraint_text, fixed_arcs
 from theorycheck.models.language.cosmetic import COSMETIC
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import BARE, EDGE_MARKS, KINDS, mark_named
 from theorycheck.models.mixing import u_leaves
-from theorycheck.models.model import Model, arcs_of, constraints_of, contents_of, looks_of
+from theorycheck.models.model import Model, constraints_of, contents_of
 from theorycheck.models.names import fresh_name, string_text
 from theorycheck.models.provenance import remarks
-from theorycheck.models.text import format_of, require_format, tie_labels
+from theorycheck.models.text import edge_marks, format_of, require_format
 
 _NODE_KEYS = COSMETIC | {"variable"}
 _EDGE_KEYS = COSMETIC | {"beta", "dir", "arrowhead", "arrowtail", "weight"}
@@ -33,10 +33,13 @@ _LOOKS = {
 }
 
 
-def read_dot(text: str, measured: object, latent: object, weights: bool | None = None) -> Model:
-    """The model of a digraph. Labels are weights only if `weights` is true; if false, nothing is."""
+def read_dot(text: str, weights: bool | None, is_marked: bool) -> Assembly:
+    """The model of a digraph. Labels are weights only if `weights` is true; if false, nothing is.
+
+    It `is_marked` if the caller adds kinds of its own.
+    """
     graph = parse_dot(text)
-    parts = Assembly(feedback=True)
+    parts = Assembly(notes_loops=True)
     names = _names(graph, parts.notices)
     _add_nodes(parts, graph, names)
     drawn = [edge for edge in graph.edges if "invis" not in _text(edge.attributes, "style")]
@@ -45,25 +48,23 @@ def read_dot(text: str, measured: object, latent: object, weights: bool | None =
         with placed(edge.place):
             _add_edge(parts, edge, names, weights)
     for key, (value, place) in graph.settings:
-        if key in COSMETIC:
-            parts.doubts.caption(str(value), place)
-        elif key == "format" and str(value).isdigit():
-            with placed(place):
+        with placed(place):
+            if key in COSMETIC:
+                parts.doubts.caption(str(value), place)
+            elif key == "format" and str(value).isdigit():
                 require_format(value)
-            parts.format = value
-        elif key == "assume":
-            with placed(place):
+                # Only this package writes a format, and it writes a loop on purpose.
+                parts.format, parts.notes_loops = value, False
+            elif key == "assume":
                 parts.assume(value, place)
-        else:
-            parts.doubts.ignore(key, place)
+            else:
+                parts.doubts.ignore(key, place)
     parts.notices += _edge_notices(graph, drawn, weights)
-    if not (measured or latent) and _looks_stand_for_kinds(graph, parts):
+    if not is_marked and _looks_stand_for_kinds(graph, parts):
         parts.notices.append(
             "a shape or style does not set a variable's kind: write kind=latent or kind=measured"
         )
-    model = finish(parts, measured, latent)
-    # Only this package writes a format, and it writes a loop on purpose.
-    return model if parts.format else with_loops_noticed(model)
+    return parts
 
 
 def _text(attributes: DotAttributes, key: str, default: str = "") -> str:
@@ -95,13 +96,9 @@ def _names(graph: DotGraph, notices: list[str]) -> dict[str, str]:
 
 
 def _add_nodes(parts: Assembly, graph: DotGraph, names: dict[str, str]) -> None:
-    seen = set()
     for node, attributes in graph.nodes.items():
         with placed(first := graph.places[node]):
-            name = parts.add_variable(names[node])
-            if name in seen:
-                raise TheoryCheckError(f"two nodes have the name {quoted(name)}")
-            seen.add(name)
+            name = parts.add_node(names[node])
         for key, (value, place) in attributes.items():
             with placed(place):
                 if key == "roles" and isinstance(value, str):
@@ -120,9 +117,7 @@ def _add_edge(parts: Assembly, edge: DotEdge, names: dict[str, str], weights: bo
     if ends[1] != "arrow":
         pair = pair[::-1]
     bidirected = ends[0] == ends[1]
-    parts.connect(
-        pair, parts.read_weight(_weight(edge, weights), pair), bidirected=bidirected, place=edge.place
-    )
+    parts.add_edge(*pair, _weight(edge, weights), bidirected=bidirected, place=edge.place)
     for key, (value, place) in edge.attributes.items():
         if key.lower() in EDGE_MARKS:
             parts.knowledge.mark(pair, key, value, place, bidirected=bidirected)
@@ -195,26 +190,25 @@ def dot_text(
 
     `words` stand on their edges, after the weight if that is shown.
     """
-    constraints, looks = constraints_of(model), looks_of(model)
-    leaves = set(u_leaves(model))
+    contents, constraints, leaves = contents_of(model), constraints_of(model), set(u_leaves(model))
     # Graphviz keeps ids that start with a percent sign for itself.
     ids = {
         name: string_text(fresh_name(f"{place}:{name}", model.kinds) if name[0] == "%" else name)
         for place, name in enumerate(model.kinds)
     }
     lines = [r'node [label="\N"];']
-    if (version := format_of(contents_of(model), loops=bool(model.loops))) > 1:
+    if (version := format_of(contents, loops=bool(model.loops))) > 1:
         lines.append(f"graph [format={version}];")
-    known = fixed_arcs(arcs_of(model), constraints.others)
+    known = fixed_arcs(contents.arcs, constraints.others)
     if others := [constraint_text(other) for other in constraints.others if other not in known.values()]:
         lines.append(f"graph [assume={string_text('; '.join(others))}];")
     lines += [f"graph [comment={string_text(remark)}];" for remark in remarks(model.notices)]
     for name, kind in model.kinds.items():
         attributes = [f"kind={kind}", _LOOKS["u-leaf" if name in leaves else kind]]
-        attributes += [f"{word}=true" for word in contents_of(model).gaussian_marks(name)]
+        attributes += [f"{word}=true" for word in contents.gaussian_marks(name)]
         if roles := model.roles.get(name):
             attributes.append(f"roles={string_text(' '.join(roles))}")
-        attributes += looks.attributes(name, upward=True)
+        attributes += contents.looks.attributes(name, upward=True)
         if name[0] == "%":
             attributes.append(f"variable={string_text(name)}")
         if name[0] == "%" or "&" in name:  # Graphviz decodes entities in a label.
@@ -224,20 +218,19 @@ def dot_text(
         lines.append(
             f"subgraph cluster_{number} {{ style=rounded; {'; '.join(ids[name] for name in group)}; }}"
         )
-    own, ties = edges_with_own_symbol(model), tie_labels(model.edges, constraints)
-    for edge, weight in model.edges.items():
-        text, is_fixed = weight_text(weight), edge in constraints.fixed
+    own = edges_with_own_symbol(model)
+    for edge, stated in edge_marks(contents).items():
+        text = weight_text(model.edges[edge])
         label = text if labels else ""
         if word := words.get(edge):
-            label = f"{text} ({word})" if labels or is_fixed else word
-        marks = ", fixed=true" if is_fixed else ""
-        marks += f", tied={ties[edge]}" if edge in ties else ""
+            label = f"{text} ({word})" if labels or "fixed" in stated else word
+        marks = "".join(f", {key}={value}".lower() for key, value in stated.items())
         marks += f", label={string_text(label)}" if label else ""
         suffix = "" if edge in own else f" [beta={string_text(text)}{marks}]"
         lines.append(f"{ids[edge[0]]} -> {ids[edge[1]]}{suffix};")
-    for (first, second), value in arcs_of(model).items():
-        text = "" if value is None else string_text(weight_text(value))
-        stated = f", beta={text}{f', label={text}' if labels else ''}" if text else ""
-        stated += ", fixed=true" if (first, second) in known else ""
-        lines.append(f"{ids[first]} -> {ids[second]} [dir=both, style=dashed, constraint=false{stated}];")
+    for (first, second), value in contents.arcs.items():
+        keys = () if value is None else ("beta", "label") if labels else ("beta",)
+        marks = "".join(f", {key}={string_text(weight_text(value))}" for key in keys)
+        marks += ", fixed=true" if (first, second) in known else ""
+        lines.append(f"{ids[first]} -> {ids[second]} [dir=both, style=dashed, constraint=false{marks}];")
     return "digraph {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from itertools import islice
 
 from theorycheck.core.errors import TheoryCheckError, quoted
-from theorycheck.formats.graphs.foreign import finish
 from theorycheck.formats.tables import numerals
 from theorycheck.formats.tables.grid import Grid, GridRow
 from theorycheck.models.assembly import Assembly, unoriented_edge
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import EDGE_MARKS
-from theorycheck.models.model import Model
 
 _HEADINGS = {
     "from": ("from", "source", "parent", "cause", "tail"),
@@ -31,12 +29,21 @@ _HEADINGS = {
     ),
 } | {mark: (mark,) for mark in EDGE_MARKS}
 _ROLES = {heading: role for role, headings in _HEADINGS.items() for heading in headings}
-_ARROWS = (
-    dict.fromkeys(("->", "-->", "→", "directed"), "->")
-    | dict.fromkeys(("<->", "↔", "bidirected"), "<->")
-    | dict.fromkeys(("<-", "<--", "←"), "<-")
-    | dict.fromkeys(("--", "---", "undirected"), "--")
-)
+_ARROWS = {
+    "->": "->",
+    "-->": "->",
+    "→": "->",
+    "directed": "->",
+    "<->": "<->",
+    "↔": "<->",
+    "bidirected": "<->",
+    "<-": "<-",
+    "<--": "<-",
+    "←": "<-",
+    "--": "--",
+    "---": "--",
+    "undirected": "--",
+}
 _SIGN_OF_A_GRAPH = re.compile(r"->|<-|[→←↔⟶⟵⟷]")
 _SEPARATOR = re.compile(r"[,;\t|]")
 # The header is sought on this many lines.
@@ -73,9 +80,7 @@ def refuse_bare_pairs(text: str) -> None:
         raise TheoryCheckError("this looks like a list of edges: head its columns with from and to")
 
 
-def read_edge_list(
-    grid: Grid, measured: object, latent: object, *, weights: bool | None = None, feedback: bool = False
-) -> Model:
+def read_edge_list(grid: Grid, weights: bool | None = None, feedback: bool = False) -> Assembly:
     parts = Assembly(feedback=feedback)
     start = next((index for index, row in enumerate(grid.rows) if is_header(row.cells)), None)
     if start is None:
@@ -96,7 +101,7 @@ def read_edge_list(
     for place, row in rows.items():
         with placed(place):
             _add_edge(parts, row, written.get(place, ""), place)
-    return finish(parts, measured, latent)
+    return parts
 
 
 def _by_role(header: GridRow, body: Sequence[GridRow], parts: Assembly) -> dict[str, dict[str, str]]:
@@ -145,7 +150,7 @@ def _add_edge(parts: Assembly, row: dict[str, str], weight: str, place: str) -> 
     if weight.startswith("(") and numerals.is_number(weight.strip("()")):
         raise TheoryCheckError(f"{quoted(weight)} may be a negative number: write it with its sign")
     edge = (second, first) if arrow == "<-" else (first, second)
-    parts.connect(edge, parts.read_weight(weight or None, edge), bidirected=arrow == "<->", place=place)
+    parts.add_edge(*edge, weight or None, bidirected=arrow == "<->", place=place)
     for mark in EDGE_MARKS:
         if row.get(mark):
             parts.knowledge.mark(edge, mark, row[mark], place, bidirected=arrow == "<->")

@@ -1,9 +1,8 @@
 """What the readers and writers of other tools' graphs share."""
 
-from theorycheck.models.assembly import Assembly, Edge
+from theorycheck.models.assembly import Edge
 from theorycheck.models.constraints import covariance
-from theorycheck.models.model import Model, arcs_of, assembled, changed, constraints_of
-from theorycheck.models.names import names_text
+from theorycheck.models.model import Model, arcs_of, changed, constraints_of
 from theorycheck.models.text import own_symbol_edges
 
 ORIENTATION_HELP = (
@@ -12,21 +11,9 @@ ORIENTATION_HELP = (
 )
 
 
-def finish(parts: Assembly, measured: object, latent: object) -> Model:
-    """The model that has been gathered, with the kinds that the caller adds."""
-    parts.mark_all(measured=measured, latent=latent)
-    return assembled(parts)
-
-
 def edges_with_own_symbol(model: Model) -> set[Edge]:
     """The edges whose weight is the symbol that they get when written with none."""
     return own_symbol_edges(model.edges) - model.fixed
-
-
-def with_loops_noticed(model: Model) -> Model:
-    """For a format that cannot say whether feedback is meant. A model with no loop goes on refusing one."""
-    notices = [f"{names_text(loop)} lie on a loop, which was read as feedback" for loop in model.loops]
-    return changed(model, notices=(*model.notices, *notices), feedback=bool(notices))
 
 
 def without_weights(model: Model) -> Model:

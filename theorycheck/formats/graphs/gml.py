@@ -7,10 +7,9 @@ from typing import Any
 
 from theorycheck.core import limits
 from theorycheck.core.errors import LimitError, TheoryCheckError, printable, quoted
-from theorycheck.formats.graphs.foreign import finish, with_loops_noticed
 from theorycheck.formats.tables.numerals import is_not_finite
+from theorycheck.models.assembly import Assembly
 from theorycheck.models.language.places import placed, repeated
-from theorycheck.models.model import Model
 from theorycheck.models.names import edge_text
 from theorycheck.models.networkx_graphs import assemble_networkx
 
@@ -31,7 +30,7 @@ def is_gml(text: str) -> bool:
     return _START.match(text) is not None
 
 
-def read_gml(text: str, measured: object, latent: object) -> Model:
+def read_gml(text: str) -> Assembly:
     """The model of a directed graph, whose nodes are named by `label`, or else by `name` or `id`."""
     import networkx
 
@@ -56,8 +55,8 @@ def read_gml(text: str, measured: object, latent: object) -> Model:
             if is_not_finite(weight) or weight == "NA":
                 raise TheoryCheckError(f"the weight of {edge} is {quoted(weight)}, not a finite number")
     parts = assemble_networkx(networkx.relabel_nodes(graph, names), _COSMETIC)
-    parts.feedback = True
-    return with_loops_noticed(finish(parts, measured, latent))
+    parts.feedback = parts.notes_loops = True
+    return parts
 
 
 def _parse(text: str) -> Any:

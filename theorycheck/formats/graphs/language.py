@@ -6,14 +6,13 @@ from collections.abc import Iterable, Mapping
 from theorycheck.core.arguments import Name
 from theorycheck.formats.graphs.dagitty import is_old_dagitty, read_old_dagitty
 from theorycheck.formats.graphs.edge_lists import is_edge_list, read_edge_list, refuse_bare_pairs
-from theorycheck.formats.graphs.foreign import finish
 from theorycheck.formats.graphs.lavaan import is_lavaan, read_lavaan
 from theorycheck.formats.graphs.lavaan.options import refuse_options
 from theorycheck.formats.graphs.scripts import is_script, read_script
 from theorycheck.formats.tables.grid import split_text
 from theorycheck.models.assembly import Assembly
 from theorycheck.models.language.statements import model_source, read_statements
-from theorycheck.models.model import Model
+from theorycheck.models.model import Model, assembled
 
 # Text copied from Markdown or R Markdown keeps its fences.
 FENCE = re.compile(r"^```(?:\w*+|\{.*\})[ \t]*+$", re.MULTILINE)
@@ -49,15 +48,19 @@ def parse(
     >>> tc.parse("U -> {X Y}; X -> Y [beta=2]", latent=["U"])
     tc.parse('U [latent]; U -> X; U -> Y; X -> Y [beta=2]')
     """
+    return assembled(parts_in(text, lavaan), measured, latent)
+
+
+def parts_in(text: str, lavaan: object = None) -> Assembly:
     text = FENCE.sub("", model_source(text))
     if is_script(text):
-        return read_script(text, measured, latent, lavaan)
+        return read_script(text, lavaan)
     if is_lavaan(text):
-        return read_lavaan(text, measured, latent, lavaan)
+        return read_lavaan(text, lavaan)
     refuse_options(lavaan)
     if is_edge_list(text):
-        return read_edge_list(split_text(text), measured, latent)
+        return read_edge_list(split_text(text))
     refuse_bare_pairs(text)
     if is_old_dagitty(text):
-        return read_old_dagitty(text, measured, latent)
-    return finish(read_statements(text, Assembly()), measured, latent)
+        return read_old_dagitty(text)
+    return read_statements(text, Assembly())

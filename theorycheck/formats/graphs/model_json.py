@@ -9,25 +9,25 @@ from theorycheck.algebra.weights import weight_text
 from theorycheck.core import limits
 from theorycheck.core.arguments import flag
 from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
-from theorycheck.formats.graphs.foreign import finish
+from theorycheck.core.results import Json
 from theorycheck.models.assembly import Assembly
 from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.language.places import placed
 from theorycheck.models.looks import LOOK_KEYS
 from theorycheck.models.marks import EDGE_MARKS, read_marks
-from theorycheck.models.model import Model, arcs_of, constraints_of, contents_of, looks_of
-from theorycheck.models.text import BIDIRECTED_FORMAT, MARKED_FORMAT, format_of, require_format, tie_labels
+from theorycheck.models.model import Model, contents_of
+from theorycheck.models.text import BIDIRECTED_FORMAT, MARKED_FORMAT, edge_marks, format_of, require_format
 
 
 def is_json(text: str) -> bool:
     return re.match(r'\s*\{\s*"[^"\n]*"\s*:', text) is not None
 
 
-def model_data(model: Model) -> dict[str, Any]:
+def model_data(model: Model) -> Json:
     """The model as JSON-ready data. Weights are text, which keeps them exact."""
-    constraints, looks = constraints_of(model), looks_of(model)
-    contents, labels = contents_of(model), tie_labels(model.edges, constraints)
-    data: dict[str, Any] = {
+    contents = contents_of(model)
+    constraints, looks = contents.constraints, contents.looks
+    data: Json = {
         "format": max(format_of(contents, loops=bool(model.loops)), MARKED_FORMAT if any(looks) else 1),
         "variables": [
             {"name": name, "kind": kind}
@@ -37,17 +37,15 @@ def model_data(model: Model) -> dict[str, Any]:
             for name, kind in model.kinds.items()
         ],
         "edges": [
-            {"parent": edge[0], "child": edge[1], "weight": weight_text(weight)}
-            | ({"fixed": True} if edge in constraints.fixed else {})
-            | ({"tied": labels[edge]} if edge in labels else {})
-            for edge, weight in model.edges.items()
+            {"parent": edge[0], "child": edge[1], "weight": weight_text(model.edges[edge]), **marks}
+            for edge, marks in edge_marks(contents).items()
         ],
     }
-    if arcs := arcs_of(model):
+    if contents.arcs:
         data["format"] = BIDIRECTED_FORMAT
         data["bidirected"] = [
             {"between": list(pair)} | ({} if value is None else {"covariance": weight_text(value)})
-            for pair, value in arcs.items()
+            for pair, value in contents.arcs.items()
         ]
     if model.loops:
         data["feedback"] = True
@@ -56,7 +54,7 @@ def model_data(model: Model) -> dict[str, Any]:
     return data
 
 
-def read_json(text: str, measured: object, latent: object) -> Model:
+def read_json(text: str) -> Assembly:
     data = _load(text)
     if not {"variables", "edges"} <= data.keys():
         raise TheoryCheckError(
@@ -77,7 +75,7 @@ def read_json(text: str, measured: object, latent: object) -> Model:
         for index, item in enumerate(_items(data, key)):
             with placed(place := f"{key}[{index}]"):
                 add(parts, item, place)
-    return finish(parts, measured, latent)
+    return parts
 
 
 def _add_variable(parts: Assembly, item: Any, place: str) -> None:
@@ -104,8 +102,8 @@ def _add_arc(parts: Assembly, item: Any, place: str) -> None:
     between, value = _fields(item, ("between",), ("covariance",))
     if len(_items(item, "between")) != 2:
         raise TheoryCheckError('"between" must list two variables')
-    pair = parts.known(between[0]), parts.known(between[1])
-    parts.connect(pair, parts.read_weight(value, pair), bidirected=True)
+    first, second = map(parts.known, between)
+    parts.add_edge(first, second, value, bidirected=True)
 
 
 def _load(text: str) -> Any:
@@ -125,7 +123,7 @@ def _integer(text: str) -> int:
     return int(text)
 
 
-def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_repeats(pairs: list[tuple[str, Any]]) -> Json:
     data = {}
     for key, value in pairs:
         if key in data:

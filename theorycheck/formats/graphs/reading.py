@@ -15,7 +15,7 @@ from theorycheck.formats.graphs.dot_syntax import is_dot
 from theorycheck.formats.graphs.edge_lists import is_edge_list, is_header, read_edge_list
 from theorycheck.formats.graphs.foreign import ORIENTATION_HELP, without_weights
 from theorycheck.formats.graphs.gml import is_gml, read_gml
-from theorycheck.formats.graphs.language import FENCE, parse
+from theorycheck.formats.graphs.language import FENCE, parts_in
 from theorycheck.formats.graphs.lavaan import is_lavaan, read_lavaan
 from theorycheck.formats.graphs.lavaan.options import refuse_options
 from theorycheck.formats.graphs.model_json import is_json, read_json
@@ -23,14 +23,15 @@ from theorycheck.formats.graphs.scripts import is_script
 from theorycheck.formats.graphs.tetrad import is_tetrad, read_tetrad
 from theorycheck.formats.tables.grid import NPY, XLSX, naming, read_workbook, split_text
 from theorycheck.formats.tables.numerals import is_number
-from theorycheck.models.model import Model
+from theorycheck.models.assembly import Assembly
+from theorycheck.models.model import Model, assembled
 
 _SIGN_OF_A_GRAPH = re.compile(r'[{>→←↔⟶⟵⟷]|<[-−–]|[\w"\x27] *+(?:--|@-|-@|—)|\w +[-−–] +[^\W\d]|\[\s*[^\W\d]')
 _COMMENT = re.compile(r"^[^\S\n]*+#.*", re.MULTILINE)
 # Enough to tell a table from a list of variables.
 _ROWS_SEEN = 100
 
-_Reader = Callable[..., Model] | None
+_Reader = Callable[..., Assembly] | None
 
 
 def read(
@@ -96,22 +97,24 @@ def read(
     with naming(path):
         if data.startswith(NPY):
             _refuse_table()
-        reader = None if data.startswith(XLSX) else _reader_of(text, weights, str(path))
-        if reader not in (parse, read_lavaan):
+        reader = None if data.startswith(XLSX) else _reader_of(text, str(path))
+        if reader not in (parts_in, read_lavaan):
             refuse_options(lavaan)
         if reader is None:
             grid = split_text(text) if text else read_workbook(data, sheet)
             if not (text or any(is_header(row.cells) for row in grid.rows)):
                 _refuse_table()
-            model = read_edge_list(grid, measured, latent, weights=weights, feedback=feedback)
+            parts = read_edge_list(grid, weights, feedback)
         elif feedback:
             raise TheoryCheckError(
                 "feedback is stated only for a matrix, with its orientation, or a list of edges; "
                 "text uses digraph { }"
             )
+        elif reader is read_dot:
+            parts = read_dot(text, weights, bool(measured or latent))
         else:
-            options = {} if lavaan is None else {"lavaan": lavaan}
-            model = reader(text, measured=measured, latent=latent, **options)
+            parts = reader(text) if lavaan is None else reader(text, lavaan)
+        model = assembled(parts, measured, latent)
     return without_weights(model) if weights is False else model
 
 
@@ -121,17 +124,17 @@ def has_formulas(text: str) -> bool:
 
 def is_own_format(text: str) -> bool:
     """Whether the text is in a format that can be written back with nothing of its model lost."""
-    return is_dot(text) or is_json(text) or (_reader_of(text, None, "") is parse and not is_script(text))
+    return is_dot(text) or is_json(text) or (_reader_of(text, "") is parts_in and not is_script(text))
 
 
-def _reader_of(text: str, weights: bool | None, name: str) -> _Reader:
+def _reader_of(text: str, name: str) -> _Reader:
     """The reader of the first format that knows the text, or None for a list of edges."""
     formats: dict[Callable[[str], bool], _Reader] = {
-        is_dot: partial(read_dot, weights=weights),
+        is_dot: read_dot,
         is_gml: read_gml,
         is_json: read_json,
         is_tetrad: read_tetrad,
-        is_script: parse,
+        is_script: parts_in,
         partial(is_lavaan, expected=name.lower().endswith((".lav", ".lavaan"))): read_lavaan,
         is_edge_list: None,
     }
@@ -140,7 +143,7 @@ def _reader_of(text: str, weights: bool | None, name: str) -> _Reader:
             return reader
     if _is_table(text) and not is_old_dagitty(text):
         _refuse_table()
-    return parse
+    return parts_in
 
 
 def _is_table(text: str) -> bool:

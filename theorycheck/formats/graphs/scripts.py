@@ -10,7 +10,6 @@ from typing import NoReturn
 
 from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError, listed, quoted
-from theorycheck.formats.graphs.foreign import finish
 from theorycheck.formats.graphs.lavaan import read_lavaan
 from theorycheck.formats.graphs.lavaan.options import Options, refuse_options
 from theorycheck.formats.graphs.lavaan.tokens import Token, Tokens, refuse, text_of
@@ -18,7 +17,6 @@ from theorycheck.models.assembly import Assembly
 from theorycheck.models.language.places import MENTIONS, MOST_MENTIONS, Place, placed, repeated
 from theorycheck.models.language.statements import read_statements
 from theorycheck.models.marks import Mark
-from theorycheck.models.model import Model
 
 
 def _string(opening: str, closing: str) -> str:
@@ -84,7 +82,7 @@ def is_script(text: str) -> bool:
     return '"~"' in bare and _SIGN_OF_A_STRING.search(bare) is not None
 
 
-def read_script(text: str, measured: object, latent: object, options: object) -> Model:
+def read_script(text: str, options: object) -> Assembly:
     script = _Script(_PROMPT.sub(" ", text) if text.lstrip().startswith("> ") else text)
     if not script.models:
         raise TheoryCheckError("this script has no model: no string of formulas, dagify() or dagitty()")
@@ -95,14 +93,14 @@ def read_script(text: str, measured: object, latent: object, options: object) ->
     if source.kind == "string":
         is_python = source.text.startswith(('"""', "'''"))
         calls = script.calls or ([Options(source.place, {"function": "semopy"})] if is_python else [])
-        return read_lavaan(_content(source), measured, latent, options, calls)
+        return read_lavaan(_content(source), options, calls)
     refuse_options(options)
     if source.text.endswith("dagify"):
-        return finish(_dagified(source), measured, latent)
+        return _dagified(source)
     values = [part for _, value in _arguments(source) for part in value]
     if [part.kind for part in values] != ["string"]:
         refuse(source, f"{name or 'this graph'} must be written out as the one string in dagitty()")
-    return finish(read_statements(_content(values[0]), Assembly()), measured, latent)
+    return read_statements(_content(values[0]), Assembly())
 
 
 def _not_understood(part: Token) -> NoReturn:

@@ -1,15 +1,14 @@
 """The text in which Tetrad and causal-learn save a graph."""
 
 import re
+from collections.abc import Container
 from itertools import islice
 
 from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError, quoted
-from theorycheck.formats.graphs.foreign import finish, with_loops_noticed
 from theorycheck.models.assembly import Assembly, unoriented_edge
 from theorycheck.models.language.places import MENTIONS, MOST_MENTIONS, placed
 from theorycheck.models.marks import Mark, mark_named
-from theorycheck.models.model import Model
 
 _START = re.compile(r"^[ \t]*Graph Nodes:", re.MULTILINE | re.IGNORECASE)
 _HEADING = re.compile(r"(graph (?:nodes|edges|attributes|node attributes)):(.*)", re.IGNORECASE)
@@ -30,21 +29,21 @@ def is_tetrad(text: str) -> bool:
     return _START.search(text) is not None
 
 
-def read_tetrad(text: str, measured: object, latent: object) -> Model:
+def read_tetrad(text: str) -> Assembly:
     """The model of a Tetrad graph. `(X)` is latent, `[X]` selected, and `<->` a hidden common cause."""
     limits.enforce(text.count("\n"), MOST_MENTIONS, "lines")
     sections = _sections(text)
     if "graph edges" not in sections:
         raise TheoryCheckError("this Tetrad graph has no line 'Graph Edges:'")
     limits.enforce(len(sections["graph edges"]), limits.EDGES, "edges")
-    parts = Assembly(feedback=True)
-    names = _add_nodes(parts, sections["graph nodes"])
-    _add_edges(parts, sections["graph edges"], names)
-    _add_attributes(parts, sections.get("graph node attributes", []), names)
-    _add_attributes(parts, sections.get("graph attributes", []), set())
+    parts = Assembly(notes_loops=True)
+    _add_nodes(parts, sections["graph nodes"])
+    _add_edges(parts, sections["graph edges"])
+    _add_attributes(parts, sections.get("graph node attributes", []), parts.kinds)
+    _add_attributes(parts, sections.get("graph attributes", []), ())
     for place, line in sections["other"][:1]:
         parts.notices.append(f"{place}: text outside the nodes and edges, such as {quoted(line)}, is ignored")
-    return with_loops_noticed(finish(parts, measured, latent))
+    return parts
 
 
 def _sections(text: str) -> dict[str, _Lines]:
@@ -69,8 +68,7 @@ def _sections(text: str) -> dict[str, _Lines]:
     return sections
 
 
-def _add_nodes(parts: Assembly, lines: _Lines) -> set[str]:
-    names = set()
+def _add_nodes(parts: Assembly, lines: _Lines) -> None:
     mentions = limits.Budget(MOST_MENTIONS, MENTIONS)
     for place, line in lines:
         separator = ";" if ";" in line else "," if "," in line else None
@@ -80,20 +78,18 @@ def _add_nodes(parts: Assembly, lines: _Lines) -> set[str]:
             for node in filter(None, map(str.strip, nodes)):
                 mark = _BRACKETS.get(node[0] + node[-1])
                 name = parts.add_variable(node[1:-1].strip() if mark else node)
-                names.add(name)
                 if mark:
                     parts.mark(name, Mark(mark))
                 elif len(lines) > 1 or mark_named(name):  # Tetrad writes all the nodes on one line.
                     parts.doubts.word(name, place, crowded=False)
-    return names
 
 
-def _add_edges(parts: Assembly, lines: _Lines, names: set[str]) -> None:
+def _add_edges(parts: Assembly, lines: _Lines) -> None:
     remarks = {}
     # Circles first, since a PAG may have undirected edges too.
     for place, line in sorted(lines, key=lambda entry: not _CIRCLE.search(entry[1])):
         with placed(place):
-            if remark := _add_edge(parts, line, names):
+            if remark := _add_edge(parts, line):
                 remarks[place] = remark
     for place, remark in islice(remarks.items(), 1):
         parts.notices.append(f"{place}: text after an edge, such as {quoted(remark)}, is ignored")
@@ -103,7 +99,7 @@ def _add_edges(parts: Assembly, lines: _Lines, names: set[str]) -> None:
         )
 
 
-def _add_edge(parts: Assembly, line: str, names: set[str]) -> str:
+def _add_edge(parts: Assembly, line: str) -> str:
     """Returns the text after the edge."""
     match = _ARROW.search(line)
     if match is None:
@@ -111,7 +107,9 @@ def _add_edge(parts: Assembly, line: str, names: set[str]) -> str:
     arrow, rest = match[0], line[match.end() :].strip()
     unremarked = rest.partition(" [")[0].strip()
     left = parts.known(_NUMBER.sub("", line[: match.start()]).strip())
-    right = parts.known(rest if rest in names else unremarked if unremarked in names else rest.split()[0])
+    right = parts.known(
+        rest if rest in parts.kinds else unremarked if unremarked in parts.kinds else rest.split()[0]
+    )
     remark = rest.removeprefix(right).strip()
     if _ARROW.search(unremarked):
         raise TheoryCheckError("write one edge on each line")
@@ -124,7 +122,7 @@ def _add_edge(parts: Assembly, line: str, names: set[str]) -> str:
     return remark
 
 
-def _add_attributes(parts: Assembly, lines: _Lines, names: set[str]) -> None:
+def _add_attributes(parts: Assembly, lines: _Lines, names: Container[str]) -> None:
     """Lines such as `Score: [A: -4.4;B: -4.5]`, of which only marks of the nodes `names` mean something."""
     for place, line in lines:
         key, _, values = map(str.strip, line.partition(":"))

@@ -32,11 +32,7 @@ _LABEL_HEADING = re.compile(
     r"|(row|var|variable|node|item|case|obs)[ _.]?(id|name|index|no|nr|number)?",
     re.IGNORECASE,
 )
-_SIGNS = str.maketrans(
-    dict.fromkeys("−–—－", "-")
-    | dict.fromkeys("\xa0\u202f\u2009", " ")
-    | dict(zip("’．０１２３４５６７８９", "'.0123456789", strict=True))
-)
+_SIGNS = str.maketrans("−–—－\xa0\u202f\u2009’．０１２３４５６７８９", "----   '.0123456789")
 
 
 def _written_with(decimal: str, thousands: str) -> re.Pattern[str]:

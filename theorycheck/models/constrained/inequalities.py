@@ -3,9 +3,9 @@
 That is exact for linear ones. For the others, what it derives still follows, so a conflict is a proof.
 """
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from bisect import insort
+from collections.abc import Container, Iterable, Sequence
 from fractions import Fraction
-from heapq import heappop, heappush
 from itertools import count, islice, product
 from math import prod
 from typing import NamedTuple
@@ -18,8 +18,9 @@ from theorycheck.core.errors import TheoryCheckError
 
 # The numbers of its unknowns, from the last to the first, with one repeated for each power.
 Monomial = tuple[int, ...]
-# None is no bound.
-Bound = Fraction | None
+Terms = dict[Monomial, Fraction]
+# The constraints, and the parameters, from which something follows.
+Origins = frozenset[object]
 
 # Leaving consequences out can only hide a conflict.
 _MOST_PAIRS = 400
@@ -37,15 +38,15 @@ def cost_of(numbers: Iterable[Fraction]) -> int:
 class Inequality(NamedTuple):
     """The sum of the `terms` is positive, or at least not negative, because of the `origins`."""
 
-    terms: dict[Monomial, Fraction]
+    terms: Terms
     is_strict: bool
-    origins: frozenset[object] = frozenset()
+    origins: Origins
 
 
 class Conflict(TheoryCheckError):
     """The `origins` cannot all hold strictly. Unless it `is_proved`, they may hold as equations."""
 
-    def __init__(self, origins: frozenset[object], is_proved: bool = True) -> None:
+    def __init__(self, origins: Origins, is_proved: bool = True) -> None:
         super().__init__("the constraints contradict each other")
         self.origins, self.is_proved = origins, is_proved
 
@@ -58,7 +59,7 @@ class Unknowns:
         self._number = {symbol: index for index, symbol in enumerate(self.symbols)}
         self._variances = variances
 
-    def terms(self, expression: sympy.Expr) -> dict[Monomial, Fraction]:
+    def terms(self, expression: sympy.Expr) -> Terms:
         """A polynomial with the sign of `expression`."""
         if expression.is_Symbol:
             return {(self._number[expression],): Fraction(1)}
@@ -67,7 +68,7 @@ class Unknowns:
             top *= bottom
         return self._polynomial(top)
 
-    def _polynomial(self, expression: sympy.Expr) -> dict[Monomial, Fraction]:
+    def _polynomial(self, expression: sympy.Expr) -> Terms:
         terms = {}
         for term, factor in WeightReader().read(expression).as_coefficients_dict().items():
             powers = term.as_powers_dict().items() if term != 1 else ()
@@ -82,9 +83,9 @@ class Unknowns:
         """For each unknown, what bounds it once those before it have values. Raises `Conflict`."""
         # By their last monomial, whose coefficient is 1 or -1, and with no two alike.
         waiting: dict[Monomial, dict[object, Inequality]] = {}
-        order: list[tuple[list[int], Monomial]] = []
+        order: list[Monomial] = []
 
-        def add(terms: dict[Monomial, Fraction], is_strict: bool, origins: frozenset[object]) -> None:
+        def add(terms: Terms, is_strict: bool, origins: Origins) -> None:
             budget.spend(cost_of(terms.values()) + len(origins) // 50)
             terms = {monomial: factor for monomial, factor in terms.items() if factor}
             if not (last := max(terms, default=())):
@@ -93,7 +94,7 @@ class Unknowns:
                 return
             if last not in waiting:
                 waiting[last] = {}
-                heappush(order, ([*(-n for n in last), 1], last))
+                insort(order, last)
                 if len(last) > 1 and self._is_nonnegative(last):
                     add({last: Fraction(1)}, False, frozenset())
             terms = {monomial: factor / abs(terms[last]) for monomial, factor in terms.items()}
@@ -105,7 +106,7 @@ class Unknowns:
             add(*inequality)
         bounds: list[list[Inequality]] = [[] for _ in self.symbols]
         while order:
-            last = heappop(order)[1]
+            last = order.pop()
             bounds[last[0]] += (found := waiting[last].values())
             lower, upper = ([each for each in found if each.terms[last] == sign] for sign in (1, -1))
             for low, high in islice(product(lower, upper), _MOST_PAIRS):
@@ -116,22 +117,24 @@ class Unknowns:
         return bounds
 
 
-def value_of(terms: Mapping[Monomial, Fraction], values: Sequence[Fraction]) -> Fraction:
+def value_of(terms: Terms, values: Sequence[Fraction]) -> Fraction:
     return sum((prod((values[n] for n in monomial), start=c) for monomial, c in terms.items()), Fraction())
 
 
-def interval(bounds: Iterable[Inequality], earlier: Sequence[Fraction]) -> tuple[Bound, Bound]:
-    """Where the next unknown may lie, by those of its `bounds` that are linear in it."""
+def interval(
+    bounds: Iterable[Inequality], earlier: Sequence[Fraction]
+) -> tuple[list[Fraction], list[Fraction]]:
+    """The lower and upper bounds on the next unknown, by those of its `bounds` that are linear in it."""
     lows, highs = [], []
     for terms, _, _ in bounds:
         if max(terms).count(len(earlier)) == 1:
-            slope = value_of({m[1:]: c for m, c in terms.items() if len(earlier) in m}, earlier)
-            rest = value_of({m: c for m, c in terms.items() if len(earlier) not in m}, earlier)
+            rest = value_of(terms, [*earlier, Fraction(0)])
+            slope = value_of(terms, [*earlier, Fraction(1)]) - rest
             if slope > 0:
                 lows.append(-rest / slope)
             elif slope < 0:
                 highs.append(-rest / slope)
-    return max(lows, default=None), min(highs, default=None)
+    return lows, highs
 
 
 def plain_between(low: Fraction, high: Fraction, size: Fraction, taken: Container[Fraction]) -> Fraction:
@@ -143,19 +146,15 @@ def plain_between(low: Fraction, high: Fraction, size: Fraction, taken: Containe
     return next(value for value in near if abs(value - centre) < radius and value not in taken)
 
 
-def plain_near(wish: Fraction, low: Bound, high: Bound, taken: Container[Fraction]) -> Fraction:
-    """`wish`, or else a short decimal in the interval, whose place there depends on the wish."""
+def plain_near(
+    wish: Fraction, lows: list[Fraction], highs: list[Fraction], taken: Container[Fraction]
+) -> Fraction:
+    """`wish`, or else a short decimal within the bounds, whose place there depends on the wish."""
     size = abs(wish)
-    if (low is None or low < wish) and (high is None or wish < high):
+    if all(low < wish for low in lows) and all(wish < high for high in highs):
         if wish not in taken:
             return wish
-        low = wish - size if low is None else max(low, wish - size)
-        high = wish + size if high is None else min(high, wish + size)
-    elif low is not None and high is not None:
-        return plain_between(low, high, size, taken) if low < high else wish
-    elif low is not None:
-        high = low + 2 * size
-    elif high is not None:
-        low = high - 2 * size
-    assert low is not None and high is not None
-    return plain_between(low, high, Fraction(1), taken)
+        return plain_between(max([wish - size, *lows]), min([wish + size, *highs]), Fraction(1), taken)
+    low = max(lows) if lows else min(highs) - 2 * size
+    high = min(highs, default=low + 2 * size)
+    return plain_between(low, high, size if lows and highs else Fraction(1), taken) if low < high else wish

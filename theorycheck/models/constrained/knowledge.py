@@ -27,7 +27,6 @@ from theorycheck.models.constraints import (
     Kinds,
     Parameter,
     Stated,
-    StatedWeights,
     Weights,
     covariance,
     is_variance,
@@ -39,12 +38,16 @@ from theorycheck.models.marks import read_edge_mark
 from theorycheck.models.names import edge_text
 
 
+def by_parameter(edges: Arcs, arcs: Arcs) -> dict[Parameter, Stated]:
+    """The covariances and the weights together."""
+    return dict([*((covariance(*pair), value) for pair, value in arcs.items()), *edges.items()])
+
+
 class StatedConstraints:
     """Each fixed edge, fixed `<->`, tied edge and other constraint, with the place that states it."""
 
     def __init__(self) -> None:
-        self.fixed: dict[Edge, object] = {}
-        self.fixed_arcs: dict[Parameter, object] = {}
+        self.fixed: dict[Parameter, object] = {}
         self.tied: dict[Edge, object] = {}
         self.others: dict[Constraint, object] = {}
         self._groups: dict[object, list[Edge]] = {}
@@ -54,10 +57,7 @@ class StatedConstraints:
         """Take the attribute `fixed` or `tied`. With no label, a tie holds the edges of one `place`."""
         said = read_edge_mark(key.lower(), value)
         if said and key.lower() == "fixed":
-            if bidirected:
-                self.fixed_arcs[covariance(*edge)] = place
-            else:
-                self.fixed[edge] = place
+            self.fixed[covariance(*edge) if bidirected else edge] = place
         elif said and bidirected:
             raise TheoryCheckError(
                 f"{key} marks a directed edge: for equal covariances, "
@@ -80,7 +80,7 @@ class StatedConstraints:
         groups = [[number[edge] for edge in group] for group in (*self._groups.values(), *more)]
         return [[edges[index] for index in tie] for tie in joined(range(len(edges)), groups)]
 
-    def shared_weight(self, tie: list[Edge], weights: Mapping[Edge, Stated]) -> Stated:
+    def shared_weight(self, tie: list[Edge], weights: Arcs) -> Stated:
         """The one weight that the edges of a tie are given, if any."""
         given = {weight: edge for edge in tie if (weight := weights[edge]) is not None}
         if len(given) > 1:
@@ -92,24 +92,22 @@ class StatedConstraints:
                 )
         return next(iter(given), None)
 
-    def require_fixed_weights(self, weights: StatedWeights, arcs: Arcs) -> None:
+    def require_fixed_weights(self, weights: dict[Parameter, Stated]) -> None:
         """A fixed covariance becomes one of the other constraints."""
-        values: dict[Parameter, Stated] = {covariance(*pair): value for pair, value in arcs.items()}
-        values.update(weights.items())
-        for part, place in (*self.fixed.items(), *self.fixed_arcs.items()):
-            if (value := values[part]) is None:
+        for part, place in self.fixed.items():
+            if (value := weights[part]) is None:
                 with placed(place):
                     raise TheoryCheckError(
                         f"{parameter_text(part)} is fixed, but has no weight: give it one, "
                         "as in [beta=1, fixed]"
                     )
-            if part in self.fixed_arcs:
+            if len(part) == 3:
                 self.others[known_value(part, value)] = place
 
     def constraints(self, kinds: Kinds, edges: Weights, arcs: Arcs, absent: list[Parameter]) -> Constraints:
         """The constraints on the finished `edges`. Those that are `absent` were given the weight 0."""
         alike: dict[sympy.Expr, list[Edge]] = {}
-        for edge in self._unlabelled & edges.keys():
+        for edge in self._unlabelled.intersection(edges):
             alike.setdefault(edges[edge], []).append(edge)
         ties = [tie for tie in self.ties(*alike.values()) if tie[0] in edges]
         for edge in (tie[0] for tie in ties if len(tie) == 1):
@@ -133,7 +131,7 @@ class StatedConstraints:
                 if left := on_present(constraint, present):
                     others[left] = place
         self.others = others
-        return Constraints.of(self.fixed.keys() & edges.keys(), ties, others)
+        return Constraints.of(edges.keys() & self.fixed, ties, others)
 
 
 def require_sound(contents: Contents, places: Mapping[Constraint, object] = {}) -> Contents:
@@ -179,9 +177,8 @@ def _require_plain_symbols(contents: Contents, places: Mapping[Constraint, objec
     """A symbol in a constraint is a known number, which a variable's name or a free weight is not."""
     fixed, _, others = contents.constraints
     known = fixed_arcs(contents.arcs, others)
-    weights: dict[Parameter, Stated] = {covariance(*pair): value for pair, value in contents.arcs.items()}
-    weights.update(contents.edges.items())
-    given = {weights[part] for part in (*fixed, *(covariance(*pair) for pair in known))}
+    given = {*map(contents.edges.get, fixed), *map(contents.arcs.get, known)}
+    weights = by_parameter(contents.edges, contents.arcs)
     meant = {weight: part for part, weight in weights.items() if weight not in given}
     meant |= {sympy.Symbol(name): (name,) for name in contents.kinds}
     for other in others:

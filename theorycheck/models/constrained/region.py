@@ -12,11 +12,13 @@ from random import Random
 
 import sympy
 
+from theorycheck.algebra.elimination import add_multiple
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.core import limits
 from theorycheck.models.constrained.inequalities import (
     Conflict,
     Inequality,
+    Origins,
     cost_of,
     interval,
     new_budget,
@@ -30,6 +32,8 @@ from theorycheck.models.constraints import Parameter, covariance
 Point = dict[sympy.Symbol, sympy.Rational]
 # The numbers that a point gives to parameters.
 Numbers = dict[Parameter, Fraction]
+# The coefficients of a sum of noises.
+Direction = dict[str, Fraction]
 
 _ROUNDS = 30
 
@@ -104,7 +108,7 @@ class Region:
             if (arc := self._arc_of.get(symbol)) and (most := self._most_covariance(arc, point)):
                 wish = plain_between(Fraction(0), most if wish > 0 else -most, 1 / abs(wish), taken)
             values.append(value := plain_near(wish, *interval(own, values), taken))
-            point[symbol] = sympy.Rational(value.numerator, value.denominator)
+            point[symbol] = sympy.Rational(value)
             taken.update([value] if distinct else ())
             at_fault.update(
                 n for each in own if value_of(each.terms, values) <= 0 for m in each.terms for n in m
@@ -148,7 +152,7 @@ class Region:
                 (room[first], room[second]),
             ):
                 if one > 0 and shared**2 < one * other:
-                    ratio = plain_near(size, shared / one, other / shared, taken)
+                    ratio = plain_near(size, [shared / one], [other / shared], taken)
                     break
             taken.add(ratio)
             room[first] -= shared / ratio
@@ -159,18 +163,14 @@ class Region:
 
     def _cuts(self, numbers: Numbers, budget: limits.Budget) -> Iterator[Inequality]:
         """By Gram-Schmidt, sums of noises that these numbers give no positive variance."""
-        matrix = {name: {name: numbers[name,]} for name in sorted(self._arcs_at)}
-        for first, _, second in self._ratios:
-            matrix[first][second] = matrix[second][first] = numbers[covariance(first, second)]
-        basis: list[tuple[dict[str, Fraction], Fraction]] = []
-        for name, row in matrix.items():
-            direction, variance = {name: Fraction(1)}, row[name]
+        basis: list[tuple[Direction, Fraction]] = []
+        for name in sorted(self._arcs_at):
+            direction, variance = {name: Fraction(1)}, numbers[name,]
             for earlier, its_variance in basis:
-                budget.spend(1 + len(row) // 8)
-                if shared := sum(entry * earlier[other] for other, entry in row.items() if other in earlier):
+                budget.spend(1 + len(earlier) // 8)
+                if shared := sum(c * numbers.get(covariance(name, other), 0) for other, c in earlier.items()):
                     budget.spend(cost_of(earlier.values()))
-                    for other, entry in earlier.items():
-                        direction[other] = direction.get(other, 0) - shared / its_variance * entry
+                    add_multiple(direction, -shared / its_variance, earlier)
                     variance -= shared**2 / its_variance
             if variance > 0:
                 basis.append((direction, variance))
@@ -178,7 +178,7 @@ class Region:
                 budget.spend(len(direction) ** 2)
                 yield self._cut({name: _shortened(entry) for name, entry in direction.items()})
 
-    def _cut(self, direction: dict[str, Fraction]) -> Inequality:
+    def _cut(self, direction: Direction) -> Inequality:
         factors: Numbers = {(name,): entry**2 for name, entry in direction.items()}
         for arc in self._ratios:
             if arc[0] in direction and arc[2] in direction:
@@ -186,5 +186,5 @@ class Region:
         variance = sympy.Add(
             *(sympy.Rational(factor) * self._values[part] for part, factor in factors.items())
         )
-        origins = frozenset[object](factors).union(*(self._solved.origins[part] for part in factors))
+        origins = Origins(factors).union(*(self._solved.origins[part] for part in factors))
         return Inequality(self._solved.unknowns.terms(WeightReader().read(variance)), False, origins)

@@ -1,7 +1,6 @@
 """Solves a model's equations for its variances and covariances, with those that its inequalities force."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ import sympy
 
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.core.errors import LimitError, TheoryCheckError
-from theorycheck.models.constrained.inequalities import Conflict, Inequality, Unknowns, new_budget
+from theorycheck.models.constrained.inequalities import Conflict, Inequality, Origins, Unknowns, new_budget
 from theorycheck.models.constrained.text import symbols_of
 from theorycheck.models.constraints import (
     Constraint,
@@ -47,7 +46,7 @@ class SolvedParameters:
         self.truth = generic_parameters(contents)
         self._reader = WeightReader()
         # The equations that went into each parameter, and the parameters that may have each new symbol.
-        self.origins: dict[Parameter, frozenset[object]] = dict.fromkeys(self.truth.values, frozenset())
+        self.origins: dict[Parameter, Origins] = dict.fromkeys(self.truth.values, frozenset())
         self._users = {symbol: {part} for symbol, part in self.truth.meanings.items()}
         # Solving these ruled out a case, in which their slope is 0.
         self._narrowed: set[object] = set()
@@ -75,19 +74,17 @@ class SolvedParameters:
                 self._rules = [rule for rule in self._rules if rule not in conflict.origins]
                 self._solve(tight, conflict.origins)
 
-    def refutation(self, origins: frozenset[object]) -> TheoryCheckError:
+    def refutation(self, origins: Origins) -> TheoryCheckError:
         if origins & self._narrowed:
             return LimitError("the constraints can hold only where a factor in one of them is 0")
         return Conflict(origins)
 
-    def _stated(self, constraint: Constraint) -> tuple[sympy.Expr, frozenset[object]]:
-        origins = frozenset[object]([constraint]).union(*(self.origins[p] for p in constraint.parameters))
+    def _stated(self, constraint: Constraint) -> tuple[sympy.Expr, Origins]:
+        origins = Origins([constraint]).union(*(self.origins[p] for p in constraint.parameters))
         named = {symbol.name: self.truth.values[part] for symbol, part in symbols_of(constraint).items()}
         return self._substituted(constraint.expression, named, origins), origins
 
-    def _substituted(
-        self, old: sympy.Expr, new: dict[str, sympy.Expr], origins: frozenset[object]
-    ) -> sympy.Expr:
+    def _substituted(self, old: sympy.Expr, new: dict[str, sympy.Expr], origins: Origins) -> sympy.Expr:
         try:
             return self._reader.read(old, new)
         except LimitError:
@@ -95,12 +92,12 @@ class SolvedParameters:
         except TheoryCheckError:  # It divides by zero.
             raise self.refutation(origins) from None
 
-    def _solve(self, equations: list[Constraint], because: frozenset[object]) -> None:
+    def _solve(self, equations: list[Constraint], because: Origins) -> None:
         """First those that leave no cases apart, so that they can simplify the others."""
         later = [equation for equation in equations if not self._define(equation, because, narrow=False)]
         self.unsolved += [equation for equation in later if not self._define(equation, because, narrow=True)]
 
-    def _define(self, equation: Constraint, because: frozenset[object], *, narrow: bool) -> bool:
+    def _define(self, equation: Constraint, because: Origins, *, narrow: bool) -> bool:
         """Solve for the last new symbol that allows it, and say whether there was one."""
         values, _, meanings = self.truth
         difference, origins = self._stated(equation)
@@ -145,11 +142,6 @@ class SolvedParameters:
                 yield Inequality(self.unknowns.terms(expression), rule.relation == ">", origins)
 
 
-@lru_cache(maxsize=4096)
-def _plain_symbol(stem: str, first: str, second: str) -> sympy.Symbol:
-    return sympy.Symbol(stem + edge_symbol_name(first, second)[1:].removesuffix("_"))
-
-
 def generic_parameters(contents: Contents) -> TrueParameters:
     """A new symbol for each variance, and for each covariance that is not stated."""
     taken = {symbol.name for symbol in contents.symbols()}
@@ -157,11 +149,8 @@ def generic_parameters(contents: Contents) -> TrueParameters:
     values.update(contents.edges.items())
 
     def new_symbol(stem: str, first: str, second: str = "") -> sympy.Symbol:
-        symbol = _plain_symbol(stem, first, second)
-        if symbol.name in taken:
-            symbol = sympy.Symbol(fresh_name(symbol.name, taken))
-        taken.add(symbol.name)
-        return symbol
+        taken.add(name := fresh_name(stem + edge_symbol_name(first, second)[1:].removesuffix("_"), taken))
+        return sympy.Symbol(name)
 
     for name in sorted(contents.kinds):
         meanings[new_symbol("var", name)] = (name,)

@@ -69,12 +69,12 @@ def with_removed(old: Contents, text: str) -> Contents:
     for pair in bidirected:
         if pair not in arcs and (pair := pair[::-1]) not in arcs:
             _refuse(arc_text(*pair[::-1]))
-        if covariance(*pair) not in said.knowledge.fixed_arcs:
+        if covariance(*pair) not in said.knowledge.fixed:
             del arcs[pair]
     for edge, weight in directed.items():
         if edge not in old.edges or weight not in (None, old.edges[edge]):
             _refuse(edge_text(*edge) + (" with that weight" if edge in old.edges else ""))
-    cut = directed.keys() - said.knowledge.fixed.keys() - said.knowledge.tied.keys()
+    cut = directed.keys() - said.knowledge.fixed - said.knowledge.tied.keys()
     kinds = {name: kind for name, kind in kinds.items() if name not in gone}
     roles = {name: words for name, words in roles.items() if words and name not in gone}
     edges = {edge: w for edge, w in old.edges.items() if edge not in cut and gone.isdisjoint(edge)}
@@ -94,12 +94,12 @@ def with_removed(old: Contents, text: str) -> Contents:
 
 
 def _unmarked(old: Contents, said: Assembly) -> Constraints:
-    constraints, arcs = old.constraints, said.knowledge.fixed_arcs
+    constraints = old.constraints
     fixed, tied, others = said.knowledge.fixed, said.knowledge.tied, said.knowledge.others
     known = {covariance(*pair): other for pair, other in fixed_arcs(old.arcs, constraints.others).items()}
     for word, named, marked in (
-        ("fixed", [*fixed, *arcs], {*constraints.fixed, *known}),
-        ("tied", list(tied), set().union(*constraints.tied)),
+        ("fixed", fixed, {*constraints.fixed, *known}),
+        ("tied", tied, set().union(*constraints.tied)),
     ):
         for part in named:
             if part not in marked:
@@ -110,7 +110,7 @@ def _unmarked(old: Contents, said: Assembly) -> Constraints:
     return Constraints.of(
         constraints.fixed.difference(fixed),
         (tie.difference(tied) for tie in constraints.tied),
-        set(constraints.others).difference(others, map(known.get, arcs)),
+        set(constraints.others).difference(others, map(known.get, fixed)),
     )
 
 

@@ -99,18 +99,18 @@ class _Parser(Scanner):
             if self.commas() or self.setting():
                 continue
             gap = self.text[previous_end:start]
-            crowded = previous is not None and "\n" not in gap and ";" not in gap
-            if previous is not None and crowded and _CIRCLE.match(self.text, start):
+            beside = None if "\n" in gap or ";" in gap else previous
+            if beside and _CIRCLE.match(self.text, start):
                 self.move_to(start + len("o->"))
-                self.refuse_unoriented(previous.names, "@", start, depth)
+                self.refuse_unoriented(beside.names, "@", start, depth)
             arrows = self.arrows
             statement = self.statement(depth)
             if depth == 0 and arrows == self.arrows and not statement.has_attributes:
                 self.parts.lone.update(dict.fromkeys(statement.names))
-            if previous is not None and (crowded or _COMMA.match(gap)):
+            if previous and (beside or _COMMA.match(gap)):
                 self.refuse_shared_mark(previous, statement)
-            if previous is not None and crowded:
-                self.note_neighbours(previous, statement)
+            if beside:
+                self.note_neighbours(beside, statement)
             elif statement.is_bare:
                 self.note_lone_name(statement)
             previous, previous_end = statement, self.previous_end
@@ -214,7 +214,7 @@ class _Parser(Scanner):
     def statement(self, depth: int) -> _Statement:
         start = self.offset
         operands = [self.operand(depth)]
-        arrows: list[tuple[str, int]] = []
+        arrows = []
         offset = self.offset
         while arrow := self.arrow():
             if arrow in ("--", "@"):
@@ -286,16 +286,10 @@ class _Parser(Scanner):
 
     def mark(self, names: list[str], attribute: Attribute) -> None:
         key, value, self.blamed = attribute
-        marks = read_marks(key, value)
-        if key in LOOK_KEYS and value is not BARE:
-            self.mentions.spend(len(names))
-            if not all(self.parts.looks.take(name, key, value) for name in names):
-                self.parts.doubts.ignore(key, self.here)
-        elif marks is not None:
+        if (key in LOOK_KEYS and value is not BARE) or read_marks(key, value) is not None:
             self.mentions.spend(len(names))
             for name in names:
-                for mark in marks:
-                    self.parts.mark(name, mark, self.here)
+                self.parts.describe(name, key, value, self.here, upward=False)
         elif key == "beta":
             raise TheoryCheckError("beta is the weight of an edge, and this statement has no edge")
         elif key.lower() in EDGE_MARKS:
@@ -316,19 +310,6 @@ class _Parser(Scanner):
         elif key not in _LAYOUT:
             self.parts.doubts.ignore(key, self.here)
 
-    def read(self) -> Assembly:
-        try:
-            self.document()
-        except TheoryCheckError:
-            with placed(self.here):
-                raise
-        self.parts.notices += [
-            f"{name_text(name)} stands next to an edge and is no part of it; "
-            "a name with a space needs double quotes, and several names need braces"
-            for name in self.beside_edges
-        ]
-        return self.parts
-
 
 def _is_slip_for_beta(key: str) -> bool:
     return key not in _LAYOUT and (key.lower() in _WEIGHT_SYNONYMS or nearest(key, ["beta"]) is not None)
@@ -347,4 +328,15 @@ def model_source(text: object) -> str:
 def read_statements(text: str, parts: Assembly) -> Assembly:
     """Add to `parts` what a text from `model_source` says."""
     parts.notices += heading_notices(text)
-    return _Parser(text, parts).read()
+    parser = _Parser(text, parts)
+    try:
+        parser.document()
+    except TheoryCheckError:
+        with placed(parser.here):
+            raise
+    parts.notices += [
+        f"{name_text(name)} stands next to an edge and is no part of it; "
+        "a name with a space needs double quotes, and several names need braces"
+        for name in parser.beside_edges
+    ]
+    return parts

@@ -7,7 +7,6 @@ from itertools import pairwise
 import sympy
 
 from theorycheck.core.errors import TheoryCheckError, listed
-from theorycheck.formats.graphs.foreign import finish, with_loops_noticed
 from theorycheck.formats.graphs.lavaan.defaults import Roles, apply_defaults
 from theorycheck.formats.graphs.lavaan.equations import INTERCEPT, SolvedConstraints, rank_of
 from theorycheck.formats.graphs.lavaan.options import Call, Options, call_of, settings_of
@@ -18,19 +17,16 @@ from theorycheck.models.constrained.text import constraint_on
 from theorycheck.models.constraints import Parameter, covariance
 from theorycheck.models.language.places import placed
 from theorycheck.models.language.statements import model_source
-from theorycheck.models.model import Model
 from theorycheck.models.names import edge_symbol_name, edge_text, fresh_name
 from theorycheck.models.provenance import heading_notices
 
 
-def read_lavaan(
-    text: str, measured: object, latent: object, lavaan: object = None, calls: Sequence[Options] = ()
-) -> Model:
+def read_lavaan(text: str, lavaan: object = None, calls: Sequence[Options] = ()) -> Assembly:
     """Each covariance becomes a `<->`, and each label the symbol of its weight.
 
     `calls` are those that fit the model in its script, and the user's options for `lavaan` go before theirs.
     """
-    parts = Assembly(feedback=True)
+    parts = Assembly(notes_loops=True)
     call, is_assumed = _chosen_call(text, lavaan, calls, parts.notices)
     syntax = Syntax(model_source(text), is_semopy=call.function == "semopy")
     order = [*syntax.latents, *Roles(syntax).observed]
@@ -49,7 +45,7 @@ def read_lavaan(
         parts.notices.append(
             "means are not used, so the intercepts that growth() fixes at 0 identify nothing"
         )
-    return with_loops_noticed(finish(parts, measured, latent))
+    return parts
 
 
 def _chosen_call(
@@ -77,8 +73,7 @@ def _chosen_call(
 
 
 def _add_edges(parts: Assembly, equations: SolvedConstraints) -> None:
-    names: dict[sympy.Symbol, sympy.Symbol] = {}
-    taken: set[str] = set()
+    names, taken = {}, set[str]()
     for symbol, row in equations.leaders.items():
         if row.edge and row.label:
             label = re.sub(r"\W", "_", row.label)
@@ -92,7 +87,7 @@ def _add_edges(parts: Assembly, equations: SolvedConstraints) -> None:
                 if edge in parts.places:
                     raise TheoryCheckError(f"{edge_text(*edge)} is both a loading and a regression")
                 weight = value.xreplace(names) if value.free_symbols <= names.keys() else None
-                parts.connect(edge, parts.read_weight(weight, edge), place=place)
+                parts.add_edge(*edge, weight, place=place)
             if value.is_Rational:
                 parts.knowledge.fixed[edge] = place
             else:

@@ -16,7 +16,7 @@ _TOKEN = re.compile(
     r"|(?P<operator>= *+~|~ *+~|~\*~|~RF2?~|<~|~|==|:=|[<>]=?|\|~?)|(?P<sign>\*\*|.)"
 )
 # What word processors and PDFs make of these signs. Each stays one character, so places stay right.
-_PASTED = str.maketrans(dict.fromkeys("∼˜～", "~") | dict.fromkeys("−–", "-") | dict.fromkeys("∗×", "*"))
+_PASTED = str.maketrans("∼˜～−–∗×", "~~~--**")
 _REMARK = re.compile(r"""[#!].*|"[^"\n]*+"|(?<!\w)'[^'\n]*+'|“[^“”\n]*+”|`[^`\n]*+`""")
 _NOT_LAVAAN = re.compile(r"->|<-(?!\s*+[\d.\"'])|[{→←↔]|\s@[-\d.]")
 _SEMOPY = re.compile(

@@ -13,6 +13,7 @@ from theorycheck.formats.graphs.lavaan.defaults import Roles
 from theorycheck.formats.graphs.lavaan.syntax import Syntax
 from theorycheck.formats.graphs.lavaan.tokens import is_r_name
 from theorycheck.models import provenance
+from theorycheck.models.constrained.knowledge import by_parameter
 from theorycheck.models.constrained.text import constraint_text, parameter_text
 from theorycheck.models.constraints import Parameter, covariance, error_of, placeholder
 from theorycheck.models.model import Model, arcs_of, constraints_of, contents_of
@@ -49,15 +50,10 @@ class _Writer:
                     f"lavaan cannot hold the name {quoted(name)}: a name is letters, digits, _ and ., "
                     "starts with a letter, and is no word of R's"
                 )
-        self.weights: dict[Parameter, sympy.Expr | None] = {
-            covariance(*p): v for p, v in arcs_of(model).items()
-        }
-        self.weights.update(model.edges.items())
+        self.weights = by_parameter(model.edges, arcs_of(model))
         self.own = own_symbol_edges(model.edges)
         self.taken = {*model.kinds, *_NO_LABELS}
-        self.node = {
-            n: self.fresh(f"{n}_true") if k == "measured" else n for n, k in self.model.kinds.items()
-        }
+        self.node = {n: self.fresh(f"{n}_true") if k == "measured" else n for n, k in model.kinds.items()}
         self.values: dict[Parameter, sympy.Expr] = {edge: model.edges[edge] for edge in model.fixed}
         self.others = []
         for other in constraints_of(model).others:
