@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from itertools import islice
-from typing import Any
 
 from theorycheck.algebra.weights import weight_text
 from theorycheck.cli.flags import (
@@ -22,7 +21,7 @@ from theorycheck.cli.loading import load_model
 from theorycheck.cli.printing import print_json_with_notices, print_notices, print_result
 from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError
-from theorycheck.core.results import ResultKind
+from theorycheck.core.results import Json, ResultKind
 from theorycheck.models.canonical import canonical_form
 from theorycheck.models.duality import duals
 from theorycheck.models.effects import paths, total_effect
@@ -32,7 +31,7 @@ from theorycheck.models.names import edge_text, name_text
 from theorycheck.models.roots import with_root_latents
 
 
-def _print_json(kind: ResultKind, data: dict[str, Any], model: Model) -> None:
+def _print_json(kind: ResultKind, data: Json, model: Model) -> None:
     print_json_with_notices(kind, data | {"model": str(model)}, model.notices)
 
 

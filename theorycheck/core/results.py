@@ -1,6 +1,6 @@
 """What every result shares: a version and a kind on its JSON, one layout, and a view in notebooks."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
 from theorycheck.core.blocks import Block, Paragraph, as_text
@@ -83,12 +83,9 @@ class Result:
 
     __slots__ = ()
 
-    def _repr_mimebundle_(
-        self, include: Collection[str] | None = None, exclude: Collection[str] | None = None
-    ) -> Bundle:
-        (bundle,) = _views[-1](self, False)
-        wanted = set(include or bundle).difference(exclude or ())
-        return {kind: content for kind, content in bundle.items() if kind in wanted}
+    def _repr_mimebundle_(self, **_: object) -> Bundle:
+        """IPython itself drops the types that are not to be included."""
+        return _views[-1](self, False)[0]
 
     def _ipython_display_(self) -> None:
         """Jupyter's export to HTML keeps a picture only if it is an output of its own."""

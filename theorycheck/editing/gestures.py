@@ -8,7 +8,7 @@ import sympy
 from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.editing.picture import Subject, stated_variance
 from theorycheck.editing.sketch import Sketch
-from theorycheck.models.assembly import Assembly, Edge
+from theorycheck.models.assembly import Edge
 from theorycheck.models.constrained.text import (
     constraint_text,
     fixed_arcs,
@@ -42,7 +42,7 @@ def _ends(sketch: Sketch, gesture: Gesture) -> Edge:
 
 
 def _edge(sketch: Sketch, gesture: Gesture) -> Edge:
-    if (edge := _ends(sketch, gesture)) not in sketch.weights:
+    if (edge := _ends(sketch, gesture)) not in sketch.directed:
         raise TheoryCheckError(f"there is no edge {edge_text(*edge)}")
     return edge
 
@@ -55,9 +55,11 @@ def _put(sketch: Sketch, name: str, x: float, y: float) -> None:
     sketch.looks.positions[name] = (x / UNIT, y / UNIT)
 
 
-def _rekey(table: Any, new: Callable[[Any], Any]) -> None:
-    """Change the keys of a dictionary, and keep its order."""
-    table.update([(new(key), table.pop(key)) for key in list(table)])
+def _rekey(sketch: Sketch, new: Callable[[Any], Any], *tables: Any) -> None:
+    """Change the parameters of the constraints and the keys of some dictionaries, which keep their order."""
+    sketch.constraints = sketch.constraints.mapped(new)
+    for table in tables:
+        table.update([(new(key), table.pop(key)) for key in list(table)])
 
 
 def add(sketch: Sketch, gesture: Gesture) -> str:
@@ -81,10 +83,8 @@ def rename(sketch: Sketch, gesture: Gesture) -> str:
 
     names = sketch.former_names | {name: name for name in sketch.kinds}
     sketch.former_names = {former: renamed(name) for former, name in names.items()}
-    for table in (sketch.kinds, sketch.weights, sketch.arcs, sketch.roles, *sketch.looks):
-        _rekey(table, renamed)
+    _rekey(sketch, renamed, sketch.kinds, sketch.directed, sketch.bidirected, sketch.roles, *sketch.looks)
     sketch.gaussian = frozenset((renamed(name), word) for name, word in sketch.gaussian)
-    sketch.constraints = sketch.constraints.mapped(renamed)
     return new
 
 
@@ -120,27 +120,24 @@ def role(sketch: Sketch, gesture: Gesture) -> None:
 
 
 def connect(sketch: Sketch, gesture: Gesture) -> Subject:
-    ends = _ends(sketch, gesture)
-    if gesture["type"] == "edge":
-        sketch.weights.setdefault(ends, None)
-        return ends
-    if set(ends) not in map(set, sketch.arcs):
-        sketch.arcs[ends] = None
-    return frozenset(ends)
+    ends, is_arc = _ends(sketch, gesture), gesture["type"] != "edge"
+    sketch.connect(ends, None, bidirected=is_arc)
+    return frozenset(ends) if is_arc else ends
 
 
 def delete(sketch: Sketch, gesture: Gesture) -> None:
-    known = fixed_arcs(sketch.arcs, sketch.constraints.others).values()
+    known = fixed_arcs(sketch.bidirected, sketch.constraints.others).values()
     if gesture["type"] == "arc":
-        ends = set(_ends(sketch, gesture))
-        sketch.arcs = {arc: value for arc, value in sketch.arcs.items() if set(arc) != ends}
+        sketch.bidirected.pop(ends := _ends(sketch, gesture), None)
+        sketch.bidirected.pop(ends[::-1], None)
     elif gesture["type"] == "edge":
-        del sketch.weights[_edge(sketch, gesture)]
+        del sketch.directed[_edge(sketch, gesture)]
     else:
         del sketch.kinds[name := _name(sketch, gesture)]
-        sketch.weights = {edge: weight for edge, weight in sketch.weights.items() if name not in edge}
-        sketch.arcs = {arc: value for arc, value in sketch.arcs.items() if name not in arc}
-    kept = sketch.constraints.kept(sketch.kinds, sketch.weights, sketch.arcs)
+        for table in (sketch.directed, sketch.bidirected):
+            for pair in [pair for pair in table if name in pair]:
+                del table[pair]
+    kept = sketch.constraints.kept(sketch.kinds, sketch.directed, sketch.bidirected)
     for other in sketch.constraints.others:
         if other not in (*kept.others, *known):
             raise TheoryCheckError(f"first remove the constraint {constraint_text(other)} from the text")
@@ -149,26 +146,27 @@ def delete(sketch: Sketch, gesture: Gesture) -> None:
 
 def reverse(sketch: Sketch, gesture: Gesture) -> Edge:
     parent, child = old = _edge(sketch, gesture)
-    if (new := (child, parent)) in sketch.weights:
+    if (new := (child, parent)) in sketch.directed:
         raise TheoryCheckError(f"there is already an edge from {name_text(child)} to {name_text(parent)}")
-    sketch.weights = {new if edge == old else edge: weight for edge, weight in sketch.weights.items()}
-    sketch.constraints = sketch.constraints.mapped(lambda part: new if part == old else part)
+    _rekey(sketch, lambda key: new if key == old else key, sketch.directed)
     return new
 
 
 def weigh(sketch: Sketch, gesture: Gesture) -> None:
     """Tied edges take the weight together."""
     edge = _edge(sketch, gesture)
-    weight = Assembly().read_weight(gesture["text"].strip() or None, edge)
-    sketch.weights.update(dict.fromkeys(_tie_of(sketch, edge), weight))
+    weight = sketch.read_weight(gesture["text"].strip() or None, edge)
+    sketch.directed.update(dict.fromkeys(_tie_of(sketch, edge), weight))
 
 
 def fix(sketch: Sketch, gesture: Gesture) -> None:
     """An edge with no weight is fixed at 1, as a loading usually is."""
-    edge, (fixed, tied, others) = _edge(sketch, gesture), sketch.constraints
-    if gesture["on"] and sketch.weights[edge] is None:
-        sketch.weights[edge] = sympy.Integer(1)
-    sketch.constraints = Constraints.of(fixed | {edge} if gesture["on"] else fixed - {edge}, tied, others)
+    edge, fixed = _edge(sketch, gesture), sketch.constraints.fixed
+    if gesture["on"] and sketch.directed[edge] is None:
+        sketch.directed[edge] = sympy.Integer(1)
+    sketch.constraints = sketch.constraints._replace(
+        fixed=fixed | {edge} if gesture["on"] else fixed - {edge}
+    )
 
 
 def tie(sketch: Sketch, gesture: Gesture) -> None:
@@ -178,11 +176,11 @@ def tie(sketch: Sketch, gesture: Gesture) -> None:
     if gesture["to"] is not None:
         other = _edge(sketch, {"ends": gesture["to"]})
         ties = [*(each for each in ties if other not in each), _tie_of(sketch, other) | {edge}]
-        if sketch.weights[other] is not None:
-            sketch.weights[edge] = sketch.weights[other]
-    elif isinstance(sketch.weights[edge], sympy.Symbol) and edge not in fixed:
+        if sketch.directed[other] is not None:
+            sketch.directed[edge] = sketch.directed[other]
+    elif isinstance(sketch.directed[edge], sympy.Symbol) and edge not in fixed:
         # A shared symbol would still say that the two weights are equal in truth.
-        sketch.weights[edge] = None
+        sketch.directed[edge] = None
     sketch.constraints = Constraints.of(fixed, ties, others)
 
 
@@ -193,7 +191,7 @@ def gaussian(sketch: Sketch, gesture: Gesture) -> None:
 
 def _restate(sketch: Sketch, old: Constraint | None, new: Iterable[Constraint]) -> None:
     fixed, tied, others = sketch.constraints
-    sketch.constraints = Constraints.of(fixed, tied, [*(other for other in others if other != old), *new])
+    sketch.constraints = Constraints.of(fixed, tied, set(others).difference([old]).union(new))
 
 
 def assume(sketch: Sketch, gesture: Gesture) -> None:
@@ -210,10 +208,10 @@ def variance(sketch: Sketch, gesture: Gesture) -> None:
 
 def covary(sketch: Sketch, gesture: Gesture) -> None:
     """The covariance of an arc is known to equal the text, or with no text is free."""
-    ends = _ends(sketch, gesture)
-    pair = ends[::-1] if ends[::-1] in sketch.arcs else ends
-    old = fixed_arcs(sketch.arcs, sketch.constraints.others).get(pair)
-    sketch.arcs[pair] = value = Assembly().read_weight(gesture["text"].strip() or None, pair)
+    sketch.connect(ends := _ends(sketch, gesture), None, bidirected=True)
+    pair = ends[::-1] if ends[::-1] in sketch.bidirected else ends
+    old = fixed_arcs(sketch.bidirected, sketch.constraints.others).get(pair)
+    sketch.bidirected[pair] = value = sketch.read_weight(gesture["text"].strip() or None, pair)
     _restate(sketch, old, [] if value is None else [known_value(covariance(*pair), value)])
 
 

@@ -11,7 +11,6 @@ import re
 import time
 import uuid
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -22,20 +21,14 @@ from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.core.files import decode, read_bytes, write_atomically
 from theorycheck.core.results import Json
 from theorycheck.editing.session import Step, comments_of
-from theorycheck.formats.graphs.dagitty import dagitty_text
-from theorycheck.formats.graphs.dot import dot_text
 from theorycheck.formats.graphs.dot_syntax import is_dot
 from theorycheck.formats.graphs.model_json import is_json, model_data, read_json
 from theorycheck.formats.graphs.reading import is_own_format, read
 from theorycheck.models.model import EmptyModel, Model, assembled
+from theorycheck.render.export import SUFFIXES, export
 
 DRAFT_FORMAT = 1
 _CELL_ID = re.compile(r"[\w-]{1,64}")
-_WRITERS: dict[str, Callable[[Model], str]] = {
-    **dict.fromkeys(("", ".dag", ".dagitty", ".txt"), dagitty_text),
-    **dict.fromkeys((".dot", ".gv"), dot_text),
-    ".json": lambda model: json.dumps(model_data(model), indent=2) + "\n",
-}
 # How many editors each run of a cell has made.
 _made: Counter[str] = Counter()
 
@@ -49,8 +42,8 @@ class ModelFile:
         self._seen = self._content()
         self.exists = self._seen is not None
         text = decode(self._seen or b"", str(path))
-        self._writer = _WRITERS.get(self.path.suffix.lower(), dagitty_text)
-        if self.path.suffix.lower() not in _WRITERS or not is_own_format(text):
+        self._format: Any = SUFFIXES.get(self.path.suffix.lower() or ".dag")
+        if self._format not in ("dagitty", "dot", "json") or not is_own_format(text):
             raise TheoryCheckError(
                 f"the editor cannot keep a whole drawing in the format of {quoted(path, 300)}: "
                 'use .dag, .dot or .json, as in tc.editor(tc.read(path), path="model.dag")'
@@ -70,8 +63,8 @@ class ModelFile:
         if self._content() not in (self._seen, None):
             others = (self.asked.with_stem(f"{self.asked.stem}-{number}") for number in count(2))
             self.path, self._seen = next(path for path in others if not os.path.lexists(path)), None
-        comments = comments_of(text) if self._writer is dagitty_text else ""
-        content = (comments + (self._writer(model) if model else "")).encode()
+        comments = comments_of(text) if self._format == "dagitty" else ""
+        content = (comments + (export(model, self._format) if model else "")).encode()
         write_atomically(self.path, content)
         self._seen = content
 
@@ -134,9 +127,9 @@ class Drafts:
         self._folder = Path(jupyter_data_dir(), "theorycheck", "drawings", self.place)
         self.faults: list[str] = []
         self.earlier = self._stored()
-        outputs = [output for each in cells for output in each.get("outputs", ())]
         self.begin()
-        for saved in (output.get("metadata", {}).get("theorycheck", {}) for output in outputs):
+        for output in (output for each in cells for output in each.get("outputs", ())):
+            saved = output.get("metadata", {}).get("theorycheck", {})
             if saved.get("place") == self.place and saved.get("draft"):
                 self._take_saved(saved["draft"])
 

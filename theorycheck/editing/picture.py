@@ -1,6 +1,7 @@
 """A model's picture, as the parts that the page places and lets the user select."""
 
 import json
+from collections.abc import Iterator
 from functools import cached_property
 
 from theorycheck.algebra.weights import weight_text
@@ -9,10 +10,10 @@ from theorycheck.formats.graphs.foreign import edges_with_own_symbol
 from theorycheck.models.assembly import Edge
 from theorycheck.models.constrained.text import constraint_text, fixed_arcs, term_text
 from theorycheck.models.constraints import Constraint, Constraints, Parameter, error_of
+from theorycheck.models.contents import Contents
 from theorycheck.models.looks import Position
 from theorycheck.models.model import (
     Model,
-    arcs_of,
     constraints_of,
     contents_of,
     hidden_causes,
@@ -55,7 +56,7 @@ class Canvas:
         self.model = model
         self._panel, self._geometry = Panel({}, {}), Geometry(0j, {}, {}, {}, {})
         if model is not None:
-            self._panel = with_arcs(panel_of(model, most_own_symbols=0), hidden_causes(model))
+            self._panel = with_arcs(panel_of(model), hidden_causes(model))
             self._geometry = arrange([self._panel], steady=True)
 
     @classmethod
@@ -78,12 +79,7 @@ class Canvas:
         items = []
         if model := self.model:
             items = [self._variable(model, name) for name in self._panel.nodes]
-            known = fixed_arcs(arcs_of(model), constraints_of(model).others)
-            values = {pair: weight_text(arcs_of(model)[pair]) for pair in known}
-            items += [
-                *self._edges(model),
-                *(self._arc(pair, values.get(pair, "")) for pair in self._panel.arcs),
-            ]
+            items += [*self._edges(model), *self._arcs(contents_of(model))]
         return {
             "items": items,
             "font": svg.TEXT_ATTRIBUTES,
@@ -135,14 +131,16 @@ class Canvas:
             for edge in self._panel.arrows
         ]
 
-    def _arc(self, pair: Edge, covariance: str) -> Json:
-        drawn = (*pair, ARC), self._panel, self._geometry
-        return {
-            "type": "arc",
-            "key": key_of(frozenset(pair)),
-            "ends": pair,
-            "title": " ↔ ".join(pair),
-            "words": f"a dependence of {' and '.join(pair)}",
-            "covariance": covariance,
-            "markup": svg.line_markup(*drawn) + svg.tag_markup(*drawn),
-        }
+    def _arcs(self, contents: Contents) -> Iterator[Json]:
+        known = fixed_arcs(contents.arcs, contents.constraints.others)
+        for pair in self._panel.arcs:
+            drawn = (*pair, ARC), self._panel, self._geometry
+            yield {
+                "type": "arc",
+                "key": key_of(frozenset(pair)),
+                "ends": pair,
+                "title": " ↔ ".join(pair),
+                "words": f"a dependence of {' and '.join(pair)}",
+                "covariance": weight_text(contents.arcs[pair]) if pair in known else "",
+                "markup": svg.line_markup(*drawn) + svg.tag_markup(*drawn),
+            }

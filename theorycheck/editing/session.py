@@ -151,9 +151,8 @@ class Session:
         is_move = gesture["do"] in _MOVES
         if self.step.error and not is_move:
             raise TheoryCheckError("the text has a mistake, and this would replace it: mend it, or undo")
-        sketch = Sketch.of(self.model)
+        sketch = Sketch(self.model, self._renamed)
         sketch.looks.positions.update(self.step.picture.positions)
-        sketch.former_names = self._renamed
         selected = GESTURES[gesture["do"]](sketch, gesture)
         model = _placed(self.model, sketch.looks.positions) if is_move else sketch.model()
         # Only a gesture that draws or reverses an edge selects one.

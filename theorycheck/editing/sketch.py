@@ -1,69 +1,37 @@
 """A model as its user drew it: with each `<->` as an arc, and no made-up symbol."""
 
-from dataclasses import dataclass, field
-
 from theorycheck.formats.graphs.foreign import edges_with_own_symbol
 from theorycheck.models.assembly import Assembly
-from theorycheck.models.constraints import Constraints, StatedWeights
-from theorycheck.models.contents import GaussianMarks
-from theorycheck.models.looks import Looks
 from theorycheck.models.model import (
     Model,
-    arcs_of,
     assembled,
     changed,
-    constraints_of,
     contents_of,
-    looks_of,
     with_positions,
 )
-from theorycheck.models.names import Names
 
 
-@dataclass
-class Sketch:
+class Sketch(Assembly):
     """Parts that a gesture changes in place. A weight, or an arc's covariance, of None is not stated."""
 
-    kinds: dict[str, str]
-    weights: StatedWeights
-    arcs: StatedWeights
-    roles: dict[str, Names]
-    constraints: Constraints
-    looks: Looks
-    gaussian: GaussianMarks = frozenset()
-    former_names: dict[str, str] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, model: Model | None) -> "Sketch":
-        if model is None:
-            return cls({}, {}, {}, {}, Constraints(), Looks({}, {}))
-        own = edges_with_own_symbol(model)
-        weights = {edge: None if edge in own else weight for edge, weight in model.edges.items()}
-        return cls(
-            dict(model.kinds),
-            weights,
-            dict(arcs_of(model)),
-            dict(model.roles),
-            constraints_of(model),
-            looks_of(model),
-            contents_of(model).gaussian,
-        )
+    def __init__(self, model: Model | None, former_names: dict[str, str]) -> None:
+        super().__init__(feedback=True)
+        old = contents_of(model) if model else self._earlier
+        self.kinds |= old.kinds
+        self.directed |= old.edges
+        self.directed |= dict.fromkeys(edges_with_own_symbol(model) if model else ())
+        self.bidirected |= old.arcs
+        self.roles |= old.roles
+        self.looks, self.constraints, self.gaussian = old.looks.kept(old.kinds), old.constraints, old.gaussian
+        self.former_names = former_names
 
     def model(self) -> Model | None:
         if not self.kinds:
             return None
-        parts = Assembly(feedback=True)
-        for name, kind in self.kinds.items():
-            parts.add_variable(name, kind)
-        for edge, weight in self.weights.items():
-            parts.connect(edge, weight)
-        for pair, value in self.arcs.items():
-            parts.connect(pair, value, bidirected=True)
-        parts.mark_edges(fixed=self.constraints.fixed, tied=self.constraints.tied)
-        parts.knowledge.others = dict.fromkeys(self.constraints.others)
-        parts.roles = {name: roles for name, roles in self.roles.items() if roles and name in self.kinds}
-        parts.looks = self.looks
-        model = assembled(parts)
+        self.mark_edges(fixed=self.constraints.fixed, tied=self.constraints.tied)
+        self.knowledge.others = dict.fromkeys(self.constraints.others)
+        self.roles = {name: roles for name, roles in self.roles.items() if roles and name in self.kinds}
+        model = assembled(self)
         # Without a loop, `model.add` should go on refusing one.
         return changed(model, feedback=bool(model.loops), gaussian=self.gaussian)
 

@@ -197,10 +197,10 @@ class Editor(anywidget.AnyWidget):
     def _show(self, reply: Json | None = None) -> None:
         session, model = self._session, self.model
         self._view = {
-            **session.step.picture.view,
+            **self._step.picture.view,
             **{role: model and next(iter(with_role(model, role)), None) for role in ("exposure", "outcome")},
-            "text": session.step.text,
-            "error": session.step.error,
+            "text": self._step.text,
+            "error": self._step.error,
             "code": python_code(model) if model else "",
             "revision": self._asked.revision,
             "layout": session.layout,

@@ -17,7 +17,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import sympy
 
-from theorycheck.core import limits
+from theorycheck.core import blocks, limits
 from theorycheck.core.errors import TheoryCheckError, listed, quoted
 from theorycheck.formats.tables.numerals import is_decimal
 from theorycheck.models.matrices import LabelledMatrix
@@ -303,9 +303,9 @@ def _from_numpy(value: Any, purpose: Purpose) -> LabelledArray:
             f"not {type(value).__name__}"
         )
     if array.ndim != 2:
-        dimensions = "1 dimension" if array.ndim == 1 else f"{array.ndim} dimensions"
         raise TheoryCheckError(
-            f"expected a two-dimensional {purpose.noun}, not one of {dimensions}: {purpose.layout}"
+            f"expected a two-dimensional {purpose.noun}, not one of {blocks.count(array.ndim, 'dimension')}: "
+            f"{purpose.layout}"
         )
     # The frames of other libraries, such as Arrow's and Modin's, must not lose their names.
     labels = getattr(value, "column_names", getattr(value, "columns", None))

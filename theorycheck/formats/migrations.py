@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from theorycheck.core.assumptions import MODEL_CLASSES, Assumption, assumption_data
-from theorycheck.core.results import ResultKind
+from theorycheck.core.results import Json, ResultKind
 
 # A result with no `kind` is of the first here whose keys it has. Of five or more it may lack one, so that
 # `verify` rejects it for the loss and does not pass over the rest.
@@ -162,7 +162,7 @@ def _with_ids(value: Any, model: str | None, family_of: Callable[[str], Any]) ->
     return data | assumption_data(named)
 
 
-def _claim(verdict: dict[str, Any]) -> dict[str, Any] | None:
+def _claim(verdict: Json) -> Json | None:
     """What a verdict from before claims is about, in the widest reading that its witness allows."""
     witness = verdict.get("witness") or {}
     kind = witness.get("kind")
@@ -177,7 +177,7 @@ def _claim(verdict: dict[str, Any]) -> dict[str, Any] | None:
     return {"about": about} if about else None
 
 
-def migrated_result(stored: dict[str, Any], kind: str, family_of: Callable[[str], str]) -> dict[str, Any]:
+def migrated_result(stored: Json, kind: str, family_of: Callable[[str], str]) -> Json:
     """A result of `kind` that was stored without one, with all that `verify` reads of one today.
 
     `family_of` gives the family of a model from its text.

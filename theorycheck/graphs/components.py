@@ -12,7 +12,7 @@ from theorycheck.graphs.dag import VertexMap, bits, causal_order, mask_of, reach
 if TYPE_CHECKING:
     from theorycheck.core.numerics import Flags
 
-Vertex = TypeVar("Vertex", int, str)
+Vertex = TypeVar("Vertex", int, str, tuple[str, str])
 
 
 def strong_components(vertices: Iterable[int], successors: Callable[[int], Iterable[int]]) -> list[list[int]]:

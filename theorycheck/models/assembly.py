@@ -58,7 +58,8 @@ class Assembly:
         # Whether each (variable, mark) was said to hold.
         self.holds: dict[tuple[str, str], bool] = {}
         self._gaussian: dict[tuple[str, str], object] = {}
-        self.kinds: dict[str, str | None] = {}
+        # A kind that is not stated is "".
+        self.kinds: dict[str, str] = {}
         self.directed: StatedWeights = {}
         self.bidirected: StatedWeights = {}
         self._reader = WeightReader()
@@ -68,7 +69,7 @@ class Assembly:
         """Take a model's parts, whose kinds and weights hold unless others are given."""
         edges, constraints = old.edges, old.constraints
         self._earlier = old
-        self.kinds, self.directed = dict.fromkeys(old.kinds), dict.fromkeys(edges)
+        self.kinds, self.directed = dict.fromkeys(old.kinds, ""), dict.fromkeys(edges)
         self.bidirected, self.roles = dict.fromkeys(old.arcs), dict(old.roles)
         self.feedback, self.looks = old.feedback, old.looks.kept(old.kinds)
         known = fixed_arcs(old.arcs, constraints.others)
@@ -81,7 +82,7 @@ class Assembly:
     def add_variable(self, name: object, kind: str | None = None) -> str:
         cleaned = clean_name(name)
         if cleaned not in self.kinds:
-            self.kinds[cleaned] = None
+            self.kinds[cleaned] = ""
             limits.enforce(len(self.kinds) + len(self.bidirected), limits.VARIABLES, "variables")
         if kind is not None:
             self.mark(cleaned, Mark(kind))
@@ -103,7 +104,7 @@ class Assembly:
         if word in GAUSSIAN_MARKS:
             self._gaussian[name, word] = place
         elif holds and word in KINDS:
-            if (earlier := self.kinds[name]) not in (None, word):
+            if (earlier := self.kinds[name]) not in ("", word):
                 raise TheoryCheckError(f"{name_text(name)} is given two kinds: {earlier} and {word}")
             self.kinds[name] = word
         elif holds != (word in (roles := self.roles.get(name, ()))):
@@ -210,7 +211,7 @@ class Assembly:
     def finish(self) -> Contents:
         used = {name for edge in (*self.directed, *self.bidirected) for name in edge}
         for name, kind in self._earlier.kinds.items():
-            if self.kinds[name] is None and self.holds.get((name, kind), True):
+            if not self.kinds[name] and self.holds.get((name, kind), True):
                 self.kinds[name] = kind
         self.notices += self.doubts.notices(self.kinds, used | {name for name, _ in self.holds})
         self.notices += [selection_notice(name) for name, roles in self.roles.items() if "selected" in roles]
@@ -259,7 +260,7 @@ class Assembly:
         ties = knowledge.ties()
         for tie in ties:
             self.directed.update(dict.fromkeys(tie, knowledge.shared_weight(tie, self.directed)))
-        return [sorted(tie) for tie in ties if self.directed[tie[0]] is None]
+        return [tie for tie in ties if self.directed[tie[0]] is None]
 
 
 def _members(items: object, demand: str) -> Iterable[Any]:

@@ -2,10 +2,11 @@
 
 import difflib
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 
 from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError, listed, quoted
+from theorycheck.models.constraints import Kinds
 from theorycheck.models.marks import KINDS, mark_named, speaks_of_hiding
 from theorycheck.models.names import name_text
 from theorycheck.models.provenance import notice_for
@@ -45,7 +46,7 @@ class Doubts:
         if crowded and mark_named(name) in KINDS:
             self._unbracketed.setdefault(name, place)
 
-    def notices(self, kinds: Mapping[str, str | None], used: Collection[str]) -> Iterator[str]:
+    def notices(self, kinds: Kinds, used: Collection[str]) -> Iterator[str]:
         """`used` are the variables that an edge or a mark shows to be meant."""
         for name, place in self._unbracketed.items():
             if name not in used:

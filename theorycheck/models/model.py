@@ -313,19 +313,24 @@ class Model(Result):
     @cached_property
     def _key(self) -> tuple[object, ...]:
         arcs = frozenset((frozenset(pair), value) for pair, value in self._contents.arcs.items())
-        return self.kinds, self.edges, arcs, self._contents.constraints, self._contents.gaussian
+        return (
+            frozenset(self.kinds.items()),
+            frozenset(self.edges.items()),
+            arcs,
+            self._contents.constraints,
+            self._contents.gaussian,
+        )
 
     def __eq__(self, other: object) -> bool:
         return self._key == other._key if isinstance(other, Model) else NotImplemented
 
     def __hash__(self) -> int:
-        return hash((frozenset(self.kinds.items()), frozenset(self.edges.items()), *self._key[2:]))
+        return hash(self._key)
 
-    def __setattr__(self, name: str, value: object) -> NoReturn:
+    def __setattr__(self, name: str, value: object = None) -> NoReturn:
         raise AttributeError("a Model is immutable")
 
-    def __delattr__(self, name: str) -> NoReturn:
-        raise AttributeError("a Model is immutable")
+    __delattr__ = __setattr__
 
     def __reduce__(self) -> tuple[Any, ...]:
         return build_model, tuple(self._contents)

@@ -39,7 +39,7 @@ _WITH_TABLES = (
     *("report", "known_report", "effect", "remedies", "exceptions", "census", "audit"),
     *("effect_estimate", "given_effect", *_DRAWN_WITH_TABLES),
 )
-_SUFFIXES: dict[str, ExportFormat] = {
+SUFFIXES: dict[str, ExportFormat] = {
     **{f".{name}": name for name in get_args(ExportFormat)},
     ".dag": "dagitty",
     ".txt": "dagitty",
@@ -149,11 +149,11 @@ def write(
 
 def _format_of(path: FilePath) -> ExportFormat:
     suffix = Path(path).suffix.lower()
-    if suffix not in _SUFFIXES:
+    if suffix not in SUFFIXES:
         raise TheoryCheckError(
-            f"the suffix of {quoted(path, 300)} names no format: state one, or use {', '.join(_SUFFIXES)}"
+            f"the suffix of {quoted(path, 300)} names no format: state one, or use {', '.join(SUFFIXES)}"
         )
-    return _SUFFIXES[suffix]
+    return SUFFIXES[suffix]
 
 
 def _tables(result: Any) -> Callable[[], list[Block]] | None:
@@ -198,6 +198,5 @@ def _writers(result: Any) -> Iterator[tuple[str, Callable[[], str], str | None]]
 
 def _with_warnings(model: Model, result: object) -> Model:
     origin = origin_of(result)
-    if not (notices := notices_for(origin.warnings, is_estimate=origin.is_estimate)):
-        return model
+    notices = notices_for(origin.warnings, is_estimate=origin.is_estimate)
     return changed(model, notices=(*model.notices, *notices))

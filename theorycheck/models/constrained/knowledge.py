@@ -75,10 +75,7 @@ class StatedConstraints:
                 self._unlabelled.add(edge)
 
     def ties(self, *more: list[Edge]) -> list[list[Edge]]:
-        edges = list(self.tied)
-        number = {edge: index for index, edge in enumerate(edges)}
-        groups = [[number[edge] for edge in group] for group in (*self._groups.values(), *more)]
-        return [[edges[index] for index in tie] for tie in joined(range(len(edges)), groups)]
+        return joined(self.tied, [*self._groups.values(), *more])
 
     def shared_weight(self, tie: list[Edge], weights: Arcs) -> Stated:
         """The one weight that the edges of a tie are given, if any."""

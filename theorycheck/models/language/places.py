@@ -1,6 +1,5 @@
 """Places in a text, and the bounds on reading one."""
 
-from types import TracebackType
 from typing import NamedTuple
 
 from theorycheck.core import limits
@@ -41,6 +40,6 @@ class placed:
     def __enter__(self) -> None:
         pass
 
-    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(self, kind: object, error: object, trace: object) -> None:
         if isinstance(error, TheoryCheckError) and self.place is not None:
             error.args = (f"{self.place}: {error}",)

@@ -96,8 +96,8 @@ def names(variables: Iterable[str]) -> Term:
     return listing(map(variable, variables))
 
 
-def braced(term: Term, value: Any = None) -> Term:
-    return term.within(r"\{%s\}", "{%s}", value)
+def braced(term: Term) -> Term:
+    return term.within(r"\{%s\}", "{%s}")
 
 
 def noise(name: str, value: Any = None, mark: str = "") -> Term:

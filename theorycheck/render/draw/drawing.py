@@ -225,16 +225,12 @@ def _as_list(items: object, role: str) -> list[Any]:
 
 
 def _lists_of_names(lists: object, role: str, models: Models) -> list[list[str]]:
-    found, models = [], list(map(expanded, models))
+    found, home = [], {name: model for model in map(expanded, models) for name in model.kinds}
     for item in _as_list(lists, role):
         given = item.variables if isinstance(item, Path) else item
         if isinstance(given, str) or not isinstance(given, Iterable):
             raise TheoryCheckError(f"each {role} must be a list of names, not {quoted(given)}")
-        names = []
-        for name in given:
-            home = next((model for model in models if str(name) in model.kinds), models[0])
-            names.append(name_of(home, name))
-        found.append(names)
+        found.append([name_of(home.get(str(name), expanded(models[0])), name) for name in given])
     return found
 
 
@@ -285,9 +281,7 @@ def caption(drawing: Drawing) -> str:
 def description(drawing: Drawing) -> str:
     """The picture in words, for a reader who cannot see it."""
     links = (
-        ", ".join(
-            (" <-> " if is_arc(link) else " -> ").join(map(name_text, link[:2])) for link in panel.links
-        )
+        ", ".join(arc_text(*link[:2]) if is_arc(link) else edge_text(*link) for link in panel.links)
         for panel in drawing._panels
     )
     return " ".join(f"Causal graph with {text or 'no edge'}." for text in links)
