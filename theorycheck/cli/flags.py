@@ -56,7 +56,7 @@ def _setting(text: str) -> tuple[str, str]:
 
 def _lavaan_options(text: str) -> list[tuple[str, object]]:
     """From `function=cfa,std.lv=TRUE`, and as well from `cfa(std.lv = TRUE)` or a mapping in JSON."""
-    options: list[tuple[str, object]] = []
+    options = []
     for item in re.findall(r"""[^\s,{}()"']+""", re.sub(r"""["']?\s*[=:]\s*["']?""", "=", text)):
         key, equals, value = item.partition("=")
         if not equals:

@@ -38,7 +38,7 @@ class Cures(NamedTuple):
 
 def _section(report: Report | KnownReport, pair: tuple[str, str] | None) -> list[Block]:
     """The first marked effect and the whole model. Only the graph known has a picture, of its rival."""
-    blocks: list[Block] = []
+    blocks = []
     verdict = report.model_identified
     assumed = verdict.assumptions if verdict.status == "holds" else report.question.assumptions
     if pair is not None and (isinstance(report, KnownReport) or report.model.kinds[pair[1]] != "latent"):

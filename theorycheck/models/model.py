@@ -122,7 +122,7 @@ class Model(Result):
         number = {name: index for index, name in enumerate(names)}
         pairs = [(number[parent], number[child]) for parent, child in edges]
         order = causal_order(len(names), pairs)
-        loops: list[Names] = []
+        loops = []
         if len(order) < len(names):
             if not contents.feedback:
                 _refuse_cycle(tuple(names[vertex] for vertex in find_cycle(pairs, order)))
@@ -231,7 +231,7 @@ class Model(Result):
             raise TheoryCheckError("subs takes a mapping from symbols to values, such as {'a': 2}")
         reader = WeightReader()
         known = {symbol.name: symbol for symbol in self.symbols}
-        exact: dict[str, sympy.Expr] = {}
+        exact = {}
         for key, value in [*(values or {}).items(), *named.items()]:
             name = str(key)
             if name not in known:

@@ -235,7 +235,7 @@ def _label_characters(label: str) -> Iterator[tuple[str, _Level]]:
 
 def label_runs(label: str) -> Runs:
     """`X*`, `Y_0`, `Y₀`, `\\xi` and `\\tilde{X}` as they are meant. Only a lone letter is italic."""
-    runs: list[Run] = []
+    runs = []
     for level, group in groupby(_label_characters(label), key=lambda pair: pair[1]):
         pieces = _LONE_LETTER.split("".join(char for char, _ in group))
         runs += [Run(piece, place % 2 == 1, level) for place, piece in enumerate(pieces) if piece]

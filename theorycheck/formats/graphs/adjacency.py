@@ -168,7 +168,7 @@ def _matching_names(array: LabelledArray, names: object) -> tuple[Sequence[str],
 def _entries(
     parts: Assembly, cells: SparseCells, rows: Sequence[str], columns: Sequence[str], orientation: str
 ) -> _Entries:
-    entries: _Entries = {}
+    entries = {}
     for row_name, row in zip(rows, cells.rows, strict=True):
         for column, cell in row.items():
             edge = _edge(row_name, columns[column], orientation)

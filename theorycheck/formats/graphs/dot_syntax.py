@@ -159,7 +159,7 @@ def _unquoted(written: str) -> str:
 
 def _pieces(text: str, start: int, graph: DotGraph) -> _Pieces:
     """Cut up the text from its opening brace, and note the places, settings and ports in `graph`."""
-    pieces: _Pieces = []
+    pieces = []
     counts: Counter[str] = Counter()
     in_list, owner = False, ""
     for match in _PIECE.finditer(text, start):

@@ -27,7 +27,7 @@ def model_data(model: Model) -> Json:
     """The model as JSON-ready data. Weights are text, which keeps them exact."""
     contents = contents_of(model)
     constraints, looks = contents.constraints, contents.looks
-    data: Json = {
+    data = {
         "format": max(format_of(contents, loops=bool(model.loops)), MARKED_FORMAT if any(looks) else 1),
         "variables": [
             {"name": name, "kind": kind}

@@ -146,7 +146,7 @@ def split_text(text: str) -> Grid:
     limits.enforce(text.count("\n"), TABLE_ROWS, "lines in a table")
     written = text.rstrip("\x1a").replace("\ufeff", "").replace("\u200b", "").split("\n")
     lines = ["" if _COMMENT.match(line) else line for line in written]
-    stated: dict[str, str] = {}
+    stated = {}
     for index, line in enumerate(written[:TITLE_ROWS]):
         if match := _DIRECTIVE.fullmatch(line):
             stated[match[1]] = match[2]

@@ -166,8 +166,8 @@ def _chosen(names: list[str], cells: list[Any], columns: Sequence[str] | None) -
 
 def _numbers(columns: _Columns, lines: Sequence[int], grid: Grid) -> dict[str, Floats]:
     # Most columns are plain numbers with one of the decimal marks, and `float` reads those quickly.
-    values: dict[str, Floats] = {}
-    marks: dict[str, str] = {}
+    values = {}
+    marks = {}
     for name, mark in product(columns, ".,"):
         if name not in marks and numerals.are_plain(columns[name], mark):
             with suppress(ValueError):

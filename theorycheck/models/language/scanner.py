@@ -158,7 +158,7 @@ class Scanner:
 
     def attributes(self) -> list[Attribute]:
         """The entries of the `[...]` lists that come next."""
-        found: list[Attribute] = []
+        found = []
         while self.peek() == "[":
             opening = self.offset
             self.take("[")

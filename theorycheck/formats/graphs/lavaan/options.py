@@ -59,7 +59,7 @@ def settings_of(options: object) -> dict[str, str | bool]:
         raise TheoryCheckError(
             f'lavaan takes options such as {{"function": "cfa", "std.lv": True}}, not {quoted(options)}'
         )
-    settings: dict[str, str | bool] = {}
+    settings = {}
     for written, value in options.items():
         # lavaan takes std.lv, std_lv and Std.LV alike.
         key = str(written).lower().replace("_", ".")

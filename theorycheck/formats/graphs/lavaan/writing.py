@@ -76,7 +76,7 @@ class _Writer:
         """A repeated label is a tie, so a symbol that untied edges share names only the first of them."""
         bound = dict.fromkeys(part for other in self.others for part in other.parameters)
         tie_of = {edge: tie for tie in self.model.tied for edge in tie}
-        labels: dict[Parameter, str] = {}
+        labels = {}
         for edge, weight in self.model.edges.items():
             is_named = weight.is_Symbol and is_r_name(weight.name)
             if edge not in labels and (
