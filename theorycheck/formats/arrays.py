@@ -131,16 +131,22 @@ class Purpose:
     noun: str
     layout: str
     file_reader: str
+    contents: str = ""
 
 
-SAMPLES = Purpose("table", "give one row per sample and one column per variable", "`theorycheck fit`")
-MIXING = Purpose("matrix", "give one row per variable and one column per noise", "`theorycheck recover`")
+SAMPLES = Purpose(
+    "table",
+    "give one row per sample and one column per variable",
+    "`theorycheck fit`",
+    "a table of samples, which tc.fit and tc.overcomplete_ica take",
+)
+MIXING = Purpose(
+    "matrix",
+    "give one row per variable and one column per noise",
+    "`theorycheck recover`",
+    "a mixing matrix, which tc.recover takes",
+)
 ADJACENCY = Purpose("matrix", "give one row and one column per variable", "tc.read")
-
-_CONTENTS = {
-    SAMPLES: "a table of samples, which tc.fit and tc.overcomplete_ica take",
-    MIXING: "a mixing matrix, which tc.recover takes",
-}
 
 
 @dataclass(frozen=True)
@@ -222,8 +228,8 @@ class ArrayResult(ABC):
 def read_array(value: Any, purpose: Purpose) -> LabelledArray:
     """Nested lists, NumPy, SciPy, SymPy, pandas, Polars, a mapping of columns, or one of our results."""
     array = _unpacked(value, purpose)
-    if array.purpose not in (None, purpose):
-        raise TheoryCheckError(f"this is {_CONTENTS[array.purpose]}; here, {purpose.layout}")
+    if array.purpose and array.purpose != purpose:
+        raise TheoryCheckError(f"this is {array.purpose.contents}; here, {purpose.layout}")
     return array
 
 

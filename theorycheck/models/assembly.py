@@ -145,8 +145,10 @@ class Assembly:
         return cleaned
 
     def read_weight(self, weight: object, edge: Edge) -> Stated:
+        if weight is None:
+            return None
         with placed(f"the weight of {edge_text(*edge)}"):
-            return None if weight is None else self._reader.read(weight)
+            return self._reader.read(weight)
 
     def add_edge(
         self,

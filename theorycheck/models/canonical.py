@@ -44,12 +44,6 @@ class CanonicalForm(Result):
         return "\n".join(structural + measurements)
 
 
-def _block(model: Model, title: str, children: Sequence[str], parents: Sequence[str]) -> LabelledMatrix:
-    rows, columns = set(children), set(parents)
-    entries = {(c, p): weight for (p, c), weight in model.edges.items() if c in rows and p in columns}
-    return LabelledMatrix(title, children, parents, entries)
-
-
 def canonical_form(model: Model, family: ModelFamily | None = None) -> CanonicalForm:
     """The canonical SEM-ME (Definition 2), or the SEM-UR in the form of Equation 4.
 
@@ -70,10 +64,19 @@ def canonical_form(model: Model, family: ModelFamily | None = None) -> Canonical
     latents = [name for name in model.causal_order if model.kinds[name] == "latent"]
     set_apart = {*leaves, *latents}
     rest = [name for name in model.causal_order if name not in set_apart]
+    blocks = {}
+
+    def add(title: str, children: Sequence[str], parents: Sequence[str]) -> None:
+        rows, columns = set(children), set(parents)
+        entries = {(c, p): weight for (p, c), weight in model.edges.items() if c in rows and p in columns}
+        blocks[title] = LabelledMatrix(title, children, parents, entries)
+
     if family_of(model, family) == "ur":
-        shapes = {"A": (rest, rest), "B": (rest, latents)}
+        add("A", rest, rest)
+        add("B", rest, latents)
     else:
-        shapes = {"C": (rest, rest), "D": (list(leaves), rest)}
+        add("C", rest, rest)
+        add("D", leaves, rest)
         if latents:
-            shapes["B"] = ([*rest, *leaves], latents)
-    return CanonicalForm(model, leaves, {title: _block(model, title, *shapes[title]) for title in shapes})
+            add("B", [*rest, *leaves], latents)
+    return CanonicalForm(model, leaves, blocks)

@@ -1,12 +1,12 @@
 """Rewiring latents that have parents into roots (Remark 1)."""
 
-from theorycheck.algebra.elimination import Vector, combination
+from theorycheck.algebra.elimination import Vectors, combination
 from theorycheck.algebra.fields import Field
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.core import limits
-from theorycheck.core.errors import LimitError
 from theorycheck.graphs.dag import bits
 from theorycheck.models.constraints import UNCONSTRAINED
+from theorycheck.models.language.places import placed
 from theorycheck.models.model import (
     ARCS_AS_CAUSES,
     GAUSSIAN_SET_ASIDE,
@@ -59,35 +59,28 @@ def rewire_latents(model: Model) -> Model:
     if not (with_parents := {child for _, child in model.edges if model.kinds[child] == "latent"}):
         return model
     dag, names = graph_of(model), model.causal_order
-    inner = {vertex for vertex, name in enumerate(names) if name in with_parents}
-    affected = sorted(inner.union(*(bits(dag.children[vertex]) for vertex in inner)))
-    rewired = {names[vertex] for vertex in affected}
+    rewired = with_parents | {child for parent, child in model.edges if parent in with_parents}
     field = Field(weight for (_, child), weight in model.edges.items() if child in rewired)
     budget = limits.Budget(limits.EXPANDED_TERMS, "expanded terms while rewiring latents to roots")
-    equations: dict[int, Vector] = {}
-    notices = []
-    for vertex in affected:
-        direct = {p: field.element(model.edges[names[p], names[vertex]]) for p in bits(dag.parents[vertex])}
-        terms = [
-            (field.one, direct),
-            *((direct[p], equations[p]) for p in sorted(inner.intersection(direct))),
-        ]
-        equation = equations[vertex] = combination(terms, field, budget)
-        reached = {source for _, sources in terms for source in sources}
-        notices += [
-            f"the paths {edge_text(names[parent], names[vertex])} through latents cancel, leaving no edge"
-            for parent in sorted(reached - equation.keys())
-        ]
     edges = {edge: weight for edge, weight in model.edges.items() if edge[1] not in rewired}
-    reader = WeightReader()
-    for vertex in sorted(set(affected) - inner):
-        for parent, weight in sorted(equations[vertex].items()):
-            edge = (names[parent], names[vertex])
-            try:
-                edges[edge] = reader.canonical(field, weight)
-            except LimitError as error:
-                raise LimitError(f"rewiring latents to roots gives {edge_text(*edge)} {error}") from None
-    moved = names_text(names[vertex] for vertex in sorted(inner))
+    inner: Vectors = {}
+    reader, notices = WeightReader(), []
+    for vertex, name in enumerate(names):
+        if name not in rewired:
+            continue
+        direct = {p: field.element(model.edges[names[p], name]) for p in bits(dag.parents[vertex])}
+        terms = [(field.one, direct), *((direct[p], inner[p]) for p in direct if p in inner)]
+        equation = combination(terms, field, budget)
+        if name in with_parents:
+            inner[vertex] = equation
+        for parent in sorted({source for _, sources in terms for source in sources}):
+            text = edge_text(names[parent], name)
+            if parent not in equation:
+                notices.append(f"the paths {text} through latents cancel, leaving no edge")
+            elif name not in with_parents:
+                with placed(f"rewiring latents to roots, the weight of {text}"):
+                    edges[names[parent], name] = reader.canonical(field, equation[parent])
+    moved = names_text(names[vertex] for vertex in inner)
     notice = f"latents with parents were rewired to roots (Remark 1), with products as weights: {moved}"
     stated = contents_of(model).constraints
     kept = stated.kept(model.kinds, (edge for edge, _ in edges.items() & model.edges.items()), ())
