@@ -6,6 +6,7 @@ Each variable, edge and mark is a choice of its own, so shrinking removes them o
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
+from itertools import combinations
 
 import sympy
 
@@ -16,11 +17,18 @@ from theorycheck.core.witnesses import Part
 from theorycheck.graphs.dag import mask_of
 from theorycheck.identify.dispatch import check
 from theorycheck.identify.unknown.exceptions import PartName, exceptions, parts_named
+from theorycheck.models.loops import SingularLoop
 from theorycheck.models.model import Model
-from theorycheck.search.catalogue import FAMILIES, Structure, StructureFilter, shards_by_edges
+from theorycheck.search.catalogue import (
+    FAMILIES,
+    Structure,
+    StructureFilter,
+    require_faithfulness,
+    shards_by_edges,
+)
 
 try:
-    from hypothesis import strategies as _st
+    from hypothesis import reject, strategies as _st
 except ImportError:
     raise ImportError(
         "theorycheck.strategies needs Hypothesis: pip install 'theorycheck[strategies]'"
@@ -56,15 +64,20 @@ def _skeleton(draw: _st.DrawFn, family: SearchFamily, least: int, most: int) -> 
     kept = [slot for slot in slots if draw(_st.integers(0, 3))]
     marks = [draw(_st.integers(0, 3)) >= 4 - rules.marked_quarters for _ in slots]
     hidden = [rules.latents_beside is not None and draw(_st.integers(0, 3)) == 3 for _ in slots]
-    joined = [[draw(_st.booleans()) for _ in range(slot)] for slot in slots]
+    joined = [[draw(_st.booleans()) for _ in range(most if rules.has_loops else slot)] for slot in slots]
+    confounded = [pair for pair in combinations(slots, 2) if rules.has_arcs and draw(_st.booleans())]
     spare = [slot for slot in slots if slot not in kept]
     kept = sorted(kept + spare[: max(0, least - len(kept))])
-    parents = tuple(mask_of(p for p in range(v) if joined[slot][kept[p]]) for v, slot in enumerate(kept))
+    parents = tuple(mask_of(v for v, p in enumerate(kept) if any(joined[slot][p : p + 1])) for slot in kept)
+    arcs = tuple(mask_of(map(kept.index, pair)) for pair in confounded if set(pair) <= set(kept))
     marked, latent = (mask_of(v for v, slot in enumerate(kept) if has[slot]) for has in (marks, hidden))
-    return Structure(family, parents, marked, latent).legal()
+    return Structure(family, parents, marked, latent, arcs).legal()
 
 
 def _is_faithful(model: Model) -> bool:
+    if model.loops:
+        # Faithfulness is not defined, so there is nothing to violate.
+        return True
     report = check(model, budget=_STEPS)
     # Faithfulness (b) is not defined for measured variables and latents together.
     return report.faithfulness_a.status == "holds" and (
@@ -82,7 +95,10 @@ def _weighted(draw: _st.DrawFn, skeletons: _st.SearchStrategy[Structure], small:
         sympy.Integer(sympy.sieve[_FIRST_PRIME + _PRIME_STRIDE * edge + pick // 2]) * (-1) ** pick
         for edge, pick in enumerate(picks)
     ]
-    return structure.model(primes)
+    try:
+        return structure.model(primes)
+    except SingularLoop:
+        reject()
 
 
 def structures(
@@ -92,8 +108,9 @@ def structures(
 
     Parameters
     ----------
-    family : {"me", "me-all", "ur", "mixed", "any"}
-        SEM-MEs with any or all variables measured, SEM-URs, both kinds with latent roots, or any DAG.
+    family : {"me", "me-all", "ur", "mixed", "any", "admg", "dmg"}
+        SEM-MEs with any or all variables measured, SEM-URs, both kinds with latent roots, or any DAG; or
+        observed variables with `<->`, and in "dmg" with loops too.
     min_nodes, max_nodes : int
         The range of the number of variables, latents included.
 
@@ -114,8 +131,9 @@ def generic_models(
 
     Parameters
     ----------
-    family : {"me", "me-all", "ur", "mixed", "any"}
-        SEM-MEs with any or all variables measured, SEM-URs, both kinds with latent roots, or any DAG.
+    family : {"me", "me-all", "ur", "mixed", "any", "admg", "dmg"}
+        SEM-MEs with any or all variables measured, SEM-URs, both kinds with latent roots, or any DAG; or
+        observed variables with `<->`, and in "dmg" with loops too.
     min_nodes, max_nodes : int
         The range of the number of variables, latents included.
 
@@ -148,7 +166,9 @@ def faithful_models(
     >>> list(find(strategies.faithful_models(max_nodes=2), lambda model: model.edges).edges.values())
     [1]
     """
-    return _weighted(_skeletons(family, min_nodes, max_nodes), True).filter(_is_faithful)
+    skeletons = _skeletons(family, min_nodes, max_nodes)
+    require_faithfulness(family)
+    return _weighted(skeletons, True).filter(_is_faithful)
 
 
 def _tuned(structure: Structure, violated: frozenset[Part], kept: frozenset[Part], seed: int) -> Model | None:
@@ -160,7 +180,7 @@ def _tuned(structure: Structure, violated: frozenset[Part], kept: frozenset[Part
 
 @cache
 def _smallest_unfaithful(family: SearchFamily, violated: frozenset[Part], kept: frozenset[Part]) -> Structure:
-    for shard in shards_by_edges(1, _LARGEST_MOTIF, split=1):
+    for shard in shards_by_edges(1, _LARGEST_MOTIF, family):
         for structure in StructureFilter(family).structures(shard):
             if _tuned(structure, violated, kept, 0) is not None:
                 return structure
@@ -212,6 +232,7 @@ def unfaithful_models(
     'fails'
     """
     skeletons = _skeletons(family, min_nodes, max_nodes)
+    require_faithfulness(family)
     kept = parts_named(satisfying, "part to satisfy")
     violated = parts_named(violating, "part to violate") - kept
     if FAMILIES[family].needs_both and violated:

@@ -155,3 +155,8 @@ def test_a_sem_ur_is_described_in_its_own_terms():
 def test_a_long_condition_is_printed_without_being_converted():
     found = exceptions(tc.Model([(i, j) for j in range(9) for i in range(j)]))
     assert "+ ... (128 terms) = 0" in " ".join(str(found).split()) and "_listed" not in vars(found)
+
+
+def test_a_point_on_an_exception_keeps_the_cause_behind_an_arc():
+    found = tc.exceptions(tc.parse("A -> B; A <-> B")).model_violating("a")
+    assert "latent" in found.kinds.values() and tc.check(found).faithfulness_a.status == "fails"

@@ -46,6 +46,14 @@ def test_a_pair_and_a_pattern_travel(address):
     assert result.pair == ("Y1", "Y3") and result == find_counterexample(not_joined, "any", **options)
 
 
+def test_mixed_graphs_travel(address):
+    def no_bow_on_a_loop(model):
+        return not (model.loops and model.bidirected)
+
+    result = find_counterexample(no_bow_on_a_loop, "dmg", max_nodes=2, scheduler=address)
+    assert result.checked == 7 and result == find_counterexample(no_bow_on_a_loop, "dmg", max_nodes=2)
+
+
 def test_an_exception_comes_back_with_its_model(address):
     with pytest.raises(ClaimError, match="ZeroDivisionError") as caught:
         find_counterexample(

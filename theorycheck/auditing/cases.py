@@ -141,7 +141,7 @@ class Case:
 
 def _random_for(structure: Structure) -> Random:
     # Stored audits were made with this very seed.
-    family, parents, marked, _ = structure
+    family, parents, marked, *_ = structure
     return Random(f"Structure({family=}, {parents=}, {marked=})")
 
 

@@ -139,7 +139,7 @@ def audit(
     catalogue.require_within(catalogue.AUDIT_VARIABLES, name, most, family or "me", _SECONDS_PER_STRUCTURE)
     tally = sweep(
         partial(_audit_shard, (family,) if family else ("me", "ur"), rules, assumed),
-        shards_by_edges(1, most),
+        shards_by_edges(1, most, family or "me"),
         RunOptions(workers, scheduler, checkpoint, progress).for_job(is_long=most >= _WORTH_WORKERS),
         job={
             "task": "audit",

@@ -28,6 +28,8 @@ _FAMILY_HELP = {
     "ur": "SEM-URs, which have unobserved roots",
     "mixed": "measured variables and latent roots together",
     "any": "any kind anywhere",
+    "admg": "observed variables with <->",
+    "dmg": "the same with loops",
 }
 
 

@@ -21,8 +21,8 @@ from theorycheck.cli.printing import print_result
 from theorycheck.core.arguments import CensusFamily, SearchFamily, SearchWeights, choices
 from theorycheck.core.results import versioned
 
-# With fewer variables, starting the workers takes longer than the search. "any" gets there one sooner.
-_WORTH_WORKERS = 6
+# With fewer variables, starting the workers takes longer than the search. Larger families get there sooner.
+_WORTH_WORKERS, _SOONER = 6, {"any": 5, "admg": 4, "dmg": 4}
 
 
 @command(count("n", "the number of variables"), family(CensusFamily), LONG_RUN, JSON_OR_TABLE)
@@ -71,7 +71,7 @@ def counterexample_command(options: Namespace) -> bool:
     from theorycheck.search.claims import FileClaim
     from theorycheck.search.counterexamples import find_counterexample
 
-    if options.workers is None and options.max_nodes < _WORTH_WORKERS - (options.family == "any"):
+    if options.workers is None and options.max_nodes < _SOONER.get(options.family, _WORTH_WORKERS):
         options.workers = 1
     passed = ("max_nodes", "min_nodes", "weights", "latents", "connected", "separable", "samples", "seed")
     result = find_counterexample(

@@ -11,7 +11,7 @@ from theorycheck.core.errors import TheoryCheckError, quoted
 Family = Literal["me", "ur"]
 ModelFamily = Literal[Family, "mixed"]
 CensusFamily = Literal["me", "me-all", "ur", "mixed"]
-SearchFamily = Literal[CensusFamily, "any"]
+SearchFamily = Literal[CensusFamily, "any", "admg", "dmg"]
 SearchWeights = Literal["generic", "exceptions"]
 Kind = Literal["observed", "measured", "latent"]
 Grouping = Literal["aog", "dog"]

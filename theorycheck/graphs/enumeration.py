@@ -5,12 +5,14 @@ sinks' parent sets, which must cover the sinks of the core. Two DAGs are isomorp
 cores are, and an automorphism of the core maps one layer to the other. Building layer on layer, and
 carrying the automorphisms along, therefore reaches each DAG once. A group of automorphisms is held as a
 few generators, which act on sets of vertices.
+
+A mixed graph is a digraph with a set of `<->`, one from each orbit under the digraph's automorphisms.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache, reduce
-from itertools import chain, combinations_with_replacement, product
+from itertools import chain, combinations, combinations_with_replacement, permutations, product
 from math import comb
 from operator import or_
 from typing import NamedTuple
@@ -227,3 +229,33 @@ def shapes(shard: Shard) -> Iterator[Shape]:
         counts = None if shard.edges is None else [shard.edges - core.edges]
         for layer in layers(core, shard.size - len(core.parents), counts):
             yield extend(core, layer)
+
+
+@cache
+def _digraphs(size: int, edges: int, has_loops: bool) -> list[tuple[Multiset, Generators]]:
+    """Each digraph with its automorphisms. An edge is the set of its tail and of a copy of its head."""
+    # Exchanges of the first vertex with another generate all permutations.
+    turns = ([{0: v, v: 0}.get(u, u) for u in range(size)] for v in range(1, size))
+    generators = tuple((*turn, *(size + v for v in turn)) for turn in turns)
+    ends = (permutations if has_loops else combinations)(range(size), 2)
+    graphs = combinations([1 << tail | 1 << size + head for tail, head in ends], edges)
+    firsts = orbit_representatives((tuple(sorted(graph)) for graph in graphs), generators)
+    return [(graph, stabiliser(graph, generators)) for graph in firsts]
+
+
+def mixed_shards(size: int, has_loops: bool) -> list[Shard]:
+    """The mixed graphs on `size` vertices by number of edges, each number in `size ** 2` parts."""
+    counts = range((2 + has_loops) * comb(size, 2) + 1)
+    return [Shard(size, edges, part, part + 1) for edges in counts for part in range(size**2)]
+
+
+def mixed_graphs(shard: Shard, has_loops: bool) -> Iterator[tuple[tuple[int, ...], Multiset]]:
+    """The parents and the `<->` of each graph in one of `mixed_shards`, those with the fewest `<->` first."""
+    size, edges, pairs = shard.size, shard.edges or 0, _sets_of_size(shard.size, 2)
+    found = [
+        g for arcs in range(min(edges, len(pairs)) + 1) for g in _digraphs(size, edges - arcs, has_loops)
+    ]
+    for graph, group in found[len(found) * shard.start // size**2 : len(found) * shard.stop // size**2]:
+        parents = tuple(sum(e % 2**size for e in graph if e >> size + head & 1) for head in range(size))
+        for arcs in orbit_representatives(combinations(pairs, edges - len(graph)), group):
+            yield parents, arcs

@@ -2,12 +2,13 @@
 
 A structure is a DAG laid out as a SEM-ME, with some vertices *marked* as measured or latent. A family
 with both kinds marks the measured ones, and has a second mask for its latents.
+A mixed graph has no marks, but `<->` and perhaps loops.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from math import comb, floor, log10
+from math import comb, floor, lgamma, log, log10
 from typing import Literal, NamedTuple, get_args
 
 import sympy
@@ -24,7 +25,7 @@ from theorycheck.graphs.dag import Dag, bits, mask_of
 from theorycheck.graphs.enumeration import Shape, Shard, distinct_subset_pairs, distinct_subsets
 from theorycheck.identify.unknown.exceptions import models_on_exceptions
 from theorycheck.identify.unknown.loci import PARTS
-from theorycheck.models.model import Model, build_model, constraints_of, expanded
+from theorycheck.models.model import Model, arcs_of, build_model, constraints_of, expanded, require_model
 from theorycheck.models.names import edge_symbol_name, edge_text, name_text
 from theorycheck.models.orientation import SEM_ME, SEM_UR, Orientation
 
@@ -37,6 +38,7 @@ CENSUS_VARIABLES = 9
 MIXED_CENSUS_VARIABLES = 7
 AUDIT_VARIABLES = 7
 LISTED_VARIABLES = 12
+LISTED_WITH_ARCS = 5
 PATTERN_VARIABLES = 12
 CLAIM_STRUCTURES = 10**8
 CLUSTER_STRUCTURES = 10**10
@@ -63,6 +65,7 @@ class StructureFamily:
     Its variables are of the `kinds`. A DAG on n vertices has roughly
     `marking_factor * kinds_per_vertex ** n` markings. A strategy marks `marked_quarters` in four of its
     variables. `latents_beside` says where a family that marks measured variables may have latents too.
+    With `has_arcs` its structures have `<->`.
     """
 
     description: str
@@ -76,6 +79,8 @@ class StructureFamily:
     latents_beside: Literal["roots", "anywhere"] | None = None
     needs_both: bool = False
     fewest_variables: int = 1
+    has_arcs: bool = False
+    has_loops: bool = False
 
     def markable(self, size: int, sinks: int) -> int:
         """The vertices that may be marked, in a DAG whose sinks are the mask `sinks`."""
@@ -127,6 +132,10 @@ FAMILIES: dict[SearchFamily, StructureFamily] = {
         marked_quarters=2,
         latents_beside="anywhere",
     ),
+    "admg": StructureFamily("acyclic graphs of observed variables, with <->", ("observed",), has_arcs=True),
+    "dmg": StructureFamily(
+        "graphs of observed variables, with <-> and loops", ("observed",), has_arcs=True, has_loops=True
+    ),
 }
 
 
@@ -134,14 +143,25 @@ def family_text(family: SearchFamily) -> str:
     return f"family {family} ({FAMILIES[family].description})"
 
 
+def require_faithfulness(family: SearchFamily) -> None:
+    """Refuse a family to whose structures the paper's faithfulness does not apply."""
+    if FAMILIES[family].has_arcs:
+        raise TheoryCheckError(
+            f"faithfulness is not defined for the family {family}: use ur, which has latents in place of <->"
+        )
+
+
 def log_count(size: int, family: SearchFamily) -> float:
     """Roughly the base-10 logarithm of the number of structures: within 30% from 6 variables on.
 
-    It is Robinson's asymptotic number of labelled DAGs, over size!, times the choices of kinds.
+    It is Robinson's asymptotic number of labelled DAGs, over size!, times the choices of kinds and
+    of `<->`. With loops it is the number of labelled graphs over size!.
     """
-    size = min(size, _LARGEST_ESTIMATED)
-    dags = comb(size, 2) * log10(2) - size * log10(_ROBINSON_BASE) - log10(_ROBINSON_FACTOR)
-    return dags + FAMILIES[family].log_markings(size)
+    size, rules = min(size, _LARGEST_ESTIMATED), FAMILIES[family]
+    graphs = comb(size, 2) * log10(2) * (1 + rules.has_arcs + rules.has_loops)
+    if rules.has_loops:
+        return graphs - lgamma(size + 1) / log(10)
+    return graphs - size * log10(_ROBINSON_BASE) - log10(_ROBINSON_FACTOR) + rules.log_markings(size)
 
 
 def _rounded(logarithm: float) -> str:
@@ -170,7 +190,7 @@ def too_large(job: str, size: int, family: SearchFamily, seconds_each: float, ad
 
 def _require_in_family(model: Model, family: SearchFamily) -> None:
     rules, nowhere = FAMILIES[family], f"which no structure in {family_text(family)} has"
-    if model.loops:
+    if model.loops and not rules.has_loops:
         raise TheoryCheckError(f"the pattern has a loop, {nowhere}")
     if constraints_of(model):
         raise TheoryCheckError(f"the pattern has fixed, tied or constrained parameters, {nowhere}")
@@ -184,7 +204,8 @@ def _require_in_family(model: Model, family: SearchFamily) -> None:
 
 def _matching_order(model: Model) -> list[str]:
     """Each variable has as many edges to the earlier ones as can be, so that a bad match is soon dropped."""
-    near = {name: {end for edge in model.edges if name in edge for end in edge} for name in model.variables}
+    edges = [*model.edges, *arcs_of(model)]
+    near = {name: {end for edge in edges if name in edge for end in edge} for name in model.variables}
     order: list[str] = []
     while rest := near.keys() - order:
         order.append(max(rest, key=lambda name: (len(near[name] - rest), len(near[name]), name)))
@@ -193,15 +214,17 @@ def _matching_order(model: Model) -> list[str]:
 
 @dataclass(frozen=True)
 class Pattern:
-    """A graph to look for, with its `edges` between places in `kinds`, laid out as the family's are."""
+    """A graph to look for. Its `edges` and `arcs` join places in `kinds`, laid out as the family's are."""
 
     text: str
     kinds: tuple[str, ...]
     edges: tuple[tuple[int, int], ...]
+    arcs: tuple[int, ...]
 
     @staticmethod
     def checked(model: Model, family: SearchFamily) -> "Pattern":
-        model = expanded(model)
+        require_model(model)
+        model = model if FAMILIES[family].has_arcs else expanded(model)
         limits.enforce(len(model.kinds), PATTERN_VARIABLES, "variables in a pattern")
         _require_in_family(model, family)
         order, edge = _matching_order(model), FAMILIES[family].orientation.edge
@@ -211,14 +234,18 @@ class Pattern:
             for name, kind in model.kinds.items()
             if kind != "observed" or name not in joined
         ]
+        statements += (edge_text(*pair) for pair in model.edges)
+        statements += (" <-> ".join(map(name_text, pair)) for pair in arcs_of(model))
         return Pattern(
-            "; ".join([*statements, *(edge_text(*pair) for pair in model.edges)]),
+            "; ".join(statements),
             tuple(model.kinds[name] for name in order),
             tuple(edge(order.index(parent), order.index(child)) for parent, child in model.edges),
+            tuple(mask_of(map(order.index, pair)) for pair in arcs_of(model)),
         )
 
-    def is_in(self, dag: Dag, kinds: Sequence[str]) -> bool:
+    def is_in(self, structure: "Structure") -> bool:
         """Whether distinct vertices of the same kinds have all its edges: subgraph search by backtracking."""
+        dag, kinds = Dag(structure.parents), structure.kinds
         if any(kinds.count(kind) < self.kinds.count(kind) for kind in self.kinds):
             return False
         of_kind = {kind: mask_of(v for v, its in enumerate(kinds) if its == kind) for kind in set(self.kinds)}
@@ -227,6 +254,12 @@ class Pattern:
         def extends(matched: tuple[int, ...]) -> bool:
             budget.spend()
             place = len(matched)
+            if any(
+                mask_of(matched[end] for end in bits(arc)) not in structure.arcs
+                for arc in self.arcs
+                if arc.bit_length() == place
+            ):
+                return False
             if place == len(self.kinds):
                 return True
             options = of_kind[self.kinds[place]] & ~mask_of(matched)
@@ -250,8 +283,8 @@ def _variables(
     family: SearchFamily, size: int, marked: int, latent: int
 ) -> tuple[list[str], dict[str, Kind]]:
     """The name of each vertex, and the kind of each name in the model's causal order."""
-    orientation = FAMILIES[family].orientation
-    letters = {"observed": "X" if orientation is SEM_UR else "Y", "measured": "Z", "latent": "H"}
+    orientation = (rules := FAMILIES[family]).orientation
+    letters = {"observed": "Y" if "measured" in rules.kinds else "X", "measured": "Z", "latent": "H"}
     kinds: dict[str, Kind] = {}
     for number, vertex in enumerate(orientation.ordered(range(size)), 1):
         kind = orientation.leaf_kind if marked >> vertex & 1 else "observed"
@@ -264,16 +297,18 @@ def _variables(
 class Structure(NamedTuple):
     """A DAG in the orientation of a SEM-ME, which a SEM-UR reverses, and its measured or latent vertices.
 
-    In a family with both kinds, `marked` are the measured ones and `latent` the others.
+    In a family with both kinds, `marked` are the measured ones and `latent` the others. A mixed graph has
+    `arcs`, each the mask of the ends of a `<->`, and its `parents` may form loops.
     """
 
     family: SearchFamily
     parents: tuple[int, ...]
     marked: int
     latent: int = 0
+    arcs: tuple[int, ...] = ()
 
     @property
-    def kinds(self) -> list[Kind]:
+    def kinds(self) -> list[str]:
         """The kind of each vertex."""
         names, kinds = _variables(self.family, len(self.parents), self.marked, self.latent)
         return [kinds[name] for name in names]
@@ -291,7 +326,7 @@ class Structure(NamedTuple):
         return sorted(pairs, reverse=True) if FAMILIES[self.family].orientation is SEM_UR else pairs
 
     def is_connected(self) -> bool:
-        return are_linked(parents | 1 << child for child, parents in enumerate(self.parents))
+        return are_linked([*(parents | 1 << child for child, parents in enumerate(self.parents)), *self.arcs])
 
     def is_separable(self) -> bool:
         """Whether it is at generic weights, which is when each latent has two children."""
@@ -301,8 +336,10 @@ class Structure(NamedTuple):
 
     def legal(self) -> "Structure":
         """Any DAG and marks, with the edges dropped or the marks added that make them one of the family."""
-        family, parents, marked, latent = self
+        family, parents, marked, latent, arcs = self
         rules, last = FAMILIES[family], 1 << len(parents) - 1
+        if rules.has_arcs:
+            return Structure(family, tuple(mask & ~(1 << v) for v, mask in enumerate(parents)), 0, 0, arcs)
         if rules.marks_only_sinks:
             parents = tuple(mask & ~marked for mask in parents)
         if rules.needs_both and not (latent and marked & ~latent):
@@ -319,7 +356,9 @@ class Structure(NamedTuple):
         edges = [edge(names[parent], names[child]) for parent, child in self.pairs]
         if weights is None:
             weights = [_edge_symbol(*edge) for edge in edges]
-        return build_model(dict(kinds), dict(zip(edges, weights, strict=True)))
+        arcs = {(names[first], names[second]): None for first, second in map(bits, self.arcs)}
+        weighted = dict(zip(edges, weights, strict=True))
+        return build_model(kinds, weighted, feedback=FAMILIES[self.family].has_loops, arcs=arcs)
 
 
 def _wanted(value: object, role: str) -> bool | None:
@@ -377,7 +416,7 @@ class StructureFilter:
             (self.latents is None or structure.kinds.count("latent") == self.latents)
             and (self.separable is None or structure.is_separable() == self.separable)
             and (self.connected is None or structure.is_connected() == self.connected)
-            and (self.containing is None or self.containing.is_in(Dag(structure.parents), structure.kinds))
+            and (self.containing is None or self.containing.is_in(structure))
         )
 
     def structures(self, shard: Shard) -> Iterator[Structure]:
@@ -385,6 +424,10 @@ class StructureFilter:
         kinds, edges = (self.containing.kinds, self.containing.edges) if self.containing else ((), ())
         fewest_edges = max(len(edges), shard.size - 1 if self.connected else 0)
         if shard.size < len(kinds) or (shard.edges is not None and shard.edges < fewest_edges):
+            return
+        if rules.has_arcs:
+            graphs = enumeration.mixed_graphs(shard, rules.has_loops)
+            yield from filter(self.admits, (Structure(self.family, p, 0, 0, arcs) for p, arcs in graphs))
             return
         for shape in enumeration.shapes(shard):
             found = (Structure(self.family, shape.parents, *marks) for marks in rules.markings(shape))
@@ -399,13 +442,15 @@ def exceptional_weights(
     return tuple(tuple(model.edges.values()) for model in models_on_exceptions(structure.model(), parts))
 
 
-def shards_by_edges(least: int, most: int, *, split: int = _SHARDS_PER_EDGE_COUNT) -> list[Shard]:
-    """The DAGs on `least` to `most` vertices, by vertices and then edges, in at most `split` shards each."""
+def shards_by_edges(least: int, most: int, family: SearchFamily) -> list[Shard]:
+    """The graphs on `least` to `most` vertices, by vertices and then edges."""
+    if (rules := FAMILIES[family]).has_arcs:
+        return [s for size in range(least, most + 1) for s in enumeration.mixed_shards(size, rules.has_loops)]
     return [
         shard
         for size in range(least, most + 1)
         for edges in range(comb(size, 2) + 1)
-        for shard in enumeration.shards(size, edges, split)
+        for shard in enumeration.shards(size, edges, _SHARDS_PER_EDGE_COUNT)
     ]
 
 
@@ -418,14 +463,15 @@ def structures(
     separable: bool | None = None,
     containing: Model | None = None,
 ) -> Iterator[Model]:
-    """Every model on `n` variables once up to isomorphism, from the fewest edges to the most.
+    """Every model on `n` variables once up to isomorphism, from the fewest edges (`<->` too) to the most.
 
     Parameters
     ----------
     n : int
         The number of variables, latents included.
-    family : {"me", "me-all", "ur", "mixed", "any"}
-        SEM-MEs with any or all variables measured, SEM-URs, both kinds with latent roots, or any DAG.
+    family : {"me", "me-all", "ur", "mixed", "any", "admg", "dmg"}
+        SEM-MEs with any or all variables measured, SEM-URs, both kinds with latent roots, or any DAG; or
+        observed variables with `<->`, and in "dmg" with loops too.
     latents : int, optional
         Keep only the structures with this many latents.
     connected : bool, optional
@@ -448,6 +494,7 @@ def structures(
     size = whole_number(n, "the number of variables", 1)
     wanted = StructureFilter.checked(family, latents, connected, separable, containing)
     job = f"a list for {size:,} variables"
-    require_within(LISTED_VARIABLES, job, size, family, SECONDS_PER_MODEL)
-    shards = shards_by_edges(size, size, split=1)
+    limit = LISTED_WITH_ARCS if FAMILIES[family].has_arcs else LISTED_VARIABLES
+    require_within(limit, job, size, family, SECONDS_PER_MODEL)
+    shards = shards_by_edges(size, size, family)
     return (found.model() for shard in shards for found in wanted.structures(shard))

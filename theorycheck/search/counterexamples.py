@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import permutations, product
+from itertools import combinations, permutations, product
 from math import log10
 from random import Random
 from typing import Any, NamedTuple
@@ -25,7 +25,7 @@ from theorycheck.core.verdict import Status, Verdict
 from theorycheck.core.witnesses import make_witness
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.graphs.enumeration import Shard
-from theorycheck.models.model import Model, build_model
+from theorycheck.models.model import Model, changed
 from theorycheck.search.catalogue import (
     CLAIM_STRUCTURES,
     CLUSTER_STRUCTURES,
@@ -36,6 +36,7 @@ from theorycheck.search.catalogue import (
     StructureFilter,
     exceptional_weights,
     log_count,
+    require_faithfulness,
     shards_by_edges,
     too_large,
 )
@@ -89,8 +90,15 @@ def _draw(wanted: StructureFilter, least: int, most: int, random: Random) -> Str
         latent = mask_of(
             range(count) if rules.latents_beside == "roots" else random.sample(range(size), count)
         )
-    parents = tuple(mask_of(p for p in range(child) if random.random() < density) for child in range(size))
-    return Structure(wanted.family, parents, marked, latent).legal()
+    # The kinds of edge share the density.
+    density /= 1 + rules.has_arcs + rules.has_loops
+    parents = tuple(
+        mask_of(p for p in range(size if rules.has_loops else child) if random.random() < density)
+        for child in range(size)
+    )
+    pairs = combinations(range(size), 2) if rules.has_arcs else ()
+    arcs = tuple(mask_of(pair) for pair in pairs if random.random() < density)
+    return Structure(wanted.family, parents, marked, latent, arcs).legal()
 
 
 def random_structure(wanted: StructureFilter, least: int, most: int, random: Random) -> Structure | None:
@@ -110,8 +118,9 @@ def _without_vertex(structure: Structure, vertex: int, *, bypass: bool) -> Struc
         for child, mask in enumerate(structure.parents)
         if child != vertex
     )
+    arcs = tuple(closed_up(arc) for arc in structure.arcs if not arc >> vertex & 1)
     return Structure(
-        structure.family, tuple(parents), closed_up(structure.marked), closed_up(structure.latent)
+        structure.family, tuple(parents), closed_up(structure.marked), closed_up(structure.latent), arcs
     )
 
 
@@ -123,6 +132,8 @@ def _simpler(structure: Structure) -> Iterator[Structure]:
     for parent, child in structure.pairs:
         fewer = (*parents[:child], parents[child] & ~(1 << parent), *parents[child + 1 :])
         yield structure._replace(parents=fewer)
+    for arc in structure.arcs:
+        yield structure._replace(arcs=tuple(other for other in structure.arcs if other != arc))
     for vertex in bits(structure.marked):
         yield structure._replace(marked=structure.marked ^ 1 << vertex)
     for vertex in bits(structure.latent):
@@ -251,14 +262,14 @@ def _status(answer: Answer) -> str:
 
 def _refutation(tester: ClaimTester, found: Counterexample, how: str, checked: str) -> tuple[Verdict, Model]:
     _, model, pair, answer = found
-    size = [len(model.kinds), len(model.edges)]
+    size = [len(model.kinds), len(model.edges) + len(model.bidirected)]
     reason = f"the {how} counterexample has {counted(size[0], 'variable')} and {counted(size[1], 'edge')}"
     details: Json = {"family": tester.wanted.family, "size": size, "evidence": None}
     if pair:
         cause, outcome = details["pair"] = list(pair)
         reason += f", with cause {cause} and outcome {outcome}"
         # With the pair marked, `check` and a drawing show that effect.
-        model = build_model(model.kinds, model.edges, roles={cause: ("exposure",), outcome: ("outcome",)})
+        model = changed(model, roles={cause: ("exposure",), outcome: ("outcome",)})
     reason += f"; checked {checked}"
     assumptions: tuple[str, ...] = ()
     if isinstance(answer, Verdict):
@@ -297,7 +308,8 @@ def _report(tester: ClaimTester, tally: SearchTally) -> SearchResult:
 def _refute_early_or_refuse(tester: ClaimTester) -> SearchTally:
     """For a search that could not finish: a very small counterexample, or a refusal timed on the claim."""
     are_many = log_count(_ALWAYS_SEARCHED, tester.wanted.family) > log10(_FEW_STRUCTURES)
-    shards, start = shards_by_edges(tester.least, _ALWAYS_SEARCHED - are_many), time.perf_counter()
+    shards = shards_by_edges(tester.least, _ALWAYS_SEARCHED - are_many, tester.wanted.family)
+    start = time.perf_counter()
     tally = sweep(tester.count, shards, RunOptions(), job={"task": _TASK}, counters=len(_COUNTERS))
     if tally.stop is not None:
         return tally
@@ -333,8 +345,9 @@ def find_counterexample(
     claim : callable
         Takes a Model, and returns a bool or a Verdict. One that takes (model, cause, outcome) is asked about
         each ordered pair of variables that are not latent.
-    family : {"me", "me-all", "ur", "mixed", "any"}
-        SEM-MEs with any or all variables measured, SEM-URs, both kinds with latent roots, or any DAG.
+    family : {"me", "me-all", "ur", "mixed", "any", "admg", "dmg"}
+        SEM-MEs with any or all variables measured, SEM-URs, both kinds with latent roots, or any DAG; or
+        observed variables with `<->`, and in "dmg" with loops too.
     max_nodes, min_nodes : int
         The range of the number of variables, latents included.
     premise : callable, optional
@@ -379,6 +392,8 @@ def find_counterexample(
     least = whole_number(min_nodes, "the least number of variables", 1)
     most = whole_number(max_nodes, "the largest number of variables", least)
     wanted = StructureFilter.checked(family, latents, connected, separable, containing)
+    if weights == "exceptions":
+        require_faithfulness(family)
     draws = None if samples is None else whole_number(samples, "the number of samples", 1)
     tester = ClaimTester(
         claim,
@@ -400,7 +415,7 @@ def find_counterexample(
     elif log_count(most, family) > log10(CLUSTER_STRUCTURES if scheduler else CLAIM_STRUCTURES):
         return _report(tester, _refute_early_or_refuse(tester))
     else:
-        shards = shards_by_edges(least, most)
+        shards = shards_by_edges(least, most, family)
     job = {
         "task": _TASK,
         "claim": checkpoint and fingerprint(claim),

@@ -1,5 +1,6 @@
 """Seeded random models, by the protocol of Yang et al. (2022, Section 5). The mixed families are ours."""
 
+from collections import Counter
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,10 +10,10 @@ from theorycheck.core.arguments import ModelFamily, Whole, flag, require_choice,
 from theorycheck.core.errors import TheoryCheckError
 from theorycheck.graphs.dag import Dag, bits, mask_of
 from theorycheck.graphs.groupings import spare_latents
-from theorycheck.models.model import Model
+from theorycheck.models.model import Model, changed
 from theorycheck.simulate.samples import generator
 
-RandomFamily = Literal[ModelFamily, "any"]
+RandomFamily = Literal[ModelFamily, "any", "admg", "dmg"]
 
 # The authors' protocol: a variable's expected number of edges, and the most that an edge's chance may be.
 _DEGREE, _MOST_CHANCE = 2.5, 0.5
@@ -30,6 +31,7 @@ class _Drawn(NamedTuple):
     edges: list[tuple[int, int]]
     measured: set[int]
     latents: int
+    arcs: tuple[tuple[int, ...], ...] = ()
 
 
 def _random_dag(size: int, chance: float, rng: np.random.Generator) -> list[tuple[int, int]]:
@@ -109,12 +111,27 @@ def _any_structure(size: int, extra: int, chance: float, rng: np.random.Generato
     return _Drawn(edges, {place[variable] for variable in drawn.measured - latents}, len(latents))
 
 
+def _acyclic_mixed_graph(size: int, extra: int, chance: float, rng: np.random.Generator) -> _Drawn:
+    arcs: set[tuple[int, ...]] = set()
+    while len(arcs) < extra:
+        arcs.add(tuple(sorted(rng.choice(size, 2, replace=False))))
+    return _Drawn(_random_dag(size, chance, rng), set(), 0, tuple(sorted(arcs)))
+
+
+def _mixed_graph(size: int, extra: int, chance: float, rng: np.random.Generator) -> _Drawn:
+    forward = _acyclic_mixed_graph(size, extra, chance / 2, rng)
+    backward = [(child, parent) for parent, child in _random_dag(size, chance / 2, rng)]
+    return forward._replace(edges=forward.edges + backward)
+
+
 # By family: how a graph is drawn, and the variables for each extra source by default.
 _PROTOCOLS = {
     "me": (_measured_structure, 2),
     "ur": (_latent_structure, 5),
     "mixed": (_mixed_structure, 2),
     "any": (_any_structure, 2),
+    "admg": (_acyclic_mixed_graph, 2),
+    "dmg": (_mixed_graph, 2),
 }
 
 
@@ -129,18 +146,21 @@ def random_model(
     """A random model by the authors' protocol. Neither its names nor their order show the causal order.
 
     Each edge is present with probability min(0.5, 2.5 / (n - 1)), and has a weight uniform on [0.5, 1].
+    In "dmg" each direction has half that probability, and a weight is divided by its child's number of
+    parents, so that every loop is stable and I - B is invertible.
 
     Parameters
     ----------
     n : int
         The number of variables, latents included.
-    family : {"me", "ur", "mixed", "any"}
+    family : {"me", "ur", "mixed", "any", "admg", "dmg"}
         Measurement error; unobserved roots; both, in a minimal model; or both, with latents that can have
-        parents.
+        parents. The last two have observed variables and `<->`, and "dmg" has loops too.
     extra_sources : int, optional
         The measured non-leaves of a SEM-ME (default n // 2; each leaf is measured with probability 0.5), or
-        the latents of a SEM-UR (default n // 5; each has at least two children). In the other two
-        families it counts both (default n // 2), and about two in five are latents.
+        the latents of a SEM-UR (default n // 5; each has at least two children). In "mixed" and "any"
+        it counts both (default n // 2), and about two in five are latents. In "admg" and "dmg" it is the
+        number of `<->` (default n // 2), whose covariances are left open.
     signed : bool
         Whether each weight gets a random sign.
     random_state : int
@@ -166,9 +186,14 @@ def random_model(
     weights = rng.uniform(*_WEIGHT_RANGE, len(pairs))
     if flag(signed, "signed"):
         weights *= rng.choice([-1, 1], len(pairs))
-    return Model(
+    if has_loops := family == "dmg":
+        parents = Counter(child for _, child in pairs)
+        weights /= [parents[child] for _, child in pairs]
+    model = Model(
         {(names[p], names[c]): float(weight) for (p, c), weight in zip(pairs, weights, strict=True)},
         variables=variables,
         measured=[names[v] for v in sorted(drawn.measured)],
         latent=variables[shown:],
+        feedback=has_loops,
     )
+    return changed(model, arcs={(names[a], names[b]): None for a, b in drawn.arcs})

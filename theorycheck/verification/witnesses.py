@@ -10,7 +10,9 @@ from theorycheck.core import limits
 from theorycheck.core.errors import LimitError, quoted
 from theorycheck.core.verdict import Status
 from theorycheck.core.witnesses import WITNESS_FORMAT
+from theorycheck.formats.graphs.language import parse
 from theorycheck.models.constraints import Edge
+from theorycheck.models.model import Model
 from theorycheck.verification.arithmetic import fresh_budget
 from theorycheck.verification.context import (
     Context,
@@ -45,12 +47,14 @@ _BARRED_KINDS = {
     "ur": ["measured"],
     "mixed": [],
     "any": [],
+    "admg": ["latent", "measured"],
+    "dmg": ["latent", "measured"],
 }
 
 Check = Callable[[Saved, Context], object]
 
 
-def expect_family(model: Instance, family: str) -> None:
+def expect_family(model: Instance | Model, family: str) -> None:
     expect(set(model.kinds.values()).isdisjoint(_BARRED_KINDS[family]), "the model is not in that family")
 
 
@@ -366,14 +370,18 @@ def refutation(witness: Saved, context: Context) -> None:
 def counterexample(witness: Saved, context: Context) -> None:
     """A user's claim is a program that is not at hand, so this checks the rest of what the search said."""
     text, family = witness["model"], witness["family"]
-    model = context.as_typed(text) if family == "any" else context.model(text)
+    # A family with no <-> of its own reads each as a latent.
+    model = parse(text) if family in ("admg", "dmg") else context.parsed(text)
     expect_family(model, family)
+    expect(family == "dmg" or not model.loops, "the model has a loop")
+    expect(family == "any" or context.as_typed(text).has_root_latents, "a latent has parents")
     expect(family != "mixed" or model.family == family, "the model is not mixed")
-    expect([len(model.kinds), len(model.weights)] == witness["size"], "the model is not of that size")
+    size = [len(model.kinds), len(model.edges) + len(model.bidirected)]
+    expect(size == witness["size"], "the model is not of that size")
     if "pair" in witness:
-        roles = list(map(context.parsed(text).roles.get, pair := listed_in(witness, "pair")))
+        roles = list(map(model.roles.get, pair := listed_in(witness, "pair")))
         expect(roles == [("exposure",), ("outcome",)], "the pair is not the one that the model marks")
-        expect(model.latents.isdisjoint(pair), "the pair holds a latent")
+        expect("latent" not in map(model.kinds.get, pair), "the pair holds a latent")
     if witness["evidence"] is not None:
         with context.at("evidence"):
             check_witness(witness["evidence"], context)

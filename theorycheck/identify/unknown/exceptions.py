@@ -205,8 +205,10 @@ class Exceptions(LaidOut, Sequence[Degeneracy]):
         fewest, large, solution = best
         small = (point for point in self._points(solution, random, _RANGES) if score(point) == fewest)
         values = self._conditions.values(next(small, large))
-        edges = {edge: weight.xreplace(values) for edge, weight in self.model.edges.items()}
-        return build_model(self.model.kinds, edges, self.model.notices, self.model.roles)
+        # The two weights behind a <-> matter apart, so it is written as its latent.
+        model = expanded(self.model)
+        edges = {edge: weight.xreplace(values) for edge, weight in model.edges.items()}
+        return build_model(model.kinds, edges, model.notices, model.roles)
 
     def model_on(self, exception: Degeneracy, *, seed: Whole = 0) -> Model:
         """The model at exact non-zero weights on `exception`, and off the others where that is possible.
