@@ -43,7 +43,10 @@ from .formats.graphs.adjacency import from_adjacency as from_adjacency
 from .formats.graphs.examples import example as example
 from .formats.graphs.language import parse as parse
 from .formats.graphs.reading import read as read
-from .identify.dispatch import check as check, effect as effect, equivalent as equivalent
+from .identify.dispatch import check as check, effect as effect, equivalent as equivalent, quantity as quantity
+from .identify.known.quantity import Quantity as Quantity
+from .identify.moments.claims import Identity as Identity, holds as holds, implied as implied
+from .identify.moments.implications import Implication as Implication, Implications as Implications, implications as implications
 from .identify.effect import Effect as Effect
 from .identify.known.comparison import explains as explains
 from .identify.known.covariances.answers import UnidentifiedParameter as UnidentifiedParameter

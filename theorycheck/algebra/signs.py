@@ -56,6 +56,15 @@ class Signs:
         unknown, sign = self._reduced(polynomial)
         return None if unknown else sign
 
+    def is_never_zero(self, polynomial: Any) -> bool:
+        """Of an irreducible one. A lone symbol may be zero unless it is known to be positive."""
+        return self._of(polynomial) is not None and (
+            len(polynomial) == 1 or any(map(self._is_positive_product, _terms(polynomial)))
+        )
+
+    def _is_positive_product(self, term: Any) -> bool:
+        return all(self._of(factor) is not None for factor, _ in term.factor()[1])
+
     def sign(self, element: Scalar) -> int | None:
         """1, 0 or -1, or None if it is not known."""
         quotient = cast(RationalFunction, element)

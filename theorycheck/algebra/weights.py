@@ -21,6 +21,8 @@ _SIGNED_NUMBER = re.compile(rf"[-+]?{_NUMBER}")
 _PASTED_SIGNS = str.maketrans({"−": "-", "–": "-", "·": "*", "×": "*", "⋅": "*"})
 _TOO_LARGE = 10**limits.DIGITS
 _MOST_TOKENS = 50 * limits.WEIGHT_TERMS
+# Its value, its text and its place.
+Divisor = tuple[sympy.Expr, str, int]
 
 
 def _decimal(text: str) -> tuple[int, int]:
@@ -52,10 +54,14 @@ def _field_of(symbols: set[sympy.Symbol]) -> Field:
 
 
 class _WeightParser:
-    """Recursive descent over + - * / ^ and brackets, evaluating exactly as it goes."""
+    """Recursive descent over + - * / ^ and brackets, evaluating exactly as it goes.
 
-    def __init__(self, text: str, work: limits.Budget) -> None:
-        self.text, self.work, self.at = text, work, 0
+    `shown` is the user's text, if `text` has been made from it with every place kept.
+    """
+
+    def __init__(self, text: str, work: limits.Budget, shown: str = "") -> None:
+        self.text, self.work, self.at = shown or text, work, 0
+        self.divisors: list[tuple[Scalar, str, int]] = []
         self.matches = list(islice(_TOKEN.finditer(text), _MOST_TOKENS + 1))
         limits.enforce(len(self.matches), _MOST_TOKENS, "numbers, symbols and signs in one weight")
         self.tokens = [match[0] for match in self.matches] + [""]
@@ -68,8 +74,10 @@ class _WeightParser:
         return value
 
     def refuse(self, expected: str) -> NoReturn:
-        token = self.tokens[self.at]
-        found = f"{quoted(token)} at character {self.matches[self.at].start() + 1}" if token else "the end"
+        found = "the end"
+        if self.tokens[self.at]:
+            start, end = self.matches[self.at].span()
+            found = f"{quoted(self.text[start:end])} at character {start + 1}"
         raise TheoryCheckError(
             f"{quoted(self.text)} is not an expression: expected {expected}, found {found}"
         )
@@ -95,8 +103,15 @@ class _WeightParser:
     def product(self, depth: int) -> Scalar:
         value = self.power(depth)
         while operator := self.take("*", "/"):
-            factor = self.power(depth)
-            value = self.checked(value * factor if operator == "*" else value / factor)
+            first, factor = self.at, self.power(depth)
+            value = self.checked(value * factor if operator == "*" else value / self.divisor(factor, first))
+        return value
+
+    def divisor(self, value: Scalar, first: int, after: int = 0) -> Scalar:
+        """Note one that runs from the token `first` to before the token `after`, or else the present one."""
+        start, following = self.matches[first].start(), self.matches[(after := after or self.at) : after + 1]
+        text = self.text[start : following[0].start() if following else len(self.matches[0].string)]
+        self.divisors.append((value, text.strip(), start))
         return value
 
     def power(self, depth: int) -> Scalar:
@@ -104,14 +119,15 @@ class _WeightParser:
         negative = False
         while sign := self.take("+", "-"):
             negative ^= sign == "-"
-        value = self.atom(depth)
+        first, value, after = self.at, self.atom(depth), self.at
         if self.take("^", "**"):
             exponent = self.field.expression(self.power(depth + 1))
             if not exponent.is_Integer:
                 raise TheoryCheckError(f"{quoted(self.text)} has an exponent that is not a whole number")
             if abs(exponent) > limits.EXPONENT:
                 raise LimitError(f"an exponent is past the limit of {limits.EXPONENT:,}")
-            value = self.field.power(value, int(exponent), self.checked)
+            base = self.divisor(value, first, after) if exponent < 0 else value
+            value = self.field.power(base, int(exponent), self.checked)
         return -value if negative else value
 
     def atom(self, depth: int) -> Scalar:
@@ -148,6 +164,16 @@ class WeightReader:
             raise TheoryCheckError(f"{quoted(weight)} divides by zero") from None
         except RecursionError:
             raise LimitError("too many levels of nesting in a weight") from None
+
+    def read_in(self, shown: str, text: str) -> tuple[sympy.Expr, list[Divisor]]:
+        """A `text` that stands place for place for the user's own, and all that it divides by."""
+        parser = _WeightParser(text.translate(_PASTED_SIGNS), self._work, shown)
+        try:
+            value = self.canonical(parser.field, parser.parse())
+        except ZeroDivisionError:
+            place = parser.divisors[-1][2] + 1
+            raise TheoryCheckError(f"{quoted(shown)} divides by zero at character {place}") from None
+        return value, [(parser.field.expression(x), words, place) for x, words, place in parser.divisors]
 
     def _from_number(self, weight: object) -> sympy.Expr:
         if isinstance(weight, bool) or not isinstance(weight, numbers.Real | Decimal):

@@ -15,6 +15,7 @@ from theorycheck.core.errors import TheoryCheckError, printable
 # Each module has a `<name>_command` for each of its commands, made by `flags.command`.
 _COMMANDS = {
     "questions": ("check", "effects", "remedies"),
+    "claims": ("holds", "implied", "quantity", "implications"),
     "comparisons": ("class", "twin", "equivalent", "explains"),
     "matrices": ("mixing", "dual", "exceptions"),
     "searches": ("census", "counterexample", "audit", "verify"),

@@ -134,7 +134,12 @@ def effects_command(options: Namespace) -> None:
             notices.append(str(error))
     if options.json:
         model = str(effects[0].model if named else report.model)
-        data = {"effects": [effect.entry() for effect in effects], "model": model}
+        data = {
+            "effects": [
+                effect.to_dict() if named and options.given else effect.entry() for effect in effects
+            ],
+            "model": model,
+        }
         if isinstance(report, Report) and report.given_model.bidirected:
             data["given_model"] = str(report.given_model)
         print_json_with_notices("effects", data, notices)

@@ -75,7 +75,7 @@ def counterexample_command(options: Namespace) -> bool:
         options.workers = 1
     passed = ("max_nodes", "min_nodes", "weights", "latents", "connected", "separable", "samples", "seed")
     result = find_counterexample(
-        FileClaim(options.claim),
+        options.claim if "==" in options.claim else FileClaim(options.claim),
         options.family,
         premise=None if options.premise is None else FileClaim(options.premise),
         containing=None if options.containing is None else plain_model(options.containing, options),

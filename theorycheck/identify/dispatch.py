@@ -9,6 +9,7 @@ from theorycheck.core.verdict import Verdict
 from theorycheck.identify.effect import Effect
 from theorycheck.identify.known.comparison import same_distributions
 from theorycheck.identify.known.effect import KnownEffect
+from theorycheck.identify.known.quantity import Quantity
 from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.report import Report
 from theorycheck.identify.unknown.equivalence import same_matrix
@@ -113,6 +114,30 @@ def effect(
     else:
         report = check(model, given=given)
     return report.effect(cause, outcome, grouping)
+
+
+def quantity(
+    model: Model, expression: str, *, given: Given = "graph", budget: Whole = limits.SEARCH_BUDGET
+) -> Quantity:
+    """Whether any function of the parameters is identified with the graph known, and its formula.
+
+    Parameters
+    ----------
+    model : Model
+    expression : str
+        In the terms `beta`, `effect`, `var`, `error` and `cov`, the symbols of weights, and defined names.
+    given : "graph" or Model
+        The graph that the analyst assumes.
+    budget : int
+        The steps that each search may take before it answers "undecided".
+
+    Examples
+    --------
+    >>> model = tc.parse("X -> M [beta=a]; M -> Y [beta=b]; X -> Y; M <-> Y")
+    >>> tc.quantity(model, "a*b").identified, tc.quantity(model, "a*b + beta(X -> Y)").identified
+    (False, True)
+    """
+    return check(model, given=given or "graph", budget=budget).quantity(expression)
 
 
 def equivalent(

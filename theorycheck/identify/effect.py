@@ -61,17 +61,27 @@ _WITH_A_GRAPH_GIVEN = (
     "degree",
     "covariance_degree",
     "lost_if_gaussian",
+    "order",
+    "moment_formula",
+    "equation",
 )
 
 
 def formula_text(formula: sympy.Expr) -> str:
-    """For people: a long formula abbreviated, and each `Sigma[a, b, z, ...]` as cov(a, b | z, ...)."""
+    """For people: a long formula abbreviated, and each entry of Sigma or K as cov(a, b | z) or cum(a, b, c)."""
     labels = {}
     for entry in formula.atoms(sympy.Indexed):
-        row, column, *given = (name_text(index.name) for index in entry.indices)
-        inside = f"{row}, {column} | {', '.join(given)}" if given else f"{row}, {column}"
-        labels[entry] = sympy.Symbol(f"cov({inside})" if entry.base.name == "Sigma" else f"W[{inside}]")
+        labels[entry] = sympy.Symbol(entry_text(entry, name_text))
     return abbreviated(formula.xreplace(labels))
+
+
+def entry_text(entry: sympy.Indexed, write: Callable[[str], str], style: str = "{}", bar: str = "|") -> str:
+    """`write` gives each name, and `style` takes the word cov or cum."""
+    names = [write(index.name) for index in entry.indices]
+    if entry.base.name == "W":
+        return f"W[{', '.join(names)}]"
+    word, parts = ("cum", [names]) if entry.base.name == "K" else ("cov", [names[:2], names[2:]])
+    return f"{style.format(word)}({f' {bar} '.join(', '.join(part) for part in parts if part)})"
 
 
 def as_math(value: sympy.Expr | str) -> Piece:
@@ -242,8 +252,9 @@ class Effect(LaidOut, ABC):
     def blocks(self) -> list[Block]:
         """The answer with what it assumes, and the answer to the other question if that says more."""
         rows = self._rows(in_full=True)
-        if self.advice:
-            rows += [*([] if self._scaled_by else self._rival_rows()), ("to identify it", self.advice)]
+        if self.identified is False and self.question.is_own_graph and not self._scaled_by:
+            rows += self._rival_rows()
+        rows += [("to identify it", self.advice)] if self.advice else []
         own = [self._headline(in_full=True), Table(rows), grounds(self.assumed, self.model)]
         own.append(Picture(self.model if self._scaled_by else self))
         return in_users_terms([*own, *self._other_answer(), *notice_blocks(self.notices)], self.given_model)

@@ -11,6 +11,7 @@ import sympy
 from theorycheck.core.arguments import Names
 from theorycheck.core.assumptions import Assumption, assumes
 from theorycheck.core.blocks import Block, Cell, Math, Note, Paragraph, Piece, Table, as_text, pieces_of
+from theorycheck.core.errors import printable
 from theorycheck.core.limits import UNLIMITED
 from theorycheck.core.witnesses import Aspect, NameMap
 from theorycheck.models.model import Model, expanded, hidden_causes, with_role
@@ -40,6 +41,8 @@ class Question(NamedTuple):
         Whether the given graph is that of the model.
     because
         Why the graph is taken as known, if nobody said so.
+    expression
+        The text of any other quantity.
     """
 
     about: Aspect
@@ -48,6 +51,7 @@ class Question(NamedTuple):
     assumptions: Assumed = ()
     is_own_graph: bool = True
     because: str = ""
+    expression: str = ""
 
     @property
     def setting(self) -> str:
@@ -68,6 +72,8 @@ class Question(NamedTuple):
         rewired : bool
             Whether it belongs to the model with its latents rewired to roots.
         """
+        if self.about == "quantity":
+            return f"the quantity {printable(' '.join(self.expression.split()))}"
         if self.about == "effect":
             return f"the effect of {pair_text(*self.variables)}"
         the = "the rewired" if rewired else "the"

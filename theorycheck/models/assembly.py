@@ -11,12 +11,14 @@ from theorycheck.core import limits
 from theorycheck.core.arguments import pairs
 from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.models.constrained.knowledge import StatedConstraints, by_parameter, require_sound
-from theorycheck.models.constrained.text import fixed_arcs, parameter_text, read_constraints
+from theorycheck.models.constrained.text import fixed_arcs, parameter_text, read_assumed, term_text
 from theorycheck.models.constraints import (
+    Constraint,
     Edge as Edge,
     Stated,
     StatedWeights,
     covariance,
+    parameters_in,
 )
 from theorycheck.models.contents import Contents, GaussianMarks
 from theorycheck.models.doubts import Doubts
@@ -49,6 +51,7 @@ class Assembly:
         # The one that a text states, which decides what a variance means.
         self.format: object = None
         self.knowledge = StatedConstraints()
+        self.definitions: dict[str, Constraint] = {}
         self.places: dict[Edge, object] = {}
         self.looks = Looks({}, {})
         self.lone: dict[str, None] = {}
@@ -207,8 +210,12 @@ class Assembly:
         return edges
 
     def assume(self, text: object, place: object) -> None:
-        """Take constraints in the form of the model language."""
-        self.knowledge.others |= dict.fromkeys(read_constraints(str(text)), place)
+        """Take constraints and definitions in the form of the model language."""
+        for name, constraint in read_assumed(str(text)):
+            if not name:
+                self.knowledge.others[constraint] = place
+            elif self.definitions.setdefault(name, constraint) != constraint:
+                raise TheoryCheckError(f"{name} is defined twice")
 
     def finish(self) -> Contents:
         used = {name for edge in (*self.directed, *self.bidirected) for name in edge}
@@ -237,8 +244,20 @@ class Assembly:
         constraints = self.knowledge.constraints(kinds, edges, arcs, absent)
         notices, gaussian = tuple(self.notices), self._gaussian_marks()
         contents = Contents(
-            kinds, edges, notices, self.roles, constraints, self.feedback, self.looks, arcs, gaussian
+            kinds,
+            edges,
+            notices,
+            self.roles,
+            constraints,
+            self.feedback,
+            self.looks,
+            arcs,
+            gaussian,
+            {**self._earlier.definitions, **self.definitions},
         )
+        for name, definition in self.definitions.items():
+            for part in sorted(set(definition.parameters) - parameters_in(kinds, edges, arcs)):
+                raise TheoryCheckError(f"{name} is defined by {term_text(part)}, which the model lacks")
         return require_sound(contents, self.knowledge.others)
 
     def _gaussian_marks(self) -> GaussianMarks:

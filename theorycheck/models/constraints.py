@@ -35,6 +35,15 @@ def effect_of(cause: str, outcome: str) -> Parameter:
     return cause, "effect", outcome
 
 
+def covariance_of(first: str, second: str) -> Parameter:
+    """The covariance of what is seen of two variables, as a term that all rivals share."""
+    return first, "cov", second
+
+
+def is_seen_covariance(term: Parameter) -> bool:
+    return term == covariance_of(term[0], term[-1])
+
+
 def is_variance(parameter: Parameter) -> bool:
     """Whether it is the variance of a noise or of an error."""
     return parameter[0] == parameter[-1]

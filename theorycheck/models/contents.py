@@ -1,11 +1,12 @@
 """The parts of a model, as readers give them and writers take them."""
 
+from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
 import sympy
 
-from theorycheck.models.constraints import UNCONSTRAINED, Arcs, Constraints, Kinds, Roles, Weights
+from theorycheck.models.constraints import UNCONSTRAINED, Arcs, Constraint, Constraints, Kinds, Roles, Weights
 from theorycheck.models.looks import PLAIN, Looks
 from theorycheck.models.marks import GAUSSIAN_MARKS
 from theorycheck.models.names import Names
@@ -26,6 +27,8 @@ class Contents(NamedTuple):
     looks: Looks = PLAIN
     arcs: Arcs = MappingProxyType({})
     gaussian: GaussianMarks = frozenset()
+    # Functions of the parameters that have names, as by lavaan's `:=`.
+    definitions: Mapping[str, Constraint] = MappingProxyType({})
 
     def symbols(self) -> set[sympy.Symbol]:
         weights = (weight for weight in (*self.edges.values(), *self.arcs.values()) if weight is not None)

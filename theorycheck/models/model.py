@@ -19,7 +19,16 @@ from theorycheck.graphs.components import loops_in_order
 from theorycheck.graphs.dag import Dag, causal_order, find_cycle
 from theorycheck.models.assembly import Assembly, Edge
 from theorycheck.models.bidirected import Causes, with_hidden_causes
-from theorycheck.models.constraints import UNCONSTRAINED, Arcs, Constraints, Kinds, Roles, Weights
+from theorycheck.models.constraints import (
+    UNCONSTRAINED,
+    Arcs,
+    Constraint,
+    Constraints,
+    Kinds,
+    Roles,
+    Weights,
+    parameters_in,
+)
 from theorycheck.models.contents import Contents, GaussianMarks
 from theorycheck.models.language.edits import with_added, with_removed, with_values
 from theorycheck.models.language.places import placed
@@ -367,6 +376,7 @@ def build_model(
     looks: Looks = PLAIN,
     arcs: Arcs | None = None,
     gaussian: GaussianMarks = frozenset(),
+    definitions: Mapping[str, Constraint] | None = None,
 ) -> Model:
     """A model from clean names and non-zero weights in the form that `Field.expression` gives."""
     model = Model.__new__(Model)
@@ -378,7 +388,20 @@ def build_model(
         if name in kinds and (word == GAUSSIAN or kinds[name] == "measured")
     )
     looks, constraints = looks.kept(kinds), constraints.unpickled()
-    model._fill(Contents(kinds, edges, tuple(notices), roles, constraints, feedback, looks, arcs, gaussian))
+    present = parameters_in(kinds, edges, arcs) if definitions else set()
+    defined = {
+        name: each for name, each in (definitions or {}).items() if present.issuperset(each.parameters)
+    }
+    lost = [
+        f"the definition of {name} went with its parameter"
+        for name in definitions or ()
+        if name not in defined
+    ]
+    model._fill(
+        Contents(
+            kinds, edges, (*notices, *lost), roles, constraints, feedback, looks, arcs, gaussian, defined
+        )
+    )
     return model
 
 

@@ -95,3 +95,20 @@ def edge_symbol_name(parent: str, child: str) -> str:
     if name.isidentifier():
         return name
     return "".join(char if f"_{char}".isidentifier() else "_" for char in name)
+
+
+@lru_cache(maxsize=16)
+def _stems(names: Names) -> dict[str, str]:
+    stems: dict[str, str] = {}
+    for name in sorted(names, key=lambda name: (not name.isalnum(), name)):
+        stem = "".join(char for char in name if char.isalnum() and f"_{char}".isidentifier()) or "x"
+        while stem in stems:
+            stem += "x"
+        stems[stem] = name
+    return {name: stem for stem, name in stems.items()}
+
+
+def cumulant_name(noises: Iterable[str], names: Iterable[str], symbols: Iterable[object]) -> str:
+    """That of the symbol for a joint cumulant of some of the noises `names`. It is none of the `symbols`."""
+    stems = _stems(tuple(names))
+    return fresh_name("_".join(["cum", *sorted(map(stems.__getitem__, noises))]), set(map(str, symbols)))

@@ -6,7 +6,7 @@ from typing import Any
 from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.models.assembly import Assembly, unoriented_edge
 from theorycheck.models.bidirected import with_hidden_causes
-from theorycheck.models.constrained.text import constraint_text
+from theorycheck.models.constrained.text import assumed_texts
 from theorycheck.models.contents import Contents
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import EDGE_MARKS
@@ -33,8 +33,8 @@ def networkx_graph(contents: Contents, *, loops: bool) -> Any:
         graph.add_edge(*edge, weight=whole.edges[edge], **marked)
     for latent, pair in causes.items():
         graph.nodes[latent].update(bidirected=True, covariance=contents.arcs[pair])
-    if constraints.others:
-        graph.graph["assume"] = "; ".join(map(constraint_text, constraints.others))
+    if assumed := assumed_texts(constraints.others, contents.definitions):
+        graph.graph["assume"] = "; ".join(assumed)
     if loops:
         graph.graph["feedback"] = True
     return graph

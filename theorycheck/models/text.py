@@ -7,7 +7,7 @@ import sympy
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.core.results import Json
-from theorycheck.models.constrained.text import constraint_text, fixed_arcs
+from theorycheck.models.constrained.text import assumed_texts, fixed_arcs
 from theorycheck.models.constraints import Constraints, Edge, Weights
 from theorycheck.models.contents import Contents
 from theorycheck.models.marks import mark_named
@@ -35,7 +35,7 @@ def format_of(contents: Contents, *, loops: bool) -> int:
         other.symbols or other.is_zero_variance or any(len(part) == 3 for part in other.parameters)
         for other in contents.constraints.others
     )
-    if is_new or contents.gaussian or (contents.arcs and is_marked):
+    if is_new or contents.gaussian or contents.definitions or (contents.arcs and is_marked):
         return BIDIRECTED_FORMAT
     return MARKED_FORMAT if is_marked else 1
 
@@ -95,7 +95,7 @@ def statements(contents: Contents, *, for_dagitty: bool = False) -> list[str]:
     def statement(head: str, attributes: list[str]) -> str:
         return f"{head} [{comma.join(attributes)}]" if attributes else head
 
-    kinds, edges, _, roles, constraints, _, looks, arcs, _ = contents
+    kinds, edges, _, roles, constraints, _, looks, arcs, _, definitions = contents
     lone, end, comma = (
         (_dagitty_name, _dagitty_name, ",") if for_dagitty else (lone_name_text, name_text, ", ")
     )
@@ -120,7 +120,7 @@ def statements(contents: Contents, *, for_dagitty: bool = False) -> list[str]:
         marks = [] if value is None else [beta(value), "fixed"] if pair in known else [beta(value)]
         lines.append(statement(" <-> ".join(map(end, pair)), marks))
     others = (other for other in constraints.others if other not in known.values())
-    return lines + [f"assume={string_text(constraint_text(other))}" for other in others]
+    return lines + [f"assume={string_text(text)}" for text in assumed_texts(others, definitions)]
 
 
 def _dagitty_name(name: str) -> str:

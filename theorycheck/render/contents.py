@@ -56,7 +56,7 @@ def models_of(result: object) -> Iterable[Model]:
         return known_models(found)
     if isinstance(found, Verdict):
         return verdict_models(found)
-    if kind_of(result) in ("effect", "effect_estimate"):
+    if kind_of(result) in ("effect", "quantity", "effect_estimate"):
         return verdict_models(found.verdict) or [found.model]
     if isinstance(found, Result):
         found = getattr(found, "counterexample", getattr(found, "model", found))
@@ -85,7 +85,7 @@ def picture_of(result: object, *, part: bool = False) -> Drawing | None:
         return known_picture(found, part=part)
     if kind_of(found) in ("recovery", "fit", "given_fit"):
         return confidence_drawing(found, part=part)
-    if kind_of(found) in ("effect", "effect_estimate"):
+    if kind_of(found) in ("effect", "quantity", "effect_estimate"):
         found = found.verdict
     return witness_picture(getattr(found, "witness", None), part=part)
 
@@ -103,5 +103,10 @@ def origin_of(result: object) -> Origin:
         return Origin()
     graph = None if found.question.is_own_graph else found.question.graph
     if isinstance(found, Effect):
-        return Origin(typed=found.given_model, graph=graph, ends=(found.cause, found.outcome))
+        return Origin(
+            typed=found.given_model,
+            graph=graph,
+            ends=(found.cause, found.outcome),
+            answer=found if found.question.about != "effect" else None,
+        )
     return Origin(graph=graph)

@@ -17,6 +17,7 @@ import sympy
 
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core.blocks import estimate_text
+from theorycheck.identify.effect import entry_text
 from theorycheck.models.assembly import Edge
 from theorycheck.models.names import edge_symbol_name, fresh_name
 from theorycheck.models.text import decimal_text
@@ -161,18 +162,14 @@ def _symbol_latex(name: str) -> str:
     return f"{stem}_{{{','.join(map(subscript_latex, indices))}}}" if indices else stem
 
 
-def _entry_latex(entry: sympy.Indexed) -> str:
-    """An entry of W, or of Sigma as a covariance."""
-    row, column, *given = (subscript_latex(index.name) for index in entry.indices)
-    inside = rf"{row}, {column} \mid {', '.join(given)}" if given else f"{row}, {column}"
-    return rf"\operatorname{{cov}}({inside})" if entry.base.name == "Sigma" else f"W[{inside}]"
-
-
 def weight_latex(weight: sympy.Expr) -> str:
-    """An exact expression, which may have entries of W or Sigma."""
+    """An exact expression, which may have entries of W, Sigma or K."""
     if weight.is_Rational and (text := decimal_text(weight)) != weight_text(weight):
         return text
-    entries = {entry: sympy.Dummy(_entry_latex(entry)) for entry in weight.atoms(sympy.Indexed)}
+    entries = {
+        entry: sympy.Dummy(entry_text(entry, subscript_latex, r"\operatorname{{{}}}", r"\mid"))
+        for entry in weight.atoms(sympy.Indexed)
+    }
     weight = weight.xreplace(entries)
     names = {each: each.name if each.is_Dummy else _symbol_latex(each.name) for each in weight.free_symbols}
     times = None if _are_letters(weight) else "dot"

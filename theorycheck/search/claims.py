@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import re
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -17,7 +18,9 @@ from theorycheck.core.errors import TheoryCheckError, printable, quoted, unknown
 from theorycheck.core.files import read_text
 from theorycheck.core.verdict import OPEN_ANSWERS, OpenAnswer, UndecidedError, Verdict
 from theorycheck.formats.migrations import stored_module
+from theorycheck.identify.moments.claims import holds
 from theorycheck.models.model import Model
+from theorycheck.models.terms import Undefined
 
 # A claim or a premise: it returns a bool or a Verdict.
 ModelPredicate = Callable[[Model], Any] | Callable[[Model, str, str], Any]
@@ -160,6 +163,14 @@ class FileClaim:
         # Standard output is for the result.
         with redirect_stdout(sys.stderr):
             return self.function(model, *pair)
+
+
+def identity_claim(text: str, model: Model, cause: str, outcome: str) -> Answer:
+    """An identity in which X and Y stand for a cause and an outcome. It is true where it has no value."""
+    try:
+        return holds(model, re.sub(r"\b[XY]\b", lambda name: cause if name[0] == "X" else outcome, text))
+    except Undefined:
+        return True
 
 
 # Values nested deeper than this are left out, which keeps the walk within Python's stack.

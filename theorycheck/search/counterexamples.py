@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import combinations, permutations, product
 from math import log10
 from random import Random
@@ -25,6 +25,7 @@ from theorycheck.core.verdict import Status, Verdict
 from theorycheck.core.witnesses import make_witness
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.graphs.enumeration import Shard
+from theorycheck.models.expressions import read_claim
 from theorycheck.models.model import Model, changed
 from theorycheck.search.catalogue import (
     CLAIM_STRUCTURES,
@@ -48,6 +49,7 @@ from theorycheck.search.claims import (
     ask,
     case_text,
     fingerprint,
+    identity_claim,
     takes_pair,
 )
 from theorycheck.search.results import SearchResult
@@ -320,7 +322,7 @@ def _refute_early_or_refuse(tester: ClaimTester) -> SearchTally:
 
 
 def find_counterexample(
-    claim: ModelPredicate,
+    claim: ModelPredicate | str,
     family: SearchFamily,
     *,
     max_nodes: Whole,
@@ -342,8 +344,8 @@ def find_counterexample(
 
     Parameters
     ----------
-    claim : callable
-        Takes a Model, and returns a bool or a Verdict. One that takes (model, cause, outcome) is asked about
+    claim : callable or str
+        An identity as in `holds`, with X and Y for a cause and an outcome. Or it takes a Model, and returns a bool or a Verdict. One that takes (model, cause, outcome) is asked about
         each ordered pair of variables that are not latent.
     family : {"me", "me-all", "ur", "mixed", "any", "admg", "dmg"}
         SEM-MEs with any or all variables measured, SEM-URs, both kinds with latent roots, or any DAG; or
@@ -387,6 +389,9 @@ def find_counterexample(
     >>> tc.find_counterexample(is_identified, "any", max_nodes=3).pair
     ('Y2', 'Y3')
     """
+    if isinstance(claim, str):
+        read_claim(Model([("X", "Y")]), claim)
+        claim = partial(identity_claim, claim)
     pairs = takes_pair(claim, "claim"), premise is not None and takes_pair(premise, "premise")
     require_choice(weights, SearchWeights, "choice of weights")
     least = whole_number(min_nodes, "the least number of variables", 1)

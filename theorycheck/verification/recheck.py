@@ -27,7 +27,7 @@ from theorycheck.verification.context import (
     expect_format,
     joined,
 )
-from theorycheck.verification.known import results as known_results
+from theorycheck.verification.known import moments, results as known_results
 from theorycheck.verification.verdicts import check_verdict, claimed_topic, witness_of
 from theorycheck.verification.witnesses import WITNESS_CHECKS, Check, check_status, check_witness
 
@@ -101,6 +101,9 @@ _CHECKS: dict[str, Check] = {
     "entry": reports.entry,
     "dual": reports.dual,
     "known_report": known_results.report,
+    "quantity": known_results.quantity,
+    "holds": known_results.identity,
+    "implications": moments.implications,
     "remedy": known_results.remedy,
     "remedies": known_results.remedies,
     "search": searches.search,
@@ -123,7 +126,8 @@ _COVERED = {
     "effects": "effects",
     "class": "complete",
     "blocks": "A B C D",
-    "known_report": "identified effects",
+    "known_report": "identified effects defined",
+    "quantity": "gaussian_rivals",
     "remedy": "effect",
     "remedies": "effect remedies",
     "audit": "claims",

@@ -35,7 +35,7 @@ from theorycheck.verification.definitions import (
     satisfies,
 )
 from theorycheck.verification.instances import Instance
-from theorycheck.verification.known import comparisons
+from theorycheck.verification.known import comparisons, moments
 
 _LEVELS = ("mixing", "aog", "dog")
 _LISTED_PATHS = 100
@@ -403,6 +403,8 @@ WITNESS_CHECKS: dict[str, Check] = {
     "counterexample": counterexample,
     **dict.fromkeys(comparisons.ON_A_GRAPH, comparisons.on_a_graph),
     "distributions": comparisons.distributions,
+    "identity": moments.identity,
+    "non_identity": moments.identity,
 }
 
 
@@ -412,7 +414,9 @@ def check_witness(witness: Saved, context: Context, status: str | None = None) -
         expect_format(witness, WITNESS_FORMAT, "the witness")
     kind = one_of(witness, "kind", *WITNESS_CHECKS)
     decisive = witness["parts"][0]["kind"] if kind == "distributions" else kind
-    shows = "holds" if decisive in ("transpose", "equivalence", "cases", "explanation") else "fails"
+    shows = (
+        "holds" if decisive in ("transpose", "equivalence", "cases", "explanation", "identity") else "fails"
+    )
     expect(status in (None, shows), f"it cannot stand behind the status {quoted(status)}")
     try:
         shown = WITNESS_CHECKS[kind](witness, context)

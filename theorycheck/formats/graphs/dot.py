@@ -9,7 +9,7 @@ from theorycheck.core.errors import TheoryCheckError, listed, quoted
 from theorycheck.formats.graphs.dot_syntax import DotAttributes, DotEdge, DotGraph, parse_dot
 from theorycheck.formats.graphs.foreign import edges_with_own_symbol
 from theorycheck.models.assembly import Assembly, Edge, unoriented_edge
-from theorycheck.models.constrained.text import constraint_text, fixed_arcs
+from theorycheck.models.constrained.text import assumed_texts, fixed_arcs
 from theorycheck.models.language.cosmetic import COSMETIC
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import BARE, EDGE_MARKS, KINDS, mark_named
@@ -200,7 +200,9 @@ def dot_text(
     if (version := format_of(contents, loops=bool(model.loops))) > 1:
         lines.append(f"graph [format={version}];")
     known = fixed_arcs(contents.arcs, constraints.others)
-    if others := [constraint_text(other) for other in constraints.others if other not in known.values()]:
+    if others := assumed_texts(
+        (other for other in constraints.others if other not in known.values()), contents.definitions
+    ):
         lines.append(f"graph [assume={string_text('; '.join(others))}];")
     lines += [f"graph [comment={string_text(remark)}];" for remark in remarks(model.notices)]
     for name, kind in model.kinds.items():

@@ -11,7 +11,7 @@ from theorycheck.core.arguments import flag
 from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.core.results import Json
 from theorycheck.models.assembly import Assembly
-from theorycheck.models.constrained.text import constraint_text
+from theorycheck.models.constrained.text import assumed_texts
 from theorycheck.models.language.places import placed
 from theorycheck.models.looks import LOOK_KEYS
 from theorycheck.models.marks import EDGE_MARKS, read_marks
@@ -49,8 +49,8 @@ def model_data(model: Model) -> Json:
         ]
     if model.loops:
         data["feedback"] = True
-    if constraints.others:
-        data["assume"] = list(map(constraint_text, constraints.others))
+    if assumed := assumed_texts(constraints.others, contents.definitions):
+        data["assume"] = assumed
     return data
 
 

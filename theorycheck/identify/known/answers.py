@@ -28,7 +28,9 @@ from theorycheck.identify.known.polynomial.problem import SOLVER_CHANCE, Problem
 from theorycheck.identify.known.polynomial.solved import Degree, SolvedSet, values_text
 from theorycheck.identify.known.polynomial.wording import ruled_out
 from theorycheck.identify.known.rivals import Quantity, Weight, total_effect
+from theorycheck.identify.moments.formulas import FormulaFinder
 from theorycheck.identify.question import Assumed, Question
+from theorycheck.models.expressions import function_of
 from theorycheck.models.model import Model, constraints_of, contents_of, vertex_of
 from theorycheck.models.names import names_text
 
@@ -55,7 +57,7 @@ def how_many(found: ValueSet) -> str:
     return "one value" if found.count == "one" else values_text(found.degree)
 
 
-def _assumptions(graph: Model, is_own: bool) -> Assumed:
+def assumptions_of(graph: Model, is_own: bool) -> Assumed:
     contents = contents_of(graph)
     stated = {
         Assumption.OWN_GRAPH if is_own else Assumption.GIVEN_GRAPH: True,
@@ -72,9 +74,10 @@ class KnownAnswers(GraphAnswers):
 
     def __init__(self, model: Model, graph: Model, steps: int) -> None:
         super().__init__(model, graph, steps)
-        self.assumptions = _assumptions(graph, self.is_own)
+        self.assumptions = assumptions_of(graph, self.is_own)
         self.has_linear = not (_needs_the_solver(model) or _needs_the_solver(graph))
         self._solved: dict[tuple[Estimand, bool], SolvedSet] = {}
+        self._functions: dict[str, Estimand] = {}
 
     def __reduce__(self) -> Recipe:
         return KnownAnswers, (self.model, self.assumed, self.steps)
@@ -130,13 +133,22 @@ class KnownAnswers(GraphAnswers):
             return Weight(self.graph, self.graph.link_of[question.variables], tuple(unscaled))
         return total_effect(self.graph, *(vertex_of(self.graph.model, name) for name in question.variables))
 
-    @staticmethod
-    def estimand(question: Question) -> Estimand:
+    def estimand(self, question: Question) -> Estimand:
+        if question.about == "quantity":
+            if question.expression not in self._functions:
+                self._functions[question.expression] = Estimand(
+                    *function_of(self.assumed, question.expression)
+                )
+            return self._functions[question.expression]
         return (
             Estimand.effect(*question.variables)
             if question.about == "effect"
             else Estimand((question.variables,))
         )
+
+    @cached_property
+    def formulas(self) -> FormulaFinder:
+        return FormulaFinder(self.assumed)
 
     def by_the_solver(self, estimand: Estimand, steps: int | None = None) -> ValueSet:
         try:
@@ -172,7 +184,7 @@ class KnownAnswers(GraphAnswers):
             found = self.solved(self.estimand(question), steps, gaussian=True)
             if not self.is_own or (is_small and found.is_quick):
                 return found.degree
-        count = self.formula_in_covariances(question).count if self.is_own else None
+        count = self.formula_in_covariances(question).count if self.is_own and question.variables else None
         if count == "one":
             return 1
         with suppress(LimitError):
@@ -302,6 +314,7 @@ class Findings:
 
 def _about(question: Question, markers: NameMap) -> Json:
     about = {"about": question.about, "variables": list(question.variables)}
+    about |= {"expression": question.expression} if question.expression else {}
     return about | {"up_to_scale": list(markers), "markers": dict(markers)}
 
 

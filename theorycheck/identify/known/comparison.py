@@ -1,8 +1,6 @@
 """Whether one graph can give another model's data, and whether two graphs allow the same data."""
 
-from itertools import count, islice, permutations
-
-import sympy
+from itertools import islice, permutations
 
 from theorycheck.algebra.residues import CHANCE
 from theorycheck.core import limits
@@ -21,8 +19,8 @@ from theorycheck.identify.known.polynomial.wording import ruled_out
 from theorycheck.identify.known.rivals import Rival
 from theorycheck.identify.question import Question
 from theorycheck.models.assembly import name_missing_weights
-from theorycheck.models.constraints import StatedWeights, covariance
-from theorycheck.models.looks import PLAIN
+from theorycheck.models.constraints import StatedWeights
+from theorycheck.models.generic import with_generic_weights
 from theorycheck.models.model import Model, arcs_of, changed, constraints_of, contents_of, require_model
 from theorycheck.models.names import fresh_name, name_text, names_text
 
@@ -116,20 +114,6 @@ def explains(graph: Model, model: Model, *, budget: Whole = limits.SEARCH_BUDGET
     return _explains(KnownAnswers(model, graph, whole_number(budget, "the budget")))
 
 
-def _generic(graph: Model, taken: set[sympy.Symbol]) -> Model:
-    """The graph with a new symbol on each free edge and each tie."""
-    constraints = constraints_of(graph)
-    kept = {*constraints.fixed, *(part for other in constraints.others for part in other.parameters)}
-    symbols = (symbol for number in count(1) if (symbol := sympy.Symbol(f"g{number}")) not in taken)
-    edges = dict(graph.edges)
-    tied = {edge for tie in constraints.tied for edge in tie}
-    for tie in (*constraints.tied, *({edge} for edge in graph.edges if edge not in tied)):
-        if kept.isdisjoint(tie):
-            edges.update(dict.fromkeys(tie, next(symbols)))
-    arcs = {pair: value if covariance(*pair) in kept else None for pair, value in arcs_of(graph).items()}
-    return changed(graph, edges=edges, arcs=arcs, notices=(), roles={}, looks=PLAIN)
-
-
 def _with_more_causes(model: Model, graph: Model) -> Model | None:
     """A `<->` allows any number of causes. This gives each clique more than `graph` has noises."""
     if not model.bidirected or constraints_of(model).others or _structure(model) == _structure(graph):
@@ -147,7 +131,7 @@ def _with_more_causes(model: Model, graph: Model) -> Model | None:
 
 def same_distributions(a: Model, b: Model, steps: int) -> Verdict:
     """Whether each graph explains the other at generic weights."""
-    first, second = (_generic(graph, {*a.symbols, *b.symbols}) for graph in (a, b))
+    first, second = (with_generic_weights(graph, {*a.symbols, *b.symbols}) for graph in (a, b))
     parts: list[Verdict] = []
     for (model, name), (graph, other) in permutations([(first, "first"), (second, "second")]):
         parts.append(_explains(KnownAnswers(model, graph, steps), f"the {name}", f"the {other} graph"))

@@ -9,6 +9,7 @@ import sympy
 
 from theorycheck.algebra.fields import Field
 from theorycheck.algebra.printing import abbreviated, is_short
+from theorycheck.algebra.terms import Steps
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core import limits
 from theorycheck.core.arguments import Grouping
@@ -29,7 +30,7 @@ from theorycheck.core.results import Json, Recipe
 from theorycheck.core.verdict import OPEN_ANSWERS, Verdict, note_open
 from theorycheck.core.witnesses import NameMap
 from theorycheck.identify.effect import Effect, ShownValues, Values, as_math
-from theorycheck.identify.known.answers import SOLVABLE, Findings, KnownAnswers
+from theorycheck.identify.known.answers import SOLVABLE, Findings, KnownAnswers, assumptions_of
 from theorycheck.identify.known.covariances.answers import ByCovariances, CovarianceCount
 from theorycheck.identify.known.identified_sets import identifying_formula
 from theorycheck.identify.known.polynomial.graph import Noises
@@ -41,6 +42,7 @@ from theorycheck.identify.known.polynomial.wording import (
     ruled_out,
 )
 from theorycheck.identify.known.rivals import NoValue
+from theorycheck.identify.moments.formulas import ORDERS, MomentEquation
 from theorycheck.identify.question import Assumed, Question, pair_text
 from theorycheck.identify.unknown.variation import EffectValues, Value
 from theorycheck.models.effects import total_effect as true_effect
@@ -56,6 +58,8 @@ from theorycheck.models.names import fresh_name, name_text
 
 # Printing seeks the noises that a yes needs only in so small a graph, and among so few sets of them.
 _VARIABLES_WITH_NAMED_NOISES, _PRINTED_SETS = 8, 30
+# And a formula in moments only in so small a graph, with this share of the budget.
+_VARIABLES_WITH_FORMULAS, _PRINTED_FORMULA_SHARE = 12, 5
 _OF_DISTRIBUTIONS = (
     Assumption.NON_GAUSSIAN,
     Assumption.UNLESS_MARKED,
@@ -71,6 +75,16 @@ def with_covariances_alone(assumptions: Iterable[str]) -> Assumed:
     return *(each for each in stated if each not in _OF_DISTRIBUTIONS), Assumption.LINEAR, noises
 
 
+def moment_assumptions(model: Model, order: int) -> Assumed:
+    """What a fact about the moments up to `order` rests on. The noises may have any cumulants."""
+    assumed = assumptions_of(model, is_own=True)
+    if order == 2:
+        return with_covariances_alone(assumed)
+    return *(
+        Assumption.INDEPENDENT if each in _OF_DISTRIBUTIONS[:2] else each for each in assumed
+    ), Assumption.LINEAR
+
+
 def non_gaussian_condition(graph: Model) -> str:
     """What a yes rests on if covariances do not give it."""
     return f"if the {'unmarked ' if contents_of(graph).gaussian else ''}noises are non-Gaussian"
@@ -81,7 +95,7 @@ def degree_data(degree: Degree) -> int | str | None:
     return "infinite" if degree == math.inf else None if degree is None else int(degree)
 
 
-def _formula_data(formula: sympy.Expr | None) -> Json | None:
+def formula_data(formula: sympy.Expr | None) -> Json | None:
     """For programs: an `expression` in the syntax of weights, and the labels behind its `entries`."""
     if formula is None:
         return None
@@ -95,6 +109,23 @@ def _formula_data(formula: sympy.Expr | None) -> Json | None:
         "expression": str(sympy.sstr(formula.xreplace(symbols), order="lex")),
         "entries": {symbol.name: labels[entry] for entry, symbol in symbols.items()},
     }
+
+
+def _steps_cell(steps: Steps, method: str) -> Cell:
+    *earlier, (_, effect) = steps
+    cell = [as_math(effect), method]
+    for place, (name, step) in enumerate(earlier):
+        cell += ["; " if place else "; here ", as_math(sympy.Symbol(name)), " = ", as_math(step)]
+    return cell
+
+
+def _equation_data(found: MomentEquation, graph: Model) -> Json:
+    steps, coefficients = list[tuple[str, sympy.Expr]](), found.coefficients
+    if found.traced:
+        *steps, (_, value) = found.steps(graph)
+        coefficients = [-value, sympy.S.One]
+    named = [{"name": name, **(formula_data(step) or {})} for name, step in steps]
+    return {"order": found.order, "steps": named, "coefficients": list(map(formula_data, coefficients))}
 
 
 class NoEffect(TheoryCheckError):
@@ -117,19 +148,29 @@ class KnownEffect(Effect):
     ) -> None:
         """`whole` gives the verdict on all the weights together, up to the scales of latents."""
         self.graph, self.answers, self.question, self._whole = answers.assumed, answers, question, whole
-        self.found, (cause, outcome) = Findings(answers, question), question.variables
-        if answers.is_own and self.graph.loops and question.about == "effect" and self._is_undefined():
-            raise NoEffect(f"there is no effect of {pair_text(cause, outcome)}: {NoValue.UNDEFINED.value}")
+        self.found, (cause, outcome) = Findings(answers, question), question.variables or ("", "")
+        self._require_a_value()
         super().__init__(answers.model, cause, outcome, grouping)
         if OPEN_ANSWERS.get() is None:
             return
         if self.identified is None:
             note_open(lambda: self.verdict.reason)
         elif self.count == "unknown":
-            note_open(f"{pair_text(cause, outcome)} may have further values")
+            note_open(f"{question.subject()} may have further values")
 
     def __reduce__(self) -> Recipe:
         return KnownEffect, (self.answers, self.question, self.grouping)
+
+    def _require_a_value(self) -> None:
+        if (
+            self.answers.is_own
+            and self.graph.loops
+            and self.question.about == "effect"
+            and self._is_undefined()
+        ):
+            raise NoEffect(
+                f"there is no effect of {pair_text(*self.question.variables)}: {NoValue.UNDEFINED.value}"
+            )
 
     def _is_undefined(self) -> bool:
         if self.found.linear is not None:
@@ -206,14 +247,15 @@ class KnownEffect(Effect):
         scope = f"; the graph was taken as known because {because}" if because else ""
         return self.answers.verdict_on(self.question, self.found.spread, scope)
 
-    def _true_value(self) -> sympy.Expr:
+    def true_value(self) -> sympy.Expr:
+        """In the model's symbols."""
         if self.question.about == "weight":
             return self.model.edges.get(self.question.variables, sympy.S.Zero)  # type: ignore[arg-type]
         return true_effect(self.model, self.cause, self.outcome)
 
     def _expanded(self, limit: int) -> Values:
         if isinstance(self.found.spread, SolvedSet):
-            return (self._true_value(),) * self.answers.is_own + self.found.spread.values(limit)
+            return (self.true_value(),) * self.answers.is_own + self.found.spread.values(limit)
         self.answers.unmetered()
         rivals = self.found.spread.rivals[: 1 if self.count == "infinite" else None]
         return tuple(rival.value(self.found.spread.quantity, limit) for rival in rivals)
@@ -259,7 +301,7 @@ class KnownEffect(Effect):
         if self.values is None:
             return None
         try:
-            true = self._true_value()
+            true = self.true_value()
         except LimitError:
             raise
         except TheoryCheckError:
@@ -270,7 +312,7 @@ class KnownEffect(Effect):
     @cached_property
     def _formula(self) -> tuple[sympy.Expr | None, NameMap]:
         found = self.found.linear
-        if not self.identified or self.graph.loops or self.model.loops:
+        if not (self.identified and self.question.variables) or self.graph.loops or self.model.loops:
             return None, {}
         # The rivals in which each <-> is one linear cause are among those that agree.
         if found is None and not (contents_of(self.graph).gaussian or contents_of(self.model).gaussian):
@@ -317,6 +359,60 @@ class KnownEffect(Effect):
         """The quantity in the covariances `Sigma[a, b]`, if they identify it and a formula was found."""
         return self._covariances.formula if self.by_covariances == "one" else None
 
+    def _sought(self, steps: int) -> MomentEquation | None:
+        if (named := self.covariance_formula) is not None:
+            return MomentEquation(2, [-named, sympy.S.One])
+        degree = self.found.spread.degree
+        if not (self.answers.is_own and isinstance(degree, int) and steps):
+            return None
+        orders = [order for order in ORDERS if order > 2 or degree == self._covariance_degree]
+        with suppress(LimitError):
+            return self.answers.formulas.find(self.answers.estimand(self.question), degree, orders, steps)
+        return None
+
+    @cached_property
+    def _equation(self) -> MomentEquation | None:
+        return self._quick_equation or self._sought(self.answers.steps)
+
+    @cached_property
+    def _quick_equation(self) -> MomentEquation | None:
+        is_small = len(self.graph.kinds) <= _VARIABLES_WITH_FORMULAS
+        return self._sought(self.answers.steps // _PRINTED_FORMULA_SHARE * is_small)
+
+    @property
+    def order(self) -> int | None:
+        """The lowest order of moments at which `equation` was found, or None if it was not."""
+        return self._equation.order if self._equation else None
+
+    @property
+    def moment_formula(self) -> sympy.Expr | None:
+        """The quantity in `Sigma[a, b]` and the cumulants `K[a, b, c, ...]`, if its degree is 1.
+
+        It is None if no formula was found within the budget.
+        """
+        return self._equation.formula if self._equation else None
+
+    @property
+    def equation(self) -> sympy.Expr | None:
+        """A polynomial in `Symbol("q")` and the moments, whose roots are the values, if one was found."""
+        return self._equation.polynomial if self._equation else None
+
+    def _moment_rows(self, in_full: bool) -> Rows:
+        """The formula or polynomial, unless the covariances have a named one."""
+        if (
+            self.covariance_formula is not None
+            or not isinstance(self.found.spread.degree, int)
+            or not in_full
+        ):
+            return []
+        if (found := self._quick_equation) is None:
+            more = "no formula was found within a short search; .equation searches for longer"
+            return [("from moments", more)] if self.identified and self.answers.is_own else []
+        label = "from covariances" if found.order == 2 else f"from cumulants up to order {found.order}"
+        if found.formula is None:
+            return [(label, ["it is a root q of ", as_math(found.polynomial)])]
+        return [(label, _steps_cell(found.steps(self.graph), ""))]
+
     @property
     def covariance_method(self) -> str:
         """The instruments or adjustment set behind `covariance_formula`, in words, or why there is none."""
@@ -339,7 +435,7 @@ class KnownEffect(Effect):
     def _details(self, limit: int) -> Json:
         data: Json = {
             "given": "graph" if self.answers.is_own else str(self.graph),
-            **({"about": "weight"} if self.question.about == "weight" else {}),
+            **({} if self.question.about == "effect" else {"about": self.question.about}),
             "count": self.count,
             "degree": degree_data(self.degree),
         }
@@ -355,12 +451,12 @@ class KnownEffect(Effect):
         except LimitError as error:
             data |= {"values": None, "values_omitted": str(error)}
         try:
-            data |= {"formula": _formula_data(self.formula), "columns": self.columns}
+            data |= {"formula": formula_data(self.formula), "columns": self.columns}
         except LimitError as error:
             data |= {"formula": None, "columns": {}, "formula_omitted": str(error)}
         return data | {
             "by_covariances": self.by_covariances,
-            "covariance_formula": _formula_data(self.covariance_formula),
+            "covariance_formula": formula_data(self.covariance_formula),
             "covariance_method": self.covariance_method,
             "covariance_degree": degree_data(self.covariance_degree),
             **self._covariance_proof(),
@@ -374,14 +470,14 @@ class KnownEffect(Effect):
             errors = gaussian_errors(self.model) | {part[0] for part in marked if len(part) > 1}
             model = with_gaussian(self.model, noises, errors)
             witnesses.append(
-                KnownEffect(
+                type(self)(
                     KnownAnswers(model, model, self.answers.steps // 10), self.question
                 ).verdict.witness
             )
         sets = None if lost is None else list(map(sorted, self._labelled(lost)))
-        return (
-            super().to_dict() | {"lost_if_gaussian": sets} | ({"gaussian_rivals": witnesses} if lost else {})
-        )
+        found = vars(self).get("_equation") or self._quick_equation
+        more = {"lost_if_gaussian": sets, "equation": found and _equation_data(found, self.graph)}
+        return super().to_dict() | more | ({"gaussian_rivals": witnesses} if lost else {})
 
     @cached_property
     def _quickly_lost(self) -> list[Noises] | None:
@@ -441,11 +537,7 @@ class KnownEffect(Effect):
         if self.by_covariances != "one" or not (found := self._covariances).steps:
             start = {"one": "one value, ", "infinite": "not identified: ", None: "undecided: "}
             return start.get(self.by_covariances, "") + self.covariance_method
-        *earlier, (_, effect) = found.steps
-        cell = [as_math(effect), f", {found.method}"]
-        for place, (name, step) in enumerate(earlier):
-            cell += ["; " if place else "; here ", as_math(sympy.Symbol(name)), " = ", as_math(step)]
-        return cell
+        return _steps_cell(found.steps, f", {found.method}")
 
     def covariance_blocks(self) -> list[Block]:
         """What this answer adds to a yes with the graph unknown: a formula, if covariances suffice."""
@@ -496,6 +588,7 @@ class KnownEffect(Effect):
             "the other solutions": self._ruled_out(),
             "bias against the true effect": self._bias_cell(),
             "from covariances": self._covariance_cell(),
+            **dict(self._moment_rows(in_full)),
             "with non-Gaussian noises": self._mixing_cell()
             if in_full or not self._covariances_suffice
             else "",
@@ -513,4 +606,4 @@ class KnownEffect(Effect):
         return super()._cells() | ({} if self.count == "none" else formulas)
 
     def _key(self) -> tuple[object, ...]:
-        return *super()._key(), self.graph, self.question.about
+        return *super()._key(), self.graph, self.question.about, self.question.expression

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from theorycheck.core import limits
 from theorycheck.core.arguments import Grouping, Name, Names, require_choice
 from theorycheck.core.assumptions import Assumption, assumption_data
-from theorycheck.core.blocks import Block, Picture, Table, count, headline
+from theorycheck.core.blocks import Block, Picture, Table, count, headline, table_of
 from theorycheck.core.errors import LimitError, TheoryCheckError, listed
 from theorycheck.core.results import Json, LaidOut, Recipe, notice_blocks, versioned
 from theorycheck.core.verdict import Verdict, note_open
@@ -33,6 +33,7 @@ from theorycheck.identify.known.identified_sets import IdentifiedSet
 from theorycheck.identify.known.polynomial.graph import EXISTENCE, Estimand
 from theorycheck.identify.known.polynomial.solved import SolvedSet, values_text
 from theorycheck.identify.known.polynomial.wording import ruled_out
+from theorycheck.identify.known.quantity import Quantity
 from theorycheck.identify.question import (
     IDENTIFIED,
     Question,
@@ -43,7 +44,8 @@ from theorycheck.identify.question import (
 )
 from theorycheck.models.constrained.text import term_text
 from theorycheck.models.constraints import Edge
-from theorycheck.models.model import Model, constraints_of, hidden_causes, name_of
+from theorycheck.models.expressions import read_about
+from theorycheck.models.model import Model, constraints_of, contents_of, hidden_causes, name_of
 from theorycheck.models.names import edge_text, names_text
 
 # Enough to count the values of nearly any weight that is on no large loop.
@@ -157,6 +159,22 @@ class KnownReport(LaidOut):
             raise TheoryCheckError(f"the graph has no edge {edge_text(*edge)}")
         question = self.question._replace(about="weight", variables=edge)
         return KnownEffect(self._answers, question, whole=lambda: self.model_identified)
+
+    def quantity(self, expression: str) -> Quantity:
+        """Any function of the parameters over all rivals, as `tc.quantity` gives it.
+
+        Parameters
+        ----------
+        expression : str
+            In the language of expressions, or a name that the graph defines.
+        """
+        read_about(self.graph, expression)
+        return Quantity(self._answers, self.question._replace(about="quantity", expression=expression))
+
+    @cached_property
+    def defined(self) -> tuple[Quantity, ...]:
+        """The quantities that the graph defines, as with lavaan's `:=`."""
+        return tuple(map(self.quantity, contents_of(self.graph).definitions))
 
     @cached_property
     def marked_effects(self) -> tuple[KnownEffect, ...]:
@@ -360,6 +378,11 @@ class KnownReport(LaidOut):
             "notices": list(self.notices),
             "model": str(self.model),
             "effects": [effect.entry(limits.WEIGHT_TERMS) for effect in self.marked_effects],
+            **(
+                {"defined": [each.entry(limits.WEIGHT_TERMS) for each in self.defined]}
+                if self.defined
+                else {}
+            ),
             "identified": {
                 "model": self.model_identified.to_dict(),
                 "edges": list(map(self._edge_data, self._edges)),
@@ -517,10 +540,15 @@ class KnownReport(LaidOut):
             "scope": self.scope if details else "",
         }
         assumed, effects = self.assumptions, self.marked_effects
-        if holds and self._covariances_suffice and all(effect.by_covariances == "one" for effect in effects):
+        if (
+            holds
+            and self._covariances_suffice
+            and all(effect.by_covariances == "one" for effect in (*effects, *self.defined))
+        ):
             assumed = *with_covariances_alone(assumed), Assumption.GENERIC
         table = Table([row for row in rows.items() if row[1]])
-        return [*marked_blocks(effects), self.headline(), table, grounds(assumed, self.model)]
+        defined = [table_of([each._cells() for each in self.defined])] if self.defined else []
+        return [*marked_blocks(effects), self.headline(), table, *defined, grounds(assumed, self.model)]
 
     def blocks(self, details: bool = False) -> list[Block]:
         """The layout that the terminal, the notebook, LaTeX and Markdown share.

@@ -1,8 +1,10 @@
 """Constraints as text, such as `beta(A -> B) + var(X) > 1`, and in one form for each meaning."""
 
 import re
-from collections.abc import Collection, Container, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import starmap
+from typing import Any
 
 import sympy
 
@@ -15,19 +17,17 @@ from theorycheck.models.constraints import (
     Parameter,
     Relation,
     covariance,
+    effect_of,
     ends_of,
-    error_of,
     is_variance,
     placeholder,
 )
 from theorycheck.models.names import arc_text, edge_text
+from theorycheck.models.terms import Moment, read_expressions
 
 # The parameter that each symbol stands for.
 Named = dict[sympy.Symbol, Parameter]
 
-_NAME = r'\s*+([\w.]++|"(?:[^"\\]|\\.)*")\s*+'
-_PARAMETER = re.compile(rf"\bbeta\({_NAME}<?->{_NAME}\)|\b(?:var|error)\({_NAME}\)")
-_RELATION = re.compile(r"(==|[<>]=?)")
 _FORM = (
     "a constraint compares, by == < <= > or >=, terms in numbers, symbols, "
     "beta(A -> B), beta(A <-> B), var(A) and error(A)"
@@ -76,32 +76,39 @@ def symbols_of(constraint: Constraint) -> Named:
     return {placeholder(index): parameter for index, parameter in enumerate(constraint.parameters)}
 
 
-def read_constraints(text: str) -> Iterator[Constraint]:
-    """The constraints in a text, which `;` separates."""
-    named: Named = {}
-    # No word of the text can be taken for one of these symbols.
-    stem = "_" * (1 + max(map(len, re.findall("_+", text)), default=0))
-
-    def hide(match: re.Match[str]) -> str:
-        names = [re.sub(r'\\(["\\])', r"\1", n[1:-1]) if n[0] == '"' else n for n in match.groups() if n]
-        symbol = sympy.Symbol(f"{stem}{len(named)}")
-        is_arc = len(names) == 2 and "<" in text[match.end(1) : match.start(2)]
-        is_error = match[0].startswith("error")
-        named[symbol] = covariance(*names) if is_arc else error_of(*names) if is_error else tuple(names)
-        return f" {symbol} "
-
-    reader = WeightReader()
-    for statement in _PARAMETER.sub(hide, text).split(";"):
-        try:
-            left, sign, right = _RELATION.split(statement)
-            difference = reader.read(left) - reader.read(right)
-        except (ValueError, TheoryCheckError):
-            raise TheoryCheckError(f"cannot read {quoted(text)}: {_FORM}") from None
-        if not (constraint := constraint_on(named, difference, sign)).parameters:
+def read_assumed(text: str) -> Iterator[tuple[str, Constraint]]:
+    """The constraints and definitions in a text, which `;` separates. Only a definition has a name."""
+    try:
+        pieces: list[Any] = read_expressions(text, ";|:=|==|[<>]=?")
+    except TheoryCheckError as error:
+        raise type(error)(f"cannot read {quoted(text)}: {error}; {_FORM}") from None
+    signs = pieces[1::2]
+    if ";" in signs[::2] or signs[1::2] != [";"] * (len(signs) // 2) or not len(signs) % 2:
+        raise TheoryCheckError(f"cannot read {quoted(text)}: {_FORM}")
+    for left, sign, right in zip(pieces[::4], signs[::2], pieces[2::4], strict=True):
+        named = left.terms | right.terms
+        if any(isinstance(term, Moment) or term == effect_of(term[0], term[-1]) for term in named.values()):
+            raise TheoryCheckError(f"cannot assume {quoted(text)}, which has an effect or a moment: {_FORM}")
+        is_definition = sign == ":="
+        found = constraint_on(
+            named, *((right.value, ">") if is_definition else (left.value - right.value, sign))
+        )
+        if is_definition and (left.terms or not left.value.is_Symbol or found.symbols):
+            raise TheoryCheckError(
+                f"cannot read {quoted(text)}: a definition is as in ab := beta(A -> B)*beta(B -> C)"
+            )
+        if not (found.parameters or is_definition):
             raise TheoryCheckError(
                 f"a constraint in {quoted(text)} is on no parameter: a symbol there is a number that is "
                 "known, so name a weight by its edge, as in beta(X -> Y) > 0, and a variance as var(X)"
             )
+        yield left.value.name if is_definition else "", found
+
+
+def read_constraints(text: str) -> Iterator[Constraint]:
+    for name, constraint in read_assumed(text):
+        if name:
+            raise TheoryCheckError(f"{quoted(text)} is a definition, and {_FORM}")
         yield constraint
 
 
@@ -124,8 +131,20 @@ def constraint_text(constraint: Constraint, names: Sequence[str] = ()) -> str:
     left, sign = constraint.expression + right, str(constraint.relation)
     if not left.has(*symbols_of(constraint)):
         left, right, sign = right, left, sign.replace(">", "<")
+    return _with_names(f"{weight_text(left)} {sign} {weight_text(right)}", constraint, names)
+
+
+def _with_names(text: str, constraint: Constraint, names: Sequence[str]) -> str:
     names = names or list(map(term_text, constraint.parameters))
-    return re.sub(r"x·(\d+)", lambda m: names[int(m[1])], f"{weight_text(left)} {sign} {weight_text(right)}")
+    return re.sub(r"x·(\d+)", lambda match: names[int(match[1])], text)
+
+
+def definition_text(name: str, definition: Constraint, names: Sequence[str] = ()) -> str:
+    return _with_names(f"{name} := {weight_text(definition.expression)}", definition, names)
+
+
+def assumed_texts(others: Iterable[Constraint], definitions: Mapping[str, Constraint]) -> list[str]:
+    return [*map(constraint_text, others), *starmap(definition_text, definitions.items())]
 
 
 def on_present(constraint: Constraint, present: Container[Parameter]) -> Constraint | None:

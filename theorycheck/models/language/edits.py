@@ -81,8 +81,17 @@ def with_removed(old: Contents, text: str) -> Contents:
     arcs = {pair: value for pair, value in arcs.items() if gone.isdisjoint(pair)}
     unmarked = _unmarked(old, said)
     constraints, gaussian = unmarked.kept(kinds, edges, arcs), old.gaussian.difference(said.holds)
+    for name in said.definitions.keys() - old.definitions.keys():
+        _refuse(f"a definition of {name}")
+    defined = {name: each for name, each in old.definitions.items() if name not in said.definitions}
     new = old._replace(
-        kinds=kinds, edges=edges, roles=roles, arcs=arcs, constraints=constraints, gaussian=gaussian
+        definitions=defined,
+        kinds=kinds,
+        edges=edges,
+        roles=roles,
+        arcs=arcs,
+        constraints=constraints,
+        gaussian=gaussian,
     )
     kept = {*constraints.others, *fixed_arcs(old.arcs, unmarked.others).values()}
     notices = _still_true(old, new) + [

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from theorycheck.core.arguments import Name
 from theorycheck.core.errors import TheoryCheckError
@@ -37,18 +37,22 @@ class Origin(NamedTuple):
     graph: Model | None = None
     ends: tuple[str, str] | None = None
     is_estimate: bool = False
+    # The result itself, if it is about a weight or another quantity.
+    answer: Any = None
 
 
 def effect_of(
     model: Model, cause: Name | None, outcome: Name | None, given: Given | None, origin: Origin
 ) -> Derivation:
     model = origin.typed or model
+    answer = origin.answer if (cause, outcome, given) == (None, None, None) else None
     if cause is None or outcome is None:
         pairs = [origin.ends] if origin.ends else marked_pairs(model)
         if len(pairs) != 1 or (cause, outcome) != (None, None):
             raise TheoryCheckError("the topic 'effect' needs both cause= and outcome=")
         cause, outcome = pairs[0]
-    found = effect(model, cause, outcome, given=(origin.graph or "graph") if given is None else given)
+    given = (origin.graph or "graph") if given is None else given
+    found = effect(model, cause, outcome, given=given) if answer is None else answer
     model, graph = expanded(model), expanded(found.graph)
     short = short_names(model.causal_order + graph.causal_order)
     with naming([*model.edges, *graph.edges], short):

@@ -25,7 +25,7 @@ from theorycheck.identify.known.polynomial.solved import SolvedSet
 from theorycheck.models.effects import term_budget, total_effect
 from theorycheck.models.model import Model, constraints_of, expanded
 from theorycheck.models.names import name_text
-from theorycheck.render.derive.solved import proof_steps, rival_steps
+from theorycheck.render.derive.solved import moment_steps, proof_steps, rival_steps
 from theorycheck.render.derive.steps import (
     WIDEST_LINE,
     Derivation,
@@ -250,7 +250,7 @@ def _steps(effect: KnownEffect, truth: ColumnTerms, witness: Data) -> Steps:
     if effect.values:
         value = _EFFECT._replace(value=effect.values[0])
         yield _formula_step(effect, truth, value)
-        yield from _covariance_steps(effect, truth, value)
+        yield from list(_covariance_steps(effect, truth, value)) or moment_steps(effect, value)
         yield from _bias_steps(effect, truth, [value])
 
 
@@ -264,7 +264,7 @@ def _solved_steps(effect: KnownEffect, found: SolvedSet, truth: ColumnTerms, wit
     elif effect.values:
         value = _EFFECT._replace(value=effect.values[0])
         yield _formula_step(effect, truth, value)
-        yield from _covariance_steps(effect, truth, value)
+        yield from list(_covariance_steps(effect, truth, value)) or moment_steps(effect, value)
         yield from _bias_steps(effect, truth, [value])
 
 
@@ -317,6 +317,9 @@ def _proof_steps(effect: KnownEffect, columns: dict[str, Term], proof: Data) -> 
 
 def _formula_step(effect: KnownEffect, truth: ColumnTerms, value: Term) -> DerivationStep:
     sentence = "No other case is left, so every rival gives the effect of {cause} on {outcome} this value."
+    ends = {"cause": effect.cause, "outcome": effect.outcome}
+    if effect.question.about != "effect":
+        sentence, ends = "No other case is left, so every rival gives it this value.", {}
     formulas = []
     if effect.formula is not None and effect.columns:
         formulas.append(_formula(effect.formula, truth.evaluated(effect.formula)))
@@ -326,8 +329,7 @@ def _formula_step(effect: KnownEffect, truth: ColumnTerms, value: Term) -> Deriv
         sentence,
         [equal(value, *formulas, value.value)],
         "".join(f" The column {name_text(name)} is {how}." for name, how in effect.columns.items()),
-        cause=effect.cause,
-        outcome=effect.outcome,
+        **ends,
     )
 
 

@@ -5,13 +5,27 @@ from typing import Any
 
 import sympy
 
+from theorycheck.algebra.printing import is_short
 from theorycheck.core.errors import listed
+from theorycheck.identify.effect import formula_text
+from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.known.polynomial.admissible import Solution
 from theorycheck.identify.known.polynomial.solved import SolvedSet
 from theorycheck.identify.known.polynomial.wording import rival_rows, ruled_out
+from theorycheck.identify.moments.claims import implied
 from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.names import name_text
-from theorycheck.render.derive.steps import DerivationStep, Steps, Term, bold, equal, matrix, variable
+from theorycheck.render.derive.steps import (
+    DerivationStep,
+    Steps,
+    Term,
+    bold,
+    equal,
+    matrix,
+    variable,
+    written_out,
+)
+from theorycheck.render.notation import weight_latex
 
 _SHOWN_EQUATIONS = 8
 
@@ -49,6 +63,37 @@ def proof_steps(found: SolvedSet, proof: Mapping[str, Any]) -> Steps:
         )
     if reason := ruled_out(found):
         yield DerivationStep("admissibility", "The other solutions ", (), f"{reason}.")
+
+
+def moment_steps(effect: KnownEffect, value: Term) -> Steps:
+    """The moments in a formula, in the model's symbols, and the formula at those."""
+    formula = effect.moment_formula
+    if (
+        formula is None
+        or not formula.has(sympy.Indexed)
+        or not effect.answers.is_own
+        or not is_short(formula)
+    ):
+        return
+    moments = {
+        entry: implied(effect.model, formula_text(entry))
+        for entry in sorted(formula.atoms(sympy.Indexed), key=str)
+    }
+
+    def term(part: sympy.Expr) -> Term:
+        return Term(weight_latex(part), formula_text(part), part.xreplace(moments))
+
+    yield DerivationStep(
+        "multilinearity",
+        "A cumulant is linear in each variable, and independent noises have no joint one. Here var, error, cov "
+        "and cum with subscripts are the moments of the noises and errors.",
+        [written_out(term(entry)) for entry in moments],
+    )
+    yield DerivationStep(
+        "a formula",
+        f"Substituting these gives it from moments up to order {effect.order}, wherever the denominator is not zero.",
+        [equal(value, term(formula), value.value)],
+    )
 
 
 def _covariances(solution: Solution, mark: str) -> Term:

@@ -14,7 +14,16 @@ from sympy.polys.matrices import DomainMatrix
 from theorycheck.core import limits
 from theorycheck.formats.graphs.language import parse
 from theorycheck.models.constrained.truth import true_parameters
-from theorycheck.models.constraints import Constraint, Parameter, covariance, effect_of, error_of, placeholder
+from theorycheck.models.constraints import (
+    Constraint,
+    Parameter,
+    covariance,
+    effect_of,
+    error_of,
+    is_seen_covariance,
+    placeholder,
+)
+from theorycheck.models.expressions import function_of
 from theorycheck.models.model import constraints_of, gaussian_errors
 from theorycheck.verification.context import Context, Rejected, Saved, expect, listed_in, one_of
 
@@ -177,6 +186,8 @@ class Parametrised:
         return {name: self.seen(every[node]) for node, name in self.network.rows.items()}
 
     def term(self, term: Parameter) -> Element:
+        if is_seen_covariance(term):
+            return self.covariances[term[0]].get(term[-1], self.domain.zero)
         if term != effect_of(term[0], term[-1]):
             return self.values[term]
         if term[0] not in (column := self.columns[term[0]]):
@@ -242,6 +253,9 @@ EXISTENCE = Quantity((), sympy.S.Zero)
 
 def quantity_in(data: Saved, ends: list[str], graph: MixedNetwork) -> Quantity:
     """The effect or weight at `ends`. For the model, `markers` has the units of latents."""
+    if data["about"] == "quantity":
+        expect(not (ends or data.get("markers")), "a quantity has neither variables nor markers")
+        return Quantity(*function_of(graph.model, data["expression"]))
     about, markers, (first, second) = (
         one_of(data, "about", "model", "weight", "effect"),
         data.get("markers", {}),

@@ -1,6 +1,6 @@
 """The results on a known graph: verdicts, effects with their formulas, reports and remedies."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from functools import partial
 from itertools import product
 from typing import Any, NamedTuple, cast
@@ -32,9 +32,10 @@ from theorycheck.verification.context import (
     read_model,
 )
 from theorycheck.verification.known.covariances import ImpliedCovariances
-from theorycheck.verification.known.mixed import MixedNetwork, quantity_in
-from theorycheck.verification.known.settings import Estimand, Network, Value, network_of, path_sum, setting_of
-from theorycheck.verification.known.traces import Trace
+from theorycheck.verification.known.mixed import MixedNetwork, Quantity, quantity_in
+from theorycheck.verification.known.moments import check_bias, check_equation
+from theorycheck.verification.known.settings import Network, Value, network_of, path_sum, setting_of
+from theorycheck.verification.known.traces import Trace, true_data
 from theorycheck.verification.known.witnesses import Shown
 from theorycheck.verification.witnesses import check_status, check_witness
 
@@ -109,15 +110,23 @@ def _check_terms(data: Saved, context: Context, given: Given, shown: object = No
     check_scope(data, expected, has_undefined=isinstance(shown, Shown) and shown.has_undefined)
 
 
+def _topic(data: Saved, ends: Iterable[str]) -> tuple[str, ...]:
+    about = data.get("about", "effect")
+    return (about, data["expression"]) if about == "quantity" else (about, *ends)
+
+
+def _quantity_of(data: Saved, context: Context, given: Given) -> Quantity:
+    ends = [] if data.get("about") == "quantity" else list(ends_of(data))
+    return quantity_in({"about": "effect"} | data, ends, context.kept(MixedNetwork, given.assumed))
+
+
 def check_answer(data: Saved, context: Context, given: Given, *topic: str) -> Shown | None:
     """Recheck a verdict on `topic`, an aspect and its variables. Returns what its witness shows, if any."""
     shown, witness = check_status(data, context), data.get("witness")
     _check_terms(data, context, given, shown)
     if witness is not None:
         given.expect_same(Given(witness["model"], witness.get("graph")), context, "its witness")
-        is_on_it = (
-            witness["kind"] in ("cases", "rival") and (witness["about"], *witness["variables"]) == topic
-        )
+        is_on_it = witness["kind"] in ("cases", "rival") and _topic(witness, witness["variables"]) == topic
         expect(is_on_it or witness["kind"] == "no_explanation", "its witness shows something else")
     elif data["status"] == "undecided":
         context.skip("", "it is left undecided")
@@ -196,9 +205,11 @@ def _values(data: Saved, context: Context, given: Given, shown: Shown | None) ->
             "they are not those of its proof",
         )
     if given.graph is None and values:
-        setting = setting_of(context, *given)
-        own = Estimand(not _is_weight(data), ends_of(data)).value(setting, setting.true)
-        expect(values[0] == own, "the first is not the model's own")
+        own = _quantity_of(data, context, given).at(context.kept(true_data, given.model))
+        expect(
+            own is not None and values[0] == int(own) % context.point.prime,
+            "the first is not the model's own",
+        )
         values = values[1:]
     if values and shown is None:
         raise Unchecked("no witness shows them")
@@ -259,6 +270,16 @@ def _check_formula(data: Saved, context: Context, given: Given, value: Value) ->
                 raise Unchecked(complaint)
 
 
+def _check_covariance_proof(data: Saved, context: Context, given: Given) -> None:
+    with context.claim("covariance_degree"):
+        proof, degree = data["covariance_proof"], data["covariance_degree"]
+        roots = Trace(context, given.model, given.assumed, _quantity_of(data, context, given), proof).roots
+        is_plain = proof["gaussian"] is True and "bounds" not in proof and degree is not True
+        expect(is_plain and degree == len(roots) - 1, "its proof leaves another number of values")
+        count = "one" if degree == 1 else "finite"
+        expect(given.graph or data["by_covariances"] == count, "it disagrees with the count")
+
+
 def _check_by_covariances(data: Saved, context: Context, given: Given) -> None:
     """The keys `by_covariances`, `covariance_formula` and `covariance_degree`, which is newer."""
     graph, count, formula = (
@@ -280,15 +301,7 @@ def _check_by_covariances(data: Saved, context: Context, given: Given) -> None:
                 constant = {"expression": str(int(ends[0] == ends[1])), "entries": {}}
                 expect(formula == constant, "the graph alone gives the effect")
     if "covariance_proof" in data:
-        with context.claim("covariance_degree"):
-            proof, about = data["covariance_proof"], {"about": "weight" if is_direct else "effect"}
-            quantity = quantity_in(about, list(ends), context.kept(MixedNetwork, given.assumed))
-            roots = Trace(context, given.model, given.assumed, quantity, proof).roots
-            is_plain = proof["gaussian"] is True and "bounds" not in proof and degree is not True
-            expect(is_plain and degree == len(roots) - 1, "its proof leaves another number of values")
-            expect(
-                given.graph or count == ("one" if degree == 1 else "finite"), "it disagrees with the count"
-            )
+        _check_covariance_proof(data, context, given)
     elif formula is None:
         with context.claim("by_covariances"):
             expect(
@@ -342,6 +355,57 @@ def effect(data: Saved, context: Context, model: str | None) -> None:
                 raise Unchecked("no witness shows the value that it is to give")
             _check_formula(data, context, given, shown.values[0])
     _check_by_covariances(data, context, given)
+    _check_needs(data, context, given)
+
+
+def quantity(data: Saved, context: Context, model: str | None = None) -> None:
+    given = Given.of(data, model or data["model"])
+    shown = check_answer(data, context, given, one_of(data, "about", "quantity"), data["expression"])
+    check_summary(data, context)
+    _check_count(data, data["status"], shown, context)
+    with context.claim("values"):
+        _values(data, context, given, shown)
+    expect(data["formula"] is None, "a quantity has no formula in the mixing matrix")
+    if given.graph is not None:
+        context.skip("bias", "that of a quantity is not rechecked")
+    if (formula := data["covariance_formula"]) is not None:
+        with context.claim("covariance_formula"):
+            expect(
+                data["by_covariances"] == "one" and (given.graph or data["covariance_degree"] == 1),
+                "it disagrees with the count",
+            )
+            step, value = (
+                {"name": "value"} | formula,
+                ({"expression": text, "entries": {}} for text in ("-value", "1")),
+            )
+            equation = {"order": 2, "steps": [step], "coefficients": list(value)}
+            check_equation(equation, context, given.assumed, _quantity_of(data, context, given), 1)
+    if "covariance_proof" in data:
+        _check_covariance_proof(data, context, given)
+    elif formula is None:
+        with context.claim("by_covariances"):
+            expect(data["by_covariances"] in (None, "infinite"), "no formula or proof shows it")
+            raise Unchecked("no family of rivals shows it")
+    _check_needs(data, context, given)
+
+
+def identity(data: Saved, context: Context) -> None:
+    """The result of `holds`."""
+    expect(data["witness"]["kind"] in ("identity", "non_identity"), "its witness shows something else")
+    check_status(data, context)
+    if data.get("bias") is not None:
+        with context.claim("bias"):
+            check_bias(data, context)
+
+
+def _check_needs(data: Saved, context: Context, given: Given) -> None:
+    """The moments and the non-Gaussian noises that an answer needs."""
+    if data.get("equation") is not None:
+        with context.claim("equation"):
+            degree = 1 if data["covariance_formula"] else data["degree"]
+            check_equation(
+                data["equation"], context, given.assumed, _quantity_of(data, context, given), degree
+            )
     if data.get("lost_if_gaussian") is not None:
         with context.claim("lost_if_gaussian", witnessed=True):
             _check_losses(data, context, given)
@@ -360,7 +424,7 @@ def _check_losses(data: Saved, context: Context, given: Given) -> None:
         check_witness(witness, context, "fails")
         marked, topic = (
             context.kept(MixedNetwork, witness["model"]),
-            (witness["about"], *witness["variables"]),
+            _topic(witness, witness["variables"]),
         )
         # A measured variable with no child shares its error's column.
         leaves = {
@@ -371,7 +435,7 @@ def _check_losses(data: Saved, context: Context, given: Given) -> None:
         )
         is_same = with_gaussian(marked.model, (), ()) == with_gaussian(graph.model, (), ())
         expect(
-            is_marked and is_same and topic == (data.get("about", "effect"), *ends_of(data)),
+            is_marked and is_same and topic == _topic(data, map(data.get, ("cause", "outcome"))),
             "a witness shows something else",
         )
 
@@ -457,6 +521,10 @@ def report(data: Saved, context: Context, model: str | None = None) -> None:
         with context.at("effects", number):
             given.expect_same(Given.of(entry, given.model), context, "it")
             effect(entry, context, given.model)
+    for number, entry in enumerate(data.get("defined", ())):
+        with context.at("defined", number):
+            given.expect_same(Given.of(entry, given.model), context, "it")
+            quantity(entry, context, given.model)
 
 
 def _new_edge(after: Network, name: str, side: int, kinds: Container[str]) -> Edge:

@@ -41,7 +41,7 @@ def _texts(witness: Saved) -> tuple[str, str]:
     return witness["model"], witness["graph" if "graph" in witness else "model"]
 
 
-class _Reals:
+class Reals:
     """The rationals, with the `root` if there is one, and `at` for the values of the symbols."""
 
     def __init__(self, at: Callable[[sympy.Symbol], sympy.Expr], root: Saved | None) -> None:
@@ -129,7 +129,7 @@ def _expect_inequalities(numbers: Parametrised, sign: Sign, *, only_stated: bool
             )
 
 
-def _expect_admissible(numbers: Parametrised, sign: Sign) -> None:
+def expect_admissible(numbers: Parametrised, sign: Sign) -> None:
     """Ω is positive semidefinite if Gaussian elimination meets no negative pivot, nor a zero one in a row."""
     _expect_inequalities(numbers, sign)
     rows, zero = numbers.noises(), numbers.domain.zero
@@ -142,11 +142,11 @@ def _expect_admissible(numbers: Parametrised, sign: Sign) -> None:
                 rows[other][key] = rows[other].get(key, zero) - row[other] * value / row[node]
 
 
-def _rival_at_a_point(witness: Saved, data: Saved, context: Context) -> tuple[_Reals, TrueData, Parametrised]:
+def _rival_at_a_point(witness: Saved, data: Saved, context: Context) -> tuple[Reals, TrueData, Parametrised]:
     (model, graph), reader = (context.kept(MixedNetwork, text) for text in _texts(witness)), WeightReader()
     point = {sympy.Symbol(name): reader.read(value) for name, value in witness["at"].items()}
     expect(all(value.is_Rational for value in point.values()), "its point is not one of numbers")
-    reals = _Reals(point.__getitem__, data.get("root"))
+    reals = Reals(point.__getitem__, data.get("root"))
     truth = TrueData(model, reals.domain, reals.atom)
     generic = context.kept(true_data, witness["model"])
     is_ordinary = all(bool(truth.values[part]) == bool(value) for part, value in generic.values.items())
@@ -154,10 +154,10 @@ def _rival_at_a_point(witness: Saved, data: Saved, context: Context) -> tuple[_R
         {source: each.keys() for source, each in found.directions.items()} for found in (truth, generic)
     ]
     expect(is_ordinary and supports[0] == supports[1], "more cancels at its point than does in the model")
-    _expect_admissible(truth, reals.sign)
+    expect_admissible(truth, reals.sign)
     rival = Parametrised(graph, reals.domain, reals.atom, _stated_values(graph, data))
     _expect_same_data(truth, rival)
-    _expect_admissible(rival, reals.sign)
+    expect_admissible(rival, reals.sign)
     return reals, truth, rival
 
 

@@ -18,7 +18,7 @@ from sympy.polys.galoistools import gf_lcm, gf_sqf_part
 
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.core import limits
-from theorycheck.models.constraints import Parameter, placeholder
+from theorycheck.models.constraints import Parameter, is_seen_covariance, placeholder
 from theorycheck.verification.arithmetic import STEPS, System, fresh_budget
 from theorycheck.verification.context import Context, Rejected, Saved, expect, listed_in
 from theorycheck.verification.known.mixed import MixedNetwork, Quantity, TrueData, frozen, in_terms, slope
@@ -178,6 +178,8 @@ class Trace:
 
     def _term(self, term: Parameter, unscaled: Container[str]) -> Polynomial:
         """A rescaled latent is the model's own times its unit."""
+        if is_seen_covariance(term):
+            return self.constant(self._truth.term(term))
         is_noise = term in self._graph.entries
         if is_noise:
             found = self._noises(*self._graph.entries[term])

@@ -80,6 +80,11 @@ class SolvedConstraints:
         self.conditions = [c._replace(difference=self._reduced(c.difference, c.token)) for c in left]
         self.values = {row: self._reduced(values[row], row.token) for row in rows}
 
+    def defined(self, name: str) -> sympy.Expr:
+        """The value of what `:=` defines, in the free symbols."""
+        tokens = self._definitions[name]
+        return self._reduced(self._expression(tokens), tokens[0])
+
     def _shared(self, rows: list[Row]) -> sympy.Expr:
         """The one value of rows that share labels: a number if any is fixed, and else a new symbol."""
         fixed = list({row.value: row for row in rows if row.value is not None}.values())

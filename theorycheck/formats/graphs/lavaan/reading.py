@@ -37,6 +37,8 @@ def read_lavaan(text: str, lavaan: object = None, calls: Sequence[Options] = ())
     equations = SolvedConstraints(syntax, order)
     _add_edges(parts, equations)
     _add_moments(parts, equations)
+    for name in syntax.definitions:
+        _add_definition(parts, equations, name)
     if means := [row.left for row in equations.values if rank_of(row) == INTERCEPT]:
         parts.notices.append(
             f"means are not used, so these intercepts and their constraints are left out: {listed(means)}"
@@ -139,3 +141,21 @@ def _add_moments(parts: Assembly, equations: SolvedConstraints) -> None:
         add(row, value, "==", row.token.place)
     for condition in equations.conditions:
         add(None, -condition.difference, condition.sign, condition.token.place)
+
+
+def _add_definition(parts: Assembly, equations: SolvedConstraints, name: str) -> None:
+    """One that is no rational function of weights and covariances changes no verdict, so it is only noted."""
+    try:
+        value = equations.defined(name)
+        rows = {symbol: equations.leaders[symbol] for symbol in value.free_symbols}
+        if any(rank_of(row) == INTERCEPT for row in rows.values()):
+            raise TheoryCheckError("means are not used")
+        named = {symbol: _parameter(row) for symbol, row in rows.items()}
+        word = (
+            name
+            if name.isidentifier()
+            else fresh_name("_" * name[0].isdigit() + re.sub(r"\W", "_", name), parts.definitions)
+        )
+        parts.definitions[word] = constraint_on(named, value, ">")
+    except TheoryCheckError as error:
+        parts.notices.append(f"the definition of {name} is left out: {error}")

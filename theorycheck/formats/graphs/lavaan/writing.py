@@ -14,7 +14,7 @@ from theorycheck.formats.graphs.lavaan.syntax import Syntax
 from theorycheck.formats.graphs.lavaan.tokens import is_r_name
 from theorycheck.models import provenance
 from theorycheck.models.constrained.knowledge import by_parameter
-from theorycheck.models.constrained.text import constraint_text, parameter_text
+from theorycheck.models.constrained.text import constraint_text, definition_text, parameter_text
 from theorycheck.models.constraints import Parameter, covariance, error_of, placeholder
 from theorycheck.models.model import Model, arcs_of, constraints_of, contents_of
 from theorycheck.models.names import edge_text, fresh_name
@@ -33,6 +33,10 @@ def lavaan_text(model: Model) -> str:
         # lavaan has only < and >, and its optimiser takes them to allow equality.
         text = constraint_text(other, [writer.labels[part] for part in other.parameters])
         lines.append(re.sub("([<>])=", r"\1", text).replace("**", "^"))
+    for name, each in contents_of(model).definitions.items():
+        lines.append(
+            definition_text(name, each, [writer.labels[part] for part in each.parameters]).replace("**", "^")
+        )
     return "\n".join(lines) + "\n"
 
 
@@ -52,7 +56,7 @@ class _Writer:
                 )
         self.weights = by_parameter(model.edges, arcs_of(model))
         self.own = own_symbol_edges(model.edges)
-        self.taken = {*model.kinds, *_NO_LABELS}
+        self.taken = {*model.kinds, *_NO_LABELS, *contents_of(model).definitions}
         self.node = {n: self.fresh(f"{n}_true") if k == "measured" else n for n, k in model.kinds.items()}
         self.values: dict[Parameter, sympy.Expr] = {edge: model.edges[edge] for edge in model.fixed}
         self.others = []
@@ -74,7 +78,11 @@ class _Writer:
 
     def _labels(self) -> dict[Parameter, str]:
         """A repeated label is a tie, so a symbol that untied edges share names only the first of them."""
-        bound = dict.fromkeys(part for other in self.others for part in other.parameters)
+        bound = dict.fromkeys(
+            part
+            for other in (*self.others, *contents_of(self.model).definitions.values())
+            for part in other.parameters
+        )
         tie_of = {edge: tie for tie in self.model.tied for edge in tie}
         labels = {}
         for edge, weight in self.model.edges.items():

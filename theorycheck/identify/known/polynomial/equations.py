@@ -21,6 +21,7 @@ from typing import Any
 import sympy
 
 from theorycheck.algebra.elimination import plus_multiple
+from theorycheck.algebra.fields import Field
 from theorycheck.algebra.ideals import (
     Equation,
     Ideal,
@@ -40,7 +41,7 @@ from theorycheck.identify.known.polynomial.graph import (
     Noises,
     Truth,
 )
-from theorycheck.models.constraints import Parameter, placeholder
+from theorycheck.models.constraints import Parameter, effect_of, is_seen_covariance, placeholder
 
 # ("source", source) is met by the names of a clique, ("noise", node) by a source or by None for a zero
 # column, and ("scale", latent) by its first child with a weight that is not zero, or by None.
@@ -70,10 +71,10 @@ def scale_options(graph: MixedGraph, truth: Truth, latent: str) -> list[Option]:
 
 
 class Equations:
-    """The equations on `graph` for the data of `truth`, in the field of that."""
+    """The equations on `graph` for the data of `truth`, in the field of that unless another is given."""
 
-    def __init__(self, graph: MixedGraph, truth: Truth) -> None:
-        self.graph, self.truth, self.field, self.budget = graph, truth, truth.field, truth.budget
+    def __init__(self, graph: MixedGraph, truth: Truth, field: Field | None = None) -> None:
+        self.graph, self.truth, self.field, self.budget = graph, truth, field or truth.field, truth.budget
         self.unknowns: dict[Hashable, int] = {}
         self._one = constant(self.field.one)
         # Later unknowns are eliminated first, so the weights come first.
@@ -163,6 +164,8 @@ class Equations:
     def term(self, term: Parameter, unscaled: Container[str] = ()) -> Polynomial:
         """A parameter or an effect in the model's own units, but for the latents that are left `unscaled`."""
         graph = self.graph
+        if is_seen_covariance(term):
+            return self._covariance(graph.rows[term[0]], graph.rows[term[2]])
         if term in graph.entries:
             found = self._noises(*graph.entries[term])
         else:
@@ -254,7 +257,7 @@ class Equations:
         """A quantity as a polynomial, and the equations that define its further unknowns."""
         graph, equations = self.graph, list[Equation]()
         for term in estimand.terms:
-            if term not in self._weights and term not in graph.entries:
+            if term == effect_of(term[0], term[-1]):
                 cause, outcome = graph.place[term[0]], graph.place[term[2]]
                 for node in sorted(set(graph.between(cause, outcome)) - {cause}):
                     name = "effect", term[0], graph.names[node]
@@ -286,12 +289,15 @@ class Equations:
     def of_choices(self, choices: Choices) -> list[Equation]:
         return [equation for choice in choices.items() for equation in self._of_choice(*choice)]
 
+    def _unit(self, latent: str, child: str) -> sympy.Expr:
+        """Any number but zero would do. This one keeps the truth among the solutions."""
+        return self.truth.graph.model.edges.get((latent, child), sympy.S.One)
+
     def _of_choice(self, demand: Demand, option: Option) -> Iterator[Equation]:
         graph, (kind, subject) = self.graph, demand
         if kind == "scale":
             for child in filter(None, scale_options(graph, self.truth, subject)):
-                # Any number but zero would do. This one keeps the truth among the solutions.
-                unit = self._known(self.truth.graph.model.edges.get((subject, child), sympy.S.One))
+                unit = self._known(self._unit(subject, child))
                 yield (
                     ("choice", demand, option, child),
                     self.less(self._weights[subject, child], unit if child == option else {}),

@@ -17,7 +17,15 @@ from theorycheck.core.limits import Budget
 from theorycheck.graphs.dag import bits
 from theorycheck.identify.known.diagram import Diagram
 from theorycheck.models.constrained.truth import true_parameters
-from theorycheck.models.constraints import Constraint, Parameter, covariance, effect_of, error_of, placeholder
+from theorycheck.models.constraints import (
+    Constraint,
+    Parameter,
+    covariance,
+    effect_of,
+    error_of,
+    is_seen_covariance,
+    placeholder,
+)
 from theorycheck.models.model import Model, arcs_of, gaussian_errors
 
 InequalityName = tuple[str | int, ...]
@@ -123,6 +131,8 @@ class Numbers:
     def term(self, term: Parameter) -> Scalar:
         if term in self.values:
             return self.values[term]
+        if is_seen_covariance(term):
+            return cast(Scalar, self.covariances[self.graph.rows[term[0]], self.graph.rows[term[2]]])
         column, zero = self.columns[cause := self.graph.place[term[0]]], self.field.zero
         return column.get(self.graph.place[term[2]], zero) / column.get(cause, zero)
 
@@ -131,7 +141,7 @@ class Numbers:
         edges = ((child, (graph.names[node], graph.names[child])) for child in graph.children[node])
         return {child: self.values.get(edge, self.field.one) for child, edge in edges}
 
-    def _charge(self, factor: Scalar, vector: Vector) -> None:
+    def charge(self, factor: Scalar, vector: Vector) -> None:
         self.budget.spend(
             len(vector) * max((self.field.price(factor, x) for x in vector.values()), default=0)
         )
@@ -154,7 +164,7 @@ class Numbers:
         if isinstance(self.field, Residues):
             return [{key: x for key, x in enumerate(row) if x} for row in self.total.tolist()]
         nodes = range(self.graph.size)
-        form = ReducedForm(len(nodes), self.field.one, self._weights_out, watched=nodes, meter=self._charge)
+        form = ReducedForm(len(nodes), self.field.one, self._weights_out, watched=nodes, meter=self.charge)
         return list(map(form.column, nodes))
 
     def noise_rows(self) -> list[Vector]:
@@ -175,7 +185,7 @@ class Numbers:
                 ((x, self.columns[k]) for k, x in noises.items()), self.field, self.budget
             )
             for row, effect in self.columns[node].items():
-                self._charge(effect, with_noise)
+                self.charge(effect, with_noise)
                 add_multiple(rows[row], effect, with_noise)
         entries = {(row, key): value for row, vector in enumerate(rows) for key, value in vector.items()}
         return defaultdict(lambda: self.field.zero, entries)
@@ -246,7 +256,7 @@ class Truth(Numbers):
 
 
 class Estimand(NamedTuple):
-    """`top` over `bottom`, in the placeholders of `terms`, which are parameters and total effects.
+    """`top` over `bottom`, in the placeholders of `terms`, which are parameters, effects and covariances.
 
     One with `unscaled` latents is a weight that does not change with their scales. It has any value where
     both `top` and `bottom` are zero; any other has none where `bottom` is.

@@ -5,9 +5,10 @@ Where the Jacobian of what the data determine has its generic rank, the rivals n
 (Rothenberg 1971). Besides the covariances, the data determine the direction of each non-Gaussian source.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, product
+from math import prod
 from operator import mul
 from typing import Any
 
@@ -15,8 +16,9 @@ from theorycheck.algebra.elimination import Basis, Vector, add_multiple, expand,
 from theorycheck.algebra.fields import Scalar
 from theorycheck.algebra.residues import Residues
 from theorycheck.core import limits
+from theorycheck.graphs.dag import Vertices
 from theorycheck.identify.known.polynomial.graph import Estimand, MixedGraph, Numbers, Truth, slopes_of
-from theorycheck.models.constraints import Parameter, placeholder
+from theorycheck.models.constraints import Parameter, effect_of, placeholder
 
 
 def _is_linear(graph: MixedGraph) -> bool:
@@ -43,12 +45,23 @@ class Tangent:
     """Each source is a combination of the noises of its carrier, whose `loadings` may move too.
 
     `moves` is a basis of the directions that the constraints leave: a change in some parameters for each.
+    With free joint `cumulants` of some noises, the data determine the cumulants of their orders too.
     """
 
-    def __init__(self, numbers: Numbers, moves: list[Vector], loadings: list[Vector]) -> None:
+    def __init__(
+        self,
+        numbers: Numbers,
+        moves: list[Vector],
+        loadings: list[Vector],
+        cumulants: Sequence[Vertices] = (),
+    ) -> None:
         field, graph = numbers.field, numbers.graph
         assert isinstance(field, Residues)
-        self._numbers, self._moves, height = numbers, moves, len(moves) + sum(map(len, loadings))
+        self._numbers, self._moves, height = (
+            numbers,
+            moves,
+            len(moves) + sum(map(len, loadings)) + len(cumulants),
+        )
         limits.enforce(height, limits.COVARIANCE_PARAMETERS, "parameters for a Jacobian")
 
         matrix = numbers.matrix
@@ -57,15 +70,20 @@ class Tangent:
         on_noise = numbers.total * (seen * field.random_matrix(len(graph.seen), height, "combinations"))
         shares = field.random_matrix(len(loadings), height, "sources")
         # With these, each entry is the derivative of var(u) / 2 plus that of the sources' effect on u.
-        with_node = numbers.total.transpose() * (
-            matrix(numbers.noise_rows()) * on_noise + matrix(loadings).transpose() * shares
-        )
-        noises, nodes = on_noise.tolist(), with_node.tolist()
+        slopes = matrix(numbers.noise_rows()) * on_noise + matrix(loadings).transpose() * shares
+        noises, of_cumulants = on_noise.tolist(), []
+        # A cumulant of u is the sum of those of the noises, each times a product of their shares in u.
+        for key in cumulants:
+            of_cumulants.append(list(map(prod, zip(*(noises[node] for node in key), strict=True))))
+            value = field.symbol(f"cumulant {key}")
+            for node, (row, term) in product(key, enumerate(of_cumulants[-1])):
+                slopes[node, row] += value * term / noises[node][row] if term else field.zero
+        nodes = (numbers.total.transpose() * slopes).tolist()
         columns = [list(map(mul, noises[link.child], nodes[link.parent])) for link in graph.links]
         del columns[len(graph.model.edges) :]
         for first, second in graph.entries.values():
-            products = map(mul, noises[first], noises[second])
-            columns.append([product / 2 for product in products] if first == second else list(products))
+            terms = map(mul, noises[first], noises[second])
+            columns.append([term / 2 for term in terms] if first == second else list(terms))
         free = []
         for move in moves:
             (first, _), *rest = move.items()
@@ -74,8 +92,9 @@ class Tangent:
                 free[-1] = [a + rate * b for a, b in zip(free[-1], columns[key], strict=True)]
         for share, loading in zip(shares.tolist(), loadings, strict=True):
             free += [list(map(mul, share, noises[node])) for node in loading]
-        self._null_space = field.relations(free)
+        self._null_space = field.relations(free + of_cumulants)
         self.dimension = len(self._null_space)
+        self.rank = height - self.dimension
 
     @cached_property
     def _rates(self) -> dict[Parameter, Vector]:
@@ -89,8 +108,8 @@ class Tangent:
         return rates
 
     def _of_term(self, term: Parameter) -> Vector:
-        if term in self._rates:
-            return self._rates[term]
+        if term != effect_of(term[0], term[-1]):
+            return self._rates.get(term, {})
         numbers, graph, gradient = self._numbers, self._numbers.graph, Vector()
         cause, outcome, zero = graph.place[term[0]], graph.place[term[2]], numbers.field.zero
         effects, effect = numbers.columns[cause], numbers.term(term)
@@ -128,7 +147,9 @@ def _moves(truth: Truth) -> list[Vector]:
     return list(moves.values())
 
 
-def tangent_at(truth: Truth, carriers: dict[Parameter, list[int]]) -> Tangent | None:
+def tangent_at(
+    truth: Truth, carriers: dict[Parameter, list[int]], cumulants: Sequence[Vertices] = ()
+) -> Tangent | None:
     """With each source on these nodes. None where the truth may be a singular point among its rivals."""
     graph, field = truth.graph, truth.field
     if not _is_linear(graph):
@@ -137,7 +158,7 @@ def tangent_at(truth: Truth, carriers: dict[Parameter, list[int]]) -> Tangent | 
     loadings = [
         dict.fromkeys(nodes, field.zero) | truth.loadings(source) for source, nodes in carriers.items()
     ]
-    found = Tangent(truth, moves, loadings)
+    found = Tangent(truth, moves, loadings, cumulants)
     if not found.dimension or (all(all(each.values()) for each in loadings) and graph.is_generic):
         return found
     values = dict(truth.values)
@@ -145,5 +166,5 @@ def tangent_at(truth: Truth, carriers: dict[Parameter, list[int]]) -> Tangent | 
         for key, rate in move.items():
             values[graph.parameters[key]] += rate * field.symbol(f"move {place}")
     drawn = [{node: field.symbol(f"loading {n} {node}") for node in each} for n, each in enumerate(loadings)]
-    generic = Tangent(Numbers(graph, field, values, truth.budget), moves, drawn)
+    generic = Tangent(Numbers(graph, field, values, truth.budget), moves, drawn, cumulants)
     return found if found.dimension == generic.dimension else None

@@ -1,0 +1,224 @@
+"""A polynomial in the moments of what is seen that has a quantity's values for its roots, and so a formula.
+
+The lowest order comes first. At each, a short polynomial is sought by interpolation. Failing that, the solver
+is run on numbers that remember how they were computed, which gives a formula in steps. Whatever is found is
+tested afresh, at generic weights and at the model's own.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, partial
+from itertools import combinations_with_replacement, count
+from typing import Any, NamedTuple, cast
+
+import sympy
+
+from theorycheck.algebra.fields import Field, Scalar, Substituted
+from theorycheck.algebra.ideals import Equation, Polynomial, constant
+from theorycheck.algebra.residues import WORD_BITS, Residues
+from theorycheck.algebra.terms import Steps, TracedNumber
+from theorycheck.core import limits
+from theorycheck.core.errors import LimitError
+from theorycheck.identify.known.polynomial.equations import Equations, scale_options
+from theorycheck.identify.known.polynomial.graph import Estimand, MixedGraph, Truth
+from theorycheck.identify.known.polynomial.tangent import Tangent, tangent_at
+from theorycheck.identify.moments.cumulants import Cumulants, entry_of
+from theorycheck.identify.moments.relations import QUANTITY, Relations
+from theorycheck.models.generic import generic_class
+from theorycheck.models.model import Model
+from theorycheck.models.terms import Moment
+
+ORDERS = 2, 3, 4
+# Interpolation uses so many of the seen variables, the nearest to the quantity.
+_VARIABLES = 7
+# A formula in steps may have so many entries once they are all written into one.
+_ENTRIES = 20_000
+# Interpolation first gets this share of the budget, since steps are often found sooner than the rest is spent.
+_FIRST_SHARE = 10
+
+
+class MomentEquation(NamedTuple):
+    """The `coefficients`, lowest first, of a polynomial in the moments up to `order`.
+
+    `traced` is the root of a linear one as it was computed, if it is too long to read in one piece.
+    """
+
+    order: int
+    coefficients: list[sympy.Expr]
+    traced: TracedNumber | None = None
+
+    @property
+    def polynomial(self) -> sympy.Expr:
+        return sympy.Add(*(each * QUANTITY**power for power, each in enumerate(self.coefficients)))
+
+    @property
+    def formula(self) -> sympy.Expr | None:
+        if len(self.coefficients) != 2:
+            return None
+        rest, slope = self.coefficients
+        return rest / -slope if slope.could_extract_minus_sign() else -rest / slope
+
+    def steps(self, model: Model) -> Steps:
+        return self.traced.steps(model.symbols) if self.traced else (("effect", self.formula),)
+
+
+class _TracedField(Field):
+    """Numbers at some points, each with its formula."""
+
+    def __init__(self, numbers: Field, points: int) -> None:
+        self._numbers, self._points = numbers, points
+        super().__init__()
+
+    def rational(self, numerator: int, denominator: int = 1) -> Scalar:
+        return self.element(sympy.Rational(numerator, denominator))
+
+    def element(self, expression: sympy.Expr, values: Substituted = None) -> Scalar:
+        at_points = (self._numbers.element(expression),) * self._points
+        return TracedNumber(at_points, len(expression.free_symbols), lambda: expression)
+
+    def price(self, first: Scalar, second: Scalar) -> int:
+        return 8
+
+
+class _TracedEquations(Equations):
+    """The equations of the covariances, and those of the cumulants that vanish on the graph.
+
+    Its own numbers are those of the first of the `points`, which is generic.
+    """
+
+    def __init__(self, points: list[Cumulants]) -> None:
+        self._points, truth = points, cast(Truth, points[0].numbers)
+        super().__init__(truth.graph, truth, _TracedField(truth.field, len(points)))
+        self._moment_of = cache(self._cumulant)
+
+    def _cumulant(self, *nodes: int) -> Polynomial:
+        graph = self.graph
+        if not self._points[0].joint(*nodes):
+            return {}
+        if not graph.seen.issuperset(nodes):
+            return self._unknown("cumulant", *nodes)
+        entry = partial(entry_of, Moment(tuple(sorted(graph.row_of[node] for node in nodes))))
+        return constant(TracedNumber(tuple(point.joint(*nodes) for point in self._points), 1, entry))
+
+    def _covariance(self, first: int, second: int) -> Polynomial:
+        return self._moment_of(*sorted((first, second)))
+
+    def _unit(self, latent: str, child: str) -> sympy.Expr:
+        return sympy.S.One
+
+    def _mixed(self, noises: tuple[int, ...], nodes: tuple[int, ...]) -> Polynomial:
+        """The joint cumulant of some noises and some nodes."""
+        if not noises:
+            return self._moment_of(*sorted(nodes))
+        self.budget.spend(len(self._rows[noises[0]]))
+        generic = self._points[0]
+        rest = [~noise for noise in noises[1:]]
+        # A part that vanishes has an equation of its own.
+        return self._applied(
+            noises[0],
+            lambda n: self._mixed(noises[1:], (*nodes, n)) if generic.joint(n, *nodes, *rest) else {},
+        )
+
+    def of_order(self, order: int, noises: int) -> Iterator[Equation]:
+        generic, nodes = self._points[0], range(self.graph.size)
+        for first in combinations_with_replacement(nodes, noises):
+            for rest in combinations_with_replacement(nodes, order - noises):
+                self.budget.spend(1)
+                if not generic.joint(*(~noise for noise in first), *rest):
+                    yield "cumulant", self._mixed(first, rest)
+
+
+class FormulaFinder:
+    """For one model, whose weights are made generic, since a formula must not rest on their values.
+
+    Nor may it rest on a marked noise being Gaussian, or fail if it is.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.graph, own = MixedGraph(generic_class(model)), MixedGraph(model)
+        self._budget = limits.Budget(limits.SEARCH_BUDGET, "steps toward a formula")
+        field = Residues(
+            filter(None, [*own.true.values.values(), *self.graph.true.values.values()]), WORD_BITS
+        )
+        self._points = [Cumulants(Truth(graph, field, self._budget)) for graph in (self.graph, own)]
+        self.generic, self.tangent = self._points[0], cache(self._tangent)
+
+    def _tangent(self, order: int) -> Tangent | None:
+        cumulants = [key for k in range(3, order + 1) for key in self.generic.of_noises(k)]
+        return tangent_at(cast(Truth, self.generic.numbers), {}, cumulants)
+
+    def _nearest(self, estimand: Estimand) -> list[str]:
+        graph = self.graph
+        nodes = [graph.place[term[end]] for term in estimand.terms for end in (0, -1)]
+        for node in nodes:
+            nodes += sorted(
+                {*graph.parents[node], *graph.children[node], *graph.siblings[node]}.difference(nodes)
+            )
+        return list(dict.fromkeys(graph.row_of[node] for node in nodes if node in graph.seen))[:_VARIABLES]
+
+    def _is_right(self, estimand: Estimand, coefficients: list[sympy.Expr]) -> bool:
+        with suppress(ZeroDivisionError):
+            for point in self._points:
+                value, total = estimand.at(point.numbers), point.field.zero
+                values = list(map(point.of_formula, reversed(coefficients)))
+                for each in values if value is not None and values[0] else [point.field.one]:
+                    total = total * (value or point.field.zero) + each
+                if total:
+                    return False
+            return True
+        return False
+
+    def _interpolated(
+        self, estimand: Estimand, degree: int, order: int, steps: int
+    ) -> Iterator[MomentEquation]:
+        relations = Relations(self.graph, self._nearest(estimand), order, steps)
+        return (MomentEquation(order, each) for each in relations.equations(estimand, degree))
+
+    def _in_steps(self, estimand: Estimand, degree: int, order: int, steps: int) -> Iterator[MomentEquation]:
+        self._budget.limit = self._budget.spent + 4 * steps
+        equations, graph = _TracedEquations(self._points), self.graph
+        function, further = equations.function(estimand)
+        units = {
+            ("scale", name): scale_options(graph, equations.truth, name)[0] for name in sorted(graph.rescaled)
+        }
+        ideal = equations.base.plus([*equations.of_choices(units), *further])
+
+        def stages() -> Iterator[Any]:
+            nonlocal ideal
+            for noises in count(1):
+                for higher in range(max(3, noises), order + 1):
+                    yield (ideal := ideal.plus(equations.of_order(higher, noises)))
+                yield (ideal := ideal.complete(1))
+                yield (ideal := ideal.complete(2))
+                if noises == min(order, 3):
+                    yield equations.invertible(ideal).complete()
+                    return
+
+        for stage in stages():
+            found = stage.minimal_polynomial(function, degree)
+            if found and len(found.coefficients) == degree + 1:
+                limits.enforce(
+                    sum(each.size for each in found.coefficients), _ENTRIES, "entries in a formula"
+                )
+                traced = -found.coefficients[0] / found.coefficients[1] if degree == 1 else None
+                yield MomentEquation(order, [each.expression() for each in found.coefficients], traced)
+                return
+
+    def find(self, estimand: Estimand, degree: int, orders: list[int], steps: int) -> MomentEquation | None:
+        """Each way to seek it at each of the `orders` may take `steps`."""
+        ways = (
+            (self._interpolated, steps // _FIRST_SHARE),
+            (self._in_steps, steps),
+            (self._interpolated, steps),
+        )
+        for order in orders:
+            for way, allowed in ways:
+                with suppress(LimitError, ZeroDivisionError):
+                    self._budget.limit = self._budget.spent + 4 * steps
+                    if (tangent := self.tangent(order)) and tangent.gradient(estimand):
+                        break
+                    for found in way(estimand, degree, order, allowed):
+                        self._budget.limit = limits.UNLIMITED
+                        if self._is_right(estimand, found.coefficients):
+                            return found
+        return None
