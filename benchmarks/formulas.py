@@ -54,14 +54,18 @@ def holds_ratio():
     except KeyboardInterrupt:
         theirs = SYMPY_SECONDS
     signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-    print(f"holds: {ours:.4f} s, and SymPy {theirs:.1f} s (stopped at {SYMPY_SECONDS}): {theirs / ours:.0f} times")
+    print(
+        f"holds: {ours:.4f} s, and SymPy {theirs:.1f} s (stopped at {SYMPY_SECONDS}): {theirs / ours:.0f} times"
+    )
     return theirs / ours
 
 
 def implications_ratio(name, text):
     check = median_time(lambda model: str(tc.check(model, given="graph")), text)
     ours, found = median_time(tc.implications, text), tc.implications(tc.parse(text))
-    print(f"{name}: {len(found)} implications, {found.missing} missing, {ours:.3f} s: {ours / check:.1f} checks")
+    print(
+        f"{name}: {len(found)} implications, {found.missing} missing, {ours:.3f} s: {ours / check:.1f} checks"
+    )
     return ours / check if found.is_complete else float("inf")
 
 
@@ -71,11 +75,16 @@ def main():
     graphs = parser.parse_args().graphs
     factors = [f"F{n} [latent]; F{n} -> {{ {' '.join(f'x{n}{k}' for k in range(5))} }}" for n in range(5)]
     factors += [f"F{a} <-> F{b}" for a, b in combinations(range(5), 2)]
-    ratios = [implications_ratio("five factors", "; ".join(factors)), implications_ratio("a DAG of 50", sparse_dag(50))]
+    ratios = [
+        implications_ratio("five factors", "; ".join(factors)),
+        implications_ratio("a DAG of 50", sparse_dag(50)),
+    ]
     is_met = max(ratios) <= 20 and holds_ratio() >= 100
     counts = sum(map(trial, range(graphs)), Counter())
     print(*(f"{number:6} {what}" for what, number in counts.most_common()), sep="\n")
-    return not (is_met and counts["formulas"] >= 0.98 * counts["degree 1"] and counts["complete"] >= 0.95 * graphs)
+    return not (
+        is_met and counts["formulas"] >= 0.98 * counts["degree 1"] and counts["complete"] >= 0.95 * graphs
+    )
 
 
 if __name__ == "__main__":

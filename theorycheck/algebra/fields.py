@@ -204,6 +204,10 @@ class Field:
             return _polynomial_words(element.numerator)
         return int(2 + cast(Any, element).height_bits() // 64)
 
+    def can_lead(self, polynomial: Mapping[Any, Scalar]) -> bool:
+        """Whether one may divide by the leading coefficient of a polynomial that is not zero."""
+        return True
+
     def cost(self, element: Scalar) -> int:
         """The size of `element` in ordinary terms; a very wide or very long term counts as several."""
         return self.term_count(element) * (1 + self.words(element) // 32)

@@ -249,7 +249,7 @@ class Ideal:
         cases: int = 0,
     ) -> Line | None:
         rest = polynomial and self.remainder(polynomial, used)
-        return Line(rest, origin, parents, used, cases) if rest else None
+        return Line(rest, origin, parents, used, cases) if rest and self.field.can_lead(rest) else None
 
     def _take(self, line: Line | None) -> None:
         if line is None:

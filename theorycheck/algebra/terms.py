@@ -34,6 +34,8 @@ class TracedNumber:
 
     # For the coefficient of a regression: the same number in partial covariances.
     partialled: Callable[[], TracedNumber] | None = None
+    # If it is kept, the shortest formula so far for each value. It then stands in for longer ones.
+    shortest: dict[Values, TracedNumber] | None = None
 
     def __init__(
         self, values: Values, size: int, operation: Callable[..., Any], *operands: TracedNumber
@@ -46,10 +48,18 @@ class TracedNumber:
 
     def _with(self, operation: Callable[..., Any], other: TracedNumber) -> TracedNumber:
         values = tuple(map(operation, self.values, other.values))
-        return TracedNumber(values, self.size + other.size, operation, self, other)
+        return TracedNumber(values, self.size + other.size, operation, self, other).among(self.shortest)
+
+    def among(self, shortest: dict[Values, TracedNumber] | None) -> TracedNumber:
+        if shortest is None:
+            return self
+        if (known := shortest.get(self.values)) is None or self.size < known.size:
+            self.shortest, shortest[self.values] = shortest, self
+            neg(self)
+        return shortest[self.values]
 
     def __neg__(self) -> TracedNumber:
-        return TracedNumber(tuple(map(neg, self.values)), self.size, neg, self)
+        return TracedNumber(tuple(map(neg, self.values)), self.size, neg, self).among(self.shortest)
 
     def __add__(self, other: TracedNumber) -> TracedNumber:
         return self._with(add, other)

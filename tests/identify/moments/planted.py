@@ -49,12 +49,16 @@ class Planted:
         self.weights = {edge: self.number() for edge in model.edges}
         graph = sympy.Matrix(len(names), len(names), lambda i, j: self.weights.get((names[j], names[i]), 0))
         total = (sympy.eye(len(names)) - graph).inv()
-        self.effects = {(a, b): Fraction(str(total[j, i])) for (i, a), (j, b) in product(enumerate(names), repeat=2)}
+        self.effects = {
+            (a, b): Fraction(str(total[j, i])) for (i, a), (j, b) in product(enumerate(names), repeat=2)
+        }
         parts = [[(chance, {name: x}) for chance, x in self.cause(4)] for name in names]
         arcs = nx.Graph(sorted(map(sorted, model.bidirected)))
         for a, b in arcs.edges:
             first, second = self.number(), self.number()
-            parts.append([(chance, {a: x + first * x * x, b: x * second + x**3}) for chance, x in self.cause(4)])
+            parts.append(
+                [(chance, {a: x + first * x * x, b: x * second + x**3}) for chance, x in self.cause(4)]
+            )
         parts += [self.products(arcs.subgraph(nodes)) for nodes in nx.connected_components(arcs)]
         self.parts = [[(chance, self.seen(noises, names)) for chance, noises in part] for part in parts]
         for name in names:
@@ -95,7 +99,9 @@ def trial(seed):
     """Counts for one graph. It asserts that each formula and implication is right."""
     model, counts = random_graph(seed), Counter()
     planted, report = Planted(model, seed), tc.check(model, given="graph")
-    pairs = [pair for pair, x in planted.effects.items() if x and pair[0] != pair[1] and pair not in model.edges]
+    pairs = [
+        pair for pair, x in planted.effects.items() if x and pair[0] != pair[1] and pair not in model.edges
+    ]
     asked = [(report.weight(*edge), weight) for edge, weight in planted.weights.items()]
     asked += [(report.effect(*pair), planted.effects[pair]) for pair in pairs]
     for answer, true in asked:

@@ -59,7 +59,7 @@ from theorycheck.models.names import fresh_name, name_text
 # Printing seeks the noises that a yes needs only in so small a graph, and among so few sets of them.
 _VARIABLES_WITH_NAMED_NOISES, _PRINTED_SETS = 8, 30
 # And a formula in moments only in so small a graph, with this share of the budget.
-_VARIABLES_WITH_FORMULAS, _PRINTED_FORMULA_SHARE = 12, 5
+_VARIABLES_WITH_FORMULAS, _PRINTED_FORMULA_SHARE = 12, 4
 _OF_DISTRIBUTIONS = (
     Assumption.NON_GAUSSIAN,
     Assumption.UNLESS_MARKED,

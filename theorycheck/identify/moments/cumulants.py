@@ -43,7 +43,9 @@ def free_cumulants(graph: MixedGraph, order: int, spend: Callable[[int], None]) 
 
 
 def cumulant_symbol(graph: MixedGraph, noises: Vertices) -> sympy.Symbol:
-    return sympy.Symbol(cumulant_name([graph.names[node] for node in noises], graph.names, graph.model.symbols))
+    return sympy.Symbol(
+        cumulant_name([graph.names[node] for node in noises], graph.names, graph.model.symbols)
+    )
 
 
 class Cumulants:

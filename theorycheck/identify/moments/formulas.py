@@ -5,18 +5,18 @@ is run on numbers that remember how they were computed, which gives a formula in
 tested afresh, at generic weights and at the model's own.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache, partial
-from itertools import combinations_with_replacement, count
+from itertools import chain, combinations_with_replacement
 from typing import Any, NamedTuple, cast
 
 import sympy
 
 from theorycheck.algebra.fields import Field, Scalar, Substituted
-from theorycheck.algebra.ideals import Equation, Polynomial, constant
+from theorycheck.algebra.ideals import ONE, Equation, Ideal, Polynomial, constant
 from theorycheck.algebra.residues import WORD_BITS, Residues
-from theorycheck.algebra.terms import Steps, TracedNumber
+from theorycheck.algebra.terms import Steps, TracedNumber, Values
 from theorycheck.core import limits
 from theorycheck.core.errors import LimitError
 from theorycheck.identify.known.polynomial.equations import Equations, scale_options
@@ -24,6 +24,7 @@ from theorycheck.identify.known.polynomial.graph import Estimand, MixedGraph, Tr
 from theorycheck.identify.known.polynomial.tangent import Tangent, tangent_at
 from theorycheck.identify.moments.cumulants import Cumulants, entry_of
 from theorycheck.identify.moments.relations import QUANTITY, Relations
+from theorycheck.models.constraints import Parameter
 from theorycheck.models.generic import generic_class
 from theorycheck.models.model import Model
 from theorycheck.models.terms import Moment
@@ -32,9 +33,11 @@ ORDERS = 2, 3, 4
 # Interpolation uses so many of the seen variables, the nearest to the quantity.
 _VARIABLES = 7
 # A formula in steps may have so many entries once they are all written into one.
-_ENTRIES = 20_000
+_ENTRIES = 100_000
+# A shorter one is sought for a longer formula than this, and for a longer step.
+_SHORT_ENTRIES, _STEP_ENTRIES = 10_000, 100
 # Interpolation first gets this share of the budget, since steps are often found sooner than the rest is spent.
-_FIRST_SHARE = 10
+_FIRST_SHARE, _LATER_SHARE = 25, 3
 
 
 class MomentEquation(NamedTuple):
@@ -67,6 +70,7 @@ class _TracedField(Field):
 
     def __init__(self, numbers: Field, points: int) -> None:
         self._numbers, self._points = numbers, points
+        self.shortest: dict[Values, TracedNumber] = {}
         super().__init__()
 
     def rational(self, numerator: int, denominator: int = 1) -> Scalar:
@@ -74,7 +78,10 @@ class _TracedField(Field):
 
     def element(self, expression: sympy.Expr, values: Substituted = None) -> Scalar:
         at_points = (self._numbers.element(expression),) * self._points
-        return TracedNumber(at_points, len(expression.free_symbols), lambda: expression)
+        return TracedNumber(at_points, len(expression.free_symbols), lambda: expression).among(self.shortest)
+
+    def can_lead(self, polynomial: Mapping[Any, Any]) -> bool:
+        return all(polynomial[max(polynomial)].values)
 
     def price(self, first: Scalar, second: Scalar) -> int:
         return 8
@@ -88,7 +95,9 @@ class _TracedEquations(Equations):
 
     def __init__(self, points: list[Cumulants]) -> None:
         self._points, truth = points, cast(Truth, points[0].numbers)
-        super().__init__(truth.graph, truth, _TracedField(truth.field, len(points)))
+        self._traced = _TracedField(truth.field, len(points))
+        limits.enforce(truth.graph.size, limits.SOLVER_NODES, "variables and errors for the solver")
+        super().__init__(truth.graph, truth, self._traced)
         self._moment_of = cache(self._cumulant)
 
     def _cumulant(self, *nodes: int) -> Polynomial:
@@ -98,7 +107,15 @@ class _TracedEquations(Equations):
         if not graph.seen.issuperset(nodes):
             return self._unknown("cumulant", *nodes)
         entry = partial(entry_of, Moment(tuple(sorted(graph.row_of[node] for node in nodes))))
-        return constant(TracedNumber(tuple(point.joint(*nodes) for point in self._points), 1, entry))
+        values = tuple(point.joint(*nodes) for point in self._points)
+        return constant(TracedNumber(values, 1, entry).among(self._traced.shortest))
+
+    def of_formula(self, formula: sympy.Expr) -> TracedNumber:
+        values, size = (
+            tuple(point.of_formula(formula) for point in self._points),
+            formula.count(sympy.Indexed),
+        )
+        return TracedNumber(values, size, lambda: formula).among(self._traced.shortest)
 
     def _covariance(self, first: int, second: int) -> Polynomial:
         return self._moment_of(*sorted((first, second)))
@@ -118,6 +135,9 @@ class _TracedEquations(Equations):
             noises[0],
             lambda n: self._mixed(noises[1:], (*nodes, n)) if generic.joint(n, *nodes, *rest) else {},
         )
+
+    def of_second_order(self) -> Iterator[Equation]:
+        return chain(self._of_constraints(), self._of_covariances(lambda _: False))
 
     def of_order(self, order: int, noises: int) -> Iterator[Equation]:
         generic, nodes = self._points[0], range(self.graph.size)
@@ -174,42 +194,66 @@ class FormulaFinder:
         relations = Relations(self.graph, self._nearest(estimand), order, steps)
         return (MomentEquation(order, each) for each in relations.equations(estimand, degree))
 
-    def _in_steps(self, estimand: Estimand, degree: int, order: int, steps: int) -> Iterator[MomentEquation]:
-        self._budget.limit = self._budget.spent + 4 * steps
-        equations, graph = _TracedEquations(self._points), self.graph
-        function, further = equations.function(estimand)
+    def _stages(self, equations: _TracedEquations, first: list[Equation], order: int) -> Iterator[Ideal]:
+        """Ever more of the equations, the linear ones first."""
+        graph = self.graph
         units = {
             ("scale", name): scale_options(graph, equations.truth, name)[0] for name in sorted(graph.rescaled)
         }
-        ideal = equations.base.plus([*equations.of_choices(units), *further])
+        ideal = Ideal(equations.field, self._budget).plus(
+            [*first, *equations.of_choices(units), *equations.of_second_order()]
+        )
+        for noises in range(1, order + 1):
+            for higher in range(max(3, noises), order + 1):
+                yield (ideal := ideal.plus(equations.of_order(higher, noises)))
+            yield (ideal := ideal.complete(1))
+            yield (ideal := ideal.complete(2))
+        yield equations.invertible(ideal).complete()
 
-        def stages() -> Iterator[Any]:
-            nonlocal ideal
-            for noises in count(1):
-                for higher in range(max(3, noises), order + 1):
-                    yield (ideal := ideal.plus(equations.of_order(higher, noises)))
-                yield (ideal := ideal.complete(1))
-                yield (ideal := ideal.complete(2))
-                if noises == min(order, 3):
-                    yield equations.invertible(ideal).complete()
-                    return
-
-        for stage in stages():
-            found = stage.minimal_polynomial(function, degree)
-            if found and len(found.coefficients) == degree + 1:
-                limits.enforce(
-                    sum(each.size for each in found.coefficients), _ENTRIES, "entries in a formula"
-                )
-                traced = -found.coefficients[0] / found.coefficients[1] if degree == 1 else None
-                yield MomentEquation(order, [each.expression() for each in found.coefficients], traced)
+    def _in_steps(self, estimand: Estimand, degree: int, order: int, steps: int) -> Iterator[MomentEquation]:
+        """While it is too long, the weight with the shortest formula is given before the solver starts again."""
+        equations, given = _TracedEquations(self._points), dict[Parameter, Equation]()
+        function, further = equations.function(estimand)
+        relations = cache(lambda names: Relations(self.graph, names, order, steps // _LATER_SHARE))
+        edges = [edge for edge in self.graph.model.edges if self.graph.rescaled.isdisjoint(edge)]
+        while True:
+            for ideal in self._stages(equations, [*given.values(), *further], order):
+                if (found := ideal.minimal_polynomial(function, degree)) and len(
+                    found.coefficients
+                ) == degree + 1:
+                    break
+            else:
                 return
+            coefficients = cast(list[TracedNumber], found.coefficients)
+            if sum(each.size for each in coefficients) <= (_SHORT_ENTRIES if edges else _ENTRIES):
+                traced = -coefficients[0] / coefficients[1] if degree == 1 else None
+                yield MomentEquation(order, [each.expression() for each in coefficients], traced)
+                return
+            rests = {edge: ideal.remainder(equations.term(edge), set()) for edge in edges}
+            solved = {
+                edge: cast(TracedNumber, rest[ONE]) for edge, rest in rests.items() if rest.keys() == {ONE}
+            }
+            if not edges:
+                return
+            if not solved:
+                edges = []
+                continue
+            edges.remove(edge := min(solved, key=lambda edge: solved[edge].size))
+            value, weight = solved[edge], Estimand((edge,))
+            if value.size > _STEP_ENTRIES:
+                with suppress(LimitError):
+                    short = relations(tuple(sorted(self._nearest(weight)))).equations(weight, 1)
+                    for rest, slope in (each for each in short if self._is_right(weight, each)):
+                        value = equations.of_formula(-rest / slope)
+                        break
+            given[edge] = "given", equations.less(equations.term(edge), constant(value))
 
     def find(self, estimand: Estimand, degree: int, orders: list[int], steps: int) -> MomentEquation | None:
         """Each way to seek it at each of the `orders` may take `steps`."""
         ways = (
             (self._interpolated, steps // _FIRST_SHARE),
             (self._in_steps, steps),
-            (self._interpolated, steps),
+            (self._interpolated, steps // _LATER_SHARE),
         )
         for order in orders:
             for way, allowed in ways:
@@ -218,7 +262,6 @@ class FormulaFinder:
                     if (tangent := self.tangent(order)) and tangent.gradient(estimand):
                         break
                     for found in way(estimand, degree, order, allowed):
-                        self._budget.limit = limits.UNLIMITED
                         if self._is_right(estimand, found.coefficients):
                             return found
         return None

@@ -8,7 +8,7 @@ exactly when its length is the number of moments less the model's dimension.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from itertools import combinations, combinations_with_replacement
@@ -171,28 +171,28 @@ class _Search:
             )
         return is_new
 
-    def _separators(self, first: int, second: int) -> Iterator[tuple[Vertices, Vertices]]:
-        """The parents of the later variable come first, since those give the whole Markov property."""
+    def _candidates(
+        self, size: int, first: int, second: int, is_first_pass: bool
+    ) -> Iterator[tuple[Vertices, Vertices]]:
+        """The further rows and columns of a minor around a pair. With no `size`, sets that may separate it."""
         graph, others = self._graph, [node for node in self._seen if node not in (first, second)]
-        parents = (tuple(n for n in others if n in graph.parents[end]) for end in (second, first))
-        ancestors = tuple(n for n in others if graph.reach[n] >> first & 1 or graph.reach[n] >> second & 1)
-        if second not in graph.children[first] and second not in graph.siblings[first]:
+        if not size and second not in graph.children[first] and second not in graph.siblings[first]:
+            # The parents of the later variable come first, since those give the whole Markov property.
+            parents = (tuple(n for n in others if n in graph.parents[end]) for end in (second, first))
+            ancestors = tuple(
+                n for n in others if graph.reach[n] >> first & 1 or graph.reach[n] >> second & 1
+            )
             yield from ((given, given) for given in dict.fromkeys((*parents, (), ancestors)))
 
-    def _subsets(self, size: int) -> Callable[[int, int], Iterator[tuple[Vertices, Vertices]]]:
-        def subsets(first: int, second: int) -> Iterator[tuple[Vertices, Vertices]]:
-            """The nearest variables come first, as they tend to share a factor."""
-            for rows in combinations(self._by_distance(first, second), size):
-                for columns in combinations(self._by_distance(second, first), size):
-                    yield rows, columns
+        def near(node: int) -> Iterator[Vertices]:
+            """With earlier variables alone, a minor solves for the pair. Those that share a parent come first."""
+            parents = set(graph.parents[graph.variable_at[node]])
+            rest = (each for each in others if self._place[each] < self._place[node] or not is_first_pass)
+            return combinations(
+                sorted(rest, key=lambda n: parents.isdisjoint(graph.parents[graph.variable_at[n]])), size
+            )
 
-        return subsets
-
-    def _by_distance(self, node: int, other: int) -> list[int]:
-        graph = self._graph
-        parents = set(graph.parents[graph.variable_at[node]])
-        rest = (each for each in self._seen if each not in (node, other))
-        return sorted(rest, key=lambda each: parents.isdisjoint(graph.parents[graph.variable_at[each]]))
+        yield from ((rows, columns) for rows in near(first) for columns in near(second)) if size else ()
 
     def _polynomial(self, relations: Relations, relation: Relation) -> None:
         field, nodes = (
@@ -218,7 +218,7 @@ class _Search:
     def _steps(self) -> Iterator[object]:
         graph, seen, share = self._graph, self._seen, self._budget.limit // 4
         pairs = [(first, second) for place, second in enumerate(seen) for first in seen[:place]]
-        for candidates in (self._separators, *map(self._subsets, range(1, _LARGEST_MINOR))):
+        for size in range(_LARGEST_MINOR):
             self._budget.limit = self._budget.spent + share
             passes, before = 0, 0
             with suppress(LimitError):
@@ -227,7 +227,10 @@ class _Search:
                     for first, second in pairs:
                         # An entry that is a pivot has been solved for, so it is tried last.
                         if passes > 1 or self._key(first, second) not in self._basis:
-                            yield any(self._minor((first, *rows), (second, *columns)) for rows, columns in candidates(first, second))
+                            yield any(
+                                self._minor((first, *rows), (second, *columns))
+                                for rows, columns in self._candidates(size, first, second, passes == 1)
+                            )
         self._budget.limit = self._budget.spent + share
         for nodes in (
             key for k in range(3, self._order + 1) for key in combinations_with_replacement(seen, k)

@@ -9,8 +9,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import lru_cache
-from itertools import combinations_with_replacement
+from itertools import combinations, combinations_with_replacement
 from math import lcm
+from operator import mul
 
 import sympy
 
@@ -24,8 +25,10 @@ from theorycheck.models.constraints import Parameter, placeholder
 from theorycheck.models.terms import Moment
 
 QUANTITY = sympy.Symbol("q")
-# For each class of variables that can only be rescaled together, how often it is named.
-Multidegree = tuple[int, ...]
+# For each class of variables that can only be rescaled together, how often it is named: a digit
+# in the base below. A difference with a negative digit has the top bit of some digit set.
+Multidegree = int
+_BASE = 256
 # The numbers of some moments, in falling order, so that tuples compare as a monomial order does.
 Monomial = tuple[int, ...]
 Relation = dict[Monomial, Fraction]
@@ -47,24 +50,23 @@ class Relations:
         alike = [*fixed, *([edge[end] for edge in tie] for tie in tied for end in (0, 1)), *bound]
         classes = [part for part in joined(graph.model.kinds, alike) if not set(names).isdisjoint(part)]
         self._class_of = {name: number for number, part in enumerate(classes) for name in part}
-        self._size = len(classes)
+        self._units = [_BASE**number for number in range(len(classes))]
+        self._negative = _BASE // 2 * sum(self._units)
         every = (
             Moment(key)
             for k in range(2, order + 1)
             for key in combinations_with_replacement(sorted(names), k)
         )
         self.moments = [moment for moment in every if self.cumulants.term(moment)]
-        self._degrees = [self._degree(Counter(moment.names)) for moment in self.moments]
-        self._standard: dict[Multidegree, dict[Monomial, None]] = {(0,) * self._size: {(): None}}
+        self._degrees = [
+            sum(self._units[self._class_of[name]] for name in each.names) for each in self.moments
+        ]
+        self._standard: dict[Multidegree, dict[Monomial, None]] = {0: {(): None}}
         self._value = lru_cache(20_000)(self._of_monomial)
+        # With higher cumulants, most formulas need few variables.
+        self._penalty = 2 * (order > 2)
         # Each relation that is no multiple of an earlier one, in the order of discovery.
         self.found: list[Relation] = []
-
-    def _degree(self, powers: Counter[str]) -> Multidegree:
-        degree = [0] * self._size
-        for name, power in powers.items():
-            degree[self._class_of[name]] += power
-        return tuple(degree)
 
     def _of_monomial(self, monomial: Monomial) -> Scalar:
         if not monomial:
@@ -78,10 +80,10 @@ class Relations:
     def standard(self, degree: Multidegree) -> dict[Monomial, None]:
         """The monomials of a multidegree that are no combination of smaller ones on the model."""
         if degree not in self._standard:
-            self.budget.spend(_DEGREE_STEPS + len(self._degrees) // 4)
+            self.budget.spend(_DEGREE_STEPS + len(self._degrees) // 16)
             made = Counter[Monomial]()
             for number, own in enumerate(self._degrees):
-                if min(rest := tuple(a - b for a, b in zip(degree, own, strict=True))) >= 0:
+                if not (rest := degree - own) & self._negative:
                     made.update(tuple(sorted((number, *each), reverse=True)) for each in self.standard(rest))
             self.budget.spend(made.total())
             # Each divisor of a standard monomial is standard.
@@ -97,11 +99,14 @@ class Relations:
         return self._standard[degree]
 
     def multidegrees(self) -> Iterator[Multidegree]:
-        """By rising total degree."""
-        for total in range(_HIGHEST_DEGREE + 1):
-            for classes in combinations_with_replacement(range(self._size), total):
-                self.budget.spend(1)
-                yield tuple(map(classes.count, range(self._size)))
+        """By rising total degree, where each variable beyond the third counts as several."""
+        for cost in range(_HIGHEST_DEGREE + 1):
+            for size in range(min(cost, len(self._units)) + 1):
+                more = cost - size - self._penalty * max(0, size - 3)
+                for units in combinations(self._units, size) if more >= 0 else ():
+                    for repeated in combinations_with_replacement(units, more):
+                        self.budget.spend(1)
+                        yield sum(units) + sum(repeated)
 
     def written(self, relation: Relation) -> sympy.Expr:
         terms = (
@@ -122,8 +127,11 @@ class Relations:
             {placeholder(n): placeholder(n) * of_term(t) for n, t in enumerate(estimand.terms)}
         )
         powers = sympy.cancel(scaled / value).as_powers_dict()
-        grade = tuple(int(powers.pop(sympy.Symbol(str(number)), 0)) for number in range(self._size))
-        return grade if all(base == 1 for base in powers) else None
+        grade = [int(powers.pop(sympy.Symbol(str(number)), 0)) for number in range(len(self._units))]
+        is_monomial = all(base == 1 for base in powers) and all(
+            abs(each) <= _HIGHEST_DEGREE for each in grade
+        )
+        return sum(map(mul, grade, self._units)) if is_monomial else None
 
     def equations(self, estimand: Estimand, degree: int) -> Iterator[list[sympy.Expr]]:
         """The coefficients, lowest first, of polynomials of that degree which have the quantity for a root."""
@@ -132,10 +140,10 @@ class Relations:
             return
         powers = [field.power(value, power) for power in range(degree + 1)]
         for top in self.multidegrees():
-            shifted = [
-                tuple(a + n * b for a, b in zip(top, grade, strict=True)) for n in range(degree, -1, -1)
-            ]
-            if min(shifted[0]) < 0 or not (self.standard(top) and self.standard(shifted[0])):
+            shifted = [top + n * grade for n in range(degree, -1, -1)]
+            if any(each & self._negative for each in shifted) or not (
+                self.standard(top) and self.standard(shifted[0])
+            ):
                 continue
             terms = [(power, each) for power, part in enumerate(shifted) for each in self.standard(part)]
             dependent = self._dependences([powers[power] * self._value(each) for power, each in terms])
