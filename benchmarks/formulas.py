@@ -1,6 +1,6 @@
-"""Formulas and implications on random graphs with planted noises, and the speed of `holds` and `implications`.
+"""Formulas and implications on graphs with planted noises, and the speed of `holds` and `implications`.
 
-Run `python -m benchmarks.formulas [--graphs N]`. Times are CPU seconds; it exits with 1 if a target is missed.
+Run `python -m benchmarks.formulas [--graphs N]`. Times are CPU seconds; a missed target exits with 1.
 """
 
 import argparse
@@ -54,9 +54,7 @@ def holds_ratio():
     except KeyboardInterrupt:
         theirs = SYMPY_SECONDS
     signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-    print(
-        f"holds: {ours:.4f} s, and SymPy {theirs:.1f} s (stopped at {SYMPY_SECONDS}): {theirs / ours:.0f} times"
-    )
+    print(f"holds: {ours:.4f} s, SymPy {theirs:.1f} s (at most {SYMPY_SECONDS}): {theirs / ours:.0f} times")
     return theirs / ours
 
 

@@ -43,17 +43,26 @@ from .formats.graphs.adjacency import from_adjacency as from_adjacency
 from .formats.graphs.examples import example as example
 from .formats.graphs.language import parse as parse
 from .formats.graphs.reading import read as read
-from .identify.dispatch import check as check, effect as effect, equivalent as equivalent, quantity as quantity
-from .identify.known.quantity import Quantity as Quantity
-from .identify.moments.claims import Identity as Identity, holds as holds, implied as implied
-from .identify.moments.implications import Implication as Implication, Implications as Implications, implications as implications
+from .identify.dispatch import (
+    check as check,
+    effect as effect,
+    equivalent as equivalent,
+    quantity as quantity,
+)
 from .identify.effect import Effect as Effect
 from .identify.known.comparison import explains as explains
 from .identify.known.covariances.answers import UnidentifiedParameter as UnidentifiedParameter
 from .identify.known.effect import KnownEffect as KnownEffect
+from .identify.known.quantity import Quantity as Quantity
 from .identify.known.remedies.results import Remedies as Remedies, Remedy as Remedy
 from .identify.known.remedies.search import remedies as remedies
 from .identify.known.report import KnownReport as KnownReport
+from .identify.moments.claims import Identity as Identity, holds as holds, implied as implied
+from .identify.moments.implications import (
+    Implication as Implication,
+    Implications as Implications,
+    implications as implications,
+)
 from .identify.question import Question as Question
 from .identify.report import ClassEffect as ClassEffect, Report as Report
 from .identify.unknown.classes import (

@@ -73,6 +73,12 @@ def test_stored_results_with_kinds_and_ids_still_verify():
         assert tc.verify(result).status == ("undecided" if name == "census" else "holds"), name
 
 
+def test_stored_witnesses_of_the_solver_and_claims_about_moments_still_verify():
+    stored = json.loads(SAMPLE.with_name("solver-results-2.json").read_text())
+    assert {result["kind"] for result in stored} >= {"effect", "quantity", "holds", "implications"}
+    assert [tc.verify(result).status for result in stored] == ["holds"] * len(stored)
+
+
 def test_each_kind_of_result_is_told_from_its_keys_if_it_was_stored_without_one(today):
     for name, result in today.items():
         bare = edited(result, "kind", ...)

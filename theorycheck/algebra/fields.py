@@ -213,7 +213,7 @@ class Field:
         return self.term_count(element) * (1 + self.words(element) // 32)
 
     def price(self, first: Scalar, second: Scalar) -> int:
-        """The time to add their product to a like number, in products of machine words. A gcd is most of it."""
+        """The time to add their product to a like number, in products of words. A gcd is most of it."""
         words = self.words(first) + self.words(second)
         return self.term_count(first) * self.term_count(second) * words * (1 + words // 64)
 

@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from theorycheck.cli.flags import (
     BUDGET,
@@ -126,7 +126,11 @@ def effects_command(options: Namespace) -> None:
     notices = list(report.notices)
     for cause, outcome in pairs:
         try:
-            ask = report.weight if options.direct else partial(report.effect, grouping=options.grouping)
+            ask = (
+                cast(KnownReport, report).weight
+                if options.direct
+                else partial(report.effect, grouping=options.grouping)
+            )
             effects.append(ask(cause, outcome))
         except NoEffect as error:
             if named:

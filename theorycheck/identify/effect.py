@@ -68,7 +68,7 @@ _WITH_A_GRAPH_GIVEN = (
 
 
 def formula_text(formula: sympy.Expr) -> str:
-    """For people: a long formula abbreviated, and each entry of Sigma or K as cov(a, b | z) or cum(a, b, c)."""
+    """For people: a long formula abbreviated, and each moment as cov(a, b | z) or cum(a, b, c)."""
     labels = {}
     for entry in formula.atoms(sympy.Indexed):
         labels[entry] = sympy.Symbol(entry_text(entry, name_text))

@@ -8,10 +8,10 @@ import sympy
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
+from theorycheck.models.constrained.knowledge import by_parameter
 from theorycheck.models.constrained.text import term_text
 from theorycheck.models.constraints import (
     Parameter,
-    covariance,
     covariance_of,
     effect_of,
     parameters_in,
@@ -65,7 +65,9 @@ def read_about(model: Model, text: str, signs: str = "") -> list[Expression]:
                     )
             except TheoryCheckError as error:
                 raise expression.refusal(expression.places[symbol], error) from None
-        divisors = [(divisor.xreplace(defined), *where) for divisor, *where in expression.divisors]
+        divisors = [
+            (divisor.xreplace(defined), words, place) for divisor, words, place in expression.divisors
+        ]
         found.append(
             expression._replace(value=expression.value.xreplace(defined), terms=terms, divisors=divisors)
         )
@@ -93,7 +95,7 @@ def function_of(model: Model, text: str) -> Function:
     fixed, tied, others = constraints_of(model)
     known = set().union(*(model.edges[edge].free_symbols for edge in fixed), *(c.symbols for c in others))
     copies = {edge for tie in tied for edge in sorted(tie)[1:]}
-    values = {**model.edges, **{covariance(*pair): value for pair, value in arcs_of(model).items()}}
+    values = by_parameter(model.edges, arcs_of(model))
 
     def symbol_for(term: Parameter) -> sympy.Expr:
         return terms.setdefault(term, placeholder(len(terms)))

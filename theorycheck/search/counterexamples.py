@@ -345,7 +345,9 @@ def find_counterexample(
     Parameters
     ----------
     claim : callable or str
-        An identity as in `holds`, with X and Y for a cause and an outcome. Or it takes a Model, and returns a bool or a Verdict. One that takes (model, cause, outcome) is asked about
+        An identity as in `holds`, with X and Y for a cause and an outcome. A function
+        takes a Model, and returns a bool or a Verdict.
+        One that takes (model, cause, outcome) is asked about
         each ordered pair of variables that are not latent.
     family : {"me", "me-all", "ur", "mixed", "any", "admg", "dmg"}
         SEM-MEs with any or all variables measured, SEM-URs, both kinds with latent roots, or any DAG; or

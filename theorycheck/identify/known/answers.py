@@ -313,7 +313,7 @@ class Findings:
 
 
 def _about(question: Question, markers: NameMap) -> Json:
-    about = {"about": question.about, "variables": list(question.variables)}
+    about: Json = {"about": question.about, "variables": list(question.variables)}
     about |= {"expression": question.expression} if question.expression else {}
     return about | {"up_to_scale": list(markers), "markers": dict(markers)}
 

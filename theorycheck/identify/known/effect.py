@@ -29,7 +29,7 @@ from theorycheck.core.errors import LimitError, TheoryCheckError
 from theorycheck.core.results import Json, Recipe
 from theorycheck.core.verdict import OPEN_ANSWERS, Verdict, note_open
 from theorycheck.core.witnesses import NameMap
-from theorycheck.identify.effect import Effect, ShownValues, Values, as_math
+from theorycheck.identify.effect import Effect, ShownValues, Values, as_math, formula_text
 from theorycheck.identify.known.answers import SOLVABLE, Findings, KnownAnswers, assumptions_of
 from theorycheck.identify.known.covariances.answers import ByCovariances, CovarianceCount
 from theorycheck.identify.known.identified_sets import identifying_formula
@@ -60,6 +60,7 @@ from theorycheck.models.names import fresh_name, name_text
 _VARIABLES_WITH_NAMED_NOISES, _PRINTED_SETS = 8, 30
 # And a formula in moments only in so small a graph, with this share of the budget.
 _VARIABLES_WITH_FORMULAS, _PRINTED_FORMULA_SHARE = 12, 4
+_PRINTED_POLYNOMIAL = 140
 _OF_DISTRIBUTIONS = (
     Assumption.NON_GAUSSIAN,
     Assumption.UNLESS_MARKED,
@@ -410,7 +411,9 @@ class KnownEffect(Effect):
             return [("from moments", more)] if self.identified and self.answers.is_own else []
         label = "from covariances" if found.order == 2 else f"from cumulants up to order {found.order}"
         if found.formula is None:
-            return [(label, ["it is a root q of ", as_math(found.polynomial)])]
+            is_brief = len(formula_text(found.polynomial)) <= _PRINTED_POLYNOMIAL
+            words = f"a polynomial of degree {len(found.coefficients) - 1}, which .equation and the JSON have"
+            return [(label, ["it is a root q of ", as_math(found.polynomial) if is_brief else words])]
         return [(label, _steps_cell(found.steps(self.graph), ""))]
 
     @property

@@ -119,8 +119,12 @@ def _symbol_notes(blocks: list[Block], model: Model) -> list[Block]:
 
 
 class Identity(Verdict):
-    """The verdict on `left == right` in a `model`. After a no, `at` has numbers at which the sides differ."""
+    """The verdict on `left == right` in a `model`. After a no, `at` has numbers at which the sides differ.
 
+    A `bias` or `exceptions` that are too long to expand raise `LimitError`.
+    """
+
+    kind = "holds"  # type: ignore[assignment]
     model: Model
     at: dict[str, sympy.Expr]
     _sides: tuple[Expression, Expression]
@@ -198,13 +202,13 @@ class Identity(Verdict):
 
     @cached_property
     def bias(self) -> sympy.Expr:
-        """The side with the moments less the other, or else the left less the right. It can raise `LimitError`."""
+        """The side with the moments less the other, or else the left less the right."""
         return sympy.S.Zero if self.status == "holds" else self._bias(_STEPS)
 
     def _exceptions(self, steps: int) -> tuple[sympy.Expr, ...]:
         symbolic = in_symbols(self._graph, steps, *self._sides)
         assert isinstance(symbolic.numbers, Truth)
-        signs, found = Signs(symbolic.numbers.positives()), {}
+        signs, found = Signs(symbolic.numbers.positives()), dict[sympy.Expr, None]()
         for value in (
             symbolic.value(side, divisor) for side in self._sides for divisor, _, _ in side.divisors
         ):
@@ -216,7 +220,7 @@ class Identity(Verdict):
 
     @cached_property
     def exceptions(self) -> tuple[sympy.Expr, ...]:
-        """The polynomials in the model's symbols at whose zeros a denominator vanishes. It can raise `LimitError`."""
+        """The polynomials in the model's symbols at whose zeros a denominator vanishes."""
         return self._exceptions(_STEPS)
 
     def blocks(self) -> list[Block]:

@@ -36,7 +36,7 @@ _VARIABLES = 7
 _ENTRIES = 100_000
 # A shorter one is sought for a longer formula than this, and for a longer step.
 _SHORT_ENTRIES, _STEP_ENTRIES = 10_000, 100
-# Interpolation first gets this share of the budget, since steps are often found sooner than the rest is spent.
+# The shares of the budget for interpolation. The first is small, as steps are often found sooner.
 _FIRST_SHARE, _LATER_SHARE = 25, 3
 
 
@@ -211,7 +211,7 @@ class FormulaFinder:
         yield equations.invertible(ideal).complete()
 
     def _in_steps(self, estimand: Estimand, degree: int, order: int, steps: int) -> Iterator[MomentEquation]:
-        """While it is too long, the weight with the shortest formula is given before the solver starts again."""
+        """While it is too long, the weight with the shortest formula is given, and the solver starts again."""
         equations, given = _TracedEquations(self._points), dict[Parameter, Equation]()
         function, further = equations.function(estimand)
         relations = cache(lambda names: Relations(self.graph, names, order, steps // _LATER_SHARE))

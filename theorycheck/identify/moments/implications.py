@@ -81,10 +81,11 @@ class Implication(LaidOut):
     @property
     def description(self) -> str:
         """What kind of constraint it is, and on which variables."""
-        rows, columns = (_all(names) for names in (self.rows, self.columns))
+        rows, columns = (_all(sorted(names)) for names in (self.rows, self.columns))
         if partial := self._partial:
             given = f" given {_all(partial.given)}" if partial.given else ""
-            return f"a vanishing {'partial ' if given else ''}correlation of {' and '.join(map(name_text, partial.names))}{given}"
+            pair = " and ".join(map(name_text, partial.names))
+            return f"a vanishing {'partial ' if given else ''}correlation of {pair}{given}"
         if len(self.rows) == 2:
             return f"a tetrad of {rows} against {columns}"
         if self.rows:
@@ -98,7 +99,7 @@ class Implication(LaidOut):
         )
         return f"{kind} in {_all(names)}"
 
-    def cells(self) -> list[Cell]:
+    def _cells(self) -> list[Cell]:
         """Its description and its equation, as a row of a table."""
         is_short = not self.rows or len(self.rows) <= 2
         shown = entry_of(self._partial) if self._partial else self.expression if is_short else None
@@ -106,7 +107,7 @@ class Implication(LaidOut):
 
     def blocks(self) -> list[Block]:
         """The layout that the terminal, the notebook, LaTeX and Markdown share."""
-        return [Table([self.cells()])]
+        return [Table([self._cells()])]
 
     def to_dict(self) -> Json:
         """The implication as JSON-ready data."""
@@ -125,14 +126,15 @@ class _Search:
     def __init__(self, model: Model, order: int, steps: int) -> None:
         finder = FormulaFinder(model)
         self._graph, self._point, self._order = finder.graph, finder.generic, order
+        limits.enforce(comb(len(self._graph.seen) + order - 1, order), limits.EXPANDED_TERMS, "moments")
         self._field, self._budget = cast(Residues, self._point.field), limits.Budget(steps, "steps")
         self._seen = sorted(self._graph.seen, key=self._graph.variable_at.__getitem__)
         self._place = {node: place for place, node in enumerate(self._seen)}
-        self._keys: dict[Vertices, int] = {}
         self._basis: Basis = {}
         self.kept: list[Implication] = []
         self.wanted: int | None = None
         with suppress(LimitError):
+            self._point.numbers.budget.limit = 8 * steps + limits.SEARCH_BUDGET
             if tangent := finder.tangent(order):
                 self.wanted = (
                     sum(comb(len(self._seen) + k - 1, k) for k in range(2, order + 1)) - tangent.rank
@@ -174,7 +176,7 @@ class _Search:
     def _candidates(
         self, size: int, first: int, second: int, is_first_pass: bool
     ) -> Iterator[tuple[Vertices, Vertices]]:
-        """The further rows and columns of a minor around a pair. With no `size`, sets that may separate it."""
+        """The further rows and columns of a minor around a pair. With no `size`, separating sets."""
         graph, others = self._graph, [node for node in self._seen if node not in (first, second)]
         if not size and second not in graph.children[first] and second not in graph.siblings[first]:
             # The parents of the later variable come first, since those give the whole Markov property.
@@ -185,7 +187,7 @@ class _Search:
             yield from ((given, given) for given in dict.fromkeys((*parents, (), ancestors)))
 
         def near(node: int) -> Iterator[Vertices]:
-            """With earlier variables alone, a minor solves for the pair. Those that share a parent come first."""
+            """With earlier variables alone, a minor solves for the pair. Siblings come first."""
             parents = set(graph.parents[graph.variable_at[node]])
             rest = (each for each in others if self._place[each] < self._place[node] or not is_first_pass)
             return combinations(
@@ -248,7 +250,8 @@ class _Search:
         for degree in relations.multidegrees():
             relations.standard(degree)
             while relations.found:
-                yield self._polynomial(relations, relations.found.pop(0))
+                self._polynomial(relations, relations.found.pop(0))
+                yield None
 
     def run(self) -> None:
         with suppress(LimitError):
@@ -266,10 +269,17 @@ class Implications(LaidOut, Sequence[Implication]):
     kind = "implications"
 
     def __init__(self, model: Model, order: int, steps: int) -> None:
-        self.model, self.order, self._steps = model, order, steps
-        search = _Search(model, order, steps)
+        self.model, self.order = model, order
+        self._found: list[Implication] = []
+        self.missing: int | None = None
+        self._obstacle = "its parameters are too many, or obey constraints that are not linear"
+        try:
+            search = _Search(model, order, steps)
+        except LimitError as error:
+            self._obstacle = f"it has {error}"
+            return
         search.run()
-        self._found = tuple(search.kept)
+        self._found = search.kept
         self.missing = None if search.wanted is None else search.wanted - len(self._found)
 
     def __len__(self) -> int:
@@ -295,12 +305,12 @@ class Implications(LaidOut, Sequence[Implication]):
             summary = f"The graph implies {found}. Near a generic point it implies no other equation."
         else:
             more = (
-                "there may be more"
+                f"there may be more, as {self._obstacle}"
                 if self.missing is None
                 else f"{self.missing:,} more were not found within the budget"
             )
             summary = f"The graph implies at least {found}, and the list is incomplete: {more}."
-        table = Table([each.cells() for each in self], ("Constraint", "Equation") if self else ())
+        table = Table([each._cells() for each in self], ("Constraint", "Equation") if self else ())
         assumed = Note(assumes(moment_assumptions(self.model, self.order)))
         return [Paragraph(summary), table, assumed, *notice_blocks(self.model.notices)]
 
@@ -318,7 +328,7 @@ class Implications(LaidOut, Sequence[Implication]):
 
 
 def implications(model: Model, order: Whole = 2, *, budget: Whole = limits.SEARCH_BUDGET) -> Implications:
-    """Independent equations that the graph implies for the moments of what is seen, whatever its free weights.
+    """Independent equations that the graph implies for the seen moments, whatever its free weights.
 
     Parameters
     ----------

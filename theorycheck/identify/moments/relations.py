@@ -134,7 +134,7 @@ class Relations:
         return sum(map(mul, grade, self._units)) if is_monomial else None
 
     def equations(self, estimand: Estimand, degree: int) -> Iterator[list[sympy.Expr]]:
-        """The coefficients, lowest first, of polynomials of that degree which have the quantity for a root."""
+        """The coefficients, lowest first, of polynomials of that degree with the quantity for a root."""
         value, field = estimand.at(self.cumulants.numbers), self.cumulants.field
         if value is None or (grade := self._grade(estimand)) is None:
             return

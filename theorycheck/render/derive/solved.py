@@ -85,13 +85,14 @@ def moment_steps(effect: KnownEffect, value: Term) -> Steps:
 
     yield DerivationStep(
         "multilinearity",
-        "A cumulant is linear in each variable, and independent noises have no joint one. Here var, error, cov "
-        "and cum with subscripts are the moments of the noises and errors.",
+        "A cumulant is linear in each variable, and independent noises have no joint one. Here var, error, "
+        "cov and cum with subscripts are the moments of the noises and errors.",
         [written_out(term(entry)) for entry in moments],
     )
     yield DerivationStep(
         "a formula",
-        f"Substituting these gives it from moments up to order {effect.order}, wherever the denominator is not zero.",
+        f"Substituting these gives it from moments up to order {effect.order}, "
+        "wherever the denominator is not zero.",
         [equal(value, term(formula), value.value)],
     )
 

@@ -374,11 +374,8 @@ def quantity(data: Saved, context: Context, model: str | None = None) -> None:
                 data["by_covariances"] == "one" and (given.graph or data["covariance_degree"] == 1),
                 "it disagrees with the count",
             )
-            step, value = (
-                {"name": "value"} | formula,
-                ({"expression": text, "entries": {}} for text in ("-value", "1")),
-            )
-            equation = {"order": 2, "steps": [step], "coefficients": list(value)}
+            coefficients = [{"expression": text, "entries": {}} for text in ("-value", "1")]
+            equation = {"order": 2, "steps": [{"name": "value"} | formula], "coefficients": coefficients}
             check_equation(equation, context, given.assumed, _quantity_of(data, context, given), 1)
     if "covariance_proof" in data:
         _check_covariance_proof(data, context, given)
@@ -435,7 +432,7 @@ def _check_losses(data: Saved, context: Context, given: Given) -> None:
         )
         is_same = with_gaussian(marked.model, (), ()) == with_gaussian(graph.model, (), ())
         expect(
-            is_marked and is_same and topic == _topic(data, map(data.get, ("cause", "outcome"))),
+            is_marked and is_same and topic == _topic(data, (data[end] for end in ("cause", "outcome"))),
             "a witness shows something else",
         )
 

@@ -1,11 +1,11 @@
 """A graph with its `<->`, the numbers that its parameters give, and the quantities that are asked for."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import combinations
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import sympy
 
@@ -141,7 +141,7 @@ class Numbers:
         edges = ((child, (graph.names[node], graph.names[child])) for child in graph.children[node])
         return {child: self.values.get(edge, self.field.one) for child, edge in edges}
 
-    def charge(self, factor: Scalar, vector: Vector) -> None:
+    def charge(self, factor: Scalar, vector: Mapping[Any, Scalar]) -> None:
         self.budget.spend(
             len(vector) * max((self.field.price(factor, x) for x in vector.values()), default=0)
         )

@@ -250,7 +250,8 @@ class SolvedSet:
         if self.rivals_shown if self.admissible.degree else self.estimand is EXISTENCE:
             return "fails"
         self.doubt = (
-            f"it has {values_text(self.degree)} over the complex numbers, and no {'other ' * self.problem.is_own}real solution "
+            f"it has {values_text(self.degree)} over the complex numbers, "
+            f"and no {'other ' * self.problem.is_own}real solution "
             "with possible variances was found, nor were they all ruled out"
         )
         return "undecided"

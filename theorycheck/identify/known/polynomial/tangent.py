@@ -71,12 +71,12 @@ class Tangent:
         shares = field.random_matrix(len(loadings), height, "sources")
         # With these, each entry is the derivative of var(u) / 2 plus that of the sources' effect on u.
         slopes = matrix(numbers.noise_rows()) * on_noise + matrix(loadings).transpose() * shares
-        noises, of_cumulants = on_noise.tolist(), []
+        noises, of_cumulants = on_noise.tolist(), list[Any]()
         # A cumulant of u is the sum of those of the noises, each times a product of their shares in u.
-        for key in cumulants:
-            of_cumulants.append(list(map(prod, zip(*(noises[node] for node in key), strict=True))))
-            value = field.symbol(f"cumulant {key}")
-            for node, (row, term) in product(key, enumerate(of_cumulants[-1])):
+        for joint in cumulants:
+            of_cumulants.append(list(map(prod, zip(*(noises[node] for node in joint), strict=True))))
+            value = field.symbol(f"cumulant {joint}")
+            for node, (row, term) in product(joint, enumerate(of_cumulants[-1])):
                 slopes[node, row] += value * term / noises[node][row] if term else field.zero
         nodes = (numbers.total.transpose() * slopes).tolist()
         columns = [list(map(mul, noises[link.child], nodes[link.parent])) for link in graph.links]
