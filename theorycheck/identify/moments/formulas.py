@@ -211,7 +211,7 @@ class FormulaFinder:
         yield equations.invertible(ideal).complete()
 
     def _in_steps(self, estimand: Estimand, degree: int, order: int, steps: int) -> Iterator[MomentEquation]:
-        """While it is too long, the weight with the shortest formula is given, and the solver starts again."""
+        """While it is too long, the weight with the shortest formula is given and the solver starts again."""
         equations, given = _TracedEquations(self._points), dict[Parameter, Equation]()
         function, further = equations.function(estimand)
         relations = cache(lambda names: Relations(self.graph, names, order, steps // _LATER_SHARE))

@@ -374,7 +374,7 @@ def quantity(data: Saved, context: Context, model: str | None = None) -> None:
                 data["by_covariances"] == "one" and (given.graph or data["covariance_degree"] == 1),
                 "it disagrees with the count",
             )
-            coefficients = [{"expression": text, "entries": {}} for text in ("-value", "1")]
+            coefficients: list[Saved] = [{"expression": text, "entries": {}} for text in ("-value", "1")]
             equation = {"order": 2, "steps": [{"name": "value"} | formula], "coefficients": coefficients}
             check_equation(equation, context, given.assumed, _quantity_of(data, context, given), 1)
     if "covariance_proof" in data:
