@@ -99,6 +99,9 @@ def test_assumptions_are_stated_and_taken_back(lab):
         lab.press("Enter")
         lab.idle()
 
+    # The field is there while nothing is selected.
+    lab.click("variable", "Z")
+    lab.press("Escape")
     enter("Add a constraint", "beta(X -> Y) > 0")
     expect(lab.control("Add a constraint")).to_have_value("")
     lab.click("variable", "X")

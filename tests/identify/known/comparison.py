@@ -182,11 +182,9 @@ class Comparison:
     def covariance_formula(self, effect, value):
         if effect.covariance_formula is None:
             # Its degree of 1 then has a proof, which `verify` replays.
-            assert "covariance_proof" in effect.entry()
+            assert effect.by_covariances != "one" or "covariance_proof" in effect.entry()
             return
-        if effect.by_covariances != "one":
-            assert effect.covariance_formula is None
-            return
+        assert effect.by_covariances == "one"
         variances = {node: generic(self.draw) for node in self.truth.columns}
         point = {entry(SIGMA, *pair): x for pair, x in self.truth.covariances(variances).items()}
         assert value_at(effect.covariance_formula, self.case.point | point) == value, (
