@@ -19,9 +19,9 @@ _EXPRESSION = argument("expression", metavar="EXPRESSION", help="such as 'beta(X
     JSON_OR_TABLE,
 )
 def holds_command(options: Namespace) -> bool:
-    """Decide a claimed identity; exit with 1 if it is false."""
+    """Decide a claimed identity; exit with 1 unless it holds."""
     print_result(verdict := holds(load_model(options), options.claim), options)
-    return not verdict
+    return verdict.status != "holds"
 
 
 @command(MODEL, _EXPRESSION, JSON)

@@ -58,6 +58,8 @@ def _put(sketch: Sketch, name: str, x: float, y: float) -> None:
 def _rekey(sketch: Sketch, new: Callable[[Any], Any], *tables: Any) -> None:
     """Change the parameters of the constraints and the keys of some dictionaries, which keep their order."""
     sketch.constraints = sketch.constraints.mapped(new)
+    for name, each in sketch.definitions.items():
+        sketch.definitions[name] = each._replace(parameters=tuple(map(new, each.parameters)))
     for table in tables:
         table.update([(new(key), table.pop(key)) for key in list(table)])
 

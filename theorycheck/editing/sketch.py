@@ -22,6 +22,7 @@ class Sketch(Assembly):
         self.directed |= dict.fromkeys(edges_with_own_symbol(model) if model else ())
         self.bidirected |= old.arcs
         self.roles |= old.roles
+        self.definitions |= old.definitions
         self.looks, self.constraints, self.gaussian = old.looks.kept(old.kinds), old.constraints, old.gaussian
         self.former_names = former_names
 

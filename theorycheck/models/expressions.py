@@ -49,6 +49,8 @@ def read_about(model: Model, text: str, signs: str = "") -> list[Expression]:
             try:
                 if symbol in terms:
                     _check(model, terms[symbol])
+                elif symbol.name in definitions and symbol.name in symbols:
+                    raise TheoryCheckError(f"{quoted(symbol)} is both a symbol and a defined name")
                 elif symbol.name in definitions:
                     parameters, value, _ = definitions[symbol.name]
                     new = {placeholder(n): sympy.Symbol(f"x·{symbol}·{n}") for n in range(len(parameters))}

@@ -249,7 +249,7 @@ class Model(Result):
                 raise TheoryCheckError(f"the symbol {quoted(name)} is given two values")
             with placed(f"the value of {quoted(name)}"):
                 exact[name] = reader.read(value)
-        return build_model(*with_values(self._contents, exact))
+        return self._less(with_values(self._contents, exact))
 
     def add(self, text: str) -> Model:
         """The model with more variables, edges, marks or constraints. All else is kept.
@@ -281,7 +281,14 @@ class Model(Result):
         >>> tc.parse("I -> X -> Y; X <-> Y").remove("I; X <-> Y")
         tc.parse('X -> Y')
         """
-        return build_model(*with_removed(self._contents, text))
+        return self._less(with_removed(self._contents, text))
+
+    @staticmethod
+    def _less(contents: Contents) -> Model:
+        model = build_model(*contents)
+        lost = [name for name in contents.definitions if name not in model._contents.definitions]
+        notices = [f"the definition of {name} went with its parameter" for name in lost]
+        return changed(model, notices=(*model.notices, *notices)) if lost else model
 
     def to_networkx(self) -> Any:
         """A `networkx.DiGraph`. Nodes have a "kind", and edges a "weight" and their marks.
@@ -392,15 +399,8 @@ def build_model(
     defined = {
         name: each for name, each in (definitions or {}).items() if present.issuperset(each.parameters)
     }
-    lost = [
-        f"the definition of {name} went with its parameter"
-        for name in definitions or ()
-        if name not in defined
-    ]
     model._fill(
-        Contents(
-            kinds, edges, (*notices, *lost), roles, constraints, feedback, looks, arcs, gaussian, defined
-        )
+        Contents(kinds, edges, tuple(notices), roles, constraints, feedback, looks, arcs, gaussian, defined)
     )
     return model
 

@@ -3,8 +3,9 @@
 import numbers
 import re
 import unicodedata
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import lru_cache
+from typing import Any
 
 from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError, listed, quoted
@@ -97,18 +98,13 @@ def edge_symbol_name(parent: str, child: str) -> str:
     return "".join(char if f"_{char}".isidentifier() else "_" for char in name)
 
 
-@lru_cache(maxsize=16)
-def _stems(names: Names) -> dict[str, str]:
-    stems: dict[str, str] = {}
+def cumulant_namer(names: Iterable[str], symbols: Iterable[Any]) -> Callable[[Iterable[str]], str]:
+    """Names the symbol for each joint cumulant of some noises, apart from all others and the `symbols`."""
+    owners: dict[str, str] = {}
     for name in sorted(names, key=lambda name: (not name.isalnum(), name)):
         stem = "".join(char for char in name if char.isalnum() and f"_{char}".isidentifier()) or "x"
-        while stem in stems:
+        while stem in owners:
             stem += "x"
-        stems[stem] = name
-    return {name: stem for stem, name in stems.items()}
-
-
-def cumulant_name(noises: Iterable[str], names: Iterable[str], symbols: Iterable[object]) -> str:
-    """That of the symbol for a joint cumulant of some of the noises `names`. It is none of the `symbols`."""
-    stems = _stems(tuple(names))
-    return fresh_name("_".join(["cum", *sorted(map(stems.__getitem__, noises))]), set(map(str, symbols)))
+        owners[stem] = name
+    stems, taken = {name: stem for stem, name in owners.items()}, {symbol.name for symbol in symbols}
+    return lambda noises: fresh_name("_".join(["cum", *sorted(map(stems.__getitem__, noises))]), taken)

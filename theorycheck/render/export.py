@@ -34,7 +34,7 @@ ExportFormat = Literal["booktabs", "dagitty", "dot", "json", "latex", "lavaan", 
 
 _NO_FORMAT = f"it takes none of {', '.join(choices(ExportFormat))}"
 # The kinds of result that have tables for a paper. For those that are drawn, "latex" is still the picture.
-_DRAWN_WITH_TABLES = ("quantity", "holds", "implications", "fit", "given_fit")
+_DRAWN_WITH_TABLES = ("fit", "given_fit")
 _WITH_TABLES = (
     *("report", "known_report", "effect", "remedies", "exceptions", "census", "audit"),
     *("quantity", "holds", "implications"),

@@ -11,6 +11,8 @@ import sympy
 import theorycheck as tc
 from tests.identify.moments.planted import Planted
 from theorycheck.cli.main import main
+from theorycheck.editing.gestures import rename
+from theorycheck.editing.sketch import Sketch
 
 BOW, INSTRUMENT = tc.example("bow"), tc.example("instrument")
 MEDIATION = tc.parse("X -> M [beta=a]; M -> Y [beta=b]; X -> Y [beta=c]; M <-> Y")
@@ -173,3 +175,14 @@ def test_commands(capsys):
     ):
         assert main([*words, "--json"]) == 0
         assert tc.verify(json.loads(capsys.readouterr().out)).status == "holds"
+
+
+def test_past_the_budget_a_claim_is_undecided():
+    verdict = tc.holds(tc.parse('X -> Y; assume="var(X)^2 + var(X) == 3"'), "cov(X, X) == 1")
+    assert verdict.status == tc.verify(verdict).status == "undecided" and "undecided" in str(verdict)
+
+
+def test_the_editor_keeps_definitions_through_a_rename():
+    sketch = Sketch(tc.parse(LAVAAN), {})
+    rename(sketch, {"name": "m", "text": "k"})
+    assert tc.holds(sketch.model(), "indirect == beta(x -> k)*beta(k -> y)")

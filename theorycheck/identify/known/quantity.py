@@ -16,7 +16,7 @@ from theorycheck.identify.moments.cumulants import entry_of
 from theorycheck.identify.question import Question
 from theorycheck.models.constraints import Parameter, effect_of, is_seen_covariance, placeholder
 from theorycheck.models.expressions import read_about
-from theorycheck.models.terms import Moment
+from theorycheck.models.terms import Moment, Undefined
 
 
 class Quantity(KnownEffect):
@@ -34,9 +34,11 @@ class Quantity(KnownEffect):
         return Quantity, (self.answers, self.question)
 
     def _require_a_value(self) -> None:
-        self.answers.estimand(self.question)
+        estimand = self.answers.estimand(self.question)
         with suppress(LimitError):
             at_random(self.answers.problem.graph, *read_about(self.graph, self.expression))
+            if self.answers.is_own and estimand.at(self.answers.problem.truth) is None:
+                raise Undefined(f"{self.question.subject()} divides by what is zero on the whole model")
 
     def true_value(self) -> sympy.Expr:
         """In the model's symbols and the variances of its noises."""

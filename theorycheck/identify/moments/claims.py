@@ -5,22 +5,23 @@ unless it is asked for.
 """
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
-from itertools import count
-from typing import Any
+from functools import cached_property, partial
+from random import Random
+from typing import Any, cast
 
 import sympy
 
 from theorycheck.algebra.fields import Field, RationalFunction, Scalar
 from theorycheck.algebra.printing import abbreviated
-from theorycheck.algebra.residues import Residues
+from theorycheck.algebra.residues import CHANCE, Residues
 from theorycheck.algebra.roots import UNKNOWN
 from theorycheck.algebra.signs import Signs
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core import limits
 from theorycheck.core.assumptions import Assumption, assumes
-from theorycheck.core.blocks import Block, Note, Rows, Status, Table, as_text, headline, sentence, separated
+from theorycheck.core.blocks import Block, Note, Rows, Table, as_text, headline, sentence, separated
 from theorycheck.core.errors import LimitError, listed
 from theorycheck.core.results import Json, Recipe, notice_blocks, versioned
 from theorycheck.core.verdict import Verdict
@@ -28,10 +29,11 @@ from theorycheck.core.witnesses import make_witness
 from theorycheck.identify.effect import as_math
 from theorycheck.identify.known.effect import moment_assumptions
 from theorycheck.identify.known.polynomial.graph import MixedGraph, Truth
-from theorycheck.identify.moments.cumulants import Cumulants, cumulant_symbol, free_cumulants
+from theorycheck.identify.moments.cumulants import Cumulants, cumulant_symbols
 from theorycheck.models.constrained.points import admissible_points
+from theorycheck.models.constrained.region import Point
 from theorycheck.models.expressions import read_about, read_claim
-from theorycheck.models.model import Model
+from theorycheck.models.model import Model, contents_of
 from theorycheck.models.terms import Expression, Moment, Undefined
 
 _MEANINGS = {
@@ -40,10 +42,12 @@ _MEANINGS = {
     "cov": "a cov_ is the covariance at a <->",
     "cum": "a cum_ is a joint cumulant of noises",
 }
-_SHOWN_VALUES = 16
-_STEPS = 20 * limits.SEARCH_BUDGET
+_SHOWN_VALUES, _SMALL_POINTS = 16, 8
+_STEPS = 8 * limits.SEARCH_BUDGET
 # For a formula that is only printed.
 _PRINTED_STEPS = 100_000
+# SymPy writes and factors a term in about the time of so many steps.
+_STEPS_PER_TERM = 1_000
 
 
 def _budget(steps: int = _STEPS) -> limits.Budget:
@@ -79,9 +83,7 @@ def in_symbols(graph: MixedGraph, steps: int, *expressions: Expression) -> Cumul
     orders = {len(t.names) for each in expressions for t in each.terms.values() if isinstance(t, Moment)} - {
         2
     }
-    cumulants = (
-        cumulant_symbol(graph, key) for order in orders for key in free_cumulants(graph, order, budget.spend)
-    )
+    cumulants = (each for order in orders for each in cumulant_symbols(graph, order, budget.spend).values())
     field = Field([*graph.model.symbols, *meanings, *ratios.values(), *cumulants, UNKNOWN])
     return Cumulants(Truth(graph, field, budget))
 
@@ -110,6 +112,16 @@ def implied(model: Model, expression: str) -> sympy.Expr:
     return symbolic.field.expression(symbolic.value(read))
 
 
+def _sign(number: Any) -> int:
+    return int(number > 0) - int(number < 0)
+
+
+def _small_cumulant(truth: Truth, at: dict[str, Any], draw: Random, symbol: sympy.Symbol) -> Scalar:
+    variances: list[Any] = [truth.field.one, *filter(None, map(truth.values.get, truth.graph.variances))]
+    scale = min(variances) ** symbol.name.count("_")
+    return cast(Scalar, at.setdefault(symbol.name, scale * truth.field.rational(draw.randint(1, 3), 10)))
+
+
 def _symbol_notes(blocks: list[Block], model: Model) -> list[Block]:
     text, own = as_text(blocks), {symbol.name for symbol in model.symbols}
     used = dict.fromkeys(
@@ -128,64 +140,71 @@ class Identity(Verdict):
     model: Model
     at: dict[str, sympy.Expr]
     _sides: tuple[Expression, Expression]
-    _graph: MixedGraph
 
     def __init__(self, model: Model, claim: str) -> None:
-        (left, right), graph = read_claim(model, claim), MixedGraph(model)
-        vars(self).update(model=model, at={}, _sides=(left, right), _graph=graph)
-        terms = (term for side in self._sides for term in side.terms.values() if isinstance(term, Moment))
-        point, order = at_random(graph, left, right), max((len(term.names) for term in terms), default=2)
-        assumed = moment_assumptions(model, order) + (Assumption.MARKED_GAUSSIAN,) * bool(
-            order > 2 and graph.gaussian
-        )
-        status: Status = "holds" if point.value(left) == point.value(right) else "fails"
-        details: Json = {"claim": claim}
-        if status == "holds":
-            texts = dict.fromkeys(
-                text for side in self._sides for d, text, _ in side.divisors if d.free_symbols
-            )
-            where = (
-                f" wherever {' and '.join(texts)} {'are' if len(texts) > 1 else 'is'} not zero"
-                if texts
-                else ""
-            )
-            reason, scope = (
-                f"the two sides are equal{where}",
-                "for all values of the parameters, with a chance of error below 10^-18",
-            )
-        else:
-            reason, scope = "the two sides differ", "at all but exceptional values of the parameters"
-            if sides := self._counterexample():
-                reason += f", as they can be {' and '.join(map(abbreviated, sides))}"
-                details |= {
-                    "at": {name: weight_text(value) for name, value in self.at.items()},
-                    "sides": list(map(weight_text, sides)),
-                }
-        witness = make_witness("identity" if status == "holds" else "non_identity", model, **details)
-        super().__init__(status, reason, scope, assumed, witness)
+        vars(self).update(model=model, at={}, _sides=(sides := read_claim(model, claim)))
+        terms = (term for side in sides for term in side.terms.values() if isinstance(term, Moment))
+        order = max((len(term.names) for term in terms), default=2)
+        marked = [Assumption.MARKED_GAUSSIAN] if order > 2 and contents_of(model).gaussian else []
+        assumed = *moment_assumptions(model, order), *marked
+        try:
+            left, right = map(at_random(self._graph, *sides).value, sides)
+        except LimitError as error:
+            super().__init__("undecided", f"working out its sides takes {error}", "this model", assumed)
+            return
+        if left == right:
+            texts = dict.fromkeys(text for side in sides for x, text, _ in side.divisors if x.free_symbols)
+            where = f" wherever {' and '.join(texts)} {'are' if len(texts) > 1 else 'is'} not zero"
+            reason, scope = "the two sides are equal" + where * bool(texts), f"for all parameters, {CHANCE}"
+            super().__init__("holds", reason, scope, assumed, make_witness("identity", model, claim=claim))
+            return
+        reason, details = "the two sides differ", {}
+        if values := self._counterexample():
+            reason += f", as they can be {' and '.join(map(abbreviated, values))}"
+            at = {name: weight_text(value) for name, value in self.at.items()}
+            details = {"at": at, "sides": list(map(weight_text, values))}
+        witness = make_witness("non_identity", model, claim=claim, **details)
+        super().__init__("fails", reason, "for all but exceptional parameters", assumed, witness)
+
+    @cached_property
+    def _graph(self) -> MixedGraph:
+        return MixedGraph(self.model)
 
     def __reduce__(self) -> Recipe:
         return Identity, (self.model, self._sides[0].text)
 
+    def _points(self) -> Iterator[Point]:
+        """Whole numbers up to 3 come first, with covariances that are small beside them."""
+        (values, ratios, meanings), draw = self._graph.true, Random(0)
+        small = {values[arc] for arc in ratios}
+        for _ in range(_SMALL_POINTS):
+            symbols = (*self.model.symbols, *meanings)
+            yield {
+                s: sympy.Rational(draw.randint(1, 3), 4 * len(ratios) if s in small else 1) for s in symbols
+            }
+        yield from admissible_points(self.model)
+
     def _counterexample(self) -> list[sympy.Expr]:
-        """The two sides at small numbers. The cumulants are so small that noises can have them."""
-        field, graph = Field(), self._graph
+        """The two sides at small numbers, at which the noises are nearly Gaussian."""
+        field, graph, budget = Field(), self._graph, _budget()
+        unused = {symbol.name for symbol in graph.true.ratios.values()}
         with suppress(LimitError):
-            for point in admissible_points(self.model):
+            for attempt, point in enumerate(self._points()):
                 at = {symbol.name: field.element(value) for symbol, value in point.items()}
-                truth, numerators = Truth(graph, field, _budget(), at), count(1)
-                least: Any = min([field.one, *filter(None, map(truth.values.get, graph.variances))])  # type: ignore[type-var]
-
-                def draw(symbol: sympy.Symbol) -> Scalar:
-                    return at.setdefault(symbol.name, least**3 * field.rational(1, 4 + next(numerators)))  # noqa: B023
-
-                cumulants = Cumulants(truth, draw)
                 with suppress(ZeroDivisionError):
+                    truth = Truth(graph, field, budget, at)
+                    cumulants = Cumulants(truth, partial(_small_cumulant, truth, at, Random(attempt)))
                     left, right = map(cumulants.value, self._sides)
-                    if left != right and all(
-                        cumulants.value(s, d) for s in self._sides for d, _, _ in s.divisors
+                    parts = [
+                        *map(truth.values.get, graph.model.edges),
+                        *(cumulants.value(s, d) for s in self._sides for d, _, _ in s.divisors),
+                    ]
+                    if (
+                        left != right
+                        and all(parts)
+                        and (not graph.looped or truth.columns)
+                        and truth.is_admissible(_sign)
                     ):
-                        unused = {symbol.name for symbol in graph.true.ratios.values()}
                         self.at.update(
                             {name: field.expression(at[name]) for name in sorted(at.keys() - unused)}
                         )
@@ -196,6 +215,7 @@ class Identity(Verdict):
         symbolic, (left, right) = in_symbols(self._graph, steps, *self._sides), self._sides
         # The side with the moments is the estimator.
         difference = symbolic.value(left) - symbolic.value(right)
+        limits.enforce(symbolic.field.term_count(difference), steps // _STEPS_PER_TERM, "terms in the bias")
         return sympy.factor(
             symbolic.field.expression(-difference if right.has_moments > left.has_moments else difference)
         )
@@ -229,7 +249,7 @@ class Identity(Verdict):
         with suppress(LimitError):
             if self.status == "fails":
                 rows.append(("bias", as_math(self._bias(_PRINTED_STEPS))))
-            elif zeros := self._exceptions(_PRINTED_STEPS):
+            elif self.status == "holds" and (zeros := self._exceptions(_PRINTED_STEPS)):
                 rows.append(
                     (
                         "a denominator vanishes",
@@ -243,7 +263,7 @@ class Identity(Verdict):
                     listed([f"{name} = {abbreviated(x)}" for name, x in self.at.items()], _SHOWN_VALUES),
                 )
             )
-        verdict = f"The claim {'holds' if self.status == 'holds' else 'is false'}"
+        verdict = "The claim " + {"holds": "holds", "fails": "is false"}.get(self.status, "is undecided")
         blocks = [
             headline(self.status, verdict, f": {self.reason}."),
             Table([("claim", self._sides[0].text), *rows]),
@@ -262,7 +282,8 @@ class Identity(Verdict):
         """The verdict as JSON-ready data, with the bias unless it is long."""
         bias = None
         with suppress(LimitError):
-            bias = weight_text(self._bias(_PRINTED_STEPS)) if self.status == "fails" else "0"
+            if self.status != "undecided":
+                bias = "0" if self else weight_text(self._bias(_PRINTED_STEPS))
         return versioned("holds", super().to_dict() | {"bias": bias, "notices": list(self.model.notices)})
 
 

@@ -16,10 +16,11 @@ from theorycheck.algebra.fields import Scalar
 from theorycheck.graphs.dag import Vertices
 from theorycheck.identify.known.polynomial.graph import MixedGraph, Numbers
 from theorycheck.models.constraints import effect_of
-from theorycheck.models.names import cumulant_name
+from theorycheck.models.names import cumulant_namer
 from theorycheck.models.terms import Expression, Moment, Term
 
 SIGMA, K = sympy.IndexedBase("Sigma"), sympy.IndexedBase("K")
+_STEPS_PER_SYMBOL = 60
 # A symmetric tensor, by its entries with rising indices.
 Tensor = dict[Vertices, Scalar]
 
@@ -29,23 +30,27 @@ def entry_of(moment: Moment) -> sympy.Expr:
     return (SIGMA if len(moment.names) == 2 else K)[tuple(names)]
 
 
-def free_cumulants(graph: MixedGraph, order: int, spend: Callable[[int], None]) -> Iterator[Vertices]:
+def _free_cumulants(graph: MixedGraph, order: int, spend: Callable[[int], None]) -> Iterator[Vertices]:
     """The multisets of `order` noises, above 2, that have a joint cumulant."""
     nodes = {n for n, part in enumerate(graph.variances) if part not in graph.gaussian} - graph.noiseless
     connected = {frozenset([node]) for node in nodes}
     while connected:
         for members in sorted(map(sorted, connected)):
             for more in combinations_with_replacement(members, order - len(members)):
-                spend(order)
+                spend(_STEPS_PER_SYMBOL)
                 yield tuple(sorted((*members, *more)))
         growing = (members for members in connected if len(members) < order)
         connected = {m | {other} for m in growing for node in m for other in graph.siblings[node] & nodes - m}
 
 
-def cumulant_symbol(graph: MixedGraph, noises: Vertices) -> sympy.Symbol:
-    return sympy.Symbol(
-        cumulant_name([graph.names[node] for node in noises], graph.names, graph.model.symbols)
-    )
+def cumulant_symbols(
+    graph: MixedGraph, order: int, spend: Callable[[int], None]
+) -> dict[Vertices, sympy.Symbol]:
+    name = cumulant_namer(graph.names, graph.model.symbols)
+    return {
+        key: sympy.Symbol(name(graph.names[node] for node in key))
+        for key in _free_cumulants(graph, order, spend)
+    }
 
 
 class Cumulants:
@@ -61,8 +66,8 @@ class Cumulants:
         graph, values = self.graph, self.numbers.values
         if order == 2:
             return {tuple(sorted(ends)): values[part] for part, ends in graph.entries.items() if values[part]}
-        noises = free_cumulants(graph, order, self.numbers.budget.spend)
-        return {key: self._draw(cumulant_symbol(graph, key)) for key in noises}
+        symbols = cumulant_symbols(graph, order, self.numbers.budget.spend)
+        return {key: self._draw(symbol) for key, symbol in symbols.items()}
 
     @cached_property
     def _upward(self) -> ReducedForm:

@@ -8,7 +8,7 @@ tested afresh, at generic weights and at the model's own.
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache, partial
-from itertools import chain, combinations_with_replacement
+from itertools import chain, combinations_with_replacement, product
 from typing import Any, NamedTuple, cast
 
 import sympy
@@ -255,13 +255,13 @@ class FormulaFinder:
             (self._in_steps, steps),
             (self._interpolated, steps // _LATER_SHARE),
         )
-        for order in orders:
-            for way, allowed in ways:
-                with suppress(LimitError, ZeroDivisionError):
-                    self._budget.limit = self._budget.spent + 4 * steps
-                    if (tangent := self.tangent(order)) and tangent.gradient(estimand):
-                        break
-                    for found in way(estimand, degree, order, allowed):
-                        if self._is_right(estimand, found.coefficients):
-                            return found
+        last = ((order, (self._interpolated, steps)) for order in orders if order < max(ORDERS))
+        for order, (way, allowed) in chain(product(orders, ways), last):
+            with suppress(LimitError, ZeroDivisionError):
+                self._budget.limit = self._budget.spent + 4 * steps
+                if (tangent := self.tangent(order)) and tangent.gradient(estimand):
+                    continue
+                for found in way(estimand, degree, order, allowed):
+                    if self._is_right(estimand, found.coefficients):
+                        return found
         return None

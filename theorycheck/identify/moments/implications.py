@@ -100,10 +100,12 @@ class Implication(LaidOut):
         return f"{kind} in {_all(names)}"
 
     def _cells(self) -> list[Cell]:
-        """Its description and its equation, as a row of a table."""
-        is_short = not self.rows or len(self.rows) <= 2
-        shown = entry_of(self._partial) if self._partial else self.expression if is_short else None
-        return [self.description, "" if shown is None else [as_math(shown), " = 0"]]
+        if self._partial:
+            word = "partial correlation" if self._partial.given else "correlation"
+            return [word, [as_math(entry_of(self._partial)), " = 0"]]
+        if len(self.rows) > 2:
+            return ["rank", self.description]
+        return ["tetrad" if self.rows else "polynomial", [as_math(self.expression), " = 0"]]
 
     def blocks(self) -> list[Block]:
         """The layout that the terminal, the notebook, LaTeX and Markdown share."""

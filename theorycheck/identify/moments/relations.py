@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import lru_cache
 from itertools import combinations, combinations_with_replacement
-from math import lcm
+from math import comb, lcm
 from operator import mul
 
 import sympy
@@ -34,7 +34,7 @@ Monomial = tuple[int, ...]
 Relation = dict[Monomial, Fraction]
 # In steps: a multidegree, a monomial in it, and so many entries of a matrix to one.
 _DEGREE_STEPS, _MONOMIAL_STEPS, _ENTRIES_IN_A_STEP = 10, 3, 16
-_HIGHEST_DEGREE = 16
+_HIGHEST_DEGREE, _MOMENTS = 16, 2_000
 
 
 class Relations:
@@ -42,7 +42,7 @@ class Relations:
 
     def __init__(self, graph: MixedGraph, names: Sequence[str], order: int, steps: int) -> None:
         self.budget = limits.Budget(steps, "steps of interpolation")
-        self.cumulants = Cumulants(Truth(graph, Batches(), limits.Budget(limits.UNLIMITED, "")))
+        self.cumulants = Cumulants(Truth(graph, Batches(), limits.Budget(4 * limits.SEARCH_BUDGET, "steps")))
         fixed, tied, others = graph.constraints
         bound = (
             [part[end] for part in c.parameters for end in (0, -1)] for c in others if c.relation == "=="
@@ -52,6 +52,7 @@ class Relations:
         self._class_of = {name: number for number, part in enumerate(classes) for name in part}
         self._units = [_BASE**number for number in range(len(classes))]
         self._negative = _BASE // 2 * sum(self._units)
+        limits.enforce(comb(len(names) + order - 1, order), _MOMENTS, "moments for interpolation")
         every = (
             Moment(key)
             for k in range(2, order + 1)

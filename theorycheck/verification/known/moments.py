@@ -12,7 +12,7 @@ from sympy.polys.matrices import DomainMatrix
 from theorycheck.algebra.weights import WeightReader
 from theorycheck.models.expressions import read_claim
 from theorycheck.models.generic import generic_class
-from theorycheck.models.names import cumulant_name
+from theorycheck.models.names import cumulant_namer
 from theorycheck.models.terms import Expression, Moment, Term
 from theorycheck.verification.arithmetic import fresh_budget
 from theorycheck.verification.context import Context, Saved, assumed, expect, listed_in
@@ -30,6 +30,7 @@ class Moments:
     def __init__(self, truth: TrueData) -> None:
         self.truth, self._budget = truth, fresh_budget()
         self._node = {name: node for node, name in truth.network.rows.items()}
+        self._name = cumulant_namer(truth.network.nodes, truth.network.model.symbols)
         self.term, self._of_noises = cache(self._term), cache(self._joint)
 
     @cached_property
@@ -43,8 +44,7 @@ class Moments:
     def _joint(self, *noises: str) -> Element:
         if len(set(noises)) > 1 and not networkx.is_connected(self._arcs.subgraph(noises)):
             return self.truth.domain.zero
-        network = self.truth.network
-        return self.truth.atom(sympy.Symbol(cumulant_name(noises, network.nodes, network.model.symbols)))
+        return self.truth.atom(sympy.Symbol(self._name(noises)))
 
     def minor(self, rows: list[str], columns: list[str]) -> Element:
         covariances, domain = self.truth.covariances, self.truth.domain

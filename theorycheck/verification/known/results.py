@@ -388,6 +388,8 @@ def quantity(data: Saved, context: Context, model: str | None = None) -> None:
 
 def identity(data: Saved, context: Context) -> None:
     """The result of `holds`."""
+    if data["status"] == "undecided":
+        raise Unchecked("it is left undecided")
     expect(data["witness"]["kind"] in ("identity", "non_identity"), "its witness shows something else")
     check_status(data, context)
     if data.get("bias") is not None:
