@@ -256,7 +256,8 @@ class KnownEffect(Effect):
 
     def _expanded(self, limit: int) -> Values:
         if isinstance(self.found.spread, SolvedSet):
-            return (self.true_value(),) * self.answers.is_own + self.found.spread.values(limit)
+            others = self.found.spread.values(limit)
+            return (self.true_value(), *others) if self.answers.is_own else others
         self.answers.unmetered()
         rivals = self.found.spread.rivals[: 1 if self.count == "infinite" else None]
         return tuple(rival.value(self.found.spread.quantity, limit) for rival in rivals)
@@ -378,7 +379,7 @@ class KnownEffect(Effect):
     @cached_property
     def _quick_equation(self) -> MomentEquation | None:
         is_small = len(self.graph.kinds) <= _VARIABLES_WITH_FORMULAS
-        return self._sought(self.answers.steps // _PRINTED_FORMULA_SHARE * is_small)
+        return self._sought(self.answers.steps // _PRINTED_FORMULA_SHARE if is_small else 0)
 
     @property
     def order(self) -> int | None:

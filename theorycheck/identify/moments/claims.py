@@ -155,7 +155,10 @@ class Identity(Verdict):
         if left == right:
             texts = dict.fromkeys(text for side in sides for x, text, _ in side.divisors if x.free_symbols)
             where = f" wherever {' and '.join(texts)} {'are' if len(texts) > 1 else 'is'} not zero"
-            reason, scope = "the two sides are equal" + where * bool(texts), f"for all parameters, {CHANCE}"
+            reason, scope = (
+                f"the two sides are equal{where if texts else ''}",
+                f"for all parameters, {CHANCE}",
+            )
             super().__init__("holds", reason, scope, assumed, make_witness("identity", model, claim=claim))
             return
         reason, details = "the two sides differ", {}

@@ -151,11 +151,7 @@ def _add_definition(parts: Assembly, equations: SolvedConstraints, name: str) ->
         if any(rank_of(row) == INTERCEPT for row in rows.values()):
             raise TheoryCheckError("means are not used")
         named = {symbol: _parameter(row) for symbol, row in rows.items()}
-        word = (
-            name
-            if name.isidentifier()
-            else fresh_name("_" * name[0].isdigit() + re.sub(r"\W", "_", name), parts.definitions)
-        )
+        word = name if name.isidentifier() else fresh_name(re.sub(r"\W", "_", name), parts.definitions)
         parts.definitions[word] = constraint_on(named, value, ">")
     except TheoryCheckError as error:
         parts.notices.append(f"the definition of {name} is left out: {error}")

@@ -251,7 +251,7 @@ class SolvedSet:
             return "fails"
         self.doubt = (
             f"it has {values_text(self.degree)} over the complex numbers, "
-            f"and no {'other ' * self.problem.is_own}real solution "
+            f"and no {'other ' if self.problem.is_own else ''}real solution "
             "with possible variances was found, nor were they all ruled out"
         )
         return "undecided"
