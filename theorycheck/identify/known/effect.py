@@ -59,7 +59,7 @@ from theorycheck.models.names import fresh_name, name_text
 # Printing seeks the noises that a yes needs only in so small a graph, and among so few sets of them.
 _VARIABLES_WITH_NAMED_NOISES, _PRINTED_SETS = 8, 30
 # And a formula in moments only in so small a graph, with this share of the budget.
-_VARIABLES_WITH_FORMULAS, _PRINTED_FORMULA_SHARE = 12, 4
+_VARIABLES_WITH_FORMULAS, _PRINTED_FORMULA_SHARE = 12, 25
 _PRINTED_POLYNOMIAL = 140
 _OF_DISTRIBUTIONS = (
     Assumption.NON_GAUSSIAN,
@@ -374,11 +374,11 @@ class KnownEffect(Effect):
 
     @cached_property
     def _equation(self) -> MomentEquation | None:
-        return self._quick_equation or self._sought(self.answers.steps)
+        return self._sought(self.answers.steps)
 
     @cached_property
     def _quick_equation(self) -> MomentEquation | None:
-        is_small = len(self.graph.kinds) <= _VARIABLES_WITH_FORMULAS
+        is_small = len(self.graph.kinds) <= _VARIABLES_WITH_FORMULAS and self.found.spread.degree in (1, 2)
         return self._sought(self.answers.steps // _PRINTED_FORMULA_SHARE if is_small else 0)
 
     @property
@@ -479,7 +479,7 @@ class KnownEffect(Effect):
                 ).verdict.witness
             )
         sets = None if lost is None else list(map(sorted, self._labelled(lost)))
-        found = vars(self).get("_equation") or self._quick_equation
+        found = self._quick_equation
         more = {"lost_if_gaussian": sets, "equation": found and _equation_data(found, self.graph)}
         return super().to_dict() | more | ({"gaussian_rivals": witnesses} if lost else {})
 

@@ -36,8 +36,8 @@ _VARIABLES = 7
 _ENTRIES = 100_000
 # A shorter one is sought for a longer formula than this, and for a longer step.
 _SHORT_ENTRIES, _STEP_ENTRIES = 10_000, 100
-# The shares of the budget for interpolation. The first is small, as steps are often found sooner.
-_FIRST_SHARE, _LATER_SHARE = 25, 3
+# Interpolation first gets few steps, as the solver is often sooner done, and later this share of the budget.
+_FIRST_STEPS, _LATER_SHARE = 40_000, 3
 
 
 class MomentEquation(NamedTuple):
@@ -250,15 +250,13 @@ class FormulaFinder:
 
     def find(self, estimand: Estimand, degree: int, orders: list[int], steps: int) -> MomentEquation | None:
         """Each way to seek it at each of the `orders` may take `steps`."""
-        ways = (
-            (self._interpolated, steps // _FIRST_SHARE),
-            (self._in_steps, steps),
-            (self._interpolated, steps // _LATER_SHARE),
-        )
-        last = ((order, (self._interpolated, steps)) for order in orders if order < max(ORDERS))
+        ways, last = [(self._interpolated, min(steps, _FIRST_STEPS)), (self._in_steps, steps)], []
+        if steps > _FIRST_STEPS:
+            ways.append((self._interpolated, steps // _LATER_SHARE))
+            last = [(order, (self._interpolated, steps)) for order in orders if order < max(ORDERS)]
         for order, (way, allowed) in chain(product(orders, ways), last):
             with suppress(LimitError, ZeroDivisionError):
-                self._budget.limit = self._budget.spent + 4 * steps
+                self._budget.limit = self._budget.spent + 3 * steps
                 if (tangent := self.tangent(order)) and tangent.gradient(estimand):
                     continue
                 for found in way(estimand, degree, order, allowed):
