@@ -16,7 +16,7 @@ from theorycheck.models.constraints import Parameter, covariance, effect_of, err
 from theorycheck.models.names import Names, name_text
 
 _NAME = r'\s*+(?:[\w.]++|"(?:[^"\\]|\\.)*")\s*+'
-_LIST = rf"{_NAME}(?:,{_NAME})*+"
+_LIST = rf"{_NAME}(?:,{_NAME})*"
 _ARGUMENTS = {
     "beta": (rf"{_NAME}<?->{_NAME}", "beta(X -> Y) or beta(X <-> Y)"),
     "var": (_NAME, "var(X)"),
@@ -25,7 +25,7 @@ _ARGUMENTS = {
     "cov": (rf"{_NAME},{_NAME}(?:\|{_LIST})?", "cov(X, Y) or cov(X, Y | Z, W)"),
     "cum": (rf"{_NAME},{_LIST}", "cum(X, X, Y)"),
 }
-_CALL = re.compile(r'\b(\w+)\s*\(((?:"(?:[^"\\]|\\.)*"|[^()"])*+)\)')
+_CALL = re.compile(r'\b(\w+)\s*\(((?:"(?:[^"\\]|\\.)*"|[^()"])*)\)')
 
 
 class Undefined(TheoryCheckError):

@@ -32,8 +32,8 @@ from theorycheck.models.terms import Moment
 ORDERS = 2, 3, 4
 # Interpolation uses so many of the seen variables, the nearest to the quantity.
 _VARIABLES = 7
-# A formula in steps may have so many entries once they are all written into one.
-_ENTRIES = 100_000
+# A formula in steps may have an entry for so many steps of the budget, once they are all written into one.
+_STEPS_PER_ENTRY = 10
 # A shorter one is sought for a longer formula than this, and for a longer step.
 _SHORT_ENTRIES, _STEP_ENTRIES = 10_000, 100
 # Interpolation first gets few steps, as the solver is often sooner done, and later this share of the budget.
@@ -216,6 +216,7 @@ class FormulaFinder:
         function, further = equations.function(estimand)
         relations = cache(lambda names: Relations(self.graph, names, order, steps // _LATER_SHARE))
         edges = [edge for edge in self.graph.model.edges if self.graph.rescaled.isdisjoint(edge)]
+        most = steps // _STEPS_PER_ENTRY
         while True:
             for ideal in self._stages(equations, [*given.values(), *further], order):
                 if (found := ideal.minimal_polynomial(function, degree)) and len(
@@ -225,7 +226,7 @@ class FormulaFinder:
             else:
                 return
             coefficients = cast(list[TracedNumber], found.coefficients)
-            if sum(each.size for each in coefficients) <= (_SHORT_ENTRIES if edges else _ENTRIES):
+            if sum(each.size for each in coefficients) <= (min(most, _SHORT_ENTRIES) if edges else most):
                 traced = -coefficients[0] / coefficients[1] if degree == 1 else None
                 yield MomentEquation(order, [each.expression() for each in coefficients], traced)
                 return
