@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
-from math import inf
 from typing import TYPE_CHECKING, TypeVar
+
+from sympy.utilities.iterables import connected_components, strongly_connected_components
 
 from theorycheck.graphs.dag import VertexMap, bits, causal_order, mask_of, reached_through
 
@@ -16,40 +17,21 @@ Vertex = TypeVar("Vertex", int, str, tuple[str, str])
 
 
 def strong_components(vertices: Iterable[int], successors: Callable[[int], Iterable[int]]) -> list[list[int]]:
-    """The sets of vertices that all reach one another, each after those that it reaches (Gabow 2000)."""
-    found = []
-    stack: list[int] = []
-    # Each vertex's place on the stack, which is infinite once it is in a component.
-    place: dict[int, float] = {}
-    # The places at which the open components start.
-    starts: list[int] = []
-    walk = [(-1, iter(vertices))]
-    while walk:
-        start, pending = walk[-1]
-        if (vertex := next(pending, None)) is None:
-            walk.pop()
-            if start in starts[-1:]:
-                starts.pop()
-                found.append(sorted(stack[start:]))
-                place.update(dict.fromkeys(stack[start:], inf))
-                del stack[start:]
-        elif vertex in place:
-            while starts and starts[-1] > place[vertex]:
-                starts.pop()
-        else:
-            place[vertex] = len(stack)
-            starts.append(len(stack))
-            walk.append((len(stack), iter(successors(vertex))))
-            stack.append(vertex)
-    return found
+    """Those that `vertices` lead to, each after the ones that it reaches (Tarjan 1972)."""
+    reached, edges = list(vertices), []
+    seen = set(reached)
+    for vertex in reached:
+        for child in successors(vertex):
+            edges.append((vertex, child))
+            if child not in seen:
+                seen.add(child)
+                reached.append(child)
+    return list(map(sorted, strongly_connected_components((reached, edges))))
 
 
 def loops_in_order(size: int, edges: list[tuple[int, int]]) -> list[list[int]]:
     """The strong components in the causal order closest to 0, 1, 2, ..."""
-    children: list[list[int]] = [[] for _ in range(size)]
-    for parent, child in edges:
-        children[parent].append(child)
-    parts = sorted(strong_components(range(size), children.__getitem__))
+    parts = sorted(map(sorted, strongly_connected_components((range(size), edges))))
     part_of = {vertex: index for index, part in enumerate(parts) for vertex in part}
     between = [
         (part_of[parent], part_of[child]) for parent, child in edges if part_of[parent] != part_of[child]
@@ -59,11 +41,8 @@ def loops_in_order(size: int, edges: list[tuple[int, int]]) -> list[list[int]]:
 
 def reach_of(children: Sequence[Sequence[int]]) -> list[int]:
     """For each vertex, the mask of itself and its descendants."""
-    reach, backwards = [0] * len(children), range(len(children) - 1, -1, -1)
-    is_in_order = all(child > vertex for vertex in backwards for child in children[vertex])
-    for part in (
-        ([v] for v in backwards) if is_in_order else strong_components(backwards, children.__getitem__)
-    ):
+    reach = [0] * len(children)
+    for part in strong_components(range(len(children)), children.__getitem__):
         below = reached_through(mask_of(child for vertex in part for child in children[vertex]), reach)
         for vertex in part:
             reach[vertex] = below | mask_of(part)
@@ -72,14 +51,8 @@ def reach_of(children: Sequence[Sequence[int]]) -> list[int]:
 
 def joined(vertices: Iterable[Vertex], ties: Iterable[Iterable[Vertex]]) -> list[list[Vertex]]:
     """The parts into which `vertices` fall when the members of each tie are kept together."""
-    part_of = {vertex: [vertex] for vertex in vertices}
-    for tie in ties:
-        for first, vertex in pairwise(tie):
-            if part_of[vertex] is not part_of[first]:
-                small, large = sorted((part_of[vertex], part_of[first]), key=len)
-                large += small
-                part_of.update(dict.fromkeys(small, large))
-    return [sorted(part) for vertex, part in part_of.items() if part[0] == vertex]
+    edges = [pair for tie in ties for pair in pairwise(tie)]
+    return list(map(sorted, connected_components((list(vertices), edges))))
 
 
 def closure(edges: Flags) -> Flags:

@@ -131,19 +131,12 @@ def _sets_of_size(vertices: int, size: int) -> list[int]:
     return [mask for mask in range(1 << vertices) if mask.bit_count() == size]
 
 
-def _partitions(total: int, parts: int, largest: int) -> Iterator[tuple[int, ...]]:
-    if parts == 0:
-        yield ()
-        return
-    for first in range(min(total, largest), -(-total // parts) - 1, -1):
-        for rest in _partitions(total - first, parts - 1, first):
-            yield (first, *rest)
-
-
 @lru_cache(maxsize=2048)
 def _covering_layers(vertices: int, cover: int, width: int, edges: int) -> list[Multiset]:
     found = []
-    for sizes in _partitions(edges, width, vertices):
+    for sizes in combinations_with_replacement(range(vertices, -1, -1), width):
+        if sum(sizes) != edges:
+            continue
         choices = [
             combinations_with_replacement(_sets_of_size(vertices, size), count)
             for size, count in Counter(sizes).items()
