@@ -136,9 +136,10 @@ def test_noisy_matrices_give_the_graph_and_the_noise_level():
     assert all(result.fits and tc.verify(result.to_dict()) for result in results)
 
 
-def test_a_start_at_far_too_low_a_level_does_not_stall_the_search():
-    truth = tc.random_model(10, "mixed", random_state=10024)
-    given = tc.perturbed_matrix(truth, 0.01, random_state=10024)
+@pytest.mark.parametrize("seed", [10022, 10024])
+def test_a_start_at_far_too_low_a_level_neither_stalls_nor_breaks_the_search(seed):
+    truth = tc.random_model(10, "mixed", random_state=seed)
+    given = tc.perturbed_matrix(truth, 0.01, random_state=seed)
     result = tc.recover(given.values, "mixed", names=given.names, measured=given.measured)
     assert tc.score(result, truth).shd == 0
 

@@ -27,6 +27,7 @@ from theorycheck.core.numerics import Floats, floating_point
 from theorycheck.formats.arrays import MIXING, MOST_ENTRIES, LabelledArray, SparseCells, read_array
 from theorycheck.formats.tables.matrix import vet_entries, with_row_names
 from theorycheck.formats.tables.numerals import is_decimal, is_not_finite
+from theorycheck.models.language.places import placed
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.names import clean_names, name_text, names_text
 from theorycheck.recovery.exact import recover_exact
@@ -145,7 +146,7 @@ def _noise(noise: Any, frame: Frame) -> float | Floats | None:
         return None
     if isinstance(noise, Real | str):
         return non_negative(noise, "noise")
-    try:
+    with placed("the standard errors in noise"):
         matrix = read_mixing(noise)
         cells, labels = matrix.cells.sparse(), matrix.own_labels("row")
         shape, wanted = cells.shape, (len(frame.names), frame.width)
@@ -159,8 +160,6 @@ def _noise(noise: Any, frame: Frame) -> float | Floats | None:
         errors = float_array(numbers, frame)
         for row, column in np.argwhere(errors < 0)[:1]:
             raise TheoryCheckError(f"the one in row {row + 1}, column {column + 1} is negative")
-    except TheoryCheckError as error:
-        raise type(error)(f"the standard errors in noise: {error}") from None
     return (
         np.where(errors > 0, errors, errors[errors > 0].min() / _EXACT_ENTRY_PRECISION)
         if errors.any()

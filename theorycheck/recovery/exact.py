@@ -104,7 +104,6 @@ def first_pass(system: WorkingMatrix, centres: Centres, steps: int) -> Tableau:
     tied: dict[int, list[Option]] = {}
     left = steps
     for group in range(len(tableau.members)):
-        tableau.enter(group)
         own = {group: tableau.options[group]}
         best: CentreChoice = {}
         # With no steps left, the group still gets its own best centre.

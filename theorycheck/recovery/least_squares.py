@@ -124,7 +124,11 @@ class MatrixFit:
     @cached_property
     def squares(self) -> float:
         """The weighted sum of squared residuals."""
-        return float(np.vdot(self.residuals, self._weighted_residuals))
+        try:
+            return float(np.vdot(self.residuals, self._weighted_residuals))
+        except np.linalg.LinAlgError:
+            # A trial step can give weights so large that rounding makes an acyclic model singular.
+            return math.inf
 
     @cached_property
     def size(self) -> int:
@@ -242,17 +246,22 @@ class MatrixFit:
         return np.setdiff1d(range(len(self.edges)), self.centres)
 
     @cached_property
-    def last_parents(self) -> Flags:
-        """The parents whose place a row can take without closing a cycle: none leads to another."""
+    def _successions(self) -> Flags:
+        """The parents whose place each u-leaf can take without closing a cycle: none leads to another."""
         indirect = self.edges @ (self.support[self.centres] & ~np.eye(len(self.centres), dtype=bool))
-        return np.asarray((self.coefficients != 0) & ~indirect)
+        possible = (self.coefficients != 0) & ~indirect
+        possible[self.centres] = False
+        return np.asarray(possible)
 
     @cached_property
     def swaps(self) -> list[list[int]]:
         """Each (u-leaf, column) such that the u-leaf could become the column's centre."""
-        possible = self.last_parents & ~self.target.pinned[self.centres]
-        possible[self.centres] = False
-        return list(np.argwhere(possible).tolist())
+        return list(np.argwhere(self._successions & ~self.target.pinned[self.centres]).tolist())
+
+    @cached_property
+    def takings(self) -> list[list[int]]:
+        """Each (u-leaf, column) such that the u-leaf could take the column's latent as its own noise."""
+        return list(np.argwhere(self._successions & self.is_latent).tolist())
 
     def swapped(self, leaf: int, column: int) -> "MatrixFit":
         """The same fitted matrix with `leaf` as the centre of `column`, in general with more edges.

@@ -8,7 +8,7 @@ import numpy as np
 
 from theorycheck.core.numerics import climb, prune, wald_statistics, without_parameter
 from theorycheck.recovery.least_squares import FitTarget, MatrixFit
-from theorycheck.recovery.starts import layout, moved, moves, regress_rows
+from theorycheck.recovery.starts import layout, regress_rows, taken
 
 MOST_ROWS = 200
 # Twice the log odds against an edge, which grow once there are more possible parents than `_FEW_PARENTS`.
@@ -19,8 +19,6 @@ LENIENT_ODDS = 0.0
 _JEFFREYS = 0.5
 # No noise is taken to be smaller than this share of a pivot.
 _RESOLUTION = 1e-13
-# A total effect has vanished if its square is within so many variances, and so far below the direct one's.
-_VANISHED, _DWARFED = 6, 9
 
 # A move is refitted in full if its first-order effect on the score is below this.
 _MARGIN = 6.0
@@ -31,8 +29,8 @@ _CONVERGED, _LEAST_GAIN = 0.02, 0.05
 # A first-order forecast may be out by this many times the price of an edge.
 _FORECAST_SLACK = 1.5
 
-# An open level starts at this share of a pivot and is re-estimated so many times.
-_FIRST_LEVEL, _LEVEL_ROUNDS = 0.05, 3
+# An open level is first estimated from a causal order that takes it as this share of a pivot.
+_FIRST_LEVEL = 0.05
 # With fewer entries of pure noise than this, these powers of a tenth of a pivot are tried as levels too.
 _SOUND_SAMPLE, _LEVEL_POWERS = 8, (1, 1.5, 2, 2.5, 3, 4, 6, 9)
 # A start with the wrong centres ranks low until they are swapped. Up to so many rows every start is
@@ -92,7 +90,7 @@ class PenalisedScore:
         present = self.target.values != 0
         support = fit.support[: len(present)]
         pattern = sum(_code_length(int(present[part].sum()), int(part.sum())) for part in (support, ~support))
-        return misfit + pattern + self.penalty(variance) * self._cancellations(fit, variance)
+        return misfit + pattern
 
     def bar(self, fit: MatrixFit) -> float:
         """The score that a move from `fit` must get below.
@@ -112,12 +110,6 @@ class PenalisedScore:
             + _code_length(0, self.target.values.size - present)
         )
 
-    def _cancellations(self, fit: MatrixFit, variance: float) -> int:
-        """The edges whose total effect vanishes, against faithfulness (a)."""
-        total, direct = fit.fitted**2, (fit.coefficients * fit.pivots) ** 2
-        vanished = (total * fit.target.weights < _VANISHED * variance) & (_DWARFED * total < direct)
-        return int(np.count_nonzero(fit.edges & vanished))
-
 
 def _refit(fit: MatrixFit, variance: float) -> MatrixFit:
     return fit.refined(_CONVERGED * variance)
@@ -126,7 +118,7 @@ def _refit(fit: MatrixFit, variance: float) -> MatrixFit:
 class MatrixSearch(PenalisedScore):
     """Local search by adding, deleting and replacing edges, and by swapping one or two centres.
 
-    In a mixed model a row can also take a latent as its own noise, or give its own up as a latent.
+    In a mixed model a u-leaf can also take a latent as its own noise.
     """
 
     def pruned(self, fit: MatrixFit, variance: float) -> MatrixFit:
@@ -205,8 +197,8 @@ class MatrixSearch(PenalisedScore):
         for swap in start.swaps:
             if swap in fit.swaps and (better := self._better_centres(fit, *swap)) is not None:
                 fit = self.settle(better)
-        for move in list(moves(fit)):
-            if move in moves(fit) and self.score(new := self.tidied(moved(fit, *move), fit)) < self.bar(fit):
+        for move in fit.takings:
+            if move in fit.takings and self.score(new := self.tidied(taken(fit, *move), fit)) < self.bar(fit):
                 fit = self.settle(new)
         return None if fit is start else fit
 
@@ -224,17 +216,13 @@ Selected = tuple[MatrixFit, MatrixSearch]
 
 def _first_levels(target: FitTarget) -> list[float]:
     """The level of the entries that no acyclic model explains; if they are few, a range of levels."""
-    level, count = _FIRST_LEVEL * target.scale, 0
-    for _ in range(_LEVEL_ROUNDS):
-        laid_out, order, centres = layout(target, level)
-        against_order = np.triu(laid_out.standardised[np.ix_(centres[order], order)], 1)
-        if not (count := int(np.count_nonzero(against_order))):
-            break
-        level = max(math.sqrt((against_order**2).sum() / count), _RESOLUTION * target.scale)
-    if count >= _SOUND_SAMPLE:
-        return [level]
+    laid_out, order, centres = layout(target, _FIRST_LEVEL * target.scale)
+    against_order = np.triu(laid_out.standardised[np.ix_(centres[order], order)], 1)
     spread = [target.scale * 10**-power for power in _LEVEL_POWERS]
-    return [level, *spread] if count else spread
+    if not (count := np.count_nonzero(against_order)):
+        return spread
+    level = max(math.sqrt((against_order**2).sum() / count), _RESOLUTION * target.scale)
+    return [level] if count >= _SOUND_SAMPLE else [level, *spread]
 
 
 def select_structure(target: FitTarget, level: float | None) -> Selected:

@@ -1,9 +1,7 @@
-"""A first structure for a noisy matrix, and the moves that change which of its columns are latents.
+"""A first structure for a noisy matrix, and which of its columns are latents.
 
-The start is ours: a greedy causal order, centres by linear assignment, and one stepwise regression per row.
+The start is ours: a greedy causal order, centres by linear assignment, and one forward regression per row.
 """
-
-from collections.abc import Iterator
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -18,9 +16,6 @@ _PRESENT, _ABSENT = 12, 6
 # A measured row owns no column at first if an absent entry would need to cancel this many variances.
 _CANCELLED = 20
 
-# A row, and the column that it comes to own, or None if it becomes a u-leaf.
-Move = tuple[int, int | None]
-
 # An entry this many noise levels from 0 is a sound pivot.
 _SOUND_PIVOT = 5
 # The cost of a pivot that is exactly 0, finite so that an assignment always exists.
@@ -31,8 +26,6 @@ _NOISE_OUTSIDE, _LEAST_CLAIM = 4, 1e-6
 _ENTRY_CAP, _SPARSITY_CAP = 12, 30
 # Shares of a sum of squares below which a regressor is collinear, and a gain is only rounding.
 _COLLINEAR, _ROUNDING = 1e-12, 1e-14
-# A stepwise regression stops after this many steps for each regressor.
-_STEPS_PER_REGRESSOR = 3
 
 
 def _first_latents(target: FitTarget, level: float) -> Indices:
@@ -62,44 +55,12 @@ def _first_latents(target: FitTarget, level: float) -> Indices:
     return np.setdiff1d(np.arange(width), list(owned))
 
 
-def _resized(fit: MatrixFit, rows: Indices) -> MatrixFit:
-    """The fit with only these `rows`, and a target whose latents are the centres past the seen rows."""
-    latents = np.argsort(fit.centres)[np.count_nonzero(~fit.is_latent) :]
-    target = fit.target.with_latents(latents)
-    return MatrixFit(
-        target, np.searchsorted(rows, fit.centres), fit.edges[rows], fit.coefficients[rows], fit.pivots
-    )
-
-
-def _freed(fit: MatrixFit, column: int) -> MatrixFit:
-    """The same fitted matrix with the centre of `column` as a u-leaf, and its noise as a latent."""
-    centre, height = fit.centres[column], len(fit.edges)
-    # The latent starts as a u-leaf: the centre less its parents.
-    equation = np.where(np.arange(len(fit.centres)) == column, 1, -fit.coefficients[centre])
-    coefficients = np.vstack([fit.coefficients, equation * fit.target.scale / fit.pivots[column]])
-    edges = np.vstack([fit.edges, fit.edges[centre] | (equation != 0)])
-    freed = MatrixFit(fit.target, fit.centres, edges, coefficients, fit.pivots).swapped(height, column)
-    freed.edges[height], freed.coefficients[height] = False, 0
-    return _resized(freed, np.arange(height + 1))
-
-
-def _taken(fit: MatrixFit, leaf: int, column: int) -> MatrixFit:
+def taken(fit: MatrixFit, leaf: int, column: int) -> MatrixFit:
     """The same fitted matrix with the latent of `column` as the own noise of `leaf`."""
-    return _resized(fit.swapped(leaf, column), np.delete(np.arange(len(fit.edges)), fit.centres[column]))
-
-
-def moves(fit: MatrixFit) -> Iterator[Move]:
-    """Each row with a latent parent that it can own, and then each measured centre that can do without."""
-    if not fit.target.is_mixed:
-        return
-    yield from map(tuple, np.argwhere(fit.last_parents & fit.is_latent).tolist())
-    yield from ((row, None) for row in sorted(fit.centres.tolist()) if not fit.target.pinned[row])
-
-
-def moved(fit: MatrixFit, row: int, column: int | None) -> MatrixFit:
-    for own in np.flatnonzero(fit.centres == row).tolist():
-        fit = _freed(fit, own)
-    return fit if column is None else _taken(fit, row, column)
+    rows, fit = np.delete(np.arange(len(fit.edges)), fit.centres[column]), fit.swapped(leaf, column)
+    target = fit.target.with_latents(np.argsort(fit.centres)[np.count_nonzero(~fit.is_latent) :])
+    centres = np.searchsorted(rows, fit.centres)
+    return MatrixFit(target, centres, fit.edges[rows], fit.coefficients[rows], fit.pivots)
 
 
 def with_fewest_latents(fit: MatrixFit) -> MatrixFit:
@@ -110,7 +71,7 @@ def with_fewest_latents(fit: MatrixFit) -> MatrixFit:
     dag = Dag([mask_of(np.flatnonzero(fit.edges[row, order]).tolist()) for row in rows])
     latents = mask_of(np.flatnonzero(fit.is_latent[order]).tolist())
     for latent, leaf in spare_latents(dag, mask_of(range(len(order), len(rows))), latents).items():
-        fit = _taken(fit, rows[leaf], order[latent])
+        fit = taken(fit, rows[leaf], order[latent])
     return fit
 
 
@@ -160,25 +121,21 @@ def layout(target: FitTarget, level: float) -> tuple[FitTarget, Indices, Indices
     return target, order, _choose_centres(target, order, level)
 
 
-def _stepwise(regressors: Floats, response: Floats, penalty: float) -> Floats:
-    """Stepwise regression by the sweep operator (Goodnight 1979). Unchosen coefficients are exactly 0."""
-    stacked = np.vstack([regressors, response])
-    table = stacked @ stacked.T
-    norms, chosen = np.diag(table)[:-1].copy(), np.zeros(len(regressors), dtype=bool)
-    for _ in range(_STEPS_PER_REGRESSOR * len(regressors)):
-        diagonal = np.diag(table)[:-1]
-        usable = chosen | (diagonal > _COLLINEAR * norms)
-        worth = np.divide(table[:-1, -1] ** 2, np.abs(diagonal), out=np.zeros(len(norms)), where=usable)
-        gains = np.where(chosen, penalty - worth, worth - penalty)
-        best = int(gains.argmax())
-        if gains[best] <= 0 or (not chosen[best] and worth[best] < _ROUNDING * (response @ response)):
+def _selected(regressors: Floats, response: Floats, penalty: float) -> Floats:
+    """Regression by forward selection. Unchosen coefficients are exactly 0."""
+    # The regressors and then the response, each less what the chosen ones explain.
+    rest, chosen = np.vstack([regressors, response]), []
+    floors, price = _COLLINEAR * (regressors**2).sum(axis=1), max(penalty, _ROUNDING * response @ response)
+    for _ in regressors:
+        norms = (rest[:-1] ** 2).sum(axis=1)
+        gains = (rest[:-1] @ rest[-1]) ** 2 / np.where(norms > floors, norms, np.inf)
+        if not gains[best := gains.argmax()] > price:
             break
-        pivot, line = table[best, best], table[best].copy()
-        table -= np.outer(line, line / pivot)
-        table[best] = table[:, best] = line / abs(pivot)
-        table[best, best] = -1 / pivot
-        chosen[best] = not chosen[best]
-    return np.asarray(table[:-1, -1] * chosen)
+        rest -= np.outer(rest @ rest[best], rest[best] / norms[best])
+        chosen.append(best)
+    coefficients = np.zeros(len(regressors))
+    coefficients[chosen] = np.linalg.lstsq(regressors[chosen].T, response, rcond=None)[0]
+    return coefficients
 
 
 def regress_rows(target: FitTarget, order: Indices, centres: Indices, penalty: float) -> MatrixFit:
@@ -190,7 +147,7 @@ def regress_rows(target: FitTarget, order: Indices, centres: Indices, penalty: f
     for place, row in enumerate([*centres[order], *np.setdiff1d(range(len(values)), centres)]):
         earlier = order[:place]
         regressors = basis[np.ix_(earlier, earlier)] * roots[row, earlier]
-        coefficients[row, earlier] = _stepwise(regressors, target.standardised[row, earlier], penalty)
+        coefficients[row, earlier] = _selected(regressors, target.standardised[row, earlier], penalty)
         if place < len(order):
             column = order[place]
             basis[column] = coefficients[row] @ basis

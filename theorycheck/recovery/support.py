@@ -18,7 +18,7 @@ from theorycheck.algebra.elimination import Vector
 from theorycheck.algebra.fields import Scalar
 from theorycheck.core import limits
 from theorycheck.core.errors import TheoryCheckError
-from theorycheck.graphs.dag import bits, mask_of
+from theorycheck.graphs.dag import bits, mask_of, transposed
 from theorycheck.graphs.groupings import aog_centres_by_noises
 from theorycheck.recovery.frame import READ_AS_W_ME, Frame, columns_text
 
@@ -64,11 +64,7 @@ class WorkingMatrix:
     @cached_property
     def column_supports(self) -> list[int]:
         """For each column, the mask of the rows that it reaches, other than a latent's own."""
-        supports = [0] * self.width
-        for row, entries in enumerate(self.rows[: len(self.rows) - self.frame.latents]):
-            for column in entries:
-                supports[column] |= 1 << row
-        return supports
+        return transposed(self.supports[: len(self.frame.names)], self.width)
 
     def renumbered(self, centres: Centres) -> list[Vector]:
         """The rows, with each column numbered by its place in causal order."""
@@ -115,8 +111,8 @@ def working_matrix(
     sources.sort(key=lambda j: (supports[j], precedes(columns[j]) if uses[supports[j]] > 1 else []))
     place = {source: index for index, source in enumerate(sources)}
     by_variable = [{place[column]: entry for column, entry in row.items() if column in place} for row in rows]
-    working, transposed = frame.orientation.edge(by_variable, [columns[source] for source in sources])
-    system = WorkingMatrix(frame, working, len(transposed), sources, notices, one)
+    working, across = frame.orientation.edge(by_variable, [columns[source] for source in sources])
+    system = WorkingMatrix(frame, working, len(across), sources, notices, one)
     return _with_latents(system) if frame.is_mixed else system
 
 

@@ -3,10 +3,11 @@
 That a choice gives just one model is Proposition 2 of Yang et al. (2022). The tableau is ours.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import chain, product
 
 from theorycheck.algebra.elimination import Swap, Vector, expand, plus_multiple
 from theorycheck.algebra.fields import Scalar
@@ -97,15 +98,14 @@ class Tableau:
 
     Each member is scaled to have 1 in its group's column. `inherited[v]` is the rest of row v, as a
     combination of the earlier centres. So a centre c has the parents `inherited[c]`, and another member u
-    has c and `inherited[u] - inherited[c]`. Groups are entered one at a time, so that each is expanded on
-    centres that have already been improved.
+    has c and `inherited[u] - inherited[c]`.
 
     A latent of a mixed model is a group of its own. A centre whose noise has the same support as the latent's
     can trade with it, which exchanges their columns.
     """
 
     def __init__(self, system: WorkingMatrix, centres: Centres) -> None:
-        self._columns = list(centres)
+        self._system, self._columns = system, list(centres)
         self.members = ancestral_groups(system, centres)
         grouped = {row for group in self.members for row in group}
         self.members += [[row] for row in range(len(system.rows)) if row not in grouped]
@@ -116,12 +116,30 @@ class Tableau:
         self.inherited: dict[int, Vector] = {}
         # The possible centres, with one row standing for all that are proportional to it.
         self.options: list[list[Option]] = []
-        self._system = system
-        self._rows = system.renumbered(centres)
-        self._basis = dict(enumerate(self._rows[row] for row in centres.values()))
         self._ancestors: list[int] = []
         self._owner = self._owners(centres) if system.frame.latents else {}
         self._traders = mask_of(self._owner)
+        rows = system.renumbered(centres)
+        basis = dict(enumerate(rows[row] for row in centres.values()))
+        for group, members in enumerate(self.members):
+            reach = 0
+            for row in members:
+                entries = dict(rows[row])
+                lead = entries.pop(group, system.one)
+                weights = expand(entries, basis)[0]
+                self.inherited[row] = {h: weight * basis[h][h] / lead for h, weight in weights.items()}
+                reach |= mask_of(self.inherited[row])
+            self._ancestors.append(reached_through(reach, self._ancestors))
+            noises = [group, *(h for h in bits(reach & self._traders) if self._owner[h] == group)]
+            self.options.append(list(product(self._distinct_centres(group), noises)))
+
+    def _distinct_centres(self, group: int) -> Iterable[int]:
+        distinct: dict[int, list[int]] = {}
+        for row in candidates(self._system, self.members[group]):
+            alike = distinct.setdefault(mask_of(self.inherited[row]), [])
+            if all(self._excess(row, other, group) for other in alike):
+                alike.append(row)
+        return chain(*distinct.values())
 
     def _owners(self, centres: Centres) -> dict[int, int]:
         """The group with which each latent can trade, if any."""
@@ -136,28 +154,7 @@ class Tableau:
 
     def with_owners(self, mask: int, among: int = -1) -> int:
         """`mask`, and those of the groups `among` whose trades move one of its latents."""
-        if not mask & self._traders:
-            return mask
         return mask | mask_of(self._owner[h] for h in bits(mask & self._traders)) & among
-
-    def enter(self, group: int) -> None:
-        reach = 0
-        for row in self.members[group]:
-            entries = dict(self._rows[row])
-            lead = entries.pop(group, None)
-            vector = {h: weight * self._basis[h][h] for h, weight in expand(entries, self._basis)[0].items()}
-            self.inherited[row] = vector if lead is None else {h: x / lead for h, x in vector.items()}
-            reach |= mask_of(vector)
-        self._ancestors.append(reached_through(reach, self._ancestors))
-        distinct: dict[int, list[int]] = {}
-        for row in candidates(self._system, self.members[group]):
-            alike = distinct.setdefault(mask_of(self.inherited[row]), [])
-            if all(self._excess(row, other, group) for other in alike):
-                alike.append(row)
-        noises = [group, *(h for h in bits(reach & self._traders) if self._owner[h] == group)]
-        self.options.append(
-            [(row, noise) for alike in distinct.values() for row in alike for noise in noises]
-        )
 
     def partner(self, option: Option) -> int:
         """The latent with which `option` trades, or else its own group."""
@@ -235,31 +232,18 @@ class Tableau:
                 if (group in vector or latent in vector) and self.group_of[other] != group
             }
             self.inherited.update(zip(users, map(self._swap_to(option), users.values()), strict=True))
-            self._basis[group] = self._rows[option[0]]
             if latent != group:
                 self.inherited.update({row: self._traded(row, latent) for row in members})
-                self._exchange_columns(group, latent)
+                self._holder = [{group: latent, latent: group}.get(now, now) for now in self._holder]
                 self.choice[latent] = self.choice[latent][0], self.choice[group][1]
             self.choice[group] = option
             touched |= {group, *(self.group_of[other] for other in users)}
         return touched
 
-    def _exchange_columns(self, group: int, latent: int) -> None:
-        def exchanged(row: Vector) -> Vector:
-            return row | {group: row[latent], latent: row[group]} if group in row else row
-
-        self._holder = [{group: latent, latent: group}.get(now, now) for now in self._holder]
-        self._rows = list(map(exchanged, self._rows))
-        self._basis = {h: exchanged(row) for h, row in self._basis.items()}
-
     def costs_after(self, choice: CentreChoice) -> dict[int, int]:
         """The cost that each group would have, of those that `choice` touches."""
         trial = copy(self)
-        trial.choice, trial.inherited, trial._basis = (
-            copy(self.choice),
-            copy(self.inherited),
-            copy(self._basis),
-        )
+        trial.choice, trial.inherited = copy(self.choice), copy(self.inherited)
         return {group: trial.cost([group]) for group in trial.apply(choice)}
 
     def _unavoidable(self, vectors: list[Vector], open_groups: int) -> tuple[int, int]:
