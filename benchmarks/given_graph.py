@@ -8,7 +8,7 @@
 import argparse
 import os
 import time
-from itertools import permutations
+from itertools import combinations, permutations
 from pathlib import Path
 
 import numpy as np
@@ -222,7 +222,7 @@ def race(table, text, lavaan):
     return np.diff([*marks, time.process_time()])
 
 
-def speed(*_, repeats=60):
+def speed(seeds, _):
     print(
         "graph | semopy, ms | ours over it | on a new graph | with errors and test on both sides | warnings"
     )
@@ -242,13 +242,20 @@ def speed(*_, repeats=60):
         "two factors": (FACTORS, "X =~ a + b\nY =~ c + d\nY ~ X", None),
         "five factors, 25 columns": (wide, wide_lavaan, None),
     }
+    names = [f"x{number}" for number in range(30)]
+    slopes = "  ".join(f"{name} -> y [beta=0.3]" for name in names)
+    arcs = "  ".join(f"{a} <-> {b}" for a, b in combinations(names, 2))
+    common = f"F [latent]  F -> {{{' '.join(names)}}} [beta=0.5]"
+    for kind, truth in ("correlated", f"{slopes}  {common}"), ("independent", slopes):
+        table = pd.DataFrame(draw(tc.parse(truth), "exponential", 0, 1000))
+        cases[f"30 {kind} predictors"] = f"{slopes}  {arcs}", f"y ~ {' + '.join(names)}", table
     if "THEORYCHECK_OUTSIDE" in os.environ:
         lavaan = "visual =~ x1 + x2 + x3\ntextual =~ x4 + x5 + x6\nspeed =~ x7 + x8 + x9"
         cases["Holzinger and Swineford"] = THREE_FACTORS, lavaan, real_table("holzinger-swineford")
     for name, (text, lavaan, given) in cases.items():
         table = pd.DataFrame(draw(tc.parse(text), "exponential", 0)) if given is None else given
         bare, rest, new, errors, warnings, again = np.median(
-            [race(table, text, lavaan) for _ in range(repeats)], axis=0
+            [race(table, text, lavaan) for _ in seeds[:60]], axis=0
         )
         whole = bare + rest
         ratios = again / bare, new / bare, (new + errors) / whole, (new + errors + warnings) / whole

@@ -26,7 +26,7 @@ from .core.witnesses import (
 )
 from .editing.api import editor as editor
 from .editing.widget import Editor as Editor
-from .estimate.effects import EffectEstimate as EffectEstimate
+from .estimate.effects import EffectEstimate as EffectEstimate, QuantityEstimate as QuantityEstimate
 from .estimate.estimator import SEMEstimator as SEMEstimator
 from .estimate.fitting import fit as fit
 from .estimate.given.misfit import Residual as Residual

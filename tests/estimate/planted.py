@@ -42,3 +42,22 @@ def warned(result, words):
 
 def covers(estimate, value):
     return any(low <= value <= high for low, high in estimate.intervals)
+
+
+def growing_noise(random):
+    """An effect of 0.5, whose noise grows by a tenth for each standard deviation of the cause."""
+    x = random.gamma(4, 0.5, 5000)
+    return {"X": x, "Y": 0.5 * (x - 2) + random.normal(size=5000) * np.exp(0.1 * (x - 2))}
+
+
+def pure_confounding(random):
+    h, x, y = random.exponential(size=(3, 5000))
+    return {"X": 0.8 * h + x, "Y": 0.8 * h + y}
+
+
+def weak_edge(random):
+    """An effect of 0.08, among six columns."""
+    a, x, b, c, y, d = random.exponential(size=(6, 1000))
+    x, c = x + 0.7 * a, c + 0.7 * b
+    y = y + 0.08 * x + 0.6 * c
+    return {"A": a, "X": x, "B": b, "C": c, "Y": y, "D": d + 0.7 * y}

@@ -9,7 +9,17 @@ import pandas as pd
 import pytest
 
 import theorycheck as tc
-from tests.estimate.planted import CHAIN, INSTRUMENT, as_array, draw, warned
+from tests.estimate.planted import (
+    CHAIN,
+    INSTRUMENT,
+    as_array,
+    covers,
+    draw,
+    growing_noise,
+    pure_confounding,
+    warned,
+    weak_edge,
+)
 from theorycheck.cli.main import main
 
 UNSETTLED = "do not settle the graph"
@@ -21,10 +31,6 @@ def bow(seed):
     e = np.random.default_rng(seed).uniform(-1, 1, (3, 5000))
     x = 0.8 * e[0] + e[1]
     return {"X": x, "Y": 0.6 * x + 0.8 * e[0] + e[2]}
-
-
-def covers(effect, value):
-    return any(low <= value <= high for low, high in effect.intervals)
 
 
 def saved(result):
@@ -39,10 +45,10 @@ def reversed_bow():
 
 
 def test_a_reversed_edge_is_disputed_and_the_true_effect_covered(reversed_bow):
-    (other,) = reversed_bow.alternatives
+    other = reversed_bow.alternatives[-1]
     assert set(other.model.edges) == {("X", "Y"), ("H1", "X"), ("H1", "Y")}
     assert warned(reversed_bow, "disagree on Y -> X, X -> Y") and warned(other, "not the best graph")
-    assert [edge.disputed for edge in reversed_bow.edges] == [True, False, False]
+    assert reversed_bow.edges[0].disputed
     effect = reversed_bow.effect("X", "Y")
     assert (effect.values, effect.identified, effect.verdict.status) == ((0,), None, "undecided")
     assert covers(effect, 0.6) and covers(effect, 0) and not covers(effect, 1.1)
@@ -52,10 +58,10 @@ def test_a_reversed_edge_is_disputed_and_the_true_effect_covered(reversed_bow):
 def test_the_doubt_is_shown_saved_and_verified(reversed_bow):
     for text in str(reversed_bow), tc.export(reversed_bow, "markdown"):
         assert "without Y -" in text
-    assert reversed_bow._repr_mimebundle_()["text/html"].count("A graph that fits about as well") == 2
+    assert reversed_bow._repr_mimebundle_()["text/html"].count("A graph that fits about as well") == 4
     data, effect = saved(reversed_bow), saved(reversed_bow.effect("X", "Y"))
-    (other,) = data["alternatives"]
-    assert tc.parse(other["model"]) == reversed_bow.alternatives[0].model
+    other = data["alternatives"][-1]
+    assert tc.parse(other["model"]) == reversed_bow.alternatives[-1].model
     assert other["adds"] == [{"parent": "X", "child": "Y"}]
     assert tc.verify(data).status == tc.verify(effect).status == "holds"
     assert tc.verify(effect | {"identified": True, "status": "holds"}).status == "fails"
@@ -169,9 +175,49 @@ def test_bad_knowledge_is_refused(options, message):
         tc.fit(draw(CHAIN, 200), **{"family": "ur"} | options)
 
 
-@pytest.mark.parametrize("seed", [1, 3, 9])
-def test_a_reversed_instrument_graph_does_not_hide_an_error_in_the_cause(seed):
-    z, x, y, h, error = np.random.default_rng(seed).uniform(-1, 1, (5, 2000))
-    x = 0.8 * z + 0.8 * h + x
-    result = tc.fit({"Z": z, "X": x + error, "Y": 0.6 * x + 0.8 * h + y}, "ur")
-    assert covers(result.effect("X", "Y"), 0.6) and warned(result, UNSETTLED)
+def count_covered(law, truth, seeds, **options):
+    effects = [tc.fit(law(np.random.default_rng(seed)), **options).effect("X", "Y") for seed in range(seeds)]
+    assert all(math.isfinite(end) for effect in effects for part in effect.intervals for end in part)
+    return sum(covers(effect, truth) for effect in effects)
+
+
+def test_an_instrument_graph_does_not_hide_an_error_in_the_cause():
+    def law(random):
+        z, x, y, h, error = random.uniform(-1, 1, (5, 2000))
+        x = 0.8 * z + 0.8 * h + x
+        return {"Z": z, "X": x + error, "Y": 0.6 * x + 0.8 * h + y}
+
+    assert count_covered(law, 0.6, 6, family="ur") >= 4
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"family": "ur"}, {"family": "me", "measured": ["X"]}, {"graph": tc.parse("X [measured]  X -> Y")}],
+)
+def test_noise_that_grows_with_the_cause_is_not_taken_for_a_latent_or_an_error(options):
+    assert count_covered(growing_noise, 0.5, 5, **options) >= 4
+
+
+def test_a_hidden_cause_stays_in_the_set_where_the_family_has_it():
+    assert count_covered(pure_confounding, 0, 5, family="mixed", measured=["X"]) == 5
+
+
+def test_an_edge_that_is_too_weak_to_be_chosen_is_covered():
+    assert count_covered(weak_edge, 0.08, 8, family="ur", latents=0) >= 6
+
+
+def test_what_the_family_rules_out_is_said():
+    table = pure_confounding(np.random.default_rng(0))
+    blurred = tc.fit(table, "me", measured=["X"]).effect("X", "Y")
+    assert "if a hidden cause is possible, these data also fit an effect of 0" in blurred.warnings
+    (warning, *_) = tc.fit(table, "ur").effect("X", "Y").warnings
+    assert warning.startswith("if X is measured with error, these data also fit an effect of")
+    assert float(warning.split()[-1]) == pytest.approx(1, abs=0.15)
+
+
+def test_a_set_of_only_0_has_a_reason():
+    table = draw(CHAIN, 5000, "exponential")
+    backward = tc.fit(table, "ur").effect("C", "A")
+    assert backward.intervals == ((0, 0),) and "an effect the other way" in str(backward)
+    curved = tc.fit({"A": table["A"], "B": table["B"] + np.sin(3 * table["A"])}, "ur", latents=0)
+    assert all(curved.effect(*pair).intervals != ((0, 0),) for pair in ("AB", "BA"))

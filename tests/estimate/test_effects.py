@@ -31,9 +31,11 @@ def test_controls_take_a_confounder_out(fitted):
     assert fitted.to_dict()["controls"] == ["K"] and "with K partialled out" in str(fitted)
 
 
-def test_the_set_for_one_edge_is_its_interval_and_a_path_follows_the_delta_method(fitted):
+def test_the_set_for_one_edge_holds_its_interval_and_a_path_follows_the_delta_method(fitted):
     first, second = fitted.edges
-    assert fitted.effect("A", "B").intervals == (pytest.approx(first.interval),)
+    ((low, high),), (value,) = fitted.effect("A", "B").intervals, fitted.effect("A", "B").values
+    assert low - 1e-6 < first.interval[0] < first.interval[1] < high + 1e-6 < low + 0.1
+    assert type(value) is float and value == pytest.approx(first.weight)
     path = fitted.effect("A", "C")
     apart = math.hypot(first.weight * second.standard_error, second.weight * first.standard_error)
     assert path.standard_errors == (pytest.approx(apart, rel=0.15),)

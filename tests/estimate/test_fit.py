@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import theorycheck as tc
-from tests.estimate.planted import BLURRED, BOW, CHAIN, INSTRUMENT, as_array, draw, warned
+from tests.estimate.planted import BLURRED, BOW, CHAIN, INSTRUMENT, as_array, covers, draw, warned
 from theorycheck.formats.tables.samples import read_table
 
 
@@ -25,7 +25,9 @@ def test_a_latent_and_the_weights_are_found(law):
     weights = {edge: float(weight) for edge, weight in result.model.edges.items()}
     planted = {("I", "T"): 0.8, ("T", "Y"): 0.6, ("H1", "T"): 0.9, ("H1", "Y"): 0.7}
     assert weights == pytest.approx(planted, abs=0.12)
-    assert (result.latents, result.warnings, result.open_effects) == (("H1",), [], ())
+    assert (result.latents, result.open_effects) == (("H1",), ())
+    # Of such tables about a third have alternatives, but nothing else is in doubt.
+    assert len(result.warnings) == bool(result.alternatives) and covers(result.effect("T", "Y"), 0.6)
 
 
 @pytest.mark.parametrize("law", ["uniform", "laplace", "exponential"])
@@ -143,7 +145,8 @@ def test_knowledge_picks_a_member_of_the_class():
     for edge in (("A", "B"), ("B", "A")):
         for knowledge in ({"required": [edge]}, {"forbidden": [edge[::-1]]}):
             result = tc.fit(draw(truth), "me", measured=["A", "B"], **knowledge)
-            assert (set(result.model.edges), result.warnings) == ({edge}, [])
+            assert all(set(each.model.edges) == {edge} for each in (result, *result.alternatives))
+            assert result.dog.size == 1 and not warned(result, "fits badly")
 
 
 def test_what_the_class_leaves_open_is_marked():

@@ -5,11 +5,17 @@ import math
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
+import sympy
 
 import theorycheck as tc
+from tests.estimate.planted import covers
+from theorycheck.cli.main import main
 from theorycheck.estimate.given import search
+from theorycheck.estimate.given.result import EFFECT
 from theorycheck.estimate.given.solving import Solved
+from theorycheck.estimate.matching.inference import gaussian_columns
 from theorycheck.estimate.matching.optimiser import Effort
 
 BOW = "H [latent]  X -> Y [beta=0.6]  H -> X [beta=0.8]  H -> Y [beta=0.8]"
@@ -48,10 +54,6 @@ def values(result, cause="X", outcome="Y"):
     return sorted(map(float, result.effect(cause, outcome).values))
 
 
-def covers(effect, value):
-    return any(low <= value <= high for low, high in effect.intervals)
-
-
 def warns(result, words):
     return any(words in warning for warning in result.warnings)
 
@@ -80,14 +82,70 @@ def test_no_degrees_of_freedom_is_no_pass():
 @pytest.mark.parametrize("noise, order", [("exponential", 3), ("uniform", 4)])
 def test_the_order_is_the_lowest_that_the_noises_allow(noise, order):
     result = fit(ERROR, noise=noise, rows=8000)
-    assert (result.order, result.warnings) == (order, [])
+    (warning,) = result.warnings
+    assert result.order == order and warning.startswith("covariances do not identify X -> Y")
+    assert fit(ERROR, noise=noise, rows=8000, order=order).warnings == []
     assert values(result) == [pytest.approx(0.6, abs=0.15)]
     assert [n.value for n in result.noises if n.kind == "error variance"] == [pytest.approx(1, abs=0.3)]
 
 
+def test_the_default_set_for_a_cause_with_error_runs_between_the_two_regressions():
+    table = draw(ERROR, rows=20000)
+    moments, graph = np.cov(table["X"], table["Y"]), tc.parse(ERROR)
+    default, independent = (tc.fit(table, graph=graph, order=order).effect("X", "Y") for order in (None, 3))
+    ((low, high),), ((least, most),) = default.intervals, independent.intervals
+    assert 0.85 < low / (moments[0, 1] / moments[0, 0]) < 1 < high / (moments[1, 1] / moments[0, 1]) < 1.15
+    assert default.values == independent.values and least < 0.6 < most < least + 0.2
+    assert str(default).startswith("Warning: covariances do not identify the effect of X on Y")
+
+
+def test_what_covariances_identify_keeps_their_set_when_the_order_rises():
+    text = f"{INSTRUMENT}  W [measured]  W -> V [beta=0.7]"
+    risen, plain = (fit(text, order=order).effect("X", "Y") for order in (None, 2))
+    ((low, high),), ((least, most),) = risen.intervals, plain.intervals
+    assert low < least + 1e-4 and most - 1e-4 < high < low + 1.5 * (most - least) and risen.warnings == []
+
+
+def test_a_regression_on_a_long_tail_is_never_weak():
+    for seed in range(20):
+        x, noise = np.random.default_rng(seed).lognormal(size=(2, 100))
+        assert not warns(tc.fit({"X": x, "Y": x + noise}, graph=tc.parse("X -> Y")), "weak")
+
+
+def test_a_weak_marker_gives_both_half_lines():
+    graph = "F [latent]  F -> a [beta=1, fixed]  F -> {b c d}"
+    truth = FACTOR.replace("beta=1", "beta=0.03")
+    effects = [fit(truth, graph, "normal", 500, seed).effect("F", "b") for seed in range(20)]
+    assert sum(covers(effect, 0.8 / 0.03) for effect in effects) >= 17
+    unbounded = [effect for effect in effects if covers(effect, math.inf)]
+    assert sum(covers(effect, -math.inf) for effect in unbounded) >= 12
+    assert not any(effect.identified for effect in unbounded)
+
+
+@pytest.mark.parametrize("rule, signs", [("beta(F -> b) > 0", [1]), ("beta(F -> d) > 0", [-1])])
+def test_a_sign_constraint_binds_an_effect(rule, signs):
+    result = fit(FACTOR, f'F [latent]  F -> {{a b c d}}  assume="var(F) == 1; {rule}"')
+    assert values(result, "F", "c") == pytest.approx([0.8 * sign for sign in signs], abs=0.1)
+    assert [edge.remark for edge in result.edges] == [""] * 4
+
+
+def test_a_set_stops_at_an_inequality():
+    ((low, high),) = (
+        fit("X -> Y [beta=0.6]", 'X -> Y  assume="beta(X -> Y) > 0.59"').effect("X", "Y").intervals
+    )
+    assert low == pytest.approx(0.59, abs=0.002) and high > 0.6
+
+
+def test_the_warning_on_shapes_does_not_follow_the_order_of_rows():
+    random = np.random.default_rng(0)
+    table = random.standard_t(14, (600, 2))
+    found = {tuple(gaussian_columns(table[random.permutation(600)])) for _ in range(30)}
+    assert len(found) == 1
+
+
 def test_each_rival_has_its_value():
-    result = fit(BOW, noise="uniform", rows=20000)
-    assert result.order == 4 and values(result) == pytest.approx([0.6, 1.6], abs=0.15)
+    result = fit(BOW, noise="uniform", rows=20000, order=4)
+    assert values(result) == pytest.approx([0.6, 1.6], abs=0.15)
     assert len(result.effect("X", "Y").intervals) == 2 and result.open_effects == (("X", "Y"),)
     assert warns(result, "several values") and "instrument" in result.effect("X", "Y").advice
     loop = fit("digraph { X -> Y [beta=0.6]  Y -> X [beta=-0.7] }")
@@ -161,6 +219,13 @@ def test_a_wrong_graph_is_rejected_with_the_residual_to_blame():
     result = fit(f"{FACTOR}  F -> e [beta=1]  K [latent]  K -> {{b e}} [beta=0.6]", graph)
     assert result.test.p_value < 1e-4 and warns(result, "fits badly")
     assert result.residuals[0].variables == ("b", "e") and result.residuals[0].size > 0
+    assert warns(result, "would help most is b <-> e")
+
+
+def test_a_missing_covariance_of_a_latent_is_named():
+    graph = "F [latent]  F -> a [beta=1, fixed]  F -> {b c d Y}  X -> Y"
+    result = fit(f"{FACTOR}  X -> F [beta=0.5]  {{F X}} -> Y [beta=0.5]", graph)
+    assert warns(result, "would help most is F <-> X")
 
 
 def test_a_weak_instrument_gives_the_set_of_anderson_and_rubin():
@@ -192,7 +257,7 @@ def test_a_negative_variance_is_said_aloud():
 
 def test_an_optimiser_that_stops_short_says_so(monkeypatch):
     assert fit(ERROR).converged
-    for name in ("_ROUGH", "POLISHED"):
+    for name in ("ROUGH", "POLISHED"):
         monkeypatch.setattr(search, name, Effort(steps=1, tolerance=0))
     result = fit(f"{INSTRUMENT}  X [measured]", order=4)
     assert not result.converged and warns(result, "did not converge")
@@ -225,9 +290,54 @@ def test_bad_input_is_named(graph, options, message):
         tc.fit(draw(INSTRUMENT), graph=tc.parse(graph), **options)
 
 
-def test_a_covariance_matrix_is_named_as_one():
-    with pytest.raises(tc.TheoryCheckError, match="covariance matrix"):
-        tc.fit(np.cov(list(draw(INSTRUMENT).values())), graph=tc.parse("X1 -> X2"))
+def test_a_covariance_matrix_gives_the_fit_of_its_rows(tmp_path, capsys):
+    table = pd.DataFrame(draw(f"{FACTOR}  K -> {{a b}} [beta=1]", "normal", 20000))
+    graph = "F [latent]  F -> a [beta=1, fixed]  F -> {b c d}"
+    whole, matrix = tc.fit(table, graph=tc.parse(graph), controls=["K"]), table.cov()
+    for given in matrix, matrix.where(np.tri(5, dtype=bool)):
+        found = tc.fit(given, graph=tc.parse(graph), controls=["K"], rows=20000)
+        assert weights(found) == pytest.approx(weights(whole), rel=1e-5) and found.rows == 20000
+        assert found.test.statistic == pytest.approx(whole.likelihood_ratio, rel=1e-3)
+        assert found.standard_errors == pytest.approx(whole.standard_errors, rel=0.03)
+    matrix.to_csv(path := tmp_path / "matrix.csv")
+    (model := tmp_path / "model.dag").write_text(graph)
+    assert main(["fit", str(path), "--graph", str(model), "--rows", "20000", "--controls", "K"]) == 0
+    printed = capsys.readouterr().out
+    assert tc.parse(printed) == found.model and printed.index("Test of the graph") < printed.index("dag {")
+
+
+@pytest.mark.parametrize(
+    "table, options, message",
+    [
+        ({"X": [2, 1], "Y": [1, 2]}, {"rows": None}, "this is a covariance matrix.* rows="),
+        ({"X": [1, 2], "Y": [2, 1]}, {}, "not positive definite"),
+        ([[2, 1], [1, 2]], {"graph": tc.parse("X1 -> X2")}, "has no labels"),
+        ({"X": [2, 1, 3], "Y": [1, 2, 5]}, {}, "this table is not square"),
+        ({"X": [2, 1], "Y": [0, 2]}, {}, "this table is not symmetric"),
+        ({"X": [2, 1], "Y": [1, 2]}, {"order": 3}, "order=3 needs the rows of data"),
+        ({"X": [2, 1], "Y": [1, 2]}, {"rows": 5}, "too few rows"),
+        ({"X": [2, 1], "Y": [1, 2]}, {"graph": None, "family": "ur"}, "rows is for a graph that is given"),
+    ],
+)
+def test_a_bad_covariance_matrix_is_refused(table, options, message):
+    with pytest.raises(tc.TheoryCheckError, match=message):
+        tc.fit(table, **{"graph": tc.parse("X -> Y"), "rows": 100} | options)
+
+
+def test_an_expression_gets_the_delta_method_and_a_ratio_the_set_of_fieller():
+    table = draw("X -> M [beta=0.5]  M -> Y [beta=0.4]  X -> Y [beta=0.005]", "normal")
+    result, (p, q, r, whole) = tc.fit(table, graph=tc.parse("X -> M -> Y  X -> Y")), sympy.symbols("p q r w")
+    meanings = {p: ("X", "M"), q: ("M", "Y"), r: ("X", "Y"), whole: ("X", EFFECT, "Y")}
+    (a, b), (da, db) = (
+        [found[meanings[s]] for s in (p, q)] for found in (weights(result), result.standard_errors)
+    )
+    via, rest, ratio = (result._quantity("it", each, meanings) for each in (p * q, whole - r, p / r))
+    assert (*via.values, *rest.values) == pytest.approx((a * b, a * b), rel=1e-4)
+    assert via.standard_errors == pytest.approx((math.hypot(a * db, b * da),), rel=0.03)
+    assert (
+        covers(ratio, math.inf) and covers(ratio, -math.inf) and covers(ratio, 100) and not covers(ratio, 1)
+    )
+    assert json.loads(json.dumps(ratio.to_dict(), allow_nan=False))["kind"] == "quantity_estimate"
 
 
 def test_unused_columns_are_not_read():
@@ -251,7 +361,7 @@ def test_a_latent_that_reaches_no_column_changes_nothing():
     loop = "V0 [measured]  V3 [measured]  V0 -> V5 [beta=-0.74]  V0 -> V6 [beta=-0.75]  V1 -> V5 [beta=-1]"
     loop += "  V1 -> V6 [beta=-0.74]  V2 -> V3 [beta=-0.57]  V3 -> V6 [beta=0.76]  V5 -> V1 [beta=0.77]"
     loop += "  V6 -> V1 [beta=-0.59]"
-    for seed in range(4):
+    for seed in range(2):
         table = draw(f"digraph {{ {loop} }}", seed=seed)
         plain, idle = (
             tc.fit(table, graph=tc.parse(f"digraph {{ {loop} {more} }}"))

@@ -13,7 +13,6 @@ from theorycheck.estimate.ica.unmixing import FreeColumns, Sources
 from theorycheck.estimate.matching.criterion import Mixture, strict_criterion
 from theorycheck.estimate.matching.cumulants import Cumulants, take_cumulants
 from theorycheck.estimate.matching.dependence import allow
-from theorycheck.estimate.matching.inference import normality
 
 
 def mixed(rows=400, size=4, seed=0):
@@ -125,13 +124,6 @@ def test_an_allowance_inverts_the_sum_of_the_two_covariances():
     scaled = terms.patterns * np.sqrt(np.array(list(chosen.values()))[terms.family])
     covariance = np.linalg.inv((strict.whitener.T @ strict.whitener).toarray()) + scaled @ scaled.T
     assert whitener @ (whitener @ covariance).T == pytest.approx(np.eye(len(covariance)), abs=0.05)
-
-
-@pytest.mark.parametrize("rows", [25, 2000])
-def test_normality_agrees_with_scipy(rows):
-    random = np.random.default_rng(0)
-    columns = np.column_stack([random.normal(size=rows), random.random(rows), random.gamma(30, size=rows)])
-    assert normality(columns) == pytest.approx(stats.normaltest(columns).pvalue, rel=1e-6)
 
 
 def test_reconstruction_ica_has_the_published_cost_and_its_gradient():

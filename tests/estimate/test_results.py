@@ -23,7 +23,8 @@ MAKERS = {
 def test_an_inferred_model_names_its_assumption_is_scored_and_pickles(kind):
     result = MAKERS[kind]()
     assert f"# assuming {ASSUMPTION}" in str(result) and tc.parse(str(result)) == result.model
-    assert result.to_dict()["assumptions"] == [ASSUMPTION]
+    assert result.to_dict()["assumptions"][0] == ASSUMPTION
+    assert kind != "fit" or "no hidden confounder" in result.assumptions[1]
     assert kind == "fit" or ASSUMPTION in result.unique.assumptions
     assert set(result.model.edges) == set(BLURRED.edges) and tc.score(result, BLURRED).f1 == 1
     assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()

@@ -69,6 +69,7 @@ def _missing(words: list[str], columns: Sequence[str]) -> Any:
         choices=get_args(Order),
         help="with --graph, the highest order of cumulants (default: the lowest that will do)",
     ),
+    count("--rows", "with --graph, the number of rows behind DATA, which is then their covariance matrix"),
     names("--measured", "the columns that are measured with error"),
     names("--columns", "the columns to use (default: all)"),
     names("--controls", "the columns to partial out of the others"),
@@ -117,7 +118,7 @@ def fit_command(options: Namespace) -> None:
         table = read_table(
             options.data, columns=columns + [name for name in options.controls if name not in columns]
         )
-    elif graph is None:
+    elif graph is None or options.rows is not None:
         table = read_table(options.data)
     else:
         table = read_table(options.data, wanted=[*seen_variables(graph), *options.controls])
@@ -127,6 +128,7 @@ def fit_command(options: Namespace) -> None:
         options.family,
         graph=graph,
         order=options.order,
+        rows=options.rows,
         measured=options.measured if graph is None else (),
         latents=options.latents,
         random_state=options.seed,

@@ -41,6 +41,7 @@ ResultKind = Literal[
     "given_fit",
     "effect_estimate",
     "given_effect",
+    "quantity_estimate",
     "separation",
     "simulation",
     "score",

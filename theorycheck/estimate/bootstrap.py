@@ -50,7 +50,7 @@ class Refit:
             return run_pipeline(self.names, values, self.settings, self.paper_sources, self.seed).model
         prepared = prepare(self.names, values)
         _, selected = search_graph(prepared, self.settings, self.seed, self.dependent)
-        return named_model(prepared, self.settings, selected.structure, {})
+        return named_model(prepared, self.settings, selected.best)
 
 
 def edge_frequencies(

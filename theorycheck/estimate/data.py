@@ -15,7 +15,7 @@ from theorycheck.core.numerics import Floats, Indices
 from theorycheck.estimate.doubt.codes import coded_cells
 from theorycheck.formats.arrays import SAMPLES, Variables, read_array
 from theorycheck.formats.tables import numerals
-from theorycheck.formats.tables.samples import SampleTable, refuse_covariance
+from theorycheck.formats.tables.samples import ROUNDING, SampleTable, refuse_covariance
 from theorycheck.models.names import clean_names
 
 # The fourth cumulants grow with the fourth power of the columns, and each needs many rows.
@@ -39,7 +39,7 @@ class Data:
     """Finite `values`, whose rows stood at the positions `kept` among the `given` rows of the input.
 
     The `controls`, whose values are `held`, have been partialled out of `values`, but not of `raw`. The
-    `unused` columns were not read.
+    `unused` columns were not read. With `stated_rows`, the few `values` only have the covariances of so many.
     """
 
     variables: Variables
@@ -50,10 +50,15 @@ class Data:
     held: Floats
     controls: tuple[str, ...] = ()
     unused: tuple[str, ...] = ()
+    stated_rows: int = 0
 
     @property
     def names(self) -> tuple[str, ...]:
         return self.variables.names
+
+    @property
+    def dropped(self) -> tuple[int, ...]:
+        return tuple(np.delete(np.arange(self.given), self.kept).tolist())
 
 
 def read_data(
@@ -62,11 +67,15 @@ def read_data(
     missing: Missing | Codes,
     controls: object = (),
     seen: Collection[str] | None = None,
+    rows: int | None = None,
 ) -> Data:
-    """All the columns, or for a given graph those that it has `seen`, within the limits for covariances."""
+    """All the columns, or for a given graph those that it has `seen`, within the limits for covariances.
+
+    With a number of `rows`, the table is their covariance matrix.
+    """
     array = read_array(table, SAMPLES)
     height, width = array.cells.shape
-    if width - height in (0, 1):
+    if rows is None and width - height in (0, 1):
         refuse_covariance(array.cells.columns(), _column)
     held = tuple(dict.fromkeys(clean_names(() if controls is None else controls)))
     limits.enforce(len(held), MOST_CONTROLS, "controls")
@@ -78,6 +87,11 @@ def read_data(
     _require_columns(height, len(fitted), _MOST_FOR_COVARIANCES)
     chosen, columns = (*fitted, *held), dict(zip(every.names, array.cells.columns(), strict=True))
     values = _numbers(chosen, [columns[name] for name in chosen])
+    if rows is not None:
+        if names is None and array.column_labels is None:
+            raise TheoryCheckError("the covariance matrix has no labels: give a data frame, or names")
+        # As in lavaan, the matrix is taken to have been divided by rows - 1.
+        values = _rows_behind(every.names, chosen, values * (1 - 1 / max(rows, 2)))
     way = missing if isinstance(missing, str) and missing in choices(Missing) else None
     if way is None:
         values[coded_cells(missing, chosen, values)] = np.nan
@@ -88,7 +102,8 @@ def read_data(
         raise TheoryCheckError(f"every value is missing or infinite in {listed(empty)}: leave that out")
     kept = np.flatnonzero(finite.all(axis=1))
     per_column = LEAST_ROWS_PER_COLUMN if seen is None else _ROWS_FOR_COVARIANCES
-    _require_rows(len(kept), len(values), len(chosen), max(LEAST_ROWS, per_column * len(fitted)) + len(held))
+    complete, given = (len(kept), len(values)) if rows is None else (rows, rows)
+    _require_rows(complete, given, len(chosen), max(LEAST_ROWS, per_column * len(fitted)) + len(held))
     if seen is None:
         _refuse_ids(fitted, values[:, : len(fitted)])
     raw, others = np.hsplit(values if len(kept) == len(values) else values[kept], [len(fitted)])
@@ -96,7 +111,26 @@ def read_data(
     variables = Variables(fitted, tuple(name for name in every.measured if name in fitted))
     unused = tuple(name for name in known if name not in chosen)
     left = _partialled(fitted, raw, others) if held else raw
-    return Data(variables, left, kept, len(values), raw, others, held, unused)
+    return Data(variables, left, kept, len(values), raw, others, held, unused, rows or 0)
+
+
+def _rows_behind(names: Sequence[str], chosen: Sequence[str], columns: Floats) -> Floats:
+    """A few rows with the covariances in the `chosen` `columns` of a matrix, or of one triangle of it.
+
+    The first of the `names` may be that of a column of labels.
+    """
+    fault = "rows is for a covariance matrix, but this table is not {}: for rows of data, leave it out"
+    if len(names) - len(columns) not in (0, 1):
+        raise TheoryCheckError(fault.format("square"))
+    matrix = columns[[names.index(name) - len(names) for name in chosen]]
+    matrix = np.where(np.isnan(matrix), matrix.T, matrix)
+    if not np.allclose(matrix, matrix.T, rtol=ROUNDING, atol=0):
+        raise TheoryCheckError(fault.format("symmetric"))
+    try:
+        root = np.linalg.cholesky(matrix * len(matrix)).T
+    except np.linalg.LinAlgError:
+        raise TheoryCheckError("the covariance matrix is not positive definite, so no rows have it") from None
+    return np.vstack([root, -root])
 
 
 def _fitted_columns(

@@ -1,30 +1,24 @@
-"""An effect that was estimated from data, with a 95% confidence set."""
+"""A quantity that was estimated from data, with a 95% confidence set."""
 
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
-import sympy
-
-from theorycheck.algebra.weights import weight_text
-from theorycheck.core.blocks import Block, Note, Table, count, sentence, warning_blocks
-from theorycheck.core.numerics import Floats
-from theorycheck.core.results import ResultKind, notice_blocks
-from theorycheck.core.verdict import Verdict
-from theorycheck.identify.dispatch import check
+from theorycheck.core.blocks import Block, Note, Table, sentence, warning_blocks
+from theorycheck.core.results import Json, LaidOut, ResultKind, notice_blocks, versioned
+from theorycheck.core.verdict import Status, Verdict
 from theorycheck.identify.effect import Effect
 from theorycheck.identify.question import pair_text
-from theorycheck.models.assembly import Edge
-from theorycheck.models.model import Model, build_model
 
 Interval = tuple[float, float]
+# A status, and the reason for it.
+Ruling = tuple[Status, str] | None
 
 WHOLE_LINE = ((-math.inf, math.inf),)
 # A 95% interval reaches this many standard errors to each side.
 NORMAL_QUANTILE = 1.959963984540054
-# The relative change of a weight by which an effect is differentiated, in exact arithmetic.
-_NUDGE = sympy.Rational(1, 10**12)
+# A weight has at least so many significant digits, and so many beyond its standard error's first.
+_DIGITS, _GUARD_DIGITS = 6, 3
 
 
 class Estimate(NamedTuple):
@@ -34,11 +28,20 @@ class Estimate(NamedTuple):
     standard_error: float | None
     intervals: tuple[Interval, ...]
 
+    def with_more(self, parts: Iterable[Interval]) -> "Estimate":
+        return self._replace(intervals=joined([*self.intervals, *parts]))
+
+
+def rounded(weight: float, error: float) -> float:
+    """Short enough to read, and always finer than the standard error."""
+    needed = int(math.log10(abs(weight) / error)) + _GUARD_DIGITS if 0 < error < abs(weight) else 0
+    return float(f"{weight:.{max(_DIGITS, needed)}g}")
+
 
 def wald_estimate(value: float, error: float | None) -> Estimate:
     if error is None:
         return Estimate(value, None, WHOLE_LINE)
-    return Estimate(value, error, ((value - NORMAL_QUANTILE * error, value + NORMAL_QUANTILE * error),))
+    return Estimate(value, error, ((value - NORMAL_QUANTILE * error + 0.0, value + NORMAL_QUANTILE * error),))
 
 
 def joined(intervals: Iterable[Interval]) -> tuple[Interval, ...]:
@@ -57,6 +60,10 @@ def confidence_set(estimates: Sequence[Estimate]) -> tuple[Interval, ...]:
     return joined(part for estimate in estimates for part in estimate.intervals) or WHOLE_LINE
 
 
+def holds(intervals: Iterable[Interval], value: float) -> bool:
+    return any(low <= value <= high for low, high in intervals)
+
+
 def intervals_text(intervals: Iterable[Interval]) -> str:
     return " or ".join(f"[{low:.4g}, {high:.4g}]" for low, high in intervals)
 
@@ -66,16 +73,88 @@ def interval_data(interval: Interval) -> list[float | None]:
     return [end if math.isfinite(end) else None for end in interval]
 
 
-class EffectEstimate(Effect):
-    """A total effect estimated from data, with the `warnings` of its fit and what that is `assuming`.
+class QuantityEstimate(LaidOut):
+    """The estimates of `subject`, with the `warnings` of their fit and what that is `assuming`.
 
-    The union of `intervals`, which are (low, high) pairs, is a 95% confidence set; an end may be infinite.
-    `standard_errors` has one for each of `values`. `identified` and `verdict` say what the graph would
-    allow if it were right, and nothing about whether it is. They are undecided if there are
-    `alternative_values`: estimates on graphs that fit about as well, which this graph would rule out.
+    `values` has those that fit equally well, that of the fit's model first, or is None. `standard_errors` has
+    one for each. The union of `intervals`, which are (low, high) pairs, is a 95% confidence set; an end may
+    be infinite. It spans the `alternative_values`: estimates on other graphs, which this one rules out.
+    """
+
+    kind: ClassVar[ResultKind] = "quantity_estimate"
+    notices: tuple[str, ...] = ()
+    _heading = "Quantity"
+
+    def __init__(
+        self,
+        subject: str,
+        estimates: Sequence[Estimate],
+        warnings: Sequence[str],
+        assuming: str,
+        others: Sequence[Estimate] = (),
+    ) -> None:
+        self.subject, self.warnings, self.assuming = subject, list(warnings), assuming
+        self._values = tuple(estimate.value for estimate in estimates)
+        self.standard_errors = tuple(estimate.standard_error for estimate in estimates)
+        own, self.intervals = confidence_set(estimates), confidence_set([*estimates, *others])
+        self.alternative_values = tuple(sorted({e.value for e in others if not holds(own, e.value)}))
+
+    @property
+    def values(self) -> tuple[float, ...] | None:
+        """The estimates that fit equally well, that of the fit's `model` first; None if there are none."""
+        return self._values or None
+
+    @property
+    def shown_values(self) -> tuple[str, ...]:
+        """The estimates to four digits."""
+        return tuple(f"{value:.4g}" for value in self._values) or ("no number",)
+
+    @property
+    def advice(self) -> str:
+        """Where to turn if the graph leaves an effect open, and otherwise nothing."""
+        return ""
+
+    def _numbers(self) -> Json:
+        return {
+            "values": list(self._values) or None,
+            "standard_errors": list(self.standard_errors),
+            "intervals": list(map(interval_data, self.intervals)),
+            "alternative_values": list(self.alternative_values),
+            "assuming": self.assuming,
+            "warnings": list(self.warnings),
+        }
+
+    def to_dict(self) -> Json:
+        """The estimates as JSON-ready data."""
+        return versioned(self.kind, {"subject": self.subject} | self._numbers())
+
+    def blocks(self) -> list[Block]:
+        """The estimates and their confidence set, below the fit's warnings."""
+        notes = ["these values fit the data equally well"] if len(self._values) > 1 else []
+        if others := ", ".join(dict.fromkeys(f"{value:.2g}" for value in self.alternative_values)):
+            notes.append(f"other graphs fit about as well, and give {others}")
+        if self.intervals == ((0, 0),):
+            notes.append("it is exactly 0 since what you gave, or an effect the other way, leaves no path")
+        notes += [f"assuming {self.assuming}", self.advice]
+        row = self.subject, " or ".join(self.shown_values), intervals_text(self.intervals)
+        table = Table([row], (self._heading, "Estimate", "95% confidence set"))
+        remarks = [Note(sentence(note)) for note in notes if note]
+        return [*warning_blocks(self.warnings), table, *remarks, *notice_blocks(self.notices)]
+
+    def __repr__(self) -> str:
+        values = " or ".join(self.shown_values)
+        return f"<Estimate of {self.subject}: {values}, in {intervals_text(self.intervals)}>"
+
+
+class EffectEstimate(QuantityEstimate, Effect):
+    """A total effect estimated from data.
+
+    `identified` and `verdict` say what the graph would allow if it were right, and nothing about whether it
+    is. They are undecided if there are `alternative_values`, or if the set is unbounded.
     """
 
     kind: ClassVar[ResultKind] = "effect_estimate"
+    _heading = "Effect of"
 
     def __init__(
         self,
@@ -83,32 +162,18 @@ class EffectEstimate(Effect):
         estimates: Sequence[Estimate],
         warnings: Sequence[str],
         assuming: str,
-        intervals: tuple[Interval, ...] | None = None,
+        others: Sequence[Estimate] = (),
+        ruling: Ruling = None,
     ) -> None:
-        self._exact, self._status, self.question = exact, exact._status, exact.question
-        super().__init__(exact.model, exact.cause, exact.outcome, exact.grouping)
-        self._estimates = tuple(estimates)
-        self.standard_errors = tuple(estimate.standard_error for estimate in estimates)
-        self.intervals = intervals or confidence_set(estimates)
-        self.warnings, self.assuming = list(warnings), assuming
-        self.alternative_values: tuple[float, ...] = ()
-        # These are set where the fit knows more than the exact answer about its model.
-        self._values: tuple[sympy.Expr, ...] | None = None
-        self._reason = ""
-
-    def _narrow(self, values: tuple[sympy.Expr, ...], is_whole_class: bool) -> None:
-        """Keep only the `values` that background knowledge leaves."""
-        self._values = values
-        self._status = "fails" if len(values) > 1 else "holds" if is_whole_class else "undecided"
-        self._reason = f"the background knowledge leaves {count(len(values), 'value')} in the DOG class"
-
-    def _widen(self, others: Sequence[Estimate]) -> None:
-        """Take in the estimates on other graphs."""
-        apart = (e.value for e in others if not any(low <= e.value <= high for low, high in self.intervals))
-        self.alternative_values = tuple(sorted(set(apart)))
-        self.intervals = joined([*self.intervals, *(part for other in others for part in other.intervals)])
-        if self.alternative_values and self._status == "holds":
+        """There is a `ruling` where the fit knows more than the `exact` answer."""
+        super().__init__(pair_text(exact.cause, exact.outcome), estimates, warnings, assuming, others)
+        self._exact, self.question = exact, exact.question
+        self._status, self._reason = ruling or (exact._status, "")
+        if self._status == "holds" and self.alternative_values:
             self._status, self._reason = "undecided", "graphs that fit about as well give other values"
+        if self._status == "holds" and math.isinf(self.intervals[-1][1] - self.intervals[0][0]):
+            self._status, self._reason = "undecided", "these data leave it unbounded"
+        Effect.__init__(self, exact.model, exact.cause, exact.outcome, exact.grouping)
 
     @property
     def verdict(self) -> Verdict:
@@ -117,100 +182,21 @@ class EffectEstimate(Effect):
         return Verdict(self._status, self._reason, exact.scope, exact.assumptions) if self._reason else exact
 
     @property
-    def values(self) -> tuple[sympy.Expr, ...] | None:
-        """The distinct estimates, that of the fit's `model` first."""
-        return self._values or self._exact.values
-
-    @property
-    def rival_values(self) -> tuple[sympy.Expr, ...]:
+    def rival_values(self) -> tuple[float, ...]:
         """The further values in the AOG class, where a failed assumption keeps them from being excluded."""
-        return getattr(self._exact, "rival_values", ())
-
-    @property
-    def shown_values(self) -> tuple[sympy.Expr | str, ...]:
-        """The estimates to four digits."""
-        return tuple(f"{estimate.value:.4g}" for estimate in self._estimates) or ("no number",)
-
-    def _doubts(self) -> dict[str, Any]:
-        return {
-            "standard_errors": list(self.standard_errors),
-            "intervals": list(map(interval_data, self.intervals)),
-            "assuming": self.assuming,
-            "warnings": list(self.warnings),
-        }
+        return tuple(map(float, getattr(self._exact, "rival_values", ())))
 
     def _details(self, limit: int) -> dict[str, Any]:
-        data = self._exact._details(limit) | self._doubts()
-        data["alternative_values"] = list(self.alternative_values)
-        if self._values:
-            data["values"] = list(map(weight_text, self._values))
-        return data | ({"identification": self._exact.to_dict()} if self._reason else {})
+        return self._exact._details(limit) | self._numbers() | {"identification": self._exact.to_dict()}
 
-    def blocks(self) -> list[Block]:
-        """The estimates and their confidence set, below the fit's warnings."""
-        notes = ["these values fit the data equally well"] if len(self._estimates) > 1 else []
-        if others := ", ".join(dict.fromkeys(f"{value:.2g}" for value in self.alternative_values)):
-            notes.append(f"other graphs fit about as well, and give {others}")
-        notes += [f"assuming {self.assuming}", self.advice]
-        row = pair_text(self.cause, self.outcome), self.value_text, intervals_text(self.intervals)
-        table = Table([row], ("Effect of", "Estimate", "95% confidence set"))
-        remarks = [Note(sentence(note)) for note in notes if note]
-        return [*warning_blocks(self.warnings), table, *remarks, *notice_blocks(self.notices)]
+    def to_dict(self) -> Json:
+        """The effect as JSON-ready data."""
+        return Effect.to_dict(self)
 
     @property
     def advice(self) -> str:
         """Where to turn if the graph leaves the effect open, and otherwise nothing."""
         return self._exact.advice if self.identified is False else ""
 
-    def __repr__(self) -> str:
-        pair = f"{self.cause!r} on {self.outcome!r}"
-        return f"<Estimate of {pair}: {self.value_text}, in {intervals_text(self.intervals)}>"
-
     def _key(self) -> tuple[object, ...]:
         return *super()._key(), self.intervals
-
-
-class TotalEffects:
-    """Those of a fitted acyclic model, in floating point. With no path, one is exactly 0."""
-
-    def __init__(self, model: Model) -> None:
-        self._place = place = {name: index for index, name in enumerate(model.causal_order)}
-        self._edges = [(place[a], place[b], float(weight)) for (a, b), weight in model.edges.items()]
-        self._matrix = np.eye(len(place))
-        for parent, child, weight in sorted(self._edges):
-            self._matrix[child] += weight * self._matrix[parent]
-
-    def of(self, cause: str, outcome: str) -> float:
-        return float(self._matrix[self._place[outcome], self._place[cause]])
-
-    def slopes(self, cause: str, outcome: str) -> Floats:
-        """The derivatives by the logarithm of each weight."""
-        before, after = self._matrix[:, self._place[cause]], self._matrix[self._place[outcome]]
-        return np.array([before[parent] * weight * after[child] for parent, child, weight in self._edges])
-
-
-def class_estimates(exact: Effect, covariance: Floats | None) -> list[Estimate]:
-    """Each value across the DOG class, with its error by the delta method.
-
-    `covariance` is that of the model's weights in their order, each as a multiple of its estimate.
-    """
-    model, values = exact.model, exact.values or ()
-    if covariance is None or model.kinds[exact.cause] == "latent" or model.kinds[exact.outcome] == "latent":
-        # A latent has no units, so no multiple of its effect can be ruled out.
-        return [wald_estimate(float(value), None) for value in values]
-
-    if len(values) == 1:
-        slopes = TotalEffects(model).slopes(exact.cause, exact.outcome)[:, None]
-    else:
-        slopes = np.array([_slopes(exact, edge) for edge in model.edges]).reshape(-1, len(values))
-    sizes = np.abs(slopes).max(axis=0, initial=0)
-    slopes /= np.where(sizes > 0, sizes, 1)
-    errors = sizes * np.sqrt(np.abs(np.einsum("ev,ef,fv->v", slopes, covariance, slopes)))
-    return [wald_estimate(float(value), error) for value, error in zip(values, errors.tolist(), strict=True)]
-
-
-def _slopes(exact: Effect, edge: Edge) -> list[float]:
-    model, values = exact.model, exact.values or ()
-    nudged = build_model(model.kinds, {**model.edges, edge: model.edges[edge] * (1 + _NUDGE)})
-    moved = check(nudged).effect(exact.cause, exact.outcome).values or ()
-    return [float(min((other - value for other in moved), key=abs) / _NUDGE) for value in values]

@@ -2,18 +2,18 @@
 
 import inspect
 from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from theorycheck.core.arguments import Codes, FitMethod, Missing, ModelFamily, Name, Whole, is_whole
 from theorycheck.core.errors import TheoryCheckError, unknown_name
-from theorycheck.core.numerics import Floats
 from theorycheck.estimate.data import labels_of
 from theorycheck.estimate.fitting import fit
-from theorycheck.estimate.result import Fit
 
 
+@dataclass(eq=False, repr=False)
 class SEMEstimator:
     """`fit` in scikit-learn's style. In an array with no column names, an integer is a column's position.
 
@@ -48,45 +48,21 @@ class SEMEstimator:
     [[0.0, 0.0], [0.8, 0.0]]
     """
 
-    result_: Fit
-    adjacency_matrix_: Floats
-    latent_matrix_: Floats
-    causal_order_: list[int]
-    n_features_in_: int
-    feature_names_in_: Any
-
-    def __init__(
-        self,
-        family: ModelFamily = "ur",
-        *,
-        measured: Iterable[Name] = (),
-        latents: Whole | None = None,
-        random_state: Whole | None = 0,
-        method: FitMethod = "cumulant",
-        forbidden: Iterable[tuple[Name, Name]] = (),
-        required: Iterable[tuple[Name, Name]] = (),
-        tiers: Iterable[Iterable[Name]] = (),
-        missing: Missing | Codes = "error",
-        trim: bool = True,
-        bootstrap: Whole = 0,
-        workers: Whole | None = None,
-        scheduler: str | None = None,
-        progress: bool = False,
-    ) -> None:
-        self.family = family
-        self.measured = measured
-        self.latents = latents
-        self.random_state = random_state
-        self.method = method
-        self.forbidden = forbidden
-        self.required = required
-        self.tiers = tiers
-        self.missing = missing
-        self.trim = trim
-        self.bootstrap = bootstrap
-        self.workers = workers
-        self.scheduler = scheduler
-        self.progress = progress
+    family: ModelFamily = "ur"
+    _: KW_ONLY
+    measured: Iterable[Name] = ()
+    latents: Whole | None = None
+    random_state: Whole | None = 0
+    method: FitMethod = "cumulant"
+    forbidden: Iterable[tuple[Name, Name]] = ()
+    required: Iterable[tuple[Name, Name]] = ()
+    tiers: Iterable[Iterable[Name]] = ()
+    missing: Missing | Codes = "error"
+    trim: bool = True
+    bootstrap: Whole = 0
+    workers: Whole | None = None
+    scheduler: str | None = None
+    progress: bool = False
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments, by name.

@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from theorycheck.core import limits
 from theorycheck.core.arguments import (
     Codes,
@@ -26,15 +24,14 @@ from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.core.parallel import worker_count
 from theorycheck.estimate import cautions
 from theorycheck.estimate.bootstrap import MOST_RESAMPLES, Refit, edge_frequencies
-from theorycheck.estimate.cumulant_method import estimate
+from theorycheck.estimate.cumulant_method import cumulant_fit
 from theorycheck.estimate.data import read_data
-from theorycheck.estimate.doubt.narrowing import Background
 from theorycheck.estimate.doubt.symptoms import about_table
 from theorycheck.estimate.given.fitting import fit_graph, plan_for, seen_variables
 from theorycheck.estimate.given.plan import ORDERS
 from theorycheck.estimate.given.result import GivenFit
 from theorycheck.estimate.paper_method import count_sources, run_pipeline
-from theorycheck.estimate.preparation import StandardTable, outlying, prepare, table_arithmetic
+from theorycheck.estimate.preparation import outlying, prepare, table_arithmetic
 from theorycheck.estimate.result import Fit
 from theorycheck.estimate.settings import Settings, read_settings
 from theorycheck.models.model import Model, require_model
@@ -46,6 +43,7 @@ def fit(
     *,
     graph: Model | None = None,
     order: Order | None = None,
+    rows: Whole | None = None,
     names: Iterable[Name] | None = None,
     measured: Iterable[Name] = (),
     latents: Whole | None = None,
@@ -75,6 +73,9 @@ def fit(
         In place of `family`, the graph to fit, with its fixed and tied weights; the others are ignored.
     order : {2, 3, 4}, optional
         With `graph`, the highest order of cumulants to match; by default the lowest that identifies it.
+        Give 3 or 4 to assume independent noises, which the default's confidence sets do not.
+    rows : int, optional
+        With `graph`, the number of rows behind `X`, which is then their labelled covariance matrix.
     names : list of str, optional
         The columns' names; by default the table's own, or X1, X2, ...
     measured : list of str, optional
@@ -117,7 +118,7 @@ def fit(
     >>> [(edge.parent, edge.child, round(edge.weight, 1)) for edge in tc.fit(data, "me").edges]
     [('A', 'B', 0.9), ('B', 'C', -0.7)]
     >>> given = tc.fit(data, graph=tc.parse("A -> B -> C; B [measured]"))
-    >>> given.order, round(float(given.effect("B", "C").values[0]), 1)
+    >>> given.order, round(given.effect("B", "C").values[0], 1)
     (2, -0.7)
     """
     require_choice(method, FitMethod, "method")
@@ -129,14 +130,21 @@ def fit(
         searching |= {"method": None if method == "cumulant" else method}
         lists = {"measured": measured, "forbidden": forbidden, "required": required, "tiers": tiers}
         _require_graph_alone(graph, order, searching | {k: v for k, v in lists.items() if _is_given(v)})
+        if rows is not None:
+            if order not in (None, 2):
+                raise TheoryCheckError(
+                    f"order={order} needs the rows of data: a covariance matrix has only order 2"
+                )
+            order, rows = 2, whole_number(rows, "rows")
         plan = plan_for(graph, order)
-        data = read_data(X, names, missing, controls, seen_variables(graph))
+        data = read_data(X, names, missing, controls, seen_variables(graph), rows)
         return fit_graph(data, plan, order, flag(trim, "trim"), seed)
     if family is None:
         raise TheoryCheckError("give a family, to search for the graph, or the graph itself")
-    if order is not None:
+    if order is not None or rows is not None:
         raise TheoryCheckError(
-            "order is for a graph that is given: the search for one always takes orders 2 to 4"
+            f"{'order' if rows is None else 'rows'} is for a graph that is given: "
+            "the search for one always takes orders 2 to 4, from the rows of data"
         )
     require_choice(family, ModelFamily, "family")
     data = read_data(X, names, missing, controls)
@@ -159,9 +167,8 @@ def fit(
             found = run_pipeline(data.names, values, settings, sources, seed)
             result = Fit(found.model, family, method, len(values), warnings=found.warnings)
         else:
-            result, sources = _cumulant_fit(prepared, settings, seed)
-        dropped = np.setdiff1d(np.arange(data.given), data.kept)
-        warnings = cautions.about_rows(len(dropped), int(far.sum()), data.given)
+            result, sources = cumulant_fit(prepared, settings, seed)
+        warnings = cautions.about_rows(len(data.dropped), int(far.sum()), data.given)
         warnings += about_table(data, "search", _roots(settings, data.names))
         warnings += cautions.about_information(prepared, sources) + result.warnings
     warnings += settings.warnings
@@ -172,7 +179,7 @@ def fit(
         result, warnings = replace(result, frequencies=frequencies), warnings + failures
     shared = partial(
         replace,
-        dropped_rows=tuple(dropped.tolist()),
+        dropped_rows=data.dropped,
         outlying_rows=tuple(data.kept[far].tolist()),
         controls=data.controls,
     )
@@ -202,28 +209,3 @@ def _require_graph_alone(graph: object, order: object, options: Mapping[str, obj
             )
     if order is not None and not (is_whole(order) and order in ORDERS):
         raise TheoryCheckError(f"order must be 2, 3 or 4, not {quoted(order)}")
-
-
-def _cumulant_fit(prepared: StandardTable, settings: Settings, seed: int) -> tuple[Fit, int]:
-    found = estimate(prepared, settings, seed)
-    background = Background(frozenset(settings.forbidden), frozenset(settings.required))
-    best, *others = (
-        Fit(
-            each.model,
-            settings.family,
-            "cumulant",
-            len(prepared.scores),
-            standard_errors=each.standard_errors,
-            _covariance=each.covariance,
-            _background=background,
-            dependent_noise=found.dependent,
-        )
-        for each in (found.best, *found.alternatives)
-    )
-    result = replace(best, test=found.test, alternatives=tuple(others))
-    warnings = cautions.about_fit(found.test, settings.family, found.dependent)
-    warnings += cautions.about_minimality(settings.latents, len(result.latents))
-    warnings += cautions.about_search(found.unsupported_latents, found.cut_short)
-    if found.is_disputed:
-        warnings.append(cautions.about_alternatives(len(others), result._disputed))
-    return replace(result, warnings=warnings), found.sources

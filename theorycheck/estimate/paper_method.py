@@ -14,7 +14,7 @@ def count_sources(prepared: StandardTable, settings: Settings, seed: int) -> int
     """The paper takes the number of sources as known. Where it is not, the cumulant method counts them."""
     if settings.latents is not None and not settings.measured:
         return len(prepared.names) + settings.latents
-    return len(search_graph(prepared, settings, seed)[1].structure.scales)
+    return len(search_graph(prepared, settings, seed)[1].best.structure.scales)
 
 
 def run_pipeline(

@@ -1,28 +1,41 @@
 """What `fit` returns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, ClassVar
 
-import sympy
-
 from theorycheck.core.arguments import Name
-from theorycheck.core.blocks import Block, Cell, Note, Picture, estimate_text, table_of
+from theorycheck.core.assumptions import MODEL_CLASSES
+from theorycheck.core.blocks import (
+    Block,
+    Cell,
+    Note,
+    Paragraph,
+    Picture,
+    as_comments,
+    count,
+    estimate_text,
+    table_of,
+)
 from theorycheck.core.errors import listed
-from theorycheck.core.numerics import Floats
-from theorycheck.core.results import ResultKind
+from theorycheck.core.results import ResultKind, notice_blocks
 from theorycheck.core.witnesses import Aspect
 from theorycheck.estimate.doubt.narrowing import Background, NarrowedClass
 from theorycheck.estimate.effects import (
     EffectEstimate,
     Estimate,
     Interval,
-    class_estimates,
+    Ruling,
+    confidence_set,
+    holds,
     interval_data,
     intervals_text,
     wald_estimate,
 )
+from theorycheck.estimate.evidence import Evidence
+from theorycheck.estimate.given.precision import LEVEL
 from theorycheck.estimate.matching.inference import GoodnessOfFit
 from theorycheck.estimate.settings import latent_names
 from theorycheck.identify.dispatch import check
@@ -31,8 +44,10 @@ from theorycheck.identify.question import Question
 from theorycheck.identify.report import Report
 from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
 from theorycheck.models.assembly import Edge
+from theorycheck.models.effects import total_effect
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.mixing import mixing_matrix
+from theorycheck.models.model import Model, changed
 from theorycheck.models.names import edge_text, name_text
 from theorycheck.recovery.inferred import InferredModel
 from theorycheck.simulate.scores import Score, score
@@ -99,9 +114,14 @@ class Fit(InferredModel):
     dependent_noise: bool = False
     frequencies: Mapping[Edge, float] | None = None
     controls: tuple[str, ...] = ()
-    _covariance: Floats | None = None
+    _evidence: Evidence | None = None
     alternatives: tuple["Fit", ...] = ()
     _background: Background = field(default_factory=Background)
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        """What the estimates rest on, and the family that was searched."""
+        return *super().assumptions, MODEL_CLASSES[self.family]
 
     @cached_property
     def dog(self) -> EquivalenceClass:
@@ -137,12 +157,23 @@ class Fit(InferredModel):
 
     def _alternatives_text(self) -> list[str]:
         texts = []
-        for change in self._changes:
+        for other, change in zip(self.alternatives, self._changes, strict=True):
             parts = {"without": change.extra, "with": change.missed}
             said = (
                 f"{word} {', '.join(edge_text(*e) for e in edges)}" for word, edges in parts.items() if edges
             )
-            texts.append("; ".join(said) or "the same graph with other weights")
+            exact = [
+                name_text(n)
+                for n, kind in other.model.kinds.items()
+                if kind == "observed" != self.model.kinds[n]
+            ]
+            more = [f"with no error in {listed(exact)}"] if exact else []
+            more += (
+                ["with noise that depends on the signal"]
+                if other.dependent_noise > self.dependent_noise
+                else []
+            )
+            texts.append("; ".join([*said, *more]) or "the same graph with other weights")
         return texts
 
     @property
@@ -177,30 +208,72 @@ class Fit(InferredModel):
             The names of two variables of the model.
         """
         exact = self._report.effect(cause, outcome)
+        ends, estimates = (exact.cause, exact.outcome), self._estimates(exact)
+        others: list[Estimate] = []
+        # A latent of one graph is not that of another, whatever its name.
+        if self._evidence and set(ends).isdisjoint(self.latents):
+            others = [e for other in self.alternatives for e in other._estimates(other._report.effect(*ends))]
+            others += [
+                e
+                for fit in (self, *self.alternatives)
+                for e in self._evidence.by_instruments(fit.model, *ends)
+            ]
+            is_rejected = self.dependent_noise or (self.test and self.test.p_value < LEVEL)
+            if is_rejected and estimates[0].intervals == ((0, 0),) and self._background.may_lead(*ends):
+                # A model that the data reject shows no direction.
+                others.append(self._evidence.regression(*ends))
+        ruling: Ruling = None
+        if len(estimates) < len(exact.values or ()):
+            is_whole = (
+                self._report.answers.narrowing[1].status == self._report.faithfulness_a.status == "holds"
+            )
+            reason = f"the background knowledge leaves {count(len(estimates), 'value')} in the DOG class"
+            ruling = "fails" if len(estimates) > 1 else "holds" if is_whole else "undecided", reason
+        inside = confidence_set([*estimates, *others])
+        warnings = [
+            f"if {change}, these data also fit an effect of {value:.2g}"
+            for change, value in self._beyond_the_family(*ends)
+            if not holds(inside, value)
+        ]
         graph = "the fitted graph or one of its alternatives" if self.alternatives else "the fitted graph"
         assuming = f"that {graph} is right, and {', '.join(self.assumptions)}"
-        estimates = self._estimates(exact)
-        effect = EffectEstimate(exact, list(estimates.values()), self.warnings, assuming)
-        if len(estimates) < len(exact.values or ()):
-            effect._narrow(
-                tuple(estimates),
-                self._report.answers.narrowing[1].status == "holds"
-                and self._report.faithfulness_a.status == "holds",
-            )
-        # A latent of one graph is not that of another, whatever its name.
-        if not {exact.cause, exact.outcome} & set(self.latents):
-            others = (other._estimates(other._report.effect(cause, outcome)) for other in self.alternatives)
-            effect._widen([estimate for found in others for estimate in found.values()])
-        return effect
+        return EffectEstimate(exact, estimates, warnings + self.warnings, assuming, others, ruling)
 
-    def _estimates(self, exact: Effect) -> dict[sympy.Expr, Estimate]:
-        """By each value of the effect that the background knowledge leaves."""
-        found = dict(zip(exact.values or (), class_estimates(exact, self._covariance), strict=True))
-        if self._narrowed is None or {exact.cause, exact.outcome} & set(self.latents):
-            return found
-        left = self._narrowed.effects(exact.cause, exact.outcome)
-        kept = {min(found, key=lambda value: abs(found[value].value - number)) for number in left}
-        return {value: estimate for value, estimate in found.items() if value in kept}
+    def _estimates(self, exact: Effect) -> list[Estimate]:
+        """One for each value of the effect that the background knowledge leaves."""
+        ends, values = (exact.cause, exact.outcome), exact.values or ()
+        if self._evidence is None or not set(ends).isdisjoint(self.latents):
+            # A latent has no units, so no multiple of its effect can be ruled out.
+            return [wald_estimate(float(value), None) for value in values]
+        members: dict[object, Model] = {}
+        for member in chain([self.model], self.dog if len(values) > 1 else ()):
+            members.setdefault(total_effect(member, *ends), member)
+            if len(members) == len(values):
+                break
+        return [
+            self._evidence.effect(member, *ends, self._background.forbidden) for member in members.values()
+        ]
+
+    def _beyond_the_family(self, cause: str, outcome: str) -> Iterator[tuple[str, float]]:
+        """The effect in models that give the same distribution with no fine tuning, in any family.
+
+        A latent can take the place of a measured variable's noise, and that of its error. So it is with the
+        cause, if each of its parents is one of each of its children.
+        """
+        kinds, edges = self.model.kinds, self.model.edges
+        children = [child for parent, child in edges if parent == cause]
+        above = ((parent, below) for parent, child in edges if child == cause for below in children)
+        if (
+            kinds[cause] == "measured"
+            and children
+            and cause != outcome
+            and all(edge in edges for edge in above)
+        ):
+            yield "a hidden cause is possible", 0
+        if kinds[cause] == "observed" and not children and self.latents and outcome not in self.latents:
+            blurred = check(changed(self.model, kinds={**kinds, cause: "measured"}))
+            for value in blurred.effect(cause, outcome).values or ():
+                yield f"{name_text(cause)} is measured with error", float(value)
 
     @cached_property
     def _report(self) -> Report:
@@ -263,6 +336,7 @@ class Fit(InferredModel):
             "alternatives": [
                 {
                     "model": str(other.model),
+                    "dependent_noise": other.dependent_noise,
                     "lacks": _edge_data(change.extra),
                     "adds": _edge_data(change.missed),
                 }
@@ -282,11 +356,10 @@ class Fit(InferredModel):
             for edge, share in self._absent_edges().items()
             if share >= NOTABLE_SHARE
         ]
-        table, notes = table_of(records), [f"DOG class: {self.dog}."]
+        table, notes = table_of(records), [f"Test of fit: {self.test}."] if self.test else []
+        notes.append(f"DOG class: {self.dog}.")
         if "Open" in table.heading:
             notes.append("What is open differs in another model that fits as well.")
-        if self.test is not None:
-            notes.append(f"Test of fit: {self.test}.")
         outcomes: dict[str, list[str]] = {}
         for cause, outcome in self.open_effects:
             outcomes.setdefault(name_text(cause), []).append(name_text(outcome))
@@ -308,6 +381,12 @@ class Fit(InferredModel):
     def _sample(self) -> str:
         controls = listed([name_text(name) for name in self.controls], _SHOWN_OUTCOMES)
         return f"{self.rows:,} rows" + f" with {controls} partialled out" * bool(controls)
+
+    def __str__(self) -> str:
+        """The estimates and the test as comments, and then the model in the model language."""
+        lead = map(Paragraph, [self._headline(), *(f"warning: {warning}" for warning in self.warnings)])
+        grounds = [Paragraph(f"assuming {', '.join(self.assumptions)}"), *notice_blocks(self.model.notices)]
+        return f"{as_comments([*lead, *self._findings(), *grounds])}\n{self.model}"
 
     def __repr__(self) -> str:
         return f"<Fit of a {self._title}: {self._size}, {len(self.warnings)} warnings>"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ from theorycheck.estimate.ica.unmixing import (
     refine_allowing,
 )
 from theorycheck.estimate.matching.criterion import Criterion, strict_criterion
-from theorycheck.estimate.matching.inference import GoodnessOfFit, goodness_of_fit, parameter_covariance
+from theorycheck.estimate.matching.inference import GoodnessOfFit, Linearised
 from theorycheck.estimate.matching.optimiser import Effort
 from theorycheck.estimate.preparation import StandardTable, outlying, prepare, table_arithmetic
 from theorycheck.estimate.settings import measured_columns
@@ -173,21 +174,27 @@ def overcomplete_ica(
         warnings = cautions.about_rows(data.given - len(data.kept), int(far.sum()), data.given)
         warnings += about_table(data, "search") + cautions.about_information(prepared, size + found.extra)
         warnings += cautions.about_fit(test, "me" if marked else "ur", criterion is not strict)
-        problem = FreeColumns(criterion, found)
-        spread = problem.entry_errors(parameter_covariance(strict, problem))
+        local = _linearised(criterion, found)
+        spread = FreeColumns(criterion, found).entry_errors(local.root @ local.inner @ local.root.T)
     return _in_table_terms(prepared, found, spread, test, warnings)
+
+
+def _linearised(criterion: Criterion, found: Sources) -> Linearised:
+    problem, mixture = FreeColumns(criterion, found), found.mixture(criterion)
+    return Linearised(criterion, mixture.values, partial(problem.derivatives, problem.start, mixture))
 
 
 def _choose(strict: Criterion, by_count: list[Sources]) -> tuple[Sources, Criterion, GoodnessOfFit]:
     price = column_price(strict, bool(by_count[0].errors))
     best = min(by_count, key=lambda rung: rung.cost + price * rung.extra)
     best = refine(strict, best, _POLISHED)
-    test = goodness_of_fit(FreeColumns(strict, best))
+    local = _linearised(strict, best)
+    test = local.test(float(local.residuals @ local.residuals))
     if not test.degrees_of_freedom or test.p_value > _DEPENDENT:
         return best, strict, test
     fits = [refine_allowing(strict, rung) for rung in by_count]
     found, allowance = min(fits, key=lambda fit: fit[0].cost + fit[1].price + price * fit[0].extra)
-    return found, allowance.criterion, goodness_of_fit(FreeColumns(strict, refine(strict, found)))
+    return found, allowance.criterion, test
 
 
 def _in_table_terms(

@@ -2,22 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
-
-import numpy as np
 
 from theorycheck.core.arguments import Name
 from theorycheck.core.blocks import count
 from theorycheck.core.errors import TheoryCheckError
 from theorycheck.core.witnesses import Aspect
-from theorycheck.estimate.effects import TotalEffects
 from theorycheck.identify.unknown.classes import EquivalenceClass
 from theorycheck.models.assembly import Edge
+from theorycheck.models.effects import total_effect
 from theorycheck.models.model import Model
-
-# Total effects are compared in floating point, and are the same if they agree to this share.
-_SAME = 1e-9
 
 
 @dataclass(frozen=True)
@@ -29,6 +23,9 @@ class Background:
 
     def allows(self, model: Model) -> bool:
         return self.forbidden.isdisjoint(model.edges) and self.required <= model.edges.keys()
+
+    def may_lead(self, cause: str, outcome: str) -> bool:
+        return (cause, outcome) not in self.forbidden and (outcome, cause) not in self.required
 
     def narrowed(self, whole: EquivalenceClass) -> EquivalenceClass:
         if not (self.forbidden or self.required):
@@ -61,17 +58,8 @@ class NarrowedClass(EquivalenceClass):
         ruled_out = f"background knowledge rules out {self._whole.size - self.size:,} more"
         return f"{count(self.size, 'model')}; {groups} ({ruled_out})"
 
-    @cached_property
-    def _effects(self) -> list[TotalEffects]:
-        return list(map(TotalEffects, self._allowed))
-
-    def effects(self, cause: str, outcome: str) -> list[float]:
-        """A total effect in each member."""
-        return [effects.of(cause, outcome) for effects in self._effects]
-
     def varies(self, about: Aspect, pair: Edge) -> bool:
         if about == "effect":
-            values = self.effects(*pair)
-            return not np.allclose(values, values[0], rtol=_SAME, atol=0)
+            return len({total_effect(member, *pair) for member in self._allowed}) > 1
         weights = {member.edges.get(pair) for member in self._allowed}
         return None in weights if about == "edge" else len(weights) > 1

@@ -5,18 +5,22 @@ that vanishes. So it counts only if it fits significantly better or has a materi
 pays for its further parameters by how finely the data have to tune them.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import product
 
 import numpy as np
 from scipy.special import chdtri
 
 from theorycheck.core.numerics import TINY
-from theorycheck.estimate.doubt.placing import placed
-from theorycheck.estimate.doubt.starts import among_confounded, bows, tangles, with_best_shapes
+from theorycheck.estimate.given.precision import LEVEL
+from theorycheck.estimate.graph.dependent import DependentSearch
+from theorycheck.estimate.graph.disturbances import of_sizes
 from theorycheck.estimate.graph.search import GraphSearch
-from theorycheck.estimate.graph.starts import latent_starts, without_latent, without_spare_latent
-from theorycheck.estimate.graph.weighted import FittedGraph, Knowledge, WeightedGraph, fit_structure
+from theorycheck.estimate.graph.selection import EDGE_PRICE
+from theorycheck.estimate.graph.starts import ordered_start, placed, with_latent, without_latent
+from theorycheck.estimate.graph.weighted import FittedGraph, Knowledge, WeightedGraph, fit_structure, rewire
 from theorycheck.estimate.matching.criterion import Criterion
 from theorycheck.estimate.matching.optimiser import Effort
 from theorycheck.graphs.components import closure
@@ -24,31 +28,16 @@ from theorycheck.graphs.components import closure
 MOST_ALTERNATIVES = 12
 # The best graph stands alone if it is 10 times as likely as any other. If not, the doubt is followed to 100.
 _IN_DOUBT, _RULED_OUT = 0.1, 0.01
-# The chance that some absent edge seems needed, and that the true graph seems to misfit.
-_FALSE_EDGE, _MISFIT = 0.03, 0.05
 # In whitened units: how far a materially different source lies from all others, and two fits of one source.
 _MATERIAL, _SAME = 0.15, 0.02
 # Graphs are compared by their sources, which converge more slowly than J.
 _CONVERGED = Effort(steps=40, tolerance=0.003)
-# So few columns resolve a tangled pair poorly, and Laplace's price is erratic for a weak source there.
-# Beside a latent with two children, one with two edges pays at most a fixed price. Beside a mismeasured
-# variable in a triangle, a source is material at a shorter distance.
-_NARROW, _SOURCE_PRICE, _MATERIAL_BY_ERROR = 4, 7, 0.1
-# The most edges and sources that a graph has beyond the best one's, and more once a latent is in doubt.
-_MOST_ADDED, _BEHIND_A_LATENT = 3, 2
-# The starts with one more latent, behind the variables that pass on most of their noise.
-_NEW_LATENTS = 3
-# Past the best graph's own neighbours so many more starts are tried, and fewer on wide tables.
-_FURTHER_STARTS, _STARTS_TIMES_COLUMNS = 40, 120
+# The most weights that a graph has beyond the best one's: enough for a latent and the edge that it confounds.
+_MOST_ADDED = 3
+# Past the best graph's own neighbours, so many starts are shared among the columns.
+_FURTHER_STARTS = 120
 # How widely a standardised weight, a log scale, a skewness and a kurtosis vary from one study to another.
 _WEIGHT, _LOG_SCALE, _SKEWNESS, _KURTOSIS = 0.7, 0.5, 1.5, 4.0
-
-
-class Alternatives(NamedTuple):
-    """The other `graphs`, likeliest first. Unless the best `is_disputed`, they only add weak edges to it."""
-
-    graphs: list[WeightedGraph]
-    is_disputed: bool
 
 
 def _tuning(fitted: FittedGraph) -> float:
@@ -61,12 +50,9 @@ def _tuning(fitted: FittedGraph) -> float:
     # A latent's scale is held at 1.
     spread[structure.edges.sum() + np.array(structure.latent_nodes, dtype=int)] = 0
     information = spread[:, None] * fitted.minimum.curvature * spread
-    return float(np.linalg.slogdet(np.eye(len(spread)) + information)[1])
-
-
-def _strain(fitted: FittedGraph) -> float:
-    """How unlikely its weights are. A graph that stands in for a larger one needs large ones that cancel."""
-    return float(np.square(fitted.structure.weights / _WEIGHT).sum())
+    return float(
+        np.linalg.slogdet(np.eye(len(spread)) + information)[1] + np.square(structure.weights / _WEIGHT).sum()
+    )
 
 
 class AlternativeSearch(GraphSearch):
@@ -77,96 +63,61 @@ class AlternativeSearch(GraphSearch):
     ) -> None:
         self._best, self._latents = fit_structure(criterion, best, _CONVERGED), latents
         minimum = self._best.minimum
-        self._absent = max(1, (knowledge.allowed(best.nodes) & ~best.edges & ~closure(best.edges).T).sum())
+        absent = max(1, (knowledge.allowed(best.nodes) & ~best.edges & ~closure(best.edges).T).sum())
         freedom = max(len(minimum.residuals) - len(minimum.parameters), 1)
         # Where even the best graph misfits, J varies by more than a χ² would.
-        self._spread = max(1.0, minimum.cost / chdtri(freedom, _MISFIT))
-        super().__init__(criterion, knowledge, self._spread * chdtri(1, _FALSE_EDGE / self._absent))
+        self._spread = max(1.0, minimum.cost / chdtri(freedom, LEVEL))
+        super().__init__(criterion, knowledge, self._spread * chdtri(1, _RULED_OUT / absent))
         self._kept = [self._best]
-        self._best_tuning, self._best_strain = _tuning(self._best), _strain(self._best)
-        is_private, is_triangle = tangles(best)
-        self._is_narrow = best.size <= _NARROW
-        self._is_capped = self._is_narrow and is_private.any()
-        is_blurred = self._is_narrow and is_triangle[best.errors].any()
-        self._material = _MATERIAL_BY_ERROR if is_blurred else _MATERIAL
-        self._most = best.complexity + _MOST_ADDED
 
-    def run(self) -> Alternatives:
+    def run(self) -> list[FittedGraph]:
+        """The other graphs, likeliest first."""
         queue, passed = [self._best], {self._best.structure.key}
-        left = min(_FURTHER_STARTS, _STARTS_TIMES_COLUMNS // self.knowledge.size)
+        left = _FURTHER_STARTS // self.knowledge.size
         for source in queue:
             for start in self._starts(source):
-                left -= source is not self._best
-                if left < 0:
-                    return self._found()
+                if (left := left - (source is not self._best)) < 0:
+                    break
                 for found in self._candidates(start):
-                    if self._admit(found) or (found.structure.key not in passed and self._is_twin(found)):
+                    if not any(self._imitates(found, other) for other in self._kept):
+                        self._kept[1:] = [*(k for k in self._kept[1:] if not self._imitates(k, found)), found]
+                    # Another member of a class that is kept adds nothing itself, but has other neighbours.
+                    if found.structure.key not in passed and (
+                        found is self._kept[-1] or self._added(found) <= 0
+                    ):
                         queue.append(found)
                         passed.add(found.structure.key)
-        return self._found()
-
-    def _found(self) -> Alternatives:
         ranked = sorted(self._kept[1:], key=self._excess)
-        close = [found for found in ranked if self._excess(found, _IN_DOUBT) < 0]
-        is_disputed = any(not self._only_adds(found, _FALSE_EDGE / self._absent) for found in close)
-        if not is_disputed:
-            ranked = [found for found in close if not self._only_adds(found, _IN_DOUBT)]
-        return Alternatives([found.structure for found in ranked[:MOST_ALTERNATIVES]], is_disputed)
+        is_in_doubt = any(self._excess(found, _IN_DOUBT) < 0 for found in ranked)
+        return ranked if is_in_doubt else []
 
-    def _only_adds(self, found: FittedGraph, level: float) -> bool:
-        """Whether `found` keeps the best graph's edges, and what it adds is not significant at `level`."""
-        best, size = self._best.structure, self.knowledge.size
-        added = found.structure.complexity - best.complexity
-        # Each further source has two shapes as well.
-        freedom = added + 2 * max(found.structure.extra - best.extra, 0)
-        return bool(
-            added > 0
-            and found.structure.latents >= best.latents
-            and (found.structure.edges[:size, :size] >= best.edges[:size, :size]).all()
-            and self._best.minimum.cost - found.minimum.cost < self._spread * chdtri(freedom, level)
-        )
+    def _added(self, found: FittedGraph) -> int:
+        return found.structure.dimension - self._best.structure.dimension
 
-    def _bar(self, complexity: int, level: float = _RULED_OUT) -> float:
+    def _bar(self, dimension: int, level: float = _RULED_OUT) -> float:
         """The J above which a graph of this size is ruled out."""
-        fewer = max(self._best.structure.complexity - complexity, 0)
+        fewer = max(self._best.structure.dimension - dimension, 0)
         return float(self._best.minimum.cost + self._spread * chdtri(2 + fewer, level))
 
     def _excess(self, found: FittedGraph, level: float = _RULED_OUT) -> float:
-        """Positive if `found` is ruled out."""
-        return found.minimum.cost + self._price(found) - self._bar(found.structure.complexity, level)
-
-    def _price(self, found: FittedGraph) -> float:
-        """What `found` pays for being larger than the best graph."""
-        added = found.structure.complexity - self._best.structure.complexity
-        if added <= 0:
-            return 0.0
-        relief = max(self._best_strain - _strain(found), 0)
-        price = max(_tuning(found) - self._best_tuning - relief, added)
-        if self._is_capped and (sources := found.structure.extra - self._best.structure.extra) > 0:
-            return min(price, _SOURCE_PRICE * max(sources, added - 2 * sources))
-        return price
+        """Positive if `found` is ruled out. Only a larger graph than the best pays a price."""
+        added = self._added(found)
+        price = max(_tuning(found) - _tuning(self._best), added) if added > 0 else 0
+        return found.minimum.cost + price - self._bar(found.structure.dimension, level)
 
     def _candidates(self, start: WeightedGraph) -> Iterator[FittedGraph]:
         """`start` fitted, without its weak edges and with them."""
-        bar, most = self._bar(start.complexity), self._most
+        bar = self._bar(start.dimension)
         fitted = fit_structure(self.criterion, placed(self.knowledge, start), rival=bar)
         if fitted.minimum.cost > bar:
             return
         pruned = self.prune(fitted)
-        for found in [pruned] + [fitted] * (pruned is not fitted and start.complexity < most):
-            if found.structure.latents > self.knowledge.named and (
-                smaller := without_spare_latent(self.knowledge, found.structure)
-            ):
-                found = fit_structure(self.criterion, placed(self.knowledge, smaller))
-            if found.structure.complexity > most:
-                continue
-            if not any(self._imitates(found, other) for other in self._kept):
-                closer = fit_structure(self.criterion, found.structure, _CONVERGED, rival=bar)
-                # A source that shrinks for next to no gain may as well be material.
-                is_larger = found.structure.complexity > self._best.structure.complexity
-                found = found if is_larger and self._imitates(closer, self._best) else closer
-            if self._excess(found) < 0:
-                yield found
+        for found in [pruned] if pruned is fitted else [pruned, fitted]:
+            if self._added(found) <= _MOST_ADDED:
+                if not any(self._imitates(found, other) for other in self._kept):
+                    found = fit_structure(self.criterion, found.structure, _CONVERGED, rival=bar)
+                if self._excess(found) < 0:
+                    yield found
 
     def _distance(self, first: FittedGraph, second: FittedGraph) -> float:
         """How far a source of either graph lies from the line of every source of the other."""
@@ -178,47 +129,99 @@ class AlternativeSearch(GraphSearch):
 
     def _imitates(self, found: FittedGraph, other: FittedGraph) -> bool:
         """Whether `found` is `other` again, another member of its class, or that with needless parts."""
-        added = found.structure.complexity - other.structure.complexity
+        added = found.structure.dimension - other.structure.dimension
         if added < 0:
             return False
         distance, size = self._distance(found, other), self.knowledge.size
-        differ = found.structure.edges[:size, :size] ^ other.structure.edges[:size, :size]
-        agree, is_exact = not differ.any(), ~self.knowledge.measured
+        edges, others = found.structure.edges[:size, :size], other.structure.edges[:size, :size]
+        differ, is_exact = edges ^ others, ~self.knowledge.measured
+        is_as_many = found.structure.latents == other.structure.latents
         if not added:
             # Members of one class differ only in the edges of measured columns.
-            return distance < (_MATERIAL if agree else _SAME) and not differ[is_exact][:, is_exact].any()
-        if other is not self._best and not agree:
+            is_member = is_as_many and distance < _SAME and not differ[is_exact][:, is_exact].any()
+            return is_member or (distance < _MATERIAL and not differ.any())
+        if other is not self._best and differ.any():
             # It may be close to an alternative, and still say something that no graph so far does.
             return False
-        return other.minimum.cost - found.minimum.cost < added * self.penalty and distance < self._material
-
-    def _is_twin(self, found: FittedGraph) -> bool:
-        """Another member of a class that is kept adds nothing itself, but has other neighbours."""
-        return any(
-            found.structure.complexity == other.structure.complexity and self._imitates(found, other)
-            for other in self._kept
+        # The set of an effect covers the edges that are too weak to be chosen in any case.
+        only_adds = (
+            is_as_many and found.structure.extra == other.structure.extra and bool((edges >= others).all())
         )
-
-    def _admit(self, found: FittedGraph) -> bool:
-        if any(self._imitates(found, other) for other in self._kept):
-            return False
-        self._kept[1:] = [other for other in self._kept[1:] if not self._imitates(other, found)] + [found]
-        best = self._best.structure
-        is_first_latent = self._is_narrow and found.structure.extra > best.extra == 0
-        if is_first_latent and self._excess(found, _IN_DOUBT) < 0:
-            self._most = best.complexity + _MOST_ADDED + _BEHIND_A_LATENT
-        return True
+        return other.minimum.cost - found.minimum.cost < added * self.penalty and (
+            only_adds or distance < _MATERIAL
+        )
 
     def _starts(self, fitted: FittedGraph) -> Iterator[WeightedGraph]:
         structure, knowledge = fitted.structure, self.knowledge
-        for start in bows(knowledge, structure, self._latents):
-            if start.complexity <= self._most:
-                yield with_best_shapes(self.criterion, start)
-        yield from among_confounded(knowledge, structure)
-        may_add = structure.latents + 1 in self._latents and structure.latents <= self._best.structure.latents
         yield from (start for _, start, _ in self._moves(fitted))
+        yield from self._confounded(structure)
         if structure.latents - 1 in self._latents:
             for latent in structure.latent_nodes[knowledge.named :]:
                 yield without_latent(knowledge, structure, latent)
-        if may_add:
-            yield from latent_starts(knowledge, structure, _NEW_LATENTS)
+        if structure.latents + 1 in self._latents and structure.latents <= self._best.structure.latents:
+            for proxy in np.flatnonzero(structure.edges[:, : structure.size].any(axis=0)).tolist():
+                yield with_latent(knowledge, structure, proxy)
+
+    def _confounded(self, structure: WeightedGraph) -> Iterator[WeightedGraph]:
+        """Each two columns that have a common parent as a cause and its effect, with a latent behind them.
+
+        An edge between such columns is the hardest to see, and a parent of both may only be an instrument.
+        """
+        knowledge, size, old = self.knowledge, structure.size, structure.edges
+        shared, fixed = old[:, size:] @ old[:, size:].T, knowledge.fixed(structure.nodes)
+        for outcome, cause in np.argwhere(
+            (shared | (old @ old.T & (old | old.T))) & knowledge.allowed(structure.nodes)
+        ):
+            for dropped in (cause, *np.flatnonzero((old[cause] & old[outcome])[:size])):
+                edges = old.copy()
+                edges[outcome, dropped], edges[outcome, cause], edges[cause, outcome] = False, True, False
+                if (edges != old).any() and (edges >= fixed).all() and not closure(edges).diagonal().any():
+                    start = rewire(knowledge, structure, edges)
+                    is_needed = not shared[cause, outcome] and start.latents + 1 in self._latents
+                    yield with_latent(knowledge, start, cause, outcome) if is_needed else start
+
+
+def simpler_graphs(
+    strict: Criterion, knowledge: Knowledge, best: FittedGraph, latents: range
+) -> list[FittedGraph]:
+    """The graphs with fewer sources that do as well once the size of a noise may follow its causes.
+
+    Such a noise has nearly the cumulants that a latent or an error gives. The graphs are compared by
+    Schwarz's (1978) criterion, with the price of the allowance.
+    """
+    log_rows, structure = float(np.log(strict.cumulants.rows)), best.structure
+
+    def score(fitted: FittedGraph) -> float:
+        # A source has a skewness and a kurtosis as well.
+        return (
+            fitted.minimum.cost
+            + fitted.price
+            + log_rows * (fitted.structure.dimension + 2 * fitted.structure.extra)
+        )
+
+    def with_errors(columns: Iterable[int]) -> Knowledge:
+        return replace(knowledge, measured=np.isin(np.arange(knowledge.size), list(columns)))
+
+    plain = ordered_start(with_errors([]).of_columns, strict.cumulants)
+    is_new = structure.extra or (structure.edges > plain.edges).any()
+    starts = [plain] if is_new and 0 in latents and not knowledge.named else []
+    for latent in structure.latent_nodes[knowledge.named :] if structure.latents - 1 in latents else ():
+        starts.append(without_latent(with_errors(structure.errors), structure, latent))
+    for column in structure.errors:
+        # What an error hid of a variable, its parents tell.
+        edges = structure.edges | np.outer(structure.edges[:, column], structure.edges[column])
+        starts.append(
+            rewire(
+                with_errors({*structure.errors} - {column}),
+                structure,
+                edges & knowledge.allowed(structure.nodes),
+            )
+        )
+    found = {}
+    for start, by_signal in product(starts, (True, False)):
+        search = DependentSearch(strict, with_errors(start.errors), EDGE_PRICE * log_rows)
+        search.terms = partial(of_sizes, by_signal=by_signal)
+        if score(each := search.settle(start)) < score(best) - 2 * np.log(_IN_DOUBT):
+            found[each.structure.key, *each.structure.errors] = each
+    found.pop((structure.key, *structure.errors), None)
+    return sorted(found.values(), key=score)

@@ -9,7 +9,7 @@ from theorycheck.core.errors import TheoryCheckError, listed
 from theorycheck.estimate.cautions import BAD_FIT, ROWS_PER_SOURCE, about_rows
 from theorycheck.estimate.data import MOST_COLUMNS, Data
 from theorycheck.estimate.doubt.symptoms import about_table_for
-from theorycheck.estimate.given.misfit import worst_residuals
+from theorycheck.estimate.given.misfit import likeliest_arc, worst_residuals
 from theorycheck.estimate.given.plan import MOST_TERMS, Plan, Target
 from theorycheck.estimate.given.precision import WEAK
 from theorycheck.estimate.given.solving import Solved
@@ -65,13 +65,27 @@ def nothing_identified(plan: Plan, order: int) -> TheoryCheckError:
     return TheoryCheckError(f"{start}. Of {target.subject}: {remedy(plan, target, order)}")
 
 
-def conventions(plan: Plan, target: Target) -> str:
+def conventions(solved: Solved, target: Target) -> str:
     """What had to be chosen to give a weight a number."""
+    plan = solved.plan
+    if not target.rescaled and len(solved.mirrors(target)) == 1:
+        return ""
     signed = [
         name for name in target.ends if plan.node[name] in plan.unsigned and name not in target.rescaled
     ]
     parts = [f"{name_text(name)} to have variance 1" for name in target.rescaled]
     return " and ".join(parts + [f"one of the two signs of {name_text(name)}" for name in signed])
+
+
+def about_order(solved: Solved, targets: Sequence[Target]) -> list[str]:
+    """Where the order rose by itself, the user has not chosen to assume independence."""
+    if not (beyond := [t for t in targets if solved.floor and solved.floor.count(t) != 1]):
+        return []
+    return [
+        f"covariances do not identify {_subjects(beyond)}. An estimate rests on independent non-Gaussian "
+        "noises, but its set holds every value that the covariances allow, since the size of a noise may "
+        f"depend on the signal. If the noises are independent, order={solved.order} gives a narrower set"
+    ]
 
 
 def about_weakness(solved: Solved, targets: Sequence[Target]) -> list[str]:
@@ -117,6 +131,8 @@ def require_bounds(solved: Solved) -> None:
 
 def about_data(solved: Solved, data: Data, trim: bool) -> list[str]:
     kept, cumulants = len(data.kept), solved.family.cumulants
+    if data.stated_rows:
+        return []
     warnings = about_table_for(solved.plan.graph, solved.order, data)
     warnings += about_rows(data.given - kept, kept - cumulants.rows, data.given)
     if solved.order == 2 and any_far(cumulants.components) and (far := outlying(data, trim)).any():
@@ -136,7 +152,10 @@ def about_fit(solved: Solved, test: GoodnessOfFit) -> list[str]:
     if test.p_value < BAD_FIT:
         worst = "; ".join(map(str, worst_residuals(solved)[:2]))
         more = " Beyond order 2, noises that are not independent do that too." * (solved.order > 2)
-        warnings.append(f"the graph fits badly ({test}).{more} It misses most: {worst}")
+        warnings.append(
+            f"the graph fits badly ({test}).{more} The <-> that would help most is {likeliest_arc(solved)}. "
+            f"It misses most: {worst}"
+        )
     if not solved.freedom and best.cost > _UNSOLVED:
         warnings.append(
             "the graph has no degrees of freedom, and yet no weights were found that reproduce the data"

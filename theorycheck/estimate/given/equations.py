@@ -5,7 +5,7 @@ The *free* ones come in two lots: those that the optimiser moves, and the noises
 A *quantity* is a SymPy expression in the entries' symbols, `TotalEffect` and `Variance`.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -77,6 +77,15 @@ class Layout:
         powers += [(self.firsts == node).astype(int) + (self.seconds == node)]
         return np.asarray(float(factor) ** np.concatenate(powers))
 
+    def mirrored(self, quantity: Quantity, nodes: Sequence[int]) -> Quantity:
+        """What a quantity becomes when these nodes change their signs."""
+        for node in nodes:
+            signs = self.factors(node, -1)
+            turned = [symbol_of(number) for number in parameters_in(quantity) if signs[number] < 0]
+            turned += [effect for effect in quantity.atoms(TotalEffect) if effect.args.count(node) == 1]
+            quantity = quantity.xreplace({part: -part for part in turned})
+        return quantity
+
     def terms(self, order: int) -> list[tuple[int, ...]]:
         """The joint cumulants of the noises that need not vanish.
 
@@ -101,14 +110,15 @@ class Layout:
         return sum(term[0] != term[-1] for order in range(3, highest + 1) for term in self.terms(order))
 
 
-def _node_units(layout: Layout, seen: Floats) -> Floats:
-    """A hidden node takes the units that a fixed weight or variance gives it, or else those of a child."""
+def _node_units(layout: Layout, given: Mapping[str, float]) -> Floats:
+    """Another node takes the units that a fixed weight or variance gives it, or else those of a child."""
     definitions, links = layout.parameters.definitions, layout.parameters.weights
     units = np.zeros(layout.size)
-    units[layout.seen] = seen
     known = {number: abs(float(part)) for number, part in definitions.items() if part.is_Rational and part}
     for node in layout.diagram.latents:
         units[node] = np.sqrt(known.get(layout.count + node, 0))
+    for name, unit in given.items():
+        units[layout.diagram.rows.get(name, layout.node[name])] = unit
     for wanted in (known.keys() & links.keys(), links.keys()):
         while steps := [
             n for n in sorted(wanted) if bool(units[links[n].parent]) != bool(units[links[n].child])
@@ -118,15 +128,19 @@ def _node_units(layout: Layout, seen: Floats) -> Floats:
                 units[parent] = units[child] / size
             else:
                 units[child] = units[parent] * size
-    return np.where(units > 0, units, 1.0)
+    return np.where(units, units, 1.0)
 
 
 class Equations:
-    """The entries as functions of the free ones, for columns whose standard deviations are `seen`."""
+    """The entries as functions of the free ones, for a table whose columns were divided by these units.
 
-    def __init__(self, layout: Layout, seen: Floats) -> None:
-        self.layout = layout
-        self.node_units = units = _node_units(layout, seen)
+    The nodes that are `seen` are in the order of those columns. A latent may be given a unit too.
+    """
+
+    def __init__(self, layout: Layout, given: Mapping[str, float]) -> None:
+        self.layout, rows = layout, layout.diagram.rows
+        self.seen = [rows[name] for name in given if name in rows]
+        self.node_units = units = _node_units(layout, given)
         self.units = np.concatenate(
             [units[layout.children] / units[layout.parents], units[layout.firsts] * units[layout.seconds]]
         )

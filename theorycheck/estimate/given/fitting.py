@@ -5,8 +5,8 @@ import sympy
 
 from theorycheck.core.errors import LimitError, TheoryCheckError, listed, quoted
 from theorycheck.core.numerics import Flags
-from theorycheck.estimate.cumulant_method import rounded
 from theorycheck.estimate.data import LEAST_ROWS_PER_COLUMN, Data, require_higher_orders, standardised
+from theorycheck.estimate.effects import rounded
 from theorycheck.estimate.given import cautions
 from theorycheck.estimate.given.equations import Variance
 from theorycheck.estimate.given.plan import Plan
@@ -54,16 +54,17 @@ def fit_graph(data: Data, plan: Plan, order: int | None, trim: bool, seed: int) 
         may_rise = order is None and len(data.values) >= LEAST_ROWS_PER_COLUMN * len(data.names)
         while may_rise and not solved.is_decisive() and solved.order < plan.orders[-1]:
             solved, far = _solve(data, plan, solved.order + 1, trim, seed, solved)
+        if order is None and solved.order > 2:
+            # A noise whose size follows the signal can mimic any error or latent in the higher cumulants.
+            solved.floor = _solve(data, plan, 2, trim, seed, solved)[0]
         cautions.require_bounds(solved)
         model = _fitted_model(solved, unused_notice(data.unused))
-    is_dropped = np.ones(data.given, dtype=bool)
-    is_dropped[data.kept] = False
     return GivenFit(
         model,
         model.family,
         "cumulant",
         solved.family.cumulants.rows,
-        tuple(np.flatnonzero(is_dropped).tolist()),
+        data.dropped,
         tuple(data.kept[far].tolist()),
         controls=data.controls,
         _solved=solved,
@@ -84,11 +85,12 @@ def _solve(
         if order not in plan.orders:
             raise LimitError(f"order={order} is out of reach: {cautions.LIMITS}")
     scores, units = standardised(values)
-    for name, unit in zip(plan.diagram.rows, units, strict=True):
+    named = dict(zip(plan.diagram.rows, units.tolist(), strict=True))
+    for name, unit in named.items():
         if not _LEAST_UNIT < unit < _GREATEST_UNIT:
             raise LimitError(f"the units of {quoted(name)} are too extreme for floating point: rescale it")
     starts = [] if earlier is None else [earlier.best.state.unknowns[: plan.layout.moved]]
-    return Solved(plan, scores, units, order, len(data.controls), seed, starts), far
+    return Solved(plan, data, scores, named, order, seed, starts), far
 
 
 def _fitted_model(solved: Solved, notices: tuple[str, ...]) -> Model:
@@ -100,9 +102,15 @@ def _fitted_model(solved: Solved, notices: tuple[str, ...]) -> Model:
     sizes = {node: Variance(node) ** sympy.Rational(-1, 2) for node in plan.unscaled}
     for number, (first, second) in layout.parameters.noises.items():
         if first != second or number in layout.free[: layout.moved]:
-            quantity = symbol_of(number) * sizes.get(first, 1) * sizes.get(second, 1)
+            quantity = sympy.Mul(symbol_of(number), *(sizes[end] for end in (first, second) if end in sizes))
             known |= {number: quantity} if plan.is_settled(quantity, solved.order) else {}
-    free = known.keys() - layout.parameters.definitions.keys()
-    return plan.model(
-        {number: exact(rounded(*best.with_plain_error(known[number]))) for number in free}, notices
-    )
+    # No standard error is much below this many standard units.
+    finest = 1 / np.linalg.norm(best.state.basis) / best.criterion.cumulants.rows**0.5
+    readings = {
+        number: best.read(known[number]) for number in known.keys() - layout.parameters.definitions.keys()
+    }
+    values = {
+        number: exact(rounded(value, finest * np.abs(slopes).max()))
+        for number, (value, slopes) in readings.items()
+    }
+    return plan.model(values, notices)

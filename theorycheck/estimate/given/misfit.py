@@ -1,17 +1,15 @@
-"""The test of a given graph, and the cumulants that it fits worst."""
+"""The test of a given graph, the cumulants that it fits worst, and the `<->` that it lacks most."""
 
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
-from math import nan
+from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 from scipy.special import chdtri, factorial
 
-from theorycheck.core.numerics import SLIGHT
 from theorycheck.estimate.given.solving import Solved
 from theorycheck.estimate.matching.disturbances import permanents
-from theorycheck.estimate.matching.inference import GoodnessOfFit, matched_test
-from theorycheck.models.names import name_text
+from theorycheck.estimate.matching.inference import NOT_TESTED, GoodnessOfFit
+from theorycheck.models.names import arc_text, name_text
 
 _SHOWN = 5
 _CUMULANTS = {2: "covariance", 3: "third cumulant", 4: "fourth cumulant"}
@@ -36,12 +34,9 @@ class Residual:
 
 def graph_test(solved: Solved) -> GoodnessOfFit:
     """The matched test, quoted as the χ² on the graph's own degrees of freedom that has its p-value."""
-    if not solved.freedom:
-        return GoodnessOfFit(0.0, 0.0, nan)
-    best = solved.best
-    matched = matched_test(best.cost, best.residual_spread)
+    matched = solved.best.test(solved.best.cost) if solved.freedom else NOT_TESTED
     if not matched.degrees_of_freedom:
-        return GoodnessOfFit(0.0, 0.0, nan)
+        return NOT_TESTED
     statistic = float(chdtri(solved.freedom, matched.p_value))
     if not np.isfinite(statistic):
         statistic = matched.statistic * solved.freedom / matched.degrees_of_freedom
@@ -68,21 +63,23 @@ def worst_residuals(solved: Solved) -> tuple[Residual, ...]:
     terms = np.array([(*group, size, size)[:4] for group in groups])
     repeats = factorial(cumulants.powers).prod(axis=1) * factorial(4 - cumulants.order)
     forms = permanents(table, cumulants.index, terms) / repeats[:, None]
-    # What the fit absorbs of a sampling error is no part of the residual.
-    absorbed = (
-        (best.criterion.whitener @ np.eye(len(forms))).T
-        @ best.tangent
-        @ (best.root.T @ (best.slopes.T @ forms))
-    )
-    errors, whole = (
-        np.einsum("sg,sg->g", part, cumulants.covariance @ part) for part in (forms - absorbed, forms)
-    )
     sizes = (cumulants.values - best.state.values) @ forms
-    is_free = errors > SLIGHT * whole
-    scores = sizes * is_free / np.sqrt(np.where(is_free, errors, 1) / cumulants.rows)
+    scores = best.scores(np.linalg.solve((best.criterion.whitener @ np.eye(len(forms))).T, forms))
     worst = np.argsort(-np.abs(scores).round(6), kind="stable")[:_SHOWN]
     return tuple(
         Residual(tuple(names[column] for column in groups[g]), float(sizes[g]), float(scores[g]))
         for g in worst
-        if is_free[g]
+        if scores[g]
     )
+
+
+def likeliest_arc(solved: Solved) -> str:
+    """The absent `<->` with the largest score statistic, which is lavaan's modification index."""
+    best, diagram = solved.best, solved.plan.diagram
+    cumulants, pairs = best.criterion.cumulants, list(combinations(range(diagram.first_error), 2))
+    table = np.pad(best.state.columns, (0, 1))
+    table[-1, -1] = 1
+    patterns = permanents(table, cumulants.index, np.pad(pairs, ((0, 0), (0, 2)), constant_values=-1))
+    scores = np.abs(best.scores(best.criterion.whitener @ patterns)).round(6)
+    arc = arc_text(*(diagram.names[node] for node in pairs[scores.argmax()]))
+    return f"{arc} ({scores.max():.1f} standard errors)"

@@ -137,7 +137,7 @@ class Plan:
     @cached_property
     def _point(self) -> Point:
         layout = self.layout
-        return Equations(layout, np.ones(len(layout.seen))).at(_generic(len(layout.free)))
+        return Equations(layout, dict.fromkeys(self.diagram.rows, 1.0)).at(_generic(len(layout.free)))
 
     @cached_property
     def _regressed(self) -> Flags:

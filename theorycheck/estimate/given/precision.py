@@ -6,19 +6,18 @@ sampling variance of that direction. For an instrument it is about the first sta
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dtrtri
 from scipy.special import chdtri
 
 from theorycheck.core.numerics import LEAST_FLOAT, TINY, Floats
 from theorycheck.estimate.effects import Interval
 from theorycheck.estimate.given.equations import Quantity
 from theorycheck.estimate.given.problem import Family, Matching, Pin, Solution
-from theorycheck.estimate.matching.inference import left_over, sampling_spread
+from theorycheck.estimate.matching.inference import Linearised
 from theorycheck.estimate.matching.optimiser import Effort
 
 # Below the first strength identification is weak (Staiger and Stock's rule), and below the second the
@@ -38,7 +37,7 @@ _SETTLED = 0.01
 # at so many values of ordinary size. So many standard units, or times the estimate, count as infinite.
 _GROWTH, _ORDINARY, _FAR = 1.6, 12, 40.0
 # The slack of that pin as a share of the step, and the fits that then place each end of the set.
-_PIN_SLACK, _REFINEMENTS = 0.003, 3
+_PIN_SLACK, _HALVINGS = 0.001, 8
 _PINNED = Effort(steps=40, tolerance=1e-3)
 
 
@@ -59,47 +58,13 @@ class Reading(NamedTuple):
         return self.inflation * float(firm + (void - firm) / (1 + self.dimensions * self.strength / _HALFWAY))
 
 
-class Local:
-    """A minimum, and what its curvature says. `correction` is for the controls."""
+class Local(Linearised):
+    """A given graph near a minimum."""
 
     def __init__(self, family: Family, solution: Solution, correction: float = 1) -> None:
-        self.family, self._correction = family, correction
-        self.state, self.cost, self.criterion = solution
+        self.family, (self.state, self.cost, criterion) = family, solution
         self.read = self.state.point.read
-        self.residuals = self.criterion.residuals(self.state.values)
-
-    @cached_property
-    def slopes(self) -> Floats:
-        return self.family.jacobian(self.state)
-
-    @cached_property
-    def _jacobian(self) -> Floats:
-        return np.asarray(self.criterion.whitener @ self.slopes)
-
-    @cached_property
-    def root(self) -> Floats:
-        """The inverse of the curvature is root·rootᵀ. Its ridge tells only in flat directions."""
-        curvature = self._jacobian.T @ self._jacobian
-        sizes = curvature.diagonal()
-        ridge = TINY * np.where(sizes > TINY**2 * sizes.max(), sizes, sizes.max())
-        return np.asarray(dtrtri(np.linalg.cholesky(curvature + np.diag(ridge)), lower=True)[0].T)
-
-    @cached_property
-    def tangent(self) -> Floats:
-        """Times its transpose, this projects the weighted statistics on what the unknowns can absorb."""
-        return self._jacobian @ self.root
-
-    @cached_property
-    def _spread(self) -> Floats:
-        return sampling_spread(self.criterion) * self._correction
-
-    @cached_property
-    def _inner(self) -> Floats:
-        return np.asarray(self.tangent.T @ self._spread @ self.tangent)
-
-    @cached_property
-    def residual_spread(self) -> Floats:
-        return left_over(self._spread, self.tangent, self.tangent.T)
+        super().__init__(criterion, self.state.values, partial(family.jacobian, self.state), correction)
 
     @property
     def has_converged(self) -> bool:
@@ -111,16 +76,17 @@ class Local:
         """The value, and its slopes along `root` as a size and a vector, since their squares may overflow."""
         value, slopes = self.read(quantity)
         size = float(np.abs(slopes).max(initial=LEAST_FLOAT))
-        return float(value), size, slopes / size @ self.root[: len(slopes)]
-
-    def with_plain_error(self, quantity: Quantity) -> tuple[float, float]:
-        """With the error that the weights assume, which takes no pass over the rows."""
-        value, size, along = self._along(quantity)
-        return value, size * float(np.linalg.norm(along))
+        (used,) = slopes.nonzero()
+        return float(value) + 0.0, size, slopes[used] / size @ self.root[used]
 
     def with_error(self, quantity: Quantity) -> tuple[float, float]:
         value, size, along = self._along(quantity)
-        return value, size * math.sqrt(abs(along @ self._inner @ along))
+        return value, size * math.sqrt(abs(along @ self.inner @ along))
+
+    def stepped(self, quantity: Quantity) -> tuple[float, float]:
+        """The value and its error after one Gauss–Newton step, which will do from near a minimum."""
+        (value, error), (_, size, along) = self.with_error(quantity), self._along(quantity)
+        return value - size * float(self.residuals @ self.tangent @ along), error
 
     def reading(self, quantity: Quantity, is_regression: bool) -> Reading:
         value, size, along = self._along(quantity)
@@ -128,7 +94,7 @@ class Local:
             return Reading(value, 0.0, np.inf, 1.0, 1.0)
         naive = float(np.linalg.norm(along))
         along /= naive
-        inflation = float(abs(along @ self._inner @ along))
+        inflation = float(abs(along @ self.inner @ along))
         error, rise = size * naive * inflation**0.5, inflation ** (1 - _SPARED * self.criterion.learnt)
         if is_regression:
             return Reading(value, error, np.inf, rise, 1.0)
@@ -137,10 +103,10 @@ class Local:
         step = _NUDGE / max(1.0, np.abs(move).max())
         there = self.family.state(self.state.unknowns + step * move, self.state.basis)
         nudged = self.criterion.whitener @ self.family.jacobian(there)
-        turning = (nudged - self._jacobian) @ self.root / step
+        turning = (nudged - self.jacobian) @ self.root / step
         absorbed = self.tangent.T @ turning
         turning -= self.tangent @ (absorbed - np.outer(along, along @ absorbed))
-        noise = turning.T @ turning @ self._inner
+        noise = turning.T @ turning @ self.inner
         total = float(np.trace(noise)) + LEAST_FLOAT
         dimensions = max(1.0, total**2 / (float(np.sum(noise * noise.T)) + LEAST_FLOAT))
         return Reading(value, error, 1 / total, rise, dimensions)
@@ -160,10 +126,18 @@ class Inversion:
     This is the set of Anderson and Rubin (1949) for an instrument, and that of Fieller (1954) for a ratio.
     """
 
-    def __init__(self, local: Local, quantity: Quantity, bounds: Sequence[Pin], room: float) -> None:
-        self._local, self._quantity, self._bounds = local, quantity, bounds
+    def __init__(
+        self, local: Local, quantity: Quantity, bounds: Sequence[Pin], room: float, is_ratio: bool = False
+    ) -> None:
+        self._local, self._bounds = local, bounds
+        self._top, self._bottom = quantity.as_numer_denom() if is_ratio else (quantity, None)
         layout, (value, slopes) = local.family.layout, local.read(quantity)
         self._unit = math.hypot(*slopes)
+        if is_ratio:
+            top, bottom = (
+                math.hypot(size, *by_free) for size, by_free in map(local.read, (self._top, self._bottom))
+            )
+            self._unit = top / bottom
         held = [slopes, *(local.read(pin.quantity)[1] for pin in bounds)]
         moved = len(layout.free) if np.array(held)[:, layout.moved :].any() else layout.moved
         self._first = _Held(
@@ -172,7 +146,12 @@ class Inversion:
         self._ceiling = self._first.cost + room
 
     def _held(self, start: Floats, value: float, step: float) -> _Held:
-        pins = [*self._bounds, Pin(self._quantity, value, _PIN_SLACK * max(abs(step), TINY * self._unit))]
+        pin = Pin(self._top, value, _PIN_SLACK * max(abs(step), TINY * self._unit))
+        if self._bottom is not None:
+            # Multiplied out, a ratio has no pole to cross.
+            difference = self._top - value * self._bottom
+            pin = Pin(difference, 0, _PIN_SLACK**0.5 * self._local.with_error(difference)[1])
+        pins = [*self._bounds, pin]
         found = Matching(self._local.family, self._local.criterion, start, pins).solve(_PINNED)
         return (
             _Held(np.inf, value, start)
@@ -216,12 +195,9 @@ class Inversion:
             yield last
 
     def _crossing(self, first: _Held, second: _Held) -> float:
-        """By false position, always from the fit that is inside."""
+        """By bisection, always from the fit that is inside."""
         inner, outer = (first, second) if self._is_inside(first) else (second, first)
-        for refinement in range(_REFINEMENTS + 1):
-            share = float(np.nan_to_num((self._ceiling - inner.cost) / (outer.cost - inner.cost)))
-            if refinement < _REFINEMENTS:
-                middle = inner.value + (outer.value - inner.value) * min(max(share, 0.3), 0.7)
-                held = self._held(inner.unknowns, middle, second.value - first.value)
-                inner, outer = (held, outer) if self._is_inside(held) else (inner, held)
-        return inner.value + (outer.value - inner.value) * share
+        for _ in range(_HALVINGS):
+            held = self._held(inner.unknowns, (inner.value + outer.value) / 2, second.value - first.value)
+            inner, outer = (held, outer) if self._is_inside(held) else (inner, held)
+        return (inner.value + outer.value) / 2

@@ -95,7 +95,7 @@ class Family:
 
     def state(self, unknowns: Floats, basis: Floats) -> State:
         point = self.equations.at(unknowns[: len(self.layout.free)])
-        columns, factors = basis @ point.total[self.layout.seen], []
+        columns, factors = basis @ point.total[self.equations.seen], []
         design = np.zeros((len(self.cumulants.index), len(self.terms)))
         for rows, slots, cells, terms in self._tensors:
             factors.append([columns[:, cell][slot] for slot, cell in zip(slots, cells, strict=True)])
@@ -160,16 +160,14 @@ class GivenProblem(LeastSquares):
             if not pin.is_bound or value < pin.value
         ]
 
-    def normal_equations(
-        self, parameters: Floats, state: Any, residuals: Floats
-    ) -> tuple[Floats, Floats, Floats]:
+    def normal_equations(self, parameters: Floats, state: Any, residuals: Floats) -> tuple[Floats, Floats]:
         found, more, pulls = state
         jacobian = self._jacobian(found.state, more)
         curvature, gradient = jacobian.T @ jacobian, residuals @ jacobian
         for miss, slopes in pulls:
             curvature += np.outer(slopes, slopes)
             gradient += miss * slopes
-        return jacobian, curvature, gradient
+        return curvature, gradient
 
     def solve(self, effort: Effort, rival: float = np.inf) -> Solution | None:
         """None if the start has no finite cost."""
@@ -211,7 +209,7 @@ class Likelihood(GivenProblem):
     """The Gaussian likelihood ratio, whose steps are those of J in the basis that whitens the fit."""
 
     def _evaluate(self, parameters: Floats) -> tuple[Solution, Any, Floats]:
-        cumulants, seen = self.criterion.cumulants, self.family.layout.seen
+        cumulants, seen = self.criterion.cumulants, self.family.equations.seen
         fitted = self.family.equations.at(parameters).covariance[seen][:, seen]
         lower, failed = dpotrf(cumulants.basis @ fitted @ cumulants.basis.T, lower=True)
         if failed:

@@ -16,20 +16,27 @@ from theorycheck.estimate.effects import (
     EffectEstimate,
     Estimate,
     Interval,
+    QuantityEstimate,
+    Ruling,
     confidence_set,
     interval_data,
     intervals_text,
 )
 from theorycheck.estimate.given import cautions
 from theorycheck.estimate.given.misfit import Residual, graph_test, worst_residuals
-from theorycheck.estimate.given.solving import Solved, exact
+from theorycheck.estimate.given.plan import Target
+from theorycheck.estimate.given.solving import Solved
 from theorycheck.estimate.matching.inference import GoodnessOfFit
 from theorycheck.estimate.preparation import table_arithmetic
 from theorycheck.estimate.result import Fit, FittedEdge
 from theorycheck.identify.question import marked_pairs, pair_text
-from theorycheck.models.constraints import Edge
+from theorycheck.models.constraints import Edge, Parameter
 from theorycheck.models.model import name_of
 from theorycheck.models.names import edge_text, name_text
+
+# What each symbol of an expression stands for: a parameter, or as (X, EFFECT, Y) a total effect.
+Meanings = Mapping[sympy.Symbol, Parameter]
+EFFECT = "effect"
 
 
 @dataclass(frozen=True)
@@ -83,32 +90,23 @@ class GivenEffect(EffectEstimate):
 
     kind = "given_effect"
 
-    @table_arithmetic()
     def __init__(self, fit: "GivenFit", cause: str, outcome: str) -> None:
         self._solved = solved = fit._solved
-        self._target = target = solved.plan.effect(cause, outcome)
-        warnings = [*fit.warnings]
-        estimates = solved.estimates(target, both_signs=True)
-        if solved.is_weak(target) and not any(map(solved.is_weak, solved.goals)):
-            warnings += cautions.about_weakness(solved, [target])
-        super().__init__(
-            solved.plan.report.effect(cause, outcome), estimates, warnings, ", ".join(fit.assumptions)
+        self._target = solved.plan.effect(cause, outcome)
+        estimates, warnings = fit._estimated(self._target)
+        ruling: Ruling = (
+            None if len(estimates) == 1 else ("fails", "the fit gives it several values, or no number")
         )
+        exact = solved.plan.report.effect(cause, outcome)
+        super().__init__(exact, estimates, warnings, ", ".join(fit.assumptions), ruling=ruling)
         self.model, self.notices = fit.model, fit.notices
-        if len(estimates) != 1:
-            self._status = "fails"
-
-    @property
-    def values(self) -> tuple[sympy.Expr, ...] | None:
-        """The estimates that fit equally well, that of the fit's `model` first; None if there are none."""
-        return tuple(exact(e.value) if e.value else sympy.S.Zero for e in self._estimates) or None
 
     @cached_property
     def advice(self) -> str:
         """What would identify the effect, if it has no number or several."""
         return (
             cautions.remedy(self._solved.plan, self._target, self._solved.order)
-            if len(self._estimates) != 1
+            if len(self._values) != 1
             else ""
         )
 
@@ -120,10 +118,9 @@ class GivenEffect(EffectEstimate):
         limit : int
             It changes nothing, as the values are floats.
         """
-        values = [estimate.value for estimate in self._estimates] or None
-        first = {"cause": self.cause, "outcome": self.outcome, "given": "graph", "values": values}
+        first = {"cause": self.cause, "outcome": self.outcome, "given": "graph"}
         last = {"advice": self.advice, "identification": self._exact.to_dict()}
-        return first | {"identified": self.identified} | self._doubts() | last
+        return first | {"identified": self.identified} | self._numbers() | last
 
 
 def _when_read(work: Callable[["GivenFit"], object]) -> Any:
@@ -156,7 +153,8 @@ class GivenFit(Fit):
     def _warnings(self) -> list[str]:
         """Each reason to doubt the table, the graph or the estimates."""
         solved = self._solved
-        warnings = cautions.about_data(solved, self._data, self._trims) + cautions.about_fit(
+        warnings = cautions.about_order(solved, solved.goals)
+        warnings += cautions.about_data(solved, self._data, self._trims) + cautions.about_fit(
             solved, self.test
         )
         warnings += cautions.about_weakness(solved, solved.goals)
@@ -187,8 +185,9 @@ class GivenFit(Fit):
         plan = self._solved.plan
         if self.order > 2:
             return plan.report.assumptions
+        shapes = ["Gaussian rows, for the errors and the test"] if self._data.stated_rows else []
         constraints = [Assumption.CONSTRAINTS] if plan.diagram.constraints else []
-        return Assumption.OWN_GRAPH, *constraints, Assumption.LINEAR, Assumption.UNCORRELATED
+        return Assumption.OWN_GRAPH, *constraints, Assumption.LINEAR, Assumption.UNCORRELATED, *shapes
 
     @cached_property
     def edges(self) -> tuple[GivenEdge, ...]:
@@ -205,7 +204,7 @@ class GivenFit(Fit):
             remark = "only the covariance that it adds is estimated"
         elif not estimates:
             remark = cautions.obstacle(solved.plan, target)
-        elif conventions := cautions.conventions(solved.plan, target):
+        elif conventions := cautions.conventions(solved, target):
             remark = f"taking {conventions}"
         values, intervals = [estimate.value for estimate in estimates], confidence_set(estimates)
         values[:1] = [float(weight)] if weight.is_Rational else values[:1]
@@ -252,6 +251,29 @@ class GivenFit(Fit):
             The names of two variables of the graph; either may be latent.
         """
         return GivenEffect(self, name_of(self.model, cause), name_of(self.model, outcome))
+
+    def _quantity(self, subject: str, expression: sympy.Expr, meanings: Meanings) -> QuantityEstimate:
+        """An expression whose symbols have these `meanings`."""
+        plan = self._solved.plan
+        parts = {
+            symbol: plan.effect(*part[::2]).quantity
+            if part[1:2] == (EFFECT,) and len(part) == 3
+            else plan.layout.entry(part)
+            for symbol, part in meanings.items()
+        }
+        estimates, warnings = self._estimated(plan.target(subject, expression.xreplace(parts)))
+        return QuantityEstimate(subject, estimates, warnings, ", ".join(self.assumptions))
+
+    @table_arithmetic()
+    def _estimated(self, target: Target) -> tuple[list[Estimate], list[str]]:
+        """The estimates, for each sign that a latent may have, and the warnings that go with them."""
+        solved = self._solved
+        general = cautions.about_order(solved, solved.goals)
+        warnings = cautions.about_order(solved, [target] if solved.identifies(target) else [])
+        warnings += self.warnings[len(general) :]
+        if not any(map(solved.is_weak, solved.goals)):
+            warnings += cautions.about_weakness(solved, [target])
+        return [estimate for each in solved.mirrors(target) for estimate in solved.estimates(each)], warnings
 
     @cached_property
     def marked_effects(self) -> tuple[GivenEffect, ...]:

@@ -11,7 +11,7 @@ from theorycheck.estimate.given.problem import Family, Likelihood, Matching, Pin
 from theorycheck.estimate.matching.criterion import Criterion
 from theorycheck.estimate.matching.optimiser import Effort
 
-_ROUGH, POLISHED = Effort(steps=30, tolerance=0.02), Effort(steps=300, tolerance=1e-6)
+ROUGH, POLISHED = Effort(steps=30, tolerance=0.02), Effort(steps=300, tolerance=1e-6)
 # Enough to hand the one solution that formulas allow over to the likelihood. It ends so near the least cost.
 _HASTY, _HASTY_COST = Effort(steps=30, tolerance=0.3), 1.0
 # Fits whose costs differ by less than the first have found the same minimum, or tied ones. One that trails
@@ -103,7 +103,7 @@ class Search:
         for number in range(_MOST_STARTS):
             scatter = 0 if number < len(firsts) else _SCATTERS[number % len(_SCATTERS)]
             self._try(
-                self._scattered(firsts[number % len(firsts)], scatter), _HASTY if has_formulas else _ROUGH
+                self._scattered(firsts[number % len(firsts)], scatter), _HASTY if has_formulas else ROUGH
             )
             best = self._best
             slack = (_HASTY_COST if has_formulas else _SAME_COST) * max(1, best / self._plausible)
@@ -143,7 +143,7 @@ class Search:
             for part in (np.frombuffer(part, dtype=bool) for part in sorted(parts)):
                 for number in range(_REDRAWS if self._best > self._plausible else 1) if part.any() else ():
                     best = min(self._found, key=lambda found: found.cost).state.unknowns[: layout.moved]
-                    self._try(np.where(part, self._scattered(first, _SCATTERS[number - 2]), best), _ROUGH)
+                    self._try(np.where(part, self._scattered(first, _SCATTERS[number - 2]), best), ROUGH)
             if self._best > before - _SAME_COST:
                 return
 
@@ -151,7 +151,7 @@ class Search:
         """The minimum near `start`; at order 2, that of the Gaussian likelihood."""
         family, start = self.family, self.oriented(start)
         found = Matching(family, self.criterion, start, self.bounds).solve(
-            POLISHED if family.order > 2 else _ROUGH
+            POLISHED if family.order > 2 else ROUGH
         )
         return found if found is None or family.order > 2 else self._likeliest(found)
 

@@ -1,10 +1,11 @@
 """A given graph fitted at one order of cumulants, and the estimates that follow from its minima."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -12,15 +13,25 @@ import sympy
 
 from theorycheck.core.errors import LimitError, TheoryCheckError
 from theorycheck.core.numerics import TINY, Floats
-from theorycheck.estimate.effects import WHOLE_LINE, Estimate, Interval, joined, wald_estimate
+from theorycheck.estimate.data import Data
+from theorycheck.estimate.effects import (
+    NORMAL_QUANTILE,
+    WHOLE_LINE,
+    Estimate,
+    Interval,
+    confidence_set,
+    joined,
+    wald_estimate,
+)
 from theorycheck.estimate.given.equations import Equations, Quantity
 from theorycheck.estimate.given.plan import Plan, Target
 from theorycheck.estimate.given.precision import FIRM, WEAK, Inversion, Local, Reading
-from theorycheck.estimate.given.problem import Family, Solution
-from theorycheck.estimate.given.search import WINDOW, Search, first_start
+from theorycheck.estimate.given.problem import Family, Matching, Solution
+from theorycheck.estimate.given.search import POLISHED, WINDOW, Search, bound, first_start
 from theorycheck.estimate.matching.criterion import given_criterion
 from theorycheck.estimate.matching.inference import gaussian_columns
 from theorycheck.estimate.preparation import table_arithmetic
+from theorycheck.graphs import components
 from theorycheck.identify.dispatch import check
 from theorycheck.identify.known.report import KnownReport
 
@@ -45,24 +56,29 @@ def exact(value: float) -> sympy.Rational:
 
 
 class Solved:
-    """The `minima` for the standardised `scores`, the best first. `earlier` is a fit at a lower order."""
+    """The `minima` for the standardised `scores`, the best first. `earlier` has starts from another order.
+
+    With a `floor`, which is the fit to the covariances, each set also holds what those alone allow.
+    """
+
+    floor: "Solved | None" = None
 
     def __init__(
         self,
         plan: Plan,
+        data: Data,
         scores: Floats,
-        units: Floats,
+        units: Mapping[str, float],
         order: int,
-        controls: int,
         seed: int,
         earlier: Sequence[Floats] = (),
     ) -> None:
         self.plan, self.order, self._scores = plan, order, scores
-        criterion = given_criterion(scores, order, plan.layout.joint_terms(order))
-        equations = Equations(plan.layout, units)
+        criterion = given_criterion(scores, order, plan.layout.joint_terms(order), data.stated_rows)
+        equations, rows = Equations(plan.layout, units), criterion.cumulants.rows
         self.family = Family(equations, criterion.cumulants)
         self.freedom = len(criterion.cumulants.index) - plan.rank(order)
-        self._correction = len(scores) / (len(scores) - controls)
+        self._correction = rows / (rows - len(data.controls))
         self.search = Search(self.family, criterion, self.freedom, plan.unsigned, seed)
         self.goals = [target for target in plan.goals if self.identifies(target)]
         firsts = [first_start(equations, scores.T @ scores / len(scores)), *earlier]
@@ -73,7 +89,7 @@ class Solved:
                 "its fixed variances and constraints leave some columns with no noise of their own"
             )
         self.minima = self._admissible([self._local(s) for s in found if s.cost < found[0].cost + WINDOW])
-        self._branches: dict[str, list[Branch]] = {}
+        self._branches: dict[Quantity, list[Branch]] = {}
         rivals = [local for target in self.goals for local in self._rivals(target)]
         tied = [local for local in self.minima if local.cost < self.minima[0].cost + _TIED] + rivals
         self.best = min(tied, key=self._plainness) if len(tied) > 1 else tied[0]
@@ -129,7 +145,7 @@ class Solved:
 
     def branches(self, target: Target) -> list[Branch]:
         """The distinct values of a quantity at the minima, that of the best fit first."""
-        key = target.subject
+        key = target.quantity
         if key not in self._branches:
             found: list[Branch] = []
             ranked = sorted([*self._rivals(target), *self.minima], key=lambda local: local.cost)
@@ -161,7 +177,8 @@ class Solved:
     def is_decisive(self) -> bool:
         """Whether a higher order has nothing to add: no value that the graph rules out, and beyond order 2 no
         weakness, which is what symmetric noises leave at order 3."""
-        for target in self.goals:
+        # Formulas leave one value, and Gaussian rows have nothing more to tell.
+        for target in () if self.looks_gaussian else (goal for goal in self.goals if goal.spread):
             branches = self.branches(target)
             tied = self.count(target)
             if tied > 1 and target.valued == "one":
@@ -173,46 +190,83 @@ class Solved:
         return True
 
     def _intervals(self, target: Target, branch: Branch, critical: float) -> Sequence[Interval]:
-        local, reading = branch.local, branch.reading
-        if reading.strength >= FIRM:
+        """Wald's interval, unless identification is not firm, a bound is near or the quantity is a ratio."""
+        local, reading, bounds = branch.local, branch.reading, self.search.bounds
+        margins = (local.with_error(pin.quantity) for pin in bounds)
+        is_plain = target.ends or target.quantity.as_numer_denom()[1].is_number
+        if (
+            is_plain
+            and reading.strength >= FIRM
+            and all(size > NORMAL_QUANTILE * error for size, error in margins)
+        ):
             return wald_estimate(reading.value, reading.error).intervals
+        if not reading.error:
+            return [(reading.value, reading.value)]
         room = max(critical, reading.critical) - max(local.cost - self.best.cost, 0)
-        inversion = Inversion(local, target.quantity, self.search.bounds, room)
-        return inversion.intervals(reading.error, reading.strength < WEAK)
+        inversion = Inversion(local, target.quantity, bounds, room, is_ratio=not is_plain)
+        return inversion.intervals(reading.error, reading.strength < WEAK or not is_plain)
+
+    def _allowed(self, target: Target, start: Branch) -> Sequence[Interval]:
+        """The values that the covariances allow. Where they leave many, only negative variances rule any out.
+
+        For a cause with error these are Frisch's bounds, the two regressions' slopes.
+        """
+        if self.identifies(target):
+            return confidence_set(self.estimates(target))
+        variances = (part for (first, second), part in self.plan.noises.items() if first == second)
+        bounds = [*self.search.bounds, *(bound(self.family.equations, part) for part in variances)]
+        criterion = self.search.criterion
+        found = Matching(self.family, criterion, start.local.state.point.free, bounds).solve(POLISHED)
+        if found is None:
+            return WHOLE_LINE
+        # No one direction decides the ends, so the least favourable one sets the level.
+        room = NORMAL_QUANTILE**2 * np.linalg.eigvalsh(criterion.spread)[-1]
+        return Inversion(self._local(found), target.quantity, bounds, room).intervals(
+            start.reading.error, True
+        )
 
     @table_arithmetic()
-    def estimates(self, target: Target, *, both_signs: bool = False) -> list[Estimate]:
-        """Each value that fits best. A minimum that is only near adds to the set of the first.
-
-        With `both_signs` a latent whose sign is open gives each value's negative too.
-        """
+    def estimates(self, target: Target) -> list[Estimate]:
+        """Each value that fits best. A minimum that is only near adds to the set of the first."""
         if not self.identifies(target):
             return []
         branches = self.branches(target)
         # Where the best fit was not reached, nor would be those that an inverted test compares with it.
-        if not self.strength(target) or (self.is_weak(target) and not self.has_converged):
-            sets: list[Sequence[Interval]] = [WHOLE_LINE] * len(branches)
-        else:
-            sets = [self._intervals(target, branch, branches[0].reading.critical) for branch in branches]
-        near = [
-            part for branch, parts in zip(branches, sets, strict=True) if not branch.is_tied for part in parts
-        ]
-        sets[0] = [*sets[0], *near]
-        found = [
-            Estimate(branch.reading.value, branch.reading.error, joined(parts))
-            for branch, parts in zip(branches, sets, strict=True)
-            if branch.is_tied
-        ]
-        if (
-            both_signs
-            and self.plan.leads(*target.ends)
-            and any(self.plan.node[name] in self.plan.unsigned for name in target.ends)
-        ):
-            found += [
-                Estimate(-value, error, joined((-high, -low) for low, high in parts))
-                for value, error, parts in found
-            ]
+        is_void = not self.strength(target) or (self.is_weak(target) and not self.has_converged)
+        found: list[Estimate] = []
+        for branch in sorted(branches, key=lambda branch: not branch.is_tied):
+            parts = WHOLE_LINE if is_void else self._intervals(target, branch, branches[0].reading.critical)
+            if self.floor and parts != WHOLE_LINE:
+                parts = [*parts, *self.floor._allowed(target, branch)]
+            if branch.is_tied:
+                found.append(Estimate(branch.reading.value, branch.reading.error, joined(parts)))
+            else:
+                found[0] = found[0].with_more(parts)
         return found
+
+    @cached_property
+    def _flips(self) -> list[list[tuple[int, ...]]]:
+        """For each group of latents that inequalities link, the sets whose signs can change within those."""
+        layout, best, rules = self.plan.layout, self.best, self.plan.layout.inequalities.values()
+        ties = (
+            [node for node in self.plan.unsigned if layout.mirrored(rule, [node]) != rule] for rule in rules
+        )
+        return [
+            [
+                nodes
+                for size in range(len(group) + 1)
+                for nodes in combinations(group, size)
+                if all(best.read(layout.mirrored(rule, nodes))[0] >= 0 for rule in rules)
+            ]
+            for group in components.joined(sorted(self.plan.unsigned), filter(None, ties))
+        ]
+
+    def mirrors(self, target: Target) -> list[Target]:
+        """The target, and what it becomes by each change of latents' signs that the constraints allow."""
+        found = [target.quantity]
+        for flips in self._flips if self.best.read(target.quantity)[1].any() else ():
+            found = list(dict.fromkeys(self.plan.layout.mirrored(q, nodes) for nodes in flips for q in found))
+        return [target._replace(quantity=quantity) for quantity in found]
 
     def count(self, target: Target) -> int:
         """How many values fit best."""

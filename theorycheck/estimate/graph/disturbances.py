@@ -1,5 +1,6 @@
 """The ways in which the sources of a given graph may depend on each other."""
 
+from collections.abc import Hashable
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -20,6 +21,28 @@ def of_structure(cumulants: Cumulants, structure: WeightedGraph) -> Disturbances
     return terms.finish()
 
 
+def of_sizes(cumulants: Cumulants, structure: WeightedGraph, by_signal: bool) -> Disturbances:
+    """Only the size of a noise varies: with its signal, or else with each of its parents."""
+    columns = cumulants.basis @ structure.mixing
+    terms = Collector(cumulants, columns)
+    for j in np.flatnonzero(structure.edges.any(axis=1)).tolist():
+        causes = (
+            [structure.weights[j] @ structure.loadings]
+            if by_signal
+            else structure.loadings[structure.edges[j]]
+        )
+        for number, cause in enumerate(causes):
+            _add_size(terms, structure, (j, number), j, terms.vector(_direction(columns, cause)))
+    return terms.finish()
+
+
+def _add_size(terms: Collector, structure: WeightedGraph, name: Hashable, j: int, s: int) -> None:
+    """The size of the source `j` follows the vector `s`."""
+    terms.add((name, "size by signal"), LIKELY, [(j, j, s)])
+    terms.add((name, "size by signal²"), LIKELY, [(j, j, s, s)])
+    terms.add((name, "skew by signal"), UNLIKELY + LIKELY * structure.skewness[j] ** 2, [(j, j, j, s)])
+
+
 def _direction(columns: Floats, loadings: Floats) -> Floats:
     """The column that a combination of the sources would have, scaled to variance 1."""
     return np.asarray(columns @ loadings / (np.linalg.norm(loadings) + TINY))
@@ -35,9 +58,7 @@ def _add_noises(terms: Collector, structure: WeightedGraph, columns: Floats) -> 
     for j in np.flatnonzero(upstream.any(axis=1)).tolist():
         name, sources = names[j], np.flatnonzero(upstream[j]).tolist()
         s = terms.vector(_direction(columns, signals[j]))
-        terms.add((name, "size by signal"), LIKELY, [(j, j, s)])
-        terms.add((name, "size by signal²"), LIKELY, [(j, j, s, s)])
-        terms.add((name, "skew by signal"), UNLIKELY + LIKELY * structure.skewness[j] ** 2, [(j, j, j, s)])
+        _add_size(terms, structure, name, j, s)
         terms.add((name, "mean by signal²"), UNLIKELY, [(j, s, s)])
         terms.add((name, "mean by signal³"), UNLIKELY, [(j, s, s, s)])
         terms.add((name, "size"), POSSIBLE, ((j, j, v) for v in sources))

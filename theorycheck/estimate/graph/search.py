@@ -1,15 +1,14 @@
 """Local search over graphs, scored by J plus a penalty for each edge and each extra source."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from theorycheck.core import numerics
 from theorycheck.core.numerics import TINY, Flags, Floats, Indices, LocalOptima, climb
 from theorycheck.estimate.graph.centres import starting_structures
-from theorycheck.estimate.graph.starts import without_latent
+from theorycheck.estimate.graph.starts import placed, without_latent
 from theorycheck.estimate.graph.weighted import (
     EdgeWeights,
     FittedGraph,
@@ -24,8 +23,10 @@ from theorycheck.estimate.matching.optimiser import Effort
 from theorycheck.graphs.components import closure
 
 # Members of one equivalence class differ by less than this, and the search must not wander among them.
-_LEAST_GAIN = 0.5
+LEAST_GAIN = 0.5
 _MOVES_PER_NODE = 5
+# So many starts are climbed, unless they trail by so many penalties.
+_CLIMBS, _LAG = 3, 3
 # The edges that a start may shed beyond those it has gained: after a move, and after losing a latent.
 _SLACK, _SLACK_WITHOUT_LATENT = 2, 3
 # The absent edges tried in one move, if their score statistic is above this share of the penalty.
@@ -40,25 +41,47 @@ _SWAPS, _SWAPS_PER_SOURCE = 3, 2
 _FREED, _FREED_STARTS = Effort(steps=12, tolerance=0.5), 2
 
 
-def _score(penalty: float, fitted: FittedGraph) -> float:
-    return fitted.minimum.cost + penalty * fitted.structure.complexity
-
-
 class GraphSearch:
-    """Improves structures without changing their number of latents."""
+    """Improves structures without changing their number of latents. The `criterion` may have a `price`."""
 
-    def __init__(self, criterion: Criterion, knowledge: Knowledge, penalty: float) -> None:
-        self.criterion = criterion
-        self.knowledge = knowledge
-        self.penalty = penalty
-        self.score = partial(_score, penalty)
+    def __init__(self, criterion: Criterion, knowledge: Knowledge, penalty: float, price: float = 0) -> None:
+        self.criterion, self.knowledge, self.penalty, self._price = criterion, knowledge, penalty, price
         self._tried: set[bytes] = set()
-        self._summits = LocalOptima[FittedGraph](lambda fitted: fitted.structure.key, self.score, _LEAST_GAIN)
+        self._summits = LocalOptima[FittedGraph](lambda fitted: fitted.structure.key, self.score, LEAST_GAIN)
+
+    @property
+    def exhausted(self) -> bool:
+        return False
+
+    def score(self, fitted: FittedGraph) -> float:
+        return fitted.minimum.cost + fitted.price + self.penalty * fitted.structure.complexity
+
+    def _fit(self, start: WeightedGraph, rival: float = np.inf) -> FittedGraph:
+        return replace(fit_structure(self.criterion, start, rival=rival), price=self._price)
 
     def settle(self, start: WeightedGraph, rival: float = np.inf) -> FittedGraph:
         """Fit and prune, giving up if the cost alone will stay above `rival`."""
-        fitted = fit_structure(self.criterion, start, rival=rival)
+        fitted = self._fit(placed(self.knowledge, start), rival)
         return self.prune(fitted) if fitted.minimum.cost < rival else fitted
+
+    def best(
+        self, starts: Iterable[WeightedGraph], climbs: int = _CLIMBS, rival: FittedGraph | None = None
+    ) -> FittedGraph:
+        """The best summit from the first few starts. One that lags far behind a good fit is not climbed."""
+        settled: list[FittedGraph] = []
+        for start in starts:
+            settled.append(self.settle(start, min(map(self.score, settled), default=np.inf)))
+        settled.sort(key=self.score)
+        for place, fitted in enumerate(settled[:climbs]):
+            is_poor = rival is None or rival.minimum.cost > len(rival.minimum.residuals)
+            if (
+                rival is None
+                or (is_poor and place)
+                or self.score(fitted) < self.score(rival) + _LAG * self.penalty
+            ):
+                settled[place] = self.climb(fitted)
+            rival = min(settled, key=self.score)
+        return min(settled, key=self.score)
 
     def prune(self, fitted: FittedGraph) -> FittedGraph:
         """Drop the edges that are not worth their penalty, by Wald statistics checked with a refit."""
@@ -67,7 +90,7 @@ class GraphSearch:
             start, dropped = self._without_weak_edges(fitted, most)
             if not dropped:
                 return fitted
-            pruned = fit_structure(self.criterion, start)
+            pruned = self._fit(start)
             if self.score(pruned) < self.score(fitted):
                 fitted = pruned
             elif dropped == 1:
@@ -123,7 +146,7 @@ class GraphSearch:
         return climb(fitted, self._first_improvement, _MOVES_PER_NODE * fitted.structure.nodes, self._summits)
 
     def _first_improvement(self, fitted: FittedGraph) -> FittedGraph | None:
-        goal = self.score(fitted) - _LEAST_GAIN
+        goal = self.score(fitted) - LEAST_GAIN
         put_off = []
         for name, start, slack in self._moves(fitted):
             # A move that failed on an earlier graph will probably fail again, so it waits until the end.

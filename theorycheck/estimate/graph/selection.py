@@ -1,41 +1,55 @@
-"""The cumulant method on standardised arrays: starts from ICA, search, and the number of sources."""
+"""The search on standardised arrays: starts from ICA, the number of latents, and dependent noises."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from theorycheck.estimate.graph.dependent import GLANCE, DependentSearch, fit_dependent
-from theorycheck.estimate.graph.independent import (
-    LATENT_EDGE_PRICE,
-    fit_independent,
-    fits_for,
-    with_missed_latents,
-)
+from theorycheck.estimate.graph.centres import starting_structures
+from theorycheck.estimate.graph.dependent import GLANCE, DependentSearch
 from theorycheck.estimate.graph.search import GraphSearch
-from theorycheck.estimate.graph.starts import ordered_start, without_spare_latent
+from theorycheck.estimate.graph.starts import (
+    latent_starts,
+    ordered_start,
+    with_latent,
+    without_latent,
+    without_spare_latent,
+)
 from theorycheck.estimate.graph.weighted import FittedGraph, Knowledge, WeightedGraph
+from theorycheck.estimate.ica.unmixing import (
+    Sources,
+    column_price,
+    fits_by_source_count,
+    grow,
+    most_latents,
+    refine_allowing,
+)
 from theorycheck.estimate.matching.criterion import Criterion
 
-# The price of an edge, times log n.
+# The price of an edge, times log n. J has heavier tails than a χ², so it is above Schwarz's.
 EDGE_PRICE = 1.5
+# The same in choosing the number of latents, and the price of a source. A latent brings several edges at
+# once, so the search's own price would hide the weak ones.
+_LATENT_EDGE_PRICE, _SOURCE_PRICE = 0.8, 0.5
+# Past so many columns a needless latent has more places to gain by chance, and pays this times their log.
+_NARROW, _PLACES_PRICE = 7, 4
+# A source that gains this many times what chance would is taken without a search that lacks it.
+_PLAIN = 2
+# The starts of each kind: graphs read from one ICA fit, and places for a new latent.
+_STARTS = 3
+# Another ICA fit is read too if its J is behind the best one's by an amount in this range.
+_DISTINCT, _FAR_BEHIND = 1, 40
 # Past this J per statistic no graph can fit, and searching among independent sources is time lost.
 _HOPELESS = 3.0
 # The search with dependence has far more freedom, so it has to win by the price of this many edges.
 _PREMIUM = 4
-# So many latents more often stand in for dependence than not.
-_SUSPICIOUS_LATENTS = 3
-# Up to here latents overlap enough to be missed, and a second search for them is cheap.
-_FEW_COLUMNS = 10
 
 
 @dataclass(frozen=True)
 class Selected:
-    """The chosen structure, and the criterion that it minimises."""
+    """The `best` graph. Its `unsupported` latents are there only because the user asked for them."""
 
-    structure: WeightedGraph
-    criterion: Criterion
-    dependent: bool
-    # The latents that are there only because the user asked for so many.
+    best: FittedGraph
     unsupported: list[int]
     cut_short: bool
 
@@ -48,45 +62,113 @@ def select(
     dependent: bool | None = None,
 ) -> Selected:
     """The best graph for independent sources, or for dependent ones if the evidence is for those."""
-    log_rows = float(np.log(strict.cumulants.rows))
-    by_count = fits_for(strict, knowledge, latents, random)
-    allowing = DependentSearch(strict, knowledge, EDGE_PRICE * log_rows)
+    log_rows, measured = float(np.log(strict.cumulants.rows)), np.flatnonzero(knowledge.measured).tolist()
+    # The errors are not counted beforehand.
+    by_count = fits_by_source_count(strict, measured, None if measured else latents, random, latents != 0)
+    search = GraphSearch(strict, knowledge, EDGE_PRICE * log_rows)
+    allowing = DependentSearch(strict, knowledge, search.penalty)
 
-    def selected(fitted: FittedGraph, criterion: Criterion) -> Selected:
-        search = GraphSearch(criterion, knowledge, LATENT_EDGE_PRICE * log_rows)
-        while (smaller := without_spare_latent(knowledge, fitted.structure)) is not None:
-            fitted = search.settle(smaller)
-        needless = search.needless_latents(fitted) if latents else []
-        is_dependent = criterion is not strict
-        return Selected(
-            fitted.structure, criterion, is_dependent, needless, is_dependent and allowing.exhausted
-        )
+    def with_dependence(*known: WeightedGraph) -> FittedGraph:
+        # An error's column is known, but without an allowance a latent's goes astray.
+        refined = by_count if latents == 0 else [[refine_allowing(strict, fits[0])[0]] for fits in by_count]
+        return _LatentSearch(allowing, refined, latents, random).run(latents or 0, known)
 
     if dependent or (dependent is None and by_count[-1][0].cost > _HOPELESS * len(strict.cumulants.index)):
-        adapted = fit_dependent(allowing, by_count, latents, [], random)
-        return selected(adapted.fitted, adapted.allowance.criterion)
-    search = GraphSearch(strict, knowledge, EDGE_PRICE * log_rows)
-    best, smaller = fit_independent(search, by_count, latents, random)
+        best = with_dependence()
+    else:
+        # With measured columns, the ICA does not say whether a source is a latent or an error.
+        gains = -np.diff([fits[0].cost for fits in by_count] if not measured else [0])
+        plain = int(np.cumprod(gains > _PLAIN * column_price(strict, known=False)).sum())
+        best = _LatentSearch(search, by_count, latents, random).run(plain if latents is None else latents)
+        # Extra sources may only mimic dependence, so the graph without them is heard too.
+        heard = [best.structure]
+        if best.structure.latents > knowledge.named:
+            free = GraphSearch(strict, knowledge.of_columns, search.penalty)
+            heard.append(free.settle(ordered_start(free.knowledge, strict.cumulants)).structure)
+        goal = search.score(best) - _PREMIUM * search.penalty
+        if dependent is None and any(search.score(allowing.adapt(each, GLANCE)) < goal for each in heard):
+            adapted = with_dependence(best.structure)
+            # The misfit may only have come from a local minimum that this search has left.
+            best = min(best, search.settle(adapted.structure), key=search.score)
+            best = adapted if search.score(adapted) < search.score(best) - _PREMIUM * search.penalty else best
+    last = GraphSearch(best.criterion, knowledge, _LATENT_EDGE_PRICE * log_rows, best.price)
+    while (smaller := without_spare_latent(knowledge, best.structure)) is not None:
+        best = last.settle(smaller)
+    last.knowledge = knowledge.of_columns
+    needless = last.needless_latents(best) if latents or knowledge.named else []
+    return Selected(best, needless, best.criterion is not strict and allowing.exhausted)
 
-    known = [fitted.structure for fitted in (best, *smaller)]
-    crowded = latents is None and best.structure.latents >= min(_SUSPICIOUS_LATENTS, knowledge.size - 1)
-    if dependent is None and (crowded or _hints_at_dependence(search, allowing, best, smaller)):
-        adapted = fit_dependent(allowing, by_count, latents, known, random)
-        # The misfit may only have come from a local minimum that this search has left.
-        best = min(best, search.settle(adapted.fitted.structure), key=search.score)
-        if adapted.score < search.score(best) - _PREMIUM * search.penalty:
-            return selected(adapted.fitted, adapted.allowance.criterion)
-    if latents is None and knowledge.size <= _FEW_COLUMNS:
-        best = with_missed_latents(search, best, by_count, random)
-    return selected(best, strict)
 
+@dataclass(frozen=True)
+class _LatentSearch:
+    """Adds one latent at a time, up to the number of `latents` or for as long as that pays."""
 
-def _hints_at_dependence(
-    search: GraphSearch, allowing: DependentSearch, best: FittedGraph, smaller: list[FittedGraph]
-) -> bool:
-    """Whether an allowance lets a graph at hand beat `best`, whose extra sources may only mimic one."""
-    graphs = [best, *smaller[:1]]
-    if best.structure.latents:
-        graphs.append(search.settle(ordered_start(search.knowledge, search.criterion.cumulants)))
-    goal = search.score(best) - _PREMIUM * search.penalty
-    return any(allowing.adapt(fitted.structure, GLANCE).score < goal for fitted in graphs)
+    search: GraphSearch
+    by_count: list[list[Sources]]
+    latents: int | None
+    random: np.random.Generator
+
+    def run(self, first: int, known: Sequence[WeightedGraph] = ()) -> FittedGraph:
+        """From `first` latents on. The `known` graphs are among the starts."""
+        search, knowledge = self.search, self.search.knowledge
+        first = max(first, knowledge.named)
+        starts = self._starts(first, known)
+        if not first or not starts:
+            start = ordered_start(knowledge.of_columns, search.criterion.cumulants)
+            while start.latents < first:
+                start = with_latent(knowledge.of_columns, start, start.latents, start.latents + 1)
+            starts.append(start)
+        best = self._replaced(search.best(starts))[1]
+        for count in range(
+            first + 1, (most_latents(knowledge.size) if self.latents is None else self.latents) + 1
+        ):
+            if self.latents is None and search.exhausted:
+                break
+            smaller, larger = self._replaced(
+                search.best([*self._with_new_latent(best), *self._starts(count, known)])
+            )
+            # The new latent may only have led the search out of a local minimum.
+            best = min(best, smaller, key=self._score)
+            if self.latents is None and self._score(larger) >= self._score(best):
+                break
+            best = larger
+        return best
+
+    def _score(self, fitted: FittedGraph) -> float:
+        """That by which graphs with different numbers of latents are compared."""
+        structure = fitted.structure
+        size = _LATENT_EDGE_PRICE * structure.edges.sum() + _SOURCE_PRICE * structure.extra
+        places = _PLACES_PRICE * max(0.0, np.log(structure.size / _NARROW)) * structure.latents
+        return float(
+            fitted.minimum.cost + fitted.price + size * np.log(fitted.criterion.cumulants.rows) + places
+        )
+
+    def _replaced(self, fitted: FittedGraph) -> tuple[FittedGraph, FittedGraph]:
+        """The graph without its weakest latent, and with that placed afresh, since ICA often misses it."""
+        search, structure = self.search, fitted.structure
+        if structure.latents == search.knowledge.named:
+            return fitted, fitted
+        smaller = search.best(
+            (without_latent(search.knowledge, structure, n) for n in structure.latent_nodes), 1, fitted
+        )
+        return smaller, min(fitted, search.best(self._with_new_latent(smaller), 1, fitted), key=search.score)
+
+    def _with_new_latent(self, fitted: FittedGraph) -> list[WeightedGraph]:
+        knowledge, structure = self.search.knowledge, fitted.structure
+        grown = grow(fitted.criterion, structure.sources(), self.random)
+        return self._read([grown], structure.latents + 1) + latent_starts(knowledge, structure, _STARTS)
+
+    def _starts(self, latents: int, known: Sequence[WeightedGraph]) -> list[WeightedGraph]:
+        """Those read from the ICA's fits with most sources. The search adds and removes errors by itself."""
+        fits = self.by_count[latents : latents + 1 + int(self.search.knowledge.measured.sum())][-_STARTS:]
+        return [start for start in known if start.latents == latents] + self._read(fits, latents)
+
+    def _read(self, by_count: list[list[Sources]], latents: int) -> list[WeightedGraph]:
+        knowledge, rows = self.search.knowledge.of_columns, self.search.criterion.cumulants.rows
+        return [
+            start
+            for fits in by_count
+            for rank, sources in enumerate(fits)
+            if not rank or fits[rank - 1].cost + _DISTINCT < sources.cost < fits[0].cost + _FAR_BEHIND
+            for start in starting_structures(knowledge, sources, rows, _STARTS, latents)
+        ]

@@ -3,11 +3,10 @@
 from itertools import pairwise
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from theorycheck.core.numerics import SLIGHT, Floats
 from theorycheck.estimate.graph.weighted import Knowledge, WeightedGraph, regress, rewire
-from theorycheck.estimate.ica.seeds import seeds
-from theorycheck.estimate.matching.criterion import Criterion
 from theorycheck.estimate.matching.cumulants import Cumulants
 from theorycheck.graphs.components import closure
 from theorycheck.graphs.dag import Dag, mask_of
@@ -17,8 +16,6 @@ from theorycheck.graphs.groupings import spare_latents
 _TAKEN, _LEFT = 0.8, 0.6
 # Its weight on a partner, in units of the partner's noise.
 _WEAK = 0.1
-# A seeded latent leaves each noise at least this share of its variance.
-_LEAST_VARIANCE_LEFT = 0.25
 
 
 def ordered_start(knowledge: Knowledge, cumulants: Cumulants) -> WeightedGraph:
@@ -79,28 +76,6 @@ def with_latent(
     return start if np.array_equal(knowledge.errors(edges), start.errors) else rewire(knowledge, start, edges)
 
 
-def seeded_starts(
-    criterion: Criterion, structure: WeightedGraph, random: np.random.Generator, count: int
-) -> list[WeightedGraph]:
-    """Starts with one more latent, a parent of every column, where `structure` leaves most unexplained."""
-    size = structure.size
-    edges = np.pad(structure.edges, (0, 1))
-    edges[:size, -1] = True
-    starts = []
-    for seed in seeds(criterion, structure.sources().mixture(criterion), random, count):
-        weights, scales = np.pad(structure.weights, (0, 1)), np.insert(structure.scales, structure.nodes, 1.0)
-        weights[:size, -1] = seed.column - weights[:size, :size] @ seed.column
-        scales[:size] = np.sqrt(
-            np.maximum(
-                scales[:size] ** 2 - weights[:size, -1] ** 2, scales[:size] ** 2 * _LEAST_VARIANCE_LEFT
-            )
-        )
-        skewness = np.insert(structure.skewness, structure.nodes, seed.skewness)
-        kurtosis = np.insert(structure.kurtosis, structure.nodes, seed.kurtosis)
-        starts.append(WeightedGraph(size, edges, weights, structure.errors, scales, skewness, kurtosis))
-    return starts
-
-
 def without_latent(knowledge: Knowledge, structure: WeightedGraph, latent: int) -> WeightedGraph:
     """One latent fewer: its children are joined in causal order, and share their parents."""
     depth = closure(structure.edges).sum(axis=1)
@@ -145,3 +120,21 @@ def latent_starts(knowledge: Knowledge, structure: WeightedGraph, count: int) ->
     if not proxies:
         return [with_latent(knowledge, structure, 0, partner=1)]
     return [with_latent(knowledge, structure, proxy) for proxy in proxies]
+
+
+def placed(knowledge: Knowledge, start: WeightedGraph) -> WeightedGraph:
+    """`start`, with each latent that the user has named where it suits best, and with its own edges."""
+    if not knowledge.named:
+        return start
+    size, named = start.size, slice(start.size, start.size + knowledge.named)
+    allowed, fixed = knowledge.allowed(start.nodes), knowledge.fixed(start.nodes)
+    if not ((start.edges & ~allowed) | (fixed & ~start.edges)).any():
+        return start
+    strength = np.abs(start.weights[:, size:])
+    _, chosen = linear_sum_assignment((~allowed[:, named] * 1.0 - fixed[:, named]).T @ strength)
+    order = [*range(size), *(size + chosen), *np.setdiff1d(start.latent_nodes, size + chosen)]
+    edges = (start.edges[:, order] & allowed) | fixed
+    for latent in start.latent_nodes:
+        if edges[:, latent].sum() < 2:
+            edges[:, latent] = allowed[:, latent]
+    return regress(knowledge, edges, start.loadings[order], start.noise, start.skewness, start.kurtosis)

@@ -101,6 +101,11 @@ class WeightedGraph:
     def complexity(self) -> int:
         return int(self.edges.sum()) + self.extra
 
+    @property
+    def dimension(self) -> int:
+        """The weights and the errors' scales. Only a graph with more needs fine tuning to match this one."""
+        return self.complexity - self.latents
+
     @cached_property
     def key(self) -> bytes:
         return self.edges.tobytes()
@@ -178,10 +183,12 @@ class EdgeWeights(Problem):
 
 @dataclass(frozen=True)
 class FittedGraph:
-    """A graph with the weights that minimise J."""
+    """A graph with the weights that minimise the `criterion`, and the `price` of any allowance in that."""
 
     structure: WeightedGraph
     minimum: Minimum
+    criterion: Criterion
+    price: float = 0
 
     @cached_property
     def covariance(self) -> Floats:
@@ -194,7 +201,7 @@ def fit_structure(
 ) -> FittedGraph:
     problem = EdgeWeights(criterion, start)
     minimum = minimise(problem, effort, rival)
-    return FittedGraph(problem.structure(minimum.parameters), minimum)
+    return FittedGraph(problem.structure(minimum.parameters), minimum, criterion)
 
 
 def regress(

@@ -77,7 +77,9 @@ class FreeColumns(Problem):
 
     def derivatives(self, parameters: Floats, mixture: Mixture) -> Floats:
         scales = mixture.by_log_scale()[:, self._free :]
-        return np.hstack([mixture.by_entries(self._free), scales, mixture.by_shape()])
+        rows, columns = np.divmod(np.arange(self._entries), self._free)
+        entries = mixture.along(np.eye(len(self._known))[:, rows], np.eye(self.sources)[columns])
+        return np.hstack([entries, scales, mixture.by_shape()])
 
     def entry_errors(self, covariance: Floats) -> Floats:
         """The standard error of each entry of the starting matrix, given the parameters' covariance."""

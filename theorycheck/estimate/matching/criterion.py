@@ -1,6 +1,6 @@
 """The weighted distance between the sample cumulants and those of a mixture of independent sources."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -21,6 +21,8 @@ _COVARIANCE_RIDGE = 1e-3
 # Dense weights are for at most so many statistics. They lean towards those of independent components by
 # this many times the statistics for each row.
 _MOST_JOINT, _SHRINKAGE = 250, 10
+# A row's square is raised by so many times its leverage, which brings a test on skewed noises to its level.
+_LEVERAGE = 1.3
 
 
 class Mixture:
@@ -44,27 +46,18 @@ class Mixture:
         order = self._cumulants.order[:, None]
         return np.concatenate([self.products * (order == 3), self.products * (order == 4)], axis=1)
 
-    @cached_property
-    def _without_slot(self) -> list[Floats]:
-        left, right = self._left * self._shape, self._right * self._shape
-        first, second, third, fourth = self._factors
-        return [second * right, first * right, fourth * left, third * left]
-
-    def by_entries(self, count: int) -> Floats:
-        """Derivatives by each entry of the first `count` columns, row by row."""
-        index = self._cumulants.index
-        every = np.arange(len(index))
-        result = np.zeros((len(index), self._cumulants.size + 1, count))
-        for slot, rest in zip(self._cumulants.index.T, self._without_slot, strict=True):
-            result[every, slot] += rest[:, :count]
-        return result[:, :-1].reshape(len(index), -1)
-
     def along(self, directions: Floats, loadings: Floats) -> Floats:
         """Derivatives along each change directions[:, e] ⊗ loadings[e] of the columns."""
         padded = np.zeros((len(directions) + 1, directions.shape[1]))
         padded[:-1] = directions
         result = np.zeros((len(self.values), len(loadings)))
-        for slot, rest in zip(self._cumulants.index.T, self._without_slot, strict=True):
+        left, right, (first, second, third, fourth) = (
+            self._left * self._shape,
+            self._right * self._shape,
+            self._factors,
+        )
+        rests = second * right, first * right, fourth * left, third * left
+        for slot, rest in zip(self._cumulants.index.T, rests, strict=True):
             result += (rest @ loadings.T) * padded[slot]
         return result
 
@@ -73,12 +66,30 @@ class Mixture:
 class Criterion:
     """J = |whitener·(fitted − sample cumulants)|², on the scale of a χ² statistic.
 
-    `learnt` is the share of the weights that comes from the statistics' whole sample covariance.
+    `learnt` is the share of the weights that comes from the statistics' whole sample covariance. The
+    columns of `allowed` are what dependent noises may add to the weighted statistics.
     """
 
     cumulants: Cumulants
     whitener: Any
     learnt: float = 0.0
+    allowed: Floats | None = None
+
+    @cached_property
+    def spread(self) -> Floats:
+        """The covariance of the weighted statistics.
+
+        Weights that were learnt from the rows play down each far one, so it counts for more by its leverage.
+        """
+        cumulants, whitener = self.cumulants, self.whitener
+        if self.learnt:
+            blocks = (whitener @ block / cumulants.rows for block in cumulants.influences())
+            raised = (
+                block * np.sqrt(1 + _LEVERAGE * self.learnt * (block * block).sum(axis=0)) for block in blocks
+            )
+            return np.asarray(sum(block @ block.T for block in raised))
+        sampling = whitener @ (whitener @ cumulants.covariance).T / cumulants.rows
+        return np.asarray(sampling if self.allowed is None else sampling + self.allowed @ self.allowed.T)
 
     def residuals(self, values: Floats) -> Floats:
         return np.asarray(self.whitener @ (values - self.cumulants.values))
@@ -93,17 +104,16 @@ class Diagonal(NamedTuple):
         return np.asarray((statistics.T * self.scales).T)
 
 
-def given_criterion(centred: Floats, highest: int, more: int = 0) -> Criterion:
+def given_criterion(centred: Floats, highest: int, more: int = 0, stated_rows: int = 0) -> Criterion:
     """The criterion for one graph, with statistics up to the `highest` order.
 
     Covariances alone are weighed as for Gaussian rows, which is steady on few. Beyond that, the components
     of extra sources are not independent, so where the rows allow, all statistics are taken as correlated.
     """
-    cumulants = take_cumulants(centred, highest, more)
+    cumulants = replace(take_cumulants(centred, highest, more), stated_rows=stated_rows)
     count = len(cumulants.index)
     if highest == 2:
-        is_variance = cumulants.index[:, 0] == cumulants.index[:, 1]
-        return Criterion(cumulants, Diagonal(np.sqrt(cumulants.rows / (1 + is_variance))))
+        return Criterion(cumulants, Diagonal(np.sqrt(cumulants.rows / (1 + cumulants.is_variance))))
     share = _SHRINKAGE * count / cumulants.rows
     if count > _MOST_JOINT or share > 1:
         return _in_blocks(cumulants)

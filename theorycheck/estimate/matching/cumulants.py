@@ -25,11 +25,15 @@ _CHANCE_EVIDENCE = 5
 
 @dataclass(frozen=True)
 class Cumulants:
-    """Sample cumulants of y = basis·x. A row of `index` names the components of one, padded with p."""
+    """Sample cumulants of y = basis·x. A row of `index` names the components of one, padded with p.
+
+    With `stated_rows`, the `components` have only the covariances of so many rows, taken as Gaussian.
+    """
 
     basis: Floats
     components: Floats
     index: Indices
+    stated_rows: int = 0
 
     @property
     def size(self) -> int:
@@ -37,7 +41,7 @@ class Cumulants:
 
     @property
     def rows(self) -> int:
-        return int(self.components.shape[1])
+        return self.stated_rows or int(self.components.shape[1])
 
     @cached_property
     def order(self) -> Indices:
@@ -51,16 +55,17 @@ class Cumulants:
     @cached_property
     def values(self) -> Floats:
         if self.order.max() == 2:
-            return np.asarray(
-                (self.components @ self.components.T)[self.index[:, 0], self.index[:, 1]] / self.rows
-            )
+            products = self.components @ self.components.T / self.components.shape[1]
+            return np.asarray(products[self.index[:, 0], self.index[:, 1]])
         total = np.sum([block.sum(axis=1) for _, block in self._hermite_products()], axis=0)
         # The Hermite products of order 2 have the identity taken off.
-        return np.asarray(total / self.rows + self._is_variance)
+        return np.asarray(total / self.rows + self.is_variance)
 
     @cached_property
     def covariance(self) -> Floats:
         """n times the sampling covariance of `values`, from each row's influence on them."""
+        if self.stated_rows:
+            return np.diag(1 + self.is_variance)
         total = np.zeros((len(self.index), len(self.index)))
         for block in self.influences():
             total += block @ block.T
@@ -68,7 +73,7 @@ class Cumulants:
 
     def influences(self) -> Iterator[Floats]:
         """[statistic, row], in blocks of rows."""
-        means = (self.values - self._is_variance)[:, None]
+        means = (self.values - self.is_variance)[:, None]
         linear = self._third_order_terms() if self.order.max() == 4 else None
         for components, block in self._hermite_products():
             block -= means if linear is None else linear @ components + means
@@ -95,7 +100,7 @@ class Cumulants:
         return (square * self.components).mean(axis=1), (square * square).mean(axis=1) - 3
 
     @property
-    def _is_variance(self) -> Floats:
+    def is_variance(self) -> Floats:
         return np.asarray((self.order == 2) & (self.index[:, 0] == self.index[:, 1]), dtype=float)
 
     def _hermite_products(self) -> Iterator[tuple[Floats, Floats]]:
@@ -143,8 +148,6 @@ def generic_cumulants(size: int, highest: int, more: int) -> Cumulants:
 
 def _hermite(y: Floats, highest: int = 4) -> Floats:
     square = y * y
-    if highest == 2:
-        return np.stack([np.ones_like(y), y, square - 1])
     return np.stack(
         [np.ones_like(y), y, square - 1, y * (square - 3), square * (square - 6) + 3][: highest + 1]
     )

@@ -40,9 +40,7 @@ class Discounted:
     discounts: Floats
 
     def __matmul__(self, statistics: Floats) -> Floats:
-        return self.discount(self.strict @ statistics)
-
-    def discount(self, whitened: Floats) -> Floats:
+        whitened = self.strict @ statistics
         return np.asarray(whitened - self.directions @ (self.discounts * (whitened.T @ self.directions)).T)
 
 
@@ -84,9 +82,10 @@ def allow(
     felt = gains > _NEGLIGIBLE
     directions = scaled @ (turns[:, felt] / np.sqrt(gains[felt]))
     whitener = Discounted(strict.whitener, directions, 1 - 1 / np.sqrt(1 + gains[felt]))
+    allowed = directions * np.sqrt(gains[felt] / (1 + gains[felt]))
     price = _RELUCTANCE * np.log1p(variances / guesses).sum() + np.log1p(gains[felt]).sum()
     named = dict(zip(terms.guesses, variances.tolist(), strict=True))
-    return Allowance(Criterion(strict.cumulants, whitener), named, float(price))
+    return Allowance(Criterion(strict.cumulants, whitener, allowed=allowed), named, float(price))
 
 
 def _evidence(gram: Floats, slopes: Floats, variances: Floats) -> tuple[Floats, Floats]:

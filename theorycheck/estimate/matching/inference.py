@@ -1,23 +1,24 @@
 """Standard errors and tests. They use each row's influence, so they do not trust the weights of the fit."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 from scipy.optimize import linear_sum_assignment
 from scipy.special import chdtrc
 
-from theorycheck.core.numerics import TINY, Floats, stiffened
+from theorycheck.core.numerics import TINY, Floats
 from theorycheck.estimate.matching.criterion import Criterion
-from theorycheck.estimate.matching.dependence import Discounted
-from theorycheck.estimate.matching.optimiser import Problem, curvature_at_start
 from theorycheck.estimate.matching.rotation import independent_basis
 
 # A smaller p-value is printed as a bound.
 _LEAST_SHOWN = 1e-10
 # Below this mean of J the model has as many parameters as there are statistics.
 _SATURATED = 0.5
-# A row's square is raised by so many times its leverage, which brings a test on skewed noises to its level.
-_LEVERAGE = 1.3
+# A smaller share of a form's square is what the ridge and rounding leave.
+_LEAST_LEFT = 1e-6
 # The table looks Gaussian if no component departs at the first level, which is shared among them. If one
 # does, those that do not depart at the second look Gaussian.
 _ANY_DEPARTS, _ONE_DEPARTS = 0.001, 0.02
@@ -50,98 +51,82 @@ class GoodnessOfFit:
         )
 
 
-def parameter_covariance(strict: Criterion, problem: Problem) -> Floats:
-    """The sandwich estimate at `problem`'s start, with the spread that an allowance for dependence adds."""
-    cumulants, whitener = strict.cumulants, problem.criterion.whitener
-    jacobian, curvature = curvature_at_start(problem)
-    inverse = np.linalg.inv(stiffened(curvature, TINY))
-    response = jacobian @ inverse
-    if isinstance(whitener, Discounted):
-        response = whitener.discount(response)
-    influence = strict.whitener.T @ response
-    # `inverse` counts the priors, the allowance and the assumed sampling error. The last is replaced.
-    sampling = influence.T @ cumulants.covariance @ influence / cumulants.rows
-    return np.asarray(inverse - response.T @ response + sampling)
+NOT_TESTED = GoodnessOfFit(0.0, 0.0, np.nan)
 
 
-def goodness_of_fit(problem: Problem) -> GoodnessOfFit:
-    """J at a strict `problem`'s start, scaled to the χ² with its mean and variance (Satterthwaite)."""
-    residuals = problem.criterion.residuals(problem.mixture(problem.start).values)
-    jacobian, curvature = curvature_at_start(problem)
-    absorbed: Floats = np.linalg.solve(stiffened(curvature, TINY), jacobian.T).astype(float, copy=False)
-    spread = left_over(sampling_spread(problem.criterion), jacobian, absorbed)
-    return matched_test(float(residuals @ residuals), spread)
+class Linearised:
+    """A fit near its minimum, where it has these `values` of the statistics, and `slopes` by its unknowns.
 
-
-def sampling_spread(criterion: Criterion) -> Floats:
-    """The covariance of the weighted statistics.
-
-    Weights that were learnt from the rows play down each far one, so it counts for more by its leverage.
+    The `correction` of the sampling variance is for controls.
     """
-    cumulants, whitener = criterion.cumulants, criterion.whitener
-    if criterion.learnt:
-        blocks = (whitener @ block / cumulants.rows for block in cumulants.influences())
-        raised = (
-            block * np.sqrt(1 + _LEVERAGE * criterion.learnt * (block * block).sum(axis=0))
-            for block in blocks
-        )
-        return np.asarray(sum(block @ block.T for block in raised))
-    return np.asarray(whitener @ (whitener @ cumulants.covariance).T / cumulants.rows)
 
+    def __init__(
+        self, criterion: Criterion, values: Floats, slopes: Callable[[], Floats], correction: float = 1
+    ) -> None:
+        self.criterion, self._slopes, self._correction = criterion, slopes, correction
+        self.residuals = criterion.residuals(values)
 
-def left_over(spread: Floats, jacobian: Floats, absorbed: Floats) -> Floats:
-    """The covariance of the residuals, once the parameters have moved by `absorbed` times the statistics."""
-    for _ in range(2):
-        spread = (spread - jacobian @ (absorbed @ spread)).T
-    return spread
+    @cached_property
+    def jacobian(self) -> Floats:
+        return np.asarray(self.criterion.whitener @ self._slopes())
 
+    @cached_property
+    def root(self) -> Floats:
+        """The inverse of the curvature is root·rootᵀ."""
+        curvature = self.jacobian.T @ self.jacobian
+        sizes = curvature.diagonal()
+        # The ridge tells only in the directions in which the statistics stand still.
+        ridge = TINY * np.where(sizes > TINY**2 * sizes.max(), sizes, sizes.max())
+        return np.asarray(dtrtri(np.linalg.cholesky(curvature + np.diag(ridge)), lower=True)[0].T)
 
-def matched_test(misfit: float, spread: Floats) -> GoodnessOfFit:
-    """The test of J, the `misfit`, for residuals whose covariance is `spread`."""
-    mean, half_variance = float(np.trace(spread)), float(np.sum(spread * spread))
-    if mean < _SATURATED:
-        return GoodnessOfFit(0.0, 0.0, np.nan)
-    statistic, freedom = misfit * mean / half_variance, mean**2 / half_variance
-    return GoodnessOfFit(statistic, freedom, float(chdtrc(freedom, statistic)))
+    @cached_property
+    def tangent(self) -> Floats:
+        """Times its transpose, this projects the weighted statistics on what the unknowns can absorb."""
+        return np.asarray(self.jacobian @ self.root)
+
+    @cached_property
+    def inner(self) -> Floats:
+        """The unknowns' covariance is the sandwich root·inner·rootᵀ (Hansen 1982)."""
+        return np.asarray(self.tangent.T @ self.criterion.spread @ self.tangent * self._correction)
+
+    def left_over(self, weighted: Floats) -> Floats:
+        """What the unknowns cannot absorb of these weighted statistics."""
+        return weighted - self.tangent @ (self.tangent.T @ weighted)
+
+    def scores(self, forms: Floats) -> Floats:
+        """Each linear form of what the fit misses, in standard errors; 0 if the unknowns absorb it."""
+        left = self.left_over(forms)
+        variances = np.einsum("sf,sf->f", left, self.criterion.spread @ left) * self._correction
+        is_free = (left * left).sum(axis=0) > _LEAST_LEFT * (forms * forms).sum(axis=0)
+        return np.where(is_free, -self.residuals @ left / np.sqrt(variances), 0)
+
+    def test(self, misfit: float) -> GoodnessOfFit:
+        """J, the `misfit`, scaled to the χ² that has its mean and variance (Satterthwaite 1946)."""
+        spread = self.left_over(self.left_over(self.criterion.spread).T) * self._correction
+        mean, half_variance = float(np.trace(spread)), float(np.sum(spread * spread))
+        if mean < _SATURATED:
+            return NOT_TESTED
+        statistic, freedom = misfit * mean / half_variance, mean**2 / half_variance
+        return GoodnessOfFit(statistic, freedom, float(chdtrc(freedom, statistic)))
 
 
 def gaussian_columns(scores: Floats) -> list[int]:
     """The columns whose own independent component cannot be told from a Gaussian one.
 
     The components are found on one half of the rows and tested on the other, since ICA finds some
-    non-Gaussian direction in any sample.
+    non-Gaussian direction in any sample. The halves are drawn from the sorted rows, so
+    their order is immaterial.
     """
+    from scipy.stats import normaltest
+
     size = scores.shape[1]
-    halves = np.array_split(np.random.default_rng(0).permutation(len(scores)), 2)
+    if len(scores) < 2 * _LEAST_ROWS:
+        return list(range(size))
+    halves = np.array_split(np.random.default_rng(0).permutation(np.lexsort(scores.T)), 2)
     train, test = (scores[half] - scores[half].mean(axis=0) for half in halves)
     basis = independent_basis(train if np.linalg.matrix_rank(train) == size else scores)
-    p_values = normality(test @ basis.T)
+    p_values = np.nan_to_num(normaltest(test @ basis.T).pvalue)
     if p_values.min() > _ANY_DEPARTS / size:
         return list(range(size))
     _, owner = linear_sum_assignment(-np.log(np.abs(basis) + TINY))
     return sorted(owner[p_values > _ONE_DEPARTS].tolist())
-
-
-def normality(columns: Floats) -> Floats:
-    """The p-values of D'Agostino and Pearson's test. SciPy has it, but takes longer to import than a fit."""
-    n = float(len(columns))
-    if n < _LEAST_ROWS:
-        return np.ones(columns.shape[1])
-    scores = (columns - columns.mean(axis=0)) / (columns.std(axis=0) + TINY)
-    square = scores * scores
-    skewness = (square * scores).mean(axis=0) * np.sqrt((n + 1) * (n + 3) / (6 * (n - 2)))
-    tails = 3 * (n * n + 27 * n - 70) * (n + 1) * (n + 3) / ((n - 2) * (n + 5) * (n + 7) * (n + 9))
-    width = np.sqrt(2 * (tails - 1)) - 1
-    skew_score = np.arcsinh(skewness * np.sqrt((width - 1) / 2)) / np.sqrt(np.log(width) / 2)
-    variance = 24 * n * (n - 2) * (n - 3) / ((n + 1) ** 2 * (n + 3) * (n + 5))
-    kurtosis = ((square * square).mean(axis=0) - 3 * (n - 1) / (n + 1)) / np.sqrt(variance)
-    lean = (
-        6
-        * (n * n - 5 * n + 2)
-        / ((n + 7) * (n + 9))
-        * np.sqrt(6 * (n + 3) * (n + 5) / (n * (n - 2) * (n - 3)))
-    )
-    freedom = 6 + 8 / lean * (2 / lean + np.sqrt(1 + 4 / lean**2))
-    root = np.cbrt((1 - 2 / freedom) / (1 + kurtosis * np.sqrt(2 / (freedom - 4))))
-    kurtosis_score = (1 - 2 / (9 * freedom) - root) / np.sqrt(2 / (9 * freedom))
-    return np.asarray(np.exp(-(skew_score**2 + kurtosis_score**2) / 2))

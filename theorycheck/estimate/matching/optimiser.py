@@ -47,10 +47,8 @@ class LeastSquares(ABC):
         """The cost, whatever the derivatives need, and the weighted residuals."""
 
     @abstractmethod
-    def normal_equations(
-        self, parameters: Floats, state: Any, residuals: Floats
-    ) -> tuple[Floats, Floats, Floats]:
-        """The Jacobian of the residuals, the Gauss–Newton matrix, and half the cost's gradient."""
+    def normal_equations(self, parameters: Floats, state: Any, residuals: Floats) -> tuple[Floats, Floats]:
+        """The Gauss–Newton matrix, and half the cost's gradient."""
 
     def stride(self, parameters: Floats, move: Floats) -> float:
         """The size of a move, which is limited. Far from zero a parameter may move further."""
@@ -85,7 +83,7 @@ class Problem(LeastSquares):
 
     def normal_equations(
         self, parameters: Floats, state: Mixture, residuals: Floats
-    ) -> tuple[Floats, Floats, Floats]:
+    ) -> tuple[Floats, Floats]:
         jacobian = self.criterion.whitener @ self.derivatives(parameters, state)
         curvature, gradient = jacobian.T @ jacobian, residuals @ jacobian
         split = len(self.ridge)
@@ -95,7 +93,7 @@ class Problem(LeastSquares):
         each = np.arange(split)
         curvature[each, each] += self.ridge
         gradient[:split] += self.ridge * parameters[:split]
-        return jacobian, curvature, gradient
+        return curvature, gradient
 
 
 @dataclass(frozen=True)
@@ -113,7 +111,7 @@ def minimise(problem: LeastSquares, effort: Effort, rival: float = np.inf) -> Mi
     parameters, damping = problem.start, _FIRST_DAMPING
     cost, mixture, residuals = problem.evaluate(parameters)
     for step in range(effort.steps):
-        _, curvature, gradient = problem.normal_equations(parameters, mixture, residuals)
+        curvature, gradient = problem.normal_equations(parameters, mixture, residuals)
         scale = np.diag(curvature.diagonal() + _CURVATURE_FLOOR)
         for _ in range(_MOST_REFUSALS):
             _, move, failed = dposv(curvature + damping * scale, -gradient, lower=True)
@@ -134,9 +132,3 @@ def minimise(problem: LeastSquares, effort: Effort, rival: float = np.inf) -> Mi
             break
         damping /= _DAMPING_FALL
     return Minimum(parameters, cost, residuals, curvature)
-
-
-def curvature_at_start(problem: Problem) -> tuple[Floats, Floats]:
-    """The Jacobian of the weighted residuals, and the Gauss–Newton matrix with the priors in it."""
-    _, mixture, residuals = problem.evaluate(problem.start)
-    return problem.normal_equations(problem.start, mixture, residuals)[:2]

@@ -37,7 +37,7 @@ from theorycheck.formats.tables.numerals import is_missing, is_number, is_value
 
 _Columns = dict[str, Sequence[str]]
 # Software prints the two halves of a symmetric matrix to the same few digits, or computes them apart.
-_ROUNDING = 1e-6
+ROUNDING = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,10 +99,10 @@ def refuse_covariance(columns: Sequence[Any], as_numbers: Callable[[Any], Any]) 
     except ValueError:
         return
     mirrored = np.where(np.isnan(values), values.T, values)
-    if (values.diagonal() > 0).all() and np.allclose(mirrored, mirrored.T, rtol=_ROUNDING, atol=0):
+    if (values.diagonal() > 0).all() and np.allclose(mirrored, mirrored.T, rtol=ROUNDING, atol=0):
         raise TheoryCheckError(
-            "this is a covariance matrix, or one of correlations, and the method needs the rows of data "
-            "behind it: directions and standard errors rest on their shapes, which covariances lose"
+            "this is a covariance matrix, or one of correlations. A search needs the rows of data behind it, "
+            "and a given graph their number, as rows= or --rows"
         )
 
 

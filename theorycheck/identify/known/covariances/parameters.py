@@ -6,7 +6,7 @@ Bekker, Merckens and Wansbeek 1994). The point is pseudo-random, and the arithme
 """
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from operator import mul, truediv
 from typing import cast
 
@@ -30,6 +30,7 @@ _LONGEST_CONSTRAINT = 5_000
 _MARK = "#"
 
 
+@cache
 def symbol_of(parameter: int) -> sympy.Symbol:
     return sympy.Symbol(f"{_MARK}{parameter}")
 
