@@ -7,13 +7,11 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-import sympy
 
 import theorycheck as tc
 from tests.estimate.planted import covers
 from theorycheck.cli.main import main
 from theorycheck.estimate.given import search
-from theorycheck.estimate.given.result import EFFECT
 from theorycheck.estimate.given.solving import Solved
 from theorycheck.estimate.matching.inference import gaussian_columns
 from theorycheck.estimate.matching.optimiser import Effort
@@ -324,14 +322,18 @@ def test_a_bad_covariance_matrix_is_refused(table, options, message):
         tc.fit(table, **{"graph": tc.parse("X -> Y"), "rows": 100} | options)
 
 
-def test_an_expression_gets_the_delta_method_and_a_ratio_the_set_of_fieller():
+def test_an_expression_gets_the_delta_method_and_a_ratio_the_set_of_fieller(tmp_path):
     table = draw("X -> M [beta=0.5]  M -> Y [beta=0.4]  X -> Y [beta=0.005]", "normal")
-    result, (p, q, r, whole) = tc.fit(table, graph=tc.parse("X -> M -> Y  X -> Y")), sympy.symbols("p q r w")
-    meanings = {p: ("X", "M"), q: ("M", "Y"), r: ("X", "Y"), whole: ("X", EFFECT, "Y")}
+    (path := tmp_path / "model.lav").write_text("M ~ p*X\nY ~ q*M + r*X\nvia := p*q")
+    result = tc.fit(table, graph=tc.read(path))
     (a, b), (da, db) = (
-        [found[meanings[s]] for s in (p, q)] for found in (weights(result), result.standard_errors)
+        [each["X", "M"], each["M", "Y"]] for each in (weights(result), result.standard_errors)
     )
-    via, rest, ratio = (result._quantity("it", each, meanings) for each in (p * q, whole - r, p / r))
+    via, rest, ratio = map(result.quantity, ["via", "effect(X, Y) - r", "p / beta(X -> Y)"])
+    assert result.to_dict()["quantities"][0]["values"] == list(via.values)
+    assert f" {via.values[0]:.4g} " in next(line for line in str(result).split("\n") if "#   via" in line)
+    with pytest.raises(tc.TheoryCheckError, match="no parameter"):
+        result.quantity("cov(X, Y)")
     assert (*via.values, *rest.values) == pytest.approx((a * b, a * b), rel=1e-4)
     assert via.standard_errors == pytest.approx((math.hypot(a * db, b * da),), rel=0.03)
     assert (

@@ -9,7 +9,6 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-import sympy
 
 import theorycheck as tc
 from theorycheck.core.results import LaidOut, Result
@@ -84,7 +83,7 @@ RESULTS = {
     ),
     "given fit": (lambda: tc.fit(data(), graph=tc.parse("X1 -> X2")), MODEL | TABLE),
     "given effect": (lambda: made("given fit").effect("X1", "X2"), MODEL | TABLE),
-    "estimated quantity": (lambda: made("given fit")._quantity("1", sympy.S.One, {}), set()),
+    "estimated quantity": (lambda: made("given fit").quantity("2 * effect(X1, X2)"), set()),
     "estimator": (lambda: tc.SEMEstimator("ur").fit(data()), MODEL),
     "unfitted estimator": (lambda: tc.SEMEstimator("ur"), set()),
     "separation": (lambda: tc.overcomplete_ica(data()), {"latex"}),

@@ -5,11 +5,10 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-import sympy
-
 from theorycheck.core.arguments import Name
 from theorycheck.core.assumptions import Assumption, assumption_data
 from theorycheck.core.blocks import Block, Cell, Note, estimate_text, sentence, table_of
+from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.core.results import versioned
 from theorycheck.estimate.data import Data
 from theorycheck.estimate.effects import (
@@ -29,14 +28,11 @@ from theorycheck.estimate.given.solving import Solved
 from theorycheck.estimate.matching.inference import GoodnessOfFit
 from theorycheck.estimate.preparation import table_arithmetic
 from theorycheck.estimate.result import Fit, FittedEdge
-from theorycheck.identify.question import marked_pairs, pair_text
-from theorycheck.models.constraints import Edge, Parameter
-from theorycheck.models.model import name_of
+from theorycheck.identify.question import marked_pairs
+from theorycheck.models.constraints import Edge, covariance_of, effect_of, placeholder
+from theorycheck.models.expressions import function_of
+from theorycheck.models.model import contents_of, name_of
 from theorycheck.models.names import edge_text, name_text
-
-# What each symbol of an expression stands for: a parameter, or as (X, EFFECT, Y) a total effect.
-Meanings = Mapping[sympy.Symbol, Parameter]
-EFFECT = "effect"
 
 
 @dataclass(frozen=True)
@@ -252,17 +248,32 @@ class GivenFit(Fit):
         """
         return GivenEffect(self, name_of(self.model, cause), name_of(self.model, outcome))
 
-    def _quantity(self, subject: str, expression: sympy.Expr, meanings: Meanings) -> QuantityEstimate:
-        """An expression whose symbols have these `meanings`."""
-        plan = self._solved.plan
-        parts = {
-            symbol: plan.effect(*part[::2]).quantity
-            if part[1:2] == (EFFECT,) and len(part) == 3
-            else plan.layout.entry(part)
-            for symbol, part in meanings.items()
-        }
-        estimates, warnings = self._estimated(plan.target(subject, expression.xreplace(parts)))
-        return QuantityEstimate(subject, estimates, warnings, ", ".join(self.assumptions))
+    def quantity(self, expression: str) -> QuantityEstimate:
+        """The estimates of a function of the parameters, with a 95% confidence set.
+
+        Parameters
+        ----------
+        expression : str
+            In the graph's symbols, `beta(X -> Y)`, `effect(X, Y)`, `var(X)`, `error(X)` and `beta(X <-> Y)`,
+            or a name that `:=` defines.
+        """
+        plan, parts = self._solved.plan, {}
+        terms, top, bottom = function_of(plan.graph, expression)
+        for number, term in enumerate(terms):
+            ends = term[0], term[-1]
+            if term == covariance_of(*ends):
+                raise TheoryCheckError(
+                    f"{quoted(expression)} has a covariance of the data, which is no parameter"
+                )
+            parts[placeholder(number)] = (
+                plan.effect(*ends).quantity if term == effect_of(*ends) else plan.layout.entry(term)
+            )
+        estimates, warnings = self._estimated(plan.target(expression, (top / bottom).xreplace(parts)))
+        return QuantityEstimate(expression, estimates, warnings, ", ".join(self.assumptions))
+
+    @cached_property
+    def _defined(self) -> list[QuantityEstimate]:
+        return list(map(self.quantity, contents_of(self._solved.plan.graph).definitions))
 
     @table_arithmetic()
     def _estimated(self, target: Target) -> tuple[list[Estimate], list[str]]:
@@ -299,6 +310,7 @@ class GivenFit(Fit):
                 "noises": [asdict(noise) | {"variables": list(noise.variables)} for noise in self.noises],
                 "residuals": [asdict(part) | {"variables": list(part.variables)} for part in self.residuals],
                 "effects": [effect.entry() for effect in self.marked_effects],
+                "quantities": [{"subject": each.subject} | each._numbers() for each in self._defined],
                 "likelihood_ratio": self.likelihood_ratio,
                 "converged": self.converged,
                 **assumption_data(self.assumptions),
@@ -327,14 +339,16 @@ class GivenFit(Fit):
 
     def _findings(self) -> list[Block]:
         records = [edge._cells() for edge in self._shown_edges]
+        asked = {f"effect of {effect.subject}": effect for effect in self.marked_effects}
         records += [
             {
-                "Parameter": f"effect of {pair_text(effect.cause, effect.outcome)}",
-                "Estimate": effect.value_text,
-                "95% confidence set": intervals_text(effect.intervals),
-                "Remark": effect.advice,
+                "Parameter": label,
+                "Estimate": " or ".join(each.shown_values),
+                "Standard error": estimate_text(next(iter(each.standard_errors), None), 2),
+                "95% confidence set": intervals_text(each.intervals),
+                "Remark": each.advice,
             }
-            for effect in self.marked_effects
+            for label, each in (*asked.items(), *((each.subject, each) for each in self._defined))
         ]
         records += [noise._cells() for noise in self.noises]
         return [table_of(records), *(Note(sentence(fact)) for fact in self._facts())]

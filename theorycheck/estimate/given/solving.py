@@ -92,6 +92,7 @@ class Solved:
         self._branches: dict[Quantity, list[Branch]] = {}
         rivals = [local for target in self.goals for local in self._rivals(target)]
         tied = [local for local in self.minima if local.cost < self.minima[0].cost + _TIED] + rivals
+        self.minima += rivals
         self.best = min(tied, key=self._plainness) if len(tied) > 1 else tied[0]
 
     def identifies(self, target: Target) -> bool:
