@@ -130,7 +130,8 @@ class Inversion:
         self, local: Local, quantity: Quantity, bounds: Sequence[Pin], room: float, is_ratio: bool = False
     ) -> None:
         self._local, self._bounds = local, bounds
-        self._top, self._bottom = quantity.as_numer_denom() if is_ratio else (quantity, None)
+        parts: tuple[Quantity, Quantity | None] = quantity.as_numer_denom() if is_ratio else (quantity, None)
+        self._top, self._bottom = parts
         layout, (value, slopes) = local.family.layout, local.read(quantity)
         self._unit = math.hypot(*slopes)
         if is_ratio:
