@@ -30,8 +30,8 @@ from .estimate.effects import EffectEstimate as EffectEstimate, QuantityEstimate
 from .estimate.estimator import SEMEstimator as SEMEstimator
 from .estimate.fitting import fit as fit
 from .estimate.given.misfit import Residual as Residual
+from .estimate.given.noises import FittedNoise as FittedNoise
 from .estimate.given.result import (
-    FittedNoise as FittedNoise,
     GivenEdge as GivenEdge,
     GivenEffect as GivenEffect,
     GivenFit as GivenFit,

@@ -7,12 +7,12 @@ import pytest
 from scipy import stats
 
 from theorycheck.estimate.graph.disturbances import of_structure
-from theorycheck.estimate.graph.weighted import EdgeWeights, WeightedGraph
+from theorycheck.estimate.graph.weighted import WeightedGraph
 from theorycheck.estimate.ica.rica import reconstruction_cost
-from theorycheck.estimate.ica.unmixing import FreeColumns, Sources
-from theorycheck.estimate.matching.criterion import Mixture, strict_criterion
+from theorycheck.estimate.matching.criterion import strict_criterion
 from theorycheck.estimate.matching.cumulants import Cumulants, take_cumulants
 from theorycheck.estimate.matching.dependence import allow
+from theorycheck.estimate.matching.mixtures import Mixture
 
 
 def mixed(rows=400, size=4, seed=0):
@@ -87,14 +87,12 @@ def test_a_mixture_has_the_cumulants_of_independent_sources_on_a_grid():
 
 @pytest.mark.parametrize("kind", ["latent", "error", "free"])
 def test_the_jacobians_match_finite_differences(kind):
-    criterion = strict_criterion(mixed())
+    criterion = strict_criterion(take_cumulants(mixed()))
     start = structure(kind == "latent")
     if kind == "free":
-        problem = FreeColumns(criterion, Sources(start.mixing, start.skewness, start.kurtosis, (1,)))
-    else:
-        problem = EdgeWeights(criterion, start)
-    exact = problem.derivatives(problem.start, problem.mixture(problem.start))
-    numeric = slopes(lambda point: problem.mixture(point).values, problem.start)
+        start = start.sources()
+    exact = start.linearised(criterion).jacobian
+    numeric = slopes(lambda point: start.at(point).linearised(criterion).residuals, start.parameters)
     assert exact == pytest.approx(numeric, abs=1e-7 * np.abs(exact).max())
 
 
@@ -117,10 +115,10 @@ def test_a_disturbance_is_the_symmetric_product_of_its_columns():
 
 
 def test_an_allowance_inverts_the_sum_of_the_two_covariances():
-    strict, model = strict_criterion(mixed()), structure(True)
+    strict, model = strict_criterion(take_cumulants(mixed())), structure(True)
     terms = of_structure(strict.cumulants, model)
     chosen = dict.fromkeys(terms.guesses, 0.0) | {(1, "size"): 5.0, (3, "size²"): 5.0}
-    whitener = allow(strict, EdgeWeights(strict, model), terms, chosen, 0).criterion.whitener
+    whitener = allow(model.linearised(strict), terms, chosen, 0).criterion.whitener
     scaled = terms.patterns * np.sqrt(np.array(list(chosen.values()))[terms.family])
     covariance = np.linalg.inv((strict.whitener.T @ strict.whitener).toarray()) + scaled @ scaled.T
     assert whitener @ (whitener @ covariance).T == pytest.approx(np.eye(len(covariance)), abs=0.05)

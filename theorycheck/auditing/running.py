@@ -16,8 +16,9 @@ from theorycheck.core.arguments import (
     whole_number,
 )
 from theorycheck.core.assumptions import Assumption
+from theorycheck.core.blocks import Status
 from theorycheck.core.errors import TheoryCheckError
-from theorycheck.core.verdict import Status, Verdict
+from theorycheck.core.verdict import Verdict
 from theorycheck.core.witnesses import Parts, make_witness
 from theorycheck.formats.graphs.language import parse
 from theorycheck.graphs.enumeration import Shard

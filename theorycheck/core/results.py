@@ -1,6 +1,8 @@
 """What every result shares: a version and a kind on its JSON, one layout, and a view in notebooks."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields, is_dataclass
 from typing import Any, ClassVar, Literal
 
 from theorycheck.core.blocks import Block, Paragraph, as_text
@@ -63,6 +65,24 @@ _views: list[View] = []
 def versioned(kind: ResultKind, data: Mapping[str, Any]) -> Json:
     """The JSON of a result, with the version of its format and its kind first."""
     return {"format": RESULT_FORMAT, "kind": kind} | dict(data) | {"kind": kind}
+
+
+def as_data(value: Any) -> Any:
+    """Results, records, tuples and arrays as JSON has them. It has no infinity or NaN, so those are null."""
+    if hasattr(value, "to_dict"):
+        return value.to_dict()
+    if is_dataclass(value):
+        return attributes(value, *(part.name for part in fields(value)))
+    if isinstance(value, list | tuple):
+        return list(map(as_data, value))
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def attributes(result: object, *names: str) -> Json:
+    """The JSON of some attributes, under their own names."""
+    return {name: as_data(getattr(result, name)) for name in names}
 
 
 def notice_lines(notices: Sequence[str]) -> list[str]:

@@ -8,7 +8,6 @@ import sympy
 from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.editing.picture import Subject, stated_variance
 from theorycheck.editing.sketch import Sketch
-from theorycheck.models.assembly import Edge
 from theorycheck.models.constrained.text import (
     constraint_text,
     fixed_arcs,
@@ -16,7 +15,7 @@ from theorycheck.models.constrained.text import (
     read_constraints,
     term_text,
 )
-from theorycheck.models.constraints import Constraint, Constraints, covariance, ends_of, error_of
+from theorycheck.models.constraints import Constraint, Constraints, Edge, covariance, ends_of, error_of
 from theorycheck.models.names import clean_name, edge_text, name_text
 from theorycheck.render.draw.geometry import UNIT
 

@@ -7,9 +7,8 @@ from functools import cached_property
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core.results import Json
 from theorycheck.formats.graphs.foreign import edges_with_own_symbol
-from theorycheck.models.assembly import Edge
 from theorycheck.models.constrained.text import constraint_text, fixed_arcs, term_text
-from theorycheck.models.constraints import Constraint, Constraints, Parameter, error_of
+from theorycheck.models.constraints import Constraint, Constraints, Edge, Parameter, error_of
 from theorycheck.models.contents import Contents
 from theorycheck.models.looks import Position
 from theorycheck.models.model import (

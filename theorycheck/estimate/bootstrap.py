@@ -13,7 +13,7 @@ from theorycheck.estimate.data import require_variation
 from theorycheck.estimate.paper_method import run_pipeline
 from theorycheck.estimate.preparation import prepare, table_arithmetic
 from theorycheck.estimate.settings import Settings
-from theorycheck.models.assembly import Edge
+from theorycheck.models.constraints import Edge
 from theorycheck.models.model import Model
 from theorycheck.simulate.scores import score
 

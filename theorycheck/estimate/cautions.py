@@ -1,16 +1,18 @@
 """The warnings that a fit can draw, in plain words."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from theorycheck.core.arguments import ModelFamily
 from theorycheck.core.errors import listed, quoted
+from theorycheck.estimate.data import Data
+from theorycheck.estimate.doubt.symptoms import about_table
 from theorycheck.estimate.matching.inference import GoodnessOfFit, gaussian_columns
 from theorycheck.estimate.preparation import StandardTable
-from theorycheck.models.assembly import Edge
+from theorycheck.models.constraints import Edge
 from theorycheck.models.names import edge_text
 
 # Fourth cumulants from fewer rows are too rough to trust.
-ROWS_PER_SOURCE = 150
+_ROWS_PER_SOURCE = 150
 # The test of fit draws a warning below this p-value.
 BAD_FIT = 0.001
 _LEFT_OUT_BY = {
@@ -30,25 +32,30 @@ NOT_THE_BEST = "this is not the best graph, but one that fits about as well"
 _SHOWN_EDGES = 12
 
 
-def about_rows(dropped: int, trimmed: int, given: int) -> list[str]:
-    warnings = []
-    if dropped:
-        warnings.append(f"dropped {dropped:,} of {given:,} rows, which had a missing or infinite value")
-    if trimmed:
-        warnings.append(f"left out {trimmed:,} of {given:,} rows as outliers, far from all the others")
+def about_rows(data: Data, used: int) -> list[str]:
+    kept, warnings = len(data.kept), []
+    if dropped := data.given - kept:
+        warnings.append(f"dropped {dropped:,} of {data.given:,} rows, which had a missing or infinite value")
+    if used < kept:
+        warnings.append(
+            f"left out {kept - used:,} of {data.given:,} rows as outliers, far from all the others"
+        )
     return warnings
 
 
-def about_information(prepared: StandardTable, sources: int) -> list[str]:
-    """Whether the table is long enough, and non-Gaussian enough, to show directions."""
+def about_length(rows: int, sources: int, what: str) -> list[str]:
+    if rows >= (least := _ROWS_PER_SOURCE * sources):
+        return []
+    return [f"too few rows to trust {what}: {rows:,} for {sources} noises, which need {least:,} or more"]
+
+
+def about_sample(data: Data, prepared: StandardTable, sources: int, roots: Collection[str] = ()) -> list[str]:
+    """Whether the table meets the assumptions, and is long and non-Gaussian enough to show directions."""
     rows, size = prepared.scores.shape
-    warnings = []
-    if rows < ROWS_PER_SOURCE * sources:
-        warnings.append(
-            f"too few rows to trust the graph: {rows:,} for {sources} sources of noise, "
-            f"which need {ROWS_PER_SOURCE * sources:,} or more"
-        )
-    gaussian = sorted(gaussian_columns(prepared.scores), key=lambda column: prepared.order[column])
+    warnings = (
+        about_rows(data, rows) + about_table(data, "search", roots) + about_length(rows, sources, "the graph")
+    )
+    gaussian = sorted(gaussian_columns(prepared.scores), key=prepared.order.item)
     names = listed([quoted(prepared.names[column]) for column in gaussian], size)
     if len(gaussian) == size:
         warnings.append(
@@ -61,18 +68,15 @@ def about_information(prepared: StandardTable, sources: int) -> list[str]:
 
 
 def about_fit(test: GoodnessOfFit, family: ModelFamily, dependent: bool) -> list[str]:
-    warnings = []
-    if test.p_value < BAD_FIT:
-        warnings.append(
-            f"the model fits badly ({test}). The data may have {_LEFT_OUT_BY[family]}, "
-            "or relations that are not linear, feedback or pooled conditions"
-        )
-    return warnings + [NOT_TESTED] * (not test.degrees_of_freedom) + [DEPENDENT] * dependent
+    misfit = (
+        f"the model fits badly ({test}). The data may have {_LEFT_OUT_BY[family]}, "
+        "or relations that are not linear, feedback or pooled conditions"
+    )
+    applies = {misfit: test.p_value < BAD_FIT, NOT_TESTED: not test.degrees_of_freedom, DEPENDENT: dependent}
+    return list(filter(applies.get, applies))
 
 
 def about_alternatives(count: int, disputed: Sequence[Edge]) -> str:
-    if not count:
-        return "the data do not settle the graph: others fit about as well, but not in these units"
     others = "1 other graph fits" if count == 1 else f"{count} other graphs fit"
     edges = listed([edge_text(*edge) for edge in disputed], _SHOWN_EDGES)
     doubt = (

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from theorycheck.core.errors import TheoryCheckError, quoted
+from theorycheck.core.errors import LimitError, quoted
 from theorycheck.core.numerics import TINY
 from theorycheck.estimate import cautions
-from theorycheck.estimate.doubt.narrowing import Background
 from theorycheck.estimate.doubt.search import MOST_ALTERNATIVES, AlternativeSearch, simpler_graphs
 from theorycheck.estimate.effects import NORMAL_QUANTILE, rounded
 from theorycheck.estimate.evidence import Evidence
@@ -17,6 +16,7 @@ from theorycheck.estimate.graph.selection import Selected, select
 from theorycheck.estimate.graph.weighted import FittedGraph, fit_structure
 from theorycheck.estimate.ica.unmixing import most_latents
 from theorycheck.estimate.matching.criterion import Criterion, strict_criterion
+from theorycheck.estimate.matching.cumulants import take_cumulants
 from theorycheck.estimate.matching.optimiser import Effort
 from theorycheck.estimate.preparation import StandardTable
 from theorycheck.estimate.result import Fit
@@ -29,14 +29,10 @@ _POLISHED = Effort(steps=100, tolerance=1e-5)
 _LEAST_RATIO, _GREATEST_RATIO = 1e-300, 1e300
 
 
-class _UnitsError(TheoryCheckError):
-    """A weight is beyond floating point."""
-
-
 def search_graph(
     prepared: StandardTable, settings: Settings, seed: int, dependent: bool | None = None
 ) -> tuple[Criterion, Selected]:
-    strict = strict_criterion(prepared.scores)
+    strict = strict_criterion(take_cumulants(prepared.scores))
     knowledge, random = settings.knowledge(prepared.names), np.random.default_rng(seed)
     return strict, select(strict, knowledge, settings.latents, random, dependent)
 
@@ -45,7 +41,6 @@ def cumulant_fit(prepared: StandardTable, settings: Settings, seed: int) -> tupl
     """The best graph's fit with its alternatives, and its number of sources."""
     strict, selected = search_graph(prepared, settings, seed)
     knowledge, structure = settings.knowledge(prepared.names), selected.best.structure
-    background = Background(frozenset(settings.forbidden), frozenset(settings.required))
 
     def reported(found: FittedGraph) -> Fit:
         criterion = found.criterion
@@ -59,7 +54,7 @@ def cumulant_fit(prepared: StandardTable, settings: Settings, seed: int) -> tupl
             standard_errors=evidence.standard_errors(model),
             dependent_noise=criterion is not strict,
             _evidence=evidence,
-            _background=background,
+            _background=settings.background,
         )
 
     best = reported(selected.best)
@@ -68,14 +63,7 @@ def cumulant_fit(prepared: StandardTable, settings: Settings, seed: int) -> tupl
         counts = range(structure.latents, settings.latents + 1)
     proposed = simpler_graphs(strict, knowledge, selected.best, counts)
     proposed += AlternativeSearch(selected.best.criterion, knowledge, structure, counts).run()
-    fits, is_disputed = [], False
-    for found in proposed[:MOST_ALTERNATIVES]:
-        try:
-            fits.append(reported(found))
-        except _UnitsError:
-            # At the edge of floating point a latent's weights cannot be written. The warning still stands.
-            is_disputed = True
-    others = [other for other in fits if _contradicts(other, best)]
+    others = [other for other in map(reported, proposed[:MOST_ALTERNATIVES]) if _contradicts(other, best)]
     tested = Evidence(prepared, strict).near(best.model, Layout(best.model), ROUGH)
     test = tested.test(tested.cost)
     result = replace(best, test=test, alternatives=tuple(others))
@@ -83,7 +71,7 @@ def cumulant_fit(prepared: StandardTable, settings: Settings, seed: int) -> tupl
     warnings += cautions.about_minimality(settings.latents, structure.latents)
     unsupported = [best.latents[node - structure.size] for node in selected.unsupported]
     warnings += cautions.about_search(unsupported, selected.cut_short)
-    if others or is_disputed:
+    if others:
         warnings.append(cautions.about_alternatives(len(others), result._disputed))
     return replace(result, warnings=warnings), len(structure.scales)
 
@@ -113,7 +101,7 @@ def named_model(prepared: StandardTable, settings: Settings, fitted: FittedGraph
     for (child, parent), error in zip(np.argwhere(structure.edges), errors, strict=False):
         edge, factor = (names[parent], names[child]), units[child] / units[parent]
         if not _LEAST_RATIO < abs(factor) < _GREATEST_RATIO:
-            raise _UnitsError(
+            raise LimitError(
                 f"the units of {quoted(edge[0])} and {quoted(edge[1])} are too far apart for floating point"
             )
         # A required edge can have no effect at all, and a Model has no edge of weight 0.

@@ -1,8 +1,9 @@
 """Reading a table from what users hold, and refusing one that no estimator could use."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -86,32 +87,36 @@ def read_data(
     fitted = _fitted_columns(known, held, seen)
     _require_columns(height, len(fitted), _MOST_FOR_COVARIANCES)
     chosen, columns = (*fitted, *held), dict(zip(every.names, array.cells.columns(), strict=True))
-    values = _numbers(chosen, [columns[name] for name in chosen])
+    values = _numbers(columns, chosen)
     if rows is not None:
         if names is None and array.column_labels is None:
             raise TheoryCheckError("the covariance matrix has no labels: give a data frame, or names")
         # As in lavaan, the matrix is taken to have been divided by rows - 1.
         values = _rows_behind(every.names, chosen, values * (1 - 1 / max(rows, 2)))
-    way = missing if isinstance(missing, str) and missing in choices(Missing) else None
-    if way is None:
+    way = missing if isinstance(missing, str) else None
+    if way not in choices(Missing):
         values[coded_cells(missing, chosen, values)] = np.nan
     finite = np.isfinite(values)
     if way == "error" and not finite.all():
         raise TheoryCheckError(_not_finite(chosen, values, array.lines))
-    if len(values) and (empty := [quoted(chosen[column]) for column in np.flatnonzero(~finite.any(axis=0))]):
+    if len(values) and (empty := _named(chosen, ~finite.any(axis=0))):
         raise TheoryCheckError(f"every value is missing or infinite in {listed(empty)}: leave that out")
     kept = np.flatnonzero(finite.all(axis=1))
     per_column = LEAST_ROWS_PER_COLUMN if seen is None else _ROWS_FOR_COVARIANCES
     complete, given = (len(kept), len(values)) if rows is None else (rows, rows)
     _require_rows(complete, given, len(chosen), max(LEAST_ROWS, per_column * len(fitted)) + len(held))
     if seen is None:
-        _refuse_ids(fitted, values[:, : len(fitted)])
-    raw, others = np.hsplit(values if len(kept) == len(values) else values[kept], [len(fitted)])
+        _refuse_ids(fitted, values)
+    raw, others = np.hsplit(values[kept], [len(fitted)])
     require_variation(fitted, raw)
     variables = Variables(fitted, tuple(name for name in every.measured if name in fitted))
     unused = tuple(name for name in known if name not in chosen)
     left = _partialled(fitted, raw, others) if held else raw
     return Data(variables, left, kept, len(values), raw, others, held, unused, rows or 0)
+
+
+def _named(names: Sequence[str], chosen: Any) -> list[str]:
+    return list(map(quoted, compress(names, chosen)))
 
 
 def _rows_behind(names: Sequence[str], chosen: Sequence[str], columns: Floats) -> Floats:
@@ -136,10 +141,8 @@ def _rows_behind(names: Sequence[str], chosen: Sequence[str], columns: Floats) -
 def _fitted_columns(
     columns: Sequence[str], controls: Sequence[str], seen: Collection[str] | None
 ) -> tuple[str, ...]:
-    for name in controls:
-        if name not in columns:
-            raise unknown_name(name, columns, "control")
-        if seen is not None and name in seen:
+    for name in require_columns(controls, columns, "control"):
+        if name in (seen or ()):
             raise TheoryCheckError(
                 f"{quoted(name)} is both a control and a variable of the graph: choose one"
             )
@@ -154,8 +157,7 @@ def _partialled(names: Sequence[str], values: Floats, controls: Floats) -> Float
     """What least squares on the controls leaves. They may be collinear, as a full set of dummies is."""
     (scores, spread), design = standardised(values), standardised(controls)[0]
     left = scores - design @ np.linalg.lstsq(design, scores, rcond=_LEAST_OWN_VARIANCE)[0]
-    shares = zip(names, left.var(axis=0), strict=True)
-    if spent := [quoted(name) for name, share in shares if share < _LEAST_OWN_VARIANCE]:
+    if spent := _named(names, left.var(axis=0) < _LEAST_OWN_VARIANCE):
         raise TheoryCheckError(f"the controls explain all of {listed(spent)}, and leave nothing to fit")
     require_variation(names, left)
     return np.asarray(left * spread)
@@ -167,17 +169,12 @@ def require_higher_orders(rows: int, columns: int) -> None:
     _require_rows(rows, rows, columns, LEAST_ROWS_PER_COLUMN * columns)
 
 
-def labels_of(table: Any) -> Sequence[Any] | None:
-    """The table's own column labels, if it has any."""
-    return read_array(table, SAMPLES).column_labels
-
-
 def _refuse_ids(names: Sequence[str], values: Floats) -> None:
     """A column of ids, or the index that pandas saved, would be fitted like any variable."""
-    for name, column in zip(names, values.T, strict=True):
+    for name, column in zip(names, values.T, strict=False):
         if numerals.heading(name) and not numerals.heads_labels(name):
             continue
-        if (column == np.round(column)).all() and (column[1:] > column[:-1]).all():
+        if np.all(column % 1 == 0) and np.all(np.diff(column) > 0):
             raise TheoryCheckError(
                 f"column {quoted(name)} only numbers the rows: leave it out, or rename it if it is a variable"
             )
@@ -200,24 +197,17 @@ def _require_rows(rows: int, given: int, columns: int, least: int) -> None:
         )
 
 
-class _SpelledNumbers(TheoryCheckError):
-    """A column of numbers that are stored as text."""
-
-
-def _numbers(names: Sequence[str], columns: Sequence[Any]) -> Floats:
-    converted = []
-    faults: list[str] = []
-    spelled: list[str] = []
-    for name, column in zip(names, columns, strict=True):
+def _numbers(columns: Mapping[str, Any], names: Sequence[str]) -> Floats:
+    converted, faults = [], []
+    for name in names:
         try:
-            converted.append(_column(column))
+            converted.append(_column(columns[name]))
         except TheoryCheckError as fault:
-            (spelled if isinstance(fault, _SpelledNumbers) else faults).append(
-                f"column {quoted(name)} {fault}"
-            )
-    if faults or spelled:
+            faults.append(f"column {quoted(name)} {fault}")
+    if faults:
         # One word in a NumPy array turns all its numbers into text, so the word is named first.
-        raise TheoryCheckError(listed(faults + spelled, _SHOWN_FAULTS))
+        faults.sort(key=lambda fault: fault.endswith("to numbers"))
+        raise TheoryCheckError(listed(faults, _SHOWN_FAULTS))
     return np.column_stack(converted)
 
 
@@ -234,19 +224,11 @@ def _column(column: Any) -> Floats:
     else:
         cells = array.tolist()
         if texts := [cell for cell in cells if isinstance(cell, str | bytes)]:
-            if (word := next((text for text in texts if not _spells_number(text)), None)) is not None:
-                raise TheoryCheckError(f"holds text, such as {quoted(word, 30)}: leave it out")
-            raise _SpelledNumbers(f"holds text, such as {quoted(texts[0], 30)}: convert it to numbers")
+            words = [text for text in texts if not numerals.is_value(str(text))]
+            cure = "leave it out" if words else "convert it to numbers"
+            raise TheoryCheckError(f"holds text, such as {quoted((words or texts)[0], 30)}: {cure}")
         values = np.array([_number(cell, row) for row, cell in enumerate(cells, 1)], dtype=float)
     return np.where(np.ma.getmaskarray(column), np.nan, values) if np.ma.isMaskedArray(column) else values
-
-
-def _spells_number(text: str | bytes) -> bool:
-    try:
-        float(text)
-    except ValueError:
-        return False
-    return True
 
 
 def _number(cell: object, row: int) -> float:
@@ -270,18 +252,15 @@ def _not_finite(names: Sequence[str], values: Floats, lines: Sequence[int] | Non
                 amount = f"1 {kind} value," if count == 1 else f"{count:,} {kind} values, the first"
                 faults.append(f"column {quoted(name)} has {amount} {place}")
     option = 'missing="drop"' if lines is None else "--missing drop"
-    more = "; and more" * (len(faults) > _SHOWN_FAULTS)
-    return f"{'; '.join(faults[:_SHOWN_FAULTS])}{more}. Correct the data, or drop such rows with {option}"
+    return f"{listed(faults, _SHOWN_FAULTS)}. Correct the data, or drop such rows with {option}"
 
 
 def standardised(values: Floats) -> tuple[Floats, Floats]:
     """The columns with mean 0 and variance 1, and their standard deviations, without overflow."""
     # NumPy sums a column several times faster where it lies in one piece.
     values = np.asfortranarray(values)
-    largest = np.abs(values).max(axis=0)
-    largest[largest == 0] = 1
     # A power of two loses no digits.
-    unit = np.ldexp(1.0, np.frexp(largest)[1] - 1)
+    unit = np.ldexp(0.5, np.frexp(abs(values).max(axis=0))[1])
     centred = values / unit
     for _ in range(2):
         centred -= centred.mean(axis=0)
@@ -293,17 +272,23 @@ def standardised(values: Floats) -> tuple[Floats, Floats]:
 def require_variation(names: Sequence[str], values: Floats) -> None:
     """Refuse a column that is constant, or a linear function of others."""
     scores, spread = standardised(values)
-    if constant := [quoted(names[column]) for column in np.flatnonzero(spread == 0).tolist()]:
+    if constant := _named(names, spread == 0):
         subject = f"column {constant[0]} is" if len(constant) == 1 else f"columns {listed(constant)} are"
         raise TheoryCheckError(f"{subject} constant, and can show no cause or effect: leave that out")
     correlation = scores.T @ scores / len(scores)
     for column in range(1, len(names)):
         slopes = np.linalg.solve(correlation[:column, :column], correlation[:column, column])
         if 1 - slopes @ correlation[:column, column] < _LEAST_OWN_VARIANCE:
-            others = [
-                quoted(names[other]) for other in np.flatnonzero(np.abs(slopes) > _LEAST_SLOPE).tolist()
-            ]
+            others = _named(names, abs(slopes) > _LEAST_SLOPE)
             raise TheoryCheckError(
                 f"column {quoted(names[column])} is a linear function of {listed(others, MOST_COLUMNS)} "
                 "(they are collinear), with no noise of its own: leave one of them out"
             )
+
+
+def require_columns(names: object, columns: Sequence[str], role: str) -> list[str]:
+    """The `names` as text, each of which must be one of the `columns`."""
+    for name in (found := clean_names(names)):
+        if name not in columns:
+            raise unknown_name(name, columns, role)
+    return found

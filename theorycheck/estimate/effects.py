@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-from theorycheck.core.blocks import Block, Note, Table, sentence, warning_blocks
-from theorycheck.core.results import Json, LaidOut, ResultKind, notice_blocks, versioned
-from theorycheck.core.verdict import Status, Verdict
+from theorycheck.core.blocks import Block, Note, Status, Table, sentence, warning_blocks
+from theorycheck.core.results import Json, LaidOut, ResultKind, attributes, notice_blocks, versioned
+from theorycheck.core.verdict import Verdict
 from theorycheck.identify.effect import Effect
 from theorycheck.identify.question import pair_text
 
@@ -68,11 +68,6 @@ def intervals_text(intervals: Iterable[Interval]) -> str:
     return " or ".join(f"[{low:.4g}, {high:.4g}]" for low, high in intervals)
 
 
-def interval_data(interval: Interval) -> list[float | None]:
-    """JSON has no infinity, so an open end is null."""
-    return [end if math.isfinite(end) else None for end in interval]
-
-
 class QuantityEstimate(LaidOut):
     """The estimates of `subject`, with the `warnings` of their fit and what that is `assuming`.
 
@@ -115,14 +110,9 @@ class QuantityEstimate(LaidOut):
         return ""
 
     def _numbers(self) -> Json:
-        return {
-            "values": list(self._values) or None,
-            "standard_errors": list(self.standard_errors),
-            "intervals": list(map(interval_data, self.intervals)),
-            "alternative_values": list(self.alternative_values),
-            "assuming": self.assuming,
-            "warnings": list(self.warnings),
-        }
+        return attributes(
+            self, "values", "standard_errors", "intervals", "alternative_values", "assuming", "warnings"
+        )
 
     def to_dict(self) -> Json:
         """The estimates as JSON-ready data."""

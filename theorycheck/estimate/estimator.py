@@ -9,8 +9,8 @@ import numpy as np
 
 from theorycheck.core.arguments import Codes, FitMethod, Missing, ModelFamily, Name, Whole, is_whole
 from theorycheck.core.errors import TheoryCheckError, unknown_name
-from theorycheck.estimate.data import labels_of
 from theorycheck.estimate.fitting import fit
+from theorycheck.formats.arrays import SAMPLES, read_array
 
 
 @dataclass(eq=False, repr=False)
@@ -102,7 +102,7 @@ class SEMEstimator:
         parameters = self.get_params()
         if self.random_state is None:
             parameters["random_state"] = 0
-        labels = labels_of(X)
+        labels = read_array(X, SAMPLES).column_labels
         if labels is None:
             parameters |= {
                 key: _by_position(parameters[key]) for key in ("measured", "forbidden", "required", "tiers")

@@ -12,8 +12,8 @@ import sympy
 from theorycheck.estimate.effects import Estimate, wald_estimate
 from theorycheck.estimate.given.equations import Equations, Layout, TotalEffect
 from theorycheck.estimate.given.plan import Plan
-from theorycheck.estimate.given.precision import Local
-from theorycheck.estimate.given.problem import Family, Matching
+from theorycheck.estimate.given.precision import Local, solve
+from theorycheck.estimate.given.problem import Family
 from theorycheck.estimate.matching.criterion import Criterion, given_criterion
 from theorycheck.estimate.matching.optimiser import Effort
 from theorycheck.estimate.preparation import StandardTable, table_arithmetic
@@ -43,10 +43,9 @@ class Evidence:
         equations = Equations(layout, units | dict.fromkeys(latents, 1.0))
         weights = np.array([float(model.edges.get(edge, 0)) for edge in layout.diagram.model.edges])
         family = Family(equations, self.criterion.cumulants)
-        found = Matching(family, self.criterion, weights / equations.units[: len(weights)]).solve(effort)
-        if found is None:
-            raise np.linalg.LinAlgError
-        return Local(family, found)
+        if found := solve(family, self.criterion, weights / equations.units[: len(weights)], effort):
+            return found
+        raise np.linalg.LinAlgError
 
     @table_arithmetic()
     def standard_errors(self, model: Model) -> dict[Edge, float]:

@@ -1,7 +1,7 @@
 """`fit`: from a table to a model."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -24,13 +24,12 @@ from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.core.parallel import worker_count
 from theorycheck.estimate import cautions
 from theorycheck.estimate.bootstrap import MOST_RESAMPLES, Refit, edge_frequencies
-from theorycheck.estimate.cumulant_method import cumulant_fit
+from theorycheck.estimate.cumulant_method import cumulant_fit, search_graph
 from theorycheck.estimate.data import read_data
-from theorycheck.estimate.doubt.symptoms import about_table
 from theorycheck.estimate.given.fitting import fit_graph, plan_for, seen_variables
 from theorycheck.estimate.given.plan import ORDERS
 from theorycheck.estimate.given.result import GivenFit
-from theorycheck.estimate.paper_method import count_sources, run_pipeline
+from theorycheck.estimate.paper_method import run_pipeline
 from theorycheck.estimate.preparation import outlying, prepare, table_arithmetic
 from theorycheck.estimate.result import Fit
 from theorycheck.estimate.settings import Settings, read_settings
@@ -126,10 +125,21 @@ def fit(
     limits.enforce(resamples, MOST_RESAMPLES, "bootstrap resamples")
     processes = None if workers is None else worker_count(workers)
     if graph is not None:
-        searching: dict[str, object] = {"family": family, "latents": latents, "bootstrap": resamples or None}
-        searching |= {"method": None if method == "cumulant" else method}
+        require_model(graph)
         lists = {"measured": measured, "forbidden": forbidden, "required": required, "tiers": tiers}
-        _require_graph_alone(graph, order, searching | {k: v for k, v in lists.items() if _is_given(v)})
+        searching = {
+            "family": family,
+            "latents": latents is not None,
+            "bootstrap": resamples,
+            "method": method != "cumulant",
+        }
+        for option, value in (searching | lists).items():
+            if list(value) if isinstance(value, Iterable) else value:
+                raise TheoryCheckError(
+                    f"{option} and graph are both given, but {option} is only for a search: leave one out"
+                )
+        if order is not None and not (is_whole(order) and order in ORDERS):
+            raise TheoryCheckError(f"order must be 2, 3 or 4, not {quoted(order)}")
         if rows is not None:
             if order not in (None, 2):
                 raise TheoryCheckError(
@@ -154,7 +164,7 @@ def fit(
         raise TheoryCheckError(
             "the paper's pipeline does not cover the family 'mixed': use the default method"
         )
-    if method == "paper" and (settings.forbidden or settings.required):
+    if method == "paper" and any(settings.background):
         raise TheoryCheckError(
             "the paper's pipeline cannot forbid or require edges, or take tiers: use the default method"
         )
@@ -163,15 +173,19 @@ def fit(
         values = data.values[~far]
         prepared = prepare(data.names, values)
         if method == "paper":
-            sources = count_sources(prepared, settings, seed)
+            # The paper takes the number of sources as known. Where it is not, our search counts them.
+            sources = len(data.names) + (settings.latents or 0)
+            if settings.latents is None or settings.measured:
+                sources = len(search_graph(prepared, settings, seed)[1].best.structure.scales)
             found = run_pipeline(data.names, values, settings, sources, seed)
             result = Fit(found.model, family, method, len(values), warnings=found.warnings)
         else:
             result, sources = cumulant_fit(prepared, settings, seed)
-        warnings = cautions.about_rows(len(data.dropped), int(far.sum()), data.given)
-        warnings += about_table(data, "search", _roots(settings, data.names))
-        warnings += cautions.about_information(prepared, sources) + result.warnings
-    warnings += settings.warnings
+        warnings = (
+            cautions.about_sample(data, prepared, sources, _roots(settings, data.names)) + result.warnings
+        )
+    if family != "ur" and not settings.measured:
+        warnings.append("no column is marked as measured, so the fit allows for no measurement error")
     if resamples:
         paper_sources = sources if method == "paper" else None
         refit = Refit(data.names, values, settings, result.model, seed, result.dependent_noise, paper_sources)
@@ -191,21 +205,7 @@ def fit(
 
 def _roots(settings: Settings, columns: tuple[str, ...]) -> list[str]:
     """The columns with no error, into which every edge is forbidden."""
-    causes = Counter(child for parent, child in settings.forbidden if parent != child and parent in columns)
+    causes = Counter(
+        child for parent, child in settings.background.forbidden if parent != child and parent in columns
+    )
     return [name for name in columns if causes[name] == len(columns) - 1 and name not in settings.measured]
-
-
-def _is_given(names: object) -> bool:
-    return names is not None and (not isinstance(names, Iterable) or bool(list(names)))
-
-
-def _require_graph_alone(graph: object, order: object, options: Mapping[str, object]) -> None:
-    """Refuse the `options` of a search beside a graph, which would otherwise be dropped."""
-    require_model(graph)
-    for option, value in options.items():
-        if value is not None:
-            raise TheoryCheckError(
-                f"{option} and graph are both given, but {option} is only for a search: leave one out"
-            )
-    if order is not None and not (is_whole(order) and order in ORDERS):
-        raise TheoryCheckError(f"order must be 2, 3 or 4, not {quoted(order)}")

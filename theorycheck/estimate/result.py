@@ -1,9 +1,9 @@
 """What `fit` returns."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, product, starmap
 from typing import Any, ClassVar
 
 from theorycheck.core.arguments import Name
@@ -20,7 +20,7 @@ from theorycheck.core.blocks import (
     table_of,
 )
 from theorycheck.core.errors import listed
-from theorycheck.core.results import ResultKind, notice_blocks
+from theorycheck.core.results import ResultKind, attributes, notice_blocks
 from theorycheck.core.witnesses import Aspect
 from theorycheck.estimate.doubt.narrowing import Background, NarrowedClass
 from theorycheck.estimate.effects import (
@@ -30,7 +30,6 @@ from theorycheck.estimate.effects import (
     Ruling,
     confidence_set,
     holds,
-    interval_data,
     intervals_text,
     wald_estimate,
 )
@@ -43,19 +42,21 @@ from theorycheck.identify.effect import Effect
 from theorycheck.identify.question import Question
 from theorycheck.identify.report import Report
 from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
-from theorycheck.models.assembly import Edge
+from theorycheck.models.constraints import Edge
 from theorycheck.models.effects import total_effect
 from theorycheck.models.matrices import LabelledMatrix
 from theorycheck.models.mixing import mixing_matrix
 from theorycheck.models.model import Model, changed
 from theorycheck.models.names import edge_text, name_text
 from theorycheck.recovery.inferred import InferredModel
-from theorycheck.simulate.scores import Score, score
+from theorycheck.simulate.scores import score
 
 # An edge that the model lacks is printed if this share of the resamples has it.
 NOTABLE_SHARE = 0.1
 _SHOWN_OUTCOMES = 30
 _SHOWN_ALTERNATIVES = 3
+# The edges that another graph lacks, and those that it adds.
+Change = tuple[list[Edge], list[Edge]]
 
 
 def _edge_data(edges: Iterable[Edge]) -> list[dict[str, str]]:
@@ -116,7 +117,7 @@ class Fit(InferredModel):
     controls: tuple[str, ...] = ()
     _evidence: Evidence | None = None
     alternatives: tuple["Fit", ...] = ()
-    _background: Background = field(default_factory=Background)
+    _background: Background = Background()  # noqa: RUF009
 
     @property
     def assumptions(self) -> tuple[str, ...]:
@@ -128,53 +129,39 @@ class Fit(InferredModel):
         """The models that fit exactly as well with as few edges, and obey the background knowledge."""
         return self._background.narrowed(equivalence_class(self.model, "dog"))
 
-    @property
-    def _narrowed(self) -> NarrowedClass | None:
-        """The class, if the background knowledge leaves the model with fewer rivals than it would have."""
-        is_free = self._background == Background()
-        return (
-            self.dog if not is_free and isinstance(self.dog, NarrowedClass) and self.dog.holds_model else None
-        )
-
     @cached_property
-    def _changes(self) -> list[Score]:
-        """How the nearest member of each alternative's class differs from the model."""
-        return [self._in_own_names(score(self.model, other.model)) for other in self.alternatives]
+    def _changes(self) -> list[Change]:
+        """The edges that the nearest member of each alternative's class lacks, and those that it adds.
 
-    def _in_own_names(self, change: Score) -> Score:
-        """Latents that the model lacks are numbered on from its own."""
-        new = dict.fromkeys(parent for parent, _ in change.missed if parent not in self.model.kinds)
-        columns = [name for name in self.model.variables if name not in self.latents]
-        names = latent_names(columns, len(self.latents) + len(new))[len(self.latents) :]
-        renamed = dict(zip(new, names, strict=True))
-        return replace(change, missed=tuple((renamed.get(a, a), b) for a, b in change.missed))
+        Latents that the model does not have are numbered on from its own.
+        """
+        changes = []
+        for other in self.alternatives:
+            change, kinds = score(self.model, other.model), self.model.kinds
+            new = dict.fromkeys(parent for parent, _ in change.missed if parent not in kinds)
+            names = latent_names(self._columns, len(self.latents) + len(new))[len(self.latents) :]
+            renamed = dict(zip(new, names, strict=True))
+            changes.append((list(change.extra), [(renamed.get(a, a), b) for a, b in change.missed]))
+        return changes
+
+    @property
+    def _columns(self) -> list[str]:
+        return [name for name in self.model.variables if name not in self.latents]
 
     @property
     def _disputed(self) -> list[Edge]:
         """The edges on which the graphs disagree, those between columns first."""
-        edges = dict.fromkeys(edge for change in self._changes for edge in (*change.extra, *change.missed))
-        return sorted(edges, key=lambda edge: self.model.kinds.get(edge[0], "latent") == "latent")
+        edges = dict.fromkeys(chain(*chain(*self._changes)))
+        return sorted(edges, key=lambda edge: edge[0] not in self._columns)
 
-    def _alternatives_text(self) -> list[str]:
-        texts = []
-        for other, change in zip(self.alternatives, self._changes, strict=True):
-            parts = {"without": change.extra, "with": change.missed}
-            said = (
-                f"{word} {', '.join(edge_text(*e) for e in edges)}" for word, edges in parts.items() if edges
-            )
-            exact = [
-                name_text(n)
-                for n, kind in other.model.kinds.items()
-                if kind == "observed" != self.model.kinds[n]
-            ]
-            more = [f"with no error in {listed(exact)}"] if exact else []
-            more += (
-                ["with noise that depends on the signal"]
-                if other.dependent_noise > self.dependent_noise
-                else []
-            )
-            texts.append("; ".join([*said, *more]) or "the same graph with other weights")
-        return texts
+    def _alternative_text(self, other: "Fit", change: Change) -> str:
+        lacks, adds = (starmap(edge_text, edges) for edges in change)
+        exact = (name_text(n) for n in self._columns if other.model.kinds[n] != self.model.kinds[n])
+        parts = {"without": lacks, "with": adds, "with no error in": exact}
+        said = [f"{words} {text}" for words, each in parts.items() if (text := ", ".join(each))]
+        if other.dependent_noise > self.dependent_noise:
+            said.append("with noise that depends on the signal")
+        return f"A graph that fits about as well: {'; '.join(said) or 'the same graph with other weights'}."
 
     @property
     def latents(self) -> tuple[str, ...]:
@@ -195,9 +182,8 @@ class Fit(InferredModel):
     def open_effects(self) -> tuple[Edge, ...]:
         """The pairs (cause, outcome) of columns whose total effect differs within the DOG class."""
         grouped = {name for group in self.dog.groups if len(group) > 1 for name in group}
-        columns = [name for name in self.model.variables if name not in self.latents]
-        pairs = ((cause, outcome) for cause in columns if cause in grouped for outcome in columns)
-        return tuple(pair for pair in pairs if self._varies("effect", pair))
+        pairs = product(self._columns, self._columns)
+        return tuple(pair for pair in pairs if pair[0] in grouped and self._varies("effect", pair))
 
     def effect(self, cause: Name, outcome: Name) -> EffectEstimate:
         """The estimates of a total effect across the class, and a 95% set that spans the alternatives too.
@@ -212,12 +198,10 @@ class Fit(InferredModel):
         others: list[Estimate] = []
         # A latent of one graph is not that of another, whatever its name.
         if self._evidence and set(ends).isdisjoint(self.latents):
-            others = [e for other in self.alternatives for e in other._estimates(other._report.effect(*ends))]
-            others += [
-                e
-                for fit in (self, *self.alternatives)
-                for e in self._evidence.by_instruments(fit.model, *ends)
-            ]
+            for other in self.alternatives:
+                others += other._estimates(other._report.effect(*ends))
+            for fit in (self, *self.alternatives):
+                others += self._evidence.by_instruments(fit.model, *ends)
             is_rejected = self.dependent_noise or (self.test and self.test.p_value < LEVEL)
             if is_rejected and estimates[0].intervals == ((0, 0),) and self._background.may_lead(*ends):
                 # A model that the data reject shows no direction.
@@ -281,8 +265,8 @@ class Fit(InferredModel):
 
     def _varies(self, about: Aspect, pair: Edge) -> bool:
         """Whether it differs within the DOG class, or the search for a difference passed its budget."""
-        if self._narrowed is not None:
-            return self._narrowed.varies(about, pair)
+        if any(self._background) and isinstance(self.dog, NarrowedClass) and self.dog.holds_model:
+            return self.dog.varies(about, pair)
         answers, question = self._report.answers, Question(about, pair)
         if self.model.family == "mixed" and not self._report.minimality:
             # A forbidden edge can keep a spare latent, and the model is then outside its own class.
@@ -301,7 +285,7 @@ class Fit(InferredModel):
             edge_open=self._varies("edge", edge),
             weight_open=rescaled or self._varies("weight", edge),
             frequency=None if self.frequencies is None else self.frequencies.get(edge, 0.0),
-            disputed=any(edge in change.extra for change in self._changes),
+            disputed=any(edge in lacks for lacks, _ in self._changes),
         )
 
     def _absent_edges(self) -> dict[Edge, float]:
@@ -311,24 +295,24 @@ class Fit(InferredModel):
 
     def _shared_details(self) -> dict[str, Any]:
         """The JSON that is the same whether the graph was given or not."""
-        return {
-            "latents": list(self.latents),
-            "rows": self.rows,
-            "dropped_rows": list(self.dropped_rows),
-            "outlying_rows": list(self.outlying_rows),
-            "controls": list(self.controls),
-            "open_effects": [{"cause": cause, "outcome": outcome} for cause, outcome in self.open_effects],
-            "test": self.test and self.test._data(),
-            "dependent_noise": self.dependent_noise,
+        shared = attributes(
+            self,
+            "latents",
+            "rows",
+            "dropped_rows",
+            "outlying_rows",
+            "controls",
+            "test",
+            "dependent_noise",
+            "edges",
+        )
+        return shared | {
+            "open_effects": [{"cause": cause, "outcome": outcome} for cause, outcome in self.open_effects]
         }
 
     def _details(self) -> dict[str, Any]:
         mixing = self.mixing_matrix
         return self._shared_details() | {
-            "edges": [
-                asdict(edge) | {"interval": edge.interval and interval_data(edge.interval)}
-                for edge in self.edges
-            ],
             "absent_edges": [
                 {"parent": parent, "child": child, "frequency": share}
                 for (parent, child), share in self._absent_edges().items()
@@ -337,16 +321,13 @@ class Fit(InferredModel):
                 {
                     "model": str(other.model),
                     "dependent_noise": other.dependent_noise,
-                    "lacks": _edge_data(change.extra),
-                    "adds": _edge_data(change.missed),
+                    "lacks": _edge_data(lacks),
+                    "adds": _edge_data(adds),
                 }
-                for other, change in zip(self.alternatives, self._changes, strict=True)
+                for other, (lacks, adds) in zip(self.alternatives, self._changes, strict=True)
             ],
-            "mixing_matrix": {
-                "rows": list(mixing.rows),
-                "columns": list(mixing.columns),
-                "matrix": [[float(mixing[row, column]) for column in mixing.columns] for row in mixing.rows],
-            },
+            "mixing_matrix": attributes(mixing, "rows", "columns")
+            | {"matrix": [[float(mixing[row, column]) for column in mixing.columns] for row in mixing.rows]},
         }
 
     def _findings(self) -> list[Block]:
@@ -366,7 +347,7 @@ class Fit(InferredModel):
         notes += [
             f"Open effects: of {c} on {listed(names, _SHOWN_OUTCOMES)}." for c, names in outcomes.items()
         ]
-        notes += [f"A graph that fits about as well: {text}." for text in self._alternatives_text()]
+        notes += map(self._alternative_text, self.alternatives, self._changes)
         return [table, *map(Note, notes)]
 
     def blocks(self) -> list[Block]:

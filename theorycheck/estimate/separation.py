@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,12 +11,10 @@ from theorycheck.core.assumptions import Assumption, assumption_data
 from theorycheck.core.blocks import aligned
 from theorycheck.core.errors import TheoryCheckError, printable
 from theorycheck.core.numerics import Floats
-from theorycheck.core.results import Result, versioned
+from theorycheck.core.results import Result, ResultKind, attributes, versioned
 from theorycheck.estimate import cautions
 from theorycheck.estimate.data import read_data
-from theorycheck.estimate.doubt.symptoms import about_table
 from theorycheck.estimate.ica.unmixing import (
-    FreeColumns,
     Sources,
     column_price,
     fits_by_source_count,
@@ -26,7 +23,8 @@ from theorycheck.estimate.ica.unmixing import (
     refine_allowing,
 )
 from theorycheck.estimate.matching.criterion import Criterion, strict_criterion
-from theorycheck.estimate.matching.inference import GoodnessOfFit, Linearised
+from theorycheck.estimate.matching.cumulants import take_cumulants
+from theorycheck.estimate.matching.inference import GoodnessOfFit
 from theorycheck.estimate.matching.optimiser import Effort
 from theorycheck.estimate.preparation import StandardTable, outlying, prepare, table_arithmetic
 from theorycheck.estimate.settings import measured_columns
@@ -46,7 +44,7 @@ class Separation(Result, ArrayResult):
     The last columns are the errors of `measured`, in that order. `kurtosis` is the excess over a Gaussian's.
     """
 
-    kind = "separation"
+    kind: ClassVar[ResultKind] = "separation"
     matrix: Floats
     standard_errors: Floats
     names: tuple[str, ...]
@@ -64,21 +62,19 @@ class Separation(Result, ArrayResult):
 
     def to_dict(self) -> dict[str, Any]:
         """The result as JSON-ready data."""
-        return versioned(
-            "separation",
-            {
-                "names": list(self.names),
-                "measured": list(self.measured),
-                "sources": list(self.sources),
-                "matrix": self.matrix.tolist(),
-                "standard_errors": self.standard_errors.tolist(),
-                "skewness": self.skewness.tolist(),
-                "kurtosis": self.kurtosis.tolist(),
-                "test": self.test._data(),
-                **assumption_data([Assumption.NON_GAUSSIAN]),
-                "warnings": list(self.warnings),
-            },
+        data = attributes(
+            self,
+            "names",
+            "measured",
+            "sources",
+            "matrix",
+            "standard_errors",
+            "skewness",
+            "kurtosis",
+            "test",
+            "warnings",
         )
+        return versioned(self.kind, data | assumption_data([Assumption.NON_GAUSSIAN]))
 
     def to_numpy(self) -> Floats:
         """A copy of `matrix`."""
@@ -165,30 +161,24 @@ def overcomplete_ica(
     with table_arithmetic():
         far = outlying(data, flag(trim, "trim"))
         prepared = prepare(data.names, data.values[~far])
-        strict = strict_criterion(prepared.scores)
+        strict = strict_criterion(take_cumulants(prepared.scores))
         errors = [row for row, name in enumerate(prepared.names) if name in marked]
         by_count = [
             fits[0] for fits in fits_by_source_count(strict, errors, extra, np.random.default_rng(seed))
         ][least:]
         found, criterion, test = _choose(strict, by_count if extra is None else by_count[-1:])
-        warnings = cautions.about_rows(data.given - len(data.kept), int(far.sum()), data.given)
-        warnings += about_table(data, "search") + cautions.about_information(prepared, size + found.extra)
+        warnings = cautions.about_sample(data, prepared, size + found.extra)
         warnings += cautions.about_fit(test, "me" if marked else "ur", criterion is not strict)
-        local = _linearised(criterion, found)
-        spread = FreeColumns(criterion, found).entry_errors(local.root @ local.inner @ local.root.T)
+        local = found.linearised(criterion)
+        spread = found.at(np.sqrt(abs((local.root @ local.inner @ local.root.T).diagonal()))).mixing
     return _in_table_terms(prepared, found, spread, test, warnings)
-
-
-def _linearised(criterion: Criterion, found: Sources) -> Linearised:
-    problem, mixture = FreeColumns(criterion, found), found.mixture(criterion)
-    return Linearised(criterion, mixture.values, partial(problem.derivatives, problem.start, mixture))
 
 
 def _choose(strict: Criterion, by_count: list[Sources]) -> tuple[Sources, Criterion, GoodnessOfFit]:
     price = column_price(strict, bool(by_count[0].errors))
     best = min(by_count, key=lambda rung: rung.cost + price * rung.extra)
     best = refine(strict, best, _POLISHED)
-    local = _linearised(strict, best)
+    local = best.linearised(strict)
     test = local.test(float(local.residuals @ local.residuals))
     if not test.degrees_of_freedom or test.p_value > _DEPENDENT:
         return best, strict, test

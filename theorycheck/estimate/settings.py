@@ -6,14 +6,15 @@ from typing import TypeGuard
 
 import numpy as np
 
-from theorycheck.core.arguments import ModelFamily, pairs, whole_number
+from theorycheck.core.arguments import ModelFamily, Names, pairs, whole_number
 from theorycheck.core.errors import LimitError, TheoryCheckError, listed, quoted, unknown_name
-from theorycheck.core.numerics import Flags
+from theorycheck.estimate.data import require_columns
+from theorycheck.estimate.doubt.narrowing import Background
 from theorycheck.estimate.graph.weighted import Knowledge
 from theorycheck.estimate.ica.unmixing import most_latents
-from theorycheck.models.assembly import Edge
+from theorycheck.models.constraints import Edge
 from theorycheck.models.model import CycleError, Model
-from theorycheck.models.names import clean_name, clean_names, edge_text, fresh_name
+from theorycheck.models.names import clean_name, edge_text, fresh_name
 
 
 @dataclass(frozen=True)
@@ -23,19 +24,19 @@ class Settings:
     family: ModelFamily
     measured: tuple[str, ...]
     latents: int | None
-    forbidden: tuple[Edge, ...] = ()
-    required: tuple[Edge, ...] = ()
-    warnings: tuple[str, ...] = ()
+    background: Background
     # The first so many latents have to exist, since an edge names them.
-    named: int = 0
+    named: int
 
     def knowledge(self, names: Sequence[str]) -> Knowledge:
-        def matrix(edges: tuple[Edge, ...]) -> Flags:
-            parents = [*names, *latent_names(names, self.named)]
-            return np.array([[(parent, child) in edges for parent in parents] for child in names])
-
-        measured = np.array([name in self.measured for name in names])
-        return Knowledge(measured, matrix(self.forbidden), matrix(self.required))
+        parents = [*names, *latent_names(names, self.named)]
+        forbidden, required = np.array(
+            [
+                [[(parent, child) in edges for parent in parents] for child in names]
+                for edges in self.background
+            ]
+        )
+        return Knowledge(np.isin(names, self.measured), forbidden, required)
 
 
 def latent_names(columns: Sequence[str], count: int) -> list[str]:
@@ -52,7 +53,7 @@ def read_settings(
     tiers: object = (),
 ) -> Settings:
     marked = measured_columns(columns, measured)
-    count, warnings = None if latents is None else whole_number(latents, "latents"), []
+    count = None if latents is None else whole_number(latents, "latents")
     if family == "me":
         if count:
             raise TheoryCheckError(
@@ -60,8 +61,6 @@ def read_settings(
                 "leave latents out, or use the family 'ur' or 'mixed'"
             )
         count = 0
-    if family != "ur" and not marked:
-        warnings.append("no column is marked as measured, so the fit allows for no measurement error")
     if count is not None and count > (most := most_latents(len(columns))):
         raise LimitError(f"too many latents: the limit for {len(columns)} columns is {most}")
     never, always = _edges(columns, forbidden, "forbidden"), _edges(columns, required, "required")
@@ -78,7 +77,7 @@ def read_settings(
         raise TheoryCheckError(
             f"the required edges form a cycle: {edge_text(*error.cycle, error.cycle[0])}"
         ) from None
-    return Settings(family, marked, count, tuple(sorted({*never, *backward})), always, tuple(warnings), named)
+    return Settings(family, marked, count, Background({*never, *backward}, set(always)), named)
 
 
 def _against_tiers(columns: Sequence[str], tiers: object) -> set[Edge]:
@@ -94,9 +93,7 @@ def _against_tiers(columns: Sequence[str], tiers: object) -> set[Edge]:
         )
     rank: dict[str, int] = {}
     for number, tier in enumerate(tiers):
-        for name in clean_names(tier):
-            if name not in columns:
-                raise unknown_name(name, columns, "column in a tier")
+        for name in require_columns(tier, columns, "column in a tier"):
             if rank.setdefault(name, number) != number:
                 raise TheoryCheckError(f"the column {quoted(name)} is in two tiers")
     return {(parent, child) for parent in rank for child in rank if rank[parent] > rank[child]}
@@ -129,15 +126,12 @@ def _possible_latents(columns: Sequence[str]) -> list[str]:
     return latent_names(columns, most_latents(len(columns)))
 
 
-def measured_columns(columns: Sequence[str], measured: object) -> tuple[str, ...]:
-    marked = clean_names(measured)
-    for name in marked:
-        if name not in columns:
-            raise unknown_name(name, columns, "measured column")
+def measured_columns(columns: Sequence[str], measured: object) -> Names:
+    marked = require_columns(measured, columns, "measured column")
     return tuple(name for name in columns if name in marked)
 
 
-def _edges(columns: Sequence[str], edges: object, role: str) -> tuple[Edge, ...]:
+def _edges(columns: Sequence[str], edges: object, role: str) -> list[Edge]:
     found, latents = set(), _possible_latents(columns)
     for edge in pairs(() if edges is None else edges, role):
         parent, child = map(clean_name, edge)
@@ -145,15 +139,11 @@ def _edges(columns: Sequence[str], edges: object, role: str) -> tuple[Edge, ...]
             raise TheoryCheckError(
                 f"the {role} edge {edge_text(parent, child)} leads into a latent, which is a root"
             )
-        for name in (parent, child):
-            if name not in (*columns, *latents):
-                error = unknown_name(name, columns, f"column in a {role} edge")
-                raise (
-                    TheoryCheckError(f"{error} (the latents are named {listed(latents)})")
-                    if name == parent
-                    else error
-                )
+        if parent not in (*columns, *latents):
+            error = unknown_name(parent, columns, f"column in a {role} edge")
+            raise TheoryCheckError(f"{error} (the latents are named {listed(latents)})")
+        require_columns([child], columns, f"column in a {role} edge")
         if parent == child and role == "required":
             raise TheoryCheckError(f"the required edge {edge_text(parent, child)} is a cycle")
         found.add((parent, child))
-    return tuple(sorted(found))
+    return sorted(found)

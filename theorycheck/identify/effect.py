@@ -18,6 +18,7 @@ from theorycheck.core.blocks import (
     Piece,
     Rows,
     Stated,
+    Status,
     Table,
     capitalised,
     cell_text,
@@ -28,7 +29,7 @@ from theorycheck.core.blocks import (
 )
 from theorycheck.core.errors import listed
 from theorycheck.core.results import Json, LaidOut, ResultKind, notice_blocks, versioned
-from theorycheck.core.verdict import OPEN_ANSWERS, Status, Verdict, note_open
+from theorycheck.core.verdict import OPEN_ANSWERS, Verdict, note_open
 from theorycheck.formats.graphs.language import parse
 from theorycheck.identify.question import (
     IDENTIFIED,

@@ -17,13 +17,14 @@ from theorycheck.core.errors import TheoryCheckError, quoted, unknown_name
 from theorycheck.core.results import Result
 from theorycheck.graphs.components import loops_in_order
 from theorycheck.graphs.dag import Dag, causal_order, find_cycle
-from theorycheck.models.assembly import Assembly, Edge
+from theorycheck.models.assembly import Assembly
 from theorycheck.models.bidirected import Causes, with_hidden_causes
 from theorycheck.models.constraints import (
     UNCONSTRAINED,
     Arcs,
     Constraint,
     Constraints,
+    Edge,
     Kinds,
     Roles,
     Weights,

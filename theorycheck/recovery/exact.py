@@ -21,9 +21,9 @@ from theorycheck.algebra.elimination import Swap, Vector
 from theorycheck.algebra.fields import Field, Scalar
 from theorycheck.core import limits
 from theorycheck.core.assumptions import Assumption
-from theorycheck.core.blocks import count as counted
+from theorycheck.core.blocks import Status, count as counted
 from theorycheck.core.errors import LimitError, TheoryCheckError
-from theorycheck.core.verdict import Claim, Status, Verdict
+from theorycheck.core.verdict import Claim, Verdict
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.graphs.groupings import shared_among
 from theorycheck.identify.dispatch import equivalent

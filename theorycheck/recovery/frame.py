@@ -7,7 +7,7 @@ from itertools import count, islice
 
 from theorycheck.core.arguments import ModelFamily
 from theorycheck.core.errors import TheoryCheckError, listed
-from theorycheck.models.assembly import Edge
+from theorycheck.models.constraints import Edge
 from theorycheck.models.model import Model
 from theorycheck.models.names import names_text
 from theorycheck.models.orientation import SEM_ME, SEM_UR, Orientation

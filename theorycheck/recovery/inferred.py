@@ -10,7 +10,7 @@ from theorycheck.core.assumptions import Assumption, assumes, assumption_data
 from theorycheck.core.blocks import Block, Note, Paragraph, Picture, as_comments, sentence, warning_blocks
 from theorycheck.core.results import Json, LaidOut, notice_blocks, versioned
 from theorycheck.identify.unknown.classes import EquivalenceClass, equivalence_class
-from theorycheck.models.assembly import Edge
+from theorycheck.models.constraints import Edge
 from theorycheck.models.model import Model
 from theorycheck.models.orientation import family_title
 

@@ -19,7 +19,7 @@ from theorycheck.core.numerics import (
     Indices,
 )
 from theorycheck.graphs.components import closure
-from theorycheck.models.assembly import Edge
+from theorycheck.models.constraints import Edge
 from theorycheck.recovery.frame import Frame
 
 # The Gauss-Newton steps of one fit, and the shares of each step that are tried in turn.

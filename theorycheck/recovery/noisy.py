@@ -19,7 +19,7 @@ from theorycheck.core.blocks import count as counted
 from theorycheck.core.errors import TheoryCheckError
 from theorycheck.core.numerics import Floats, Indices
 from theorycheck.core.verdict import Verdict
-from theorycheck.models.assembly import Edge
+from theorycheck.models.constraints import Edge
 from theorycheck.recovery.frame import READ_AS_W_ME, Frame, columns_text
 from theorycheck.recovery.least_squares import FitTarget, MatrixFit, weights_of
 from theorycheck.recovery.result import CloseCall, Recovery

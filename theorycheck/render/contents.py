@@ -9,7 +9,7 @@ from theorycheck.identify.effect import Effect
 from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.report import Report
 from theorycheck.identify.unknown.classes import EquivalenceClass
-from theorycheck.models.assembly import Edge
+from theorycheck.models.constraints import Edge
 from theorycheck.models.duality import Duals
 from theorycheck.models.model import Model
 from theorycheck.render.derive.derivation import Origin

@@ -18,7 +18,7 @@ import sympy
 from theorycheck.algebra.weights import weight_text
 from theorycheck.core.blocks import estimate_text
 from theorycheck.identify.effect import entry_text
-from theorycheck.models.assembly import Edge
+from theorycheck.models.constraints import Edge
 from theorycheck.models.names import edge_symbol_name, fresh_name
 from theorycheck.models.text import decimal_text
 

@@ -17,11 +17,11 @@ from theorycheck.core.arguments import (
     require_choice,
     whole_number,
 )
-from theorycheck.core.blocks import count as counted
+from theorycheck.core.blocks import Status, count as counted
 from theorycheck.core.errors import LimitError
 from theorycheck.core.limits import enforce
 from theorycheck.core.results import Json
-from theorycheck.core.verdict import Status, Verdict
+from theorycheck.core.verdict import Verdict
 from theorycheck.core.witnesses import make_witness
 from theorycheck.graphs.dag import bits, mask_of
 from theorycheck.graphs.enumeration import Shard

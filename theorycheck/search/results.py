@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import NoReturn
 
-from theorycheck.core.blocks import Block, Code, Paragraph, as_comments
+from theorycheck.core.blocks import Block, Code, Paragraph, Status, as_comments
 from theorycheck.core.errors import TheoryCheckError
 from theorycheck.core.results import Json, LaidOut, versioned
-from theorycheck.core.verdict import Status, Verdict
+from theorycheck.core.verdict import Verdict
 from theorycheck.core.witnesses import Witness
 from theorycheck.models.model import Model
 

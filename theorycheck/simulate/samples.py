@@ -24,10 +24,9 @@ from theorycheck.core.errors import TheoryCheckError, printable, quoted
 from theorycheck.core.numerics import Floats
 from theorycheck.core.results import Json, Result, versioned
 from theorycheck.formats.arrays import MIXING, SAMPLES, ArrayResult, LabelledArray, RowCells
-from theorycheck.models.assembly import Edge
 from theorycheck.models.constrained.region import Region
 from theorycheck.models.constrained.truth import solved_parameters
-from theorycheck.models.constraints import Constraints, Parameter, covariance, error_of, is_variance
+from theorycheck.models.constraints import Constraints, Edge, Parameter, covariance, error_of, is_variance
 from theorycheck.models.marks import GAUSSIAN, GAUSSIAN_ERROR
 from theorycheck.models.mixing import u_leaves
 from theorycheck.models.model import (

@@ -12,7 +12,7 @@ from theorycheck.core.errors import TheoryCheckError, listed, printable, quoted,
 from theorycheck.core.results import Json, Result, versioned
 from theorycheck.graphs.dag import mask_of
 from theorycheck.graphs.groupings import dog_centres
-from theorycheck.models.assembly import Edge
+from theorycheck.models.constraints import Edge
 from theorycheck.models.model import Model, expanded, graph_of, require_model
 from theorycheck.models.names import edge_text, fresh_name
 from theorycheck.models.roots import with_root_latents

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
 from theorycheck.core import limits
+from theorycheck.core.blocks import Status
 from theorycheck.core.errors import LimitError, TheoryCheckError, printable, quoted
 from theorycheck.core.files import read_text
 from theorycheck.core.results import RESULT_FORMAT, ResultKind
-from theorycheck.core.verdict import Status, Verdict
+from theorycheck.core.verdict import Verdict
 from theorycheck.formats.graphs.model_json import without_repeats
 from theorycheck.formats.migrations import migrated_result, stored_kind
 from theorycheck.verification import estimates, reports, searches

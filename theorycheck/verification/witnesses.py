@@ -7,8 +7,8 @@ from itertools import pairwise
 from typing import Any, get_args
 
 from theorycheck.core import limits
+from theorycheck.core.blocks import Status
 from theorycheck.core.errors import LimitError, quoted
-from theorycheck.core.verdict import Status
 from theorycheck.core.witnesses import WITNESS_FORMAT
 from theorycheck.formats.graphs.language import parse
 from theorycheck.models.constraints import Edge

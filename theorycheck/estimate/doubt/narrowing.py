@@ -1,25 +1,23 @@
 """The part of a DOG class that obeys what the user knows."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Iterator, Set
+from typing import Any, NamedTuple
 
 from theorycheck.core.arguments import Name
 from theorycheck.core.blocks import count
 from theorycheck.core.errors import TheoryCheckError
 from theorycheck.core.witnesses import Aspect
 from theorycheck.identify.unknown.classes import EquivalenceClass
-from theorycheck.models.assembly import Edge
+from theorycheck.models.constraints import Edge
 from theorycheck.models.effects import total_effect
 from theorycheck.models.model import Model
 
 
-@dataclass(frozen=True)
-class Background:
+class Background(NamedTuple):
     """The edges that a model must lack, and have."""
 
-    forbidden: frozenset[Edge] = frozenset()
-    required: frozenset[Edge] = frozenset()
+    forbidden: Set[Edge] = frozenset()
+    required: Set[Edge] = frozenset()
 
     def allows(self, model: Model) -> bool:
         return self.forbidden.isdisjoint(model.edges) and self.required <= model.edges.keys()
@@ -28,7 +26,7 @@ class Background:
         return (cause, outcome) not in self.forbidden and (outcome, cause) not in self.required
 
     def narrowed(self, whole: EquivalenceClass) -> EquivalenceClass:
-        if not (self.forbidden or self.required):
+        if not any(self):
             return whole
         members = list(filter(self.allows, whole))
         return whole if len(members) == whole.size else NarrowedClass(whole, members)

@@ -49,7 +49,7 @@ def _tuning(fitted: FittedGraph) -> float:
     )
     # A latent's scale is held at 1.
     spread[structure.edges.sum() + np.array(structure.latent_nodes, dtype=int)] = 0
-    information = spread[:, None] * fitted.minimum.curvature * spread
+    information = spread[:, None] * fitted.curvature * spread
     return float(
         np.linalg.slogdet(np.eye(len(spread)) + information)[1] + np.square(structure.weights / _WEIGHT).sum()
     )
@@ -62,11 +62,10 @@ class AlternativeSearch(GraphSearch):
         self, criterion: Criterion, knowledge: Knowledge, best: WeightedGraph, latents: range
     ) -> None:
         self._best, self._latents = fit_structure(criterion, best, _CONVERGED), latents
-        minimum = self._best.minimum
-        absent = max(1, (knowledge.allowed(best.nodes) & ~best.edges & ~closure(best.edges).T).sum())
-        freedom = max(len(minimum.residuals) - len(minimum.parameters), 1)
+        absent = max(1, best.absent(knowledge).sum())
+        freedom = max(len(criterion.cumulants.index) - len(best.parameters), 1)
         # Where even the best graph misfits, J varies by more than a χ² would.
-        self._spread = max(1.0, minimum.cost / chdtri(freedom, LEVEL))
+        self._spread = max(1.0, self._best.cost / chdtri(freedom, LEVEL))
         super().__init__(criterion, knowledge, self._spread * chdtri(1, _RULED_OUT / absent))
         self._kept = [self._best]
 
@@ -97,19 +96,19 @@ class AlternativeSearch(GraphSearch):
     def _bar(self, dimension: int, level: float = _RULED_OUT) -> float:
         """The J above which a graph of this size is ruled out."""
         fewer = max(self._best.structure.dimension - dimension, 0)
-        return float(self._best.minimum.cost + self._spread * chdtri(2 + fewer, level))
+        return float(self._best.cost + self._spread * chdtri(2 + fewer, level))
 
     def _excess(self, found: FittedGraph, level: float = _RULED_OUT) -> float:
         """Positive if `found` is ruled out. Only a larger graph than the best pays a price."""
         added = self._added(found)
         price = max(_tuning(found) - _tuning(self._best), added) if added > 0 else 0
-        return found.minimum.cost + price - self._bar(found.structure.dimension, level)
+        return found.cost + price - self._bar(found.structure.dimension, level)
 
     def _candidates(self, start: WeightedGraph) -> Iterator[FittedGraph]:
         """`start` fitted, without its weak edges and with them."""
         bar = self._bar(start.dimension)
         fitted = fit_structure(self.criterion, placed(self.knowledge, start), rival=bar)
-        if fitted.minimum.cost > bar:
+        if fitted.cost > bar:
             return
         pruned = self.prune(fitted)
         for found in [pruned] if pruned is fitted else [pruned, fitted]:
@@ -147,9 +146,7 @@ class AlternativeSearch(GraphSearch):
         only_adds = (
             is_as_many and found.structure.extra == other.structure.extra and bool((edges >= others).all())
         )
-        return other.minimum.cost - found.minimum.cost < added * self.penalty and (
-            only_adds or distance < _MATERIAL
-        )
+        return other.cost - found.cost < added * self.penalty and (only_adds or distance < _MATERIAL)
 
     def _starts(self, fitted: FittedGraph) -> Iterator[WeightedGraph]:
         structure, knowledge = fitted.structure, self.knowledge
@@ -194,9 +191,7 @@ def simpler_graphs(
     def score(fitted: FittedGraph) -> float:
         # A source has a skewness and a kurtosis as well.
         return (
-            fitted.minimum.cost
-            + fitted.price
-            + log_rows * (fitted.structure.dimension + 2 * fitted.structure.extra)
+            fitted.cost + fitted.price + log_rows * (fitted.structure.dimension + 2 * fitted.structure.extra)
         )
 
     def with_errors(columns: Iterable[int]) -> Knowledge:

@@ -6,10 +6,11 @@ from contextlib import suppress
 import numpy as np
 
 from theorycheck.core.errors import TheoryCheckError, listed
-from theorycheck.estimate.cautions import BAD_FIT, ROWS_PER_SOURCE, about_rows
+from theorycheck.estimate.cautions import BAD_FIT, about_length, about_rows
 from theorycheck.estimate.data import MOST_COLUMNS, Data
 from theorycheck.estimate.doubt.symptoms import about_table_for
 from theorycheck.estimate.given.misfit import likeliest_arc, worst_residuals
+from theorycheck.estimate.given.noises import FittedNoise
 from theorycheck.estimate.given.plan import MOST_TERMS, Plan, Target
 from theorycheck.estimate.given.precision import WEAK
 from theorycheck.estimate.given.solving import Solved
@@ -130,11 +131,11 @@ def require_bounds(solved: Solved) -> None:
 
 
 def about_data(solved: Solved, data: Data, trim: bool) -> list[str]:
-    kept, cumulants = len(data.kept), solved.family.cumulants
+    cumulants = solved.family.cumulants
     if data.stated_rows:
         return []
     warnings = about_table_for(solved.plan.graph, solved.order, data)
-    warnings += about_rows(data.given - kept, kept - cumulants.rows, data.given)
+    warnings += about_rows(data, cumulants.rows)
     if solved.order == 2 and any_far(cumulants.components) and (far := outlying(data, trim)).any():
         warnings.append(
             f"{far.sum():,} of {data.given:,} rows lie far from all the others, the first being row "
@@ -165,35 +166,30 @@ def about_fit(solved: Solved, test: GoodnessOfFit) -> list[str]:
             warnings.append(
                 f"the fit lies on the edge of {constraint_text(rule)}, which its errors and test ignore"
             )
-    rows, sources = solved.family.cumulants.rows, solved.plan.diagram.size
-    if solved.order > 2 and rows < ROWS_PER_SOURCE * sources:
-        warnings.append(
-            f"too few rows to trust cumulants of order {solved.order}: {rows:,} for {sources} noises, "
-            f"which need {ROWS_PER_SOURCE * sources:,} or more"
+    if solved.order > 2:
+        warnings += about_length(
+            solved.family.cumulants.rows, solved.plan.diagram.size, f"cumulants of order {solved.order}"
         )
     return warnings
 
 
-def about_noises(solved: Solved) -> list[str]:
+def about_noises(solved: Solved, noises: Sequence[FittedNoise]) -> list[str]:
     """Variances and correlations that no distribution has (Heywood cases)."""
-    layout, units = solved.plan.layout, solved.family.equations.node_units
-    known = {(a, b): solved.best.read(q)[0] / units[a] / units[b] for (a, b), q in solved.noises.items()}
-    negative = [a for (a, b), value in known.items() if a == b and value < 0]
-    nodes = [a for (a, b), value in known.items() if a == b and value > 0]
-    matrix = np.zeros((layout.size, layout.size))
-    for (a, b), value in known.items():
-        matrix[a, b] = matrix[b, a] = value
-    ending = "no distribution has that, so the graph is wrong or the rows are too few"
-    warnings = []
-    if negative:
-        diagram = solved.plan.diagram
-        names = [
-            "the error of " * (n >= diagram.first_error) + name_text(diagram.names[diagram.variable_at[n]])
-            for n in negative
-        ]
-        warnings.append(f"the estimated variance of the noise is negative for {listed(names)}: {ending}")
-    # An arc whose covariance is open may be what makes the others possible.
-    is_whole = all(pair in known for pair in solved.plan.noises if pair[0] != pair[1])
-    if is_whole and len(known) > len(nodes) > 1 and np.linalg.eigvalsh(matrix[nodes][:, nodes])[0] < 0:
+    ending, warnings = "no distribution has that, so the graph is wrong or the rows are too few", []
+    if negative := [
+        ("the error of " if noise.kind == "error variance" else "") + name_text(noise.variables[0])
+        for noise in noises
+        if noise.kind != "covariance" and (noise.value or 0) < 0
+    ]:
+        warnings.append(f"the estimated variance of the noise is negative for {listed(negative)}: {ending}")
+    # A variance or covariance that is open may be what makes the others possible.
+    matrix = np.full((solved.plan.layout.size,) * 2, 0.0)
+    for (a, b), noise in zip(solved.plan.noises, noises, strict=True):
+        matrix[a, b] = matrix[b, a] = np.nan if noise.value is None else noise.value
+    kept = matrix.diagonal() > 0
+    spreads = np.sqrt(matrix.diagonal()[kept])
+    if np.isfinite(matrix := matrix[kept][:, kept] / np.outer(spreads, spreads)).all() and np.any(
+        np.linalg.eigvalsh(matrix) < 0
+    ):
         warnings.append(f"the covariances of the <-> are too large for the variances beside them: {ending}")
     return warnings

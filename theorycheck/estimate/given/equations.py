@@ -17,6 +17,7 @@ from scipy.linalg.lapack import dgesv
 from theorycheck.core.numerics import Floats
 from theorycheck.identify.known.covariances.parameters import Parameters, parameters_in, symbol_of
 from theorycheck.identify.known.diagram import Diagram
+from theorycheck.identify.moments.cumulants import connected_multisets
 from theorycheck.models.constrained.text import symbols_of
 from theorycheck.models.constraints import Edge, Parameter
 from theorycheck.models.model import Model
@@ -87,23 +88,11 @@ class Layout:
         return quantity
 
     def terms(self, order: int) -> list[tuple[int, ...]]:
-        """The joint cumulants of the noises that need not vanish.
-
-        Sets of noises with no `<->` between them are independent, so these are the cumulants of sets that
-        `<->` connect (the connected set Markov property; Drton and Richardson 2008). That covers any number
-        of common causes, linear or not. A noise of variance 0 has none.
-        """
+        """The joint cumulants of the noises that need not vanish. A noise of variance 0 has none."""
         if order == 2:
             return list(self.pairs)
-        near: dict[int, set[int]] = {}
-        for first, second in self.pairs:
-            if all(self.parameters.expression(self.count + node) != 0 for node in (first, second)):
-                near.setdefault(first, set()).add(second)
-                near.setdefault(second, set()).add(first)
-        terms: set[tuple[int, ...]] = {(node,) for node in near}
-        for _ in range(order - 1):
-            terms = {tuple(sorted((*term, new))) for term in terms for node in term for new in near[node]}
-        return sorted(terms)
+        noisy = {node for node in range(self.size) if self.parameters.expression(self.count + node) != 0}
+        return connected_multisets(filter(noisy.issuperset, self.pairs), order)
 
     def joint_terms(self, highest: int) -> int:
         """How many of those beyond order 2 are of several noises. Each takes up a statistic."""

@@ -1,7 +1,7 @@
 """The test of a given graph, the cumulants that it fits worst, and the `<->` that it lacks most."""
 
 from dataclasses import dataclass
-from itertools import combinations, combinations_with_replacement
+from itertools import combinations, combinations_with_replacement, product
 
 import numpy as np
 from scipy.special import chdtri, factorial
@@ -48,21 +48,12 @@ def worst_residuals(solved: Solved) -> tuple[Residual, ...]:
     if not solved.freedom:
         return ()
     best, cumulants, names = solved.best, solved.best.criterion.cumulants, list(solved.plan.diagram.rows)
-    size = cumulants.size
+    pairs = product(range(2, solved.order + 1), combinations_with_replacement(range(cumulants.size), 2))
     groups = list(
-        dict.fromkeys(
-            group
-            for order in range(2, solved.order + 1)
-            for pair in combinations_with_replacement(range(size), 2)
-            for group in combinations_with_replacement(pair, order)
-        )
+        dict.fromkeys(group for order, pair in pairs for group in combinations_with_replacement(pair, order))
     )
-    # The last row and column pick out the padding of a statistic of lower order.
-    table = np.eye(size + 1)
-    table[:size, :size] = np.linalg.inv(cumulants.basis).T
-    terms = np.array([(*group, size, size)[:4] for group in groups])
     repeats = factorial(cumulants.powers).prod(axis=1) * factorial(4 - cumulants.order)
-    forms = permanents(table, cumulants.index, terms) / repeats[:, None]
+    forms = permanents(np.linalg.inv(cumulants.basis).T, cumulants.index, groups) / repeats[:, None]
     sizes = (cumulants.values - best.state.values) @ forms
     scores = best.scores(np.linalg.solve((best.criterion.whitener @ np.eye(len(forms))).T, forms))
     worst = np.argsort(-np.abs(scores).round(6), kind="stable")[:_SHOWN]
@@ -76,10 +67,8 @@ def worst_residuals(solved: Solved) -> tuple[Residual, ...]:
 def likeliest_arc(solved: Solved) -> str:
     """The absent `<->` with the largest score statistic, which is lavaan's modification index."""
     best, diagram = solved.best, solved.plan.diagram
-    cumulants, pairs = best.criterion.cumulants, list(combinations(range(diagram.first_error), 2))
-    table = np.pad(best.state.columns, (0, 1))
-    table[-1, -1] = 1
-    patterns = permanents(table, cumulants.index, np.pad(pairs, ((0, 0), (0, 2)), constant_values=-1))
+    pairs = list(combinations(range(diagram.first_error), 2))
+    patterns = permanents(best.state.columns, best.criterion.cumulants.index, pairs)
     scores = np.abs(best.scores(best.criterion.whitener @ patterns)).round(6)
     arc = arc_text(*(diagram.names[node] for node in pairs[scores.argmax()]))
     return f"{arc} ({scores.max():.1f} standard errors)"

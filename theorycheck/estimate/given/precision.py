@@ -5,7 +5,8 @@ sampling variance of that direction. For an instrument it is about the first sta
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -16,9 +17,10 @@ from scipy.special import chdtri
 from theorycheck.core.numerics import LEAST_FLOAT, TINY, Floats
 from theorycheck.estimate.effects import Interval
 from theorycheck.estimate.given.equations import Quantity
-from theorycheck.estimate.given.problem import Family, Matching, Pin, Solution
+from theorycheck.estimate.given.problem import Family, Pin, State, matching
+from theorycheck.estimate.matching.criterion import Criterion
 from theorycheck.estimate.matching.inference import Linearised
-from theorycheck.estimate.matching.optimiser import Effort
+from theorycheck.estimate.matching.optimiser import Effort, Trial, minimise
 
 # Below the first strength identification is weak (Staiger and Stock's rule), and below the second the
 # test is inverted, since a Wald interval would cover too seldom.
@@ -59,12 +61,11 @@ class Reading(NamedTuple):
 
 
 class Local(Linearised):
-    """A given graph near a minimum."""
+    """A given graph near a minimum. `cost` is on the scale of a χ² statistic."""
 
-    def __init__(self, family: Family, solution: Solution, correction: float = 1) -> None:
-        self.family, (self.state, self.cost, criterion) = family, solution
-        self.read = self.state.point.read
-        super().__init__(criterion, self.state.values, partial(family.jacobian, self.state), correction)
+    def __init__(self, family: Family, criterion: Criterion, state: State, cost: float) -> None:
+        self.family, self.state, self.cost, self.read = family, state, cost, state.point.read
+        super().__init__(criterion, state.values, partial(family.jacobian, state))
 
     @property
     def has_converged(self) -> bool:
@@ -112,6 +113,48 @@ class Local(Linearised):
         return Reading(value, error, 1 / total, rise, dimensions)
 
 
+def solve(
+    family: Family,
+    criterion: Criterion,
+    start: Floats,
+    effort: Effort,
+    pins: Sequence[Pin] = (),
+    rival: float = np.inf,
+    method: Callable[[Family, Criterion, Floats], Trial] = matching,
+) -> Local | None:
+    """The least cost near `start`, with that of the `pins` added. None if the start has no finite cost."""
+
+    def trial(parameters: Floats) -> Trial:
+        if parameters is start and first:
+            return first
+        free = method(family, criterion, parameters)
+        readings = ((pin, free.found[1].point.read(pin.quantity)) for pin in pins)
+        pulls = [
+            ((value - pin.value) / pin.slack, slopes[: len(start)] / pin.slack)
+            for pin, (value, slopes) in readings
+            if not pin.is_bound or value < pin.value
+        ]
+        if not pulls:
+            return free
+        misses, slopes = map(np.array, zip(*pulls, strict=True))
+        return Trial(
+            free.found,
+            free.cost + misses @ misses,
+            np.append(free.residuals, misses),
+            lambda: np.vstack([free.slopes(), slopes]),
+        )
+
+    first = None
+    with suppress(np.linalg.LinAlgError):
+        best = first = trial(start)
+        if len(start) and effort.tolerance < best.cost < np.inf:
+            best, _ = minimise(trial, start, effort, rival)
+        if best.cost < np.inf:
+            criterion, state = best.found
+            return Local(family, criterion, state, float(best.cost))
+    return None
+
+
 class _Held(NamedTuple):
     """The best fit that was found with a quantity at `value`."""
 
@@ -153,7 +196,7 @@ class Inversion:
             difference = self._top - value * self._bottom
             pin = Pin(difference, 0, _PIN_SLACK**0.5 * self._local.with_error(difference)[1])
         pins = [*self._bounds, pin]
-        found = Matching(self._local.family, self._local.criterion, start, pins).solve(_PINNED)
+        found = solve(self._local.family, self._local.criterion, start, _PINNED, pins)
         return (
             _Held(np.inf, value, start)
             if found is None

@@ -4,23 +4,19 @@ They are linear in the joint cumulants of the noises, so a search moves only the
 rest. The unknowns are the free entries, and then the noises' third and fourth cumulants.
 """
 
-from abc import abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dposv, dpotrf, dtrtri
+from scipy.linalg.lapack import dposv
 
 from theorycheck.core.numerics import LEAST_FLOAT, TINY, Floats, Indices
 from theorycheck.estimate.given.equations import Equations, Point, Quantity
-from theorycheck.estimate.matching.criterion import Criterion
+from theorycheck.estimate.matching.criterion import Criterion, inverse_root
 from theorycheck.estimate.matching.cumulants import Cumulants
-from theorycheck.estimate.matching.optimiser import Effort, LeastSquares, minimise
-
-_FAILED = np.inf, None, np.zeros(1)
+from theorycheck.estimate.matching.optimiser import Trial
 
 
 class _Tensor(NamedTuple):
@@ -54,14 +50,6 @@ class State:
     @property
     def values(self) -> Floats:
         return self.design @ self.terms
-
-
-class Solution(NamedTuple):
-    """Where a fit ended. `cost` is on the scale of a χ² statistic."""
-
-    state: State
-    cost: float
-    criterion: Criterion
 
 
 class Pin(NamedTuple):
@@ -125,106 +113,41 @@ def _product(factors: list[Floats]) -> Floats:
     return np.asarray(reduce(np.multiply, factors))
 
 
-class GivenProblem(LeastSquares):
-    """A cost on the scale of a χ² statistic, with that of the `pins` added."""
-
-    def __init__(self, family: Family, criterion: Criterion, start: Floats, pins: Sequence[Pin] = ()) -> None:
-        self.family, self.criterion, self.start, self.pins = family, criterion, start, pins
-        self._latest: tuple[Floats | None, tuple[float, Any, Floats]] = None, _FAILED
-
-    @abstractmethod
-    def _evaluate(self, parameters: Floats) -> tuple[Solution, Any, Floats]:
-        """The fit without the pins, whatever else the derivatives need, and the residuals."""
-
-    @abstractmethod
-    def _jacobian(self, state: State, more: Any) -> Floats: ...
-
-    def evaluate(self, parameters: Floats) -> tuple[float, Any, Floats]:
-        if parameters is not self._latest[0]:
-            try:
-                found, more, residuals = self._evaluate(parameters)
-            except np.linalg.LinAlgError:
-                return _FAILED
-            pulls = self._pulls(found.state.point)
-            cost = found.cost + sum(miss * miss for miss, _ in pulls)
-            whole = cost, (found._replace(cost=cost), more, pulls), residuals
-            self._latest = parameters, whole if np.isfinite(cost) else _FAILED
-        return self._latest[1]
-
-    def _pulls(self, point: Point) -> list[tuple[float, Floats]]:
-        """Each pin's residual, and its slopes."""
-        readings = ((pin, *point.read(pin.quantity)) for pin in self.pins)
-        return [
-            ((value - pin.value) / pin.slack, slopes[: len(self.start)] / pin.slack)
-            for pin, value, slopes in readings
-            if not pin.is_bound or value < pin.value
-        ]
-
-    def normal_equations(self, parameters: Floats, state: Any, residuals: Floats) -> tuple[Floats, Floats]:
-        found, more, pulls = state
-        jacobian = self._jacobian(found.state, more)
-        curvature, gradient = jacobian.T @ jacobian, residuals @ jacobian
-        for miss, slopes in pulls:
-            curvature += np.outer(slopes, slopes)
-            gradient += miss * slopes
-        return curvature, gradient
-
-    def solve(self, effort: Effort, rival: float = np.inf) -> Solution | None:
-        """None if the start has no finite cost."""
-        if not np.isfinite(cost := self.evaluate(self.start)[0]):
-            return None
-        is_done = not len(self.start) or cost < effort.tolerance
-        found: Solution = self.evaluate(self.start if is_done else minimise(self, effort, rival).parameters)[
-            1
-        ][0]
-        return found
-
-
-class Matching(GivenProblem):
-    """J as a function of the first unknowns, as many as `start` has. The others are solved for.
+def matching(family: Family, criterion: Criterion, parameters: Floats) -> Trial:
+    """J at the first unknowns, as many as there are `parameters`. The others are solved for.
 
     That is variable projection (Golub and Pereyra 1973), with Kaufman's Jacobian.
     """
+    moved, free = len(parameters), family.layout.free
+    unknowns = np.append(parameters, np.zeros(family.count - moved))
+    state = family.state(unknowns, criterion.cumulants.basis)
+    design = criterion.whitener @ state.design[:, family.places[moved:]]
+    residuals, gram = criterion.residuals(state.values), design.T @ design
+    # The ridge lets noises with one direction share their cumulants.
+    gram.flat[:: len(gram) + 1] = gram.diagonal() * (1 + TINY) + LEAST_FLOAT
+    unknowns[moved:] = -_solve(gram, residuals @ design)
+    state.point.entries[free] = unknowns[: len(free)]
+    residuals += design @ unknowns[moved:]
 
-    def _evaluate(self, parameters: Floats) -> tuple[Solution, Any, Floats]:
-        family, criterion, moved = self.family, self.criterion, len(parameters)
-        unknowns, free = np.concatenate([parameters, np.zeros(family.count - moved)]), family.layout.free
-        state = family.state(unknowns, criterion.cumulants.basis)
-        design = criterion.whitener @ state.design[:, family.places[moved:]]
-        residuals, gram = criterion.residuals(state.values), design.T @ design
-        # The ridge lets noises with one direction share their cumulants.
-        gram.flat[:: len(gram) + 1] = gram.diagonal() * (1 + TINY) + LEAST_FLOAT
-        unknowns[moved:] = -_solve(gram, residuals @ design)
-        state.point.entries[free] = unknowns[: len(free)]
-        residuals += design @ unknowns[moved:]
-        return Solution(state, float(residuals @ residuals), criterion), (design, gram), residuals
+    def slopes() -> Any:
+        jacobian = criterion.whitener @ family.by_free(state, moved)
+        return jacobian - design @ _solve(gram, design.T @ jacobian)
 
-    def _jacobian(self, state: State, more: Any) -> Floats:
-        design, gram = more
-        jacobian = self.criterion.whitener @ self.family.by_free(state, len(self.start))
-        return np.asarray(jacobian - design @ _solve(gram, design.T @ jacobian))
+    return Trial((criterion, state), float(residuals @ residuals), residuals, slopes)
 
 
-class Likelihood(GivenProblem):
+def likelihood(family: Family, criterion: Criterion, parameters: Floats) -> Trial:
     """The Gaussian likelihood ratio, whose steps are those of J in the basis that whitens the fit."""
-
-    def _evaluate(self, parameters: Floats) -> tuple[Solution, Any, Floats]:
-        cumulants, seen = self.criterion.cumulants, self.family.equations.seen
-        fitted = self.family.equations.at(parameters).covariance[seen][:, seen]
-        lower, failed = dpotrf(cumulants.basis @ fitted @ cumulants.basis.T, lower=True)
-        if failed:
-            raise np.linalg.LinAlgError
-        # The sample's covariance is the identity in the criterion's basis, and the fit's after `turn`.
-        turn = dtrtri(lower, lower=True)[0]
-        misses = np.eye(len(turn)) - turn @ turn.T
-        ratio = cumulants.rows * (2 * np.log(lower.diagonal()).sum() - misses.trace())
-        turned = replace(cumulants, basis=turn @ cumulants.basis, components=turn @ cumulants.components)
-        state = self.family.state(parameters, turned.basis)
-        found = Solution(state, max(float(ratio), 0.0), Criterion(turned, self.criterion.whitener))
-        return found, None, self.criterion.whitener @ misses[cumulants.index[:, 0], cumulants.index[:, 1]]
-
-    def _jacobian(self, state: State, more: Any) -> Floats:
-        return np.asarray(self.criterion.whitener @ self.family.jacobian(state))
+    cumulants, whitener, seen = criterion.cumulants, criterion.whitener, family.equations.seen
+    fitted = family.equations.at(parameters).covariance[seen][:, seen]
+    # The sample's covariance is the identity in the criterion's basis, and the fit's after `turn`.
+    turn = inverse_root(cumulants.basis @ fitted @ cumulants.basis.T)
+    misses = np.eye(len(turn)) - turn @ turn.T
+    ratio = -cumulants.rows * (2 * np.log(turn.diagonal()).sum() + misses.trace())
+    turned = replace(cumulants, basis=turn @ cumulants.basis, components=turn @ cumulants.components)
+    state, residuals = family.state(parameters, turned.basis), whitener @ misses[*cumulants.index.T[:2]]
+    found = replace(criterion, cumulants=turned), state
+    return Trial(found, max(ratio, 0), residuals, lambda: whitener @ family.jacobian(state))
 
 
 def _solve(gram: Floats, right: Floats) -> Floats:

@@ -1,15 +1,15 @@
 """What `fit` returns for a given graph."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass, field
-from functools import cached_property
-from typing import Any, Literal
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
 
 from theorycheck.core.arguments import Name
 from theorycheck.core.assumptions import Assumption, assumption_data
 from theorycheck.core.blocks import Block, Cell, Note, estimate_text, sentence, table_of
 from theorycheck.core.errors import TheoryCheckError, quoted
-from theorycheck.core.results import versioned
+from theorycheck.core.results import attributes, versioned
 from theorycheck.estimate.data import Data
 from theorycheck.estimate.effects import (
     EffectEstimate,
@@ -18,11 +18,11 @@ from theorycheck.estimate.effects import (
     QuantityEstimate,
     Ruling,
     confidence_set,
-    interval_data,
     intervals_text,
 )
 from theorycheck.estimate.given import cautions
 from theorycheck.estimate.given.misfit import Residual, graph_test, worst_residuals
+from theorycheck.estimate.given.noises import FittedNoise, fitted_noise
 from theorycheck.estimate.given.plan import Target
 from theorycheck.estimate.given.solving import Solved
 from theorycheck.estimate.matching.inference import GoodnessOfFit
@@ -32,7 +32,23 @@ from theorycheck.identify.question import marked_pairs
 from theorycheck.models.constraints import Edge, covariance_of, effect_of, placeholder
 from theorycheck.models.expressions import function_of
 from theorycheck.models.model import contents_of, name_of
-from theorycheck.models.names import edge_text, name_text
+from theorycheck.models.names import edge_text
+
+
+def _row(
+    label: str,
+    values: Iterable[float | None],
+    error: float | None,
+    intervals: Iterable[Interval] = (),
+    remark: str = "",
+) -> dict[str, Cell]:
+    return {
+        "Parameter": label,
+        "Estimate": " or ".join(map(estimate_text, values)) or "no number",
+        "Standard error": estimate_text(error or None, 2),
+        "95% confidence set": intervals_text(intervals),
+        "Remark": remark,
+    }
 
 
 @dataclass(frozen=True)
@@ -49,36 +65,10 @@ class GivenEdge(FittedEdge):
     remark: str = ""
 
     def _cells(self) -> dict[str, Cell]:
-        return {
-            "Parameter": edge_text(self.parent, self.child),
-            "Estimate": " or ".join(map(estimate_text, self.values)) or "no number",
-            "Standard error": estimate_text(self.standard_error or None, 2),
-            "95% confidence set": intervals_text(self.intervals if self.standard_error is not None else ()),
-            "Remark": self.remark,
-        }
-
-
-@dataclass(frozen=True)
-class FittedNoise:
-    """The variance of a variable's residual or of its measurement's error, or the covariance of a `<->`.
-
-    `value` and `standard_error` are None if the fit's order leaves it open.
-    """
-
-    kind: Literal["variance", "error variance", "covariance"]
-    variables: tuple[str, ...]
-    value: float | None
-    standard_error: float | None
-
-    def _cells(self) -> dict[str, Cell]:
-        return {
-            "Parameter": f"{self.kind} of {' <-> '.join(map(name_text, self.variables))}",
-            "Estimate": estimate_text(self.value) or "no number",
-            "Standard error": estimate_text(self.standard_error or None, 2),
-        }
-
-    def __str__(self) -> str:
-        return "  ".join(map(str, self._cells().values())).rstrip()
+        intervals = () if self.standard_error is None else self.intervals
+        return _row(
+            edge_text(self.parent, self.child), self.values, self.standard_error, intervals, self.remark
+        )
 
 
 class GivenEffect(EffectEstimate):
@@ -114,9 +104,8 @@ class GivenEffect(EffectEstimate):
         limit : int
             It changes nothing, as the values are floats.
         """
-        first = {"cause": self.cause, "outcome": self.outcome, "given": "graph"}
-        last = {"advice": self.advice, "identification": self._exact.to_dict()}
-        return first | {"identified": self.identified} | self._numbers() | last
+        own = attributes(self, "cause", "outcome", "identified", "advice")
+        return own | self._numbers() | {"given": "graph", "identification": self._exact.to_dict()}
 
 
 def _when_read(work: Callable[["GivenFit"], object]) -> Any:
@@ -154,7 +143,7 @@ class GivenFit(Fit):
             solved, self.test
         )
         warnings += cautions.about_weakness(solved, solved.goals)
-        return warnings + cautions.about_values(solved) + cautions.about_noises(solved)
+        return warnings + cautions.about_values(solved) + cautions.about_noises(solved, self.noises)
 
     standard_errors: Mapping[Edge, float] = field(init=False, default=_when_read(_standard_errors))
     test: GoodnessOfFit = field(init=False, default=_when_read(_test))
@@ -220,7 +209,7 @@ class GivenFit(Fit):
     @cached_property
     def noises(self) -> tuple[FittedNoise, ...]:
         """The variances and covariances of the noises, as lavaan has them."""
-        return tuple(fitted_noises(self._solved))
+        return tuple(map(partial(fitted_noise, self._solved), self._solved.plan.noises))
 
     @cached_property
     def residuals(self) -> tuple[Residual, ...]:
@@ -293,31 +282,25 @@ class GivenFit(Fit):
 
     def to_dict(self) -> dict[str, Any]:
         """The result as JSON-ready data."""
-        first = {"family": self.family, "method": self.method, "given": "graph", "order": self.order}
-        edges = [
-            asdict(edge)
-            | {"interval": edge.interval and interval_data(edge.interval), "values": list(edge.values)}
-            | {"intervals": list(map(interval_data, edge.intervals))}
-            for edge in self.edges
-        ]
-        return versioned(
-            "given_fit",
-            first
-            | {"model": str(self.model)}
-            | self._shared_details()
-            | {
-                "edges": edges,
-                "noises": [asdict(noise) | {"variables": list(noise.variables)} for noise in self.noises],
-                "residuals": [asdict(part) | {"variables": list(part.variables)} for part in self.residuals],
-                "effects": [effect.entry() for effect in self.marked_effects],
-                "quantities": [{"subject": each.subject} | each._numbers() for each in self._defined],
-                "likelihood_ratio": self.likelihood_ratio,
-                "converged": self.converged,
-                **assumption_data(self.assumptions),
-                "notices": list(self.notices),
-                "warnings": list(self.warnings),
-            },
+        own = attributes(
+            self,
+            "family",
+            "method",
+            "order",
+            "noises",
+            "residuals",
+            "likelihood_ratio",
+            "converged",
+            "notices",
+            "warnings",
         )
+        asked = {
+            "given": "graph",
+            "model": str(self.model),
+            "effects": [effect.entry() for effect in self.marked_effects],
+            "quantities": [{"subject": each.subject} | each._numbers() for each in self._defined],
+        }
+        return versioned(self.kind, own | self._shared_details() | asked | assumption_data(self.assumptions))
 
     @property
     def converged(self) -> bool:
@@ -340,17 +323,17 @@ class GivenFit(Fit):
     def _findings(self) -> list[Block]:
         records = [edge._cells() for edge in self._shown_edges]
         asked = {f"effect of {effect.subject}": effect for effect in self.marked_effects}
-        records += [
-            {
-                "Parameter": label,
-                "Estimate": " or ".join(each.shown_values),
-                "Standard error": estimate_text(next(iter(each.standard_errors), None), 2),
-                "95% confidence set": intervals_text(each.intervals),
-                "Remark": each.advice,
-            }
-            for label, each in (*asked.items(), *((each.subject, each) for each in self._defined))
-        ]
-        records += [noise._cells() for noise in self.noises]
+        for label, each in (asked | {each.subject: each for each in self._defined}).items():
+            records.append(
+                _row(
+                    label,
+                    each.values or (),
+                    next(iter(each.standard_errors), None),
+                    each.intervals,
+                    each.advice,
+                )
+            )
+        records += (_row(noise._label, [noise.value], noise.standard_error) for noise in self.noises)
         return [table_of(records), *(Note(sentence(fact)) for fact in self._facts())]
 
     @property
@@ -360,16 +343,3 @@ class GivenFit(Fit):
     def _headline(self) -> str:
         statistics = "covariances" if self.order == 2 else f"cumulants up to order {self.order}"
         return f"the given graph fitted to {self._sample}, by their {statistics}"
-
-
-def fitted_noises(solved: Solved) -> Iterator[FittedNoise]:
-    diagram = solved.plan.diagram
-    for pair, quantity in solved.plan.noises.items():
-        names = tuple(diagram.names[diagram.variable_at[node]] for node in dict.fromkeys(pair))
-        value, error = solved.best.with_error(quantity) if pair in solved.noises else (None, None)
-        if len(names) == 2:
-            yield FittedNoise("covariance", names, value, error)
-        else:
-            yield FittedNoise(
-                "variance" if pair[0] < diagram.first_error else "error variance", names, value, error
-            )

@@ -1,13 +1,17 @@
 """Finding the best fits on a given graph with no knowledge of the truth: starts, restarts and signs."""
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import islice
+from operator import attrgetter
 
 import numpy as np
 from scipy.special import chdtri
 
 from theorycheck.core.numerics import TINY, Floats
 from theorycheck.estimate.given.equations import Equations, Point, Quantity
-from theorycheck.estimate.given.problem import Family, Likelihood, Matching, Pin, Solution
+from theorycheck.estimate.given.precision import Local, solve
+from theorycheck.estimate.given.problem import Family, Pin, likelihood
 from theorycheck.estimate.matching.criterion import Criterion
 from theorycheck.estimate.matching.optimiser import Effort
 
@@ -24,8 +28,8 @@ _WITH_FORMULAS, _WITHOUT, _MOST_STARTS = (1, 3), (14, 3), 60
 _PLAUSIBLE = 0.001
 # The spreads of random starts around the first, in standard units.
 _SCATTERS = 0.4, 0.8, 1.3
-# Each node's unknowns are drawn afresh so many times, for at most so many sweeps that gain.
-_REDRAWS, _SWEEPS = 3, 4
+# Each node's unknowns are drawn afresh for at most so many sweeps that gain.
+_SWEEPS = 4
 # A graph with no more moved unknowns than this is covered by whole restarts.
 _SMALL = 4
 _MOST_POLISHED = 8
@@ -79,17 +83,17 @@ class Search:
         self.family, self.criterion, self._random = family, criterion, np.random.default_rng(seed)
         self._plausible = float(chdtri(max(freedom, 1), _PLAUSIBLE)) if freedom else _SAME_COST
         self.bounds = [bound(family.equations, part, _INSIDE) for part in family.layout.inequalities.values()]
-        self._found: list[Solution] = []
+        self._found: list[Local] = []
+        self.within_bounds = partial(solve, family, criterion, pins=self.bounds)
 
     @property
     def _best(self) -> float:
         return min((found.cost for found in self._found), default=np.inf)
 
     def _try(self, start: Floats, effort: Effort) -> None:
-        found = Matching(self.family, self.criterion, start).solve(effort, self._best + WINDOW)
+        found = solve(self.family, self.criterion, start, effort, rival=self._best + WINDOW)
         if found is not None and self.bounds:
-            start = self.oriented(found.state.unknowns)
-            found = Matching(self.family, self.criterion, start, self.bounds).solve(POLISHED)
+            found = self.within_bounds(self.oriented(found.state.unknowns), POLISHED)
         self._found += [found] if found else []
 
     def _scattered(self, first: Floats, scatter: float) -> Floats:
@@ -97,7 +101,7 @@ class Search:
         steps = scatter * self._random.normal(size=layout.moved)
         return np.where(layout.free[: layout.moved] < layout.count, first + steps, first * np.exp(steps))
 
-    def run(self, firsts: Sequence[Floats], has_formulas: bool) -> list[Solution]:
+    def run(self, firsts: Sequence[Floats], has_formulas: bool) -> list[Local]:
         """The minima that are not far behind the best, the best first. Some may be the same."""
         least, hits = _WITH_FORMULAS if has_formulas else _WITHOUT
         for number in range(_MOST_STARTS):
@@ -112,60 +116,47 @@ class Search:
                 break
         if self._found and not has_formulas and self.family.layout.moved > _SMALL:
             self._redraw(firsts[0])
-        ranked = sorted(
-            (f for f in self._found if f.cost < self._best + WINDOW), key=lambda found: found.cost
-        )
-        chosen = ranked[:1] if has_formulas else self._spread_out(ranked)
-        self._found = []
+        distinct: dict[bytes, Local] = {}
+        for found in sorted(self._found, key=attrgetter("cost")):
+            if found.cost < self._best + WINDOW:
+                distinct.setdefault(
+                    (np.arctan(self.oriented(found.state.unknowns)).round(1) + 0).tobytes(), found
+                )
+        chosen = islice(distinct.values(), 1 if has_formulas else _MOST_POLISHED)
         is_ready = self.family.order == 2 and not self._unsigned
         polished = (self._likeliest(f) if is_ready else self.polish(f.state.unknowns) for f in chosen)
-        return sorted(filter(None, polished), key=lambda found: found.cost)
-
-    def _spread_out(self, ranked: list[Solution]) -> list[Solution]:
-        """The first few whose weights differ."""
-        chosen: list[Solution] = []
-        marks: list[Floats] = []
-        for found in ranked:
-            mark = np.arctan(self.oriented(found.state.unknowns))
-            if all(np.abs(mark - other).max(initial=0) > _SAME_COST / 2 for other in marks):
-                chosen.append(found)
-                marks.append(mark)
-        return chosen[:_MOST_POLISHED]
+        return sorted(filter(None, polished), key=attrgetter("cost"))
 
     def _redraw(self, first: Floats) -> None:
         """Restart one part of the graph at a time, since whole restarts seldom get every part right."""
         layout = self.family.layout
         ends = np.hstack([[layout.parents, layout.children], [layout.firsts, layout.seconds]])
-        touches = ends[:, layout.free[: layout.moved]]
-        parts = {(touches == node).any(axis=0).tobytes() for node in range(layout.size)}
+        parts = (ends[:, layout.free[: layout.moved], None] == np.arange(layout.size)).any(axis=0).T
         for _ in range(_SWEEPS):
             before = self._best
-            for part in (np.frombuffer(part, dtype=bool) for part in sorted(parts)):
-                for number in range(_REDRAWS if self._best > self._plausible else 1) if part.any() else ():
-                    best = min(self._found, key=lambda found: found.cost).state.unknowns[: layout.moved]
-                    self._try(np.where(part, self._scattered(first, _SCATTERS[number - 2]), best), ROUGH)
+            for part in filter(any, np.unique(parts, axis=0)):
+                for scatter in _SCATTERS if self._best > self._plausible else _SCATTERS[1:2]:
+                    best = min(self._found, key=attrgetter("cost")).state.unknowns[: layout.moved]
+                    self._try(np.where(part, self._scattered(first, scatter), best), ROUGH)
             if self._best > before - _SAME_COST:
                 return
 
-    def polish(self, start: Floats) -> Solution | None:
+    def polish(self, start: Floats) -> Local | None:
         """The minimum near `start`; at order 2, that of the Gaussian likelihood."""
-        family, start = self.family, self.oriented(start)
-        found = Matching(family, self.criterion, start, self.bounds).solve(
-            POLISHED if family.order > 2 else ROUGH
-        )
-        return found if found is None or family.order > 2 else self._likeliest(found)
+        if self.family.order > 2:
+            return self.within_bounds(self.oriented(start), POLISHED)
+        found = self.within_bounds(self.oriented(start), ROUGH)
+        return found and self._likeliest(found)
 
-    def _likeliest(self, found: Solution) -> Solution | None:
-        family, unknowns = self.family, found.state.unknowns
+    def _likeliest(self, found: Local) -> Local | None:
         if found.cost < POLISHED.tolerance:
             return found
-        if (likely := Likelihood(family, self.criterion, unknowns, self.bounds).solve(POLISHED)) is None:
-            # A graph that fits badly can leave no covariance matrix at all, until its noises are made plain.
-            layout, unknowns = family.layout, unknowns.copy()
-            is_variance = layout.free[layout.moved :] < layout.count + layout.size
-            unknowns[layout.moved :] = (np.abs(unknowns[layout.moved :]) + _OWN_SHARE) * is_variance
-            likely = Likelihood(family, self.criterion, unknowns, self.bounds).solve(POLISHED)
-        return likely
+        # A graph that fits badly can leave no covariance matrix at all, until its noises are made plain.
+        layout, unknowns = self.family.layout, found.state.unknowns
+        noises = (abs(unknowns) + _OWN_SHARE) * (layout.free < layout.count + layout.size)
+        plain = np.append(unknowns[: layout.moved], noises[layout.moved :])
+        fits = (self.within_bounds(start, POLISHED, method=likelihood) for start in (unknowns, plain))
+        return next(filter(None, fits), None)
 
     def oriented(self, unknowns: Floats) -> Floats:
         """The moved unknowns, in which each latent with an open sign has the one that keeps the inequalities,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
 from itertools import combinations
@@ -25,8 +26,8 @@ from theorycheck.estimate.effects import (
 )
 from theorycheck.estimate.given.equations import Equations, Quantity
 from theorycheck.estimate.given.plan import Plan, Target
-from theorycheck.estimate.given.precision import FIRM, WEAK, Inversion, Local, Reading
-from theorycheck.estimate.given.problem import Family, Matching, Solution
+from theorycheck.estimate.given.precision import FIRM, WEAK, Inversion, Local, Reading, solve
+from theorycheck.estimate.given.problem import Family
 from theorycheck.estimate.given.search import POLISHED, WINDOW, Search, bound, first_start
 from theorycheck.estimate.matching.criterion import given_criterion
 from theorycheck.estimate.matching.inference import gaussian_columns
@@ -78,7 +79,7 @@ class Solved:
         equations, rows = Equations(plan.layout, units), criterion.cumulants.rows
         self.family = Family(equations, criterion.cumulants)
         self.freedom = len(criterion.cumulants.index) - plan.rank(order)
-        self._correction = rows / (rows - len(data.controls))
+        criterion = replace(criterion, correction=rows / (rows - len(data.controls)))
         self.search = Search(self.family, criterion, self.freedom, plan.unsigned, seed)
         self.goals = [target for target in plan.goals if self.identifies(target)]
         firsts = [first_start(equations, scores.T @ scores / len(scores)), *earlier]
@@ -88,7 +89,7 @@ class Solved:
                 "no weights on the graph give a covariance matrix that could be fitted: "
                 "its fixed variances and constraints leave some columns with no noise of their own"
             )
-        self.minima = self._admissible([self._local(s) for s in found if s.cost < found[0].cost + WINDOW])
+        self.minima = self._admissible([each for each in found if each.cost < found[0].cost + WINDOW])
         self._branches: dict[Quantity, list[Branch]] = {}
         rivals = [local for target in self.goals for local in self._rivals(target)]
         tied = [local for local in self.minima if local.cost < self.minima[0].cost + _TIED] + rivals
@@ -97,9 +98,6 @@ class Solved:
 
     def identifies(self, target: Target) -> bool:
         return target.order is not None and target.order <= self.order
-
-    def _local(self, solution: Solution) -> Local:
-        return Local(self.family, solution, self._correction)
 
     @cached_property
     def noises(self) -> dict[tuple[int, int], Quantity]:
@@ -142,7 +140,7 @@ class Solved:
                     entries[number] = float(rival.model.edges.get(edge, 0)) / point.equations.units[number]
                 found = self.search.polish(entries[layout.free])
                 if found is not None and found.cost < self.minima[0].cost + WINDOW:
-                    yield self._local(found)
+                    yield found
 
     def branches(self, target: Target) -> list[Branch]:
         """The distinct values of a quantity at the minima, that of the best fit first."""
@@ -217,14 +215,12 @@ class Solved:
         variances = (part for (first, second), part in self.plan.noises.items() if first == second)
         bounds = [*self.search.bounds, *(bound(self.family.equations, part) for part in variances)]
         criterion = self.search.criterion
-        found = Matching(self.family, criterion, start.local.state.point.free, bounds).solve(POLISHED)
+        found = solve(self.family, criterion, start.local.state.point.free, POLISHED, bounds)
         if found is None:
             return WHOLE_LINE
         # No one direction decides the ends, so the least favourable one sets the level.
         room = NORMAL_QUANTILE**2 * np.linalg.eigvalsh(criterion.spread)[-1]
-        return Inversion(self._local(found), target.quantity, bounds, room).intervals(
-            start.reading.error, True
-        )
+        return Inversion(found, target.quantity, bounds, room).intervals(start.reading.error, True)
 
     @table_arithmetic()
     def estimates(self, target: Target) -> list[Estimate]:

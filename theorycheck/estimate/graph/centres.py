@@ -1,8 +1,8 @@
 """From a noisy mixing matrix to starting graphs, by choosing which sources are the variables' own."""
 
-from dataclasses import dataclass
 from itertools import combinations, product
 from math import comb, prod
+from operator import itemgetter
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -21,23 +21,20 @@ _TIE_DIGITS = 6
 _INVERSION_RIDGE = 1e-10
 
 
-@dataclass(frozen=True)
-class _CentreChoice:
-    """The graph that a mixing matrix shows once the columns `extra` are set aside."""
-
-    extra: Indices
-    strength: Floats
-    roughness: float
-
-
 def starting_structures(
-    knowledge: Knowledge, sources: Sources, rows: int, count: int, latents: int
+    knowledge: Knowledge, rows: int, latents: int, sources: Sources, count: int
 ) -> list[WeightedGraph]:
     """Up to `count` sparse readings of `sources`, the sparsest first. The other extra sources are errors."""
     level = min(_HIGHEST_LEVEL, max(_LOWEST_LEVEL, _STANDARD_ERRORS / np.sqrt(rows)))
-    readings = [_centre_choice(knowledge, sources, extra, level) for extra in _choices(sources, latents)]
-    readings.sort(key=lambda reading: round(reading.roughness, _TIE_DIGITS))
-    return [_structure(knowledge, sources, reading, level) for reading in readings[:count]]
+    readings = [
+        (*_strengths(knowledge, sources, extra, level), extra) for extra in _choices(sources, latents)
+    ]
+    starts, mixing = [], sources.mixing
+    for _, strength, extra in sorted(readings, key=itemgetter(0))[:count]:
+        noise = mixing * np.isin(range(len(mixing.T)), extra[latents:])
+        loadings = np.vstack([mixing - noise, np.eye(len(mixing.T))[extra[:latents]]])
+        starts.append(regress(knowledge, strongest_dag(knowledge, strength, level), loadings, noise, sources))
+    return starts
 
 
 def _choices(sources: Sources, latents: int) -> list[Indices]:
@@ -46,8 +43,6 @@ def _choices(sources: Sources, latents: int) -> list[Indices]:
     counts = latents, sources.extra - latents
     if latents > sources.free or not 0 <= counts[1] <= len(sources.errors):
         return []
-    if not sources.extra:
-        return [np.zeros(0, dtype=np.intp)]
     null = np.linalg.svd(sources.mixing)[2][size:].T
     pools = [
         sorted(pool, key=lambda column: -float(null[column] @ null[column]))
@@ -55,13 +50,14 @@ def _choices(sources: Sources, latents: int) -> list[Indices]:
     ]
     while prod(sizes := list(map(comb, map(len, pools), counts))) > _CHOICES_LISTED:
         pools[int(np.argmax(sizes))].pop()
-    choices = np.array([free + known for free, known in product(*map(combinations, pools, counts))])
+    choices = np.array([free + known for free, known in product(*map(combinations, pools, counts))], int)
     volumes = np.abs(np.linalg.det(null[choices]))
     best = np.argsort(-volumes, kind="stable")[:_CHOICES_TRIED]
     return [np.sort(choices[choice]) for choice in best if volumes[choice] >= _LEAST_VOLUME * volumes.max()]
 
 
-def _centre_choice(knowledge: Knowledge, sources: Sources, extra: Indices, level: float) -> _CentreChoice:
+def _strengths(knowledge: Knowledge, sources: Sources, extra: Indices, level: float) -> tuple[float, Floats]:
+    """How dense and cyclic the graph is once the columns `extra` are set aside, and how strong each edge."""
     mixing, size = sources.mixing, knowledge.size
     square = np.delete(mixing, extra, axis=1)
     unmixing = np.linalg.inv(square + _INVERSION_RIDGE * np.eye(size))
@@ -75,19 +71,9 @@ def _centre_choice(knowledge: Knowledge, sources: Sources, extra: Indices, level
     presence = strength**2 / (strength**2 + (2 * level) ** 2)
     among = presence[:size, :size]
     # Short cycles show a wrong choice, as do edges that the user rules out.
-    cycles = np.sum(among * among.T) + np.sum((among @ among) * among.T) / 3
-    return _CentreChoice(
-        extra, strength, float(presence.sum() + cycles + 2 * among[knowledge.forbidden[:, :size]].sum())
-    )
-
-
-def _structure(knowledge: Knowledge, sources: Sources, reading: _CentreChoice, level: float) -> WeightedGraph:
-    edges = strongest_dag(knowledge, reading.strength, level)
-    mixing, noise = sources.mixing, np.zeros_like(sources.mixing)
-    latents, errors = np.split(reading.extra, [len(edges) - knowledge.size])
-    noise[:, errors] = mixing[:, errors]
-    loadings = np.vstack([mixing - noise, np.eye(mixing.shape[1])[latents]])
-    return regress(knowledge, edges, loadings, noise, sources.skewness, sources.kurtosis)
+    cycles = np.sum((among + among @ among / 3) * among.T)
+    roughness = presence.sum() + cycles + 2 * among[knowledge.forbidden[:, :size]].sum()
+    return round(roughness, _TIE_DIGITS), strength
 
 
 def strongest_dag(knowledge: Knowledge, strength: Floats, level: float) -> Flags:
@@ -98,9 +84,7 @@ def strongest_dag(knowledge: Knowledge, strength: Floats, level: float) -> Flags
     wanted = (strength > level) & knowledge.allowed(nodes)
     for latent in range(knowledge.size, nodes):
         wanted[np.argsort(-strength[: knowledge.size, latent], kind="stable")[:2], latent] = True
-    children, parents = np.nonzero(wanted)
-    for edge in np.argsort(-strength[wanted], kind="stable"):
-        child, parent = children[edge], parents[edge]
+    for child, parent in np.argwhere(wanted)[np.argsort(-strength[wanted], kind="stable")]:
         if not reach[parent, child]:
             edges[child, parent] = True
             reach |= np.outer(reach[:, child], reach[parent])

@@ -1,7 +1,6 @@
 """The search when the sources are dependent: each graph is scored with the allowance that suits it."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from theorycheck.core.numerics import climb
 from theorycheck.estimate.graph.disturbances import of_structure
 from theorycheck.estimate.graph.search import LEAST_GAIN, GraphSearch
 from theorycheck.estimate.graph.starts import placed
-from theorycheck.estimate.graph.weighted import EdgeWeights, FittedGraph, WeightedGraph, fit_structure
+from theorycheck.estimate.graph.weighted import FittedGraph, WeightedGraph, fit_structure
 from theorycheck.estimate.matching.cumulants import Cumulants
 from theorycheck.estimate.matching.dependence import Variances, allow
 from theorycheck.estimate.matching.disturbances import Disturbances
@@ -38,12 +37,10 @@ class DependentSearch(GraphSearch):
         variances: Variances = {}
         for updates in (0, *[_UPDATES] * rounds):
             terms = self.terms(self.criterion.cumulants, structure)
-            allowance = allow(
-                self.criterion, EdgeWeights(self.criterion, structure), terms, variances, updates
-            )
-            fitted = fit_structure(allowance.criterion, structure)
+            allowance = allow(structure.linearised(self.criterion), terms, variances, updates)
+            fitted = fit_structure(allowance.criterion, structure, price=allowance.price)
             structure, variances = fitted.structure, allowance.variances
-        return replace(fitted, price=allowance.price)
+        return fitted
 
     def under(self, found: FittedGraph) -> GraphSearch:
         return GraphSearch(found.criterion, self.knowledge, self.penalty, found.price)

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from theorycheck.core import numerics
-from theorycheck.core.numerics import TINY, Flags, Floats, Indices, LocalOptima, climb
+from theorycheck.core.numerics import TINY, Flags, LocalOptima, climb
 from theorycheck.estimate.graph.centres import starting_structures
 from theorycheck.estimate.graph.starts import placed, without_latent
 from theorycheck.estimate.graph.weighted import (
-    EdgeWeights,
     FittedGraph,
     Knowledge,
     WeightedGraph,
+    adjusted,
     fit_structure,
     rewire,
 )
@@ -54,15 +56,15 @@ class GraphSearch:
         return False
 
     def score(self, fitted: FittedGraph) -> float:
-        return fitted.minimum.cost + fitted.price + self.penalty * fitted.structure.complexity
+        return fitted.cost + fitted.price + self.penalty * fitted.structure.complexity
 
     def _fit(self, start: WeightedGraph, rival: float = np.inf) -> FittedGraph:
-        return replace(fit_structure(self.criterion, start, rival=rival), price=self._price)
+        return fit_structure(self.criterion, start, rival=rival, price=self._price)
 
     def settle(self, start: WeightedGraph, rival: float = np.inf) -> FittedGraph:
         """Fit and prune, giving up if the cost alone will stay above `rival`."""
         fitted = self._fit(placed(self.knowledge, start), rival)
-        return self.prune(fitted) if fitted.minimum.cost < rival else fitted
+        return self.prune(fitted) if fitted.cost < rival else fitted
 
     def best(
         self, starts: Iterable[WeightedGraph], climbs: int = _CLIMBS, rival: FittedGraph | None = None
@@ -73,7 +75,7 @@ class GraphSearch:
             settled.append(self.settle(start, min(map(self.score, settled), default=np.inf)))
         settled.sort(key=self.score)
         for place, fitted in enumerate(settled[:climbs]):
-            is_poor = rival is None or rival.minimum.cost > len(rival.minimum.residuals)
+            is_poor = rival is None or rival.cost > len(self.criterion.cumulants.index)
             if (
                 rival is None
                 or (is_poor and place)
@@ -100,29 +102,18 @@ class GraphSearch:
 
     def _without_weak_edges(self, fitted: FittedGraph, most: int) -> tuple[WeightedGraph, int]:
         structure = fitted.structure
-        children, parents = np.nonzero(structure.edges)
+        present, edges, weights = structure.edges, structure.edges.copy(), structure.weights.copy()
 
-        def edges_among(kept: Flags) -> Flags:
-            edges = structure.edges.copy()
-            edges[children, parents] = kept
-            return edges
-
-        def removable(kept: Flags) -> Flags:
-            may_drop_more = len(kept) - np.count_nonzero(kept) < most
-            return np.asarray(self._removable(edges_among(kept))[children, parents] & may_drop_more)
+        def removable(kept: Flags) -> Any:
+            edges[present] = kept
+            return self._removable(edges)[present] & ((~kept).sum() < most)
 
         parameters, kept = numerics.prune(
-            fitted.minimum.parameters, fitted.covariance, len(children), self.penalty, removable
+            structure.parameters, fitted.covariance, present.sum(), self.penalty, removable
         )
-        if kept.all():
-            return structure, 0
         # Only the weights follow the linear update: it can throw a weak source's scale anywhere.
-        edges, weights = edges_among(kept), np.zeros_like(structure.weights)
-        weights[children, parents] = parameters[: len(kept)]
-        start = replace(structure, edges=edges, weights=weights * edges)
-        if len(self.knowledge.errors(edges)) < len(structure.errors):
-            start = rewire(self.knowledge, start, edges)
-        return start, int((~kept).sum())
+        weights[present] = parameters[: len(kept)] * kept
+        return adjusted(self.knowledge, replace(structure, edges=edges, weights=weights)), (~kept).sum()
 
     def _removable(self, edges: Flags) -> Flags:
         removable = edges & ~self.knowledge.fixed(len(edges))
@@ -175,70 +166,46 @@ class GraphSearch:
 
     def _moves(self, fitted: FittedGraph) -> Iterator[tuple[bytes, WeightedGraph, int]]:
         """Each move's name (empty if it is new on every graph), its start, and the edges it may shed."""
-        structure, rows = fitted.structure, self.criterion.cumulants.rows
-        for start in self._additions(fitted):
-            yield b"", start, _SLACK
-        if structure.extra:
-            for start in starting_structures(
-                self.knowledge,
-                structure.sources(),
-                rows,
-                _SWAPS + _SWAPS_PER_SOURCE * structure.extra,
-                structure.latents,
-            ):
-                if not np.array_equal(start.edges, structure.edges):
-                    yield (
-                        b"swap" + (start.edges ^ structure.edges).tobytes(),
-                        start,
-                        self._slack(start, fitted),
-                    )
+        for name, start, is_far in self._starts_near(fitted):
+            if start.key != fitted.structure.key:
+                gained = max(0, start.complexity - fitted.structure.complexity)
+                yield name, start, gained + _SLACK * (1 + is_far)
+
+    def _starts_near(self, fitted: FittedGraph) -> Iterator[tuple[bytes, WeightedGraph, bool]]:
+        structure, knowledge = fitted.structure, self.knowledge
+        read = partial(starting_structures, knowledge, self.criterion.cumulants.rows, structure.latents)
+        for start in self._additions(structure):
+            yield b"", start, False
+        for start in (
+            read(structure.sources(), _SWAPS + _SWAPS_PER_SOURCE * structure.extra) if structure.extra else ()
+        ):
+            yield (start.edges ^ structure.edges).tobytes(), start, False
         for name, edges in self._local_changes(fitted):
-            start = rewire(self.knowledge, structure, edges)
-            yield name, start, self._slack(start, fitted)
-        complete = rewire(self.knowledge, structure, self._completed(structure))
-        yield b"complete", complete, self._slack(complete, fitted) + _SLACK
-        if structure.extra or not self.knowledge.measured.any():
-            relaxed = refine(self.criterion, structure.sources(), _FREED)
-            for start in starting_structures(self.knowledge, relaxed, rows, _FREED_STARTS, structure.latents):
-                if not np.array_equal(start.edges, structure.edges):
-                    yield b"", start, self._slack(start, fitted) + _SLACK
+            yield name, rewire(knowledge, structure, edges), False
+        yield b"complete", rewire(knowledge, structure, self._completed(structure)), True
+        if structure.extra or not knowledge.measured.any():
+            for start in read(refine(self.criterion, structure.sources(), _FREED), _FREED_STARTS):
+                yield b"", start, True
 
-    @staticmethod
-    def _slack(start: WeightedGraph, fitted: FittedGraph) -> int:
-        return max(0, start.complexity - fitted.structure.complexity) + _SLACK
-
-    def _additions(self, fitted: FittedGraph) -> Iterator[WeightedGraph]:
-        """The absent edges with the largest score statistics."""
-        structure = fitted.structure
-        absent = self.knowledge.allowed(structure.nodes) & ~structure.edges & ~closure(structure.edges).T
-        children, parents = np.nonzero(absent)
-        gains = self._score_statistics(fitted, children, structure.loadings[parents])
+    def _additions(self, structure: WeightedGraph) -> Iterator[WeightedGraph]:
+        """The absent edges with the largest score statistics (Rao 1948)."""
+        absent, local = structure.absent(self.knowledge), structure.linearised(self.criterion)
+        slopes = self.criterion.whitener @ structure.by_edges(
+            structure.mixture(self.criterion.cumulants), absent
+        )
+        left = local.left_over(slopes)
+        gains = (local.residuals @ left) ** 2 / (left**2 + _LEAST_INFORMATION * slopes**2 + TINY).sum(axis=0)
         for edge in np.argsort(-gains, kind="stable")[:_ADDITIONS]:
             if gains[edge] > _PROMISING * self.penalty:
                 edges = structure.edges.copy()
-                edges[children[edge], parents[edge]] = True
-                if len(self.knowledge.errors(edges)) == len(structure.errors):
-                    yield replace(structure, edges=edges)
-                else:
-                    yield rewire(self.knowledge, structure, edges)
-
-    def _score_statistics(self, fitted: FittedGraph, children: Indices, parents: Floats) -> Floats:
-        problem = EdgeWeights(self.criterion, fitted.structure)
-        mixture = problem.mixture(problem.start)
-        present = self.criterion.whitener @ problem.derivatives(problem.start, mixture)
-        absent = self.criterion.whitener @ problem.by_edges(fitted.structure, mixture, children, parents)
-        overlap = present.T @ absent
-        explained = fitted.covariance @ overlap
-        length = np.einsum("se,se->e", absent, absent)
-        information = length - np.einsum("ke,ke->e", overlap, explained)
-        slopes = fitted.minimum.residuals @ absent - (fitted.minimum.residuals @ present) @ explained
-        return np.asarray(slopes**2 / np.maximum(information, _LEAST_INFORMATION * length + TINY))
+                edges.flat[np.flatnonzero(absent)[edge]] = True
+                yield adjusted(self.knowledge, replace(structure, edges=edges))
 
     def _local_changes(self, fitted: FittedGraph) -> Iterator[tuple[bytes, Flags]]:
         structure, size = fitted.structure, self.knowledge.size
         allowed = self.knowledge.allowed(structure.nodes)
         removable = self._removable(structure.edges)
-        worth = numerics.wald_statistics(fitted.minimum.parameters, fitted.covariance)
+        worth = numerics.wald_statistics(fitted.structure.parameters, fitted.covariance)
         for edge, (child, parent) in enumerate(zip(*np.nonzero(structure.edges), strict=True)):
             if not removable[child, parent]:
                 continue
@@ -267,7 +234,7 @@ class GraphSearch:
 
     def _completed(self, structure: WeightedGraph) -> Flags:
         """Every edge that agrees with one causal order of `structure` and keeps its leaves' errors merged."""
-        depth = closure(structure.edges).sum(axis=1)
+        depth = structure.depth.copy()
         depth[structure.size :] = -1
         rank = np.argsort(np.argsort(depth, kind="stable"))
         edges = (rank[:, None] > rank) & self.knowledge.allowed(structure.nodes)

@@ -139,9 +139,7 @@ class _LatentSearch:
         structure = fitted.structure
         size = _LATENT_EDGE_PRICE * structure.edges.sum() + _SOURCE_PRICE * structure.extra
         places = _PLACES_PRICE * max(0.0, np.log(structure.size / _NARROW)) * structure.latents
-        return float(
-            fitted.minimum.cost + fitted.price + size * np.log(fitted.criterion.cumulants.rows) + places
-        )
+        return float(fitted.cost + fitted.price + size * np.log(fitted.criterion.cumulants.rows) + places)
 
     def _replaced(self, fitted: FittedGraph) -> tuple[FittedGraph, FittedGraph]:
         """The graph without its weakest latent, and with that placed afresh, since ICA often misses it."""
@@ -170,5 +168,5 @@ class _LatentSearch:
             for fits in by_count
             for rank, sources in enumerate(fits)
             if not rank or fits[rank - 1].cost + _DISTINCT < sources.cost < fits[0].cost + _FAR_BEHIND
-            for start in starting_structures(knowledge, sources, rows, _STARTS, latents)
+            for start in starting_structures(knowledge, rows, latents, sources, _STARTS)
         ]

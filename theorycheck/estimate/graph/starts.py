@@ -6,7 +6,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from theorycheck.core.numerics import SLIGHT, Floats
-from theorycheck.estimate.graph.weighted import Knowledge, WeightedGraph, regress, rewire
+from theorycheck.estimate.graph.weighted import Knowledge, WeightedGraph, adjusted, regress
+from theorycheck.estimate.ica.unmixing import independent_components
 from theorycheck.estimate.matching.cumulants import Cumulants
 from theorycheck.graphs.components import closure
 from theorycheck.graphs.dag import Dag, mask_of
@@ -20,10 +21,10 @@ _WEAK = 0.1
 
 def ordered_start(knowledge: Knowledge, cumulants: Cumulants) -> WeightedGraph:
     """The complete graph in an order found as DirectLiNGAM finds it, by peeling off roots."""
-    mixing = np.linalg.inv(cumulants.basis).astype(float)
+    mixing = (sources := independent_components(cumulants)).mixing
     rank = np.argsort(_causal_order(knowledge, mixing @ cumulants.components))
     edges = (rank[:, None] > rank) & knowledge.allowed(knowledge.size)
-    return regress(knowledge, edges, mixing, np.zeros_like(mixing), *cumulants.shapes())
+    return regress(knowledge, edges, mixing, 0 * mixing, sources)
 
 
 def _causal_order(knowledge: Knowledge, columns: Floats) -> list[int]:
@@ -69,30 +70,27 @@ def with_latent(
     skewness, kurtosis = (
         np.insert(shape, structure.nodes, shape[proxy]) for shape in (structure.skewness, structure.kurtosis)
     )
-    start = WeightedGraph(
-        structure.size, edges, weights * edges, structure.errors, scales, skewness, kurtosis
+    return adjusted(
+        knowledge,
+        WeightedGraph(structure.size, edges, weights * edges, structure.errors, scales, skewness, kurtosis),
     )
-    # A measured proxy has become a leaf.
-    return start if np.array_equal(knowledge.errors(edges), start.errors) else rewire(knowledge, start, edges)
 
 
 def without_latent(knowledge: Knowledge, structure: WeightedGraph, latent: int) -> WeightedGraph:
     """One latent fewer: its children are joined in causal order, and share their parents."""
-    depth = closure(structure.edges).sum(axis=1)
     edges = structure.edges.copy()
-    children = sorted(np.flatnonzero(edges[:, latent]), key=lambda child: depth[child])
+    children = sorted(np.flatnonzero(edges[:, latent]), key=structure.depth.item)
     for earlier, later in pairwise(children):
         edges[later] |= edges[earlier]
         edges[later, earlier] = True
     kept = np.arange(structure.nodes) != latent
     edges = (edges & knowledge.allowed(structure.nodes))[kept][:, kept]
-    shapes = structure.skewness, structure.kurtosis
-    return regress(knowledge, edges, structure.loadings[kept], structure.noise, *shapes)
+    return regress(knowledge, edges, structure.loadings[kept], structure.noise, structure)
 
 
 def without_spare_latent(knowledge: Knowledge, structure: WeightedGraph) -> WeightedGraph | None:
     """The same distribution with a latent as a measured leaf's own noise, if the graph is not minimal."""
-    order = np.argsort(closure(structure.edges).sum(axis=1), kind="stable")
+    order = np.argsort(structure.depth, kind="stable")
     dag = Dag([mask_of(np.flatnonzero(line).tolist()) for line in structure.edges[np.ix_(order, order)]])
     place = np.argsort(order)
     leaves = mask_of(place[knowledge.leaves(structure.errors)].tolist())
@@ -106,8 +104,7 @@ def without_spare_latent(knowledge: Knowledge, structure: WeightedGraph) -> Weig
         if not (edges & ~knowledge.allowed(structure.nodes)).any():
             loadings, noise = structure.loadings.copy(), structure.noise
             noise[leaf, leaf], loadings[leaf, leaf] = loadings[leaf, leaf], 0
-            shapes = structure.skewness, structure.kurtosis
-            return regress(knowledge, edges[kept][:, kept], loadings[kept], noise, *shapes)
+            return regress(knowledge, edges[kept][:, kept], loadings[kept], noise, structure)
     return None
 
 
@@ -137,4 +134,4 @@ def placed(knowledge: Knowledge, start: WeightedGraph) -> WeightedGraph:
     for latent in start.latent_nodes:
         if edges[:, latent].sum() < 2:
             edges[:, latent] = allowed[:, latent]
-    return regress(knowledge, edges, start.loadings[order], start.noise, start.skewness, start.kurtosis)
+    return regress(knowledge, edges, start.loadings[order], start.noise, start)

@@ -6,18 +6,21 @@ the measured non-leaves: the error of a measured leaf is that leaf's noise here.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from theorycheck.core.numerics import TINY, Flags, Floats, Indices, stiffened
 from theorycheck.estimate.ica.unmixing import Sources
-from theorycheck.estimate.matching.criterion import Criterion, Mixture
-from theorycheck.estimate.matching.optimiser import WEAK_PRIOR, Effort, Minimum, Problem, minimise
+from theorycheck.estimate.matching.criterion import Criterion
+from theorycheck.estimate.matching.mixtures import WEAK_PRIOR, Mixture, MixtureModel
+from theorycheck.estimate.matching.optimiser import Effort
+from theorycheck.graphs.components import closure
 
 # Enough to rank graphs, whose scores differ by whole units.
 _FOR_RANKING = Effort(steps=25, tolerance=0.2)
-# The precision of the prior that holds a latent's scale at 1, since it has no units.
-_HELD = 1e4
+# The prior that holds a latent's scale at 1, since it has no units.
+_HELD = 100
 _CURVATURE_RIDGE = 1e-10
 # A leaf that gains a child gives this share of its own variance to a new error.
 _NEW_ERROR_SHARE = 0.5
@@ -57,21 +60,25 @@ class Knowledge:
         return np.setdiff1d(np.flatnonzero(self.measured), errors)
 
     def allowed(self, nodes: int) -> Flags:
-        allowed = np.zeros((nodes, nodes), dtype=bool)
-        allowed[: self.size] = True
-        allowed[: self.size, : self.size + self.named] = ~self.forbidden[:, :nodes]
-        np.fill_diagonal(allowed, False)
+        allowed = ~(self._on(self.forbidden, nodes) | np.eye(nodes, dtype=bool))
+        allowed[self.size :] = False
         return allowed
 
     def fixed(self, nodes: int) -> Flags:
-        fixed = np.zeros((nodes, nodes), dtype=bool)
-        fixed[: self.size, : self.size + self.named] = self.required[:, :nodes]
-        return fixed
+        return self._on(self.required, nodes)
+
+    def _on(self, edges: Flags, nodes: int) -> Flags:
+        square = np.zeros((nodes, nodes), dtype=bool)
+        square[: self.size, : len(edges.T)] = edges[:, :nodes]
+        return square
 
 
 @dataclass(frozen=True)
-class WeightedGraph:
-    """Weights on `edges[child, parent]`, with the scale and shape of each source."""
+class WeightedGraph(MixtureModel):
+    """Weights on `edges[child, parent]`, with the scale and shape of each source.
+
+    The parameters are the weights in row order, the logarithms of the scales, and the shapes.
+    """
 
     size: int
     edges: Flags
@@ -112,7 +119,7 @@ class WeightedGraph:
 
     @cached_property
     def effects(self) -> Floats:
-        return np.linalg.inv(np.eye(self.nodes) - self.weights).astype(float, copy=False)
+        return np.linalg.inv(np.eye(self.nodes) - self.weights)
 
     @cached_property
     def loadings(self) -> Floats:
@@ -122,7 +129,7 @@ class WeightedGraph:
         return loadings
 
     @cached_property
-    def mixing(self) -> Floats:
+    def mixing(self) -> Floats:  # type: ignore[override]
         mixing = self.loadings[: self.size].copy()
         mixing[self.errors, np.arange(self.nodes, len(self.scales))] = self.scales[self.nodes :]
         return mixing
@@ -135,81 +142,76 @@ class WeightedGraph:
     def sources(self) -> Sources:
         return Sources(self.mixing, self.skewness, self.kurtosis, tuple(self.errors.tolist()))
 
+    @cached_property
+    def parameters(self) -> Floats:
+        return np.concatenate([self.weights[self.edges], np.log(self.scales), self.skewness, self.kurtosis])
 
-class EdgeWeights(Problem):
-    """Parameters: the weights in row order, the sources' log scales, the shapes."""
-
-    def __init__(self, criterion: Criterion, start: WeightedGraph) -> None:
-        self.criterion = criterion
-        self.sources = len(start.scales)
-        self._like = start
-        self._children, self._parents = np.nonzero(start.edges)
-        count = len(self._children)
-        self.ridge = np.full(count + self.sources, WEAK_PRIOR)
-        self.ridge[count + start.size : count + start.nodes] = _HELD
-        self.start = np.concatenate(
-            [start.weights[start.edges], np.log(start.scales), start.skewness, start.kurtosis]
+    @property
+    def prior(self) -> Floats:
+        return np.repeat(
+            [WEAK_PRIOR, _HELD, WEAK_PRIOR], [self.edges.sum() + self.size, self.latents, len(self.errors)]
         )
-        self._latest = self.start, start
 
-    def structure(self, parameters: Floats) -> WeightedGraph:
-        if parameters is not self._latest[0]:
-            like, count = self._like, len(self._children)
-            weights = np.zeros_like(like.weights)
-            weights[self._children, self._parents] = parameters[:count]
-            log_scales, skewness, kurtosis = parameters[count:].reshape(3, -1)
-            found = WeightedGraph(
-                like.size, like.edges, weights, like.errors, np.exp(log_scales), skewness, kurtosis
-            )
-            self._latest = parameters, found
-        return self._latest[1]
+    def at(self, parameters: Floats) -> "WeightedGraph":
+        weights, split = np.zeros(self.edges.shape), -3 * len(self.scales)
+        weights[self.edges] = parameters[:split]
+        log_scales, *shapes = parameters[split:].reshape(3, -1)
+        return WeightedGraph(self.size, self.edges, weights, self.errors, np.exp(log_scales), *shapes)
 
-    def mixture(self, parameters: Floats) -> Mixture:
-        structure, cumulants = self.structure(parameters), self.criterion.cumulants
-        return Mixture(cumulants, cumulants.basis @ structure.mixing, structure.skewness, structure.kurtosis)
+    def by_edges(self, mixture: Mixture, edges: Flags) -> Any:
+        """The derivatives by the weights of these edges, present or not."""
+        children, parents = edges.nonzero()
+        return mixture.along(self.effects[: self.size, children], self.loadings[parents])
 
-    def derivatives(self, parameters: Floats, mixture: Mixture) -> Floats:
-        structure = self.structure(parameters)
-        by_weight = self.by_edges(structure, mixture, self._children, structure.loadings[self._parents])
-        return np.concatenate([by_weight, mixture.by_log_scale(), mixture.by_shape()], axis=1)
+    def slopes(self, mixture: Mixture) -> list[Floats]:
+        return [self.by_edges(mixture, self.edges), mixture.by_log_scale()]
 
-    def by_edges(
-        self, structure: WeightedGraph, mixture: Mixture, children: Indices, parents: Floats
-    ) -> Floats:
-        """Derivatives by the weights of edges into `children` from variables with the loadings `parents`."""
-        directions = self.criterion.cumulants.basis @ structure.effects[: structure.size, children]
-        return mixture.along(directions, parents)
+    @cached_property
+    def depth(self) -> Any:
+        """The number of each node's ancestors, which gives a causal order."""
+        return closure(self.edges).sum(axis=1)
+
+    def absent(self, knowledge: Knowledge) -> Any:
+        """The edges that could be added."""
+        return knowledge.allowed(self.nodes) & ~self.edges & ~closure(self.edges).T
 
 
 @dataclass(frozen=True)
 class FittedGraph:
-    """A graph with the weights that minimise the `criterion`, and the `price` of any allowance in that."""
+    """A graph with the weights that minimise the `criterion`, and the `price` of any allowance in that.
+
+    `cost` is J with the priors, and `curvature` its Gauss–Newton matrix.
+    """
 
     structure: WeightedGraph
-    minimum: Minimum
+    cost: float
+    curvature: Floats
     criterion: Criterion
-    price: float = 0
+    price: float
 
     @cached_property
-    def covariance(self) -> Floats:
+    def covariance(self) -> Any:
         """Of the parameters, were the weights efficient. The search uses it; the intervals do not."""
-        return np.linalg.inv(stiffened(self.minimum.curvature, _CURVATURE_RIDGE)).astype(float, copy=False)
+        return np.linalg.inv(stiffened(self.curvature, _CURVATURE_RIDGE))
 
 
 def fit_structure(
-    criterion: Criterion, start: WeightedGraph, effort: Effort = _FOR_RANKING, *, rival: float = np.inf
+    criterion: Criterion,
+    start: WeightedGraph,
+    effort: Effort = _FOR_RANKING,
+    rival: float = np.inf,
+    price: float = 0,
 ) -> FittedGraph:
-    problem = EdgeWeights(criterion, start)
-    minimum = minimise(problem, effort, rival)
-    return FittedGraph(problem.structure(minimum.parameters), minimum, criterion)
+    best, curvature = start.minimum(criterion, effort, rival)
+    return FittedGraph(best.found, best.cost, curvature, criterion, price)
 
 
 def regress(
-    knowledge: Knowledge, edges: Flags, loadings: Floats, noise: Floats, skewness: Floats, kurtosis: Floats
+    knowledge: Knowledge, edges: Flags, loadings: Floats, noise: Floats, shapes: MixtureModel
 ) -> WeightedGraph:
     """A start on `edges`, by regressing each node on its parents.
 
-    The nodes are `loadings` times sources of the given shapes, and each column adds its row of `noise`.
+    The nodes are `loadings` times the sources of `shapes`, and each column adds its row of `noise`.
     """
     size, errors = knowledge.size, knowledge.errors(edges)
     loadings, noise = loadings.copy(), noise.copy()
@@ -230,10 +232,17 @@ def regress(
     parts /= scales[:, None]
     weights[:, size:] *= scales[size : len(edges)]
     scales[size : len(edges)] = 1
-    return WeightedGraph(size, edges, weights, errors, scales, parts**3 @ skewness, parts**4 @ kurtosis)
+    return WeightedGraph(
+        size, edges, weights, errors, scales, parts**3 @ shapes.skewness, parts**4 @ shapes.kurtosis
+    )
 
 
 def rewire(knowledge: Knowledge, structure: WeightedGraph, edges: Flags) -> WeightedGraph:
     """A start on other edges that keeps as much of `structure`'s distribution as regression can."""
-    loadings = structure.loadings[: len(edges)]
-    return regress(knowledge, edges, loadings, structure.noise, structure.skewness, structure.kurtosis)
+    return regress(knowledge, edges, structure.loadings, structure.noise, structure)
+
+
+def adjusted(knowledge: Knowledge, start: WeightedGraph) -> WeightedGraph:
+    """A start whose edges have changed, with an error for each measured variable that now has a child."""
+    is_right = np.array_equal(knowledge.errors(start.edges), start.errors)
+    return start if is_right else rewire(knowledge, start, start.edges)

@@ -1,18 +1,20 @@
 """Overcomplete ICA by cumulant matching, on standardised arrays."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from theorycheck.core.numerics import Floats
-from theorycheck.estimate.ica.seeds import Seed, seeds
-from theorycheck.estimate.matching.criterion import Criterion, Mixture
+from theorycheck.core.numerics import SLIGHT, Flags, Floats
+from theorycheck.estimate.matching.criterion import Criterion
+from theorycheck.estimate.matching.cumulants import Cumulants
 from theorycheck.estimate.matching.dependence import Allowance, Variances, allow
 from theorycheck.estimate.matching.disturbances import of_columns
-from theorycheck.estimate.matching.optimiser import WEAK_PRIOR, Effort, Problem, minimise
+from theorycheck.estimate.matching.mixtures import Mixture, MixtureModel
+from theorycheck.estimate.matching.optimiser import Effort
 
 MOST_LATENTS = 8
 # Free columns only give starts for the search, so they need not be precise.
@@ -23,14 +25,16 @@ _STARTS, _TRAILING = 3, 30
 _ENTRY_GAIN, _SOURCE_GAIN = 2.2, 1.5
 # The first size of a new error, against the most that its column could hold.
 _NEW_ERROR = 0.6
-# A poor fit may have less variance in a seed's direction than the seed asks for. It keeps this share.
-_LEAST_VARIANCE_LEFT = 0.25
+# The directions that are drawn for a new source, and the cosine above which two are the same guess.
+_TRIALS, _ALIKE = 900, 0.85
+# Its first length in the whitened basis, what the others lose in its direction, and the size of its skewness.
+_LENGTH, _SHRUNK, _SKEWNESS = 0.6, 0.2, 0.3
 # The updates of the allowance between successive fits of the columns.
 _ALLOWANCE_UPDATES = (2, 2, 2)
 
 
 @dataclass(frozen=True)
-class Sources:
+class Sources(MixtureModel):
     """A mixing matrix for sources of unit variance. Its last columns are one-hot, on the rows `errors`."""
 
     mixing: Floats
@@ -47,68 +51,39 @@ class Sources:
     def free(self) -> int:
         return int(self.mixing.shape[1]) - len(self.errors)
 
-    def mixture(self, criterion: Criterion) -> Mixture:
-        cumulants = criterion.cumulants
-        return Mixture(cumulants, cumulants.basis @ self.mixing, self.skewness, self.kurtosis)
+    @cached_property
+    def is_entry(self) -> Flags:
+        """The entries that are parameters."""
+        size = len(self.mixing)
+        return np.hstack([np.ones((size, self.free)), np.eye(size)[:, self.errors]]) > 0
+
+    @cached_property
+    def parameters(self) -> Floats:
+        return np.concatenate([self.mixing[self.is_entry], self.skewness, self.kurtosis])
+
+    def at(self, parameters: Floats) -> "Sources":
+        mixing, split = self.mixing.copy(), -2 * len(self.skewness)
+        mixing[self.is_entry] = parameters[:split]
+        skewness, kurtosis = parameters[split:].reshape(2, -1)
+        return Sources(mixing, skewness, kurtosis, self.errors)
+
+    def slopes(self, mixture: Mixture) -> list[Floats]:
+        rows, columns = self.is_entry.nonzero()
+        return [mixture.along(np.eye(len(self.mixing))[:, rows], np.eye(len(self.skewness))[columns])]
 
 
-class FreeColumns(Problem):
-    """Parameters: the free columns in the whitened basis, the errors' log scales, the shapes."""
-
-    def __init__(self, criterion: Criterion, start: Sources) -> None:
-        self.criterion = criterion
-        self.sources = start.mixing.shape[1]
-        self._free, self._errors = start.free, start.errors
-        basis = criterion.cumulants.basis
-        self._entries = len(basis) * start.free
-        self._known = basis[:, list(start.errors)]
-        self.ridge = np.full(self._entries + len(start.errors), WEAK_PRIOR)
-        scales = np.abs(start.mixing[list(start.errors), np.arange(start.free, self.sources)])
-        free = basis @ start.mixing[:, : start.free]
-        self.start = np.concatenate([free.ravel(), np.log(scales), start.skewness, start.kurtosis])
-
-    def _columns(self, parameters: Floats) -> Floats:
-        free = parameters[: self._entries].reshape(len(self._known), self._free)
-        return np.hstack([free, self._known * np.exp(parameters[self._entries : len(self.ridge)])])
-
-    def mixture(self, parameters: Floats) -> Mixture:
-        skewness, kurtosis = parameters[len(self.ridge) :].reshape(2, -1)
-        return Mixture(self.criterion.cumulants, self._columns(parameters), skewness, kurtosis)
-
-    def derivatives(self, parameters: Floats, mixture: Mixture) -> Floats:
-        scales = mixture.by_log_scale()[:, self._free :]
-        rows, columns = np.divmod(np.arange(self._entries), self._free)
-        entries = mixture.along(np.eye(len(self._known))[:, rows], np.eye(self.sources)[columns])
-        return np.hstack([entries, scales, mixture.by_shape()])
-
-    def entry_errors(self, covariance: Floats) -> Floats:
-        """The standard error of each entry of the starting matrix, given the parameters' covariance."""
-        size, split = len(self._known), len(self.ridge)
-        back = np.linalg.inv(self.criterion.cumulants.basis)
-        blocks = covariance[: self._entries, : self._entries].reshape(size, self._free, size, self._free)
-        free = np.einsum("ia,ajb,ib->ij", back, np.einsum("ajbj->ajb", blocks), back)
-        known = np.exp(2 * self.start[self._entries : split]) * covariance.diagonal()[self._entries : split]
-        return np.asarray(np.sqrt(np.abs(np.hstack([free, np.eye(size)[:, list(self._errors)] * known]))))
-
-    def result(self, parameters: Floats, cost: float) -> Sources:
-        mixing = np.linalg.solve(self.criterion.cumulants.basis, self._columns(parameters)).astype(float)
-        mixing[:, self._free :] *= np.eye(len(mixing))[:, list(self._errors)]
-        skewness, kurtosis = parameters[len(self.ridge) :].reshape(2, -1)
-        return Sources(mixing, skewness, kurtosis, self._errors, cost)
+def refine(criterion: Criterion, start: Sources, effort: Effort = _ROUGH, rival: float = np.inf) -> Sources:
+    best, _ = start.minimum(criterion, effort, rival)
+    found: Sources = replace(best.found, cost=best.cost)
+    return found
 
 
-def refine(
-    criterion: Criterion, start: Sources, effort: Effort = _ROUGH, *, rival: float = np.inf
-) -> Sources:
-    problem = FreeColumns(criterion, start)
-    minimum = minimise(problem, effort, rival)
-    return problem.result(minimum.parameters, minimum.cost)
-
-
-def square_sources(criterion: Criterion) -> Sources:
-    """The best fit with as many sources as columns."""
-    mixing = np.linalg.inv(criterion.cumulants.basis).astype(float)
-    return refine(criterion, Sources(mixing, *criterion.cumulants.shapes()))
+def independent_components(cumulants: Cumulants) -> Sources:
+    """The components of the basis, with the skewness and the excess kurtosis of each."""
+    y = cumulants.components
+    return Sources(
+        np.linalg.inv(cumulants.basis), (y * y * y).mean(axis=1), np.square(y * y).mean(axis=1) - 3
+    )
 
 
 def fits_by_source_count(
@@ -157,7 +132,7 @@ def _ever_more_sources(
 
     With `measured` rows their error columns are fixed. Without latents they end when none of them is a leaf.
     """
-    square = square_sources(criterion)
+    square = refine(criterion, independent_components(criterion.cumulants))
     fits: list[Sources] = []
     for extra in count() if has_latents or not measured else range(len(measured) + 1):
         base, fits = fits[:1], []
@@ -170,11 +145,29 @@ def _ever_more_sources(
 
 
 def grow(criterion: Criterion, base: Sources, random: np.random.Generator) -> list[Sources]:
-    """Fits with one source more than `base`, from a few unlike seeds, the best first."""
-    fits: list[Sources] = []
-    for seed in seeds(criterion, base.mixture(criterion), random, _STARTS):
-        rival = min((fit.cost for fit in fits), default=np.inf) + _TRAILING
-        fits.append(refine(criterion, _with_column(base, seed), rival=rival))
+    """Fits with one source more than `base`, the best first.
+
+    They start in a few unlike directions in which a new source would best explain what `base` leaves over.
+    """
+    cumulants, residuals = criterion.cumulants, base.linearised(criterion).residuals
+    # Draw directions mostly among the components that are badly fitted.
+    misfit = np.maximum(residuals**2 - 1, SLIGHT) @ (cumulants.powers > 0)
+    trials = random.normal(size=(cumulants.size, _TRIALS)) * np.sqrt(misfit)[:, None]
+    trials /= np.linalg.norm(trials, axis=0)
+    effects = criterion.whitener @ Mixture(cumulants, trials, *np.ones((2, _TRIALS))).by_shape()
+    scores = (-residuals @ effects / (np.linalg.norm(effects, axis=0) + SLIGHT)).reshape(2, -1)
+    gains, fits = (scores**2).sum(axis=0), list[Sources]()
+    for _ in range(_STARTS):
+        direction, (skewness, kurtosis) = trials[:, gains.argmax()], np.sign(scores[:, gains.argmax()])
+        gains *= abs(direction @ trials) < _ALIKE
+        # The others shrink in its direction, so that the covariance stays as it is.
+        column = np.linalg.solve(cumulants.basis, direction)
+        shrunk = base.mixing - _SHRUNK * np.outer(column, direction @ cumulants.basis @ base.mixing)
+        shapes = np.append(_SKEWNESS * skewness, base.skewness), np.append(kurtosis, base.kurtosis)
+        start = Sources(np.column_stack([_LENGTH * column, shrunk * base.is_entry]), *shapes, base.errors)
+        fits.append(
+            refine(criterion, start, rival=min((fit.cost for fit in fits), default=np.inf) + _TRAILING)
+        )
     return sorted(fits, key=lambda fit: fit.cost)
 
 
@@ -199,25 +192,11 @@ def _with_errors(criterion: Criterion, square: Sources, measured: Sequence[int],
     )
 
 
-def _with_column(base: Sources, seed: Seed) -> Sources:
-    """`base` with one more free source, and the others shrunk so that the covariance stays as it is."""
-    inverse = np.linalg.lstsq(base.mixing @ base.mixing.T, seed.column, rcond=None)[0]
-    share = float(seed.column @ inverse)
-    taken = 1 - np.sqrt(max(1 - share, _LEAST_VARIANCE_LEFT))
-    shrunk = base.mixing - np.outer(seed.column, inverse @ base.mixing) * taken / share
-    return Sources(
-        np.column_stack([seed.column, shrunk]),
-        np.append(seed.skewness, base.skewness),
-        np.append(seed.kurtosis, base.kurtosis),
-        base.errors,
-    )
-
-
 def refine_allowing(strict: Criterion, sources: Sources) -> tuple[Sources, Allowance]:
     """Fit the columns and the variances in turn."""
     variances: Variances = {}
     for updates in (0, *_ALLOWANCE_UPDATES):
         terms = of_columns(strict.cumulants, sources.mixing)
-        allowance = allow(strict, FreeColumns(strict, sources), terms, variances, updates)
+        allowance = allow(sources.linearised(strict), terms, variances, updates)
         sources, variances = refine(allowance.criterion, sources), allowance.variances
     return sources, allowance

@@ -94,11 +94,6 @@ class Cumulants:
             total[np.ix_(power == 0, present)] = 0
         return total
 
-    def shapes(self) -> tuple[Floats, Floats]:
-        """The skewness and the excess kurtosis of each component."""
-        square = self.components * self.components
-        return (square * self.components).mean(axis=1), (square * square).mean(axis=1) - 3
-
     @property
     def is_variance(self) -> Floats:
         return np.asarray((self.order == 2) & (self.index[:, 0] == self.index[:, 1]), dtype=float)

@@ -11,13 +11,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, cholesky
-from scipy.linalg.lapack import dtrtri
 
-from theorycheck.core.numerics import Floats
-from theorycheck.estimate.matching.criterion import Criterion
+from theorycheck.core.numerics import Floats, stiffened
+from theorycheck.estimate.matching.criterion import Criterion, inverse_root
 from theorycheck.estimate.matching.disturbances import Disturbances
-from theorycheck.estimate.matching.optimiser import Problem
+from theorycheck.estimate.matching.inference import Linearised
 
 Variances = Mapping[Hashable, float]
 
@@ -27,8 +25,8 @@ _RELUCTANCE = 2.0
 _NEGLIGIBLE = 0.05
 # No variance may reach 0, where the fixed point would hold it, or grow without end.
 _VARIANCE_RANGE = 1e-6, 100
-# Shares of the diagonal that keep the two factorisations positive definite.
-_ABSORBING_RIDGE, _PRECISION_RIDGE = 1e-8, 1e-10
+# This share of the diagonal keeps the factorisation positive definite.
+_PRECISION_RIDGE = 1e-10
 
 
 @dataclass(frozen=True)
@@ -53,24 +51,15 @@ class Allowance:
     price: float
 
 
-def allow(
-    strict: Criterion, problem: Problem, terms: Disturbances, earlier: Variances, updates: int
-) -> Allowance:
-    """Improve the `earlier` variances by MacKay's fixed point, from the residuals at `problem`'s start."""
+def allow(local: Linearised, terms: Disturbances, earlier: Variances, updates: int) -> Allowance:
+    """Improve the `earlier` variances by MacKay's (1992) fixed point, from the residuals of a `local` fit."""
     variances = terms.tied(np.array([earlier.get(name, guess) for name, guess in terms.guesses.items()]))
-    guesses = np.array(list(terms.guesses.values()))
+    strict, guesses = local.criterion, np.array(list(terms.guesses.values()))
     design = strict.whitener @ terms.patterns
     if updates and len(variances):
-        mixture = problem.mixture(problem.start)
-        residuals = strict.residuals(mixture.values)
-        jacobian = strict.whitener @ problem.derivatives(problem.start, mixture)
         # What the model's own parameters can absorb is no evidence either way.
-        curvature = jacobian.T @ jacobian
-        ridge = _ABSORBING_RIDGE * curvature.diagonal() + 1.0
-        absorbed = cho_solve(cho_factor(curvature + np.diag(ridge)), jacobian.T @ design)
-        left = design - jacobian @ absorbed
-        # As a sum of squares this stays positive however much cancels.
-        gram, slopes = left.T @ left + (absorbed.T * ridge) @ absorbed, residuals @ left
+        left = local.left_over(design)
+        gram, slopes = left.T @ left, local.residuals @ left
         for _ in range(updates):
             seen, expected = _evidence(gram, slopes, variances[terms.family])
             reluctance = _RELUCTANCE * variances / (variances + guesses)
@@ -92,8 +81,6 @@ def _evidence(gram: Floats, slopes: Floats, variances: Floats) -> tuple[Floats, 
     """Each effect's squared posterior mean, and what that would be on average if its variance were right."""
     spread = np.sqrt(variances)
     precision = gram * np.outer(spread, spread)
-    root, _ = dtrtri(
-        cholesky(precision + np.diag(1 + _PRECISION_RIDGE * precision.diagonal()), lower=True), lower=True
-    )
+    root = inverse_root(stiffened(precision, _PRECISION_RIDGE) + np.eye(len(gram)))
     means = root.T @ (root @ (spread * slopes))
     return means**2, np.maximum(1 - np.einsum("ij,ij->j", root, root), 0)

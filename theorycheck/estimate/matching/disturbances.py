@@ -5,13 +5,13 @@ terms come in families, and the members of a family share one prior variance.
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations, combinations_with_replacement
 from math import factorial, prod
 
 import numpy as np
-from scipy.linalg import null_space
+from scipy.linalg import block_diag, null_space
 
 from theorycheck.core.numerics import TINY, Floats, Indices
 from theorycheck.estimate.matching.cumulants import Cumulants
@@ -68,30 +68,25 @@ class Collector:
         self.add((name, "squared"), 1.0, terms)
 
     def finish(self) -> Disturbances:
-        # The last vector picks out the padding of a statistic of lower order.
-        table = np.pad(np.array(self._vectors).T, ((0, 1), (0, 1)))
-        table[-1, -1] = 1
-        padded = [(*term, -1, -1)[:4] for term in self._terms]
-        terms = np.array(padded, dtype=np.intp).reshape(-1, 4)
-        repeats = np.array([prod(map(factorial, Counter(term).values())) for term in padded])
-        patterns = np.empty((len(self._cumulants.index), len(terms)))
-        for start in range(0, len(terms), _TERMS_AT_ONCE):
-            part = slice(start, start + _TERMS_AT_ONCE)
-            patterns[:, part] = permanents(table, self._cumulants.index, terms[part]) / repeats[part]
+        repeats = [
+            prod(map(factorial, Counter(term).values())) * factorial(4 - len(term)) for term in self._terms
+        ]
+        patterns = permanents(np.transpose(self._vectors), self._cumulants.index, self._terms) / repeats
         ties = np.array(self._ties, dtype=np.intp).reshape(-1, 2)
         return Disturbances(patterns, np.array(self._family, dtype=np.intp), self._guesses, ties)
 
 
-def permanents(table: Floats, index: Indices, terms: Indices) -> Floats:
-    """[statistic, term]: the sum over all ways to pair the statistic's components with the term's vectors."""
-    vectors = [table[:, slot] for slot in terms.T]
-    pairs = {}
-    for first, second in combinations(range(4), 2):
-        outer = vectors[first][:, None] * vectors[second]
-        pairs[first, second] = outer + outer.transpose(1, 0, 2)
-    total = np.zeros((len(index), len(terms)))
-    for front, back in zip(pairs.values(), reversed(pairs.values()), strict=True):
-        total += front[index[:, 0], index[:, 1]] * back[index[:, 2], index[:, 3]]
+def permanents(vectors: Floats, index: Indices, terms: Sequence[tuple[int, ...]]) -> Floats:
+    """[statistic, term]: the sum over all pairings of a statistic's components with a term's `vectors`."""
+    # The last row and column pick out the padding of a statistic of lower order.
+    table, total = block_diag(vectors, 1), np.zeros((len(index), len(terms)))
+    for start in range(0, len(terms), _TERMS_AT_ONCE):
+        part = slice(start, start + _TERMS_AT_ONCE)
+        slots = np.transpose([(*term, -1, -1)[:4] for term in terms[part]])
+        outers = (table[:, None, first] * table[:, second] for first, second in combinations(slots, 2))
+        pairs = [outer + outer.swapaxes(0, 1) for outer in outers]
+        for front, back in zip(pairs, reversed(pairs), strict=True):
+            total[:, part] += front[index[:, 0], index[:, 1]] * back[index[:, 2], index[:, 3]]
     return total
 
 

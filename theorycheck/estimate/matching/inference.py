@@ -1,16 +1,16 @@
 """Standard errors and tests. They use each row's influence, so they do not trust the weights of the fit."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy.linalg.lapack import dtrtri
 from scipy.optimize import linear_sum_assignment
 from scipy.special import chdtrc
 
 from theorycheck.core.numerics import TINY, Floats
-from theorycheck.estimate.matching.criterion import Criterion
+from theorycheck.estimate.matching.criterion import Criterion, inverse_root
 from theorycheck.estimate.matching.rotation import independent_basis
 
 # A smaller p-value is printed as a bound.
@@ -38,10 +38,6 @@ class GoodnessOfFit:
     degrees_of_freedom: float
     p_value: float
 
-    def _data(self) -> dict[str, float | None]:
-        """JSON has no NaN."""
-        return asdict(self) | ({} if self.degrees_of_freedom else {"p_value": None})
-
     def __str__(self) -> str:
         if not self.degrees_of_freedom:
             return "not tested, as no degrees of freedom are left"
@@ -55,15 +51,10 @@ NOT_TESTED = GoodnessOfFit(0.0, 0.0, np.nan)
 
 
 class Linearised:
-    """A fit near its minimum, where it has these `values` of the statistics, and `slopes` by its unknowns.
+    """A fit near its minimum, where it has these `values` of the statistics, and `slopes` by its unknowns."""
 
-    The `correction` of the sampling variance is for controls.
-    """
-
-    def __init__(
-        self, criterion: Criterion, values: Floats, slopes: Callable[[], Floats], correction: float = 1
-    ) -> None:
-        self.criterion, self._slopes, self._correction = criterion, slopes, correction
+    def __init__(self, criterion: Criterion, values: Floats, slopes: Callable[[], Floats]) -> None:
+        self.criterion, self._slopes = criterion, slopes
         self.residuals = criterion.residuals(values)
 
     @cached_property
@@ -71,13 +62,13 @@ class Linearised:
         return np.asarray(self.criterion.whitener @ self._slopes())
 
     @cached_property
-    def root(self) -> Floats:
+    def root(self) -> Any:
         """The inverse of the curvature is root·rootᵀ."""
         curvature = self.jacobian.T @ self.jacobian
         sizes = curvature.diagonal()
         # The ridge tells only in the directions in which the statistics stand still.
         ridge = TINY * np.where(sizes > TINY**2 * sizes.max(), sizes, sizes.max())
-        return np.asarray(dtrtri(np.linalg.cholesky(curvature + np.diag(ridge)), lower=True)[0].T)
+        return inverse_root(curvature + np.diag(ridge)).T
 
     @cached_property
     def tangent(self) -> Floats:
@@ -87,7 +78,7 @@ class Linearised:
     @cached_property
     def inner(self) -> Floats:
         """The unknowns' covariance is the sandwich root·inner·rootᵀ (Hansen 1982)."""
-        return np.asarray(self.tangent.T @ self.criterion.spread @ self.tangent * self._correction)
+        return np.asarray(self.tangent.T @ self.criterion.spread @ self.tangent)
 
     def left_over(self, weighted: Floats) -> Floats:
         """What the unknowns cannot absorb of these weighted statistics."""
@@ -96,13 +87,13 @@ class Linearised:
     def scores(self, forms: Floats) -> Floats:
         """Each linear form of what the fit misses, in standard errors; 0 if the unknowns absorb it."""
         left = self.left_over(forms)
-        variances = np.einsum("sf,sf->f", left, self.criterion.spread @ left) * self._correction
+        variances = np.einsum("sf,sf->f", left, self.criterion.spread @ left)
         is_free = (left * left).sum(axis=0) > _LEAST_LEFT * (forms * forms).sum(axis=0)
         return np.where(is_free, -self.residuals @ left / np.sqrt(variances), 0)
 
     def test(self, misfit: float) -> GoodnessOfFit:
         """J, the `misfit`, scaled to the χ² that has its mean and variance (Satterthwaite 1946)."""
-        spread = self.left_over(self.left_over(self.criterion.spread).T) * self._correction
+        spread = self.left_over(self.left_over(self.criterion.spread).T)
         mean, half_variance = float(np.trace(spread)), float(np.sum(spread * spread))
         if mean < _SATURATED:
             return NOT_TESTED

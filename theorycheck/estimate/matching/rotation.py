@@ -1,6 +1,11 @@
 """Square ICA, which gives the basis in which the cumulants are taken."""
 
+from functools import cache
+from itertools import combinations
+from typing import Any
+
 import numpy as np
+from scipy.special import binom
 
 from theorycheck.core.numerics import Floats
 
@@ -19,39 +24,31 @@ def whitening(centred: Floats) -> Floats:
 def independent_basis(centred: Floats) -> Floats:
     """Q such that Qx is white and as near to independent as a square matrix can make it.
 
-    Pairs of components are rotated to maximise their squared skewness and kurtosis (Comon's contrast).
+    Pairs of components are rotated to maximise their squared skewness and kurtosis (Comon 1994).
     Unlike a fixed-point iteration this needs no random start and cannot cycle.
     """
     basis = whitening(centred)
     components = basis @ centred.T
-    size = len(basis)
-    cubes, fourths = _rotated_powers(3), _rotated_powers(4)
-    moved = np.ones(size, dtype=bool)
     for _ in range(_SWEEPS):
-        stale, moved = moved, np.zeros(size, dtype=bool)
-        for first in range(size):
-            for second in range(first + 1, size):
-                if not (stale[first] or stale[second] or moved[first] or moved[second]):
-                    continue
-                angle = _best_angle(components[first], components[second], cubes, fourths)
-                if abs(angle) > _SMALLEST_ANGLE:
-                    pair = [first, second]
-                    turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
-                    components[pair], basis[pair] = turn @ components[pair], turn @ basis[pair]
-                    moved[pair] = True
+        before = basis.copy()
+        for pair in map(list, combinations(range(len(basis)), 2)):
+            if abs(angle := _best_angle(*components[pair])) > _SMALLEST_ANGLE:
+                turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+                components[pair], basis[pair] = turn @ components[pair], turn @ basis[pair]
+        if np.array_equal(basis, before):
+            break
     return basis
 
 
-def _rotated_powers(order: int) -> Floats:
+@cache
+def _rotated_powers(order: int) -> Any:
     """[axis, angle, k]: the weight of E[x^(order−k) y^k] in the moment of each rotated axis."""
-    binomials = np.array([1, 3, 3, 1] if order == 3 else [1, 4, 6, 4, 1])
-    powers = np.arange(order + 1)
-    angles = np.stack([_ANGLES, _ANGLES + np.pi / 2])[..., None]
-    return np.asarray(binomials * np.cos(angles) ** (order - powers) * np.sin(angles) ** powers)
+    powers, angles = np.arange(order + 1), np.add.outer([0, np.pi / 2], _ANGLES)[..., None]
+    return binom(order, powers) * np.cos(angles) ** (order - powers) * np.sin(angles) ** powers
 
 
-def _best_angle(x: Floats, y: Floats, cubes: Floats, fourths: Floats) -> float:
+def _best_angle(x: Floats, y: Floats) -> float:
     xx, xy, yy = x * x, x * y, y * y
-    skewness = cubes @ np.array([xx @ x, xx @ y, yy @ x, yy @ y]) / len(x)
-    kurtosis = fourths @ np.array([xx @ xx, xx @ xy, xx @ yy, xy @ yy, yy @ yy]) / len(x) - 3
+    skewness = _rotated_powers(3) @ [xx @ x, xx @ y, yy @ x, yy @ y] / len(x)
+    kurtosis = _rotated_powers(4) @ [xx @ xx, xx @ xy, xx @ yy, xy @ yy, yy @ yy] / len(x) - 3
     return float(_ANGLES[np.argmax((4 * skewness**2 + kurtosis**2).sum(axis=0))])

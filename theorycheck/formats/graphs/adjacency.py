@@ -14,7 +14,8 @@ from theorycheck.formats.arrays import ADJACENCY, LabelledArray, SparseCells, re
 from theorycheck.formats.graphs.foreign import ORIENTATION_HELP
 from theorycheck.formats.tables.matrix import vet_entries, with_row_names
 from theorycheck.formats.tables.numerals import is_missing, is_not_finite
-from theorycheck.models.assembly import Assembly, Edge
+from theorycheck.models.assembly import Assembly
+from theorycheck.models.constraints import Edge
 from theorycheck.models.language.places import placed
 from theorycheck.models.model import Model, assembled
 from theorycheck.models.names import edge_text

@@ -8,8 +8,9 @@ from theorycheck.algebra.weights import weight_text
 from theorycheck.core.errors import TheoryCheckError, listed, quoted
 from theorycheck.formats.graphs.dot_syntax import DotAttributes, DotEdge, DotGraph, parse_dot
 from theorycheck.formats.graphs.foreign import edges_with_own_symbol
-from theorycheck.models.assembly import Assembly, Edge, unoriented_edge
+from theorycheck.models.assembly import Assembly, unoriented_edge
 from theorycheck.models.constrained.text import assumed_texts, fixed_arcs
+from theorycheck.models.constraints import Edge
 from theorycheck.models.language.cosmetic import COSMETIC
 from theorycheck.models.language.places import placed
 from theorycheck.models.marks import BARE, EDGE_MARKS, KINDS, mark_named

@@ -1,7 +1,6 @@
 """What the readers and writers of other tools' graphs share."""
 
-from theorycheck.models.assembly import Edge
-from theorycheck.models.constraints import covariance
+from theorycheck.models.constraints import Edge, covariance
 from theorycheck.models.model import Model, arcs_of, changed, constraints_of
 from theorycheck.models.text import own_symbol_edges
 

@@ -6,8 +6,9 @@ from theorycheck.algebra.residues import CHANCE
 from theorycheck.core import limits
 from theorycheck.core.arguments import Whole, whole_number
 from theorycheck.core.assumptions import Assumption
+from theorycheck.core.blocks import Status
 from theorycheck.core.errors import LimitError
-from theorycheck.core.verdict import DeferredVerdict, Status, Verdict
+from theorycheck.core.verdict import DeferredVerdict, Verdict
 from theorycheck.core.witnesses import Witness, make_witness
 from theorycheck.graphs.dag import bits
 from theorycheck.identify.known.answers import KnownAnswers

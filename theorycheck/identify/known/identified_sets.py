@@ -18,9 +18,10 @@ from theorycheck.algebra.fields import Field, Scalar, Substituted
 from theorycheck.algebra.residues import CHANCE, Residues
 from theorycheck.algebra.terms import TracedNumber
 from theorycheck.core import limits
+from theorycheck.core.blocks import Status
 from theorycheck.core.errors import LimitError, TheoryCheckError
 from theorycheck.core.results import Json
-from theorycheck.core.verdict import DeferredVerdict, Status, Verdict
+from theorycheck.core.verdict import DeferredVerdict, Verdict
 from theorycheck.core.witnesses import NameMap, Witness, make_witness
 from theorycheck.graphs.dag import bits
 from theorycheck.identify.known.cases import CaseSearch, CaseTree, Deduction

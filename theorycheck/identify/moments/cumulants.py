@@ -4,9 +4,9 @@ Noises that `<->` connect may depend on each other in any way, so their joint cu
 have none (the connected set Markov property; Richardson 2003). A Gaussian noise has none above order 2.
 """
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from functools import cache, cached_property, reduce
-from itertools import combinations_with_replacement
 from operator import add, mul
 
 import sympy
@@ -20,7 +20,7 @@ from theorycheck.models.names import cumulant_namer
 from theorycheck.models.terms import Expression, Moment, Term
 
 SIGMA, K = sympy.IndexedBase("Sigma"), sympy.IndexedBase("K")
-_STEPS_PER_SYMBOL = 60
+_STEPS_PER_SYMBOL = 20
 # A symmetric tensor, by its entries with rising indices.
 Tensor = dict[Vertices, Scalar]
 
@@ -30,27 +30,28 @@ def entry_of(moment: Moment) -> sympy.Expr:
     return (SIGMA if len(moment.names) == 2 else K)[tuple(names)]
 
 
-def _free_cumulants(graph: MixedGraph, order: int, spend: Callable[[int], None]) -> Iterator[Vertices]:
-    """The multisets of `order` noises, above 2, that have a joint cumulant."""
-    nodes = {n for n, part in enumerate(graph.variances) if part not in graph.gaussian} - graph.noiseless
-    connected = {frozenset([node]) for node in nodes}
-    while connected:
-        for members in sorted(map(sorted, connected)):
-            for more in combinations_with_replacement(members, order - len(members)):
-                spend(_STEPS_PER_SYMBOL)
-                yield tuple(sorted((*members, *more)))
-        growing = (members for members in connected if len(members) < order)
-        connected = {m | {other} for m in growing for node in m for other in graph.siblings[node] & nodes - m}
+def connected_multisets(
+    pairs: Iterable[tuple[int, int]], order: int, spend: Callable[[int], None] = lambda _: None
+) -> list[Vertices]:
+    """The multisets of `order` noises that the `pairs` connect. Each noise is paired with itself."""
+    near = defaultdict(set)
+    for first, second in pairs:
+        near[first].add(second)
+        near[second].add(first)
+    terms: set[Vertices] = {(node,) for node in near}
+    for _ in range(order - 1):
+        spend(_STEPS_PER_SYMBOL * sum(len(near[term[0]]) for term in terms))
+        terms = {tuple(sorted((*term, new))) for term in terms for node in term for new in near[node]}
+    return sorted(terms)
 
 
 def cumulant_symbols(
     graph: MixedGraph, order: int, spend: Callable[[int], None]
 ) -> dict[Vertices, sympy.Symbol]:
     name = cumulant_namer(graph.names, graph.model.symbols)
-    return {
-        key: sympy.Symbol(name(graph.names[node] for node in key))
-        for key in _free_cumulants(graph, order, spend)
-    }
+    nodes = {n for n, part in enumerate(graph.variances) if part not in graph.gaussian} - graph.noiseless
+    keys = connected_multisets(filter(nodes.issuperset, graph.entries.values()), order, spend)
+    return {key: sympy.Symbol(name(graph.names[node] for node in key)) for key in keys}
 
 
 class Cumulants:

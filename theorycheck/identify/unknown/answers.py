@@ -14,9 +14,10 @@ from typing import NamedTuple
 from theorycheck.algebra.residues import CHANCE
 from theorycheck.core.arguments import Grouping
 from theorycheck.core.assumptions import MODEL_CLASSES, Assumption
+from theorycheck.core.blocks import Status
 from theorycheck.core.errors import LimitError
 from theorycheck.core.results import Json, Recipe
-from theorycheck.core.verdict import Claim, DeferredVerdict, Status, Verdict
+from theorycheck.core.verdict import Claim, DeferredVerdict, Verdict
 from theorycheck.core.witnesses import NameMap, make_witness
 from theorycheck.identify.question import Assumed, Question
 from theorycheck.identify.unknown import swaps

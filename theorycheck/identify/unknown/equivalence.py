@@ -19,9 +19,10 @@ from theorycheck.algebra.weights import WeightReader, weight_text
 from theorycheck.core import limits
 from theorycheck.core.arguments import Grouping, Level, Names, Whole, require_choice, whole_number
 from theorycheck.core.assumptions import Assumption
+from theorycheck.core.blocks import Status
 from theorycheck.core.errors import LimitError, TheoryCheckError
 from theorycheck.core.results import Json, Result, notice_lines, versioned
-from theorycheck.core.verdict import Claim, Status, Verdict
+from theorycheck.core.verdict import Claim, Verdict
 from theorycheck.core.witnesses import EquivalenceWitness, NameMap, Witness, make_witness, of_shape
 from theorycheck.graphs.dag import bits, reached_beyond
 from theorycheck.graphs.groupings import last_parents

@@ -14,9 +14,9 @@ from theorycheck.algebra.residues import CHANCE
 from theorycheck.core import limits
 from theorycheck.core.arguments import Grouping, Names
 from theorycheck.core.assumptions import Assumption
-from theorycheck.core.blocks import count
+from theorycheck.core.blocks import Status, count
 from theorycheck.core.errors import LimitError, listed
-from theorycheck.core.verdict import Checkable, Claim, DeferredVerdict, Status, Verdict
+from theorycheck.core.verdict import Checkable, Claim, DeferredVerdict, Verdict
 from theorycheck.core.witnesses import Witness, make_witness
 from theorycheck.identify.unknown.faithfulness import faithfulness_a, faithfulness_clause
 from theorycheck.identify.unknown.latents import Absorption, Regrouping, separability

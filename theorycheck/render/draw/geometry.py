@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from theorycheck.core import limits
 from theorycheck.graphs.components import joined
-from theorycheck.models.assembly import Edge
+from theorycheck.models.constraints import Edge
 from theorycheck.render.draw.scene import LABEL_HEIGHT, NODE_HEIGHT, Groups, Link, Panel, Panels, is_arc
 
 # Points are complex numbers in pixels, with the imaginary axis pointing down.

@@ -7,8 +7,9 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 from theorycheck.core import limits
+from theorycheck.core.blocks import Status
 from theorycheck.core.errors import LimitError
-from theorycheck.core.verdict import Status, Verdict
+from theorycheck.core.verdict import Verdict
 from theorycheck.formats.graphs.language import parse
 from theorycheck.identify.known.report import KnownReport
 from theorycheck.identify.report import Report

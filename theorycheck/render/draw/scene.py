@@ -15,8 +15,8 @@ import sympy
 
 from theorycheck.algebra.printing import is_short
 from theorycheck.formats.graphs.foreign import edges_with_own_symbol
-from theorycheck.models.assembly import Edge
 from theorycheck.models.constrained.text import constraint_text, fixed_arcs
+from theorycheck.models.constraints import Edge
 from theorycheck.models.marks import GAUSSIAN, GAUSSIAN_ERROR
 from theorycheck.models.mixing import u_leaves
 from theorycheck.models.model import Model, constraints_of, contents_of, expanded

@@ -12,9 +12,9 @@ from theorycheck.formats.graphs.lavaan.equations import INTERCEPT, SolvedConstra
 from theorycheck.formats.graphs.lavaan.options import Call, Options, call_of, settings_of
 from theorycheck.formats.graphs.lavaan.syntax import Row, Syntax
 from theorycheck.formats.graphs.lavaan.tokens import is_semopy, refuse
-from theorycheck.models.assembly import Assembly, Edge
+from theorycheck.models.assembly import Assembly
 from theorycheck.models.constrained.text import constraint_on
-from theorycheck.models.constraints import Parameter, covariance
+from theorycheck.models.constraints import Edge, Parameter, covariance
 from theorycheck.models.language.places import placed
 from theorycheck.models.language.statements import model_source
 from theorycheck.models.names import edge_symbol_name, edge_text, fresh_name
