@@ -116,7 +116,7 @@ def test_it_notices_wrong_weights(monkeypatch):
     member = swaps.member
     monkeypatch.setattr(swaps, "member", lambda seen, choice: doubled(member(seen, choice)))
     monkeypatch.setattr(checks, "dual", lambda *arguments: doubled(tc.dual(*arguments)))
-    monkeypatch.setattr(checks, "rewire_latents", lambda model: doubled(tc.rewire_latents(model)))
+    monkeypatch.setattr(checks, "with_root_latents", lambda model: doubled(tc.rewire_latents(model)))
     assert {"Theorem 1", "Theorem 2", "Proposition 2", "Remark 1"} <= refuted(audit(3))
 
 

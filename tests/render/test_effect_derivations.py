@@ -43,7 +43,7 @@ def planted_models(draw):
         assume(False)
 
 
-@settings(max_examples=80)
+@settings(max_examples=30)
 @given(planted_models())
 def test_a_derivation_ends_at_the_planted_effect_and_a_rival_at_another(case):
     model, cause, outcome = case

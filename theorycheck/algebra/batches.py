@@ -11,7 +11,6 @@ from typing import Any
 from zlib import crc32
 
 import flint
-import numpy as np
 
 from theorycheck.algebra.fields import Field, Scalar
 
@@ -46,16 +45,22 @@ class Batch:
     def __truediv__(self, other: Batch) -> Batch:
         if not other.values.all():
             raise ZeroDivisionError
-        return self * Batch(np.array([pow(value, -1, _PRIME) for value in other.values.tolist()]))
+        inverses = other.values.copy()
+        inverses[:] = [pow(value, -1, _PRIME) for value in inverses.tolist()]
+        return self * Batch(inverses)
 
 
 class Batches(Field):
     """A symbol has a random value at each point, which depends on its name alone."""
 
     def rational(self, numerator: int, denominator: int = 1) -> Scalar:
+        import numpy as np
+
         return Batch(np.full(POINTS, numerator * pow(denominator, -1, _PRIME) % _PRIME, dtype=np.int64))
 
     def symbol(self, name: str) -> Scalar:
+        import numpy as np
+
         return Batch(np.random.default_rng(crc32(name.encode())).integers(1, _PRIME, POINTS))
 
     @staticmethod
@@ -74,6 +79,8 @@ def _fraction(residue: int) -> Fraction:
 
 def dependences(columns: list[Any]) -> dict[int, dict[int, Fraction]]:
     """Each batch that is a combination of earlier ones, with their factors. The caller confirms those."""
+    import numpy as np
+
     height = len(columns) + SPARE
     entries = np.stack([column.values[:height] for column in columns], axis=1).ravel().tolist()
     reduced: Any

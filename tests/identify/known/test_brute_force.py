@@ -23,7 +23,7 @@ from theorycheck.identify.known.identified_sets import GraphAnswers
             ["formulas", "covariance formulas", "effects with several values"],
         ),
         ("random", range(12), ["formulas", "covariance formulas", "effects with several values"]),
-        ("ties", range(8), ["formulas", "rivals"]),
+        ("ties", range(12), ["formulas", "rivals", "effects with several values"]),
         ("another graph", range(10), ["explained", "not explained", "formulas"]),
         ("remedies", [*range(10), 20], ["instrument", "indicator", "observe", "rule out", "fix", "tie"]),
     ],

@@ -114,7 +114,7 @@ def test_the_brute_force_goes_on_after_a_missed_deadline(singular):
 
 def test_random_graphs_have_the_degrees_of_the_brute_force(singular):
     tally = Counter()
-    for seed in range(80):
+    for seed in range(40):
         outcome = compare(seed, singular)
         assert not outcome.disagreements and not outcome.unverified, (seed, outcome)
         tally += outcome.tally

@@ -93,7 +93,7 @@ def test_the_published_implications():
     for text, tetrads in (("F -> {A B C D E}", 5), (three, 24)):
         found = tc.implications(tc.parse(f"F [latent]; {text}"))
         assert found.is_complete and [each.description.split()[1] for each in found] == ["tetrad"] * tetrads
-    assert r"\operatorname{cov}(a, " in tc.export(found, "latex")
+    assert r"\operatorname{cov}(a," in tc.export(found, "latex")
 
 
 def test_random_graphs_with_planted_noises():

@@ -238,7 +238,8 @@ class Canvas {
     if (event.ctrlKey || event.metaKey || event.altKey) return false;
     const { page } = this, item = page.item(), letter = event.key.toLowerCase();
     const name = item?.name;
-    if (event.key === "Escape") this.cancel();
+    if (event.key === "Escape" && (this.source || this.pressed)) this.cancel();
+    else if (event.key === "Escape") page.select(null);
     else if (letter === "n") page.add();
     else if (event.key in ZOOM_KEYS) this.zoomBy(ZOOM_KEYS[event.key]);
     else if (!item) return false;
