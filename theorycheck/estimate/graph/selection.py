@@ -69,8 +69,8 @@ def select(
     allowing = DependentSearch(strict, knowledge, search.penalty)
 
     def with_dependence(*known: WeightedGraph) -> FittedGraph:
-        # An error's column is known, but without an allowance a latent's goes astray.
-        refined = by_count if latents == 0 else [[refine_allowing(strict, fits[0])[0]] for fits in by_count]
+        # Without an allowance the ICA's columns go astray.
+        refined = [[refine_allowing(strict, fits[0])[0]] for fits in by_count]
         return _LatentSearch(allowing, refined, latents, random).run(latents or 0, known)
 
     if dependent or (dependent is None and by_count[-1][0].cost > _HOPELESS * len(strict.cumulants.index)):
