@@ -160,7 +160,9 @@ def test_this_grid_covers_every_public_result():
 @pytest.mark.parametrize("name", RESULTS)
 def test_a_result_has_the_kind_of_its_json(name):
     result = made(name)
-    if isinstance(result, LaidOut) and not isinstance(result, tc.Degeneracy | tc.Implication | tc.Verification):
+    if isinstance(result, LaidOut) and not isinstance(
+        result, tc.Degeneracy | tc.Implication | tc.Verification
+    ):
         assert result.kind == result.to_dict()["kind"]
 
 

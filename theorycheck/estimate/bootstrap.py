@@ -1,10 +1,12 @@
 """How often each edge comes back when the rows are resampled."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from theorycheck.core.arguments import Names
 from theorycheck.core.errors import TheoryCheckError
 from theorycheck.core.numerics import Floats
 from theorycheck.core.parallel import run_jobs
@@ -12,6 +14,7 @@ from theorycheck.estimate.cumulant_method import named_model, search_graph
 from theorycheck.estimate.data import require_variation
 from theorycheck.estimate.paper_method import run_pipeline
 from theorycheck.estimate.preparation import prepare, table_arithmetic
+from theorycheck.estimate.result import Fit
 from theorycheck.estimate.settings import Settings
 from theorycheck.models.constraints import Edge
 from theorycheck.models.model import Model
@@ -20,49 +23,45 @@ from theorycheck.simulate.scores import score
 MOST_RESAMPLES = 10_000
 
 
-@dataclass(frozen=True)
-class Refit:
-    """One whole fit to one resample. `paper_sources` selects the paper's pipeline."""
-
-    names: tuple[str, ...]
-    values: Floats
-    settings: Settings
-    model: Model
-    seed: int
+def edge_frequencies(
+    found: Fit,
+    names: Names,
+    values: Floats,
+    settings: Settings,
+    sources: int,
+    seed: int,
+    resamples: int,
+    **running: Any,
+) -> Fit:
+    """The fit with the share of resamples that have each edge. `running` is for `run_jobs`."""
+    model, method = found.model, found.method
     # Resampling doubles the misfit, which would pass for dependence; so the first fit's finding stands.
-    dependent: bool
-    paper_sources: int | None
+    dependent = found.dependent_noise
 
-    def __call__(self, number: int) -> list[Edge] | None:
-        """The resample's edges, in the member of its class and with the latents nearest to `model`."""
-        rows = np.random.default_rng([self.seed, number]).integers(len(self.values), size=len(self.values))
+    def fitted(rows: Floats) -> Model:
+        require_variation(names, rows)
+        if method == "paper":
+            return run_pipeline(names, rows, settings, sources, seed).model
+        prepared = prepare(names, rows)
+        return named_model(prepared, settings, search_graph(prepared, settings, seed, dependent)[1].best)
+
+    def edges_of(number: int) -> list[Edge] | None:
+        """In the member of the resample's class, and with the latents, that are nearest to `model`."""
         try:
             with table_arithmetic():
-                require_variation(self.names, self.values[rows])
-                difference = score(self.model, self._fit(self.values[rows]))
+                rows = np.random.default_rng([seed, number]).choice(values, len(values))
+                difference = score(model, fitted(rows))
         except TheoryCheckError:
             return None
-        others = [edge for edge in difference.missed if edge[0] in self.model.kinds]
-        return [edge for edge in self.model.edges if edge not in difference.extra] + others
+        others = [edge for edge in difference.missed if edge[0] in model.kinds]
+        return [edge for edge in model.edges if edge not in difference.extra] + others
 
-    def _fit(self, values: Floats) -> Model:
-        if self.paper_sources is not None:
-            return run_pipeline(self.names, values, self.settings, self.paper_sources, self.seed).model
-        prepared = prepare(self.names, values)
-        _, selected = search_graph(prepared, self.settings, self.seed, self.dependent)
-        return named_model(prepared, self.settings, selected.best)
-
-
-def edge_frequencies(
-    refit: Refit, resamples: int, workers: int | None, scheduler: str | None, progress: bool
-) -> tuple[dict[Edge, float], list[str]]:
-    """The share of resamples with each edge, and a warning if some could not be fitted."""
-    label = "resampling" if progress else False
-    fits = list(run_jobs(refit, range(resamples), workers=workers, scheduler=scheduler, progress=label))
+    fits = list(run_jobs(edges_of, range(resamples), **running))
     counts = Counter(edge for edges in fits for edge in edges or ())
-    edges = sorted({*refit.model.edges, *counts}, key=lambda edge: (-counts[edge], edge))
-    failed = fits.count(None)
-    warning = (
-        f"{failed} of {resamples} resamples had too little variation to fit, and count as having no edge"
-    )
-    return {edge: counts[edge] / resamples for edge in edges}, [warning] * bool(failed)
+    edges = sorted({*model.edges, *counts}, key=lambda edge: (-counts[edge], edge))
+    warnings = list(found.warnings)
+    if failed := fits.count(None):
+        warnings.append(
+            f"{failed} of {resamples} resamples had too little variation to fit, and count as having no edge"
+        )
+    return replace(found, warnings=warnings, frequencies={edge: counts[edge] / resamples for edge in edges})

@@ -160,7 +160,7 @@ def _partialled(names: Sequence[str], values: Floats, controls: Floats) -> Float
     if spent := _named(names, left.var(axis=0) < _LEAST_OWN_VARIANCE):
         raise TheoryCheckError(f"the controls explain all of {listed(spent)}, and leave nothing to fit")
     require_variation(names, left)
-    return np.asarray(left * spread)
+    return left * spread
 
 
 def require_higher_orders(rows: int, columns: int) -> None:

@@ -23,7 +23,7 @@ from theorycheck.core.arguments import (
 from theorycheck.core.errors import TheoryCheckError, quoted
 from theorycheck.core.parallel import worker_count
 from theorycheck.estimate import cautions
-from theorycheck.estimate.bootstrap import MOST_RESAMPLES, Refit, edge_frequencies
+from theorycheck.estimate.bootstrap import MOST_RESAMPLES, edge_frequencies
 from theorycheck.estimate.cumulant_method import cumulant_fit, search_graph
 from theorycheck.estimate.data import read_data
 from theorycheck.estimate.given.fitting import fit_graph, plan_for, seen_variables
@@ -186,11 +186,10 @@ def fit(
         )
     if family != "ur" and not settings.measured:
         warnings.append("no column is marked as measured, so the fit allows for no measurement error")
+    result = replace(result, warnings=warnings)
     if resamples:
-        paper_sources = sources if method == "paper" else None
-        refit = Refit(data.names, values, settings, result.model, seed, result.dependent_noise, paper_sources)
-        frequencies, failures = edge_frequencies(refit, resamples, processes, scheduler, progress)
-        result, warnings = replace(result, frequencies=frequencies), warnings + failures
+        running = {"workers": processes, "scheduler": scheduler, "progress": progress and "resampling"}
+        result = edge_frequencies(result, data.names, values, settings, sources, seed, resamples, **running)
     shared = partial(
         replace,
         dropped_rows=data.dropped,
@@ -198,9 +197,9 @@ def fit(
         controls=data.controls,
     )
     others = tuple(
-        shared(other, warnings=[cautions.NOT_THE_BEST, *warnings]) for other in result.alternatives
+        shared(other, warnings=[cautions.NOT_THE_BEST, *result.warnings]) for other in result.alternatives
     )
-    return shared(result, warnings=warnings, alternatives=others)
+    return shared(result, alternatives=others)
 
 
 def _roots(settings: Settings, columns: tuple[str, ...]) -> list[str]:

@@ -163,9 +163,7 @@ def overcomplete_ica(
         prepared = prepare(data.names, data.values[~far])
         strict = strict_criterion(take_cumulants(prepared.scores))
         errors = [row for row, name in enumerate(prepared.names) if name in marked]
-        by_count = [
-            fits[0] for fits in fits_by_source_count(strict, errors, extra, np.random.default_rng(seed))
-        ][least:]
+        by_count = fits_by_source_count(strict, errors, extra, np.random.default_rng(seed))[least:]
         found, criterion, test = _choose(strict, by_count if extra is None else by_count[-1:])
         warnings = cautions.about_sample(data, prepared, size + found.extra)
         warnings += cautions.about_fit(test, "me" if marked else "ur", criterion is not strict)

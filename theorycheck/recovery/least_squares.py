@@ -92,7 +92,7 @@ class MatrixFit:
     @cached_property
     def _total_effects(self) -> Floats:
         inverse = np.linalg.inv(np.eye(len(self.centres)) - self.coefficients[self.centres])
-        return np.asarray(inverse * self.support[self.centres])
+        return inverse * self.support[self.centres]
 
     @cached_property
     def support(self) -> Flags:

@@ -150,7 +150,7 @@ class AlternativeSearch(GraphSearch):
 
     def _starts(self, fitted: FittedGraph) -> Iterator[WeightedGraph]:
         structure, knowledge = fitted.structure, self.knowledge
-        yield from (start for _, start, _ in self._moves(fitted))
+        yield from (start for start, _ in self._moves(fitted))
         yield from self._confounded(structure)
         if structure.latents - 1 in self._latents:
             for latent in structure.latent_nodes[knowledge.named :]:

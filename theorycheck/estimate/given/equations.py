@@ -182,7 +182,7 @@ class Point:
         layout = self.equations.layout
         noises, entries = np.zeros_like(self.total), self.entries[layout.count :]
         noises[layout.firsts, layout.seconds] = noises[layout.seconds, layout.firsts] = entries
-        return np.asarray(self.total @ noises @ self.total.T)
+        return self.total @ noises @ self.total.T
 
     def read(self, quantity: Quantity) -> tuple[float, Floats]:
         """A quantity in the data's units, and its slopes by the free entries."""

@@ -14,7 +14,7 @@ from theorycheck.core.numerics import LEAST_FLOAT, Flags, Floats
 from theorycheck.estimate.data import MOST_COLUMNS
 from theorycheck.estimate.given.equations import Equations, Layout, Point, Quantity, TotalEffect
 from theorycheck.estimate.given.problem import Family
-from theorycheck.estimate.matching.cumulants import generic_cumulants
+from theorycheck.estimate.matching.cumulants import Cumulants, statistics
 from theorycheck.identify.dispatch import check
 from theorycheck.identify.known.answers import ValueSet
 from theorycheck.identify.known.covariances.answers import covariances_of
@@ -165,8 +165,10 @@ class Plan:
         """For noises of generic shapes, and then for those with which the marked ones are Gaussian."""
         if order not in self._flat:
             layout, graph, errors = self.layout, self.graph, error_labels(self.graph)
-            cumulants = generic_cumulants(len(layout.seen), order, layout.joint_terms(order))
-            family = Family(self._point.equations, cumulants)
+            size = len(layout.seen)
+            basis = np.linalg.qr(np.random.default_rng(0).normal(size=(size, size)))[0]
+            index = statistics(size, order, layout.joint_terms(order))
+            family = Family(self._point.equations, Cumulants(basis, basis, index))
             marked = {
                 self.node[name] for name in (*graph.gaussian, *(errors[n] for n in gaussian_errors(graph)))
             }

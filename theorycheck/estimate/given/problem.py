@@ -102,7 +102,7 @@ class Family:
                 _product(factors[:n] + factors[n + 1 :]) * sizes[terms] @ parents[cells[n]] * pushes[slot]
                 for n, slot in enumerate(slots)
             )
-        return np.asarray(np.hstack([by_weights, state.design[:, : len(layout.pairs)]]) @ slopes)
+        return np.hstack([by_weights, state.design[:, : len(layout.pairs)]]) @ slopes
 
     def jacobian(self, state: State) -> Floats:
         moved = self.layout.moved

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,6 @@ class GraphSearch:
 
     def __init__(self, criterion: Criterion, knowledge: Knowledge, penalty: float, price: float = 0) -> None:
         self.criterion, self.knowledge, self.penalty, self._price = criterion, knowledge, penalty, price
-        self._tried: set[bytes] = set()
         self._summits = LocalOptima[FittedGraph](lambda fitted: fitted.structure.key, self.score, LEAST_GAIN)
 
     @property
@@ -138,24 +138,12 @@ class GraphSearch:
 
     def _first_improvement(self, fitted: FittedGraph) -> FittedGraph | None:
         goal = self.score(fitted) - LEAST_GAIN
-        put_off = []
-        for name, start, slack in self._moves(fitted):
-            # A move that failed on an earlier graph will probably fail again, so it waits until the end.
-            if name in self._tried:
-                put_off.append((start, slack))
-            elif (better := self._attempt(start, slack, goal)) is not None:
-                return better
-            elif name:
-                self._tried.add(name)
-        attempts = (self._attempt(start, slack, goal) for start, slack in put_off)
-        return next((better for better in attempts if better is not None), None)
+        return next(filter(None, (self._attempt(*move, goal) for move in self._moves(fitted))), None)
 
     def neighbours(self, fitted: FittedGraph, margin: float) -> list[FittedGraph]:
         """The other graphs one move away that score within `margin` of `fitted`, the best first."""
-        found: dict[bytes, FittedGraph] = {}
-        for _, start, slack in self._moves(fitted):
-            if (near := self._attempt(start, slack, self.score(fitted) + margin)) is not None:
-                found.setdefault(near.structure.key, near)
+        attempts = (self._attempt(*move, self.score(fitted) + margin) for move in self._moves(fitted))
+        found = {near.structure.key: near for near in attempts if near}
         found.pop(fitted.structure.key, None)
         return sorted(found.values(), key=self.score)
 
@@ -164,28 +152,26 @@ class GraphSearch:
         fitted = self.settle(start, goal - self.penalty * (start.complexity - slack))
         return fitted if self.score(fitted) < goal else None
 
-    def _moves(self, fitted: FittedGraph) -> Iterator[tuple[bytes, WeightedGraph, int]]:
-        """Each move's name (empty if it is new on every graph), its start, and the edges it may shed."""
-        for name, start, is_far in self._starts_near(fitted):
-            if start.key != fitted.structure.key:
-                gained = max(0, start.complexity - fitted.structure.complexity)
-                yield name, start, gained + _SLACK * (1 + is_far)
-
-    def _starts_near(self, fitted: FittedGraph) -> Iterator[tuple[bytes, WeightedGraph, bool]]:
+    def _moves(self, fitted: FittedGraph) -> Iterator[tuple[WeightedGraph, int]]:
+        """The start of each move, and the edges that it may shed."""
         structure, knowledge = fitted.structure, self.knowledge
+        rewired = partial(rewire, knowledge, structure)
         read = partial(starting_structures, knowledge, self.criterion.cumulants.rows, structure.latents)
-        for start in self._additions(structure):
-            yield b"", start, False
-        for start in (
-            read(structure.sources(), _SWAPS + _SWAPS_PER_SOURCE * structure.extra) if structure.extra else ()
-        ):
-            yield (start.edges ^ structure.edges).tobytes(), start, False
-        for name, edges in self._local_changes(fitted):
-            yield name, rewire(knowledge, structure, edges), False
-        yield b"complete", rewire(knowledge, structure, self._completed(structure)), True
-        if structure.extra or not knowledge.measured.any():
-            for start in read(refine(self.criterion, structure.sources(), _FREED), _FREED_STARTS):
-                yield b"", start, True
+
+        def near() -> Iterator[WeightedGraph]:
+            yield from self._additions(structure)
+            if structure.extra:
+                yield from read(structure.sources(), _SWAPS + _SWAPS_PER_SOURCE * structure.extra)
+            yield from map(rewired, chain(self._local_changes(fitted), self._exchanges(structure)))
+
+        def far() -> Iterator[WeightedGraph]:
+            yield rewired(self._completed(structure))
+            yield from read(refine(self.criterion, structure.sources(), _FREED), _FREED_STARTS)
+
+        for starts, slack in (near(), _SLACK), (far(), 2 * _SLACK):
+            for start in starts:
+                if start.key != structure.key:
+                    yield start, max(0, start.complexity - structure.complexity) + slack
 
     def _additions(self, structure: WeightedGraph) -> Iterator[WeightedGraph]:
         """The absent edges with the largest score statistics (Rao 1948)."""
@@ -201,36 +187,36 @@ class GraphSearch:
                 edges.flat[np.flatnonzero(absent)[edge]] = True
                 yield adjusted(self.knowledge, replace(structure, edges=edges))
 
-    def _local_changes(self, fitted: FittedGraph) -> Iterator[tuple[bytes, Flags]]:
-        structure, size = fitted.structure, self.knowledge.size
+    def _local_changes(self, fitted: FittedGraph) -> Iterator[Flags]:
+        """Each edge deleted, if it is in doubt, and reversed."""
+        structure = fitted.structure
         allowed = self.knowledge.allowed(structure.nodes)
         removable = self._removable(structure.edges)
-        worth = numerics.wald_statistics(fitted.structure.parameters, fitted.covariance)
-        for edge, (child, parent) in enumerate(zip(*np.nonzero(structure.edges), strict=True)):
+        worth = numerics.wald_statistics(structure.parameters, fitted.covariance)
+        for edge, (child, parent) in enumerate(np.argwhere(structure.edges)):
             if not removable[child, parent]:
                 continue
             edges = structure.edges.copy()
             edges[child, parent] = False
             if worth[edge] < _DOUBTFUL * self.penalty:
-                yield b"delete %d %d" % (child, parent), edges.copy()
+                yield edges.copy()
             if allowed[parent, child]:
                 edges[[child, parent]] = edges[child] | edges[parent]
                 edges[parent, child] = True
                 edges &= allowed
                 if not closure(edges).diagonal().any():
-                    yield b"reverse %d %d" % (child, parent), edges
-        yield from self._exchanges(structure, size)
+                    yield edges
 
-    def _exchanges(self, structure: WeightedGraph, size: int) -> Iterator[tuple[bytes, Flags]]:
+    def _exchanges(self, structure: WeightedGraph) -> Iterator[Flags]:
         """A measured leaf takes over the children of a variable that it closely follows."""
         allowed, fixed = self.knowledge.allowed(structure.nodes), self.knowledge.fixed(structure.nodes)
         for leaf in self.knowledge.leaves(structure.errors):
-            for parent in np.flatnonzero(structure.edges[leaf, :size]):
+            for parent in np.flatnonzero(structure.edges[leaf, : structure.size]):
                 renamed = np.arange(structure.nodes)
                 renamed[[leaf, parent]] = parent, leaf
                 edges = structure.edges[renamed][:, renamed]
                 if not (edges & ~allowed).any() and not (fixed & ~edges).any():
-                    yield b"exchange %d %d" % (leaf, parent), edges
+                    yield edges
 
     def _completed(self, structure: WeightedGraph) -> Flags:
         """Every edge that agrees with one causal order of `structure` and keeps its leaves' errors merged."""

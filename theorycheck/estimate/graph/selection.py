@@ -1,6 +1,6 @@
 """The search on standardised arrays: starts from ICA, the number of latents, and dependent noises."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,14 +31,10 @@ EDGE_PRICE = 1.5
 # The same in choosing the number of latents, and the price of a source. A latent brings several edges at
 # once, so the search's own price would hide the weak ones.
 _LATENT_EDGE_PRICE, _SOURCE_PRICE = 0.8, 0.5
-# Past so many columns a needless latent has more places to gain by chance, and pays this times their log.
-_NARROW, _PLACES_PRICE = 7, 4
 # A source that gains this many times what chance would is taken without a search that lacks it.
 _PLAIN = 2
 # The starts of each kind: graphs read from one ICA fit, and places for a new latent.
 _STARTS = 3
-# Another ICA fit is read too if its J is behind the best one's by an amount in this range.
-_DISTINCT, _FAR_BEHIND = 1, 40
 # Past this J per statistic no graph can fit, and searching among independent sources is time lost.
 _HOPELESS = 3.0
 # The search with dependence has far more freedom, so it has to win by the price of this many edges.
@@ -70,16 +66,22 @@ def select(
 
     def with_dependence(*known: WeightedGraph) -> FittedGraph:
         # Without an allowance the ICA's columns go astray.
-        refined = [[refine_allowing(strict, fits[0])[0]] for fits in by_count]
-        return _LatentSearch(allowing, refined, latents, random).run(latents or 0, known)
+        refined = [refine_allowing(strict, sources)[0] for sources in by_count]
+        return _LatentSearch(allowing, allowing.score, refined, latents, random).run(latents or 0, known)
 
-    if dependent or (dependent is None and by_count[-1][0].cost > _HOPELESS * len(strict.cumulants.index)):
+    def across_latents(fitted: FittedGraph) -> float:
+        size = _LATENT_EDGE_PRICE * fitted.structure.edges.sum() + _SOURCE_PRICE * fitted.structure.extra
+        return fitted.cost + float(size) * log_rows
+
+    if dependent or (dependent is None and by_count[-1].cost > _HOPELESS * len(strict.cumulants.index)):
         best = with_dependence()
     else:
         # With measured columns, the ICA does not say whether a source is a latent or an error.
-        gains = -np.diff([fits[0].cost for fits in by_count] if not measured else [0])
+        gains = -np.diff([sources.cost for sources in by_count] if not measured else [0])
         plain = int(np.cumprod(gains > _PLAIN * column_price(strict, known=False)).sum())
-        best = _LatentSearch(search, by_count, latents, random).run(plain if latents is None else latents)
+        best = _LatentSearch(search, across_latents, by_count, latents, random).run(
+            plain if latents is None else latents
+        )
         # Extra sources may only mimic dependence, so the graph without them is heard too.
         heard = [best.structure]
         if best.structure.latents > knowledge.named:
@@ -101,10 +103,11 @@ def select(
 
 @dataclass(frozen=True)
 class _LatentSearch:
-    """Adds one latent at a time, up to the number of `latents` or for as long as that pays."""
+    """Adds one latent at a time, up to the number of `latents` or for as long as that lowers the `score`."""
 
     search: GraphSearch
-    by_count: list[list[Sources]]
+    score: Callable[[FittedGraph], float]
+    by_count: list[Sources]
     latents: int | None
     random: np.random.Generator
 
@@ -128,18 +131,11 @@ class _LatentSearch:
                 search.best([*self._with_new_latent(best), *self._starts(count, known)])
             )
             # The new latent may only have led the search out of a local minimum.
-            best = min(best, smaller, key=self._score)
-            if self.latents is None and self._score(larger) >= self._score(best):
+            best = min(best, smaller, key=self.score)
+            if self.latents is None and self.score(larger) >= self.score(best):
                 break
             best = larger
         return best
-
-    def _score(self, fitted: FittedGraph) -> float:
-        """That by which graphs with different numbers of latents are compared."""
-        structure = fitted.structure
-        size = _LATENT_EDGE_PRICE * structure.edges.sum() + _SOURCE_PRICE * structure.extra
-        places = _PLACES_PRICE * max(0.0, np.log(structure.size / _NARROW)) * structure.latents
-        return float(fitted.cost + fitted.price + size * np.log(fitted.criterion.cumulants.rows) + places)
 
     def _replaced(self, fitted: FittedGraph) -> tuple[FittedGraph, FittedGraph]:
         """The graph without its weakest latent, and with that placed afresh, since ICA often misses it."""
@@ -154,19 +150,14 @@ class _LatentSearch:
     def _with_new_latent(self, fitted: FittedGraph) -> list[WeightedGraph]:
         knowledge, structure = self.search.knowledge, fitted.structure
         grown = grow(fitted.criterion, structure.sources(), self.random)
-        return self._read([grown], structure.latents + 1) + latent_starts(knowledge, structure, _STARTS)
+        return self._read(grown, structure.latents + 1) + latent_starts(knowledge, structure, _STARTS)
 
     def _starts(self, latents: int, known: Sequence[WeightedGraph]) -> list[WeightedGraph]:
         """Those read from the ICA's fits with most sources. The search adds and removes errors by itself."""
         fits = self.by_count[latents : latents + 1 + int(self.search.knowledge.measured.sum())][-_STARTS:]
-        return [start for start in known if start.latents == latents] + self._read(fits, latents)
+        read = [start for sources in fits for start in self._read(sources, latents)]
+        return [start for start in known if start.latents == latents] + read
 
-    def _read(self, by_count: list[list[Sources]], latents: int) -> list[WeightedGraph]:
+    def _read(self, sources: Sources, latents: int) -> list[WeightedGraph]:
         knowledge, rows = self.search.knowledge.of_columns, self.search.criterion.cumulants.rows
-        return [
-            start
-            for fits in by_count
-            for rank, sources in enumerate(fits)
-            if not rank or fits[rank - 1].cost + _DISTINCT < sources.cost < fits[0].cost + _FAR_BEHIND
-            for start in starting_structures(knowledge, rows, latents, sources, _STARTS)
-        ]
+        return starting_structures(knowledge, rows, latents, sources, _STARTS)

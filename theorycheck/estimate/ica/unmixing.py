@@ -1,9 +1,9 @@
 """Overcomplete ICA by cumulant matching, on standardised arrays."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
+from operator import attrgetter
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -92,26 +92,27 @@ def fits_by_source_count(
     extra: int | None,
     random: np.random.Generator,
     has_latents: bool = False,
-) -> list[list[Sources]]:
-    """Item k lists the fits with k more sources than columns, the best first.
+) -> list[Sources]:
+    """Item k has k more sources than columns.
 
-    The last has `extra` more, or with None is the first that plainly has too many. With `measured` rows
-    the extra sources are errors, unless the model `has_latents` too.
+    The last has `extra` more, or with None is the first that plainly has too many. The error columns of
+    `measured` rows are fixed, and are the only extra sources unless the model `has_latents` too.
     """
-    by_count: list[list[Sources]] = []
-    for fits in _ever_more_sources(criterion, measured, random, has_latents):
-        by_count.append(fits)
-        if fits[0].extra == extra:
+    square, size = refine(criterion, independent_components(criterion.cumulants)), criterion.cumulants.size
+    may_grow, price = has_latents or not measured, column_price(criterion, bool(measured))
+    found: list[Sources] = []
+    for count in range((len(measured) + most_latents(size) * may_grow if extra is None else extra) + 1):
+        fits = []
+        if measured and count <= len(measured) < size + count:
+            fits.append(refine(criterion, _with_errors(criterion, square, measured, count)))
+        if may_grow and found and len(found[-1].errors) == len(measured):
+            fits.append(grow(criterion, found[-1], random))
+        found.append(best := min(fits or [square], key=attrgetter("cost")))
+        # Where even the best fit is poor, J varies by more than a χ² would.
+        spread = max(1.0, best.cost / len(criterion.cumulants.index))
+        if extra is None and count and found[-2].cost - best.cost < price * spread:
             break
-        if extra is None and len(by_count) > 1:
-            price = column_price(criterion, bool(measured)) * max(
-                1.0, fits[0].cost / len(criterion.cumulants.index)
-            )
-            if by_count[-2][0].cost - fits[0].cost < price:
-                break
-            if fits[0].extra >= len(measured) + most_latents(criterion.cumulants.size):
-                break
-    return by_count
+    return found
 
 
 def column_price(criterion: Criterion, known: bool) -> float:
@@ -125,29 +126,10 @@ def most_latents(columns: int) -> int:
     return min(columns - 1, MOST_LATENTS)
 
 
-def _ever_more_sources(
-    criterion: Criterion, measured: Sequence[int], random: np.random.Generator, has_latents: bool
-) -> Iterator[list[Sources]]:
-    """Fits with 0, 1, 2, ... more sources than columns, each time the best first.
+def grow(criterion: Criterion, base: Sources, random: np.random.Generator) -> Sources:
+    """The best fit with one source more than `base`.
 
-    With `measured` rows their error columns are fixed. Without latents they end when none of them is a leaf.
-    """
-    square = refine(criterion, independent_components(criterion.cumulants))
-    fits: list[Sources] = []
-    for extra in count() if has_latents or not measured else range(len(measured) + 1):
-        base, fits = fits[:1], []
-        if measured and extra <= len(measured) < len(square.mixing) + extra:
-            fits.append(refine(criterion, _with_errors(criterion, square, measured, extra)))
-        if base and len(base[0].errors) == len(measured) and (has_latents or not measured):
-            fits += grow(criterion, base[0], random)
-        fits = sorted(fits, key=lambda fit: fit.cost) or [square]
-        yield fits
-
-
-def grow(criterion: Criterion, base: Sources, random: np.random.Generator) -> list[Sources]:
-    """Fits with one source more than `base`, the best first.
-
-    They start in a few unlike directions in which a new source would best explain what `base` leaves over.
+    Fits start in a few unlike directions in which a new source would best explain what `base` leaves over.
     """
     cumulants, residuals = criterion.cumulants, base.linearised(criterion).residuals
     # Draw directions mostly among the components that are badly fitted.
@@ -156,7 +138,7 @@ def grow(criterion: Criterion, base: Sources, random: np.random.Generator) -> li
     trials /= np.linalg.norm(trials, axis=0)
     effects = criterion.whitener @ Mixture(cumulants, trials, *np.ones((2, _TRIALS))).by_shape()
     scores = (-residuals @ effects / (np.linalg.norm(effects, axis=0) + SLIGHT)).reshape(2, -1)
-    gains, fits = (scores**2).sum(axis=0), list[Sources]()
+    gains, best = (scores**2).sum(axis=0), replace(base, cost=np.inf)
     for _ in range(_STARTS):
         direction, (skewness, kurtosis) = trials[:, gains.argmax()], np.sign(scores[:, gains.argmax()])
         gains *= abs(direction @ trials) < _ALIKE
@@ -165,10 +147,8 @@ def grow(criterion: Criterion, base: Sources, random: np.random.Generator) -> li
         shrunk = base.mixing - _SHRUNK * np.outer(column, direction @ cumulants.basis @ base.mixing)
         shapes = np.append(_SKEWNESS * skewness, base.skewness), np.append(kurtosis, base.kurtosis)
         start = Sources(np.column_stack([_LENGTH * column, shrunk * base.is_entry]), *shapes, base.errors)
-        fits.append(
-            refine(criterion, start, rival=min((fit.cost for fit in fits), default=np.inf) + _TRAILING)
-        )
-    return sorted(fits, key=lambda fit: fit.cost)
+        best = min(refine(criterion, start, rival=best.cost + _TRAILING), best, key=attrgetter("cost"))
+    return best
 
 
 def _with_errors(criterion: Criterion, square: Sources, measured: Sequence[int], extra: int) -> Sources:

@@ -61,7 +61,7 @@ class Diagonal(NamedTuple):
     scales: Floats
 
     def __matmul__(self, statistics: Floats) -> Floats:
-        return np.asarray((statistics.T * self.scales).T)
+        return (statistics.T * self.scales).T
 
 
 def given_criterion(centred: Floats, highest: int, more: int = 0, stated_rows: int = 0) -> Criterion:

@@ -2,25 +2,24 @@
 
 There are about p⁴/24 of them, but one that spans three or more components carries information only where
 those components depend on each other, and an extra source ties just a few together. So all the cumulants
-of one or two components are kept, and of the rest a number proportional to p.
+of one or two components are kept, and of the rest a fixed sample of a size proportional to p.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import combinations, combinations_with_replacement
+from itertools import combinations_with_replacement
+from random import Random
 
 import numpy as np
 
-from theorycheck.core.numerics import SLIGHT, Floats, Indices
+from theorycheck.core.numerics import Floats, Indices
 from theorycheck.estimate.matching.rotation import independent_basis, whitening
 
 # How many of the cumulants that span three or four components are kept.
 _WIDE_PER_COLUMN = 16
 # Rows are taken in blocks that fit the processor's cache.
 _CELLS_AT_ONCE, _LEAST_ROWS_AT_ONCE = 250_000, 256
-# About the evidence that an independent pair shows by chance.
-_CHANCE_EVIDENCE = 5
 
 
 @dataclass(frozen=True)
@@ -127,18 +126,19 @@ class Cumulants:
 def take_cumulants(centred: Floats, highest: int = 4, more: int = 0) -> Cumulants:
     """The statistics up to the `highest` order, and so many `more`, of columns that have mean zero."""
     basis = independent_basis(centred) if highest > 2 else whitening(centred)
-    components = basis @ centred.T
-    narrow, wide = _all_indices(len(basis), highest)
-    if len(wide) > (room := _WIDE_PER_COLUMN * len(basis) + more):
-        wide = _most_dependent(wide, components, room)
-    return Cumulants(basis, components, np.concatenate([narrow, wide]))
+    return Cumulants(basis, basis @ centred.T, statistics(len(basis), highest, more))
 
 
-def generic_cumulants(size: int, highest: int, more: int) -> Cumulants:
-    """As many statistics as a table would give, in a random basis and with no rows, for counting ranks."""
-    (narrow, wide), random = _all_indices(size, highest), np.random.default_rng(0)
-    index = np.concatenate([narrow, random.permutation(wide)[: _WIDE_PER_COLUMN * size + more]])
-    return Cumulants(np.linalg.qr(random.normal(size=(size, size)))[0], np.zeros((size, 0)), index)
+@cache
+def statistics(size: int, highest: int, more: int) -> Indices:
+    """The `index` of the cumulants that are kept."""
+    narrow: list[tuple[int, ...]] = []
+    wide: list[tuple[int, ...]] = []
+    for order in range(2, highest + 1):
+        for index in combinations_with_replacement(range(size), order):
+            (narrow if len(set(index)) <= 2 else wide).append(index + (size,) * (4 - order))
+    Random(0).shuffle(wide)
+    return np.array(narrow + wide[: _WIDE_PER_COLUMN * size + more])
 
 
 def _hermite(y: Floats, highest: int = 4) -> Floats:
@@ -146,33 +146,3 @@ def _hermite(y: Floats, highest: int = 4) -> Floats:
     return np.stack(
         [np.ones_like(y), y, square - 1, y * (square - 3), square * (square - 6) + 3][: highest + 1]
     )
-
-
-@cache
-def _all_indices(size: int, highest: int) -> tuple[Indices, Indices]:
-    """The cumulants that span at most two components, and those that span more."""
-    narrow: list[tuple[int, ...]] = []
-    wide: list[tuple[int, ...]] = []
-    for order in range(2, highest + 1):
-        for index in combinations_with_replacement(range(size), order):
-            (narrow if len(set(index)) <= 2 else wide).append(index + (size,) * (4 - order))
-    return np.array(narrow, dtype=np.intp), np.array(wide, dtype=np.intp).reshape(-1, 4)
-
-
-def _most_dependent(wide: Indices, components: Floats, room: int) -> Indices:
-    """The wide cumulants whose pairs depend most. Only pairs are looked at, so none picks itself."""
-    size, rows = components.shape
-    terms = _hermite(components)[1:4]
-    terms -= terms.mean(axis=2, keepdims=True)
-    # A column with two values has a constant square.
-    terms /= terms.std(axis=2, keepdims=True) + SLIGHT
-    evidence = np.zeros((size, size))
-    for first, second in ((1, 0), (2, 0), (1, 1)):
-        evidence += (terms[first] @ terms[second].T) ** 2 / rows
-    strength = np.pad(np.log(_CHANCE_EVIDENCE + evidence + evidence.T), (0, 1))
-    total, pairs = np.zeros(len(wide)), np.zeros(len(wide))
-    for first, second in combinations(wide.T, 2):
-        distinct = (first != second) & (second < size)
-        total += distinct * strength[first, second]
-        pairs += distinct
-    return np.asarray(wide[np.sort(np.argsort(-total / pairs, kind="stable")[:room])])
