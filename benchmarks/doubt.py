@@ -224,7 +224,8 @@ def coverage(seeds, only):
 
 
 def pairs(seeds, only):
-    table = pd.read_csv(Path(os.environ["THEORYCHECK_OUTSIDE"], "data/real/tuebingen_pairs.csv"))
+    halves = sorted(Path(os.environ["THEORYCHECK_OUTSIDE"], "data/real").glob("tuebingen_pairs*.csv"))
+    table = pd.concat(map(pd.read_csv, halves))
     counts, zeros = Counter(), 0
     for _, rows in table.groupby("pair"):
         result = tc.fit(rows[["cause", "effect"]].sample(frac=1, random_state=0), "ur")

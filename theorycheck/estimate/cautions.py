@@ -82,7 +82,7 @@ def about_alternatives(count: int, disputed: Sequence[Edge]) -> str:
     doubt = (
         f"the data do not settle the graph: {others} about as well, and they disagree on {edges}"
         if disputed
-        else "the data do not settle the weights: this graph fits about as well with quite different ones"
+        else "the data do not settle the weights: these edges fit about as well with quite different ones"
     )
     return f"{doubt}. An edge's interval holds for this fit alone, and an effect's intervals span them all"
 

@@ -78,6 +78,8 @@ def read_data(
     height, width = array.cells.shape
     if rows is None and width - height in (0, 1):
         refuse_covariance(array.cells.columns(), _column)
+    if rows is not None and names is None and array.own_labels("column") is None:
+        raise TheoryCheckError("the covariance matrix has no labels: give a data frame, or names")
     held = tuple(dict.fromkeys(clean_names(() if controls is None else controls)))
     limits.enforce(len(held), MOST_CONTROLS, "controls")
     if seen is None:
@@ -89,8 +91,9 @@ def read_data(
     chosen, columns = (*fitted, *held), dict(zip(every.names, array.cells.columns(), strict=True))
     values = _numbers(columns, chosen)
     if rows is not None:
-        if names is None and array.column_labels is None:
-            raise TheoryCheckError("the covariance matrix has no labels: give a data frame, or names")
+        labels = list(map(str, array.own_labels("row") or ()))
+        if sorted(labels) == sorted(every.names):
+            values = values[list(map(labels.index, every.names))]
         # As in lavaan, the matrix is taken to have been divided by rows - 1.
         values = _rows_behind(every.names, chosen, values * (1 - 1 / max(rows, 2)))
     way = missing if isinstance(missing, str) else None

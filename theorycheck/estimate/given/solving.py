@@ -131,9 +131,10 @@ class Solved:
 
     def _rivals(self, target: Target) -> Iterator[Local]:
         layout, point = self.plan.layout, self.minima[0].state.point
-        for rival in (
-            target.spread(self._report).rivals[1:] if target.spread and target.valued != "one" else ()
-        ):
+        # What the engine could not settle at generic weights, it will not at these.
+        if not target.spread or target.spread(self.plan.report).status != "fails":
+            return
+        for rival in target.spread(self._report).rivals[1:]:
             with suppress(LimitError):
                 entries = point.entries.copy()
                 for number, edge in enumerate(self.plan.graph.edges):

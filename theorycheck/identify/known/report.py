@@ -237,7 +237,11 @@ class KnownReport(LaidOut):
         reached = {name for name, kind in kinds.items() if kind != "latent"}
         while found := [edge for edge in self._edges if edge[1] in reached and edge[0] not in reached]:
             for edge in sorted(found, key=lambda edge: (edge not in fixed, parents[edge[1]])):
-                if edge[0] not in reached and self._every_weight[edge].status != "holds":
+                if (
+                    edge[0] not in reached
+                    and edge not in fixed
+                    and self._every_weight[edge].status != "holds"
+                ):
                     markers[edge[0]] = edge[1]
                 reached.add(edge[0])
         return markers
