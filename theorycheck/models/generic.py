@@ -12,7 +12,7 @@ from theorycheck.models.constrained.text import constraint_text
 from theorycheck.models.constrained.truth import true_parameters
 from theorycheck.models.constraints import covariance, placeholder
 from theorycheck.models.looks import PLAIN
-from theorycheck.models.model import Model, arcs_of, changed, constraints_of
+from theorycheck.models.model import Model, arcs_of, changed, constraints_of, contents_of
 
 
 def with_generic_weights(graph: Model, taken: Container[sympy.Symbol]) -> Model:
@@ -29,10 +29,10 @@ def with_generic_weights(graph: Model, taken: Container[sympy.Symbol]) -> Model:
     return changed(graph, edges=edges, arcs=arcs, notices=(), roles={}, looks=PLAIN)
 
 
-def generic_class(graph: Model) -> Model:
+def generic_class(graph: Model, *, as_marked: bool = False) -> Model:
     """A generic member of the class that a graph states. It raises `LimitError` if none can be written.
 
-    A marked noise need not be Gaussian. Inequalities are left out, as no polynomial identity needs them.
+    A marked noise is Gaussian only `as_marked`. Inequalities are left out: no polynomial identity needs them.
     """
     constraints, own = constraints_of(graph), set(graph.symbols)
     equations = tuple(other for other in constraints.others if other.relation == "==")
@@ -51,9 +51,8 @@ def generic_class(graph: Model) -> Model:
                 break
         else:
             raise LimitError(f"a constraint with no single solution: {constraint_text(equation)}")
-    found = changed(
-        free, edges=edges, gaussian=frozenset(), constraints=constraints._replace(others=equations)
-    )
+    marks = contents_of(graph).gaussian if as_marked else frozenset()
+    found = changed(free, edges=edges, gaussian=marks, constraints=constraints._replace(others=equations))
     try:
         true_parameters(found)
     except TheoryCheckError as error:

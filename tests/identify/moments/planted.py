@@ -41,10 +41,10 @@ class Planted:
     """The noises are a sum of independent parts, whose cumulants add up.
 
     Each `<->` has two common causes. One acts through a square, and the other in products with those of the
-    neighbouring `<->`. A noise that is marked Gaussian is not so here, since the class allows that.
+    neighbouring `<->`. A noise that is marked Gaussian is so only `as_marked`, since the class allows others.
     """
 
-    def __init__(self, model, seed):
+    def __init__(self, model, seed, as_marked=False):
         self.draw, names = random.Random(seed), list(model.kinds)
         self.weights = {edge: self.number() for edge in model.edges}
         graph = sympy.Matrix(len(names), len(names), lambda i, j: self.weights.get((names[j], names[i]), 0))
@@ -60,11 +60,16 @@ class Planted:
                 [(chance, {a: x + first * x * x, b: x * second + x**3}) for chance, x in self.cause(4)]
             )
         parts += [self.products(arcs.subgraph(nodes)) for nodes in nx.connected_components(arcs)]
-        self.parts = [[(chance, self.seen(noises, names)) for chance, noises in part] for part in parts]
+        self.parts = self.mixed(parts, model, ())
+        higher = self.mixed(parts, model, model.gaussian) if as_marked else list(self.parts)
         for name in names:
             if model.kinds[name] == "measured":
-                self.parts.append([(chance, Counter({name: x})) for chance, x in self.cause(4)])
-        self.cumulant = cache(lambda *of: sum(_joint_cumulant(part, of) for part in self.parts))
+                error = [(chance, Counter({name: x})) for chance, x in self.cause(4)]
+                self.parts.append(error)
+                higher.append(error)
+        self.cumulant = cache(
+            lambda *of: sum(_joint_cumulant(part, of) for part in (higher if of[2:] else self.parts))
+        )
 
     def number(self):
         return self.draw.choice([-1, 1]) * self.draw.randint(2, 999)
@@ -82,8 +87,14 @@ class Planted:
             outcomes.append((prod(chance for chance, _ in drawn), noises))
         return outcomes
 
-    def seen(self, noises, names):
-        return {name: sum(self.effects[source, name] * x for source, x in noises.items()) for name in names}
+    def mixed(self, parts, model, left_out):
+        """A Gaussian noise is left out of the cumulants above order 2."""
+
+        def seen(noises):
+            kept = [(source, x) for source, x in noises.items() if source not in left_out]
+            return {name: sum(self.effects[source, name] * x for source, x in kept) for name in model.kinds}
+
+        return [[(chance, seen(noises)) for chance, noises in part] for part in parts]
 
     def value(self, expression, moment=None):
         """That of an expression in Sigma and K, and in which q is still open."""
@@ -112,7 +123,9 @@ def trial(seed):
             else:
                 counts[f"formulas of order {answer.order}"] += 1
                 counts["formulas"] += 1
-                assert planted.value(answer.moment_formula) == sympy.Rational(true), (seed, answer)
+                counts["formulas that need the marked noises to be Gaussian"] += answer.needs_gaussian
+                truth = Planted(model, seed, as_marked=True) if answer.needs_gaussian else planted
+                assert truth.value(answer.moment_formula) == sympy.Rational(true), (seed, answer)
     found = tc.implications(model)
     counts["complete" if found.is_complete else f"incomplete for {model!r}"] += 1
     for each in found:

@@ -96,6 +96,21 @@ def test_the_published_implications():
     assert r"\operatorname{cov}(a," in tc.export(found, "latex")
 
 
+def test_a_formula_that_needs_a_gaussian_confounder_says_so():
+    model = tc.parse("H [latent, gaussian]; H -> {X Y}; X -> Y")
+    effect = tc.effect(model, "X", "Y", given="graph")
+    assert (effect.order, effect.needs_gaussian) == (3, True) and "if the marked noises are Gaussian" in str(
+        effect
+    )
+    marked = Planted(model, 0, as_marked=True)
+    assert marked.value(effect.moment_formula) == marked.weights["X", "Y"]
+    assert Planted(model, 0).value(effect.moment_formula) != marked.weights["X", "Y"]
+    data = effect.to_dict()
+    assert tc.verify(data).status == "holds"
+    data["equation"]["needs_gaussian"] = False
+    assert tc.verify(data).status == "fails"
+
+
 def test_random_graphs_with_planted_noises():
     counts = sum(map(trial, range(6, 20)), Counter())
     assert counts["formulas"] >= 0.98 * counts["degree 1"] > 30 and counts["complete"] == 14

@@ -147,8 +147,10 @@ class KnownAnswers(GraphAnswers):
         )
 
     @cached_property
-    def formulas(self) -> FormulaFinder:
-        return FormulaFinder(self.assumed)
+    def formulas(self) -> list[FormulaFinder]:
+        """A formula that rests on a marked noise being Gaussian comes last."""
+        marked = [FormulaFinder(self.assumed, as_marked=True)] if contents_of(self.assumed).gaussian else []
+        return [FormulaFinder(self.assumed), *marked]
 
     def by_the_solver(self, estimand: Estimand, steps: int | None = None) -> ValueSet:
         try:

@@ -126,7 +126,8 @@ def _equation_data(found: MomentEquation, graph: Model) -> Json:
         *steps, (_, value) = found.steps(graph)
         coefficients = [-value, sympy.S.One]
     named = [{"name": name, **(formula_data(step) or {})} for name, step in steps]
-    return {"order": found.order, "steps": named, "coefficients": list(map(formula_data, coefficients))}
+    data = {"order": found.order, "steps": named, "coefficients": list(map(formula_data, coefficients))}
+    return data | {"needs_gaussian": found.as_marked}
 
 
 class NoEffect(TheoryCheckError):
@@ -369,7 +370,10 @@ class KnownEffect(Effect):
             return None
         orders = [order for order in ORDERS if order > 2 or degree == self._covariance_degree]
         with suppress(LimitError):
-            return self.answers.formulas.find(self.answers.estimand(self.question), degree, orders, steps)
+            estimand = self.answers.estimand(self.question)
+            for finder in self.answers.formulas:
+                if found := finder.find(estimand, degree, orders, steps):
+                    return found
         return None
 
     @cached_property
@@ -399,6 +403,11 @@ class KnownEffect(Effect):
         """A polynomial in `Symbol("q")` and the moments, whose roots are the values, if one was found."""
         return self._equation.polynomial if self._equation else None
 
+    @property
+    def needs_gaussian(self) -> bool:
+        """Whether `equation` and `moment_formula` hold only if the marked noises are Gaussian."""
+        return bool(self._equation and self._equation.as_marked)
+
     def _moment_rows(self, in_full: bool) -> Rows:
         """The formula or polynomial, unless the covariances have a named one."""
         if (
@@ -411,11 +420,12 @@ class KnownEffect(Effect):
             more = "no formula was found within a short search; .equation searches for longer"
             return [("from moments", more)] if self.identified and self.answers.is_own else []
         label = "from covariances" if found.order == 2 else f"from cumulants up to order {found.order}"
+        marked = ", if the marked noises are Gaussian" if found.as_marked else ""
         if found.formula is None:
             is_brief = len(formula_text(found.polynomial)) <= _PRINTED_POLYNOMIAL
             words = f"a polynomial of degree {len(found.coefficients) - 1}, which .equation and the JSON have"
-            return [(label, ["it is a root q of ", as_math(found.polynomial) if is_brief else words])]
-        return [(label, _steps_cell(found.steps(self.graph), ""))]
+            return [(label, ["it is a root q of ", as_math(found.polynomial) if is_brief else words, marked])]
+        return [(label, _steps_cell(found.steps(self.graph), marked))]
 
     @property
     def covariance_method(self) -> str:

@@ -8,13 +8,14 @@ tested afresh, at generic weights and at the model's own.
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache, partial
+from heapq import heappush
 from itertools import chain, combinations_with_replacement, product
 from typing import Any, NamedTuple, cast
 
 import sympy
 
 from theorycheck.algebra.fields import Field, Scalar, Substituted
-from theorycheck.algebra.ideals import ONE, Equation, Ideal, Polynomial, constant
+from theorycheck.algebra.ideals import ONE, Equation, Ideal, Line, Polynomial, constant
 from theorycheck.algebra.residues import WORD_BITS, Residues
 from theorycheck.algebra.terms import Steps, TracedNumber, Values
 from theorycheck.core import limits
@@ -44,11 +45,13 @@ class MomentEquation(NamedTuple):
     """The `coefficients`, lowest first, of a polynomial in the moments up to `order`.
 
     `traced` is the root of a linear one as it was computed, if it is too long to read in one piece.
+    With `as_marked`, it holds only if the marked noises are Gaussian.
     """
 
     order: int
     coefficients: list[sympy.Expr]
     traced: TracedNumber | None = None
+    as_marked: bool = False
 
     @property
     def polynomial(self) -> sympy.Expr:
@@ -148,14 +151,29 @@ class _TracedEquations(Equations):
                     yield "cumulant", self._mixed(first, rest)
 
 
+class _ShortestFirst(Ideal):
+    """It takes up next the equation with the shortest formulas, as pivoting on a long one lengthens all."""
+
+    def _take(self, line: Line | None) -> None:
+        if line and line.lead != ONE and (line.divisors or not line.parents):
+            size = sum(cast(TracedNumber, each).size for each in line.polynomial.values())
+            heappush(self._tasks, (line.lead[0], (0, size), line.serial, 0, (line,)))
+        else:
+            super()._take(line)
+
+    def _insert(self, line: Line) -> None:
+        (self._take if line.divisors else super()._insert)(line)
+
+
 class FormulaFinder:
     """For one model, whose weights are made generic, since a formula must not rest on their values.
 
-    Nor may it rest on a marked noise being Gaussian, or fail if it is.
+    It must hold if the marked noises are Gaussian, and unless `as_marked` also if they are not.
     """
 
-    def __init__(self, model: Model) -> None:
-        self.graph, own = MixedGraph(generic_class(model)), MixedGraph(model)
+    def __init__(self, model: Model, *, as_marked: bool = False) -> None:
+        self._as_marked = as_marked
+        self.graph, own = MixedGraph(generic_class(model, as_marked=as_marked)), MixedGraph(model)
         self._budget = limits.Budget(limits.SEARCH_BUDGET, "steps toward a formula")
         field = Residues(
             filter(None, [*own.true.values.values(), *self.graph.true.values.values()]), WORD_BITS
@@ -200,13 +218,12 @@ class FormulaFinder:
         units = {
             ("scale", name): scale_options(graph, equations.truth, name)[0] for name in sorted(graph.rescaled)
         }
-        ideal = Ideal(equations.field, self._budget).plus(
+        ideal = _ShortestFirst(equations.field, self._budget).plus(
             [*first, *equations.of_choices(units), *equations.of_second_order()]
         )
         for noises in range(1, order + 1):
             for higher in range(max(3, noises), order + 1):
-                yield (ideal := ideal.plus(equations.of_order(higher, noises)))
-            yield (ideal := ideal.complete(1))
+                yield (ideal := ideal.plus(equations.of_order(higher, noises)).complete(1))
             yield (ideal := ideal.complete(2))
         yield equations.invertible(ideal).complete()
 
@@ -262,5 +279,5 @@ class FormulaFinder:
                     continue
                 for found in way(estimand, degree, order, allowed):
                     if self._is_right(estimand, found.coefficients):
-                        return found
+                        return found._replace(as_marked=self._as_marked)
         return None

@@ -80,6 +80,8 @@ def moment_steps(effect: KnownEffect, value: Term) -> Steps:
         for entry in sorted(formula.atoms(sympy.Indexed), key=str)
     }
 
+    marked = " and the marked noises are Gaussian" if effect.needs_gaussian else ""
+
     def term(part: sympy.Expr) -> Term:
         return Term(weight_latex(part), formula_text(part), part.xreplace(moments))
 
@@ -92,7 +94,7 @@ def moment_steps(effect: KnownEffect, value: Term) -> Steps:
     yield DerivationStep(
         "a formula",
         f"Substituting these gives it from moments up to order {effect.order}, "
-        "wherever the denominator is not zero.",
+        f"wherever the denominator is not zero{marked}.",
         [equal(value, term(formula), value.value)],
     )
 

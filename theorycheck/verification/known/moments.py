@@ -90,9 +90,11 @@ class Moments:
         return self._at(expression, lambda part: values.get(str(part)))
 
 
-def _moments(context: Context, text: str, is_generic: bool) -> Moments:
+def _moments(context: Context, text: str, is_generic: bool, as_marked: bool = False) -> Moments:
     model = context.kept(MixedNetwork, text).model
-    return Moments(context.kept(true_data, str(generic_class(model)) if is_generic else text))
+    return Moments(
+        context.kept(true_data, str(generic_class(model, as_marked=as_marked)) if is_generic else text)
+    )
 
 
 def identity(witness: Saved, context: Context) -> None:
@@ -124,7 +126,8 @@ def check_equation(equation: Saved, context: Context, text: str, quantity: Quant
     """The quantity is a root, at the model's own weights and at generic ones."""
     expect(len(listed_in(equation, "coefficients")) - 1 == degree, "its degree is not the quantity's")
     for is_generic in (False, True):
-        moments, steps = context.kept(_moments, text, is_generic), dict[str, Element]()
+        moments = context.kept(_moments, text, is_generic, equation.get("needs_gaussian") is True)
+        steps = dict[str, Element]()
         for step in listed_in(equation, "steps"):
             steps[step["name"]] = moments.formula(step, steps, equation["order"])
         *rest, total = (moments.formula(each, steps, equation["order"]) for each in equation["coefficients"])
