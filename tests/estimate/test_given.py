@@ -304,12 +304,19 @@ def test_a_covariance_matrix_gives_the_fit_of_its_rows(tmp_path, capsys):
     assert tc.parse(printed) == found.model and printed.index("Test of the graph") < printed.index("dag {")
 
 
+def test_the_rows_of_a_covariance_matrix_are_matched_by_their_labels():
+    matrix = pd.DataFrame({"X": [1, 2], "Y": [2, 1]}, index=["Y", "X"])
+    assert tc.fit(matrix, graph=tc.parse("X -> Y"), rows=100).edges[0].weight == pytest.approx(0.5)
+
+
 @pytest.mark.parametrize(
     "table, options, message",
     [
         ({"X": [2, 1], "Y": [1, 2]}, {"rows": None}, "this is a covariance matrix.* rows="),
         ({"X": [1, 2], "Y": [2, 1]}, {}, "not positive definite"),
         ([[2, 1], [1, 2]], {"graph": tc.parse("X1 -> X2")}, "has no labels"),
+        (np.eye(2), {}, "has no labels"),
+        (pd.DataFrame(np.eye(2)), {}, "has no labels"),
         ({"X": [2, 1, 3], "Y": [1, 2, 5]}, {}, "this table is not square"),
         ({"X": [2, 1], "Y": [0, 2]}, {}, "this table is not symmetric"),
         ({"X": [2, 1], "Y": [1, 2]}, {"order": 3}, "order=3 needs the rows of data"),

@@ -100,4 +100,5 @@ def gaussian_condition(lost: list[Noises], graph: MixedGraph) -> str:
         return f"{variable}'s {'error' if len(max(group)) > 1 else 'noise'}"
 
     clauses = [" or ".join(noise(group) for group in noise_labels(graph) if group <= each) for each in lost]
-    return "if " + ", and ".join(f"{clause} is not Gaussian" for clause in clauses)
+    marked = ["each marked noise is"] if graph.gaussian else []
+    return "if " + ", and ".join([*(f"{clause} is not Gaussian" for clause in clauses), *marked])
