@@ -14,15 +14,13 @@ from theorycheck.estimate.given.equations import Equations, Layout, TotalEffect
 from theorycheck.estimate.given.plan import Plan
 from theorycheck.estimate.given.precision import Local, solve
 from theorycheck.estimate.given.problem import Family
+from theorycheck.estimate.given.search import IN_PLACE
 from theorycheck.estimate.matching.criterion import Criterion, given_criterion
 from theorycheck.estimate.matching.optimiser import Effort
 from theorycheck.estimate.preparation import StandardTable, table_arithmetic
 from theorycheck.models.bidirected import two_child_roots
 from theorycheck.models.constraints import Edge
 from theorycheck.models.model import Model, changed
-
-# Only the noises are solved for.
-_IN_PLACE = Effort(steps=1, tolerance=np.inf)
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class Evidence:
     def _by_covariances(self) -> "Evidence":
         return Evidence(self.table, given_criterion(self.table.scores, 2))
 
-    def near(self, model: Model, layout: Layout, effort: Effort = _IN_PLACE) -> Local:
+    def near(self, model: Model, layout: Layout, effort: Effort = IN_PLACE) -> Local:
         """The graph of `layout` fitted from the weights of `model`, and from 0 for its further edges."""
         latents = (name for name, kind in model.kinds.items() if kind == "latent")
         units = dict(zip(self.table.names, self.table.units.tolist(), strict=True))

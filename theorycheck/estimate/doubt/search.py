@@ -15,7 +15,7 @@ from scipy.special import chdtri
 
 from theorycheck.core.numerics import TINY
 from theorycheck.estimate.given.precision import LEVEL
-from theorycheck.estimate.graph.dependent import DependentSearch
+from theorycheck.estimate.graph.dependent import GLANCE, DependentSearch
 from theorycheck.estimate.graph.disturbances import of_sizes
 from theorycheck.estimate.graph.search import GraphSearch
 from theorycheck.estimate.graph.selection import EDGE_PRICE
@@ -212,11 +212,13 @@ def simpler_graphs(
                 edges & knowledge.allowed(structure.nodes),
             )
         )
-    found = {}
+    found, goal = {}, score(best) - 2 * np.log(_IN_DOUBT)
     for start, by_signal in product(starts, (True, False)):
         search = DependentSearch(strict, with_errors(start.errors), EDGE_PRICE * log_rows)
         search.terms = partial(of_sizes, by_signal=by_signal)
-        if score(each := search.settle(start)) < score(best) - 2 * np.log(_IN_DOUBT):
+        # Most starts misfit by more than the whole score of the best, which one glance shows.
+        each = search.adapt(placed(search.knowledge, start), GLANCE, goal)
+        if each.cost < goal and score(each := search.pruned(each)) < score(best) - 2 * np.log(_IN_DOUBT):
             found[each.structure.key, *each.structure.errors] = each
     found.pop((structure.key, *structure.errors), None)
     return sorted(found.values(), key=score)

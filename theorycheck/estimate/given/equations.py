@@ -44,7 +44,7 @@ class Layout:
         self.diagram = diagram = Diagram(graph)
         self.parameters = parameters = Parameters(diagram, as_written=True)
         self.size, self.count = diagram.size, len(diagram.links)
-        self.node = {name: node for node, name in enumerate(diagram.names)}
+        self.node = diagram.node
         self.seen = np.array(list(diagram.rows.values()))
         links = [link[:2] for link in diagram.links]
         self.parents, self.children = np.array(links, dtype=np.intp).reshape(-1, 2).T
@@ -60,6 +60,8 @@ class Layout:
         named = {*range(self.count), *(number for part in bound for number in parameters_in(part))}
         self.free = np.array(sorted(parameters.free, key=lambda n: n not in named), dtype=np.intp)
         self.moved = len(named.intersection(parameters.free))
+        # Of each entry by the free ones, before the constraints are solved.
+        self.slopes = np.equal.outer(np.arange(self.count + len(self.pairs)), self.free) * 1.0
 
     def __reduce__(self) -> tuple[type["Layout"], tuple[Model]]:
         return Layout, (self.diagram.model,)
@@ -138,10 +140,11 @@ class Equations:
         self.fixed = np.zeros(len(self.units))
         for number in definitions.keys() - self._bound.keys():
             self.fixed[number] = float(definitions[number]) / self.units[number]
-        self._slopes = np.eye(len(self.units))[:, layout.free]
 
     def at(self, free: Floats) -> "Point":
-        point = Point(self, self.fixed.copy(), self._slopes.copy() if self._bound else self._slopes)
+        point = Point(
+            self, self.fixed.copy(), self.layout.slopes.copy() if self._bound else self.layout.slopes
+        )
         point.entries[self.layout.free] = free
         for number, part in self._bound.items():
             value, slopes = point.read(part)

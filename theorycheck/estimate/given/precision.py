@@ -63,9 +63,14 @@ class Reading(NamedTuple):
 class Local(Linearised):
     """A given graph near a minimum. `cost` is on the scale of a χ² statistic."""
 
-    def __init__(self, family: Family, criterion: Criterion, state: State, cost: float) -> None:
-        self.family, self.state, self.cost, self.read = family, state, cost, state.point.read
-        super().__init__(criterion, state.values, partial(family.jacobian, state))
+    state: State
+
+    def __init__(self, trial: Trial) -> None:
+        criterion, self.state = trial.found
+        self.family, self.cost, self.read = self.state.family, float(trial.cost), self.state.point.read
+        # Those of any pins come after the statistics' own.
+        residuals = trial.residuals[: len(criterion.cumulants.index)]
+        super().__init__(criterion, residuals, partial(self.family.jacobian, self.state))
 
     @property
     def has_converged(self) -> bool:
@@ -150,8 +155,7 @@ def solve(
         if len(start) and effort.tolerance < best.cost < np.inf:
             best, _ = minimise(trial, start, effort, rival)
         if best.cost < np.inf:
-            criterion, state = best.found
-            return Local(family, criterion, state, float(best.cost))
+            return Local(best)
     return None
 
 

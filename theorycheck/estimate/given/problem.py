@@ -5,7 +5,7 @@ rest. The unknowns are the free entries, and then the noises' third and fourth c
 """
 
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import permutations
 from typing import Any, NamedTuple
 
@@ -33,18 +33,33 @@ class _Tensor(NamedTuple):
 
 @dataclass
 class State:
-    """`columns` has each noise's in the `basis`, and `design` the statistics' slopes by the noises' terms."""
+    """A member of the `family`. `columns` has each noise's in the `basis`."""
 
+    family: "Family"
     unknowns: Floats
     basis: Floats
     point: Point
     columns: Floats
-    factors: list[list[Floats]]
-    design: Floats
+
+    @cached_property
+    def factors(self) -> list[list[Floats]]:
+        return [
+            [self.columns.take(cell, axis=1)[slot] for slot, cell in zip(slots, cells, strict=True)]
+            for _, slots, cells, _ in self.family.tensors
+        ]
+
+    @cached_property
+    def design(self) -> Floats:
+        """The statistics' slopes by the noises' terms."""
+        design = np.zeros((len(self.family.cumulants.index), len(self.family.terms)))
+        for (rows, _, _, terms), factors in zip(self.family.tensors, self.factors, strict=True):
+            firsts = terms.searchsorted(np.arange(terms[0], terms[-1] + 1))
+            design[rows, terms[0] : terms[-1] + 1] = np.add.reduceat(_product(factors), firsts, axis=1)
+        return design
 
     @property
     def terms(self) -> Floats:
-        layout = self.point.equations.layout
+        layout = self.family.layout
         return np.concatenate([self.point.entries[layout.count :], self.unknowns[len(layout.free) :]])
 
     @property
@@ -68,12 +83,12 @@ class Family:
         self.equations, self.cumulants, self.layout = equations, cumulants, equations.layout
         layout, self.order = equations.layout, int(cumulants.order.max())
         self.terms: list[tuple[int, ...]] = []
-        self._tensors = []
+        self.tensors = []
         for order in range(2, self.order + 1):
             terms, rows = layout.terms(order), np.flatnonzero(cumulants.order == order)
             numbered = enumerate(terms, len(self.terms))
             table = np.array([(n, *cell) for n, term in numbered for cell in sorted(set(permutations(term)))])
-            self._tensors.append(_Tensor(rows, cumulants.index[rows, :order].T, table.T[1:], table.T[0]))
+            self.tensors.append(_Tensor(rows, cumulants.index[rows, :order].T, table.T[1:], table.T[0]))
             self.terms += terms
         # For each unknown that is one of the terms, its place among them.
         self.places = np.concatenate(
@@ -83,20 +98,14 @@ class Family:
 
     def state(self, unknowns: Floats, basis: Floats) -> State:
         point = self.equations.at(unknowns[: len(self.layout.free)])
-        columns, factors = basis @ point.total[self.equations.seen], []
-        design = np.zeros((len(self.cumulants.index), len(self.terms)))
-        for rows, slots, cells, terms in self._tensors:
-            factors.append([columns[:, cell][slot] for slot, cell in zip(slots, cells, strict=True)])
-            firsts = terms.searchsorted(np.arange(terms[0], terms[-1] + 1))
-            design[rows, terms[0] : terms[-1] + 1] = np.add.reduceat(_product(factors[-1]), firsts, axis=1)
-        return State(unknowns, basis, point, columns, factors, design)
+        return State(self, unknowns, basis, point, basis @ point.total[self.equations.seen])
 
     def by_free(self, state: State, count: int) -> Floats:
         """The slopes of the statistics by the first `count` free entries."""
         layout, slopes, sizes = self.layout, state.point.slopes[:, :count], state.terms
         pushes, parents = state.columns[:, layout.children], state.point.total[layout.parents].T
         by_weights = np.zeros((len(state.design), layout.count))
-        for (rows, slots, cells, terms), factors in zip(self._tensors, state.factors, strict=True):
+        for (rows, slots, cells, terms), factors in zip(self.tensors, state.factors, strict=True):
             # A weight puts its parent in the place of one component of a statistic.
             by_weights[rows] = sum(
                 _product(factors[:n] + factors[n + 1 :]) * sizes[terms] @ parents[cells[n]] * pushes[slot]

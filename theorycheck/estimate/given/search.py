@@ -16,6 +16,7 @@ from theorycheck.estimate.matching.criterion import Criterion
 from theorycheck.estimate.matching.optimiser import Effort
 
 ROUGH, POLISHED = Effort(steps=30, tolerance=0.02), Effort(steps=300, tolerance=1e-6)
+IN_PLACE = Effort(steps=1, tolerance=np.inf)
 # Enough to hand the one solution that formulas allow over to the likelihood. It ends so near the least cost.
 _HASTY, _HASTY_COST = Effort(steps=30, tolerance=0.3), 1.0
 # Fits whose costs differ by less than the first have found the same minimum, or tied ones. One that trails
@@ -103,6 +104,9 @@ class Search:
 
     def run(self, firsts: Sequence[Floats], has_formulas: bool) -> list[Local]:
         """The minima that are not far behind the best, the best first. Some may be the same."""
+        layout = self.family.layout
+        if has_formulas and layout.size == len(layout.seen) and (found := self._exact(firsts[0])):
+            return [found]
         least, hits = _WITH_FORMULAS if has_formulas else _WITHOUT
         for number in range(_MOST_STARTS):
             scatter = 0 if number < len(firsts) else _SCATTERS[number % len(_SCATTERS)]
@@ -114,7 +118,7 @@ class Search:
             reached = sum(found.cost < best + slack for found in self._found)
             if number + 1 >= least and (reached >= hits or (has_formulas and best < self._plausible)):
                 break
-        if self._found and not has_formulas and self.family.layout.moved > _SMALL:
+        if self._found and not has_formulas and layout.moved > _SMALL:
             self._redraw(firsts[0])
         distinct: dict[bytes, Local] = {}
         for found in sorted(self._found, key=attrgetter("cost")):
@@ -126,6 +130,15 @@ class Search:
         is_ready = self.family.order == 2 and not self._unsigned
         polished = (self._likeliest(f) if is_ready else self.polish(f.state.unknowns) for f in chosen)
         return sorted(filter(None, polished), key=attrgetter("cost"))
+
+    def _exact(self, first: Floats) -> Local | None:
+        """The regressions, if their residuals' covariances are those of the noises."""
+        family, layout = self.family, self.family.layout
+        state = family.state(np.resize(first, family.count), family.cumulants.basis)
+        noises = np.linalg.inv(state.columns.T @ state.columns)[layout.firsts, layout.seconds]
+        start = np.append(first, noises[family.places[layout.moved :]])
+        found = self.within_bounds(start, IN_PLACE, method=likelihood)
+        return found if found and found.cost < POLISHED.tolerance else None
 
     def _redraw(self, first: Floats) -> None:
         """Restart one part of the graph at a time, since whole restarts seldom get every part right."""

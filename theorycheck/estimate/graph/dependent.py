@@ -32,13 +32,13 @@ class DependentSearch(GraphSearch):
     def exhausted(self) -> bool:
         return self._rounds >= max(_LEAST_ROUNDS, _BUDGET // len(self.criterion.cumulants.index))
 
-    def adapt(self, structure: WeightedGraph, rounds: int = _USUAL) -> FittedGraph:
+    def adapt(self, structure: WeightedGraph, rounds: int = _USUAL, rival: float = np.inf) -> FittedGraph:
         """Fit the weights and the allowance in turn."""
         variances: Variances = {}
         for updates in (0, *[_UPDATES] * rounds):
             terms = self.terms(self.criterion.cumulants, structure)
             allowance = allow(structure.linearised(self.criterion), terms, variances, updates)
-            fitted = fit_structure(allowance.criterion, structure, price=allowance.price)
+            fitted = fit_structure(allowance.criterion, structure, rival=rival, price=allowance.price)
             structure, variances = fitted.structure, allowance.variances
         return fitted
 
@@ -46,7 +46,9 @@ class DependentSearch(GraphSearch):
         return GraphSearch(found.criterion, self.knowledge, self.penalty, found.price)
 
     def settle(self, start: WeightedGraph, rival: float = np.inf) -> FittedGraph:
-        found = self.adapt(placed(self.knowledge, start), GLANCE)
+        return self.pruned(self.adapt(placed(self.knowledge, start), GLANCE))
+
+    def pruned(self, found: FittedGraph) -> FittedGraph:
         return self.adapt(self.under(found).prune(found).structure)
 
     def climb(self, fitted: FittedGraph) -> FittedGraph:

@@ -166,7 +166,8 @@ class GraphSearch:
 
         def far() -> Iterator[WeightedGraph]:
             yield rewired(self._completed(structure))
-            yield from read(refine(self.criterion, structure.sources(), _FREED), _FREED_STARTS)
+            if structure.extra or not knowledge.measured.any():
+                yield from read(refine(self.criterion, structure.sources(), _FREED), _FREED_STARTS)
 
         for starts, slack in (near(), _SLACK), (far(), 2 * _SLACK):
             for start in starts:

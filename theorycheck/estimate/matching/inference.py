@@ -51,11 +51,10 @@ NOT_TESTED = GoodnessOfFit(0.0, 0.0, np.nan)
 
 
 class Linearised:
-    """A fit near its minimum, where it has these `values` of the statistics, and `slopes` by its unknowns."""
+    """A fit near its minimum, with its weighted `residuals`, and the statistics' `slopes` by its unknowns."""
 
-    def __init__(self, criterion: Criterion, values: Floats, slopes: Callable[[], Floats]) -> None:
-        self.criterion, self._slopes = criterion, slopes
-        self.residuals = criterion.residuals(values)
+    def __init__(self, criterion: Criterion, residuals: Floats, slopes: Callable[[], Floats]) -> None:
+        self.criterion, self.residuals, self._slopes = criterion, residuals, slopes
 
     @cached_property
     def jacobian(self) -> Floats:

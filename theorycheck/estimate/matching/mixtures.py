@@ -80,7 +80,9 @@ class MixtureModel(ABC):
     def linearised(self, criterion: Criterion) -> Linearised:
         mixture = self.mixture(criterion.cumulants)
         return Linearised(
-            criterion, mixture.values, lambda: np.hstack([*self.slopes(mixture), mixture.by_shape()])
+            criterion,
+            criterion.residuals(mixture.values),
+            lambda: np.hstack([*self.slopes(mixture), mixture.by_shape()]),
         )
 
     def minimum(self, criterion: Criterion, effort: Effort, rival: float) -> tuple[Trial, Floats]:

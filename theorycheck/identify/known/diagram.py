@@ -83,7 +83,8 @@ class Diagram:
         variables, errors = model.causal_order, error_labels(model)
         self.names = [*variables, *errors.values()]
         self.size = len(self.names)
-        place, fixed = {name: node for node, name in enumerate(variables)}, self.constraints.fixed
+        self.node = {name: node for node, name in enumerate(self.names)}
+        place, fixed = self.node, self.constraints.fixed
         self.links = [
             Link(place[edge[0]], place[edge[1]], weight, edge in fixed)
             for edge, weight in model.edges.items()

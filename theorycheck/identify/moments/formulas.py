@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache, partial
 from heapq import heappush
-from itertools import chain, combinations_with_replacement, product
+from itertools import chain, combinations_with_replacement, count, product
 from typing import Any, NamedTuple, cast
 
 import sympy
@@ -123,9 +123,6 @@ class _TracedEquations(Equations):
     def _covariance(self, first: int, second: int) -> Polynomial:
         return self._moment_of(*sorted((first, second)))
 
-    def _unit(self, latent: str, child: str) -> sympy.Expr:
-        return sympy.S.One
-
     def _mixed(self, noises: tuple[int, ...], nodes: tuple[int, ...]) -> Polynomial:
         """The joint cumulant of some noises and some nodes."""
         if not noises:
@@ -138,6 +135,15 @@ class _TracedEquations(Equations):
             noises[0],
             lambda n: self._mixed(noises[1:], (*nodes, n)) if generic.joint(n, *nodes, *rest) else {},
         )
+
+    def of_units(self, turn: int) -> Iterator[Equation]:
+        """Each latent's children take turns as its unit, as one may give far shorter formulas."""
+        graph = self.graph
+        for name in sorted(graph.rescaled):
+            children = (graph.names[child] for child in graph.children[graph.place[name]])
+            options = list(filter(None, dict.fromkeys([*scale_options(graph, self.truth, name), *children])))
+            if options:
+                yield "unit", self.less(self._weights[name, options[turn % len(options)]], self._one)
 
     def of_second_order(self) -> Iterator[Equation]:
         return chain(self._of_constraints(), self._of_covariances(lambda _: False))
@@ -214,13 +220,7 @@ class FormulaFinder:
 
     def _stages(self, equations: _TracedEquations, first: list[Equation], order: int) -> Iterator[Ideal]:
         """Ever more of the equations, the linear ones first."""
-        graph = self.graph
-        units = {
-            ("scale", name): scale_options(graph, equations.truth, name)[0] for name in sorted(graph.rescaled)
-        }
-        ideal = _ShortestFirst(equations.field, self._budget).plus(
-            [*first, *equations.of_choices(units), *equations.of_second_order()]
-        )
+        ideal = _ShortestFirst(equations.field, self._budget).plus([*first, *equations.of_second_order()])
         for noises in range(1, order + 1):
             for higher in range(max(3, noises), order + 1):
                 yield (ideal := ideal.plus(equations.of_order(higher, noises)).complete(1))
@@ -233,9 +233,11 @@ class FormulaFinder:
         function, further = equations.function(estimand)
         relations = cache(lambda names: Relations(self.graph, names, order, steps // _LATER_SHARE))
         edges = [edge for edge in self.graph.model.edges if self.graph.rescaled.isdisjoint(edge)]
-        most = steps // _STEPS_PER_ENTRY
-        while True:
-            for ideal in self._stages(equations, [*given.values(), *further], order):
+        most, turns = steps // _STEPS_PER_ENTRY, len(self.graph.seen) if self.graph.rescaled else 0
+        for turn in count():
+            for ideal in self._stages(
+                equations, [*given.values(), *further, *equations.of_units(turn)], order
+            ):
                 if (found := ideal.minimal_polynomial(function, degree)) and len(
                     found.coefficients
                 ) == degree + 1:
@@ -251,7 +253,7 @@ class FormulaFinder:
             solved = {
                 edge: cast(TracedNumber, rest[ONE]) for edge, rest in rests.items() if rest.keys() == {ONE}
             }
-            if not edges:
+            if not edges and turn >= turns:
                 return
             if not solved:
                 edges = []

@@ -91,7 +91,7 @@ class Parameters:
         return self.field.element(expression, self.own if own else None)
 
     def _nodes(self, names: Iterable[str]) -> tuple[int, int]:
-        nodes = [vertex_of(self.diagram.model, name) for name in names]
+        nodes = [self.diagram.node[name] for name in names]
         return min(nodes), max(nodes)
 
     def number(self, parameter: Parameter) -> int:
