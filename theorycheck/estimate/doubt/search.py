@@ -218,7 +218,7 @@ def simpler_graphs(
         search.terms = partial(of_sizes, by_signal=by_signal)
         # Most starts misfit by more than the whole score of the best, which one glance shows.
         each = search.adapt(placed(search.knowledge, start), GLANCE, goal)
-        if each.cost < goal and score(each := search.pruned(each)) < score(best) - 2 * np.log(_IN_DOUBT):
+        if each.cost < goal and score(each := search.pruned(each)) < goal:
             found[each.structure.key, *each.structure.errors] = each
     found.pop((structure.key, *structure.errors), None)
     return sorted(found.values(), key=score)

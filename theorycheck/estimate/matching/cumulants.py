@@ -19,7 +19,7 @@ from theorycheck.estimate.matching.rotation import independent_basis, whitening
 # How many of the cumulants that span three or four components are kept.
 _WIDE_PER_COLUMN = 16
 # Rows are taken in blocks that fit the processor's cache.
-_CELLS_AT_ONCE, _LEAST_ROWS_AT_ONCE = 250_000, 256
+_CELLS_AT_ONCE, _LEAST_ROWS_AT_ONCE = 60_000, 256
 
 
 @dataclass(frozen=True)
