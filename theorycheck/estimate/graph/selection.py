@@ -1,7 +1,7 @@
 """The search on standardised arrays: starts from ICA, the number of latents, and dependent noises."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -110,6 +110,7 @@ class _LatentSearch:
     by_count: list[Sources]
     latents: int | None
     random: np.random.Generator
+    _grown: dict[bytes, Sources] = field(default_factory=dict)
 
     def run(self, first: int, known: Sequence[WeightedGraph] = ()) -> FittedGraph:
         """From `first` latents on. The `known` graphs are among the starts."""
@@ -149,8 +150,11 @@ class _LatentSearch:
 
     def _with_new_latent(self, fitted: FittedGraph) -> list[WeightedGraph]:
         knowledge, structure = self.search.knowledge, fitted.structure
-        grown = grow(fitted.criterion, structure.sources(), self.random)
-        return self._read(grown, structure.latents + 1) + latent_starts(knowledge, structure, _STARTS)
+        if structure.key not in self._grown:
+            self._grown[structure.key] = grow(fitted.criterion, structure.sources(), self.random)
+        return self._read(self._grown[structure.key], structure.latents + 1) + latent_starts(
+            knowledge, structure, _STARTS
+        )
 
     def _starts(self, latents: int, known: Sequence[WeightedGraph]) -> list[WeightedGraph]:
         """Those read from the ICA's fits with most sources. The search adds and removes errors by itself."""

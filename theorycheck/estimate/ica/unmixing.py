@@ -68,8 +68,7 @@ class Sources(MixtureModel):
         return Sources(mixing, skewness, kurtosis, self.errors)
 
     def slopes(self, mixture: Mixture) -> list[Floats]:
-        rows, columns = self.is_entry.nonzero()
-        return [mixture.along(np.eye(len(self.mixing))[:, rows], np.eye(len(self.skewness))[columns])]
+        return [mixture.by_entries().compress(self.is_entry.ravel(), axis=1)]
 
 
 def refine(criterion: Criterion, start: Sources, effort: Effort = _ROUGH, rival: float = np.inf) -> Sources:

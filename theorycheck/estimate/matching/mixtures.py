@@ -39,16 +39,26 @@ class Mixture:
         """Derivatives by every skewness, then by every kurtosis."""
         return np.hstack([self._products * (self._order == order) for order in (3, 4)])
 
+    @property
+    def _rests(self) -> list[Floats]:
+        """For each place in a statistic, the product of the other factors."""
+        left, right = self._left * self._shape, self._right * self._shape
+        first, second, third, fourth = self._factors
+        return [second * right, first * right, fourth * left, third * left]
+
+    def _padded(self, directions: Floats) -> Floats:
+        """[place, statistic, direction]."""
+        return np.vstack([self.basis @ directions, np.zeros(len(directions.T))])[self._slots]
+
     def along(self, directions: Floats, loadings: Floats) -> Any:
         """Derivatives along each change directions[:, e] ⊗ loadings[e] of the mixing matrix."""
-        padded = np.vstack([self.basis @ directions, np.zeros(len(loadings))])
-        left, right, (first, second, third, fourth) = (
-            self._left * self._shape,
-            self._right * self._shape,
-            self._factors,
-        )
-        rests = second * right, first * right, fourth * left, third * left
-        return sum(rest @ loadings.T * padded[slot] for slot, rest in zip(self._slots, rests, strict=True))
+        pairs = zip(self._rests, self._padded(directions), strict=True)
+        return sum(rest @ loadings.T * push for rest, push in pairs)
+
+    def by_entries(self) -> Any:
+        """Derivatives by the entries of the mixing matrix, row by row."""
+        pushes = self._padded(np.eye(len(self.basis))).transpose(1, 2, 0)
+        return (pushes @ np.stack(self._rests, axis=1)).reshape(len(pushes), -1)
 
 
 class MixtureModel(ABC):
@@ -87,18 +97,19 @@ class MixtureModel(ABC):
 
     def minimum(self, criterion: Criterion, effort: Effort, rival: float) -> tuple[Trial, Floats]:
         """That of J with the priors, from this start."""
-        prior = np.append(self.prior, np.repeat([_SKEWNESS_PRIOR, _KURTOSIS_PRIOR], len(self.skewness)))
+        ridge = np.append(self.prior, np.repeat([_SKEWNESS_PRIOR, _KURTOSIS_PRIOR], len(self.skewness))) ** 2
 
         def trial(parameters: Floats) -> Trial:
             found = self.at(parameters)
             local, excess = found.linearised(criterion), found.skewness**2 - 2 - found.kurtosis
             held = _BOUND_STIFFNESS * (excess > 0)
-            residuals = np.concatenate([local.residuals, prior * parameters, held * excess])
+            residuals = np.append(local.residuals, held * excess)
 
             def slopes() -> Floats:
                 bounds = np.outer(held, 0 * self.prior), np.diag(2 * found.skewness * held), np.diag(-held)
-                return np.vstack([local.jacobian, np.diag(prior), np.hstack(bounds)])
+                return np.vstack([local.jacobian, np.hstack(bounds)])
 
-            return Trial(found, np.fmin(residuals @ residuals, np.inf), residuals, slopes)
+            cost = residuals @ residuals + ridge @ parameters**2
+            return Trial(found, np.fmin(cost, np.inf), residuals, slopes)
 
-        return minimise(trial, self.parameters, effort, rival)
+        return minimise(trial, self.parameters, effort, rival, ridge)

@@ -47,16 +47,22 @@ class Trial:
 
 
 def minimise(
-    evaluate: Callable[[Floats], Trial], parameters: Floats, effort: Effort, rival: float = np.inf
+    evaluate: Callable[[Floats], Trial],
+    parameters: Floats,
+    effort: Effort,
+    rival: float = np.inf,
+    ridge: Any = 0,
 ) -> tuple[Trial, Floats]:
     """A local minimum near the `parameters`, and its Gauss–Newton matrix.
 
-    It is abandoned early once it plainly will not cost less than `rival`.
+    It is abandoned early once it plainly will not cost less than `rival`. The cost includes `ridge` times
+    each parameter's square, which the residuals leave out.
     """
     best, damping = evaluate(parameters), _FIRST_DAMPING
     for step in range(effort.steps):
         jacobian = best.slopes()
-        curvature, gradient = jacobian.T @ jacobian, best.residuals @ jacobian
+        curvature, gradient = jacobian.T @ jacobian, best.residuals @ jacobian + ridge * parameters
+        curvature.flat[:: len(curvature) + 1] += ridge
         scale = np.diag(curvature.diagonal() + _CURVATURE_FLOOR)
         for _ in range(_MOST_REFUSALS):
             _, move, failed = dposv(curvature + damping * scale, -gradient, lower=True)
@@ -72,7 +78,9 @@ def minimise(
             break
         gain, best, parameters = best.cost - trial.cost, trial, parameters + move
         is_hopeless = step and best.cost - _HOPED_GAINS * gain > rival
-        if is_hopeless or gain < effort.tolerance * max(1.0, best.cost / len(jacobian)):
+        if is_hopeless or gain < effort.tolerance * max(
+            1.0, best.cost / (len(jacobian) + np.count_nonzero(ridge))
+        ):
             break
         damping /= _DAMPING_FALL
     return best, curvature
