@@ -128,7 +128,14 @@ class Comparison:
         if effect.count == "unknown":
             assert effect.identified is None or not self.rivals.is_exact
             return
-        if effect.values is None:
+        try:
+            found = effect.values
+        except tc.LimitError as error:
+            # The brute force has only fractions. The tests with Singular count such values.
+            assert "not rational" in str(error) and not self.rivals.is_exact
+            self.tally["effects with irrational values"] += 1
+            return
+        if found is None:
             assert expected is INFINITE, f"{cause} on {outcome}: {expected}"
             return
         values = [value_at(value, self.case.point) for value in effect.values]
@@ -198,7 +205,10 @@ class Comparison:
             assert not rivals.is_exact, f"model undecided: {verdict.reason}"
             self.tally["models undecided"] += 1
             return
-        if verdict.witness["kind"] == "rival":
+        if verdict.witness["kind"] == "rival" and verdict.witness["format"] == 2:
+            # The solver's rival is at its own values of the symbols.
+            verify(verdict, in_full=False)
+        elif verdict.witness["kind"] == "rival":
             first = self.truth if self.is_own else self.rival(verdict.witness["fitted"])
             other, latents = self.rival(verdict.witness), verdict.witness["up_to_scale"]
             assert not is_rescaled(first, other, assumed.weights, assumed, latents), "only rescaled"

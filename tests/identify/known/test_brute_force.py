@@ -59,3 +59,8 @@ def test_an_edge_that_is_reached_only_through_the_outcome_can_be_ruled_out():
     case = Case(Graph(kinds, {tuple(edge): Fraction(weight) for edge, weight in weights.items()}, fixed))
     remedies = compare_remedies(case, "X", "Y", Random(0), Counter())
     assert (("rule out",), (("Z", "Y"),)) in [(remedy.kinds, remedy.subjects) for remedy in remedies]
+
+
+def test_an_effect_with_irrational_rivals_still_shows_its_own_value():
+    model = tc.parse("digraph { H [latent] B -> H [beta=-2] A -> H -> B [beta=1, tied] H -> A [beta=-1] }")
+    assert tc.effect(model, "A", "H", given="graph").shown_values == (Fraction(1, 3), "one of 11 others")

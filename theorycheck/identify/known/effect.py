@@ -287,6 +287,9 @@ class KnownEffect(Effect):
                 if self.count == "finite"
                 else len(self.found.spread.rivals[:1]) or is_solved
             )
+            if not shown and is_solved and self.answers.is_own:
+                with suppress(LimitError):
+                    shown = list(filter(is_short, [self.true_value()]))
             shown = shown or ["a value too long to show"][: int(found or 0)]
             shown += (
                 [f"one of {found - 1:,} others" if found > 2 else "another"] if found and found > 1 else []
