@@ -130,10 +130,10 @@ class Comparison:
             return
         try:
             found = effect.values
-        except tc.LimitError as error:
+        except tc.LimitError:
             # The brute force has only fractions. The tests with Singular count such values.
-            assert "not rational" in str(error) and not self.rivals.is_exact
-            self.tally["effects with irrational values"] += 1
+            assert not self.rivals.is_exact
+            self.tally["effects whose values are irrational or too long"] += 1
             return
         if found is None:
             assert expected is INFINITE, f"{cause} on {outcome}: {expected}"
