@@ -62,7 +62,7 @@ class Evidence:
             return TotalEffect(layout.node[cause], layout.node[outcome])
 
         value, error = self.near(model, layout := Layout(model)).with_error(effect_in(layout))
-        absent = (edge for edge in _overlooked(model, cause) if edge not in forbidden)
+        absent = (edge for edge in _overlooked(model, layout, cause) if edge not in forbidden)
         plan = Plan(changed(model, edges={**dict.fromkeys(absent, sympy.S.One), **model.edges}))
         quantity = effect_in(plan.layout)
         evidence = self._by_covariances if plan.is_settled(quantity, 2) else self
@@ -99,12 +99,12 @@ class Evidence:
         )
 
 
-def _overlooked(model: Model, cause: str) -> Iterable[Edge]:
+def _overlooked(model: Model, layout: Layout, cause: str) -> Iterable[Edge]:
     """The edges out of `cause` and those that a regression would estimate, in an order with `cause` early.
 
     An edge that an instrument or an indicator lacks is not among them: the graph rests on its absence.
     """
-    kinds, layout = model.kinds, Layout(model)
+    kinds = model.kinds
     is_above = layout.reaches[layout.node[cause]]
     columns = (name for name in model.causal_order if kinds[name] != "latent")
     order = sorted(columns, key=lambda name: not is_above[layout.node[name]])

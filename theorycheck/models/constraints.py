@@ -40,6 +40,10 @@ def covariance_of(first: str, second: str) -> Parameter:
     return first, "cov", second
 
 
+def is_effect(term: Parameter) -> bool:
+    return term == effect_of(term[0], term[-1])
+
+
 def is_seen_covariance(term: Parameter) -> bool:
     return term == covariance_of(term[0], term[-1])
 

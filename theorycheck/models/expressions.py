@@ -13,7 +13,7 @@ from theorycheck.models.constrained.text import term_text
 from theorycheck.models.constraints import (
     Parameter,
     covariance_of,
-    effect_of,
+    is_effect,
     parameters_in,
     placeholder,
 )
@@ -31,9 +31,7 @@ def _check(model: Model, term: Term) -> None:
                 raise Undefined(f"{name_text(name)} is latent, so it has no moment that is seen")
         return
     name_of(model, term[0]), name_of(model, term[-1])
-    if term != effect_of(term[0], term[-1]) and term not in parameters_in(
-        model.kinds, model.edges, arcs_of(model)
-    ):
+    if not is_effect(term) and term not in parameters_in(model.kinds, model.edges, arcs_of(model)):
         raise TheoryCheckError(f"the model has no {term_text(term)}")
 
 

@@ -67,7 +67,7 @@ class AlternativeSearch(GraphSearch):
         # Where even the best graph misfits, J varies by more than a χ² would.
         self._spread = max(1.0, self._best.cost / chdtri(freedom, LEVEL))
         super().__init__(criterion, knowledge, self._spread * chdtri(1, _RULED_OUT / absent))
-        self._kept = [self._best]
+        self._kept, self._best_tuning = [self._best], _tuning(self._best)
 
     def run(self) -> list[FittedGraph]:
         """The other graphs, likeliest first."""
@@ -101,7 +101,7 @@ class AlternativeSearch(GraphSearch):
     def _excess(self, found: FittedGraph, level: float = _RULED_OUT) -> float:
         """Positive if `found` is ruled out. Only a larger graph than the best pays a price."""
         added = self._added(found)
-        price = max(_tuning(found) - _tuning(self._best), added) if added > 0 else 0
+        price = max(_tuning(found) - self._best_tuning, added) if added > 0 else 0
         return found.cost + price - self._bar(found.structure.dimension, level)
 
     def _candidates(self, start: WeightedGraph) -> Iterator[FittedGraph]:

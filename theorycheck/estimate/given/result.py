@@ -29,7 +29,12 @@ from theorycheck.estimate.matching.inference import GoodnessOfFit
 from theorycheck.estimate.preparation import table_arithmetic
 from theorycheck.estimate.result import Fit, FittedEdge
 from theorycheck.identify.question import marked_pairs
-from theorycheck.models.constraints import Edge, covariance_of, effect_of, placeholder
+from theorycheck.models.constraints import (
+    Edge,
+    is_effect,
+    is_seen_covariance,
+    placeholder,
+)
 from theorycheck.models.expressions import function_of
 from theorycheck.models.model import contents_of, name_of
 from theorycheck.models.names import edge_text
@@ -249,13 +254,12 @@ class GivenFit(Fit):
         plan, parts = self._solved.plan, {}
         terms, top, bottom = function_of(plan.graph, expression)
         for number, term in enumerate(terms):
-            ends = term[0], term[-1]
-            if term == covariance_of(*ends):
+            if is_seen_covariance(term):
                 raise TheoryCheckError(
                     f"{quoted(expression)} has a covariance of the data, which is no parameter"
                 )
             parts[placeholder(number)] = (
-                plan.effect(*ends).quantity if term == effect_of(*ends) else plan.layout.entry(term)
+                plan.effect(term[0], term[-1]).quantity if is_effect(term) else plan.layout.entry(term)
             )
         estimates, warnings = self._estimated(plan.target(expression, (top / bottom).xreplace(parts)))
         return QuantityEstimate(expression, estimates, warnings, ", ".join(self.assumptions))

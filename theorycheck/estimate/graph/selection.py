@@ -84,7 +84,7 @@ def select(
         )
         # Extra sources may only mimic dependence, so the graph without them is heard too.
         heard = [best.structure]
-        if best.structure.latents > knowledge.named:
+        if dependent is None and best.structure.latents > knowledge.named:
             free = GraphSearch(strict, knowledge.of_columns, search.penalty)
             heard.append(free.settle(ordered_start(free.knowledge, strict.cumulants)).structure)
         goal = search.score(best) - _PREMIUM * search.penalty

@@ -14,7 +14,7 @@ from theorycheck.identify.known.effect import KnownEffect
 from theorycheck.identify.moments.claims import at_random, in_symbols
 from theorycheck.identify.moments.cumulants import entry_of
 from theorycheck.identify.question import Question
-from theorycheck.models.constraints import Parameter, effect_of, is_seen_covariance, placeholder
+from theorycheck.models.constraints import Parameter, is_effect, is_seen_covariance, placeholder
 from theorycheck.models.expressions import read_about
 from theorycheck.models.terms import Moment, Undefined
 
@@ -52,7 +52,7 @@ class Quantity(KnownEffect):
     def _named_formula(self, term: Parameter) -> sympy.Expr | None:
         if is_seen_covariance(term):
             return entry_of(Moment(term[::2]))
-        if len(term) != 2 and term != effect_of(term[0], term[-1]):
+        if len(term) != 2 and not is_effect(term):
             return None
         part = Question("weight" if len(term) == 2 else "effect", (term[0], term[-1]))
         return self.answers.formula_in_covariances(part).formula

@@ -15,7 +15,7 @@ from theorycheck.algebra.elimination import ReducedForm, Vector, add_multiple, e
 from theorycheck.algebra.fields import Scalar
 from theorycheck.graphs.dag import Vertices
 from theorycheck.identify.known.polynomial.graph import MixedGraph, Numbers
-from theorycheck.models.constraints import effect_of
+from theorycheck.models.constraints import is_effect
 from theorycheck.models.names import cumulant_namer
 from theorycheck.models.terms import Expression, Moment, Term
 
@@ -111,7 +111,7 @@ class Cumulants:
         """It raises ZeroDivisionError for an effect or a partial covariance that is not defined."""
         graph, zero = self.graph, self.field.zero
         if not isinstance(term, Moment):
-            if term != effect_of(term[0], term[-1]):
+            if not is_effect(term):
                 return self.numbers.values[term]
             cause, outcome = graph.place[term[0]], graph.place[term[-1]]
             return self.row(outcome).get(cause, zero) / (

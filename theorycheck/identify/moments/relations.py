@@ -21,7 +21,7 @@ from theorycheck.core import limits
 from theorycheck.graphs.components import joined
 from theorycheck.identify.known.polynomial.graph import Estimand, MixedGraph, Truth
 from theorycheck.identify.moments.cumulants import Cumulants, entry_of
-from theorycheck.models.constraints import Parameter, placeholder
+from theorycheck.models.constraints import Parameter, is_effect, placeholder
 from theorycheck.models.terms import Moment
 
 QUANTITY = sympy.Symbol("q")
@@ -121,7 +121,7 @@ class Relations:
 
         def of_term(term: Parameter) -> sympy.Expr:
             first, last = (sympy.Symbol(str(self._class_of.get(term[end], term[end]))) for end in (0, -1))
-            return last / first if len(term) == 2 or term[1:2] == ("effect",) else first * last
+            return last / first if len(term) == 2 or is_effect(term) else first * last
 
         value = estimand.top / estimand.bottom
         scaled = value.xreplace(

@@ -17,8 +17,8 @@ from theorycheck.models.constraints import (
     Parameter,
     Relation,
     covariance,
-    effect_of,
     ends_of,
+    is_effect,
     is_variance,
     placeholder,
 )
@@ -87,7 +87,7 @@ def read_assumed(text: str) -> Iterator[tuple[str, Constraint]]:
         raise TheoryCheckError(f"cannot read {quoted(text)}: {_FORM}")
     for left, sign, right in zip(pieces[::4], signs[::2], pieces[2::4], strict=True):
         named = left.terms | right.terms
-        if any(isinstance(term, Moment) or term == effect_of(term[0], term[-1]) for term in named.values()):
+        if any(isinstance(term, Moment) or is_effect(term) for term in named.values()):
             raise TheoryCheckError(f"cannot assume {quoted(text)}, which has an effect or a moment: {_FORM}")
         is_definition = sign == ":="
         found = constraint_on(

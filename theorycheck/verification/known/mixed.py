@@ -20,6 +20,7 @@ from theorycheck.models.constraints import (
     covariance,
     effect_of,
     error_of,
+    is_effect,
     is_seen_covariance,
     placeholder,
 )
@@ -188,7 +189,7 @@ class Parametrised:
     def term(self, term: Parameter) -> Element:
         if is_seen_covariance(term):
             return self.covariances[term[0]].get(term[-1], self.domain.zero)
-        if term != effect_of(term[0], term[-1]):
+        if not is_effect(term):
             return self.values[term]
         if term[0] not in (column := self.columns[term[0]]):
             raise ZeroDivisionError("setting the cause leaves a loop with no solution")

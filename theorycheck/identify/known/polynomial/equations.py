@@ -41,7 +41,7 @@ from theorycheck.identify.known.polynomial.graph import (
     Noises,
     Truth,
 )
-from theorycheck.models.constraints import Parameter, effect_of, is_seen_covariance, placeholder
+from theorycheck.models.constraints import Parameter, is_effect, is_seen_covariance, placeholder
 
 # ("source", source) is met by the names of a clique, ("noise", node) by a source or by None for a zero
 # column, and ("scale", latent) by its first child with a weight that is not zero, or by None.
@@ -257,7 +257,7 @@ class Equations:
         """A quantity as a polynomial, and the equations that define its further unknowns."""
         graph, equations = self.graph, list[Equation]()
         for term in estimand.terms:
-            if term == effect_of(term[0], term[-1]):
+            if is_effect(term):
                 cause, outcome = graph.place[term[0]], graph.place[term[2]]
                 for node in sorted(set(graph.between(cause, outcome)) - {cause}):
                     name = "effect", term[0], graph.names[node]
@@ -289,15 +289,12 @@ class Equations:
     def of_choices(self, choices: Choices) -> list[Equation]:
         return [equation for choice in choices.items() for equation in self._of_choice(*choice)]
 
-    def _unit(self, latent: str, child: str) -> sympy.Expr:
-        """Any number but zero would do. This one keeps the truth among the solutions."""
-        return self.truth.graph.model.edges.get((latent, child), sympy.S.One)
-
     def _of_choice(self, demand: Demand, option: Option) -> Iterator[Equation]:
         graph, (kind, subject) = self.graph, demand
         if kind == "scale":
             for child in filter(None, scale_options(graph, self.truth, subject)):
-                unit = self._known(self._unit(subject, child))
+                # Any number but zero would do. This one keeps the truth among the solutions.
+                unit = self._known(self.truth.graph.model.edges.get((subject, child), sympy.S.One))
                 yield (
                     ("choice", demand, option, child),
                     self.less(self._weights[subject, child], unit if child == option else {}),

@@ -47,7 +47,7 @@ class MixedGraph(Diagram):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        self.place = {name: node for node, name in enumerate(self.names)}
+        self.place = self.node
         self.variances: list[Parameter] = [(name,) for name in self.names[: self.first_error]]
         self.variances += [error_of(self.names[node]) for node in self.variable_at[self.first_error :]]
         self.entries = {parameter: (node, node) for node, parameter in enumerate(self.variances)}

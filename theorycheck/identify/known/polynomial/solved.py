@@ -30,7 +30,7 @@ from theorycheck.identify.known.polynomial.graph import EXISTENCE, FIRST, Estima
 from theorycheck.identify.known.polynomial.problem import Setting
 from theorycheck.identify.known.polynomial.search import Leaf, Proof, lines_of, proof_data
 from theorycheck.identify.known.rivals import Rival
-from theorycheck.models.constraints import Parameter, effect_of
+from theorycheck.models.constraints import Parameter, is_effect
 
 Count = Literal["none", "one", "finite", "infinite", "unknown"]
 # A whole number, infinity, or None if it is undecided.
@@ -76,7 +76,7 @@ class SolvedSet:
     def has_undefined(self) -> bool:
         """Whether setting a cause may leave some rival's loop with no solution."""
         graph = self.problem.graph
-        causes = (term[0] for term in self.estimand.terms if term == effect_of(term[0], term[-1]))
+        causes = (term[0] for term in self.estimand.terms if is_effect(term))
         return any(graph.place[cause] in graph.looped for cause in causes)
 
     def _true_values(self) -> RootSet:

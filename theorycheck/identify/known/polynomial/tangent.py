@@ -18,7 +18,7 @@ from theorycheck.algebra.residues import Residues
 from theorycheck.core import limits
 from theorycheck.graphs.dag import Vertices
 from theorycheck.identify.known.polynomial.graph import Estimand, MixedGraph, Numbers, Truth, slopes_of
-from theorycheck.models.constraints import Parameter, effect_of, placeholder
+from theorycheck.models.constraints import Parameter, is_effect, placeholder
 
 
 def _is_linear(graph: MixedGraph) -> bool:
@@ -108,7 +108,7 @@ class Tangent:
         return rates
 
     def _of_term(self, term: Parameter) -> Vector:
-        if term != effect_of(term[0], term[-1]):
+        if not is_effect(term):
             return self._rates.get(term, {})
         numbers, graph, gradient = self._numbers, self._numbers.graph, Vector()
         cause, outcome, zero = graph.place[term[0]], graph.place[term[2]], numbers.field.zero
