@@ -304,6 +304,11 @@ def test_a_covariance_matrix_gives_the_fit_of_its_rows(tmp_path, capsys):
     assert tc.parse(printed) == found.model and printed.index("Test of the graph") < printed.index("dag {")
 
 
+def test_the_fit_of_a_covariance_matrix_verifies():
+    fit = tc.fit({"X": [2, 1], "Y": [1, 2]}, graph=tc.parse("X -> Y"), rows=100)
+    assert "gaussian_rows" in fit.to_dict()["assumes"] and tc.verify(fit).status == "holds"
+
+
 def test_the_rows_of_a_covariance_matrix_are_matched_by_their_labels():
     matrix = pd.DataFrame({"X": [1, 2], "Y": [2, 1]}, index=["Y", "X"])
     assert tc.fit(matrix, graph=tc.parse("X -> Y"), rows=100).edges[0].weight == pytest.approx(0.5)

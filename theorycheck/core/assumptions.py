@@ -13,6 +13,7 @@ class Assumption(StrEnum):
     NON_GAUSSIAN = "independent non-Gaussian noises"
     UNLESS_MARKED = "independent noises, which are non-Gaussian unless marked gaussian"
     INDEPENDENT = "independent noises"
+    GAUSSIAN_ROWS = "Gaussian rows, for the errors and the test"
     MARKED_GAUSSIAN = "that the noises marked gaussian are so"
     UNCORRELATED = "noises that are uncorrelated but for each <->"
     ALL_UNCORRELATED = "uncorrelated noises"

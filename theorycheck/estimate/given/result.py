@@ -175,7 +175,7 @@ class GivenFit(Fit):
         plan = self._solved.plan
         if self.order > 2:
             return plan.report.assumptions
-        shapes = ["Gaussian rows, for the errors and the test"] if self._data.stated_rows else []
+        shapes = [Assumption.GAUSSIAN_ROWS] if self._data.stated_rows else []
         constraints = [Assumption.CONSTRAINTS] if plan.diagram.constraints else []
         return Assumption.OWN_GRAPH, *constraints, Assumption.LINEAR, Assumption.UNCORRELATED, *shapes
 
